@@ -1,0 +1,1 @@
+"""A command-line lab for learning dynamics in differentiable games."""

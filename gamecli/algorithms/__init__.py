@@ -1,0 +1,20 @@
+"""Update rules, and the tracing that turns a rule and a game into one step."""
+
+from gamecli.algorithms.algorithm import Algorithm, Rate
+from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable
+from gamecli.algorithms.registry import Registry, built_in
+from gamecli.algorithms.rule import Rule
+from gamecli.algorithms.update import Update, trace
+
+__all__ = [
+    "STEP",
+    "STREAM",
+    "Algorithm",
+    "Inapplicable",
+    "Rate",
+    "Registry",
+    "Rule",
+    "Update",
+    "built_in",
+    "trace",
+]

@@ -1,0 +1,60 @@
+"""What a rule carries from one step to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from gamecli.algorithms.oracle import Oracle
+from gamecli.programs.nodes import Node, TracingError
+from gamecli.programs.vectors import symbols, traced, where
+
+
+@dataclass
+class Slot:
+    stored: Any  # symbols for the value that the last step left
+    first: Any
+    kept: Any
+
+
+@dataclass(frozen=True)
+class Memory:
+    game: Oracle
+    slots: dict[str, Slot] = field(default_factory=dict)
+    prefix: str = ""
+
+    def recall(self, name: str, first: Any) -> Any:
+        """The value last kept under `name`, or `first` at the first step.
+
+        `first` may be a function with no arguments, whose gradients then count once.
+        """
+        if (key := self.prefix + name) not in self.slots:
+            with self.game.setting_up():
+                value = traced(first() if callable(first) else first)
+            fresh = symbols(f"memory{len(self.slots)}_", np.size(value))
+            stored = fresh.reshape(np.shape(value))[()]
+            self.slots[key] = Slot(stored, value, stored)
+        return traced(self.slots[key].kept)
+
+    def keep(self, name: str, value: Any) -> Any:
+        """Stores `value` for the next step, and returns it."""
+        if (slot := self.slots.get(self.prefix + name)) is None:
+            raise TracingError(f"call memory.recall({name!r}, first=...) before keeping it")
+        if np.shape(value) != np.shape(slot.first):
+            raise TracingError(
+                f"{name!r} must keep the shape of its `first`; for zeros write first=0 * z"
+            )
+        slot.kept = traced(value)
+        return value
+
+    def within(self, name: str) -> Memory:
+        """A part of this memory, for an inner rule."""
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def forget(self, when: Node) -> None:
+        """Returns this part to its first values where the condition holds."""
+        for key, slot in self.slots.items():
+            if key.startswith(self.prefix):
+                slot.kept = where(when, slot.first, slot.kept)

@@ -1,0 +1,38 @@
+"""Rules that adjust the gradient with H, to damp rotation."""
+
+from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.rule import rule
+from gamecli.algorithms.rules import Value
+from gamecli.documents.types import Number
+from gamecli.programs.vectors import sign, solve
+
+
+@rule
+def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) -> Value:
+    """Symplectic gradient adjustment."""
+    xi, H = game.xi(z), game.hessian(z)
+    descent = H.T @ xi
+    adjustment = (descent - H @ xi) / 2  # A^T xi
+    if lambda_ is None:
+        lambda_ = sign(xi @ descent) * sign(adjustment @ descent)
+    return z - alpha * (xi + lambda_ * adjustment)
+
+
+@rule
+def co(game: Oracle, z: Value, alpha: Value, *, gamma: Number = 0.01) -> Value:
+    """Consensus optimisation."""
+    xi, H = game.xi(z), game.hessian(z)
+    return z - alpha * (xi + gamma * (H.T @ xi))
+
+
+@rule
+def hgd(game: Oracle, z: Value, alpha: Value) -> Value:
+    """Hamiltonian gradient descent, on half the squared norm of xi."""
+    return z - alpha * (game.hessian(z).T @ game.xi(z))
+
+
+@rule
+def lss(game: Oracle, z: Value, alpha: Value) -> Value:
+    """Local symplectic surgery."""
+    xi, H = game.xi(z), game.hessian(z)
+    return z - alpha * (xi + H.T @ solve(H, xi)) / 2

@@ -1,0 +1,60 @@
+"""Rules that anticipate the others' moves, each at the rate of the player who makes it."""
+
+import numpy as np
+
+from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.rule import rule
+from gamecli.algorithms.rules import Value
+from gamecli.documents.types import NonNegative
+from gamecli.programs.vectors import join, minimum, solve, where
+
+
+def _look_ahead(game: Oracle, z: Value, alpha: Value) -> Value:
+    """xi - H_o alpha xi."""
+    xi, H, players = game.xi(z), game.hessian(z), game.players
+    move = alpha * xi
+    return xi - join(
+        *(sum((H[i, j] @ move[j] for j in players if j != i), 0 * z[i]) for i in players)
+    )
+
+
+def _shaping(game: Oracle, z: Value, alpha: Value) -> Value:
+    """alpha chi: how a player's variables change its loss through the others' steps."""
+    H, parts = game.hessian(z), []
+    for player, i in enumerate(game.players):
+        stake = alpha * game.loss_gradient(player, z)
+        parts.append(sum((H[j, i].T @ stake[j] for j in game.players if j != i), 0 * z[i]))
+    return join(*parts)
+
+
+@rule
+def la(game: Oracle, z: Value, alpha: Value) -> Value:
+    """LookAhead: descend where the others will be."""
+    return z - alpha * _look_ahead(game, z, alpha)
+
+
+@rule
+def lola(game: Oracle, z: Value, alpha: Value) -> Value:
+    """Learning with opponent-learning awareness."""
+    return z - alpha * (_look_ahead(game, z, alpha) - _shaping(game, z, alpha))
+
+
+@rule
+def sos(
+    game: Oracle, z: Value, alpha: Value, *, a: NonNegative = 0.5, b: NonNegative = 0.5
+) -> Value:
+    """Stable opponent shaping, between LookAhead and LOLA."""
+    xi, ahead, shaping = game.xi(z), _look_ahead(game, z, alpha), _shaping(game, z, alpha)
+    alignment = -(shaping @ ahead)
+    p1 = where(alignment >= 0, 1, minimum(1, -a * (ahead @ ahead) / alignment))
+    p2 = where(xi @ xi < b**2, xi @ xi, 1)
+    return z - alpha * (ahead - minimum(p1, p2) * shaping)
+
+
+@rule
+def cgd(game: Oracle, z: Value, alpha: Value) -> Value:
+    """Competitive gradient descent."""
+    system = game.hessian(z) * alpha
+    for i in game.players:
+        system[i, i] = np.eye(len(z))[i, i]
+    return z - alpha * solve(system, game.xi(z))

@@ -1,0 +1,48 @@
+"""Gradient descent, simultaneous, in turns, and in the limit of small steps."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.rule import Repeats, rule
+from gamecli.algorithms.rules import Value
+from gamecli.errors import InputError
+
+_PerPlayer = Annotated[list[Repeats], BeforeValidator(lambda n: n if isinstance(n, list) else [n])]
+
+
+@rule(aliases=("gda",))
+def gd(game: Oracle, z: Value, alpha: Value) -> Value:
+    """Simultaneous gradient descent."""
+    return z - alpha * game.xi(z)
+
+
+@rule(projected=False)  # it projects each move itself
+def agd(
+    game: Oracle,
+    z: Value,
+    alpha: Value,
+    *,
+    reverse: bool = False,
+    repeats: _PerPlayer | None = None,
+) -> Value:
+    """Alternating gradient descent: each player sees the moves already made."""
+    players, repeats = range(len(game.players)), repeats or [1]
+    if len(repeats) not in (1, len(players)):
+        raise InputError(f"`repeats` takes one number, or {len(players)}: one for each player")
+    for player in reversed(players) if reverse else players:
+        for _ in range(repeats[player % len(repeats)]):
+            z = game.project(z - alpha * game.own_gradient(player, z))
+    return z
+
+
+@rule
+def flow(game: Oracle, z: Value, alpha: Value, *, reverse: bool = False) -> Value:
+    """The gradient flow dz/dt = -xi, by one Runge-Kutta step of order four."""
+    dt = -alpha if reverse else alpha
+    k1 = game.xi(z)
+    k2 = game.xi(game.project(z - dt * k1 / 2))
+    k3 = game.xi(game.project(z - dt * k2 / 2))
+    k4 = game.xi(game.project(z - dt * k3))
+    return z - dt * (k1 + 2 * k2 + 2 * k3 + k4) / 6

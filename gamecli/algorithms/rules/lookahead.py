@@ -1,0 +1,25 @@
+"""Lookahead-minmax, which wraps any other rule."""
+
+from gamecli.algorithms.memory import Memory
+from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.rule import Inner, Repeats, rule
+from gamecli.algorithms.rules import Value
+from gamecli.documents.types import Positive
+
+
+@rule
+def lookahead_minmax(
+    game: Oracle,
+    z: Value,
+    alpha: Value,
+    memory: Memory,
+    *,
+    inner: Repeats = 5,
+    weight: Positive = 0.5,
+    base: Inner = "gd",
+) -> Value:
+    """Several steps of a base rule, then a move part of the way to where they led."""
+    w = z
+    for _ in range(inner):
+        w = base(game, w, alpha, memory)
+    return z + weight * (w - z)

@@ -1,0 +1,60 @@
+"""Rules with moving averages of the gradient."""
+
+from gamecli.algorithms.memory import Memory
+from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.rule import Decay, rule
+from gamecli.algorithms.rules import Value
+from gamecli.documents.types import Number
+from gamecli.programs.vectors import sqrt
+
+
+@rule
+def momentum(game: Oracle, z: Value, alpha: Value, memory: Memory, *, beta: Number) -> Value:
+    """Heavy-ball momentum, of either sign."""
+    velocity = beta * memory.recall("velocity", first=0 * z) - alpha * game.xi(z)
+    return z + memory.keep("velocity", velocity)
+
+
+def _adam_direction(xi: Value, memory: Memory, beta1: Value, beta2: Value, nesterov: bool) -> Value:
+    def average(name: str, beta: Value, sample: Value) -> Value:
+        return memory.keep(name, beta * memory.recall(name, 0 * sample) + (1 - beta) * sample)
+
+    m, v = average("m", beta1, xi), average("v", beta2, xi * xi)
+    # The same averages of 1 are the bias corrections, 1 - beta^t.
+    c1, c2 = average("c1", beta1, 1), average("c2", beta2, 1)
+    mean = beta1 * m / (beta1 * c1 + (1 - beta1)) + (1 - beta1) * xi / c1 if nesterov else m / c1
+    return mean / (sqrt(v / c2) + 1e-8)
+
+
+@rule
+def adam(
+    game: Oracle,
+    z: Value,
+    alpha: Value,
+    memory: Memory,
+    *,
+    beta1: Decay = 0.9,
+    beta2: Decay = 0.999,
+    nesterov: bool = False,
+) -> Value:
+    """Adam, with bias correction."""
+    return z - alpha * _adam_direction(game.xi(z), memory, beta1, beta2, nesterov)
+
+
+@rule
+def optimistic_adam(
+    game: Oracle,
+    z: Value,
+    alpha: Value,
+    memory: Memory,
+    *,
+    beta1: Decay = 0.9,
+    beta2: Decay = 0.999,
+    nesterov: bool = False,
+    optimism: Number | None = None,
+) -> Value:
+    """Adam with an optimistic correction, of strength alpha unless `optimism` is given."""
+    u = _adam_direction(game.xi(z), memory, beta1, beta2, nesterov)
+    previous = memory.recall("u", first=u)
+    memory.keep("u", u)
+    return z - alpha * u - (alpha if optimism is None else optimism) * (u - previous)

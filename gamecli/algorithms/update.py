@@ -1,0 +1,141 @@
+"""Tracing: a rule runs once on symbols, and leaves one step of the algorithm as a graph."""
+
+import functools
+import traceback
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gamecli.algorithms.algorithm import Algorithm
+from gamecli.algorithms.memory import Memory
+from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable, Oracle, Search
+from gamecli.algorithms.rule import Rule
+from gamecli.errors import InputError
+from gamecli.formulas import parse
+from gamecli.games import Game
+from gamecli.games.constraints import Simplices
+from gamecli.programs.graph import depends_on, substitute
+from gamecli.programs.nodes import Node, TracingError, as_number, symbol
+from gamecli.programs.vectors import Vector, join, vector
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """One step, in terms of `game.z`, `memory`, `settings`, the game's parameters, k and a stream."""
+
+    game: Game
+    memory: Vector  # symbols
+    settings: dict[str, Node]  # a symbol for each of the algorithm's `numbers`
+    rates: Vector  # one for each variable
+    next_z: Vector
+    next_memory: Vector
+    first_memory: Vector  # in terms of the start
+    probes: list[Vector]  # where it evaluates xi
+    evaluations: Fraction
+    first_evaluations: Fraction
+    search: Search | None
+
+    @cached_property
+    def is_random(self) -> bool:
+        return depends_on([*self.next_z, *self.next_memory], STREAM)
+
+    @cached_property
+    def is_autonomous(self) -> bool:
+        """Whether every step is the same map: no schedule, and nothing random."""
+        return not depends_on([*self.next_z, *self.next_memory], STEP)
+
+
+def trace(game: Game, algorithm: Algorithm) -> Update:
+    settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
+    oracle = Oracle(game, settings.get("noise"))
+    memory = Memory(oracle)
+    rates = _rates(game, algorithm, settings, "")
+    try:
+        next_z = _step(algorithm, settings, "", oracle, game.z, rates, memory)
+    except Inapplicable as error:
+        raise Inapplicable(f"{algorithm.rule.name} {error}") from None
+
+    first: dict[Node, Node] = {}
+    for slot in memory.slots.values():
+        first.update(zip(join(slot.stored), substitute(join(slot.first), first), strict=True))
+    return Update(
+        game=game,
+        memory=vector(first),
+        settings=settings,
+        rates=rates,
+        next_z=vector(map(as_number, next_z)),
+        next_memory=vector(map(as_number, join(*(slot.kept for slot in memory.slots.values())))),
+        first_memory=vector(map(as_number, first.values())),
+        probes=oracle.ledger.probes,
+        evaluations=oracle.ledger.evaluations,
+        first_evaluations=oracle.ledger.first_evaluations,
+        search=oracle.ledger.search,
+    )
+
+
+def _rates(game: Game, algorithm: Algorithm, settings: dict[str, Node], prefix: str) -> Vector:
+    rates = [
+        parse(rate, {"k": STEP}) if isinstance(rate, str) else settings[prefix + name]
+        for name, rate in algorithm.rates.items()
+    ]
+    if not isinstance(algorithm.alpha, tuple):
+        return vector(rates * game.size)
+    if len(rates) != len(game.players):
+        raise InputError(
+            f"found {len(rates)} rates in `per_player`; give {len(game.players)}, "
+            f"one for each player of {game.label}"
+        )
+    return vector(np.repeat(vector(rates), [part.stop - part.start for part in game.players]))
+
+
+def _step(
+    algorithm: Algorithm,
+    settings: dict[str, Node],
+    prefix: str,
+    game: Oracle,
+    z: Vector,
+    alpha: Vector,
+    memory: Memory,
+) -> Vector:
+    rule = algorithm.rule
+    _check_needs(rule, game.model)
+    if algorithm.alpha is not None:
+        alpha = _rates(game.model, algorithm, settings, prefix)
+    keywords: dict[str, Any] = {"memory": memory} if rule.has_memory else {}
+    for name, value in algorithm.options.items():
+        if isinstance(value, Algorithm):
+            value = functools.partial(_step, value, settings, f"{prefix}{name}.")
+        keywords[rule.keywords[name].name] = settings.get(prefix + name, value)
+    try:
+        result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
+    except Exception as error:
+        if rule.source is None or isinstance(error, InputError):
+            raise
+        raise InputError(plugin_fault(error, rule.function.__code__.co_filename)) from None
+    if prefix and game.ledger.search:
+        raise InputError(f"{rule.name} stops by itself, so it cannot be inside another rule")
+    return game.project(result) if rule.projected else result
+
+
+def _check_needs(rule: Rule, game: Game) -> None:
+    if rule.needs == "minmax" and not game.is_minmax:
+        raise Inapplicable("needs a two-player game given as `minmax`")
+    if rule.needs == "two players" and len(game.players) != 2:
+        raise Inapplicable("needs a game of two players")
+    if rule.needs == "simplex" and not isinstance(game.constraint, Simplices):
+        raise Inapplicable("needs a game with `simplex: true`")
+
+
+def plugin_fault(error: Exception, filename: str) -> str:
+    """One line that places an exception in a plugin's file."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == filename]
+    place = f"{filename}:{lines[-1]}" if lines else filename
+    if isinstance(error, TracingError | InputError):
+        return f"{place}: {error}"
+    if "ufunc" in str(error) or isinstance(error.__cause__, TracingError):
+        return f"{place}: NumPy cannot trace this; use where, sqrt, exp, norm or solve from gamecli"
+    return f"{place}: {type(error).__name__}: {error}"

@@ -1,0 +1,116 @@
+"""The `algorithm` entries of a config: a name, or a mapping with options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from gamecli.algorithms import STEP, Algorithm, Rate, Registry, Rule
+from gamecli.algorithms.rule import COMMON_KEYS
+from gamecli.documents import Entry
+from gamecli.documents.types import NonNegative, Positive, Steps
+from gamecli.formulas import parse
+from gamecli.programs.graph import depends_on
+from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.program import flatten
+
+DEFAULT_ALPHA = 0.01
+DEFAULT_ITERATIONS = 3000
+# Settings that every entry has, whatever its rule.
+COMMON_SETTINGS = ("alpha", "iterations", "average", "noise")
+
+_PlayerRates = Annotated[list[Any], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class AlgorithmReader:
+    registry: Registry
+    defaults: Mapping[str, Entry]  # top-level keys, for entries that lack them
+
+    def setting_names(self, entry: Entry) -> set[str]:
+        """The settings that this entry has, its inner rules' among them."""
+        rule, fields = self._split(entry)
+        inner = (self.setting_names(fields[name]) for name in rule.inner_options)
+        return {*COMMON_SETTINGS, *rule.keywords}.union(*inner)
+
+    def label(self, entry: Entry) -> Entry | None:
+        return self._split(entry)[1].get("label")
+
+    def read(self, entry: Entry, overrides: Mapping[str, Entry]) -> tuple[Algorithm, int]:
+        """The algorithm and its iterations. An override beats the entry's own value."""
+        own = {**self.defaults, **self._split(entry)[1], **overrides}
+        algorithm = replace(
+            self._rule_with_options(entry, overrides),
+            alpha=read_rate(own["alpha"]) if "alpha" in own else DEFAULT_ALPHA,
+            average="average" in own and own["average"].read(bool),
+            noise=own["noise"].read(NonNegative) if "noise" in own else 0.0,
+        )
+        if check := algorithm.rule.check:
+            first_rates = [_first_value(rate) for rate in algorithm.rates.values()]
+            if problem := check(algorithm.options, first_rates):
+                raise entry.error(problem)
+        return algorithm, own["iterations"].read(
+            Steps
+        ) if "iterations" in own else DEFAULT_ITERATIONS
+
+    def _rule_with_options(self, entry: Entry, overrides: Mapping[str, Entry]) -> Algorithm:
+        rule, fields = self._split(entry)
+        given = {**self.defaults, **fields, **overrides}
+        own = {name: given[name] for name in rule.keywords if name in given}
+        options = replace(entry, value=own).read(rule.options).model_dump(by_alias=True)
+        for name in rule.inner_options:
+            passed_on = {key: value for key, value in overrides.items() if key not in rule.keywords}
+            options[name] = self._inner(own[name], passed_on)
+        return Algorithm(rule, options, None)
+
+    def _inner(self, entry: Entry, overrides: Mapping[str, Entry]) -> Algorithm:
+        fields = self._split(entry)[1]
+        for key in ("label", "iterations", "average", "noise"):
+            if key in fields:
+                raise fields[key].error("this belongs to the outer algorithm; move it there")
+        own_rate = "alpha" in fields and "alpha" not in overrides
+        alpha = read_rate(fields["alpha"]) if own_rate else None
+        return replace(self._rule_with_options(entry, overrides), alpha=alpha)
+
+    def _split(self, entry: Entry) -> tuple[Rule, dict[str, Entry]]:
+        name = entry.fields().get("name") if isinstance(entry.value, dict) else entry
+        if name is None or name.value is None:
+            raise entry.error("an algorithm needs its name, as in gd or {name: co, gamma: 0.1}")
+        with name.blamed():
+            rule = self.registry[name.text()]
+        fields = {} if name is entry else entry.fields([*COMMON_KEYS, *rule.keywords])
+        for option in rule.inner_options:
+            fields.setdefault(option, Entry.of(rule.keywords[option].default, entry.place))
+        return rule, fields
+
+
+def read_rate(entry: Entry) -> Rate:
+    if isinstance(entry.value, list):
+        raise entry.error(
+            "give one rate; for one a player write {per_player: [a, b]}, and to try several "
+            "put them under `sweep`"
+        )
+    if not isinstance(entry.value, dict):
+        return _number_or_schedule(entry, Positive)
+    rates = entry.fields(["per_player"]).get("per_player", entry)
+    rates.read(_PlayerRates)
+    return tuple(_number_or_schedule(rate, NonNegative) for rate in rates.items())
+
+
+def _number_or_schedule(entry: Entry, kind: Any) -> float | str:
+    if "k" not in str(entry.value):
+        return float(entry.read(kind))
+    with entry.blamed():
+        formula = " ".join(entry.text().split())
+        first = _first_value(formula)
+    if not 0 <= first < np.inf:
+        raise entry.error(f"this is {first} at the first step; k starts at 0, so try k + 1")
+    return formula if depends_on([parse(formula, {"k": STEP})], STEP) else first
+
+
+def _first_value(rate: float | str) -> float:
+    if not isinstance(rate, str):
+        return rate
+    return float(evaluate(flatten([STEP], [parse(rate, {"k": STEP})]), np.zeros((1, 1))).item())

@@ -1,0 +1,49 @@
+"""A validated experiment: everything that a command needs, and nothing left to refuse."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from gamecli.algorithms import Algorithm, Update
+from gamecli.config.axes import Axis
+from gamecli.config.figures import FigureOptions
+from gamecli.config.starts import Starts
+from gamecli.games import Game
+
+Command: TypeAlias = Literal["run", "sweep", "verify"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One game and one algorithm, at one point of a sweep's axes."""
+
+    game: Game
+    parameters: Mapping[str, float]  # the game's, with the axes applied
+    label: str  # the algorithm's
+    algorithm: Algorithm
+    iterations: int
+    patience: int
+    settings: Mapping[str, Any]  # this cell's value on each axis
+    update: Update | None  # None in a scorecard, where the algorithm does not apply to the game
+
+    @property
+    def constants(self) -> list[float]:
+        """The values of `update.settings`, then of the game's parameters."""
+        return [*self.algorithm.numbers.values(), *self.parameters.values()]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    command: Command
+    games: list[Game]
+    cells: list[Cell]  # by game, then algorithm, then settings with the last axis fastest
+    axes: list[Axis]
+    starts: Starts
+    seed: int
+    record_every: int
+    region: list[tuple[float, float]]
+    scorecard: bool
+    figures: list[FigureOptions]
+    resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures
+    plugins: dict[str, str]  # the hash of the source of each plugin rule in use

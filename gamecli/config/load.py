@@ -1,0 +1,241 @@
+"""From a file, a bundled name or a dict, and any `--set`, to an experiment."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gamecli import limits
+from gamecli.algorithms import built_in
+from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
+from gamecli.config.axes import Axis, read_axis
+from gamecli.config.cells import Expansion
+from gamecli.config.experiment import Cell, Command, Experiment
+from gamecli.config.figures import FigureOptions
+from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
+from gamecli.config.labels import distinct_labels
+from gamecli.config.settings import Setting, Vocabulary, assign, read_assignment
+from gamecli.config.starts import Normal, Ranges, Starts, check_ranges, read_starts
+from gamecli.documents import Entry, canonical, read_file
+from gamecli.documents.types import Count, Natural, Number, Record, Steps
+from gamecli.errors import InputError, unknown
+from gamecli.games import Definition, Game, read_game
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the configs inside the package, and a checkout beside it.
+_BUNDLED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+_DEFAULTS = ("alpha", "gamma", "iterations")
+
+
+class Scalars(Record):
+    seed: Natural = 0
+    patience: Steps | None = None
+    """The most further steps spent on deciding an outcome. The default is 20 x iterations."""
+    record_every: Count = 1
+    """Record every n-th iterate. The last one is always kept."""
+    region: Ranges = [(-10.0, 10.0)]  # noqa: RUF012 (pydantic copies it)
+    """Where verify looks."""
+    scorecard: bool = False
+    """In a sweep, score each algorithm on each game, and skip the pairs that do not apply."""
+
+
+KEYS = ("game", "algorithm", *_DEFAULTS, "start", "sweep", "figures", *Scalars.model_fields)
+
+
+def bundled_configs() -> dict[str, Path]:
+    paths = sorted(
+        _BUNDLED.glob("*.yaml"), key=lambda p: (p.stem.rstrip("0123456789"), len(p.stem), p)
+    )
+    return {path.stem: path for path in paths}
+
+
+def load(
+    config: str | Path | Mapping[str, Any],
+    command: Command,
+    assignments: Iterable[str] | Mapping[str, Any] = (),
+    plugins: Iterable[Path] = (),
+) -> Experiment:
+    name, document = _open(config)
+    document, pending = _restructure(document, assignments)
+    fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
+    for key, example in (("game", "market"), ("algorithm", "gd")):
+        if key not in fields or fields[key].value == []:
+            raise fields.get(key, document).error(f"`{key}` is required; add `{key}: {example}`")
+
+    defaults = {key: fields[key] for key in _DEFAULTS if key in fields}
+    reader = AlgorithmReader(built_in().with_plugins(plugins), defaults)
+    definitions = [as_definition(entry) for entry in fields["game"].items()]
+    entries = fields["algorithm"].items()
+    vocabulary = Vocabulary(
+        parameters={name for entry in definitions for name in parameter_entries(entry)},
+        options={name for entry in entries for name in reader.setting_names(entry)},
+    )
+    pinned: dict[Setting, Entry] = {}
+    for key, entry in pending:
+        if canonical(key) in KEYS and not vocabulary.meanings(key):
+            fields[canonical(key)] = entry
+        else:
+            pinned[vocabulary.resolve(key, entry, [k for k in KEYS if k not in _DEFAULTS])] = entry
+    _check_defaults(fields)
+
+    scalars = replace(
+        document, value={key: fields[key] for key in Scalars.model_fields if key in fields}
+    ).read(Scalars)
+    games = _games(definitions, _in_scope(pinned, "game"))
+    for game in games:
+        check_ranges(fields.get("region", document), scalars.region, game)
+    starts = read_starts(fields["start"], games) if "start" in fields else Normal(normal=1)
+    axes = _axes(fields.get("sweep"), vocabulary, pinned) if command == "sweep" else []
+    with fields.get("sweep" if axes else "start", document).blamed():
+        _check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
+
+    expansion = Expansion(
+        reader, _in_scope(pinned, "algorithm"), axes, scalars.patience, scalars.scorecard
+    )
+    algorithms = _resolved_algorithms(expansion, entries)
+    cells = [
+        cell
+        for game in games
+        for entry, algorithm in zip(entries, algorithms, strict=True)
+        for cell in expansion.cells(game, entry, algorithm["label"])
+    ]
+    if command == "run":
+        cells = [cell for cell in cells if cell.update]
+        with fields.get("iterations", document).blamed():
+            _check_record(cells, starts, scalars.record_every)
+    return Experiment(
+        name=name,
+        command=command,
+        games=games,
+        cells=cells,
+        axes=axes,
+        starts=starts,
+        seed=scalars.seed,
+        record_every=scalars.record_every,
+        region=scalars.region,
+        scorecard=scalars.scorecard,
+        figures=[e.read(FigureOptions) for e in fields["figures"].items()]
+        if "figures" in fields
+        else [],
+        resolved={
+            "game": [{"label": game.label, **game.definition} for game in games],
+            "algorithm": algorithms,
+            "start": starts.plain(),
+            **scalars.model_dump(mode="json"),
+            "sweep": {axis.name: axis.values for axis in axes},
+        },
+        plugins={
+            rule.name: rule.source
+            for cell in cells
+            for rule in cell.algorithm.rules
+            if rule.source is not None
+        },
+    )
+
+
+def _open(config: str | Path | Mapping[str, Any]) -> tuple[str, Entry]:
+    if isinstance(config, Mapping):
+        return "config", Entry.of(config, "config")
+    path, bundled = Path(config), bundled_configs()
+    name = canonical(str(config)).removesuffix(".yaml").replace("_", "-")
+    if name in bundled and not path.is_file():
+        path = bundled[name]
+    elif not path.suffix and not path.exists():
+        raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
+    return path.stem, read_file(path)
+
+
+def _restructure(
+    document: Entry, assignments: Iterable[str] | Mapping[str, Any]
+) -> tuple[Entry, list[tuple[str, Entry]]]:
+    """Applies the assignments that change the document itself. The rest may name settings."""
+    if isinstance(assignments, Mapping):
+        pairs = [(key, Entry.of(value, f"set {key}")) for key, value in assignments.items()]
+    else:
+        pairs = [read_assignment(assignment) for assignment in assignments]
+    document.mapping()
+    pending = []
+    for key, entry in pairs:
+        head, *rest = path = key.split(".")
+        head, part = canonical(head), canonical(rest[0]) if rest else ""
+        if head == "sweep" and part in ("game", "algorithm") and len(rest) > 1:
+            path = [head, ".".join(rest[:2]), *rest[2:]]
+        if head in ("game", "algorithm"):
+            own = (
+                Definition.model_fields.keys() - {"parameters"}
+                if head == "game"
+                else {"name", "label"}
+            )
+            structural = not rest or part in own or part.isdecimal()
+        else:
+            structural = head in ("start", "sweep", "figures") or (bool(rest) and head in KEYS)
+        if structural:
+            document = assign(document, path, entry)
+        else:
+            pending.append((key, entry))
+    return document, pending
+
+
+def _check_defaults(fields: Mapping[str, Entry]) -> None:
+    """A default is checked even when every entry overrides it."""
+    if "alpha" in fields:
+        read_rate(fields["alpha"])
+    for key, kind in (("gamma", Number), ("iterations", Steps)):
+        if key in fields:
+            fields[key].read(kind)
+
+
+def _in_scope(pinned: Mapping[Setting, Entry], scope: str) -> dict[str, Entry]:
+    return {setting.name: entry for setting, entry in pinned.items() if setting.scope == scope}
+
+
+def _games(definitions: list[Entry], overrides: Mapping[str, Entry]) -> list[Game]:
+    games = [read_game(with_parameters(entry, overrides)) for entry in definitions]
+    labels = distinct_labels(
+        [entry.fields().get("label") for entry in definitions],
+        [game.label for game in games],
+        [game.parameters for game in games],
+    )
+    return [replace(game, label=label) for game, label in zip(games, labels, strict=True)]
+
+
+def _axes(
+    sweep: Entry | None, vocabulary: Vocabulary, pinned: Mapping[Setting, Entry]
+) -> list[Axis]:
+    """The axes, less any that `--set` holds at one value."""
+    axes: dict[Setting, Axis] = {}
+    for name, entry in sweep.mapping().items() if sweep else ():
+        if (setting := vocabulary.resolve(name, entry)) in axes:
+            raise entry.error(f"`{axes[setting].name}` sweeps the same setting; keep one")
+        axes[setting] = read_axis(name, setting, entry)
+    return [axis for setting, axis in axes.items() if setting not in pinned]
+
+
+def _resolved_algorithms(expansion: Expansion, entries: list[Entry]) -> list[dict[str, Any]]:
+    """Each entry with all its settings, at the first value of any axis, and its label."""
+    resolved = []
+    for entry in entries:
+        algorithm, iterations = expansion.variant(entry, dict.fromkeys(expansion.axes_of(entry), 0))
+        resolved.append({**algorithm.plain(), "iterations": iterations})
+    given = [expansion.reader.label(entry) for entry in entries]
+    labels = distinct_labels(given, [entry["name"] for entry in resolved], resolved)
+    return [{"label": label, **entry} for label, entry in zip(labels, resolved, strict=True)]
+
+
+def _check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
+    runs = cells_per_game * sum(starts.count(game.size) for game in games)
+    limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
+    if command == "sweep":
+        limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
+    if command == "run":
+        limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
+
+
+def _check_record(cells: list[Cell], starts: Starts, every: int) -> None:
+    numbers = sum(
+        (cell.iterations // every + 2) * cell.game.size * starts.count(cell.game.size)
+        for cell in cells
+    )
+    limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")

@@ -1,0 +1,154 @@
+"""Where runs begin. Starts come in blocks, so a sweep never holds all of them."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from gamecli.documents import Entry
+from gamecli.documents.types import Count, Interval, Number, Positive, Record
+from gamecli.errors import unknown
+from gamecli.games import Game
+from gamecli.programs.numeric import Floats
+
+
+def _as_rows(value: Any) -> Any:
+    """One row may be written without the outer brackets."""
+    is_row = isinstance(value, list) and not any(isinstance(item, list) for item in value)
+    return [value] if is_row else value
+
+
+# One pair for all the variables, or one for each.
+Ranges = Annotated[
+    list[Interval], BeforeValidator(_as_rows, json_schema_input_type=Interval | list[Interval])
+]
+
+
+def per_variable(ranges: list[tuple[float, float]], size: int) -> Floats:
+    """A (low, high) row for each variable."""
+    return np.broadcast_to(np.array(ranges), (size, 2))
+
+
+def check_ranges(entry: Entry, ranges: list[tuple[float, float]], game: Game) -> None:
+    if len(ranges) not in (1, game.size):
+        raise entry.error(
+            f"found {len(ranges)} ranges; give one, or {game.size} for the variables of {game.label}"
+        )
+
+
+class Starts(Record):
+    is_random: ClassVar[bool] = False
+
+    def count(self, size: int) -> int:
+        """How many starts a game of `size` variables gets."""
+        raise NotImplementedError
+
+    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
+        raise NotImplementedError
+
+    def blocks(self, size: int, seed: int, length: int) -> Iterator[Floats]:
+        """The starts in order, one a row, at most `length` at a time."""
+        rng, numbers = np.random.default_rng(seed), range(self.count(size))
+        for begin in numbers[::length]:
+            yield self._take(size, numbers[begin : begin + length], rng)
+
+    def all(self, size: int, seed: int) -> Floats:
+        return next(self.blocks(size, seed, self.count(size)))
+
+    def plain(self) -> Any:
+        return self.model_dump(mode="json")
+
+
+class Points(Starts):
+    points: list[list[Number]]
+
+    def count(self, size: int) -> int:
+        return len(self.points)
+
+    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
+        return np.array(self.points[numbers.start : numbers.stop])
+
+    def plain(self) -> Any:
+        return self.points
+
+
+class Normal(Starts):
+    is_random: ClassVar[bool] = True
+    normal: Count
+    """How many starts."""
+    std: Positive = 1.0
+
+    def count(self, size: int) -> int:
+        return self.normal
+
+    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
+        return rng.standard_normal((len(numbers), size)) * self.std
+
+
+class Uniform(Starts):
+    is_random: ClassVar[bool] = True
+    uniform: Count
+    """How many starts."""
+    range: Ranges
+
+    def count(self, size: int) -> int:
+        return self.uniform
+
+    def _take(self, size: int, numbers: Any, rng: np.random.Generator) -> Floats:
+        low, high = per_variable(self.range, size).T
+        return rng.uniform(low, high, (len(numbers), size))
+
+
+class Grid(Starts):
+    grid: Count
+    """How many values of each variable, ends included."""
+    range: Ranges
+
+    def count(self, size: int) -> int:
+        return int(self.grid**size)
+
+    def ticks(self, size: int) -> list[Floats]:
+        return [np.linspace(low, high, self.grid) for low, high in per_variable(self.range, size)]
+
+    def _take(self, size: int, numbers: Any, rng: np.random.Generator) -> Floats:
+        rest, columns = np.arange(numbers.start, numbers.stop), []
+        for ticks in reversed(self.ticks(size)):
+            rest, place = np.divmod(rest, self.grid)
+            columns.append(ticks[place])
+        return np.stack(columns[::-1], axis=1)
+
+
+KINDS: dict[str, type[Starts]] = {"normal": Normal, "uniform": Uniform, "grid": Grid}
+Point = Annotated[list[Number], Field(min_length=1)]
+
+
+def read_starts(entry: Entry, games: list[Game]) -> Starts:
+    if isinstance(entry.value, dict):
+        return _read_kind(entry, games)
+    if not isinstance(entry.value, list) or not entry.value:
+        raise entry.error("give a point, as in [0.5, -0.3], a list of points, or {normal: 100}")
+    rows = entry.items() if isinstance(entry.value[0].value, list) else [entry]
+    points = [row.read(Point) for row in rows]
+    for row, point in zip(rows, points, strict=True):
+        for game in games:
+            if len(point) != game.size:
+                raise row.error(
+                    f"found {len(point)} numbers; give {game.size}, one for each variable of "
+                    f"{game.label}" + " (decimals take a point)" * (len(point) > game.size)
+                )
+    return Points.model_construct(points=points)
+
+
+def _read_kind(entry: Entry, games: list[Game]) -> Starts:
+    fields = entry.fields()
+    kinds = [key for key in fields if key in KINDS]
+    if len(kinds) > 1:
+        raise fields[kinds[1]].error(f"this cannot go with `{kinds[0]}`; keep one")
+    if not kinds:
+        raise entry.error(unknown("kind of start", next(iter(fields), ""), KINDS))
+    starts = entry.read(KINDS[kinds[0]])
+    if isinstance(starts, Uniform | Grid):
+        for game in games:
+            check_ranges(fields["range"], starts.range, game)
+    return starts

@@ -1,0 +1,26 @@
+"""The errors that users see, and the hints that go with them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The command exits with status 2."""
+
+
+class MachineError(RuntimeError):
+    """The input was good, but the work could not be done. The command exits with status 1."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for an unknown name, with the nearest known one or else the choices."""
+    choices = list(known)
+    folded = {choice.lower(): choice for choice in choices}
+    problem = f"unknown {kind} {shorten(name)!r}"
+    if nearest := difflib.get_close_matches(name[:100].lower(), folded, n=1):
+        return f"{problem}; did you mean {folded[nearest[0]]!r}?"
+    return f"{problem}; choose from {shorten(', '.join(choices), 400)}" if choices else problem
+
+
+def shorten(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."

@@ -1,0 +1,182 @@
+"""The grammar of formulas, by recursive descent."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from gamecli import limits
+from gamecli.errors import InputError, shorten, unknown
+from gamecli.formulas.tokens import Token, count_tokens, tokenize
+from gamecli.programs import nodes
+from gamecli.programs.nodes import Node
+from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.program import flatten
+from gamecli.programs.symbolic import FUNCTIONS
+
+_COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
+    "<": Node.__lt__,
+    "<=": Node.__le__,
+    ">": Node.__gt__,
+    ">=": Node.__ge__,
+    "==": Node.__eq__,
+    "!=": Node.__ne__,
+}
+_EXTREMES = {"min": nodes.minimum, "max": nodes.maximum}
+_FUNCTION_NAMES = (*FUNCTIONS, *_EXTREMES, "where")
+_OTHER_SPELLINGS = {"ln": "log", "arctan": "atan", "sgn": "sign"}
+_DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
+
+
+def parse(formula: str, names: Mapping[str, Node]) -> Node:
+    """The formula's value, in terms of the given names."""
+    limits.FORMULA_TOKENS.check(count_tokens(formula))
+    parser = _Parser(formula, names)
+    result = parser.comparison()
+    parser.expect("")
+    return result
+
+
+def parse_number(text: str) -> float:
+    """A finite number, written as a decimal or as a formula such as 1/3."""
+    try:
+        number = float(text)
+    except ValueError:
+        if text.lower().lstrip("+-") in (".inf", ".nan"):
+            return parse_number("nan")
+        number = evaluate(flatten([], [parse(text, {})]), np.empty((0, 1))).item()
+    if not math.isfinite(number):
+        raise InputError("this is not a finite number; give one that is")
+    return number
+
+
+class _Parser:
+    def __init__(self, formula: str, names: Mapping[str, Node]) -> None:
+        self.formula, self.names = formula, names
+        self.tokens = tokenize(formula)
+        self.previous = Token("end", "")
+        self.next = next(self.tokens)
+        self.depth = 0
+
+    def take(self) -> Token:
+        self.previous, self.next = self.next, next(self.tokens, self.next)
+        return self.previous
+
+    def expect(self, text: str) -> None:
+        if self.next.text == text:
+            self.take()
+            return
+        before, found = shorten(self.previous.text), shorten(self.next.text)
+        if self.next.kind in ("name", "number") or found == "(":
+            raise InputError(f"a product needs its sign: write {before}*{found}")
+        if found == "," and _DECIMAL_COMMA.search(self.formula):
+            raise InputError("a decimal comma; write a point, as in 0.01")
+        if found == ",":
+            raise InputError("a comma belongs only between a function's arguments; remove it")
+        raise InputError("the brackets do not match; " + ("add a ')'" if text else "add a '('"))
+
+    def comparison(self) -> Node:
+        """A sum, or a chain such as 0 < x < 1."""
+        left, links = self.sum(), []
+        while self.next.text in _COMPARISONS:
+            compare, right = _COMPARISONS[self.take().text], self.sum()
+            links.append(compare(left, right))
+            left = right
+        return functools.reduce(Node.__and__, links) if links else left
+
+    def sum(self) -> Node:
+        total = self.product()
+        while self.next.text in ("+", "-"):
+            total = total + self.product() if self.take().text == "+" else total - self.product()
+        return total
+
+    def product(self) -> Node:
+        total = self.factor()
+        while self.next.text in ("*", "/"):
+            total = total * self.factor() if self.take().text == "*" else total / self.factor()
+        return total
+
+    def factor(self) -> Node:
+        """Signs and powers: -x^2 is -(x^2), and 2^3^2 is 2^(3^2)."""
+        self.depth += 1
+        if self.depth > limits.FORMULA_DEPTH.most:
+            raise InputError(limits.FORMULA_DEPTH.excess(remedy="name inner parts in `let`"))
+        if self.next.text in ("+", "-"):
+            result = self.factor() if self.take().text == "+" else -self.factor()
+        else:
+            result = self.atom()
+            if self.next.text == "^":
+                self.take()
+                result = result ** self.factor()
+        self.depth -= 1
+        return result
+
+    def atom(self) -> Node:
+        kind, text = self.take()
+        if kind == "number":
+            return _exact(text)
+        if kind == "name":
+            return self.call(text) if self.next.text == "(" else self.name(text)
+        if text != "(":
+            place = f"before {text!r}" if text else "at the end"
+            raise InputError(f"a value is missing {place}; add a name or a number")
+        inner = self.comparison()
+        self.expect(")")
+        return inner
+
+    def name(self, name: str) -> Node:
+        if name in self.names:
+            return self.names[name]
+        if name.lower() in ("pi", "π"):
+            return nodes.PI
+        if name.lower() in _FUNCTION_NAMES:
+            raise InputError(f"{name} is a function; write {name}(...)")
+        if factors := _as_product(name, self.names):
+            raise InputError(f"unknown name {name!r}; a product needs its sign: write {factors}")
+        if name == "e":
+            raise InputError("unknown name 'e'; write exp(x) for e^x")
+        if not self.names:
+            raise InputError(f"{shorten(self.formula)!r} is not a number; give one, such as 0.01")
+        raise InputError(unknown("name", name, self.names))
+
+    def call(self, name: str) -> Node:
+        function = _OTHER_SPELLINGS.get(name.lower(), name.lower())
+        if function not in _FUNCTION_NAMES:
+            if name in self.names or function == "pi" or _as_product(name, self.names):
+                raise InputError(f"a product needs its sign: write {name}*(...)")
+            raise InputError(unknown("function", name, _FUNCTION_NAMES))
+        args = []
+        while not args or self.next.text == ",":
+            self.take()
+            args.append(self.comparison())
+        self.expect(")")
+        if function == "where":
+            if len(args) != 3 or args[0].op not in nodes.CONDITIONS:
+                raise InputError("where takes a comparison and two values: where(x > 0, a, b)")
+            return nodes.where(*args)
+        if function in _EXTREMES:
+            if len(args) < 2:
+                raise InputError(f"{function} takes two or more values: {function}(a, b)")
+            return functools.reduce(_EXTREMES[function], args)
+        if len(args) != 1:
+            raise InputError(f"{function} takes one value: {function}(x); decimals take a point")
+        return nodes.call(function, args[0])
+
+
+def _exact(text: str) -> Node:
+    limits.NUMBER_DIGITS.check(len(text))
+    if math.isinf(float(text)):
+        raise InputError(f"{shorten(text)} is past the limit of float64 (1.8e308); rescale it")
+    limits.NUMBER_DIGITS.check(abs(int(text.lower().partition("e")[2] or 0)))
+    return nodes.constant(Fraction(Decimal(text)))
+
+
+def _as_product(name: str, names: Mapping[str, Node]) -> str:
+    """`xy` as `x*y`, when it is known names run together."""
+    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    factors = re.findall(known, name) if known and len(name) < 60 else []
+    return "*".join(factors) if "".join(factors) == name else ""

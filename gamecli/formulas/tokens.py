@@ -1,0 +1,72 @@
+"""Splitting a formula into names, numbers and signs, as typed or as pasted from a paper."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gamecli.errors import InputError, shorten
+
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_PLAIN_EXPONENT = str.maketrans(_SUPERSCRIPTS + "⁺⁻", "0123456789+-")
+_PLAIN_SIGNS = {"**": "^", "≤": "<=", "≥": ">=", "≠": "!=", "÷": "/", "−": "-", "–": "-"}
+_PLAIN_SIGNS |= dict.fromkeys("·⋅×∗", "*")
+_NAME = rf"[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*"
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
+    rf"|(?P<exponent>[⁺⁻]?[{_SUPERSCRIPTS}]+)"
+    rf"|(?P<name>{_NAME})"
+    rf"|(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>{''.join(sign for sign in _PLAIN_SIGNS if sign != '**')}])"
+    r"|(?P<other>\S)"
+)
+_ADVICE = {
+    **dict.fromkeys("[]{}", "use round brackets"),
+    **dict.fromkeys("\"'“”‘’", "a formula holds no quotes; only straight ones may surround it"),
+    "|": "write abs(x)",
+    "√": "write sqrt(x)",
+    "=": "write only the right-hand side, or == to compare",
+    "\\": "write plain text, not LaTeX",
+}
+
+
+class Token(NamedTuple):
+    kind: str  # number, name, sign or end
+    text: str
+
+
+def tokenize(formula: str) -> Iterator[Token]:
+    for match in _TOKEN.finditer(formula):
+        text = match.group()
+        match match.lastgroup:
+            case "number":
+                yield Token("number", text.replace("−", "-"))
+            case "exponent":
+                yield Token("sign", "^")
+                yield Token("number", text.translate(_PLAIN_EXPONENT))
+            case "name" if text.isalpha() or _normalised(text).isidentifier():
+                yield Token("name", _normalised(text))
+            case "sign":
+                yield Token("sign", _PLAIN_SIGNS.get(text, text))
+            case _:
+                odd = next((c for c in text if not _normalised(c).isidentifier()), text[0])
+                advice = _ADVICE.get(odd, "remove or retype it")
+                name = unicodedata.name(odd, f"U+{ord(odd):04X}").lower()
+                raise InputError(f"a formula cannot hold {odd!r} ({name}); {advice}")
+    yield Token("end", "")
+
+
+def count_tokens(formula: str) -> int:
+    return sum(1 for _ in _TOKEN.finditer(formula))
+
+
+def identifier(text: str) -> str:
+    """A declared name as formulas see it, so that θ₁ and θ1 are one name."""
+    if not (re.fullmatch(_NAME, text) and _normalised(text).isidentifier()):
+        raise InputError(
+            f"{shorten(text)!r} cannot be a name; use letters, digits and _, a letter first"
+        )
+    return _normalised(text)
+
+
+def _normalised(name: str) -> str:
+    return unicodedata.normalize("NFKC", name)

@@ -1,0 +1,82 @@
+"""A game as expression graphs over its variables and parameters."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gamecli.formulas import guarded
+from gamecli.games.constraints import Constraint
+from gamecli.programs.derivatives import backward, jacobian
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import ONE, ZERO, Node, lift
+from gamecli.programs.numeric import Floats
+from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.program import flatten
+from gamecli.programs.vectors import Vector, join, vector
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    label: str
+    variables: tuple[str, ...]
+    players: tuple[slice, ...]  # each player's part of z
+    parameters: Mapping[str, float]
+    z: Vector  # a symbol for each variable
+    parameter_symbols: Vector  # in the order of `parameters`
+    losses: Vector | None  # None when the game is given as a field
+    field: Vector | None
+    constraint: Constraint | None
+    definition: Mapping[str, Any]  # as plain data that reads back as this game
+
+    @property
+    def size(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def is_minmax(self) -> bool:
+        """Two players, whose losses are written as each other's negative."""
+        return self.losses is not None and len(self.losses) == 2 and self.losses.sum() is ZERO
+
+    @cached_property
+    def loss_gradients(self) -> Vector:
+        """Row i is the gradient of player i's loss in all the variables."""
+        assert self.losses is not None
+        return vector(backward([loss], [ONE], list(self.z)) for loss in self.losses)
+
+    @cached_property
+    def xi(self) -> Vector:
+        """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
+        if self.field is not None:
+            return vector(guarded(self.field, list(self.field)))
+        assert self.losses is not None
+        own = (row[player] for row, player in zip(self.loss_gradients, self.players, strict=True))
+        return vector(guarded(join(*own), list(self.losses)))
+
+    @cached_property
+    def hessian(self) -> Vector:
+        """H, the Jacobian of xi."""
+        return vector(jacobian(self.xi, self.z))
+
+    def project(self, z: Vector) -> Vector:
+        return self.constraint.project(z) if self.constraint else z
+
+    def at(self, expressions: Iterable[Node], point: Vector) -> Vector:
+        """Expressions in z, moved to another point."""
+        return vector(substitute(expressions, dict(zip(self.z, point, strict=True))))
+
+    def exact_parameters(self) -> dict[Node, Node]:
+        """Each parameter's symbol, and its value as the decimal that it prints as."""
+        return dict(zip(self.parameter_symbols, map(lift, self.parameters.values()), strict=True))
+
+    def evaluate(self, expressions: Iterable[Node], points: ArrayLike) -> Floats:
+        """Expressions in z at points of shape (..., size). The result is (..., expressions)."""
+        points = np.asarray(points, dtype=float)
+        rows = np.empty((self.size + len(self.parameters), points.size // self.size))
+        rows[: self.size] = points.reshape(-1, self.size).T
+        rows[self.size :] = np.reshape(list(self.parameters.values()), (-1, 1))
+        values = evaluate(flatten([*self.z, *self.parameter_symbols], expressions), rows)
+        return values.T.reshape(*points.shape[:-1], len(values))

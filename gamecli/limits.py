@@ -1,0 +1,39 @@
+"""The sizes past which input is refused. docs/limits.md lists the same table."""
+
+from dataclasses import dataclass
+
+from gamecli.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    most: int
+
+    def excess(self, size: int | None = None, remedy: str = "") -> str:
+        """The message for input past this limit."""
+        found = "" if size is None else f"{size:,}; " if size < 10**30 else "over 1e30; "
+        return f"too many {self.what} ({found}the limit is {self.most:,})" + (
+            remedy and f"; {remedy}"
+        )
+
+    def check(self, size: int, remedy: str = "") -> None:
+        if size > self.most:
+            raise InputError(self.excess(size, remedy))
+
+
+FILE_BYTES = Limit("bytes in a config file", 1_000_000)
+YAML_DEPTH = Limit("levels of nesting in a config", 30)
+YAML_VALUES = Limit("values in a config, aliases expanded", 100_000)
+FORMULA_DEPTH = Limit("levels of nesting in a formula", 100)
+FORMULA_TOKENS = Limit("names, numbers and signs in a game's formulas", 100_000)
+NUMBER_DIGITS = Limit("digits in an exact number", 1_000)
+EXPONENT = Limit("factors in a whole power", 10_000)
+VARIABLES = Limit("variables", 200)
+OPERATIONS = Limit("operations in one step", 500_000)
+REPEATS = Limit("inner steps in one iteration", 100)
+STEPS = Limit("steps in `iterations` or `patience`", 2_000_000_000)
+RUNS = Limit("trajectories in a run", 200_000)
+RECORDED = Limit("recorded numbers (points x variables)", 250_000_000)
+CELLS = Limit("cells in a sweep", 300_000)
+SWEEP_RUNS = Limit("runs in a sweep (cells x starts)", 200_000_000)

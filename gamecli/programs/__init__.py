@@ -1,0 +1,1 @@
+"""Step programs: build them, differentiate them, print them."""

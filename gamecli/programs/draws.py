@@ -1,0 +1,57 @@
+"""Random draws as pure functions of a stream and a counter.
+
+A draw therefore depends on no batch, chunk or order of work. Normal draws use only + - * / and
+square roots, which round alike everywhere, so both engines give the same bits.
+"""
+
+import functools
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamecli.programs.nodes import PI, ZERO, Node, call, make
+
+# SplitMix64 (Steele, Lea and Flood, 2014): an increment, then shifts and multipliers.
+INCREMENT = 0x9E3779B97F4A7C15
+ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+BITS = 52
+
+
+def uniform_values(
+    stream: NDArray[np.float64], counter: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The `uniform` operation: a number strictly between 0 and 1 from two whole numbers."""
+    x = np.uint64(stream) + np.multiply(np.uint64(counter), np.uint64(INCREMENT))
+    for shift, multiplier in ROUNDS:
+        x = np.multiply(x ^ (x >> np.uint64(shift)), np.uint64(multiplier))
+    return np.asarray(((x >> np.uint64(64 - BITS)) + 0.5) * 2.0**-BITS)
+
+
+def streams(seed: int, starts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The stream of each start, by its number."""
+    key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - BITS)
+    return np.floor(uniform_values(key.astype(float), starts.astype(float)) * 2.0**BITS)
+
+
+def uniform(stream: Node, counter: Node) -> Node:
+    return make("uniform", stream, counter)
+
+
+def normal(u: Node, v: Node) -> Node:
+    """Box and Muller's transform of two uniform draws, accurate to 1e-9."""
+    root = u
+    for _ in range(6):
+        root = call("sqrt", root)
+    # -2 log(u) = 256 atanh(s), and s is below 0.29.
+    s = (1 - root) / (1 + root)
+    radius = call("sqrt", 256 * _odd_series(s, [Fraction(1, 2 * i + 1) for i in range(9)]))
+    sine = [Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(8)]
+    result: Node = radius * _odd_series(PI * (v - 0.5), sine)
+    return result
+
+
+def _odd_series(x: Node, coefficients: list[Fraction]) -> Node:
+    result: Node = x * functools.reduce(lambda tail, c: c + x**2 * tail, coefficients[::-1], ZERO)
+    return result

@@ -1,0 +1,38 @@
+"""Walking and rewriting expression graphs, without recursion."""
+
+from collections.abc import Iterable, Mapping
+
+from gamecli import limits
+from gamecli.programs.nodes import Node, rebuild
+
+
+def walk(outputs: Iterable[Node]) -> list[Node]:
+    """Every node that the outputs need, each once and after its arguments."""
+    order: dict[Node, None] = {}
+    for output in outputs:
+        stack = [(output, iter(output.args))]
+        while stack:
+            node, args = stack[-1]
+            for arg in args:
+                if arg not in order:
+                    stack.append((arg, iter(arg.args)))
+                    break
+            else:
+                order[node] = None
+                stack.pop()
+    limits.OPERATIONS.check(len(order), "use a smaller game or a first-order rule")
+    return list(order)
+
+
+def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:
+    """The outputs with all the replacements made at once."""
+    outputs = list(outputs)
+    new = {old: replacement for old, replacement in replacements.items() if old is not replacement}
+    for node in walk(outputs) if new else ():
+        if node not in replacements and any(arg in new for arg in node.args):
+            new[node] = rebuild(node, [new.get(arg, arg) for arg in node.args])
+    return [new.get(output, output) for output in outputs]
+
+
+def depends_on(outputs: Iterable[Node], node: Node) -> bool:
+    return any(other is node for other in walk(outputs))

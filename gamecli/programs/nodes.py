@@ -1,0 +1,317 @@
+"""Expressions as a graph in which equal subexpressions are one node.
+
+Constants are exact fractions. The builders fold constants and move numeric factors outwards, which
+keeps derivatives short. They never expand or reorder a sum, so a formula rounds as it was written.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import zlib
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NoReturn, TypeAlias
+from weakref import WeakValueDictionary
+
+from gamecli import limits
+
+Scalar: TypeAlias = "Node | Fraction | float"
+
+CONDITIONS = frozenset({"lt", "le", "eq", "and", "or", "not", "finite", "true", "false"})
+# A numeric factor moves only while it has this few bits, so that moving it cannot overflow.
+_FACTOR_BITS = 256
+_BITS_PER_DIGIT = math.log2(10)
+
+
+class TracingError(TypeError):
+    """A rule asked for the value of an expression, which has none until the rule is run."""
+
+
+def _operator(build: Callable[[Node, Node], Node]) -> Callable[[Node, Any], Any]:
+    def method(self: Node, other: Any) -> Any:
+        if not isinstance(other, Node | numbers.Real):
+            return NotImplemented  # an array, which then applies the operator to each entry
+        return build(self, lift(other))
+
+    return method
+
+
+class Node:
+    """One operation, `op`, on `args`. `value` holds a constant, a symbol's name or an exponent."""
+
+    __slots__ = ("__weakref__", "args", "op", "rank", "value")
+    op: str
+    args: tuple[Node, ...]
+    value: Any
+    rank: int  # orders commuting arguments the same way in every process
+
+    __add__ = __radd__ = _operator(lambda a, b: add(a, b))
+    __sub__ = _operator(lambda a, b: add(a, -b))
+    __rsub__ = _operator(lambda a, b: add(b, -a))
+    __mul__ = __rmul__ = _operator(lambda a, b: multiply(a, b))
+    __truediv__ = _operator(lambda a, b: divide(a, b))
+    __rtruediv__ = _operator(lambda a, b: divide(b, a))
+    __pow__ = _operator(lambda a, b: raise_to(a, b))
+    __rpow__ = _operator(lambda a, b: raise_to(b, a))
+    __lt__ = _operator(lambda a, b: compare("lt", a, b))
+    __le__ = _operator(lambda a, b: compare("le", a, b))
+    __gt__ = _operator(lambda a, b: compare("lt", b, a))
+    __ge__ = _operator(lambda a, b: compare("le", b, a))
+    __eq__ = _operator(lambda a, b: compare("eq", a, b))  # type: ignore[assignment]
+    __ne__ = _operator(lambda a, b: ~compare("eq", a, b))  # type: ignore[assignment]
+    __and__ = __rand__ = _operator(lambda a, b: connect("and", a, b))
+    __or__ = __ror__ = _operator(lambda a, b: connect("or", a, b))
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> Node:
+        return multiply(MINUS_ONE, self)
+
+    def __pos__(self) -> Node:
+        return self
+
+    def __abs__(self) -> Node:
+        return call("abs", self)
+
+    def __invert__(self) -> Node:
+        truth = as_condition(self)
+        if truth is TRUE or truth is FALSE:
+            return FALSE if truth is TRUE else TRUE
+        return truth.args[0] if truth.op == "not" else make("not", truth)
+
+    def __bool__(self) -> NoReturn:
+        raise TracingError(
+            "a rule cannot branch on a computed value with `if`, `while`, `and`, `or`, `min` or "
+            "`max`; write where(condition, a, b), &, |, minimum(a, b) or maximum(a, b)"
+        )
+
+    def __float__(self) -> NoReturn:
+        raise TracingError(
+            "a computed value is not a Python number yet; use sqrt, exp, log, norm and solve "
+            "from gamecli, not from math or numpy"
+        )
+
+    def __index__(self) -> NoReturn:
+        raise TracingError("a count must be known in advance; annotate that option as `int`")
+
+    def __repr__(self) -> str:
+        return f"<{self.op}>" if self.value is None else f"<{self.op} {self.value}>"
+
+
+_interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+
+
+def make(op: str, *args: Node, value: Any = None) -> Node:
+    """The one node for this operation, with no simplification."""
+    key = (op, value, *map(id, args))
+    if (node := _interned.get(key)) is None:
+        node = _interned[key] = Node()
+        node.op, node.args, node.value = op, args, value
+        node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *(arg.rank for arg in args)))
+    return node
+
+
+def _bits(number: Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def constant(number: Fraction | int) -> Node:
+    number = Fraction(number)
+    limits.NUMBER_DIGITS.check(int(_bits(number) / _BITS_PER_DIGIT))
+    return make("constant", value=number)
+
+
+def symbol(name: str) -> Node:
+    return make("symbol", value=name)
+
+
+ZERO, ONE, MINUS_ONE = constant(0), constant(1), constant(-1)
+PI, TRUE, FALSE = make("pi"), make("true"), make("false")
+
+
+def lift(x: Any) -> Node:
+    """`x` as a node. A float stands for the decimal that it prints as."""
+    if isinstance(x, Node):
+        return x
+    if isinstance(x, Fraction):
+        return constant(x)
+    if not math.isfinite(x):
+        raise TracingError(f"{x} is not a finite number; use a large one, such as 1e300")
+    return constant(Fraction(repr(float(x))))
+
+
+def as_number(x: Node) -> Node:
+    """A condition counts as 1 or 0 in arithmetic."""
+    return where(x, ONE, ZERO) if x.op in CONDITIONS else x
+
+
+def as_condition(x: Node) -> Node:
+    return x if x.op in CONDITIONS else ~compare("eq", x, ZERO)
+
+
+def _split(x: Node) -> tuple[Fraction, Node]:
+    """`x` as a numeric factor times the rest."""
+    x = as_number(x)
+    if x.op == "constant":
+        return x.value, ONE
+    if x.op == "mul" and x.args[0].op == "constant":
+        return x.args[0].value, x.args[1]
+    return ONE.value, x
+
+
+def _scale(factor: Fraction, x: Node) -> Node:
+    if factor == 1:
+        return x
+    return constant(factor) if x is ONE or factor == 0 else make("mul", constant(factor), x)
+
+
+def _commuting(op: str, a: Node, b: Node) -> Node:
+    return make(op, a, b) if a.rank <= b.rank else make(op, b, a)
+
+
+def add(a: Node, b: Node) -> Node:
+    (p, x), (q, y) = _split(a), _split(b)
+    if p == 0 or q == 0:
+        return _scale(q, y) if p == 0 else _scale(p, x)
+    if x is y:
+        return _scale(p + q, x)
+    # Signs move outwards, so that a - b and b - a share their work.
+    shared = abs(p) if abs(p) == abs(q) else ONE.value
+    x, y = _scale(abs(p) / shared, x), _scale(abs(q) / shared, y)
+    if (p > 0) == (q > 0):
+        return _scale(shared if p > 0 else -shared, _commuting("add", x, y))
+    if x.rank > y.rank:
+        x, y, p = y, x, q
+    return _scale(shared if p > 0 else -shared, make("sub", x, y))
+
+
+def _base_and_exponent(x: Node) -> tuple[Node, int]:
+    return (x.args[0], x.value) if x.op == "power" else (x, 1)
+
+
+def multiply(a: Node, b: Node) -> Node:
+    (p, x), (q, y) = _split(a), _split(b)
+    if x is ONE or y is ONE:
+        return _scale(p * q, y if x is ONE else x)
+    if _bits(p * q) > _FACTOR_BITS:
+        return _commuting("mul", as_number(a), as_number(b))
+    (base, m), (other, n) = _base_and_exponent(x), _base_and_exponent(y)
+    product = make("power", base, value=m + n) if base is other else _commuting("mul", x, y)
+    return _scale(p * q, product)
+
+
+def divide(a: Node, b: Node) -> Node:
+    (p, x), (q, y) = _split(a), _split(b)
+    if q == 0:
+        return make("div", as_number(a), ZERO)
+    if y is ONE or p == 0:
+        return _scale(p / q, x)
+    if _bits(p / q) > _FACTOR_BITS:
+        return make("div", as_number(a), as_number(b))
+    return _scale(p / q, make("div", x, y))
+
+
+def power(a: Node, n: int) -> Node:
+    """A whole power, which is computed by multiplying."""
+    if n < 0:
+        return power(divide(ONE, a), -n)
+    if n <= 1:
+        return as_number(a) if n else ONE
+    p, x = _split(a)
+    if x is ONE:
+        limits.NUMBER_DIGITS.check(int((_bits(p) - 1) * min(n, 10**30) / _BITS_PER_DIGIT))
+        return constant(p**n)
+    if _bits(p) * n > _FACTOR_BITS and abs(p) != 1:
+        p, x = ONE.value, a
+    base, m = _base_and_exponent(x)
+    limits.EXPONENT.check(m * n)
+    return _scale(p**n, make("power", base, value=m * n))
+
+
+def raise_to(a: Node, b: Node) -> Node:
+    a, b = as_number(a), as_number(b)
+    if b.op == "constant" and b.value.denominator == 1:
+        return power(a, int(b.value))
+    if b.op == "constant" and b.value.denominator == 2:
+        return power(call("sqrt", a), b.value.numerator)
+    return make("pow", a, b)
+
+
+def call(function: str, x: Node) -> Node:
+    x = as_number(x)
+    if x.op == "constant" and function in ("abs", "sign"):
+        return constant(abs(x.value) if function == "abs" else (x.value > 0) - (x.value < 0))
+    return make(function, x)
+
+
+def compare(op: str, a: Node, b: Node) -> Node:
+    a, b = as_number(a), as_number(b)
+    if a.op == b.op == "constant":
+        holds = {"lt": a.value < b.value, "le": a.value <= b.value, "eq": a is b}[op]
+        return TRUE if holds else FALSE
+    return make(op, a, b)
+
+
+def connect(op: str, a: Node, b: Node) -> Node:
+    """`a` and `b`, or `a` or `b`."""
+    a, b = as_condition(a), as_condition(b)
+    neutral, decisive = (TRUE, FALSE) if op == "and" else (FALSE, TRUE)
+    if a is decisive or b is decisive or a is ~b:
+        return decisive
+    if a is neutral or a is b:
+        return b
+    return a if b is neutral else _commuting(op, a, b)
+
+
+def where(condition: Node, a: Node, b: Node) -> Node:
+    """`a` where the condition holds, else `b`. The branch not taken may be undefined."""
+    condition, a, b = as_condition(condition), as_number(a), as_number(b)
+    if condition is TRUE or a is b:
+        return a
+    if condition is FALSE:
+        return b
+    if condition.op == "not":
+        return make("where", condition.args[0], b, a)
+    return make("where", condition, a, b)
+
+
+def minimum(a: Node, b: Node) -> Node:
+    return where(b < a, b, a)
+
+
+def maximum(a: Node, b: Node) -> Node:
+    return where(b > a, b, a)
+
+
+def require(x: Node, condition: Node, cause: str) -> Node:
+    """`x` where the condition holds. Elsewhere it is undefined, and a run fails with `cause`."""
+    return x if condition is TRUE else make("require", x, condition, value=cause)
+
+
+_BUILDERS: dict[str, Callable[..., Node]] = {
+    "add": add,
+    "sub": lambda a, b: a - b,
+    "mul": multiply,
+    "div": divide,
+    "pow": raise_to,
+    "not": lambda a: ~a,
+    "where": where,
+}
+
+
+def rebuild(node: Node, args: list[Node]) -> Node:
+    """The operation of `node` on other arguments, simplified."""
+    match node.op:
+        case op if op in _BUILDERS:
+            return _BUILDERS[op](*args)
+        case "power":
+            return power(args[0], node.value)
+        case "lt" | "le" | "eq":
+            return compare(node.op, *args)
+        case "and" | "or":
+            return connect(node.op, *args)
+        case "abs" | "sign":
+            return call(node.op, *args)
+        case "require":
+            return require(args[0], args[1], node.value)
+    return make(node.op, *args, value=node.value)

@@ -1,0 +1,97 @@
+"""A graph flattened to straight-line assignments: plain data, which any printer can read."""
+
+import math
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamecli.programs.graph import walk
+from gamecli.programs.nodes import Node
+from gamecli.programs.numeric import OPERATIONS
+
+_NAMED_CONSTANTS = {"pi": math.pi, "true": True, "false": False}
+
+
+class Instruction(NamedTuple):
+    op: str
+    args: tuple[int, ...] = ()  # positions of earlier instructions
+    value: Any = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """Instructions of which the first `inputs` read the inputs, in order."""
+
+    inputs: int
+    instructions: tuple[Instruction, ...]
+    outputs: tuple[int, ...]
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.outputs, tuple(instruction.args for instruction in self.instructions)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def cost(self) -> int:
+        """Roughly the arithmetic operations in one evaluation."""
+        return sum(
+            value**3 // 8 + 100 * value if op == "solve" else 1
+            for op, args, value in self.instructions
+            if args
+        )
+
+
+def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
+    """The program for the outputs, with whole powers as products and constants as floats."""
+    inputs, outputs = list(inputs), list(outputs)
+    instructions = [Instruction("input", value=row) for row in range(len(inputs))]
+    position = {node: row for row, node in enumerate(inputs)}
+    known: dict[tuple[Instruction, type], int] = {}
+
+    def emit(op: str, *args: int, value: Any = None) -> int:
+        if args and op != "solve" and all(instructions[i].op == "constant" for i in args):
+            with np.errstate(all="ignore"):
+                folded = OPERATIONS[op](*(instructions[i].value for i in args)).item()
+            if math.isfinite(folded):  # otherwise it stays, to be named when a run fails
+                return emit("constant", value=folded)
+        key = (Instruction(op, args, value), type(value))
+        if key not in known:
+            known[key] = len(instructions)
+            instructions.append(key[0])
+        return known[key]
+
+    def emit_power(base: int, n: int) -> int:
+        if n == 1:
+            return base
+        half = emit_power(base, n // 2)
+        square = emit("mul", half, half)
+        return emit("mul", square, base) if n % 2 else square
+
+    for node in walk(outputs):
+        if node in position:
+            continue
+        args = [position[arg] for arg in node.args]
+        if node.op == "power":
+            position[node] = emit_power(args[0], node.value)
+        elif node.op == "constant":
+            position[node] = emit("constant", value=_nearest_float(node.value))
+        elif node.op in _NAMED_CONSTANTS:
+            position[node] = emit("constant", value=_NAMED_CONSTANTS[node.op])
+        elif node.op == "symbol":
+            raise KeyError(f"{node} is not among the program's inputs")
+        else:
+            position[node] = emit(node.op, *args, value=node.value)
+    return Program(len(inputs), tuple(instructions), tuple(position[node] for node in outputs))
+
+
+def _nearest_float(number: Fraction) -> float:
+    if abs(number) > sys.float_info.max:
+        return math.inf if number > 0 else -math.inf
+    return float(number)

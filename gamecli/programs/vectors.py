@@ -1,0 +1,76 @@
+"""NumPy arrays of nodes, and the functions that rules apply to them entry by entry."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gamecli.programs import linear, nodes
+from gamecli.programs.nodes import Node, lift
+
+
+def _comparison(ufunc: np.ufunc) -> Callable[["Vector", Any], Any]:
+    return lambda self, other: ufunc(self, other, dtype=object)
+
+
+class Vector(np.ndarray[Any, np.dtype[Any]]):
+    """An array of nodes. Comparing it gives conditions, for `where`."""
+
+    __lt__ = _comparison(np.less)  # type: ignore[assignment]
+    __le__ = _comparison(np.less_equal)  # type: ignore[assignment]
+    __gt__ = _comparison(np.greater)  # type: ignore[assignment]
+    __ge__ = _comparison(np.greater_equal)  # type: ignore[assignment]
+    __eq__ = _comparison(np.equal)  # type: ignore[assignment]
+    __ne__ = _comparison(np.not_equal)  # type: ignore[assignment]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        # A sum is one node, not an array with no axes.
+        return array[()] if array.ndim == 0 else array.view(Vector)
+
+
+def _entrywise(function: Callable[..., Node], arity: int) -> Callable[..., Any]:
+    ufunc = np.frompyfunc(lambda *args: function(*map(lift, args)), arity, 1)
+
+    def apply(*args: Any) -> Any:
+        result = ufunc(*args)
+        return result.view(Vector) if isinstance(result, np.ndarray) else result
+
+    return apply
+
+
+# Numbers, nodes, or lists or arrays of either, as a node or a Vector.
+traced = _entrywise(lambda x: x, 1)
+where = _entrywise(nodes.where, 3)
+minimum = _entrywise(nodes.minimum, 2)
+maximum = _entrywise(nodes.maximum, 2)
+sqrt, exp, log, sign, sin, cos, tanh = (
+    _entrywise(functools.partial(nodes.call, name), 1)
+    for name in ("sqrt", "exp", "log", "sign", "sin", "cos", "tanh")
+)
+
+
+def vector(entries: Iterable[Any]) -> Vector:
+    result: Vector = traced(np.array(list(entries), dtype=object))
+    return result
+
+
+def symbols(prefix: str, count: int) -> Vector:
+    return vector(nodes.symbol(f"{prefix}{i}") for i in range(count))
+
+
+def join(*parts: Any) -> Vector:
+    """The parts, end to end."""
+    return vector(entry for part in parts for entry in np.ravel(part))
+
+
+def norm(v: Vector) -> Node:
+    """The Euclidean norm."""
+    result: Node = abs(v[0]) if len(v) == 1 else sqrt(v @ v)
+    return result
+
+
+def solve(matrix: Vector, b: Vector) -> Vector:
+    """The x with matrix @ x = b. A singular matrix fails the run."""
+    rows = [[*row, entry] for row, entry in zip(traced(matrix), traced(b), strict=True)]
+    return vector(linear.solution(rows))
