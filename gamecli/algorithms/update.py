@@ -24,7 +24,7 @@ from gamecli.programs.vectors import Vector, join, vector
 
 @dataclass(frozen=True, eq=False)
 class Update:
-    """One step, in terms of `game.z`, `memory`, `settings`, the game's parameters, k and a stream."""
+    """One step, in terms of `game.z`, `memory`, `settings`, the parameters, k and a stream."""
 
     game: Game
     memory: Vector  # symbols

@@ -33,7 +33,7 @@ def per_variable(ranges: list[tuple[float, float]], size: int) -> Floats:
 def check_ranges(entry: Entry, ranges: list[tuple[float, float]], game: Game) -> None:
     if len(ranges) not in (1, game.size):
         raise entry.error(
-            f"found {len(ranges)} ranges; give one, or {game.size} for the variables of {game.label}"
+            f"found {len(ranges)} ranges; give 1, or {game.size} for the variables of {game.label}"
         )
 
 
@@ -77,7 +77,7 @@ class Normal(Starts):
     is_random: ClassVar[bool] = True
     normal: Count
     """How many starts."""
-    std: Positive = 1.0
+    std: Annotated[Positive, Field(le=1e300)] = 1.0
 
     def count(self, size: int) -> int:
         return self.normal

@@ -32,7 +32,7 @@ class LocatedError(InputError):
 
 
 def canonical(name: str) -> str:
-    """A key or a built-in name, whatever its letter case: `Past-EG` is `past_eg`, `α` is `alpha`."""
+    """A key or a built-in name in one spelling: `Past-EG` is `past_eg`, `α` is `alpha`."""
     name = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
     if len(name) == 1 and (letter := unicodedata.name(name, "")).startswith("GREEK"):
         return letter.split()[-1].lower().replace("lamda", "lambda")

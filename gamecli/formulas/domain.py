@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import TRUE, Node, require
 
-OUTSIDE_DOMAIN = "a logarithm, root or power outside its domain"
+OUTSIDE_DOMAIN = "domain"
 
 
 def guarded(values: Iterable[Node], formulas: Sequence[Node]) -> list[Node]:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -19,12 +20,12 @@ from gamecli.programs.program import flatten
 from gamecli.programs.symbolic import FUNCTIONS
 
 _COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
-    "<": Node.__lt__,
-    "<=": Node.__le__,
-    ">": Node.__gt__,
-    ">=": Node.__ge__,
-    "==": Node.__eq__,
-    "!=": Node.__ne__,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
 }
 _EXTREMES = {"min": nodes.minimum, "max": nodes.maximum}
 _FUNCTION_NAMES = (*FUNCTIONS, *_EXTREMES, "where")
@@ -149,7 +150,7 @@ class _Parser:
             if name in self.names or function == "pi" or _as_product(name, self.names):
                 raise InputError(f"a product needs its sign: write {name}*(...)")
             raise InputError(unknown("function", name, _FUNCTION_NAMES))
-        args = []
+        args: list[Node] = []
         while not args or self.next.text == ",":
             self.take()
             args.append(self.comparison())

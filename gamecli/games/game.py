@@ -1,5 +1,6 @@
 """A game as expression graphs over its variables and parameters."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +61,12 @@ class Game:
     def hessian(self) -> Vector:
         """H, the Jacobian of xi."""
         return vector(jacobian(self.xi, self.z))
+
+    def with_parameters(self, values: Mapping[str, float]) -> "Game":
+        """The same graphs, with other values for all the parameters."""
+        game = copy.copy(self)
+        object.__setattr__(game, "parameters", values)
+        return game
 
     def project(self, z: Vector) -> Vector:
         return self.constraint.project(z) if self.constraint else z

@@ -1,4 +1,4 @@
-"""H at a point, for rules. In a large game a product with H costs a few gradients, not d of them."""
+"""H at a point, for rules. In a large game a product with H costs a few gradients, not d."""
 
 from __future__ import annotations
 

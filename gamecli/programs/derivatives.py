@@ -5,6 +5,7 @@ of the size of its formula. A branch that `where` does not take never reaches th
 """
 
 import functools
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -124,4 +125,4 @@ def _merge(terms: dict[Node, Node]) -> tuple[Node, Node]:
     if len(terms) <= 1:
         return next(iter(terms.items()), (TRUE, ZERO))
     total = functools.reduce(add, (where(taken, term, ZERO) for taken, term in terms.items()))
-    return functools.reduce(Node.__or__, terms), total
+    return functools.reduce(operator.or_, terms), total

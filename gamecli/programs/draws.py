@@ -7,6 +7,7 @@ square roots, which round alike everywhere, so both engines give the same bits.
 import functools
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,22 +18,25 @@ from gamecli.programs.nodes import PI, ZERO, Node, call, make
 INCREMENT = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 BITS = 52
+_WORD = 2**64 - 1
 
 
-def uniform_values(
-    stream: NDArray[np.float64], counter: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """The `uniform` operation: a number strictly between 0 and 1 from two whole numbers."""
-    x = np.uint64(stream) + np.multiply(np.uint64(counter), np.uint64(INCREMENT))
+def uniform_from_words(stream: Any, counter: Any) -> Any:
+    """A number strictly between 0 and 1 from two whole numbers, as ints or arrays of uint64."""
+    x = (stream + counter * INCREMENT) & _WORD
     for shift, multiplier in ROUNDS:
-        x = np.multiply(x ^ (x >> np.uint64(shift)), np.uint64(multiplier))
-    return np.asarray(((x >> np.uint64(64 - BITS)) + 0.5) * 2.0**-BITS)
+        x = ((x ^ (x >> shift)) * multiplier) & _WORD
+    return ((x >> (64 - BITS)) + 0.5) * 2.0**-BITS
+
+
+def uniform_values(stream: NDArray[np.float64], counter: NDArray[np.float64]) -> Any:
+    return uniform_from_words(np.uint64(stream), np.uint64(counter))
 
 
 def streams(seed: int, starts: NDArray[np.int64]) -> NDArray[np.float64]:
     """The stream of each start, by its number."""
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - BITS)
-    return np.floor(uniform_values(key.astype(float), starts.astype(float)) * 2.0**BITS)
+    return np.asarray(np.floor(uniform_from_words(key, starts.astype(np.uint64)) * 2.0**BITS))
 
 
 def uniform(stream: Node, counter: Node) -> Node:

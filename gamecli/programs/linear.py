@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from gamecli.programs.nodes import ONE, Node, make, require
 
-SINGULAR = "a singular linear system"
+SINGULAR = "singular"
 # A pivot this small beside the terms that made it is rounding error.
 PIVOT_TOLERANCE = 2.0**-50
 

@@ -58,8 +58,8 @@ class Node:
     __le__ = _operator(lambda a, b: compare("le", a, b))
     __gt__ = _operator(lambda a, b: compare("lt", b, a))
     __ge__ = _operator(lambda a, b: compare("le", b, a))
-    __eq__ = _operator(lambda a, b: compare("eq", a, b))  # type: ignore[assignment]
-    __ne__ = _operator(lambda a, b: ~compare("eq", a, b))  # type: ignore[assignment]
+    __eq__ = _operator(lambda a, b: compare("eq", a, b))
+    __ne__ = _operator(lambda a, b: ~compare("eq", a, b))
     __and__ = __rand__ = _operator(lambda a, b: connect("and", a, b))
     __or__ = __ror__ = _operator(lambda a, b: connect("or", a, b))
     __hash__ = object.__hash__

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gamecli.programs.draws import uniform_from_words
 from gamecli.programs.numeric import OPERATIONS, Floats
 from gamecli.programs.program import Program
 
@@ -41,11 +42,13 @@ _ON_FLOATS = {
     "greatest": "{0} if {0} > {1} else {1}",
     "where": "{1} if {0} else {2}",
     "require": "{0} if {1} else nan",
+    "uniform": "uniform(int({0}), int({1}))",
     "solve": "op_solve({args}).tolist()",
 }
 _NAMESPACE = {
     **{f"op_{name}": function for name, function in OPERATIONS.items()},
     "sqrt": math.sqrt,
+    "uniform": uniform_from_words,
     "nan": math.nan,
     "inf": math.inf,
 }

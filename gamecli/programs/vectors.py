@@ -2,31 +2,35 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gamecli.programs import linear, nodes
 from gamecli.programs.nodes import Node, lift
 
 
-def _comparison(ufunc: np.ufunc) -> Callable[["Vector", Any], Any]:
+Vector: TypeAlias = NDArray[Any]  # of nodes
+
+
+def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
     return lambda self, other: ufunc(self, other, dtype=object)
 
 
-class Vector(np.ndarray[Any, np.dtype[Any]]):
+class _NodeArray(np.ndarray[Any, np.dtype[Any]]):
     """An array of nodes. Comparing it gives conditions, for `where`."""
 
-    __lt__ = _comparison(np.less)  # type: ignore[assignment]
-    __le__ = _comparison(np.less_equal)  # type: ignore[assignment]
-    __gt__ = _comparison(np.greater)  # type: ignore[assignment]
-    __ge__ = _comparison(np.greater_equal)  # type: ignore[assignment]
-    __eq__ = _comparison(np.equal)  # type: ignore[assignment]
-    __ne__ = _comparison(np.not_equal)  # type: ignore[assignment]
+    __lt__ = _comparison(np.less)
+    __le__ = _comparison(np.less_equal)
+    __gt__ = _comparison(np.greater)
+    __ge__ = _comparison(np.greater_equal)
+    __eq__ = _comparison(np.equal)
+    __ne__ = _comparison(np.not_equal)
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         # A sum is one node, not an array with no axes.
-        return array[()] if array.ndim == 0 else array.view(Vector)
+        return array[()] if array.ndim == 0 else array.view(_NodeArray)
 
 
 def _entrywise(function: Callable[..., Node], arity: int) -> Callable[..., Any]:
@@ -34,7 +38,7 @@ def _entrywise(function: Callable[..., Node], arity: int) -> Callable[..., Any]:
 
     def apply(*args: Any) -> Any:
         result = ufunc(*args)
-        return result.view(Vector) if isinstance(result, np.ndarray) else result
+        return result.view(_NodeArray) if isinstance(result, np.ndarray) else result
 
     return apply
 

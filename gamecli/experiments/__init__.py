@@ -1,0 +1,5 @@
+"""A run or a sweep: expand it, skip what is done, dispatch the rest, store the results."""
+
+from gamecli.experiments.execute import Resources, execute
+
+__all__ = ["Resources", "execute"]

@@ -1,0 +1,89 @@
+"""Where tasks run. A backend yields each task's number and result as it finishes."""
+
+import itertools
+import logging
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable
+from concurrent import futures
+from typing import Any, TypeAlias
+
+from gamecli.errors import InputError, MachineError
+
+# A task takes an event that is set when it should give up.
+Task: TypeAlias = Callable[[threading.Event], Any]
+Backend: TypeAlias = Callable[[Iterable[tuple[int, Task]]], Generator[tuple[int, Any], None, None]]
+
+_SECONDS_TO_CONNECT = 10
+
+
+def cores() -> int:
+    """The cores that this process may use, which under SLURM are fewer than the machine's."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def threads(jobs: int | None) -> Backend:
+    """Compiled kernels release the interpreter's lock, and threads share one compilation."""
+    count = jobs or cores()
+
+    def backend(tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+        tasks, cancelled = iter(tasks), threading.Event()
+        running: dict[futures.Future[Any], int] = {}
+        with futures.ThreadPoolExecutor(count) as pool:
+            try:
+                while True:
+                    for number, task in itertools.islice(tasks, count + 1 - len(running)):
+                        running[pool.submit(task, cancelled)] = number
+                    if not running:
+                        return
+                    # The timeout lets Ctrl-C through on Windows.
+                    for done in futures.wait(running, 0.5, futures.FIRST_COMPLETED).done:
+                        yield running.pop(done), done.result()
+            finally:
+                cancelled.set()
+
+    return backend
+
+
+def cluster(address: str) -> Backend:
+    """A dask.distributed scheduler. It reruns the tasks of a worker that dies."""
+    try:
+        import distributed
+    except ImportError:
+        raise MachineError('--scheduler needs dask; run pip install ".[cluster]"') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+
+    def backend(tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+        try:
+            client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except ValueError as error:
+            raise InputError(f"--scheduler {address}: {error}; write tcp://HOST:PORT") from None
+        except OSError:
+            raise MachineError(f"no dask scheduler answers at {address}; check it") from None
+        tasks, running = iter(tasks), {}
+        finished = distributed.as_completed(loop=client.loop)
+        with client:
+            while True:
+                try:
+                    room = 2 * sum(client.nthreads().values()) + 8 - len(running)
+                    for number, task in itertools.islice(tasks, max(room, 0)):
+                        future = client.submit(_on_worker, task, pure=False)
+                        running[future] = number
+                        finished.add(future)
+                    if not running:
+                        return
+                    result = (done := next(finished)).result()
+                except Exception as error:
+                    reason = f"{type(error).__name__}: {error}".splitlines()[0]
+                    raise MachineError(
+                        f"the cluster failed ({reason}); the same command resumes"
+                    ) from None
+                yield running.pop(done), result
+
+    return backend
+
+
+def _on_worker(task: Task) -> Any:
+    return task(threading.Event())

@@ -1,0 +1,123 @@
+"""A sweep in chunks. The cuts depend on the config alone, so any resumed sweep makes the same."""
+
+import threading
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gamecli.config import Cell, Experiment
+from gamecli.engine import Dynamics, Engine, EngineName
+from gamecli.errors import MachineError
+from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.judge import Budget
+from gamecli.outcomes.survey import survey
+from gamecli.programs.draws import streams
+from gamecli.programs.numeric import Floats
+from gamecli.results.files import write_arrays
+from gamecli.version import NUMERICS, VERSION
+
+_MOST_LANES, _FEWEST_LANES = 2**17, 256
+_MOST_NUMBERS = 2**21  # in the lanes of one chunk
+_MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
+_PER_LANE = ("outcome", "detail", "step", "attractor")
+_PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Several whole cells in one chunk, or one cell in several."""
+
+    cells: list[int]  # positions in the experiment
+    starts: int  # in each cell
+    length: int  # starts in each chunk
+    first_chunk: int
+
+    @property
+    def chunks(self) -> range:
+        return range(self.first_chunk, self.first_chunk - (-self.starts // self.length))
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """All that a worker needs."""
+
+    dynamics: Dynamics
+    budget: Budget
+    engine: EngineName
+    constants: Floats  # a row for each cell
+    starts: Floats
+    first_start: int
+    seed: int
+    version: tuple[str, int]
+
+    def __len__(self) -> int:
+        return len(self.constants) * len(self.starts)
+
+    def __call__(self, cancelled: threading.Event) -> Fates:
+        if self.version != (VERSION, NUMERICS):
+            raise MachineError(f"a worker has gamecli {VERSION}; install {self.version[0]} there")
+        cells, numbers = np.divmod(np.arange(len(self)), len(self.starts))
+        own_streams = streams(self.seed, self.first_start + numbers)
+        lanes = self.dynamics.lanes(self.starts[numbers], self.constants[cells], own_streams)
+        engine = Engine(self.engine, self.dynamics, len(self), cancelled)
+        return survey(engine, self.budget, lanes, cells)
+
+
+def plan(experiment: Experiment) -> list[Batch]:
+    alike: dict[Hashable, list[int]] = {}
+    for i, cell in enumerate(experiment.cells):
+        if cell.update:
+            alike.setdefault((cell.update, cell.iterations), []).append(i)
+    batches: list[Batch] = []
+    for cells in alike.values():
+        starts = starts_in(experiment, first := experiment.cells[cells[0]])
+        lanes = _lanes_per_chunk(experiment, first, starts * len(cells))
+        together = max(1, lanes // starts)
+        for begin in range(0, len(cells), together):
+            number = batches[-1].chunks.stop if batches else 0
+            batches.append(Batch(cells[begin : begin + together], starts, lanes, number))
+    return batches
+
+
+def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
+    step = dynamics_for(cell).step
+    affordable = _MOST_OPERATIONS // (step.cost * (budget_of(experiment, cell).total + 1))
+    shared_out = max(4096, -(-total // 8))  # so that a small sweep still uses several cores
+    lanes = int(min(_MOST_LANES, _MOST_NUMBERS // step.inputs, affordable, shared_out))
+    return max(_FEWEST_LANES, lanes)
+
+
+def chunks_of(experiment: Experiment, batch: Batch, engine: EngineName) -> Iterator[tuple[int, Chunk]]:
+    cell = experiment.cells[batch.cells[0]]
+    dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
+    constants = np.array([experiment.cells[i].constants for i in batch.cells])
+    blocks = experiment.starts.blocks(dynamics.size, experiment.seed, batch.length)
+    for i, starts in enumerate(blocks):
+        first, version = i * batch.length, (VERSION, NUMERICS)
+        chunk = Chunk(dynamics, budget, engine, constants, starts, first, experiment.seed, version)
+        yield batch.chunks[i], chunk
+
+
+def save_fates(path: Path, fates: Fates) -> None:
+    table = fates.attractors
+    curves = list(table.curve[table.is_cycle])
+    write_arrays(
+        path,
+        {name: getattr(fates, name) for name in _PER_LANE}
+        | {name: getattr(table, name) for name in _PER_ATTRACTOR}
+        | {"curves": np.vstack([table.low[:0], *curves]), "lengths": [len(c) for c in curves]},
+    )
+
+
+def load_fates(path: Path) -> Fates:
+    with np.load(path) as stored:
+        columns = {name: stored[name] for name in _PER_ATTRACTOR}
+        curves = np.full(len(columns["cell"]), None)
+        pieces = np.split(stored["curves"], np.cumsum(stored["lengths"], dtype=int))[:-1]
+        curves[~np.isnan(columns["period"])] = np.fromiter(pieces, dtype=object)
+        attractors = Attractors(**columns, curve=curves)
+        return Fates(**{name: stored[name] for name in _PER_LANE}, attractors=attractors)

@@ -1,0 +1,49 @@
+"""From an experiment to its stored results."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gamecli import results
+from gamecli.config import Experiment
+from gamecli.engine import EngineName, cheaper_engine
+from gamecli.experiments import backends, run, sweep
+from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.progress import Progress, silent
+from gamecli.results.folder import claim
+
+
+@dataclass(frozen=True)
+class Resources:
+    """How to compute. The numbers do not depend on it."""
+
+    engine: EngineName | None = None  # by default, whichever is cheaper
+    jobs: int | None = None  # by default, every core
+    scheduler: str | None = None
+
+
+def execute(
+    experiment: Experiment,
+    directory: Path,
+    resources: Resources,
+    force: bool = False,
+    progress: Progress = silent,
+) -> results.Results:
+    """Computes whatever the folder does not yet hold."""
+    engine = resources.engine or cheaper_engine(
+        (dynamics_for(cell), starts_in(experiment, cell), budget_of(experiment, cell).total)
+        for cell in experiment.cells
+        if cell.update
+    )
+    insist = resources.engine is not None
+    with claim(experiment, directory, engine, insist_on_engine=insist, force=force) as folder:
+        if not folder.is_complete:
+            if experiment.command == "sweep" and resources.scheduler:
+                sweep.sweep(experiment, folder, backends.cluster(resources.scheduler), progress)
+            elif experiment.command == "sweep":
+                sweep.sweep(experiment, folder, backends.threads(resources.jobs), progress)
+            else:
+                # NumPy's small steps hold the interpreter's lock, so more threads only contend.
+                jobs = resources.jobs if folder.manifest["engine"] == "numba" else 1
+                run.run(experiment, folder, backends.threads(jobs), progress)
+        folder.finish()
+        return results.load(directory)

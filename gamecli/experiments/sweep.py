@@ -1,0 +1,90 @@
+"""`sweep`: compute the chunks that are missing, then merge them all."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gamecli.config import Experiment
+from gamecli.experiments import tally
+from gamecli.experiments.backends import Backend, Task
+from gamecli.experiments.cells import starts_in
+from gamecli.experiments.chunks import Batch, chunks_of, load_fates, plan, save_fates
+from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.orbits import CURVE_POINTS
+from gamecli.progress import Progress
+from gamecli.results import files
+from gamecli.results.folder import Folder
+from gamecli.results.stored import ARRAYS, SUMMARY, TABLE
+
+# Orbits are kept for basin maps: a few in each of the first cells, for games of two variables.
+_ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
+
+
+def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
+    batches = plan(experiment)
+    folder.chunks.mkdir(exist_ok=True)
+    with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as advance:
+
+        def missing() -> Iterator[tuple[int, Task]]:
+            for batch in batches:
+                for number, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
+                    if _is_whole(_chunk_path(folder, number)):
+                        advance(len(chunk))
+                    else:
+                        yield number, chunk
+
+        with closing(backend(missing())) as finished:
+            for number, fates in finished:
+                save_fates(_chunk_path(folder, number), fates)
+                advance(len(fates.outcome))
+    _merge(experiment, folder, batches)
+
+
+def _chunk_path(folder: Folder, number: int) -> Path:
+    return folder.chunks / f"{number:06}.npz"
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (FileNotFoundError, zipfile.BadZipFile):
+        return False
+
+
+def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None:
+    offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
+    whole = Fates.undecided(offsets[-1], 0)
+    entries, orbits, orbit_cells = {}, [], []
+    for batch in batches:
+        fates = Fates.joined([load_fates(_chunk_path(folder, n)) for n in batch.chunks]).grouped()
+        ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
+        for i, number in enumerate(batch.cells):
+            own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])
+            entries[number], listed = tally.entry(experiment, experiment.cells[number], own)
+            place = slice(offsets[number], offsets[number + 1])
+            whole.outcome[place], whole.detail[place] = own.outcome, own.detail
+            whole.step[place], whole.attractor[place] = own.step, listed
+            if number < _CELLS_WITH_ORBITS and own.attractors.low.shape[1] == 2:
+                for curve in own.attractors.curve[own.attractors.is_cycle][:_ORBITS_PER_CELL]:
+                    orbits.append(curve[np.arange(CURVE_POINTS).clip(max=len(curve) - 1)])
+                    orbit_cells.append(number)
+
+    cells = [
+        entries.get(i) or tally.entry(experiment, cell, Fates.undecided(0, cell.game.size))[0]
+        for i, cell in enumerate(experiment.cells)
+    ]
+    arrays: dict[str, Any] = {
+        "offsets": offsets,
+        **{name: getattr(whole, name) for name in ("outcome", "detail", "step", "attractor")},
+        "orbits": np.reshape(orbits, (-1, CURVE_POINTS, 2)),
+        "orbit_cells": np.array(orbit_cells, dtype=np.int64),
+    }
+    files.write_arrays(folder.path / ARRAYS["sweep"], arrays)
+    files.write_json(folder.path / SUMMARY, {"cells": cells})
+    columns = list(tally.flat(cells[0]))
+    files.write_csv(folder.path / TABLE, columns, map(tally.flat, cells))

@@ -1,0 +1,50 @@
+"""A numerical test for the points that min-max algorithms are meant to find."""
+
+import numpy as np
+
+from gamecli.games import Game
+from gamecli.outcomes.windows import Mask
+from gamecli.programs.numeric import Floats
+
+
+def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
+    """Whether each critical point is a local Nash point, strict or not, or a local minimax point."""
+    with np.errstate(all="ignore"):
+        hessians = np.nan_to_num(game.evaluate(game.hessian.ravel(), points))
+        hessians = hessians.reshape(len(points), game.size, game.size)
+        reach = np.maximum(1e-3 * (1 + abs(points).max(axis=1)), 100 * blur)[:, None]
+        nash = _no_player_gains(game, points, hessians, reach, blur)
+        return nash | _is_minimax(game, points, hessians, reach) if game.is_minmax else nash
+
+
+def _project(game: Game, points: Floats) -> Floats:
+    return game.evaluate(game.project(game.z), points)
+
+
+def _no_player_gains(game: Game, points: Floats, hessians: Floats, reach: Floats, blur: Floats) -> Mask:
+    """After a small move along any axis or principal direction, the mover wants to move back."""
+    holds = np.ones(len(points), bool)
+    slack = 10 * blur * abs(hessians).max(axis=(1, 2)) * reach[:, 0]
+    for player in game.players:
+        own = hessians[:, player, player]
+        principal = np.linalg.eigh(own + own.swapaxes(1, 2))[1].transpose(2, 0, 1)
+        axes = np.broadcast_to(np.eye(len(principal))[:, None], principal.shape)
+        directions = np.concatenate([principal, -principal, axes, -axes])
+        moved = np.tile(points, (len(directions), 1, 1))
+        moved[..., player] += reach * directions
+        moved = _project(game, moved)
+        slope = (game.evaluate(game.xi[player], moved) * (moved - points)[..., player]).sum(axis=-1)
+        holds &= ~(slope < -slack).any(axis=0)
+    return holds
+
+
+def _is_minimax(game: Game, points: Floats, hessians: Floats, reach: Floats) -> Mask:
+    """Away from the constraints: f_yy < 0, and the Schur complement of f_yy is positive."""
+    x, y = game.players
+    nearby = points + reach * np.vstack([np.eye(game.size), -np.eye(game.size)])[:, None]
+    interior = (_project(game, nearby) == nearby).all(axis=(0, 2))
+    tiny = 1e-6 * abs(hessians).max(axis=(1, 2))
+    response = np.linalg.pinv(hessians[:, y, y]) @ hessians[:, y, x]
+    schur = hessians[:, x, x] - hessians[:, x, y] @ response
+    least = [np.linalg.eigvalsh(block).min(axis=1) for block in (hessians[:, y, y], schur)]
+    return np.asarray(interior & (least[0] > tiny) & (least[1] > tiny))

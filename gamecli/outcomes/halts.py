@@ -1,0 +1,98 @@
+"""Why a lane could not take its next step: it diverged, or an operation failed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamecli.engine import Dynamics
+from gamecli.outcomes.labels import Detail, Outcome
+from gamecli.programs.numeric import OPERATIONS, Floats
+from gamecli.programs.program import Program
+
+# A run has grown once it passes this multiple of its start's size, taken as at least 1.
+GROWTH = 1e6
+# Past this size an iterate is not modest, wherever it started.
+MODEST = 1e12
+_NUMBERS_AT_ONCE = 2**22
+
+
+def size_of(points: Floats) -> Floats:
+    """The largest coordinate of each column."""
+    return np.asarray(abs(points).max(axis=0))
+
+
+def has_grown(size: Floats, start: Floats) -> NDArray[np.bool_]:
+    return np.asarray(size / GROWTH > np.maximum(size_of(start), 1))
+
+
+def explain_halts(
+    dynamics: Dynamics, lanes: Floats, start: Floats
+) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """The outcome and the detail of each halted lane."""
+    reach = size_of(lanes[dynamics.z])
+    cause = np.full(len(reach), Detail.none, np.int8)
+    suspects = np.flatnonzero(~has_grown(reach, start))
+    at_once = max(1, _NUMBERS_AT_ONCE // len(dynamics.step.instructions))
+    for begin in range(0, len(suspects), at_once):
+        some = suspects[begin : begin + at_once]
+        values, blames = _trace_step(dynamics, lanes[:, some])
+        state = dynamics.step.outputs[1 : 1 + dynamics.state.stop]
+        cause[some] = _first_blame([blames[i] for i in state])
+        # A point that the rule probes counts as an iterate: RK4's can overflow within one step.
+        for probe in (values[i] for i in dynamics.step.outputs[1 + dynamics.changing :]):
+            reach[some] = np.maximum(reach[some], np.where(np.isfinite(probe), abs(probe), 0))
+    cause[(cause == Detail.overflow) & (has_grown(reach, start) | (reach > MODEST))] = Detail.none
+    return np.where(cause, Outcome.failed, Outcome.diverged).astype(np.int8), cause
+
+
+def _trace_step(dynamics: Dynamics, lanes: Floats) -> tuple[list[Any], list[Any]]:
+    """A rule's first memory may be at fault before any step is taken."""
+    start = np.vstack([lanes[dynamics.z], lanes[dynamics.changing :]])
+    blames = _trace_blame(dynamics.begin, start, [])[1]
+    first = [blames[i] * ~np.isfinite(row) for i, row in zip(dynamics.begin.outputs, lanes, strict=False)]
+    return _trace_blame(dynamics.step, lanes, first)
+
+
+def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Every instruction's value, and where that is not finite, the first fault behind it."""
+    values: list[Any] = list(lanes)
+    blames = blames + [0] * (len(lanes) - len(blames))
+    with np.errstate(all="ignore"):
+        for op, positions, payload in program.instructions[len(lanes) :]:
+            args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
+            if op in ("constant", "item"):
+                value = payload if op == "constant" else args[0][payload]
+            else:
+                value = OPERATIONS[op](*args)
+            if op == "where":
+                inherited = [np.where(args[0], inherited[1], inherited[2])]
+            finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
+            own = _own_fault(op, payload, args, value)
+            if op == "require":  # what it guards is beside the point when its condition fails
+                inherited = [np.where(args[1] | (payload == "singular"), inherited[0], 0)]
+            values.append(value)
+            blames.append(np.where(finite, 0, _first_blame([*inherited, own])))
+    return values, blames
+
+
+def _own_fault(op: str, payload: Any, args: list[Any], value: Any) -> Any:
+    match op:
+        case "require":
+            return Detail[payload]
+        case "solve":
+            return Detail.singular
+        case "log" | "sqrt":
+            return Detail.domain
+        case "pow":
+            return np.where(np.isnan(value) | (args[0] == 0), Detail.domain, Detail.overflow)
+        case "div":
+            return np.where(args[1] == 0, Detail.division, Detail.overflow)
+    return Detail.overflow
+
+
+def _first_blame(blames: list[Any]) -> Any:
+    first = blames[-1]
+    for blame in blames[-2::-1]:
+        first = np.where(blame, blame, first)
+    return first

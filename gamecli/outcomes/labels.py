@@ -1,0 +1,33 @@
+"""The outcomes and their details. Stored results hold these numbers, so they never change."""
+
+from enum import IntEnum
+
+
+class Outcome(IntEnum):
+    converged = 0
+    cycle = 1
+    diverged = 2
+    failed = 3
+    undecided = 4
+
+
+class Detail(IntEnum):
+    none = 0
+    # The trend of an undecided run.
+    growing = 1
+    shrinking = 2
+    neither = 3
+    # The cause of a failed one.
+    domain = 4
+    singular = 5
+    division = 6
+    overflow = 7
+
+
+TRENDS = (Detail.growing, Detail.shrinking, Detail.neither)
+CAUSES = {
+    Detail.domain: "a logarithm, root or power outside its domain",
+    Detail.singular: "a singular linear system",
+    Detail.division: "a division by zero",
+    Detail.overflow: "a subexpression overflowed",
+}

@@ -1,0 +1,195 @@
+"""Reading a results folder. It needs no config, no plugin and no integration."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamecli.config.starts import Starts, read_starts
+from gamecli.documents import Entry
+from gamecli.errors import InputError
+from gamecli.games import Game, read_game
+from gamecli.outcomes.labels import Outcome
+from gamecli.programs.numeric import Floats
+from gamecli.version import FORMAT
+
+MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
+ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz"}
+ROWS = {"run": "runs", "sweep": "cells"}
+
+_MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
+_ROW_KEYS = {
+    "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
+    "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
+}
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What an experiment is about, known before it runs and after."""
+
+    command: str
+    config: dict[str, Any]  # resolved
+
+    @cached_property
+    def games(self) -> dict[str, Game]:
+        games = (read_game(Entry.of(game, MANIFEST)) for game in self.config["game"])
+        return {game.label: game for game in games}
+
+    @cached_property
+    def algorithms(self) -> dict[str, str]:
+        """Each label's rule."""
+        return {entry["label"]: entry["name"] for entry in self.config["algorithm"]}
+
+    @cached_property
+    def axes(self) -> dict[str, list[Any]]:
+        return {name: list(values) for name, values in self.config["sweep"].items()}
+
+    @cached_property
+    def start_plan(self) -> Starts:
+        return read_starts(Entry.of(self.config["start"], MANIFEST), list(self.games.values()))
+
+    def starts(self, game: str | None = None) -> Floats:
+        """A game's starts, one a row. The default is the first game."""
+        size = self.games[game or next(iter(self.games))].size
+        return self.start_plan.all(size, self.config["seed"])
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """The runs of one algorithm on one game. A run that ended early is padded with NaN."""
+
+    runs: list[dict[str, Any]]  # their entries in the summary
+    points: Floats  # (runs, points, variables)
+    steps: NDArray[np.int64]  # (runs, points): the index of each iterate
+    evaluations: Floats  # (runs, points): gradient evaluations spent by then
+
+
+@dataclass(frozen=True)
+class Results(Outline):
+    directory: Path
+    manifest: dict[str, Any]
+    summary: list[dict[str, Any]]  # `runs` or `cells`, as --json prints them
+
+    def __repr__(self) -> str:
+        return f"<Results of a {self.command}: {len(self.summary)} {ROWS[self.command]} in {self.directory}>"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"directory": str(self.directory), ROWS[self.command]: self.summary}
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, str], list[int]]:
+        """The summary's entries for each game and algorithm."""
+        pairs: dict[tuple[str, str], list[int]] = {}
+        for i, row in enumerate(self.summary):
+            pairs.setdefault((row["game"], row["algorithm"]), []).append(i)
+        return pairs
+
+    def trajectories(self, algorithm: str | None = None, game: str | None = None) -> Trajectories:
+        """A run's arrays, by label. The defaults are the first algorithm and the first game."""
+        matches = [
+            (i, rows)
+            for i, ((g, a), rows) in enumerate(self.pairs.items())
+            if game in (None, g) and algorithm in (None, a)
+        ]
+        if self.command != "run" or not matches:
+            raise InputError(f"{self.directory} holds no such trajectories")
+        number, rows = matches[0]
+        with self._arrays() as arrays:
+            points, last = arrays[f"points_{number}"], arrays[f"steps_{number}"]
+            evaluations = np.broadcast_to(arrays[f"evaluations_{number}"], points.shape[:2])
+        steps = np.minimum(np.arange(points.shape[1]) * self.config["record_every"], last[:, None])
+        return Trajectories([self.summary[i] for i in rows], points, steps, evaluations)
+
+    def outcomes(self, cell: int = 0) -> dict[str, NDArray[Any]]:
+        """A sweep's `outcome`, `detail`, `step` and `attractor` for each start of one cell."""
+        if self.command != "sweep":
+            raise InputError(f"{self.directory} holds a run; its outcomes are in `summary`")
+        arrays = self._sweep_arrays
+        begin, end = arrays["offsets"][:-1][cell], arrays["offsets"][1:][cell]
+        return {name: arrays[name][begin:end] for name in ("outcome", "detail", "step", "attractor")}
+
+    def orbits(self, cell: int) -> list[Floats]:
+        """Points along the cycles of a sweep's cell, where they were kept."""
+        arrays = self._sweep_arrays
+        return list(arrays["orbits"][arrays["orbit_cells"] == cell])
+
+    def check(self) -> None:
+        """Reads every stored byte, and raises InputError if any is damaged."""
+        with _reading(self.directory / TABLE):
+            (self.directory / TABLE).stat()
+        with self._arrays() as arrays:
+            if damaged := arrays.zip.testzip():
+                raise zipfile.BadZipFile(damaged)
+
+    @cached_property
+    def _sweep_arrays(self) -> dict[str, NDArray[Any]]:
+        names = ("offsets", "outcome", "detail", "step", "attractor", "orbits", "orbit_cells")
+        with self._arrays() as arrays:
+            found = {name: arrays[name] for name in names}
+            if np.diff(found["offsets"]).tolist() != [cell["starts"] for cell in self.summary]:
+                raise ValueError("it does not match the summary")
+        return found
+
+    @contextmanager
+    def _arrays(self) -> Iterator[Any]:
+        path = self.directory / ARRAYS[self.command]
+        with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            yield arrays
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: this file is missing; run the config again") from None
+    except (ValueError, LookupError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path}: this file is damaged; run the config again") from None
+
+
+def read_manifest(directory: Path) -> dict[str, Any]:
+    with _reading(directory / MANIFEST):
+        manifest: dict[str, Any] = json.loads((directory / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"{directory}: these results have format {manifest['format']}, newer than this "
+                f"gamecli reads ({FORMAT}); upgrade gamecli"
+            )
+        if not all(isinstance(manifest[key], kind) for key, kind in _MANIFEST_KEYS.items()):
+            raise TypeError
+    return manifest
+
+
+def load(directory: str | Path) -> Results:
+    """The finished results of a run or a sweep."""
+    directory = Path(directory)
+    if not directory.is_dir():
+        raise InputError(f"{directory}: there is no such folder; give one that run or sweep wrote")
+    if not (directory / MANIFEST).exists():
+        raise InputError(f"{directory}: it has no {MANIFEST}; give a folder that run or sweep wrote")
+    manifest = read_manifest(directory)
+    if not manifest["complete"]:
+        raise InputError(f"{directory}: these results are unfinished; run the same command again")
+    command = manifest["command"]
+    with _reading(directory / SUMMARY):
+        summary = json.loads((directory / SUMMARY).read_bytes())[ROWS[command]]
+        if not all(row.keys() >= _ROW_KEYS[command] for row in summary):
+            raise KeyError
+        if command == "run" and not {row["outcome"] for row in summary} <= {*Outcome.__members__}:
+            raise KeyError
+    results = Results(command, manifest["config"], directory, manifest, summary)
+    with _reading(directory / MANIFEST):
+        _ = results.games, results.axes, results.start_plan, results.config["record_every"]
+        if not all(g in results.games and a in results.algorithms for g, a in results.pairs):
+            raise KeyError
+    return results
