@@ -1,1 +1,62 @@
-"""A command-line lab for learning dynamics in differentiable games."""
+"""A command-line lab for learning dynamics in differentiable games.
+
+For notebooks: `run`, `sweep`, `load` and `figure`. For plugins: `rule`, and the functions that a
+rule computes with. They load on first use, so that `gamecli --help` starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gamecli.errors import InputError, MachineError
+from gamecli.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from gamecli.algorithms.rule import rule
+    from gamecli.api import figure, load, run, sweep
+    from gamecli.programs.vectors import (
+        cos,
+        exp,
+        join,
+        log,
+        maximum,
+        minimum,
+        norm,
+        sign,
+        sin,
+        solve,
+        sqrt,
+        tanh,
+        where,
+    )
+
+__all__ = [
+    "InputError",
+    "MachineError",
+    "__version__",
+    "cos",
+    "exp",
+    "figure",
+    "join",
+    "load",
+    "log",
+    "maximum",
+    "minimum",
+    "norm",
+    "rule",
+    "run",
+    "sign",
+    "sin",
+    "solve",
+    "sqrt",
+    "sweep",
+    "tanh",
+    "where",
+]
+
+_HOMES = {"rule": "algorithms.rule", **dict.fromkeys(("figure", "load", "run", "sweep"), "api")}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'gamecli' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"gamecli.{_HOMES.get(name, 'programs.vectors')}"), name)

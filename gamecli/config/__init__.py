@@ -1,6 +1,6 @@
 """YAML to a validated, frozen experiment."""
 
 from gamecli.config.experiment import Cell, Command, Experiment
-from gamecli.config.load import bundled_configs, load
+from gamecli.config.load import load
 
-__all__ = ["Cell", "Command", "Experiment", "bundled_configs", "load"]
+__all__ = ["Cell", "Command", "Experiment", "load"]

@@ -8,6 +8,7 @@ from gamecli.algorithms import Algorithm, Update
 from gamecli.config.axes import Axis
 from gamecli.config.figures import FigureOptions
 from gamecli.config.starts import Starts
+from gamecli.documents import Entry
 from gamecli.games import Game
 
 Command: TypeAlias = Literal["run", "sweep", "verify"]
@@ -44,6 +45,6 @@ class Experiment:
     record_every: int
     region: list[tuple[float, float]]
     scorecard: bool
-    figures: list[FigureOptions]
+    figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors
     resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures
     plugins: dict[str, str]  # the hash of the source of each plugin rule in use

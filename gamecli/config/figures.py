@@ -1,7 +1,72 @@
 """The options of one figure: an entry of `figures`, or the flags of `gamecli plot`."""
 
-from gamecli.documents.types import Record
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from gamecli import limits
+from gamecli.documents import Entry
+from gamecli.documents.types import (
+    ANY_CASE,
+    Count,
+    Interval,
+    Label,
+    Name,
+    Natural,
+    Number,
+    Pair,
+    Record,
+    at_most,
+    one_or_more,
+)
+
+Kind: TypeAlias = Literal[
+    "trajectories", "curves", "surface", "animation", "basins", "shares", "phase", "scorecard"
+]
+Quantity: TypeAlias = Literal["losses", "norm", "distance"]
+_Outcome: TypeAlias = Literal["converged", "cycle", "diverged", "failed", "undecided"]
+
+
+def _size(value: Any) -> Any:
+    return value.lower().split("x") if isinstance(value, str) else value
+
+
+def _fits(size: tuple[float, float]) -> tuple[float, float]:
+    if not all(1.5 <= side <= 60 for side in size):
+        raise ValueError("give a width and a height from 1.5 to 60 inches")
+    return size
 
 
 class FigureOptions(Record):
-    kind: str | None = None
+    kind: Annotated[Kind, ANY_CASE] | None = None
+    name: Label | None = None
+    title: Label | None = None
+    format: Annotated[list[Annotated[Literal["png", "pdf", "svg"], ANY_CASE]], one_or_more] = [
+        "png"
+    ]  # noqa: RUF012
+    size: Annotated[Pair, BeforeValidator(_size), AfterValidator(_fits)] | None = None
+    dpi: Annotated[Count, Field(ge=30, le=1200)] | None = None
+    style: str | None = None
+    games: Annotated[list[str], one_or_more] | None = None
+    algorithms: Annotated[list[str], one_or_more] | None = None
+    xlim: Interval | None = None
+    ylim: Interval | None = None
+    skip: Natural = 0
+    variables: Annotated[list[Name], Field(min_length=2, max_length=2)] | None = None
+    layout: Annotated[Literal["panels", "overlay"], ANY_CASE] = "panels"
+    background: Annotated[Literal["none", "field", "contours"], ANY_CASE] | None = None
+    critical: bool = True
+    quantity: Annotated[list[Annotated[Quantity, ANY_CASE]], one_or_more] | None = None
+    point: list[Number] | None = None
+    against: Annotated[Literal["steps", "evaluations"], ANY_CASE] = "steps"
+    log: bool | None = None
+    frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60
+    axes: Annotated[list[str], one_or_more] | None = None
+    outcome: Annotated[_Outcome, ANY_CASE] | None = None
+
+
+def read_figure(entry: Entry) -> FigureOptions:
+    """An entry may be just its kind."""
+    if isinstance(entry.value, str):
+        entry = Entry({"kind": entry}, entry.place, entry.key)
+    return entry.read(FigureOptions)

@@ -8,11 +8,12 @@ from typing import Any
 
 from gamecli import limits
 from gamecli.algorithms import built_in
+from gamecli.bundled import bundled_configs
 from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
 from gamecli.config.axes import Axis, read_axis
 from gamecli.config.cells import Expansion
 from gamecli.config.experiment import Cell, Command, Experiment
-from gamecli.config.figures import FigureOptions
+from gamecli.config.figures import read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
 from gamecli.config.settings import Setting, Vocabulary, assign, read_assignment
@@ -21,10 +22,6 @@ from gamecli.documents import Entry, canonical, read_file
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
 from gamecli.errors import InputError, unknown
 from gamecli.games import Definition, Game, read_game
-
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the configs inside the package, and a checkout beside it.
-_BUNDLED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
 
@@ -42,13 +39,6 @@ class Scalars(Record):
 
 
 KEYS = ("game", "algorithm", *_DEFAULTS, "start", "sweep", "figures", *Scalars.model_fields)
-
-
-def bundled_configs() -> dict[str, Path]:
-    paths = sorted(
-        _BUNDLED.glob("*.yaml"), key=lambda p: (p.stem.rstrip("0123456789"), len(p.stem), p)
-    )
-    return {path.stem: path for path in paths}
 
 
 def load(
@@ -105,6 +95,7 @@ def load(
         cells = [cell for cell in cells if cell.update]
         with fields.get("iterations", document).blamed():
             _check_record(cells, starts, scalars.record_every)
+    figures = fields["figures"].items() if "figures" in fields else []
     return Experiment(
         name=name,
         command=command,
@@ -116,9 +107,7 @@ def load(
         record_every=scalars.record_every,
         region=scalars.region,
         scorecard=scalars.scorecard,
-        figures=[e.read(FigureOptions) for e in fields["figures"].items()]
-        if "figures" in fields
-        else [],
+        figures=[(read_figure(entry), entry) for entry in figures],
         resolved={
             "game": [{"label": game.label, **game.definition} for game in games],
             "algorithm": algorithms,

@@ -81,6 +81,8 @@ def at_most(limit: limits.Limit) -> AfterValidator:
 # YAML editors take 1e-3 for text, and a number may be a formula such as 1/3.
 _NUMERIC = WithJsonSchema({"type": ["number", "string"]})
 ANY_CASE = BeforeValidator(lambda value: canonical(value) if isinstance(value, str) else value)
+# One item may be written without the brackets of a list.
+one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
 Number = Annotated[float, BeforeValidator(_number), _NUMERIC]
 Positive = Annotated[Number, Field(gt=0), _NUMERIC]

@@ -96,7 +96,9 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
     z = shown = rows.add(game.z, update.next_z, game.z)
     if average:
         next_mean = earlier_mean + (update.next_z - earlier_mean) / (next_index + 1)
-        shown = rows.add(mean, where(search.stop, earlier_mean, next_mean) if search else next_mean, game.z)
+        shown = rows.add(
+            mean, where(search.stop, earlier_mean, next_mean) if search else next_mean, game.z
+        )
     memory = rows.add(update.memory, update.next_memory, update.first_memory)
     alive = functools.reduce(operator.and_, (make("finite", value) for value in rows.next))
     k = rows.add(STEP, STEP + 1, ZERO).start

@@ -147,6 +147,8 @@ def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
     """The engine for jobs of (dynamics, lanes, most steps): Numba when compiling repays itself."""
     jobs = list(jobs)
     interpreting = sum(_seconds_per_step("numpy", d, lanes) * steps for d, lanes, steps in jobs)
-    compiling = 1 + sum(0.2 + 3e-4 * len(step.instructions) for step in {d.step for d, _, _ in jobs})
+    compiling = 1 + sum(
+        0.2 + 3e-4 * len(step.instructions) for step in {d.step for d, _, _ in jobs}
+    )
     # Most runs are decided long before their last step.
     return "numba" if interpreting / 2 > compiling else "numpy"

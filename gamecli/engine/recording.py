@@ -38,7 +38,9 @@ def record_paths(
     for done in range(0, samples, at_once):
         record = engine.record(lanes, min(at_once, samples - done), stride)
         if ticks is None:
-            points[:, done + 1 : done + 1 + len(record)] = record[:, dynamics.shown].transpose(2, 0, 1)
+            points[:, done + 1 : done + 1 + len(record)] = record[:, dynamics.shown].transpose(
+                2, 0, 1
+            )
         else:
             # The index steps back after a rejection, and the later point overwrites the earlier.
             position, between = np.divmod(record[:, dynamics.index].astype(int), every)

@@ -29,7 +29,10 @@ def evidence(attractors: Attractors, row: int) -> dict[str, Any]:
     """The JSON fields of one attractor, or of none when `row` is -1."""
     fields = dict.fromkeys(("limit", "critical", "period", "extent"))
     if row >= 0 and np.isnan(attractors.period[row]):
-        fields |= {"limit": attractors.low[row].tolist(), "critical": bool(attractors.critical[row])}
+        fields |= {
+            "limit": attractors.low[row].tolist(),
+            "critical": bool(attractors.critical[row]),
+        }
     elif row >= 0:
         extent = np.column_stack([attractors.low[row], attractors.high[row]]).tolist()
         fields |= {"period": float(attractors.period[row]), "extent": extent}

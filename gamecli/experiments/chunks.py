@@ -91,7 +91,9 @@ def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
     return max(_FEWEST_LANES, lanes)
 
 
-def chunks_of(experiment: Experiment, batch: Batch, engine: EngineName) -> Iterator[tuple[int, Chunk]]:
+def chunks_of(
+    experiment: Experiment, batch: Batch, engine: EngineName
+) -> Iterator[tuple[int, Chunk]]:
     cell = experiment.cells[batch.cells[0]]
     dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
     constants = np.array([experiment.cells[i].constants for i in batch.cells])

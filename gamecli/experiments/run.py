@@ -19,7 +19,18 @@ from gamecli.results import files
 from gamecli.results.folder import Folder
 from gamecli.results.stored import ARRAYS, SUMMARY, TABLE
 
-_SCALARS = ("outcome", "critical", "period", "trend", "cause", "decided_at", "attractor", "steps", "evaluations", "proposals")
+_SCALARS = (
+    "outcome",
+    "critical",
+    "period",
+    "trend",
+    "cause",
+    "decided_at",
+    "attractor",
+    "steps",
+    "evaluations",
+    "proposals",
+)
 
 
 def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
@@ -41,7 +52,11 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
 
 
 def _run_cell(
-    experiment: Experiment, cell: Cell, name: EngineName, advance: Advance, cancelled: threading.Event
+    experiment: Experiment,
+    cell: Cell,
+    name: EngineName,
+    advance: Advance,
+    cancelled: threading.Event,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     dynamics = dynamics_for(cell)
     starts = experiment.starts.all(dynamics.size, experiment.seed)

@@ -26,7 +26,9 @@ def wilson_interval(count: int, total: int) -> list[float]:
     return [centre - radius if count else 0.0, centre + radius if count < total else 1.0]
 
 
-def entry(experiment: Experiment, cell: Cell, fates: Fates) -> tuple[dict[str, Any], NDArray[np.int32]]:
+def entry(
+    experiment: Experiment, cell: Cell, fates: Fates
+) -> tuple[dict[str, Any], NDArray[np.int32]]:
     """The entry, and each start's place in its list of attractors."""
     total = len(fates.outcome)
     tallies = np.bincount(fates.outcome, minlength=len(Outcome)).tolist()
@@ -41,8 +43,12 @@ def entry(experiment: Experiment, cell: Cell, fates: Fates) -> tuple[dict[str, A
         "starts": total,
         "counts": counts,
         "shares": {name: n / total for name, n in counts.items()} if total else None,
-        "intervals": {k: wilson_interval(n, total) for k, n in counts.items()} if has_intervals else None,
-        "details": {detail.name: details[detail] for detail in Detail if detail and details[detail]},
+        "intervals": {k: wilson_interval(n, total) for k, n in counts.items()}
+        if has_intervals
+        else None,
+        "details": {
+            detail.name: details[detail] for detail in Detail if detail and details[detail]
+        },
         "attractors": attractors,
     }
     if experiment.scorecard:
@@ -75,7 +81,9 @@ def _solved(cell: Cell, fates: Fates) -> int:
     if not (critical := table.critical).any():
         return 0
     game = cell.game.with_parameters(cell.parameters)
-    return int(fates.counts()[critical][is_solution(game, table.low[critical], table.blur[critical])].sum())
+    return int(
+        fates.counts()[critical][is_solution(game, table.low[critical], table.blur[critical])].sum()
+    )
 
 
 def flat(cell: dict[str, Any]) -> dict[str, Any]:

@@ -8,11 +8,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from gamecli import limits
+from gamecli.bundled import by_name
 from gamecli.documents import Entry, read_file
-from gamecli.documents.types import Bounds, Formula, Label, Name, Number, Positive, Record
+from gamecli.documents.types import (
+    Bounds,
+    Formula,
+    Label,
+    Name,
+    Number,
+    Positive,
+    Record,
+    one_or_more,
+)
 from gamecli.errors import unknown
 from gamecli.formulas import count_tokens, identifier, parse
 from gamecli.games.constraints import Ball, Box, Constraint, Simplices
@@ -23,14 +33,7 @@ from gamecli.programs.vectors import Vector, symbols, vector
 
 _CATALOGUE = Path(__file__).with_name("catalogue")
 
-_Player = Annotated[
-    list[Name],
-    Field(min_length=1),
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=str | list[str],
-    ),
-]
+_Player = Annotated[list[Name], Field(min_length=1), one_or_more]
 
 
 class Definition(Record):
@@ -61,8 +64,7 @@ class Definition(Record):
 
 @functools.cache
 def catalogue_names() -> list[str]:
-    names = (path.stem for path in _CATALOGUE.glob("*.yaml"))
-    return sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+    return list(by_name(_CATALOGUE.glob("*.yaml")))
 
 
 @functools.cache

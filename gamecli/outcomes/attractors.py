@@ -13,8 +13,9 @@ from gamecli.programs.numeric import Floats
 
 Indices: TypeAlias = NDArray[np.int64]
 
-# Two orbits are one when each stays this near the other, as a part of their size.
-SAME_ORBIT = 0.015
+# Two orbits are one when each stays this near the other, as a part of their size. An orbit that
+# chatters, or takes coarse steps, may stray further by its roughness.
+SAME_ORBIT, MOST_ROUGHNESS = 0.01, 0.04
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Attractors:
     cell: Indices  # attractors of different cells are never the same
     low: Floats  # (attractors, variables)
     high: Floats
-    blur: Floats  # how far a point's true limit may be
+    blur: Floats  # how far off a limit or an orbit may be, and still be this one
     critical: NDArray[np.bool_]
     period: Floats
     curve: NDArray[Any]  # of arrays
@@ -39,11 +40,15 @@ class Attractors:
         low, high = np.array([o.low for o in orbits]), np.array([o.high for o in orbits])
         periods = np.array([orbit.period for orbit in orbits])
         curves = np.fromiter((orbit.curve for orbit in orbits), dtype=object)
-        return Attractors(cell, low, high, np.zeros(len(cell)), np.zeros(len(cell), bool), periods, curves)
+        size, roughness = (high - low).max(axis=1), np.array([o.roughness for o in orbits])
+        blur = SAME_ORBIT * size + np.minimum(roughness, MOST_ROUGHNESS * size)
+        return Attractors(cell, low, high, blur, np.zeros(len(cell), bool), periods, curves)
 
     @staticmethod
     def none(size: int) -> "Attractors":
-        return Attractors.points(np.empty(0, np.int64), np.empty((0, size)), np.empty(0), np.empty(0, bool))
+        return Attractors.points(
+            np.empty(0, np.int64), np.empty((0, size)), np.empty(0), np.empty(0, bool)
+        )
 
     @staticmethod
     def joined(tables: Sequence["Attractors"]) -> "Attractors":
@@ -64,7 +69,9 @@ class Attractors:
         """For each row, the row that stands for all those that are the same attractor."""
         chosen = np.arange(len(self))
         points = np.flatnonzero(~self.is_cycle)
-        chosen[points] = points[_same_points(self.cell[points], self.low[points], self.blur[points])]
+        chosen[points] = points[
+            _same_points(self.cell[points], self.low[points], self.blur[points])
+        ]
         known: dict[int, list[int]] = defaultdict(list)
         for row in np.flatnonzero(self.is_cycle).tolist():
             chosen[row] = self._same_orbit(row, known[self.cell[row]])
@@ -75,10 +82,10 @@ class Attractors:
     def _same_orbit(self, row: int, others: list[int]) -> int:
         size, low = (self.high[row] - self.low[row]).max(), self.low[row]
         apart = np.maximum(abs(self.low[others] - low), abs(self.high[others] - self.high[row]))
-        apart = apart.max(axis=1) / size
-        for i in np.argsort(apart, kind="stable")[: min(4, np.sum(apart <= SAME_ORBIT))]:
+        apart, tolerance = apart.max(axis=1) / size, self.blur[row] / size
+        for i in np.argsort(apart, kind="stable")[: min(4, np.sum(apart <= tolerance))]:
             a, b = ((self.curve[j] - low) / size for j in (row, others[i]))
-            if max(_furthest(a, b), _furthest(b, a)) <= SAME_ORBIT:
+            if max(_furthest(a, b), _furthest(b, a)) <= tolerance:
                 return others[i]
         return row
 

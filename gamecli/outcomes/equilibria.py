@@ -21,7 +21,9 @@ def _project(game: Game, points: Floats) -> Floats:
     return game.evaluate(game.project(game.z), points)
 
 
-def _no_player_gains(game: Game, points: Floats, hessians: Floats, reach: Floats, blur: Floats) -> Mask:
+def _no_player_gains(
+    game: Game, points: Floats, hessians: Floats, reach: Floats, blur: Floats
+) -> Mask:
     """After a small move along any axis or principal direction, the mover wants to move back."""
     holds = np.ones(len(points), bool)
     slack = 10 * blur * abs(hessians).max(axis=(1, 2)) * reach[:, 0]

@@ -68,7 +68,9 @@ class Fates:
         """Some lanes, whose attractors are the rows from `first` up to `last`."""
         attractor = np.maximum(self.attractor[lanes] - np.int32(first), -1)
         attractors = self.attractors[np.arange(first, last)]
-        return Fates(self.outcome[lanes], self.detail[lanes], self.step[lanes], attractor, attractors)
+        return Fates(
+            self.outcome[lanes], self.detail[lanes], self.step[lanes], attractor, attractors
+        )
 
     def counts(self) -> Indices:
         """How many lanes reached each attractor."""

@@ -50,7 +50,9 @@ def _trace_step(dynamics: Dynamics, lanes: Floats) -> tuple[list[Any], list[Any]
     """A rule's first memory may be at fault before any step is taken."""
     start = np.vstack([lanes[dynamics.z], lanes[dynamics.changing :]])
     blames = _trace_blame(dynamics.begin, start, [])[1]
-    first = [blames[i] * ~np.isfinite(row) for i, row in zip(dynamics.begin.outputs, lanes, strict=False)]
+    first = [
+        blames[i] * ~np.isfinite(row) for i, row in zip(dynamics.begin.outputs, lanes, strict=False)
+    ]
     return _trace_blame(dynamics.step, lanes, first)
 
 

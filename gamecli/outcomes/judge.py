@@ -77,14 +77,23 @@ class Judge:
             self.final[:, ids], self.travel[:, ids] = lanes, whole.span
             if not running.any():
                 return
-            lanes, ids, whole, done = lanes.compress(running, axis=1), ids[running], whole.only(running), end
+            lanes, ids, whole, done = (
+                lanes.compress(running, axis=1),
+                ids[running],
+                whole.only(running),
+                end,
+            )
 
     def _halt(self, lanes: Floats, ids: Indices, end: int) -> Mask:
         """Lanes that met their own stopping rule, or could not take a finite step."""
         dynamics = self.dynamics
-        stopped = np.zeros(len(ids), bool) if dynamics.stopped is None else lanes[dynamics.stopped] > 0
+        stopped = (
+            np.zeros(len(ids), bool) if dynamics.stopped is None else lanes[dynamics.stopped] > 0
+        )
         broken = (lanes[dynamics.k] < end) & ~stopped
-        record_halts(self.engine, self.fates, ids[broken], lanes[:, broken], self.start[:, ids[broken]])
+        record_halts(
+            self.engine, self.fates, ids[broken], lanes[:, broken], self.start[:, ids[broken]]
+        )
         if stopped.any():
             ended = lanes[:, stopped]
             limits = ended[dynamics.shown]
@@ -104,7 +113,9 @@ class Judge:
         real = critical | (pull > 100 * evidence.noise[resting]) | (pull == 0)
         resting = resting.copy()
         resting[resting] = real
-        points = Attractors.points(self.cells[ids[resting]], limits.T[real], blur[real], critical[real])
+        points = Attractors.points(
+            self.cells[ids[resting]], limits.T[real], blur[real], critical[real]
+        )
         self.fates.settle(ids[resting], points)
         return resting
 

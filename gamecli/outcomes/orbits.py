@@ -35,6 +35,7 @@ class Orbit:
     high: Floats
     mean: Floats  # over time
     blur: float  # of the mean
+    roughness: float  # the sharpest change from one step to the next
 
 
 def find_orbit(path: Floats, is_last_chance: bool) -> Orbit | None:
@@ -64,6 +65,7 @@ def find_orbit(path: Floats, is_last_chance: bool) -> Orbit | None:
         high=recent.max(axis=0),
         mean=origin + scale * mean,
         blur=scale * (blur + 1e-6),
+        roughness=abs(np.diff(path[-len(recent) - 2 :], 2, axis=0)).max(),
     )
 
 
@@ -73,12 +75,18 @@ def _locked_period(path: Floats, rounding: float) -> int | None:
     for lag in np.flatnonzero(distance <= 2 * CLOSED + rounding)[:3] + 2:
         last, previous = path[-lag:], path[-2 * lag : -lag]
         size = np.ptp(last, axis=0).max()
-        if len(previous) == lag and size > 0.1 and abs(last - previous).max() <= CLOSED * size + rounding:
+        if (
+            len(previous) == lag
+            and size > 0.1
+            and abs(last - previous).max() <= CLOSED * size + rounding
+        ):
             return int(lag)
     return None
 
 
-def _settled_laps(path: Floats, rounding: float, lenient: bool) -> tuple[float, Floats, float] | None:
+def _settled_laps(
+    path: Floats, rounding: float, lenient: bool
+) -> tuple[float, Floats, float] | None:
     """The period, the mean and the scatter of the returns, if these have settled."""
     crossings = _crossing_times(path)
     # An orbit may pass the section more than once before it closes.
@@ -104,7 +112,11 @@ def _settled_laps(path: Floats, rounding: float, lenient: bool) -> tuple[float, 
             or _are_scattering(returns / size, path[-span:] / size, period, lenient)
         ):
             sums = _interpolate(np.cumsum(path, axis=0), late[[0, -1]])
-            return float(period), (sums[1] - sums[0]) / (late[-1] - late[0]), gaps[-len(late) :].max()
+            return (
+                float(period),
+                (sums[1] - sums[0]) / (late[-1] - late[0]),
+                gaps[-len(late) :].max(),
+            )
         if is_regular and gaps[-2] <= min(LARGE_JITTER, SETTLING + _bend(path[-span:] / size)):
             return None
     return None

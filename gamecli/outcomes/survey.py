@@ -57,7 +57,9 @@ class _Shortcut:
                 return
             places = (np.arange(_PILOTS) + 1 + attempt * _PILOTS) * _GOLDEN % 1
             pilots = np.concatenate([ids[(places * len(ids)).astype(int)] for ids in crowds])
-            judge = Judge(self.engine, self.budget, self.lanes.take(pilots, axis=1), self.cells[pilots])
+            judge = Judge(
+                self.engine, self.budget, self.lanes.take(pilots, axis=1), self.cells[pilots]
+            )
             found = judge.run().grouped()
             crowds = [
                 ids
@@ -71,8 +73,13 @@ class _Shortcut:
         for row in np.unique(found.attractor[pilots]):
             if row < 0 or (np.isnan(found.attractors.period[row]) and len(ids) < _LANES_FOR_POINTS):
                 continue
-            attractor, arrivals = found.attractors[row[None]], pilots[found.attractor[pilots] == row]
-            nearest = arrivals[[judge.travel[self.engine.dynamics.z, arrivals].max(axis=0).argmin()]]
+            attractor, arrivals = (
+                found.attractors[row[None]],
+                pilots[found.attractor[pilots] == row],
+            )
+            nearest = arrivals[
+                [judge.travel[self.engine.dynamics.z, arrivals].max(axis=0).argmin()]
+            ]
             steps = int(found.step[arrivals].max())
             lane, travel = judge.final[:, nearest], judge.travel[:, nearest]
             if catchment := catchment_of(self.engine, attractor, lane, travel, steps):

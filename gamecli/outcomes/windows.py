@@ -85,13 +85,17 @@ class Evidence:
         """How far the true limit of a lane at rest may be from its iterate."""
         z = self.dynamics.z
         return np.asarray(
-            10 * self.size + 1e-11 * size_of(self.later.high[z]) + 1e-9 * size_of(self.whole.span[z])
+            10 * self.size
+            + 1e-11 * size_of(self.later.high[z])
+            + 1e-9 * size_of(self.whole.span[z])
         )
 
     def is_steady(self) -> Mask:
         """The iterate covers the same ground twice, so its path is worth a look for a cycle."""
         z, earlier, later = self.dynamics.z, self.earlier, self.later
-        shift = np.maximum(size_of((later.low - earlier.low)[z]), size_of((later.high - earlier.high)[z]))
+        shift = np.maximum(
+            size_of((later.low - earlier.low)[z]), size_of((later.high - earlier.high)[z])
+        )
         swelling = (later.span > 1.5 * earlier.span + self.rounding)[z].any(axis=0)
         return np.asarray((shift <= 0.05 * self.size) & (self.size > 100 * self.noise) & ~swelling)
 

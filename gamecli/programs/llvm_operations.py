@@ -78,7 +78,9 @@ class Operations:
         """A function of the C maths library, lane by lane."""
         function, result = self.declare(name, _DOUBLE, len(args)), self.splat(0.0)
         for lane in map(_LANE, range(self.width)):
-            value = self.builder.call(function, [self.builder.extract_element(a, lane) for a in args])
+            value = self.builder.call(
+                function, [self.builder.extract_element(a, lane) for a in args]
+            )
             result = self.builder.insert_element(result, value, lane)
         return result
 

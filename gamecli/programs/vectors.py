@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from gamecli.programs import linear, nodes
 from gamecli.programs.nodes import Node, lift
 
-
 Vector: TypeAlias = NDArray[Any]  # of nodes
 
 

@@ -35,6 +35,12 @@ def atomically(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def make_folder(path: Path) -> None:
+    if any(place.is_file() for place in (path, *path.parents)):
+        raise InputError(f"{path}: a file is in the way; give --out a folder")
+    path.mkdir(parents=True, exist_ok=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as file:
         file.write(text.encode())
@@ -65,7 +71,7 @@ def _as_text(value: Any) -> Any:
 
 def slug(text: str) -> str:
     """Text as one safe part of a file name."""
-    return re.sub(r"[^\w]+(?<![.-])|[^\w]{2,}", "-", text).strip("-.")[:50] or "x"
+    return re.sub(r"\W+", "-", text)[:50].strip("-") or "x"
 
 
 def is_signed(path: Path) -> bool:

@@ -65,11 +65,9 @@ class Folder:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> Iterator[None]:
     """Makes the folder, and holds it. The system frees the lock if the process dies."""
-    if any(place.is_file() for place in (path, *path.parents)):
-        raise InputError(f"{path}: a file is in the way; give --out a folder")
-    path.mkdir(parents=True, exist_ok=True)
+    files.make_folder(path)
     try:
         lock = FileLock(path / ".gamecli-lock").acquire(timeout=_SECONDS_TO_WAIT)
     except Timeout:
@@ -91,7 +89,7 @@ def claim(
     wanted = _manifest(experiment, engine)
     if not force:
         _earlier_manifest(path, wanted)  # refuse before even a lock is left in the folder
-    with locked(path):
+    with _locked(path):
         earlier = None if force else _earlier_manifest(path, wanted)
         for partial in path.glob(f".*{files.PARTIAL}"):
             partial.unlink(missing_ok=True)
@@ -111,7 +109,7 @@ def claim(
 
 
 def _manifest(experiment: Experiment, engine: str) -> dict[str, Any]:
-    figures = [figure.model_dump(mode="json", exclude_defaults=True) for figure in experiment.figures]
+    figures = [f.model_dump(mode="json", exclude_defaults=True) for f, _ in experiment.figures]
     return {
         "format": FORMAT,
         "complete": False,

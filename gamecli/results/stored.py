@@ -114,7 +114,9 @@ class Results(Outline):
             raise InputError(f"{self.directory} holds a run; its outcomes are in `summary`")
         arrays = self._sweep_arrays
         begin, end = arrays["offsets"][:-1][cell], arrays["offsets"][1:][cell]
-        return {name: arrays[name][begin:end] for name in ("outcome", "detail", "step", "attractor")}
+        return {
+            name: arrays[name][begin:end] for name in ("outcome", "detail", "step", "attractor")
+        }
 
     def orbits(self, cell: int) -> list[Floats]:
         """Points along the cycles of a sweep's cell, where they were kept."""
@@ -176,7 +178,9 @@ def load(directory: str | Path) -> Results:
     if not directory.is_dir():
         raise InputError(f"{directory}: there is no such folder; give one that run or sweep wrote")
     if not (directory / MANIFEST).exists():
-        raise InputError(f"{directory}: it has no {MANIFEST}; give a folder that run or sweep wrote")
+        raise InputError(
+            f"{directory}: it has no {MANIFEST}; give a folder that run or sweep wrote"
+        )
     manifest = read_manifest(directory)
     if not manifest["complete"]:
         raise InputError(f"{directory}: these results are unfinished; run the same command again")

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
-
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Repeats, rule
 from gamecli.algorithms.rules import Value
+from gamecli.documents.types import one_or_more
 from gamecli.errors import InputError
 
-_PerPlayer = Annotated[list[Repeats], BeforeValidator(lambda n: n if isinstance(n, list) else [n])]
+_PerPlayer = Annotated[list[Repeats], one_or_more]
 
 
 @rule(aliases=("gda",))

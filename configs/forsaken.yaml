@@ -1,0 +1,7 @@
+# On Forsaken only an adaptive rate gets past the cycles
+game: forsaken
+algorithm: [eg, {name: fbf, ratio: 0.5}, eg_adaptive]
+alpha: 0.08
+iterations: 200
+start: [[1, -0.8], [0.5, 0.5]]
+figures: [{kind: trajectories, background: field}]

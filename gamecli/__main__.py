@@ -1,0 +1,3 @@
+from gamecli.cli import main
+
+main(prog_name="gamecli")

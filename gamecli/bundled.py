@@ -1,0 +1,18 @@
+"""The configs that ship with gamecli."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds them inside the package, and a checkout beside it.
+_CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def by_name(paths: Iterable[Path]) -> dict[str, Path]:
+    """Files by their stems, with f2 before f10."""
+    ordered = sorted(paths, key=lambda p: (p.stem.rstrip("0123456789"), len(p.stem), p.stem))
+    return {path.stem: path for path in ordered}
+
+
+def bundled_configs() -> dict[str, Path]:
+    return by_name(_CONFIGS.glob("*.yaml"))

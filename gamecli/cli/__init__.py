@@ -1,0 +1,30 @@
+"""The command line. Commands import what they need when called, so `--help` starts at once."""
+
+import click
+
+from gamecli.cli import catalogue, compute, plot, reproduce, verify
+from gamecli.cli.exits import Program
+from gamecli.version import VERSION
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="gamecli")
+def main() -> None:
+    """A lab for learning dynamics in differentiable games.
+
+    \b
+    Example:
+      gamecli run letcher-zero-sum
+    """
+
+
+for command in (
+    compute.run,
+    compute.sweep,
+    plot.plot,
+    verify.verify,
+    reproduce.reproduce,
+    catalogue.list_,
+    catalogue.schema,
+):
+    main.add_command(command)

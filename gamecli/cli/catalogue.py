@@ -1,0 +1,64 @@
+"""`gamecli list` and `gamecli schema`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gamecli.bundled import bundled_configs
+from gamecli.cli import options, terminal
+
+
+@click.command("list")
+@options.plugin
+@options.json
+def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
+    """Show the games, algorithms and bundled configs.
+
+    \b
+    Example:
+      gamecli list --plugin my_rule.py
+    """
+    from gamecli.algorithms import built_in
+    from gamecli.games import catalogue_game, catalogue_names
+
+    games = [catalogue_game(name) for name in catalogue_names()]
+    listing: dict[str, list[dict[str, Any]]] = {
+        "games": [
+            {"name": game.label, "variables": game.size, "parameters": game.parameters}
+            | {key: game.definition[key] for key in ("about", "source")}
+            for game in games
+        ],
+        "algorithms": [
+            {"name": r.name, "aliases": r.aliases, "about": r.summary, "options": list(r.keywords)}
+            for r in built_in().with_plugins(plugins).rules
+        ],
+        "configs": [
+            {"name": name, "about": path.read_text("utf-8").partition("\n")[0].lstrip("# ")}
+            for name, path in bundled_configs().items()
+        ],
+    }
+    if as_json:
+        terminal.print_json(listing)
+        return
+    for section, entries in listing.items():
+        rows = [[section.capitalize(), ""]]
+        for entry in entries:
+            names = ", ".join([entry["name"], *entry.get("aliases", ())])
+            settings = ", ".join(entry.get("parameters") or entry.get("options") or ())
+            rows.append([f"  {names}", entry["about"] + f" [{settings}]" * bool(settings)])
+        terminal.print_table(rows)
+
+
+@click.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for editors.
+
+    \b
+    Example:
+      gamecli schema > gamecli.schema.json
+    """
+    from gamecli.config.schema import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=2))

@@ -1,0 +1,84 @@
+"""`gamecli run` and `gamecli sweep`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from gamecli.cli import options, terminal
+
+
+def _flags(command: Callable[..., None]) -> Callable[..., None]:
+    shared = (
+        click.argument("config", shell_complete=options.complete_config),
+        *(options.set_, options.plugin, options.out, options.force, options.json),
+        *(options.quiet, options.no_figures, options.engine, options.jobs),
+    )
+    for flag in reversed(shared):
+        command = flag(command)
+    return command
+
+
+@click.command()
+@_flags
+def run(**flags: Any) -> None:
+    """Record and judge every game x algorithm x start.
+
+    CONFIG is a YAML file, or a bundled name from `gamecli list`.
+
+    \b
+    Example:
+      gamecli run letcher-market --set algorithm=[gd,sos] --set alpha=0.02
+    """
+    _compute("run", **flags)
+
+
+@click.command()
+@_flags
+@click.option("--scheduler", metavar="ADDRESS", help="Send the work to a dask scheduler.")
+def sweep(**flags: Any) -> None:
+    """Map outcomes over many starts and settings.
+
+    CONFIG is a YAML file, or a bundled name from `gamecli list`. After an interruption, the same
+    command resumes.
+
+    \b
+    Example:
+      gamecli sweep letcher-market --set "start={grid: 256, range: [-4, 4]}"
+    """
+    _compute("sweep", **flags)
+
+
+def _compute(
+    command: Literal["run", "sweep"],
+    config: str,
+    assignments: tuple[str, ...],
+    plugins: tuple[Path, ...],
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    quiet: bool,
+    no_figures: bool,
+    **resources: Any,
+) -> None:
+    from gamecli.cli.summaries import print_summary
+    from gamecli.config import load
+    from gamecli.experiments import Resources, execute
+    from gamecli.results.folder import default_directory
+
+    experiment = load(config, command, assignments, plugins)
+    job = (experiment, out or default_directory(experiment), Resources(**resources), force)
+    figures: list[Path] = []
+    if no_figures:
+        results = execute(*job, terminal.progress(quiet))
+    else:
+        from gamecli.figures.publish import publish
+
+        results, figures = publish(*job, terminal.progress(quiet))
+    if as_json:
+        terminal.print_json(results.as_json())
+    else:
+        print_summary(results)
+    drawn = f" ({', '.join(path.name for path in figures)})" if figures else ""
+    terminal.tell(f"Results are in {results.directory}{drawn}", quiet)

@@ -1,0 +1,55 @@
+"""Every fault ends with one line on stderr and its exit status."""
+
+import contextlib
+import errno
+import io
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from gamecli.errors import InputError, MachineError
+
+_INTERRUPTED = 130
+_REMEDIES = {
+    errno.ENOSPC: "free some space, and the same command goes on",
+    errno.EDQUOT: "free some space, and the same command goes on",
+    errno.EACCES: "choose a folder that you can write to, with --out",
+    errno.EROFS: "choose a folder that you can write to, with --out",
+}
+
+
+class Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            _leave(2, f"error: {error}")
+        except MachineError as error:
+            _leave(1, f"error: {error}")
+        except KeyboardInterrupt:
+            _leave(_INTERRUPTED, "interrupted; finished work is kept, and the same command goes on")
+        except MemoryError:
+            _leave(1, "error: out of memory; use fewer starts, or raise `record_every`")
+        except OSError as error:
+            if error.filename is None:
+                # Python flushes stdout as it exits, and would report the same fault again.
+                with contextlib.suppress(OSError):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                _leave(1, "error: stdout was closed early; stored results are whole")
+            parts = [error.filename, error.strerror or str(error)]
+            remedy = _REMEDIES.get(error.errno or 0, "stored results are whole")
+            _leave(1, f"error: {': '.join(str(part) for part in parts if part)}; {remedy}")
+
+
+def _leave(status: int, message: str) -> NoReturn:
+    with contextlib.suppress(OSError):
+        click.echo(" ".join(message.splitlines()), err=True)
+    sys.exit(status)

@@ -1,0 +1,49 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from gamecli.bundled import bundled_configs
+
+
+def complete_config(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    names = [CompletionItem(name) for name in bundled_configs() if typed and name.startswith(typed)]
+    return names or [CompletionItem(typed, type="file")]
+
+
+set_ = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change the config; repeatable. Keys may be dotted, as in game.sigma.",
+)
+plugin = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE.py",
+    help="Load your own rules from a Python file.",
+)
+out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Where to write.")
+force = click.option(
+    "--force", is_flag=True, help="Work afresh, and overwrite whatever is in the way."
+)
+json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no messages.")
+no_figures = click.option("--no-figures", is_flag=True, help="Draw nothing.")
+engine = click.option(
+    "--engine",
+    type=click.Choice(["numpy", "numba"], case_sensitive=False),
+    help="The default is numpy for small jobs and numba for large ones.",
+)
+jobs = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Threads; the default is every core.",
+)

@@ -1,0 +1,111 @@
+"""`gamecli plot`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gamecli.cli import options, terminal
+from gamecli.errors import InputError
+
+_LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantity", "point", "axes")
+_IMAGES = (".png", ".pdf", ".svg", ".gif")
+
+
+@click.command()
+@click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--kind",
+    metavar="KIND",
+    help="For a run: trajectories, curves, surface or animation. "
+    "For a sweep: basins, shares, phase or scorecard.",
+)
+@click.option("--format", metavar="LIST", help="Any of png (the default), pdf and svg.")
+@click.option("--name", help="The file's name, without its extension.")
+@click.option("--title", help="The figure's title.")
+@click.option("--size", metavar="WxH", help="In inches, such as 6x4.")
+@click.option("--dpi", metavar="N", help="The default is 150.")
+@click.option("--style", metavar="STYLE", help="A matplotlib style: its name, or a .mplstyle file.")
+@click.option("--games", metavar="LIST", help="The labels of the games to draw.")
+@click.option("--algorithms", metavar="LIST", help="The labels of the algorithms to draw.")
+@click.option("--xlim", metavar="LOW,HIGH", help="Limits of the horizontal axis.")
+@click.option("--ylim", metavar="LOW,HIGH", help="Limits of the vertical axis.")
+@click.option("--skip", metavar="N", help="Leave out the first N steps.")
+@click.option("--variables", metavar="X,Y", help="The two variables of the plane.")
+@click.option("--layout", metavar="LAYOUT", help="panels (the default) or overlay.")
+@click.option("--background", metavar="WHAT", help="field, contours or none.")
+@click.option("--critical/--no-critical", default=None, help="Mark critical points (the default).")
+@click.option("--quantity", metavar="LIST", help="Curves of any of losses, norm and distance.")
+@click.option(
+    "--point", metavar="LIST", help="Where distance is measured to; the origin by default."
+)
+@click.option("--against", metavar="WHAT", help="steps (the default) or evaluations.")
+@click.option("--log/--no-log", default=None, help="A log scale; by default where it helps.")
+@click.option("--frames", metavar="N", help="Frames of an animation; the default is 60.")
+@click.option("--axes", metavar="LIST", help="The sweep's settings to plot against.")
+@click.option("--outcome", metavar="OUTCOME", help="Shade a phase diagram by this one's share.")
+@click.option("--out", type=click.Path(path_type=Path), help="A folder, or one image's file.")
+@click.option("--force", is_flag=True, help="Overwrite files that gamecli did not write.")
+@options.json
+@options.quiet
+def plot(
+    directory: Path, out: Path | None, force: bool, as_json: bool, quiet: bool, **flags: Any
+) -> None:
+    """Draw figures from stored results.
+
+    With no options it redraws the config's figures. Separate a LIST's items with commas.
+
+    \b
+    Example:
+      gamecli plot outputs/paper/gupta-f3 --kind surface --format pdf
+    """
+    from gamecli import figures
+    from gamecli.config.figures import read_figure
+    from gamecli.documents import Entry
+    from gamecli.results import load
+    from gamecli.results.files import check_replaceable, make_folder
+    from gamecli.results.stored import MANIFEST
+
+    results = load(directory)
+    labels = {*results.games, *results.algorithms}
+    given = {
+        key: Entry.of(_items(value, labels) if key in _LISTS else value, f"--{key}")
+        for key, value in flags.items()
+        if value is not None
+    }
+    image = out if out and out.suffix.lower() in _IMAGES and not out.is_dir() else None
+    if image and image.suffix.lower() == ".gif":
+        given.setdefault("kind", Entry("animation", "--out"))
+    elif image:
+        given["format"] = Entry(image.suffix[1:], "--out")
+    named = [] if "kind" in given else results.config.get("figures")
+    entries = [Entry(Entry.of(figure, MANIFEST).fields() | given, "") for figure in named or [{}]]
+    drawings = figures.plan_named(results, [(read_figure(entry), entry) for entry in entries])
+    target = image.parent if image else out or directory
+    if image:
+        if len(drawings) > 1:
+            raise InputError(
+                f"that is {len(drawings)} figures; give --out a folder, or choose a --kind"
+            )
+        drawings = [replace(drawings[0], stem=image.stem)]
+
+    if not force:
+        check_replaceable(target / name for drawing in drawings for name in drawing.filenames)
+    make_folder(target)
+    paths = [str(path) for path in figures.draw(results, drawings, target)]
+    if as_json:
+        terminal.print_json({"directory": str(target), "figures": paths})
+    else:
+        click.echo("\n".join(paths))
+
+
+def _items(text: str, labels: set[str]) -> list[str]:
+    """A list split at its commas, except those inside a label such as `co (alpha=1, gamma=2)`."""
+    pieces, items = text.split(",") if text in labels else text.strip("[]").split(","), []
+    while pieces:
+        known = (n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]).strip() in labels)
+        length = next(known, 1)
+        items.append(",".join(pieces[:length]).strip())
+        pieces = pieces[length:]
+    return items

@@ -1,0 +1,119 @@
+"""Results as tables for the terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from gamecli.cli.terminal import print_table
+from gamecli.outcomes.labels import CAUSES, TRENDS, Detail
+from gamecli.results import Results, wording
+
+_MOST_ATTRACTORS = 6
+_MOST_CELLS = 100
+_RUNS_LISTED_SINGLY = 5
+
+
+def print_summary(results: Results) -> None:
+    if results.command == "run":
+        header = ["game", "algorithm", "start", "runs", "outcome", "evidence", "steps", "final"]
+        print_table([header, *_run_rows(results)])
+    elif results.config["scorecard"]:
+        print_table([["game", "algorithm", *wording.SCORES], *_score_rows(results)])
+        click.echo(
+            "solved: reached a local Nash or minimax point; elsewhere: came to rest at another"
+        )
+    else:
+        header = [
+            "game",
+            "algorithm",
+            "settings",
+            "outcome",
+            "count",
+            "share",
+            "95% interval",
+            "evidence",
+        ]
+        print_table(
+            [header, *(row for cell in results.summary[:_MOST_CELLS] for row in _cell_rows(cell))]
+        )
+        if (more := len(results.summary) - _MOST_CELLS) > 0:
+            click.echo(f"... and {more} more cells in summary.csv")
+
+
+def _evidence(found: dict[str, Any], scale: float) -> str:
+    """For a run, or for a sweep's attractor."""
+    if found.get("others"):
+        return f"{found['others']} other attractors"
+    if found["limit"]:
+        place = wording.point(found["limit"], scale=max(scale, *map(abs, found["limit"])))
+        return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
+    if found["period"]:
+        return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
+    if found["trend"]:
+        return (
+            "neither growing nor shrinking" if found["trend"] == "neither" else str(found["trend"])
+        )
+    return ": ".join(filter(None, [f"at step {found['decided_at']}", found["cause"]]))
+
+
+def _run_rows(results: Results) -> Iterator[list[str]]:
+    for (game, algorithm), numbers in results.pairs.items():
+        runs = [results.summary[i] for i in numbers]
+        scale = max(abs(x) for run in runs for x in run["start"])
+        if len(runs) <= _RUNS_LISTED_SINGLY:
+            for run in runs:
+                start = wording.point(run["start"], 4) * (len(runs) > 1)
+                ending = [str(run["steps"]), wording.point(run["final"], 7)]
+                yield [game, algorithm, start, "", run["outcome"], _evidence(run, scale), *ending]
+            continue
+        groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
+        for run in runs:
+            attractor = min(run["attractor"] or 0, _MOST_ATTRACTORS)
+            groups.setdefault((run["outcome"], attractor, run["trend"], run["cause"]), []).append(
+                run
+            )
+        for (outcome, attractor, _, cause), alike in sorted(groups.items(), key=lambda g: g[0][:2]):
+            if attractor == _MOST_ATTRACTORS:
+                evidence = f"{len({run['attractor'] for run in alike})} other attractors"
+            else:
+                evidence = (
+                    (cause or "")
+                    if outcome in ("diverged", "failed")
+                    else _evidence(alike[0], scale)
+                )
+            yield [game, algorithm, "", str(len(alike)), outcome, evidence, "", ""]
+
+
+def _cell_rows(cell: dict[str, Any]) -> Iterator[list[str]]:
+    names = [cell["game"], cell["algorithm"], wording.settings(cell["settings"])]
+    for outcome, count in cell["counts"].items():
+        if not count:
+            continue
+        interval = (
+            " to ".join(map(wording.share, cell["intervals"][outcome])) if cell["intervals"] else ""
+        )
+        own = [a for a in cell["attractors"] if a["outcome"] == outcome]
+        notes = [
+            _evidence(a, 1) + f" ({a['count']})" * (len(own) > 1) for a in own[:_MOST_ATTRACTORS]
+        ]
+        if rest := own[_MOST_ATTRACTORS:]:
+            notes.append(f"{sum(a.get('others', 1) for a in rest)} other attractors")
+        for name, number in cell["details"].items():
+            if (Detail[name] in TRENDS, outcome) in ((True, "undecided"), (False, "failed")):
+                notes.append(f"{CAUSES.get(Detail[name], name)} ({number})")
+        share = wording.share(cell["shares"][outcome])
+        yield [*names, outcome, str(count), share, interval, notes[0] if notes else ""]
+        yield from ([""] * 7 + [note] for note in notes[1:])
+        names = [""] * 3
+
+
+def _score_rows(results: Results) -> Iterator[list[str]]:
+    for (game, algorithm), numbers in results.pairs.items():
+        scores = wording.scores([results.summary[i] for i in numbers])
+        shown = (
+            [wording.share(s) if s else "-" for s in scores.values()]
+            if scores
+            else ["n/a"] * len(wording.SCORES)
+        )
+        yield [game, algorithm, *shown]

@@ -1,0 +1,6 @@
+"""Stored results to matplotlib figures. Nothing here integrates, or needs a display."""
+
+from gamecli.figures.output import build, draw
+from gamecli.figures.plan import Drawing, plan, plan_named
+
+__all__ = ["Drawing", "build", "draw", "plan", "plan_named"]

@@ -1,0 +1,163 @@
+"""Losses, norm(xi) and distances against steps or gradient evaluations."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from gamecli.config.figures import FigureOptions
+from gamecli.figures.panels import Panels
+from gamecli.figures.plan import Drawing
+from gamecli.figures.plane import recorded
+from gamecli.figures.style import line_styles
+from gamecli.games import Game
+from gamecli.programs.numeric import Floats
+from gamecli.results import Results, Trajectories, wording
+
+_MOST_LOSSES = 6
+_MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
+_COLUMNS = 1500  # more than a panel has pixels
+_EXTREME = 1e100
+
+
+class _Quantity(NamedTuple):
+    name: str
+    of: Callable[[Floats], Floats]
+    is_size: bool  # never negative, so a log scale may suit it
+
+
+class _Curve(NamedTuple):
+    x: Floats
+    mean: Floats
+    band: Floats | None
+    stays: bool  # no run escapes
+
+
+def curves(results: Results, drawing: Drawing) -> Figure:
+    game, options = results.games[drawing.games[0]], drawing.options
+    found, styles = recorded(results, drawing, drawing.algorithms), line_styles(results.algorithms)
+    quantities = _quantities(game, options)
+    columns = min(3, len(quantities)) if len(quantities) != 4 else 2
+    panels = Panels(
+        len(quantities), options, game.label, (3.7 if columns > 1 else 5.5, 2.8), columns
+    )
+    for axes, quantity in zip(panels.axes, quantities, strict=True):
+        drawn = {label: _curve(runs, quantity, options) for label, runs in found.items()}
+        for label, curve in drawn.items():
+            axes.plot(*_outline(curve.x, curve.mean), **styles[label], label=label)
+            if curve.band is not None:
+                colour = styles[label]["color"]
+                axes.fill_between(*_envelope(curve.x, curve.band), color=colour, alpha=0.15, lw=0)
+        _scale(axes, list(drawn.values()), quantity, options)
+        panels.title(axes, quantity.name)
+    panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
+
+    legend: list[tuple[Artist, str]] = [
+        (Line2D([], [], **styles[label]), f"{label}: {wording.fates(runs.runs)}")
+        for label, runs in found.items()
+    ]
+    if (count := max(len(runs.runs) for runs in found.values())) > 1:
+        legend.append((Patch(color="0.5", alpha=0.25, lw=0), f"mean, 10–90% of {count} starts"))
+    panels.legend(legend)
+    return panels.figure
+
+
+def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
+    default = ["distance"] if options.point else ["losses", "norm"][game.losses is None :]
+    point = np.zeros(game.size) if options.point is None else np.array(options.point)
+    losses = (
+        [] if game.losses is None else list(game.losses[: 1 if game.is_minmax else _MOST_LOSSES])
+    )
+
+    def loss(i: int) -> _Quantity:
+        name = "f" if game.is_minmax else f"loss of player {i + 1}"
+        return _Quantity(name, lambda z: game.evaluate([losses[i]], z)[..., 0], False)
+
+    choices = {
+        "losses": [loss(i) for i in range(len(losses))],
+        "norm": [
+            _Quantity(
+                "norm(ξ)", lambda z: np.hypot.reduce(abs(game.evaluate(game.xi, z)), axis=-1), True
+            )
+        ],
+        "distance": [
+            _Quantity(
+                f"distance to {wording.point(list(point), 4)}",
+                lambda z: np.hypot.reduce(abs(z - point), axis=-1),
+                True,
+            )
+        ],
+    }
+    return [quantity for name in options.quantity or default for quantity in choices[name]]
+
+
+def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _Curve:
+    count, length, size = runs.points.shape
+    first = int(np.searchsorted(runs.steps.max(axis=0), options.skip))
+    kept = np.arange(length)[first :: count * length * size // _MOST_NUMBERS + 1]
+    values = quantity.of(runs.points[:, kept])
+    values = np.where(np.isfinite(values), np.clip(values, -_EXTREME, _EXTREME), np.nan)
+    stays = not any(run["outcome"] == "diverged" for run in runs.runs)
+    own_x = (runs.steps if options.against == "steps" else runs.evaluations)[:, kept].astype(float)
+    if count == 1 or not len(kept):
+        return _Curve(own_x[0], values[0], None, stays)
+
+    # A run that stopped by its own rule stays where it is. One that broke off drops out.
+    x = (
+        np.fmax.reduce(own_x, axis=0)
+        if options.against == "steps"
+        else np.linspace(np.nanmin(own_x), np.nanmax(own_x), len(kept))
+    )
+    for run, row, row_x in zip(runs.runs, values, own_x, strict=True):
+        if "proposals" in run and (valid := ~np.isnan(row)).any():
+            after = row[valid][-1] if run["outcome"] == "converged" else np.nan
+            row[:] = np.interp(x, row_x[valid], row[valid], right=after)
+    alive = (~np.isnan(values)).sum(axis=0)
+    ranks = np.round(np.array([[0.1], [0.9]]) * np.maximum(alive - 1, 0)).astype(int)
+    band = np.take_along_axis(np.sort(values, axis=0), ranks, axis=0)
+    return _Curve(x, np.nansum(values, axis=0) / alive, band, stays)
+
+
+def _envelope(x: Floats, band: Floats) -> tuple[Floats, Floats, Floats]:
+    """The least and greatest value in each of the figure's columns."""
+    edges = np.arange(0, len(x), len(x) // _COLUMNS + 1)
+    return x[edges], np.fmin.reduceat(band[0], edges), np.fmax.reduceat(band[1], edges)
+
+
+def _outline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A long curve through its extremes, so that fast oscillation keeps its full height."""
+    if len(x) <= 4 * _COLUMNS:
+        return x, y
+    x, low, high = _envelope(x, np.array([y, y]))
+    return np.repeat(x, 2), np.column_stack([low, high]).ravel()
+
+
+def _scale(axes: Any, drawn: list[_Curve], quantity: _Quantity, options: FigureOptions) -> None:
+    """A log scale where values span decades, and limits that a diverging run cannot flatten."""
+    values = np.concatenate([curve.mean for curve in drawn])
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    if len(sizes):
+        begin = np.nan_to_num([abs(curve.mean[:1]).max(initial=0) for curve in drawn]).max()
+        typical = begin or np.median(sizes)
+        wide = sizes.max() > 100 * (sizes.min() if quantity.is_size else typical)
+        if wide if options.log is None else options.log:
+            if quantity.is_size or not (values <= 0).any():
+                axes.set_yscale("log", nonpositive="mask")
+                low, high = max(sizes.min(), 1e-30 * typical), sizes.max()
+                if any(curve.stays for curve in drawn):
+                    high = min(high, 1e12 * typical)
+                margin = max(high / low, 2) ** 0.04
+                axes.set_ylim(low / margin, high * margin)
+            else:
+                axes.set_yscale(
+                    "symlog",
+                    linthresh=10 ** np.ceil(np.log10(typical)),
+                    linscale=1 + np.log10(sizes.max() / typical + 1) / 8,
+                )
+                axes.yaxis.get_major_locator().set_params(numticks=7)
+    axes.margins(x=0)
+    axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})

@@ -1,0 +1,108 @@
+"""What every kind of figure shares: a grid of panels, titles that fit, one legend."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.ticker import MaxNLocator
+
+from gamecli.config.figures import FigureOptions
+
+# The width of a generous average character, as a part of the font size.
+_CHARACTER = 0.6
+
+
+def literal(text: str) -> str:
+    """A user's text, safe from matplotlib's maths mode."""
+    return text.replace("$", r"\$")
+
+
+def _points(setting: Any) -> float:
+    return FontProperties(size=matplotlib.rcParams[setting]).get_size_in_points()
+
+
+def wrapped(text: str, inches: float, points: float | None = None) -> str:
+    """Literal text, broken into lines that fit the width."""
+    points = points or _points("font.size")
+    width = max(8, int(inches * 72 / (_CHARACTER * points)))
+    lines = (textwrap.wrap(line, width, max_lines=4, placeholder="…") for line in text.splitlines())
+    return literal("\n".join(piece for pieces in lines for piece in pieces))
+
+
+class Panels:
+    """A figure of panels in rows of at most five."""
+
+    def __init__(
+        self,
+        count: int,
+        options: FigureOptions,
+        heading: str,
+        panel: tuple[float, float] = (2.35, 2.55),
+        columns: int | None = None,
+        share: bool = False,
+        projection: str | None = None,
+    ) -> None:
+        self.columns = columns or math.ceil(count / math.ceil(count / 5))
+        rows = math.ceil(count / self.columns)
+        zoom = max(1, 1.9 - 0.3 * count) if panel[0] < 3 else 1
+        natural = (zoom * panel[0] * self.columns + 0.5, zoom * panel[1] * rows + 0.9)
+        self.figure = Figure(figsize=options.size or natural, layout="constrained")
+        FigureCanvasAgg(self.figure)
+        self.is_sized, self.share = options.size is not None, share
+        self.width = (self.figure.get_figwidth() - 0.5) / self.columns - (0.1 if share else 0.5)
+        grid = self.figure.add_gridspec(rows, self.columns)
+        self.axes: list[Any] = [
+            self.figure.add_subplot(grid[i], projection=projection) for i in range(count)
+        ]
+        for axes in self.axes:
+            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        size = 1.2 * _points("font.size")
+        title = wrapped(options.title or heading, self.figure.get_figwidth() - 0.2, size)
+        self._grow(title.count("\n") * 0.2)
+        self.figure.suptitle(title, fontsize=size)
+
+    def title(self, axes: Any, text: str) -> None:
+        axes.set_title(wrapped(text, self.width, _points("axes.titlesize")))
+
+    def label(self, x: str, y: str) -> None:
+        """Names the axes at the figure's edges. Shared ticks are shown there alone."""
+        for i, axes in enumerate(self.axes):
+            at_left, at_bottom = i % self.columns == 0, i + self.columns >= len(self.axes)
+            axes.set_xlabel(wrapped(x, self.width) if at_bottom else "")
+            axes.set_ylabel(wrapped(y, self.width) if at_left else "")
+            if self.share:
+                axes.tick_params(which="both", labelleft=at_left, labelbottom=at_bottom)
+
+    def legend(self, entries: Sequence[tuple[Artist, str]]) -> None:
+        """Below the panels, in as many columns as fit."""
+        if not entries:
+            return
+        room = self.figure.get_figwidth() - 0.3
+        points = _points("legend.fontsize")
+        labels = [wrapped(label, room - 0.6, points) for _, label in entries]
+        widths = [
+            (max(map(len, text.splitlines())) * _CHARACTER + 4.3) * points / 72 for text in labels
+        ]
+        columns = len(entries) if sum(widths) <= room else max(1, int(room / max(widths)))
+        rows = math.ceil(len(entries) / columns)
+        self._grow((rows - 1 + sum(label.count("\n") for label in labels) / columns) * points / 45)
+        legend = self.figure.legend(
+            [handle for handle, _ in entries],
+            ["label"] * len(entries),  # matplotlib would hide one that starts with _
+            loc="outside lower center",
+            ncols=math.ceil(len(entries) / rows),
+            columnspacing=1.4,
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)
+
+    def _grow(self, inches: float) -> None:
+        if not self.is_sized:
+            self.figure.set_figheight(self.figure.get_figheight() + inches)

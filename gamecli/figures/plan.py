@@ -1,0 +1,200 @@
+"""Which figures to draw and under what names. It needs no results, so it refuses before any work."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from gamecli import limits
+from gamecli.config.figures import FigureOptions, Kind
+from gamecli.config.starts import Grid
+from gamecli.documents import Entry, canonical
+from gamecli.errors import InputError, unknown
+from gamecli.figures.style import rc_parameters
+from gamecli.games import Game
+from gamecli.results import Outline
+from gamecli.results.files import slug
+
+KINDS: dict[str, tuple[Kind, ...]] = {
+    "run": ("trajectories", "curves", "surface", "animation"),
+    "sweep": ("basins", "shares", "phase", "scorecard"),
+}
+PANELS_PER_PAGE = 30
+MOST_PAGES = 10
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One figure, with every choice made."""
+
+    kind: Kind
+    stem: str
+    options: FigureOptions
+    games: list[str]  # only a scorecard has several
+    algorithms: list[str]
+    axes: list[str]  # those of a sweep's that it plots against
+    page: int = 0
+
+    @property
+    def filenames(self) -> list[str]:
+        formats = ["gif"] if self.kind == "animation" else self.options.format
+        return [f"{self.stem}.{extension}" for extension in dict.fromkeys(formats)]
+
+
+def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
+    """The drawings for one set of options. With no kind they are the default figures."""
+    rc_parameters(options.style)
+    if options.size:
+        pixels = int(math.prod(options.size) * (options.dpi or 150) ** 2)
+        limits.PIXELS.check(pixels, "lower the size or the dpi")
+    games = _chosen("game", options.games, outline.games)
+    algorithms = _chosen("algorithm", options.algorithms, outline.algorithms)
+    if options.kind and options.kind not in KINDS[outline.command]:
+        choices = ", ".join(KINDS[outline.command])
+        raise InputError(f"a {outline.command} has no {options.kind} figure; choose from {choices}")
+    if options.kind == "scorecard" or (
+        outline.config["scorecard"] and outline.command == "sweep" and not options.kind
+    ):
+        if not outline.config["scorecard"]:
+            raise InputError("this sweep was not scored; add `scorecard: true` to its config")
+        return [
+            Drawing("scorecard", slug(options.name or "scorecard"), options, games, algorithms, [])
+        ]
+
+    drawings = []
+    for label in games:
+        kinds = (
+            [options.kind]
+            if options.kind
+            else _default_kinds(outline, outline.games[label], options, len(algorithms))
+        )
+        for kind in kinds:
+            axes = _check(outline, outline.games[label], kind, options)
+            parts = [
+                options.name,
+                kind * (len(kinds) > 1 or not options.name),
+                label * (len(games) > 1),
+            ]
+            stem = "-".join(slug(part) for part in parts if part)
+            drawing = Drawing(kind, stem, options, [label], algorithms, axes)
+            drawings += _pages(drawing, _panel_count(outline, len(algorithms), axes, kind, options))
+    return _distinct(drawings)
+
+
+def plan_named(outline: Outline, figures: Iterable[tuple[FigureOptions, Entry]]) -> list[Drawing]:
+    """The figures that a config names, or else the default ones."""
+    drawings = []
+    for options, entry in figures:
+        with entry.blamed():
+            drawings += plan(outline, options)
+    return _distinct(drawings) or plan(outline, FigureOptions())
+
+
+def _chosen(kind: str, wanted: list[str] | None, labels: Collection[str]) -> list[str]:
+    chosen = []
+    for name in wanted or labels:
+        alike = [label for label in labels if canonical(label) == canonical(name)]
+        if not alike:
+            raise InputError(unknown(kind, name, labels))
+        chosen.append(name if name in alike else alike[0])
+    return list(dict.fromkeys(chosen))
+
+
+def _default_kinds(
+    outline: Outline, game: Game, options: FigureOptions, algorithms: int
+) -> list[Kind]:
+    if outline.command == "run":
+        in_plane = (game.size == 2 and not (options.quantity or options.point)) or options.variables
+        return ["trajectories" if in_plane else "curves"]
+    cells = algorithms * math.prod(map(len, outline.axes.values()))
+    many = outline.start_plan.count(game.size) >= (
+        4 if isinstance(outline.start_plan, Grid) else 100
+    )
+    basins: list[Kind] = ["basins"] if game.size == 2 and many and cells <= PANELS_PER_PAGE else []
+    return [*basins, "phase" if len(_long_axes(outline)) > 1 else "shares"]
+
+
+def _long_axes(outline: Outline) -> list[str]:
+    """The longest two, in the config's order."""
+    longest = sorted(outline.axes, key=lambda name: -len(outline.axes[name]))[:2]
+    return [name for name in outline.axes if name in longest and len(outline.axes[name]) > 1]
+
+
+def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> list[str]:
+    """Refuses a kind that does not suit the game, and returns the sweep axes to plot against."""
+    for name in options.variables or ():
+        if name not in game.variables:
+            raise InputError(unknown("variable", name, game.variables))
+    if options.variables and len(set(options.variables)) < 2:
+        raise InputError("give two different variables")
+    if kind in ("trajectories", "animation") and game.size < 2:
+        raise InputError(f"{game.label} has one variable, so it has no plane; choose curves")
+    if kind == "surface" and not (game.is_minmax and game.size == 2):
+        raise InputError(f"a surface needs a min-max game of two variables, unlike {game.label}")
+    if kind == "basins" and game.size != 2:
+        raise InputError(
+            f"a basin map needs two variables; {game.label} has {game.size}, so choose shares"
+        )
+    if game.losses is None and (
+        options.background == "contours" or "losses" in (options.quantity or ())
+    ):
+        raise InputError(f"{game.label} is a field, so it has no losses to draw; use field or norm")
+    if options.point is not None and len(options.point) != game.size:
+        raise InputError(f"the point needs {game.size} numbers, one for each variable")
+    if kind not in ("shares", "phase"):
+        return []
+    needed = 2 if kind == "phase" else 1
+    axes = (
+        _chosen("axis", options.axes, outline.axes)
+        if options.axes
+        else _long_axes(outline)[:needed]
+    )
+    if len(axes) != needed and (kind == "phase" or options.axes):
+        raise InputError(f"a {kind} figure needs {needed} of a sweep's axes; found {len(axes)}")
+    return axes
+
+
+def _panel_count(
+    outline: Outline, algorithms: int, axes: list[str], kind: Kind, options: FigureOptions
+) -> int:
+    if (
+        kind in ("curves", "animation")
+        or options.layout == "overlay"
+        or (kind == "shares" and not axes)
+    ):
+        return 1
+    return algorithms * math.prod(len(v) for name, v in outline.axes.items() if name not in axes)
+
+
+def _pages(drawing: Drawing, panels: int) -> Iterator[Drawing]:
+    pages = -(-panels // PANELS_PER_PAGE)
+    if pages > MOST_PAGES and drawing.options.kind:
+        raise InputError(
+            f"this would take {panels} panels (the limit is {MOST_PAGES * PANELS_PER_PAGE}); "
+            "choose fewer algorithms, or another kind"
+        )
+    for page in range(min(pages, MOST_PAGES)):
+        suffix = f"-page{page + 1}of{pages}" * (pages > 1)
+        yield replace(drawing, stem=drawing.stem + suffix, page=page)
+
+
+def on_page(drawing: Drawing, items: Iterable[T]) -> list[T]:
+    begin = drawing.page * PANELS_PER_PAGE
+    return list(itertools.islice(items, begin, begin + PANELS_PER_PAGE))
+
+
+def _distinct(drawings: list[Drawing]) -> list[Drawing]:
+    """Numbers any that would share a file, also where names ignore letter case."""
+    taken, distinct = Counter[str](), []
+    for drawing in drawings:
+        stem = drawing.stem
+        while any(taken[name.lower()] for name in drawing.filenames):
+            taken[stem] += 1
+            drawing = replace(drawing, stem=f"{stem}-{taken[stem] + 1}")
+        taken.update(name.lower() for name in drawing.filenames)
+        distinct.append(drawing)
+    return distinct

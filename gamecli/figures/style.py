@@ -1,0 +1,108 @@
+"""Colours and type. The palettes are Okabe and Ito's and Paul Tol's, for colour-blind readers."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+
+from gamecli.errors import InputError, unknown
+
+OUTCOME_COLOURS = {
+    "converged": "#009E73",
+    "cycle": "#0072B2",
+    "diverged": "#D55E00",
+    "failed": "#222222",
+    "undecided": "#BBBBBB",
+}
+SCORE_COLOURS = {"solved": OUTCOME_COLOURS["converged"], "elsewhere": "#F0E442", **OUTCOME_COLOURS}
+# For the second and later attractors of one outcome.
+FURTHER_COLOURS = {
+    "converged": ("#F0E442", "#CC79A7", "#882255", "#999933", "#E69F00"),
+    "cycle": ("#56B4E9", "#332288"),
+}
+
+_RULES_BY_COLOUR = {
+    "#0072B2": ("gd", "flow"),
+    "#56B4E9": ("agd", "momentum"),
+    "#009E73": ("eg", "adam"),
+    "#D55E00": ("omd", "ridge"),
+    "#CC79A7": ("sga", "fbf"),
+    "#E69F00": ("co", "past_eg"),
+    "#332288": ("cgd", "mirror"),
+    "#999933": ("la", "eg_adaptive"),
+    "#882255": ("lola", "optimistic_adam"),
+    "#44AA99": ("sos", "hgd"),
+    "#AA4499": ("keswani", "lss"),
+    "#117733": ("lookahead_minmax", "stackelberg"),
+}
+_RULE_COLOURS = {rule: colour for colour, rules in _RULES_BY_COLOUR.items() for rule in rules}
+_PLUGIN_COLOURS = ("#000000", "#555555", "#663300")
+
+_DEFAULTS = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.formatter.limits": (-4, 6),
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "savefig.dpi": 150,
+    "agg.path.chunksize": 10_000,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gamecli",
+}
+# A style may not hand text to LaTeX or evaluate a cycler: a config never runs code.
+_IGNORED = ("text.usetex", "text.parse_math", "axes.prop_cycle", "backend")
+
+
+def line_styles(algorithms: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """Each label's colour, which is its rule's. Labels that share a colour differ in dashes."""
+    used, styles = Counter[str](), {}
+    for label, rule in algorithms.items():
+        own = _PLUGIN_COLOURS[zlib.crc32(rule.encode()) % len(_PLUGIN_COLOURS)]
+        colour = _RULE_COLOURS.get(rule, own)
+        dash, dots = divmod(used[colour] - 1, 4)
+        pattern = (0, (4 + 3 * dash, 1.5, *(1, 1.5) * dots)) if used[colour] else "-"
+        styles[label] = {"color": colour, "linestyle": pattern}
+        used[colour] += 1
+    return styles
+
+
+def rc_parameters(style: str | None) -> dict[Any, Any]:
+    """Ours, under a matplotlib style given by name or as a file."""
+    own: Mapping[Any, Any] = {}
+    if style in matplotlib.style.library:
+        own = matplotlib.style.library[style]
+    elif style not in (None, "default"):
+        own = _read_style(Path(style))
+    chosen = {key: value for key, value in own.items() if key not in _IGNORED}
+    plain = {k: v for k, v in matplotlib.rcParamsDefault.items() if k not in _IGNORED[2:]}
+    return plain | _DEFAULTS | chosen
+
+
+def _read_style(path: Path) -> Mapping[Any, Any]:
+    if not path.is_file():
+        names = [name for name in matplotlib.style.available if not name.startswith("_")]
+        raise InputError(
+            f"there is no file {str(path)!r}, and {unknown('style', str(path), names)}"
+        )
+    style = matplotlib.RcParams()
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        # As in matplotlib, # starts a comment except between double quotes.
+        key, colon, value = re.sub(r'("[^"]*")|#.*', r"\1", line).partition(":")
+        try:
+            if colon and key.strip() not in _IGNORED:
+                style[key.strip()] = value.strip().strip('"')  # type: ignore[index]
+        except (KeyError, ValueError):
+            raise InputError(f"{path}:{number}: matplotlib rejects this line; correct it") from None
+    return style

@@ -1,0 +1,63 @@
+"""A min-max function's surface, with the paths on it."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from gamecli.figures.backdrop import marker
+from gamecli.figures.panels import Panels, literal
+from gamecli.figures.plan import Drawing, on_page
+from gamecli.figures.plane import plane_of
+from gamecli.figures.style import line_styles
+from gamecli.figures.trajectories import line_style
+from gamecli.programs.numeric import Floats
+from gamecli.results import Results, wording
+
+
+def surface(results: Results, drawing: Drawing) -> Figure:
+    overlay = drawing.options.layout == "overlay"
+    plane = plane_of(
+        results, drawing, drawing.algorithms if overlay else on_page(drawing, drawing.algorithms)
+    )
+    game, styles = plane.game, line_styles(results.algorithms)
+    count = 1 if overlay else len(plane.paths)
+    size = (3.6, 3.3) if count > 1 else (5.2, 4.6)
+    panels = Panels(count, drawing.options, game.label, size, projection="3d")
+
+    def lifted(points: Floats) -> Floats:
+        """x, y and f, with NaN outside the frame."""
+        assert game.losses is not None
+        points = np.where(plane.contains(points)[..., None], points, np.nan)
+        height = game.evaluate(game.losses[:1], points[..., np.argsort(plane.pair)])
+        return np.moveaxis(
+            np.concatenate([points, np.where(abs(height) < 1e300, height, np.nan)], -1), -1, 0
+        )
+
+    mesh = lifted(np.clip(np.stack(plane.grid(48)[:2], axis=-1), *plane.frame.T))
+    for axes in panels.axes:
+        axes.computed_zorder = False
+        if np.isfinite(mesh[2]).any():
+            axes.plot_surface(*mesh, color="0.9", alpha=0.6, edgecolor="0.55", linewidth=0.15)
+        axes.set(xlim=plane.frame[0], ylim=plane.frame[1], zlabel="f")
+        axes.set(xlabel=literal(plane.names[0]), ylabel=literal(plane.names[1]))
+        axes.locator_params(nbins=4)
+        axes.set_box_aspect(None, zoom=0.85)
+        axes.view_init(elev=35, azim=-55)
+
+    legend: list[tuple[Artist, str]] = [
+        (marker("o", "white"), "start"),
+        (marker("s", "0.4", 5), "end"),
+    ]
+    for paths, axes in zip(plane.paths, panels.axes * len(plane.paths), strict=False):
+        style = line_style(styles[paths.label], paths, drawing)
+        axes.plot(*lifted(plane.drawable(paths.lines)), **style, label=paths.label, zorder=3)
+        for end, shape, face in ((0, "o", "white"), (-1, "s", style["color"])):
+            points = lifted(np.array([line[end] for line in paths.lines]))
+            axes.plot(*points, shape, mfc=face, mec="black", mew=0.7, ms=5, zorder=4)
+        if overlay:
+            legend.append((Line2D([], [], **style), f"{paths.label}: {wording.fates(paths.runs)}"))
+        else:
+            panels.title(axes, f"{paths.label}\n{wording.fates(paths.runs)}")
+    panels.legend(legend)
+    return panels.figure

@@ -1,0 +1,133 @@
+"""Trajectories in a plane, as panels or overlaid."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from gamecli.figures import backdrop
+from gamecli.figures.backdrop import marker
+from gamecli.figures.panels import Panels
+from gamecli.figures.plan import Drawing, on_page
+from gamecli.figures.plane import MOST_RUNS, Paths, Plane, plane_of
+from gamecli.figures.style import line_styles
+from gamecli.results import Results, wording
+
+_RUNS_WITH_ARROWS = 12
+
+
+def trajectories(results: Results, drawing: Drawing) -> Figure:
+    plane, panels, hosts, legend = stage(results, drawing)
+    styles = line_styles(results.algorithms)
+    for paths, axes in zip(plane.paths, hosts, strict=True):
+        style = line_style(styles[paths.label], paths, drawing)
+        axes.plot(*plane.drawable(paths.lines).T, **style, label=paths.label, zorder=3)
+        _arrows(axes, plane, paths, style["color"])
+        size = 5.5 if len(paths.lines) <= _RUNS_WITH_ARROWS else 3
+        starts, ends = (np.array([line[i] for line in paths.lines]) for i in (0, -1))
+        axes.add_line(marker("o", "white", size, starts[plane.contains(starts)])).set_gid("start")
+        axes.add_line(marker("s", style["color"], size - 0.5, ends[plane.contains(ends)])).set_gid(
+            "end"
+        )
+    panels.legend([(marker("o", "white"), "start"), (marker("s", "0.4", 5), "end"), *legend])
+    return panels.figure
+
+
+def stage(
+    results: Results, drawing: Drawing
+) -> tuple[Plane, Panels, list[Any], list[tuple[Artist, str]]]:
+    """The figure without its paths: also the axes for each algorithm, and entries for a legend."""
+    options = drawing.options
+    overlay = options.layout == "overlay"
+    everything = overlay or drawing.kind == "animation"
+    plane = plane_of(
+        results, drawing, drawing.algorithms if everything else on_page(drawing, drawing.algorithms)
+    )
+    game, styles = plane.game, line_styles(results.algorithms)
+    heading = game.label + f" (first {MOST_RUNS} starts)" * (len(plane.paths[0].runs) > MOST_RUNS)
+    if overlay:
+        panels = Panels(1, options, heading, panel=(5, 4.8))
+    else:
+        panels = Panels(len(plane.paths), options, heading, share=True)
+
+    legend: list[tuple[Artist, str]] = []
+    default = "none" if game.size > 2 else "contours" if game.is_minmax else "field"
+    if (background := options.background or default) == "field":
+        backdrop.field(plane, panels.axes)
+        legend.append(
+            (Line2D([], [], ls="", marker=r"$\rightarrow$", ms=9, color="0.6", mew=0), "−ξ")
+        )
+    elif background == "contours":
+        backdrop.contours(plane, panels.axes)
+        name = "f" if game.is_minmax else "first player's loss"
+        legend.append(
+            (Line2D([], [], color="0.6", lw=0.6), f"contours of {name} (darker is lower)")
+        )
+    if options.critical and game.size == 2:
+        for kind, points in backdrop.critical_points(plane).items():
+            shape = backdrop.CRITICAL_MARKERS[kind]
+            for axes in panels.axes:
+                axes.add_line(marker(shape, "#F0E442", 5, points)).set(gid=kind, zorder=4)
+            legend.append((marker(shape, "#F0E442", 5), f"critical point: {kind}"))
+
+    for axes in panels.axes:
+        axes.set(xlim=plane.frame[0], ylim=plane.frame[1], box_aspect=1)
+    panels.label(*plane.names)
+    hosts = panels.axes * len(plane.paths) if overlay else panels.axes
+    for paths, axes in zip(plane.paths, hosts, strict=True):
+        if overlay:
+            legend.append(
+                (
+                    Line2D([], [], **styles[paths.label]),
+                    f"{paths.label}: {wording.fates(paths.runs)}",
+                )
+            )
+        else:
+            panels.title(axes, f"{paths.label}\n{wording.fates(paths.runs)}")
+    return plane, panels, hosts, legend
+
+
+def line_style(style: dict[str, Any], paths: Paths, drawing: Drawing) -> dict[str, Any]:
+    """Dashes only where lines share a panel, and thin lines where there are many."""
+    own = style if drawing.options.layout == "overlay" else {"color": style["color"]}
+    return own | ({"linewidth": 0.5, "alpha": 0.7} if len(paths.lines) > 3 else {})
+
+
+def _arrows(axes: Any, plane: Plane, paths: Paths, colour: str) -> None:
+    """Arrowheads that show the direction, spread over the first stretch that is in view."""
+    places, directions = [], []
+    for line in paths.lines[:_RUNS_WITH_ARROWS]:
+        unit = plane.to_unit(line[:20_000])
+        strokes = np.diff(unit, axis=0)
+        lengths = np.hypot(*strokes.T) * (abs(unit[:-1] + strokes / 2).max(axis=1) < 0.95)
+        travelled = np.cumsum(lengths)
+        if (total := min(lengths.sum(), 7)) < 0.15:
+            continue
+        count = int(np.ceil(total / 1.8)) if len(paths.lines) <= 3 else 1
+        for i in np.searchsorted(travelled, (np.arange(count) + 0.55) / count * total):
+            # A chord over a short stretch is steadier than one step of a chattering path.
+            before, after = np.searchsorted(travelled, travelled[i] + np.array([-0.03, 0.03]))
+            chord = (
+                unit[min(after, len(strokes) - 1) + 1] - unit[before]
+                if lengths[i] < 0.03
+                else strokes[i]
+            )
+            places.append(unit[i] + strokes[i] / 2)
+            directions.append(chord / np.hypot(*chord))
+    if places:
+        axes.quiver(
+            *plane.from_unit(np.array(places)).T,
+            *np.array(directions).T,
+            color=colour,
+            units="inches",
+            scale=10,
+            width=0.02,
+            headwidth=3.8,
+            headlength=5,
+            headaxislength=4,
+            pivot="middle",
+            zorder=3.5,
+            gid="direction",
+        )

@@ -1,0 +1,58 @@
+"""Outcomes in words, for terminals and figures alike."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gamecli.config.labels import show
+
+
+def point(coordinates: Sequence[float], digits: int = 6, scale: float = 0) -> str:
+    """A point, briefly. Coordinates far below `scale` are shown as 0."""
+    shown = [f"{0 if abs(x) < 1e-9 * scale else x + 0:.{digits}g}" for x in coordinates]
+    return "(" + ", ".join(shown if len(shown) <= 6 else [*shown[:4], "..."]) + ")"
+
+
+def fate(run: Mapping[str, Any]) -> str:
+    """One run's outcome, short enough for a panel's title."""
+    if run["outcome"] == "cycle":
+        return f"cycle, period {run['period']:.4g}" if run["period"] < 1e4 else "cycle"
+    if run["outcome"] == "converged":
+        return "converged" if run["critical"] else "converged, not critical"
+    return (
+        f"undecided, {run['trend']}"
+        if run["trend"] in ("growing", "shrinking")
+        else str(run["outcome"])
+    )
+
+
+def fates(runs: Sequence[Mapping[str, Any]]) -> str:
+    if len(runs) == 1:
+        return fate(runs[0])
+    counts = Counter(run["outcome"] for run in runs)
+    return ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+
+
+def share(part: float) -> str:
+    """A percentage that never rounds to none or all unless it is."""
+    if 0 < part < 0.001:
+        return f"{100 * part:.2g}%"
+    return ">99.9%" if 0.9995 <= part < 1 else f"{100 * part:.1f}%".replace(".0%", "%")
+
+
+def settings(values: Mapping[str, Any]) -> str:
+    brief = {name: float(f"{v:.4g}") if isinstance(v, float) else v for name, v in values.items()}
+    return ", ".join(f"{name}={show(value)}" for name, value in brief.items())
+
+
+SCORES = ("solved", "elsewhere", "cycle", "diverged", "failed", "undecided")
+
+
+def scores(cells: Sequence[Mapping[str, Any]]) -> dict[str, float] | None:
+    """A scorecard's shares over some cells, or None where the algorithm does not apply."""
+    if not (total := sum(cell["starts"] for cell in cells)):
+        return None
+    counts = sum((Counter(cell["counts"]) for cell in cells), Counter[str]())
+    counts["solved"] = sum(cell["solved"] for cell in cells)
+    counts["elsewhere"] = counts["converged"] - counts["solved"]
+    return {name: counts[name] / total for name in SCORES}
