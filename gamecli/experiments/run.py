@@ -38,7 +38,7 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     for cell in cells:
         dynamics_for(cell)  # graphs are built in one thread
     with progress(2 * sum(cell.iterations for cell in cells), "steps") as advance:
-        tasks = (functools.partial(_run_cell, experiment, cell, engine, advance) for cell in cells)
+        tasks = (functools.partial(run_cell, experiment, cell, engine, advance) for cell in cells)
         with closing(backend(enumerate(tasks))) as finished:
             done = dict(finished)
     runs = [row for i in range(len(cells)) for row in done[i][0]]
@@ -51,13 +51,14 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     files.write_csv(folder.path / TABLE, columns, map(_flat, runs))
 
 
-def _run_cell(
+def run_cell(
     experiment: Experiment,
     cell: Cell,
     name: EngineName,
     advance: Advance,
     cancelled: threading.Event,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The cell's entries in the summary, and its arrays."""
     dynamics = dynamics_for(cell)
     starts = experiment.starts.all(dynamics.size, experiment.seed)
     numbers = np.arange(len(starts))

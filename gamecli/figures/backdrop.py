@@ -9,6 +9,12 @@ from gamecli.figures.plane import Plane
 from gamecli.programs.numeric import Floats
 
 CRITICAL_MARKERS = {"minimum": "v", "maximum": "^", "saddle": "D", "neutral": "P"}
+CRITICAL_NAMES = {
+    "minimum": "strict minimum (H > 0)",
+    "maximum": "strict maximum (H < 0)",
+    "saddle": "strict saddle",
+    "neutral": "other critical point",
+}
 _MOST_MARKED = 40
 
 

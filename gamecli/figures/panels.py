@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from gamecli.config.figures import FigureOptions
@@ -43,7 +44,7 @@ class Panels:
         count: int,
         options: FigureOptions,
         heading: str,
-        panel: tuple[float, float] = (2.35, 2.55),
+        panel: tuple[float, float] = (2.3, 2.7),
         columns: int | None = None,
         share: bool = False,
         projection: str | None = None,
@@ -52,7 +53,7 @@ class Panels:
         rows = math.ceil(count / self.columns)
         zoom = max(1, 1.9 - 0.3 * count) if panel[0] < 3 else 1
         natural = (zoom * panel[0] * self.columns + 0.5, zoom * panel[1] * rows + 0.9)
-        self.figure = Figure(figsize=options.size or natural, layout="constrained")
+        self.figure = Figure(figsize=options.size or natural, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06))
         FigureCanvasAgg(self.figure)
         self.is_sized, self.share = options.size is not None, share
         self.width = (self.figure.get_figwidth() - 0.5) / self.columns - (0.1 if share else 0.5)

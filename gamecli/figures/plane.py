@@ -139,14 +139,14 @@ def _frame(paths: list[Paths]) -> Floats:
         core += [near.min(axis=0), near.max(axis=0)]
     low, high = np.min(core, axis=0), np.max(core, axis=0)
     centre = low / 2 + high / 2
-    reach = 1.5 * (high - low).max() if staying else 3 * max(abs(low).max(), abs(high).max(), 1)
+    reach = 1.5 * (high - low).max() if staying else 7 * max(abs(low).max(), abs(high).max(), 1)
     for line in escaping:
         outside = np.flatnonzero(abs(line - centre).max(axis=1) > (reach or 1))
         if len(near := line[: outside[0]] if len(outside) else line):
             low, high = np.minimum(low, near.min(axis=0)), np.maximum(high, near.max(axis=0))
     low, high = np.clip([low, high], -1e300, 1e300)
     centre, radius = low / 2 + high / 2, high / 2 - low / 2
-    if radius.min() > radius.max() / 10 or radius.min() == 0:
+    if radius.min() > radius.max() / 50 or radius.min() == 0:
         radius[:] = radius.max()
     radius = 1.1 * np.where(
         radius > 1e-12 * abs(centre) + 1e-280, radius, np.maximum(abs(centre) / 10, 1)

@@ -70,7 +70,7 @@ def stage(
             shape = backdrop.CRITICAL_MARKERS[kind]
             for axes in panels.axes:
                 axes.add_line(marker(shape, "#F0E442", 5, points)).set(gid=kind, zorder=4)
-            legend.append((marker(shape, "#F0E442", 5), f"critical point: {kind}"))
+            legend.append((marker(shape, "#F0E442", 5), backdrop.CRITICAL_NAMES[kind]))
 
     for axes in panels.axes:
         axes.set(xlim=plane.frame[0], ylim=plane.frame[1], box_aspect=1)

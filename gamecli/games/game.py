@@ -37,6 +37,11 @@ class Game:
     def size(self) -> int:
         return len(self.variables)
 
+    @property
+    def formulas(self) -> list[Node]:
+        """The losses, or else the field."""
+        return [node for given in (self.losses, self.field) if given is not None for node in given]
+
     @cached_property
     def is_minmax(self) -> bool:
         """Two players, whose losses are written as each other's negative."""
@@ -52,10 +57,9 @@ class Game:
     def xi(self) -> Vector:
         """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
         if self.field is not None:
-            return vector(guarded(self.field, list(self.field)))
-        assert self.losses is not None
+            return vector(guarded(self.field, self.formulas))
         own = (row[player] for row, player in zip(self.loss_gradients, self.players, strict=True))
-        return vector(guarded(join(*own), list(self.losses)))
+        return vector(guarded(join(*own), self.formulas))
 
     @cached_property
     def hessian(self) -> Vector:

@@ -23,26 +23,33 @@ def hessian_at(game: Game, point: Vector) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _LazyHessian(NDArrayOperatorsMixin):
-    """Blocks, transposes and products with vectors are lazy. All else uses the entries."""
+    """Blocks, transposes, differences and products with vectors are lazy. All else uses the entries."""
 
     game: Game
     point: Vector
     block: tuple[slice, slice] = field(default_factory=lambda: (slice(None), slice(None)))
     transposed: bool = False
+    less: _LazyHessian | None = None  # what is subtracted from it
 
     @property
     def T(self) -> _LazyHessian:
-        return replace(self, transposed=not self.transposed)
+        return replace(self, transposed=not self.transposed, less=self.less and self.less.T)
 
     @property
     def matrix(self) -> Vector:
         entries = self.game.hessian[self.block]
         moved = self.game.at(entries.ravel(), self.point).reshape(entries.shape)
-        return vector(moved.T if self.transposed else moved)
+        own = vector(moved.T if self.transposed else moved)
+        return own - self.less.matrix if self.less else own
+
+    def __sub__(self, other: Any) -> Any:
+        if isinstance(other, _LazyHessian) and not self.less:
+            return replace(self, less=other)
+        return self.matrix - np.asarray(other)
 
     def __getitem__(self, index: Any) -> Any:
         is_block = isinstance(index, tuple) and [type(part) for part in index] == [slice, slice]
-        if is_block and self.block == (slice(None), slice(None)) and not self.transposed:
+        if is_block and self.block == (slice(None), slice(None)) and not (self.transposed or self.less):
             return replace(self, block=index)
         return self.matrix[index]
 
@@ -56,7 +63,8 @@ class _LazyHessian(NDArrayOperatorsMixin):
         else:
             product = forward(xi, dict(zip(variables, v, strict=True)))
         places = zip([*self.game.z, *v], [*self.point, *traced(other)], strict=True)
-        return vector(substitute(product, dict(places)))
+        own = vector(substitute(product, dict(places)))
+        return own - self.less @ other if self.less else own
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Vector:
         return self.matrix

@@ -1,6 +1,6 @@
 """Walking and rewriting expression graphs, without recursion."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from gamecli import limits
 from gamecli.programs.nodes import Node, rebuild
@@ -36,3 +36,13 @@ def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> li
 
 def depends_on(outputs: Iterable[Node], node: Node) -> bool:
     return any(other is node for other in walk(outputs))
+
+
+def rewrite(outputs: Iterable[Node], rule: Callable[[Node], Node]) -> list[Node]:
+    """The outputs with `rule` applied to every node, after it was applied to the arguments."""
+    outputs = list(outputs)
+    new: dict[Node, Node] = {}
+    for node in walk(outputs):
+        changed = any(new[arg] is not arg for arg in node.args)
+        new[node] = rule(rebuild(node, [new[arg] for arg in node.args]) if changed else node)
+    return [new[output] for output in outputs]

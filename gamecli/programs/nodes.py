@@ -149,7 +149,7 @@ def as_condition(x: Node) -> Node:
     return x if x.op in CONDITIONS else ~compare("eq", x, ZERO)
 
 
-def _split(x: Node) -> tuple[Fraction, Node]:
+def split(x: Node) -> tuple[Fraction, Node]:
     """`x` as a numeric factor times the rest."""
     x = as_number(x)
     if x.op == "constant":
@@ -170,7 +170,7 @@ def _commuting(op: str, a: Node, b: Node) -> Node:
 
 
 def add(a: Node, b: Node) -> Node:
-    (p, x), (q, y) = _split(a), _split(b)
+    (p, x), (q, y) = split(a), split(b)
     if p == 0 or q == 0:
         return _scale(q, y) if p == 0 else _scale(p, x)
     if x is y:
@@ -190,18 +190,20 @@ def _base_and_exponent(x: Node) -> tuple[Node, int]:
 
 
 def multiply(a: Node, b: Node) -> Node:
-    (p, x), (q, y) = _split(a), _split(b)
+    (p, x), (q, y) = split(a), split(b)
     if x is ONE or y is ONE:
         return _scale(p * q, y if x is ONE else x)
     if _bits(p * q) > _FACTOR_BITS:
         return _commuting("mul", as_number(a), as_number(b))
+    if any(u.op == "div" and u.args[0] is ONE and u.args[1] is v for u, v in ((x, y), (y, x))):
+        return constant(p * q)  # as in the derivative of x log x
     (base, m), (other, n) = _base_and_exponent(x), _base_and_exponent(y)
     product = make("power", base, value=m + n) if base is other else _commuting("mul", x, y)
     return _scale(p * q, product)
 
 
 def divide(a: Node, b: Node) -> Node:
-    (p, x), (q, y) = _split(a), _split(b)
+    (p, x), (q, y) = split(a), split(b)
     if q == 0:
         return make("div", as_number(a), ZERO)
     if y is ONE or p == 0:
@@ -217,7 +219,7 @@ def power(a: Node, n: int) -> Node:
         return power(divide(ONE, a), -n)
     if n <= 1:
         return as_number(a) if n else ONE
-    p, x = _split(a)
+    p, x = split(a)
     if x is ONE:
         limits.NUMBER_DIGITS.check(int((_bits(p) - 1) * min(n, 10**30) / _BITS_PER_DIGIT))
         return constant(p**n)

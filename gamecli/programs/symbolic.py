@@ -1,4 +1,4 @@
-"""The bridge to sympy: what each operation means, and whole graphs as sympy expressions."""
+"""The bridge to sympy: what each smooth operation means, and the way back to a graph."""
 
 import functools
 import operator
@@ -20,16 +20,10 @@ class sigmoid(sympy.Function):  # type: ignore[misc]
         # Unlike s(1 - s), this form keeps its digits when s rounds to 1.
         return sigmoid(self.args[0]) * sigmoid(-self.args[0])
 
-    def _eval_rewrite_as_exp(self, x: Expr, **hints: Any) -> Expr:
-        return 1 / (1 + sympy.exp(-x))
-
 
 class softplus(sympy.Function):  # type: ignore[misc]
     def fdiff(self, argindex: int = 1) -> Expr:
         return sigmoid(self.args[0])
-
-    def _eval_rewrite_as_exp(self, x: Expr, **hints: Any) -> Expr:
-        return sympy.log(1 + sympy.exp(x))
 
 
 FUNCTIONS: dict[str, Callable[..., Expr]] = {
@@ -50,45 +44,17 @@ _MEANINGS: dict[str, Callable[..., Expr]] = {
     "mul": operator.mul,
     "div": operator.truediv,
     "pow": operator.pow,
-    "lt": sympy.Lt,
-    "le": sympy.Le,
-    "eq": sympy.Eq,
-    "and": sympy.And,
-    "or": sympy.Or,
-    "not": sympy.Not,
-    "pi": lambda: sympy.pi,
-    "true": lambda: sympy.true,
-    "false": lambda: sympy.false,
-    "where": lambda condition, a, b: sympy.Piecewise((a, condition), (b, True)),
-    "require": lambda x, condition: x,
 }
 
 
 def meaning(op: str, value: Any, args: list[Expr]) -> Expr:
     """One operation on sympy arguments."""
     match op:
-        case "constant":
-            return sympy.Rational(value)
         case "symbol":
             return sympy.Symbol(value, real=True)
         case "power":
             return args[0] ** value
-        case "solve":
-            system = sympy.Matrix(value, value + 1, args)
-            return system[:, :value].LUsolve(system[:, value])
-        case "item":
-            return args[0][value]
     return _MEANINGS[op](*args)
-
-
-def to_sympy(outputs: Iterable[Node], known: Mapping[Node, Expr]) -> list[Expr]:
-    """The outputs as sympy expressions, where they are defined, with `known` nodes replaced."""
-    outputs = list(outputs)
-    converted = dict(known)
-    for node in walk(outputs):
-        if node not in converted:
-            converted[node] = meaning(node.op, node.value, [converted[arg] for arg in node.args])
-    return [converted[output] for output in outputs]
 
 
 def from_sympy(expression: Expr) -> Node:

@@ -18,7 +18,8 @@ def fate(run: Mapping[str, Any]) -> str:
     if run["outcome"] == "cycle":
         return f"cycle, period {run['period']:.4g}" if run["period"] < 1e4 else "cycle"
     if run["outcome"] == "converged":
-        return "converged" if run["critical"] else "converged, not critical"
+        caveat = " by its own rule" if "proposals" in run else ", not critical"
+        return "converged" + caveat * (not run["critical"])
     return (
         f"undecided, {run['trend']}"
         if run["trend"] in ("growing", "shrinking")

@@ -12,7 +12,7 @@ def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) 
     """Symplectic gradient adjustment."""
     xi, H = game.xi(z), game.hessian(z)
     descent = H.T @ xi
-    adjustment = (descent - H @ xi) / 2  # A^T xi
+    adjustment = (H - H.T).T @ xi / 2  # A^T xi
     if lambda_ is None:
         lambda_ = sign(xi @ descent) * sign(adjustment @ descent)
     return z - alpha * (xi + lambda_ * adjustment)

@@ -1,0 +1,104 @@
+"""All that `verify CONFIG` says of a config's games."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from gamecli.config import Cell, Experiment
+from gamecli.config.starts import per_variable
+from gamecli.engine import Engine, dynamics_of
+from gamecli.games import Game
+from gamecli.outcomes.judge import Budget, Judge
+from gamecli.programs.numeric import Floats
+from gamecli.progress import Advance, Progress, silent
+from gamecli.proofs.critical import CriticalPoint, critical_points
+from gamecli.proofs.maps import Map, exact_map
+from gamecli.proofs.stability import is_stable
+from gamecli.proofs.structure import structure_of
+from gamecli.proofs.trap_search import find_trap
+from gamecli.proofs.traps import Trap
+
+SECONDS = 15.0
+_STARTS_OF_EACH_KIND = 4
+_STEPS_TO_FIND_A_CYCLE = 60_000
+
+
+def analyse(experiment: Experiment, seconds: float = SECONDS, progress: Progress = silent) -> list[dict[str, Any]]:
+    """One entry for each game. Each search, and each algorithm's stability, may take `seconds`."""
+    with progress(len(experiment.games) + len(experiment.cells), "proofs") as advance:
+        return [_analyse(experiment, game, seconds, advance) for game in experiment.games]
+
+
+def _analyse(experiment: Experiment, game: Game, seconds: float, advance: Advance) -> dict[str, Any]:
+    region = per_variable(experiment.region, game.size)
+    zeros = critical_points(game, [(low, high) for low, high in region.tolist()], seconds)
+    points = [CriticalPoint(game, root) for root in zeros.roots]
+    places = np.reshape([root.point for root in zeros.roots], (-1, game.size))
+    entries: list[dict[str, Any]] = [
+        {
+            "point": point.root.point,
+            "kind": point.kind(),
+            "saddle": point.saddle_senses(),
+            "spectrum": point.spectrum(),
+            "nash": point.is_nash(),
+            "minimax": point.is_minimax(),
+            "stable": {},
+        }
+        for point in points
+    ]
+    advance(1)
+
+    traps = {}
+    for cell in (cell for cell in experiment.cells if cell.game is game):
+        update = cell.update and exact_map(cell.update, cell.algorithm)
+        deadline = time.monotonic() + seconds
+        for point, entry in zip(points, entries, strict=True):
+            in_time = time.monotonic() < deadline
+            entry["stable"][cell.label] = is_stable(point, update) if update and in_time else None
+        trap = None
+        if update and game.size == 2:
+            own = next(experiment.starts.blocks(2, experiment.seed, _STARTS_OF_EACH_KIND))
+            trap = trap_round_a_cycle(cell, update, own, places, region, seconds)
+        traps[cell.label] = trap and trap.as_json()
+        advance(1)
+
+    boxes = np.array(zeros.unresolved)
+    return {
+        "game": game.label,
+        "region": region.tolist(),
+        "structure": structure_of(game),
+        "complete": zeros.is_complete,
+        "unresolved": np.column_stack([boxes[..., 0].min(axis=0), boxes[..., 1].max(axis=0)]).tolist() if len(boxes) else None,
+        "critical_points": entries,
+        "traps": traps,
+    }
+
+
+def trap_round_a_cycle(
+    cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats, seconds: float
+) -> Trap | None:
+    """Looks for cycles from the starts, from beside the critical points, and across the region."""
+    assert cell.update
+    middle, width = region.mean(axis=1), np.ptp(region, axis=1)
+    central = critical[np.argsort(np.linalg.norm(critical - middle, axis=1))[:_STARTS_OF_EACH_KIND]]
+    spread = middle + width * np.outer([0.05, -0.12, 0.3], [1, 0.6])
+    dynamics = dynamics_of(cell.update, False)
+    budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True)
+    tried: list[Floats] = []
+    for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
+        lanes = dynamics.lanes(start[None], np.array([cell.constants]), np.zeros(1))
+        found = Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64)).run().attractors
+        if not found.is_cycle.any():
+            continue
+        box = np.array([found.low[0], found.high[0]])
+        if len(tried) >= 2 or any(abs(box - other).max() <= found.blur[0] for other in tried):
+            continue
+        tried.append(box)
+        # Any closed orbit of a flow encircles a critical point.
+        centre = box.mean(axis=0)
+        inside = critical[((box[0] < critical) & (critical < box[1])).all(axis=1)]
+        centre = min(inside, key=lambda point: np.linalg.norm(point - centre), default=centre)
+        if trap := find_trap(update, found.curve[0], found.period[0], centre, seconds):
+            return trap
+    return None

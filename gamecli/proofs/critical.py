@@ -1,0 +1,165 @@
+"""A game's critical points, and what kind each is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from gamecli.formulas import guarded
+from gamecli.games import Game
+from gamecli.games.constraints import Ball as Disc
+from gamecli.games.constraints import Box, Simplices
+from gamecli.programs.derivatives import jacobian
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import ZERO, Node, constant, lift, split
+from gamecli.programs.vectors import vector
+from gamecli.proofs import matrices
+from gamecli.proofs.balls import Ball, Enclosure, exact
+from gamecli.proofs.matrices import is_positive
+from gamecli.proofs.ranges import Range
+from gamecli.proofs.rewriting import difference, knowing, unguarded, with_plain_branches
+from gamecli.proofs.simplices import zeros_on_simplices
+from gamecli.proofs.roots import Root, Zeros, find_zeros
+
+
+def exact_xi(game: Game) -> list[Node]:
+    return with_plain_branches(substitute(game.xi, game.exact_parameters()))
+
+
+def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zeros:
+    """The zeros of xi in the region. Under constraints, those of z - P(z - xi)."""
+    field = exact_xi(game)
+    if game.constraint is None:
+        return find_zeros(field, list(game.z), region, seconds)
+    if isinstance(game.constraint, Simplices):
+        return zeros_on_simplices(game, field, region, seconds)
+    moved = game.project(game.z - vector(map(unguarded, field)))
+    residual = guarded(map(difference, moved, game.z), substitute(game.formulas, game.exact_parameters()))
+    limit = game.constraint
+    hull = limit.bounds if isinstance(limit, Box) else [(-limit.radius, limit.radius)] * game.size
+    overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
+    if any(low > high for low, high in overlap):
+        return Zeros()
+    return find_zeros(residual, list(game.z), overlap, seconds)
+
+
+def all_of(verdicts: Sequence[bool | None]) -> bool | None:
+    return False if False in verdicts else None if None in verdicts else True
+
+
+@dataclass(frozen=True)
+class CriticalPoint:
+    game: Game
+    root: Root
+
+    @cached_property
+    def nearby(self) -> list[Ball]:
+        """A box with the point in its interior."""
+        return [ball + arb(0, 2.0**-160 * (abs(float(ball)) or 1e-9)) for ball in self.root.balls]
+
+    @cached_property
+    def held(self) -> dict[int, Node] | None:
+        """The variables that a bound holds against a force, with their values.
+
+        None where the constraints are active in any other way.
+        """
+        game, held = self.game, {}
+        if isinstance(game.constraint, Box):
+            xi = Enclosure(game.z, exact_xi(game))(self.nearby).outputs
+            for i, (low, high) in enumerate(game.constraint.bounds):
+                if xi[i] > 0 or xi[i] < 0:
+                    held[i] = lift(low if xi[i] > 0 else high)
+                elif not (_decimal(low) < self.nearby[i] < _decimal(high)):
+                    return None
+            return held
+        if isinstance(game.constraint, Disc):
+            return held if sum(x * x for x in self.nearby) < _decimal(game.constraint.radius) ** 2 else None
+        return None if game.constraint else held
+
+    @cached_property
+    def facts(self) -> dict[Node, Node]:
+        """Nodes whose exact values at the point are known."""
+        if self.root.exact:
+            return dict(zip(self.game.z, map(constant, self.root.exact), strict=True))
+        if self.held is None:
+            return {}
+        facts = {self.game.z[i]: bound for i, bound in self.held.items()}
+        field = [e for i, e in enumerate(exact_xi(self.game)) if i not in self.held]
+        for _ in range(3):  # knowing one to be zero can change the form of the others
+            field = [*field, *knowing(field, facts)][-2 * self.game.size :]
+            cores = (split(part)[1] for entry in field for part in (entry, unguarded(entry)))
+            facts |= {core: ZERO for core in cores if core.op != "constant"}
+        return facts
+
+    @cached_property
+    def hessian(self) -> matrices.Matrix | None:
+        """None on a kink."""
+        xi = exact_xi(self.game)
+        entries = [entry for row in jacobian(xi, self.game.z) for entry in row]
+        values = Enclosure(self.game.z, [*xi, *entries])(self.nearby)
+        if values.open or not values.is_finite:
+            return None
+        return matrices.square(values.outputs[len(xi) :])
+
+    def spectrum(self) -> list[list[float]] | None:
+        """H's eigenvalues as [real, imaginary]. These alone are floats, not proofs."""
+        if self.hessian is None or not np.isfinite(H := matrices.midpoints(self.hessian)).all():
+            return None
+        values = np.sort_complex(np.linalg.eigvals(np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)))
+        return [[value.real + 0.0, value.imag + 0.0] for value in values.tolist()]
+
+    def kind(self) -> str | None:
+        """A strict minimum has H > 0, a strict maximum H < 0, and a strict saddle some u^T H u < 0."""
+        if self.hessian is None or self.held != {}:
+            return None
+        if is_positive(-self.hessian):
+            return "maximum"
+        return {True: "minimum", False: "saddle", None: None}[is_positive(self.hessian)]
+
+    def saddle_senses(self) -> dict[str, bool | None]:
+        """Whether an eigenvalue of S, of H, and of the players' own blocks has a negative real part."""
+        if (H := self.hessian) is None or self.held != {}:
+            return dict.fromkeys(("S", "H", "H_d"))
+        own = all_of([is_positive(matrices.block(H, rows, rows)) for rows in self._free()])
+        senses = {"S": is_positive(H), "H": matrices.attracts([-H], discrete=False), "H_d": own}
+        return {name: None if positive is None else not positive for name, positive in senses.items()}
+
+    def is_nash(self) -> bool | None:
+        if self.hessian is None or self.held is None or self.game.losses is None:
+            return None
+        return all_of([self._is_strict_for(rows) for rows in self._free()])
+
+    def is_minimax(self) -> bool | None:
+        if (H := self.hessian) is None or self.held is None or not self.game.is_minmax:
+            return None
+        x, y = self._free()
+        if not (follower := self._is_strict_for(y)) or not x:
+            return follower
+        schur = matrices.block(H, x, x)
+        if y:
+            response = matrices.block(H, y, y).solve(matrices.block(H, y, x), nonstop=True)
+            schur -= matrices.block(H, x, y) * response
+        return is_positive(schur)
+
+    def _free(self) -> list[list[int]]:
+        indices = range(self.game.size)
+        return [[i for i in indices[player] if i not in (self.held or {})] for player in self.game.players]
+
+    def _is_strict_for(self, rows: list[int]) -> bool | None:
+        """Whether a player with these free variables is at a strict local minimum of its loss."""
+        if not rows:
+            return True
+        verdict = is_positive(matrices.block(self.hessian, rows, rows))
+        if verdict is None and self.root.exact:
+            for i in rows:  # a loss that is flat along a line has no strict minimum on it
+                others = {z: value for z, value in self.facts.items() if z is not self.game.z[i]}
+                if knowing([unguarded(exact_xi(self.game)[i])], others)[0] is ZERO:
+                    return False
+        return verdict
+
+
+def _decimal(number: float) -> Any:
+    return exact(lift(number).value) if np.isfinite(number) else arb(number)

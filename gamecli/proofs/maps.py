@@ -1,0 +1,31 @@
+"""An algorithm's update with its settings filled in, exactly."""
+
+from dataclasses import dataclass
+
+from gamecli.algorithms import Algorithm, Update
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import Node, lift
+from gamecli.proofs.rewriting import with_plain_branches
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    """The state is the iterate, then the memory."""
+
+    size: int  # of the iterate
+    state: list[Node]
+    following: list[Node]
+    first_memory: list[Node]
+
+
+def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
+    """The graph that `run` executes. None if the step changes with time or is random."""
+    if not update.is_autonomous:
+        return None
+    values = update.game.exact_parameters()
+    values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}
+    state = [*update.game.z, *update.memory]
+    nodes = with_plain_branches(
+        substitute([*update.next_z, *update.next_memory, *update.first_memory], values)
+    )
+    return Map(update.game.size, state, nodes[: len(state)], nodes[len(state) :])

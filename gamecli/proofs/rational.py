@@ -1,0 +1,112 @@
+"""Graphs as exact rational functions, for identities and signs.
+
+Anything else, such as sin(x) or a condition, becomes a variable of its own. An identity that holds
+for every value of those variables holds for the true ones.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from flint import fmpq, fmpq_mpoly_ctx
+
+from gamecli.programs.graph import walk
+from gamecli.programs.nodes import Node
+from gamecli.proofs.rewriting import knowing
+
+Polynomial: TypeAlias = Any
+
+_ARITHMETIC = ("constant", "add", "sub", "mul", "div", "power", "require", "where")
+_MOST_TERM_PRODUCTS = 5_000_000
+
+
+class TooLarge(ArithmeticError):
+    """Expanding the expression would take too long."""
+
+
+class Quotient(NamedTuple):
+    top: Polynomial
+    bottom: Polynomial
+
+
+def _times(a: Polynomial, b: Polynomial) -> Polynomial:
+    if len(a) * len(b) > _MOST_TERM_PRODUCTS:
+        raise TooLarge
+    return a * b
+
+
+def _reduced(top: Polynomial, bottom: Polynomial) -> Quotient:
+    if bottom.is_zero():
+        raise ZeroDivisionError
+    common = top.gcd(bottom) * bottom.leading_coefficient()
+    return Quotient(top / common, bottom / common)
+
+
+def _sum(a: Quotient, b: Quotient, sign: int = 1) -> Quotient:
+    top = _times(a.top, b.bottom) + sign * _times(b.top, a.bottom)
+    return _reduced(top, _times(a.bottom, b.bottom))
+
+
+def _product(a: Quotient, b: Quotient) -> Quotient:
+    return _reduced(_times(a.top, b.top), _times(a.bottom, b.bottom))
+
+
+def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]:
+    """The outputs in lowest terms. The polynomials' first variables are the given ones."""
+    outputs = knowing(outputs, {})
+    order = walk(outputs)
+    found: dict[Node, Quotient] = {}
+    others = sum(node.op not in _ARITHMETIC for node in set(order).difference(variables))
+    ring = fmpq_mpoly_ctx.get(("v", max(1, len(variables) + others)), "lex")
+    one, unused = ring.constant(1), iter(ring.gens())
+    found.update((variable, Quotient(next(unused), one)) for variable in variables)
+    atoms: dict[str, Quotient] = {}
+    relations: list[Polynomial] = []
+    for node in order:
+        if node in found:
+            continue
+        args = [found[arg] for arg in node.args]
+        match node.op:
+            case "constant":
+                value = Quotient(one * fmpq(node.value.numerator, node.value.denominator), one)
+            case "add" | "sub":
+                value = _sum(args[0], args[1], 1 if node.op == "add" else -1)
+            case "mul":
+                value = _product(*args)
+            case "div":
+                value = _product(args[0], Quotient(args[1].bottom, args[1].top))
+            case "power":
+                value = args[0]
+                for _ in range(node.value - 1):
+                    value = Quotient(_times(value.top, args[0].top), _times(value.bottom, args[0].bottom))
+            case "require":
+                value = args[0]
+            case "where":
+                value = _sum(args[2], _product(args[0], _sum(args[1], args[2], -1)))
+            case _:
+                key = repr((node.op, node.value, args))
+                value = atoms[key] = atoms.get(key) or Quotient(next(unused), one)
+                if node.op == "sqrt" and args[0].bottom.is_one():
+                    relations.append(value.top**2 - args[0].top)
+        found[node] = value
+    return [Quotient(_remainder(found[o].top, relations), found[o].bottom) for o in outputs]
+
+
+def _remainder(polynomial: Polynomial, relations: list[Polynomial]) -> Polynomial:
+    """With the square of each square root replaced by its argument, outermost root first."""
+    for relation in reversed(relations):
+        root = max(i for i, degree in enumerate(relation.degrees()) if degree)
+        square = relation.context().gens()[root] ** 2
+        lowered, factor = 0 * polynomial, polynomial.context().constant(1)
+        while not polynomial.is_zero():
+            polynomial, rest = divmod(polynomial, square)
+            lowered, factor = lowered + rest * factor, factor * (square - relation)
+        polynomial = lowered
+    return polynomial
+
+
+def is_identically_zero(expressions: Iterable[Node]) -> bool:
+    """True only if that is proved, wherever the expressions are defined."""
+    try:
+        return all(quotient.top.is_zero() for quotient in expand(expressions, []))
+    except (TooLarge, ZeroDivisionError):
+        return False

@@ -1,0 +1,80 @@
+"""Exact rewritings of graphs, which make them easier to enclose."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from gamecli.programs.graph import rewrite, substitute, walk
+from gamecli.programs.nodes import FALSE, ONE, TRUE, ZERO, Node, add, split, where
+
+_AT_ZERO = {
+    **dict.fromkeys(("sin", "tan", "atan", "sinh", "tanh", "sqrt"), ZERO),
+    **dict.fromkeys(("cos", "cosh", "exp"), ONE),
+    "sigmoid": ONE / 2,
+}
+
+
+def with_plain_branches(outputs: Iterable[Node]) -> list[Node]:
+    """With `abs` and `sign` spelt as `where`, so that every kink has a condition."""
+
+    def rule(node: Node) -> Node:
+        if node.op == "abs":
+            return where(node.args[0] < 0, -node.args[0], node.args[0])
+        if node.op == "sign":
+            return where(node.args[0] > 0, ONE, where(node.args[0] < 0, -ONE, ZERO))
+        return node
+
+    return rewrite(outputs, rule)
+
+
+def on_branches(outputs: Iterable[Node], branches: Mapping[Node, bool]) -> list[Node]:
+    return substitute(outputs, {c: TRUE if taken else FALSE for c, taken in branches.items()})
+
+
+def unguarded(node: Node) -> Node:
+    return node.args[0] if node.op == "require" else node
+
+
+def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
+    """The outputs where each key has the given value, also where it appears only by simplifying."""
+
+    def rule(node: Node) -> Node:
+        factor, core = split(node) if node.op == "mul" else (1, node)
+        if core in facts:
+            return facts[core] if factor == 1 else factor * facts[core]
+        if node.op in _AT_ZERO and node.args[0] is ZERO:
+            return _AT_ZERO[node.op]
+        if node.op in ("log", "sqrt") and node.args[0] is ONE:
+            return ZERO if node.op == "log" else ONE
+        if node.op == "item":
+            system = node.args[0]
+            if all(b is ZERO for b in system.args[system.value :: system.value + 1]):
+                return ZERO
+        return node
+
+    return rewrite(outputs, rule)
+
+
+def linear_terms(node: Node) -> dict[Node, Fraction]:
+    """The node as a sum of multiples of things that are not sums."""
+    weights: Any = Counter({node: Fraction(1)})
+    for part in reversed(walk([node])):
+        if not weights[part]:
+            continue
+        factor, core = split(part)
+        if part.op in ("add", "sub"):
+            weights[part.args[0]] += weights[part]
+            weights[part.args[1]] += weights.pop(part) * (1 if part.op == "add" else -1)
+        elif core is not part:
+            weights[core] += weights.pop(part) * factor
+    return {part: weight for part, weight in weights.items() if weight}
+
+
+def difference(a: Node, b: Node) -> Node:
+    """a - b with common terms cancelled. Balls cannot see that (z - step) - z is small."""
+    if a.op == "where":
+        return where(a.args[0], difference(a.args[1], b), difference(a.args[2], b))
+    terms = (weight * part for part, weight in linear_terms(a - b).items())
+    return functools.reduce(add, terms, ZERO)

@@ -1,0 +1,133 @@
+"""Identities and inequalities on a region: proved exactly, or refuted at a point."""
+
+import itertools
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from flint import fmpq_poly
+
+from gamecli.programs.graph import substitute, walk
+from gamecli.programs.nodes import ZERO, Node, constant
+from gamecli.proofs.balls import Ball, Enclosure
+from gamecli.proofs.bernstein import sign_on_cube
+from gamecli.proofs.ranges import nonnegative
+from gamecli.proofs.rational import Polynomial, expand, is_identically_zero
+from gamecli.proofs.rewriting import difference, knowing
+
+Relation: TypeAlias = Literal["==", "<", "<="]
+# Each variable's low and high end, in terms of the earlier variables. None is infinite.
+Region: TypeAlias = Mapping[Node, tuple[Node | None, Node | None]]
+Point: TypeAlias = dict[Node, Node]
+
+_POINTS_TRIED = 100
+
+
+def free_symbols(nodes: Sequence[Node]) -> list[Node]:
+    return [node for node in walk(nodes) if node.op == "symbol"]
+
+
+def value_of(node: Node, point: Point) -> Ball:
+    return Enclosure([], knowing([node], point))([]).outputs[0]
+
+
+def _onto_cube(region: Region) -> Point:
+    """Each variable in terms of itself on (0, 1), so that the open cube covers the interior."""
+    places: Point = {}
+    for u, bounds in region.items():
+        low, high = (None if end is None else substitute([end], places)[0] for end in bounds)
+        if low is not None and high is not None:
+            places[u] = low + (high - low) * u
+        elif low is not None:
+            places[u] = low + u / (1 - u)
+        else:
+            places[u] = (2 * u - 1) / (u * (1 - u)) if high is None else high - (1 - u) / u
+    return places
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`left relation right` on the region's interior. A symbol that it omits ranges over the reals."""
+
+    left: Node
+    relation: Relation
+    right: Node
+    region: Region
+
+    @property
+    def whole_region(self) -> Region:
+        others = free_symbols([self.left, self.right])
+        return {**self.region, **{s: (None, None) for s in others if s not in self.region}}
+
+    def proof(self) -> Literal["exact", "interval"] | None:
+        """How it was proved, if it was."""
+        gap = difference(self.right, self.left)
+        if self.relation == "==":
+            return "exact" if is_identically_zero([gap]) else None
+        if not free_symbols([gap]):
+            is_rational = knowing([gap], {})[0].op == "constant"
+            return ("exact" if is_rational else "interval") if self.at({}) else None
+        if self.relation == "<=" and gap in nonnegative(walk([gap])):
+            return "exact"
+        variables = list(self.whole_region)
+        top, bottom = expand(substitute([gap], _onto_cube(self.whole_region)), variables)[0]
+        if any(top.degrees()[len(variables) :] + bottom.degrees()[len(variables) :]) and not top.is_zero():
+            return None  # not a rational function
+        signs = sign_on_cube(top, self.relation == "<"), sign_on_cube(bottom, True)
+        holds = signs in ((1, 1), (-1, -1)) or (signs[0] == 0 and self.relation == "<=")
+        return "exact" if holds else None
+
+    def at(self, point: Point) -> bool | None:
+        gap = knowing([self.right - self.left], point)[0]
+        value = value_of(gap, {})
+        if gap is ZERO:
+            return self.relation != "<"
+        return (self.relation != "==" and value > 0) if value > 0 or value < 0 else None
+
+    def counterexample(self, hint: Point) -> Point | None:
+        """A point of the closed region at which it fails: the hint, or a simple one."""
+        for point in itertools.chain([hint] if hint else [], self._simple_points()):
+            ends = [(x, *bounds) for x, bounds in self.whole_region.items()]
+            orders = [(a, b) for x, low, high in ends for a, b in ((low, x), (x, high))]
+            inside = (Statement(a, "<=", b, {}).at(point) for a, b in orders if a is not None and b is not None)
+            if all(inside) and self.at(point) is False:
+                return point
+        return None
+
+    def _simple_points(self) -> Iterator[Point]:
+        rng, region = random.Random(0), self.whole_region
+        for _ in range(_POINTS_TRIED if region else 1):
+            unit = {u: constant(Fraction(rng.randint(1, 9), 10)) for u in region}
+            point = dict(zip(region, substitute(_onto_cube(region).values(), unit), strict=True))
+            yield point | {x: constant(rng.randint(1, 3)) for x, (a, b) in region.items() if a is None and b is None and x not in self.region}
+
+
+def _eliminated(functions: Sequence[Node], variables: list[Node]) -> Polynomial:
+    """The numerator of one function. For two, their numerators' resultant in the first variable."""
+    tops = [quotient.top for quotient in expand(functions, variables)]
+    if any(any(top.degrees()[len(variables) :]) for top in tops):
+        raise ValueError("these are not rational functions of the variables")
+    return tops[0] if len(tops) == 1 else tops[0].resultant(tops[1], 0)
+
+
+def count_real_roots(functions: Sequence[Node], eliminate: Node | None, positive: bool) -> int | None:
+    """The distinct real roots of one function of one variable, or of two functions' resultant."""
+    (variable,) = (s for s in free_symbols(functions) if s is not eliminate)
+    variables = [variable] if eliminate is None else [eliminate, variable]
+    terms = {powers[len(variables) - 1]: c for powers, c in _eliminated(functions, variables).terms()}
+    if not terms:
+        return None
+    polynomial = fmpq_poly([terms.get(degree, 0) for degree in range(max(terms) + 1)])
+    # flint isolates every root, and gives a real one an imaginary part of exactly zero.
+    real = [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+    if positive and not all(x > 0 or x <= 0 for x in real):
+        return None
+    return sum(1 for x in real if x > 0 or not positive)
+
+
+def never_both_zero(functions: Sequence[Node], eliminate: Node, region: Region) -> bool:
+    """On the region's interior, whatever the value of the eliminated variable."""
+    resultant = _eliminated(substitute(functions, _onto_cube(region)), [eliminate, *region])
+    return bool(sign_on_cube(resultant, strict=True))

@@ -1,0 +1,143 @@
+"""Certifying a trapping region: the update maps it into itself, and never stands still on it.
+
+So a run that enters stays for ever, and does not converge.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gamecli.programs.derivatives import jacobian
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import Node, lift
+from gamecli.programs.vectors import symbols
+from gamecli.proofs.balls import Ball, Enclosure, between, exact
+from gamecli.proofs.maps import Map
+from gamecli.proofs.ranges import Range, above, below
+from gamecli.proofs.rewriting import difference
+
+# The plane in which a ring is given, before it is moved to its centre.
+U, V = symbols("plane", 2)
+
+_SMALLEST_BOX = 1e-6  # as a part of the ring's size
+
+
+@dataclass(frozen=True)
+class Ring:
+    """The points within `box` at which every wall, a polynomial in U and V, is at most zero."""
+
+    centre: tuple[float, float]
+    box: tuple[float, float]  # half the width and half the height
+    walls: list[Node]
+    fields: dict[str, Any]  # for the JSON
+
+
+def annulus(centre: tuple[float, float], inner: float, outer: float) -> Ring:
+    walls = [lift(inner) ** 2 - U**2 - V**2, U**2 + V**2 - lift(outer) ** 2]
+    fields = {"shape": "annulus", "centre": list(centre), "inner": inner, "outer": outer}
+    return Ring(centre, (1.25 * outer, 1.25 * outer), walls, fields)
+
+
+def pierced_square(centre: tuple[float, float], inner: float, outer: float) -> Ring:
+    """A square of half-width `outer`, less a disc."""
+    ring = annulus(centre, inner, outer)
+    walls = [ring.walls[0], *(side - outer for side in (U, -U, V, -V))]
+    return Ring(centre, ring.box, walls, ring.fields | {"shape": "pierced square"})
+
+
+@dataclass(frozen=True)
+class Trap:
+    """The states with z + shift * memory in the ring, and no entry of the memory past `bound`."""
+
+    ring: Ring
+    shift: float = 0.0
+    bound: float | None = None  # None for a rule with no memory
+
+    def as_json(self) -> dict[str, Any]:
+        if self.bound is None:
+            return self.ring.fields
+        shape = f"{self.ring.fields['shape']} with memory"
+        return self.ring.fields | {"shape": shape, "shift": self.shift, "bound": self.bound}
+
+
+def motion(update: Map, centre: Sequence[float], shift: float) -> list[Node]:
+    """The step in the ring's plane and then the next memory, in terms of U, V and the memory."""
+    z, memory = update.state[:2], update.state[2:]
+    lead = [shift * m for m in memory] or [0, 0]
+    next_lead = [shift * m for m in update.following[2:]] or [0, 0]
+    places = {x: u + c - ahead for x, u, c, ahead in zip(z, (U, V), centre, lead, strict=True)}
+    steps = (difference(update.following[i] + next_lead[i], z[i] + lead[i]) for i in (0, 1))
+    return substitute([*steps, *update.following[2:]], places)
+
+
+def certify(update: Map, trap: Trap, seconds: float) -> bool:
+    """True only if the trap is proved."""
+    deadline, ring = time.monotonic() + seconds, trap.ring
+    memory = update.state[2:]
+    if update.size != 2 or len(memory) != (0 if trap.bound is None else 2):
+        return False
+    moves = Enclosure([U, V, *memory], motion(update, ring.centre, trap.shift))
+    walls = [_Wall(wall) for wall in ring.walls]
+    limits = [*ring.box, *[trap.bound or 0.0] * len(memory)]
+    most = [exact(lift(limit).value) for limit in limits]
+
+    def lands_inside(box: list[Ball], step: list[Ball], heights: list[Ball]) -> bool:
+        landing = [box[0] + step[0], box[1] + step[1], *step[2:]]
+        return (
+            (step[0] > 0 or step[0] < 0 or step[1] > 0 or step[1] < 0)
+            and all(abs(x) <= limit for x, limit in zip(landing, most, strict=True))
+            and all(w.holds(box[:2], step[:2], h) for w, h in zip(walls, heights, strict=True))
+        )
+
+    # A width of memory matters less than one of the plane, by about the rate.
+    weights = [1, 1, *[max(ring.box) / (20 * limits[-1])] * len(memory)]
+    boxes: list[list[Range]] = [[(below(-limit), above(limit)) for limit in limits]]
+    found_a_point = False
+    while boxes:
+        spans = boxes.pop()
+        box = [between(*span) for span in spans]
+        heights = [wall.over(box[:2])[0] for wall in walls]
+        if any(height > 0 for height in heights):
+            continue
+        found_a_point |= all(height < 0 for height in heights)
+        whole = moves(box)
+        if lands_inside(box, whole.outputs, heights) or (
+            whole.open and all(lands_inside(box, step, heights) for step in moves.cases(whole))
+        ):
+            continue
+        widths = [(high - low) * weight for (low, high), weight in zip(spans, weights, strict=True)]
+        side = widths.index(max(widths))
+        if widths[side] < _SMALLEST_BOX * min(ring.box) or time.monotonic() > deadline:
+            return False
+        low, high = spans[side]
+        for half in ((low, (low + high) / 2), ((low + high) / 2, high)):
+            boxes.append([*spans[:side], half, *spans[side + 1 :]])
+    return found_a_point
+
+
+class _Wall:
+    def __init__(self, height: Node) -> None:
+        slope = jacobian([height], [U, V])[0]
+        (uu, uv), (_, vv) = jacobian(slope, [U, V])
+        self.at_point = Enclosure([U, V], [height, *slope])
+        self.is_simple = all(entry.op == "constant" for entry in (uu, uv, vv))
+        self.curvature = Enclosure([U, V], [uu, uv, vv])
+
+    def over(self, box: list[Ball]) -> tuple[Ball, ...]:
+        """The height and its two slopes, by Taylor's theorem about the middle of the box."""
+        if self.is_simple:  # plain balls are as tight, and quicker
+            return tuple(self.at_point(box).outputs)
+        middle = [ball.mid() for ball in box]
+        a, b = (ball - m for ball, m in zip(box, middle, strict=True))
+        height, u, v = self.at_point(middle).outputs
+        uu, uv, vv = self.curvature(box).outputs
+        du, dv = uu * a + uv * b, uv * a + vv * b
+        return height + (u + du / 2) * a + (v + dv / 2) * b, u + du, v + dv
+
+    def holds(self, box: list[Ball], step: list[Ball], height: Ball) -> bool:
+        """Whether the points of the box that are behind the wall are so after the step too."""
+        landing = [x + dx for x, dx in zip(box, step, strict=True)]
+        most, u, v = self.over([x.union(y) for x, y in zip(box, landing, strict=True)])
+        rise = u * step[0] + v * step[1]
+        return bool(most <= 0 or rise <= 0 or height + rise <= 0 or self.over(landing)[0] <= 0)
