@@ -1,6 +1,73 @@
+"""`gamecli reproduce`."""
+
+from pathlib import Path
+from typing import Any
+
 import click
+
+from gamecli.cli import options, terminal
+from gamecli.cli.verify import exit_if_off_record
 
 
 @click.command()
-def reproduce() -> None:
-    pass
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PART",
+    help="letcher, gupta, figures (both of those), basins, verify, or one config such as gupta-f3.",
+)
+@options.out
+@options.force
+@options.json
+@options.quiet
+@options.no_figures
+@options.engine
+@options.jobs
+def reproduce(
+    only: tuple[str, ...],
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    quiet: bool,
+    no_figures: bool,
+    **resources: Any,
+) -> None:
+    """Reproduce both papers, into outputs/paper/.
+
+    It writes every figure, checks every claim, and gathers them in index.html. Stored results are
+    reused.
+
+    \b
+    Example:
+      gamecli reproduce --only letcher
+    """
+    from gamecli.experiments import Resources
+    from gamecli.papers import report, verdicts
+    from gamecli.papers.reproduction import Reproduction
+
+    job = Reproduction(
+        out or Path("outputs", "paper"), Resources(**resources), force, not no_figures
+    )
+    parts = job.select(only)
+    for number, part in enumerate(parts, 1):
+        terminal.tell(f"[{number}/{len(parts)}] {part}", quiet)
+        job.make(part, terminal.progress(quiet))
+    exhibits, claims = job.exhibits(), job.stored_claims()
+    report.write(job.page, exhibits, claims)
+
+    figures = [str(path) for exhibit in exhibits.values() for path in exhibit.figures]
+    if as_json:
+        terminal.print_json(
+            {
+                "directory": str(job.directory),
+                "page": str(job.page),
+                "figures": figures,
+                "claims": claims,
+            }
+        )
+    else:
+        click.echo(f"{len(figures)} figures from {len(exhibits)} experiments.")
+        if claims:
+            click.echo(verdicts.tally(claims))
+        click.echo(f"Open {job.page}")
+    exit_if_off_record(claims)

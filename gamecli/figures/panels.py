@@ -53,7 +53,9 @@ class Panels:
         rows = math.ceil(count / self.columns)
         zoom = max(1, 1.9 - 0.3 * count) if panel[0] < 3 else 1
         natural = (zoom * panel[0] * self.columns + 0.5, zoom * panel[1] * rows + 0.9)
-        self.figure = Figure(figsize=options.size or natural, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06))
+        self.figure = Figure(
+            figsize=options.size or natural, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
+        )
         FigureCanvasAgg(self.figure)
         self.is_sized, self.share = options.size is not None, share
         self.width = (self.figure.get_figwidth() - 0.5) / self.columns - (0.1 if share else 0.5)

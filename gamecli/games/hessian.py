@@ -49,7 +49,11 @@ class _LazyHessian(NDArrayOperatorsMixin):
 
     def __getitem__(self, index: Any) -> Any:
         is_block = isinstance(index, tuple) and [type(part) for part in index] == [slice, slice]
-        if is_block and self.block == (slice(None), slice(None)) and not (self.transposed or self.less):
+        if (
+            is_block
+            and self.block == (slice(None), slice(None))
+            and not (self.transposed or self.less)
+        ):
             return replace(self, block=index)
         return self.matrix[index]
 

@@ -83,7 +83,9 @@ def _statements(entry: Entry, scope: Scope, witness: Entry | None) -> Iterator[F
             note = f"{text} fails{place and ' at ' + place}: its sides are {values}"
             yield Finding(False, "numerical" if scope.measurements else "exact", note)
         else:
-            yield Finding(method and True, "numerical" if scope.measurements else method or "exact", text)
+            yield Finding(
+                method and True, "numerical" if scope.measurements else method or "exact", text
+            )
 
 
 def _number(node: Node, point: Point) -> str:
@@ -92,7 +94,9 @@ def _number(node: Node, point: Point) -> str:
 
 def _spectrum(fields: Fields, scope: Scope) -> Finding:
     """The least and greatest real part of the eigenvalues of a matrix, or of a part of it."""
-    H = sympy.Matrix([[scope.formula(entry).value for entry in row.items()] for row in fields["of"].items()])
+    H = sympy.Matrix(
+        [[scope.formula(entry).value for entry in row.items()] for row in fields["of"].items()]
+    )
     part = fields["part"].text()
     matrix = {"H": H, "S": (H + H.T) / 2, "H_d": sympy.diag(*H.diagonal())}[part]
     values = sorted(matrix.eigenvals(), key=sympy.re)
@@ -119,7 +123,9 @@ def _apart(fields: Fields, scope: Scope) -> Finding:
     """Two functions with no common zero on the region."""
     functions, eliminate = _functions(fields, scope), scope[fields["eliminate"].text()]
     holds = all(never_both_zero(functions, eliminate, region) for region in _regions(scope))
-    return Finding(holds or None, "exact", f"the resultant in {fields['eliminate'].text()} keeps its sign")
+    return Finding(
+        holds or None, "exact", f"the resultant in {fields['eliminate'].text()} keeps its sign"
+    )
 
 
 def _zeros(fields: Fields, scope: Scope) -> Finding:
@@ -129,7 +135,14 @@ def _zeros(fields: Fields, scope: Scope) -> Finding:
     found = len(zeros.roots)
     holds = False if found > count else found == count if zeros.is_complete else None
     note = f"{found} certified zero{'s' * (found != 1)} in [{side[0]:g}, {side[1]:g}]^2"
-    return Finding(holds, "interval", note + "".join(f", {'among them ' * (found > 1)}{wording.point(r.point, 7)}" for r in zeros.roots[-1:]))
+    return Finding(
+        holds,
+        "interval",
+        note
+        + "".join(
+            f", {'among them ' * (found > 1)}{wording.point(r.point, 7)}" for r in zeros.roots[-1:]
+        ),
+    )
 
 
 def _trap(fields: Fields, scope: Scope) -> Finding:
@@ -138,10 +151,17 @@ def _trap(fields: Fields, scope: Scope) -> Finding:
     update = cell.update and exact_map(cell.update, cell.algorithm)
     assert update
     numbers = {key: entry.read(Positive) for key, entry in fields.items()}
-    shape, key = (traps.annulus, "outer") if "outer" in numbers else (traps.pierced_square, "square")
-    trap = traps.Trap(shape((0, 0), numbers["inner"], numbers[key]), numbers.get("shift", 0), numbers.get("bound"))
+    shape, key = (
+        (traps.annulus, "outer") if "outer" in numbers else (traps.pierced_square, "square")
+    )
+    trap = traps.Trap(
+        shape((0, 0), numbers["inner"], numbers[key]), numbers.get("shift", 0), numbers.get("bound")
+    )
     z = f"z + {trap.shift:g} m" if trap.shift else "z"
-    region = [f"norm({z}) >= {numbers['inner']:g}", f"{'norm' if key == 'outer' else 'max abs'}({z}) <= {numbers[key]:g}"]
+    region = [
+        f"norm({z}) >= {numbers['inner']:g}",
+        f"{'norm' if key == 'outer' else 'max abs'}({z}) <= {numbers[key]:g}",
+    ]
     region += [f"max abs(m) <= {trap.bound:g}, m being the last xi"] if trap.bound else []
     note = f"the update maps the set {', '.join(region)} into itself, and is never still on it"
     return Finding(traps.certify(update, trap, _SECONDS) or None, "interval", note)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gamecli.bundled import bundled_configs
 from gamecli.config import load
 from gamecli.documents import Entry
 from gamecli.experiments.run import run_cell
@@ -31,7 +32,7 @@ def measure(entry: Entry) -> Measurements:
 @functools.cache
 def _measure(request: str) -> Measurements:
     changes = json.loads(request)
-    name, label = changes.pop("config"), changes.pop("algorithm")
+    name, label = bundled_configs()[changes.pop("config")], changes.pop("algorithm")
     own = [entry for entry in load(name, "run").resolved["algorithm"] if entry["label"] == label]
     experiment = load(name, "run", changes | ({"algorithm": own} if own else {"algorithm": label}))
     cell = experiment.cells[0]

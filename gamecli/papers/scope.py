@@ -75,14 +75,20 @@ class Scope(Mapping[str, Node]):
         if "algorithm" in self.settings:
             names |= self._of_algorithm(names)
         if "branch" in self.settings:
-            condition = next(node for node in walk(self.game.formulas) if node.op == "where").args[0]
+            condition = next(node for node in walk(self.game.formulas) if node.op == "where").args[
+                0
+            ]
             taken = {condition: TRUE if self.settings["branch"].read(bool) else FALSE}
             names = dict(zip(names, substitute(names.values(), taken), strict=True))
         return names | (self.measurements.numbers if self.measurements else {})
 
     def _of_game(self) -> dict[str, Node]:
         game = self.game
-        names = dict(zip([*game.variables, *game.parameters], [*game.z, *game.parameter_symbols], strict=True))
+        names = dict(
+            zip(
+                [*game.variables, *game.parameters], [*game.z, *game.parameter_symbols], strict=True
+            )
+        )
         for i in (0, 1):
             names |= {f"L{i + 1}": game.formulas[i], f"xi{i + 1}": game.xi[i]}
             names |= {f"H{i + 1}{j + 1}": game.hessian[i, j] for j in (0, 1)}
@@ -93,7 +99,11 @@ class Scope(Mapping[str, Node]):
         name, _, free = self.text("algorithm").partition(" ")
         update = cell_of(self.text("game"), name, free == "lambda").update
         assert update
-        places = {s: names[key] for key, s in update.settings.items() if key in ("alpha", "gamma", "lambda")}
+        places = {
+            s: names[key]
+            for key, s in update.settings.items()
+            if key in ("alpha", "gamma", "lambda")
+        }
         if "ratio" in update.settings:
             places[update.settings["ratio"]] = parse("1", {})
         if free == "p":  # p is the last branch that the update takes
@@ -108,7 +118,11 @@ class Scope(Mapping[str, Node]):
         if name not in self.definitions:
             return self._built_in[name]
         entry = self.definitions[name]
-        fields = entry.fields(["of", "by", *SCOPE_KEYS]) if isinstance(entry.value, dict) else {"of": entry}
+        fields = (
+            entry.fields(["of", "by", *SCOPE_KEYS])
+            if isinstance(entry.value, dict)
+            else {"of": entry}
+        )
         inner = self.within(fields) if fields.keys() - {"of", "by", "at"} else self
         with entry.blamed():
             node = parse(fields["of"].text(), inner)

@@ -2,6 +2,7 @@
 
 import fnmatch
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,10 +44,17 @@ def read_claims(folder: Path = CLAIMS) -> Iterator[Claim]:
         top = read_file(path).fields(["claims", "shared", *SCOPE_KEYS])
         for name, entry in top["claims"].mapping().items():
             fields = entry.fields(_KEYS)
-            each = {k: v.items() for k, v in fields["each"].fields().items()} if "each" in fields else {}
+            each = (
+                {k: v.items() for k, v in fields["each"].fields().items()}
+                if "each" in fields
+                else {}
+            )
             for values in itertools.product(*each.values()):
                 own: dict[str, Entry] = fields | dict(zip(each, values, strict=True))
-                names = {key: value.text().replace("_", "-") for key, value in zip(each, values, strict=True)}
+                names = {
+                    key: value.text().replace("_", "-")
+                    for key, value in zip(each, values, strict=True)
+                }
                 yield Claim(name.format(**names), own, Scope().within(top).within(own))
 
 
@@ -70,7 +78,8 @@ def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[dict[st
 def verdict_on(claim: Claim) -> dict[str, Any]:
     """The verdict comes from the checks alone. The record is only compared with it."""
     check, against, correction = (
-        list(findings(claim.fields[key], claim.scope)) if key in claim.fields else [] for key in _PROOFS
+        list(findings(claim.fields[key], claim.scope)) if key in claim.fields else []
+        for key in _PROOFS
     )
     refuting = [f for f in check if f.holds is False]
     unproved = [f for f in [*against, *correction] if not f.holds]
@@ -93,7 +102,8 @@ def verdict_on(claim: Claim) -> dict[str, Any]:
         "verdict": verdict,
         "method": next((m for m in _WEAKEST_FIRST if any(f.method == m for f in used)), None),
         "printed": claim.text("printed"),
-        "found": " ".join(filter(None, [found, measured and f"Measured: {measured.description}."])) or None,
+        "found": " ".join(filter(None, [found, measured and f"Measured: {measured.description}."]))
+        or None,
         "witness": witness,
         "theorem": claim.text("theorem") if verdict == "erratum" else None,
         "recorded": recorded,
@@ -104,3 +114,11 @@ def _notes(used: list[Finding]) -> str:
     notes = list(dict.fromkeys(finding.note for finding in used))
     more = len(notes) - _NOTES_SHOWN
     return "; ".join(notes[:_NOTES_SHOWN]) + f"; and {more} more" * (more > 0)
+
+
+def tally(claims: Sequence[dict[str, Any]]) -> str:
+    counts = Counter(claim["verdict"] for claim in claims)
+    return (
+        f"Claims: {counts['holds']} hold, {counts['erratum']} with errata, "
+        f"{counts['unchecked']} unchecked."
+    )

@@ -2,14 +2,13 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import sympy
 
 from gamecli.programs import nodes
-from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node
 
 Expr: TypeAlias = Any  # sympy has no type annotations

@@ -19,18 +19,21 @@ from gamecli.proofs.structure import structure_of
 from gamecli.proofs.trap_search import find_trap
 from gamecli.proofs.traps import Trap
 
-SECONDS = 15.0
 _STARTS_OF_EACH_KIND = 4
 _STEPS_TO_FIND_A_CYCLE = 60_000
 
 
-def analyse(experiment: Experiment, seconds: float = SECONDS, progress: Progress = silent) -> list[dict[str, Any]]:
+def analyse(
+    experiment: Experiment, seconds: float, progress: Progress = silent
+) -> list[dict[str, Any]]:
     """One entry for each game. Each search, and each algorithm's stability, may take `seconds`."""
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as advance:
         return [_analyse(experiment, game, seconds, advance) for game in experiment.games]
 
 
-def _analyse(experiment: Experiment, game: Game, seconds: float, advance: Advance) -> dict[str, Any]:
+def _analyse(
+    experiment: Experiment, game: Game, seconds: float, advance: Advance
+) -> dict[str, Any]:
     region = per_variable(experiment.region, game.size)
     zeros = critical_points(game, [(low, high) for low, high in region.tolist()], seconds)
     points = [CriticalPoint(game, root) for root in zeros.roots]
@@ -69,7 +72,11 @@ def _analyse(experiment: Experiment, game: Game, seconds: float, advance: Advanc
         "region": region.tolist(),
         "structure": structure_of(game),
         "complete": zeros.is_complete,
-        "unresolved": np.column_stack([boxes[..., 0].min(axis=0), boxes[..., 1].max(axis=0)]).tolist() if len(boxes) else None,
+        "unresolved": np.column_stack(
+            [boxes[..., 0].min(axis=0), boxes[..., 1].max(axis=0)]
+        ).tolist()
+        if len(boxes)
+        else None,
         "critical_points": entries,
         "traps": traps,
     }
@@ -88,7 +95,11 @@ def trap_round_a_cycle(
     tried: list[Floats] = []
     for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
         lanes = dynamics.lanes(start[None], np.array([cell.constants]), np.zeros(1))
-        found = Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64)).run().attractors
+        found = (
+            Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64))
+            .run()
+            .attractors
+        )
         if not found.is_cycle.any():
             continue
         box = np.array([found.low[0], found.high[0]])

@@ -101,7 +101,9 @@ class Enclosure:
                 branching.add(node)
         self.after_branches = [step for step in self.steps if step[0] in branching]
 
-    def __call__(self, box: Sequence[Ball], assume: Branches = {}, extend: bool = False) -> "Values":
+    def __call__(
+        self, box: Sequence[Ball], assume: Branches = {}, extend: bool = False
+    ) -> "Values":
         """The values where the assumed conditions hold.
 
         With `extend`, they are instead those of the assumed branches' formulas on all of the box.
@@ -113,12 +115,18 @@ class Enclosure:
         forks, seen = whole.open[:_MOST_FORKS], set()
         for taken in product((True, False), repeat=len(forks)):
             case = self._run(self.after_branches, whole.all, dict(zip(forks, taken, strict=True)))
-            outputs = tuple((ball.mid().man_exp(), ball.rad().man_exp()) for ball in case.outputs) if case.is_finite else None
+            outputs = (
+                tuple((ball.mid().man_exp(), ball.rad().man_exp()) for ball in case.outputs)
+                if case.is_finite
+                else None
+            )
             if outputs not in seen and not case.is_contradictory:
                 seen.add(outputs)
                 yield case.outputs
 
-    def _run(self, steps: list[_Step], known: dict[Node, Any], assume: Branches, extend: bool = False) -> "Values":
+    def _run(
+        self, steps: list[_Step], known: dict[Node, Any], assume: Branches, extend: bool = False
+    ) -> "Values":
         found = Values(self, assume)
         values = found.all
         values.update(known)
@@ -180,7 +188,8 @@ class Values:
     def is_empty(self) -> bool:
         """No point of the box meets the assumptions and lies in the outputs' domain."""
         return self.is_contradictory or any(
-            node.op == "require" and self.all[node.args[1]] is False for node in self.enclosure.outputs
+            node.op == "require" and self.all[node.args[1]] is False
+            for node in self.enclosure.outputs
         )
 
     @cached_property

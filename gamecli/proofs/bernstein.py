@@ -52,7 +52,9 @@ def _coefficients(polynomial: Polynomial) -> NDArray[Any]:
 
 def _is_positive(coefficients: NDArray[Any], strict: bool) -> bool:
     # With each box go the ends of each axis that are cuts, and so lie inside the cube.
-    boxes: list[tuple[NDArray[Any], list[set[int]], int]] = [(coefficients, [set() for _ in coefficients.shape], 0)]
+    boxes: list[tuple[NDArray[Any], list[set[int]], int]] = [
+        (coefficients, [set() for _ in coefficients.shape], 0)
+    ]
     for _ in range(_MOST_BOXES):
         if not boxes:
             return True

@@ -21,8 +21,8 @@ from gamecli.proofs.balls import Ball, Enclosure, exact
 from gamecli.proofs.matrices import is_positive
 from gamecli.proofs.ranges import Range
 from gamecli.proofs.rewriting import difference, knowing, unguarded, with_plain_branches
-from gamecli.proofs.simplices import zeros_on_simplices
 from gamecli.proofs.roots import Root, Zeros, find_zeros
+from gamecli.proofs.simplices import zeros_on_simplices
 
 
 def exact_xi(game: Game) -> list[Node]:
@@ -37,7 +37,9 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     if isinstance(game.constraint, Simplices):
         return zeros_on_simplices(game, field, region, seconds)
     moved = game.project(game.z - vector(map(unguarded, field)))
-    residual = guarded(map(difference, moved, game.z), substitute(game.formulas, game.exact_parameters()))
+    residual = guarded(
+        map(difference, moved, game.z), substitute(game.formulas, game.exact_parameters())
+    )
     limit = game.constraint
     hull = limit.bounds if isinstance(limit, Box) else [(-limit.radius, limit.radius)] * game.size
     overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
@@ -76,7 +78,11 @@ class CriticalPoint:
                     return None
             return held
         if isinstance(game.constraint, Disc):
-            return held if sum(x * x for x in self.nearby) < _decimal(game.constraint.radius) ** 2 else None
+            return (
+                held
+                if sum(x * x for x in self.nearby) < _decimal(game.constraint.radius) ** 2
+                else None
+            )
         return None if game.constraint else held
 
     @cached_property
@@ -125,7 +131,9 @@ class CriticalPoint:
             return dict.fromkeys(("S", "H", "H_d"))
         own = all_of([is_positive(matrices.block(H, rows, rows)) for rows in self._free()])
         senses = {"S": is_positive(H), "H": matrices.attracts([-H], discrete=False), "H_d": own}
-        return {name: None if positive is None else not positive for name, positive in senses.items()}
+        return {
+            name: None if positive is None else not positive for name, positive in senses.items()
+        }
 
     def is_nash(self) -> bool | None:
         if self.hessian is None or self.held is None or self.game.losses is None:
@@ -146,7 +154,10 @@ class CriticalPoint:
 
     def _free(self) -> list[list[int]]:
         indices = range(self.game.size)
-        return [[i for i in indices[player] if i not in (self.held or {})] for player in self.game.players]
+        return [
+            [i for i in indices[player] if i not in (self.held or {})]
+            for player in self.game.players
+        ]
 
     def _is_strict_for(self, rows: list[int]) -> bool | None:
         """Whether a player with these free variables is at a strict local minimum of its loss."""

@@ -38,7 +38,10 @@ def is_positive(matrix: Matrix) -> bool | None:
     form = matrix + matrix.transpose()
     rows = form.tolist()
     while rows and (pivot := rows[0][0]) > 0:
-        rows = [[a - row[0] * b / pivot for a, b in zip(row[1:], rows[0][1:], strict=True)] for row in rows[1:]]
+        rows = [
+            [a - row[0] * b / pivot for a, b in zip(row[1:], rows[0][1:], strict=True)]
+            for row in rows[1:]
+        ]
     if not rows:
         return True
     if any(row[i] < 0 for i, row in enumerate(rows)):
@@ -68,7 +71,10 @@ def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:
         for form in (_lyapunov_form(guess, discount, discrete), np.eye(size) * -np.sign(growth)):
             p = arb_mat((form + form.T).tolist())
             falls = (
-                p * arb(discount) - e.transpose() * p - p * e - e.transpose() * p * e * int(discrete)
+                p * arb(discount)
+                - e.transpose() * p
+                - p * e
+                - e.transpose() * p * e * int(discrete)
                 for e in changes
             )
             if all(is_positive(fall) for fall in falls):
@@ -81,8 +87,12 @@ def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:
 def _lyapunov_form(change: Floats, discount: float, discrete: bool) -> Floats:
     size, e = len(change), change.T
     one = np.eye(size)
-    operator = discount * np.eye(size**2) - np.kron(e, one) - np.kron(one, e) - discrete * np.kron(e, e)
+    operator = (
+        discount * np.eye(size**2) - np.kron(e, one) - np.kron(one, e) - discrete * np.kron(e, e)
+    )
     try:
-        return np.asarray(np.nan_to_num(np.linalg.solve(operator, one.ravel())).reshape(size, size) / 4)
+        return np.asarray(
+            np.nan_to_num(np.linalg.solve(operator, one.ravel())).reshape(size, size) / 4
+        )
     except np.linalg.LinAlgError:
         return np.zeros((size, size))

@@ -98,7 +98,9 @@ class Ranges:
         taken = self.assume.get(condition, self.balls[condition])
         spans = []
         for way in (True, False) if taken is None else (taken,):
-            span = self.of(node.args[1 if way else 2], self.facts(condition, way, facts, depth), depth)
+            span = self.of(
+                node.args[1 if way else 2], self.facts(condition, way, facts, depth), depth
+            )
             if span is None:
                 return None
             spans.append(span)
@@ -149,13 +151,17 @@ class Ranges:
             case "log" if a[0] >= 0 and a[1] > 0 and nonzero:
                 # log x < (exponent of x) log 2, which needs no trust in the platform's log.
                 exponent = math.frexp(a[1])[1]
-                return -math.inf, exponent * (0.7 if exponent > 0 else 0.69) if a[1] < math.inf else a[1]
+                return -math.inf, exponent * (0.7 if exponent > 0 else 0.69) if a[
+                    1
+                ] < math.inf else a[1]
         return None
 
 
 def _learn(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
     old = facts.get(node, Fact())
-    facts[node] = Fact(max(old.low, fact.low), min(old.high, fact.high), old.nonzero or fact.nonzero)
+    facts[node] = Fact(
+        max(old.low, fact.low), min(old.high, fact.high), old.nonzero or fact.nonzero
+    )
     factor, core = split(node)
     if node.op == "mul" and core is not node and 1e-300 < abs(factor) < 1e300:
         inverse = float(1 / factor)

@@ -77,7 +77,9 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]
             case "power":
                 value = args[0]
                 for _ in range(node.value - 1):
-                    value = Quotient(_times(value.top, args[0].top), _times(value.bottom, args[0].bottom))
+                    value = Quotient(
+                        _times(value.top, args[0].top), _times(value.bottom, args[0].bottom)
+                    )
             case "require":
                 value = args[0]
             case "where":

@@ -54,7 +54,9 @@ class Zeros:
         inside = [
             root
             for root in self.roots
-            if not any(x < below(a) or x > above(b) for x, (a, b) in zip(root.balls, region, strict=True))
+            if not any(
+                x < below(a) or x > above(b) for x, (a, b) in zip(root.balls, region, strict=True)
+            )
         ]
         return Zeros(sorted(inside, key=lambda root: root.point), self.unresolved)
 
@@ -82,7 +84,11 @@ def _contains(outer: Sequence[Ball], inner: Sequence[Ball]) -> bool:
 
 class _Search:
     def __init__(
-        self, functions: Sequence[Node], variables: Sequence[Node], region: Sequence[Range], deadline: float
+        self,
+        functions: Sequence[Node],
+        variables: Sequence[Node],
+        region: Sequence[Range],
+        deadline: float,
     ) -> None:
         self.variables, self.deadline, self.size = list(variables), deadline, len(variables)
         self.functions = with_plain_branches(functions)
@@ -178,10 +184,15 @@ class _Search:
     def _halves(self, task: _Task, slopes: matrices.Matrix | None) -> list[_Task]:
         """Cuts the side that matters most, unless it is too short to cut."""
         widths = np.array([high - low for low, high in task.box])
-        shortest = [4e-16 * max(-low, high, 1e-9 * w) for (low, high), w in zip(task.box, self.widths, strict=True)]
+        shortest = [
+            4e-16 * max(-low, high, 1e-9 * w)
+            for (low, high), w in zip(task.box, self.widths, strict=True)
+        ]
         weights = widths / self.widths
         if slopes is not None and task.depth % 3:
-            smear = np.array([[float(x.abs_upper()) for x in row] for row in slopes.tolist()]) * widths
+            smear = (
+                np.array([[float(x.abs_upper()) for x in row] for row in slopes.tolist()]) * widths
+            )
             weights = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
         side = int(np.argmax(weights * (widths > shortest)))
         if widths[side] <= shortest[side]:
@@ -214,7 +225,11 @@ class _Search:
             balls = [*map(exact, point)]
         if self.values(around, branches, extend=True).is_empty:
             return True
-        if own.is_finite and not own.open and all(branches.get(c) is t for c, t in own.decided.items()):
+        if (
+            own.is_finite
+            and not own.open
+            and all(branches.get(c) is t for c, t in own.decided.items())
+        ):
             root = Root(balls, point if is_exact else None, around)
         elif not is_exact:
             return False
@@ -226,7 +241,9 @@ class _Search:
             self.zeros.roots.append(root)
         return is_new is not None
 
-    def _newton(self, point: list[Ball], branches: Branches) -> tuple[list[Ball], list[Ball]] | None:
+    def _newton(
+        self, point: list[Ball], branches: Branches
+    ) -> tuple[list[Ball], list[Ball]] | None:
         """A tight enclosure of a zero, and a box round it with no other, by Krawczyk's test."""
         for _ in range(12):
             values = self.with_slopes(point, branches, extend=True).outputs
@@ -235,10 +252,15 @@ class _Search:
             steps = (inverse * arb_mat(self.size, 1, values[: self.size])).entries()
             if not all(step.is_finite() for step in steps):
                 return None
-            radii = [_TINY * max(abs(float(x)), 1e-6 * w) for x, w in zip(point, self.widths, strict=True)]
+            radii = [
+                _TINY * max(abs(float(x)), 1e-6 * w)
+                for x, w in zip(point, self.widths, strict=True)
+            ]
             if not all(map(math.isfinite, radii)):
                 return None
-            if all(abs(step) < radius * 2.0**-40 for step, radius in zip(steps, radii, strict=True)):
+            if all(
+                abs(step) < radius * 2.0**-40 for step, radius in zip(steps, radii, strict=True)
+            ):
                 break
             point = [(x - step).mid() for x, step in zip(point, steps, strict=True)]
         else:
@@ -246,8 +268,12 @@ class _Search:
         offsets = [arb(0, radius) for radius in radii]
         around = [x + offset for x, offset in zip(point, offsets, strict=True)]
         on_box = self.with_slopes(around, branches, extend=True)
-        contraction = matrices.identity(self.size) - inverse * matrices.square(on_box.outputs[self.size :])
-        spread = (contraction * arb_mat([[b - x] for b, x in zip(around, point, strict=True)])).entries()
+        contraction = matrices.identity(self.size) - inverse * matrices.square(
+            on_box.outputs[self.size :]
+        )
+        spread = (
+            contraction * arb_mat([[b - x] for b, x in zip(around, point, strict=True)])
+        ).entries()
         balls = [x - step + s for x, step, s in zip(point, steps, spread, strict=True)]
         is_proved = on_box.is_finite and not on_box.open and all(ball.is_finite() for ball in balls)
         return (balls, around) if is_proved and _contains(around, balls) else None

@@ -18,7 +18,9 @@ from gamecli.proofs.rewriting import knowing
 from gamecli.proofs.roots import Root, Zeros, find_zeros
 
 
-def zeros_on_simplices(game: Game, xi: list[Node], region: Sequence[Range], seconds: float) -> Zeros:
+def zeros_on_simplices(
+    game: Game, xi: list[Node], region: Sequence[Range], seconds: float
+) -> Zeros:
     zeros, deadline, everywhere = Zeros(), time.monotonic() + seconds, [(0.0, 1.0)] * game.size
     indices = [range(game.size)[player] for player in game.players]
     for supports in _faces(indices):
@@ -32,8 +34,17 @@ def zeros_on_simplices(game: Game, xi: list[Node], region: Sequence[Range], seco
         own = substitute(xi, places)
         equations = [own[i] - own[s[-1]] for s in supports for i in s[:-1]]
         used = [places[game.z[i]] for support in supports for i in support]
-        slack = [own[i] - own[s[-1]] for s, whole in zip(supports, indices, strict=True) for i in whole if i not in s]
-        found = find_zeros(equations, free, everywhere[: len(free)], left / 3) if free else Zeros([Root([], ())])
+        slack = [
+            own[i] - own[s[-1]]
+            for s, whole in zip(supports, indices, strict=True)
+            for i in whole
+            if i not in s
+        ]
+        found = (
+            find_zeros(equations, free, everywhere[: len(free)], left / 3)
+            if free
+            else Zeros([Root([], ())])
+        )
         is_clear = found.is_complete
         for root in found.roots:
             signs = [_sign(node, free, root) for node in (*used, *slack)]
@@ -44,7 +55,9 @@ def zeros_on_simplices(game: Game, xi: list[Node], region: Sequence[Range], seco
                 continue
             point = _exact_values(list(places.values()), free, root)
             balls = Enclosure(free, places.values())(root.balls).outputs
-            zeros.roots.append(Root(balls, None if root.exact is None else tuple(x.value for x in point)))
+            zeros.roots.append(
+                Root(balls, None if root.exact is None else tuple(x.value for x in point))
+            )
         if not is_clear:
             zeros.unresolved.append(everywhere)
     return zeros.within(region)

@@ -104,7 +104,9 @@ class _Local:
 
     def _ways(self, condition: Node) -> tuple[bool, ...]:
         """A comparison of flat quantities is settled nearby if their difference is definite."""
-        if condition.op in ("lt", "le") and self._is_flat(gap := condition.args[1] - condition.args[0]):
+        if condition.op in ("lt", "le") and self._is_flat(
+            gap := condition.args[1] - condition.args[0]
+        ):
             rows = jacobian(jacobian([gap], self.update.state)[0], self.update.state)
             curvature = matrices.square(self.values([d for row in rows for d in row]).outputs)
             if matrices.is_positive(curvature):

@@ -73,7 +73,10 @@ class Statement:
             return "exact"
         variables = list(self.whole_region)
         top, bottom = expand(substitute([gap], _onto_cube(self.whole_region)), variables)[0]
-        if any(top.degrees()[len(variables) :] + bottom.degrees()[len(variables) :]) and not top.is_zero():
+        if (
+            any(top.degrees()[len(variables) :] + bottom.degrees()[len(variables) :])
+            and not top.is_zero()
+        ):
             return None  # not a rational function
         signs = sign_on_cube(top, self.relation == "<"), sign_on_cube(bottom, True)
         holds = signs in ((1, 1), (-1, -1)) or (signs[0] == 0 and self.relation == "<=")
@@ -91,7 +94,11 @@ class Statement:
         for point in itertools.chain([hint] if hint else [], self._simple_points()):
             ends = [(x, *bounds) for x, bounds in self.whole_region.items()]
             orders = [(a, b) for x, low, high in ends for a, b in ((low, x), (x, high))]
-            inside = (Statement(a, "<=", b, {}).at(point) for a, b in orders if a is not None and b is not None)
+            inside = (
+                Statement(a, "<=", b, {}).at(point)
+                for a, b in orders
+                if a is not None and b is not None
+            )
             if all(inside) and self.at(point) is False:
                 return point
         return None
@@ -101,7 +108,11 @@ class Statement:
         for _ in range(_POINTS_TRIED if region else 1):
             unit = {u: constant(Fraction(rng.randint(1, 9), 10)) for u in region}
             point = dict(zip(region, substitute(_onto_cube(region).values(), unit), strict=True))
-            yield point | {x: constant(rng.randint(1, 3)) for x, (a, b) in region.items() if a is None and b is None and x not in self.region}
+            yield point | {
+                x: constant(rng.randint(1, 3))
+                for x, (a, b) in region.items()
+                if a is None and b is None and x not in self.region
+            }
 
 
 def _eliminated(functions: Sequence[Node], variables: list[Node]) -> Polynomial:
@@ -112,11 +123,15 @@ def _eliminated(functions: Sequence[Node], variables: list[Node]) -> Polynomial:
     return tops[0] if len(tops) == 1 else tops[0].resultant(tops[1], 0)
 
 
-def count_real_roots(functions: Sequence[Node], eliminate: Node | None, positive: bool) -> int | None:
+def count_real_roots(
+    functions: Sequence[Node], eliminate: Node | None, positive: bool
+) -> int | None:
     """The distinct real roots of one function of one variable, or of two functions' resultant."""
     (variable,) = (s for s in free_symbols(functions) if s is not eliminate)
     variables = [variable] if eliminate is None else [eliminate, variable]
-    terms = {powers[len(variables) - 1]: c for powers, c in _eliminated(functions, variables).terms()}
+    terms = {
+        powers[len(variables) - 1]: c for powers, c in _eliminated(functions, variables).terms()
+    }
     if not terms:
         return None
     polynomial = fmpq_poly([terms.get(degree, 0) for degree in range(max(terms) + 1)])
@@ -128,6 +143,12 @@ def count_real_roots(functions: Sequence[Node], eliminate: Node | None, positive
 
 
 def never_both_zero(functions: Sequence[Node], eliminate: Node, region: Region) -> bool:
-    """On the region's interior, whatever the value of the eliminated variable."""
-    resultant = _eliminated(substitute(functions, _onto_cube(region)), [eliminate, *region])
-    return bool(sign_on_cube(resultant, strict=True))
+    """On a bounded region's interior, whatever the value of the eliminated variable."""
+    variables = [eliminate, *region]
+    places = expand([eliminate, *_onto_cube(region).values()], variables)
+    if not all(place.bottom.is_one() for place in places):
+        raise ValueError("the region's ends must be polynomials")
+    # Eliminating and factoring first keeps the polynomials sparse for as long as possible.
+    content, factors = _eliminated(functions, variables).factor()
+    on_cube = (factor.compose(*(place.top for place in places)) for factor, _ in factors)
+    return bool(content) and all(sign_on_cube(factor, strict=True) for factor in on_cube)

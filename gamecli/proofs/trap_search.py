@@ -23,7 +23,9 @@ _TURNS = (0.4, 0.2, 0.1, 0.04, 0.015)  # of the step, in radians
 _DEGREES = (2, 4, 6, 8, 10)
 
 
-def find_trap(update: Map, orbit: Floats, period: float, centre: Floats, seconds: float) -> Trap | None:
+def find_trap(
+    update: Map, orbit: Floats, period: float, centre: Floats, seconds: float
+) -> Trap | None:
     """A certified trap round the orbit. `centre` should be a rest point that it encircles."""
     if update.size != 2 or len(update.state) not in (2, 4):
         return None
@@ -33,7 +35,9 @@ def find_trap(update: Map, orbit: Floats, period: float, centre: Floats, seconds
     x, y = (_rounded(value, size / 1000) for value in centre)
     search = _Search(update, (x, y), orbit - (x, y), period)
     with np.errstate(all="ignore"):
-        for trap in itertools.chain(search.round_rings(2), search.round_rings(np.inf), search.polynomial_rings(deadline)):
+        for trap in itertools.chain(
+            search.round_rings(2), search.round_rings(np.inf), search.polynomial_rings(deadline)
+        ):
             if certify(update, trap, (deadline - time.monotonic()) * 0.8):
                 return trap
     return None
@@ -66,7 +70,10 @@ class _Search:
         """Steps from the points for each extreme memory, (memories, 2, points); the next memory's size."""
         corners = [()] if bound is None else itertools.product((-bound, bound), repeat=2)
         outputs = np.array(
-            [evaluate(self.program, np.vstack([points, *(m + 0 * points[0] for m in c)])) for c in corners]
+            [
+                evaluate(self.program, np.vstack([points, *(m + 0 * points[0] for m in c)]))
+                for c in corners
+            ]
         )
         return outputs[:, :2], abs(outputs[:, 2:]).max(axis=(0, 1), initial=0)
 
@@ -116,7 +123,9 @@ class _Search:
         fits: list[tuple[Floats, Floats]] = []
         scale = np.array([_rounded(1.5 * r, r / 10) for r in abs(self.orbit).max(axis=0)])
         for side in (-1, 1):
-            guesses = (self._wall(side, turn, scale) for turn in _TURNS if time.monotonic() < deadline)
+            guesses = (
+                self._wall(side, turn, scale) for turn in _TURNS if time.monotonic() < deadline
+            )
             if not (walls := [wall for wall in guesses if wall]):
                 return
             fits.append(max(walls, key=lambda wall: wall[0])[1:])
@@ -124,7 +133,12 @@ class _Search:
         if bound != np.inf:
             inner, outer = (table for table, _ in fits)
             walls = [_as_node(table, scale) for table in (inner, outer)]
-            fields = {"shape": "polynomial ring", "centre": list(self.centre), "inner": None, "outer": None}
+            fields = {
+                "shape": "polynomial ring",
+                "centre": list(self.centre),
+                "inner": None,
+                "outer": None,
+            }
             fields |= {"scale": scale.tolist(), "walls": [inner.tolist(), outer.tolist()]}
             yield Trap(Ring(self.centre, (scale[0], scale[1]), walls, fields), self.shift, bound)
 
@@ -155,11 +169,16 @@ class _Search:
         grid = np.mgrid[-1:1:61j, -1:1:61j].reshape(2, -1)
         # Near the curve the wall should measure distance, and far from it only keep its sign.
         angles, radii = np.arctan2(*points), np.hypot(*points)
-        beyond = side * np.sign(np.hypot(*grid) - np.interp(np.arctan2(*grid), angles, radii, period=2 * np.pi))
+        beyond = side * np.sign(
+            np.hypot(*grid) - np.interp(np.arctan2(*grid), angles, radii, period=2 * np.pi)
+        )
         distance = np.hypot(*(grid[:, :, None] - points[:, None, ::4])).min(axis=1)
         for degree in _DEGREES:
             used = np.add.outer(*[np.arange(degree + 1)] * 2) <= degree
-            here, there, around = (polynomial.polyvander2d(*p, [degree] * 2)[:, used.ravel()] for p in (points, points + step, grid))
+            here, there, around = (
+                polynomial.polyvander2d(*p, [degree] * 2)[:, used.ravel()]
+                for p in (points, points + step, grid)
+            )
             rows = np.vstack([here * 10, (there - here) / lengths[:, None], 0.3 * around])
             targets = np.concatenate([0 * lengths, 0 * lengths - turn, 0.3 * beyond * distance])
             table = np.zeros(used.shape)
@@ -180,7 +199,10 @@ class _Search:
         if not points.size or abs(points).max() > 0.98 or bound == np.inf:
             return -1.0
         steps = self.moves(points * scale[:, None], bound)[0] / scale[:, None]
-        falls = (polynomial.polyval2d(*points, table) - polynomial.polyval2d(*(points + s), table) for s in steps)
+        falls = (
+            polynomial.polyval2d(*points, table) - polynomial.polyval2d(*(points + s), table)
+            for s in steps
+        )
         return float(min((fall / np.hypot(*s)).min() for fall, s in zip(falls, steps, strict=True)))
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gamecli.config.labels import show
 
 
@@ -36,8 +38,8 @@ def fates(runs: Sequence[Mapping[str, Any]]) -> str:
 
 def share(part: float) -> str:
     """A percentage that never rounds to none or all unless it is."""
-    if 0 < part < 0.001:
-        return f"{100 * part:.2g}%"
+    if 0 < part < 0.01:
+        return np.format_float_positional(100 * part, 2, fractional=False, trim="-") + "%"
     return ">99.9%" if 0.9995 <= part < 1 else f"{100 * part:.1f}%".replace(".0%", "%")
 
 
