@@ -1,4 +1,4 @@
-# On Forsaken only an adaptive rate gets past the cycles
+# On Forsaken an adaptive rate can get past the cycles that trap a fixed one
 game: forsaken
 algorithm: [eg, {name: fbf, ratio: 0.5}, eg_adaptive]
 alpha: 0.08

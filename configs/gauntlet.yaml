@@ -16,8 +16,8 @@ game:
   - ratio_game
   - rock_paper_scissors
 algorithm: [gd, eg, sos]
-iterations: 2000
+iterations: 4000
 start: {uniform: 100, range: [-1.5, 1.5]}
 sweep:
-  alpha: [0.01, 0.05, 0.1]
+  alpha: [0.02, 0.05, 0.1]
 scorecard: true

@@ -9,7 +9,6 @@ from gamecli.cli.terminal import print_table
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail
 from gamecli.results import Results, wording
 
-_MOST_ATTRACTORS = 6
 _MOST_CELLS = 100
 _RUNS_LISTED_SINGLY = 5
 
@@ -41,6 +40,11 @@ def print_summary(results: Results) -> None:
             click.echo(f"... and {more} more cells in summary.csv")
 
 
+def _listed(attractors: int) -> int:
+    """All of a few attractors, but of a continuum just an example."""
+    return attractors if attractors <= 8 else 1
+
+
 def _evidence(found: dict[str, Any], scale: float) -> str:
     """For a run, or for a sweep's attractor."""
     if found.get("others"):
@@ -67,14 +71,15 @@ def _run_rows(results: Results) -> Iterator[list[str]]:
                 ending = [str(run["steps"]), wording.point(run["final"], 7)]
                 yield [game, algorithm, start, "", run["outcome"], _evidence(run, scale), *ending]
             continue
+        listed = _listed(len({run["attractor"] for run in runs}))
         groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
         for run in runs:
-            attractor = min(run["attractor"] or 0, _MOST_ATTRACTORS)
+            attractor = min(run["attractor"] or 0, listed)
             groups.setdefault((run["outcome"], attractor, run["trend"], run["cause"]), []).append(
                 run
             )
         for (outcome, attractor, _, cause), alike in sorted(groups.items(), key=lambda g: g[0][:2]):
-            if attractor == _MOST_ATTRACTORS:
+            if attractor == listed:
                 evidence = f"{len({run['attractor'] for run in alike})} other attractors"
             else:
                 evidence = (
@@ -95,9 +100,9 @@ def _cell_rows(cell: dict[str, Any]) -> Iterator[list[str]]:
         )
         own = [a for a in cell["attractors"] if a["outcome"] == outcome]
         notes = [
-            _evidence(a, 1) + f" ({a['count']})" * (len(own) > 1) for a in own[:_MOST_ATTRACTORS]
+            _evidence(a, 1) + f" ({a['count']})" * (len(own) > 1) for a in own[: _listed(len(own))]
         ]
-        if rest := own[_MOST_ATTRACTORS:]:
+        if rest := own[_listed(len(own)) :]:
             notes.append(f"{sum(a.get('others', 1) for a in rest)} other attractors")
         for name, number in cell["details"].items():
             if (Detail[name] in TRENDS, outcome) in ((True, "undecided"), (False, "failed")):

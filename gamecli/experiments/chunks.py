@@ -31,7 +31,8 @@ _PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
 class Batch:
     """Several whole cells in one chunk, or one cell in several."""
 
-    cells: list[int]  # positions in the experiment
+    # Positions in the experiment. Cells that differ only in an axis that they ignore share their runs.
+    cells: list[list[int]]
     starts: int  # in each cell
     length: int  # starts in each chunk
     first_chunk: int
@@ -68,13 +69,14 @@ class Chunk:
 
 
 def plan(experiment: Experiment) -> list[Batch]:
-    alike: dict[Hashable, list[int]] = {}
+    alike: dict[Hashable, dict[Hashable, list[int]]] = {}
     for i, cell in enumerate(experiment.cells):
         if cell.update:
-            alike.setdefault((cell.update, cell.iterations), []).append(i)
+            same_program = alike.setdefault((cell.update, cell.iterations), {})
+            same_program.setdefault(tuple(cell.constants), []).append(i)
     batches: list[Batch] = []
-    for cells in alike.values():
-        starts = starts_in(experiment, first := experiment.cells[cells[0]])
+    for cells in (list(same_program.values()) for same_program in alike.values()):
+        starts = starts_in(experiment, first := experiment.cells[cells[0][0]])
         lanes = _lanes_per_chunk(experiment, first, starts * len(cells))
         together = max(1, lanes // starts)
         for begin in range(0, len(cells), together):
@@ -94,9 +96,9 @@ def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
 def chunks_of(
     experiment: Experiment, batch: Batch, engine: EngineName
 ) -> Iterator[tuple[int, Chunk]]:
-    cell = experiment.cells[batch.cells[0]]
+    cell = experiment.cells[batch.cells[0][0]]
     dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
-    constants = np.array([experiment.cells[i].constants for i in batch.cells])
+    constants = np.array([experiment.cells[twins[0]].constants for twins in batch.cells])
     blocks = experiment.starts.blocks(dynamics.size, experiment.seed, batch.length)
     for i, starts in enumerate(blocks):
         first, version = i * batch.length, (VERSION, NUMERICS)

@@ -63,7 +63,7 @@ def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None
     for batch in batches:
         fates = Fates.joined([load_fates(_chunk_path(folder, n)) for n in batch.chunks]).grouped()
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
-        for i, number in enumerate(batch.cells):
+        for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])
             entries[number], listed = tally.entry(experiment, experiment.cells[number], own)
             place = slice(offsets[number], offsets[number + 1])

@@ -142,22 +142,29 @@ def _scale(axes: Any, drawn: list[_Curve], quantity: _Quantity, options: FigureO
     sizes = abs(values[np.isfinite(values) & (values != 0)])
     if len(sizes):
         begin = np.nan_to_num([abs(curve.mean[:1]).max(initial=0) for curve in drawn]).max()
-        typical = begin or np.median(sizes)
-        wide = sizes.max() > 100 * (sizes.min() if quantity.is_size else typical)
-        if wide if options.log is None else options.log:
-            if quantity.is_size or not (values <= 0).any():
-                axes.set_yscale("log", nonpositive="mask")
-                low, high = max(sizes.min(), 1e-30 * typical), sizes.max()
-                if any(curve.stays for curve in drawn):
-                    high = min(high, 1e12 * typical)
-                margin = max(high / low, 2) ** 0.04
-                axes.set_ylim(low / margin, high * margin)
-            else:
-                axes.set_yscale(
-                    "symlog",
-                    linthresh=10 ** np.ceil(np.log10(typical)),
-                    linscale=1 + np.log10(sizes.max() / typical + 1) / 8,
-                )
-                axes.yaxis.get_major_locator().set_params(numticks=7)
+        typical = max(begin, np.quantile(sizes, 0.1))
+        most = sizes.max()
+        if any(curve.stays for curve in drawn):
+            most = min(most, 1e8 * typical)
+        is_wide = most > 100 * (sizes.min() if quantity.is_size else typical)
+        is_log = is_wide if options.log is None else options.log
+        if is_log and (quantity.is_size or not (values <= 0).any()):
+            _log_scale(axes, max(sizes.min(), 1e-30 * typical), most)
+        elif is_log:
+            _signed_log_scale(axes, typical, most)
     axes.margins(x=0)
     axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})
+
+
+def _log_scale(axes: Any, least: float, most: float) -> None:
+    margin = max(most / least, 2) ** 0.04
+    axes.set_yscale("log", nonpositive="mask")
+    axes.set_ylim(least / margin, most * margin)
+
+
+def _signed_log_scale(axes: Any, typical: float, most: float) -> None:
+    """Linear up to the typical size, and logarithmic beyond."""
+    first, last = np.ceil(np.log10([typical, most]))
+    ticks = 10 ** np.unique(np.linspace(first, last, 3).round())
+    axes.set_yscale("symlog", linthresh=ticks[0], linscale=max(1, (last - first) / 2))
+    axes.set(yticks=[*-ticks[::-1], 0, *ticks], ylim=(-ticks[-1], ticks[-1]))

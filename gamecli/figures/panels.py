@@ -89,10 +89,8 @@ class Panels:
             return
         room = self.figure.get_figwidth() - 0.3
         points = _points("legend.fontsize")
-        labels = [wrapped(label, room - 0.6, points) for _, label in entries]
-        widths = [
-            (max(map(len, text.splitlines())) * _CHARACTER + 4.3) * points / 72 for text in labels
-        ]
+        labels = [wrapped(label, min(room - 0.6, 3), points) for _, label in entries]
+        widths = [(max(map(len, text.splitlines())) * 0.53 + 4.3) * points / 72 for text in labels]
         columns = len(entries) if sum(widths) <= room else max(1, int(room / max(widths)))
         rows = math.ceil(len(entries) / columns)
         self._grow((rows - 1 + sum(label.count("\n") for label in labels) / columns) * points / 45)

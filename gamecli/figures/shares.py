@@ -65,7 +65,8 @@ def phase(results: Results, drawing: Drawing) -> Figure:
     heading = f"{drawing.games[0]}: " + (
         f"share {options.outcome}" if options.outcome else "outcomes"
     )
-    panels = Panels(len(groups), options, heading, share=True)
+    size = (2.3 + 0.6 / len(groups) * bool(options.outcome), 2.4)
+    panels = Panels(len(groups), options, heading, size, share=True)
     palette = np.array([to_rgb(colour) for colour in OUTCOME_COLOURS.values()])
     is_transposed = drawing.axes != [name for name in results.axes if name in drawing.axes]
     for axes, (title, cells) in zip(panels.axes, groups.items(), strict=True):

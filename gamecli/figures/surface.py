@@ -42,7 +42,7 @@ def surface(results: Results, drawing: Drawing) -> Figure:
         axes.set(xlim=plane.frame[0], ylim=plane.frame[1], zlabel="f")
         axes.set(xlabel=literal(plane.names[0]), ylabel=literal(plane.names[1]))
         axes.locator_params(nbins=4)
-        axes.set_box_aspect(None, zoom=0.85)
+        axes.set_box_aspect(None, zoom=0.92)
         axes.view_init(elev=35, azim=-55)
 
     legend: list[tuple[Artist, str]] = [

@@ -7,6 +7,7 @@ from gamecli.outcomes.halts import size_of
 from gamecli.outcomes.windows import Mask
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.program import Program
 
 
 def field_at(dynamics: Dynamics, points: Floats, lanes: Floats) -> tuple[Floats, Floats]:
@@ -31,4 +32,18 @@ def is_critical(dynamics: Dynamics, limits: Floats, blur: Floats, lanes: Floats)
     for direction in np.eye(dynamics.size):
         changes = (abs(residual(limits + np.outer(direction, d)) - at_limit) for d in (blur, -blur))
         variation += np.nan_to_num(np.fmax(*changes))
-    return np.asarray((abs(at_limit) <= variation).all(axis=0))
+    critical = (abs(at_limit) <= variation).all(axis=0)
+    flat = np.flatnonzero(critical & (xi == 0).any(axis=0) & (variation == 0).any(axis=0))
+    inputs = np.vstack([limits[:, flat], lanes[dynamics.changing :, flat]])
+    for portion in dynamics.field.in_portions(len(flat)):
+        critical[flat[portion]] = ~_saturates(dynamics.field, inputs[:, portion])
+    return np.asarray(critical)
+
+
+def _saturates(program: Program, inputs: Floats) -> Mask:
+    """Whether a function has rounded to its asymptote, which makes xi zero where it is not."""
+    saturated = np.zeros(inputs.shape[1], bool)
+    for (op, _, _), value in zip(program.instructions, program.values(inputs), strict=True):
+        if op in ("exp", "sigmoid", "softplus", "tanh"):
+            saturated |= abs(value) == (op == "tanh")
+    return saturated

@@ -14,7 +14,6 @@ from gamecli.programs.program import Program
 GROWTH = 1e6
 # Past this size an iterate is not modest, wherever it started.
 MODEST = 1e12
-_NUMBERS_AT_ONCE = 2**22
 
 
 def size_of(points: Floats) -> Floats:
@@ -33,9 +32,8 @@ def explain_halts(
     reach = size_of(lanes[dynamics.z])
     cause = np.full(len(reach), Detail.none, np.int8)
     suspects = np.flatnonzero(~has_grown(reach, start))
-    at_once = max(1, _NUMBERS_AT_ONCE // len(dynamics.step.instructions))
-    for begin in range(0, len(suspects), at_once):
-        some = suspects[begin : begin + at_once]
+    for portion in dynamics.step.in_portions(len(suspects)):
+        some = suspects[portion]
         values, blames = _trace_step(dynamics, lanes[:, some])
         state = dynamics.step.outputs[1 : 1 + dynamics.state.stop]
         cause[some] = _first_blame([blames[i] for i in state])
@@ -58,23 +56,18 @@ def _trace_step(dynamics: Dynamics, lanes: Floats) -> tuple[list[Any], list[Any]
 
 def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:
     """Every instruction's value, and where that is not finite, the first fault behind it."""
-    values: list[Any] = list(lanes)
-    blames = blames + [0] * (len(lanes) - len(blames))
-    with np.errstate(all="ignore"):
-        for op, positions, payload in program.instructions[len(lanes) :]:
-            args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
-            if op in ("constant", "item"):
-                value = payload if op == "constant" else args[0][payload]
-            else:
-                value = OPERATIONS[op](*args)
-            if op == "where":
-                inherited = [np.where(args[0], inherited[1], inherited[2])]
-            finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
-            own = _own_fault(op, payload, args, value)
-            if op == "require":  # what it guards is beside the point when its condition fails
-                inherited = [np.where(args[1] | (payload == "singular"), inherited[0], 0)]
-            values.append(value)
-            blames.append(np.where(finite, 0, _first_blame([*inherited, own])))
+    values, blames = program.values(lanes), blames + [0] * (len(lanes) - len(blames))
+    for (op, positions, payload), value in zip(
+        program.instructions[len(lanes) :], values[len(lanes) :], strict=True
+    ):
+        args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
+        if op == "where":
+            inherited = [np.where(args[0], inherited[1], inherited[2])]
+        if op == "require":  # outside a domain, it is no matter what became of the guarded value
+            inherited = [np.where(args[1] | (payload != "domain"), inherited[0], 0)]
+        finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
+        own = _own_fault(op, payload, args, value)
+        blames.append(np.where(finite, 0, _first_blame([*inherited, own])))
     return values, blames
 
 

@@ -60,8 +60,8 @@ class Judge:
             before, half = lanes.copy(), (end - done) // 2
             earlier = Window.over(self.engine, lanes, half)
             later = Window.over(self.engine, lanes, end - done - half)
-            whole |= earlier | later
             evidence = Evidence(self.dynamics, earlier, later, whole, half)
+            whole = evidence.whole
             is_last = end == self.budget.total
 
             running = ~self._halt(lanes, ids, end)
@@ -109,8 +109,8 @@ class Judge:
         critical = is_critical(self.dynamics, limits, blur, lanes)
         # Steps too small for float64 to take do not make a fixed point. A rate of 0 does.
         xi, rates = field_at(self.dynamics, limits, lanes)
-        pull = size_of(rates * xi)
-        real = critical | (pull > 100 * evidence.noise[resting]) | (pull == 0)
+        is_pulled = size_of(rates * xi) > 100 * evidence.noise[resting]
+        real = critical | is_pulled | ((rates == 0) & (xi != 0)).any(axis=0)
         resting = resting.copy()
         resting[resting] = real
         points = Attractors.points(

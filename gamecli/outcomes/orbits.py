@@ -99,26 +99,24 @@ def _settled_laps(
         times = times[times - quarter >= _MARGIN]
         if len(times) < 2:
             return None
-        returns = np.hstack([_interpolate(path, times), _interpolate(path, times - quarter)])
         late = times[min(len(times) // 2, len(times) - 2) :]
         period = (late[-1] - late[0]) / (len(late) - 1)
-        span = max(int(period) + 2, 32)
-        size = np.ptp(path[-span:], axis=0).max()
-        gaps = abs(returns - returns[-1]).max(axis=1) / size
-        is_regular = period > 2.05 and np.ptp(np.diff(late)) <= 0.05 * period
-        if is_regular and (
+        if period <= 2.05 or np.ptp(np.diff(late)) > 0.05 * period:
+            continue
+        lap = path[-max(int(period) + 2, 32) :]
+        size = np.ptp(lap, axis=0).max()
+        returns = np.hstack([_interpolate(path, times), _interpolate(path, times - quarter)]) / size
+        gaps = abs(returns - returns[-1]).max(axis=1)
+        if (
             gaps[-2] <= CLOSED + rounding * np.sqrt(period)
             or (lenient and _are_converging(gaps))
-            or _are_scattering(returns / size, path[-span:] / size, period, lenient)
+            or _are_scattering(returns, lap / size, period, lenient)
         ):
             sums = _interpolate(np.cumsum(path, axis=0), late[[0, -1]])
-            return (
-                float(period),
-                (sums[1] - sums[0]) / (late[-1] - late[0]),
-                gaps[-len(late) :].max(),
-            )
-        if is_regular and gaps[-2] <= min(LARGE_JITTER, SETTLING + _bend(path[-span:] / size)):
-            return None
+            mean = (sums[1] - sums[0]) / (late[-1] - late[0])
+            return float(period), mean, gaps[-len(late) :].max()
+        if gaps[-2] <= min(LARGE_JITTER, SETTLING + _bend(lap / size)):
+            break  # it closes in one pass, or not at all
     return None
 
 

@@ -52,8 +52,12 @@ class Evidence:
     dynamics: Dynamics
     earlier: Window
     later: Window
-    whole: Window  # the run so far
+    past: Window  # the run before them
     steps: int  # in each of the two windows
+
+    @cached_property
+    def whole(self) -> Window:
+        return self.past | self.earlier | self.later
 
     @cached_property
     def rounding(self) -> Floats:
@@ -112,7 +116,10 @@ class Evidence:
         margin = 1.5 if self.dynamics.is_random else 1.001
         # A drift that slows no faster than a logarithm does has no limit in sight.
         drifting = (gain > 0.9 * now) & (now > 0.65 * before)
-        growing = drifting | ((now > margin * before) & (gain > 0))
+        # Laps that widen may also slow down, until a window holds just a part of one.
+        past, whole = (size_of(w.span[self.dynamics.shown]) for w in (self.past, self.whole))
+        widening = (whole > margin * past) & (np.maximum(before, now) > whole / 2)
+        growing = drifting | widening | ((now > margin * before) & (gain > 0))
         choices = [Detail.growing, Detail.shrinking]
         return np.select([growing, now * margin < before], choices, Detail.neither).astype(np.int8)
 

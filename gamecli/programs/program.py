@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -46,6 +46,23 @@ class Program:
             for op, args, value in self.instructions
             if args
         )
+
+    def values(self, inputs: Iterable[Any]) -> list[Any]:
+        """Every instruction's value. It is slow, and meant for diagnosis."""
+        values = list(inputs)
+        with np.errstate(all="ignore"):
+            for op, positions, payload in self.instructions[self.inputs :]:
+                args = [values[i] for i in positions]
+                if op in ("constant", "item"):
+                    values.append(payload if op == "constant" else args[0][payload])
+                else:
+                    values.append(OPERATIONS[op](*args))
+        return values
+
+    def in_portions(self, lanes: int) -> Iterator[slice]:
+        """Ranges of lanes whose `values` fit in 32 MB."""
+        at_once = max(1, 2**22 // len(self.instructions))
+        return (slice(begin, begin + at_once) for begin in range(0, lanes, at_once))
 
 
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:

@@ -33,7 +33,7 @@ def fates(runs: Sequence[Mapping[str, Any]]) -> str:
     if len(runs) == 1:
         return fate(runs[0])
     counts = Counter(run["outcome"] for run in runs)
-    return ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+    return ", ".join(f"{outcome} ({count})" for outcome, count in counts.most_common())
 
 
 def share(part: float) -> str:

@@ -1,0 +1,253 @@
+"""Speed and memory, each beside its target. Run it through scripts/benchmark, on an idle machine.
+
+It exits with status 1 if a target is missed.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+TEN = ["gd", "agd", "eg", "omd", "sga", "co", "cgd", "la", "lola", "sos"]
+HERE = Path(__file__).resolve().parent
+GRID = "start={grid: 1024, range: [-4, 4]}"
+missed: list[str] = []
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure(*arguments: str | Path, repeats: int = 1, status: int = 0) -> Cost:
+    """The median time and the peak memory of a whole Python process, each time in a new folder."""
+    costs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as folder:
+            begin = time.perf_counter()
+            quiet = subprocess.DEVNULL
+            process = subprocess.Popen(
+                [sys.executable, *arguments], cwd=folder, stdout=quiet, stderr=quiet
+            )
+            memory = float("nan")
+            if hasattr(os, "wait4"):
+                _, ending, usage = os.wait4(process.pid, 0)
+                process.returncode = os.waitstatus_to_exitcode(ending)
+                memory = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+            if process.wait() != status:
+                sys.exit(f"{arguments} ended with status {process.returncode}")
+            costs.append(Cost(time.perf_counter() - begin, memory))
+    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+
+
+def gamecli(
+    *arguments: str | Path, changes: tuple[str, ...] = (), repeats: int = 1, status: int = 0
+) -> Cost:
+    flags = [word for change in changes for word in ("--set", change)]
+    return measure("-m", "gamecli", *arguments, *flags, repeats=repeats, status=status)
+
+
+def report(
+    name: str, value: float, unit: str, most: float | None = None, least: float | None = None
+) -> None:
+    target = f"at most {most:g}" if most else f"at least {least:g}" if least else ""
+    if (most and value > most) or (least and value < least):
+        missed.append(name)
+        target += "  MISSED"
+    print(f"{name:66}{value:9.2f} {unit:4}{target}", flush=True)
+
+
+def ring_game(size: int) -> str:
+    """Two players with a quartic well in each variable, coupled round a ring."""
+    xs, ys = ([f"{name}{i}" for i in range(size // 2)] for name in "xy")
+    terms = (
+        f"{x}^4/4 - {x}^2/2 - {y}^4/4 + {y}^2/2 + {x}*{y} + sin({x}*{other})/10"
+        for x, y, other in zip(xs, ys, ys[1:] + ys[:1], strict=True)
+    )
+    return "game=" + json.dumps({"players": [xs, ys], "minmax": " + ".join(terms)})
+
+
+def runs() -> None:
+    gamecli("run", "gupta-f1")  # caches bytecode and fonts
+    imports = measure("-c", "import sympy, matplotlib.pyplot", repeats=5).seconds
+    report("import sympy, matplotlib.pyplot", imports, "s")
+    figure = gamecli("run", "letcher-market", repeats=5).seconds
+    report("one ten-panel figure", figure, "s")
+    report("  against those imports", figure / imports, "x", most=4)
+    report("all 14 figures", gamecli("reproduce", "--only", "figures").seconds, "s", most=30)
+    report("--help", gamecli("--help", repeats=5).seconds, "s", most=0.3)
+    for name, game, most in (("ipd", "game=ipd", 20), ("20 variables", ring_game(20), 30)):
+        cost = gamecli("run", "letcher-market", changes=(game,))
+        report(f"ten rules on {name}", cost.seconds, "s", most=most)
+
+
+def kernels() -> None:
+    """In a process of its own, held to one core before JAX counts them."""
+    if subprocess.call([sys.executable, __file__, "--kernels"]):
+        missed.append("kernels")
+
+
+def compare_kernels() -> None:
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    import jax
+    import jax_baseline
+    import numpy as np
+
+    from gamecli.config import load
+    from gamecli.engine import Engine, dynamics_of
+
+    def best(work: Callable[[], object]) -> float:
+        times = []
+        for _ in range(6):  # the first one compiles
+            begin = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - begin)
+        return min(times)
+
+    steps, ratios = 3000, []
+    starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
+    for cell in load("letcher-market", "run").cells:
+        assert cell.update
+        dynamics = dynamics_of(cell.update, False)
+        engine, loop = Engine("numba", dynamics, len(starts)), jax_baseline.loop(cell.label, steps)
+        lanes = dynamics.lanes(
+            starts, np.tile(cell.constants, (len(starts), 1)), np.zeros(len(starts))
+        )
+        ours = starts.size / 2 * steps / best(lambda: engine.advance(lanes.copy(), steps))  # noqa: B023
+        # JAX gets whichever batch suits it.
+        theirs = max(
+            n * steps / best(lambda: jax.block_until_ready(loop(*starts[:n].T)))  # noqa: B023
+            for n in (1024, 4096, 16384)
+        )
+        engine.advance(lanes, steps)
+        apart = np.median(abs(lanes[:2] - np.array(loop(*starts.T))))
+        assert apart < 1e-9, f"{cell.label}: the two loops differ by {apart}"
+        ratios.append(ours / theirs)
+        name = f"{cell.label}: {ours / 1e6:.0f} million steps a second, JAX {theirs / 1e6:.0f}"
+        report(name, ratios[-1], "x", least=1.5)
+    report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
+
+
+def sweeps() -> None:
+    bare = measure(HERE / "jax_baseline.py", "gd", "lola").seconds
+    report("JAX's bare loop from 1024 x 1024 starts, gd and lola", bare, "s")
+    ours = gamecli("sweep", "letcher-market", changes=(GRID, "algorithm=[gd, lola]")).seconds
+    report("their labelled basin map", ours, "s")
+    report("  against JAX", bare / ours, "x", least=1.5)
+    ten = gamecli("sweep", "letcher-market", changes=(GRID,))
+    report("the basin map of ten rules", ten.seconds, "s", most=60)
+    report("  memory", ten.megabytes, "MB", most=1000)
+    report("the gauntlet, three algorithms", gamecli("sweep", "gauntlet").seconds, "s", most=60)
+
+
+def growth() -> None:
+    def tenfold(
+        name: str,
+        command: str,
+        usual: tuple[str, ...],
+        large: tuple[str, ...],
+        most: float | None = None,
+    ) -> None:
+        a, b = (
+            gamecli(command, "letcher-market", "--no-figures", changes=c) for c in (usual, large)
+        )
+        label = f"{name}: {a.seconds:.1f} to {b.seconds:.1f} s, {a.megabytes:.0f} to {b.megabytes:.0f} MB"
+        report(label, b.seconds / a.seconds, "x", most=most)
+
+    gd = "algorithm=gd"
+    tenfold(
+        "sweep, 1 to 10 million starts",
+        "sweep",
+        (gd, "start.normal=1e6"),
+        (gd, "start.normal=1e7"),
+        12,
+    )
+    tenfold("run, 3000 to 30,000 steps", "run", (), ("iterations=30000",))
+    thinned = (gd, "record_every=1000")
+    tenfold(
+        "run, 1e7 to 1e8 steps, thinned",
+        "run",
+        (*thinned, "iterations=1e7"),
+        (*thinned, "iterations=1e8"),
+    )
+    tenfold("run, 100 to 1000 starts", "run", ("start.normal=100",), ("start.normal=1000",))
+    tenfold("run, 10 to 100 variables", "run", (ring_game(10),), (ring_game(100),))
+
+
+def refusals() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        game = "algorithm: gd\ngame:\n  players: [x, y]\n  minmax: "
+        aliases = "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(9))
+        texts = [
+            game + "9^9^9^9",
+            game + "(" * 10_000,
+            game + "x*y+" * 200_000,
+            "a0: &a0 1\n" + aliases,
+        ]
+        texts += ["game: market\nalgorithm: gd\nstart: {grid: 100000, range: [0, 1]}", "#" * 10**8]
+        costs = []
+        for text in texts:
+            (path := Path(folder, "config.yaml")).write_text(text)
+            costs.append(gamecli("sweep", path, status=2))
+    report("the slowest refusal past a limit", max(c.seconds for c in costs), "s", most=2)
+    report("  memory", max(c.megabytes for c in costs), "MB", most=1000)
+
+
+def figures() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        run, sweep = Path(folder, "run"), Path(folder, "sweep")
+        gamecli(
+            "run",
+            "letcher-zero-sum",
+            "--out",
+            run,
+            "--no-figures",
+            changes=("iterations=1e6", "algorithm=[gd, sga]"),
+        )
+        gamecli("sweep", "letcher-market", "--out", sweep, "--no-figures", changes=(GRID,))
+        for kind in ("trajectories", "curves", "surface", "animation"):
+            report(
+                f"{kind} of two million-step runs",
+                gamecli("plot", run, "--kind", kind).seconds,
+                "s",
+                most=10,
+            )
+        report(
+            "ten million-start maps",
+            gamecli("plot", sweep, "--kind", "basins").seconds,
+            "s",
+            most=10,
+        )
+
+
+def proofs() -> None:
+    report("verify", gamecli("verify").seconds, "s", most=60)
+    f3 = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]", "algorithm=ridge"))
+    report("the 11 critical points of f3", f3.seconds, "s", most=5)
+    traps = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]",))
+    report("  with searches for traps for gd and omd", traps.seconds, "s")
+    with tempfile.TemporaryDirectory() as folder:
+        report(
+            "reproduce, from nothing", gamecli("reproduce", "--out", folder).seconds, "s", most=120
+        )
+        report("  again", gamecli("reproduce", "--out", folder).seconds, "s")
+
+
+SECTIONS = {f.__name__: f for f in (runs, kernels, sweeps, growth, refusals, figures, proofs)}
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--kernels"]:
+        compare_kernels()
+    elif not SECTIONS.keys() >= set(sys.argv[1:]):
+        sys.exit(f"choose from {', '.join(SECTIONS)}")
+    else:
+        for section in sys.argv[1:] or SECTIONS:
+            SECTIONS[section]()
+    sys.exit(bool(missed))

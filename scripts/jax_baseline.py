@@ -1,0 +1,78 @@
+"""Letcher's ten rules on the market as a researcher would write them: jit, vmap and float64.
+
+Run as a script, it takes 3000 steps from each point of a grid, for the rules that are named.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+jax.config.update("jax_enable_x64", True)
+ALPHA = GAMMA = 0.01
+
+
+def losses(x: Any, y: Any) -> tuple[Any, Any]:
+    coupling = x * y + (y**4 / (1 + x**2) - x**4 / (1 + y**2)) / 4
+    return x**6 / 6 - x**2 / 2 + coupling, y**6 / 6 - y**2 / 2 - coupling
+
+
+# Scalars, not arrays of two, which XLA fuses far better.
+xi1, stake1 = (jax.grad(lambda x, y: losses(x, y)[0], i) for i in (0, 1))
+stake2, xi2 = (jax.grad(lambda x, y: losses(x, y)[1], i) for i in (0, 1))
+
+
+def direction(rule: str, x: Any, y: Any) -> tuple[Any, Any]:
+    p, q = xi1(x, y), xi2(x, y)
+    a, b, c, d = (jax.grad(xi, i)(x, y) for xi in (xi1, xi2) for i in (0, 1))
+    u, v = a * p + c * q, b * p + d * q
+    ahead = p - ALPHA * b * q, q - ALPHA * c * p
+    shaping = ALPHA * c * stake1(x, y), ALPHA * b * stake2(x, y)
+    match rule:
+        case "agd":
+            return p, xi2(x - ALPHA * p, y)
+        case "eg":
+            return xi1(x - ALPHA * p, y - ALPHA * q), xi2(x - ALPHA * p, y - ALPHA * q)
+        case "sga":
+            turn = (c - b) / 2 * q, (b - c) / 2 * p
+            sign = jnp.sign((p * u + q * v) * (turn[0] * u + turn[1] * v))
+            return p + sign * turn[0], q + sign * turn[1]
+        case "co":
+            return p + GAMMA * u, q + GAMMA * v
+        case "cgd":
+            inverse = 1 / (1 - ALPHA**2 * b * c)
+            return ahead[0] * inverse, ahead[1] * inverse
+        case "la":
+            return ahead
+        case "lola":
+            return ahead[0] - shaping[0], ahead[1] - shaping[1]
+        case "sos":
+            s, size = -(shaping[0] * ahead[0] + shaping[1] * ahead[1]), p**2 + q**2
+            first = jnp.where(s >= 0, 1, jnp.minimum(1, -0.5 * (ahead[0] ** 2 + ahead[1] ** 2) / s))
+            part = jnp.minimum(first, jnp.where(size < 0.25, size, 1))
+            return ahead[0] - part * shaping[0], ahead[1] - part * shaping[1]
+    return p, q
+
+
+def loop(rule: str, steps: int) -> Callable[[Any, Any], tuple[Any, Any]]:
+    def step(_: int, state: tuple[Any, ...]) -> tuple[Any, ...]:
+        x, y, *last = state
+        p, q = direction(rule, x, y)
+        if rule == "omd":
+            return x - ALPHA * (2 * p - last[0]), y - ALPHA * (2 * q - last[1]), p, q
+        return x - ALPHA * p, y - ALPHA * q
+
+    def run(x: Any, y: Any) -> Any:
+        memory = (xi1(x, y), xi2(x, y)) if rule == "omd" else ()
+        return jax.lax.fori_loop(0, steps, step, (x, y, *memory))[:2]
+
+    return jax.jit(jax.vmap(run))
+
+
+if __name__ == "__main__":
+    ticks = np.linspace(-4, 4, 1024)
+    for name in sys.argv[1:]:
+        jax.block_until_ready(loop(name, 3000)(*(a.ravel() for a in np.meshgrid(ticks, ticks))))
