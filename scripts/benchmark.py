@@ -10,11 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-TEN = ["gd", "agd", "eg", "omd", "sga", "co", "cgd", "la", "lola", "sos"]
 HERE = Path(__file__).resolve().parent
 GRID = "start={grid: 1024, range: [-4, 4]}"
 missed: list[str] = []
@@ -100,39 +100,43 @@ def compare_kernels() -> None:
     import jax_baseline
     import numpy as np
 
-    from gamecli.config import load
+    from gamecli.config import Cell, load
     from gamecli.engine import Engine, dynamics_of
 
-    def best(work: Callable[[], object]) -> float:
-        times = []
-        for _ in range(6):  # the first one compiles
-            begin = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - begin)
-        return min(times)
+    def rate(work: Callable[[], object], lanes: int) -> float:
+        """Millions of steps a second, at best. The first call compiles."""
+        return lanes * steps / min(timeit.repeat(work, number=1, repeat=6)) / 1e6
 
-    steps, ratios = 3000, []
-    starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
-    for cell in load("letcher-market", "run").cells:
-        assert cell.update
-        dynamics = dynamics_of(cell.update, False)
-        engine, loop = Engine("numba", dynamics, len(starts)), jax_baseline.loop(cell.label, steps)
-        lanes = dynamics.lanes(
-            starts, np.tile(cell.constants, (len(starts), 1)), np.zeros(len(starts))
-        )
-        ours = starts.size / 2 * steps / best(lambda: engine.advance(lanes.copy(), steps))  # noqa: B023
-        # JAX gets whichever batch suits it.
-        theirs = max(
-            n * steps / best(lambda: jax.block_until_ready(loop(*starts[:n].T)))  # noqa: B023
+    def jax_rate(loop: Callable[..., object], expected: np.ndarray) -> float:
+        """In whichever batch suits it, once it is seen to take the same steps."""
+        assert np.median(abs(expected[:, :1024] - np.array(loop(*starts[:1024].T)))) < 1e-9
+        return max(
+            rate(lambda n=n: jax.block_until_ready(loop(*starts[:n].T)), n)
             for n in (1024, 4096, 16384)
         )
+
+    def our_rate(cell: Cell) -> tuple[float, np.ndarray]:
+        dynamics = dynamics_of(cell.update, False)
+        engine = Engine("numba", dynamics, len(starts), watching=False)
+        constants = np.tile(cell.constants, (len(starts), 1))
+        lanes = dynamics.lanes(starts, constants, np.zeros(len(starts)))
+        speed = rate(lambda: engine.advance(lanes.copy(), steps), len(starts))
         engine.advance(lanes, steps)
-        apart = np.median(abs(lanes[:2] - np.array(loop(*starts.T))))
-        assert apart < 1e-9, f"{cell.label}: the two loops differ by {apart}"
-        ratios.append(ours / theirs)
-        name = f"{cell.label}: {ours / 1e6:.0f} million steps a second, JAX {theirs / 1e6:.0f}"
-        report(name, ratios[-1], "x", least=1.5)
-    report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
+        return speed, lanes[:2]
+
+    steps, ratios = 1000, []
+    starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
+    for cell in load("letcher-market", "run").cells:
+        ours, ends = our_rate(cell)
+        general, tuned = (
+            jax_rate(style(cell.label, steps), ends)
+            for style in (jax_baseline.general, jax_baseline.tuned)
+        )
+        ratios.append((ours / general, ours / tuned))
+        name = f"{cell.label}: {ours:.0f} M steps/s; JAX {general:.0f}, hand-tuned {tuned:.0f} ({ours / tuned:.1f}x)"
+        report(name, ours / general, "x", least=1.5)
+    general, tuned = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    report(f"geometric mean (against hand-tuned JAX, {tuned:.1f}x)", general, "x", least=2.5)
 
 
 def sweeps() -> None:

@@ -1,10 +1,12 @@
 """Every fault ends with one line on stderr and its exit status."""
 
+import _thread
 import contextlib
 import errno
 import io
 import os
 import sys
+import threading
 from typing import Any, NoReturn
 
 import click
@@ -27,6 +29,7 @@ class Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        sys.unraisablehook = _keep_interrupts
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -47,6 +50,14 @@ class Program(click.Group):
             parts = [error.filename, error.strerror or str(error)]
             remedy = _REMEDIES.get(error.errno or 0, "stored results are whole")
             _leave(1, f"error: {': '.join(str(part) for part in parts if part)}; {remedy}")
+
+
+def _keep_interrupts(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, so send it again."""
+    if issubclass(unraisable.exc_type, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def _leave(status: int, message: str) -> NoReturn:

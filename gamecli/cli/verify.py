@@ -40,8 +40,8 @@ def verify(
 ) -> None:
     """Check the papers' claims, or certify a config's games.
 
-    Alone, it exits with status 1 if a verdict differs from the one on record. With a CONFIG it finds
-    the critical points in `region`, their stability, and trapping regions round cycles.
+    Alone, it exits with status 1 if a verdict differs from the one on record. With a CONFIG it
+    finds the critical points in `region`, their stability, and trapping regions round cycles.
 
     \b
     Examples:

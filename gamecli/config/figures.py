@@ -43,7 +43,7 @@ class FigureOptions(Record):
     title: Label | None = None
     format: Annotated[list[Annotated[Literal["png", "pdf", "svg"], ANY_CASE]], one_or_more] = [
         "png"
-    ]  # noqa: RUF012
+    ]
     size: Annotated[Pair, BeforeValidator(_size), AfterValidator(_fits)] | None = None
     dpi: Annotated[Count, Field(ge=30, le=1200)] | None = None
     style: str | None = None

@@ -32,7 +32,7 @@ class Scalars(Record):
     """The most further steps spent on deciding an outcome. The default is 20 x iterations."""
     record_every: Count = 1
     """Record every n-th iterate. The last one is always kept."""
-    region: Ranges = [(-10.0, 10.0)]  # noqa: RUF012 (pydantic copies it)
+    region: Ranges = [(-10.0, 10.0)]
     """Where verify looks."""
     scorecard: bool = False
     """In a sweep, score each algorithm on each game, and skip the pairs that do not apply."""

@@ -29,6 +29,7 @@ class Engine:
     dynamics: Dynamics
     lanes_expected: int  # sets the SIMD width, so that one kernel serves the whole job
     cancelled: threading.Event = field(default_factory=threading.Event)
+    watching: bool = True  # whether the rows `low` and `high` must be kept up to date
 
     def advance(self, lanes: Floats, steps: int) -> None:
         """Takes the steps in place. A lane halts before its first step that is not finite."""
@@ -77,25 +78,29 @@ class Engine:
             padded = np.empty((len(lanes), count + -count % width))
             padded[:, :count], padded[:, count:] = lanes, lanes[:, -1:]
         record = np.empty((samples, dynamics.recorded, padded.shape[1]))
-        kernel(dynamics.step, dynamics.changing, dynamics.recorded, width)(padded, every, record)
+        # A second kernel without the watched ranges repays its compilation in large jobs.
+        is_plain = not self.watching and self.lanes_expected >= 16_384
+        changing = dynamics.low.start if is_plain else dynamics.changing
+        kernel(dynamics.step, changing, dynamics.recorded, width)(padded, every, record)
         if padded is not lanes:
             lanes[: dynamics.changing] = padded[: dynamics.changing, :count]
         return record[:, :, :count]
 
     def _width(self) -> int:
-        """A short step needs several registers of lanes in flight to hide its latency."""
+        """Lanes in a vector. Library calls go lane by lane; a long step runs out of registers."""
         program = self.dynamics.step
         if self.lanes_expected < 4 or program.cost > 50_000:
             return 1
         if program.cost > 500 or any(op in _LIBRARY_CALLS for op, _, _ in program.instructions):
             return 4
-        return 8 if self.lanes_expected < 256 else 32
+        return 8 if self.lanes_expected < 256 or program.cost < 70 else 16
 
 
 def _loop_on_floats(dynamics: Dynamics, lane: Floats, every: int, record: Floats) -> None:
     step, end = numpy_printer.on_floats(dynamics.step), dynamics.changing + 1
     state, constants = lane[: end - 1, 0].tolist(), lane[end - 1 :, 0].tolist()
-    samples, alive = [], True
+    samples: list[list[float]] = []
+    alive = True
     while alive and len(samples) < len(record):
         for _ in range(every):
             outputs = step(*state, *constants)

@@ -53,16 +53,20 @@ def cluster(address: str) -> Backend:
         import distributed
     except ImportError:
         raise MachineError('--scheduler needs dask; run pip install ".[cluster]"') from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        distributed.comm.get_address_host_port(address, strict=False)
+    except ValueError:
+        raise InputError(f"--scheduler {address}: write it as tcp://HOST:PORT") from None
+    for chatty in ("distributed", "tornado"):
+        logging.getLogger(chatty).setLevel(logging.CRITICAL)
 
     def backend(tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
         try:
             client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-        except ValueError as error:
-            raise InputError(f"--scheduler {address}: {error}; write tcp://HOST:PORT") from None
         except OSError:
             raise MachineError(f"no dask scheduler answers at {address}; check it") from None
-        tasks, running = iter(tasks), {}
+        tasks = iter(tasks)
+        running: dict[Any, int] = {}
         finished = distributed.as_completed(loop=client.loop)
         with client:
             while True:

@@ -31,7 +31,7 @@ _PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
 class Batch:
     """Several whole cells in one chunk, or one cell in several."""
 
-    # Positions in the experiment. Cells that differ only in an axis that they ignore share their runs.
+    # Positions in the experiment. Cells that differ only in an ignored axis share their runs.
     cells: list[list[int]]
     starts: int  # in each cell
     length: int  # starts in each chunk

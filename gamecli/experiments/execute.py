@@ -34,13 +34,14 @@ def execute(
         for cell in experiment.cells
         if cell.update
     )
+    remote = backends.cluster(resources.scheduler) if resources.scheduler else None
     insist = resources.engine is not None
     with claim(experiment, directory, engine, insist_on_engine=insist, force=force) as folder:
         if not folder.is_complete:
-            if experiment.command == "sweep" and resources.scheduler:
-                sweep.sweep(experiment, folder, backends.cluster(resources.scheduler), progress)
-            elif experiment.command == "sweep":
-                sweep.sweep(experiment, folder, backends.threads(resources.jobs), progress)
+            if experiment.command == "sweep":
+                sweep.sweep(
+                    experiment, folder, remote or backends.threads(resources.jobs), progress
+                )
             else:
                 # NumPy's small steps hold the interpreter's lock, so more threads only contend.
                 jobs = resources.jobs if folder.manifest["engine"] == "numba" else 1

@@ -71,7 +71,9 @@ def run_cell(
     fates = judge.run()
     advance(cell.iterations)
 
-    shared, spent = fates.grouped().attractor, dynamics.evaluations_after(lanes[dynamics.k])
+    # Each run reports its own limit or period, and then which attractor that is.
+    own = [evidence(fates.attractors, row) for row in fates.attractor]
+    shared, spent = fates.group().attractor, dynamics.evaluations_after(lanes[dynamics.k])
     runs = []
     for i in numbers:
         outcome, detail = Outcome(fates.outcome[i]), Detail(fates.detail[i])
@@ -83,7 +85,7 @@ def run_cell(
             "steps": int(paths.steps[i]),
             "evaluations": int(spent[i]),
             "outcome": outcome.name,
-            **evidence(fates.attractors, fates.attractor[i]),
+            **own[i],
             "trend": detail.name if detail in TRENDS else None,
             "cause": CAUSES.get(detail),
             "decided_at": None if outcome is Outcome.undecided else int(fates.step[i]),

@@ -56,12 +56,20 @@ def _is_whole(path: Path) -> bool:
         return False
 
 
+def _gather(folder: Folder, batch: Batch, size: int) -> Fates:
+    fates, done = Fates.undecided(len(batch.cells) * batch.starts, size), 0
+    for number in batch.chunks:
+        part = load_fates(_chunk_path(folder, number))
+        fates.place(slice(done, done := done + len(part.outcome)), part)
+    return fates.group()
+
+
 def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None:
     offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
     whole = Fates.undecided(offsets[-1], 0)
     entries, orbits, orbit_cells = {}, [], []
     for batch in batches:
-        fates = Fates.joined([load_fates(_chunk_path(folder, n)) for n in batch.chunks]).grouped()
+        fates = _gather(folder, batch, experiment.cells[batch.cells[0][0]].game.size)
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
         for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])

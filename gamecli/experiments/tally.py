@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gamecli.config import Cell, Experiment
 from gamecli.experiments.cells import evidence
 from gamecli.outcomes.equilibria import is_solution
-from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.fates import Fates, count_values, renumber
 from gamecli.outcomes.labels import Detail, Outcome
 
 # A line of fixed points gives every start an attractor of its own. Past this many, the rest of
@@ -31,9 +31,9 @@ def entry(
 ) -> tuple[dict[str, Any], NDArray[np.int32]]:
     """The entry, and each start's place in its list of attractors."""
     total = len(fates.outcome)
-    tallies = np.bincount(fates.outcome, minlength=len(Outcome)).tolist()
+    tallies = count_values(fates.outcome, len(Outcome)).tolist()
     counts = {outcome.name: tallies[outcome] for outcome in Outcome}
-    details = np.bincount(fates.detail, minlength=len(Detail)).tolist()
+    details = count_values(fates.detail, len(Detail)).tolist()
     attractors, listed = _attractors(fates)
     has_intervals = experiment.starts.is_random and total
     result = {
@@ -72,7 +72,7 @@ def _attractors(fates: Fates) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
             | evidence(table, -1)
             | {"others": len(rest)}
         )
-    return entries, places[fates.attractor]
+    return entries, renumber(fates.attractor.copy(), places)
 
 
 def _solved(cell: Cell, fates: Fates) -> int:

@@ -41,7 +41,7 @@ def field(plane: Plane, panels: list[Any]) -> None:
 
 
 def contours(plane: Plane, panels: list[Any]) -> None:
-    """Of the first player's loss, at its quantiles, so that steep corners do not take every line."""
+    """Of the first player's loss, at its quantiles, so steep corners do not take every line."""
     assert plane.game.losses is not None
     x, y, points = plane.grid(160)
     loss = np.ma.masked_invalid(plane.game.evaluate(plane.game.losses[:1], points)[..., 0])

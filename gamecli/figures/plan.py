@@ -1,4 +1,4 @@
-"""Which figures to draw and under what names. It needs no results, so it refuses before any work."""
+"""Which figures to draw and under what names. It can refuse before any work is done."""
 
 import itertools
 import math
@@ -65,7 +65,7 @@ def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
             Drawing("scorecard", slug(options.name or "scorecard"), options, games, algorithms, [])
         ]
 
-    drawings = []
+    drawings: list[Drawing] = []
     for label in games:
         kinds = (
             [options.kind]

@@ -26,11 +26,11 @@ def shares(results: Results, drawing: Drawing) -> Figure:
     game, options = drawing.games[0], drawing.options
     heading = f"{game}: shares of outcomes"
     if not drawing.axes:
-        cells = {a: results.summary[results.pairs[game, a][0]] for a in drawing.algorithms}
-        panels = Panels(1, options, heading, (6, 0.4 + 0.3 * len(cells)))
-        _bars(panels.axes[0], [cell["shares"] for cell in cells.values()])
-        panels.axes[0].set_yticks(range(len(cells)), [wrapped(label, 2.5) for label in cells])
-        panels.legend(_swatches(_present(cells.values())))
+        only = [results.summary[results.pairs[game, label][0]] for label in drawing.algorithms]
+        panels = Panels(1, options, heading, (6, 0.4 + 0.3 * len(only)))
+        _bars(panels.axes[0], [cell["shares"] for cell in only])
+        panels.axes[0].set_yticks(range(len(only)), [wrapped(c["algorithm"], 2.5) for c in only])
+        panels.legend(_swatches(_present(only)))
         return panels.figure
 
     groups = _groups(results, drawing)

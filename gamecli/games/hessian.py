@@ -23,7 +23,7 @@ def hessian_at(game: Game, point: Vector) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _LazyHessian(NDArrayOperatorsMixin):
-    """Blocks, transposes, differences and products with vectors are lazy. All else uses the entries."""
+    """Blocks, transposes, differences and products with vectors are lazy. All else is dense."""
 
     game: Game
     point: Vector

@@ -8,7 +8,7 @@ from gamecli.programs.numeric import Floats
 
 
 def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
-    """Whether each critical point is a local Nash point, strict or not, or a local minimax point."""
+    """Whether each critical point is locally Nash, strictly or not, or locally minimax."""
     with np.errstate(all="ignore"):
         hessians = np.nan_to_num(game.evaluate(game.hessian.ravel(), points))
         hessians = hessians.reshape(len(points), game.size, game.size)

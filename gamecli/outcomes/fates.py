@@ -1,13 +1,31 @@
 """What became of each of a set of lanes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.outcomes.attractors import Attractors, Indices
 from gamecli.outcomes.labels import Detail, Outcome
+
+# NumPy widens what it counts or indexes by to 64 bits, so long arrays go a block at a time.
+_BLOCK = 2**20
+
+
+def count_values(values: NDArray[Any], length: int) -> Indices:
+    """How often each of 0 to `length` - 1 occurs. -1 is not counted."""
+    counts = np.zeros(length + 1, np.int64)
+    for begin in range(0, len(values), _BLOCK):
+        counts += np.bincount(values[begin : begin + _BLOCK] + 1, minlength=length + 1)
+    return counts[1:]
+
+
+def renumber(values: NDArray[np.int32], numbers: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Replaces each value by its entry in `numbers`, in place."""
+    for begin in range(0, len(values), _BLOCK):
+        values[begin : begin + _BLOCK] = numbers[values[begin : begin + _BLOCK]]
+    return values
 
 
 @dataclass
@@ -28,17 +46,6 @@ class Fates:
             Attractors.none(size),
         )
 
-    @staticmethod
-    def joined(parts: Sequence["Fates"]) -> "Fates":
-        offsets = np.cumsum([0, *(len(part.attractors) for part in parts)], dtype=np.int32)
-        return Fates(
-            np.concatenate([part.outcome for part in parts]),
-            np.concatenate([part.detail for part in parts]),
-            np.concatenate([part.step for part in parts]),
-            np.concatenate([p._shifted(offset) for p, offset in zip(parts, offsets, strict=False)]),
-            Attractors.joined([part.attractors for part in parts]),
-        )
-
     def settle(self, lanes: Indices, attractors: Attractors, rows: Indices | None = None) -> None:
         """The lanes reached the given rows of `attractors`; by default, a row each."""
         rows = np.arange(len(lanes)) if rows is None else rows
@@ -47,26 +54,31 @@ class Fates:
         self.attractor[lanes] = rows + len(self.attractors)
         self.attractors = Attractors.joined([self.attractors, attractors])
 
-    def place(self, lanes: Indices, part: "Fates") -> None:
+    def place(self, lanes: Indices | slice, part: "Fates") -> None:
         """Takes the fates of some of the lanes from `part`."""
         self.outcome[lanes], self.detail[lanes] = part.outcome, part.detail
         self.step[lanes], self.attractor[lanes] = part.step, part._shifted(len(self.attractors))
         self.attractors = Attractors.joined([self.attractors, part.attractors])
 
-    def grouped(self) -> "Fates":
-        """With each attractor once, by cell and then from the most reached to the least."""
+    def group(self) -> "Fates":
+        """Lists each attractor once, by cell and then from the most reached to the least."""
         same = self.attractors.representatives()
         counts = np.bincount(same, self.counts(), len(same))
         order = np.lexsort((-counts, self.attractors.cell))
         order = order[counts[order] > 0]
         rank = np.full(len(same) + 1, -1, np.int32)
         rank[order] = np.arange(len(order))
-        renumbered = rank[np.append(same, -1)][self.attractor]
-        return Fates(self.outcome, self.detail, self.step, renumbered, self.attractors[order])
+        renumber(self.attractor, rank[np.append(same, -1)])
+        self.attractors = self.attractors[order]
+        return self
 
     def part(self, lanes: slice, first: int, last: int) -> "Fates":
         """Some lanes, whose attractors are the rows from `first` up to `last`."""
-        attractor = np.maximum(self.attractor[lanes] - np.int32(first), -1)
+        attractor = (
+            np.maximum(self.attractor[lanes] - np.int32(first), -1)
+            if first
+            else self.attractor[lanes]
+        )
         attractors = self.attractors[np.arange(first, last)]
         return Fates(
             self.outcome[lanes], self.detail[lanes], self.step[lanes], attractor, attractors
@@ -74,7 +86,7 @@ class Fates:
 
     def counts(self) -> Indices:
         """How many lanes reached each attractor."""
-        return np.bincount(self.attractor + 1, minlength=len(self.attractors) + 1)[1:]
+        return count_values(self.attractor, len(self.attractors))
 
     def _shifted(self, offset: int) -> NDArray[np.int32]:
         return np.where(self.attractor < 0, self.attractor, self.attractor + offset)

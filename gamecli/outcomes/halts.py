@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gamecli.engine import Dynamics
 from gamecli.outcomes.labels import Detail, Outcome
-from gamecli.programs.numeric import OPERATIONS, Floats
+from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
 
 # A run has grown once it passes this multiple of its start's size, taken as at least 1.

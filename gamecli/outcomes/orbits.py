@@ -94,14 +94,14 @@ def _settled_laps(
         times = crossings[::-passes][::-1]
         if len(times) < 2:
             return None
-        # A second point, a quarter of a lap away, shows motion that the section cannot.
-        quarter = (times[-1] - times[-2]) / 4
+        # A second point, a quarter of a pass earlier, shows motion that the section cannot.
+        quarter = (times[-1] - times[-2]) / (4 * passes)
         times = times[times - quarter >= _MARGIN]
         if len(times) < 2:
             return None
         late = times[min(len(times) // 2, len(times) - 2) :]
         period = (late[-1] - late[0]) / (len(late) - 1)
-        if period <= 2.05 or np.ptp(np.diff(late)) > 0.05 * period:
+        if period <= 2.05 * passes or np.ptp(np.diff(late)) > 0.05 * period:
             continue
         lap = path[-max(int(period) + 2, 32) :]
         size = np.ptp(lap, axis=0).max()

@@ -5,6 +5,8 @@ attractor, and whatever is left is judged in full too. The pilots are chosen by 
 chunk, so no label depends on the engine, the number of jobs or the order of the chunks.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from gamecli.engine import Engine
@@ -30,7 +32,7 @@ def survey(engine: Engine, budget: Budget, lanes: Floats, cells: Indices) -> Fat
             _Shortcut(engine, budget, lanes, cells, fates, waiting).run()
     if len(rest := np.flatnonzero(waiting)):
         fates.place(rest, Judge(engine, budget, lanes.take(rest, axis=1), cells[rest]).run())
-    return fates.grouped()
+    return fates.group()
 
 
 class _Shortcut:
@@ -60,7 +62,7 @@ class _Shortcut:
             judge = Judge(
                 self.engine, self.budget, self.lanes.take(pilots, axis=1), self.cells[pilots]
             )
-            found = judge.run().grouped()
+            found = judge.run().group()
             crowds = [
                 ids
                 for i, ids in enumerate(crowds)
@@ -89,12 +91,13 @@ class _Shortcut:
 
     def _follow(self, ids: Indices, nets: list[tuple[Catchment, Attractors]], horizon: int) -> bool:
         """Advances the lanes, dropping each when it halts or is caught. False if none was."""
-        dynamics, followed = self.engine.dynamics, ids
+        engine, followed = replace(self.engine, watching=False), ids
+        dynamics = engine.dynamics
         lanes, step = self.lanes.take(ids, axis=1), 0
         caught_by = np.full(len(self.cells), -1)
         while step < horizon and len(ids):
             stride = min(max(_FIRST_LOOK, step // 8), horizon - step)
-            self.engine.advance(lanes, stride)
+            engine.advance(lanes, stride)
             step += stride
             done = lanes[dynamics.k] < step
             if len(halted := ids[done]):

@@ -18,7 +18,7 @@ from gamecli.programs.numeric import Floats
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
-# A coordinate has converged when its motion, still shrinking, is this part of all that it travelled:
+# A coordinate has converged when its motion, still shrinking, is this part of all its travel:
 CONVERGED_EARLY = 1e-13  # while there are steps left
 CONVERGED_AT_LAST = 1e-6  # when there are none
 

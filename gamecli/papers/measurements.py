@@ -64,7 +64,8 @@ def _measure(request: str) -> Measurements:
 
 def _describe(runs: list[dict[str, Any]]) -> str:
     if len(runs) == 1:
-        return f"{wording.fate(runs[0])}; {wording.point(runs[0]['final'], 7)} at step {runs[0]['steps']}"
+        final = wording.point(runs[0]["final"], 7)
+        return f"{wording.fate(runs[0])}; {final} at step {runs[0]['steps']}"
     text = f"of {len(runs)} random streams, {wording.fates(runs)}"
     if stopped := [[*r["limit"], r["evaluations"], r["proposals"]] for r in runs if r["limit"]]:
         low, high = np.quantile(stopped, [0.05, 0.95], axis=0, method="nearest")

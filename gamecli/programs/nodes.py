@@ -21,6 +21,7 @@ Scalar: TypeAlias = "Node | Fraction | float"
 CONDITIONS = frozenset({"lt", "le", "eq", "and", "or", "not", "finite", "true", "false"})
 # A numeric factor moves only while it has this few bits, so that moving it cannot overflow.
 _FACTOR_BITS = 256
+_POWERS_OF_TWO = {Fraction(2) ** n for n in range(-4, 5)}
 _BITS_PER_DIGIT = math.log2(10)
 
 
@@ -169,6 +170,12 @@ def _commuting(op: str, a: Node, b: Node) -> Node:
     return make(op, a, b) if a.rank <= b.rank else make(op, b, a)
 
 
+def _exact_factor(p: Fraction, q: Fraction) -> Fraction:
+    """A small power of two among the factors, which can move out of a sum without any rounding."""
+    sizes = sorted((abs(p), abs(q)), key=_bits)
+    return next((size for size in sizes if size in _POWERS_OF_TWO), ONE.value)
+
+
 def add(a: Node, b: Node) -> Node:
     (p, x), (q, y) = split(a), split(b)
     if p == 0 or q == 0:
@@ -176,7 +183,7 @@ def add(a: Node, b: Node) -> Node:
     if x is y:
         return _scale(p + q, x)
     # Signs move outwards, so that a - b and b - a share their work.
-    shared = abs(p) if abs(p) == abs(q) else ONE.value
+    shared = abs(p) if abs(p) == abs(q) else _exact_factor(p, q)
     x, y = _scale(abs(p) / shared, x), _scale(abs(q) / shared, y)
     if (p > 0) == (q > 0):
         return _scale(shared if p > 0 else -shared, _commuting("add", x, y))

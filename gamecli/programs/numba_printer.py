@@ -1,4 +1,4 @@
-"""A step program as a Numba kernel that holds a block of starts in SIMD registers.
+"""A step program as a Numba kernel that takes blocks of starts through it in SIMD lanes.
 
 The body is printed as LLVM vector instructions inside a Numba intrinsic. Printing Python for Numba
 to type would take seconds for a large game, and would leave vectorising to chance. There is no
@@ -22,6 +22,7 @@ from gamecli.programs.program import Program
 Kernel = Callable[[Floats, int, Floats], None]
 
 _SIGNATURE = types.void(types.float64[:, ::1], types.intp, types.float64[:, :, ::1])
+_MOST_VECTORS, _BLOCK_BYTES = 16, 16384  # a block stays in the first-level cache
 _compiling = threading.Lock()
 
 
@@ -54,44 +55,74 @@ def _compile(program: Program, changing: int, recorded: int, width: int) -> Kern
 
 
 class _Loop:
+    """For each block of lanes, for each step, for each vector of the block.
+
+    The vectors are independent, so the processor overlaps them and hides each step's latency.
+    """
+
     def __init__(self, ops: Operations, program: Program, changing: int, recorded: int) -> None:
-        self.ops, self.builder, self.program, self.recorded = ops, ops.builder, program, recorded
-        self.state = [cgutils.alloca_once(self.builder, ops.vector) for _ in range(changing)]
+        self.ops, self.builder, self.program = ops, ops.builder, program
+        self.changing, self.recorded = changing, recorded
+        self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * program.inputs)))
+        self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * program.inputs)
+        self.mask = ir.IntType(ops.width)
+        self.any_alive = cgutils.alloca_once(self.builder, self.mask)
 
     def emit(self, lanes: Any, every: Any, record: Any) -> None:
         builder, index = self.builder, every.type
-        count = builder.extract_value(lanes.shape, 1)
-        blocks = cgutils.for_range_slice(builder, index(0), count, index(self.ops.width))
-        with blocks as (first_lane, _):
+        total = builder.sdiv(builder.extract_value(lanes.shape, 1), index(self.ops.width))
+        with cgutils.for_range_slice(builder, index(0), total, index(self.vectors)) as (first, _):
+            left = builder.sub(total, first)
+            count = builder.select(
+                builder.icmp_signed("<", left, index(self.vectors)), left, index(self.vectors)
+            )
 
-            def place(data: Any, row: Any) -> Any:
-                offset = builder.add(builder.mul(row, count), first_lane)
-                return builder.bitcast(builder.gep(data, [offset]), self.ops.vector.as_pointer())
+            def copy(array: Any, first_row: Any, rows: int, inwards: bool = False) -> None:
+                data = builder.bitcast(array.data, self.block.type)
+                with (
+                    cgutils.for_range(builder, index(rows)) as row,
+                    cgutils.for_range(builder, count) as vector,
+                ):
+                    begin = builder.add(
+                        builder.mul(builder.add(first_row, row.index), total), first
+                    )
+                    outer = builder.gep(data, [builder.add(begin, vector.index)])
+                    inner = builder.gep(self.rows_of(vector.index), [row.index])
+                    source, target = (outer, inner) if inwards else (inner, outer)
+                    builder.store(builder.load(source, align=8), target, align=8)
 
-            rows = [place(lanes.data, index(row)) for row in range(self.program.inputs)]
-            inputs = [builder.load(row, align=8) for row in rows]
-            for value, variable in zip(inputs, self.state, strict=False):
-                builder.store(value, variable)
+            copy(lanes, index(0), self.program.inputs, inwards=True)
             with cgutils.for_range(builder, builder.extract_value(record.shape, 0)) as sample:
-                with cgutils.for_range(builder, every) as step:
-                    self.step(inputs[len(self.state) :], step.do_break)
-                first_row = builder.mul(sample.index, index(self.recorded))
-                for row, variable in enumerate(self.state[: self.recorded]):
-                    target = place(record.data, builder.add(first_row, index(row)))
-                    builder.store(builder.load(variable), target, align=8)
-            for row, variable in zip(rows, self.state, strict=False):
-                builder.store(builder.load(variable), row, align=8)
+                self.steps(every, count)
+                copy(record, builder.mul(sample.index, index(self.recorded)), self.recorded)
+            copy(lanes, index(0), self.changing)
 
-    def step(self, constants: list[Any], leave: Callable[[], None]) -> None:
-        """One step. A lane that halts keeps its state, and the block leaves when all have."""
+    def rows_of(self, vector: Any) -> Any:
+        return self.builder.gep(
+            self.block, [self.builder.mul(vector, vector.type(self.program.inputs))]
+        )
+
+    def steps(self, every: Any, vectors: Any) -> None:
+        """The block leaves the loop once all its lanes have halted."""
         builder = self.builder
-        old = [builder.load(variable) for variable in self.state]
-        values = [*old, *constants]
+        with cgutils.for_range(builder, every) as step:
+            builder.store(self.mask(0), self.any_alive)
+            with cgutils.for_range(builder, vectors) as vector:
+                alive = builder.bitcast(self.step(self.rows_of(vector.index)), self.mask)
+                builder.store(builder.or_(builder.load(self.any_alive), alive), self.any_alive)
+            with builder.if_then(
+                cgutils.is_null(builder, builder.load(self.any_alive)), likely=False
+            ):
+                step.do_break()
+
+    def step(self, rows: Any) -> Any:
+        """One step of one vector, with no branches. A lane that halts keeps its state."""
+        builder = self.builder
+        places = [builder.gep(rows, [cgutils.int32_t(i)]) for i in range(self.program.inputs)]
+        values = [builder.load(place) for place in places]
         for op, args, value in self.program.instructions[self.program.inputs :]:
             values.append(self.ops.emit(op, [values[i] for i in args], value))
-        alive, *new = (values[i] for i in self.program.outputs)
-        for variable, before, after in zip(self.state, old, new, strict=False):
-            builder.store(builder.select(alive, after, before), variable)
-        bits = builder.bitcast(alive, ir.IntType(self.ops.width))
-        with builder.if_then(builder.icmp_unsigned("==", bits, bits.type(0)), likely=False):
-            leave()
+        alive, *new = (values[i] for i in self.program.outputs[: 1 + self.changing])
+        for place, before, after in zip(places, values, new, strict=False):
+            builder.store(builder.select(alive, after, before), place)
+        return alive

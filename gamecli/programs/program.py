@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.programs.graph import walk
-from gamecli.programs.nodes import Node
+from gamecli.programs.nodes import MINUS_ONE, Node
 from gamecli.programs.numeric import OPERATIONS
 
 _NAMED_CONSTANTS = {"pi": math.pi, "true": True, "false": False}
@@ -95,7 +95,9 @@ def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
         if node in position:
             continue
         args = [position[arg] for arg in node.args]
-        if node.op == "power":
+        if node.op == "mul" and node.args[0] is MINUS_ONE and node.args[1].op == "sub":
+            position[node] = emit("sub", *(position[arg] for arg in node.args[1].args[::-1]))
+        elif node.op == "power":
             position[node] = emit_power(args[0], node.value)
         elif node.op == "constant":
             position[node] = emit("constant", value=_nearest_float(node.value))
@@ -105,7 +107,20 @@ def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
             raise KeyError(f"{node} is not among the program's inputs")
         else:
             position[node] = emit(node.op, *args, value=node.value)
-    return Program(len(inputs), tuple(instructions), tuple(position[node] for node in outputs))
+    return _pruned(len(inputs), instructions, [position[node] for node in outputs])
+
+
+def _pruned(inputs: int, instructions: list[Instruction], outputs: list[int]) -> Program:
+    """Without the instructions that nothing reads."""
+    needed = {*range(inputs), *outputs}
+    for i in reversed(range(len(instructions))):
+        if i in needed:
+            needed.update(instructions[i].args)
+    moved = {old: new for new, old in enumerate(sorted(needed))}
+    kept = (
+        instructions[i]._replace(args=tuple(moved[a] for a in instructions[i].args)) for i in moved
+    )
+    return Program(inputs, tuple(kept), tuple(moved[i] for i in outputs))
 
 
 def _nearest_float(number: Fraction) -> float:

@@ -102,16 +102,16 @@ class Enclosure:
         self.after_branches = [step for step in self.steps if step[0] in branching]
 
     def __call__(
-        self, box: Sequence[Ball], assume: Branches = {}, extend: bool = False
+        self, box: Sequence[Ball], assume: Branches | None = None, extend: bool = False
     ) -> "Values":
         """The values where the assumed conditions hold.
 
         With `extend`, they are instead those of the assumed branches' formulas on all of the box.
         """
-        return self._run(self.steps, dict(zip(self.inputs, box, strict=True)), assume, extend)
+        return self._run(self.steps, dict(zip(self.inputs, box, strict=True)), assume or {}, extend)
 
     def cases(self, whole: "Values") -> Iterator[list[Ball]]:
-        """Tighter outputs that together cover the same box: one for each way of its first branches."""
+        """Tighter outputs that together cover the box: one for each way of its first branches."""
         forks, seen = whole.open[:_MOST_FORKS], set()
         for taken in product((True, False), repeat=len(forks)):
             case = self._run(self.after_branches, whole.all, dict(zip(forks, taken, strict=True)))

@@ -118,7 +118,7 @@ class CriticalPoint:
         return [[value.real + 0.0, value.imag + 0.0] for value in values.tolist()]
 
     def kind(self) -> str | None:
-        """A strict minimum has H > 0, a strict maximum H < 0, and a strict saddle some u^T H u < 0."""
+        """A minimum has H > 0, a maximum H < 0, and a saddle some u^T H u < 0."""
         if self.hessian is None or self.held != {}:
             return None
         if is_positive(-self.hessian):
@@ -126,7 +126,7 @@ class CriticalPoint:
         return {True: "minimum", False: "saddle", None: None}[is_positive(self.hessian)]
 
     def saddle_senses(self) -> dict[str, bool | None]:
-        """Whether an eigenvalue of S, of H, and of the players' own blocks has a negative real part."""
+        """Whether S, H and H_d each have an eigenvalue with a negative real part."""
         if (H := self.hessian) is None or self.held != {}:
             return dict.fromkeys(("S", "H", "H_d"))
         own = all_of([is_positive(matrices.block(H, rows, rows)) for rows in self._free()])

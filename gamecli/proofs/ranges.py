@@ -78,7 +78,7 @@ class Ranges:
 
     def of(self, node: Node, facts: Facts, depth: int = _DEPTH) -> Range | None:
         ball = self.balls.get(node)
-        factor, core = split(node)
+        core = split(node)[1]
         if node.op == "mul" and core is not node and depth:
             inner = self.of(core, facts, depth - 1)
             span = inner and _times(ends(self.balls[node.args[0]]), inner)

@@ -49,7 +49,7 @@ def _onto_cube(region: Region) -> Point:
 
 @dataclass(frozen=True)
 class Statement:
-    """`left relation right` on the region's interior. A symbol that it omits ranges over the reals."""
+    """`left relation right` inside the region. A symbol that it omits is any real number."""
 
     left: Node
     relation: Relation
@@ -104,15 +104,13 @@ class Statement:
         return None
 
     def _simple_points(self) -> Iterator[Point]:
-        rng, region = random.Random(0), self.whole_region
-        for _ in range(_POINTS_TRIED if region else 1):
-            unit = {u: constant(Fraction(rng.randint(1, 9), 10)) for u in region}
-            point = dict(zip(region, substitute(_onto_cube(region).values(), unit), strict=True))
-            yield point | {
-                x: constant(rng.randint(1, 3))
-                for x, (a, b) in region.items()
-                if a is None and b is None and x not in self.region
-            }
+        """Tenths of the way across the region, with small whole numbers for unbounded symbols."""
+        rng, free = random.Random(0), [s for s in self.whole_region if s not in self.region]
+        for attempt in range(_POINTS_TRIED if self.whole_region else 1):
+            whole = {s: constant(rng.randint(1 if attempt < 10 else -3, 3)) for s in free}
+            tenths = {u: constant(Fraction(rng.randint(1, 9), 10)) for u in self.region}
+            places = substitute(_onto_cube(self.region).values(), tenths | whole)
+            yield dict(zip(self.region, places, strict=True)) | whole
 
 
 def _eliminated(functions: Sequence[Node], variables: list[Node]) -> Polynomial:

@@ -79,7 +79,7 @@ class Results(Outline):
     summary: list[dict[str, Any]]  # `runs` or `cells`, as --json prints them
 
     def __repr__(self) -> str:
-        return f"<Results of a {self.command}: {len(self.summary)} {ROWS[self.command]} in {self.directory}>"
+        return f"<Results: {len(self.summary)} {ROWS[self.command]} in {self.directory}>"
 
     def as_json(self) -> dict[str, Any]:
         return {"directory": str(self.directory), ROWS[self.command]: self.summary}

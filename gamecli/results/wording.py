@@ -1,10 +1,9 @@
 """Outcomes in words, for terminals and figures alike."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from gamecli.config.labels import show
 
@@ -38,9 +37,9 @@ def fates(runs: Sequence[Mapping[str, Any]]) -> str:
 
 def share(part: float) -> str:
     """A percentage that never rounds to none or all unless it is."""
-    if 0 < part < 0.01:
-        return np.format_float_positional(100 * part, 2, fractional=False, trim="-") + "%"
-    return ">99.9%" if 0.9995 <= part < 1 else f"{100 * part:.1f}%".replace(".0%", "%")
+    rarer = 100 * min(part, 1 - part)
+    digits = 1 - math.floor(math.log10(rarer)) if 0 < rarer < 1 else 1
+    return f"{100 * part:.{digits}f}".rstrip("0").rstrip(".") + "%"
 
 
 def settings(values: Mapping[str, Any]) -> str:

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import yaml
+from click.testing import CliRunner
+
+import gamecli
+from gamecli.cli import main
+from gamecli.documents import Entry
+from gamecli.games import read_game
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(__file__).with_name("data")
+TEN = ["gd", "agd", "eg", "omd", "sga", "co", "cgd", "la", "lola", "sos"]
+PROGRAM = [sys.executable, "-m", "gamecli"]
+
+
+def cases(name):
+    return json.loads((DATA / f"{name}.json").read_text())["cases"]
+
+
+def minmax(formula, **more):
+    return {"players": ["x", "y"], "minmax": formula, **more}
+
+
+def field(*formulas, **more):
+    return {"players": [f"x{i}" for i in range(len(formulas))], "field": list(formulas), **more}
+
+
+def game_of(definition):
+    return read_game(Entry.of(definition, "test"))
+
+
+def xi_at(definition, point):
+    game = game_of(definition)
+    return game.evaluate(game.xi, point)
+
+
+def run(game, algorithm="gd", engine=None, **config):
+    config = {"game": game, "algorithm": algorithm, **config}
+    return gamecli.run(config, out=tempfile.mkdtemp(dir="."), engine=engine)
+
+
+def sweep(game, algorithm="gd", engine=None, jobs=None, **config):
+    config = {"game": game, "algorithm": algorithm, **config}
+    return gamecli.sweep(config, out=tempfile.mkdtemp(dir="."), engine=engine, jobs=jobs)
+
+
+def fate(game, algorithm="gd", **config):
+    return run(game, algorithm, **config).summary[0]
+
+
+def iterates(game, algorithm="gd", **config):
+    return run(game, algorithm, patience=0, **config).trajectories().points[0]
+
+
+def write(config, name="config.yaml"):
+    text = config if isinstance(config, str | bytes) else yaml.safe_dump(config, sort_keys=False)
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return name
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def cli_json(*arguments):
+    result = cli(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout, parse_constant=lambda text: 1 / 0)
+
+
+def refusal(*arguments):
+    """The one line with which bad input is refused, before anything is written."""
+    before = set(Path().rglob("*"))
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout) == (2, ""), result.output
+    assert len(result.stderr.splitlines()) == 1
+    assert set(Path().rglob("*")) == before
+    return result.stderr
+
+
+def process(*arguments, **options):
+    command = [*PROGRAM, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def close(actual, expected, tolerance=1e-12):
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)

@@ -1,0 +1,109 @@
+import json
+import os
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+from helpers import cli, cli_json, process, refusal
+
+from gamecli.bundled import bundled_configs
+from gamecli.cli import main
+from gamecli.config import load
+
+
+@pytest.mark.parametrize("command", main.commands)
+def test_each_commands_help_has_an_example(command):
+    assert f"  gamecli {command}" in cli(command, "--help").stdout.partition("Example")[2]
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, gamecli.cli; print(*{'numpy', 'sympy', 'matplotlib', 'pydantic'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+    assert process("--version").stdout.startswith("gamecli, version ")
+
+
+def test_shell_completion():
+    words = {
+        "_GAMECLI_COMPLETE": "bash_complete",
+        "COMP_WORDS": "gamecli run letcher-z",
+        "COMP_CWORD": "2",
+    }
+    assert process(env=os.environ | words).stdout == "plain,letcher-zero-sum\n"
+
+
+def test_list_has_a_line_for_everything():
+    listing, lines = cli_json("list"), cli("list").stdout.splitlines()
+    assert len(listing["algorithms"]) == 24
+    assert len(lines) == 3 + sum(map(len, listing.values()))
+    assert all(entry["about"] for entries in listing.values() for entry in entries)
+
+
+def test_json_has_the_promised_fields_in_config_order():
+    changes = ["game=[f2, f1]", "algorithm=[keswani, gd]", "start=[[1, 1], [0, 1]]", "iterations=3"]
+    flags = [
+        "gupta-f1",
+        "--no-figures",
+        *(word for change in changes for word in ("--set", change)),
+    ]
+    runs = cli_json("run", *flags)["runs"]
+    assert [(r["game"], r["algorithm"], r["start"][0]) for r in runs] == [
+        (g, a, x) for g in ("f2", "f1") for a in ("keswani", "gd") for x in (1, 0)
+    ]
+    assert runs[0].keys() >= {
+        "final",
+        "steps",
+        "evaluations",
+        "outcome",
+        "limit",
+        "critical",
+        "period",
+        "proposals",
+    }
+    assert cli_json("sweep", *flags)["cells"][0].keys() >= {
+        "game",
+        "algorithm",
+        "settings",
+        "starts",
+        "counts",
+        "attractors",
+    }
+
+
+def test_tables_give_the_evidence():
+    assert "period 81.778" in cli("run", "gupta-f3", "--no-figures").stdout
+    many = [
+        "gupta-f2",
+        "--no-figures",
+        "--set",
+        "start={normal: 9}",
+        "--set",
+        "algorithm=gd",
+        "--quiet",
+    ]
+    assert cli("run", *many).output.splitlines()[1].split("  ")[-1] == "at (0, 0), a critical point"
+    assert "100%   70.1% to 100%" in cli("sweep", *many).stdout
+    assert "(0.7428775, -0.7374686)  minimum  yes" in cli("verify", "gupta-f5").stdout
+
+
+def test_unknown_configs():
+    assert "did you mean 'letcher-market'" in refusal("run", "letcher-markt")
+    assert "check the path" in refusal("run", "absent.yaml")
+
+
+def test_the_schema_accepts_configs_and_rejects_slips():
+    schema = json.loads(cli("schema").stdout)
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(schema)
+    for name, path in bundled_configs().items():
+        validator.validate(yaml.safe_load(path.read_text()))
+        validator.validate(load(name, "sweep").resolved)
+    good = {"game": "market", "algorithm": "gd"}
+    for slip in (
+        {"iteratons": 1},
+        {"algorithm": {"name": "co", "gama": 1}},
+        {"start": {"grid": 3}},
+        {"game": {"player": []}},
+    ):
+        assert not validator.is_valid(good | slip)

@@ -1,0 +1,156 @@
+"""The claims, the report, and that the checks can fail."""
+
+import dataclasses
+import inspect
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import DATA, TEN, cli, cli_json, refusal
+
+from gamecli.algorithms import built_in
+from gamecli.documents import read_text
+from gamecli.games import definition
+from gamecli.papers import report, scope, verdicts
+
+
+def test_reproduce_makes_the_whole_page():
+    summary = cli_json("reproduce")
+    claims = {claim["id"]: claim for claim in summary["claims"]}
+    reference = json.loads((DATA / "letcher-verdicts.json").read_text())
+    assert len(reference["holds"] + reference["erratum"]) == 127
+    for verdict in ("holds", "erratum"):
+        assert {claims[name]["verdict"] for name in reference[verdict]} == {verdict}
+    errata = ["f2-gda", "f2-omd", "f2-keswani", "f2-minmax", "f8-keswani-steps", "f11-keswani"]
+    assert [
+        n for n, c in claims.items() if n.startswith("gupta") and c["verdict"] == "erratum"
+    ] == [f"gupta-{n}" for n in errata]
+    traps = [
+        f"beyond-trap-{game}-{name}"
+        for game in ("market", "market-sigma", "zero-sum")
+        for name in TEN
+    ]
+    assert {(claims[name]["verdict"], claims[name]["method"]) for name in traps} == {
+        ("holds", "interval")
+    }
+    for claim in claims.values():
+        assert claim["printed"] and claim["found"]
+        assert (claim["verdict"] == "erratum") == bool(claim["witness"]) == bool(claim["theorem"])
+
+    page = Path(summary["page"])
+    text = page.read_text("utf-8")
+    links = re.findall(r'(?:src|href)="([^"#]+)"', text)
+    assert len(summary["figures"]) == text.count("<img") == 16
+    assert all((page.parent / link).is_file() for link in links)
+    assert all(name in text for name in claims)
+    assert "46,506" in text and "gamecli run gupta-f8" in text
+
+    # A second call keeps what is stored, and the page keeps the parts that it did not ask for.
+    stored = [page.with_name("claims.json"), page.parent / "gupta-f3" / "trajectories.npz"]
+    times = [path.stat().st_mtime_ns for path in stored]
+    assert cli("reproduce", "--only", "gupta-f3,verify").stdout.endswith(f"Open {page}\n")
+    assert ([path.stat().st_mtime_ns for path in stored], page.read_text("utf-8")) == (times, text)
+
+
+def test_selecting():
+    assert [
+        c["id"] for c in cli_json("verify", "--only", "d-xi", "--only", "c-ex2*")["claims"]
+    ] == ["c-ex2-h", "c-ex2-max-s", "c-ex2-max-hd", "d-xi"]
+    assert "did you mean" in refusal("verify", "--only", "d-uniqe")
+    assert "did you mean 'gupta'" in refusal("reproduce", "--only", "gupt")
+
+
+def test_the_page_escapes_text():
+    claim = dict.fromkeys(
+        ("id", "method", "printed", "found", "witness", "theorem", "recorded"), "<b>x</b>"
+    )
+    report.write(Path("index.html"), {}, [claim | {"verdict": "erratum"}])
+    text = Path("index.html").read_text("utf-8")
+    assert "&lt;b&gt;x&lt;/b&gt;" in text and "<b>x</b>" not in text
+
+
+@pytest.fixture
+def fresh_caches():
+    caches = (definition.catalogue_game, scope.cell_of)
+    [cache.cache_clear() for cache in caches]
+    yield
+    [cache.cache_clear() for cache in caches]
+
+
+def off_record(pattern):
+    result = cli("verify", "--only", pattern, "--json")
+    wrong = {c["id"] for c in json.loads(result.stdout)["claims"] if c["verdict"] != c["recorded"]}
+    assert result.exit_code == bool(wrong)
+    return wrong
+
+
+@pytest.mark.parametrize(
+    ("game", "old", "new", "caught"),
+    [
+        (
+            "market",
+            "- x^2/2 + x*y",
+            "- x^2/2 - x*y",
+            {"d-xi", "d-market", "d-unique", "d-hessian", "d-step3"},
+        ),
+        ("market_sigma", "y^2 - 3*x^2", "y^2 + 3*x^2", {"e-xi-inside", "e-hessian", "e-unique"}),
+        ("zero_sum", "+ x^4/4", "- x^4/4", {"f-xi", "f-gd-radial", "f-weakly-coercive"}),
+    ],
+)
+def test_a_flipped_sign_in_a_game_is_caught(monkeypatch, fresh_caches, game, old, new, caught):
+    text = (Path(definition.__file__).with_name("catalogue") / f"{game}.yaml").read_text()
+    real, flipped = definition.catalogue_entry, read_text(text.replace(old, new), game)
+    monkeypatch.setattr(
+        definition, "catalogue_entry", lambda name: flipped if name == game else real(name)
+    )
+    assert off_record(",".join(caught)) == caught
+
+
+@pytest.mark.parametrize(
+    ("name", "caught"),
+    [("lola", "f-lola-jacobian"), ("eg", "f-eg-jacobian"), ("gd", "beyond-trap-zero-sum-gd")],
+)
+def test_a_flipped_sign_in_a_rule_is_caught(monkeypatch, fresh_caches, name, caught):
+    real = built_in()[name]
+
+    def flipped(game, z, alpha, **options):
+        return real.function(game, z, -alpha, **options)
+
+    flipped.__signature__ = inspect.signature(real.function)
+    monkeypatch.setattr(
+        built_in().__class__,
+        "__getitem__",
+        lambda self, key: dataclasses.replace(real, function=flipped),
+    )
+    assert off_record(caught) == {caught}
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ({"check": "xi1 == y - x + x^3"}, "holds"),
+        ({"check": "xi1 > 0"}, "erratum"),
+        ({"check": "xi1 > 0", "correction": "xi1 < 0"}, "unchecked"),
+        ({"check": {"on": {"x": [0, 1]}, "that": "x < 2", "witness": {"x": 3}}}, "holds"),
+        (
+            {"check": {"on": {"x": [0, 1]}, "that": "sin(x) < 2*x + 0.1", "witness": {"x": -3}}},
+            "unchecked",
+        ),
+        ({"counterexample": "xi1 > 0"}, "unchecked"),
+        ({"check": {"roots": {"of": "x^3 - x", "count": 1}}}, "erratum"),
+        (
+            {"check": {"on": {"y": [-1, 1]}, "apart": {"of": ["xi1", "xi2"], "eliminate": "x"}}},
+            "unchecked",
+        ),
+        ({"check": {"zeros": {"of": ["xi1", "xi2"], "box": [-2, 2], "count": 2}}}, "erratum"),
+        ({"runs": {"config": "gupta-f8", "algorithm": "gd"}, "check": "converged == 1"}, "erratum"),
+    ],
+)
+def test_the_verdict_comes_from_the_checks_not_the_record(claim, verdict):
+    Path("claims.yaml").write_text(
+        yaml.safe_dump({"symbols": [], "game": "zero_sum", "claims": {"mine": claim}})
+    )
+    (read,) = verdicts.read_claims(Path())
+    assert verdicts.verdict_on(read)["verdict"] == verdict

@@ -1,0 +1,89 @@
+import pytest
+from helpers import cli_json, close, refusal, write
+
+HEAD = "import numpy as np\nfrom gamecli import *\n\n@rule\n"
+OPTIMIST = """def mine(game, z, alpha, memory, *, weight=1, repeats=1):
+    for _ in range(repeats):
+        xi = game.xi(z)
+        z = z - alpha * (xi + weight * (xi - memory.recall("last", first=xi)))
+        memory.keep("last", xi)
+    return z
+"""
+
+
+def arguments(body, command="run"):
+    plugin = write(HEAD + body, "rule.py")
+    return (
+        command,
+        "gupta-f2",
+        "--plugin",
+        plugin,
+        "--set",
+        "algorithm=[mine, omd]",
+        "--set",
+        "iterations=20",
+    )
+
+
+@pytest.mark.parametrize("engine", ["numpy", "numba"])
+def test_a_plugin_with_memory_matches_the_built_in_rule(engine):
+    mine, omd = cli_json(*arguments(OPTIMIST), "--engine", engine, "--no-figures")["runs"]
+    close(mine["final"], omd["final"])
+    assert (mine["outcome"], mine["evaluations"]) == (omd["outcome"], 20)
+
+
+def test_its_options_sweep_and_it_has_stability():
+    cells = cli_json(
+        *arguments(OPTIMIST, "sweep"), "--set", "sweep.weight=[0.5, 30]", "--set", "patience=5000"
+    )["cells"]
+    assert [cell["counts"]["converged"] for cell in cells] == [1, 0, 1, 1]
+    (game,) = cli_json(*arguments(OPTIMIST, "verify"), "--set", "weight=30")["games"]
+    assert game["critical_points"][0]["stable"] == {"mine": False, "omd": True}
+
+
+def test_an_edit_is_never_stale_and_plot_needs_no_plugin():
+    results = [
+        cli_json(
+            *arguments(f"def mine(game, z, alpha):\n    return z - {factor} * alpha\n"),
+            "--no-figures",
+        )
+        for factor in (1, 2)
+    ]
+    close([result["runs"][0]["final"][0] for result in results], [4.5, 3.5])
+    assert cli_json("plot", results[0]["directory"])["figures"]
+
+
+def test_entrywise_conditions():
+    body = "def mine(game, z, alpha):\n    return z - where((game.xi(z) > 0) & (z != 7), alpha, -alpha)\n"
+    close(
+        cli_json(*arguments(body), "--set", "iterations=1", "--no-figures")["runs"][0]["final"],
+        [5.45, 5.55],
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("return z if norm(z) > 1 else -z", "write where(condition, a, b)"),
+        ("return z * min(1, z[0])", "minimum(a, b)"),
+        ("return np.maximum(z, 0)", "maximum(a, b)"),
+        ("return np.sqrt(z)", "from gamecli"),
+        ("return np.linalg.solve(game.hessian(z), z)", "from gamecli"),
+        ("return z * __import__('math').exp(z[0])", "not from math"),
+        ("return z[:1]", "2 entries"),
+        ("z = z - alpha", "must return"),
+        ("return zz", "NameError"),
+        ("return (z", "SyntaxError"),
+    ],
+)
+def test_rules_that_cannot_be_traced(line, words):
+    message = refusal(*arguments(f"def mine(game, z, alpha):\n    {line}\n"))
+    assert "rule.py" in message
+    assert words in message
+
+
+def test_bad_plugin_files():
+    assert "rename yours" in refusal(*arguments("def gd(game, z, alpha):\n    return z\n"))
+    assert "no rule" in refusal("list", "--plugin", write("x = 1", "empty.py"))
+    assert "no such plugin" in refusal("list", "--plugin", "absent.py")
+    assert "--plugin" in refusal("run", "gupta-f2", "--set", "algorithm=mine")

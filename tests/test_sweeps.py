@@ -1,0 +1,337 @@
+import csv
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import PROGRAM, cli_json, close, minmax, process, refusal, run, sweep, write
+
+import gamecli
+from gamecli.experiments.tally import LISTED, wilson_interval
+
+GRID = {"grid": 24, "range": [-4, 4]}
+# Blow-ups in the million standard normal starts of seed 0, from a separate implementation.
+BLOW_UPS = {
+    "gd": 279,
+    "agd": 286,
+    "eg": 5400,
+    "omd": 3156,
+    "sga": 46506,
+    "co": 11286,
+    "cgd": 219,
+    "la": 288,
+    "lola": 299,
+    "sos": 299,
+}
+
+
+def test_a_million_starts_on_the_market():
+    cells = {cell["algorithm"]: cell for cell in gamecli.sweep("letcher-market-shares").summary}
+    assert {name: cell["counts"]["diverged"] for name, cell in cells.items()} == BLOW_UPS
+    for cell in cells.values():
+        assert [a["outcome"] for a in cell["attractors"]].count("cycle") == 1
+        assert cell["counts"]["undecided"] == 0
+    spurious = [a for a in cells["eg"]["attractors"] if a["outcome"] == "converged"]
+    assert (len(spurious), sum(a["count"] for a in spurious)) == (4, 32)
+    for attractor in spurious:
+        assert attractor["critical"] is False
+        close(sorted(map(abs, attractor["limit"])), [3.172651, 3.188205], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("game", "name"), [("market", "eg"), ("forsaken", "omd"), ("polar_game", "gd")]
+)
+def test_stopping_early_gives_the_labels_of_full_runs(game, name):
+    start = {"grid": 36, "range": [-3.5, 3.5] if game == "market" else [-1, 1]}
+    config = {
+        "start": start,
+        "alpha": 0.01 if game == "market" else 0.03,
+        "iterations": 1000,
+        "engine": "numba",
+    }
+    results = sweep(game, name, **config)
+    runs, found = run(game, name, record_every=1000, **config).summary, results.outcomes()
+    assert [list(results.summary[0]["counts"])[o] for o in found["outcome"]] == [
+        r["outcome"] for r in runs
+    ]
+    assert len({(a, r["attractor"]) for a, r in zip(found["attractor"], runs, strict=True)}) == len(
+        set(found["attractor"])
+    )
+    assert len(results.summary[0]["attractors"]) > 1
+
+
+def test_neutral_cycles_catch_nothing():
+    cell = sweep(
+        "bilinear", "agd", alpha=0.1, start=[[r, 0] for r in 1.05 ** np.arange(40)]
+    ).summary[0]
+    assert [a["count"] for a in cell["attractors"]] == [1] * 40
+
+
+def test_a_saddle_catches_nothing():
+    starts = [[x, 0] for x in np.linspace(1, 2, 1100)] + [[1.5, 1e-9]]
+    cell = sweep(minmax("x^2 + y^2/10 - y^4"), alpha=0.1, start=starts).summary[0]
+    assert [a["count"] for a in cell["attractors"]] == [1100, 1]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"game": "market", "algorithm": ["eg", "sos"], "start": GRID, "iterations": 500},
+        {
+            "game": "f1",
+            "algorithm": "keswani",
+            "alpha": 0.05,
+            "start": {"normal": 9000},
+            "iterations": 150,
+            "sweep": {"max_rejections": [0, 1]},
+        },
+    ],
+)
+def test_engines_and_jobs_agree(config):
+    first, *others = (
+        sweep(**config, engine=e, jobs=j) for e, j in (("numpy", 1), ("numba", 1), ("numba", 2))
+    )
+    for other in others:
+        assert other.summary == first.summary
+        for name, values in first.outcomes(1).items():
+            np.testing.assert_array_equal(other.outcomes(1)[name], values)
+
+
+def test_starts_are_numpys_whatever_the_chunks():
+    rng = np.random.default_rng
+    for start, expected in [
+        ({"normal": 9000, "std": 2}, rng(3).standard_normal((9000, 2)) * 2),
+        ({"uniform": 9000, "range": [[-1, 3], [0, 1]]}, rng(3).uniform([-1, 0], [3, 1], (9000, 2))),
+        ({"grid": 95, "range": [-1, 2]}, np.mgrid[-1:2:95j, -1:2:95j].reshape(2, -1).T),
+    ]:
+        results = sweep(
+            minmax("sqrt(x - y - 0.001)"), start=start, seed=3, iterations=1, patience=0
+        )
+        close(results.starts(), expected)
+        assert (
+            (results.outcomes()["outcome"] == 3) == (expected[:, 0] - expected[:, 1] < 0.001)
+        ).all()
+
+
+def test_a_phase_diagram_follows_the_stability_bound():
+    """GD on c (x^2 - y^2) converges exactly when 0 < alpha c < 1."""
+    axes = {"alpha": {"log": [0.03, 3], "count": 5}, "c": {"linear": [-0.7, 2.3], "count": 4}}
+    results = sweep("quadratic", ["gd", "co"], gamma=0, start={"normal": 3}, sweep=axes)
+    assert [cell["settings"] for cell in results.summary[:2]] == [
+        {"alpha": 0.03, "c": -0.7},
+        {"alpha": 0.03, "c": 0.3},
+    ]
+    for cell in results.summary:
+        stable = 0 < cell["settings"]["alpha"] * cell["settings"]["c"] < 1
+        assert cell["counts"]["converged" if stable else "diverged"] == 3
+    with (results.directory / "summary.csv").open() as file:
+        assert [int(row["converged"]) for row in csv.DictReader(file)] == [
+            c["counts"]["converged"] for c in results.summary
+        ]
+
+
+def test_axes_may_change_a_rules_structure_or_be_ignored_by_some():
+    entries = ["gd", {"name": "lookahead_minmax", "base": "momentum"}]
+    cells = sweep(
+        "bilinear", entries, alpha=0.3, start=[1, 1], sweep={"inner": [1, 6], "beta": [0, 0.9]}
+    ).summary
+    assert [cell["counts"]["converged"] for cell in cells] == [0, 0, 0, 0, 0, 0, 1, 0]
+
+
+def test_intervals():
+    close(wilson_interval(8, 10), [0.4902, 0.9433], 1e-4)
+    assert wilson_interval(0, 50)[0] == 0
+    assert sweep("quadratic", start=GRID).summary[0]["intervals"] is None
+    assert sweep("quadratic", start={"normal": 10}).summary[0]["intervals"][
+        "converged"
+    ] == wilson_interval(10, 10)
+
+
+def test_a_line_of_fixed_points_is_listed_in_part():
+    results = sweep("tandem", alpha=0.1, start={"normal": LISTED + 200})
+    attractors = results.summary[0]["attractors"]
+    assert (len(attractors), attractors[-1]["others"]) == (LISTED + 1, 200)
+    assert Counter(results.outcomes()["attractor"].tolist()) == dict(
+        enumerate(a["count"] for a in attractors)
+    )
+
+
+def test_the_scorecard():
+    games = ["f1", "f2", "f4", "bilinear", "polar_game", "ratio_game"]
+    changes = [
+        "--set",
+        f"game={games}",
+        "--set",
+        "algorithm=[eg, ridge]",
+        "--set",
+        "alpha=0.1",
+        "--set",
+        "start={uniform: 5, range: [0.01, 0.1]}",
+    ]
+    cells = {
+        (c["game"], c["algorithm"]): c for c in cli_json("sweep", "gauntlet", *changes)["cells"]
+    }
+    solved = {pair: (c["solved"], c["counts"]["converged"]) for pair, c in cells.items()}
+    assert solved["f1", "ridge"] == (5, 5)  # minimax, though not Nash
+    assert (
+        solved["bilinear", "eg"]
+        == solved["ratio_game", "eg"]
+        == solved["polar_game", "eg"]
+        == (5, 5)
+    )
+    assert solved["f2", "eg"] == solved["f4", "eg"] == (0, 5)
+    assert [pair for pair, cell in cells.items() if not cell["applies"]] == [
+        ("polar_game", "ridge")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ("sweep.beta=[1, 2]", "uses this: unknown setting 'beta'"),
+        ("start={grid: 100000, range: [0, 1]}", "100,000,000,000"),
+        (
+            "sweep={alpha: {log: [1e-3, 1], count: 1000}, gamma: {linear: [0, 1], count: 1000}}",
+            "10,000,000",
+        ),
+        ("sweep.alpha=[0.1, -1]", "greater than 0"),
+        ("sweep.alpha={log: [0, 1], count: 3}", "above 0"),
+    ],
+)
+def test_bad_sweeps_are_refused(change, words):
+    assert words in refusal("sweep", "letcher-market", "--set", change)
+
+
+LONG = {"game": "market", "algorithm": ["gd", "eg", "sga"], "start": {"normal": 400_000}}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def chunks(folder):
+    return sorted(Path(folder).glob("gamecli-chunks/*.npz"))
+
+
+def assert_like_an_unbroken_sweep(folder):
+    expected, found = gamecli.sweep(LONG, out="unbroken"), gamecli.load(folder)
+    assert found.summary == expected.summary
+    assert (found.directory / "outcomes.npz").read_bytes() == (
+        expected.directory / "outcomes.npz"
+    ).read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_sweep_resumes(how):
+    arguments = ["sweep", write(LONG), "--out", "out", "--no-figures"]
+    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(
+        [*PROGRAM, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=restore
+    ) as child:
+        wait_for(lambda: len(chunks("out")) >= 3)
+        child.send_signal(getattr(signal, how))
+        message = child.stderr.read()
+    if how == "SIGINT":
+        assert (child.returncode, len(message.splitlines())) == (130, 1)
+    assert not json.loads(Path("out/manifest.json").read_text())["complete"]
+    assert "unfinished" in refusal("plot", "out")
+
+    # One chunk is damaged, and must be redone. Another is marked, to see that it is not.
+    damaged, kept = chunks("out")[:2]
+    damaged.write_bytes(damaged.read_bytes()[:1000])
+    Path("witness").hardlink_to(kept)
+    with subprocess.Popen([*PROGRAM, *arguments], stdout=subprocess.DEVNULL) as child:
+        wait_for(lambda: len(chunks("out")) >= 16)
+        assert kept.samefile("witness")
+    assert child.returncode == 0
+    assert not chunks("out")
+    assert_like_an_unbroken_sweep("out")
+
+
+def test_two_processes_on_one_folder():
+    command = [*PROGRAM, "sweep", write(LONG), "--out", "out", "--no-figures", "--quiet"]
+    children = [
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        for _ in range(2)
+    ]
+    endings = sorted((child.communicate()[1], child.returncode) for child in children)
+    assert endings[0] == ("", 0)
+    assert endings[1] == ("", 0) or ("another gamecli" in endings[1][0] and endings[1][1] == 1)
+    assert_like_an_unbroken_sweep("out")
+
+
+def test_a_cluster_survives_the_loss_of_a_worker():
+    def start(folder, *arguments):
+        Path(folder).mkdir()  # nothing is shared on disk
+        command = [
+            sys.executable,
+            "-m",
+            *arguments,
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+        ]
+        return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+    contact = Path("scheduler/contact.json")
+    children = [
+        start(
+            "scheduler",
+            "distributed.cli.dask_scheduler",
+            "--port",
+            "0",
+            "--scheduler-file",
+            contact.name,
+        )
+    ]
+    try:
+        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        children += [
+            start(name, "distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny")
+            for name in "ab"
+        ]
+        command = [
+            *PROGRAM,
+            "sweep",
+            write(LONG),
+            "--out",
+            "out",
+            "--no-figures",
+            "--scheduler",
+            address,
+        ]
+        children.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        wait_for(lambda: len(chunks("out")) >= 3)
+        children[1].kill()
+        assert len(chunks("out")) < 24
+        assert children[-1].wait(200) == 0
+    finally:
+        for child in children:
+            child.kill()
+            child.wait()
+    assert_like_an_unbroken_sweep("out")
+
+
+def test_a_scheduler_that_is_not_there():
+    assert "tcp://HOST:PORT" in refusal("sweep", "letcher-market", "--scheduler", "no port")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        result = process("sweep", "letcher-market", "--scheduler", address)
+    assert (result.returncode, result.stderr) == (
+        1,
+        f"error: no dask scheduler answers at {address}; check it\n",
+    )
