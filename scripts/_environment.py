@@ -1,4 +1,4 @@
-"""The checkout's virtual environment, made on first use. This file needs only the standard library."""
+"""The checkout's virtual environment, made on first use. This needs no other package."""
 
 import hashlib
 import os

@@ -133,7 +133,8 @@ def compare_kernels() -> None:
             for style in (jax_baseline.general, jax_baseline.tuned)
         )
         ratios.append((ours / general, ours / tuned))
-        name = f"{cell.label}: {ours:.0f} M steps/s; JAX {general:.0f}, hand-tuned {tuned:.0f} ({ours / tuned:.1f}x)"
+        theirs = f"JAX {general:.0f}, hand-tuned {tuned:.0f} ({ours / tuned:.1f}x)"
+        name = f"{cell.label}: {ours:.0f} M steps/s; {theirs}"
         report(name, ours / general, "x", least=1.5)
     general, tuned = map(statistics.geometric_mean, zip(*ratios, strict=True))
     report(f"geometric mean (against hand-tuned JAX, {tuned:.1f}x)", general, "x", least=2.5)
@@ -162,7 +163,8 @@ def growth() -> None:
         a, b = (
             gamecli(command, "letcher-market", "--no-figures", changes=c) for c in (usual, large)
         )
-        label = f"{name}: {a.seconds:.1f} to {b.seconds:.1f} s, {a.megabytes:.0f} to {b.megabytes:.0f} MB"
+        memory = f"{a.megabytes:.0f} to {b.megabytes:.0f} MB"
+        label = f"{name}: {a.seconds:.1f} to {b.seconds:.1f} s, {memory}"
         report(label, b.seconds / a.seconds, "x", most=most)
 
     gd = "algorithm=gd"

@@ -85,7 +85,8 @@ def test_a_singular_solve_fails_that_run_alone(engine, players):
     "name", ["gamma", "beta", "lambda", "S", "N", "E", "I", "pi", "sin", "k", "if", "on", "no", "θ"]
 )
 def test_any_identifier_is_a_name(name):
-    config = f"algorithm: gd\nalpha: 1\niterations: 1\nstart: [1, 1]\ngame: {{players: [x, y], parameters: {{{name}: 2}}, minmax: {name}*x*y}}"
+    game = f"{{players: [x, y], parameters: {{{name}: 2}}, minmax: {name}*x*y}}"
+    config = f"algorithm: gd\nalpha: 1\niterations: 1\nstart: [1, 1]\ngame: {game}"
     assert finals(config) == [[-1, 3]]
 
 
@@ -438,10 +439,21 @@ def test_any_formula_is_read_or_refused(formula):
 
 SAMPLES = [
     CLEAN,
-    "game: [{name: market_sigma, parameters: {sigma: 0.05}}, f1]\nalgorithm:\n  - {name: lookahead_minmax, base: {name: adam}}\n"
-    "  - {name: agd, repeats: [1, 2], alpha: 1/(k + 1)}\nstart: {uniform: 2, range: [-1, 1]}\nsweep: {alpha: {log: [0.1, 1], count: 2}, inner: [1]}\n",
-    "game: {players: [[a, b], c], let: {g: a*b}, field: [g, c, a], bounds: {c: [0, inf]}}\nalgorithm: eg\n"
-    "alpha: {per_player: [0.1, 0]}\nregion: [-1, 1]\nfigures: [{kind: curves, size: 4x3, point: [1, 2, 3]}]\n",
+    """\
+game: [{name: market_sigma, parameters: {sigma: 0.05}}, f1]
+algorithm:
+  - {name: lookahead_minmax, base: {name: adam}}
+  - {name: agd, repeats: [1, 2], alpha: 1/(k + 1)}
+start: {uniform: 2, range: [-1, 1]}
+sweep: {alpha: {log: [0.1, 1], count: 2}, inner: [1]}
+""",
+    """\
+game: {players: [[a, b], c], let: {g: a*b}, field: [g, c, a], bounds: {c: [0, inf]}}
+algorithm: eg
+alpha: {per_player: [0.1, 0]}
+region: [-1, 1]
+figures: [{kind: curves, size: 4x3, point: [1, 2, 3]}]
+""",
 ]
 JUNK = [
     "",

@@ -1,7 +1,5 @@
 """Keswani's state machine against its nested loops, written out plainly."""
 
-import itertools
-
 import numpy as np
 import pytest
 from helpers import close, fate, minmax, run
@@ -11,14 +9,16 @@ from gamecli.programs import draws
 
 
 def nested_loops(budget=20000, temperature=0, lipschitz=None, beta=0):
-    """On f1 from (5.5, 5.5), with the same draws. Returns the record, the steps and the proposals."""
+    """The record, the steps and the proposals on f1 from (5.5, 5.5), with the same draws."""
     stream = draws.streams(0, np.arange(1))
 
     def draw(tick, slot):
         return draws.uniform_values(stream, np.array([tick * 2.0**20 + slot]))[0]
 
     x, y, best, record, ticks, rejections, accepted = 5.5, 5.5, None, [], 0, 0, 0
-    for proposals in itertools.count():
+    proposals = -1
+    while True:
+        proposals += 1
         c = 1 - 2 * 0.05 * (lipschitz or 0)
         tolerance = 0.0005 / c ** (2 * accepted + 1) if lipschitz else 0.001
         path, velocity = [(x, y)], 0

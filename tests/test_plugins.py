@@ -53,8 +53,16 @@ def test_an_edit_is_never_stale_and_plot_needs_no_plugin():
     assert cli_json("plot", results[0]["directory"])["figures"]
 
 
+def test_an_edit_to_what_a_plugin_reads_is_never_stale():
+    body = "def mine(game, z, alpha):\n    return z - float(np.loadtxt('step.txt'))\n"
+    for step in (0.1, 0.2):
+        write(str(step), "step.txt")
+        close(cli_json(*arguments(body), "--no-figures")["runs"][0]["final"][0], 5.5 - 20 * step)
+
+
 def test_entrywise_conditions():
-    body = "def mine(game, z, alpha):\n    return z - where((game.xi(z) > 0) & (z != 7), alpha, -alpha)\n"
+    step = "where((game.xi(z) > 0) & (z != 7), alpha, -alpha)"
+    body = f"def mine(game, z, alpha):\n    return z - {step}\n"
     close(
         cli_json(*arguments(body), "--set", "iterations=1", "--no-figures")["runs"][0]["final"],
         [5.45, 5.55],

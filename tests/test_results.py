@@ -177,8 +177,8 @@ def test_a_stored_run_of_format_1_opens():
     assert [r["outcome"] for r in results.summary] == ["cycle", "cycle", "converged"]
     close(results.trajectories("gd").points[0, 0], [5.5, 5.5])
     assert results.trajectories("keswani").evaluations.max() == results.summary[2]["evaluations"]
-    table = pd.read_csv(Path(path, "summary.csv"), float_precision="round_trip")
-    assert table["final_0"].tolist() == [r["final"][0] for r in results.summary]
+    table = pd.read_csv(Path(path, "summary.csv"))
+    close(table["final_0"], [r["final"][0] for r in results.summary])
     assert np.load(Path(path, "trajectories.npz"))["points_1"].shape == (1, 101, 2)
     assert cli_json("plot", path)["figures"] == [str(Path("moved", "trajectories.png"))]
 

@@ -122,7 +122,8 @@ class Entry:
         entry = self
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             keys = [field.alias or name for name, field in kind.model_fields.items()]
-            entry = replace(self, value=self.fields(keys))
+            given = self.fields(keys).items()  # a key with no value counts as absent
+            entry = replace(self, value={key: e for key, e in given if e.value is not None})
         try:
             return _adapter(kind).validate_python(entry.plain())
         except ValidationError as failure:

@@ -14,6 +14,7 @@ from gamecli.errors import InputError, shorten
 _NOTHING = ("", "~", "null", "Null", "NULL")
 # What a line that YAML cannot read may hold, and the remedy.
 _NEAR_MISSES = {
+    "```": "a Markdown fence; remove this line",
     r"\t": "a tab; indent with spaces",
     "\u00a0": "a non-breaking space; retype it as a plain one",
     "[“”‘’]": 'smart quotes; retype them as straight ones (")',

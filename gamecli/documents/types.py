@@ -1,6 +1,7 @@
 """The kinds of value that configs hold, as pydantic types."""
 
 import math
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import (
@@ -65,9 +66,9 @@ def _finite_width(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 def _printable(text: str) -> str:
-    if not (0 < len(text) <= 200 and text.isprintable()):
+    if not 0 < len(text) <= 200 or any(unicodedata.category(c) in ("Cc", "Cs") for c in text):
         raise ValueError("give 1 to 200 printable characters, on one line")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def at_most(limit: limits.Limit) -> AfterValidator:

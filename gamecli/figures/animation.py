@@ -23,7 +23,7 @@ def write_gif(results: Results, drawing: Drawing, file: IO[bytes]) -> None:
     panels.legend([(marker("o", "white"), "start"), *legend])
     figure.set_dpi(drawing.options.dpi or 90)
     limits.PIXELS.check(
-        int(figure.bbox.size.prod()) * drawing.options.frames // 10, "lower the dpi or the frames"
+        int(np.prod(figure.bbox.size)) * drawing.options.frames // 10, "lower the dpi or the frames"
     )
     for paths, axes in zip(plane.paths, hosts, strict=True):
         axes.add_line(marker("o", "white", 4.5, np.array([line[0] for line in paths.lines])))

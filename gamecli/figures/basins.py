@@ -90,10 +90,9 @@ def _colours(
     )
     time = np.log1p(found["step"].astype(np.float32))
     paleness = np.zeros_like(time)
-    for i in np.flatnonzero(np.bincount(index)):
-        used.update([palette[i]])
-    for outcome in np.flatnonzero(np.bincount(found["outcome"])):
-        own_time = time[same := found["outcome"] == outcome]
+    used.update(palette[i] for i in np.flatnonzero(np.bincount(index)))
+    for code in np.flatnonzero(np.bincount(found["outcome"])):
+        own_time = time[same := found["outcome"] == code]
         quick, slow = np.quantile(own_time[:: len(own_time) // 10_007 + 1], [0.02, 0.98])
         paleness[same] = _PALEST * np.clip((own_time - quick) / max(slow - quick, 0.5), 0, 1)
     base = np.array([to_rgb(colour) for _, colour in palette], np.float32)[index]

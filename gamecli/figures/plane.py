@@ -121,7 +121,9 @@ def _escapes(run: dict[str, Any]) -> bool:
 
 def _frame(paths: list[Paths]) -> Floats:
     """Holds the starts and the runs that stay; a run that escapes may widen it only so far."""
-    staying, escaping, starts = [], [], []
+    staying: list[Floats] = []
+    escaping: list[Floats] = []
+    starts = []
     for own in paths:
         for run, line in zip(own.runs, own.lines, strict=False):
             (escaping if _escapes(run) else staying).append(line)

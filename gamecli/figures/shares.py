@@ -178,9 +178,8 @@ def _edges(places: Floats, scale: str) -> Floats:
     if scale == "log":
         return np.exp(_edges(np.log(places), "linear"))
     half = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
-    return np.r_[
-        places[0] - half[0], (places[:-1] + half)[: len(places) - 1], places[-1] + half[-1]
-    ]
+    middles = (places[:-1] + places[1:]) / 2
+    return np.concatenate([places[:1] - half[0], middles, places[-1:] + half[-1]])
 
 
 def _bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:

@@ -86,7 +86,7 @@ class Attractors:
         for i in np.argsort(apart, kind="stable")[: min(4, np.sum(apart <= tolerance))]:
             a, b = ((self.curve[j] - low) / size for j in (row, others[i]))
             if max(_furthest(a, b), _furthest(b, a)) <= tolerance:
-                return others[i]
+                return int(others[i])
         return row
 
 

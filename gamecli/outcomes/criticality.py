@@ -32,12 +32,12 @@ def is_critical(dynamics: Dynamics, limits: Floats, blur: Floats, lanes: Floats)
     for direction in np.eye(dynamics.size):
         changes = (abs(residual(limits + np.outer(direction, d)) - at_limit) for d in (blur, -blur))
         variation += np.nan_to_num(np.fmax(*changes))
-    critical = (abs(at_limit) <= variation).all(axis=0)
+    critical = np.asarray((abs(at_limit) <= variation).all(axis=0))
     flat = np.flatnonzero(critical & (xi == 0).any(axis=0) & (variation == 0).any(axis=0))
     inputs = np.vstack([limits[:, flat], lanes[dynamics.changing :, flat]])
     for portion in dynamics.field.in_portions(len(flat)):
         critical[flat[portion]] = ~_saturates(dynamics.field, inputs[:, portion])
-    return np.asarray(critical)
+    return critical
 
 
 def _saturates(program: Program, inputs: Floats) -> Mask:

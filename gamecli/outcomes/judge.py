@@ -4,6 +4,7 @@ Each round doubles the steps taken so far, and compares its two halves. A lane's
 that lane alone, whatever else is in the batch.
 """
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +16,22 @@ from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import explain_halts, has_grown, size_of
 from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.outcomes.orbits import find_orbit
-from gamecli.outcomes.windows import CONVERGED_AT_LAST, CONVERGED_EARLY, Evidence, Mask, Window
+from gamecli.outcomes.windows import (
+    CONVERGED_AT_LAST,
+    CONVERGED_EARLY,
+    STEADY_AT_LAST,
+    STEADY_EARLY,
+    Evidence,
+    Mask,
+    Window,
+)
 from gamecli.programs.numeric import Floats
 
 _FIRST_ROUND = 32
 # Numbers held at once while paths are searched for cycles. It also bounds one path.
 _PATH_NUMBERS = 2**22
+# That search is many small NumPy calls, and threads that take turns at those slow each other down.
+_searching = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,7 @@ class Judge:
             if may_settle and half >= 2 and not self.dynamics.is_random:
                 at_rest = evidence.at_rest(CONVERGED_AT_LAST if is_last else CONVERGED_EARLY)
                 running &= ~self._rest(lanes, ids, evidence, running & at_rest)
-                steady = running & evidence.is_steady()
+                steady = running & evidence.is_steady(STEADY_AT_LAST if is_last else STEADY_EARLY)
                 running &= ~self._cycle(before, ids, steady, end - done, is_last)
             if is_last and half >= 1:
                 self._give_up(ids, evidence, running)
@@ -133,9 +144,10 @@ class Judge:
             lanes = before.take(some, axis=1)
             self.engine.advance(lanes, steps - kept)
             paths = self.engine.record(lanes, kept)[:, self.dynamics.z].T.copy()
-            for lane, path in zip(some.tolist(), paths, strict=True):
-                if orbit := find_orbit(path.T, is_last):
-                    orbits[lane] = orbit
+            with _searching:
+                for lane, path in zip(some.tolist(), paths, strict=True):
+                    if orbit := find_orbit(path.T, is_last):
+                        orbits[lane] = orbit
         found = np.array(list(orbits), dtype=np.int64)
         if orbits and self.dynamics.is_averaged:
             # The running mean of a cycle converges, to the cycle's mean.

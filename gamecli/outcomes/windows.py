@@ -21,6 +21,8 @@ EPSILON = float(np.finfo(float).eps)
 # A coordinate has converged when its motion, still shrinking, is this part of all its travel:
 CONVERGED_EARLY = 1e-13  # while there are steps left
 CONVERGED_AT_LAST = 1e-6  # when there are none
+# Likewise, a path is searched for a cycle when its range has moved by at most this part of its size.
+STEADY_EARLY, STEADY_AT_LAST = 0.002, 0.05
 
 
 @dataclass(frozen=True)
@@ -94,14 +96,16 @@ class Evidence:
             + 1e-9 * size_of(self.whole.span[z])
         )
 
-    def is_steady(self) -> Mask:
+    def is_steady(self, tolerance: float) -> Mask:
         """The iterate covers the same ground twice, so its path is worth a look for a cycle."""
         z, earlier, later = self.dynamics.z, self.earlier, self.later
         shift = np.maximum(
             size_of((later.low - earlier.low)[z]), size_of((later.high - earlier.high)[z])
         )
         swelling = (later.span > 1.5 * earlier.span + self.rounding)[z].any(axis=0)
-        return np.asarray((shift <= 0.05 * self.size) & (self.size > 100 * self.noise) & ~swelling)
+        return np.asarray(
+            (shift <= tolerance * self.size) & (self.size > 100 * self.noise) & ~swelling
+        )
 
     def _sizes(self) -> tuple[Floats, Floats, Floats]:
         """The size of each window, and how much further out than the earlier the later reaches."""

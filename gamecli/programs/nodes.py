@@ -45,7 +45,7 @@ class Node:
     op: str
     args: tuple[Node, ...]
     value: Any
-    rank: int  # orders commuting arguments the same way in every process
+    rank: int  # a hash of the whole expression, the same in every process
 
     __add__ = __radd__ = _operator(lambda a, b: add(a, b))
     __sub__ = _operator(lambda a, b: add(a, -b))

@@ -63,7 +63,7 @@ def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:
     size = len(floats[0])
     if size > _LARGEST or not np.isfinite(floats).all():
         return None
-    for guess in [sum(floats) / len(floats), *floats][: 1 if len(floats) == 1 else None]:
+    for guess in [np.mean(floats, axis=0), *floats][: 1 if len(floats) == 1 else None]:
         spectrum = np.linalg.eigvals(guess)
         growth = (2 * spectrum.real + discrete * abs(spectrum) ** 2).max()
         # Discounting the form keeps its equation regular beside a neutral eigenvalue.

@@ -7,12 +7,23 @@ from fractions import Fraction
 from typing import Any
 
 from gamecli.programs.graph import rewrite, substitute, walk
-from gamecli.programs.nodes import FALSE, ONE, TRUE, ZERO, Node, add, split, where
+from gamecli.programs.nodes import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    add,
+    constant,
+    multiply,
+    split,
+    where,
+)
 
-_AT_ZERO = {
+_AT_ZERO: dict[str, Node] = {
     **dict.fromkeys(("sin", "tan", "atan", "sinh", "tanh", "sqrt"), ZERO),
     **dict.fromkeys(("cos", "cosh", "exp"), ONE),
-    "sigmoid": ONE / 2,
+    "sigmoid": constant(Fraction(1, 2)),
 }
 
 
@@ -43,7 +54,7 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
     def rule(node: Node) -> Node:
         factor, core = split(node) if node.op == "mul" else (1, node)
         if core in facts:
-            return facts[core] if factor == 1 else factor * facts[core]
+            return facts[core] if factor == 1 else multiply(constant(factor), facts[core])
         if node.op in _AT_ZERO and node.args[0] is ZERO:
             return _AT_ZERO[node.op]
         if node.op in ("log", "sqrt") and node.args[0] is ONE:

@@ -68,7 +68,8 @@ class _Local:
 
     def cases(self) -> list[list[Node]] | None:
         """Smooth maps, of which the update equals one to first order at each nearby state."""
-        waiting, smooth = [self.update.following], []
+        waiting = [self.update.following]
+        smooth: list[list[Node]] = []
         while waiting:
             if len(waiting) + len(smooth) > _MOST_CASES:
                 return None

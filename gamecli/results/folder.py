@@ -28,7 +28,12 @@ def fingerprint(experiment: Experiment) -> str:
     """A hash of all that decides the numbers."""
     unused = {"region"} | ({"record_every"} if experiment.command == "sweep" else set())
     config = {key: value for key, value in experiment.resolved.items() if key not in unused}
-    decisive = [experiment.command, config, experiment.plugins, NUMERICS]
+    # A plugin may import other files, so what it traced to counts as well as its source.
+    updates = dict.fromkeys(cell.update for cell in experiment.cells if experiment.plugins)
+    traced = [
+        [node.rank for node in (*u.next_z, *u.next_memory, *u.first_memory)] for u in updates if u
+    ]
+    decisive = [experiment.command, config, experiment.plugins, traced, NUMERICS]
     return hashlib.sha256(json.dumps(decisive).encode()).hexdigest()
 
 
