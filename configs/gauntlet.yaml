@@ -16,7 +16,7 @@ game:
   - ratio_game
   - rock_paper_scissors
 algorithm: [gd, eg, sos]
-iterations: 4000
+iterations: 5000
 start: {uniform: 100, range: [-1.5, 1.5]}
 sweep:
   alpha: [0.02, 0.05, 0.1]

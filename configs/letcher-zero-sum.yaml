@@ -5,4 +5,4 @@ alpha: 0.01
 gamma: 0.01
 iterations: 3000
 start: {normal: 1}
-figures: [{kind: trajectories, background: field}]
+figures: [{background: field}]

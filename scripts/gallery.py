@@ -1,4 +1,4 @@
-"""Runs the commands of docs/gallery.md, and keeps a small copy of each image that the page shows."""
+"""Runs the commands of docs/gallery.md, and keeps a small copy of each image that it shows."""
 
 import re
 import shlex
@@ -24,6 +24,6 @@ with tempfile.TemporaryDirectory() as scratch:
             continue
         with Image.open(source) as image:
             image.thumbnail((WIDTH, WIDTH * 2 // 3), Image.Resampling.LANCZOS)
-            image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
+            image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
                 target, optimize=True
             )

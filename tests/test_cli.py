@@ -2,11 +2,12 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
-from helpers import cli, cli_json, process, refusal
+from helpers import cli, cli_json, process, refusal, write
 
 from gamecli.bundled import bundled_configs
 from gamecli.cli import main
@@ -85,6 +86,26 @@ def test_tables_give_the_evidence():
     assert cli("run", *many).output.splitlines()[1].split("  ")[-1] == "at (0, 0), a critical point"
     assert "100%   70.1% to 100%" in cli("sweep", *many).stdout
     assert "(0.7428775, -0.7374686)  minimum  yes" in cli("verify", "gupta-f5").stdout
+
+
+def test_one_config_serves_run_sweep_and_verify():
+    config = write(
+        {
+            "game": "f2",
+            "algorithm": "gd",
+            "figures": ["curves", "shares"],
+            "sweep": {"alpha": [0.1]},
+        }
+    )
+    for command, name in (
+        ("run", "curves.png"),
+        ("sweep", "shares.png"),
+        ("verify", "verify.json"),
+    ):
+        cli_json(command, config, "--out", command)
+        assert [
+            p.name for p in Path(command).iterdir() if p.suffix == ".png" or command == "verify"
+        ] == [name]
 
 
 def test_unknown_configs():

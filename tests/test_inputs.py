@@ -275,7 +275,7 @@ def test_files_as_people_save_them(saved):
         ("{c: 0.25}", "{c: 1, x: 2}", 3, "declared twice"),
         ("{c: 0.25}", "{c: 1}\n  bounds: {z: [0, 1]}", 4, "unknown variable"),
         ("{c: 0.25}", "{c: 1}\n  ball: 1\n  simplex: true", 5, "keep one"),
-        ("start:", "figures: [basins]\nstart:", 10, "a run has no basins"),
+        ("start:", "figures: [surface]\nstart:", 10, "min-max game"),
         ("start:", "plugin: evil.py\nstart:", 10, "unknown key"),
     ],
 )
@@ -341,6 +341,19 @@ def test_set_beats_an_entrys_own_value():
     )
     assert "did you mean 'alpha'" in refusal("run", config, "--set", "alhpa=1")
     assert "KEY=VALUE" in refusal("run", config, "--set", "alpha")
+
+
+def test_set_changes_the_kind_of_start():
+    for name in ("letcher-market", "gupta-f1"):
+        resolved = load(name, "run", ["start.range=[0, 1]", "start.grid=3"]).resolved
+        assert resolved["start"] == {"grid": 3, "range": [[0, 1]]}
+
+
+def test_rules_nested_past_the_limit():
+    entry = "gd"
+    for _ in range(6):
+        entry = {"name": "lookahead_minmax", "inner": 100, "base": entry}
+    assert "inner steps" in refusal("run", write({"game": "bilinear", "algorithm": entry}))
 
 
 def test_labels_tell_entries_apart():

@@ -15,7 +15,7 @@ from filelock import FileLock
 from helpers import DATA, PROGRAM, cli, cli_json, close, process, refusal, write
 
 import gamecli
-from gamecli.results import folder
+from gamecli.results import files, folder
 
 CONFIG = {"game": "f2", "algorithm": ["gd", "eg"], "iterations": 20, "start": [1, 2]}
 
@@ -99,6 +99,21 @@ def test_a_fault_at_any_write_leaves_no_half_written_result(monkeypatch, command
             "directory": out
         }
     assert 5 < survivors < 19
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_forced_work_that_fails_leaves_the_earlier_results(monkeypatch, command):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    cli_json("run", write(CONFIG), "--out", "out")
+    before, again = contents("out"), [command, "config.yaml", "--out", "out", "--set", "alpha=0.1"]
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "write_csv", full)
+        assert cli(*again, "--force").exit_code == 1
+    assert contents("out") == before
+    assert cli_json(*again, "--force") == cli_json(*again)
+    assert not [path for path in Path("out").iterdir() if path.is_dir()]
 
 
 def test_a_folder_that_cannot_be_written(monkeypatch):

@@ -46,6 +46,7 @@ class Ledger:
     evaluations: Fraction = Fraction(0)
     first_evaluations: Fraction = Fraction(0)  # made once, before the first step
     draws: Iterator[int] = field(default_factory=itertools.count)
+    inner_steps: int = 0
     search: Search | None = None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gamecli import limits
 from gamecli.algorithms.algorithm import Algorithm
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable, Oracle, Search
@@ -102,6 +103,8 @@ def _step(
 ) -> Vector:
     rule = algorithm.rule
     _check_needs(rule, game.model)
+    game.ledger.inner_steps += bool(prefix)
+    limits.REPEATS.check(game.ledger.inner_steps, "nest fewer rules")
     if algorithm.alpha is not None:
         alpha = _rates(game.model, algorithm, settings, prefix)
     keywords: dict[str, Any] = {"memory": memory} if rule.has_memory else {}

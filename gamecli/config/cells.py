@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from gamecli import limits
 from gamecli.algorithms import Algorithm, Inapplicable, Update, trace
 from gamecli.config.algorithm_entries import AlgorithmReader
 from gamecli.config.axes import Axis
@@ -47,9 +48,8 @@ class Expansion:
                 variants[key] = (algorithm, iterations, self._trace(game, algorithm, entry))
             algorithm, iterations, update = variants[key]
             swept = {self.axes[a].setting.name: row[place[a]] for a, row in parameter_axes.items()}
-            patience = (
-                PATIENCE_PER_ITERATION * iterations if self.patience is None else self.patience
-            )
+            usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
+            patience = usual if self.patience is None else self.patience
             yield Cell(
                 game=game,
                 parameters={**game.parameters, **swept} if swept else game.parameters,

@@ -23,6 +23,10 @@ from gamecli.documents.types import (
 Kind: TypeAlias = Literal[
     "trajectories", "curves", "surface", "animation", "basins", "shares", "phase", "scorecard"
 ]
+KINDS: dict[str, tuple[Kind, ...]] = {
+    "run": ("trajectories", "curves", "surface", "animation"),
+    "sweep": ("basins", "shares", "phase", "scorecard"),
+}
 Quantity: TypeAlias = Literal["losses", "norm", "distance"]
 _Outcome: TypeAlias = Literal["converged", "cycle", "diverged", "failed", "undecided"]
 

@@ -10,18 +10,19 @@ from gamecli import limits
 from gamecli.algorithms import built_in
 from gamecli.bundled import bundled_configs
 from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
+from gamecli.config.assignments import restructure
 from gamecli.config.axes import Axis, read_axis
 from gamecli.config.cells import Expansion
 from gamecli.config.experiment import Cell, Command, Experiment
-from gamecli.config.figures import read_figure
+from gamecli.config.figures import KINDS, read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
-from gamecli.config.settings import Setting, Vocabulary, assign, read_assignment
+from gamecli.config.settings import Setting, Vocabulary
 from gamecli.config.starts import Normal, Ranges, Starts, check_ranges, read_starts
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
 from gamecli.errors import InputError, unknown
-from gamecli.games import Definition, Game, read_game
+from gamecli.games import Game, read_game
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
 
@@ -48,7 +49,7 @@ def load(
     plugins: Iterable[Path] = (),
 ) -> Experiment:
     name, document = _open(config)
-    document, pending = _restructure(document, assignments)
+    document, pending = restructure(document, assignments, KEYS)
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
     for key, example in (("game", "market"), ("algorithm", "gd")):
         if key not in fields or fields[key].value == []:
@@ -95,7 +96,9 @@ def load(
         cells = [cell for cell in cells if cell.update]
         with fields.get("iterations", document).blamed():
             _check_record(cells, starts, scalars.record_every)
-    figures = fields["figures"].items() if "figures" in fields else []
+    figures = (
+        [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
+    )
     return Experiment(
         name=name,
         command=command,
@@ -107,7 +110,8 @@ def load(
         record_every=scalars.record_every,
         region=scalars.region,
         scorecard=scalars.scorecard,
-        figures=[(read_figure(entry), entry) for entry in figures],
+        # One config may serve both commands, so each draws only its own kinds.
+        figures=[(f, e) for f, e in figures if f.kind in (None, *KINDS.get(command, ()))],
         resolved={
             "game": [{"label": game.label, **game.definition} for game in games],
             "algorithm": algorithms,
@@ -134,37 +138,6 @@ def _open(config: str | Path | Mapping[str, Any]) -> tuple[str, Entry]:
     elif not path.suffix and not path.exists():
         raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
     return path.stem, read_file(path)
-
-
-def _restructure(
-    document: Entry, assignments: Iterable[str] | Mapping[str, Any]
-) -> tuple[Entry, list[tuple[str, Entry]]]:
-    """Applies the assignments that change the document itself. The rest may name settings."""
-    if isinstance(assignments, Mapping):
-        pairs = [(key, Entry.of(value, f"set {key}")) for key, value in assignments.items()]
-    else:
-        pairs = [read_assignment(assignment) for assignment in assignments]
-    document.mapping()
-    pending = []
-    for key, entry in pairs:
-        head, *rest = path = key.split(".")
-        head, part = canonical(head), canonical(rest[0]) if rest else ""
-        if head == "sweep" and part in ("game", "algorithm") and len(rest) > 1:
-            path = [head, ".".join(rest[:2]), *rest[2:]]
-        if head in ("game", "algorithm"):
-            own = (
-                Definition.model_fields.keys() - {"parameters"}
-                if head == "game"
-                else {"name", "label"}
-            )
-            structural = not rest or part in own or part.isdecimal()
-        else:
-            structural = head in ("start", "sweep", "figures") or (bool(rest) and head in KEYS)
-        if structural:
-            document = assign(document, path, entry)
-        else:
-            pending.append((key, entry))
-    return document, pending
 
 
 def _check_defaults(fields: Mapping[str, Entry]) -> None:

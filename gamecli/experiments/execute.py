@@ -46,5 +46,5 @@ def execute(
                 # NumPy's small steps hold the interpreter's lock, so more threads only contend.
                 jobs = resources.jobs if folder.manifest["engine"] == "numba" else 1
                 run.run(experiment, folder, backends.threads(jobs), progress)
-        folder.finish()
+            folder.finish()
         return results.load(directory)

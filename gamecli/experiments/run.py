@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import Engine, EngineName, record_paths
-from gamecli.experiments.backends import Backend
+from gamecli.engine import Dynamics, Engine, EngineName, record_paths
+from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence
 from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail, Outcome
@@ -35,10 +35,8 @@ _SCALARS = (
 
 def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
     cells, engine = experiment.cells, folder.manifest["engine"]
-    for cell in cells:
-        dynamics_for(cell)  # graphs are built in one thread
     with progress(2 * sum(cell.iterations for cell in cells), "steps") as advance:
-        tasks = (functools.partial(run_cell, experiment, cell, engine, advance) for cell in cells)
+        tasks = (cell_task(experiment, cell, engine, advance) for cell in cells)
         with closing(backend(enumerate(tasks))) as finished:
             done = dict(finished)
     runs = [row for i in range(len(cells)) for row in done[i][0]]
@@ -51,15 +49,22 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     files.write_csv(folder.path / TABLE, columns, map(_flat, runs))
 
 
-def run_cell(
+def cell_task(experiment: Experiment, cell: Cell, engine: EngineName, advance: Advance) -> Task:
+    """It returns the cell's entries in the summary, and its arrays.
+
+    The programs are built here, since graphs may be built in one thread only.
+    """
+    return functools.partial(_run_cell, experiment, cell, dynamics_for(cell), engine, advance)
+
+
+def _run_cell(
     experiment: Experiment,
     cell: Cell,
+    dynamics: Dynamics,
     name: EngineName,
     advance: Advance,
     cancelled: threading.Event,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """The cell's entries in the summary, and its arrays."""
-    dynamics = dynamics_for(cell)
     starts = experiment.starts.all(dynamics.size, experiment.seed)
     numbers = np.arange(len(starts))
     constants = np.tile(cell.constants, (len(starts), 1))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gamecli import limits
-from gamecli.config.figures import FigureOptions, Kind
+from gamecli.config.figures import KINDS, FigureOptions, Kind
 from gamecli.config.starts import Grid
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError, unknown
@@ -17,10 +17,6 @@ from gamecli.games import Game
 from gamecli.results import Outline
 from gamecli.results.files import slug
 
-KINDS: dict[str, tuple[Kind, ...]] = {
-    "run": ("trajectories", "curves", "surface", "animation"),
-    "sweep": ("basins", "shares", "phase", "scorecard"),
-}
 PANELS_PER_PAGE = 30
 MOST_PAGES = 10
 

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from gamecli.config.labels import show
 from gamecli.figures.panels import Panels, literal, wrapped
@@ -171,6 +171,9 @@ def _positions(axes: Any, side: str, values: list[Any]) -> tuple[Floats, Any]:
         if log_gaps.std() / log_gaps.mean() < gaps.std() / gaps.mean():
             axes.set(**{f"{side}scale": "log"})
             axis.set_minor_formatter(NullFormatter())
+            if places[-1] < 200 * places[0]:
+                axis.set_major_locator(LogLocator(subs=(1, 3)))
+                axis.set_major_formatter("{x:g}")
     return places, order
 
 

@@ -21,7 +21,7 @@ EPSILON = float(np.finfo(float).eps)
 # A coordinate has converged when its motion, still shrinking, is this part of all its travel:
 CONVERGED_EARLY = 1e-13  # while there are steps left
 CONVERGED_AT_LAST = 1e-6  # when there are none
-# Likewise, a path is searched for a cycle when its range has moved by at most this part of its size.
+# Likewise, a path is searched for a cycle if its range moved by at most this part of its size.
 STEADY_EARLY, STEADY_AT_LAST = 0.002, 0.05
 
 

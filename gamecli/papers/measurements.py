@@ -10,7 +10,7 @@ import numpy as np
 from gamecli.bundled import bundled_configs
 from gamecli.config import load
 from gamecli.documents import Entry
-from gamecli.experiments.run import run_cell
+from gamecli.experiments.run import cell_task
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.nodes import Node, lift
 from gamecli.results import wording
@@ -41,7 +41,7 @@ def _measure(request: str) -> Measurements:
         starts = experiment.resolved["start"] * STREAMS
         experiment = load(name, "run", {"algorithm": own, "start": starts})
     engine: Any = "numba" if is_random else "numpy"
-    runs, arrays = run_cell(experiment, cell, engine, lambda steps: None, threading.Event())
+    runs, arrays = cell_task(experiment, cell, engine, lambda steps: None)(threading.Event())
 
     starts, finals = (np.array([run[key] for run in runs]) for key in ("start", "final"))
     ends = np.array([run["limit"] or run["final"] for run in runs])

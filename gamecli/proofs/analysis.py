@@ -102,6 +102,8 @@ def trap_round_a_cycle(
         )
         if not found.is_cycle.any():
             continue
+        # One cycle gives the time scale on which to look for others.
+        budget = Budget(0, min(budget.total, int(30 * found.period[0])), True)
         box = np.array([found.low[0], found.high[0]])
         if len(tried) >= 2 or any(abs(box - other).max() <= found.blur[0] for other in tried):
             continue

@@ -25,10 +25,13 @@ _INNER, _OUTER = -1, 1
 class _Fit(NamedTuple):
     merit: float  # how quickly it should certify
     table: Floats  # the coefficient of u^i v^j at [i, j]; the wall is negative towards the cycle
-    curve: Floats
 
 
 def polynomial_rings(sampler: Sampler, deadline: float) -> Iterator[Trap]:
+    if (
+        sampler.update.first_memory
+    ):  # with two more dimensions, such a ring takes too long to certify
+        return
     scale = np.array([rounded(1.5 * r, r / 10) for r in abs(sampler.orbit).max(axis=0)])
     fits = []
     for side in (_INNER, _OUTER):
@@ -36,26 +39,24 @@ def polynomial_rings(sampler: Sampler, deadline: float) -> Iterator[Trap]:
         if not (found := [fit for fit in tries if fit]):
             return
         fits.append(max(found, key=lambda fit: fit.merit))
-    bound = sampler.memory_bound(np.hstack([fit.curve for fit in fits]))
-    if bound != np.inf:
-        fields = {
-            "shape": "polynomial ring",
-            "centre": list(sampler.centre),
-            "inner": None,
-            "outer": None,
-            "scale": scale.tolist(),
-            "walls": [fit.table.tolist() for fit in fits],
-        }
-        walls = [_as_node(fit.table, scale) for fit in fits]
-        yield Trap(Ring(sampler.centre, (scale[0], scale[1]), walls, fields), sampler.shift, bound)
+    fields = {
+        "shape": "polynomial ring",
+        "centre": list(sampler.centre),
+        "inner": None,
+        "outer": None,
+        "scale": scale.tolist(),
+        "walls": [fit.table.tolist() for fit in fits],
+    }
+    walls = [_as_node(fit.table, scale) for fit in fits]
+    yield Trap(Ring(sampler.centre, (scale[0], scale[1]), walls, fields))
 
 
 def _turned_cycle(sampler: Sampler, turn: float, scale: Floats) -> Floats | None:
     """Points of the cycle that clockwise-turned steps settle on, if it goes round the centre."""
-    step, memory = on_floats(sampler.program), [0.0] * (len(sampler.update.state) - 2)
+    step = on_floats(sampler.program)
     (u, v), (a, b), path = sampler.orbit[0].tolist(), scale.tolist(), []
     for _ in range(min(int(12 * sampler.period) + 3000, 100_000)):
-        du, dv, *memory = step(u, v, *memory)
+        du, dv = step(u, v)
         u, v = u + du + turn * dv * a / b, v + dv - turn * du * b / a
         path.append((u, v))
     laps = np.array(path[-int(3 * sampler.period) - 600 :]).T
@@ -72,9 +73,8 @@ def _fit(sampler: Sampler, side: int, turn: float, scale: Floats) -> _Fit | None
     spin = np.sign(np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)))
     if (curve := _turned_cycle(sampler, side * spin * turn, scale)) is None:
         return None
-    bound = sampler.memory_bound(curve)
     points = curve / scale[:, None]
-    step = sampler.steps(curve, bound and 0.0)[0] / scale[:, None]
+    step = sampler.steps(curve, None)[0] / scale[:, None]
     lengths = np.hypot(*step)
     # Near the curve the wall should measure distance, and far from it at least keep its sign.
     grid = np.mgrid[-1:1:61j, -1:1:61j].reshape(2, -1)
@@ -91,12 +91,12 @@ def _fit(sampler: Sampler, side: int, turn: float, scale: Floats) -> _Fit | None
         targets = np.concatenate([0 * lengths, 0 * lengths - turn, 0.3 * distance])
         table = np.zeros(used.shape)
         table[used] = np.round(np.linalg.lstsq(np.nan_to_num(rows), targets)[0], 5) + 0.0
-        if (margin := _margin(sampler, table, scale, bound)) > turn / 5:
-            return _Fit(margin / degree**2, table, curve)
+        if (margin := _margin(sampler, table, scale)) > turn / 5:
+            return _Fit(margin / degree**2, table)
     return None
 
 
-def _margin(sampler: Sampler, table: Floats, scale: Floats, bound: float | None) -> float:
+def _margin(sampler: Sampler, table: Floats, scale: Floats) -> float:
     """The least fall of the wall along a step from it, for each unit of the step's length."""
 
     def height(points: Floats) -> Floats:
@@ -109,10 +109,10 @@ def _margin(sampler: Sampler, table: Floats, scale: Floats, bound: float | None)
         part = h[:-1][at] / (h[:-1][at] - h[1:][at])
         crossings.append(p[:, :-1][:, at] * (1 - part) + p[:, 1:][:, at] * part)
     points = np.hstack(crossings)
-    if not points.size or abs(points).max() > 0.98 or bound == np.inf:
+    if not points.size or abs(points).max() > 0.98:
         return -1.0
-    steps = sampler.steps(points * scale[:, None], bound) / scale[:, None]
-    return float(min(((height(points) - height(points + s)) / np.hypot(*s)).min() for s in steps))
+    step = sampler.steps(points * scale[:, None], None)[0] / scale[:, None]
+    return float(((height(points) - height(points + step)) / np.hypot(*step)).min())
 
 
 def _as_node(table: Floats, scale: Floats) -> Node:

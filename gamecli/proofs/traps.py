@@ -4,17 +4,19 @@ So a run that enters stays for ever, and does not converge.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gamecli.programs.derivatives import jacobian
+from flint import arb_poly
+
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import Node, lift
 from gamecli.programs.vectors import symbols
 from gamecli.proofs.balls import Ball, Enclosure, between, exact
 from gamecli.proofs.maps import Map
 from gamecli.proofs.ranges import Range, above, below
+from gamecli.proofs.rational import Polynomial, expand
 from gamecli.proofs.rewriting import difference
 
 # The plane in which a ring is given, before it is moved to its centre.
@@ -116,22 +118,31 @@ def certify(update: Map, trap: Trap, seconds: float) -> bool:
     return found_a_point
 
 
+def _on_balls(polynomial: Polynomial) -> Callable[[Ball, Ball], Ball]:
+    """A polynomial in U and V, evaluated by flint a row of coefficients at a time."""
+    table = [[0] * (polynomial.degrees()[1] + 1) for _ in range(polynomial.degrees()[0] + 1)]
+    for (i, j), coefficient in polynomial.terms():
+        table[i][j] = coefficient
+    rows = [arb_poly(row) for row in table]
+    return lambda u, v: arb_poly([row(v) for row in rows])(u)
+
+
 class _Wall:
-    def __init__(self, height: Node) -> None:
-        slope = jacobian([height], [U, V])[0]
-        (uu, uv), (_, vv) = jacobian(slope, [U, V])
-        self.at_point = Enclosure([U, V], [height, *slope])
-        self.is_simple = all(entry.op == "constant" for entry in (uu, uv, vv))
-        self.curvature = Enclosure([U, V], [uu, uv, vv])
+    def __init__(self, wall: Node) -> None:
+        height = expand([wall], [U, V])[0].top
+        u, v = height.derivative(0), height.derivative(1)
+        self.at_point = [_on_balls(p) for p in (height, u, v)]
+        self.is_simple = height.total_degree() <= 2
+        self.curvature = [_on_balls(p) for p in (u.derivative(0), u.derivative(1), v.derivative(1))]
 
     def over(self, box: list[Ball]) -> tuple[Ball, ...]:
         """The height and its two slopes, by Taylor's theorem about the middle of the box."""
-        if self.is_simple:  # plain balls are as tight, and quicker
-            return tuple(self.at_point(box).outputs)
-        middle = [ball.mid() for ball in box]
-        a, b = (ball - m for ball, m in zip(box, middle, strict=True))
-        height, u, v = self.at_point(middle).outputs
-        uu, uv, vv = self.curvature(box).outputs
+        if self.is_simple:  # plain balls are nearly as tight, and quicker
+            return tuple(p(*box) for p in self.at_point)
+        x, y = box[0].mid(), box[1].mid()
+        a, b = box[0] - x, box[1] - y
+        height, u, v = (p(x, y) for p in self.at_point)
+        uu, uv, vv = (p(*box) for p in self.curvature)
         du, dv = uu * a + uv * b, uv * a + vv * b
         return height + (u + du / 2) * a + (v + dv / 2) * b, u + du, v + dv
 

@@ -17,6 +17,7 @@ from gamecli.errors import InputError
 PARTIAL = ".gamecli-partial"
 # Every figure and page says this in its first or last bytes, so we know what we may overwrite.
 SIGNATURE = "made by gamecli"
+_REMEDY = "choose another --out, or add --force"
 
 
 @contextmanager
@@ -83,11 +84,11 @@ def is_signed(path: Path) -> bool:
         return SIGNATURE.encode() in head + file.read()
 
 
-def check_replaceable(paths: Iterable[Path]) -> None:
+def check_replaceable(paths: Iterable[Path], remedy: str = _REMEDY) -> None:
     for path in paths:
         if path.exists() and not is_signed(path):
-            raise not_ours(path)
+            raise not_ours(path, remedy)
 
 
-def not_ours(path: Path) -> InputError:
-    return InputError(f"{path}: gamecli did not write this; choose another --out, or add --force")
+def not_ours(path: Path, remedy: str = _REMEDY) -> InputError:
+    return InputError(f"{path}: gamecli did not write this; {remedy}")

@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import json
 import platform
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from gamecli.results.stored import ARRAYS, MANIFEST, SUMMARY, TABLE, load, read_
 from gamecli.version import FORMAT, NUMERICS, VERSION
 
 CHUNKS = "gamecli-chunks"
+_REPLACEMENT = "gamecli-replacement"
 _DATA = (SUMMARY, TABLE, *ARRAYS.values())
 _LIBRARIES = ("numpy", "sympy", "numba", "llvmlite", "matplotlib")
 _SECONDS_TO_WAIT = 5
@@ -45,6 +47,7 @@ def default_directory(experiment: Experiment) -> Path:
 class Folder:
     path: Path
     manifest: dict[str, Any]
+    replaces: Path | None = None  # whose results stay whole until these are finished
 
     @property
     def is_complete(self) -> bool:
@@ -54,19 +57,26 @@ class Folder:
     def chunks(self) -> Path:
         return self.path / CHUNKS
 
-    def finish(self) -> None:
-        self.manifest["complete"] = True
-        self.write_manifest()
-        self.clear_chunks()
-
     def write_manifest(self) -> None:
         files.write_json(self.path / MANIFEST, self.manifest, indent=2)
 
-    def clear_chunks(self) -> None:
-        if self.chunks.is_dir():
-            for path in self.chunks.iterdir():
-                path.unlink()
-            self.chunks.rmdir()
+    def finish(self) -> None:
+        work = self.path
+        if self.replaces:
+            self.path = self.replaces
+            self.write_manifest()
+            for stale in self.path.iterdir():
+                if stale.name in _DATA or files.is_signed(stale):
+                    stale.unlink()
+            for name in (SUMMARY, TABLE, ARRAYS[self.manifest["command"]]):
+                (work / name).replace(self.path / name)
+        self.manifest["complete"] = True
+        self.write_manifest()
+        for leftover in (self.chunks, self.path / _REPLACEMENT):
+            shutil.rmtree(leftover, ignore_errors=True)
+        for partial in self.path.glob(f".*{files.PARTIAL}"):
+            if partial.name[1:].startswith((MANIFEST, *_DATA)):  # a figure may be being drawn
+                partial.unlink()
 
 
 @contextmanager
@@ -96,21 +106,29 @@ def claim(
         _earlier_manifest(path, wanted)  # refuse before even a lock is left in the folder
     with _locked(path):
         earlier = None if force else _earlier_manifest(path, wanted)
-        for partial in path.glob(f".*{files.PARTIAL}"):
-            partial.unlink(missing_ok=True)
         if earlier and (earlier["engine"] == engine or not insist_on_engine):
             folder = Folder(path, earlier | {"config": wanted["config"]})
             folder.manifest["complete"] = folder.is_complete and _opens(path)
-            if folder.manifest != earlier:
-                folder.write_manifest()
+        elif any((path / name).exists() for name in (MANIFEST, CHUNKS, *_DATA)):
+            folder = _replacement(path, wanted)
         else:
             folder = Folder(path, wanted)
-            folder.clear_chunks()
+        if folder.manifest != earlier:
             folder.write_manifest()
-            for stale in path.iterdir() if force else ():
-                if stale.name in _DATA or files.is_signed(stale):
-                    stale.unlink()
         yield folder
+
+
+def _replacement(path: Path, manifest: dict[str, Any]) -> Folder:
+    """A place to work beside what is to be replaced. An interrupted replacement resumes."""
+    work = path / _REPLACEMENT
+    try:
+        is_ours = all(read_manifest(work)[key] == manifest[key] for key in ("hash", "engine"))
+    except InputError:
+        is_ours = False
+    if not is_ours and work.exists():
+        shutil.rmtree(work)
+    work.mkdir(exist_ok=True)
+    return Folder(work, manifest, replaces=path)
 
 
 def _manifest(experiment: Experiment, engine: str) -> dict[str, Any]:

@@ -1,0 +1,74 @@
+"""What `verify` found, for the terminal."""
+
+from typing import Any
+
+import click
+
+from gamecli.cli import terminal
+from gamecli.papers import verdicts
+from gamecli.results import wording
+
+_WORDS = {True: "yes", False: "no", None: "?"}
+
+
+def print_claims(claims: list[dict[str, Any]], in_full: bool) -> None:
+    """A line for each, then the details of those that do not hold, or of all."""
+    rows = [[claim["id"], claim["verdict"], claim["method"] or ""] for claim in claims]
+    terminal.print_table([["claim", "verdict", "method"], *rows])
+    for claim in claims:
+        if claim["verdict"] != "holds" or in_full:
+            click.echo(f"\n{claim['id']}: {claim['verdict']}")
+            parts = [key for key in ("printed", "found", "witness", "theorem") if claim[key]]
+            click.echo("\n".join(f"  {key + ':':9}{claim[key]}" for key in parts))
+    click.echo(f"\n{verdicts.tally(claims)}\n{verdicts.CAVEAT}")
+
+
+def print_games(games: list[dict[str, Any]]) -> None:
+    for game in games:
+        _print_game(game)
+    click.echo(
+        "Under an algorithm's name: whether the point attracts it.\n"
+        "yes and no are proved, for exact real arithmetic; ? was not decided, or does not apply."
+    )
+
+
+def _print_game(game: dict[str, Any]) -> None:
+    points = game["critical_points"]
+    click.echo(game["game"])
+    click.echo(
+        "structure: "
+        + ", ".join(f"{k.replace('_', '-')} {_WORDS[v]}" for k, v in game["structure"].items())
+    )
+    sides = [f"[{low:g}, {high:g}]" for low, high in game["region"]]
+    region = " x ".join(sides) if len(set(sides)) > 1 else f"{sides[0]}^{len(sides)}"
+    completeness = "there are no others" if game["complete"] else "NOT shown to be all of them"
+    click.echo(f"critical points in {region}: {len(points)}, and {completeness}")
+    if points:
+        rows = [
+            [
+                wording.point(point["point"], 7),
+                point["kind"] or "?",
+                _WORDS[point["nash"]],
+                _WORDS[point["minimax"]],
+                _spectrum(point["spectrum"]),
+                *(_WORDS[stable] for stable in point["stable"].values()),
+            ]
+            for point in points
+        ]
+        terminal.print_table(
+            [["point", "kind", "Nash", "minimax", "eigenvalues of H", *game["traps"]], *rows]
+        )
+    for label, trap in game["traps"].items():
+        if trap:
+            radii = f", from {trap['inner']:g} to {trap['outer']:g}" if trap["inner"] else ""
+            click.echo(
+                f"trap for {label}: {trap['shape']} about {wording.point(trap['centre'])}{radii}"
+            )
+    if untrapped := [label for label, trap in game["traps"].items() if not trap]:
+        click.echo(f"no trap certified for {', '.join(untrapped)}")
+    click.echo()
+
+
+def _spectrum(values: list[list[float]] | None) -> str:
+    shown = [f"{a:.4g}" + f" +- {b:.4g}i" * (b > 0) for a, b in values or () if b >= 0]
+    return ", ".join(shown if len(shown) <= 4 else [*shown[:2], "...", shown[-1]]) or "?"
