@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from helpers import cli, cli_json, process, refusal, write
+from helpers import PROGRAM, cli, cli_json, process, refusal, write
 
 from gamecli.bundled import bundled_configs
 from gamecli.cli import main
@@ -23,6 +23,15 @@ def test_help_imports_nothing_heavy():
     code = "import sys, gamecli.cli; print(*{'numpy', 'sympy', 'pydantic'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
     assert process("--version").stdout.startswith("gamecli, version ")
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="it needs a pseudo-terminal")
+@pytest.mark.parametrize(("flags", "is_shown"), [([], True), (["--quiet"], False)])
+def test_a_terminal_gets_a_progress_bar(flags, is_shown):
+    ours, theirs = os.openpty()
+    subprocess.run([*PROGRAM, "verify", "--only", "d-xi", *flags], stderr=theirs, check=True)
+    os.write(theirs, b"end")
+    assert (b"claims/s" in os.read(ours, 4096)) == is_shown
 
 
 def test_shell_completion():

@@ -318,6 +318,19 @@ def test_a_cluster_survives_the_loss_of_a_worker():
         children[1].kill()
         assert len(chunks("out")) < 24
         assert children[-1].wait(200) == 0
+
+        # The workers have no copy of a plugin, and need none.
+        rule = "from gamecli import rule\n@rule\ndef mine(game, z, alpha):\n    return z / 2\n"
+        flags = [
+            "--plugin",
+            write(rule, "rule.py"),
+            "--set",
+            "algorithm=mine",
+            "--scheduler",
+            address,
+        ]
+        (cell,) = json.loads(process("sweep", "gupta-f1", "--json", *flags).stdout)["cells"]
+        assert cell["counts"]["converged"] == 1
     finally:
         for child in children:
             child.kill()

@@ -1,6 +1,7 @@
 """Tables and JSON on stdout; progress and messages on stderr."""
 
 import json
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,9 +38,17 @@ def _bar(total: int, unit: str) -> Iterator[Advance]:
     from tqdm import tqdm
 
     lock = threading.Lock()
-    # disable=None shows the bar on a terminal only.
+    columns, rows = (
+        shutil.get_terminal_size()
+    )  # tqdm shows nothing where a terminal reports no size
     with tqdm(
-        total=total, unit=f" {unit}", unit_scale=total > 999, leave=False, disable=None
+        total=total,
+        unit=f" {unit}",
+        unit_scale=total > 999,
+        ncols=min(columns or 80, 100) - 1,
+        nrows=rows or 24,
+        leave=False,
+        disable=None,  # unless stderr is a terminal
     ) as bar:
 
         def advance(amount: int) -> None:
