@@ -13,6 +13,7 @@ from gamecli.experiments import tally
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
 from gamecli.experiments.chunks import Batch, chunks_of, load_fates, plan, save_fates
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.orbits import CURVE_POINTS
 from gamecli.progress import Progress
@@ -56,8 +57,8 @@ def _is_whole(path: Path) -> bool:
         return False
 
 
-def _gather(folder: Folder, batch: Batch, size: int) -> Fates:
-    fates, done = Fates.undecided(len(batch.cells) * batch.starts, size), 0
+def _gather(folder: Folder, batch: Batch, fates: Fates) -> Fates:
+    done = 0
     for number in batch.chunks:
         part = load_fates(_chunk_path(folder, number))
         fates.place(slice(done, done := done + len(part.outcome)), part)
@@ -69,7 +70,13 @@ def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None
     whole = Fates.undecided(offsets[-1], 0)
     entries, orbits, orbit_cells = {}, [], []
     for batch in batches:
-        fates = _gather(folder, batch, experiment.cells[batch.cells[0][0]].game.size)
+        first, size = batch.cells[0][0], experiment.cells[batch.cells[0][0]].game.size
+        if batch.cells == [[first]]:  # one cell may be huge, so it is gathered where it belongs
+            room = whole.part(slice(offsets[first], offsets[first + 1]), 0, 0)
+            room.attractors = Attractors.none(size)
+        else:
+            room = Fates.undecided(len(batch.cells) * batch.starts, size)
+        fates = _gather(folder, batch, room)
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
         for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])

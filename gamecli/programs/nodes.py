@@ -11,12 +11,10 @@ import numbers
 import zlib
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
 from gamecli import limits
-
-Scalar: TypeAlias = "Node | Fraction | float"
 
 CONDITIONS = frozenset({"lt", "le", "eq", "and", "or", "not", "finite", "true", "false"})
 # A numeric factor moves only while it has this few bits, so that moving it cannot overflow.
