@@ -353,7 +353,12 @@ def test_rules_nested_past_the_limit():
     entry = "gd"
     for _ in range(6):
         entry = {"name": "lookahead_minmax", "inner": 100, "base": entry}
-    assert "inner steps" in refusal("run", write({"game": "bilinear", "algorithm": entry}))
+    assert "inner steps" in refusal("run", write({"game": minmax("0"), "algorithm": entry}))
+
+
+def test_a_step_past_the_limit():
+    entry = {"name": "lookahead_minmax", "inner": 1000, "base": "flow"}
+    assert "operations in one step" in refusal("run", write({"game": "ipd", "algorithm": entry}))
 
 
 def test_labels_tell_entries_apart():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gamecli import limits
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
@@ -98,6 +99,14 @@ class Oracle:
     def normal(self, size: int) -> Vector:
         """Fresh standard normal draws."""
         return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
+
+    def repeat(self, times: int) -> Iterator[None]:
+        """Like `range`, but a loop that would make the step too long is refused after one pass."""
+        before = self.ledger.evaluations
+        yield
+        expected = before + times * (self.ledger.evaluations - before)
+        limits.OPERATIONS.check(int(expected * self.model.operations_in_xi), "repeat fewer times")
+        yield from itertools.repeat(None, times - 1)
 
     def alone(self, player: int) -> Oracle:
         """The game with the other players' gradients set to zero."""

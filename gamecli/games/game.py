@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gamecli.formulas import guarded
 from gamecli.games.constraints import Constraint
 from gamecli.programs.derivatives import backward, jacobian
-from gamecli.programs.graph import substitute
+from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
@@ -60,6 +60,10 @@ class Game:
             return vector(guarded(self.field, self.formulas))
         own = (row[player] for row, player in zip(self.loss_gradients, self.players, strict=True))
         return vector(guarded(join(*own), self.formulas))
+
+    @cached_property
+    def operations_in_xi(self) -> int:
+        return sum(1 for node in walk(self.xi) if node.args)
 
     @cached_property
     def hessian(self) -> Vector:

@@ -20,6 +20,6 @@ def lookahead_minmax(
 ) -> Value:
     """Several steps of a base rule, then a move part of the way to where they led."""
     w = z
-    for _ in range(inner):
+    for _ in game.repeat(inner):
         w = base(game, w, alpha, memory)
     return z + weight * (w - z)
