@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class MachineError(RuntimeError):
-    """The input was good, but the work could not be done. The command exits with status 1."""
+    """The input was good, but the work or a check failed. The command exits with status 1."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

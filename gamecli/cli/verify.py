@@ -1,13 +1,12 @@
 """`gamecli verify`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gamecli.cli import options, terminal
-from gamecli.errors import InputError
+from gamecli.errors import InputError, MachineError
 
 
 @click.command()
@@ -83,7 +82,4 @@ def verify(
 
 def exit_if_off_record(claims: list[dict[str, Any]]) -> None:
     if differing := [claim["id"] for claim in claims if claim["verdict"] != claim["recorded"]]:
-        click.echo(
-            f"error: these verdicts differ from the record: {', '.join(differing)}", err=True
-        )
-        sys.exit(1)
+        raise MachineError(f"these verdicts differ from the record: {', '.join(differing)}")

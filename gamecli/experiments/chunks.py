@@ -12,7 +12,7 @@ from gamecli.engine import Dynamics, Engine, EngineName
 from gamecli.errors import MachineError
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.judge import Budget
 from gamecli.outcomes.survey import survey
 from gamecli.programs.draws import streams
@@ -23,7 +23,6 @@ from gamecli.version import NUMERICS, VERSION
 _MOST_LANES, _FEWEST_LANES = 2**17, 256
 _MOST_NUMBERS = 2**21  # in the lanes of one chunk
 _MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
-_PER_LANE = ("outcome", "detail", "step", "attractor")
 _PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
 
 
@@ -111,7 +110,7 @@ def save_fates(path: Path, fates: Fates) -> None:
     curves = list(table.curve[table.is_cycle])
     write_arrays(
         path,
-        {name: getattr(fates, name) for name in _PER_LANE}
+        {name: getattr(fates, name) for name in PER_LANE}
         | {name: getattr(table, name) for name in _PER_ATTRACTOR}
         | {"curves": np.vstack([table.low[:0], *curves]), "lengths": [len(c) for c in curves]},
     )
@@ -124,4 +123,4 @@ def load_fates(path: Path) -> Fates:
         pieces = np.split(stored["curves"], np.cumsum(stored["lengths"], dtype=int))[:-1]
         curves[~np.isnan(columns["period"])] = np.fromiter(pieces, dtype=object)
         attractors = Attractors(**columns, curve=curves)
-        return Fates(**{name: stored[name] for name in _PER_LANE}, attractors=attractors)
+        return Fates(**{name: stored[name] for name in PER_LANE}, attractors=attractors)

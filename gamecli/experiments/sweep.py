@@ -14,7 +14,7 @@ from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
 from gamecli.experiments.chunks import Batch, chunks_of, load_fates, plan, save_fates
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.orbits import CURVE_POINTS
 from gamecli.progress import Progress
 from gamecli.results import files
@@ -95,7 +95,7 @@ def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None
     ]
     arrays: dict[str, Any] = {
         "offsets": offsets,
-        **{name: getattr(whole, name) for name in ("outcome", "detail", "step", "attractor")},
+        **{name: getattr(whole, name) for name in PER_LANE},
         "orbits": np.reshape(orbits, (-1, CURVE_POINTS, 2)),
         "orbit_cells": np.array(orbit_cells, dtype=np.int64),
     }

@@ -58,7 +58,7 @@ def draw(results: Results, drawings: Iterable[Drawing], directory: Path) -> list
                 with atomically(own[0]) as file:
                     animation.write_gif(results, drawing, file)
             else:
-                _save(build(results, drawing), drawing.options.dpi, own)
+                _save(_BUILDERS[drawing.kind](results, drawing), drawing.options.dpi, own)
         paths += own
     return paths
 

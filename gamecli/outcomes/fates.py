@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gamecli.outcomes.attractors import Attractors, Indices
 from gamecli.outcomes.labels import Detail, Outcome
 
+PER_LANE = ("outcome", "detail", "step", "attractor")
 # NumPy widens what it counts or indexes by to 64 bits, so long arrays go a block at a time.
 _BLOCK = 2**20
 

@@ -1,4 +1,4 @@
-"""Reading the claims, and reaching a verdict on each. docs/verification.md describes their form."""
+"""Reading the claims, and reaching a verdict on each. docs/architecture.md describes their form."""
 
 import fnmatch
 import itertools
@@ -71,8 +71,12 @@ def select(patterns: Sequence[str]) -> list[Claim]:
 
 
 def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[dict[str, Any]]:
+    found = []
     with progress(len(claims), "claims") as advance:
-        return [(verdict_on(claim), advance(1))[0] for claim in claims]
+        for claim in claims:
+            found.append(verdict_on(claim))
+            advance(1)
+    return found
 
 
 def verdict_on(claim: Claim) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from gamecli.programs.numeric import Floats
 from gamecli.progress import Advance, Progress, silent
 from gamecli.proofs.critical import CriticalPoint, critical_points
 from gamecli.proofs.maps import Map, exact_map
+from gamecli.proofs.ranges import Range
 from gamecli.proofs.stability import is_stable
 from gamecli.proofs.structure import structure_of
 from gamecli.proofs.trap_search import find_trap
@@ -62,27 +63,27 @@ def _analyse(
         trap = None
         if update and game.size == 2:
             own = next(experiment.starts.blocks(2, experiment.seed, _STARTS_OF_EACH_KIND))
-            trap = trap_round_a_cycle(cell, update, own, places, region, seconds)
+            trap = _trap_round_a_cycle(cell, update, own, places, region, seconds)
         traps[cell.label] = trap and trap.as_json()
         advance(1)
 
-    boxes = np.array(zeros.unresolved)
     return {
         "game": game.label,
         "region": region.tolist(),
         "structure": structure_of(game),
         "complete": zeros.is_complete,
-        "unresolved": np.column_stack(
-            [boxes[..., 0].min(axis=0), boxes[..., 1].max(axis=0)]
-        ).tolist()
-        if len(boxes)
-        else None,
+        "unresolved": _hull(zeros.unresolved) if zeros.unresolved else None,
         "critical_points": entries,
         "traps": traps,
     }
 
 
-def trap_round_a_cycle(
+def _hull(boxes: list[list[Range]]) -> list[list[float]]:
+    sides = zip(*boxes, strict=True)
+    return [[min(low for low, _ in side), max(high for _, high in side)] for side in sides]
+
+
+def _trap_round_a_cycle(
     cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats, seconds: float
 ) -> Trap | None:
     """Looks for cycles from the starts, from beside the critical points, and across the region."""
@@ -95,11 +96,8 @@ def trap_round_a_cycle(
     tried: list[Floats] = []
     for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
         lanes = dynamics.lanes(start[None], np.array([cell.constants]), np.zeros(1))
-        found = (
-            Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64))
-            .run()
-            .attractors
-        )
+        judge = Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64))
+        found = judge.run().attractors
         if not found.is_cycle.any():
             continue
         # One cycle gives the time scale on which to look for others.

@@ -1,5 +1,6 @@
 """A game's critical points, and what kind each is."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,8 +26,15 @@ from gamecli.proofs.roots import Root, Zeros, find_zeros
 from gamecli.proofs.simplices import zeros_on_simplices
 
 
+@functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
 def exact_xi(game: Game) -> list[Node]:
     return with_plain_branches(substitute(game.xi, game.exact_parameters()))
+
+
+@functools.lru_cache(maxsize=1)
+def _xi_and_hessian(game: Game) -> Enclosure:
+    xi = exact_xi(game)
+    return Enclosure(game.z, [*xi, *(entry for row in jacobian(xi, game.z) for entry in row)])
 
 
 def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zeros:
@@ -103,12 +111,10 @@ class CriticalPoint:
     @cached_property
     def hessian(self) -> matrices.Matrix | None:
         """None on a kink."""
-        xi = exact_xi(self.game)
-        entries = [entry for row in jacobian(xi, self.game.z) for entry in row]
-        values = Enclosure(self.game.z, [*xi, *entries])(self.nearby)
+        values = _xi_and_hessian(self.game)(self.nearby)
         if values.open or not values.is_finite:
             return None
-        return matrices.square(values.outputs[len(xi) :])
+        return matrices.square(values.outputs[self.game.size :])
 
     def spectrum(self) -> list[list[float]] | None:
         """H's eigenvalues as [real, imaginary]. These alone are floats, not proofs."""

@@ -16,6 +16,7 @@ from gamecli.config.starts import Starts, read_starts
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games import Game, read_game
+from gamecli.outcomes.fates import PER_LANE
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.version import FORMAT
@@ -114,9 +115,7 @@ class Results(Outline):
             raise InputError(f"{self.directory} holds a run; its outcomes are in `summary`")
         arrays = self._sweep_arrays
         begin, end = arrays["offsets"][:-1][cell], arrays["offsets"][1:][cell]
-        return {
-            name: arrays[name][begin:end] for name in ("outcome", "detail", "step", "attractor")
-        }
+        return {name: arrays[name][begin:end] for name in PER_LANE}
 
     def orbits(self, cell: int) -> list[Floats]:
         """Points along the cycles of a sweep's cell, where they were kept."""
@@ -133,7 +132,7 @@ class Results(Outline):
 
     @cached_property
     def _sweep_arrays(self) -> dict[str, NDArray[Any]]:
-        names = ("offsets", "outcome", "detail", "step", "attractor", "orbits", "orbit_cells")
+        names = ("offsets", *PER_LANE, "orbits", "orbit_cells")
         with self._arrays() as arrays:
             found = {name: arrays[name] for name in names}
             if np.diff(found["offsets"]).tolist() != [cell["starts"] for cell in self.summary]:
