@@ -13,6 +13,8 @@ from PIL import Image
 
 import gamecli
 from gamecli.algorithms import built_in
+from gamecli.config.figures import FigureOptions
+from gamecli.figures import plan
 from gamecli.figures.style import OUTCOME_COLOURS, line_styles
 
 
@@ -181,6 +183,13 @@ def test_shares_and_phase_diagrams():
     assert_tidy(figure)
 
 
+def test_a_sweep_with_many_panels_loses_none():
+    results = sweep("quadratic", iterations=5, sweep={"c": list(range(1, 36))})
+    for layout in ("panels", "overlay"):
+        drawings = plan(results, FigureOptions(kind="basins", layout=layout))
+        assert [drawing.page for drawing in drawings] == [0, 1]
+
+
 def test_the_scorecard_shows_pairs_that_do_not_apply():
     results = sweep(["quadratic", "polar_game"], ["gd", "sos"], scorecard=True, start={"normal": 4})
     figure = gamecli.figure(results)
@@ -240,6 +249,7 @@ def test_formats_styles_and_animations():
         ("--size 60x60 --dpi 1200", "pixels"),
         ("--style nothing", "no file"),
         ("--out mine.png", "--force"),
+        ("--kind animation --out film.png", "film.gif"),
     ],
 )
 def test_figures_that_cannot_be_drawn(flags, words):

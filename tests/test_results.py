@@ -49,7 +49,7 @@ def test_finished_results_are_reused_and_damaged_ones_redone():
 
 def test_another_configs_results_need_force():
     cli_json("run", write(CONFIG), "--out", "out")
-    Path("out/notes.txt").write_text("mine")
+    Path("out/notes.txt").write_text("These figures were made by gamecli.")
     before = contents("out")
     assert "--force" in refusal("sweep", "config.yaml", "--out", "out")
     assert contents("out") == before

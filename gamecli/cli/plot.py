@@ -10,7 +10,6 @@ from gamecli.cli import options, terminal
 from gamecli.errors import InputError
 
 _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantity", "point", "axes")
-_IMAGES = (".png", ".pdf", ".svg", ".gif")
 
 
 @click.command()
@@ -64,7 +63,7 @@ def plot(
     from gamecli.config.figures import read_figure
     from gamecli.documents import Entry
     from gamecli.results import load
-    from gamecli.results.files import check_replaceable, make_folder
+    from gamecli.results.files import IMAGES, check_replaceable, make_folder
     from gamecli.results.stored import MANIFEST
 
     results = load(directory)
@@ -74,7 +73,7 @@ def plot(
         for key, value in flags.items()
         if value is not None
     }
-    image = out if out and out.suffix.lower() in _IMAGES and not out.is_dir() else None
+    image = out if out and out.suffix.lower() in IMAGES and not out.is_dir() else None
     if image and image.suffix.lower() == ".gif":
         given.setdefault("kind", Entry("animation", "--out"))
     elif image:
@@ -89,6 +88,8 @@ def plot(
                 f"that is {len(drawings)} figures; give --out a folder, or choose a --kind"
             )
         drawings = [replace(drawings[0], stem=image.stem)]
+        if (name := drawings[0].filenames[0]) != image.name:
+            raise InputError(f"--out {image}: this figure is written as {name}; use that name")
 
     if not force:
         check_replaceable(target / name for drawing in drawings for name in drawing.filenames)

@@ -159,7 +159,7 @@ def _panel_count(
 ) -> int:
     if (
         kind in ("curves", "animation")
-        or options.layout == "overlay"
+        or (options.layout == "overlay" and outline.command == "run")
         or (kind == "shares" and not axes)
     ):
         return 1

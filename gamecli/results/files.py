@@ -17,6 +17,7 @@ from gamecli.errors import InputError
 PARTIAL = ".gamecli-partial"
 # Every figure and page says this in its first or last bytes, so we know what we may overwrite.
 SIGNATURE = "made by gamecli"
+IMAGES = (".png", ".pdf", ".svg", ".gif")
 _REMEDY = "choose another --out, or add --force"
 
 

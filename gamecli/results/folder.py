@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gamecli.config import Experiment
+from gamecli.config.figures import KINDS
 from gamecli.errors import InputError, MachineError
 from gamecli.results import files
 from gamecli.results.stored import ARRAYS, MANIFEST, SUMMARY, TABLE, load, read_manifest
@@ -66,7 +67,7 @@ class Folder:
             self.path = self.replaces
             self.write_manifest()
             for stale in self.path.iterdir():
-                if stale.name in _DATA or files.is_signed(stale):
+                if stale.name in _DATA or _is_our_figure(stale):
                     stale.unlink()
             for name in (SUMMARY, TABLE, ARRAYS[self.manifest["command"]]):
                 (work / name).replace(self.path / name)
@@ -77,6 +78,12 @@ class Folder:
         for partial in self.path.glob(f".*{files.PARTIAL}"):
             if partial.name[1:].startswith((MANIFEST, *_DATA)):  # a figure may be being drawn
                 partial.unlink()
+
+
+def _is_our_figure(path: Path) -> bool:
+    """The signature is not enough: a user's notes may quote it, and a paper embeds our figures."""
+    is_named_so = path.stem.partition("-")[0] in (*KINDS["run"], *KINDS["sweep"])
+    return is_named_so and path.suffix in files.IMAGES and files.is_signed(path)
 
 
 @contextmanager
