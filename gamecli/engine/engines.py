@@ -10,13 +10,13 @@ import numpy as np
 from gamecli.engine.dynamics import Dynamics
 from gamecli.programs import numpy_printer
 from gamecli.programs.numeric import Floats
+from gamecli.programs.operations import OPERATIONS
 
 EngineName: TypeAlias = Literal["numpy", "numba"]
 
 # Up to this many lanes, plain floats one lane at a time beat NumPy's overhead.
 _FEW_LANES = 12
-_LIBRARY_CALLS = {"exp", "log", "pow", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"}
-_LIBRARY_CALLS |= {"sigmoid", "softplus", "solve"}
+_LIBRARY_CALLS = {"solve", *(name for name, op in OPERATIONS.items() if not op.on_vectors)}
 
 
 class Cancelled(Exception):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import TRUE, Node, require
+from gamecli.programs.operations import OPERATIONS
 
 OUTSIDE_DOMAIN = "domain"
 
@@ -26,9 +27,5 @@ def guarded(values: Iterable[Node], formulas: Sequence[Node]) -> list[Node]:
 
 
 def _own_condition(node: Node) -> Node:
-    condition: Node = TRUE
-    if node.op == "log":
-        condition = node.args[0] > 0
-    elif node.op == "sqrt" or (node.op == "pow" and node.args[1].op == "constant"):
-        condition = node.args[0] >= 0
-    return condition
+    conditions = OPERATIONS[node.op].domain.values() if node.args else ()
+    return functools.reduce(Node.__and__, (holds(*node.args) for holds in conditions), TRUE)

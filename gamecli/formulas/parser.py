@@ -16,8 +16,8 @@ from gamecli.formulas.tokens import Token, count_tokens, tokenize
 from gamecli.programs import nodes
 from gamecli.programs.nodes import Node
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.operations import FUNCTIONS
 from gamecli.programs.program import flatten
-from gamecli.programs.symbolic import FUNCTIONS
 
 _COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
     "<": operator.lt,

@@ -7,6 +7,7 @@ from gamecli.outcomes.halts import size_of
 from gamecli.outcomes.windows import Mask
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.program import Program
 
 
@@ -44,6 +45,6 @@ def _saturates(program: Program, inputs: Floats) -> Mask:
     """Whether a function has rounded to its asymptote, which makes xi zero where it is not."""
     saturated = np.zeros(inputs.shape[1], bool)
     for (op, _, _), value in zip(program.instructions, program.values(inputs), strict=True):
-        if op in ("exp", "sigmoid", "softplus", "tanh"):
-            saturated |= abs(value) == (op == "tanh")
+        if op in OPERATIONS:
+            saturated |= np.isin(value, OPERATIONS[op].asymptotes)
     return saturated

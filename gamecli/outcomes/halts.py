@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gamecli.engine import Dynamics
 from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.programs.numeric import Floats
+from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.program import Program
 
 # A run has grown once it passes this multiple of its start's size, taken as at least 1.
@@ -72,18 +73,11 @@ def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[li
 
 
 def _own_fault(op: str, payload: Any, args: list[Any], value: Any) -> Any:
-    match op:
-        case "require":
-            return Detail[payload]
-        case "solve":
-            return Detail.singular
-        case "log" | "sqrt":
-            return Detail.domain
-        case "pow":
-            return np.where(np.isnan(value) | (args[0] == 0), Detail.domain, Detail.overflow)
-        case "div":
-            return np.where(args[1] == 0, Detail.division, Detail.overflow)
-    return Detail.overflow
+    fault = "overflow" if op == "constant" else payload if op == "require" else OPERATIONS[op].fault
+    if isinstance(fault, str):
+        return Detail[fault]
+    cases = fault(value, *args)
+    return np.select([*cases.values()], [Detail[name] for name in cases], Detail.overflow)
 
 
 def _first_blame(blames: list[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Derivatives of graphs: sympy differentiates each operation, and the chain rule joins them.
+"""Derivatives of graphs: each operation has its slopes, and the chain rule joins them.
 
 Differentiating the graph instead of the expanded tree keeps a derivative within a small multiple
 of the size of its formula. A branch that `where` does not take never reaches the result.
@@ -6,42 +6,22 @@ of the size of its formula. A branch that `where` does not take never reaches th
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Mapping, Sequence
 
-import sympy
-
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.linear import solve_system, system_rows
-from gamecli.programs.nodes import (
-    CONDITIONS,
-    ONE,
-    TRUE,
-    ZERO,
-    Node,
-    add,
-    make,
-    symbol,
-    where,
-)
-from gamecli.programs.symbolic import from_sympy, meaning
-
-_PIECEWISE_CONSTANT = CONDITIONS | {"sign", "uniform"}
-_PLACEHOLDERS = (symbol("first argument"), symbol("second argument"))
+from gamecli.programs.graph import walk
+from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, add, where
+from gamecli.programs.operations import OPERATIONS
 
 
-@functools.cache
-def _template(op: str, value: Any, arity: int, position: int) -> Node:
-    args = [meaning("symbol", placeholder.value, []) for placeholder in _PLACEHOLDERS[:arity]]
-    # powsimp turns b a^b / a into b a^(b - 1), which is defined at a = 0.
-    return from_sympy(sympy.powsimp(sympy.diff(meaning(op, value, args), args[position])))
+def _varies(node: Node, varying: Container[Node]) -> bool:
+    return (
+        any(arg in varying for arg in node.args) and not OPERATIONS[node.op].is_piecewise_constant
+    )
 
 
 def _partial(node: Node, position: int) -> Node:
-    if node.op == "require":
-        return ONE
-    template = _template(node.op, node.value, len(node.args), position)
-    return substitute([template], dict(zip(_PLACEHOLDERS, node.args, strict=False)))[0]
+    slope: Node = OPERATIONS[node.op].slopes[position](node, *node.args)
+    return slope
 
 
 def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
@@ -53,30 +33,17 @@ def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Nod
 def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, Node]) -> list[Node]:
     rates = {node: rate for node, rate in direction.items() if rate is not ZERO}
     for node in order:
-        if node.op in _PIECEWISE_CONSTANT or not any(arg in rates for arg in node.args):
+        if not _varies(node, rates):
             continue
         changes = [rates.get(arg, ZERO) for arg in node.args]
-        if node.op == "where":
-            rate = where(node.args[0], changes[1], changes[2])
-        elif node.op == "solve":
-            rate = _solution_rate(node, changes)
-        elif node.op == "item":
-            rate = make("item", changes[0], value=node.value)
+        if own_rule := OPERATIONS[node.op].rate:
+            rate = own_rule(node, changes)
         else:
             terms = (_partial(node, i) * d for i, d in enumerate(changes) if d is not ZERO)
             rate = functools.reduce(add, terms)
         if rate is not ZERO:
             rates.setdefault(node, rate)
     return [rates.get(output, ZERO) for output in outputs]
-
-
-def _solution_rate(node: Node, changes: list[Node]) -> Node:
-    """A x = b gives A dx = db - dA x."""
-    x = [make("item", node, value=i) for i in range(node.value)]
-    rows = system_rows(node.args, node.value)
-    for row, change in zip(rows, system_rows(changes, node.value), strict=True):
-        row[-1] = change[-1] - sum(d * entry for d, entry in zip(change, x, strict=False))
-    return solve_system(rows)
 
 
 def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[Node]]:
@@ -94,7 +61,7 @@ def backward(
     order = walk(outputs)
     active = set(variables)
     for node in order:
-        if node.op not in _PIECEWISE_CONSTANT and any(arg in active for arg in node.args):
+        if _varies(node, active):
             active.add(node)
 
     # Each term of an adjoint is filed under the condition on which its branch is taken.

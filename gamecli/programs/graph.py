@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from gamecli import limits
-from gamecli.programs.nodes import Node, rebuild
+from gamecli.programs.nodes import Node, make
+from gamecli.programs.operations import OPERATIONS
 
 
 def walk(outputs: Iterable[Node]) -> list[Node]:
@@ -22,6 +23,12 @@ def walk(outputs: Iterable[Node]) -> list[Node]:
                 stack.pop()
     limits.OPERATIONS.check(len(order), "use a smaller game or a first-order rule")
     return list(order)
+
+
+def rebuild(node: Node, args: list[Node]) -> Node:
+    """The operation of `node` on other arguments, simplified."""
+    build = OPERATIONS[node.op].build
+    return build(node, *args) if build else make(node.op, *args, value=node.value)
 
 
 def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:

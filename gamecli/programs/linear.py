@@ -1,23 +1,29 @@
 """Linear systems in a program. Two unknowns have a closed form; more are one `solve` operation."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
+
+import numpy as np
 
 from gamecli.programs.nodes import ONE, Node, make, require
+from gamecli.programs.numeric import Floats
 
 SINGULAR = "singular"
 # A pivot this small beside the terms that made it is rounding error.
 PIVOT_TOLERANCE = 2.0**-50
 
 
-def system_rows(entries: Sequence[Node], size: int) -> list[list[Node]]:
+def system_rows(entries: Sequence[Any]) -> list[list[Any]]:
     """The rows [A | b] of a `solve` node's arguments."""
+    size = math.isqrt(len(entries))
     return [list(entries[i * (size + 1) : (i + 1) * (size + 1)]) for i in range(size)]
 
 
 def solve_system(rows: list[list[Node]]) -> Node:
     """The `solve` node of the rows [A | b]. Its `item` nodes are the unknowns."""
-    return make("solve", *(entry for row in rows for entry in row), value=len(rows))
+    return make("solve", *(entry for row in rows for entry in row))
 
 
 def solution(rows: list[list[Node]]) -> list[Node]:
@@ -32,3 +38,30 @@ def solution(rows: list[list[Node]]) -> list[Node]:
             return [(d * p - b * q) * inverse, (a * q - c * p) * inverse]
     system = solve_system(rows)
     return [make("item", system, value=i) for i in range(len(rows))]
+
+
+def solution_rate(system: Node, rates: list[Node]) -> Node:
+    """A x = b gives A dx = db - dA x."""
+    rows = system_rows(system.args)
+    x = [make("item", system, value=i) for i in range(len(rows))]
+    for row, change in zip(rows, system_rows(rates), strict=True):
+        row[-1] = change[-1] - sum(d * entry for d, entry in zip(change, x, strict=False))
+    return solve_system(rows)
+
+
+def solve_on_arrays(*entries: Floats) -> Floats:
+    from gamecli.programs.elimination import eliminate  # importing it compiles it
+
+    size = math.isqrt(len(entries))
+    is_one_lane = not any(isinstance(entry, np.ndarray) for entry in entries)
+    stacked = np.array(entries if is_one_lane else np.broadcast_arrays(*entries), float)
+    eliminate(stacked.reshape(len(entries), -1), np.empty((size + 1, size + 1)))
+    return stacked[:size]
+
+
+def solve_on_balls(*entries: Any) -> list[Any]:
+    from flint import arb_mat  # only proofs need it
+
+    rows = system_rows(entries)
+    a, b = arb_mat([row[:-1] for row in rows]), arb_mat([row[-1:] for row in rows])
+    return list(a.solve(b, nonstop=True).entries())

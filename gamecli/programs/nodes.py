@@ -293,32 +293,3 @@ def maximum(a: Node, b: Node) -> Node:
 def require(x: Node, condition: Node, cause: str) -> Node:
     """`x` where the condition holds. Elsewhere it is undefined, and a run fails with `cause`."""
     return x if condition is TRUE else make("require", x, condition, value=cause)
-
-
-_BUILDERS: dict[str, Callable[..., Node]] = {
-    "add": add,
-    "sub": lambda a, b: a - b,
-    "mul": multiply,
-    "div": divide,
-    "pow": raise_to,
-    "not": lambda a: ~a,
-    "where": where,
-}
-
-
-def rebuild(node: Node, args: list[Node]) -> Node:
-    """The operation of `node` on other arguments, simplified."""
-    match node.op:
-        case op if op in _BUILDERS:
-            return _BUILDERS[op](*args)
-        case "power":
-            return power(args[0], node.value)
-        case "lt" | "le" | "eq":
-            return compare(node.op, *args)
-        case "and" | "or":
-            return connect(node.op, *args)
-        case "abs" | "sign":
-            return call(node.op, *args)
-        case "require":
-            return require(args[0], args[1], node.value)
-    return make(node.op, *args, value=node.value)

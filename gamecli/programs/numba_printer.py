@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from gamecli.programs.llvm_operations import Operations
+from gamecli.programs.llvm_vectors import Vectors
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
 
@@ -41,7 +41,7 @@ def _compile(program: Program, changing: int, recorded: int, width: int) -> Kern
         lanes, record = (
             context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2)
         )
-        loop = _Loop(Operations(context, builder, width), program, changing, recorded)
+        loop = _Loop(Vectors(context, builder, width), program, changing, recorded)
         loop.emit(lanes, args[1], record)
 
     @intrinsic  # type: ignore[untyped-decorator]
@@ -60,7 +60,7 @@ class _Loop:
     The vectors are independent, so the processor overlaps them and hides each step's latency.
     """
 
-    def __init__(self, ops: Operations, program: Program, changing: int, recorded: int) -> None:
+    def __init__(self, ops: Vectors, program: Program, changing: int, recorded: int) -> None:
         self.ops, self.builder, self.program = ops, ops.builder, program
         self.changing, self.recorded = changing, recorded
         self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * program.inputs)))
@@ -120,8 +120,8 @@ class _Loop:
         builder = self.builder
         places = [builder.gep(rows, [cgutils.int32_t(i)]) for i in range(self.program.inputs)]
         values = [builder.load(place) for place in places]
-        for op, args, value in self.program.instructions[self.program.inputs :]:
-            values.append(self.ops.emit(op, [values[i] for i in args], value))
+        for instruction in self.program.instructions[self.program.inputs :]:
+            values.append(self.ops.emit(instruction, values))
         alive, *new = (values[i] for i in self.program.outputs[: 1 + self.changing])
         for place, before, after in zip(places, values, new, strict=False):
             builder.store(builder.select(alive, after, before), place)

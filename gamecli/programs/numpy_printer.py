@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.programs.draws import uniform_from_words
-from gamecli.programs.numeric import OPERATIONS, Floats
+from gamecli.programs.numeric import Floats
+from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.program import Program
 
 Function: TypeAlias = Callable[..., tuple[Any, ...]]
@@ -20,33 +21,13 @@ Function: TypeAlias = Callable[..., tuple[Any, ...]]
 # Lanes evaluated at once: enough to hide NumPy's overhead, few enough to stay in the cache.
 BLOCK = 4096
 
-_ON_ARRAYS = {
-    "add": "{0} + {1}",
-    "sub": "{0} - {1}",
-    "mul": "{0} * {1}",
-    "lt": "{0} < {1}",
-    "le": "{0} <= {1}",
-    "eq": "{0} == {1}",
-    "item": "{0}[{value}]",
-}
+_ON_ARRAYS = {name: op.infix or f"op_{name}({{args}})" for name, op in OPERATIONS.items()}
 _ON_FLOATS = {
-    **_ON_ARRAYS,
-    "div": "{0} / {1} if {1} else float(op_div({0}, {1}))",
-    "sqrt": "sqrt({0}) if {0} >= 0 else nan",
-    "abs": "abs({0})",
-    "and": "{0} and {1}",
-    "or": "{0} or {1}",
-    "not": "not {0}",
-    "finite": "{0} - {0} == 0",
-    "least": "{0} if {0} < {1} else {1}",
-    "greatest": "{0} if {0} > {1} else {1}",
-    "where": "{1} if {0} else {2}",
-    "require": "{0} if {1} else nan",
-    "uniform": "uniform(int({0}), int({1}))",
-    "solve": "op_solve({args}).tolist()",
+    name: op.infix or op.on_floats or f"float(op_{name}({{args}}))"
+    for name, op in OPERATIONS.items()
 }
 _NAMESPACE = {
-    **{f"op_{name}": function for name, function in OPERATIONS.items()},
+    **{f"op_{name}": op.on_arrays for name, op in OPERATIONS.items()},
     "sqrt": math.sqrt,
     "uniform": uniform_from_words,
     "nan": math.nan,
@@ -57,12 +38,12 @@ _NAMESPACE = {
 @functools.lru_cache(maxsize=256)
 def on_arrays(program: Program) -> Function:
     """Takes an array for each input. An output that is constant comes back as a number."""
-    return _define(program, _ON_ARRAYS, "op_{op}({args})")
+    return _define(program, _ON_ARRAYS)
 
 
 @functools.lru_cache(maxsize=256)
 def on_floats(program: Program) -> Function:
-    return _define(program, _ON_FLOATS, "float(op_{op}({args}))")
+    return _define(program, _ON_FLOATS)
 
 
 def evaluate(program: Program, inputs: Floats) -> Floats:
@@ -76,23 +57,23 @@ def evaluate(program: Program, inputs: Floats) -> Floats:
     return outputs
 
 
-def _define(program: Program, templates: dict[str, str], otherwise: str) -> Function:
+def _define(program: Program, templates: dict[str, str]) -> Function:
     last_use = {arg: i for i, (_, args, _) in enumerate(program.instructions) for arg in args}
     last_use.update(dict.fromkeys(program.outputs, len(program.instructions)))
     names: list[str] = []
     spare: list[str] = []  # reusing a name frees its array
     lines = []
-    for i, (op, args, value) in enumerate(program.instructions):
+    for i, instruction in enumerate(program.instructions):
+        op, args, value = instruction
         if not args:
             names.append(f"t{i}" if op == "input" else f"({value!r})")
             continue
-        operands = [names[arg] for arg in args]
+        operands = [str(operand) for operand in instruction.operands(names)]
         spare += [
             names[arg] for arg in set(args) if last_use[arg] == i and program.instructions[arg].args
         ]
         names.append(spare.pop() if spare else f"t{i}")
-        template = templates.get(op, otherwise)
-        expression = template.format(*operands, op=op, value=value, args=", ".join(operands))
+        expression = templates[op].format(*operands, args=", ".join(operands))
         lines.append(f"{names[i]} = {expression}")
     lines.append(f"return ({''.join(f'{names[i]}, ' for i in program.outputs)})")
     source = f"def function({', '.join(names[: program.inputs])}):\n    " + "\n    ".join(lines)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -12,7 +12,7 @@ import numpy as np
 
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import MINUS_ONE, Node
-from gamecli.programs.numeric import OPERATIONS
+from gamecli.programs.operations import OPERATIONS
 
 _NAMED_CONSTANTS = {"pi": math.pi, "true": True, "false": False}
 
@@ -21,6 +21,10 @@ class Instruction(NamedTuple):
     op: str
     args: tuple[int, ...] = ()  # positions of earlier instructions
     value: Any = None
+
+    def operands(self, values: Sequence[Any]) -> list[Any]:
+        """What a printer passes to the operation: its arguments' values, and any whole number."""
+        return [values[i] for i in self.args] + [self.value] * isinstance(self.value, int)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ class Program:
     def cost(self) -> int:
         """Roughly the arithmetic operations in one evaluation."""
         return sum(
-            value**3 // 8 + 100 * value if op == "solve" else 1
-            for op, args, value in self.instructions
+            int(len(args) ** 1.5 / 8 + 100 * len(args) ** 0.5) if op == "solve" else 1
+            for op, args, _ in self.instructions
             if args
         )
 
@@ -51,12 +55,8 @@ class Program:
         """Every instruction's value. It is slow, and meant for diagnosis."""
         values = list(inputs)
         with np.errstate(all="ignore"):
-            for op, positions, payload in self.instructions[self.inputs :]:
-                args = [values[i] for i in positions]
-                if op in ("constant", "item"):
-                    values.append(payload if op == "constant" else args[0][payload])
-                else:
-                    values.append(OPERATIONS[op](*args))
+            for instruction in self.instructions[self.inputs :]:
+                values.append(_computed(instruction, values))
         return values
 
     def in_portions(self, lanes: int) -> Iterator[slice]:
@@ -65,48 +65,56 @@ class Program:
         return (slice(begin, begin + at_once) for begin in range(0, lanes, at_once))
 
 
+def _computed(instruction: Instruction, values: Sequence[Any]) -> Any:
+    if instruction.op == "constant":
+        return instruction.value
+    function = OPERATIONS[instruction.op].on_arrays
+    assert function
+    return function(*instruction.operands(values))
+
+
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
-    """The program for the outputs, with whole powers as products and constants as floats."""
+    """The program for the outputs, in the operations that the printers have."""
     inputs, outputs = list(inputs), list(outputs)
     instructions = [Instruction("input", value=row) for row in range(len(inputs))]
     position = {node: row for row, node in enumerate(inputs)}
     known: dict[tuple[Instruction, type], int] = {}
+    constants: Any = {}  # by position
 
     def emit(op: str, *args: int, value: Any = None) -> int:
-        if args and op != "solve" and all(instructions[i].op == "constant" for i in args):
+        if args and op != "solve" and all(i in constants for i in args):
             with np.errstate(all="ignore"):
-                folded = OPERATIONS[op](*(instructions[i].value for i in args)).item()
+                folded = _computed(Instruction(op, args, value), constants).item()
             if math.isfinite(folded):  # otherwise it stays, to be named when a run fails
                 return emit("constant", value=folded)
         key = (Instruction(op, args, value), type(value))
         if key not in known:
             known[key] = len(instructions)
             instructions.append(key[0])
+            if op == "constant":
+                constants[known[key]] = value
         return known[key]
 
-    def emit_power(base: int, n: int) -> int:
-        if n == 1:
-            return base
-        half = emit_power(base, n // 2)
-        square = emit("mul", half, half)
-        return emit("mul", square, base) if n % 2 else square
+    def place(node: Node) -> int:
+        if node not in position:
+            position[node] = translate(node)
+        return position[node]
 
-    for node in walk(outputs):
-        if node in position:
-            continue
-        args = [position[arg] for arg in node.args]
-        if node.op == "mul" and node.args[0] is MINUS_ONE and node.args[1].op == "sub":
-            position[node] = emit("sub", *(position[arg] for arg in node.args[1].args[::-1]))
-        elif node.op == "power":
-            position[node] = emit_power(args[0], node.value)
-        elif node.op == "constant":
-            position[node] = emit("constant", value=_nearest_float(node.value))
-        elif node.op in _NAMED_CONSTANTS:
-            position[node] = emit("constant", value=_NAMED_CONSTANTS[node.op])
-        elif node.op == "symbol":
+    def translate(node: Node) -> int:
+        if node.op == "symbol":
             raise KeyError(f"{node} is not among the program's inputs")
-        else:
-            position[node] = emit(node.op, *args, value=node.value)
+        if node.op == "constant":
+            return emit("constant", value=_nearest_float(node.value))
+        if node.op in _NAMED_CONSTANTS:
+            return emit("constant", value=_NAMED_CONSTANTS[node.op])
+        if node.op == "mul" and node.args[0] is MINUS_ONE and node.args[1].op == "sub":
+            return emit("sub", *map(place, node.args[1].args[::-1]))
+        if form := OPERATIONS[node.op].computed_as:
+            return place(form(node, *node.args))
+        return emit(node.op, *map(place, node.args), value=node.value)
+
+    for node in walk(outputs):  # arguments first, so that the recursion stays shallow
+        place(node)
     return _pruned(len(inputs), instructions, [position[node] for node in outputs])
 
 

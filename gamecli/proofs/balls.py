@@ -1,7 +1,6 @@
 """Graphs in python-flint's ball arithmetic: each result is a ball that holds every true value."""
 
 import math
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -9,12 +8,14 @@ from functools import cached_property
 from itertools import product
 from typing import Any, TypeAlias
 
-from flint import arb, arb_mat, fmpq
+from flint import arb, fmpq
 
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node
-from gamecli.proofs.ranges import Facts, Ranges, nonnegative
-from gamecli.proofs.rewriting import with_plain_branches
+from gamecli.programs.operations import OPERATIONS, Sign
+from gamecli.programs.signs import signs_by_form
+from gamecli.proofs.ranges import Facts, Ranges
+from gamecli.proofs.rewriting import exact_form
 
 Ball: TypeAlias = Any
 Branches: TypeAlias = Mapping[Node, bool]
@@ -32,12 +33,6 @@ def between(low: float, high: float) -> Ball:
     return arb(low).union(arb(high)) if math.isfinite(low) and math.isfinite(high) else UNKNOWN
 
 
-def _power(x: Ball, n: int) -> Ball:
-    """From the ends: a product of balls is loose, and flint's own power of one round 0 is NaN."""
-    low, high = (x.lower(), x.upper()) if n % 2 else (x.abs_lower(), x.abs_upper())
-    return (low**n).union(high**n) if x.is_finite() else UNKNOWN
-
-
 def _increasing(function: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
     return lambda x: function(x.lower()).union(function(x.upper())) if x.is_finite() else UNKNOWN
 
@@ -47,37 +42,6 @@ def _where_finite(function: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
     return lambda x: function(x) if x.is_finite() else UNKNOWN
 
 
-def _solve(*entries: Ball) -> list[Ball]:
-    size = math.isqrt(len(entries))
-    rows = [list(entries[i * (size + 1) : (i + 1) * (size + 1)]) for i in range(size)]
-    a, b = arb_mat([row[:-1] for row in rows]), arb_mat([row[-1:] for row in rows])
-    return list(a.solve(b, nonstop=True).entries())
-
-
-def _decide(true: bool, false: bool) -> bool | None:
-    return True if true else False if false else None
-
-
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": lambda a, b: a * (1 / b.lower()).union(1 / b.upper()) if b > 0 or b < 0 else UNKNOWN,
-    "pow": lambda a, b: a**b if a > 0 and b.is_finite() else UNKNOWN,
-    **{name: _where_finite(getattr(arb, name)) for name in ("sin", "cos", "tan", "cosh")},
-    **{n: _increasing(getattr(arb, n)) for n in ("atan", "sinh", "tanh", "exp", "log", "sqrt")},
-    "sigmoid": _increasing(lambda x: 1 / (1 + (-x).exp())),
-    "softplus": _increasing(lambda x: x.exp().log1p()),
-    # flint's comparisons are true only when they hold for every pair of points.
-    "lt": lambda a, b: _decide(a < b, a >= b),
-    "le": lambda a, b: _decide(a <= b, a > b),
-    "eq": lambda a, b: _decide(a == b, a < b or a > b),
-    "and": lambda a, b: _decide(a is b is True, a is False or b is False),
-    "or": lambda a, b: _decide(a is True or b is True, a is b is False),
-    "not": lambda a: None if a is None else not a,
-    "require": lambda x, condition: x if condition else UNKNOWN,
-    "solve": _solve,
-}
 _LEAVES: dict[str, Callable[[Any], Any]] = {
     "constant": exact,
     "pi": lambda _: arb.pi(),
@@ -90,10 +54,10 @@ class Enclosure:
     """Encloses the outputs over boxes of the inputs."""
 
     def __init__(self, inputs: Iterable[Node], outputs: Iterable[Node]) -> None:
-        self.inputs, self.outputs = list(inputs), with_plain_branches(outputs)
+        self.inputs, self.outputs = list(inputs), exact_form(outputs)
         order = walk(self.outputs)
         self.leaves = {n: _LEAVES[n.op](n.value) for n in order if n.op in _LEAVES}
-        self.nonnegative = nonnegative(order)
+        self.nonnegative = {node for node, sign in signs_by_form(order).items() if sign}
         self.steps = [(n, _operation(n, self.nonnegative), n.args) for n in order if n.args]
         branching: set[Node] = set()
         for node in order:
@@ -141,16 +105,16 @@ class Enclosure:
 
 
 def _operation(node: Node, nonnegative: set[Node]) -> Callable[..., Any] | None:
-    match node.op:
-        case "where":
-            return None
-        case "power":
-            return lambda x: _power(x, node.value)
-        case "sqrt" if node.args[0] in nonnegative:
-            return _increasing(lambda x: x.sqrt() if x > 0 else arb(0))
-        case "item":
-            return operator.itemgetter(node.value)
-    return _OPERATIONS[node.op]
+    """None for a branch, which `Values.branch` takes."""
+    if node.op == "where":
+        return None
+    if node.op == "sqrt" and node.args[0] in nonnegative:
+        return _increasing(lambda x: x.sqrt() if x > 0 else arb(0))
+    record = OPERATIONS[node.op]
+    function: Any = record.on_balls or _where_finite(getattr(arb, node.op))
+    if isinstance(node.value, int):
+        return lambda x: function(x, node.value)
+    return _increasing(function) if record.is_increasing else function
 
 
 class Values:
@@ -219,7 +183,9 @@ class Values:
 
     def _is_nonzero(self, node: Node, facts: Facts, depth: int = 8) -> bool:
         """Factor by factor, since a ball round exp(-100..-1) holds 0."""
-        if (ball := self.all[node]) > 0 or ball < 0 or node.op in ("exp", "sigmoid", "cosh"):
+        if (ball := self.all[node]) > 0 or ball < 0:
+            return True
+        if node.args and OPERATIONS[node.op].sign is Sign.positive:
             return True
         if node.op == "require":
             facts = self.ranges.facts(node.args[1], True, facts)

@@ -21,14 +21,14 @@ from gamecli.proofs import matrices
 from gamecli.proofs.balls import Ball, Enclosure, exact
 from gamecli.proofs.matrices import is_positive
 from gamecli.proofs.ranges import Range
-from gamecli.proofs.rewriting import difference, knowing, unguarded, with_plain_branches
+from gamecli.proofs.rewriting import difference, exact_form, knowing, unguarded
 from gamecli.proofs.roots import Root, Zeros, find_zeros
 from gamecli.proofs.simplices import zeros_on_simplices
 
 
 @functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
 def exact_xi(game: Game) -> list[Node]:
-    return with_plain_branches(substitute(game.xi, game.exact_parameters()))
+    return exact_form(substitute(game.xi, game.exact_parameters()))
 
 
 @functools.lru_cache(maxsize=1)

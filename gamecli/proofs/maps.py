@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gamecli.algorithms import Algorithm, Update
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import Node, lift
-from gamecli.proofs.rewriting import with_plain_branches
+from gamecli.proofs.rewriting import exact_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
     values = update.game.exact_parameters()
     values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}
     state = [*update.game.z, *update.memory]
-    nodes = with_plain_branches(
+    nodes = exact_form(
         substitute([*update.next_z, *update.next_memory, *update.first_memory], values)
     )
     return Map(update.game.size, state, nodes[: len(state)], nodes[len(state) :])

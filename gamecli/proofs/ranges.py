@@ -39,20 +39,6 @@ def ends(ball: Any) -> Range:
     return a if low == a else below(a), b if high == b else above(b)
 
 
-def nonnegative(order: list[Node]) -> set[Node]:
-    """The nodes that are so by their form, which a ball's rounding would hide."""
-    found: set[Node] = set()
-    for node in order:
-        if (
-            (node.op == "constant" and node.value >= 0)
-            or (node.op == "power" and node.value % 2 == 0)
-            or (node.op in ("add", "mul", "div") and found.issuperset(node.args))
-            or node.op in ("exp", "sqrt", "sigmoid", "softplus", "cosh")
-        ):
-            found.add(node)
-    return found
-
-
 def _times(a: Range, b: Range) -> Range:
     products = [(below(x * y), above(x * y)) if x and y else (0.0, 0.0) for x in a for y in b]
     return min(low for low, _ in products), max(high for _, high in products)

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from gamecli.programs.graph import rewrite, substitute, walk
+from gamecli.programs.linear import system_rows
 from gamecli.programs.nodes import (
     FALSE,
-    ONE,
     TRUE,
     ZERO,
     Node,
@@ -19,25 +19,17 @@ from gamecli.programs.nodes import (
     split,
     where,
 )
-
-_AT_ZERO: dict[str, Node] = {
-    **dict.fromkeys(("sin", "tan", "atan", "sinh", "tanh", "sqrt"), ZERO),
-    **dict.fromkeys(("cos", "cosh", "exp"), ONE),
-    "sigmoid": constant(Fraction(1, 2)),
-}
+from gamecli.programs.operations import OPERATIONS
 
 
-def with_plain_branches(outputs: Iterable[Node]) -> list[Node]:
-    """With `abs` and `sign` spelt as `where`, so that every kink has a condition."""
+def exact_form(outputs: Iterable[Node]) -> list[Node]:
+    """In the operations that proofs read. Every kink then has a condition."""
+    return rewrite(outputs, _meaning)
 
-    def rule(node: Node) -> Node:
-        if node.op == "abs":
-            return where(node.args[0] < 0, -node.args[0], node.args[0])
-        if node.op == "sign":
-            return where(node.args[0] > 0, ONE, where(node.args[0] < 0, -ONE, ZERO))
-        return node
 
-    return rewrite(outputs, rule)
+def _meaning(node: Node) -> Node:
+    means = OPERATIONS[node.op].means if node.args else None
+    return means(node, *node.args) if means else node
 
 
 def on_branches(outputs: Iterable[Node], branches: Mapping[Node, bool]) -> list[Node]:
@@ -55,14 +47,11 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
         factor, core = split(node) if node.op == "mul" else (1, node)
         if core in facts:
             return facts[core] if factor == 1 else multiply(constant(factor), facts[core])
-        if node.op in _AT_ZERO and node.args[0] is ZERO:
-            return _AT_ZERO[node.op]
-        if node.op in ("log", "sqrt") and node.args[0] is ONE:
-            return ZERO if node.op == "log" else ONE
-        if node.op == "item":
-            system = node.args[0]
-            if all(b is ZERO for b in system.args[system.value :: system.value + 1]):
-                return ZERO
+        if len(node.args) == 1 and node.args[0].op == "constant":
+            value = OPERATIONS[node.op].known.get(node.args[0].value)
+            return node if value is None else constant(value)
+        if node.op == "item" and all(row[-1] is ZERO for row in system_rows(node.args[0].args)):
+            return ZERO
         return node
 
     return rewrite(outputs, rule)

@@ -19,7 +19,7 @@ from gamecli.programs.program import flatten
 from gamecli.proofs import matrices
 from gamecli.proofs.balls import Ball, Branches, Enclosure, between, exact
 from gamecli.proofs.ranges import Range, above, below, ends
-from gamecli.proofs.rewriting import knowing, on_branches, with_plain_branches
+from gamecli.proofs.rewriting import exact_form, knowing, on_branches
 
 _TINY = 2.0**-150  # the relative radius of the box in which a root is shown to be alone
 _MOST_BOXES = 500_000
@@ -91,7 +91,7 @@ class _Search:
         deadline: float,
     ) -> None:
         self.variables, self.deadline, self.size = list(variables), deadline, len(variables)
-        self.functions = with_plain_branches(functions)
+        self.functions = exact_form(functions)
         self.slopes = [d for row in jacobian(self.functions, variables) for d in row]
         self.values = Enclosure(variables, self.functions)
         self.with_slopes = Enclosure(variables, [*self.functions, *self.slopes])

@@ -11,9 +11,9 @@ from flint import fmpq_poly
 
 from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import ZERO, Node, constant
+from gamecli.programs.signs import signs_by_form
 from gamecli.proofs.balls import Ball, Enclosure
 from gamecli.proofs.bernstein import sign_on_cube
-from gamecli.proofs.ranges import nonnegative
 from gamecli.proofs.rational import Polynomial, expand, is_identically_zero
 from gamecli.proofs.rewriting import difference, knowing
 
@@ -69,7 +69,7 @@ class Statement:
         if not free_symbols([gap]):
             is_rational = knowing([gap], {})[0].op == "constant"
             return ("exact" if is_rational else "interval") if self.at({}) else None
-        if self.relation == "<=" and gap in nonnegative(walk([gap])):
+        if self.relation == "<=" and signs_by_form(walk([gap]))[gap]:
             return "exact"
         variables = list(self.whole_region)
         top, bottom = expand(substitute([gap], _onto_cube(self.whole_region)), variables)[0]

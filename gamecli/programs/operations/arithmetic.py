@@ -1,0 +1,109 @@
+"""Sums, products, powers and linear systems."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from gamecli.programs import draws, linear, nodes
+from gamecli.programs.nodes import MINUS_ONE, ONE, Node, call, make
+from gamecli.programs.operations.record import Operation
+
+
+def _by_squaring(base: Node, n: int) -> Node:
+    if n == 1:
+        return base
+    half = _by_squaring(base, n // 2)
+    square = make("mul", half, half)
+    return make("mul", square, base) if n % 2 else square
+
+
+def _ball_power(x: Any, n: int) -> Any:
+    """From the ends: a product of balls is loose, and flint's own power of one round 0 is NaN."""
+    low, high = (x.lower(), x.upper()) if n % 2 else (x.abs_lower(), x.abs_upper())
+    return (low**n).union(high**n) if x.is_finite() else x * math.nan
+
+
+def _ball_quotient(a: Any, b: Any) -> Any:
+    return a * (1 / b.lower()).union(1 / b.upper()) if b > 0 or b < 0 else a * math.nan
+
+
+OPERATIONS = (
+    Operation(
+        "add",
+        build=lambda f, a, b: nodes.add(a, b),
+        slopes=(lambda f, a, b: ONE, lambda f, a, b: ONE),
+        on_arrays=np.add,
+        infix="{0} + {1}",
+        on_vectors=lambda v, a, b: v.builder.fadd(a, b),
+        on_balls=operator.add,
+    ),
+    Operation(
+        "sub",
+        build=lambda f, a, b: a - b,
+        slopes=(lambda f, a, b: ONE, lambda f, a, b: MINUS_ONE),
+        on_arrays=np.subtract,
+        infix="{0} - {1}",
+        on_vectors=lambda v, a, b: v.builder.fsub(a, b),
+        on_balls=operator.sub,
+    ),
+    Operation(
+        "mul",
+        build=lambda f, a, b: nodes.multiply(a, b),
+        slopes=(lambda f, a, b: b, lambda f, a, b: a),
+        on_arrays=np.multiply,
+        infix="{0} * {1}",
+        on_vectors=lambda v, a, b: v.builder.fmul(a, b),
+        on_balls=operator.mul,
+    ),
+    Operation(
+        "div",
+        build=lambda f, a, b: nodes.divide(a, b),
+        slopes=(lambda f, a, b: 1 / b, lambda f, a, b: -a * (1 / b) ** 2),
+        on_arrays=np.divide,
+        on_floats="{0} / {1} if {1} else float(op_div({0}, {1}))",
+        on_vectors=lambda v, a, b: v.builder.fdiv(a, b),
+        fault=lambda result, a, b: {"division": b == 0},
+        on_balls=_ball_quotient,
+    ),
+    Operation(
+        "power",  # to a whole exponent above 1, which is the node's value
+        build=lambda f, x: nodes.power(x, f.value),
+        slopes=(lambda f, x: f.value * x ** (f.value - 1),),
+        computed_as=lambda f, x: _by_squaring(x, f.value),
+        on_balls=_ball_power,
+    ),
+    Operation(
+        "pow",
+        build=lambda f, a, b: nodes.raise_to(a, b),
+        slopes=(lambda f, a, b: b * a ** (b - 1), lambda f, a, b: f * call("log", a)),
+        domain={"domain": lambda a, b: a >= 0 if b.op == "constant" else nodes.TRUE},
+        on_arrays=np.power,
+        fault=lambda result, a, b: {"domain": np.isnan(result) | (a == 0)},
+        on_balls=lambda a, b: a**b if a > 0 and b.is_finite() else a * math.nan,
+    ),
+    Operation(
+        "solve",  # of the rows [A | b], end to end
+        rate=linear.solution_rate,
+        on_arrays=linear.solve_on_arrays,
+        on_floats="op_solve({args}).tolist()",
+        on_vectors=lambda v, *args: v.solve(*args),
+        fault="singular",
+        on_balls=linear.solve_on_balls,
+    ),
+    Operation(
+        "item",  # the unknown of a `solve` that the node's value numbers
+        rate=lambda f, rates: make("item", rates[0], value=f.value),
+        on_arrays=operator.getitem,
+        infix="{0}[{1}]",
+        on_vectors=lambda v, unknowns, number: unknowns[number],
+        on_balls=operator.getitem,
+    ),
+    Operation(
+        "uniform",  # from a stream and a counter
+        on_arrays=draws.uniform_values,
+        on_floats="uniform(int({0}), int({1}))",
+        on_vectors=lambda v, stream, counter: v.uniform(stream, counter),
+    ),
+)

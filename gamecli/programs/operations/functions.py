@@ -1,0 +1,97 @@
+"""Functions of one number. A new one is one entry here."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from gamecli.programs.nodes import MINUS_ONE, ONE, ZERO, Node, call, maximum, where
+from gamecli.programs.operations.record import Form, Operation, Sign
+
+
+def _function(name: str, slope: Form | None, is_public: bool = True, **record: Any) -> Operation:
+    """By default NumPy, C and flint each have it under this name."""
+    if "computed_as" not in record:
+        record.setdefault("on_arrays", getattr(np, name))
+    slopes = (slope,) if slope else ()
+    return Operation(name, is_public, build=lambda f, x: call(name, x), slopes=slopes, **record)
+
+
+def _decay(x: Node) -> Node:
+    return call("exp", -abs(x))
+
+
+OPERATIONS = (
+    _function("sin", lambda f, x: call("cos", x), known={0: 0}),
+    _function("cos", lambda f, x: -call("sin", x), known={0: 1}),
+    _function("tan", lambda f, x: 1 + f**2, known={0: 0}),
+    _function("atan", lambda f, x: 1 / (1 + x**2), known={0: 0}, is_increasing=True),
+    _function("sinh", lambda f, x: call("cosh", x), known={0: 0}, is_increasing=True),
+    _function("cosh", lambda f, x: call("sinh", x), known={0: 1}, sign=Sign.positive),
+    _function("tanh", lambda f, x: 1 - f**2, known={0: 0}, is_increasing=True, asymptotes=(-1, 1)),
+    _function(
+        "exp",
+        lambda f, x: f,
+        known={0: 1},
+        sign=Sign.positive,
+        is_increasing=True,
+        asymptotes=(0,),
+    ),
+    _function(
+        "log",
+        lambda f, x: 1 / x,
+        domain={"domain": lambda x: x > 0},
+        known={1: 0},
+        is_increasing=True,
+        fault="domain",
+    ),
+    _function(
+        "sqrt",
+        lambda f, x: 1 / f / 2,
+        domain={"domain": lambda x: x >= 0},
+        known={0: 0, 1: 1},
+        sign=Sign.nonnegative,
+        is_increasing=True,
+        on_floats="sqrt({0}) if {0} >= 0 else nan",
+        on_vectors=lambda v, x: v.intrinsic("sqrt", x),
+        fault="domain",
+    ),
+    _function(
+        "abs",
+        lambda f, x: call("sign", x),
+        sign=Sign.nonnegative,
+        infix="abs({0})",
+        on_vectors=lambda v, x: v.intrinsic("fabs", x),
+        means=lambda f, x: where(x < 0, -x, x),
+    ),
+    _function(
+        "sign",
+        None,
+        computed_as=lambda f, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, abs(x))),
+        means=lambda f, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
+    ),
+    _function(
+        "sigmoid",
+        lambda f, x: f * call("sigmoid", -x),  # f (1 - f) loses its digits as f nears 1
+        known={0: Fraction(1, 2)},
+        sign=Sign.positive,
+        is_increasing=True,
+        computed_as=lambda f, x: where(x < 0, _decay(x), ONE) / (1 + _decay(x)),
+        on_balls=lambda x: 1 / (1 + (-x).exp()),
+    ),
+    _function(
+        "softplus",
+        lambda f, x: call("sigmoid", x),
+        sign=Sign.positive,
+        is_increasing=True,
+        computed_as=lambda f, x: maximum(x, ZERO) + call("log1p", _decay(x)),
+        on_balls=lambda x: x.exp().log1p(),
+    ),
+    _function(
+        "log1p",
+        lambda f, x: 1 / (1 + x),
+        is_public=False,
+        fault="domain",
+        means=lambda f, x: call("log", 1 + x),
+    ),
+)

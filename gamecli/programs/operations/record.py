@@ -1,0 +1,54 @@
+"""The record of one operation."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+from gamecli.programs.nodes import Node
+
+Fault: TypeAlias = Literal["domain", "singular", "division", "overflow"]
+# It takes the operation's own node, written f, and then the arguments.
+Form: TypeAlias = Callable[..., Any]
+
+
+class Sign(IntEnum):
+    unknown = 0
+    nonnegative = 1
+    positive = 2
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    is_public: bool = False
+
+    # The mathematics.
+    build: Form | None = None  # the node for other arguments, where that may simplify
+    slopes: tuple[Form, ...] = ()  # in each argument; with none it is piecewise constant
+    # For an operation that is not a function of scalars: its rate, from f and its arguments' rates.
+    rate: Callable[[Node, list[Node]], Node] | None = None
+    # Conditions on the arguments, each under the fault of a run that breaks it.
+    domain: Mapping[Fault, Callable[..., Node]] = field(default_factory=dict)
+    sign: Sign = Sign.unknown
+    known: Mapping[int, int | Fraction] = field(default_factory=dict)  # exact values
+
+    # In float64: other operations that compute it, or else a form for each printer.
+    computed_as: Form | None = None
+    on_arrays: Callable[..., Any] | None = None  # the reference for the other two
+    infix: str | None = None  # Python that serves for arrays and floats alike
+    on_floats: str | None = None  # by default, `on_arrays`
+    on_vectors: Callable[..., Any] | None = None  # by default, the C function of this name
+    # The fault when its result is not finite: one, or a function of the result and the arguments.
+    fault: Fault | Callable[..., Mapping[Fault, Any]] = "overflow"
+    asymptotes: tuple[float, ...] = ()  # values that it takes only by rounding
+
+    # In proofs: other operations that equal it and show its kinks, or else a form for balls.
+    means: Form | None = None
+    on_balls: Callable[..., Any] | None = None  # by default, flint's method of this name
+    is_increasing: bool = False
+
+    @property
+    def is_piecewise_constant(self) -> bool:
+        return not (self.slopes or self.rate)
