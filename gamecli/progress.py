@@ -1,13 +1,36 @@
-"""How long work reports its progress, without knowing who listens."""
+"""How long work reports its progress and hears that it should end, without knowing who listens."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import TypeAlias
 
-Advance: TypeAlias = Callable[[int], object]
+Advance: TypeAlias = Callable[[float], object]
+
+
+class Cancelled(Exception):
+    """The work is no longer wanted."""
+
+
+def unheard(news: object) -> None:
+    """For reports that nobody wants."""
+
+
+@dataclass(frozen=True)
+class Monitor:
+    advance: Advance = unheard
+    announce: Callable[[str], object] = unheard  # what holds the work up; "" once it is over
+    is_cancelled: Callable[[], bool] = lambda: False
+
+    def check(self) -> None:
+        if self.is_cancelled():
+            raise Cancelled
+
+
+UNWATCHED = Monitor()
 # Called with the total and its unit.
-Progress: TypeAlias = Callable[[int, str], AbstractContextManager[Advance]]
+Progress: TypeAlias = Callable[[int, str], AbstractContextManager[Monitor]]
 
 
-def silent(total: int, unit: str) -> AbstractContextManager[Advance]:
-    return nullcontext(lambda amount: None)
+def silent(total: int, unit: str) -> AbstractContextManager[Monitor]:
+    return nullcontext(UNWATCHED)

@@ -101,7 +101,7 @@ def compare_kernels() -> None:
     import numpy as np
 
     from gamecli.config import Cell, load
-    from gamecli.engine import Engine, dynamics_of
+    from gamecli.engine import ENGINES, dynamics_of
 
     def rate(work: Callable[[], object], lanes: int) -> float:
         """Millions of steps a second, at best. The first call compiles."""
@@ -117,12 +117,12 @@ def compare_kernels() -> None:
 
     def our_rate(cell: Cell) -> tuple[float, np.ndarray]:
         dynamics = dynamics_of(cell.update, False)
-        engine = Engine("numba", dynamics, len(starts), watching=False)
+        engine = ENGINES["numba"](dynamics, len(starts))
         constants = np.tile(cell.constants, (len(starts), 1))
-        lanes = dynamics.lanes(starts, constants, np.zeros(len(starts)))
+        lanes = engine.begin(starts, constants, np.zeros(len(starts)))
         speed = rate(lambda: engine.advance(lanes.copy(), steps), len(starts))
         engine.advance(lanes, steps)
-        return speed, lanes[:2]
+        return speed, lanes.iterate
 
     steps, ratios = 1000, []
     starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))

@@ -16,8 +16,8 @@ from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
 from gamecli.programs import draws
-from gamecli.programs.nodes import Node, TracingError, symbol
-from gamecli.programs.vectors import Vector, traced, vector
+from gamecli.programs.nodes import FALSE, Node, TracingError, lift, symbol
+from gamecli.programs.vectors import Vector, labelled, traced, vector
 
 STEP = symbol("k")
 STREAM = symbol("stream")
@@ -29,13 +29,12 @@ class Inapplicable(InputError):
     """The rule cannot run on this kind of game."""
 
 
-class Search(NamedTuple):
-    """How a rule that tries paths and rejects some of them steers the record."""
+class Verdicts(NamedTuple):
+    """The conditions on which a step accepts the path so far, rejects it, or ends the run."""
 
-    accept: Node  # the path so far stays
-    reject: Node  # the path since the last acceptance goes
-    stop: Node  # the run is over, and the next iterate is the accepted one
-    proposals: Node  # the memory that counts them
+    accept: Node = FALSE
+    reject: Node = FALSE
+    stop: Node = FALSE
 
 
 @dataclass
@@ -48,7 +47,8 @@ class Ledger:
     first_evaluations: Fraction = Fraction(0)  # made once, before the first step
     draws: Iterator[int] = field(default_factory=itertools.count)
     inner_steps: int = 0
-    search: Search | None = None
+    verdicts: Verdicts = field(default_factory=Verdicts)
+    labels: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,23 @@ class Oracle:
         """Fresh standard normal draws."""
         return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
 
+    def accept(self, when: Node | bool) -> None:
+        """Where the condition holds, the path up to the present iterate stays on the record."""
+        self._decide("accept", when)
+
+    def reject(self, when: Node | bool) -> None:
+        """Where the condition holds, the record goes back to the iterate last accepted."""
+        self._decide("reject", when)
+
+    def stop(self, when: Node | bool) -> None:
+        """Where the condition holds, the run has converged: here, or where a rejection leads."""
+        self._decide("stop", when)
+
+    def label(self, name: str, value: Any) -> Any:
+        """Names an intermediate, so that others can ask for it. Go on with what this returns."""
+        self.ledger.labels[name] = named = labelled(value)
+        return named
+
     def repeat(self, times: int) -> Iterator[None]:
         """Like `range`, but a loop that would make the step too long is refused after one pass."""
         before = self.ledger.evaluations
@@ -142,6 +159,14 @@ class Oracle:
             self.ledger.probes.append(z)
             self.ledger.evaluations += cost
         return self.ledger.gradients[key].copy()
+
+    def _decide(self, verdict: str, when: Any) -> None:
+        if np.ndim(when):
+            raise TracingError(f"game.{verdict} takes one condition, such as norm(xi) < 1e-6")
+        verdicts = self.ledger.verdicts
+        self.ledger.verdicts = verdicts._replace(
+            **{verdict: getattr(verdicts, verdict) | lift(when)}
+        )
 
     def _losses(self) -> Vector:
         if self.model.losses is None:

@@ -12,15 +12,15 @@ import numpy as np
 from gamecli import limits
 from gamecli.algorithms.algorithm import Algorithm
 from gamecli.algorithms.memory import Memory
-from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable, Oracle, Search
+from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable, Oracle, Verdicts
 from gamecli.algorithms.rule import Rule
 from gamecli.errors import InputError
 from gamecli.formulas import parse
 from gamecli.games import Game
 from gamecli.games.constraints import Simplices
 from gamecli.programs.graph import depends_on, substitute
-from gamecli.programs.nodes import Node, TracingError, as_number, symbol
-from gamecli.programs.vectors import Vector, join, vector
+from gamecli.programs.nodes import FALSE, Node, TracingError, as_number, symbol
+from gamecli.programs.vectors import Vector, join, vector, where
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +37,25 @@ class Update:
     probes: list[Vector]  # where it evaluates xi
     evaluations: Fraction
     first_evaluations: Fraction
-    search: Search | None
+    verdicts: Verdicts
+    labels: dict[str, Any]  # the intermediates that the rule named
+
+    @property
+    def rejects(self) -> bool:
+        return self.verdicts.reject is not FALSE
+
+    @property
+    def steers_record(self) -> bool:
+        return self.rejects or self.verdicts.stop is not FALSE
 
     @cached_property
     def is_random(self) -> bool:
-        return depends_on([*self.next_z, *self.next_memory], STREAM)
+        return depends_on([*self.next_z, *self.next_memory, *self.verdicts], STREAM)
 
     @cached_property
     def is_autonomous(self) -> bool:
         """Whether every step is the same map: no schedule, and nothing random."""
-        return not depends_on([*self.next_z, *self.next_memory], STEP)
+        return not depends_on([*self.next_z, *self.next_memory, *self.verdicts], STEP)
 
 
 def trace(game: Game, algorithm: Algorithm) -> Update:
@@ -59,6 +68,8 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
     except Inapplicable as error:
         raise Inapplicable(f"{algorithm.rule.name} {error}") from None
 
+    verdicts = oracle.ledger.verdicts
+    next_z = where(verdicts.stop & ~verdicts.reject, game.z, next_z)
     first: dict[Node, Node] = {}
     for slot in memory.slots.values():
         first.update(zip(join(slot.stored), substitute(join(slot.first), first), strict=True))
@@ -73,7 +84,8 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
         probes=oracle.ledger.probes,
         evaluations=oracle.ledger.evaluations,
         first_evaluations=oracle.ledger.first_evaluations,
-        search=oracle.ledger.search,
+        verdicts=verdicts,
+        labels=oracle.ledger.labels,
     )
 
 
@@ -112,13 +124,14 @@ def _step(
         if isinstance(value, Algorithm):
             value = functools.partial(_step, value, settings, f"{prefix}{name}.")
         keywords[rule.keywords[name].name] = settings.get(prefix + name, value)
+    verdicts = game.ledger.verdicts
     try:
         result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
     except Exception as error:
         if rule.source is None or isinstance(error, InputError):
             raise
         raise InputError(plugin_fault(error, rule.function.__code__.co_filename)) from None
-    if prefix and game.ledger.search:
+    if prefix and game.ledger.verdicts is not verdicts:
         raise InputError(f"{rule.name} stops by itself, so it cannot be inside another rule")
     return game.project(result) if rule.projected else result
 

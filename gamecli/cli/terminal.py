@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
-from gamecli.progress import Advance, Progress, silent
+from gamecli.progress import Monitor, Progress, silent
+
+_SECONDS_A_REDRAW = 0.25
 
 
 def print_json(data: Any) -> None:
@@ -34,25 +36,37 @@ def progress(quiet: bool) -> Progress:
 
 
 @contextmanager
-def _bar(total: int, unit: str) -> Iterator[Advance]:
+def _bar(total: int, unit: str) -> Iterator[Monitor]:
     from tqdm import tqdm
 
-    lock = threading.Lock()
-    columns, rows = (
-        shutil.get_terminal_size()
-    )  # tqdm shows nothing where a terminal reports no size
-    with tqdm(
+    # tqdm shows nothing where a terminal reports no size.
+    columns, rows = shutil.get_terminal_size()
+    bar = tqdm(
         total=total,
         unit=f" {unit}",
-        unit_scale=total > 999,
+        unit_scale=True,
+        bar_format="{l_bar}{bar}| [{elapsed}<{remaining}, {rate_noinv_fmt}{postfix}]",
         ncols=min(columns or 80, 100) - 1,
         nrows=rows or 24,
+        smoothing=0,  # the estimate is from the whole time, since work comes in bursts
         leave=False,
         disable=None,  # unless stderr is a terminal
-    ) as bar:
+    )
+    lock, finished = threading.Lock(), threading.Event()
 
-        def advance(amount: int) -> None:
-            with lock:
-                bar.update(amount)
+    def advance(amount: float) -> None:
+        with lock:
+            bar.n = min(bar.n + amount, total)
 
-        yield advance
+    def redraw() -> None:
+        while not finished.wait(_SECONDS_A_REDRAW):
+            bar.refresh()
+
+    clock = threading.Thread(target=redraw, daemon=True)
+    clock.start()
+    try:
+        yield Monitor(advance, lambda activity: bar.set_postfix_str(activity, refresh=False))
+    finally:
+        finished.set()
+        clock.join()
+        bar.close()

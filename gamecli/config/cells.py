@@ -56,7 +56,7 @@ class Expansion:
                 label=label,
                 algorithm=algorithm,
                 iterations=iterations,
-                patience=0 if update and update.search else patience,
+                patience=0 if update and update.rejects else patience,
                 settings={
                     axis.name: axis.values[i] for axis, i in zip(self.axes, place, strict=True)
                 },

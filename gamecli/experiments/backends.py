@@ -6,13 +6,16 @@ import os
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent import futures
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from gamecli.errors import InputError, MachineError
+from gamecli.progress import Monitor
 
-# A task takes an event that is set when it should give up.
-Task: TypeAlias = Callable[[threading.Event], Any]
-Backend: TypeAlias = Callable[[Iterable[tuple[int, Task]]], Generator[tuple[int, Any], None, None]]
+Task: TypeAlias = Callable[[Monitor], Any]
+Tasks: TypeAlias = Iterable[tuple[int, Task]]
+Finished: TypeAlias = Generator[tuple[int, Any], None, None]
+Backend: TypeAlias = Callable[[Tasks, Monitor], Finished]
 
 _SECONDS_TO_CONNECT = 10
 
@@ -28,14 +31,15 @@ def threads(jobs: int | None) -> Backend:
     """Compiled kernels release the interpreter's lock, and threads share one compilation."""
     count = jobs or cores()
 
-    def backend(tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+    def backend(tasks: Tasks, monitor: Monitor) -> Finished:
         tasks, cancelled = iter(tasks), threading.Event()
+        monitor = replace(monitor, is_cancelled=cancelled.is_set)
         running: dict[futures.Future[Any], int] = {}
         with futures.ThreadPoolExecutor(count) as pool:
             try:
                 while True:
                     for number, task in itertools.islice(tasks, count + 1 - len(running)):
-                        running[pool.submit(task, cancelled)] = number
+                        running[pool.submit(task, monitor)] = number
                     if not running:
                         return
                     # The timeout lets Ctrl-C through on Windows.
@@ -60,7 +64,7 @@ def cluster(address: str) -> Backend:
     for chatty in ("distributed", "tornado"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
 
-    def backend(tasks: Iterable[tuple[int, Task]]) -> Generator[tuple[int, Any], None, None]:
+    def backend(tasks: Tasks, monitor: Monitor) -> Finished:
         try:
             client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except OSError:
@@ -90,4 +94,4 @@ def cluster(address: str) -> Backend:
 
 
 def _on_worker(task: Task) -> Any:
-    return task(threading.Event())
+    return task(Monitor())

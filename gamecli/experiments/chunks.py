@@ -1,6 +1,5 @@
 """A sweep in chunks. The cuts depend on the config alone, so any resumed sweep makes the same."""
 
-import threading
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import Dynamics, Engine, EngineName
+from gamecli.engine import ENGINES, Dynamics, EngineName
 from gamecli.errors import MachineError
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.outcomes.attractors import Attractors
@@ -17,6 +16,7 @@ from gamecli.outcomes.judge import Budget
 from gamecli.outcomes.survey import survey
 from gamecli.programs.draws import streams
 from gamecli.programs.numeric import Floats
+from gamecli.progress import Monitor
 from gamecli.results.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
@@ -57,13 +57,13 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.constants) * len(self.starts)
 
-    def __call__(self, cancelled: threading.Event) -> Fates:
+    def __call__(self, monitor: Monitor) -> Fates:
         if self.version != (VERSION, NUMERICS):
             raise MachineError(f"a worker has gamecli {VERSION}; install {self.version[0]} there")
         cells, numbers = np.divmod(np.arange(len(self)), len(self.starts))
         own_streams = streams(self.seed, self.first_start + numbers)
-        lanes = self.dynamics.lanes(self.starts[numbers], self.constants[cells], own_streams)
-        engine = Engine(self.engine, self.dynamics, len(self), cancelled)
+        engine = ENGINES[self.engine](self.dynamics, len(self), monitor)
+        lanes = engine.begin(self.starts[numbers], self.constants[cells], own_streams)
         return survey(engine, self.budget, lanes, cells)
 
 

@@ -28,20 +28,20 @@ _ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
 def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
     batches = plan(experiment)
     folder.chunks.mkdir(exist_ok=True)
-    with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as advance:
+    with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as monitor:
 
         def missing() -> Iterator[tuple[int, Task]]:
             for batch in batches:
                 for number, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
                     if _is_whole(_chunk_path(folder, number)):
-                        advance(len(chunk))
+                        monitor.advance(len(chunk))
                     else:
                         yield number, chunk
 
-        with closing(backend(missing())) as finished:
+        with closing(backend(missing(), monitor)) as finished:
             for number, fates in finished:
                 save_fates(_chunk_path(folder, number), fates)
-                advance(len(fates.outcome))
+                monitor.advance(len(fates.outcome))
     _merge(experiment, folder, batches)
 
 

@@ -6,14 +6,15 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from gamecli.figures.plane import Plane
+from gamecli.games.curvature import Curvature
 from gamecli.programs.numeric import Floats
 
-CRITICAL_MARKERS = {"minimum": "v", "maximum": "^", "saddle": "D", "neutral": "P"}
+CRITICAL_MARKERS = {"minimum": "v", "maximum": "^", "saddle": "D", "": "P"}
 CRITICAL_NAMES = {
     "minimum": "strict minimum (H > 0)",
     "maximum": "strict maximum (H < 0)",
     "saddle": "strict saddle",
-    "neutral": "other critical point",
+    "": "other critical point",
 }
 _MOST_MARKED = 40
 
@@ -83,11 +84,7 @@ def critical_points(plane: Plane) -> dict[str, Floats]:
     found &= (game.evaluate(game.project(game.z), points) == points).all(axis=1)
     first = np.unique(np.round(points[found] / span * 1e5 + 0.123), axis=0, return_index=True)[1]
     hessians = np.array([[a, b], [c, d]]).transpose(2, 0, 1)[found][first]
-    low, high = np.linalg.eigvalsh(hessians + hessians.swapaxes(1, 2)).T
-    tiny = 1e-9 * abs(hessians).max(axis=(1, 2), initial=0)
-    kinds = np.select(
-        [low > tiny, high < -tiny, low < -tiny], ["minimum", "maximum", "saddle"], "neutral"
-    )
+    kinds = Curvature.of_floats(hessians).kind()
     marked = points[found][first][:, plane.pair]
     if len(marked) > _MOST_MARKED:
         return {}

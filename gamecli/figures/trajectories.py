@@ -69,7 +69,9 @@ def stage(
         for kind, points in backdrop.critical_points(plane).items():
             shape = backdrop.CRITICAL_MARKERS[kind]
             for axes in panels.axes:
-                axes.add_line(marker(shape, "#F0E442", 5, points)).set(gid=kind, zorder=4)
+                axes.add_line(marker(shape, "#F0E442", 5, points)).set(
+                    gid=kind or "neutral", zorder=4
+                )
             legend.append((marker(shape, "#F0E442", 5), backdrop.CRITICAL_NAMES[kind]))
 
     for axes in panels.axes:

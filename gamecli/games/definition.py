@@ -109,6 +109,7 @@ def read_game(entry: Entry) -> Game:
         parameters=parameters,
         z=z,
         parameter_symbols=parameter_symbols,
+        names=names,
         losses=None if form == "field" else formulas,
         field=formulas if form == "field" else None,
         constraint=_constraint(definition, entry, variables, players),

@@ -28,6 +28,7 @@ class Game:
     parameters: Mapping[str, float]
     z: Vector  # a symbol for each variable
     parameter_symbols: Vector  # in the order of `parameters`
+    names: Mapping[str, Node]  # the variables, the parameters and the `let`s
     losses: Vector | None  # None when the game is given as a field
     field: Vector | None
     constraint: Constraint | None

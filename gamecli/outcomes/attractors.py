@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.outcomes.orbits import Orbit
-from gamecli.programs.numeric import Floats
-
-Indices: TypeAlias = NDArray[np.int64]
+from gamecli.programs.numeric import Floats, Indices
 
 # Two orbits are one when each stays this near the other, as a part of their size. An orbit that
 # chatters, or takes coarse steps, may stray further by its roughness.
 SAME_ORBIT, MOST_ROUGHNESS = 0.01, 0.04
+_ORBITS_COMPARED, _POINTS_COMPARED = 4, 32
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,9 @@ class Attractors:
         size, low = (self.high[row] - self.low[row]).max(), self.low[row]
         apart = np.maximum(abs(self.low[others] - low), abs(self.high[others] - self.high[row]))
         apart, tolerance = apart.max(axis=1) / size, self.blur[row] / size
-        for i in np.argsort(apart, kind="stable")[: min(4, np.sum(apart <= tolerance))]:
+        for i in np.argsort(apart, kind="stable")[
+            : min(_ORBITS_COMPARED, np.sum(apart <= tolerance))
+        ]:
             a, b = ((self.curve[j] - low) / size for j in (row, others[i]))
             if max(_furthest(a, b), _furthest(b, a)) <= tolerance:
                 return int(others[i])
@@ -104,7 +105,7 @@ def _same_points(cell: Indices, limits: Floats, blur: Floats) -> Indices:
 
 def _furthest(curve: Floats, other: Floats) -> float:
     """The greatest distance from a sample of one closed curve to the other's line segments."""
-    points, edges = curve[:: len(curve) // 32 + 1], np.roll(other, -1, axis=0) - other
+    points, edges = curve[:: len(curve) // _POINTS_COMPARED + 1], np.roll(other, -1, axis=0) - other
     lengths = (edges**2).sum(axis=1) + 1e-300
     along = points @ edges.T - (other * edges).sum(axis=1)
     squares = (points**2).sum(axis=1)[:, None] - 2 * points @ other.T + (other**2).sum(axis=1)

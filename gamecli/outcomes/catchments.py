@@ -4,16 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamecli.engine import Engine
+from gamecli.engine import Engine, State
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.windows import Mask
-from gamecli.programs.numeric import Floats
+from gamecli.programs.numeric import Floats, Mask
 
 # Radii, for each row of the state: a part of the orbit's range, or of the way travelled to a point.
 ORBIT_RADIUS = 0.01
 POINT_RADIUS = 0.001
+_LEAST_RANGE = 1e-3  # of the way travelled, for a row that the orbit leaves nearly still
+_CLEAR_OF_MIDDLE = 0.1  # of the way to the middle of a thin orbit, where something else may attract
+_SMALLEST_RADIUS = 1e-290
 _SAMPLES = 1024
-_PROBES = 32
+_PROBES, _PROBE_DISTANCES = 32, (4, -4, 1, -0.25)  # random directions; and in radii
+_BACK_AT_POINT = 1e-3  # of the radius
+# A chattering orbit is not in its catchment at every step.
+_LOOKS, _STEPS_BETWEEN_LOOKS = 8, 37
 _MOST_SQUARES = 512
 
 
@@ -60,33 +65,31 @@ class Catchment:
 
 
 def catchment_of(
-    engine: Engine, attractor: Attractors, lane: Floats, travel: Floats, steps: int
+    engine: Engine, attractor: Attractors, lane: State, travel: Floats, steps: int
 ) -> Catchment | None:
     """The catchment of the attractor that a lane ended on, if probes all round it come back."""
-    rows, is_cycle = engine.dynamics.state, attractor.is_cycle[0]
-    if is_cycle:
+    if is_cycle := attractor.is_cycle[0]:
         every = int(attractor.period[0] // _SAMPLES) + 1
-        states = engine.record(lane.copy(), _SAMPLES, every)[:, rows, 0].T
-        ranges = np.maximum(np.ptp(states, axis=1, keepdims=True), 1e-3 * travel) + 1e-300
-        # Stay well clear of the middle of a thin orbit, where something else may attract.
+        states = engine.record(lane.copy(), _SAMPLES, every).phase[..., 0]
+        ranges = np.maximum(np.ptp(states, axis=1, keepdims=True), _LEAST_RANGE * travel) + 1e-300
         hole = np.linalg.norm((states - states.mean(axis=1, keepdims=True)) / ranges, axis=0).min()
-        units = ranges * min(ORBIT_RADIUS, hole / 10)
+        units = ranges * min(ORBIT_RADIUS, _CLEAR_OF_MIDDLE * hole)
     else:
-        states, units = lane[rows], POINT_RADIUS * travel
-    if not (units > 1e-290).all():
+        states, units = lane.phase, POINT_RADIUS * travel
+    if not (units > _SMALLEST_RADIUS).all():
         return None
     catchment = Catchment.around(states, units)
 
     rng = np.random.default_rng(0)
     directions = np.hstack([np.eye(len(states)), rng.standard_normal((len(states), _PROBES))])
     directions /= np.linalg.norm(directions, axis=0)
-    offsets = np.hstack([distance * directions for distance in (4, -4, 1, -0.25)])
-    probes = np.repeat(lane, offsets.shape[1], axis=1)
-    probes[rows] = states[:, rng.integers(states.shape[1], size=offsets.shape[1])] + units * offsets
+    offsets = np.hstack([distance * directions for distance in _PROBE_DISTANCES])
+    probes = lane.take(np.zeros(offsets.shape[1], np.int64))
+    probes.phase[:] = states[:, rng.integers(states.shape[1], size=len(probes))] + units * offsets
     engine.advance(probes, steps)
-    returned = np.zeros(offsets.shape[1], bool)
-    for _ in range(8):  # a chattering orbit is not in its catchment at every step
-        returned |= catchment.contains(probes[rows], 1 if is_cycle else 1e-3)
-        engine.advance(probes, 37)
-    unbroken = probes[engine.dynamics.k] == lane[engine.dynamics.k] + steps + 8 * 37
+    returned = np.zeros(len(probes), bool)
+    for _ in range(_LOOKS):
+        returned |= catchment.contains(probes.phase, 1 if is_cycle else _BACK_AT_POINT)
+        engine.advance(probes, _STEPS_BETWEEN_LOOKS)
+    unbroken = probes.k == lane.k + steps + _LOOKS * _STEPS_BETWEEN_LOOKS
     return catchment if (returned & unbroken).all() else None

@@ -3,8 +3,12 @@
 import numpy as np
 
 from gamecli.games import Game
-from gamecli.outcomes.windows import Mask
-from gamecli.programs.numeric import Floats
+from gamecli.games.curvature import Curvature
+from gamecli.programs.numeric import Floats, Mask
+
+# A trial move is this part of the point's size, and at least this many times its blur.
+_REACH, _REACH_IN_BLURS = 1e-3, 100
+_SLACK_IN_BLURS = 10
 
 
 def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
@@ -12,7 +16,7 @@ def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
     with np.errstate(all="ignore"):
         hessians = np.nan_to_num(game.evaluate(game.hessian.ravel(), points))
         hessians = hessians.reshape(len(points), game.size, game.size)
-        reach = np.maximum(1e-3 * (1 + abs(points).max(axis=1)), 100 * blur)[:, None]
+        reach = np.maximum(_REACH * (1 + abs(points).max(axis=1)), _REACH_IN_BLURS * blur)[:, None]
         nash = _no_player_gains(game, points, hessians, reach, blur)
         return nash | _is_minimax(game, points, hessians, reach) if game.is_minmax else nash
 
@@ -26,7 +30,7 @@ def _no_player_gains(
 ) -> Mask:
     """After a small move along any axis or principal direction, the mover wants to move back."""
     holds = np.ones(len(points), bool)
-    slack = 10 * blur * abs(hessians).max(axis=(1, 2)) * reach[:, 0]
+    slack = _SLACK_IN_BLURS * blur * abs(hessians).max(axis=(1, 2)) * reach[:, 0]
     for player in game.players:
         own = hessians[:, player, player]
         principal = np.linalg.eigh(own + own.swapaxes(1, 2))[1].transpose(2, 0, 1)
@@ -42,11 +46,7 @@ def _no_player_gains(
 
 def _is_minimax(game: Game, points: Floats, hessians: Floats, reach: Floats) -> Mask:
     """Away from the constraints: f_yy < 0, and the Schur complement of f_yy is positive."""
-    x, y = game.players
+    x, y = (range(game.size)[player] for player in game.players)
     nearby = points + reach * np.vstack([np.eye(game.size), -np.eye(game.size)])[:, None]
     interior = (_project(game, nearby) == nearby).all(axis=(0, 2))
-    tiny = 1e-6 * abs(hessians).max(axis=(1, 2))
-    response = np.linalg.pinv(hessians[:, y, y]) @ hessians[:, y, x]
-    schur = hessians[:, x, x] - hessians[:, x, y] @ response
-    least = [np.linalg.eigvalsh(block).min(axis=1) for block in (hessians[:, y, y], schur)]
-    return np.asarray(interior & (least[0] > tiny) & (least[1] > tiny))
+    return np.asarray(interior & (Curvature.of_floats(hessians).minimax(x, y) > 0))

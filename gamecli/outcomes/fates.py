@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.outcomes.attractors import Attractors, Indices
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.labels import Detail, Outcome
+from gamecli.programs.numeric import Indices
 
 PER_LANE = ("outcome", "detail", "step", "attractor")
 # NumPy widens what it counts or indexes by to 64 bits, so long arrays go a block at a time.

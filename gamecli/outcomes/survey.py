@@ -5,16 +5,15 @@ attractor, and whatever is left is judged in full too. The pilots are chosen by 
 chunk, so no label depends on the engine, the number of jobs or the order of the chunks.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from gamecli.engine import Engine
-from gamecli.outcomes.attractors import Attractors, Indices
+from gamecli.engine import Engine, State
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.fates import Fates
-from gamecli.outcomes.judge import Budget, Judge, record_halts
-from gamecli.programs.numeric import Floats
+from gamecli.outcomes.halts import record_halts
+from gamecli.outcomes.judge import Budget, Judge
+from gamecli.programs.numeric import Indices
 
 _PILOTS, _PASSES = 4, 4
 # Catchments repay their cost from this many lanes in a cell. Points are cheap to judge in full.
@@ -23,15 +22,19 @@ _FIRST_LOOK = 16
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def survey(engine: Engine, budget: Budget, lanes: Floats, cells: Indices) -> Fates:
+def survey(engine: Engine, budget: Budget, lanes: State, cells: Indices) -> Fates:
     """The grouped fates of lanes at step 0, whose cells are in order."""
     dynamics = engine.dynamics
     fates, waiting = Fates.undecided(len(cells), dynamics.size), np.ones(len(cells), bool)
-    if dynamics.is_autonomous and not dynamics.is_averaged and budget.total > _FIRST_LOOK:
+    if (
+        dynamics.is_autonomous
+        and not (dynamics.is_averaged or dynamics.steers_record)
+        and budget.total > _FIRST_LOOK
+    ):
         with np.errstate(all="ignore"):
             _Shortcut(engine, budget, lanes, cells, fates, waiting).run()
     if len(rest := np.flatnonzero(waiting)):
-        fates.place(rest, Judge(engine, budget, lanes.take(rest, axis=1), cells[rest]).run())
+        fates.place(rest, Judge(engine, budget, lanes.take(rest), cells[rest]).run())
     return fates.group()
 
 
@@ -40,7 +43,7 @@ class _Shortcut:
         self,
         engine: Engine,
         budget: Budget,
-        lanes: Floats,
+        lanes: State,
         cells: Indices,
         fates: Fates,
         waiting: np.ndarray[tuple[int], np.dtype[np.bool_]],
@@ -59,9 +62,7 @@ class _Shortcut:
                 return
             places = (np.arange(_PILOTS) + 1 + attempt * _PILOTS) * _GOLDEN % 1
             pilots = np.concatenate([ids[(places * len(ids)).astype(int)] for ids in crowds])
-            judge = Judge(
-                self.engine, self.budget, self.lanes.take(pilots, axis=1), self.cells[pilots]
-            )
+            judge = Judge(self.engine, self.budget, self.lanes.take(pilots), self.cells[pilots])
             found = judge.run().group()
             crowds = [
                 ids
@@ -79,11 +80,9 @@ class _Shortcut:
                 found.attractors[row[None]],
                 pilots[found.attractor[pilots] == row],
             )
-            nearest = arrivals[
-                [judge.travel[self.engine.dynamics.z, arrivals].max(axis=0).argmin()]
-            ]
+            nearest = arrivals[[judge.travel.iterate[:, arrivals].max(axis=0).argmin()]]
             steps = int(found.step[arrivals].max())
-            lane, travel = judge.final[:, nearest], judge.travel[:, nearest]
+            lane, travel = judge.final.take(nearest), judge.travel.phase[:, nearest]
             if catchment := catchment_of(self.engine, attractor, lane, travel, steps):
                 nets.append((catchment, attractor))
                 horizon = max(horizon, steps)
@@ -91,25 +90,24 @@ class _Shortcut:
 
     def _follow(self, ids: Indices, nets: list[tuple[Catchment, Attractors]], horizon: int) -> bool:
         """Advances the lanes, dropping each when it halts or is caught. False if none was."""
-        engine, followed = replace(self.engine, watching=False), ids
-        dynamics = engine.dynamics
-        lanes, step = self.lanes.take(ids, axis=1), 0
+        engine, followed = self.engine, ids
+        lanes, step = self.lanes.take(ids), 0
         caught_by = np.full(len(self.cells), -1)
         while step < horizon and len(ids):
             stride = min(max(_FIRST_LOOK, step // 8), horizon - step)
             engine.advance(lanes, stride)
             step += stride
-            done = lanes[dynamics.k] < step
+            done = lanes.k < step
             if len(halted := ids[done]):
-                start = self.lanes[dynamics.z].take(halted, axis=1)
-                record_halts(self.engine, self.fates, halted, lanes.compress(done, axis=1), start)
+                start = self.lanes.iterate.take(halted, axis=1)
+                record_halts(self.engine, self.fates, halted, lanes.take(done), start)
             for number, (catchment, _) in enumerate(nets):
-                inside = catchment.contains(lanes[dynamics.state]) & ~done
+                inside = catchment.contains(lanes.phase) & ~done
                 caught_by[ids[inside]], self.fates.step[ids[inside]] = number, step
                 done |= inside
             if done.any():
                 self.waiting[ids[done]] = False
-                lanes, ids = lanes.compress(~done, axis=1), ids[~done]
+                lanes, ids = lanes.take(~done), ids[~done]
         if len(caught := followed[caught_by[followed] >= 0]):
             self.fates.settle(caught, Attractors.joined([a for _, a in nets]), caught_by[caught])
         return len(caught) > 0

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from gamecli.documents import Entry
 from gamecli.experiments.run import cell_task
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.nodes import Node, lift
+from gamecli.progress import UNWATCHED
 from gamecli.results import wording
 
 # A random result is judged as a distribution over this many streams, never by one of them.
@@ -41,7 +41,7 @@ def _measure(request: str) -> Measurements:
         starts = experiment.resolved["start"] * STREAMS
         experiment = load(name, "run", {"algorithm": own, "start": starts})
     engine: Any = "numba" if is_random else "numpy"
-    runs, arrays = cell_task(experiment, cell, engine, lambda steps: None)(threading.Event())
+    runs, arrays = cell_task(experiment, cell, engine)(UNWATCHED)
 
     starts, finals = (np.array([run[key] for run in runs]) for key in ("start", "final"))
     ends = np.array([run["limit"] or run["final"] for run in runs])

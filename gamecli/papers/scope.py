@@ -15,17 +15,17 @@ from gamecli.formulas import parse
 from gamecli.games import Game, catalogue_game
 from gamecli.papers.measurements import Measurements, measure
 from gamecli.programs.derivatives import jacobian
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import FALSE, TRUE, Node, symbol
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import FALSE, TRUE, Node, lift, symbol
 from gamecli.programs.vectors import vector
 
 SCOPE_KEYS = ("game", "algorithm", "branch", "runs", "let", "symbols", "on", "at")
+_FREE_SETTINGS = ("alpha", "gamma")  # the others keep their defaults
 
 
 @functools.cache
-def cell_of(game: str, algorithm: str, fixed_lambda: bool = False) -> Cell:
-    entry = {"name": algorithm, "lambda": 1} if fixed_lambda else algorithm
-    return load({"game": game, "algorithm": entry}, "verify").cells[0]
+def cell_of(game: str, algorithm: str) -> Cell:
+    return load({"game": game, "algorithm": algorithm}, "verify").cells[0]
 
 
 @dataclass(frozen=True)
@@ -75,39 +75,32 @@ class Scope(Mapping[str, Node]):
         if "algorithm" in self.settings:
             names |= self._of_algorithm(names)
         if "branch" in self.settings:
-            condition = next(node for node in walk(self.game.formulas) if node.op == "where").args[
-                0
-            ]
-            taken = {condition: TRUE if self.settings["branch"].read(bool) else FALSE}
+            taken = {
+                self.game.names[name]: TRUE if way.read(bool) else FALSE
+                for name, way in self.settings["branch"].mapping().items()
+            }
             names = dict(zip(names, substitute(names.values(), taken), strict=True))
         return names | (self.measurements.numbers if self.measurements else {})
 
     def _of_game(self) -> dict[str, Node]:
         game = self.game
-        names = dict(
-            zip(
-                [*game.variables, *game.parameters], [*game.z, *game.parameter_symbols], strict=True
-            )
-        )
+        names = {name: game.names[name] for name in (*game.variables, *game.parameters)}
         for i in (0, 1):
             names |= {f"L{i + 1}": game.formulas[i], f"xi{i + 1}": game.xi[i]}
             names |= {f"H{i + 1}{j + 1}": game.hessian[i, j] for j in (0, 1)}
         return names
 
     def _of_algorithm(self, names: Mapping[str, Node]) -> dict[str, Node]:
-        """`sga lambda` leaves SGA's lambda free, and `sos p` does so for SOS's p."""
-        name, _, free = self.text("algorithm").partition(" ")
-        update = cell_of(self.text("game"), name, free == "lambda").update
+        """Words after the rule's name, as in `sos p`, are intermediates to be left free."""
+        name, *free = self.text("algorithm").split()
+        cell = cell_of(self.text("game"), name)
+        update = cell.update
         assert update
         places = {
-            s: names[key]
-            for key, s in update.settings.items()
-            if key in ("alpha", "gamma", "lambda")
+            update.settings[key]: names[key] if key in _FREE_SETTINGS else lift(default)
+            for key, default in cell.algorithm.numbers.items()
         }
-        if "ratio" in update.settings:
-            places[update.settings["ratio"]] = parse("1", {})
-        if free == "p":  # p is the last branch that the update takes
-            places[[node for node in walk(update.next_z) if node.op == "where"][-1]] = names["p"]
+        places |= {update.labels[label]: names[label] for label in free}
         F = vector(substitute(update.next_z, places))
         found = {f"m{i + 1}": m for i, m in enumerate(update.memory)}
         for i, G in enumerate((update.game.z - F) / names["alpha"]):

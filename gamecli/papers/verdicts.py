@@ -72,10 +72,10 @@ def select(patterns: Sequence[str]) -> list[Claim]:
 
 def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[dict[str, Any]]:
     found = []
-    with progress(len(claims), "claims") as advance:
+    with progress(len(claims), "claims") as monitor:
         for claim in claims:
             found.append(verdict_on(claim))
-            advance(1)
+            monitor.advance(1)
     return found
 
 

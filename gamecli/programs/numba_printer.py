@@ -15,9 +15,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from gamecli.errors import MachineError
 from gamecli.programs.llvm_vectors import Vectors
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
+from gamecli.progress import Monitor
 
 Kernel = Callable[[Floats, int, Floats], None]
 
@@ -26,13 +28,18 @@ _MOST_VECTORS, _BLOCK_BYTES = 16, 16384  # a block stays in the first-level cach
 _compiling = threading.Lock()
 
 
-def kernel(program: Program, changing: int, recorded: int, width: int) -> Kernel:
+def kernel(program: Program, changing: int, recorded: int, width: int, monitor: Monitor) -> Kernel:
     """`kernel(lanes, every, record)`, which does what `Engine.record` describes.
 
     The number of lanes must be a multiple of `width`.
     """
+    if numba.config.DISABLE_JIT:
+        raise MachineError("NUMBA_DISABLE_JIT forbids compiling; unset it, or use --engine numpy")
     with _compiling:
-        return _compile(program, changing, recorded, width)
+        monitor.announce("compiling")
+        compiled = _compile(program, changing, recorded, width)
+        monitor.announce("")
+        return compiled
 
 
 @functools.lru_cache(maxsize=256)

@@ -51,6 +51,10 @@ class Program:
             if args
         )
 
+    @cached_property
+    def operations(self) -> frozenset[str]:
+        return frozenset(op for op, _, _ in self.instructions)
+
     def values(self, inputs: Iterable[Any]) -> list[Any]:
         """Every instruction's value. It is slow, and meant for diagnosis."""
         values = list(inputs)

@@ -44,6 +44,7 @@ def _entrywise(function: Callable[..., Node], arity: int) -> Callable[..., Any]:
 
 # Numbers, nodes, or lists or arrays of either, as a node or a Vector.
 traced = _entrywise(lambda x: x, 1)
+labelled = _entrywise(lambda x: nodes.make("label", nodes.as_number(x)), 1)
 where = _entrywise(nodes.where, 3)
 minimum = _entrywise(nodes.minimum, 2)
 maximum = _entrywise(nodes.maximum, 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamecli.config import Cell, Experiment
 from gamecli.config.starts import per_variable
-from gamecli.engine import Engine, dynamics_of
+from gamecli.engine import ENGINES, dynamics_of
 from gamecli.games import Game
 from gamecli.outcomes.judge import Budget, Judge
 from gamecli.programs.numeric import Floats
@@ -28,8 +28,8 @@ def analyse(
     experiment: Experiment, seconds: float, progress: Progress = silent
 ) -> list[dict[str, Any]]:
     """One entry for each game. Each search, and each algorithm's stability, may take `seconds`."""
-    with progress(len(experiment.games) + len(experiment.cells), "proofs") as advance:
-        return [_analyse(experiment, game, seconds, advance) for game in experiment.games]
+    with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
+        return [_analyse(experiment, game, seconds, monitor.advance) for game in experiment.games]
 
 
 def _analyse(
@@ -91,12 +91,12 @@ def _trap_round_a_cycle(
     middle, width = region.mean(axis=1), np.ptp(region, axis=1)
     central = critical[np.argsort(np.linalg.norm(critical - middle, axis=1))[:_STARTS_OF_EACH_KIND]]
     spread = middle + width * np.outer([0.05, -0.12, 0.3], [1, 0.6])
-    dynamics = dynamics_of(cell.update, False)
+    engine = ENGINES["numpy"](dynamics_of(cell.update, False), 1)
     budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True)
     tried: list[Floats] = []
     for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
-        lanes = dynamics.lanes(start[None], np.array([cell.constants]), np.zeros(1))
-        judge = Judge(Engine("numpy", dynamics, 1), budget, lanes, np.zeros(1, np.int64))
+        state = engine.begin(start[None], np.array([cell.constants]), np.zeros(1))
+        judge = Judge(engine, budget, state, np.zeros(1, np.int64))
         found = judge.run().attractors
         if not found.is_cycle.any():
             continue

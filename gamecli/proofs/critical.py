@@ -13,6 +13,7 @@ from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import Ball as Disc
 from gamecli.games.constraints import Box, Simplices
+from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, Node, constant, lift, split
@@ -54,10 +55,6 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     if any(low > high for low, high in overlap):
         return Zeros()
     return find_zeros(residual, list(game.z), overlap, seconds)
-
-
-def all_of(verdicts: Sequence[bool | None]) -> bool | None:
-    return False if False in verdicts else None if None in verdicts else True
 
 
 @dataclass(frozen=True)
@@ -123,40 +120,38 @@ class CriticalPoint:
         values = np.sort_complex(np.linalg.eigvals(np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)))
         return [[value.real + 0.0, value.imag + 0.0] for value in values.tolist()]
 
-    def kind(self) -> str | None:
-        """A minimum has H > 0, a maximum H < 0, and a saddle some u^T H u < 0."""
-        if self.hessian is None or self.held != {}:
+    @cached_property
+    def curvature(self) -> Curvature | None:
+        """None on a kink, and where the constraints are active in an unknown way."""
+        if self.hessian is None or self.held is None:
             return None
-        if is_positive(-self.hessian):
-            return "maximum"
-        return {True: "minimum", False: "saddle", None: None}[is_positive(self.hessian)]
+        return matrices.curvature(self.hessian)
+
+    def kind(self) -> str | None:
+        return str(self.curvature.kind()) or None if self.curvature and not self.held else None
 
     def saddle_senses(self) -> dict[str, bool | None]:
         """Whether S, H and H_d each have an eigenvalue with a negative real part."""
-        if (H := self.hessian) is None or self.held != {}:
+        if (H := self.hessian) is None or not self.curvature or self.held:
             return dict.fromkeys(("S", "H", "H_d"))
-        own = all_of([is_positive(matrices.block(H, rows, rows)) for rows in self._free()])
+        own = _truth(min(self.curvature.own(rows) for rows in self._free()))
         senses = {"S": is_positive(H), "H": matrices.attracts([-H], discrete=False), "H_d": own}
         return {
             name: None if positive is None else not positive for name, positive in senses.items()
         }
 
     def is_nash(self) -> bool | None:
-        if self.hessian is None or self.held is None or self.game.losses is None:
+        if not self.curvature or self.game.losses is None:
             return None
-        return all_of([self._is_strict_for(rows) for rows in self._free()])
+        if any(map(self._is_flat_for, self._free())):
+            return False
+        return _truth(min(self.curvature.own(rows) for rows in self._free()))
 
     def is_minimax(self) -> bool | None:
-        if (H := self.hessian) is None or self.held is None or not self.game.is_minmax:
+        if not self.curvature or not self.game.is_minmax:
             return None
         x, y = self._free()
-        if not (follower := self._is_strict_for(y)) or not x:
-            return follower
-        schur = matrices.block(H, x, x)
-        if y:
-            response = matrices.block(H, y, y).solve(matrices.block(H, y, x), nonstop=True)
-            schur -= matrices.block(H, x, y) * response
-        return is_positive(schur)
+        return False if self._is_flat_for(y) else _truth(self.curvature.minimax(x, y))
 
     def _free(self) -> list[list[int]]:
         indices = range(self.game.size)
@@ -165,17 +160,17 @@ class CriticalPoint:
             for player in self.game.players
         ]
 
-    def _is_strict_for(self, rows: list[int]) -> bool | None:
-        """Whether a player with these free variables is at a strict local minimum of its loss."""
-        if not rows:
-            return True
-        verdict = is_positive(matrices.block(self.hessian, rows, rows))
-        if verdict is None and self.root.exact:
-            for i in rows:  # a loss that is flat along a line has no strict minimum on it
-                others = {z: value for z, value in self.facts.items() if z is not self.game.z[i]}
-                if knowing([unguarded(exact_xi(self.game)[i])], others)[0] is ZERO:
-                    return False
-        return verdict
+    def _is_flat_for(self, rows: list[int]) -> bool:
+        """Whether a loss is constant along one of these variables, so no minimum is strict."""
+        for i in rows if self.root.exact else ():
+            others = {z: value for z, value in self.facts.items() if z is not self.game.z[i]}
+            if knowing([unguarded(exact_xi(self.game)[i])], others)[0] is ZERO:
+                return True
+        return False
+
+
+def _truth(verdict: Verdicts) -> bool | None:
+    return bool(verdict > 0) if verdict else None
 
 
 def _decimal(number: float) -> Any:

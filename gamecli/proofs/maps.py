@@ -19,8 +19,8 @@ class Map:
 
 
 def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
-    """The graph that `run` executes. None if the step changes with time or is random."""
-    if not update.is_autonomous:
+    """The graph that `run` executes. None if the step changes with time, is random or may stop."""
+    if not update.is_autonomous or update.steers_record:
         return None
     values = update.game.exact_parameters()
     values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}

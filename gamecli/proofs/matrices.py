@@ -1,11 +1,12 @@
 """Signs of quadratic forms and of spectra, for matrices of balls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from flint import arb, arb_mat
 
+from gamecli.games.curvature import Curvature
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.balls import Ball
 
@@ -18,11 +19,6 @@ _LARGEST = 50
 def square(entries: Sequence[Ball]) -> Matrix:
     size = round(len(entries) ** 0.5)
     return arb_mat(size, size, list(entries))
-
-
-def block(matrix: Matrix, rows: Iterable[int], columns: Iterable[int]) -> Matrix:
-    columns = list(columns)
-    return arb_mat([[matrix[i, j] for j in columns] for i in rows])
 
 
 def identity(size: int) -> Matrix:
@@ -51,6 +47,16 @@ def is_positive(matrix: Matrix) -> bool | None:
         return None
     u = arb_mat(np.linalg.eigh(values)[1][:, :1].tolist())
     return False if (u.transpose() * rest * u)[0, 0] < 0 else None
+
+
+def curvature(H: Matrix) -> Curvature:
+    def solve(a: Any, b: Any) -> Any:
+        return np.array(arb_mat(a.tolist()).solve(arb_mat(b.tolist()), nonstop=True).tolist())
+
+    def positive(matrix: Any) -> int:
+        return {True: 1, None: 0, False: -1}[is_positive(arb_mat(matrix.tolist()))]
+
+    return Curvature(np.array(H.tolist()), positive, solve)
 
 
 def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:

@@ -44,6 +44,7 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
     """The outputs where each key has the given value, also where it appears only by simplifying."""
 
     def rule(node: Node) -> Node:
+        node = _meaning(node)
         factor, core = split(node) if node.op == "mul" else (1, node)
         if core in facts:
             return facts[core] if factor == 1 else multiply(constant(factor), facts[core])

@@ -15,7 +15,7 @@ def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) 
     adjustment = (H - H.T).T @ xi / 2  # A^T xi
     if lambda_ is None:
         lambda_ = sign(xi @ descent) * sign(adjustment @ descent)
-    return z - alpha * (xi + lambda_ * adjustment)
+    return z - alpha * (xi + game.label("lambda", lambda_) * adjustment)
 
 
 @rule

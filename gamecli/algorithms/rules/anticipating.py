@@ -48,7 +48,7 @@ def sos(
     alignment = -(shaping @ ahead)
     p1 = where(alignment >= 0, 1, minimum(1, -a * (ahead @ ahead) / alignment))
     p2 = where(xi @ xi < b**2, xi @ xi, 1)
-    return z - alpha * (ahead - minimum(p1, p2) * shaping)
+    return z - alpha * (ahead - game.label("p", minimum(p1, p2)) * shaping)
 
 
 @rule

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gamecli.algorithms.memory import Memory
-from gamecli.algorithms.oracle import Oracle, Search
+from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Inner, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Natural, NonNegative, Positive
@@ -61,7 +61,9 @@ def keswani(
     accept = at_top & ((proposals == 0) | (best_value - value > margin) | lucky)
     reject = at_top & ~accept
     stop = reject & (rejections >= max_rejections)
-    game.ledger.search = Search(accept, reject, stop, proposals)
+    game.accept(accept)
+    game.reject(reject)
+    game.stop(stop)
 
     best = memory.keep("best", where(accept, z, best))
     memory.keep("value", where(accept, value, best_value))

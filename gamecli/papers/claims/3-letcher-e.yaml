@@ -1,7 +1,7 @@
 # Appendix E: the market M_sigma. Unless a claim says otherwise, formulas are those inside the disc.
 symbols: [alpha, t, u, v]
 game: market_sigma
-branch: false
+branch: {outside: false}
 let:
   s: sigma
   b: 0.08
@@ -9,10 +9,10 @@ let:
   C: (y - x)*(1 - 2*y*(y + x)/s^2)
   K: s^2/32 + 4*b^2 - (1/2 - s*b)^3/(1 + s^2/4)
   dK: {of: K, by: sigma}
-  outer_L1: {of: L1, branch: true}
-  outer_L2: {of: L2, branch: true}
-  outer_xi1: {of: xi1, branch: true}
-  outer_xi2: {of: xi2, branch: true}
+  outer_L1: {of: L1, branch: {outside: true}}
+  outer_L2: {of: L2, branch: {outside: true}}
+  outer_xi1: {of: xi1, branch: {outside: true}}
+  outer_xi2: {of: xi2, branch: {outside: true}}
   limit_L1: {of: outer_L1, at: {sigma: 0}}
   limit_L2: {of: outer_L2, at: {sigma: 0}}
   market_L1: {of: L1, game: market, branch: null}
@@ -221,7 +221,7 @@ claims:
     counterexample: {game: market, algorithm: agd, trap: {inner: 0.01, outer: 1.875}}
     correction:
       - algorithm: gd
-        let: {outer_F1: {of: F1, branch: true}, outer_F2: {of: F2, branch: true}}
+        let: {outer_F1: {of: F1, branch: {outside: true}}, outer_F2: {of: F2, branch: {outside: true}}}
         that: [outer_F1 == market_F1, outer_F2 == market_F2]
   e-measure:
     printed: The starts that reach the minimum have arbitrarily small probability.

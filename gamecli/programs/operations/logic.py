@@ -83,6 +83,12 @@ OPERATIONS = (
         on_vectors=lambda v, condition, a, b: v.builder.select(condition, a, b),
     ),
     Operation(
+        "label",  # its argument, as a node that no simplification merges into another
+        slopes=(lambda f, x: nodes.ONE,),
+        computed_as=lambda f, x: x,
+        means=lambda f, x: x,
+    ),
+    Operation(
         "require",  # the node's value is the fault where the condition fails
         build=lambda f, x, condition: nodes.require(x, condition, f.value),
         slopes=(lambda f, x, condition: nodes.ONE,),

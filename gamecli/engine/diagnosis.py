@@ -1,0 +1,82 @@
+"""Looking inside one step: which operation broke it, and what rounding did to it."""
+
+import typing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamecli.engine.dynamics import Dynamics
+from gamecli.engine.state import State
+from gamecli.programs.numeric import Floats, Indices, Mask
+from gamecli.programs.operations import OPERATIONS, Fault
+from gamecli.programs.program import Program
+
+# A blame is a place in this list.
+FAULTS: list[Fault | None] = [None, *typing.get_args(Fault)]
+
+
+class Halts(NamedTuple):
+    blame: Indices
+    # The largest coordinate of the iterate or a probed point: RK4's can overflow within one step.
+    reach: Floats
+
+
+def explain_halts(dynamics: Dynamics, state: State) -> Halts:
+    layout, step = dynamics.layout, dynamics.step
+    blame, reach = np.zeros(len(state), np.int64), abs(state.iterate).max(axis=0)
+    for some in step.in_portions(len(state)):
+        values, blames = _trace_step(dynamics, state.like(state.rows[:, some]))
+        blame[some] = _first_blame([blames[i] for i in step.outputs[1 : 1 + layout.memory.stop]])
+        for probe in (values[i] for i in step.outputs[1 + layout.changing :]):
+            reach[some] = np.maximum(reach[some], np.where(np.isfinite(probe), abs(probe), 0))
+    return Halts(blame, reach)
+
+
+def _trace_step(dynamics: Dynamics, state: State) -> tuple[list[Any], list[Any]]:
+    """A rule's first memory may be at fault before any step is taken."""
+    blames = _trace_blame(dynamics.begin, np.vstack([state.iterate, state.settings]), [])[1]
+    rows = zip(dynamics.begin.outputs, state.rows, strict=False)
+    return _trace_blame(dynamics.step, state.rows, [blames[i] * ~np.isfinite(r) for i, r in rows])
+
+
+def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Every instruction's value, and where that is not finite, the first fault behind it."""
+    values, blames = program.values(lanes), blames + [0] * (len(lanes) - len(blames))
+    for (op, positions, payload), value in zip(
+        program.instructions[len(lanes) :], values[len(lanes) :], strict=True
+    ):
+        args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
+        if op == "where":
+            inherited = [np.where(args[0], inherited[1], inherited[2])]
+        if op == "require":  # outside a domain, it is no matter what became of the guarded value
+            inherited = [np.where(args[1] | (payload != "domain"), inherited[0], 0)]
+        finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
+        own = _own_blame(op, payload, args, value)
+        blames.append(np.where(finite, 0, _first_blame([*inherited, own])))
+    return values, blames
+
+
+def _own_blame(op: str, payload: Any, args: list[Any], value: Any) -> Any:
+    fault = "overflow" if op == "constant" else payload if op == "require" else OPERATIONS[op].fault
+    if not callable(fault):
+        return FAULTS.index(fault)
+    cases = fault(value, *args)
+    return np.select([*cases.values()], [*map(FAULTS.index, cases)], FAULTS.index("overflow"))
+
+
+def _first_blame(blames: list[Any]) -> Any:
+    first = blames[-1]
+    for blame in blames[-2::-1]:
+        first = np.where(blame, blame, first)
+    return first
+
+
+def saturates(program: Program, inputs: Floats) -> Mask:
+    """Whether a function has rounded to its asymptote."""
+    found = np.zeros(inputs.shape[1], bool)
+    for some in program.in_portions(len(found)):
+        values = program.values(inputs[:, some])
+        for (op, positions, _), value in zip(program.instructions, values, strict=True):
+            if positions and OPERATIONS[op].asymptotes:
+                found[some] |= np.isin(value, OPERATIONS[op].asymptotes)
+    return found

@@ -1,0 +1,92 @@
+"""All that the rest of gamecli asks of an engine. An engine itself supplies only the steps."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamecli.engine import diagnosis
+from gamecli.engine.dynamics import Dynamics
+from gamecli.engine.state import State
+from gamecli.programs.numeric import Floats, Mask
+from gamecli.programs.numpy_printer import evaluate
+from gamecli.progress import UNWATCHED, Advance, Monitor, unheard
+
+_SECONDS_A_BURST = 0.1  # so that Ctrl-C is heard
+
+
+@dataclass(frozen=True)
+class Engine(ABC):
+    dynamics: Dynamics
+    lanes_expected: int  # so that one compiled kernel serves the whole job
+    monitor: Monitor = UNWATCHED
+
+    @abstractmethod
+    def seconds_per_step(self, lanes: int) -> float:
+        """A rough model, from timings on one machine. It affects speed, never a result."""
+
+    @abstractmethod
+    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
+        """Advances in place, and returns a record of shape (samples, rows, lanes)."""
+
+    def begin(self, starts: Floats, constants: Floats, streams: Floats) -> State:
+        """Step 0, from one row of `starts` and of `constants` for each lane."""
+        settings = np.vstack([constants.T, streams])
+        changing = evaluate(self.dynamics.begin, np.vstack([starts.T, settings]))
+        return State(self.dynamics.layout, np.vstack([changing, settings]))
+
+    def advance(
+        self, state: State, steps: int, progress: Advance = unheard, watching: bool = False
+    ) -> None:
+        """Takes the steps in place. A lane halts before its first step that is not finite."""
+        for done in range(0, steps, burst := self.burst(state)):
+            self.monitor.check()
+            count, before = min(burst, steps - done), state.k.copy()
+            self._steps(state.rows, 1, count, watching)
+            if (state.k == before).all():
+                progress(steps - done)
+                return
+            progress(count)
+
+    def watch(self, state: State, steps: int, progress: Advance = unheard) -> tuple[State, State]:
+        """Advances, and returns the least and the greatest values on the way."""
+        rows, layout = state.rows, state.layout
+        rows[layout.low] = rows[layout.high] = rows[: layout.watched]
+        self.advance(state, steps, progress, watching=True)
+        return state.like(rows[layout.low].copy()), state.like(rows[layout.high].copy())
+
+    def record(
+        self, state: State, samples: int, every: int = 1, progress: Advance = unheard
+    ) -> State:
+        """Advances, keeping the state after each `every` steps. The middle axis is time."""
+        record = np.empty((samples, state.layout.recorded, len(state)))
+        if at_once := self.burst(state) // every:
+            for part in np.split(record, range(at_once, samples, at_once)):
+                self.monitor.check()
+                part[:] = self._steps(state.rows, len(part), every, False)
+                progress(len(part) * every)
+        else:
+            for sample in record:
+                self.advance(state, every, progress)
+                sample[:] = state.rows[: len(sample)]
+        return state.like(record.swapaxes(0, 1))
+
+    def field(self, points: Floats, state: State) -> tuple[Floats, Floats]:
+        """xi and the first rates, at one point for each lane."""
+        values = evaluate(self.dynamics.field, np.vstack([points, state.settings]))
+        return values[: self.dynamics.size], values[self.dynamics.size :]
+
+    def project(self, points: Floats) -> Floats:
+        projection = self.dynamics.projection
+        return evaluate(projection, points) if projection else points
+
+    def field_saturates(self, points: Floats, state: State) -> Mask:
+        """Whether rounding has flattened a part of xi, which makes it zero where it is not."""
+        return diagnosis.saturates(self.dynamics.field, np.vstack([points, state.settings]))
+
+    def explain_halts(self, state: State) -> diagnosis.Halts:
+        return diagnosis.explain_halts(self.dynamics, state)
+
+    def burst(self, state: State) -> int:
+        """Steps that take a fraction of a second."""
+        return max(1, int(_SECONDS_A_BURST / self.seconds_per_step(len(state))))
