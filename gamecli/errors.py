@@ -1,6 +1,7 @@
 """The errors that users see, and the hints that go with them."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 
 
@@ -10,6 +11,14 @@ class InputError(ValueError):
 
 class MachineError(RuntimeError):
     """The input was good, but the work or a check failed. The command exits with status 1."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know of work that goes ahead."""
+
+
+def notice(message: str) -> None:
+    warnings.warn(message, Notice, stacklevel=2)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

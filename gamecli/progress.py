@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from gamecli import deadline
+
 Advance: TypeAlias = Callable[[float], object]
 
 
@@ -19,10 +21,12 @@ def unheard(news: object) -> None:
 @dataclass(frozen=True)
 class Monitor:
     advance: Advance = unheard
+    skip: Advance = unheard  # work that was done before, and says nothing of the pace
     announce: Callable[[str], object] = unheard  # what holds the work up; "" once it is over
     is_cancelled: Callable[[], bool] = lambda: False
 
     def check(self) -> None:
+        deadline.check()
         if self.is_cancelled():
             raise Cancelled
 

@@ -1,7 +1,7 @@
 """The versions that stored results record."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 # Of the files in a results folder. A change needs a migration: see docs/results.md.
-FORMAT = 1
+FORMAT = 2
 # Part of every folder's hash. Raise it when a change can alter a number or a label.
-NUMERICS = 1
+NUMERICS = 2

@@ -108,7 +108,7 @@ def test_three_players_of_unequal_sizes(name, rates, scale):
 A = 0.1
 ROTATIONS = {
     "gd": 1 + A * 1j,
-    "sga": 1 + A * 1j,  # xi . H^T xi is 0, so lambda is
+    "sga": 1 + A * 1j - A,  # xi . H^T xi is 0, and at a tie lambda is 1
     "eg": 1 + A * 1j - A**2,
     "la": 1 + A * 1j - A**2,
     "fbf": 1 + A * 1j - A**2,
@@ -253,3 +253,25 @@ def test_opponent_shaping_on_the_prisoners_dilemma():
     for label, expected in {"lola": 1.07, "sos": 1.07, "gd": 2, "eg": 2, "cgd": 2}.items():
         loss = game.evaluate(game.losses[:1], results.trajectories(label).points[:, -1]).mean()
         assert abs(0.04 * loss - expected) < 0.05, label
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_rounding_does_not_choose_sgas_sign(size):
+    A = np.array([[0.3, 1.7, 0.2], [-0.9, 0.7, 0.1], [0.4, -0.6, 1.1]])[:size, :size]
+    xs, ys = ([f"{name}{i}" for i in range(size)] for name in "xy")
+    terms = (f"({A[i, j]})*{xs[i]}*{ys[j]}" for i in range(size) for j in range(size))
+    game = {"players": [xs, ys], "minmax": " + ".join(terms)}
+    free, fixed = run(game, ["sga", {"name": "sga", "lambda": 1}], iterations=500).summary
+    assert free["outcome"] == "converged"
+    close(free["final"], fixed["final"])
+
+
+def test_a_slight_curvature_is_no_tie_for_sga():
+    game = minmax("x*y - 1e-9*(x^2 - y^2)")
+    close(iterates(game, "sga", alpha=0.1, start=[1, 1], iterations=1)[1], [1, 1.2], 1e-8)
+
+
+def test_rounding_does_not_set_an_adaptive_rate():
+    game = {"players": ["x"], "field": ["sin(x)^2 + cos(x)^2"]}
+    finals = run(game, "eg_adaptive", alpha=0.1, iterations=10, patience=0, start={"normal": 30})
+    close([r["start"][0] - r["final"][0] for r in finals.summary], 0.5)

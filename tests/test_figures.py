@@ -1,11 +1,14 @@
 """What figures hold: data, limits and labels."""
 
 import itertools
+import warnings
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
-from helpers import TEN, cli_json, close, minmax, refusal, run, sweep, write
+from helpers import TEN, cli, cli_json, close, minmax, refusal, run, sweep, write
+from matplotlib import font_manager
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.quiver import Quiver
 from matplotlib.text import Text
@@ -15,6 +18,7 @@ import gamecli
 from gamecli.algorithms import built_in
 from gamecli.config.figures import FigureOptions
 from gamecli.figures import plan
+from gamecli.figures.fonts import further_fonts
 from gamecli.figures.style import OUTCOME_COLOURS, line_styles
 
 
@@ -255,3 +259,34 @@ def test_formats_styles_and_animations():
 def test_figures_that_cannot_be_drawn(flags, words):
     Path("mine.png").write_text("mine")
     assert words in refusal("plot", run("polar_game", iterations=10).directory, *flags.split())
+
+
+@pytest.mark.parametrize("label", ["梯度下降法" * 40, "é" * 200, "W" * 200, "\U0010fffd"])
+def test_any_label_is_drawn_or_refused_before_any_work(label):
+    games = [{"name": "f1", "label": label}, "f2"]
+    config = {"game": games, "algorithm": {"name": "gd", "label": label}, "iterations": 5}
+    config = write(config | {"figures": [{"name": label}]})
+    if further_fonts(label)[1]:
+        assert "no installed font" in refusal("run", config)
+        assert cli("run", config, "--set", "figures.format=svg").exit_code == 0
+    else:
+        assert cli("run", config).exit_code == 0
+
+
+def test_a_font_is_found_for_what_the_usual_one_lacks(monkeypatch):
+    bundled = font_manager.findSystemFonts([Path(matplotlib.get_data_path(), "fonts")])
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: bundled)
+    figure = gamecli.figure(run({"name": "f1", "label": "𝒜"}, iterations=5))
+    with warnings.catch_warnings(action="error"):
+        figure.canvas.draw()
+
+
+def test_an_empty_label_counts_as_absent():
+    config = "game: {name: f1, label: }\nalgorithm: {name: gd, label: }\niterations: 5"
+    (entry,) = cli_json("run", write(config))["runs"]
+    assert (entry["game"], entry["algorithm"]) == ("f1", "gd")
+
+
+@pytest.mark.parametrize("figure", ["{dpi: 1200}", "{kind: animation, dpi: 400, frames: 300}"])
+def test_too_many_pixels_are_refused_before_any_work(figure):
+    assert "pixels" in refusal("run", "letcher-market", "--set", f"figures=[{figure}]")

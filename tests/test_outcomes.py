@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gamecli
+from gamecli.errors import Notice
 
 # From 140,000 steps of a separate implementation, at alpha = gamma = 0.01.
 PERIODS = {
@@ -254,3 +255,60 @@ def test_overflow_harms_no_other_run(engine):
 
 def test_growth_far_past_the_start_may_still_end_in_a_cycle():
     assert fate("zero_sum", start=[1e-12, 0])["outcome"] == "cycle"
+
+
+def one_player(loss, **more):
+    return {"players": ["x"], "losses": [loss], **more}
+
+
+@pytest.mark.parametrize(
+    ("game", "name", "config", "allowed"),
+    [
+        (one_player("x^2/2"), "gd", {"alpha": 1e-5}, {"shrinking"}),
+        (one_player("x^2/2"), "gd", {"alpha": 1e-9}, {"shrinking", "neither"}),
+        (one_player("x^2/2"), "gd", {"alpha": "0.1/(k + 1)"}, {"shrinking", "neither"}),
+        (one_player("(x - 1e9)^2/2"), "gd", {"alpha": 1e-7}, {"shrinking", "neither"}),
+        (one_player("-x", bounds={"x": [0, 9]}), "gd", {"alpha": 1e-6}, {"neither"}),
+        (one_player("-x"), "gd", {}, {"growing"}),
+        ("bilinear", "eg", {"alpha": 1e-5}, {"shrinking", "neither"}),
+        ("dirac_gan", "gd", {"alpha": 0.2}, {"growing", "neither"}),
+        ("dirac_gan", "gd", {"alpha": 0.1}, {"growing", "neither"}),
+    ],
+)
+def test_a_trend_is_right_or_neither(game, name, config, allowed):
+    start = [1] if isinstance(game, dict) else [1, 1]
+    assert fate(game, name, start=start, **config)["trend"] in allowed
+
+
+@pytest.mark.parametrize(
+    ("game", "name"),
+    [
+        (field("10*(x0 - x1)", "x1 - x0*(28 - x2)", "8*x2/3 - x0*x1"), "flow"),
+        (field("x1", "-x0", "sqrt(2)*x3", "-sqrt(2)*x2"), "agd"),
+        ("zero_sum", {"name": "gd", "noise": 0.3}),
+    ],
+)
+def test_a_bounded_path_has_no_trend(game, name):
+    runs = run(game, name, start={"normal": 40}, record_every=1000, engine="numba").summary
+    assert {r["trend"] for r in runs} == {"neither"}
+
+
+@pytest.mark.parametrize(
+    "alpha",
+    [
+        "0.001*(1-k/3000)",
+        "0.001*cos(pi*k/6000)",
+        "0.001*sqrt(1-k/3000)",
+        "max(0, 0.001*(1-k/3000))",
+    ],
+)
+def test_patience_ends_with_a_schedule(alpha):
+    summary = fate(one_player("x^2/2"), alpha=alpha, start=[1])
+    assert (summary["outcome"], summary["steps"]) == ("undecided", 3000)
+    assert summary["trend"] != "growing"
+
+
+def test_a_run_ends_where_its_rate_turns_negative():
+    inner = {"name": "lookahead_minmax", "base": {"name": "gd", "alpha": "1e-4*(1 - k/100)"}}
+    with pytest.warns(Notice, match="at step 101"):
+        assert fate(one_player("x^2/2"), inner, start=[1])["steps"] == 101

@@ -11,9 +11,12 @@ import yaml
 from helpers import DATA, TEN, cli, cli_json, refusal
 
 from gamecli.algorithms import built_in
+from gamecli.config import game_entries
 from gamecli.documents import read_text
+from gamecli.errors import InputError
 from gamecli.games import definition
-from gamecli.papers import report, scope, verdicts
+from gamecli.papers import measurements, report, scope, verdicts
+from gamecli.proofs import traps
 
 
 def test_reproduce_makes_the_whole_page():
@@ -73,7 +76,7 @@ def test_the_page_escapes_text():
 
 @pytest.fixture
 def fresh_caches():
-    caches = (definition.catalogue_game, scope.cell_of)
+    caches = (definition.catalogue_game, scope.cell_of, measurements._measure)
     [cache.cache_clear() for cache in caches]
     yield
     [cache.cache_clear() for cache in caches]
@@ -149,8 +152,75 @@ def test_a_flipped_sign_in_a_rule_is_caught(monkeypatch, fresh_caches, name, cau
     ],
 )
 def test_the_verdict_comes_from_the_checks_not_the_record(claim, verdict):
-    Path("claims.yaml").write_text(
-        yaml.safe_dump({"symbols": [], "game": "zero_sum", "claims": {"mine": claim}})
-    )
-    (read,) = verdicts.read_claims(Path())
-    assert verdicts.verdict_on(read)["verdict"] == verdict
+    assert verdict_on(claim) == verdict
+
+
+@pytest.mark.parametrize(
+    ("game", "old", "new"),
+    [
+        ("f1", "4*x*y", "4.1*x*y"),
+        ("f6", "10*x*y", "9*x*y"),
+        ("f10", "0.2*x*y", "0.21*x*y"),
+        ("f3", "0.1*y^4", "0.11*y^4"),
+    ],
+)
+def test_a_changed_function_of_guptas_is_caught(monkeypatch, fresh_caches, game, old, new):
+    text = (Path(definition.__file__).with_name("catalogue") / f"{game}.yaml").read_text()
+    changed = read_text(text.replace(old, new), game)
+    monkeypatch.setattr(game_entries, "catalogue_entry", lambda name: changed)
+    assert off_record(f"gupta-{game}-gda") == {f"gupta-{game}-gda"}
+
+
+@pytest.mark.parametrize(("old", "new"), [("xi @ xi, 1)", "xi @ xi / 2, 1)"), ("b**2", "b")])
+def test_a_changed_p_in_sos_is_caught(monkeypatch, fresh_caches, old, new):
+    real, changed = built_in()["sos"], {}
+    exec(inspect.getsource(inspect.getmodule(real.function)).replace(old, new), changed)
+    monkeypatch.setattr(built_in().__class__, "__getitem__", lambda self, key: changed["sos"])
+    assert off_record("f-sos") == {"f-sos"}
+
+
+def test_a_prover_that_accepts_any_trap_is_caught(monkeypatch):
+    monkeypatch.setattr(traps, "certify", lambda *arguments: True)
+    assert off_record("beyond-trap-market-gd") == {"beyond-trap-market-gd"}
+
+
+def verdict_on(claim):
+    claims = {"symbols": ["alpha"], "game": "zero_sum", "claims": {"mine": claim}}
+    Path("claims.yaml").write_text(yaml.safe_dump(claims))
+    return verdicts.verdict_on(*verdicts.read_claims(Path()))["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [
+        ({"spectrum": {"of": [[1, 2], [2, 1]], "part": "H", "min": 1}}, "erratum"),
+        ({"alike": {"part": "H_d", "shares": "quadratic form", "up_to": 2}}, "erratum"),
+        ({"algorithm": "gd", "trap": {"inner": 0.5, "outer": 1.2}}, "unchecked"),
+        (
+            {
+                "runs": {"config": "gupta-f3", "algorithm": "gd", "target": [30, 0]},
+                "that": "turns > 0.9",
+            },
+            "erratum",
+        ),
+    ],
+)
+def test_each_checker_refuses_what_is_false(check, verdict):
+    assert verdict_on({"check": check}) == verdict
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"spectrum": {"of": [[1, 0], [0, 1]], "part": "H", "maximum": 5}},
+        {"spectrum": {"of": [[1, 0], [0, 1]], "part": "H"}},
+        {"roots": {"of": "x", "count": 1, "positiv": True}},
+        {"zeros": {"of": ["xi1", "xi2"], "box": [-2, 2], "count": 1, "near": 3}},
+        {"apart": {"of": ["xi1", "xi2"], "eliminate": "x", "count": 3}},
+        {"algorithm": "gd", "trap": {"inner": 0.5, "outer": 1.75, "rate": 3}},
+        {"that": "x == x", "roots": {"of": "x", "count": 2}},
+    ],
+)
+def test_a_check_that_is_not_understood_is_refused(check):
+    with pytest.raises(InputError):
+        verdict_on({"check": check})

@@ -210,7 +210,7 @@ def test_equilibria_on_simplices():
     ],
 )
 def test_structure(game, holds):
-    found = structure_of(zeros(game, seconds=0.01)[0])
+    found = dict(structure_of(zeros(game, seconds=0.01)[0]))
     assert found == {name: name in holds for name in found}
 
 

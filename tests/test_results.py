@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from helpers import DATA, PROGRAM, cli, cli_json, close, process, refusal, write
+from PIL import Image
 
 import gamecli
-from gamecli.results import files, folder
+from gamecli.figures import output
+from gamecli.results import files, folder, summary
 
 CONFIG = {"game": "f2", "algorithm": ["gd", "eg"], "iterations": 20, "start": [1, 2]}
 
@@ -173,7 +175,7 @@ def test_overflow_prints_no_warning_and_no_bar():
         ("manifest.json", None, "no manifest.json"),
         ("manifest.json", b"{", "damaged"),
         ("manifest.json", b"[]", "damaged"),
-        ("manifest.json", b'{"format": 2}', "upgrade gamecli"),
+        ("manifest.json", b'{"format": 99}', "upgrade gamecli"),
         ("summary.json", b'{"runs": [{}]}', "damaged"),
         ("trajectories.npz", None, "missing"),
         ("trajectories.npz", b"", "damaged"),
@@ -207,3 +209,169 @@ def test_a_stored_sweep_of_format_1_opens():
         )
     assert [len(results.orbits(number)) for number in range(2)] == [1, 1]
     assert len(cli_json("plot", path)["figures"]) == 2
+
+
+def test_a_raised_letter_in_a_name_of_format_1():
+    path = Path(shutil.copytree(DATA / "format-1" / "run", "run"), "manifest.json")
+    manifest = json.loads(path.read_text())
+    manifest["config"]["game"][0] |= {"parameters": {"ai": 3}, "minmax": "aⁱ*x²*y"}
+    path.write_text(json.dumps(manifest))
+    (game,) = gamecli.load("run").games.values()
+    close(game.evaluate(game.xi, [1, 1]), [6, -3])
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_the_same_config_sets_results_of_earlier_numerics_aside_whole(command):
+    before = gamecli.load(shutil.copytree(DATA / "format-1" / command, "out")).summary
+    Path("out/mine.png").write_bytes(b"made by gamecli")
+    config = write(json.loads(Path("out/manifest.json").read_text())["config"])
+    assert "earlier-1" in cli(command, config, "--out", "out", "--no-figures").stderr
+    assert gamecli.load("out").manifest["format"] == 2
+    assert gamecli.load("out/earlier-1").summary == before
+    assert Path("out/earlier-1/mine.png").exists()
+
+
+def everywhere(folder):
+    return [path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()]
+
+
+def test_a_named_figure_is_never_deleted_and_never_passes_for_new_results():
+    again = ["run", write(CONFIG), "--out", "out"]
+    cli_json(*again)
+    cli_json("plot", "out", "--kind", "curves", "--name", "curves-for-paper")
+    cli_json("plot", "out", "--kind", "curves")
+    shutil.copy("out/curves.png", "out/curves-copy.png")
+    before = contents("out")
+    cli_json(*again, "--engine", "numba")
+    for name in ("curves-for-paper.png", "curves-copy.png"):
+        assert Path("out", name).read_bytes() == before[name]
+    cli_json(*again, "--set", "alpha=0.1", "--force")
+    assert [path.name for path in Path("out").glob("*.png")] == ["trajectories.png"]
+    assert contents("out/earlier-1").keys() == {"curves-for-paper.png", "curves-copy.png"}
+
+
+@pytest.mark.parametrize("kind", ["svg", "pdf", "png"])
+def test_an_edited_figure_is_kept(kind):
+    again = ["run", write(CONFIG | {"figures": [{"format": kind}]}), "--out", "out"]
+    cli_json(*again)
+    assert cli(*again).stderr == f"Results are in out (trajectories.{kind})\n"
+    if kind == "png":
+        Image.open("out/trajectories.png").verify()
+    edited = (path := Path(f"out/trajectories.{kind}")).read_bytes() + b"\n"
+    path.write_bytes(edited)
+    for command in (again, ["plot", "out"], [*again, "--force"]):
+        assert f"trajectories-new.{kind}" in cli(*command).stderr
+        assert path.read_bytes() == edited
+    assert "edited" in refusal("plot", "out", "--out", path)
+    cli_json(*again, "--set", "alpha=0.1", "--force")
+    assert path.read_bytes() != edited and edited in everywhere("out")
+
+
+def test_force_keeps_what_gamecli_did_not_write():
+    cli_json("sweep", write(CONFIG), "--out", "out")
+    Path("out/gamecli-chunks").mkdir()
+    names = ["summary.csv", "trajectories.png", "trajectories.npz", "gamecli-chunks/1.npz"]
+    for name in names:
+        Path("out", name).write_text(f"my {name}")
+    cli_json("run", "config.yaml", "--out", "out", "--force")
+    assert {f"my {name}".encode() for name in names} <= {*everywhere("out")}
+
+
+@pytest.mark.parametrize("command", [gamecli.run, gamecli.sweep])
+def test_results_never_mix_two_experiments(command):
+    first = command(CONFIG, out="out")
+    command(CONFIG | {"alpha": 0.1}, out="out", force=True)
+    with pytest.raises(gamecli.InputError, match="replaced"):
+        first.trajectories() if command is gamecli.run else first.outcomes()
+
+
+def test_figures_match_the_results_beside_them(monkeypatch):
+    rendered = output._rendered
+
+    def under_the_lock(*arguments):
+        with pytest.raises(Timeout):
+            FileLock("out/.gamecli-lock").acquire(timeout=0)
+        return rendered(*arguments)
+
+    def overtaken(*arguments):
+        data = rendered(*arguments)
+        gamecli.run(CONFIG | {"alpha": 0.1}, out="out", force=True)
+        return data
+
+    monkeypatch.setattr(output, "_rendered", under_the_lock)
+    cli_json("run", write(CONFIG), "--out", "out")
+    monkeypatch.setattr(output, "_rendered", overtaken)
+    assert "replaced" in cli("plot", "out", "--name", "late").stderr
+    assert not list(Path("out").glob("*.png"))
+
+
+def test_a_truncated_table_is_mended():
+    cli_json("run", write(CONFIG), "--out", "out", "--no-figures")
+    whole = Path("out/summary.csv").read_bytes()
+    Path("out/summary.csv").write_bytes(whole[:-20])
+    cli_json("run", "config.yaml", "--out", "out", "--no-figures")
+    assert Path("out/summary.csv").read_bytes() == whole
+
+
+def test_any_corrupt_byte_of_the_arrays_is_named_or_harmless():
+    expected = gamecli.run(CONFIG | {"algorithm": "gd", "iterations": 2}, out="out").trajectories()
+    whole = (path := Path("out/trajectories.npz")).read_bytes()
+    for place in range(len(whole)):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        try:
+            np.testing.assert_equal(gamecli.load("out").trajectories().points, expected.points)
+        except gamecli.InputError as error:
+            assert "trajectories.npz: this file is damaged" in str(error)
+
+
+def test_a_finished_folder_that_is_read_only_is_read(monkeypatch):
+    first = cli_json("run", write(CONFIG), "--out", "out")
+    Path("out/.gamecli-lock").unlink(missing_ok=True)
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: mode != os.W_OK
+    )  # permissions do not bind root
+    monkeypatch.setattr(os, "fsync", None)
+    assert cli_json("run", "config.yaml", "--out", "out") == first
+    assert not Path("out/.gamecli-lock").exists()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks(monkeypatch, number):
+    def flock(*arguments):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    result = cli("run", write(CONFIG), "--out", "out")
+    assert (result.exit_code, "cannot lock files" in result.stderr) == (1, True)
+
+
+def test_numba_with_compiling_switched_off():
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    result = process("run", write(CONFIG), "--engine", "numba", "--no-figures", env=environment)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "NUMBA_DISABLE_JIT" in result.stderr
+
+
+@pytest.mark.parametrize("command", [gamecli.run, gamecli.sweep])
+def test_the_starts_are_those_that_were_run(monkeypatch, command):
+    command(CONFIG | {"start": {"normal": 5}}, out="out")
+    expected = np.random.default_rng(0).standard_normal((5, 2))
+    monkeypatch.setattr(
+        np.random, "default_rng", lambda seed: np.random.Generator(np.random.MT19937())
+    )
+    close(gamecli.load("out").starts(), expected, 0)
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_many_long_points_are_stored_as_arrays(monkeypatch, command):
+    names = [f"x{i}" for i in range(20)]
+    game = {"players": [names], "field": [*names[:-1], "0"]}
+    config = write({"game": game, "algorithm": "gd", "alpha": 1, "start": {"normal": 30}})
+    inline = cli_json(command, config, "--set", "iterations=9", "--out", "a")
+    monkeypatch.setattr(summary, "_MOST_NUMBERS", 100)
+    assert cli_json(command, config, "--set", "iterations=9", "--out", "b") == inline | {
+        "directory": "b"
+    }
+    assert gamecli.load("b").summary == gamecli.load("a").summary
+    assert cli(command, config, "--set", "iterations=9", "--out", "b").exit_code == 0
+    assert Path("b/summary.json").stat().st_size < Path("a/summary.json").stat().st_size

@@ -6,14 +6,24 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
+import distributed
 import numpy as np
 import pytest
 from helpers import PROGRAM, cli_json, close, minmax, process, refusal, run, sweep, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import gamecli
+from gamecli.config import load
+from gamecli.experiments import Resources, execute
+from gamecli.experiments import chunks as cutting
+from gamecli.experiments import sweep as sweeping
 from gamecli.experiments.tally import LISTED, wilson_interval
+from gamecli.progress import Monitor
 
 GRID = {"grid": 24, "range": [-4, 4]}
 # Blow-ups in the million standard normal starts of seed 0, from a separate implementation.
@@ -101,6 +111,75 @@ def test_engines_and_jobs_agree(config):
         assert other.summary == first.summary
         for name, values in first.outcomes(1).items():
             np.testing.assert_array_equal(other.outcomes(1)[name], values)
+
+
+def test_a_cell_is_the_same_alone_and_among_others():
+    config = {"iterations": 200, "start": {"normal": 5000}, "engine": "numba"}
+    alone = sweep("market", alpha=0.01, **config)
+    among = sweep("market", sweep={"alpha": {"linear": [0.01, 0.017], "count": 8}}, **config)
+    assert among.summary[0] | {"settings": {}} == alone.summary[0]
+    np.testing.assert_equal(among.outcomes(0), alone.outcomes())
+
+
+@settings(max_examples=6)
+@given(
+    st.sampled_from([("market", 0.01), ("market", 0.0006), ("forsaken", 0.05), ("f3", 0.05)]),
+    st.sampled_from([60, 200, 3000]),
+    st.integers(100, 700),
+)
+def test_labels_do_not_depend_on_the_cuts(game_and_rate, iterations, length):
+    game, alpha = game_and_rate
+    config = {"alpha": alpha, "iterations": iterations, "start": {"grid": 34, "range": [-3, 3]}}
+    whole = sweep(game, engine="numba", **config).outcomes()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cutting, "_lanes_per_chunk", lambda *arguments: length)
+        cut = sweep(game, engine="numba", **config).outcomes()
+    for name in ("outcome", "detail", "step"):
+        np.testing.assert_array_equal(cut[name], whole[name])
+
+
+SHORT = {"game": "f2", "algorithm": "gd", "iterations": 300, "start": {"normal": 9000}}
+
+
+def interrupted(monkeypatch, config, **options):
+    """Leaves a sweep's chunks in `out`, as if it was killed before merging them."""
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sweeping, "_merge", Mock(side_effect=KeyboardInterrupt))
+        gamecli.sweep(config, out="out", **options)
+
+
+@pytest.mark.parametrize("other", [{"alpha": 3}, {"seed": 1, "alpha": 3}, "cuts"])
+def test_a_chunk_serves_only_its_own_config_and_starts(monkeypatch, other):
+    with monkeypatch.context() as patch:
+        if other == "cuts":
+            patch.setattr(cutting, "_lanes_per_chunk", lambda *arguments: 1000)
+        interrupted(monkeypatch, SHORT if other == "cuts" else SHORT | other)
+    found = gamecli.sweep(SHORT, out="out", force=True)
+    np.testing.assert_equal(found.outcomes(), gamecli.sweep(SHORT).outcomes())
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_forced_sweep_resumes(monkeypatch, is_new):
+    if not is_new:
+        gamecli.run("gupta-f1", out="out")
+    interrupted(monkeypatch, SHORT, force=True)
+    monkeypatch.setattr(cutting.Chunk, "__call__", Mock(side_effect=AssertionError))
+    assert gamecli.sweep(SHORT, out="out", force=True).summary[0]["counts"]["converged"] == 9000
+
+
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_progress_moves_within_a_task_and_ends_at_the_total(command):
+    amounts, totals = [], []
+
+    def progress(total, unit):
+        totals.append(total)
+        return nullcontext(Monitor(advance=amounts.append))
+
+    config = {"game": "market", "algorithm": {"name": "gd", "noise": 1}, "start": {"normal": 20}}
+    experiment = load(config | {"iterations": 100}, command)
+    execute(experiment, Path("out"), Resources(), progress=progress)
+    assert sum(amounts) == pytest.approx(totals[0])
+    assert max(amounts) < totals[0] / 5
 
 
 def test_starts_are_numpys_whatever_the_chunks():
@@ -218,6 +297,13 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
+def interruptible(command):
+    def restore():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore)
+
+
 def chunks(folder):
     return sorted(Path(folder).glob("gamecli-chunks/*.npz"))
 
@@ -234,10 +320,7 @@ def assert_like_an_unbroken_sweep(folder):
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_sweep_resumes(how):
     arguments = ["sweep", write(LONG), "--out", "out", "--no-figures"]
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(
-        [*PROGRAM, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=restore
-    ) as child:
+    with interruptible([*PROGRAM, *arguments]) as child:
         wait_for(lambda: len(chunks("out")) >= 3)
         child.send_signal(getattr(signal, how))
         message = child.stderr.read()
@@ -331,6 +414,21 @@ def test_a_cluster_survives_the_loss_of_a_worker():
         ]
         (cell,) = json.loads(process("sweep", "gupta-f1", "--json", *flags).stdout)["cells"]
         assert cell["counts"]["converged"] == 1
+
+        # Ctrl-C frees the workers, which would otherwise be at this for an hour.
+        endless = ["--set", "patience=2e9", "--set", "algorithm={name: gd, noise: 1}"]
+        command = [*PROGRAM, "sweep", "letcher-zero-sum", "--scheduler", address, *endless]
+        with distributed.Client(address, set_as_default=False) as client:
+
+            def busy():
+                return any(client.run(lambda dask_worker: len(dask_worker.active_threads)).values())
+
+            with interruptible([*command, "--engine", "numpy"]) as child:
+                wait_for(busy)
+                child.send_signal(signal.SIGINT)
+                assert len(child.stderr.readlines()) == 1
+            assert child.returncode == 130
+            wait_for(lambda: not busy())
     finally:
         for child in children:
             child.kill()

@@ -2,6 +2,7 @@
 
 from gamecli.algorithms.algorithm import Algorithm, Rate
 from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable
+from gamecli.algorithms.plugins import with_plugins
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
 from gamecli.algorithms.update import Update, trace
@@ -17,4 +18,5 @@ __all__ = [
     "Update",
     "built_in",
     "trace",
+    "with_plugins",
 ]

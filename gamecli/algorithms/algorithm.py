@@ -27,6 +27,12 @@ class Algorithm:
         return {} if self.alpha is None else {"alpha": self.alpha}
 
     @property
+    def all_rates(self) -> tuple[float | str, ...]:
+        """Its rates, and those of any inner rules."""
+        inner = (self.options[name].all_rates for name in self.rule.inner_options)
+        return (*self.rates.values(), *(rate for rates in inner for rate in rates))
+
+    @property
     def rules(self) -> list[Rule]:
         """Its rule, and any inner ones."""
         inner = (self.options[name].rules for name in self.rule.inner_options)

@@ -1,6 +1,8 @@
 """Tracing: a rule runs once on symbols, and leaves one step of the algorithm as a graph."""
 
 import functools
+import pickle
+import random
 import traceback
 from dataclasses import dataclass
 from fractions import Fraction
@@ -22,6 +24,8 @@ from gamecli.programs.graph import depends_on, substitute
 from gamecli.programs.nodes import FALSE, Node, TracingError, as_number, symbol
 from gamecli.programs.vectors import Vector, join, vector, where
 
+_TRACES_AFTER_A_DRAW = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Update:
@@ -39,6 +43,12 @@ class Update:
     first_evaluations: Fraction
     verdicts: Verdicts
     labels: dict[str, Any]  # the intermediates that the rule named
+
+    @property
+    def identity(self) -> list[int]:
+        """Equal for equal steps, in any process."""
+        parts = (self.next_z, self.next_memory, self.first_memory, self.verdicts)
+        return [node.rank for part in parts for node in part]
 
     @property
     def rejects(self) -> bool:
@@ -59,6 +69,25 @@ class Update:
 
 
 def trace(game: Game, algorithm: Algorithm) -> Update:
+    """A plugin is traced again, since whatever else it reads would be frozen into every step."""
+    generators = _generators()
+    update = _trace(game, algorithm)
+    if any(rule.source for rule in algorithm.rules):
+        # A choice among a few values may come out the same by chance.
+        for _ in range(1 if _generators() == generators else _TRACES_AFTER_A_DRAW):
+            if _trace(game, algorithm).identity != update.identity:
+                raise InputError(
+                    f"{algorithm.rule.name} gives another step each time that it is called; draw "
+                    "with game.normal(n) or game.uniform(), and keep what changes in `memory`"
+                )
+    return update
+
+
+def _generators() -> bytes:
+    return pickle.dumps((np.random.get_state(), random.getstate()))
+
+
+def _trace(game: Game, algorithm: Algorithm) -> Update:
     settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
     oracle = Oracle(game, settings.get("noise"))
     memory = Memory(oracle)

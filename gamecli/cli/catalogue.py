@@ -20,9 +20,11 @@ def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
     Example:
       gamecli list --plugin my_rule.py
     """
-    from gamecli.algorithms import built_in
+    from gamecli.algorithms import with_plugins
     from gamecli.games import catalogue_game, catalogue_names
 
+    with with_plugins(plugins) as registry:
+        rules = registry.rules
     games = [catalogue_game(name) for name in catalogue_names()]
     listing: dict[str, list[dict[str, Any]]] = {
         "games": [
@@ -32,7 +34,7 @@ def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
         ],
         "algorithms": [
             {"name": r.name, "aliases": r.aliases, "about": r.summary, "options": list(r.keywords)}
-            for r in built_in().with_plugins(plugins).rules
+            for r in rules
         ],
         "configs": [
             {"name": name, "about": path.read_text("utf-8").partition("\n")[0].lstrip("# ")}

@@ -62,7 +62,7 @@ def _compute(
     no_figures: bool,
     **resources: Any,
 ) -> None:
-    from gamecli.cli.summaries import print_summary
+    from gamecli.cli.summaries import print_as_json, print_summary
     from gamecli.config import load
     from gamecli.experiments import Resources, execute
     from gamecli.results.folder import default_directory
@@ -77,7 +77,7 @@ def _compute(
 
         results, figures = publish(*job, terminal.progress(quiet))
     if as_json:
-        terminal.print_json(results.as_json())
+        print_as_json(results)
     else:
         print_summary(results)
     drawn = f" ({', '.join(path.name for path in figures)})" if figures else ""

@@ -7,11 +7,12 @@ import io
 import os
 import sys
 import threading
+import warnings
 from typing import Any, NoReturn
 
 import click
 
-from gamecli.errors import InputError, MachineError
+from gamecli.errors import InputError, MachineError, Notice
 
 _INTERRUPTED = 130
 _REMEDIES = {
@@ -31,7 +32,9 @@ class Program(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         sys.unraisablehook = _keep_interrupts
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings(action="default", category=Notice):
+                warnings.showwarning = _show_note
+                return super().invoke(ctx)
         except InputError as error:
             _leave(2, f"error: {error}")
         except MachineError as error:
@@ -50,6 +53,10 @@ class Program(click.Group):
             parts = [error.filename, error.strerror or str(error)]
             remedy = _REMEDIES.get(error.errno or 0, "earlier results are whole")
             _leave(1, f"error: {': '.join(str(part) for part in parts if part)}; {remedy}")
+
+
+def _show_note(message: Warning | str, *place: Any, **output: Any) -> None:
+    click.echo(f"note: {message}", err=True)
 
 
 def _keep_interrupts(unraisable: Any) -> None:

@@ -27,7 +27,7 @@ def print_games(games: list[dict[str, Any]]) -> None:
     for game in games:
         _print_game(game)
     click.echo(
-        "Under an algorithm's name: whether the point attracts it.\n"
+        "Under an algorithm's name: whether the point attracts it. Points are rounded.\n"
         "yes and no are proved, for exact real arithmetic; ? was not decided, or does not apply."
     )
 
@@ -39,7 +39,7 @@ def _print_game(game: dict[str, Any]) -> None:
         "structure: "
         + ", ".join(f"{k.replace('_', '-')} {_WORDS[v]}" for k, v in game["structure"].items())
     )
-    sides = [f"[{low:g}, {high:g}]" for low, high in game["region"]]
+    sides = [f"[{_in_full(low)}, {_in_full(high)}]" for low, high in game["region"]]
     region = " x ".join(sides) if len(set(sides)) > 1 else f"{sides[0]}^{len(sides)}"
     completeness = "there are no others" if game["complete"] else "NOT shown to be all of them"
     click.echo(f"critical points in {region}: {len(points)}, and {completeness}")
@@ -56,17 +56,40 @@ def _print_game(game: dict[str, Any]) -> None:
             for point in points
         ]
         terminal.print_table(
-            [["point", "kind", "Nash", "minimax", "eigenvalues of H", *game["traps"]], *rows]
+            [
+                [
+                    "point",
+                    "kind",
+                    "strict Nash",
+                    "strict minimax",
+                    "eigenvalues of H",
+                    *game["traps"],
+                ],
+                *rows,
+            ]
         )
     for label, trap in game["traps"].items():
         if trap:
-            radii = f", from {trap['inner']:g} to {trap['outer']:g}" if trap["inner"] else ""
-            click.echo(
-                f"trap for {label}: {trap['shape']} about {wording.point(trap['centre'])}{radii}"
-            )
+            click.echo(f"trap for {label}: {_ring(trap)}")
     if untrapped := [label for label, trap in game["traps"].items() if not trap]:
         click.echo(f"no trap certified for {', '.join(untrapped)}")
     click.echo()
+
+
+def _in_full(number: float) -> str:
+    """A statement about a rounded number may be false."""
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def _ring(trap: dict[str, Any]) -> str:
+    text = f"{trap['shape']} about ({', '.join(map(_in_full, trap['centre']))})"
+    if trap["inner"]:
+        text += f", from {_in_full(trap['inner'])} to {_in_full(trap['outer'])}"
+    if "bound" in trap:
+        text += (
+            f", for z + {_in_full(trap['shift'])} m with max abs(m) <= {_in_full(trap['bound'])}"
+        )
+    return text
 
 
 def _spectrum(values: list[list[float]] | None) -> str:

@@ -1,16 +1,24 @@
 """Flags that several commands share."""
 
+import warnings
 from pathlib import Path
 
 import click
 from click.shell_completion import CompletionItem
 
 from gamecli.bundled import bundled_configs
+from gamecli.errors import Notice
 
 
 def complete_config(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
     names = [CompletionItem(name) for name in bundled_configs() if typed and name.startswith(typed)]
     return names or [CompletionItem(typed, type="file")]
+
+
+def _silence(ctx: click.Context, param: click.Parameter, quiet: bool) -> bool:
+    if quiet:
+        warnings.simplefilter("ignore", Notice)
+    return quiet
 
 
 set_ = click.option(
@@ -30,10 +38,12 @@ plugin = click.option(
 )
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Where to write.")
 force = click.option(
-    "--force", is_flag=True, help="Work afresh, and overwrite whatever is in the way."
+    "--force", is_flag=True, help="Work afresh, and replace another config's results."
 )
 json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no messages.")
+quiet = click.option(
+    "--quiet", "-q", is_flag=True, callback=_silence, help="Show no progress and no messages."
+)
 no_figures = click.option("--no-figures", is_flag=True, help="Draw nothing.")
 engine = click.option(
     "--engine",

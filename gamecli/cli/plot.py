@@ -45,7 +45,7 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
 @click.option("--axes", metavar="LIST", help="The sweep's settings to plot against.")
 @click.option("--outcome", metavar="OUTCOME", help="Shade a phase diagram by this one's share.")
 @click.option("--out", type=click.Path(path_type=Path), help="A folder, or one image's file.")
-@click.option("--force", is_flag=True, help="Overwrite files that gamecli did not write.")
+@click.option("--force", is_flag=True, help="Overwrite files that are edited, or not gamecli's.")
 @options.json
 @options.quiet
 def plot(
@@ -62,8 +62,8 @@ def plot(
     from gamecli import figures
     from gamecli.config.figures import read_figure
     from gamecli.documents import Entry
-    from gamecli.results import load
-    from gamecli.results.files import IMAGES, check_replaceable, make_folder
+    from gamecli.results import load, seals
+    from gamecli.results.files import make_folder
     from gamecli.results.stored import MANIFEST
 
     results = load(directory)
@@ -73,11 +73,13 @@ def plot(
         for key, value in flags.items()
         if value is not None
     }
-    image = out if out and out.suffix.lower() in IMAGES and not out.is_dir() else None
+    image = out if out and out.suffix.lower() in seals.IMAGES and not out.is_dir() else None
     if image and image.suffix.lower() == ".gif":
         given.setdefault("kind", Entry("animation", "--out"))
     elif image:
         given["format"] = Entry(image.suffix[1:], "--out")
+    if image:
+        given["name"] = Entry("image", "--out")
     named = [] if "kind" in given else results.config.get("figures")
     entries = [Entry(Entry.of(figure, MANIFEST).fields() | given, "") for figure in named or [{}]]
     drawings = figures.plan_named(results, [(read_figure(entry), entry) for entry in entries])
@@ -92,9 +94,11 @@ def plot(
             raise InputError(f"--out {image}: this figure is written as {name}; use that name")
 
     if not force:
-        check_replaceable(target / name for drawing in drawings for name in drawing.filenames)
+        seals.refuse_others(target / name for drawing in drawings for name in drawing.filenames)
+        if image and not seals.is_replaceable(image, is_named=True):
+            raise seals.not_ours(image)
     make_folder(target)
-    paths = [str(path) for path in figures.draw(results, drawings, target)]
+    paths = [str(path) for path in figures.draw(results, drawings, target, overwrite=force)]
     if as_json:
         terminal.print_json({"directory": str(target), "figures": paths})
     else:

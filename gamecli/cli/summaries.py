@@ -1,16 +1,30 @@
 """Results as tables for the terminal."""
 
+import json
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
+import numpy as np
 
 from gamecli.cli.terminal import print_table
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail
 from gamecli.results import Results, wording
+from gamecli.results.stored import ROWS
+from gamecli.results.summary import with_lists
 
 _MOST_CELLS = 100
 _RUNS_LISTED_SINGLY = 5
+
+
+def print_as_json(results: Results) -> None:
+    """An entry at a time, since all of them as lists may not fit in memory."""
+    directory = json.dumps(str(results.directory))
+    sys.stdout.write(f'{{"directory": {directory}, "{ROWS[results.command]}": [')
+    for i, row in enumerate(results.rows):
+        sys.stdout.write(", " * bool(i) + json.dumps(with_lists(row), allow_nan=False))
+    click.echo("]}")
 
 
 def print_summary(results: Results) -> None:
@@ -34,9 +48,9 @@ def print_summary(results: Results) -> None:
             "evidence",
         ]
         print_table(
-            [header, *(row for cell in results.summary[:_MOST_CELLS] for row in _cell_rows(cell))]
+            [header, *(row for cell in results.rows[:_MOST_CELLS] for row in _cell_rows(cell))]
         )
-        if (more := len(results.summary) - _MOST_CELLS) > 0:
+        if (more := len(results.rows) - _MOST_CELLS) > 0:
             click.echo(f"... and {more} more cells in summary.csv")
 
 
@@ -49,8 +63,8 @@ def _evidence(found: dict[str, Any], scale: float) -> str:
     """For a run, or for a sweep's attractor."""
     if found.get("others"):
         return f"{found['others']} other attractors"
-    if found["limit"]:
-        place = wording.point(found["limit"], scale=max(scale, *map(abs, found["limit"])))
+    if found["limit"] is not None:
+        place = wording.point(found["limit"], scale=max(scale, np.abs(found["limit"]).max()))
         return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
     if found["period"]:
         return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
@@ -63,8 +77,8 @@ def _evidence(found: dict[str, Any], scale: float) -> str:
 
 def _run_rows(results: Results) -> Iterator[list[str]]:
     for (game, algorithm), numbers in results.pairs.items():
-        runs = [results.summary[i] for i in numbers]
-        scale = max(abs(x) for run in runs for x in run["start"])
+        runs = [results.rows[i] for i in numbers]
+        scale = max(np.abs(run["start"]).max() for run in runs)
         if len(runs) <= _RUNS_LISTED_SINGLY:
             for run in runs:
                 start = wording.point(run["start"], 4) * (len(runs) > 1)
@@ -115,7 +129,7 @@ def _cell_rows(cell: dict[str, Any]) -> Iterator[list[str]]:
 
 def _score_rows(results: Results) -> Iterator[list[str]]:
     for (game, algorithm), numbers in results.pairs.items():
-        scores = wording.scores([results.summary[i] for i in numbers])
+        scores = wording.scores([results.rows[i] for i in numbers])
         shown = (
             [wording.share(s) if s else "-" for s in scores.values()]
             if scores

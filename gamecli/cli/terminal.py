@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ def tell(message: str, quiet: bool) -> None:
 
 
 def progress(quiet: bool) -> Progress:
-    return silent if quiet else _bar
+    return _bar if sys.stderr.isatty() and not quiet else silent
 
 
 @contextmanager
@@ -50,13 +51,16 @@ def _bar(total: int, unit: str) -> Iterator[Monitor]:
         nrows=rows or 24,
         smoothing=0,  # the estimate is from the whole time, since work comes in bursts
         leave=False,
-        disable=None,  # unless stderr is a terminal
     )
     lock, finished = threading.Lock(), threading.Event()
 
     def advance(amount: float) -> None:
         with lock:
             bar.n = min(bar.n + amount, total)
+
+    def skip(amount: float) -> None:
+        advance(amount)
+        bar.initial += amount  # so it does not count towards the pace
 
     def redraw() -> None:
         while not finished.wait(_SECONDS_A_REDRAW):
@@ -65,7 +69,7 @@ def _bar(total: int, unit: str) -> Iterator[Monitor]:
     clock = threading.Thread(target=redraw, daemon=True)
     clock.start()
     try:
-        yield Monitor(advance, lambda activity: bar.set_postfix_str(activity, refresh=False))
+        yield Monitor(advance, skip, lambda activity: bar.set_postfix_str(activity, refresh=False))
     finally:
         finished.set()
         clock.join()

@@ -58,10 +58,10 @@ def verify(
     from gamecli.config import load
     from gamecli.papers import verdicts
     from gamecli.proofs.analysis import analyse
-    from gamecli.results import files
+    from gamecli.results import files, seals
 
     if out:
-        files.check_replaceable([out / "verify.json"], "choose another --out")
+        seals.refuse_others([out / "verify.json"], "choose another --out")
     if config is None:
         found = {"claims": verdicts.verify(verdicts.select(only), terminal.progress(quiet))}
     else:
@@ -69,7 +69,7 @@ def verify(
         found = {"games": analyse(experiment, budget, terminal.progress(quiet))}
     if out:
         files.make_folder(out)
-        files.write_json(out / "verify.json", {"about": files.SIGNATURE, **found})
+        seals.write_report(out / "verify.json", found)
 
     if as_json:
         terminal.print_json(found)

@@ -9,12 +9,11 @@ from pydantic import Field
 
 from gamecli.algorithms import STEP, Algorithm, Rate, Registry, Rule
 from gamecli.algorithms.rule import COMMON_KEYS
+from gamecli.config.schedules import rates_at
 from gamecli.documents import Entry
 from gamecli.documents.types import NonNegative, Positive, Steps
 from gamecli.formulas import parse
 from gamecli.programs.graph import depends_on
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.program import flatten
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_ITERATIONS = 3000
@@ -51,9 +50,8 @@ class AlgorithmReader:
             first_rates = [_first_value(rate) for rate in algorithm.rates.values()]
             if problem := check(algorithm.options, first_rates):
                 raise entry.error(problem)
-        return algorithm, own["iterations"].read(
-            Steps
-        ) if "iterations" in own else DEFAULT_ITERATIONS
+        iterations = own["iterations"].read(Steps) if "iterations" in own else DEFAULT_ITERATIONS
+        return algorithm, iterations
 
     def _rule_with_options(self, entry: Entry, overrides: Mapping[str, Entry]) -> Algorithm:
         rule, fields = self._split(entry)
@@ -81,6 +79,7 @@ class AlgorithmReader:
         with name.blamed():
             rule = self.registry[name.text()]
         fields = {} if name is entry else entry.fields([*COMMON_KEYS, *rule.keywords])
+        fields = {key: own for key, own in fields.items() if own.value is not None}
         for option in rule.inner_options:
             fields.setdefault(option, Entry.of(rule.keywords[option].default, entry.place))
         return rule, fields
@@ -101,7 +100,8 @@ def read_rate(entry: Entry) -> Rate:
 
 def _number_or_schedule(entry: Entry, kind: Any) -> float | str:
     if "k" not in str(entry.value):
-        return float(entry.read(kind))
+        number: float = entry.read(kind)
+        return number
     with entry.blamed():
         formula = " ".join(entry.text().split())
         first = _first_value(formula)
@@ -113,4 +113,4 @@ def _number_or_schedule(entry: Entry, kind: Any) -> float | str:
 def _first_value(rate: float | str) -> float:
     if not isinstance(rate, str):
         return rate
-    return float(evaluate(flatten([STEP], [parse(rate, {"k": STEP})]), np.zeros((1, 1))).item())
+    return float(rates_at([rate], np.zeros(1)).item())

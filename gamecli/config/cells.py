@@ -9,8 +9,10 @@ from gamecli.algorithms import Algorithm, Inapplicable, Update, trace
 from gamecli.config.algorithm_entries import AlgorithmReader
 from gamecli.config.axes import Axis
 from gamecli.config.experiment import Cell
+from gamecli.config.schedules import reach_of
 from gamecli.documents import Entry
 from gamecli.documents.types import Number
+from gamecli.errors import notice
 from gamecli.games import Game
 
 PATIENCE_PER_ITERATION = 20
@@ -48,8 +50,7 @@ class Expansion:
                 variants[key] = (algorithm, iterations, self._trace(game, algorithm, entry))
             algorithm, iterations, update = variants[key]
             swept = {self.axes[a].setting.name: row[place[a]] for a, row in parameter_axes.items()}
-            usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
-            patience = usual if self.patience is None else self.patience
+            iterations, patience = self._steps(algorithm, iterations, label)
             yield Cell(
                 game=game,
                 parameters={**game.parameters, **swept} if swept else game.parameters,
@@ -62,6 +63,19 @@ class Expansion:
                 },
                 update=update,
             )
+
+    def _steps(self, algorithm: Algorithm, iterations: int, label: str) -> tuple[int, int]:
+        """The iterations and the patience. A schedule is not followed past where it is positive."""
+        usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
+        patience = usual if self.patience is None else self.patience
+        if not any(isinstance(rate, str) for rate in algorithm.all_rates):
+            return iterations, patience
+        valid, moving = reach_of(algorithm.all_rates, iterations + patience)
+        if valid < iterations:
+            notice(
+                f"the rate of {label} is negative or undefined at step {valid}, so it ends there"
+            )
+        return min(iterations, valid), max(moving - iterations, 0)
 
     def _trace(self, game: Game, algorithm: Algorithm, entry: Entry) -> Update | None:
         if (key := (game, algorithm.structure)) not in self.updates:

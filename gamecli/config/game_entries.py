@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from gamecli.documents import Entry, canonical
 from gamecli.errors import unknown
-from gamecli.formulas import identifier
 from gamecli.games import Definition, catalogue_names
-from gamecli.games.definition import catalogue_entry
+from gamecli.games.definition import catalogue_entry, named
 
 _FORMS = ("players", "losses", "minmax", "field")
 
@@ -17,6 +16,7 @@ def as_definition(entry: Entry) -> Entry:
     fields = (
         entry.fields(Definition.model_fields) if isinstance(entry.value, dict) else {"name": entry}
     )
+    fields = {key: own for key, own in fields.items() if own.value is not None}
     if "name" not in fields or any(form in fields for form in _FORMS):
         return replace(entry, value=fields)
     name = fields.pop("name")
@@ -33,12 +33,7 @@ def as_definition(entry: Entry) -> Entry:
 
 
 def parameter_entries(definition: Entry) -> dict[str, Entry]:
-    parameters = definition.fields().get("parameters")
-    entries = {}
-    for key, entry in parameters.mapping().items() if parameters else ():
-        with entry.blamed():
-            entries[identifier(key)] = entry
-    return entries
+    return named(definition.fields().get("parameters"))
 
 
 def with_parameters(definition: Entry, values: Mapping[str, Entry]) -> Entry:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gamecli import limits
-from gamecli.algorithms import built_in
+from gamecli.algorithms import Registry, with_plugins
 from gamecli.bundled import bundled_configs
 from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
 from gamecli.config.assignments import restructure
@@ -18,7 +18,7 @@ from gamecli.config.figures import KINDS, read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
 from gamecli.config.settings import Setting, Vocabulary
-from gamecli.config.starts import Normal, Ranges, Starts, check_ranges, read_starts
+from gamecli.config.starts import Ranges, Starts, check_ranges, default_starts, read_starts
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
 from gamecli.errors import InputError, unknown
@@ -50,13 +50,24 @@ def load(
 ) -> Experiment:
     name, document = _open(config)
     document, pending = restructure(document, assignments, KEYS)
+    with with_plugins(plugins) as registry:
+        return _experiment(name, command, document, pending, registry)
+
+
+def _experiment(
+    name: str,
+    command: Command,
+    document: Entry,
+    pending: list[tuple[str, Entry]],
+    registry: Registry,
+) -> Experiment:
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
     for key, example in (("game", "market"), ("algorithm", "gd")):
         if key not in fields or fields[key].value == []:
             raise fields.get(key, document).error(f"`{key}` is required; add `{key}: {example}`")
 
     defaults = {key: fields[key] for key in _DEFAULTS if key in fields}
-    reader = AlgorithmReader(built_in().with_plugins(plugins), defaults)
+    reader = AlgorithmReader(registry, defaults)
     definitions = [as_definition(entry) for entry in fields["game"].items()]
     entries = fields["algorithm"].items()
     vocabulary = Vocabulary(
@@ -77,7 +88,7 @@ def load(
     games = _games(definitions, _in_scope(pinned, "game"))
     for game in games:
         check_ranges(fields.get("region", document), scalars.region, game)
-    starts = read_starts(fields["start"], games) if "start" in fields else Normal(normal=1)
+    starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
     axes = _axes(fields.get("sweep"), vocabulary, pinned) if command == "sweep" else []
     with fields.get("sweep" if axes else "start", document).blamed():
         _check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
@@ -187,17 +198,18 @@ def _resolved_algorithms(expansion: Expansion, entries: list[Entry]) -> list[dic
 
 
 def _check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
-    runs = cells_per_game * sum(starts.count(game.size) for game in games)
+    runs = cells_per_game * sum(starts.count(game) for game in games)
     limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
     if command == "sweep":
         limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
+        drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
+        limits.DRAWN.check(drawn, "use fewer starts")
     if command == "run":
         limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
 
 
 def _check_record(cells: list[Cell], starts: Starts, every: int) -> None:
     numbers = sum(
-        (cell.iterations // every + 2) * cell.game.size * starts.count(cell.game.size)
-        for cell in cells
+        (cell.iterations // every + 2) * cell.game.size * starts.count(cell.game) for cell in cells
     )
     limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")

@@ -10,7 +10,8 @@ from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Number, Positive, Record
 from gamecli.errors import unknown
 from gamecli.games import Game
-from gamecli.programs.numeric import Floats
+from gamecli.games.constraints import Simplices
+from gamecli.programs.numeric import Floats, Indices
 
 
 def _as_rows(value: Any) -> Any:
@@ -37,24 +38,36 @@ def check_ranges(entry: Entry, ranges: list[tuple[float, float]], game: Game) ->
         )
 
 
+def block_length(game: Game) -> int:
+    """Starts that take a few megabytes."""
+    return max(1, 2**19 // game.size)
+
+
 class Starts(Record):
     is_random: ClassVar[bool] = False
 
-    def count(self, size: int) -> int:
-        """How many starts a game of `size` variables gets."""
+    def count(self, game: Game) -> int:
+        """How many starts the game gets."""
         raise NotImplementedError
 
-    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
+    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
         raise NotImplementedError
 
-    def blocks(self, size: int, seed: int, length: int) -> Iterator[Floats]:
+    def blocks(self, game: Game, seed: int, length: int) -> Iterator[Floats]:
         """The starts in order, one a row, at most `length` at a time."""
-        rng, numbers = np.random.default_rng(seed), range(self.count(size))
+        rng, numbers = np.random.default_rng(seed), range(self.count(game))
         for begin in numbers[::length]:
-            yield self._take(size, numbers[begin : begin + length], rng)
+            yield self._take(game, numbers[begin : begin + length], rng)
 
-    def all(self, size: int, seed: int) -> Floats:
-        return next(self.blocks(size, seed, self.count(size)))
+    def all(self, game: Game, seed: int) -> Floats:
+        return next(self.blocks(game, seed, self.count(game)))
+
+    def some(self, game: Game, seed: int, numbers: Indices) -> Floats:
+        """The starts of these numbers, which are in order."""
+        found, length = [np.empty((0, game.size))], block_length(game)
+        for i, block in enumerate(self.blocks(game, seed, length) if len(numbers) else ()):
+            found.append(block[numbers[numbers // length == i] % length])
+        return np.vstack(found)
 
     def plain(self) -> Any:
         return self.model_dump(mode="json")
@@ -63,10 +76,10 @@ class Starts(Record):
 class Points(Starts):
     points: list[list[Number]]
 
-    def count(self, size: int) -> int:
+    def count(self, game: Game) -> int:
         return len(self.points)
 
-    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
+    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
         return np.array(self.points[numbers.start : numbers.stop])
 
     def plain(self) -> Any:
@@ -79,11 +92,11 @@ class Normal(Starts):
     """How many starts."""
     std: Annotated[Positive, Field(le=1e300)] = 1.0
 
-    def count(self, size: int) -> int:
+    def count(self, game: Game) -> int:
         return self.normal
 
-    def _take(self, size: int, numbers: range, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal((len(numbers), size)) * self.std
+    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
+        return rng.standard_normal((len(numbers), game.size)) * self.std
 
 
 class Uniform(Starts):
@@ -92,12 +105,29 @@ class Uniform(Starts):
     """How many starts."""
     range: Ranges
 
-    def count(self, size: int) -> int:
+    def count(self, game: Game) -> int:
         return self.uniform
 
-    def _take(self, size: int, numbers: Any, rng: np.random.Generator) -> Floats:
-        low, high = per_variable(self.range, size).T
-        return rng.uniform(low, high, (len(numbers), size))
+    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
+        low, high = per_variable(self.range, game.size).T
+        return rng.uniform(low, high, (len(numbers), game.size))
+
+
+class Dirichlet(Starts):
+    is_random: ClassVar[bool] = True
+    dirichlet: Count
+    """How many starts: uniform on each simplex, and standard normal in a game that has none."""
+
+    def count(self, game: Game) -> int:
+        return self.dirichlet
+
+    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
+        if not isinstance(game.constraint, Simplices):
+            return rng.standard_normal((len(numbers), game.size))
+        weights = rng.standard_exponential((len(numbers), game.size))
+        for part in game.constraint.players:
+            weights[:, part] /= weights[:, part].sum(axis=1, keepdims=True)
+        return weights
 
 
 class Grid(Starts):
@@ -105,22 +135,35 @@ class Grid(Starts):
     """How many values of each variable, ends included."""
     range: Ranges
 
-    def count(self, size: int) -> int:
-        return int(self.grid**size)
+    def count(self, game: Game) -> int:
+        return int(self.grid**game.size)
 
     def ticks(self, size: int) -> list[Floats]:
         return [np.linspace(low, high, self.grid) for low, high in per_variable(self.range, size)]
 
-    def _take(self, size: int, numbers: Any, rng: np.random.Generator) -> Floats:
+    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
         rest, columns = np.arange(numbers.start, numbers.stop), []
-        for ticks in reversed(self.ticks(size)):
+        for ticks in reversed(self.ticks(game.size)):
             rest, place = np.divmod(rest, self.grid)
             columns.append(ticks[place])
         return np.stack(columns[::-1], axis=1)
 
 
-KINDS: dict[str, type[Starts]] = {"normal": Normal, "uniform": Uniform, "grid": Grid}
+KINDS: dict[str, type[Starts]] = {
+    "normal": Normal,
+    "uniform": Uniform,
+    "grid": Grid,
+    "dirichlet": Dirichlet,
+}
 Point = Annotated[list[Number], Field(min_length=1)]
+
+
+def default_starts(games: list[Game]) -> Starts:
+    return Dirichlet(dirichlet=1) if _have_simplices(games) else Normal(normal=1)
+
+
+def _have_simplices(games: list[Game]) -> bool:
+    return any(isinstance(game.constraint, Simplices) for game in games)
 
 
 def read_starts(entry: Entry, games: list[Game]) -> Starts:
@@ -148,6 +191,8 @@ def _read_kind(entry: Entry, games: list[Game]) -> Starts:
     if not kinds:
         raise entry.error(unknown("kind of start", next(iter(fields), ""), KINDS))
     starts = entry.read(KINDS[kinds[0]])
+    if isinstance(starts, Dirichlet) and not _have_simplices(games):
+        raise entry.error("`dirichlet` is for games on simplices; use `normal` or `uniform`")
     if isinstance(starts, Uniform | Grid):
         for game in games:
             check_ranges(fields["range"], starts.range, game)

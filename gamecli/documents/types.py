@@ -10,6 +10,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
     WithJsonSchema,
 )
 
@@ -30,6 +32,10 @@ def _number(value: Any) -> float:
     if not isinstance(value, str | float | int):
         raise ValueError("expected a number here, such as 0.01")
     return parse_number(str(value))
+
+
+def _unchanged(number: float) -> Any:
+    return number
 
 
 def _whole(value: Any) -> int:
@@ -85,17 +91,18 @@ ANY_CASE = BeforeValidator(lambda value: canonical(value) if isinstance(value, s
 # One item may be written without the brackets of a list.
 one_or_more = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
-Number = Annotated[float, BeforeValidator(_number), _NUMERIC]
+# pydantic's own check of a float would forget the exact number behind it.
+Number = Annotated[float, PlainValidator(_number), PlainSerializer(_unchanged), _NUMERIC]
 Positive = Annotated[Number, Field(gt=0), _NUMERIC]
 NonNegative = Annotated[Number, Field(ge=0), _NUMERIC]
 Whole = Annotated[int, BeforeValidator(_whole), _NUMERIC]
 Natural = Annotated[Whole, Field(ge=0), _NUMERIC]
 Count = Annotated[Whole, Field(ge=1), _NUMERIC]
 Steps = Annotated[Natural, at_most(limits.STEPS)]
-Formula = Annotated[str, _NUMERIC]
+FormulaText = Annotated[str, _NUMERIC]
 Name = Annotated[str, AfterValidator(identifier)]
 Label = Annotated[str, AfterValidator(_printable)]
 Pair = Annotated[tuple[Number, Number], BeforeValidator(_pair)]
 Interval = Annotated[Pair, AfterValidator(_increasing), AfterValidator(_finite_width)]
-_Bound = Annotated[float, BeforeValidator(_bound), _NUMERIC]
+_Bound = Annotated[float, PlainValidator(_bound), PlainSerializer(_unchanged), _NUMERIC]
 Bounds = Annotated[tuple[_Bound, _Bound], BeforeValidator(_pair), AfterValidator(_increasing)]

@@ -7,12 +7,13 @@ import numpy as np
 
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
-from gamecli.programs.numeric import Floats, Indices, Mask
+from gamecli.programs.numeric import EPSILON, Floats, Indices, Mask
 from gamecli.programs.operations import OPERATIONS, Fault
 from gamecli.programs.program import Program
 
 # A blame is a place in this list.
 FAULTS: list[Fault | None] = [None, *typing.get_args(Fault)]
+_TRIALS = 3
 
 
 class Halts(NamedTuple):
@@ -71,12 +72,38 @@ def _first_blame(blames: list[Any]) -> Any:
     return first
 
 
+def step_noise(dynamics: Dynamics, state: State) -> Floats:
+    """How far rounding inside one step moves each entry of the phase, as a few trials find it."""
+    step, noise = dynamics.step, np.zeros_like(state.phase)
+    for some in step.in_portions(len(state)):
+        computed = step.values(state.rows[:, some])
+        for trial in range(_TRIALS):
+            disturbed = _disturbed(step, computed, np.random.default_rng(trial))
+            for row, i in zip(noise, step.outputs[1:], strict=False):
+                row[some] = np.fmax(row[some], abs(disturbed[i] - computed[i]))
+    return noise
+
+
+def _disturbed(program: Program, computed: list[Any], rng: np.random.Generator) -> list[Any]:
+    """The values with each result off in its last digit, and the branches as they were."""
+    factors = 1 + EPSILON * rng.choice([-1, 1], len(computed))
+    values: list[Any] = []
+    for instruction, value, factor in zip(program.instructions, computed, factors, strict=True):
+        if instruction.args and not OPERATIONS[instruction.op].is_piecewise_constant:
+            value = instruction.apply(values) * factor
+        values.append(value)
+    return values
+
+
 def saturates(program: Program, inputs: Floats) -> Mask:
-    """Whether a function has rounded to its asymptote."""
+    """Whether a function has rounded to its asymptote, or a product to zero."""
     found = np.zeros(inputs.shape[1], bool)
     for some in program.in_portions(len(found)):
         values = program.values(inputs[:, some])
         for (op, positions, _), value in zip(program.instructions, values, strict=True):
-            if positions and OPERATIONS[op].asymptotes:
+            if op == "mul":
+                a, b = (values[i] for i in positions)
+                found[some] |= (value == 0) & (a != 0) & (b != 0)
+            elif positions and OPERATIONS[op].asymptotes:
                 found[some] |= np.isin(value, OPERATIONS[op].asymptotes)
     return found

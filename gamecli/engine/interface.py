@@ -80,6 +80,17 @@ class Engine(ABC):
         projection = self.dynamics.projection
         return evaluate(projection, points) if projection else points
 
+    def residual(self, points: Floats, state: State, length: Floats | float = 1) -> Floats:
+        """xi, or under constraints what a projected step of this length takes away."""
+        xi = self.field(points, state)[0]
+        return points - self.project(points - length * xi) if self.dynamics.projection else xi
+
+    def step_noise(self, state: State) -> Floats:
+        """The rounding error of a step. The lesser of two, as one may start on a singularity."""
+        following = state.copy()
+        self.advance(following, 1)
+        return np.minimum(*(diagnosis.step_noise(self.dynamics, s) for s in (state, following)))
+
     def field_saturates(self, points: Floats, state: State) -> Mask:
         """Whether rounding has flattened a part of xi, which makes it zero where it is not."""
         return diagnosis.saturates(self.dynamics.field, np.vstack([points, state.settings]))

@@ -1,23 +1,29 @@
-"""Where tasks run. A backend yields each task's number and result as it finishes."""
+"""Where tasks run. A backend yields each task's key and result as it finishes."""
 
 import itertools
 import logging
 import os
+import queue
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent import futures
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from gamecli.errors import InputError, MachineError
-from gamecli.progress import Monitor
-
-Task: TypeAlias = Callable[[Monitor], Any]
-Tasks: TypeAlias = Iterable[tuple[int, Task]]
-Finished: TypeAlias = Generator[tuple[int, Any], None, None]
-Backend: TypeAlias = Callable[[Tasks, Monitor], Finished]
+from gamecli.progress import Cancelled, Monitor
 
 _SECONDS_TO_CONNECT = 10
+
+
+class Task(NamedTuple):
+    work: Callable[[Monitor], Any]
+    amount: float  # of the progress that it stands for
+
+
+Tasks: TypeAlias = Iterable[tuple[Any, Task]]
+Finished: TypeAlias = Generator[tuple[Any, Any], None, None]
+Backend: TypeAlias = Callable[[Tasks, Monitor], Finished]
 
 
 def cores() -> int:
@@ -34,12 +40,12 @@ def threads(jobs: int | None) -> Backend:
     def backend(tasks: Tasks, monitor: Monitor) -> Finished:
         tasks, cancelled = iter(tasks), threading.Event()
         monitor = replace(monitor, is_cancelled=cancelled.is_set)
-        running: dict[futures.Future[Any], int] = {}
+        running: dict[futures.Future[Any], Any] = {}
         with futures.ThreadPoolExecutor(count) as pool:
             try:
                 while True:
-                    for number, task in itertools.islice(tasks, count + 1 - len(running)):
-                        running[pool.submit(task, monitor)] = number
+                    for key, task in itertools.islice(tasks, count + 1 - len(running)):
+                        running[pool.submit(task.work, monitor)] = key
                     if not running:
                         return
                     # The timeout lets Ctrl-C through on Windows.
@@ -61,7 +67,7 @@ def cluster(address: str) -> Backend:
         distributed.comm.get_address_host_port(address, strict=False)
     except ValueError:
         raise InputError(f"--scheduler {address}: write it as tcp://HOST:PORT") from None
-    for chatty in ("distributed", "tornado"):
+    for chatty in ("distributed", "tornado", "asyncio"):
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
 
     def backend(tasks: Tasks, monitor: Monitor) -> Finished:
@@ -70,28 +76,39 @@ def cluster(address: str) -> Backend:
         except OSError:
             raise MachineError(f"no dask scheduler answers at {address}; check it") from None
         tasks = iter(tasks)
-        running: dict[Any, int] = {}
-        finished = distributed.as_completed(loop=client.loop)
-        with client:
+        running: dict[Any, tuple[Any, float]] = {}
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        with client:  # closing it withdraws its tasks
             while True:
                 try:
-                    room = 2 * sum(client.nthreads().values()) + 8 - len(running)
-                    for number, task in itertools.islice(tasks, max(room, 0)):
-                        future = client.submit(_on_worker, task, pure=False)
-                        running[future] = number
-                        finished.add(future)
+                    room = 2 * (workers := sum(client.nthreads().values())) + 8 - len(running)
+                    for key, task in itertools.islice(tasks, max(room, 0)):
+                        future = client.submit(_on_worker, task.work, pure=False)
+                        running[future] = key, task.amount
+                        future.add_done_callback(finished.put)
                     if not running:
                         return
-                    result = (done := next(finished)).result()
+                    monitor.announce("" if workers else "waiting for workers")
+                    result = (done := finished.get()).result()
                 except Exception as error:
                     reason = f"{type(error).__name__}: {error}".splitlines()[0]
                     raise MachineError(
                         f"the cluster failed ({reason}); the same command resumes"
                     ) from None
-                yield running.pop(done), result
+                key, amount = running.pop(done)
+                monitor.advance(amount)
+                yield key, result
 
     return backend
 
 
-def _on_worker(task: Task) -> Any:
-    return task(Monitor())
+def _on_worker(work: Callable[[Monitor], Any]) -> Any:
+    """dask cannot stop a running task, so the task asks its worker whether it is still wanted."""
+    import distributed
+
+    worker = distributed.get_worker()
+    own = worker.state.tasks[worker.get_current_task()]
+    try:
+        return work(Monitor(is_cancelled=lambda: own.state == "cancelled"))
+    except Cancelled:
+        raise distributed.Reschedule from None  # in case it is wanted again after all

@@ -16,7 +16,7 @@ def dynamics_for(cell: Cell) -> Dynamics:
 
 
 def starts_in(experiment: Experiment, cell: Cell) -> int:
-    return experiment.starts.count(cell.game.size) if cell.update else 0
+    return experiment.starts.count(cell.game) if cell.update else 0
 
 
 def budget_of(experiment: Experiment, cell: Cell) -> Budget:
@@ -26,14 +26,14 @@ def budget_of(experiment: Experiment, cell: Cell) -> Budget:
 
 
 def evidence(attractors: Attractors, row: int) -> dict[str, Any]:
-    """The JSON fields of one attractor, or of none when `row` is -1."""
+    """The summary's fields of one attractor, or of none when `row` is -1."""
     fields = dict.fromkeys(("limit", "critical", "period", "extent"))
     if row >= 0 and np.isnan(attractors.period[row]):
         fields |= {
-            "limit": attractors.low[row].tolist(),
+            "limit": attractors.low[row],
             "critical": bool(attractors.critical[row]),
         }
     elif row >= 0:
-        extent = np.column_stack([attractors.low[row], attractors.high[row]]).tolist()
+        extent = np.column_stack([attractors.low[row], attractors.high[row]])
         fields |= {"period": float(attractors.period[row]), "extent": extent}
     return fields

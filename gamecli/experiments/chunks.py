@@ -1,5 +1,6 @@
-"""A sweep in chunks. The cuts depend on the config alone, so any resumed sweep makes the same."""
+"""A sweep in chunks. Where a cell is cut depends on that cell alone."""
 
+import hashlib
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import ENGINES, Dynamics, EngineName
+from gamecli.engine import ENGINES, Dynamics, Engine, EngineName, State
 from gamecli.errors import MachineError
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.judge import Budget
-from gamecli.outcomes.survey import survey
+from gamecli.outcomes.survey import Survey, scouts_among
 from gamecli.programs.draws import streams
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Monitor
@@ -34,11 +35,6 @@ class Batch:
     cells: list[list[int]]
     starts: int  # in each cell
     length: int  # starts in each chunk
-    first_chunk: int
-
-    @property
-    def chunks(self) -> range:
-        return range(self.first_chunk, self.first_chunk - (-self.starts // self.length))
 
 
 @dataclass(frozen=True)
@@ -51,6 +47,8 @@ class Chunk:
     constants: Floats  # a row for each cell
     starts: Floats
     first_start: int
+    starts_in_cell: int
+    scouts: Floats  # the starts of a sample of the whole cell
     seed: int
     version: tuple[str, int]
 
@@ -60,11 +58,17 @@ class Chunk:
     def __call__(self, monitor: Monitor) -> Fates:
         if self.version != (VERSION, NUMERICS):
             raise MachineError(f"a worker has gamecli {VERSION}; install {self.version[0]} there")
-        cells, numbers = np.divmod(np.arange(len(self)), len(self.starts))
-        own_streams = streams(self.seed, self.first_start + numbers)
         engine = ENGINES[self.engine](self.dynamics, len(self), monitor)
-        lanes = engine.begin(self.starts[numbers], self.constants[cells], own_streams)
-        return survey(engine, self.budget, lanes, cells)
+        survey = Survey(engine, self.budget, len(self.constants), self.starts_in_cell)
+        state, scouts = self._begin(engine, self.starts), self._begin(engine, self.scouts)
+        return survey.fates(state, scouts, monitor.advance)
+
+    def _begin(self, engine: Engine, starts: Floats) -> State:
+        """Each of the starts in each cell. Scouts get streams too, for a random first memory."""
+        cells, numbers = np.indices((len(self.constants), len(starts))).reshape(2, -1)
+        first = self.first_start if starts is self.starts else 0
+        own_streams = streams(self.seed, first + numbers)
+        return engine.begin(starts[numbers], self.constants[cells], own_streams)
 
 
 def plan(experiment: Experiment) -> list[Batch]:
@@ -76,11 +80,11 @@ def plan(experiment: Experiment) -> list[Batch]:
     batches: list[Batch] = []
     for cells in (list(same_program.values()) for same_program in alike.values()):
         starts = starts_in(experiment, first := experiment.cells[cells[0][0]])
-        lanes = _lanes_per_chunk(experiment, first, starts * len(cells))
-        together = max(1, lanes // starts)
+        length = _lanes_per_chunk(experiment, first, starts)
+        together = max(1, _lanes_per_chunk(experiment, first, starts * len(cells)) // starts)
+        together = together if starts <= length else 1
         for begin in range(0, len(cells), together):
-            number = batches[-1].chunks.stop if batches else 0
-            batches.append(Batch(cells[begin : begin + together], starts, lanes, number))
+            batches.append(Batch(cells[begin : begin + together], starts, length))
     return batches
 
 
@@ -94,15 +98,21 @@ def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
 
 def chunks_of(
     experiment: Experiment, batch: Batch, engine: EngineName
-) -> Iterator[tuple[int, Chunk]]:
+) -> Iterator[tuple[str, Chunk]]:
+    """Each with a name that covers its cells and its starts."""
     cell = experiment.cells[batch.cells[0][0]]
     dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
     constants = np.array([experiment.cells[twins[0]].constants for twins in batch.cells])
-    blocks = experiment.starts.blocks(dynamics.size, experiment.seed, batch.length)
-    for i, starts in enumerate(blocks):
-        first, version = i * batch.length, (VERSION, NUMERICS)
-        chunk = Chunk(dynamics, budget, engine, constants, starts, first, experiment.seed, version)
-        yield batch.chunks[i], chunk
+    sample = scouts_among(batch.starts, dynamics, budget)
+    scouts = experiment.starts.some(cell.game, experiment.seed, sample)
+    for i, starts in enumerate(experiment.starts.blocks(cell.game, experiment.seed, batch.length)):
+        first = i * batch.length
+        name = hashlib.sha256(repr((engine, batch.cells, first)).encode() + starts.tobytes())
+        place = (starts, first, batch.starts, scouts)
+        chunk = Chunk(
+            dynamics, budget, engine, constants, *place, experiment.seed, (VERSION, NUMERICS)
+        )
+        yield name.hexdigest()[:24], chunk
 
 
 def save_fates(path: Path, fates: Fates) -> None:

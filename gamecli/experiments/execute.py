@@ -1,5 +1,7 @@
 """From an experiment to its stored results."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from gamecli.config import Experiment
 from gamecli.engine import EngineName, cheaper_engine
 from gamecli.experiments import backends, run, sweep
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
 from gamecli.results.folder import claim
 
@@ -29,11 +32,21 @@ def execute(
     progress: Progress = silent,
 ) -> results.Results:
     """Computes whatever the folder does not yet hold."""
+    with executed(experiment, directory, resources, force, progress) as found:
+        return found
+
+
+@contextmanager
+def executed(
+    experiment: Experiment, directory: Path, resources: Resources, force: bool, progress: Progress
+) -> Iterator[results.Results]:
+    """The same, and no other command can change the folder until the block ends."""
     engine = resources.engine or cheaper_engine(
         (dynamics_for(cell), starts_in(experiment, cell), budget_of(experiment, cell).total)
         for cell in experiment.cells
         if cell.update
     )
+    warn_of_faces(experiment)
     remote = backends.cluster(resources.scheduler) if resources.scheduler else None
     insist = resources.engine is not None
     with claim(experiment, directory, engine, insist_on_engine=insist, force=force) as folder:
@@ -46,5 +59,4 @@ def execute(
                 # NumPy's small steps hold the interpreter's lock, so more threads only contend.
                 jobs = resources.jobs if folder.manifest["engine"] == "numba" else 1
                 run.run(experiment, folder, backends.threads(jobs), progress)
-            folder.finish()
-        return results.load(directory)
+        yield results.load(directory)

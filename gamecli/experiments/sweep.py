@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.config import Experiment
+from gamecli.config.starts import block_length
 from gamecli.experiments import tally
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
@@ -19,7 +20,7 @@ from gamecli.outcomes.orbits import CURVE_POINTS
 from gamecli.progress import Progress
 from gamecli.results import files
 from gamecli.results.folder import Folder
-from gamecli.results.stored import ARRAYS, SUMMARY, TABLE
+from gamecli.results.summary import Summary
 
 # Orbits are kept for basin maps: a few in each of the first cells, for games of two variables.
 _ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
@@ -27,56 +28,53 @@ _ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
 
 def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
     batches = plan(experiment)
-    folder.chunks.mkdir(exist_ok=True)
+    stored: list[list[Path]] = [[] for _ in batches]
     with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as monitor:
 
-        def missing() -> Iterator[tuple[int, Task]]:
-            for batch in batches:
-                for number, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
-                    if _is_whole(_chunk_path(folder, number)):
-                        monitor.advance(len(chunk))
+        def missing() -> Iterator[tuple[Path, Task]]:
+            for batch, paths in zip(batches, stored, strict=True):
+                for name, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
+                    paths.append(path := folder.chunk(name))
+                    if _is_whole(path):
+                        monitor.skip(len(chunk))
                     else:
-                        yield number, chunk
+                        yield path, Task(chunk, len(chunk))
 
         with closing(backend(missing(), monitor)) as finished:
-            for number, fates in finished:
-                save_fates(_chunk_path(folder, number), fates)
-                monitor.advance(len(fates.outcome))
-    _merge(experiment, folder, batches)
-
-
-def _chunk_path(folder: Folder, number: int) -> Path:
-    return folder.chunks / f"{number:06}.npz"
+            for path, fates in finished:
+                save_fates(path, fates)
+    _merge(experiment, folder, batches, stored)
 
 
 def _is_whole(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except Exception:  # damage to an archive can surface as nearly anything
         return False
 
 
-def _gather(folder: Folder, batch: Batch, fates: Fates) -> Fates:
+def _gather(paths: list[Path], fates: Fates) -> Fates:
     done = 0
-    for number in batch.chunks:
-        part = load_fates(_chunk_path(folder, number))
+    for part in map(load_fates, paths):
         fates.place(slice(done, done := done + len(part.outcome)), part)
     return fates.group()
 
 
-def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None:
+def _merge(
+    experiment: Experiment, folder: Folder, batches: list[Batch], stored: list[list[Path]]
+) -> None:
     offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
     whole = Fates.undecided(offsets[-1], 0)
     entries, orbits, orbit_cells = {}, [], []
-    for batch in batches:
+    for batch, paths in zip(batches, stored, strict=True):
         first, size = batch.cells[0][0], experiment.cells[batch.cells[0][0]].game.size
         if batch.cells == [[first]]:  # one cell may be huge, so it is gathered where it belongs
             room = whole.part(slice(offsets[first], offsets[first + 1]), 0, 0)
             room.attractors = Attractors.none(size)
         else:
             room = Fates.undecided(len(batch.cells) * batch.starts, size)
-        fates = _gather(folder, batch, room)
+        fates = _gather(paths, room)
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
         for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])
@@ -99,7 +97,7 @@ def _merge(experiment: Experiment, folder: Folder, batches: list[Batch]) -> None
         "orbits": np.reshape(orbits, (-1, CURVE_POINTS, 2)),
         "orbit_cells": np.array(orbit_cells, dtype=np.int64),
     }
-    files.write_arrays(folder.path / ARRAYS["sweep"], arrays)
-    files.write_json(folder.path / SUMMARY, {"cells": cells})
-    columns = list(tally.flat(cells[0]))
-    files.write_csv(folder.path / TABLE, columns, map(tally.flat, cells))
+    for i, game in enumerate(experiment.games if experiment.starts.is_random else ()):
+        blocks = experiment.starts.blocks(game, experiment.seed, block_length(game))
+        arrays[f"starts_{i}"] = files.Blocks((experiment.starts.count(game), game.size), blocks)
+    folder.store(Summary.of(cells), arrays, map(tally.flat, cells))

@@ -5,26 +5,21 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from gamecli import limits
 from gamecli.figures.backdrop import marker
 from gamecli.figures.plan import Drawing
 from gamecli.figures.style import line_styles
 from gamecli.figures.trajectories import line_style, stage
 from gamecli.results import Results
-from gamecli.results.files import SIGNATURE
 
 _MILLISECONDS_A_FRAME, _MILLISECONDS_AT_THE_END = 70, 1500
 
 
-def write_gif(results: Results, drawing: Drawing, file: IO[bytes]) -> None:
+def write_gif(results: Results, drawing: Drawing, file: IO[bytes], comment: str) -> None:
     """Each frame adds only the newest strokes to the last, so a long run costs no more frames."""
     plane, panels, hosts, legend = stage(results, drawing)
     figure, styles = panels.figure, line_styles(results.algorithms)
     panels.legend([(marker("o", "white"), "start"), *legend])
-    figure.set_dpi(drawing.options.dpi or 90)
-    limits.PIXELS.check(
-        int(np.prod(figure.bbox.size)) * drawing.options.frames // 10, "lower the dpi or the frames"
-    )
+    figure.set_dpi(drawing.dpi)
     for paths, axes in zip(plane.paths, hosts, strict=True):
         axes.add_line(marker("o", "white", 4.5, np.array([line[0] for line in paths.lines])))
     canvas: Any = figure.canvas
@@ -60,5 +55,5 @@ def write_gif(results: Results, drawing: Drawing, file: IO[bytes]) -> None:
         append_images=frames[1:],
         duration=durations if frames[1:] else 0,
         loop=0,
-        comment=SIGNATURE,
+        comment=comment,
     )

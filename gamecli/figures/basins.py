@@ -27,7 +27,7 @@ _MARKED = 12
 def basins(results: Results, drawing: Drawing) -> Figure:
     game, options = results.games[drawing.games[0]], drawing.options
     cells = on_page(drawing, (i for a in drawing.algorithms for i in results.pairs[game.label, a]))
-    panels = Panels(len(cells), options, f"{game.label}: where each start leads", share=True)
+    panels = Panels(drawing, len(cells), f"{game.label}: where each start leads", share=True)
     starts = results.starts(game.label)
     low, high = starts.min(axis=0), starts.max(axis=0)
     side = results.start_plan.grid if isinstance(results.start_plan, Grid) else None
@@ -37,7 +37,7 @@ def basins(results: Results, drawing: Drawing) -> Figure:
     used: dict[str, str] = {}
     marks: dict[str, Artist] = {}
     for axes, number in zip(panels.axes, cells, strict=True):
-        cell = results.summary[number]
+        cell = results.rows[number]
         colours = _colours(results.outcomes(number), cell["attractors"], used)
         if cell["starts"]:
             _paint(axes, starts, colours, side, frame)

@@ -11,14 +11,13 @@ from matplotlib.patches import Patch
 
 from gamecli.config.figures import FigureOptions
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing
+from gamecli.figures.plan import Drawing, losses_drawn, quantities_of
 from gamecli.figures.plane import recorded
 from gamecli.figures.style import line_styles
 from gamecli.games import Game
 from gamecli.programs.numeric import Floats
 from gamecli.results import Results, Trajectories, wording
 
-_MOST_LOSSES = 6
 _MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
 _COLUMNS = 1500  # more than a panel has pixels
 _EXTREME = 1e100
@@ -41,10 +40,7 @@ def curves(results: Results, drawing: Drawing) -> Figure:
     game, options = results.games[drawing.games[0]], drawing.options
     found, styles = recorded(results, drawing, drawing.algorithms), line_styles(results.algorithms)
     quantities = _quantities(game, options)
-    columns = min(3, len(quantities)) if len(quantities) != 4 else 2
-    panels = Panels(
-        len(quantities), options, game.label, (3.7 if columns > 1 else 5.5, 2.8), columns
-    )
+    panels = Panels(drawing, len(quantities), game.label)
     for axes, quantity in zip(panels.axes, quantities, strict=True):
         drawn = {label: _curve(runs, quantity, options) for label, runs in found.items()}
         for label, curve in drawn.items():
@@ -57,21 +53,18 @@ def curves(results: Results, drawing: Drawing) -> Figure:
     panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
 
     legend: list[tuple[Artist, str]] = [
-        (Line2D([], [], **styles[label]), f"{label}: {wording.fates(runs.runs)}")
+        (Line2D([], [], **styles[label]), f"{label}: {wording.fates(runs.rows)}")
         for label, runs in found.items()
     ]
-    if (count := max(len(runs.runs) for runs in found.values())) > 1:
+    if (count := max(len(runs.rows) for runs in found.values())) > 1:
         legend.append((Patch(color="0.5", alpha=0.25, lw=0), f"mean, 10–90% of {count} starts"))
     panels.legend(legend)
     return panels.figure
 
 
 def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
-    default = ["distance"] if options.point else ["losses", "norm"][game.losses is None :]
     point = np.zeros(game.size) if options.point is None else np.array(options.point)
-    losses = (
-        [] if game.losses is None else list(game.losses[: 1 if game.is_minmax else _MOST_LOSSES])
-    )
+    losses = losses_drawn(game)
 
     def loss(i: int) -> _Quantity:
         name = "f" if game.is_minmax else f"loss of player {i + 1}"
@@ -81,7 +74,9 @@ def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
         "losses": [loss(i) for i in range(len(losses))],
         "norm": [
             _Quantity(
-                "norm(ξ)", lambda z: np.hypot.reduce(abs(game.evaluate(game.xi, z)), axis=-1), True
+                "norm(projected ξ)" if game.constraint else "norm(ξ)",
+                lambda z: np.hypot.reduce(abs(game.evaluate(game.residual, z)), axis=-1),
+                True,
             )
         ],
         "distance": [
@@ -92,7 +87,7 @@ def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
             )
         ],
     }
-    return [quantity for name in options.quantity or default for quantity in choices[name]]
+    return [quantity for name in quantities_of(game, options) for quantity in choices[name]]
 
 
 def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _Curve:
@@ -101,7 +96,7 @@ def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _
     kept = np.arange(length)[first :: count * length * size // _MOST_NUMBERS + 1]
     values = quantity.of(runs.points[:, kept])
     values = np.where(np.isfinite(values), np.clip(values, -_EXTREME, _EXTREME), np.nan)
-    stays = not any(run["outcome"] == "diverged" for run in runs.runs)
+    stays = not any(run["outcome"] == "diverged" for run in runs.rows)
     own_x = (runs.steps if options.against == "steps" else runs.evaluations)[:, kept].astype(float)
     if count == 1 or not len(kept):
         return _Curve(own_x[0], values[0], None, stays)
@@ -112,7 +107,7 @@ def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _
         if options.against == "steps"
         else np.linspace(np.nanmin(own_x), np.nanmax(own_x), len(kept))
     )
-    for run, row, row_x in zip(runs.runs, values, own_x, strict=True):
+    for run, row, row_x in zip(runs.rows, values, own_x, strict=True):
         if "proposals" in run and (valid := ~np.isnan(row)).any():
             after = row[valid][-1] if run["outcome"] == "converged" else np.nan
             row[:] = np.interp(x, row_x[valid], row[valid], right=after)

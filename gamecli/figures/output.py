@@ -1,20 +1,24 @@
 """Building figures and writing their files."""
 
+import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli import limits
+from gamecli.errors import InputError
 from gamecli.figures import animation, basins, curves, shares, surface, trajectories
+from gamecli.figures.fonts import further_fonts
 from gamecli.figures.plan import Drawing
 from gamecli.figures.style import rc_parameters
-from gamecli.results import Results
-from gamecli.results.files import SIGNATURE, atomically
+from gamecli.results import Results, seals
+from gamecli.results.seals import SIGNATURE
+from gamecli.results.stored import short_hash
 
 _BUILDERS: dict[str, Callable[[Results, Drawing], Figure]] = {
     "trajectories": trajectories.trajectories,
@@ -26,19 +30,14 @@ _BUILDERS: dict[str, Callable[[Results, Drawing], Figure]] = {
     "phase": shares.phase,
     "scorecard": shares.scorecard,
 }
-# With no dates, the same results give the same bytes.
-_METADATA = {
-    ".png": {"Software": SIGNATURE},
-    ".pdf": {"Creator": SIGNATURE, "CreationDate": None},
-    ".svg": {"Creator": SIGNATURE, "Date": None},
-}
 
 
 @contextmanager
 def _styled(drawing: Drawing) -> Iterator[None]:
     style = rc_parameters(drawing.options.style)
+    style["font.family"] = [*style["font.family"], *further_fonts(drawing.text)[0]]
     with matplotlib.rc_context(style), np.errstate(all="ignore"), warnings.catch_warnings():
-        # A glyph that the font lacks, or a size too small for its panels, still gives a figure.
+        # A size too small for its panels still gives a figure, and an SVG needs no glyphs.
         warnings.simplefilter("ignore", UserWarning)
         yield
 
@@ -48,23 +47,40 @@ def build(results: Results, drawing: Drawing) -> Figure:
         return _BUILDERS[drawing.kind](results, drawing)
 
 
-def draw(results: Results, drawings: Iterable[Drawing], directory: Path) -> list[Path]:
+def draw(
+    results: Results, drawings: Iterable[Drawing], directory: Path, overwrite: bool = False
+) -> list[Path]:
     """Writes the figures, and returns their paths."""
     paths = []
     for drawing in drawings:
-        own = [directory / name for name in drawing.filenames]
-        with _styled(drawing):
-            if drawing.kind == "animation":
-                with atomically(own[0]) as file:
-                    animation.write_gif(results, drawing, file)
-            else:
-                _save(_BUILDERS[drawing.kind](results, drawing), drawing.options.dpi, own)
-        paths += own
+        is_named = drawing.options.name is not None
+        seal = seals.blank(short_hash(results.manifest["hash"]), is_named)
+        for name, data in zip(drawing.filenames, _rendered(results, drawing, seal), strict=True):
+            path = directory / name if overwrite else seals.place_for(directory / name, is_named)
+            results.check()
+            seals.write(path, data)
+            try:
+                results.check()
+            except InputError:  # another command replaced them just now
+                path.unlink(missing_ok=True)
+                raise
+            paths.append(path)
     return paths
 
 
-def _save(figure: Figure, dpi: int | None, paths: list[Path]) -> None:
-    limits.PIXELS.check(int(figure.get_size_inches().prod() * (dpi or 150) ** 2), "lower the dpi")
-    for path in paths:
-        with atomically(path) as file:
-            figure.savefig(file, format=path.suffix[1:], dpi=dpi, metadata=_METADATA[path.suffix])
+def _rendered(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
+    """Each of the drawing's files. With no dates, the same results give the same bytes."""
+    metadata: dict[str, dict[str, Any]] = {
+        "png": {"Software": SIGNATURE, "Comment": seal},
+        "pdf": {"Creator": SIGNATURE, "Keywords": seal, "CreationDate": None},
+        "svg": {"Creator": SIGNATURE, "Identifier": seal, "Date": None},
+    }
+    files = {name.rpartition(".")[2]: io.BytesIO() for name in drawing.filenames}
+    with _styled(drawing):
+        if drawing.kind == "animation":
+            animation.write_gif(results, drawing, files["gif"], f"{SIGNATURE}, {seal}")
+        else:
+            figure = _BUILDERS[drawing.kind](results, drawing)
+            for kind, file in files.items():
+                figure.savefig(file, format=kind, dpi=drawing.options.dpi, metadata=metadata[kind])
+    return [file.getvalue() for file in files.values()]

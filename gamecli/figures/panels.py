@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,10 +14,12 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
-from gamecli.config.figures import FigureOptions
+from gamecli.figures.layout import layout_of
+from gamecli.figures.plan import Drawing
 
 # The width of a generous average character, as a part of the font size.
 _CHARACTER = 0.6
+_MOST_LINES = 4
 
 
 def literal(text: str) -> str:
@@ -31,30 +34,32 @@ def _points(setting: Any) -> float:
 def wrapped(text: str, inches: float, points: float | None = None) -> str:
     """Literal text, broken into lines that fit the width."""
     points = points or _points("font.size")
-    width = max(8, int(inches * 72 / (_CHARACTER * points)))
-    lines = (textwrap.wrap(line, width, max_lines=4, placeholder="…") for line in text.splitlines())
+    is_wide = any(unicodedata.east_asian_width(c) in "WF" for c in text)
+    width = max(8, int(inches * 72 / (points * (1 if is_wide else _CHARACTER))))
+    lines = [textwrap.wrap(line, width) for line in text.splitlines()]
+    for pieces in lines:
+        if len(pieces) > _MOST_LINES:
+            pieces[_MOST_LINES - 1 :] = [pieces[_MOST_LINES - 1][: width - 1] + "…"]
     return literal("\n".join(piece for pieces in lines for piece in pieces))
 
 
 class Panels:
-    """A figure of panels in rows of at most five."""
+    """A figure of panels in rows."""
 
     def __init__(
         self,
+        drawing: Drawing,
         count: int,
-        options: FigureOptions,
         heading: str,
-        panel: tuple[float, float] = (2.3, 2.7),
-        columns: int | None = None,
+        bars: int = 0,
         share: bool = False,
         projection: str | None = None,
     ) -> None:
-        self.columns = columns or math.ceil(count / math.ceil(count / 5))
-        rows = math.ceil(count / self.columns)
-        zoom = max(1, 1.9 - 0.3 * count) if panel[0] < 3 else 1
-        natural = (zoom * panel[0] * self.columns + 0.5, zoom * panel[1] * rows + 0.9)
+        options = drawing.options
+        layout = layout_of(drawing.kind, options, count, bars)
+        self.columns, rows = layout.columns, layout.rows
         self.figure = Figure(
-            figsize=options.size or natural, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
+            figsize=layout.size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
         )
         FigureCanvasAgg(self.figure)
         self.is_sized, self.share = options.size is not None, share

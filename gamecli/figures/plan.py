@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -12,13 +12,17 @@ from gamecli.config.figures import KINDS, FigureOptions, Kind
 from gamecli.config.starts import Grid
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError, unknown
+from gamecli.figures.fonts import check_drawable
+from gamecli.figures.layout import layout_of
 from gamecli.figures.style import rc_parameters
 from gamecli.games import Game
+from gamecli.programs.nodes import Node
 from gamecli.results import Outline
 from gamecli.results.files import slug
 
 PANELS_PER_PAGE = 30
 MOST_PAGES = 10
+_MOST_LOSSES = 6
 
 T = TypeVar("T")
 
@@ -33,7 +37,13 @@ class Drawing:
     games: list[str]  # only a scorecard has several
     algorithms: list[str]
     axes: list[str]  # those of a sweep's that it plots against
+    text: str  # all of the user's that it may show
     page: int = 0
+
+    @property
+    def dpi(self) -> float:
+        usual = 90 if self.kind == "animation" else rc_parameters(self.options.style)["savefig.dpi"]
+        return self.options.dpi or (usual if usual != "figure" else 100)
 
     @property
     def filenames(self) -> list[str]:
@@ -44,9 +54,6 @@ class Drawing:
 def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
     """The drawings for one set of options. With no kind they are the default figures."""
     rc_parameters(options.style)
-    if options.size:
-        pixels = int(math.prod(options.size) * (options.dpi or 150) ** 2)
-        limits.PIXELS.check(pixels, "lower the size or the dpi")
     games = _chosen("game", options.games, outline.games)
     algorithms = _chosen("algorithm", options.algorithms, outline.algorithms)
     if options.kind and options.kind not in KINDS[outline.command]:
@@ -57,9 +64,10 @@ def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
     ):
         if not outline.config["scorecard"]:
             raise InputError("this sweep was not scored; add `scorecard: true` to its config")
-        return [
-            Drawing("scorecard", slug(options.name or "scorecard"), options, games, algorithms, [])
-        ]
+        stem, text = slug(options.name or "scorecard"), _text(outline, options, games, algorithms)
+        drawing = Drawing("scorecard", stem, options, games, algorithms, [], text)
+        _check_drawable(drawing, len(algorithms), bars=len(games))
+        return [drawing]
 
     drawings: list[Drawing] = []
     for label in games:
@@ -76,8 +84,13 @@ def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
                 label * (len(games) > 1),
             ]
             stem = "-".join(slug(part) for part in parts if part)
-            drawing = Drawing(kind, stem, options, [label], algorithms, axes)
-            drawings += _pages(drawing, _panel_count(outline, len(algorithms), axes, kind, options))
+            text = _text(outline, options, [label], algorithms)
+            drawing = Drawing(kind, stem, options, [label], algorithms, axes, text)
+            panels = _panel_count(outline, drawing)
+            is_paged = kind not in ("curves", "animation")
+            bars = len(algorithms) * (kind == "shares" and not axes)
+            _check_drawable(drawing, min(panels, PANELS_PER_PAGE) if is_paged else panels, bars)
+            drawings += _pages(drawing, panels if is_paged else 1)
     return _distinct(drawings)
 
 
@@ -107,9 +120,7 @@ def _default_kinds(
         in_plane = (game.size == 2 and not (options.quantity or options.point)) or options.variables
         return ["trajectories" if in_plane else "curves"]
     cells = algorithms * math.prod(map(len, outline.axes.values()))
-    many = outline.start_plan.count(game.size) >= (
-        4 if isinstance(outline.start_plan, Grid) else 100
-    )
+    many = outline.start_plan.count(game) >= (4 if isinstance(outline.start_plan, Grid) else 100)
     basins: list[Kind] = ["basins"] if game.size == 2 and many and cells <= PANELS_PER_PAGE else []
     return [*basins, "phase" if len(_long_axes(outline)) > 1 else "shares"]
 
@@ -154,16 +165,41 @@ def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> 
     return axes
 
 
-def _panel_count(
-    outline: Outline, algorithms: int, axes: list[str], kind: Kind, options: FigureOptions
-) -> int:
-    if (
-        kind in ("curves", "animation")
-        or (options.layout == "overlay" and outline.command == "run")
-        or (kind == "shares" and not axes)
+def _text(outline: Outline, options: FigureOptions, games: list[str], algorithms: list[str]) -> str:
+    variables = [name for game in games for name in outline.games[game].variables]
+    return "".join([options.title or "", *games, *algorithms, *variables, *outline.axes])
+
+
+def _check_drawable(drawing: Drawing, panels: int, bars: int) -> None:
+    options = drawing.options
+    if drawing.kind == "animation" or options.format != ["svg"]:
+        check_drawable(drawing.text)
+    pixels = math.prod(layout_of(drawing.kind, options, panels, bars).size) * drawing.dpi**2
+    limits.PIXELS.check(int(pixels), "lower the size or the dpi")
+    if drawing.kind == "animation":
+        limits.PIXELS.check(int(pixels * options.frames / 10), "lower the dpi or the frames")
+
+
+def losses_drawn(game: Game) -> list[Node]:
+    return [] if game.losses is None else list(game.losses[: 1 if game.is_minmax else _MOST_LOSSES])
+
+
+def quantities_of(game: Game, options: FigureOptions) -> Sequence[str]:
+    usual = ["distance"] if options.point else ["losses", "norm"][game.losses is None :]
+    return options.quantity or usual
+
+
+def _panel_count(outline: Outline, drawing: Drawing) -> int:
+    game, options = outline.games[drawing.games[0]], drawing.options
+    if drawing.kind == "curves":
+        names = quantities_of(game, options)
+        return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
+    if (options.layout == "overlay" and outline.command == "run") or (
+        drawing.kind == "shares" and not drawing.axes
     ):
         return 1
-    return algorithms * math.prod(len(v) for name, v in outline.axes.items() if name not in axes)
+    others = (len(values) for name, values in outline.axes.items() if name not in drawing.axes)
+    return len(drawing.algorithms) * math.prod(others)
 
 
 def _pages(drawing: Drawing, panels: int) -> Iterator[Drawing]:

@@ -106,11 +106,11 @@ def plane_of(results: Results, drawing: Drawing, labels: list[str]) -> Plane:
             shown = ~np.isnan(points[:, 0]) & (indices >= min(options.skip, indices[-1]))
             lines.append(points[:, pair][shown])
             steps.append(indices[shown].astype(float))
-        paths.append(Paths(label, runs.runs, lines, steps))
+        paths.append(Paths(label, runs.rows, lines, steps))
     frame = _frame(paths)
     for row, limits in zip(frame, (options.xlim, options.ylim), strict=True):
         row[:] = limits or row
-    ends = [run for runs in found.values() for run in runs.runs if not _escapes(run)]
+    ends = [run for runs in found.values() for run in runs.rows if not _escapes(run)]
     anchor = ends[0]["final"] if ends else paths[0].runs[0]["start"]
     return Plane(game, pair, paths, frame, np.array(anchor))
 

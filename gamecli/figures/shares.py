@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from gamecli.config.labels import show
+from gamecli.figures.layout import SCORECARD_LABELS
 from gamecli.figures.panels import Panels, literal, wrapped
 from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.style import OUTCOME_COLOURS, SCORE_COLOURS
@@ -26,15 +27,15 @@ def shares(results: Results, drawing: Drawing) -> Figure:
     game, options = drawing.games[0], drawing.options
     heading = f"{game}: shares of outcomes"
     if not drawing.axes:
-        only = [results.summary[results.pairs[game, label][0]] for label in drawing.algorithms]
-        panels = Panels(1, options, heading, (6, 0.4 + 0.3 * len(only)))
+        only = [results.rows[results.pairs[game, label][0]] for label in drawing.algorithms]
+        panels = Panels(drawing, 1, heading, bars=len(only))
         _bars(panels.axes[0], [cell["shares"] for cell in only])
         panels.axes[0].set_yticks(range(len(only)), [wrapped(c["algorithm"], 2.5) for c in only])
         panels.legend(_swatches(_present(only)))
         return panels.figure
 
     groups = _groups(results, drawing)
-    panels = Panels(len(groups), options, heading, (2.9, 2.2), share=True)
+    panels = Panels(drawing, len(groups), heading, share=True)
     present = _present(cell for cells in groups.values() for cell in cells)
     for axes, (title, cells) in zip(panels.axes, groups.items(), strict=True):
         x, order = _positions(axes, "x", results.axes[drawing.axes[0]])
@@ -65,8 +66,7 @@ def phase(results: Results, drawing: Drawing) -> Figure:
     heading = f"{drawing.games[0]}: " + (
         f"share {options.outcome}" if options.outcome else "outcomes"
     )
-    size = (2.3 + 0.6 / len(groups) * bool(options.outcome), 2.4)
-    panels = Panels(len(groups), options, heading, size, share=True)
+    panels = Panels(drawing, len(groups), heading, share=True)
     palette = np.array([to_rgb(colour) for colour in OUTCOME_COLOURS.values()])
     is_transposed = drawing.axes != [name for name in results.axes if name in drawing.axes]
     for axes, (title, cells) in zip(panels.axes, groups.items(), strict=True):
@@ -111,14 +111,10 @@ def phase(results: Results, drawing: Drawing) -> Figure:
 def scorecard(results: Results, drawing: Drawing) -> Figure:
     """A bar for each game and algorithm, over all the sweep's settings and starts."""
     count, rows = len(drawing.algorithms), len(drawing.games)
-    columns = -(-count // -(-count // 6))
-    size = (max(1.9, 5.5 / columns) + 1.5 / columns, 0.55 + 0.24 * rows)
-    panels = Panels(
-        count, drawing.options, "Scorecard: shares of all runs", size, columns, share=True
-    )
-    panels.width -= 1.5 / columns
+    panels = Panels(drawing, count, "Scorecard: shares of all runs", bars=rows, share=True)
+    panels.width -= SCORECARD_LABELS / panels.columns
     for axes, label in zip(panels.axes, drawing.algorithms, strict=True):
-        cells = ([results.summary[i] for i in results.pairs[game, label]] for game in drawing.games)
+        cells = ([results.rows[i] for i in results.pairs[game, label]] for game in drawing.games)
         _bars(axes, [wording.scores(own) for own in cells])
         axes.set_yticks(range(rows), [wrapped(game, 2.2) for game in drawing.games])
         panels.title(axes, label)
@@ -139,7 +135,7 @@ def _groups(results: Results, drawing: Drawing) -> dict[str, list[_Cell]]:
             np.ndindex(*lengths), results.pairs[drawing.games[0], label], strict=True
         ):
             groups.setdefault((label, str([place[i] for i in others])), []).append(
-                results.summary[number]
+                results.rows[number]
             )
     titled = {}
     for cells in on_page(drawing, groups.values()):

@@ -22,8 +22,7 @@ def surface(results: Results, drawing: Drawing) -> Figure:
     )
     game, styles = plane.game, line_styles(results.algorithms)
     count = 1 if overlay else len(plane.paths)
-    size = (3.6, 3.3) if count > 1 else (5.2, 4.6)
-    panels = Panels(count, drawing.options, game.label, size, projection="3d")
+    panels = Panels(drawing, count, game.label, projection="3d")
 
     def lifted(points: Floats) -> Floats:
         """x, y and f, with NaN outside the frame."""

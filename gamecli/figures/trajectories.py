@@ -47,10 +47,7 @@ def stage(
     )
     game, styles = plane.game, line_styles(results.algorithms)
     heading = game.label + f" (first {MOST_RUNS} starts)" * (len(plane.paths[0].runs) > MOST_RUNS)
-    if overlay:
-        panels = Panels(1, options, heading, panel=(5, 4.8))
-    else:
-        panels = Panels(len(plane.paths), options, heading, share=True)
+    panels = Panels(drawing, 1 if overlay else len(plane.paths), heading, share=not overlay)
 
     legend: list[tuple[Artist, str]] = []
     default = "none" if game.size > 2 else "contours" if game.is_minmax else "field"

@@ -1,7 +1,19 @@
 """Text to expression graphs. A formula is data: it is never evaluated as Python."""
 
-from gamecli.formulas.domain import guarded
-from gamecli.formulas.parser import parse, parse_number
+from gamecli.formulas.accuracy import accurate
+from gamecli.formulas.domain import Domain, Formula, common, guarded
+from gamecli.formulas.parser import parse, parse_number, read_formula
 from gamecli.formulas.tokens import count_tokens, identifier
 
-__all__ = ["count_tokens", "guarded", "identifier", "parse", "parse_number"]
+__all__ = [
+    "Domain",
+    "Formula",
+    "accurate",
+    "common",
+    "count_tokens",
+    "guarded",
+    "identifier",
+    "parse",
+    "parse_number",
+    "read_formula",
+]

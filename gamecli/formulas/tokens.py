@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from gamecli.errors import InputError, shorten
 
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_PLAIN_EXPONENT = str.maketrans(_SUPERSCRIPTS + "⁺⁻", "0123456789+-")
+_SUPERSCRIPTS = "".join(
+    letter
+    for letter in map(chr, [*range(0xB2, 0x2E5), *range(0x1D2C, 0x2080), 0x2C7D, 0x107A5])
+    if unicodedata.decomposition(letter).startswith("<super>") and letter != "º"
+)
 _PLAIN_SIGNS = {"**": "^", "≤": "<=", "≥": ">=", "≠": "!=", "÷": "/", "−": "-", "–": "-"}
 _PLAIN_SIGNS |= dict.fromkeys("·⋅×∗", "*")
 _NAME = rf"[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*"
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)"
-    rf"|(?P<exponent>[⁺⁻]?[{_SUPERSCRIPTS}]+)"
+    rf"|(?P<exponent>[{_SUPERSCRIPTS}]+)"
     rf"|(?P<name>{_NAME})"
     rf"|(?P<sign>\*\*|[<>=!]=|[-+*/^(),<>{''.join(sign for sign in _PLAIN_SIGNS if sign != '**')}])"
     r"|(?P<other>\S)"
@@ -42,7 +45,7 @@ def tokenize(formula: str) -> Iterator[Token]:
                 yield Token("number", text.replace("−", "-"))
             case "exponent":
                 yield Token("sign", "^")
-                yield Token("number", text.translate(_PLAIN_EXPONENT))
+                yield from list(tokenize(f"({_normalised(text)})"))[:-1]
             case "name" if text.isalpha() or _normalised(text).isidentifier():
                 yield Token("name", _normalised(text))
             case "sign":

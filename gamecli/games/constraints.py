@@ -4,8 +4,19 @@ import functools
 import math
 from dataclasses import dataclass
 
-from gamecli.programs.nodes import Node
-from gamecli.programs.vectors import Vector, join, maximum, minimum, norm, vector, where
+from gamecli.programs.nodes import Node, aid, lift
+from gamecli.programs.numeric import EPSILON
+from gamecli.programs.vectors import (
+    Vector,
+    join,
+    maximum,
+    minimum,
+    norm,
+    scale_of,
+    sqrt,
+    vector,
+    where,
+)
 
 
 @dataclass(frozen=True)
@@ -17,8 +28,8 @@ class Box:
 
 
 def _clip(x: Node, low: float, high: float) -> Node:
-    x = maximum(x, low) if math.isfinite(low) else x
-    return minimum(x, high) if math.isfinite(high) else x
+    x = maximum(x, lift(low)) if math.isfinite(low) else x
+    return minimum(x, lift(high)) if math.isfinite(high) else x
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,8 @@ class Ball:
     radius: float
 
     def project(self, z: Vector) -> Vector:
-        return vector(where(norm(z) > self.radius, z * (self.radius / norm(z)), z))
+        radius, scaled = lift(self.radius), z * (1 / scale_of(z))
+        return vector(where(norm(z) > radius, scaled / sqrt(scaled @ scaled) * radius, z))
 
 
 @dataclass(frozen=True)
@@ -39,8 +51,13 @@ class Simplices:
 
 def _onto_simplex(v: Vector) -> Vector:
     """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
+    top = functools.reduce(maximum, v)
+    v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
     shifts = ((where(v >= cut, v, 0).sum() - 1) / where(v >= cut, 1, 0).sum() for cut in v)
-    return vector(maximum(v - functools.reduce(maximum, shifts), 0))
+    shift = functools.reduce(maximum, shifts)
+    # A point that is off only by rounding stays, so its zeros and tiny weights do too.
+    shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
+    return vector(maximum(v - shift, 0))
 
 
 Constraint = Box | Ball | Simplices

@@ -15,7 +15,7 @@ from gamecli.bundled import by_name
 from gamecli.documents import Entry, read_file
 from gamecli.documents.types import (
     Bounds,
-    Formula,
+    FormulaText,
     Label,
     Name,
     Number,
@@ -24,11 +24,11 @@ from gamecli.documents.types import (
     one_or_more,
 )
 from gamecli.errors import unknown
-from gamecli.formulas import count_tokens, identifier, parse
+from gamecli.formulas import Formula, accurate, common, count_tokens, identifier, read_formula
 from gamecli.games.constraints import Ball, Box, Constraint, Simplices
 from gamecli.games.game import Game
 from gamecli.programs.graph import walk
-from gamecli.programs.nodes import ZERO, Node, as_number
+from gamecli.programs.nodes import ZERO, as_number
 from gamecli.programs.vectors import Vector, symbols, vector
 
 _CATALOGUE = Path(__file__).with_name("catalogue")
@@ -47,13 +47,13 @@ class Definition(Record):
     players: Annotated[list[_Player], Field(min_length=1)]
     """Each player's variable, or list of variables."""
     parameters: dict[Name, Number] | None = None
-    let: dict[Name, Formula] | None = None
+    let: dict[Name, FormulaText] | None = None
     """Named subexpressions, in order."""
-    losses: list[Formula] | None = None
+    losses: list[FormulaText] | None = None
     """One for each player, who minimises it."""
-    minmax: Formula | None = None
+    minmax: FormulaText | None = None
     """The first player minimises it and the second maximises it."""
-    field: list[Formula] | None = None
+    field: list[FormulaText] | None = None
     """xi itself, one entry for each variable."""
     bounds: dict[Name, Bounds] | None = None
     ball: Positive | None = None
@@ -85,23 +85,27 @@ def read_game(entry: Entry) -> Game:
         limits.FORMULA_TOKENS.check(sum(map(count_tokens, _formulas(definition))))
     ends = list(itertools.accumulate(map(len, definition.players), initial=0))
     players = tuple(itertools.starmap(slice, itertools.pairwise(ends)))
-    parameters = definition.parameters or {}
+    parameters = {name: own.read(Number) for name, own in named(fields.get("parameters")).items()}
     z, parameter_symbols = symbols("z", len(variables)), symbols("parameter", len(parameters))
 
-    names: dict[str, Node] = {}
-    _declare(names, variables, z, fields["players"])
-    _declare(names, parameters, parameter_symbols, fields.get("parameters", entry))
-    for name, formula in fields["let"].mapping().items() if definition.let else ():
-        _declare(names, [identifier(name)], [_parse(formula, names)], formula)
+    names: dict[str, Formula] = {}
+    _declare(names, variables, map(Formula, z), fields["players"])
+    _declare(names, parameters, map(Formula, parameter_symbols), fields.get("parameters", entry))
+    for name, formula in named(fields.get("let")).items():
+        _declare(names, [name], [_parse(formula, names)], formula)
 
     form = _only_one(definition, entry, "losses", "minmax", "field")
     if form is None:
         raise entry.error("a game needs its formulas; add `losses`, `minmax` or `field`")
-    formulas = vector(as_number(_parse(formula, names)) for formula in fields[form].items())
+    typed = [_parse(formula, names) for formula in fields[form].items()]
+    formulas = vector(as_number(formula.value) for formula in typed)
     _check_count(fields[form], form, len(formulas), len(players), len(variables))
     _check_constants(fields[form], formulas)
     if form == "minmax":
         formulas = vector([formulas[0], -formulas[0]])
+    domain = common(formula.domain for formula in typed)
+    rewritten = accurate([*formulas, *domain.values()])
+    precise = vector(rewritten[: len(formulas)])
     return Game(
         label=definition.label or definition.name,
         variables=variables,
@@ -109,12 +113,25 @@ def read_game(entry: Entry) -> Game:
         parameters=parameters,
         z=z,
         parameter_symbols=parameter_symbols,
-        names=names,
-        losses=None if form == "field" else formulas,
-        field=formulas if form == "field" else None,
+        typed=formulas,
+        losses=None if form == "field" else precise,
+        field=precise if form == "field" else None,
+        domain=dict(zip(domain, rewritten[len(formulas) :], strict=True)),
         constraint=_constraint(definition, entry, variables, players),
         definition=_plain(definition),
     )
+
+
+def named(entry: Entry | None) -> dict[str, Entry]:
+    """A mapping's entries, under its keys as formulas see them."""
+    found: dict[str, tuple[str, Entry]] = {}
+    for key, own in entry.mapping().items() if entry else ():
+        with own.blamed():
+            name = identifier(key)
+        if name in found:
+            raise own.error(f"{key!r} and {found[name][0]!r} are one name in formulas; rename one")
+        found[name] = key, own
+    return {name: own for name, (_, own) in found.items()}
 
 
 def _formulas(definition: Definition) -> list[str]:
@@ -123,7 +140,7 @@ def _formulas(definition: Definition) -> list[str]:
 
 
 def _declare(
-    names: dict[str, Node], new: Iterable[str], values: Iterable[Node], entry: Entry
+    names: dict[str, Formula], new: Iterable[str], values: Iterable[Formula], entry: Entry
 ) -> None:
     for name, value in zip(new, values, strict=True):
         if name in names:
@@ -131,9 +148,9 @@ def _declare(
         names[name] = value
 
 
-def _parse(entry: Entry, names: dict[str, Node]) -> Node:
+def _parse(entry: Entry, names: dict[str, Formula]) -> Formula:
     with entry.blamed():
-        return parse(entry.text(), names)
+        return read_formula(entry.text(), names)
 
 
 def _only_one(definition: Definition, entry: Entry, *keys: str) -> str | None:
@@ -166,8 +183,8 @@ def _constraint(
 ) -> Constraint | None:
     _only_one(definition, entry, "bounds", "ball", "simplex")
     if bounds := definition.bounds:
-        for name, pair in entry.fields()["bounds"].mapping().items():
-            if identifier(name) not in variables:
+        for name, pair in named(entry.fields()["bounds"]).items():
+            if name not in variables:
                 raise pair.error(unknown("variable", name, variables))
         return Box(tuple(bounds.get(name, (-math.inf, math.inf)) for name in variables))
     if definition.ball:

@@ -2,14 +2,14 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamecli.formulas import guarded
+from gamecli.formulas import Domain, guarded
 from gamecli.games.constraints import Constraint
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.graph import substitute, walk
@@ -28,7 +28,8 @@ class Game:
     parameters: Mapping[str, float]
     z: Vector  # a symbol for each variable
     parameter_symbols: Vector  # in the order of `parameters`
-    names: Mapping[str, Node]  # the variables, the parameters and the `let`s
+    typed: Vector  # the losses or the field, before they were rewritten for accuracy
+    domain: Domain
     losses: Vector | None  # None when the game is given as a field
     field: Vector | None
     constraint: Constraint | None
@@ -44,9 +45,16 @@ class Game:
         return [node for given in (self.losses, self.field) if given is not None for node in given]
 
     @cached_property
+    def as_typed(self) -> "Game":
+        """Identities between the formulas are easier to see in the form that they were given."""
+        if self.losses is None:
+            return replace(self, field=self.typed)
+        return replace(self, losses=self.typed)
+
+    @cached_property
     def is_minmax(self) -> bool:
         """Two players, whose losses are written as each other's negative."""
-        return self.losses is not None and len(self.losses) == 2 and self.losses.sum() is ZERO
+        return self.losses is not None and len(self.losses) == 2 and self.typed.sum() is ZERO
 
     @cached_property
     def loss_gradients(self) -> Vector:
@@ -58,9 +66,14 @@ class Game:
     def xi(self) -> Vector:
         """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
         if self.field is not None:
-            return vector(guarded(self.field, self.formulas))
+            return vector(guarded(self.field, self.domain))
         own = (row[player] for row, player in zip(self.loss_gradients, self.players, strict=True))
-        return vector(guarded(join(*own), self.formulas))
+        return vector(guarded(join(*own), self.domain))
+
+    @cached_property
+    def residual(self) -> Vector:
+        """The projected xi, which is zero at the critical points on the boundary too."""
+        return self.z - self.project(self.z - self.xi) if self.constraint else self.xi
 
     @cached_property
     def operations_in_xi(self) -> int:
@@ -85,7 +98,7 @@ class Game:
         return vector(substitute(expressions, dict(zip(self.z, point, strict=True))))
 
     def exact_parameters(self) -> dict[Node, Node]:
-        """Each parameter's symbol, and its value as the decimal that it prints as."""
+        """Each parameter's symbol, and its value as it was typed."""
         return dict(zip(self.parameter_symbols, map(lift, self.parameters.values()), strict=True))
 
     def evaluate(self, expressions: Iterable[Node], points: ArrayLike) -> Floats:

@@ -4,8 +4,10 @@ Each round doubles the steps taken so far, and compares its two halves. A lane's
 that lane alone, whatever else is in the batch.
 """
 
+import functools
+import operator
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -70,20 +72,19 @@ class Judge:
         state, ids, done = self.final.copy(), np.arange(len(self.cells)), 0
         past = self._window(state, 0)
         for end in self.budget.round_ends():
-            before, half, is_last = state.copy(), (end - done) // 2, end == self.budget.total
-            earlier = self._window(state, half)
-            last = Round(past, earlier, self._window(state, end - done - half), half)
+            before, is_last = state.copy(), end == self.budget.total
+            last, course = self._round(state, past, end - done, is_last)
 
             running = ~self._halt(state, ids, end)
             self.fates.step[ids[running]] = end
             may_settle = self.budget.may_stop_early or end >= self.budget.iterations
-            if may_settle and half >= 2 and not self.dynamics.is_random:
-                tolerance = rest.CONVERGED_AT_LAST if is_last else rest.CONVERGED_EARLY
-                running &= ~self._rest(state, ids, last, running & rest.is_at_rest(last, tolerance))
+            if may_settle and last.steps >= 2 and not self.dynamics.is_random:
+                last = self._with_noise(state, last, running, is_last)
+                running &= ~self._rest(state, ids, last, running, is_last)
                 steady = running & orbits.is_steady(last, is_last)
                 running &= ~self._cycle(before, ids, steady, end - done, is_last)
-            if is_last and half >= 1:
-                self._give_up(ids, last, running)
+            if course and last.steps:
+                self._give_up(ids, last, course, running)
             self.final.put(ids, state)
             self.travel.put(ids, last.whole.span)
             self.progress(np.sum(~running) * (1 - end / max(self.budget.total, 1)))
@@ -95,6 +96,33 @@ class Judge:
                 last.whole.take(running),
                 end,
             )
+
+    def _round(
+        self, state: State, past: Window, steps: int, is_last: bool
+    ) -> tuple[Round, trends.Course | None]:
+        """Takes the steps. The last round also gives its course, for a trend."""
+        count = trends.PIECES if is_last else 2
+        pieces, points = [], [state.shown.copy()]
+        for length in np.diff(np.arange(count + 1) * steps // count).tolist():
+            pieces.append(self._window(state, length))
+            points.append(state.shown.copy())
+        halves = pieces[: count // 2], pieces[count // 2 :]
+        earlier, later = (functools.reduce(operator.or_, half) for half in halves)
+        last = Round(past, earlier, later, steps // 2)
+        if not is_last:
+            return last, None
+        residuals = [np.hypot.reduce(abs(self.engine.residual(p, state))) for p in points]
+        is_random = self.dynamics.is_random
+        return last, trends.Course(pieces, np.array(points), np.array(residuals), is_random)
+
+    def _with_noise(self, state: State, last: Round, running: Mask, is_last: bool) -> Round:
+        """Measures the rounding inside a step, where it may be all the motion that is left."""
+        suspects = running & (rest.may_be_noise(last) | orbits.is_steady(last, is_last))
+        if not suspects.any():
+            return last
+        noise = np.zeros_like(state.phase)
+        noise[:, suspects] = self.engine.step_noise(state.take(suspects))
+        return replace(last, step_noise=noise)
 
     def _window(self, state: State, steps: int) -> Window:
         share = len(state) / max(self.budget.total, 1)
@@ -113,14 +141,16 @@ class Judge:
             self._converge(ids[stopped], ended.shown, blur, ended)
         return np.asarray(stopped | broken)
 
-    def _rest(self, state: State, ids: Indices, last: Round, resting: Mask) -> Mask:
+    def _rest(self, state: State, ids: Indices, last: Round, running: Mask, is_last: bool) -> Mask:
+        tolerance = rest.CONVERGED_AT_LAST if is_last else rest.CONVERGED_EARLY
+        resting = running & rest.is_at_rest(last, tolerance)
+        resting &= ~rest.will_wake(self.engine, state, last, tolerance, resting)
         if not resting.any():
             return resting
         state, blur = state.take(resting), rest.blur_of(last)[resting]
         limits = state.iterate
         critical = rest.is_critical(self.engine, limits, blur, state)
         real = critical | rest.is_held(*self.engine.field(limits, state), last.noise[resting])
-        resting = resting.copy()
         resting[resting] = real
         points = Attractors.points(
             self.cells[ids[resting]], limits.T[real], blur[real], critical[real]
@@ -157,9 +187,11 @@ class Judge:
             self.fates.settle(ids[found], cycles)
         return np.isin(np.arange(len(ids)), found)
 
-    def _give_up(self, ids: Indices, last: Round, running: Mask) -> None:
+    def _give_up(self, ids: Indices, last: Round, course: trends.Course, running: Mask) -> None:
         far = has_grown(size_of(last.later.magnitude.shown), self.start[:, ids])
-        diverged = running & far & trends.is_escaping(last, self.dynamics.is_random)
-        self.fates.detail[ids[running]] = trends.trend(last, self.dynamics.is_random)[running]
+        diverged = running & far & trends.is_escaping(last, course)
+        end, move = course.points[-1], trends.FAR_AHEAD * (course.points[-1] - course.points[0])
+        has_room = ~(size_of(self.engine.project(end + move) - end) < size_of(move) / 2)
+        self.fates.detail[ids[running]] = trends.trend(course, has_room)[running]
         self.fates.outcome[ids[diverged]] = Outcome.diverged
         self.fates.detail[ids[diverged]] = Detail.none

@@ -1,5 +1,7 @@
 """Whether a run has come to rest, and whether that is at a critical point of the game."""
 
+import functools
+
 import numpy as np
 
 from gamecli.engine import Engine, State
@@ -10,8 +12,12 @@ from gamecli.programs.numeric import Floats, Mask
 CONVERGED_EARLY = 1e-13  # while there are steps left
 CONVERGED_AT_LAST = 1e-6  # when there are none
 _SHRINKAGE = 4  # and it still falls by this factor from one window to the next
+_CALM = 1e-3  # and no earlier motion in the round was over this part of the travel
+_FAINT = 1e-6  # motion under this part of the iterate's size or travel may be rounding
 _JITTER = 8  # motion of this many times the rounding is no motion, if it does not grow
 _NO_DECAY = 1 - 1e-9
+# Drifting memory is tried this many steps ahead, for a move of this part of the run's size.
+_STEPS_AHEAD, _WAKING = 4.0 ** np.arange(2, 16), 0.01
 # A limit is uncertain by these multiples of the last motion, its own size and the way travelled.
 _BLUR_OF_MOTION, BLUR_OF_SIZE, _BLUR_OF_TRAVEL = 10, 1e-11, 1e-9
 _CLEAR_PULL = 100  # a step of this many times the rounding would have been taken
@@ -28,19 +34,50 @@ def is_jitter(now: Floats, before: Floats, noise: Floats) -> Mask:
     return (now <= _JITTER * noise) & (before / _SHRINKAGE <= now) & (now <= before)
 
 
-def is_drifting(now: Floats, before: Floats) -> Mask:
-    """Memory that does not decay, such as a counter."""
-    return now >= before * _NO_DECAY
+def _memory_motion(last: Round, tolerance: float) -> tuple[Mask, Mask]:
+    """The entries that have settled, and the others that do not decay, such as a counter."""
+    now, before = last.later.span.memory, last.earlier.span.memory
+    settled = now <= np.maximum(tolerance * last.whole.span.memory, last.rounding.memory)
+    return settled, ~settled & (now >= before * _NO_DECAY)
+
+
+def _scale(last: Round) -> Floats:
+    return np.maximum(size_of(last.later.magnitude.iterate), size_of(last.whole.span.iterate))
+
+
+def may_be_noise(last: Round) -> Mask:
+    """The motion is faint, and not dying away."""
+    before = size_of(last.earlier.span.iterate)
+    return (last.size <= _FAINT * _scale(last)) & (last.size > before / _SHRINKAGE)
 
 
 def is_at_rest(last: Round, tolerance: float) -> Mask:
-    """The iterate has stopped, and its memory is not on its way to waking it."""
-    now, before, travel = last.later.span, last.earlier.span, last.whole.span
-    still = is_still(now.iterate, before.iterate, tolerance * travel.iterate, last.rounding.iterate)
-    still |= is_jitter(now.iterate, before.iterate, last.noise)
-    spent = now.memory <= np.maximum(tolerance * travel.memory, last.rounding.memory)
-    spent |= is_drifting(now.memory, before.memory)
-    return np.asarray(still.all(axis=0) & spent.all(axis=0))
+    """The iterate has stopped, and no memory is decaying towards waking it."""
+    now, before, travel = (w.span.iterate for w in (last.later, last.earlier, last.whole))
+    # Just after a large move, a coordinate may be tiny only because it has yet to grow.
+    is_calm = size_of(before) <= _CALM * size_of(travel)
+    still = is_still(now, before, tolerance * travel * is_calm, last.rounding.iterate)
+    still |= is_jitter(now, before, last.noise) & is_calm
+    settled, drifting = _memory_motion(last, tolerance)
+    return np.asarray(still.all(axis=0) & (settled | drifting).all(axis=0))
+
+
+def will_wake(engine: Engine, state: State, last: Round, tolerance: float, among: Mask) -> Mask:
+    """Whether drifting memory, such as a weight's logarithm, would move the iterate in time."""
+    drifting = _memory_motion(last, tolerance)[1]
+    wakes = among & drifting.any(axis=0)
+    if wakes.any():
+        state, following = state.take(wakes), state.take(wakes)
+        engine.advance(following, 1)
+        drift = (following.memory - state.memory) * drifting[:, wakes]
+        furthest = np.zeros(len(state))
+        for steps in _STEPS_AHEAD:
+            ahead = state.copy()
+            ahead.memory[:] += steps * drift
+            engine.advance(ahead, 2)
+            furthest = np.fmax(furthest, size_of(ahead.iterate - state.iterate))
+        wakes[wakes] = furthest > _WAKING * _scale(last)[wakes]
+    return np.asarray(wakes)
 
 
 def blur_of(last: Round) -> Floats:
@@ -63,10 +100,7 @@ def is_critical(engine: Engine, limits: Floats, blur: Floats, state: State) -> M
     xi, rates = engine.field(limits, state)
     length = np.maximum(size_of(rates), _LEAST_PROBE * size_of(limits) / (size_of(xi) + 1e-200))
 
-    def residual(points: Floats) -> Floats:
-        xi = engine.field(points, state)[0]
-        return points - engine.project(points - length * xi) if engine.dynamics.projection else xi
-
+    residual = functools.partial(engine.residual, state=state, length=length)
     at_limit, variation = residual(limits), np.zeros_like(limits)
     for direction in np.eye(len(limits)):
         changes = (abs(residual(limits + np.outer(direction, d)) - at_limit) for d in (blur, -blur))

@@ -1,113 +1,148 @@
 """The fates of many starts at once.
 
-A few pilots are judged in full. Other lanes stop as soon as they enter the catchment of a pilot's
-attractor, and whatever is left is judged in full too. The pilots are chosen by position within the
-chunk, so no label depends on the engine, the number of jobs or the order of the chunks.
+A few pilots from each cell are judged in full. Other lanes stop as soon as they enter the catchment
+of a pilot's attractor, and whatever is left is judged in full too. The pilots come from a sample of
+the whole cell, its scouts, so a label depends on its start and its cell alone.
 """
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.engine import Engine, State
+from gamecli.engine import Dynamics, Engine, State
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import record_halts
 from gamecli.outcomes.judge import Budget, Judge
-from gamecli.programs.numeric import Indices
+from gamecli.programs.numeric import Indices, Mask
+from gamecli.progress import Advance, unheard
 
 _PILOTS, _PASSES = 4, 4
-# Catchments repay their cost from this many lanes in a cell. Points are cheap to judge in full.
-_LANES_FOR_CYCLES, _LANES_FOR_POINTS = 16, 1024
+# Catchments repay their cost from this many starts in a cell. Points are cheap to judge in full.
+_STARTS_FOR_CYCLES, _MANY_STARTS = 16, 1024
+_FEWEST_SCOUTS, _STARTS_A_SCOUT, _MOST_SCOUTS = 256, 256, 4096
 _FIRST_LOOK = 16
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def survey(engine: Engine, budget: Budget, lanes: State, cells: Indices) -> Fates:
-    """The grouped fates of lanes at step 0, whose cells are in order."""
-    dynamics = engine.dynamics
-    fates, waiting = Fates.undecided(len(cells), dynamics.size), np.ones(len(cells), bool)
-    if (
-        dynamics.is_autonomous
-        and not (dynamics.is_averaged or dynamics.steers_record)
-        and budget.total > _FIRST_LOOK
-    ):
+class _Net(NamedTuple):
+    catchment: Catchment
+    attractor: Attractors
+    horizon: int  # the steps that its slowest pilot took
+
+
+def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
+    """The numbers of a cell's scouts. It has none if no catchment could serve it."""
+    is_plain = dynamics.is_autonomous and not (dynamics.is_averaged or dynamics.steers_record)
+    if not is_plain or starts < _STARTS_FOR_CYCLES or budget.total <= _FIRST_LOOK:
+        return np.arange(0)
+    count = np.clip(starts // _STARTS_A_SCOUT, _FEWEST_SCOUTS, _MOST_SCOUTS)
+    return np.arange(starts) if starts <= count else np.unique(_spread(0, count, starts))
+
+
+def _spread(first: int, count: int, among: int) -> Indices:
+    """Places that fall evenly, and in step with no grid."""
+    return ((first + 1 + np.arange(count)) * _GOLDEN % 1 * among).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of some cells with equally many starts. A state holds each cell's lanes in turn."""
+
+    engine: Engine
+    budget: Budget
+    cells: int
+    starts: int  # in a whole cell
+
+    def fates(self, state: State, scouts: State, progress: Advance = unheard) -> Fates:
+        fates = Fates.undecided(len(state), self.engine.dynamics.size)
+        waiting = np.ones(len(state), bool)
         with np.errstate(all="ignore"):
-            _Shortcut(engine, budget, lanes, cells, fates, waiting).run()
-    if len(rest := np.flatnonzero(waiting)):
-        fates.place(rest, Judge(engine, budget, lanes.take(rest), cells[rest]).run())
-    return fates.group()
+            for ids, nets in zip(self._by_cell(state), self._nets(scouts), strict=True):
+                if nets:
+                    waiting[ids] = self._follow(state, ids, nets, fates, progress)
+        if len(rest := np.flatnonzero(waiting)):
+            fates.place(rest, self._judge(state, rest, progress).run())
+        return fates.group()
 
+    def _by_cell(self, state: State) -> Indices:
+        return np.arange(len(state)).reshape(self.cells, -1)
 
-class _Shortcut:
-    def __init__(
-        self,
-        engine: Engine,
-        budget: Budget,
-        lanes: State,
-        cells: Indices,
-        fates: Fates,
-        waiting: np.ndarray[tuple[int], np.dtype[np.bool_]],
-    ) -> None:
-        self.engine, self.budget, self.lanes, self.cells = engine, budget, lanes, cells
-        self.fates, self.waiting = fates, waiting
+    def _judge(self, state: State, ids: Indices, progress: Advance = unheard) -> Judge:
+        cells = ids // (len(state) // self.cells)
+        return Judge(self.engine, self.budget, state.take(ids), cells, progress)
 
-    def run(self) -> None:
-        crowds = np.split(np.arange(len(self.cells)), np.flatnonzero(np.diff(self.cells)) + 1)
-        crowds = [ids for ids in crowds if len(ids) >= _LANES_FOR_CYCLES]
-        if crowds:  # those that blow up at once would make poor pilots
-            self._follow(np.concatenate(crowds), [], _FIRST_LOOK)
+    def _nets(self, scouts: State) -> list[list[_Net]]:
+        """Each cell's. A pass takes its pilots from the scouts that no net has caught."""
+        nets: list[list[_Net]] = [[] for _ in range(self.cells)]
+        if not len(scouts):
+            return nets
+        unused = Fates.undecided(len(scouts), self.engine.dynamics.size)
+        # Those that blow up at once would make poor pilots.
+        alive = self._follow(scouts, np.arange(len(scouts)), [], unused)
+        crowds = {cell: ids[alive[ids]] for cell, ids in enumerate(self._by_cell(scouts))}
+        starts_a_scout = self.starts * self.cells / len(scouts)
         for attempt in range(_PASSES):
-            crowds = [ids[self.waiting[ids]] for ids in crowds]
-            if not (crowds := [ids for ids in crowds if len(ids) >= _LANES_FOR_CYCLES]):
-                return
-            places = (np.arange(_PILOTS) + 1 + attempt * _PILOTS) * _GOLDEN % 1
-            pilots = np.concatenate([ids[(places * len(ids)).astype(int)] for ids in crowds])
-            judge = Judge(self.engine, self.budget, self.lanes.take(pilots), self.cells[pilots])
+            worthwhile = _STARTS_FOR_CYCLES / starts_a_scout
+            if not (crowds := {c: ids for c, ids in crowds.items() if len(ids) >= worthwhile}):
+                break
+            pilots = [ids[_spread(attempt * _PILOTS, _PILOTS, len(ids))] for ids in crowds.values()]
+            judge = self._judge(scouts, np.concatenate(pilots))
             found = judge.run().group()
-            crowds = [
-                ids
-                for i, ids in enumerate(crowds)
-                if self._catch(ids, judge, found, np.arange(_PILOTS) + i * _PILOTS)
-            ]
+            for i, (cell, ids) in enumerate(list(crowds.items())):
+                new = self._nets_of(judge, found, np.arange(_PILOTS) + i * _PILOTS)
+                left = ids[self._follow(scouts, ids, new, unused)] if new else ids
+                nets[cell] += new
+                crowds[cell] = (
+                    left if len(left) < len(ids) or self.starts >= _MANY_STARTS else ids[:0]
+                )
+        return nets
 
-    def _catch(self, ids: Indices, judge: Judge, found: Fates, pilots: Indices) -> bool:
-        """Settles what it can of one cell's lanes. False if its pilots were of no use."""
-        nets, horizon = [], 0
+    def _nets_of(self, judge: Judge, found: Fates, pilots: Indices) -> list[_Net]:
+        nets = []
         for row in np.unique(found.attractor[pilots]):
-            if row < 0 or (np.isnan(found.attractors.period[row]) and len(ids) < _LANES_FOR_POINTS):
+            if row < 0 or not (found.attractors.is_cycle[row] or self.starts >= _MANY_STARTS):
                 continue
-            attractor, arrivals = (
-                found.attractors[row[None]],
-                pilots[found.attractor[pilots] == row],
-            )
+            attractor = found.attractors[row[None]]
+            arrivals = pilots[found.attractor[pilots] == row]
             nearest = arrivals[[judge.travel.iterate[:, arrivals].max(axis=0).argmin()]]
             steps = int(found.step[arrivals].max())
             lane, travel = judge.final.take(nearest), judge.travel.phase[:, nearest]
             if catchment := catchment_of(self.engine, attractor, lane, travel, steps):
-                nets.append((catchment, attractor))
-                horizon = max(horizon, steps)
-        return bool(nets) and self._follow(ids, nets, horizon)
+                nets.append(_Net(catchment, attractor, steps))
+        return nets
 
-    def _follow(self, ids: Indices, nets: list[tuple[Catchment, Attractors]], horizon: int) -> bool:
-        """Advances the lanes, dropping each when it halts or is caught. False if none was."""
-        engine, followed = self.engine, ids
-        lanes, step = self.lanes.take(ids), 0
-        caught_by = np.full(len(self.cells), -1)
-        while step < horizon and len(ids):
+    def _follow(
+        self,
+        everyone: State,
+        followed: Indices,
+        nets: list[_Net],
+        fates: Fates,
+        progress: Advance = unheard,
+    ) -> Mask:
+        """Advances some lanes, settling each that halts or is caught. It marks those left."""
+        horizon = max((net.horizon for net in nets), default=_FIRST_LOOK)
+        state, places, step = everyone.take(followed), np.arange(len(followed)), 0
+        caught_by, waiting = np.full(len(followed), -1), np.ones(len(followed), bool)
+        while step < horizon and len(places):
             stride = min(max(_FIRST_LOOK, step // 8), horizon - step)
-            engine.advance(lanes, stride)
+            self.engine.advance(state, stride)
             step += stride
-            done = lanes.k < step
-            if len(halted := ids[done]):
-                start = self.lanes.iterate.take(halted, axis=1)
-                record_halts(self.engine, self.fates, halted, lanes.take(done), start)
-            for number, (catchment, _) in enumerate(nets):
-                inside = catchment.contains(lanes.phase) & ~done
-                caught_by[ids[inside]], self.fates.step[ids[inside]] = number, step
+            done = state.k < step
+            if len(halted := followed[places[done]]):
+                start = everyone.iterate.take(halted, axis=1)
+                record_halts(self.engine, fates, halted, state.take(done), start)
+            for number, net in enumerate(nets):
+                inside = net.catchment.contains(state.phase) & ~done
+                caught_by[places[inside]], fates.step[followed[places[inside]]] = number, step
                 done |= inside
             if done.any():
-                self.waiting[ids[done]] = False
-                lanes, ids = lanes.take(~done), ids[~done]
-        if len(caught := followed[caught_by[followed] >= 0]):
-            self.fates.settle(caught, Attractors.joined([a for _, a in nets]), caught_by[caught])
-        return len(caught) > 0
+                progress(done.sum())
+                waiting[places[done]] = False
+                state, places = state.take(~done), places[~done]
+        if (caught := caught_by >= 0).any():
+            attractors = Attractors.joined([net.attractor for net in nets])
+            fates.settle(followed[caught], attractors, caught_by[caught])
+        return waiting

@@ -50,6 +50,7 @@ class Round:
     earlier: Window
     later: Window
     steps: int  # in each of the two
+    step_noise: Floats | float = 0  # what rounding inside a step adds to each entry, if known
 
     @cached_property
     def whole(self) -> Window:
@@ -58,7 +59,7 @@ class Round:
     @cached_property
     def rounding(self) -> State:
         """How far rounding alone may move each entry within a window."""
-        each_step = 2 * EPSILON * self.later.magnitude.rows
+        each_step = np.maximum(2 * EPSILON * self.later.magnitude.rows, self.step_noise)
         return self.later.low.like(each_step * np.sqrt(self.steps) + _UNDERFLOW)
 
     @cached_property

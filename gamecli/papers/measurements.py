@@ -10,22 +10,27 @@ from gamecli.bundled import bundled_configs
 from gamecli.config import load
 from gamecli.documents import Entry
 from gamecli.experiments.run import cell_task
+from gamecli.games import Game
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.nodes import Node, lift
+from gamecli.programs.numeric import Floats
 from gamecli.progress import UNWATCHED
 from gamecli.results import wording
+from gamecli.results.summary import with_lists
 
 # A random result is judged as a distribution over this many streams, never by one of them.
 STREAMS = 100
+_QUANTILES = {"least_": 0, "low_": 0.05, "": 0.5, "high_": 0.95, "most_": 1}
 
 
 class Measurements(NamedTuple):
     numbers: dict[str, Node]
     description: str
+    game: Game
 
 
 def measure(entry: Entry) -> Measurements:
-    """`entry` names a `config`, one `algorithm`, and perhaps another `start`."""
+    """`entry` names a `config`, one `algorithm`, perhaps another `start`, and a `target` point."""
     return _measure(json.dumps(entry.plain()))
 
 
@@ -33,6 +38,7 @@ def measure(entry: Entry) -> Measurements:
 def _measure(request: str) -> Measurements:
     changes = json.loads(request)
     name, label = bundled_configs()[changes.pop("config")], changes.pop("algorithm")
+    target = np.array(changes.pop("target", [0, 0]), float)
     own = [entry for entry in load(name, "run").resolved["algorithm"] if entry["label"] == label]
     experiment = load(name, "run", changes | ({"algorithm": own} if own else {"algorithm": label}))
     cell = experiment.cells[0]
@@ -41,14 +47,18 @@ def _measure(request: str) -> Measurements:
         starts = experiment.resolved["start"] * STREAMS
         experiment = load(name, "run", {"algorithm": own, "start": starts})
     engine: Any = "numba" if is_random else "numpy"
-    runs, arrays = cell_task(experiment, cell, engine)(UNWATCHED)
+    runs, arrays = cell_task(experiment, cell, engine).work(UNWATCHED)
+    runs = [with_lists(run) for run in runs]
 
     starts, finals = (np.array([run[key] for run in runs]) for key in ("start", "final"))
     ends = np.array([run["limit"] or run["final"] for run in runs])
     columns = {
         "final_x": finals[:, 0],
         "final_y": finals[:, 1],
-        "distance": abs(ends).max(axis=1),  # of the limit from the origin
+        "distance": abs(ends - target).max(axis=1),  # of the limit
+        "turns": [
+            _turns(run, path - target) for run, path in zip(runs, arrays["points"], strict=True)
+        ],
         "moved": abs(finals - starts).max(axis=1),
         "nearest": np.nanmin(abs(arrays["points"]).max(axis=2), axis=1),
         "evaluations": [run["evaluations"] for run in runs],
@@ -57,9 +67,20 @@ def _measure(request: str) -> Measurements:
     numbers = {o.name: np.mean([run["outcome"] == o.name for run in runs]) for o in Outcome}
     numbers["growing"] = np.mean([run["trend"] == "growing" for run in runs])
     for key, values in columns.items():
-        least, middle, most = np.quantile(values, [0, 0.5, 1], method="nearest")
-        numbers |= {key: middle, f"least_{key}": least, f"most_{key}": most}
-    return Measurements({key: lift(value) for key, value in numbers.items()}, _describe(runs))
+        quantiles = np.quantile(values, [*_QUANTILES.values()], method="nearest")
+        numbers |= {
+            prefix + key: value for prefix, value in zip(_QUANTILES, quantiles, strict=True)
+        }
+        numbers[f"mean_{key}"] = np.mean(np.clip(values, -1e300, 1e300))
+    exactly = {key: lift(value) for key, value in numbers.items()}
+    return Measurements(exactly, _describe(runs), cell.game)
+
+
+def _turns(run: dict[str, Any], path: Floats) -> float:
+    """How often a cycle's last lap winds round the origin."""
+    lap = path[-1 - round(run["period"] or 0) :]
+    angles = np.unwrap(np.arctan2(*np.nan_to_num(lap).T))
+    return float(abs(angles[-1] - angles[0]) / (2 * np.pi))
 
 
 def _describe(runs: list[dict[str, Any]]) -> str:

@@ -7,7 +7,7 @@ import jinja2
 
 from gamecli.papers import verdicts
 from gamecli.papers.reproduction import GUPTA, LETCHER, SWEEPS, Exhibit
-from gamecli.results import files, wording
+from gamecli.results import seals, wording
 from gamecli.version import VERSION
 
 
@@ -29,7 +29,7 @@ def write(page: Path, exhibits: dict[str, Exhibit], claims: list[dict[str, Any]]
         tally=verdicts.tally(claims),
         caveat=verdicts.CAVEAT,
         wording=wording,
-        signature=files.SIGNATURE,
+        signature=f"{seals.SIGNATURE}, {seals.blank()}",
         version=VERSION,
     )
-    files.write_text(page, text)
+    seals.write_document(page, text)

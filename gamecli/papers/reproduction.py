@@ -17,7 +17,7 @@ from gamecli.figures import plan_named
 from gamecli.figures.publish import publish
 from gamecli.papers import verdicts
 from gamecli.progress import Progress
-from gamecli.results import files
+from gamecli.results import files, seals
 from gamecli.results.folder import fingerprint
 
 LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
@@ -57,7 +57,7 @@ class Reproduction:
                 raise InputError(f"--only: {unknown('part', name, [*_GROUPS, *_PARTS])}")
             chosen.update(found)
         if not self.force:
-            files.check_replaceable([self.page, self.claims_file])
+            seals.refuse_others([self.page, self.claims_file])
         return [part for part in _PARTS if part in chosen]
 
     def make(self, part: str, progress: Progress) -> None:
@@ -67,8 +67,7 @@ class Reproduction:
         elif self.force or not self.stored_claims():
             files.make_folder(self.directory)
             claims = verdicts.verify(verdicts.select([]), progress)
-            stored = {"about": files.SIGNATURE, "source": _source_hash(), "claims": claims}
-            files.write_json(self.claims_file, stored, indent=1)
+            seals.write_report(self.claims_file, {"source": _source_hash(), "claims": claims})
 
     def exhibits(self) -> dict[str, Exhibit]:
         """Every experiment that is stored and current, whichever call made it."""
@@ -87,11 +86,10 @@ class Reproduction:
 
     def stored_claims(self) -> list[dict[str, Any]]:
         """The stored verdicts, if this very code reached them."""
-        try:
-            stored = json.loads(self.claims_file.read_bytes())
-            return list(stored["claims"]) if stored["source"] == _source_hash() else []
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
+        if not ((seal := seals.seal_on(self.claims_file)) and seal.is_intact):
             return []
+        stored = json.loads(self.claims_file.read_bytes())
+        return list(stored["claims"]) if stored["source"] == _source_hash() else []
 
 
 def _experiment(part: str) -> Experiment:

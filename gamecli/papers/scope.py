@@ -46,7 +46,8 @@ class Scope(Mapping[str, Node]):
 
     @property
     def game(self) -> Game:
-        return catalogue_game(self.text("game"))
+        """The one that was run, if any was."""
+        return self.measurements.game if self.measurements else catalogue_game(self.text("game"))
 
     @cached_property
     def measurements(self) -> Measurements | None:
@@ -76,7 +77,7 @@ class Scope(Mapping[str, Node]):
             names |= self._of_algorithm(names)
         if "branch" in self.settings:
             taken = {
-                self.game.names[name]: TRUE if way.read(bool) else FALSE
+                parse(self.definitions[name].text(), names): TRUE if way.read(bool) else FALSE
                 for name, way in self.settings["branch"].mapping().items()
             }
             names = dict(zip(names, substitute(names.values(), taken), strict=True))
@@ -84,7 +85,8 @@ class Scope(Mapping[str, Node]):
 
     def _of_game(self) -> dict[str, Node]:
         game = self.game
-        names = {name: game.names[name] for name in (*game.variables, *game.parameters)}
+        names = dict(zip(game.variables, game.z, strict=True))
+        names |= zip(game.parameters, game.parameter_symbols, strict=True)
         for i in (0, 1):
             names |= {f"L{i + 1}": game.formulas[i], f"xi{i + 1}": game.xi[i]}
             names |= {f"H{i + 1}{j + 1}": game.hessian[i, j] for j in (0, 1)}

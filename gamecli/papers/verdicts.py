@@ -41,11 +41,11 @@ class Claim:
 
 def read_claims(folder: Path = CLAIMS) -> Iterator[Claim]:
     for path in sorted(folder.glob("*.yaml")):
-        top = read_file(path).fields(["claims", "shared", *SCOPE_KEYS])
+        top = read_file(path).fields(["claims", "shared", "formulas", *SCOPE_KEYS])
         for name, entry in top["claims"].mapping().items():
             fields = entry.fields(_KEYS)
             each = (
-                {k: v.items() for k, v in fields["each"].fields().items()}
+                {k: v.items() for k, v in fields["each"].fields(SCOPE_KEYS).items()}
                 if "each" in fields
                 else {}
             )
@@ -55,7 +55,10 @@ def read_claims(folder: Path = CLAIMS) -> Iterator[Claim]:
                     key: value.text().replace("_", "-")
                     for key, value in zip(each, values, strict=True)
                 }
-                yield Claim(name.format(**names), own, Scope().within(top).within(own))
+                scope = Scope().within(top).within(own)
+                if "formulas" in top and "game" in scope.settings:
+                    own["premise"] = top["formulas"].mapping()[scope.text("game")]
+                yield Claim(name.format(**names), own, scope)
 
 
 def select(patterns: Sequence[str]) -> list[Claim]:
@@ -81,15 +84,15 @@ def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[dict[st
 
 def verdict_on(claim: Claim) -> dict[str, Any]:
     """The verdict comes from the checks alone. The record is only compared with it."""
-    check, against, correction = (
+    check, against, correction, premise = (
         list(findings(claim.fields[key], claim.scope)) if key in claim.fields else []
-        for key in _PROOFS
+        for key in (*_PROOFS, "premise")
     )
     refuting = [f for f in check if f.holds is False]
-    unproved = [f for f in [*against, *correction] if not f.holds]
+    unproved = [f for f in [*premise, *against, *correction] if not f.holds]
     measured = claim.scope.measurements
     found, witness = claim.text("found"), None
-    if check and all(f.holds for f in check) and not against:
+    if check and all(f.holds for f in check) and not (against or unproved):
         verdict, used = "holds", check
         found = found or (None if measured else _notes(check))
     elif (refuting or (against and not check)) and not unproved:

@@ -8,8 +8,9 @@ import functools
 import operator
 from collections.abc import Container, Iterable, Mapping, Sequence
 
+from gamecli import deadline
 from gamecli.programs.graph import walk
-from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, add, where
+from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, add, multiply, where
 from gamecli.programs.operations import OPERATIONS
 
 
@@ -24,6 +25,13 @@ def _partial(node: Node, position: int) -> Node:
     return slope
 
 
+def _chained(slope: Node, rate: Node) -> Node:
+    """Where a branch holds an argument still, even an infinite slope gives no change."""
+    if rate.op == "where" and slope.op != "constant" and any(x is ZERO for x in rate.args):
+        return where(rate.args[0], *(multiply(slope, x) for x in rate.args[1:]))
+    return multiply(slope, rate)
+
+
 def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
     """The derivative of each output when the given nodes change at the given rates."""
     outputs = list(outputs)
@@ -31,6 +39,7 @@ def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Nod
 
 
 def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, Node]) -> list[Node]:
+    deadline.check()
     rates = {node: rate for node, rate in direction.items() if rate is not ZERO}
     for node in order:
         if not _varies(node, rates):
@@ -39,7 +48,7 @@ def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, No
         if own_rule := OPERATIONS[node.op].rate:
             rate = own_rule(node, changes)
         else:
-            terms = (_partial(node, i) * d for i, d in enumerate(changes) if d is not ZERO)
+            terms = (_chained(_partial(node, i), d) for i, d in enumerate(changes) if d is not ZERO)
             rate = functools.reduce(add, terms)
         if rate is not ZERO:
             rates.setdefault(node, rate)

@@ -1,21 +1,25 @@
 """Walking and rewriting expression graphs, without recursion."""
 
-from collections.abc import Callable, Iterable, Mapping
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
+from fractions import Fraction
 
-from gamecli import limits
-from gamecli.programs.nodes import Node, make
+from gamecli import deadline, limits
+from gamecli.programs.nodes import ZERO, Node, add, make, split
 from gamecli.programs.operations import OPERATIONS
 
 
-def walk(outputs: Iterable[Node]) -> list[Node]:
-    """Every node that the outputs need, each once and after its arguments."""
+def walk(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """Every node that the outputs need, each once and after its arguments, short of those known."""
+    deadline.check()
     order: dict[Node, None] = {}
     for output in outputs:
         stack = [(output, iter(output.args))]
         while stack:
             node, args = stack[-1]
             for arg in args:
-                if arg not in order:
+                if arg not in order and arg not in known:
                     stack.append((arg, iter(arg.args)))
                     break
             else:
@@ -53,3 +57,33 @@ def rewrite(outputs: Iterable[Node], rule: Callable[[Node], Node]) -> list[Node]
         changed = any(new[arg] is not arg for arg in node.args)
         new[node] = rule(rebuild(node, [new[arg] for arg in node.args]) if changed else node)
     return [new[output] for output in outputs]
+
+
+def addends(node: Node, depth: int = 6) -> list[Node]:
+    """The terms of a short sum, each with its sign and factor."""
+    factor, core = split(node)
+    if core.op not in ("add", "sub") or not depth:
+        return [node]
+    a, b = (factor * arg for arg in core.args)
+    return [*addends(a, depth - 1), *addends(b if core.op == "add" else -b, depth - 1)]
+
+
+def linear_terms(node: Node) -> dict[Node, Fraction]:
+    """The node as a sum of multiples of things that are not sums."""
+    weights = defaultdict(Fraction, {node: Fraction(1)})
+    for part in reversed(walk([node])):
+        if not weights.get(part):
+            continue
+        factor, core = split(part)
+        if part.op in ("add", "sub"):
+            weights[part.args[0]] += weights[part]
+            weights[part.args[1]] += weights.pop(part) * (1 if part.op == "add" else -1)
+        elif core is not part:
+            weights[core] += weights.pop(part) * factor
+    return {part: weight for part, weight in weights.items() if weight}
+
+
+def combined(node: Node) -> Node:
+    """A sum with its like terms gathered."""
+    terms = (weight * part for part, weight in linear_terms(node).items())
+    return functools.reduce(add, terms, ZERO)

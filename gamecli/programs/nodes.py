@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import threading
 import zlib
 from collections.abc import Callable
 from fractions import Fraction
@@ -21,6 +22,11 @@ CONDITIONS = frozenset({"lt", "le", "eq", "and", "or", "not", "finite", "true", 
 _FACTOR_BITS = 256
 _POWERS_OF_TWO = {Fraction(2) ** n for n in range(-4, 5)}
 _BITS_PER_DIGIT = math.log2(10)
+_ON_FRACTIONS: dict[str, Callable[[Fraction], Fraction | int]] = {
+    "abs": abs,
+    "sign": lambda x: (x > 0) - (x < 0),
+    "floor": math.floor,
+}
 
 
 class TracingError(TypeError):
@@ -98,15 +104,17 @@ class Node:
 
 
 _interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
+_interning = threading.RLock()
 
 
 def make(op: str, *args: Node, value: Any = None) -> Node:
     """The one node for this operation, with no simplification."""
     key = (op, value, *map(id, args))
-    if (node := _interned.get(key)) is None:
-        node = _interned[key] = Node()
-        node.op, node.args, node.value = op, args, value
-        node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *(arg.rank for arg in args)))
+    with _interning:
+        if (node := _interned.get(key)) is None:
+            node = _interned[key] = Node()
+            node.op, node.args, node.value = op, args, value
+            node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *(arg.rank for arg in args)))
     return node
 
 
@@ -128,10 +136,29 @@ ZERO, ONE, MINUS_ONE = constant(0), constant(1), constant(-1)
 PI, TRUE, FALSE = make("pi"), make("true"), make("false")
 
 
+class Exact(float):
+    """A float that remembers the number that it was rounded from, such as 1/3."""
+
+    node: Node
+
+    @staticmethod
+    def of(rounded: float, node: Node) -> float:
+        if node is lift(rounded):
+            return rounded
+        number = Exact(rounded)
+        number.node = node
+        return number
+
+    def __reduce__(self) -> tuple[type[float], tuple[float]]:
+        return float, (float(self),)
+
+
 def lift(x: Any) -> Node:
-    """`x` as a node. A float stands for the decimal that it prints as."""
+    """`x` as a node. A plain float stands for the decimal that it prints as."""
     if isinstance(x, Node):
         return x
+    if isinstance(x, Exact):
+        return x.node
     if isinstance(x, Fraction):
         return constant(x)
     if not math.isfinite(x):
@@ -240,14 +267,25 @@ def raise_to(a: Node, b: Node) -> Node:
     if b.op == "constant" and b.value.denominator == 1:
         return power(a, int(b.value))
     if b.op == "constant" and b.value.denominator == 2:
-        return power(call("sqrt", a), b.value.numerator)
+        n = b.value.numerator
+        limits.EXPONENT.check(abs(n))
+        return call("sqrt", a) if n == 1 else make("half_power", a, value=n)
     return make("pow", a, b)
+
+
+def exponent_of(f: Node) -> Node:
+    """Of a `power`, a `half_power`, a `pow` or a `sqrt`."""
+    if f.op == "pow":
+        return f.args[1]
+    return constant(Fraction(f.value or 1, 1 if f.op == "power" else 2))
 
 
 def call(function: str, x: Node) -> Node:
     x = as_number(x)
-    if x.op == "constant" and function in ("abs", "sign"):
-        return constant(abs(x.value) if function == "abs" else (x.value > 0) - (x.value < 0))
+    if x.op == "constant" and function in _ON_FRACTIONS:
+        return constant(_ON_FRACTIONS[function](x.value))
+    if function == "abs" and (factor := split(x)[0]) != 1:
+        return _scale(abs(factor), make(function, split(x)[1]))
     return make(function, x)
 
 
@@ -288,6 +326,14 @@ def minimum(a: Node, b: Node) -> Node:
 
 def maximum(a: Node, b: Node) -> Node:
     return where(b > a, b, a)
+
+
+def aid(x: Node, exactly: int) -> Node:
+    """A number that serves rounding alone, such as a scale that cancels, or a tolerance.
+
+    Runs compute it as `x`. It has no derivative, and proofs read it as `exactly`.
+    """
+    return make("aid", x, value=exactly)
 
 
 def require(x: Node, condition: Node, cause: str) -> Node:

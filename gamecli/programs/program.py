@@ -26,6 +26,14 @@ class Instruction(NamedTuple):
         """What a printer passes to the operation: its arguments' values, and any whole number."""
         return [values[i] for i in self.args] + [self.value] * isinstance(self.value, int)
 
+    def apply(self, values: Sequence[Any]) -> Any:
+        """Its value, from those of the earlier instructions."""
+        if self.op == "constant":
+            return self.value
+        function = OPERATIONS[self.op].on_arrays
+        assert function
+        return function(*self.operands(values))
+
 
 @dataclass(frozen=True)
 class Program:
@@ -60,21 +68,13 @@ class Program:
         values = list(inputs)
         with np.errstate(all="ignore"):
             for instruction in self.instructions[self.inputs :]:
-                values.append(_computed(instruction, values))
+                values.append(instruction.apply(values))
         return values
 
     def in_portions(self, lanes: int) -> Iterator[slice]:
         """Ranges of lanes whose `values` fit in 32 MB."""
         at_once = max(1, 2**22 // len(self.instructions))
         return (slice(begin, begin + at_once) for begin in range(0, lanes, at_once))
-
-
-def _computed(instruction: Instruction, values: Sequence[Any]) -> Any:
-    if instruction.op == "constant":
-        return instruction.value
-    function = OPERATIONS[instruction.op].on_arrays
-    assert function
-    return function(*instruction.operands(values))
 
 
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
@@ -88,7 +88,7 @@ def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
     def emit(op: str, *args: int, value: Any = None) -> int:
         if args and op != "solve" and all(i in constants for i in args):
             with np.errstate(all="ignore"):
-                folded = _computed(Instruction(op, args, value), constants).item()
+                folded = Instruction(op, args, value).apply(constants).item()
             if math.isfinite(folded):  # otherwise it stays, to be named when a run fails
                 return emit("constant", value=folded)
         key = (Instruction(op, args, value), type(value))

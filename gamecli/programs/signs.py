@@ -1,31 +1,29 @@
 """Signs that an expression has by its form, wherever it is defined."""
 
-from collections.abc import Iterable, Mapping
-
+from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node
 from gamecli.programs.operations import OPERATIONS, Sign
 
 
-def signs_by_form(order: Iterable[Node]) -> dict[Node, Sign]:
-    """For nodes that each come after their arguments."""
-    signs: dict[Node, Sign] = {}
-    for node in order:
-        signs[node] = sign_of(node, signs)
-    return signs
+class Signs(dict[Node, Sign]):
+    """Each node's, worked out when it is first asked for."""
+
+    def __missing__(self, node: Node) -> Sign:
+        for part in walk([node], known=self):
+            self[part] = _sign_of(part, [self[arg] for arg in part.args])
+        return self[node]
 
 
-def sign_of(node: Node, signs: Mapping[Node, Sign]) -> Sign:
-    """From the signs of its arguments."""
-    args = [signs[arg] for arg in node.args]
+def _sign_of(node: Node, args: list[Sign]) -> Sign:
     match node.op:
         case "constant":
             return Sign((node.value >= 0) + (node.value > 0))
         case "add":
             return max(args) if all(args) else Sign.unknown
-        case "mul" | "div":
+        case "mul" | "div" | "share":
             return min(args)
         case "power":
             return max(args[0], Sign(node.value % 2 == 0))
-        case "sqrt" | "pow":
+        case "sqrt" | "half_power" | "pow":
             return max(args[0], OPERATIONS[node.op].sign)
     return OPERATIONS[node.op].sign if args else Sign(2 * (node.op == "pi"))

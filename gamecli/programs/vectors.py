@@ -12,6 +12,9 @@ from gamecli.programs.nodes import Node, lift
 
 Vector: TypeAlias = NDArray[Any]  # of nodes
 
+_ORDINARY, _TINIEST = 1e75, 1e-300
+_TIE = 1e-12  # room for the rounding of long or ill-conditioned sums
+
 
 def _comparison(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
     return lambda self, other: ufunc(self, other, dtype=object)
@@ -68,10 +71,26 @@ def join(*parts: Any) -> Vector:
     return vector(entry for part in parts for entry in np.ravel(part))
 
 
-def norm(v: Vector) -> Node:
-    """The Euclidean norm."""
-    result: Node = abs(v[0]) if len(v) == 1 else sqrt(v @ v)
-    return result
+def scale_of(entries: Iterable[Node]) -> Node:
+    """A number to divide the entries by before they are squared. It is 1 at ordinary sizes."""
+    largest = functools.reduce(nodes.maximum, map(abs, entries))
+    is_ordinary = (largest < _ORDINARY) & (largest > 1 / _ORDINARY)
+    return nodes.aid(where(is_ordinary, 1, maximum(largest, _TINIEST)), 1)
+
+
+def norm(v: Any) -> Node:
+    """The Euclidean norm of all the entries, at any magnitude."""
+    entries = join(np.asarray(v))
+    if len(entries) == 1:
+        return nodes.call("abs", entries[0])
+    scale = scale_of(entries)
+    scaled = entries * (1 / scale)
+    return nodes.multiply(scale, sqrt(scaled @ scaled))
+
+
+def rounding_of(size: Node) -> Node:
+    """A difference of terms of this size is a tie, if it is no larger than this."""
+    return nodes.aid(_TIE * size, 0)
 
 
 def solve(matrix: Vector, b: Vector) -> Vector:

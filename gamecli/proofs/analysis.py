@@ -1,10 +1,11 @@
 """All that `verify CONFIG` says of a config's games."""
 
-import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from gamecli import deadline
 from gamecli.config import Cell, Experiment
 from gamecli.config.starts import per_variable
 from gamecli.engine import ENGINES, dynamics_of
@@ -12,11 +13,12 @@ from gamecli.games import Game
 from gamecli.outcomes.judge import Budget, Judge
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Advance, Progress, silent
-from gamecli.proofs.critical import CriticalPoint, critical_points
+from gamecli.proofs.critical import SENSES, CriticalPoint, critical_points
 from gamecli.proofs.maps import Map, exact_map
 from gamecli.proofs.ranges import Range
+from gamecli.proofs.roots import Zeros
 from gamecli.proofs.stability import is_stable
-from gamecli.proofs.structure import structure_of
+from gamecli.proofs.structure import KEYS, structure_of
 from gamecli.proofs.trap_search import find_trap
 from gamecli.proofs.traps import Trap
 
@@ -27,7 +29,7 @@ _STEPS_TO_FIND_A_CYCLE = 60_000
 def analyse(
     experiment: Experiment, seconds: float, progress: Progress = silent
 ) -> list[dict[str, Any]]:
-    """One entry for each game. Each search, and each algorithm's stability, may take `seconds`."""
+    """One entry for each game. Each of its searches may take `seconds`, and then gives nulls."""
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
         return [_analyse(experiment, game, seconds, monitor.advance) for game in experiment.games]
 
@@ -36,46 +38,62 @@ def _analyse(
     experiment: Experiment, game: Game, seconds: float, advance: Advance
 ) -> dict[str, Any]:
     region = per_variable(experiment.region, game.size)
-    zeros = critical_points(game, [(low, high) for low, high in region.tolist()], seconds)
+    box = list(experiment.region) * (game.size // len(experiment.region))
+    zeros, structure = Zeros([], [box]), dict.fromkeys(KEYS)
+    with deadline.at_most(seconds):
+        zeros = critical_points(game, box, seconds)
+    with deadline.at_most(seconds):
+        structure.update(structure_of(game))
     points = [CriticalPoint(game, root) for root in zeros.roots]
     places = np.reshape([root.point for root in zeros.roots], (-1, game.size))
-    entries: list[dict[str, Any]] = [
-        {
-            "point": point.root.point,
-            "kind": point.kind(),
-            "saddle": point.saddle_senses(),
-            "spectrum": point.spectrum(),
-            "nash": point.is_nash(),
-            "minimax": point.is_minimax(),
-            "stable": {},
-        }
-        for point in points
-    ]
+    cells = [cell for cell in experiment.cells if cell.game is game]
+    entries = [_undecided(point, cells) for point in points]
+    with deadline.at_most(seconds):
+        for point, entry in zip(points, entries, strict=True):
+            entry.update(_properties(point))
     advance(1)
 
-    traps = {}
-    for cell in (cell for cell in experiment.cells if cell.game is game):
-        update = cell.update and exact_map(cell.update, cell.algorithm)
-        deadline = time.monotonic() + seconds
-        for point, entry in zip(points, entries, strict=True):
-            in_time = time.monotonic() < deadline
-            entry["stable"][cell.label] = is_stable(point, update) if update and in_time else None
-        trap = None
-        if update and game.size == 2:
-            own = next(experiment.starts.blocks(2, experiment.seed, _STARTS_OF_EACH_KIND))
-            trap = _trap_round_a_cycle(cell, update, own, places, region, seconds)
-        traps[cell.label] = trap and trap.as_json()
+    traps = dict.fromkeys(cell.label for cell in cells)
+    for cell in cells:
+        update = None
+        with deadline.at_most(seconds):
+            update = cell.update and exact_map(cell.update, cell.algorithm)
+            for point, entry in zip(points, entries, strict=True):
+                entry["stable"][cell.label] = update and is_stable(point, update)
+        with deadline.at_most(seconds):
+            if update and game.size == 2:
+                own = next(experiment.starts.blocks(game, experiment.seed, _STARTS_OF_EACH_KIND))
+                trap = _trap_round_a_cycle(cell, update, own, places, region)
+                traps[cell.label] = trap and trap.as_json()
         advance(1)
 
     return {
         "game": game.label,
         "region": region.tolist(),
-        "structure": structure_of(game),
+        "structure": structure,
         "complete": zeros.is_complete,
         "unresolved": _hull(zeros.unresolved) if zeros.unresolved else None,
         "critical_points": entries,
         "traps": traps,
     }
+
+
+def _undecided(point: CriticalPoint, cells: list[Cell]) -> dict[str, Any]:
+    return {
+        "point": point.root.point,
+        "kind": None,
+        "saddle": dict.fromkeys(SENSES),
+        **dict.fromkeys(("spectrum", "nash", "minimax")),
+        "stable": dict.fromkeys(cell.label for cell in cells),
+    }
+
+
+def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
+    yield "spectrum", point.spectrum()
+    yield "kind", point.kind()
+    yield "nash", point.is_nash()
+    yield "minimax", point.is_minimax()
+    yield "saddle", point.saddle_senses()
 
 
 def _hull(boxes: list[list[Range]]) -> list[list[float]]:
@@ -84,7 +102,7 @@ def _hull(boxes: list[list[Range]]) -> list[list[float]]:
 
 
 def _trap_round_a_cycle(
-    cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats, seconds: float
+    cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats
 ) -> Trap | None:
     """Looks for cycles from the starts, from beside the critical points, and across the region."""
     assert cell.update
@@ -110,6 +128,6 @@ def _trap_round_a_cycle(
         centre = box.mean(axis=0)
         inside = critical[((box[0] < critical) & (critical < box[1])).all(axis=1)]
         centre = min(inside, key=lambda point: np.linalg.norm(point - centre), default=centre)
-        if trap := find_trap(update, found.curve[0], found.period[0], centre, seconds):
+        if trap := find_trap(update, found.curve[0], found.period[0], centre):
             return trap
     return None

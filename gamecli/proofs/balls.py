@@ -10,12 +10,13 @@ from typing import Any, TypeAlias
 
 from flint import arb, fmpq
 
+from gamecli import deadline
 from gamecli.programs.graph import walk
-from gamecli.programs.nodes import Node
+from gamecli.programs.nodes import Node, lift
 from gamecli.programs.operations import OPERATIONS, Sign
-from gamecli.programs.signs import signs_by_form
+from gamecli.programs.signs import Signs
 from gamecli.proofs.ranges import Facts, Ranges
-from gamecli.proofs.rewriting import exact_form
+from gamecli.proofs.rewriting import exact_form, guards
 
 Ball: TypeAlias = Any
 Branches: TypeAlias = Mapping[Node, bool]
@@ -57,8 +58,8 @@ class Enclosure:
         self.inputs, self.outputs = list(inputs), exact_form(outputs)
         order = walk(self.outputs)
         self.leaves = {n: _LEAVES[n.op](n.value) for n in order if n.op in _LEAVES}
-        self.nonnegative = {node for node, sign in signs_by_form(order).items() if sign}
-        self.steps = [(n, _operation(n, self.nonnegative), n.args) for n in order if n.args]
+        self.signs = Signs()
+        self.steps = [(n, _operation(n, self.signs), n.args) for n in order if n.args]
         branching: set[Node] = set()
         for node in order:
             if node.op == "where" or not branching.isdisjoint(node.args):
@@ -91,6 +92,7 @@ class Enclosure:
     def _run(
         self, steps: list[_Step], known: dict[Node, Any], assume: Branches, extend: bool = False
     ) -> "Values":
+        deadline.check()
         found = Values(self, assume)
         values = found.all
         values.update(known)
@@ -104,17 +106,22 @@ class Enclosure:
         return found
 
 
-def _operation(node: Node, nonnegative: set[Node]) -> Callable[..., Any] | None:
+def _operation(node: Node, signs: Signs) -> Callable[..., Any] | None:
     """None for a branch, which `Values.branch` takes."""
     if node.op == "where":
         return None
-    if node.op == "sqrt" and node.args[0] in nonnegative:
+    if node.op == "sqrt" and signs[node.args[0]]:
         return _increasing(lambda x: x.sqrt() if x > 0 else arb(0))
     record = OPERATIONS[node.op]
     function: Any = record.on_balls or _where_finite(getattr(arb, node.op))
     if isinstance(node.value, int):
         return lambda x: function(x, node.value)
     return _increasing(function) if record.is_increasing else function
+
+
+def as_typed(number: float) -> Ball:
+    """A setting or a bound, which may be infinite."""
+    return Enclosure([], [lift(number)])([]).outputs[0] if math.isfinite(number) else arb(number)
 
 
 class Values:
@@ -134,7 +141,7 @@ class Values:
 
     @cached_property
     def ranges(self) -> Ranges:
-        return Ranges(self.all, self.assume, self.enclosure.nonnegative)
+        return Ranges(self.all, self.assume, self.enclosure.signs)
 
     @cached_property
     def outputs(self) -> list[Ball]:
@@ -152,8 +159,7 @@ class Values:
     def is_empty(self) -> bool:
         """No point of the box meets the assumptions and lies in the outputs' domain."""
         return self.is_contradictory or any(
-            node.op == "require" and self.all[node.args[1]] is False
-            for node in self.enclosure.outputs
+            self.all[guard] is False for node in self.enclosure.outputs for guard in guards(node)
         )
 
     @cached_property

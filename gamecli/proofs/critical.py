@@ -4,10 +4,9 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from gamecli.formulas import guarded
 from gamecli.games import Game
@@ -19,12 +18,14 @@ from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, Node, constant, lift, split
 from gamecli.programs.vectors import vector
 from gamecli.proofs import matrices
-from gamecli.proofs.balls import Ball, Enclosure, exact
+from gamecli.proofs.balls import Ball, Enclosure, as_typed
 from gamecli.proofs.matrices import is_positive
 from gamecli.proofs.ranges import Range
 from gamecli.proofs.rewriting import difference, exact_form, knowing, unguarded
 from gamecli.proofs.roots import Root, Zeros, find_zeros
 from gamecli.proofs.simplices import zeros_on_simplices
+
+SENSES = ("S", "H", "H_d")
 
 
 @functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
@@ -34,8 +35,10 @@ def exact_xi(game: Game) -> list[Node]:
 
 @functools.lru_cache(maxsize=1)
 def _xi_and_hessian(game: Game) -> Enclosure:
-    xi = exact_xi(game)
-    return Enclosure(game.z, [*xi, *(entry for row in jacobian(xi, game.z) for entry in row)])
+    """And last the losses, which may jump where xi is smooth."""
+    xi, formulas = exact_xi(game), substitute(game.formulas, game.exact_parameters())
+    hessian = [entry for row in jacobian(xi, game.z) for entry in row]
+    return Enclosure(game.z, [*hessian, *xi, *formulas])
 
 
 def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zeros:
@@ -46,8 +49,8 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     if isinstance(game.constraint, Simplices):
         return zeros_on_simplices(game, field, region, seconds)
     moved = game.project(game.z - vector(map(unguarded, field)))
-    residual = guarded(
-        map(difference, moved, game.z), substitute(game.formulas, game.exact_parameters())
+    residual = substitute(
+        guarded(map(difference, moved, game.z), game.domain), game.exact_parameters()
     )
     limit = game.constraint
     hull = limit.bounds if isinstance(limit, Box) else [(-limit.radius, limit.radius)] * game.size
@@ -79,16 +82,30 @@ class CriticalPoint:
             for i, (low, high) in enumerate(game.constraint.bounds):
                 if xi[i] > 0 or xi[i] < 0:
                     held[i] = lift(low if xi[i] > 0 else high)
-                elif not (_decimal(low) < self.nearby[i] < _decimal(high)):
+                elif not (as_typed(low) < self.nearby[i] < as_typed(high)):
                     return None
             return held
         if isinstance(game.constraint, Disc):
             return (
                 held
-                if sum(x * x for x in self.nearby) < _decimal(game.constraint.radius) ** 2
+                if sum(x * x for x in self.nearby) < as_typed(game.constraint.radius) ** 2
                 else None
             )
         return None if game.constraint else held
+
+    @cached_property
+    def directions(self) -> matrices.Matrix | None:
+        """Columns, along any sum of which a run can start on one side of the point or the other."""
+        axes, constraint = np.eye(self.game.size), self.game.constraint
+        columns = list(axes)
+        if isinstance(constraint, Box):
+            ranges = zip(axes, self.nearby, constraint.bounds, strict=True)
+            columns = [axis for axis, x, (a, b) in ranges if as_typed(a) < x < as_typed(b)]
+        if isinstance(constraint, Simplices):
+            used = [i for i, x in enumerate(self.nearby) if x > 0]
+            parts = [[i for i in used if p.start <= i < p.stop] for p in constraint.players]
+            columns = [axes[i] - axes[part[0]] for part in parts for i in part[1:]]
+        return arb_mat(np.transpose(columns).tolist()) if columns else None
 
     @cached_property
     def facts(self) -> dict[Node, Node]:
@@ -107,11 +124,11 @@ class CriticalPoint:
 
     @cached_property
     def hessian(self) -> matrices.Matrix | None:
-        """None on a kink."""
+        """None on a kink or a jump."""
         values = _xi_and_hessian(self.game)(self.nearby)
         if values.open or not values.is_finite:
             return None
-        return matrices.square(values.outputs[self.game.size :])
+        return matrices.square(values.outputs[: self.game.size**2])
 
     def spectrum(self) -> list[list[float]] | None:
         """H's eigenvalues as [real, imaginary]. These alone are floats, not proofs."""
@@ -133,7 +150,7 @@ class CriticalPoint:
     def saddle_senses(self) -> dict[str, bool | None]:
         """Whether S, H and H_d each have an eigenvalue with a negative real part."""
         if (H := self.hessian) is None or not self.curvature or self.held:
-            return dict.fromkeys(("S", "H", "H_d"))
+            return dict.fromkeys(SENSES)
         own = _truth(min(self.curvature.own(rows) for rows in self._free()))
         senses = {"S": is_positive(H), "H": matrices.attracts([-H], discrete=False), "H_d": own}
         return {
@@ -171,7 +188,3 @@ class CriticalPoint:
 
 def _truth(verdict: Verdicts) -> bool | None:
     return bool(verdict > 0) if verdict else None
-
-
-def _decimal(number: float) -> Any:
-    return exact(lift(number).value) if np.isfinite(number) else arb(number)

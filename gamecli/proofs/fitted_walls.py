@@ -4,13 +4,13 @@ Turning every step a little outwards gives a larger cycle, which the true steps 
 Each wall is a polynomial fitted to such a cycle, in coordinates that put the ring in [-1, 1]^2.
 """
 
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval2d, polyvander2d
 
+from gamecli import deadline
 from gamecli.programs.nodes import ZERO, Node
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import on_floats
@@ -27,15 +27,13 @@ class _Fit(NamedTuple):
     table: Floats  # the coefficient of u^i v^j at [i, j]; the wall is negative towards the cycle
 
 
-def polynomial_rings(sampler: Sampler, deadline: float) -> Iterator[Trap]:
-    if (
-        sampler.update.first_memory
-    ):  # with two more dimensions, such a ring takes too long to certify
-        return
+def polynomial_rings(sampler: Sampler) -> Iterator[Trap]:
+    if sampler.update.first_memory:
+        return  # with two more dimensions, such a ring takes too long to certify
     scale = np.array([rounded(1.5 * r, r / 10) for r in abs(sampler.orbit).max(axis=0)])
     fits = []
     for side in (_INNER, _OUTER):
-        tries = (_fit(sampler, side, turn, scale) for turn in _TURNS if time.monotonic() < deadline)
+        tries = (_fit(sampler, side, turn, scale) for turn in _TURNS)
         if not (found := [fit for fit in tries if fit]):
             return
         fits.append(max(found, key=lambda fit: fit.merit))
@@ -56,6 +54,7 @@ def _turned_cycle(sampler: Sampler, turn: float, scale: Floats) -> Floats | None
     step = on_floats(sampler.program)
     (u, v), (a, b), path = sampler.orbit[0].tolist(), scale.tolist(), []
     for _ in range(min(int(12 * sampler.period) + 3000, 100_000)):
+        deadline.check()
         du, dv = step(u, v)
         u, v = u + du + turn * dv * a / b, v + dv - turn * du * b / a
         path.append((u, v))

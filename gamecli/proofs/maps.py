@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gamecli.algorithms import Algorithm, Update
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import Node, lift
+from gamecli.algorithms import STEP, STREAM, Algorithm, Update
+from gamecli.programs.graph import depends_on, substitute
+from gamecli.programs.nodes import ZERO, Node, lift
 from gamecli.proofs.rewriting import exact_form
 
 
@@ -16,16 +16,17 @@ class Map:
     state: list[Node]
     following: list[Node]
     first_memory: list[Node]
+    is_averaged: bool  # whether a run reports the mean of its iterates
 
 
 def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
     """The graph that `run` executes. None if the step changes with time, is random or may stop."""
-    if not update.is_autonomous or update.steers_record:
+    if not update.is_autonomous or update.steers_record or depends_on(update.first_memory, STREAM):
         return None
-    values = update.game.exact_parameters()
+    values = update.game.exact_parameters() | {STEP: ZERO}
     values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}
     state = [*update.game.z, *update.memory]
     nodes = exact_form(
         substitute([*update.next_z, *update.next_memory, *update.first_memory], values)
     )
-    return Map(update.game.size, state, nodes[: len(state)], nodes[len(state) :])
+    return Map(update.game.size, state, nodes[: len(state)], nodes[len(state) :], algorithm.average)

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import arb, arb_mat
 
+from gamecli import deadline
 from gamecli.games.curvature import Curvature
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.balls import Ball
@@ -14,11 +15,16 @@ Matrix: TypeAlias = Any
 
 # A Lyapunov equation has the square of this many unknowns.
 _LARGEST = 50
+_DOUBLINGS = 40
 
 
 def square(entries: Sequence[Ball]) -> Matrix:
     size = round(len(entries) ** 0.5)
     return arb_mat(size, size, list(entries))
+
+
+def block(matrix: Matrix, rows: slice, columns: slice) -> Matrix:
+    return arb_mat([row[columns] for row in matrix.tolist()[rows]])
 
 
 def identity(size: int) -> Matrix:
@@ -34,6 +40,7 @@ def is_positive(matrix: Matrix) -> bool | None:
     form = matrix + matrix.transpose()
     rows = form.tolist()
     while rows and (pivot := rows[0][0]) > 0:
+        deadline.check()
         rows = [
             [a - row[0] * b / pivot for a, b in zip(row[1:], rows[0][1:], strict=True)]
             for row in rows[1:]
@@ -59,11 +66,14 @@ def curvature(H: Matrix) -> Curvature:
     return Curvature(np.array(H.tolist()), positive, solve)
 
 
-def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:
+def attracts(
+    changes: Sequence[Matrix], discrete: bool, starts: Matrix | None = None
+) -> bool | None:
     """Whether 0 attracts under u <- u + E u, or du/dt = E u, however E switches among `changes`.
 
     The proof is a quadratic form that falls under every E. If it is positive, 0 attracts. If it
-    is negative somewhere, those points move away, by Chetaev's argument.
+    is negative somewhere, those points move away, by Chetaev's argument. If the columns of
+    `starts` span the only u that can be started from, it must be negative where those lead.
     """
     floats = [midpoints(change) for change in changes]
     size = len(floats[0])
@@ -85,9 +95,21 @@ def attracts(changes: Sequence[Matrix], discrete: bool) -> bool | None:
             )
             if all(is_positive(fall) for fall in falls):
                 positive = is_positive(p)
-                if positive is False or (positive and discount == 0):
-                    return positive
+                if positive and discount == 0:
+                    return True
+                if positive is False and (starts is None or _reaches(p, changes, starts)):
+                    return False
     return None
+
+
+def _reaches(form: Matrix, changes: Sequence[Matrix], starts: Matrix) -> bool:
+    """Whether the form is negative at one of the starts, or after some steps from one."""
+    steps = identity(form.nrows()) + changes[0]
+    for _ in range(_DOUBLINGS if len(changes) == 1 else 1):
+        if is_positive(starts.transpose() * form * starts) is False:
+            return True
+        starts, steps = steps * starts, steps * steps
+    return False
 
 
 def _lyapunov_form(change: Floats, discount: float, discrete: bool) -> Floats:

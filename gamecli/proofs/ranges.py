@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from gamecli.programs.nodes import ZERO, Node, split
+from gamecli.programs.signs import Signs
 
 Range: TypeAlias = tuple[float, float]
 
@@ -59,7 +60,7 @@ class Ranges:
 
     balls: Mapping[Node, Any]
     assume: Mapping[Node, bool]
-    nonnegative: set[Node]
+    signs: Signs
     where_defined: bool = False  # whether to leave out the points where a denominator is zero
 
     def of(self, node: Node, facts: Facts, depth: int = _DEPTH) -> Range | None:
@@ -75,7 +76,7 @@ class Ranges:
         if span is None:
             return None
         fact = facts.get(node, Fact())
-        low = max(span[0], fact.low, 0.0 if node in self.nonnegative else -math.inf)
+        low = max(span[0], fact.low, 0.0 if self.signs[node] else -math.inf)
         # An empty range belongs to a branch that is never taken, so any range serves.
         return min(low, high := min(span[1], fact.high)), max(low, high)
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from gamecli.programs.graph import walk
+from gamecli import deadline
+from gamecli.programs.graph import rewrite, walk
 from gamecli.programs.nodes import Node
-from gamecli.proofs.rewriting import knowing
+from gamecli.proofs.rewriting import knowing, unguarded
 
 Polynomial: TypeAlias = Any
 
-_ARITHMETIC = ("constant", "add", "sub", "mul", "div", "power", "require", "where")
+_ARITHMETIC = ("constant", "add", "sub", "mul", "div", "power", "where")
 _MOST_TERM_PRODUCTS = 5_000_000
 
 
@@ -29,6 +30,7 @@ class Quotient(NamedTuple):
 
 
 def _times(a: Polynomial, b: Polynomial) -> Polynomial:
+    deadline.check()
     if len(a) * len(b) > _MOST_TERM_PRODUCTS:
         raise TooLarge
     return a * b
@@ -52,7 +54,7 @@ def _product(a: Quotient, b: Quotient) -> Quotient:
 
 def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]:
     """The outputs in lowest terms. The polynomials' first variables are the given ones."""
-    outputs = knowing(outputs, {})
+    outputs = rewrite(knowing(outputs, {}), unguarded)
     order = walk(outputs)
     found: dict[Node, Quotient] = {}
     others = sum(node.op not in _ARITHMETIC for node in set(order).difference(variables))
@@ -80,8 +82,6 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]
                     value = Quotient(
                         _times(value.top, args[0].top), _times(value.bottom, args[0].bottom)
                     )
-            case "require":
-                value = args[0]
             case "where":
                 value = _sum(args[2], _product(args[0], _sum(args[1], args[2], -1)))
             case _:

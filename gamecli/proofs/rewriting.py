@@ -1,19 +1,14 @@
 """Exact rewritings of graphs, which make them easier to enclose."""
 
-import functools
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
-from typing import Any
 
-from gamecli.programs.graph import rewrite, substitute, walk
+from gamecli.programs.graph import combined, rewrite, substitute
 from gamecli.programs.linear import system_rows
 from gamecli.programs.nodes import (
     FALSE,
     TRUE,
     ZERO,
     Node,
-    add,
     constant,
     multiply,
     split,
@@ -37,7 +32,11 @@ def on_branches(outputs: Iterable[Node], branches: Mapping[Node, bool]) -> list[
 
 
 def unguarded(node: Node) -> Node:
-    return node.args[0] if node.op == "require" else node
+    return unguarded(node.args[0]) if node.op == "require" else node
+
+
+def guards(node: Node) -> list[Node]:
+    return [node.args[1], *guards(node.args[0])] if node.op == "require" else []
 
 
 def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
@@ -58,24 +57,8 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
     return rewrite(outputs, rule)
 
 
-def linear_terms(node: Node) -> dict[Node, Fraction]:
-    """The node as a sum of multiples of things that are not sums."""
-    weights: Any = Counter({node: Fraction(1)})
-    for part in reversed(walk([node])):
-        if not weights[part]:
-            continue
-        factor, core = split(part)
-        if part.op in ("add", "sub"):
-            weights[part.args[0]] += weights[part]
-            weights[part.args[1]] += weights.pop(part) * (1 if part.op == "add" else -1)
-        elif core is not part:
-            weights[core] += weights.pop(part) * factor
-    return {part: weight for part, weight in weights.items() if weight}
-
-
 def difference(a: Node, b: Node) -> Node:
     """a - b with common terms cancelled. Balls cannot see that (z - step) - z is small."""
     if a.op == "where":
         return where(a.args[0], difference(a.args[1], b), difference(a.args[2], b))
-    terms = (weight * part for part, weight in linear_terms(a - b).items())
-    return functools.reduce(add, terms, ZERO)
+    return combined(a - b)

@@ -1,7 +1,7 @@
 """Every zero of a piecewise smooth map in a box, by bisection and Krawczyk's test."""
 
+import bisect
 import math
-import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
+from gamecli import deadline
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.nodes import ZERO, Node, constant
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
 from gamecli.proofs import matrices
-from gamecli.proofs.balls import Ball, Branches, Enclosure, between, exact
+from gamecli.proofs.balls import Ball, Branches, Enclosure, as_typed, between, exact
 from gamecli.proofs.ranges import Range, above, below, ends
 from gamecli.proofs.rewriting import exact_form, knowing, on_branches
 
@@ -49,16 +50,14 @@ class Zeros:
     def is_complete(self) -> bool:
         return not self.unresolved
 
-    def within(self, region: Sequence[Range]) -> "Zeros":
-        """With the roots in order, less those that are outside the region."""
-        inside = [
-            root
-            for root in self.roots
-            if not any(
-                x < below(a) or x > above(b) for x, (a, b) in zip(root.balls, region, strict=True)
-            )
-        ]
-        return Zeros(sorted(inside, key=lambda root: root.point), self.unresolved)
+    def add(self, root: Root, region: Sequence[tuple[Ball, Ball]]) -> None:
+        """Keeps the roots in order, less any that is outside the region."""
+        if not any(x < a or x > b for x, (a, b) in zip(root.balls, region, strict=True)):
+            bisect.insort(self.roots, root, key=lambda root: root.point)
+
+
+def exact_region(region: Sequence[Range]) -> list[tuple[Ball, Ball]]:
+    return [(as_typed(low), as_typed(high)) for low, high in region]
 
 
 class _Task(NamedTuple):
@@ -71,11 +70,12 @@ def find_zeros(
     functions: Sequence[Node], variables: Sequence[Node], region: Sequence[Range], seconds: float
 ) -> Zeros:
     """The zeros in the closed box. There must be as many functions as variables."""
-    search = _Search(functions, variables, region, time.monotonic() + seconds)
-    with np.errstate(all="ignore"):
+    zeros = Zeros([], [list(region)])
+    with deadline.at_most(seconds), np.errstate(all="ignore"):
+        search = _Search(functions, variables, region, zeros)
         search.try_guesses()
         search.cover()
-    return search.zeros.within(region)
+    return zeros
 
 
 def _contains(outer: Sequence[Ball], inner: Sequence[Ball]) -> bool:
@@ -88,9 +88,9 @@ class _Search:
         functions: Sequence[Node],
         variables: Sequence[Node],
         region: Sequence[Range],
-        deadline: float,
+        zeros: Zeros,
     ) -> None:
-        self.variables, self.deadline, self.size = list(variables), deadline, len(variables)
+        self.variables, self.zeros, self.size = list(variables), zeros, len(variables)
         self.functions = exact_form(functions)
         self.slopes = [d for row in jacobian(self.functions, variables) for d in row]
         self.values = Enclosure(variables, self.functions)
@@ -98,7 +98,8 @@ class _Search:
         # One step outwards takes in an end such as 0.1, which no float equals.
         self.region = [(below(low), above(high)) for low, high in region]
         self.widths = [high - low for low, high in self.region]
-        self.zeros = Zeros()
+        self.wanted = exact_region(region)
+        self.known: list[Root] = []  # those just outside the region too
 
     def try_guesses(self) -> None:
         """Certifies what Newton's method finds in floats, so a search cut short still has roots."""
@@ -107,38 +108,42 @@ class _Search:
         count = int(np.clip(3e7 // (program.cost + self.size**3), 4, 200))
         spread = np.random.default_rng(0).uniform(-0.5, 0.5, (count, self.size))
         points = (low + high) / 2 + spread * (high - low) * np.geomspace(0.01, 1, count)[:, None]
+        enough = deadline.left() / 2
         for _ in range(80):
             values = np.nan_to_num(evaluate(program, points.T).T, posinf=0, neginf=0)
             slopes = values[:, self.size :].reshape(-1, self.size, self.size)
             step = (np.linalg.pinv(slopes) @ values[:, : self.size, None])[..., 0]
             points = np.clip(np.nan_to_num(points - step), 2 * low - high, 2 * high - low)
-            if time.monotonic() > self.deadline or (abs(step) <= 1e-13 * (high - low)).all():
+            if deadline.left() < enough or (abs(step) <= 1e-13 * (high - low)).all():
                 break
         near = (abs(step) <= 1e-4 * (high - low)).all(axis=1)
         first = np.unique(np.round(points[near] / (high - low), 7), axis=0, return_index=True)[1]
         degenerate = 0
         for guess in points[near][np.sort(first)]:
             centre = [arb(x) for x in guess]
-            if time.monotonic() > self.deadline:
-                return
             if self._settle(centre, self.values(centre).decided, None):
                 continue
             simple = self._simple_root(guess)
             if simple and degenerate < _MOST_DEGENERATE and self._is_new(simple):
-                self.zeros.roots.append(simple)
+                self._list(simple)
                 degenerate += 1
                 if not self.values([x + arb(0, _TINY) for x in simple.balls]).open:
-                    self._hurry()  # smooth but singular, so no test will isolate it
+                    deadline.shorten(_SECONDS_ONCE_INCOMPLETE)  # smooth but singular
 
     def cover(self) -> None:
         """Shows of each part of the region that it holds no zero, or just one that is known."""
         tasks = deque([_Task(self.region, {}, 0)])
-        while tasks and time.monotonic() < self.deadline and len(tasks) < _MOST_BOXES:
-            tasks += self._examine(tasks.popleft())
-        self.zeros.unresolved += [task.box for task in tasks]
+        self.zeros.unresolved = []
+        try:
+            while tasks and len(tasks) < _MOST_BOXES:
+                tasks += self._examine(tasks[0])
+                tasks.popleft()
+        finally:
+            self.zeros.unresolved += [task.box for task in tasks]
 
-    def _hurry(self) -> None:
-        self.deadline = min(self.deadline, time.monotonic() + _SECONDS_ONCE_INCOMPLETE)
+    def _list(self, root: Root) -> None:
+        self.known.append(root)
+        self.zeros.add(root, self.wanted)
 
     def _examine(self, task: _Task) -> list[_Task]:
         box = [between(*span) for span in task.box]
@@ -197,7 +202,7 @@ class _Search:
         side = int(np.argmax(weights * (widths > shortest)))
         if widths[side] <= shortest[side]:
             self.zeros.unresolved.append(task.box)
-            self._hurry()
+            deadline.shorten(_SECONDS_ONCE_INCOMPLETE)
             return []
         low, high = task.box[side]
         cut = low + (high - low) / 2
@@ -238,7 +243,7 @@ class _Search:
         else:
             return self.values(balls).has_no_zero()
         if is_new := self._is_new(root):
-            self.zeros.roots.append(root)
+            self._list(root)
         return is_new is not None
 
     def _newton(
@@ -292,7 +297,7 @@ class _Search:
         return None
 
     def _is_new(self, root: Root) -> bool | None:
-        for known in self.zeros.roots:
+        for known in self.known:
             if all(a.overlaps(b) for a, b in zip(known.balls, root.balls, strict=True)):
                 if (root.exact and root.exact == known.exact) or (
                     known.alone_in and _contains(known.alone_in, root.balls)

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from gamecli import deadline
+from gamecli.programs.graph import linear_terms
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import Program, flatten
 from gamecli.proofs.maps import Map
-from gamecli.proofs.rewriting import linear_terms
 from gamecli.proofs.traps import U, V, motion
 
 
@@ -58,6 +59,7 @@ class Sampler:
         return np.inf
 
     def _outputs(self, points: Floats, bound: float | None) -> Floats:
+        deadline.check()
         corners = [()] if bound is None else itertools.product((-bound, bound), repeat=2)
         inputs = (np.vstack([points, *(m + 0 * points[0] for m in corner)]) for corner in corners)
         return np.array([evaluate(self.program, rows) for rows in inputs])

@@ -5,28 +5,35 @@ lower on the others.
 """
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from gamecli import deadline
 from gamecli.games import Game
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, constant
-from gamecli.proofs.balls import Enclosure
+from gamecli.proofs.balls import Ball, Enclosure
 from gamecli.proofs.ranges import Range
 from gamecli.proofs.rewriting import knowing
-from gamecli.proofs.roots import Root, Zeros, find_zeros
+from gamecli.proofs.roots import Root, Zeros, exact_region, find_zeros
 
 
 def zeros_on_simplices(
     game: Game, xi: list[Node], region: Sequence[Range], seconds: float
 ) -> Zeros:
-    zeros, deadline, everywhere = Zeros(), time.monotonic() + seconds, [(0.0, 1.0)] * game.size
-    indices = [range(game.size)[player] for player in game.players]
+    zeros = Zeros([], [[(0.0, 1.0)] * game.size])
+    with deadline.at_most(seconds):
+        if _search_faces(game, xi, exact_region(region), zeros):
+            zeros.unresolved = []
+    return zeros
+
+
+def _search_faces(
+    game: Game, xi: list[Node], region: Sequence[tuple[Ball, Ball]], zeros: Zeros
+) -> bool:
+    """Adds what it finds, and says whether that is all."""
+    indices, is_clear = [range(game.size)[player] for player in game.players], True
     for supports in _faces(indices):
-        if (left := deadline - time.monotonic()) <= 0:
-            zeros.unresolved.append(everywhere)
-            break
         # Each player's last strategy in use takes the probability that is left.
         free = [game.z[i] for support in supports for i in support[:-1]]
         places = dict.fromkeys(game.z, ZERO) | {x: x for x in free}
@@ -41,11 +48,11 @@ def zeros_on_simplices(
             if i not in s
         ]
         found = (
-            find_zeros(equations, free, everywhere[: len(free)], left / 3)
+            find_zeros(equations, free, [(0.0, 1.0)] * len(free), deadline.left() / 3)
             if free
             else Zeros([Root([], ())])
         )
-        is_clear = found.is_complete
+        is_clear &= found.is_complete
         for root in found.roots:
             signs = [_sign(node, free, root) for node in (*used, *slack)]
             if -1 in signs or 0 in signs[: len(used)]:
@@ -55,12 +62,9 @@ def zeros_on_simplices(
                 continue
             point = _exact_values(list(places.values()), free, root)
             balls = Enclosure(free, places.values())(root.balls).outputs
-            zeros.roots.append(
-                Root(balls, None if root.exact is None else tuple(x.value for x in point))
-            )
-        if not is_clear:
-            zeros.unresolved.append(everywhere)
-    return zeros.within(region)
+            exactly = None if root.exact is None else tuple(x.value for x in point)
+            zeros.add(Root(balls, exactly), region)
+    return is_clear
 
 
 def _faces(players: list[range]) -> Iterator[list[tuple[int, ...]]]:

@@ -6,11 +6,11 @@ Where the update branches at the point, as SGA's does, every branch that can be 
 from dataclasses import dataclass
 from functools import cached_property
 
-from flint import arb
+from flint import arb, arb_mat
 
-from gamecli.programs.derivatives import jacobian
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import ZERO, Node
+from gamecli.programs.derivatives import forward, jacobian
+from gamecli.programs.graph import depends_on, substitute, walk
+from gamecli.programs.nodes import CONDITIONS, ONE, ZERO, Node, symbol
 from gamecli.proofs import matrices
 from gamecli.proofs.balls import Ball, Enclosure, Values
 from gamecli.proofs.critical import CriticalPoint
@@ -18,10 +18,17 @@ from gamecli.proofs.maps import Map
 from gamecli.proofs.rewriting import difference, knowing, on_branches
 
 _MOST_CASES = 32
+_SMALL = symbol("small")
 
 
 def is_stable(point: CriticalPoint, update: Map) -> bool | None:
-    """True if every nearby state converges to the point, False if not."""
+    """True if every nearby state converges to the point, False if runs from beside it leave."""
+    verdict = _of_iterates(point, update)
+    # The mean converges with the iterates, and may do so without them.
+    return None if update.is_averaged and not verdict else verdict
+
+
+def _of_iterates(point: CriticalPoint, update: Map) -> bool | None:
     local = _Local(point, update)
     if not all(ball.is_finite() for ball in local.nearby):
         return None
@@ -36,9 +43,27 @@ def is_stable(point: CriticalPoint, update: Map) -> bool | None:
         if not (slopes.is_finite and local.fixes(case)):
             return None
         changes.append(matrices.square(slopes.outputs[: -len(steps)]))
-    verdict = matrices.attracts(changes, discrete=True) if changes else None
-    # Under constraints, a direction that moves away may not be one that a run can take.
-    return None if verdict is False and point.held is None and len(changes) > 1 else verdict
+    if not changes:
+        return None
+    starts = local.starts()
+    verdict = matrices.attracts(changes, discrete=True, starts=starts)
+    if verdict is False and (starts is None or not _memory_follows(changes, update.size)):
+        return None
+    return verdict
+
+
+def _memory_follows(changes: list[matrices.Matrix], size: int) -> bool:
+    """Whether the memory cannot leave without the iterate, as AdaGrad's does along its rest states.
+
+    It must fade while the iterate is held, or else show in the next iterate.
+    """
+    iterate, memory = slice(size), slice(size, None)
+    if changes[0].nrows() == size:
+        return True
+    pushes = (matrices.block(change, iterate, memory) for change in changes)
+    return all(matrices.is_positive(push.transpose() * push) for push in pushes) or bool(
+        matrices.attracts([matrices.block(c, memory, memory) for c in changes], discrete=True)
+    )
 
 
 @dataclass(frozen=True)
@@ -55,6 +80,18 @@ class _Local:
 
     def values(self, nodes: list[Node]) -> Values:
         return Enclosure(self.update.state, nodes)(self.nearby)
+
+    def starts(self) -> matrices.Matrix | None:
+        """Columns that span the first states of runs from beside the point, to first order."""
+        z = self.update.state[: self.update.size]
+        first = self.values(
+            [d for row in jacobian([*z, *self.update.first_memory], z) for d in row]
+        )
+        if self.point.directions is None or first.open or not first.is_finite:
+            return None
+        if self.values(self.update.first_memory).open:
+            return None
+        return arb_mat(len(self.update.state), len(z), first.outputs) * self.point.directions
 
     def vanish(self, nodes: list[Node]) -> bool:
         """Whether the nodes are exactly zero at the state."""
@@ -99,9 +136,22 @@ class _Local:
                 if node.args[0].args[0] is a and node.args[0].args[1] is b:
                     for flat, other in ((a, b), (b, a)):
                         span = values.ranges.of(other, {})
-                        if span and span[0] >= 0 and self._is_flat(flat):
+                        if (
+                            span
+                            and span[0] >= 0
+                            and self._is_flat(flat)
+                            and self._stays_small(nodes, node)
+                        ):
                             return {node: ZERO}
         return {}
+
+    def _stays_small(self, nodes: list[Node], small: Node) -> bool:
+        """Whether the nodes are smooth in a small quantity, as its square root is not."""
+        nodes = substitute(nodes, {small: _SMALL})
+        if depends_on([node for node in walk(nodes) if node.op in CONDITIONS], _SMALL):
+            return False
+        slopes = Enclosure([*self.update.state, _SMALL], forward(nodes, {_SMALL: ONE}))
+        return slopes([*self.nearby, arb(0, 2.0**-100)]).is_finite
 
     def _ways(self, condition: Node) -> tuple[bool, ...]:
         """A comparison of flat quantities is settled nearby if their difference is definite."""

@@ -11,7 +11,7 @@ from flint import fmpq_poly
 
 from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import ZERO, Node, constant
-from gamecli.programs.signs import signs_by_form
+from gamecli.programs.signs import Signs
 from gamecli.proofs.balls import Ball, Enclosure
 from gamecli.proofs.bernstein import sign_on_cube
 from gamecli.proofs.rational import Polynomial, expand, is_identically_zero
@@ -69,7 +69,7 @@ class Statement:
         if not free_symbols([gap]):
             is_rational = knowing([gap], {})[0].op == "constant"
             return ("exact" if is_rational else "interval") if self.at({}) else None
-        if self.relation == "<=" and signs_by_form(walk([gap]))[gap]:
+        if self.relation == "<=" and Signs()[gap]:
             return "exact"
         variables = list(self.whole_region)
         top, bottom = expand(substitute([gap], _onto_cube(self.whole_region)), variables)[0]

@@ -1,12 +1,12 @@
 """Guessing trapping regions round a cycle. `traps.certify` has the last word."""
 
 import itertools
-import time
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gamecli import deadline
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.fitted_walls import polynomial_rings
 from gamecli.proofs.maps import Map
@@ -17,11 +17,9 @@ _ANGLES = np.radians(np.arange(360))
 _CIRCLE, _SQUARE = 2, np.inf  # as orders of a norm
 
 
-def find_trap(
-    update: Map, orbit: Floats, period: float, centre: Floats, seconds: float
-) -> Trap | None:
+def find_trap(update: Map, orbit: Floats, period: float, centre: Floats) -> Trap | None:
     """A certified trap round the orbit. `centre` should be a rest point that it encircles."""
-    deadline, size = time.monotonic() + seconds, np.ptp(orbit, axis=0).min()
+    size = np.ptp(orbit, axis=0).min()
     if update.size != 2 or len(update.state) not in (2, 4) or not size > 0:
         return None
     x, y = (rounded(value, size / 1000) for value in centre)
@@ -29,11 +27,11 @@ def find_trap(
     guesses = (
         _round_rings(sampler, _CIRCLE),
         _round_rings(sampler, _SQUARE),
-        polynomial_rings(sampler, deadline),
+        polynomial_rings(sampler),
     )
     with np.errstate(all="ignore"):
         for trap in itertools.chain(*guesses):
-            if certify(update, trap, (deadline - time.monotonic()) * 0.8):
+            if certify(update, trap, deadline.left() * 0.8):
                 return trap
     return None
 

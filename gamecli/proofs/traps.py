@@ -3,15 +3,16 @@
 So a run that enters stays for ever, and does not converge.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from flint import arb_poly
 
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import Node, lift
+from gamecli import deadline
+from gamecli.programs.derivatives import jacobian
+from gamecli.programs.graph import depends_on, substitute, walk
+from gamecli.programs.nodes import CONDITIONS, Node, lift, split
 from gamecli.programs.vectors import symbols
 from gamecli.proofs.balls import Ball, Enclosure, between, exact
 from gamecli.proofs.maps import Map
@@ -75,11 +76,46 @@ def motion(update: Map, centre: Sequence[float], shift: float) -> list[Node]:
 
 def certify(update: Map, trap: Trap, seconds: float) -> bool:
     """True only if the trap is proved."""
-    deadline, ring = time.monotonic() + seconds, trap.ring
-    memory = update.state[2:]
-    if update.size != 2 or len(memory) != (0 if trap.bound is None else 2):
+    if update.size != 2 or len(update.state) != (2 if trap.bound is None else 4):
         return False
-    moves = Enclosure([U, V, *memory], motion(update, ring.centre, trap.shift))
+    with deadline.at_most(seconds):
+        # A mean may converge in a ring that the iterates go round.
+        return not update.is_averaged and _is_invariant(update, trap)
+    return False
+
+
+def _memory_fades(update: Map) -> bool:
+    """The next memory is a fixed contraction of the last, plus a function of the iterate."""
+    memory, following = update.state[2:], update.following[2:]
+    slopes = jacobian(following, memory)
+    conditions = [node for node in walk(following) if node.op in CONDITIONS]
+    return not any(depends_on(conditions, m) for m in memory) and all(
+        all(d.op == "constant" for d in row) and sum(abs(d.value) for d in row) < 1
+        for row in slopes
+    )
+
+
+def _jumps(nodes: list[Node]) -> list[Node]:
+    """Their branches, less those whose sides meet where the condition turns, as in min and abs."""
+    return [node for node in walk(nodes) if node.op == "where" and not _is_kink(node)]
+
+
+def _is_kink(branch: Node) -> bool:
+    condition, a, b = branch.args
+    if condition.op not in ("lt", "le"):
+        return False
+    gap = split(difference(*condition.args))[1]
+    return split(difference(a, b))[1] is gap
+
+
+def _is_invariant(update: Map, trap: Trap) -> bool:
+    ring, memory = trap.ring, update.state[2:]
+    steps = motion(update, ring.centre, trap.shift)
+    moves = Enclosure([U, V, *memory], steps)
+    # With a shift, only z + shift * m is shown to move. So z does, if m would settle with it.
+    if trap.shift and not _memory_fades(update):
+        return False
+    jumps = Enclosure([U, V, *memory], _jumps(steps[2:]) if trap.shift else [])
     walls = [_Wall(wall) for wall in ring.walls]
     limits = [*ring.box, *[trap.bound or 0.0] * len(memory)]
     most = [exact(lift(limit).value) for limit in limits]
@@ -104,13 +140,14 @@ def certify(update: Map, trap: Trap, seconds: float) -> bool:
             continue
         found_a_point |= all(height < 0 for height in heights)
         whole = moves(box)
-        if lands_inside(box, whole.outputs, heights) or (
-            whole.open and all(lands_inside(box, step, heights) for step in moves.cases(whole))
+        if not jumps(box).open and (
+            lands_inside(box, whole.outputs, heights)
+            or (whole.open and all(lands_inside(box, s, heights) for s in moves.cases(whole)))
         ):
             continue
         widths = [(high - low) * weight for (low, high), weight in zip(spans, weights, strict=True)]
         side = widths.index(max(widths))
-        if widths[side] < _SMALLEST_BOX * min(ring.box) or time.monotonic() > deadline:
+        if widths[side] < _SMALLEST_BOX * min(ring.box):
             return False
         low, high = spans[side]
         for half in ((low, (low + high) / 2), ((low + high) / 2, high)):

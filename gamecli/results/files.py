@@ -1,30 +1,37 @@
 """Writing files whole or not at all."""
 
 import csv
+import hashlib
 import io
+import itertools
 import json
 import os
 import re
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gamecli.errors import InputError
+from gamecli.errors import InputError, notice
+from gamecli.programs.numeric import Floats
 
 PARTIAL = ".gamecli-partial"
-# Every figure and page says this in its first or last bytes, so we know what we may overwrite.
-SIGNATURE = "made by gamecli"
-IMAGES = (".png", ".pdf", ".svg", ".gif")
-_REMEDY = "choose another --out, or add --force"
+
+
+class Blocks(NamedTuple):
+    """An array of float64 that is written a block at a time, and never held whole."""
+
+    shape: tuple[int, ...]
+    blocks: Iterable[Floats]
 
 
 @contextmanager
 def atomically(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once all of it is on disk."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name[:40]}.{os.getpid()}{PARTIAL}")
     try:
         with partial.open("wb") as file:
             yield file
@@ -53,16 +60,28 @@ def write_json(path: Path, data: Any, indent: int | None = None) -> None:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with atomically(path) as file:
-        np.savez(file, **arrays)
+    """As `np.savez` does."""
+    with atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                if not isinstance(array, Blocks):
+                    np.save(member, array, allow_pickle=False)
+                    continue
+                header = {"descr": "<f8", "fortran_order": False, "shape": array.shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                member.writelines(block.astype("<f8").tobytes() for block in array.blocks)
 
 
-def write_csv(path: Path, columns: list[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    """The first row names the columns."""
+    rows = iter(rows)
+    first = list(itertools.islice(rows, 1))
     with atomically(path) as file:
         text = io.TextIOWrapper(file, "utf-8", newline="")
-        writer = csv.DictWriter(text, columns)
+        writer = csv.DictWriter(text, [column for row in first for column in row])
         writer.writeheader()
-        writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+        for row in itertools.chain(first, rows):
+            writer.writerow({key: _as_text(value) for key, value in row.items()})
         text.detach()
 
 
@@ -72,24 +91,24 @@ def _as_text(value: Any) -> Any:
 
 
 def slug(text: str) -> str:
-    """Text as one safe part of a file name."""
-    return re.sub(r"\W+", "-", text)[:50].strip("-") or "x"
+    """Text as one safe part of a file name, short in bytes."""
+    words = re.sub(r"\W+", "-", text)[:50]
+    return words.encode()[:75].decode(errors="ignore").strip("-") or "x"
 
 
-def is_signed(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def digest(path: Path) -> str:
     with path.open("rb") as file:
-        head = file.read(4096)
-        file.seek(max(0, path.stat().st_size - 65536))
-        return SIGNATURE.encode() in head + file.read()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def check_replaceable(paths: Iterable[Path], remedy: str = _REMEDY) -> None:
+def set_aside(paths: list[Path]) -> Path | None:
+    """Moves files of one folder into a new one within it, and says so."""
+    if not paths:
+        return None
+    names = (f"earlier-{number}" for number in itertools.count(1))
+    aside = next(place for place in map(paths[0].with_name, names) if not place.exists())
+    aside.mkdir()
     for path in paths:
-        if path.exists() and not is_signed(path):
-            raise not_ours(path, remedy)
-
-
-def not_ours(path: Path, remedy: str = _REMEDY) -> InputError:
-    return InputError(f"{path}: gamecli did not write this; {remedy}")
+        path.rename(aside / path.name)
+    notice(f"moved to {aside}: {', '.join(path.name for path in paths)}")
+    return aside

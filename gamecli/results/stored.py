@@ -1,10 +1,11 @@
 """Reading a results folder. It needs no config, no plugin and no integration."""
 
 import json
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from gamecli.games import Game, read_game
 from gamecli.outcomes.fates import PER_LANE
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
+from gamecli.results.migrations import migrated
+from gamecli.results.summary import Row, attached, is_detached, with_lists
 from gamecli.version import FORMAT
 
 MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
@@ -26,6 +29,7 @@ ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz"}
 ROWS = {"run": "runs", "sweep": "cells"}
 
 _MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
+_MANIFEST_KEYS |= {"files": dict, "versions": dict}
 _ROW_KEYS = {
     "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
     "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
@@ -57,39 +61,56 @@ class Outline:
     def start_plan(self) -> Starts:
         return read_starts(Entry.of(self.config["start"], MANIFEST), list(self.games.values()))
 
-    def starts(self, game: str | None = None) -> Floats:
-        """A game's starts, one a row. The default is the first game."""
-        size = self.games[game or next(iter(self.games))].size
-        return self.start_plan.all(size, self.config["seed"])
-
 
 @dataclass(frozen=True)
 class Trajectories:
     """The runs of one algorithm on one game. A run that ended early is padded with NaN."""
 
-    runs: list[dict[str, Any]]  # their entries in the summary
+    rows: list[Row]
     points: Floats  # (runs, points, variables)
     steps: NDArray[np.int64]  # (runs, points): the index of each iterate
     evaluations: Floats  # (runs, points): gradient evaluations spent by then
+
+    @cached_property
+    def runs(self) -> list[Row]:
+        """Their entries in the summary."""
+        return [with_lists(row) for row in self.rows]
 
 
 @dataclass(frozen=True)
 class Results(Outline):
     directory: Path
     manifest: dict[str, Any]
-    summary: list[dict[str, Any]]  # `runs` or `cells`, as --json prints them
+    rows: list[Row]  # the summary, with any long points as arrays
+    stamp: tuple[int, ...]  # of the arrays' file, when the summary was read
 
     def __repr__(self) -> str:
-        return f"<Results: {len(self.summary)} {ROWS[self.command]} in {self.directory}>"
+        return f"<Results: {len(self.rows)} {ROWS[self.command]} in {self.directory}>"
 
-    def as_json(self) -> dict[str, Any]:
-        return {"directory": str(self.directory), ROWS[self.command]: self.summary}
+    @cached_property
+    def summary(self) -> list[Row]:
+        """`runs` or `cells`, as --json prints them."""
+        return [with_lists(row) for row in self.rows]
+
+    def starts(self, game: str | None = None) -> Floats:
+        """The starts that were run on a game, one a row. The default is the first game."""
+        label = game or next(iter(self.games))
+        if self.command == "run":
+            numbers = next((rows for (g, _), rows in self.pairs.items() if g == label), [])
+            return np.reshape(
+                [self.rows[i]["start"] for i in numbers], (-1, self.games[label].size)
+            )
+        if self.start_plan.is_random and self.manifest["format"] > 1:
+            number = list(self.games).index(label)
+            with self._arrays() as arrays:
+                return np.asarray(arrays[f"starts_{number}"])
+        return self.start_plan.all(self.games[label], self.config["seed"])
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[int]]:
         """The summary's entries for each game and algorithm."""
         pairs: dict[tuple[str, str], list[int]] = {}
-        for i, row in enumerate(self.summary):
+        for i, row in enumerate(self.rows):
             pairs.setdefault((row["game"], row["algorithm"]), []).append(i)
         return pairs
 
@@ -107,7 +128,7 @@ class Results(Outline):
             points, last = arrays[f"points_{number}"], arrays[f"steps_{number}"]
             evaluations = np.broadcast_to(arrays[f"evaluations_{number}"], points.shape[:2])
         steps = np.minimum(np.arange(points.shape[1]) * self.config["record_every"], last[:, None])
-        return Trajectories([self.summary[i] for i in rows], points, steps, evaluations)
+        return Trajectories([self.rows[i] for i in rows], points, steps, evaluations)
 
     def outcomes(self, cell: int = 0) -> dict[str, NDArray[Any]]:
         """A sweep's `outcome`, `detail`, `step` and `attractor` for each start of one cell."""
@@ -123,38 +144,67 @@ class Results(Outline):
         return list(arrays["orbits"][arrays["orbit_cells"] == cell])
 
     def check(self) -> None:
-        """Reads every stored byte, and raises InputError if any is damaged."""
-        with _reading(self.directory / TABLE):
-            (self.directory / TABLE).stat()
-        with self._arrays() as arrays:
-            if damaged := arrays.zip.testzip():
-                raise zipfile.BadZipFile(damaged)
+        """Raises InputError if the folder no longer holds these results."""
+        with _reading(path := self.directory / ARRAYS[self.command]):
+            self._check_stamp(path.stat())
+            if not read_manifest(self.directory)["complete"]:
+                raise self._replaced()
+
+    def _check_stamp(self, status: os.stat_result) -> None:
+        if _stamp(status) != self.stamp:
+            raise self._replaced()
+
+    def _replaced(self) -> InputError:
+        return InputError(f"{self.directory}: these results have been replaced; load them again")
 
     @cached_property
     def _sweep_arrays(self) -> dict[str, NDArray[Any]]:
         names = ("offsets", *PER_LANE, "orbits", "orbit_cells")
         with self._arrays() as arrays:
             found = {name: arrays[name] for name in names}
-            if np.diff(found["offsets"]).tolist() != [cell["starts"] for cell in self.summary]:
+            if np.diff(found["offsets"]).tolist() != [cell["starts"] for cell in self.rows]:
                 raise ValueError("it does not match the summary")
         return found
 
     @contextmanager
-    def _arrays(self) -> Iterator[Any]:
+    def _arrays(self) -> Iterator["_Members"]:
         path = self.directory / ARRAYS[self.command]
-        with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            yield arrays
+        with _reading(path), path.open("rb") as file:
+            self._check_stamp(os.fstat(file.fileno()))
+            with zipfile.ZipFile(file) as archive:
+                yield _Members(archive)
+
+
+@dataclass(frozen=True)
+class _Members:
+    archive: zipfile.ZipFile
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """Read to its end, since only then is its checksum tested."""
+        with self.archive.open(f"{name}.npy") as member:
+            array = np.lib.format.read_array(member)
+            if member.read(1):
+                raise ValueError("its header is damaged")
+        return array
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def short_hash(digest: str) -> str:
+    return digest[:10]
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except (InputError, PermissionError):
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: this file is missing; run the config again") from None
-    except (ValueError, LookupError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
+    except Exception:  # damage to an archive can surface as nearly anything
         raise InputError(f"{path}: this file is damaged; run the config again") from None
 
 
@@ -166,6 +216,8 @@ def read_manifest(directory: Path) -> dict[str, Any]:
                 f"{directory}: these results have format {manifest['format']}, newer than this "
                 f"gamecli reads ({FORMAT}); upgrade gamecli"
             )
+        manifest = migrated(manifest)
+        _ = manifest["versions"]["numerics"]
         if not all(isinstance(manifest[key], kind) for key, kind in _MANIFEST_KEYS.items()):
             raise TypeError
     return manifest
@@ -190,7 +242,15 @@ def load(directory: str | Path) -> Results:
             raise KeyError
         if command == "run" and not {row["outcome"] for row in summary} <= {*Outcome.__members__}:
             raise KeyError
-    results = Results(command, manifest["config"], directory, manifest, summary)
+    with _reading(arrays := directory / ARRAYS[command]):
+        stamp = _stamp(arrays.stat())
+    results = Results(command, manifest["config"], directory, manifest, summary, stamp)
+    if any(read_manifest(directory)[key] != manifest[key] for key in ("complete", "files")):
+        raise results._replaced()
+    if any(map(is_detached, summary)):
+        with results._arrays() as stored:
+            numbers = stored["coordinates"]
+            results = replace(results, rows=[attached(row, numbers) for row in summary])
     with _reading(directory / MANIFEST):
         _ = results.games, results.axes, results.start_plan, results.config["record_every"]
         if not all(g in results.games and a in results.algorithms for g, a in results.pairs):

@@ -10,8 +10,9 @@ from gamecli.config.labels import show
 
 def point(coordinates: Sequence[float], digits: int = 6, scale: float = 0) -> str:
     """A point, briefly. Coordinates far below `scale` are shown as 0."""
-    shown = [f"{0 if abs(x) < 1e-9 * scale else x + 0:.{digits}g}" for x in coordinates]
-    return "(" + ", ".join(shown if len(shown) <= 6 else [*shown[:4], "..."]) + ")"
+    some = coordinates if len(coordinates) <= 6 else coordinates[:4]
+    shown = [f"{0 if abs(x) < 1e-9 * scale else x + 0:.{digits}g}" for x in some]
+    return "(" + ", ".join(shown) + ", ..." * (len(some) < len(coordinates)) + ")"
 
 
 def fate(run: Mapping[str, Any]) -> str:

@@ -4,7 +4,13 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Number
-from gamecli.programs.vectors import sign, solve
+from gamecli.programs.vectors import rounding_of, solve, where
+
+
+def _alignment(u: Value, v: Value) -> Value:
+    """The sign of <u, v>, or 0 where that is zero within its rounding."""
+    tie = rounding_of(abs(u * v).sum())
+    return where(u @ v > tie, 1, where(u @ v < -tie, -1, 0))
 
 
 @rule
@@ -14,7 +20,7 @@ def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) 
     descent = H.T @ xi
     adjustment = (H - H.T).T @ xi / 2  # A^T xi
     if lambda_ is None:
-        lambda_ = sign(xi @ descent) * sign(adjustment @ descent)
+        lambda_ = where(_alignment(xi, descent) * _alignment(adjustment, descent) < 0, -1, 1)
     return z - alpha * (xi + game.label("lambda", lambda_) * adjustment)
 
 

@@ -5,7 +5,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Positive
-from gamecli.programs.vectors import minimum, norm, where
+from gamecli.programs.vectors import minimum, norm, rounding_of, where
 
 
 @rule
@@ -32,7 +32,7 @@ def eg_adaptive(
     def quotient(rate: Value) -> Value:
         w = game.project(z - rate * xi)
         change = norm(game.xi(w) - xi)
-        return where(change > 0, norm(w - z) / change, rate)
+        return where(change > rounding_of(norm(xi)), norm(w - z) / change, rate)
 
     rate = memory.recall("rate", first=lambda: quotient(alpha))
     memory.keep("rate", minimum(rate, quotient(rate)))

@@ -11,7 +11,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Inner, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Natural, NonNegative, Positive
-from gamecli.programs.vectors import exp, join, minimum, norm, where
+from gamecli.programs.vectors import exp, join, minimum, norm, rounding_of, where
 
 
 def _check(options: Mapping[str, Any], rates: list[float]) -> str | None:
@@ -58,7 +58,8 @@ def keswani(
 
     value = game.losses(z)[0] + (0 if value_noise is None else value_noise * game.normal(1)[0])
     lucky = game.uniform() < exp(-proposals / temperature)
-    accept = at_top & ((proposals == 0) | (best_value - value > margin) | lucky)
+    has_fallen = best_value - value > margin + rounding_of(abs(value))
+    accept = at_top & ((proposals == 0) | has_fallen | lucky)
     reject = at_top & ~accept
     stop = reject & (rejections >= max_rejections)
     game.accept(accept)

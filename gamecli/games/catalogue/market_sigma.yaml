@@ -5,8 +5,7 @@ players: [x, y]
 parameters: {sigma: 0.01}
 let:
   gap: x^2 + y^2 - sigma^2
-  outside: x^2 + y^2 >= sigma^2
-  f: where(outside, gap/2, (y^2 - 3*x^2)*gap/(2*sigma^2))
+  f: where(x^2 + y^2 >= sigma^2, gap/2, (y^2 - 3*x^2)*gap/(2*sigma^2))
   coupling: (y^4/(1 + x^2) - x^4/(1 + y^2))/4
 losses:
   - x^6/6 - x^2 + f + x*y + coupling

@@ -69,16 +69,12 @@ claims:
 
   c-quadratic-form:
     printed: A matrix and its symmetric part have the same quadratic form.
-    check: u*(a*u + b*v) + v*(c*u + d*v) == u*(a*u + (b + c)/2*v) + v*((b + c)/2*u + d*v)
+    found: Proved up to 5 rows. Each term has two indices, so 2 rows already cover every size.
+    check: {alike: {part: S, shares: quadratic form, up_to: 5}}
   c-trace:
     printed: The eigenvalues of H and of its diagonal blocks have the same sum.
-    let:
-      root: sqrt((a - d)^2 + 4*b*c)
-      upper: (a + d + root)/2
-      lower: (a + d - root)/2
-    check:
-      - (a - upper)*(d - upper) - b*c == 0 == (a - lower)*(d - lower) - b*c
-      - upper + lower == a + d
+    found: Proved for every H of up to 4 rows, however two players split it.
+    check: {alike: {part: H_d, shares: sum of eigenvalues, up_to: 4}}
   c-ex1-hd:
     printed: For [[-1, 2], [2, -1]], both eigenvalues of H_d are -1.
     check: {spectrum: {of: &first [[-1, 2], [2, -1]], part: H_d, min: -1, max: -1}}

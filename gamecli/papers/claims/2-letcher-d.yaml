@@ -133,13 +133,22 @@ claims:
     check: coupling - y^2/8 == y^2/8*(2*y^2/(1 + x^2) - 1)
   d-coercive-y-large:
     printed: For y^2 >= x^2 >= 1, L1 >= x^6/6 - x^4/4 - 21x^2/8.
-    # Every term is even in x and in y, so one quadrant is enough.
-    on: {x: [1, inf], y: [x, inf]}
-    check: base - y^2/8 + coupling >= base + x^2/8*(x^2 - 1)/(1 + x^2) >= base - x^2/8
+    on:
+      - {x: [1, inf], y: [x, inf]}
+      - {x: [1, inf], y: [-inf, -x]}
+      - {x: [-inf, -1], y: [-x, inf]}
+      - {x: [-inf, -1], y: [-inf, x]}
+    check:
+      - &second-bound
+        on: null
+        that: L1 >= x^6/6 - x^4/4 - x^2/2 + x*y + coupling >= base - y^2/8 + coupling
+      - >-
+        base - y^2/8 + coupling >= base + x^2/8*(x^2 - 1)/(1 + x^2) >= base - x^2/8
+        == x^6/6 - x^4/4 - 21*x^2/8
   d-coercive-x-large:
     printed: For x^2 >= y^2, the same final bound holds.
-    on: {x: [0, inf], y: [-x, x]}
-    check: base - y^2/8 + coupling >= base - x^2/8
+    on: [{x: [0, inf], y: [-x, x]}, {x: [-inf, 0], y: [x, -x]}]
+    check: [*second-bound, base - y^2/8 + coupling >= base - x^2/8 == x^6/6 - x^4/4 - 21*x^2/8]
   d-coercive-l2:
     printed: The same argument shows that L2 is coercive.
     let: {turned: {of: L2, at: {x: -y, y: x}}}

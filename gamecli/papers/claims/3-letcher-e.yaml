@@ -4,6 +4,7 @@ game: market_sigma
 branch: {outside: false}
 let:
   s: sigma
+  outside: x^2 + y^2 >= sigma^2
   b: 0.08
   B: x + y - 2*x*(3*x^2 + y^2)/s^2
   C: (y - x)*(1 - 2*y*(y + x)/s^2)
@@ -56,9 +57,17 @@ claims:
     check: L1 + L2 == outer_L1 + outer_L2 == (x^6/6 - x^2) + y^6/6
   e-not-differentiable:
     printed: The losses are not differentiable on the circle.
-    at: {x: sigma, y: 0}
-    on: *sigma
-    check: xi1 - outer_xi1 == -4*s < 0
+    found: Both radial slopes jump, all round the circle but at (0, sigma) and (0, -sigma).
+    let:
+      jump1: L1 - outer_L1
+      jump2: L2 - outer_L2
+      by_x: {of: jump1, by: x}
+      by_y: {of: jump1, by: y}
+    check:
+      - jump2 == -jump1
+      - at: {x: sigma*(1 - t^2)/(1 + t^2), y: 2*sigma*t/(1 + t^2)}
+        that: x*by_x + y*by_y == -4*x^2
+      - {at: {x: -sigma, y: 0}, that: x*by_x + y*by_y == -4*x^2}
   e-xi-outside:
     printed: Outside the disc, xi is that of M.
     check: *outside
@@ -80,7 +89,7 @@ claims:
   e-case1-xi1:
     printed: In case 1, xi1 < x^5 - x^3/(1 + y^2) < -x^3 y^4/(1 + y^2).
     on: *case1
-    check: xi1 <= x^5 - x^3/(1 + y^2) < -x^3*y^4/(1 + y^2)
+    check: xi1 < x^5 - x^3/(1 + y^2) < -x^3*y^4/(1 + y^2)
   e-case2-negative-y:
     printed: In case 2 with y < 0, a chain of bounds ends with xi2 < y(1/2 - 1/32 - 1/4) < 0.
     on: {<<: *sigma, x: [0, s/2], y: [-s/2, 0]}

@@ -248,7 +248,10 @@ claims:
     printed: SGA's lambda is the sign of (xi^T H^T xi)(xi^T A H^T xi).
     algorithm: sga
     # The second factor is <A^T xi, H^T xi>, as in Appendix A.
-    let: {chosen: sign(xi1*descent1 + xi2*descent2)*sign(xi1*descent2 - xi2*descent1)}
+    found: It holds off ties. Where the product is zero, lambda is 1, as in Balduzzi et al.
+    let:
+      product: sign(xi1*descent1 + xi2*descent2)*sign(xi1*descent2 - xi2*descent1)
+      chosen: where(product < 0, -1, 1)
     check: [G1 == xi1 + chosen*adjust1, G2 == xi2 + chosen*adjust2]
   f-sga-aht:
     printed: A H^T = [[1, 3y^2 - 1], [1 - 3x^2, 1]].
@@ -302,6 +305,17 @@ claims:
     check:
       - [G1 == xi1 - alpha*(1 + p)*H12*xi2, G2 == xi2 - alpha*(1 + p)*H21*xi1]
       - {at: {p: 0}, on: {alpha: [0, 1]}, that: *look-ahead}
+      # The p that it runs with is that of Appendix A, which is zero at the origin.
+      - algorithm: sos
+        let:
+          look1: xi1 - alpha*H12*xi2
+          look2: xi2 - alpha*H21*xi1
+          alignment: -alpha*(H12*xi2*look1 + H21*xi1*look2)
+          p1: where(alignment >= 0, 1, min(1, -0.5*(look1^2 + look2^2)/alignment))
+          p2: where(xi_squared < 0.5^2, xi_squared, 1)
+        that:
+          - G1 == look1 - min(p1, p2)*alpha*H12*xi2
+          - G2 == look2 - min(p1, p2)*alpha*H21*xi1
   f-small-step-limit:
     printed: As alpha and gamma go to 0, G tends to xi for AGD, EG, CO, CGD, LA, LOLA and SOS.
     let:

@@ -22,7 +22,7 @@ claims:
     each: {game: [market, market_sigma]}
     algorithm: omd
     printed: *printed
-    check: {trap: {inner: 0.75, square: 1.44, shift: 0.01, bound: 7.5}}
+    check: {trap: {inner: 0.75, outer: 1.44, square: true, shift: 0.01, bound: 7.5}}
 
   beyond-flow-cycle-zero-sum:
     printed: Not in the paper; the gradient flow of {game} has a closed orbit.

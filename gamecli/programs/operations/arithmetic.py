@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gamecli.programs import draws, linear, nodes
-from gamecli.programs.nodes import MINUS_ONE, ONE, Node, call, make
-from gamecli.programs.operations.record import Operation
+from gamecli.programs.nodes import MINUS_ONE, ONE, ZERO, Node, call, make, where
+from gamecli.programs.operations.record import Operation, Sign
 
 
 def _by_squaring(base: Node, n: int) -> Node:
@@ -17,6 +17,11 @@ def _by_squaring(base: Node, n: int) -> Node:
     half = _by_squaring(base, n // 2)
     square = make("mul", half, half)
     return make("mul", square, base) if n % 2 else square
+
+
+def _over_square(a: Node, b: Node) -> Any:
+    """One factor at a time, since the square alone may overflow."""
+    return a * (1 / b) * (1 / b)
 
 
 def _ball_power(x: Any, n: int) -> Any:
@@ -60,12 +65,19 @@ OPERATIONS = (
     Operation(
         "div",
         build=lambda f, a, b: nodes.divide(a, b),
-        slopes=(lambda f, a, b: 1 / b, lambda f, a, b: -a * (1 / b) ** 2),
+        slopes=(lambda f, a, b: 1 / b, lambda f, a, b: _over_square(-a, b)),
+        domain={"division": lambda a, b: b != 0},
         on_arrays=np.divide,
         on_floats="{0} / {1} if {1} else float(op_div({0}, {1}))",
         on_vectors=lambda v, a, b: v.builder.fdiv(a, b),
         fault=lambda result, a, b: {"division": b == 0},
         on_balls=_ball_quotient,
+    ),
+    Operation(
+        "share",  # t / (t + r)
+        slopes=(lambda f, t, r: _over_square(r, t + r), lambda f, t, r: _over_square(-t, t + r)),
+        computed_as=lambda f, t, r: t / (t + r),
+        means=lambda f, t, r: t / (t + r),
     ),
     Operation(
         "power",  # to a whole exponent above 1, which is the node's value
@@ -75,10 +87,25 @@ OPERATIONS = (
         on_balls=_ball_power,
     ),
     Operation(
+        "half_power",  # to half the node's value, which is odd
+        build=lambda f, x: nodes.raise_to(x, nodes.exponent_of(f)),
+        slopes=(lambda f, x: (p := nodes.exponent_of(f)) * x ** (p - 1),),
+        sign=Sign.nonnegative,
+        computed_as=lambda f, x: call("sqrt", x) ** f.value,
+        means=lambda f, x: call("sqrt", x) ** f.value,
+    ),
+    Operation(
         "pow",
         build=lambda f, a, b: nodes.raise_to(a, b),
-        slopes=(lambda f, a, b: b * a ** (b - 1), lambda f, a, b: f * call("log", a)),
-        domain={"domain": lambda a, b: a >= 0 if b.op == "constant" else nodes.TRUE},
+        # At a base of 0 these would be 0 times infinity.
+        slopes=(
+            lambda f, a, b: where((a == 0) & (b == 0), ZERO, b * a ** (b - 1)),
+            lambda f, a, b: where((a == 0) & (b > 0), ZERO, f * call("log", a)),
+        ),
+        domain={
+            "domain": lambda a, b: (a >= 0) | (b == call("floor", b)),
+            "division": lambda a, b: (a != 0) | (b >= 0),
+        },
         on_arrays=np.power,
         fault=lambda result, a, b: {"domain": np.isnan(result) | (a == 0)},
         on_balls=lambda a, b: a**b if a > 0 and b.is_finite() else a * math.nan,

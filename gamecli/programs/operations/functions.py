@@ -1,11 +1,12 @@
 """Functions of one number. A new one is one entry here."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from gamecli.programs.nodes import MINUS_ONE, ONE, ZERO, Node, call, maximum, where
+from gamecli.programs.nodes import MINUS_ONE, ONE, ZERO, Node, call, constant, maximum, where
 from gamecli.programs.operations.record import Form, Operation, Sign
 
 
@@ -24,11 +25,24 @@ def _decay(x: Node) -> Node:
 OPERATIONS = (
     _function("sin", lambda f, x: call("cos", x), known={0: 0}),
     _function("cos", lambda f, x: -call("sin", x), known={0: 1}),
-    _function("tan", lambda f, x: 1 + f**2, known={0: 0}),
+    _function(
+        "tan",
+        lambda f, x: 1 + f**2,
+        domain={"division": lambda x: call("cos", x) != 0},
+        known={0: 0},
+    ),
     _function("atan", lambda f, x: 1 / (1 + x**2), known={0: 0}, is_increasing=True),
     _function("sinh", lambda f, x: call("cosh", x), known={0: 0}, is_increasing=True),
-    _function("cosh", lambda f, x: call("sinh", x), known={0: 1}, sign=Sign.positive),
-    _function("tanh", lambda f, x: 1 - f**2, known={0: 0}, is_increasing=True, asymptotes=(-1, 1)),
+    _function(
+        "cosh",
+        lambda f, x: call("sinh", x),
+        known={0: 1},
+        sign=Sign.positive,
+        asymptotes=(math.inf,),
+    ),
+    _function(
+        "tanh", lambda f, x: call("sech2", x), known={0: 0}, is_increasing=True, asymptotes=(-1, 1)
+    ),
     _function(
         "exp",
         lambda f, x: f,
@@ -71,6 +85,13 @@ OPERATIONS = (
         means=lambda f, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
     ),
     _function(
+        "floor",
+        None,
+        is_public=False,
+        is_increasing=True,
+        on_vectors=lambda v, x: v.intrinsic("floor", x),
+    ),
+    _function(
         "sigmoid",
         lambda f, x: f * call("sigmoid", -x),  # f (1 - f) loses its digits as f nears 1
         known={0: Fraction(1, 2)},
@@ -87,11 +108,46 @@ OPERATIONS = (
         computed_as=lambda f, x: maximum(x, ZERO) + call("log1p", _decay(x)),
         on_balls=lambda x: x.exp().log1p(),
     ),
+    # The rest keep digits that their meanings, computed as written, would lose.
     _function(
         "log1p",
         lambda f, x: 1 / (1 + x),
         is_public=False,
         fault="domain",
         means=lambda f, x: call("log", 1 + x),
+    ),
+    _function(
+        "expm1",
+        lambda f, x: call("exp", x),
+        is_public=False,
+        asymptotes=(-1,),
+        means=lambda f, x: call("exp", x) - 1,
+    ),
+    _function(
+        "versine",
+        lambda f, x: call("sin", x),
+        is_public=False,
+        sign=Sign.nonnegative,
+        computed_as=lambda f, x: 2 * call("sin", x / 2) ** 2,
+        means=lambda f, x: 1 - call("cos", x),
+    ),
+    _function(
+        "sech2",
+        lambda f, x: -2 * f * call("tanh", x),
+        is_public=False,
+        sign=Sign.positive,
+        computed_as=lambda f, x: call("cosh", x) ** -2,
+        means=lambda f, x: 1 - call("tanh", x) ** 2,
+    ),
+    _function(
+        "logcosh",
+        lambda f, x: call("tanh", x),
+        is_public=False,
+        computed_as=lambda f, x: where(
+            abs(x) < 20,
+            call("log1p", 2 * call("sinh", x / 2) ** 2),
+            abs(x) - call("log", constant(2)),
+        ),
+        means=lambda f, x: call("log", call("cosh", x)),
     ),
 )

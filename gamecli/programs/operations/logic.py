@@ -88,6 +88,7 @@ OPERATIONS = (
         computed_as=lambda f, x: x,
         means=lambda f, x: x,
     ),
+    Operation("aid", computed_as=lambda f, x: x, means=lambda f, x: nodes.constant(f.value)),
     Operation(
         "require",  # the node's value is the fault where the condition fails
         build=lambda f, x, condition: nodes.require(x, condition, f.value),

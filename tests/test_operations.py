@@ -1,0 +1,108 @@
+"""Every operation's record against mpmath: its value for each reader, its slopes and its domain."""
+
+import itertools
+
+import mpmath
+import numpy as np
+import pytest
+
+from gamecli.programs import numpy_printer
+from gamecli.programs.derivatives import backward, jacobian
+from gamecli.programs.nodes import ONE, TRUE, make
+from gamecli.programs.numba_printer import kernel
+from gamecli.programs.operations import OPERATIONS, Sign
+from gamecli.programs.program import flatten
+from gamecli.programs.vectors import symbols
+from gamecli.progress import UNWATCHED
+from gamecli.proofs.balls import Enclosure, between
+
+OWN_TESTS = {"solve", "item", "uniform", "least", "greatest", "finite", "aid", "label"}
+OWN_TESTS |= {"lt", "le", "eq", "and", "or", "not", "where", "require"}
+VALUES = {"power": 3, "half_power": 5}
+MEANINGS = {
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "div": lambda a, b: a / b,
+    "share": lambda a, b: a / (a + b),
+    "pow": lambda a, b: a**b,
+    "power": lambda x: x**3,
+    "half_power": lambda x: x**2.5,
+    "abs": abs,
+    "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
+    "softplus": lambda x: mpmath.log1p(mpmath.exp(x)),
+    "versine": lambda x: 1 - mpmath.cos(x),
+    "sech2": lambda x: mpmath.sech(x) ** 2,
+    "logcosh": lambda x: mpmath.log(mpmath.cosh(x)),
+}
+
+
+def samples(count):
+    rng = np.random.default_rng(0)
+    sizes = 10 ** np.r_[rng.uniform(-30, 0, (8, count)), rng.uniform(0, 2.4, (16, count))]
+    return sizes * rng.choice([-1, 1], sizes.shape)
+
+
+def on_every_printer(inputs, outputs, points):
+    program = flatten(inputs, outputs)
+    with np.errstate(all="ignore"):
+        yield numpy_printer.evaluate(program, points.T).T
+        yield np.array([numpy_printer.on_floats(program)(*point) for point in points.tolist()])
+    # One step of a kernel, whose changing rows take the outputs.
+    rows = np.vstack([np.zeros((len(outputs), len(points))), points.T]).copy()
+    step = flatten([*symbols("result", len(outputs)), *inputs], [TRUE, *outputs])
+    kernel(step, len(outputs), 1, 4, UNWATCHED)(rows, 1, np.empty((1, 1, len(points))))
+    yield rows[: len(outputs)].T
+
+
+@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - OWN_TESTS))
+def test_an_operation(name):
+    record, meaning = OPERATIONS[name], MEANINGS.get(name) or getattr(mpmath, name)
+    inputs = list(symbols("x", max(len(record.slopes), 1)))
+    node, points = make(name, *inputs, value=VALUES.get(name)), samples(len(inputs))
+    slopes = jacobian([node], inputs)[0]
+    outputs = [node, *slopes, *backward([node], [ONE], inputs)]
+    found = list(on_every_printer(inputs, outputs, points))
+    conditions = flatten(inputs, [TRUE, *(holds(*inputs) for holds in record.domain.values())])
+    is_inside = numpy_printer.evaluate(conditions, points.T).all(axis=0)
+    checked = 0
+    for i, point in enumerate(points):
+        with mpmath.workdps(400):
+            args = [*map(mpmath.mpf, point)]
+            if not isinstance(value := meaning(*args), mpmath.mpf):
+                assert not (record.domain and is_inside[i])
+                assert np.isnan([own[i, 0] for own in found]).all()
+                continue
+            orders = np.eye(len(args), dtype=int).tolist()
+            exact = [
+                value,
+                *[mpmath.diff(meaning, args, n, h=mpmath.mpf(10) ** -150) for n in orders] * 2,
+            ]
+        assert is_inside[i]
+        assert value > 0 or (record.sign, value) == (Sign.nonnegative, 0) or not record.sign
+        if not all(x == 0 or 1e-250 < abs(x) < 1e250 for x in exact):
+            continue
+        for own in found:
+            np.testing.assert_allclose(own[i], np.array(exact, float), rtol=1e-13)
+        box = [between(x - abs(x) / 100, x + abs(x) / 100) for x in point]
+        near = between(*sorted(float(value) * np.array([1 - 1e-15, 1 + 1e-15])))
+        assert Enclosure(inputs, [node])(box).outputs[0].overlaps(near)
+        assert Enclosure(inputs, [node])([between(x, x) for x in point]).outputs[0].overlaps(near)
+        checked += 1
+    assert checked >= 6
+    for x, value in record.known.items():
+        assert meaning(mpmath.mpf(x)) == float(value)
+    if record.is_increasing:
+        values = [meaning(x) for x in map(mpmath.mpf, sorted(abs(points[:, 0])))]
+        assert all(a <= b for a, b in itertools.pairwise(values))
+
+
+def test_conditions_on_every_printer():
+    a, b = inputs = list(symbols("x", 2))
+    points = np.array([*itertools.product([-1.0, 0.0, 2.0, np.nan], repeat=2)])
+    x, y = points.T
+    conditions = [a < b, a <= b, a == b, (a < b) & (a < 0), (a < b) | (a < 0), ~(a < b)]
+    outputs = [1 * condition for condition in (*conditions, make("finite", a))]
+    expected = [x < y, x <= y, x == y, (x < y) & (x < 0), (x < y) | (x < 0), ~(x < y), x == x]
+    for found in on_every_printer(inputs, outputs, points):
+        np.testing.assert_array_equal(found.T, expected)
