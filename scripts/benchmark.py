@@ -3,6 +3,7 @@
 It exits with status 1 if a target is missed.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 GRID = "start={grid: 1024, range: [-4, 4]}"
+RULES = ("gd", "eg", "sga")
 missed: list[str] = []
 
 
@@ -63,6 +65,11 @@ def report(
     print(f"{name:66}{value:9.2f} {unit:4}{target}", flush=True)
 
 
+def best_time(work: Callable[[], object], repeats: int = 6) -> float:
+    """The first call may compile."""
+    return min(timeit.repeat(work, number=1, repeat=repeats))
+
+
 def ring_game(size: int) -> str:
     """Two players with a quartic well in each variable, coupled round a ring."""
     xs, ys = ([f"{name}{i}" for i in range(size // 2)] for name in "xy")
@@ -101,11 +108,11 @@ def compare_kernels() -> None:
     import numpy as np
 
     from gamecli.config import Cell, load
-    from gamecli.engine import ENGINES, dynamics_of
+    from gamecli.engine import dynamics_of, engine_for
 
     def rate(work: Callable[[], object], lanes: int) -> float:
         """Millions of steps a second, at best. The first call compiles."""
-        return lanes * steps / min(timeit.repeat(work, number=1, repeat=6)) / 1e6
+        return lanes * steps / best_time(work) / 1e6
 
     def jax_rate(loop: Callable[..., object], expected: np.ndarray) -> float:
         """In whichever batch suits it, once it is seen to take the same steps."""
@@ -117,7 +124,7 @@ def compare_kernels() -> None:
 
     def our_rate(cell: Cell) -> tuple[float, np.ndarray]:
         dynamics = dynamics_of(cell.update, False)
-        engine = ENGINES["numba"](dynamics, len(starts))
+        engine = engine_for("numba", dynamics, len(starts))
         constants = np.tile(cell.constants, (len(starts), 1))
         lanes = engine.begin(starts, constants, np.zeros(len(starts)))
         speed = rate(lambda: engine.advance(lanes.copy(), steps), len(starts))
@@ -138,6 +145,96 @@ def compare_kernels() -> None:
         report(name, ours / general, "x", least=1.5)
     general, tuned = map(statistics.geometric_mean, zip(*ratios, strict=True))
     report(f"geometric mean (against hand-tuned JAX, {tuned:.1f}x)", general, "x", least=2.5)
+
+
+def quadratic(n: int) -> dict:
+    game = {"players": ["x", "y"], "shapes": {"x": n, "y": n}, "data": {"A": {"normal": [n, n]}}}
+    return game | {"minmax": "x @ A @ y + 0.01/2*(x @ x - y @ y)"}
+
+
+def array_kernels() -> None:
+    """Both have all the cores. JAX has the best of its forms."""
+    import jax
+    import jax_arrays
+    import numpy as np
+
+    from gamecli.config import load
+    from gamecli.engine import dynamics_of, engine_for
+
+    def ours(config: dict, steps: int) -> tuple[float, np.ndarray, np.ndarray]:
+        cell = load(config, "run").cells[0]
+        start = np.random.default_rng(0).standard_normal(cell.game.size) / 10
+        engine = engine_for("numba", dynamics_of(cell.update, False), 1)
+        state = engine.begin(start[None], np.array([cell.constants]), np.zeros(1))
+        seconds = best_time(lambda: engine.advance(state.copy(), steps))
+        engine.advance(state, steps)
+        assert state.k[0] == steps
+        return steps / seconds, start, state.iterate[:, 0]
+
+    def compare(name: str, speed: float, theirs: float, least: float) -> None:
+        report(f"{name}: {speed:,.0f} steps/s; JAX {theirs:,.0f}", speed / theirs, "x", least=least)
+
+    for (n, steps, least), rule in itertools.product([(50, 20000, 1), (500, 1000, 1.3)], RULES):
+        speed, start, end = ours({"game": quadratic(n), "algorithm": rule, "alpha": 1e-5}, steps)
+        matrix, times = np.random.default_rng(0).standard_normal((n, n)), []
+        for loop in jax_arrays.quadratic(rule, matrix, 0.01, 1e-5, steps):
+            assert np.allclose(np.concatenate(loop(start)), end, rtol=1e-7)
+            times.append(best_time(lambda f=loop, z=start: jax.block_until_ready(f(z))))
+        compare(f"{rule} at d = {2 * n}", speed, steps / min(times), least)
+    for rule in RULES:
+        game = {"name": "mixture_gan", "parameters": {"width": 65, "size": 256}}
+        config = {"game": game, "algorithm": rule, "alpha": 1e-3}
+        speed, start, _ = ours(config, 100)
+        shapes = list(load(config, "run").games[0].variables.shapes.values())
+        loop = jax_arrays.gan(rule, shapes, 256, 1e-3, 100)
+        theirs = 100 / best_time(lambda f=loop, z=start: jax.block_until_ready(f(z)))
+        compare(f"{rule} on a GAN of {len(start):,} weights", speed, theirs, 0.8)
+
+
+def arrays() -> None:
+    import gamecli as api
+
+    def whole(game: dict, *changes: str, figures: bool = False) -> Cost:
+        changes = (f"game={json.dumps(game)}", "algorithm=eg", "iterations=1000", *changes)
+        config = ("run", "letcher-market", *["--no-figures"] * (not figures))
+        return gamecli(*config, changes=(*changes, "start={normal: 1}", "figures=[]"), repeats=3)
+
+    bilinear = quadratic(1000) | {"minmax": "x @ A @ y", "let": {"L": "spectral_norm(A)"}}
+    cost = whole(bilinear, "alpha=1/(2*L)", figures=True)
+    report("1000 steps of eg on 1000 x 1000, with its figure", cost.seconds, "s", most=3)
+
+    def separable(n: int) -> dict:
+        game = {"players": ["x", "y"], "shapes": {"x": n // 2, "y": n // 2}}
+        return game | {"minmax": "sum(x^2/2 + x*y - y^2/2)"}
+
+    def logistic(rows: int) -> dict:
+        return {"name": "robust_logistic", "parameters": {"rows": rows}}
+
+    for name, usual, large, changes in (
+        ("1e5 to 1e6 variables", separable(10**5), separable(10**6), ("alpha=0.1",)),
+        ("1e4 to 1e5 rows", logistic(10**4), logistic(10**5), ("alpha=0.1/rows", "patience=0")),
+    ):
+        a, b = whole(usual, *changes), whole(large, *changes)
+        label = f"1000 steps of eg, {name}: {a.seconds:.1f} to {b.seconds:.1f} s"
+        report(label, b.seconds / a.seconds, "x", most=12)
+        report("  memory", b.megabytes, "MB", most=1000)
+
+    def each_step(command: Callable, **more: object) -> float:
+        """Seconds, from the difference between a long job and a short one."""
+        config = {"game": quadratic(500), "algorithm": "eg", "patience": 0, "alpha": 1e-5, **more}
+
+        def job(steps: int) -> None:
+            with tempfile.TemporaryDirectory() as folder:
+                command(config | {"iterations": steps}, out=folder, engine="numba")
+
+        return (best_time(lambda: job(2200), 3) - best_time(lambda: job(200), 3)) / 2000
+
+    run, swept = (
+        each_step(api.run),
+        each_step(api.sweep, sweep={"alpha": {"log": [1e-6, 1e-4], "count": 64}}),
+    )
+    name = f"64 rates at d = 1000: {1e3 * swept:.2f} ms a step; 64 runs {64e3 * run:.2f}"
+    report(name, 64 * run / swept, "x", least=5)
 
 
 def sweeps() -> None:
@@ -246,7 +343,10 @@ def proofs() -> None:
         report("  again", gamecli("reproduce", "--out", folder).seconds, "s")
 
 
-SECTIONS = {f.__name__: f for f in (runs, kernels, sweeps, growth, refusals, figures, proofs)}
+SECTIONS = {
+    f.__name__: f
+    for f in (runs, kernels, sweeps, growth, refusals, figures, proofs, arrays, array_kernels)
+}
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--kernels"]:

@@ -75,7 +75,7 @@ def test_products_with_a_large_hessian_match_its_entries():
             "losses": ["sin(a*d) + b*c*e^2", "where(a > 0, d^3*b, sqrt(-a)) - e*c*a"],
         }
     )
-    H, v = hessian_at(game, game.z), vector([1, 2, 3, 4, 5])
+    H, v = hessian_at(game, {}), vector([1, 2, 3, 4, 5])
     x, y = game.players
     products = [*(H @ v), *(H.T @ v), *((H - H.T).T @ v), *(H[y, x].T @ v[y]), *(H + 1)[0]]
     point = [0.3, -0.2, 0.9, 1.1, 0.4]

@@ -18,6 +18,7 @@ from gamecli.proofs.balls import Enclosure, between
 
 OWN_TESTS = {"solve", "item", "uniform", "least", "greatest", "finite", "aid", "label"}
 OWN_TESTS |= {"lt", "le", "eq", "and", "or", "not", "where", "require"}
+OWN_TESTS |= {name for name, record in OPERATIONS.items() if not record.is_elementwise}
 VALUES = {"power": 3, "half_power": 5}
 MEANINGS = {
     "add": lambda a, b: a + b,

@@ -14,7 +14,7 @@ from gamecli.algorithms import built_in
 from gamecli.config import game_entries
 from gamecli.documents import read_text
 from gamecli.errors import InputError
-from gamecli.games import definition
+from gamecli.games import definition, reading
 from gamecli.papers import measurements, report, scope, verdicts
 from gamecli.proofs import traps
 
@@ -76,7 +76,7 @@ def test_the_page_escapes_text():
 
 @pytest.fixture
 def fresh_caches():
-    caches = (definition.catalogue_game, scope.cell_of, measurements._measure)
+    caches = (reading.catalogue_game, scope.cell_of, measurements._measure)
     [cache.cache_clear() for cache in caches]
     yield
     [cache.cache_clear() for cache in caches]

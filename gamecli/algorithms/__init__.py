@@ -1,7 +1,8 @@
 """Update rules, and the tracing that turns a rule and a game into one step."""
 
-from gamecli.algorithms.algorithm import Algorithm, Rate
-from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable
+from gamecli.algorithms.algorithm import Algorithm, Rate, Schedule
+from gamecli.algorithms.chance import STEP, STREAM
+from gamecli.algorithms.oracle import Inapplicable
 from gamecli.algorithms.plugins import with_plugins
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
@@ -15,6 +16,7 @@ __all__ = [
     "Rate",
     "Registry",
     "Rule",
+    "Schedule",
     "Update",
     "built_in",
     "trace",

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from gamecli.algorithms.rule import Rule
+from gamecli.programs.nodes import Node
 
-# A number or a formula in the step number k; or one of those for each player.
-Rate: TypeAlias = float | str | tuple[float | str, ...]
+
+@dataclass(frozen=True)
+class Schedule:
+    """A rate that is a formula in the step number k."""
+
+    text: str
+    node: Node = field(compare=False, repr=False)
+    rank: int  # the node's, since the text may use a game's constants
+
+
+# One for all the players, or one for each.
+Rate: TypeAlias = float | Schedule | tuple[float | Schedule, ...]
 
 
 @dataclass(frozen=True)
@@ -19,15 +30,22 @@ class Algorithm:
     alpha: Rate | None  # None for an inner rule that takes the outer one's
     average: bool = False
     noise: float = 0.0
+    # The settings that were written with a game's constants, as they were typed.
+    derived: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def rates(self) -> dict[str, float | str]:
+    def is_derived(self) -> bool:
+        inner = (self.options[name].is_derived for name in self.rule.inner_options)
+        return bool(self.derived) or any(inner)
+
+    @property
+    def rates(self) -> dict[str, float | Schedule]:
         if isinstance(self.alpha, tuple):
             return {f"alpha.{player}": rate for player, rate in enumerate(self.alpha)}
         return {} if self.alpha is None else {"alpha": self.alpha}
 
     @property
-    def all_rates(self) -> tuple[float | str, ...]:
+    def all_rates(self) -> tuple[float | Schedule, ...]:
         """Its rates, and those of any inner rules."""
         inner = (self.options[name].all_rates for name in self.rule.inner_options)
         return (*self.rates.values(), *(rate for rates in inner for rate in rates))
@@ -63,11 +81,12 @@ class Algorithm:
 
     def plain(self) -> dict[str, Any]:
         """As a config entry."""
-        alpha = {"per_player": list(self.alpha)} if isinstance(self.alpha, tuple) else self.alpha
+        rates = [r.text if isinstance(r, Schedule) else r for r in self.rates.values()]
+        alpha = {"per_player": rates} if isinstance(self.alpha, tuple) else next(iter(rates), None)
         common = {"alpha": alpha, "average": self.average or None, "noise": self.noise or None}
         options = {
             name: value.plain() if isinstance(value, Algorithm) else value
             for name, value in self.options.items()
         }
         given = {name: value for name, value in common.items() if value is not None}
-        return {"name": self.rule.name, **given, **options}
+        return {"name": self.rule.name, **given, **options, **self.derived}

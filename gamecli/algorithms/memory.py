@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from gamecli.algorithms.oracle import Oracle
+from gamecli.programs.arrays import Array
 from gamecli.programs.nodes import Node, TracingError
-from gamecli.programs.vectors import symbols, traced, where
+from gamecli.programs.vectors import Vector, joined_like, symbols, symbols_like, traced, where
 
 
 @dataclass
 class Slot:
-    stored: Any  # symbols for the value that the last step left
+    pieces: Vector  # symbols for the value that the last step left
     first: Any
     kept: Any
 
@@ -33,10 +34,19 @@ class Memory:
         if (key := self.prefix + name) not in self.slots:
             with self.game.setting_up():
                 value = traced(first() if callable(first) else first)
-            fresh = symbols(f"memory{len(self.slots)}_", np.size(value))
-            stored = fresh.reshape(np.shape(value))[()]
-            self.slots[key] = Slot(stored, value, stored)
+            self.slots[key] = self._slot(value)
         return traced(self.slots[key].kept)
+
+    def _slot(self, first: Any) -> Slot:
+        prefix, model = f"memory{len(self.slots)}_", self.game.model
+        if not isinstance(first, Array):
+            pieces = symbols(prefix, np.size(first))
+        elif first.shape == (model.size,):  # cut as z is, so that nothing need be moved
+            pieces = symbols_like(prefix, model.z)
+        else:
+            pieces = symbols_like(prefix, [first.ravel().whole])
+        stored = joined_like(pieces, pieces, isinstance(first, Array)).reshape(np.shape(first))
+        return Slot(pieces, first, stored if np.ndim(first) else stored[()])
 
     def keep(self, name: str, value: Any) -> Any:
         """Stores `value` for the next step, and returns it."""

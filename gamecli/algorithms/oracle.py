@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,17 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli import limits
+from gamecli.algorithms.chance import STEP, STREAM, Chance
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
-from gamecli.programs import draws
-from gamecli.programs.nodes import FALSE, Node, TracingError, lift, symbol
+from gamecli.programs.arrays import as_array
+from gamecli.programs.graph import substitute
+from gamecli.programs.nodes import FALSE, ZERO, Node, TracingError, lift
 from gamecli.programs.vectors import Vector, labelled, traced, vector
-
-STEP = symbol("k")
-STREAM = symbol("stream")
-# Counters stay exact in float64 up to the limit on steps.
-_DRAWS_PER_STEP = 2**20
 
 
 class Inapplicable(InputError):
@@ -37,15 +35,24 @@ class Verdicts(NamedTuple):
     stop: Node = FALSE
 
 
+@dataclass(eq=False)
+class Sample:
+    """All that is random in one evaluation."""
+
+    places: dict[Node, Node]  # for the sampled game's symbols
+    noise: dict[int | None, Any] = field(default_factory=dict)  # for each player, or for all
+
+
 @dataclass
 class Ledger:
     """What a rule asked for in one step."""
 
-    gradients: dict[tuple[int | None, ...], Vector] = field(default_factory=dict)
+    chance: Chance
+    samples: dict[tuple[int, ...], Sample] = field(default_factory=dict)  # by the point's pieces
+    gradients: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     probes: list[Vector] = field(default_factory=list)
     evaluations: Fraction = Fraction(0)
     first_evaluations: Fraction = Fraction(0)  # made once, before the first step
-    draws: Iterator[int] = field(default_factory=itertools.count)
     inner_steps: int = 0
     verdicts: Verdicts = field(default_factory=Verdicts)
     labels: dict[str, Any] = field(default_factory=dict)
@@ -54,9 +61,11 @@ class Ledger:
 @dataclass(frozen=True)
 class Oracle:
     model: Game
+    ledger: Ledger
     noise: Node | None = None
-    ledger: Ledger = field(default_factory=Ledger)
-    only: slice | None = None
+    rates: Any = 0  # of the rule at work, for the prox
+    only: int | None = None  # a player
+    held: Sample | None = None
 
     @property
     def players(self) -> tuple[slice, ...]:
@@ -68,37 +77,45 @@ class Oracle:
         """The step number, from 0."""
         return STEP
 
-    def xi(self, z: Vector) -> Vector:
+    def xi(self, z: Vector) -> Any:
         """Each player's gradient of its own loss, stacked."""
-        return self._gradient(self.only or slice(None), z, cost=Fraction(1))
+        return self._gradient(self.only, z, cost=Fraction(1))
 
-    def own_gradient(self, player: int, z: Vector) -> Vector:
+    def own_gradient(self, player: int, z: Vector) -> Any:
         """One player's part of xi, with zeros for the others. It costs that player's share."""
-        return self._gradient(self.players[player], z, cost=Fraction(1, len(self.players)))
+        return self._gradient(player, z, cost=Fraction(1, len(self.players)))
 
     def hessian(self, z: Vector) -> Any:
         """H, the Jacobian of xi."""
-        return hessian_at(self.model, self.point(z))
+        return hessian_at(self._game, self._places(z))
 
     def losses(self, z: Vector) -> Vector:
-        return self.model.at(self._losses(), self.point(z))
+        return vector(substitute(self._with_losses.whole_losses, self._places(z)))
 
-    def loss_gradient(self, player: int, z: Vector) -> Vector:
+    def loss_gradient(self, player: int, z: Vector) -> Any:
         """The gradient of one player's loss in all the variables."""
-        self._losses()
-        return self.model.at(self.model.loss_gradients[player], self.point(z))
+        pieces = self._with_losses.loss_gradients[player]
+        return self.model.joined(substitute(pieces, self._places(z)))
 
-    def project(self, z: Vector) -> Vector:
-        """The nearest point within the constraints."""
-        return self.model.project(self.point(z))
+    def project(self, z: Vector, rate: Any = None) -> Any:
+        """The nearest feasible point, after any penalties' prox at a rate: by default, alpha."""
+        rate = (self.rates if rate is None else rate) + 0 * (z := self.point(z))
+        for number, part in enumerate(self.players if self.model.penalties else ()):
+            if self.only not in (None, number):
+                rate[part] = ZERO
+        return self.model.project(z, rate)
+
+    def sample(self) -> Oracle:
+        """The game with one new sample held fixed, and its noise too."""
+        return replace(self, held=self._new_sample())
 
     def uniform(self) -> Node:
         """A fresh draw from (0, 1), out of this start's own stream."""
-        return draws.uniform(STREAM, STEP * _DRAWS_PER_STEP + next(self.ledger.draws))
+        return self.ledger.chance.uniform()
 
-    def normal(self, size: int) -> Vector:
+    def normal(self, size: int) -> Any:
         """Fresh standard normal draws."""
-        return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
+        return self.ledger.chance.normals(size, self.model.is_large)
 
     def accept(self, when: Node | bool) -> None:
         """Where the condition holds, the path up to the present iterate stays on the record."""
@@ -122,41 +139,84 @@ class Oracle:
         before = self.ledger.evaluations
         yield
         expected = before + times * (self.ledger.evaluations - before)
-        limits.OPERATIONS.check(int(expected * self.model.operations_in_xi), "repeat fewer times")
+        limits.OPERATIONS.check(int(expected * self._game.operations_in_xi), "repeat fewer times")
         yield from itertools.repeat(None, times - 1)
 
     def alone(self, player: int) -> Oracle:
-        """The game with the other players' gradients set to zero."""
-        return replace(self, only=self.players[player])
+        """The game with the other players' gradients and penalties set to zero."""
+        return replace(self, only=player)
 
-    def point(self, z: Any) -> Vector:
+    def point(self, z: Any) -> Any:
         if z is None or np.shape(z) != (self.model.size,):
             raise TracingError(
                 f"expected a point with {self.model.size} entries, like z; "
                 "a rule must return the next iterate"
             )
-        return vector(traced(z))
+        return as_array(z).copy() if self.model.is_large else vector(traced(z))
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
-        """Gradients evaluated inside the block count once, not at every step."""
+        """Gradients and samples inside the block count once, not at every step."""
         ledger = self.ledger
-        before, known = ledger.evaluations, dict(ledger.gradients)
-        yield
-        ledger.first_evaluations += ledger.evaluations - before
-        ledger.evaluations, ledger.gradients = before, known
+        before = ledger.evaluations, dict(ledger.gradients), dict(ledger.samples)
+        with ledger.chance.setting_up():
+            yield
+        ledger.first_evaluations += ledger.evaluations - before[0]
+        ledger.evaluations, ledger.gradients, ledger.samples = before
 
-    def _gradient(self, part: slice, z: Vector, cost: Fraction) -> Vector:
+    @property
+    def _game(self) -> Game:
+        return self.model.sampled or self.model
+
+    @property
+    def _with_losses(self) -> Game:
+        if self.model.losses is None:
+            raise Inapplicable("needs losses, and this game is a `field`")
+        return self._game
+
+    def _sample_at(self, pieces: Vector) -> Sample:
+        """All that is asked at one point shares a sample."""
+        if self.held:
+            return self.held
+        if (key := tuple(map(id, pieces))) not in self.ledger.samples:
+            self.ledger.samples[key] = self._new_sample()
+            self.ledger.probes.append(pieces)
+        return self.ledger.samples[key]
+
+    def _new_sample(self) -> Sample:
+        if not (self.model.sampled and (sampling := self.model.sampling)):
+            return Sample({})
+        chance, places = self.ledger.chance, {}
+        if rows := sampling.rows:
+            places[rows.symbol] = rows.numbers(chance.next_sample(), STREAM, chance.uniforms).whole
+        for symbol, ends in ((draw.symbol, draw.range) for draw in sampling.draws):
+            size = math.prod(symbol.shape)
+            flat = (
+                ends[0] + (ends[1] - ends[0]) * chance.uniforms(size) if ends else self.normal(size)
+            )
+            places[symbol] = as_array(flat.reshape(symbol.shape)).whole
+        return Sample(places)
+
+    def _places(self, z: Any) -> dict[Node, Node]:
+        pieces = self.model.split(self.point(z))
+        return dict(zip(self.model.z, pieces, strict=True)) | self._sample_at(pieces).places
+
+    def _gradient(self, player: int | None, z: Vector, cost: Fraction) -> Any:
         """Asking twice at one point is one evaluation, with the same noise."""
-        z = self.point(z)
-        key = (part.start, *map(id, z))
-        if key not in self.ledger.gradients:
-            gradient = vector(0 * z)
-            gradient[part] = self.model.at(self.model.xi[part], z)
+        model, pieces = self.model, self.model.split(self.point(z))
+        sample = self._sample_at(pieces)
+        if (key := (player, sample, *map(id, pieces))) not in self.ledger.gradients:
+            own = slice(None) if player is None else model.owned[player]
+            gradient = vector([ZERO] * len(pieces))
+            gradient[own] = substitute(self._game.xi[own], self._places(z))
+            whole = model.joined(gradient)
             if self.noise is not None:
-                gradient[part] += self.noise * self.normal(len(gradient[part]))
-            self.ledger.gradients[key] = gradient
-            self.ledger.probes.append(z)
+                part = slice(None) if player is None else self.players[player]
+                if player not in sample.noise:
+                    sample.noise[player] = self.noise * self.normal(len(whole[part]))
+                whole[part] = whole[part] + sample.noise[player]
+            self.ledger.gradients[key] = whole
+            self.ledger.probes.append(pieces)
             self.ledger.evaluations += cost
         return self.ledger.gradients[key].copy()
 
@@ -164,11 +224,5 @@ class Oracle:
         if np.ndim(when):
             raise TracingError(f"game.{verdict} takes one condition, such as norm(xi) < 1e-6")
         verdicts = self.ledger.verdicts
-        self.ledger.verdicts = verdicts._replace(
-            **{verdict: getattr(verdicts, verdict) | lift(when)}
-        )
-
-    def _losses(self) -> Vector:
-        if self.model.losses is None:
-            raise Inapplicable("needs losses, and this game is a `field`")
-        return self.model.losses
+        either = getattr(verdicts, verdict) | lift(when)
+        self.ledger.verdicts = verdicts._replace(**{verdict: either})

@@ -4,7 +4,8 @@ import functools
 import pickle
 import random
 import traceback
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -12,33 +13,36 @@ from typing import Any
 import numpy as np
 
 from gamecli import limits
-from gamecli.algorithms.algorithm import Algorithm
+from gamecli.algorithms.algorithm import Algorithm, Schedule
+from gamecli.algorithms.chance import STEP, STREAM, Chance
 from gamecli.algorithms.memory import Memory
-from gamecli.algorithms.oracle import STEP, STREAM, Inapplicable, Oracle, Verdicts
+from gamecli.algorithms.oracle import Inapplicable, Ledger, Oracle, Verdicts
 from gamecli.algorithms.rule import Rule
 from gamecli.errors import InputError
-from gamecli.formulas import parse
 from gamecli.games import Game
-from gamecli.games.constraints import Simplices
 from gamecli.programs.graph import depends_on, substitute
-from gamecli.programs.nodes import FALSE, Node, TracingError, as_number, symbol
-from gamecli.programs.vectors import Vector, join, vector, where
+from gamecli.programs.nodes import FALSE, Node, TracingError, symbol
+from gamecli.programs.program import flatten
+from gamecli.programs.vectors import Vector, fitted, in_pieces, join, vector, where
 
 _TRACES_AFTER_A_DRAW = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Update:
-    """One step, in terms of `game.z`, `memory`, `settings`, the parameters, k and a stream."""
+    """One step, in terms of `game.z`, `memory`, `settings`, the parameters, k and a stream.
+
+    Its vectors are in pieces, as the game's are.
+    """
 
     game: Game
     memory: Vector  # symbols
     settings: dict[str, Node]  # a symbol for each of the algorithm's `numbers`
-    rates: Vector  # one for each variable
+    rates: Vector
     next_z: Vector
     next_memory: Vector
     first_memory: Vector  # in terms of the start
-    probes: list[Vector]  # where it evaluates xi
+    probes: Vector  # the entries of the points where it evaluates a small game
     evaluations: Fraction
     first_evaluations: Fraction
     verdicts: Verdicts
@@ -57,6 +61,12 @@ class Update:
     @property
     def steers_record(self) -> bool:
         return self.rejects or self.verdicts.stop is not FALSE
+
+    @cached_property
+    def cost(self) -> int:
+        """Roughly the arithmetic operations in one step."""
+        inputs = [*self.game.z, *self.memory, *self.settings.values(), *self.game.parameter_symbols]
+        return flatten([*inputs, STEP, STREAM], [*self.next_z, *self.next_memory]).cost
 
     @cached_property
     def is_random(self) -> bool:
@@ -89,48 +99,54 @@ def _generators() -> bytes:
 
 def _trace(game: Game, algorithm: Algorithm) -> Update:
     settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
-    oracle = Oracle(game, settings.get("noise"))
-    memory = Memory(oracle)
-    rates = _rates(game, algorithm, settings, "")
+    ledger = Ledger(Chance())
+    oracle = Oracle(game, ledger, settings.get("noise"))
+    memory, z, rates = Memory(oracle), game.joined(game.z), _rates(game, algorithm, settings, "")
     try:
-        next_z = _step(algorithm, settings, "", oracle, game.z, rates, memory)
+        next_z = _step(algorithm, settings, "", oracle, z, rates, memory)
     except Inapplicable as error:
         raise Inapplicable(f"{algorithm.rule.name} {error}") from None
 
-    verdicts = oracle.ledger.verdicts
-    next_z = where(verdicts.stop & ~verdicts.reject, game.z, next_z)
+    def finished(nodes: Iterable[Node], pieces: Iterable[Node]) -> Vector:
+        return fitted(substitute(nodes, ledger.chance.totals()), pieces)
+
+    next_z = where(ledger.verdicts.stop & ~ledger.verdicts.reject, z, next_z)
     first: dict[Node, Node] = {}
     for slot in memory.slots.values():
-        first.update(zip(join(slot.stored), substitute(join(slot.first), first), strict=True))
+        own = substitute(in_pieces(slot.first, slot.pieces), first)
+        first.update(zip(slot.pieces, own, strict=True))
+    kept = join(*(in_pieces(slot.kept, slot.pieces) for slot in memory.slots.values()))
+    probes = [] if game.is_large else list(dict.fromkeys(join(*ledger.probes)))
     return Update(
         game=game,
         memory=vector(first),
         settings=settings,
-        rates=rates,
-        next_z=vector(map(as_number, next_z)),
-        next_memory=vector(map(as_number, join(*(slot.kept for slot in memory.slots.values())))),
-        first_memory=vector(map(as_number, first.values())),
-        probes=oracle.ledger.probes,
-        evaluations=oracle.ledger.evaluations,
-        first_evaluations=oracle.ledger.first_evaluations,
-        verdicts=verdicts,
-        labels=oracle.ledger.labels,
+        rates=game.split(rates),
+        next_z=finished(game.split(next_z), game.z),
+        next_memory=finished(kept, first),
+        first_memory=finished(first.values(), first),
+        probes=finished(probes, probes),
+        evaluations=ledger.evaluations,
+        first_evaluations=ledger.first_evaluations,
+        verdicts=Verdicts(*substitute(ledger.verdicts, ledger.chance.totals())),
+        labels=ledger.labels,
     )
 
 
-def _rates(game: Game, algorithm: Algorithm, settings: dict[str, Node], prefix: str) -> Vector:
+def _rates(game: Game, algorithm: Algorithm, settings: dict[str, Node], prefix: str) -> Any:
     rates = [
-        parse(rate, {"k": STEP}) if isinstance(rate, str) else settings[prefix + name]
+        rate.node if isinstance(rate, Schedule) else settings[prefix + name]
         for name, rate in algorithm.rates.items()
     ]
     if not isinstance(algorithm.alpha, tuple):
-        return vector(rates * game.size)
+        rates *= len(game.players)
     if len(rates) != len(game.players):
         raise InputError(
             f"found {len(rates)} rates in `per_player`; give {len(game.players)}, "
             f"one for each player of {game.label}"
         )
-    return vector(np.repeat(vector(rates), [part.stop - part.start for part in game.players]))
+    owners = zip(rates, game.owned, strict=True)
+    return game.joined(rate for rate, pieces in owners for _ in game.z[pieces])
 
 
 def _step(
@@ -141,13 +157,14 @@ def _step(
     z: Vector,
     alpha: Vector,
     memory: Memory,
-) -> Vector:
+) -> Any:
     rule = algorithm.rule
     _check_needs(rule, game.model)
     game.ledger.inner_steps += bool(prefix)
     limits.REPEATS.check(game.ledger.inner_steps, "nest fewer rules")
     if algorithm.alpha is not None:
         alpha = _rates(game.model, algorithm, settings, prefix)
+    game = replace(game, rates=alpha)
     keywords: dict[str, Any] = {"memory": memory} if rule.has_memory else {}
     for name, value in algorithm.options.items():
         if isinstance(value, Algorithm):
@@ -170,8 +187,8 @@ def _check_needs(rule: Rule, game: Game) -> None:
         raise Inapplicable("needs a two-player game given as `minmax`")
     if rule.needs == "two players" and len(game.players) != 2:
         raise Inapplicable("needs a game of two players")
-    if rule.needs == "simplex" and not isinstance(game.constraint, Simplices):
-        raise Inapplicable("needs a game with `simplex: true`")
+    if rule.needs == "simplex" and game.simplices != list(game.players):
+        raise Inapplicable("needs a game with each player on one simplex")
 
 
 def plugin_fault(error: Exception, filename: str) -> str:

@@ -17,7 +17,7 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
 @click.option(
     "--kind",
     metavar="KIND",
-    help="For a run: trajectories, curves, surface or animation. "
+    help="For a run: trajectories, curves, surface, animation or samples. "
     "For a sweep: basins, shares, phase or scorecard.",
 )
 @click.option("--format", metavar="LIST", help="Any of png (the default), pdf and svg.")
@@ -35,10 +35,12 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
 @click.option("--layout", metavar="LAYOUT", help="panels (the default) or overlay.")
 @click.option("--background", metavar="WHAT", help="field, contours or none.")
 @click.option("--critical/--no-critical", default=None, help="Mark critical points (the default).")
-@click.option("--quantity", metavar="LIST", help="Curves of any of losses, norm and distance.")
+@click.option("--quantity", metavar="LIST", help="Curves of losses, norm, distance or any measure.")
 @click.option(
     "--point", metavar="LIST", help="Where distance is measured to; the origin by default."
 )
+@click.option("--of", metavar="FORMULA", help="The samples to draw: rows of two numbers.")
+@click.option("--beside", metavar="FORMULA", help="Samples to draw under them, such as the data.")
 @click.option("--against", metavar="WHAT", help="steps (the default) or evaluations.")
 @click.option("--log/--no-log", default=None, help="A log scale; by default where it helps.")
 @click.option("--frames", metavar="N", help="Frames of an animation; the default is 60.")
@@ -106,11 +108,15 @@ def plot(
 
 
 def _items(text: str, labels: set[str]) -> list[str]:
-    """A list split at its commas, except those inside a label such as `co (alpha=1, gamma=2)`."""
-    pieces, items = text.split(",") if text in labels else text.strip("[]").split(","), []
+    """A list split at its commas, but not inside a name like `co (a=1, b=2)` or `W[0, 1]`."""
+    pieces, items = (
+        (text.strip("[]") if text[:1] == "[" and text not in labels else text).split(","),
+        [],
+    )
     while pieces:
         known = (n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]).strip() in labels)
-        length = next(known, 1)
+        closed = (n for n, piece in enumerate(pieces, 1) if "]" in piece and "[" in pieces[0])
+        length = next(known, 0) or next(closed, 1)
         items.append(",".join(pieces[:length]).strip())
         pieces = pieces[length:]
     return items

@@ -1,18 +1,19 @@
 """The `algorithm` entries of a config: a name, or a mapping with options."""
 
+from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Field
 
-from gamecli.algorithms import STEP, Algorithm, Rate, Registry, Rule
+from gamecli.algorithms import STEP, Algorithm, Rate, Registry, Rule, Schedule
 from gamecli.algorithms.rule import COMMON_KEYS
 from gamecli.config.schedules import rates_at
 from gamecli.documents import Entry
 from gamecli.documents.types import NonNegative, Positive, Steps
-from gamecli.formulas import parse
+from gamecli.formulas import Names, parse, uses_names
 from gamecli.programs.graph import depends_on
 
 DEFAULT_ALPHA = 0.01
@@ -27,6 +28,7 @@ _PlayerRates = Annotated[list[Any], Field(min_length=1)]
 class AlgorithmReader:
     registry: Registry
     defaults: Mapping[str, Entry]  # top-level keys, for entries that lack them
+    names: Names = field(default_factory=dict)  # a game's constants, which numbers may use
 
     def setting_names(self, entry: Entry) -> set[str]:
         """The settings that this entry has, its inner rules' among them."""
@@ -41,8 +43,9 @@ class AlgorithmReader:
         """The algorithm and its iterations. An override beats the entry's own value."""
         own = {**self.defaults, **self._split(entry)[1], **overrides}
         algorithm = replace(
-            self._rule_with_options(entry, overrides),
-            alpha=read_rate(own["alpha"]) if "alpha" in own else DEFAULT_ALPHA,
+            self._rule_with_options(
+                entry, overrides, own.get("alpha", Entry.of(DEFAULT_ALPHA, ""))
+            ),
             average="average" in own and own["average"].read(bool),
             noise=own["noise"].read(NonNegative) if "noise" in own else 0.0,
         )
@@ -53,24 +56,34 @@ class AlgorithmReader:
         iterations = own["iterations"].read(Steps) if "iterations" in own else DEFAULT_ITERATIONS
         return algorithm, iterations
 
-    def _rule_with_options(self, entry: Entry, overrides: Mapping[str, Entry]) -> Algorithm:
+    def _rule_with_options(
+        self, entry: Entry, overrides: Mapping[str, Entry], rate: Entry | None
+    ) -> Algorithm:
         rule, fields = self._split(entry)
         given = {**self.defaults, **fields, **overrides}
         own = {name: given[name] for name in rule.keywords if name in given}
-        options = replace(entry, value=own).read(rule.options).model_dump(by_alias=True)
+        options = replace(entry, value=own).read(rule.options, self.names).model_dump(by_alias=True)
+        numbers = {name: own[name] for name in own if isinstance(options[name], float | int)}
+        numbers |= {"alpha": rate} if rate else {}
+        alpha = read_rate(rate, self.names) if rate else None
+        derived = {name: e.plain() for name, e in numbers.items() if self._uses_names(e.plain())}
         for name in rule.inner_options:
             passed_on = {key: value for key, value in overrides.items() if key not in rule.keywords}
             options[name] = self._inner(own[name], passed_on)
-        return Algorithm(rule, options, None)
+        return Algorithm(rule, options, alpha, derived=derived)
+
+    def _uses_names(self, value: Any) -> bool:
+        if isinstance(value, str):
+            return any(c.isalpha() for c in value) and uses_names(value, self.names)
+        return any(map(self._uses_names, value.values() if isinstance(value, dict) else value))
 
     def _inner(self, entry: Entry, overrides: Mapping[str, Entry]) -> Algorithm:
         fields = self._split(entry)[1]
         for key in ("label", "iterations", "average", "noise"):
             if key in fields:
                 raise fields[key].error("this belongs to the outer algorithm; move it there")
-        own_rate = "alpha" in fields and "alpha" not in overrides
-        alpha = read_rate(fields["alpha"]) if own_rate else None
-        return replace(self._rule_with_options(entry, overrides), alpha=alpha)
+        own_rate = None if "alpha" in overrides else fields.get("alpha")
+        return self._rule_with_options(entry, overrides, own_rate)
 
     def _split(self, entry: Entry) -> tuple[Rule, dict[str, Entry]]:
         name = entry.fields().get("name") if isinstance(entry.value, dict) else entry
@@ -85,32 +98,32 @@ class AlgorithmReader:
         return rule, fields
 
 
-def read_rate(entry: Entry) -> Rate:
+def read_rate(entry: Entry, names: Names) -> Rate:
     if isinstance(entry.value, list):
         raise entry.error(
             "give one rate; for one a player write {per_player: [a, b]}, and to try several "
             "put them under `sweep`"
         )
     if not isinstance(entry.value, dict):
-        return _number_or_schedule(entry, Positive)
+        return _number_or_schedule(entry, Positive, names)
     rates = entry.fields(["per_player"]).get("per_player", entry)
     rates.read(_PlayerRates)
-    return tuple(_number_or_schedule(rate, NonNegative) for rate in rates.items())
+    return tuple(_number_or_schedule(rate, NonNegative, names) for rate in rates.items())
 
 
-def _number_or_schedule(entry: Entry, kind: Any) -> float | str:
-    if "k" not in str(entry.value):
-        number: float = entry.read(kind)
-        return number
+def _number_or_schedule(entry: Entry, kind: Any, names: Names) -> float | Schedule:
     with entry.blamed():
-        formula = " ".join(entry.text().split())
-        first = _first_value(formula)
+        if "k" not in str(entry.value) or not uses_names(entry.text(), {"k"}):
+            number: float = entry.read(kind, names)
+            return number
+        node = parse(entry.text(), ChainMap({"k": STEP}, cast(Any, names)))
+        first = _first_value(schedule := Schedule(" ".join(entry.text().split()), node, node.rank))
     if not 0 <= first < np.inf:
         raise entry.error(f"this is {first} at the first step; k starts at 0, so try k + 1")
-    return formula if depends_on([parse(formula, {"k": STEP})], STEP) else first
+    return schedule if depends_on([node], STEP) else first
 
 
-def _first_value(rate: float | str) -> float:
-    if not isinstance(rate, str):
+def _first_value(rate: float | Schedule) -> float:
+    if not isinstance(rate, Schedule):
         return rate
     return float(rates_at([rate], np.zeros(1)).item())

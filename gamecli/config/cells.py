@@ -1,11 +1,11 @@
 """Expanding games, algorithms and axes into cells, and tracing each distinct step once."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from gamecli import limits
-from gamecli.algorithms import Algorithm, Inapplicable, Update, trace
+from gamecli.algorithms import Algorithm, Inapplicable, Schedule, Update, trace
 from gamecli.config.algorithm_entries import AlgorithmReader
 from gamecli.config.axes import Axis
 from gamecli.config.experiment import Cell
@@ -16,6 +16,7 @@ from gamecli.errors import notice
 from gamecli.games import Game
 
 PATIENCE_PER_ITERATION = 20
+PATIENT_OPERATIONS = 10**9  # the most that a run on a large game is given by default
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,22 @@ class Expansion:
     axes: list[Axis]
     patience: int | None
     scorecard: bool
+    rebuilt: Callable[[Game, Mapping[str, Entry]], Game]  # with other values of some parameters
+    games: dict[Hashable, Game] = field(default_factory=dict)
     updates: dict[Hashable, Update | None] = field(default_factory=dict)
 
-    def variant(self, entry: Entry, place: Mapping[int, int]) -> tuple[Algorithm, int]:
+    def variant(self, game: Game, entry: Entry, place: Mapping[int, int]) -> tuple[Algorithm, int]:
         """The algorithm at the given position on each of its axes."""
-        swept = {self.axes[a].setting.name: self.axes[a].value_entry(i) for a, i in place.items()}
-        return self.reader.read(entry, {**self.overrides, **swept})
+        reader = replace(self.reader, names=game.constants)
+        return reader.read(entry, {**self.overrides, **self._values(place)})
+
+    def _values(self, place: Mapping[int, int]) -> dict[str, Entry]:
+        return {self.axes[a].setting.name: self.axes[a].value_entry(i) for a, i in place.items()}
+
+    def _game_at(self, game: Game, place: Mapping[int, int]) -> Game:
+        if (key := (game, *place.items())) not in self.games:
+            self.games[key] = self.rebuilt(game, self._values(place)) if place else game
+        return self.games[key]
 
     def axes_of(self, entry: Entry) -> list[int]:
         own = {("algorithm", name) for name in self.reader.setting_names(entry)}
@@ -43,17 +54,27 @@ class Expansion:
             for a, axis in enumerate(self.axes)
             if axis.setting.scope == "game" and axis.setting.name in game.parameters
         }
+        built_in = [a for a in parameter_axes if self.axes[a].setting.name in game.built_in]
         variants: dict[tuple[int, ...], tuple[Algorithm, int, Update | None]] = {}
+        is_derived = False  # whether a setting may follow the parameters
         for place in itertools.product(*(range(len(axis.values)) for axis in self.axes)):
-            if (key := tuple(place[a] for a in algorithm_axes)) not in variants:
-                algorithm, iterations = self.variant(entry, {a: place[a] for a in algorithm_axes})
-                variants[key] = (algorithm, iterations, self._trace(game, algorithm, entry))
-            algorithm, iterations, update = variants[key]
+            own = self._game_at(game, {a: place[a] for a in built_in})
             swept = {self.axes[a].setting.name: row[place[a]] for a, row in parameter_axes.items()}
-            iterations, patience = self._steps(algorithm, iterations, label)
+            parameters = {**game.parameters, **swept} if swept else game.parameters
+            if (
+                key := tuple(place[a] for a in algorithm_axes + built_in)
+            ) not in variants or is_derived:
+                settings = {a: place[a] for a in algorithm_axes}
+                algorithm, iterations = self.variant(
+                    own.with_parameters(parameters), entry, settings
+                )
+                variants[key] = (algorithm, iterations, self._trace(own, algorithm, entry))
+                is_derived |= algorithm.is_derived
+            algorithm, iterations, update = variants[key]
+            iterations, patience = self._steps(algorithm, update, iterations, label)
             yield Cell(
-                game=game,
-                parameters={**game.parameters, **swept} if swept else game.parameters,
+                game=own,
+                parameters=parameters,
                 label=label,
                 algorithm=algorithm,
                 iterations=iterations,
@@ -64,11 +85,15 @@ class Expansion:
                 update=update,
             )
 
-    def _steps(self, algorithm: Algorithm, iterations: int, label: str) -> tuple[int, int]:
+    def _steps(
+        self, algorithm: Algorithm, update: Update | None, iterations: int, label: str
+    ) -> tuple[int, int]:
         """The iterations and the patience. A schedule is not followed past where it is positive."""
         usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
+        if update and update.game.is_large:
+            usual = min(usual, PATIENT_OPERATIONS // max(update.cost, 1))
         patience = usual if self.patience is None else self.patience
-        if not any(isinstance(rate, str) for rate in algorithm.all_rates):
+        if not any(isinstance(rate, Schedule) for rate in algorithm.all_rates):
             return iterations, patience
         valid, moving = reach_of(algorithm.all_rates, iterations + patience)
         if valid < iterations:

@@ -7,9 +7,12 @@ from typing import Any, Literal, TypeAlias
 from gamecli.algorithms import Algorithm, Update
 from gamecli.config.axes import Axis
 from gamecli.config.figures import FigureOptions
+from gamecli.config.measures import Measure
 from gamecli.config.starts import Starts
+from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry
 from gamecli.games import Game
+from gamecli.programs.program import Program
 
 Command: TypeAlias = Literal["run", "sweep", "verify"]
 
@@ -43,6 +46,9 @@ class Experiment:
     starts: Starts
     seed: int
     record_every: int
+    measures: list[Measure]
+    measure_programs: dict[Game, Program]  # in a run that has any
+    files: DataFiles
     region: list[tuple[float, float]]
     scorecard: bool
     figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors

@@ -9,9 +9,9 @@ from gamecli.documents import Entry
 from gamecli.documents.types import (
     ANY_CASE,
     Count,
+    FormulaText,
     Interval,
     Label,
-    Name,
     Natural,
     Number,
     Pair,
@@ -21,13 +21,20 @@ from gamecli.documents.types import (
 )
 
 Kind: TypeAlias = Literal[
-    "trajectories", "curves", "surface", "animation", "basins", "shares", "phase", "scorecard"
+    "trajectories",
+    "curves",
+    "surface",
+    "animation",
+    "samples",
+    "basins",
+    "shares",
+    "phase",
+    "scorecard",
 ]
 KINDS: dict[str, tuple[Kind, ...]] = {
-    "run": ("trajectories", "curves", "surface", "animation"),
+    "run": ("trajectories", "curves", "surface", "animation", "samples"),
     "sweep": ("basins", "shares", "phase", "scorecard"),
 }
-Quantity: TypeAlias = Literal["losses", "norm", "distance"]
 _Outcome: TypeAlias = Literal["converged", "cycle", "diverged", "failed", "undecided"]
 
 
@@ -56,12 +63,14 @@ class FigureOptions(Record):
     xlim: Interval | None = None
     ylim: Interval | None = None
     skip: Natural = 0
-    variables: Annotated[list[Name], Field(min_length=2, max_length=2)] | None = None
+    variables: Annotated[list[Label], Field(min_length=2, max_length=2)] | None = None
     layout: Annotated[Literal["panels", "overlay"], ANY_CASE] = "panels"
     background: Annotated[Literal["none", "field", "contours"], ANY_CASE] | None = None
     critical: bool = True
-    quantity: Annotated[list[Annotated[Quantity, ANY_CASE]], one_or_more] | None = None
+    quantity: Annotated[list[Label], one_or_more] | None = None
     point: list[Number] | None = None
+    of: FormulaText | None = None
+    beside: FormulaText | None = None
     against: Annotated[Literal["steps", "evaluations"], ANY_CASE] = "steps"
     log: bool | None = None
     frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60

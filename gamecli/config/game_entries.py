@@ -6,9 +6,10 @@ from dataclasses import replace
 from gamecli.documents import Entry, canonical
 from gamecli.errors import unknown
 from gamecli.games import Definition, catalogue_names
-from gamecli.games.definition import catalogue_entry, named
+from gamecli.games.definition import catalogue_entry
+from gamecli.games.scope import named
 
-_FORMS = ("players", "losses", "minmax", "field")
+_FORMS = ("players", "losses", "minmax", "field", "payoffs")
 
 
 def as_definition(entry: Entry) -> Entry:

@@ -1,10 +1,12 @@
 """From a file, a bundled name or a dict, and any `--set`, to an experiment."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gamecli import limits
 from gamecli.algorithms import Registry, with_plugins
@@ -17,20 +19,23 @@ from gamecli.config.experiment import Cell, Command, Experiment
 from gamecli.config.figures import KINDS, read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
+from gamecli.config.measures import measure_program, read_measures
 from gamecli.config.settings import Setting, Vocabulary
 from gamecli.config.starts import Ranges, Starts, check_ranges, default_starts, read_starts
+from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
 from gamecli.errors import InputError, unknown
 from gamecli.games import Game, read_game
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
+_RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
 
 
 class Scalars(Record):
     seed: Natural = 0
     patience: Steps | None = None
-    """The most further steps spent on deciding an outcome. The default is 20 x iterations."""
+    """The most further steps spent on deciding an outcome; at most 20 x iterations by default."""
     record_every: Count = 1
     """Record every n-th iterate. The last one is always kept."""
     region: Ranges = [(-10.0, 10.0)]
@@ -39,7 +44,16 @@ class Scalars(Record):
     """In a sweep, score each algorithm on each game, and skip the pairs that do not apply."""
 
 
-KEYS = ("game", "algorithm", *_DEFAULTS, "start", "sweep", "figures", *Scalars.model_fields)
+KEYS = (
+    "game",
+    "algorithm",
+    *_DEFAULTS,
+    "start",
+    "sweep",
+    "measures",
+    "figures",
+    *Scalars.model_fields,
+)
 
 
 def load(
@@ -48,10 +62,10 @@ def load(
     assignments: Iterable[str] | Mapping[str, Any] = (),
     plugins: Iterable[Path] = (),
 ) -> Experiment:
-    name, document = _open(config)
+    name, document, folder = _open(config)
     document, pending = restructure(document, assignments, KEYS)
     with with_plugins(plugins) as registry:
-        return _experiment(name, command, document, pending, registry)
+        return _experiment(name, command, document, pending, registry, DataFiles(folder))
 
 
 def _experiment(
@@ -60,6 +74,7 @@ def _experiment(
     document: Entry,
     pending: list[tuple[str, Entry]],
     registry: Registry,
+    files: DataFiles,
 ) -> Experiment:
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
     for key, example in (("game", "market"), ("algorithm", "gd")):
@@ -80,23 +95,41 @@ def _experiment(
             fields[canonical(key)] = entry
         else:
             pinned[vocabulary.resolve(key, entry, [k for k in KEYS if k not in _DEFAULTS])] = entry
-    _check_defaults(fields)
 
     scalars = replace(
         document, value={key: fields[key] for key in Scalars.model_fields if key in fields}
     ).read(Scalars)
-    games = _games(definitions, _in_scope(pinned, "game"))
-    for game in games:
+    definitions = [with_parameters(entry, _in_scope(pinned, "game")) for entry in definitions]
+    games = _games(definitions, files, command == "verify")
+    _check_defaults(fields, games)
+
+    def checked(game: Game) -> Game:
         check_ranges(fields.get("region", document), scalars.region, game)
+        if scalars.scorecard and command == "sweep" and game.is_large:
+            raise fields["scorecard"].error(f"scoring needs H whole, and {game.label} is too large")
+        return game
+
+    def rebuilt(game: Game, values: Mapping[str, Entry]) -> Game:
+        other = read_game(with_parameters(definitions[games.index(game)], values), files)
+        other = checked(replace(other, label=game.label))
+        if "start" in fields:
+            read_starts(fields["start"], [other, *games])
+        if starts.count(other) != starts.count(game):
+            raise fields["start"].error("a grid cannot follow a swept size; use random starts")
+        return other
+
+    for game in games:
+        checked(game)
     starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
+    measures = read_measures(fields.get("measures"))
     axes = _axes(fields.get("sweep"), vocabulary, pinned) if command == "sweep" else []
     with fields.get("sweep" if axes else "start", document).blamed():
         _check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
 
     expansion = Expansion(
-        reader, _in_scope(pinned, "algorithm"), axes, scalars.patience, scalars.scorecard
+        reader, _in_scope(pinned, "algorithm"), axes, scalars.patience, scalars.scorecard, rebuilt
     )
-    algorithms = _resolved_algorithms(expansion, entries)
+    algorithms = _resolved_algorithms(expansion, games[0], entries)
     cells = [
         cell
         for game in games
@@ -105,8 +138,11 @@ def _experiment(
     ]
     if command == "run":
         cells = [cell for cell in cells if cell.update]
+        if "record_every" not in fields:
+            scalars = scalars.model_copy(update={"record_every": _usual_stride(cells, starts)})
         with fields.get("iterations", document).blamed():
-            _check_record(cells, starts, scalars.record_every)
+            _check_record(cells, starts, scalars.record_every, len(measures))
+    measured = games if measures and command == "run" else []
     figures = (
         [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
     )
@@ -119,6 +155,9 @@ def _experiment(
         starts=starts,
         seed=scalars.seed,
         record_every=scalars.record_every,
+        measures=list(measures),
+        measure_programs={game: measure_program(game, measures.items()) for game in measured},
+        files=files,
         region=scalars.region,
         scorecard=scalars.scorecard,
         # One config may serve both commands, so each draws only its own kinds.
@@ -129,6 +168,11 @@ def _experiment(
             "start": starts.plain(),
             **scalars.model_dump(mode="json"),
             "sweep": {axis.name: axis.values for axis in axes},
+            **(
+                {"measures": [m.model_dump(exclude_defaults=True) for m in measures]}
+                if measured
+                else {}
+            ),
         },
         plugins={
             rule.name: rule.source
@@ -139,33 +183,36 @@ def _experiment(
     )
 
 
-def _open(config: str | Path | Mapping[str, Any]) -> tuple[str, Entry]:
+def _open(config: str | Path | Mapping[str, Any]) -> tuple[str, Entry, Path]:
+    """Its name, its document, and the folder that its paths are relative to."""
     if isinstance(config, Mapping):
-        return "config", Entry.of(config, "config")
+        return "config", Entry.of(config, "config"), Path()
     path, bundled = Path(config), bundled_configs()
     name = canonical(str(config)).removesuffix(".yaml").replace("_", "-")
     if name in bundled and not path.is_file():
         path = bundled[name]
     elif not path.suffix and not path.exists():
         raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
-    return path.stem, read_file(path)
+    return path.stem, read_file(path), path.parent
 
 
-def _check_defaults(fields: Mapping[str, Entry]) -> None:
+def _check_defaults(fields: Mapping[str, Entry], games: list[Game]) -> None:
     """A default is checked even when every entry overrides it."""
+    names = ChainMap(*(cast(Any, game.constants) for game in games))
     if "alpha" in fields:
-        read_rate(fields["alpha"])
-    for key, kind in (("gamma", Number), ("iterations", Steps)):
-        if key in fields:
-            fields[key].read(kind)
+        read_rate(fields["alpha"], names)
+    if "gamma" in fields:
+        fields["gamma"].read(Number, names)
+    if "iterations" in fields:
+        fields["iterations"].read(Steps)
 
 
 def _in_scope(pinned: Mapping[Setting, Entry], scope: str) -> dict[str, Entry]:
     return {setting.name: entry for setting, entry in pinned.items() if setting.scope == scope}
 
 
-def _games(definitions: list[Entry], overrides: Mapping[str, Entry]) -> list[Game]:
-    games = [read_game(with_parameters(entry, overrides)) for entry in definitions]
+def _games(definitions: list[Entry], files: DataFiles, in_scalars: bool) -> list[Game]:
+    games = [read_game(entry, files, in_scalars) for entry in definitions]
     labels = distinct_labels(
         [entry.fields().get("label") for entry in definitions],
         [game.label for game in games],
@@ -186,11 +233,15 @@ def _axes(
     return [axis for setting, axis in axes.items() if setting not in pinned]
 
 
-def _resolved_algorithms(expansion: Expansion, entries: list[Entry]) -> list[dict[str, Any]]:
+def _resolved_algorithms(
+    expansion: Expansion, game: Game, entries: list[Entry]
+) -> list[dict[str, Any]]:
     """Each entry with all its settings, at the first value of any axis, and its label."""
     resolved = []
     for entry in entries:
-        algorithm, iterations = expansion.variant(entry, dict.fromkeys(expansion.axes_of(entry), 0))
+        algorithm, iterations = expansion.variant(
+            game, entry, dict.fromkeys(expansion.axes_of(entry), 0)
+        )
         resolved.append({**algorithm.plain(), "iterations": iterations})
     given = [expansion.reader.label(entry) for entry in entries]
     labels = distinct_labels(given, [entry["name"] for entry in resolved], resolved)
@@ -208,8 +259,18 @@ def _check_size(command: Command, games: list[Game], cells_per_game: int, starts
         limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
 
 
-def _check_record(cells: list[Cell], starts: Starts, every: int) -> None:
+def _usual_stride(cells: list[Cell], starts: Starts) -> int:
+    """Every iterate of a small game is recorded, and of large ones as many as fit."""
+    large = (cell for cell in cells if cell.game.is_large)
+    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in large)
+    strides: Iterator[int] = (n * 10**p for p in itertools.count() for n in (1, 2, 5))
+    return next(stride for stride in strides if numbers <= stride * _RECORDED_BY_DEFAULT)
+
+
+def _check_record(cells: list[Cell], starts: Starts, every: int, measures: int) -> None:
     numbers = sum(
-        (cell.iterations // every + 2) * cell.game.size * starts.count(cell.game) for cell in cells
+        ((cell.iterations // every + 2) * cell.game.size + cell.iterations * measures)
+        * starts.count(cell.game)
+        for cell in cells
     )
     limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.algorithms import STEP
-from gamecli.formulas import parse
+from gamecli.algorithms import STEP, Schedule
 from gamecli.programs.nodes import lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
@@ -21,14 +20,14 @@ class Reach(NamedTuple):
     moving: int  # of those, the steps up to the last positive rate
 
 
-def rates_at(rates: Sequence[float | str], steps: Floats) -> Floats:
+def rates_at(rates: Sequence[float | Schedule], steps: Floats) -> Floats:
     """One row for each rate."""
-    nodes = [parse(rate, {"k": STEP}) if isinstance(rate, str) else lift(rate) for rate in rates]
+    nodes = [rate.node if isinstance(rate, Schedule) else lift(rate) for rate in rates]
     return evaluate(flatten([STEP], nodes), steps[None])
 
 
 @functools.lru_cache(maxsize=256)
-def reach_of(rates: tuple[float | str, ...], steps: int) -> Reach:
+def reach_of(rates: tuple[float | Schedule, ...], steps: int) -> Reach:
     """How many of so many steps these rates can be followed for."""
     moving = 0
     for begin in range(0, steps, _STEPS_AT_ONCE):

@@ -9,9 +9,11 @@ from gamecli.algorithms import Rule, built_in
 from gamecli.config.axes import Spacing
 from gamecli.config.figures import FigureOptions, Kind
 from gamecli.config.load import Scalars
+from gamecli.config.measures import Measure
 from gamecli.config.starts import KINDS, Point
 from gamecli.documents.types import Label, NonNegative, Number, Steps
 from gamecli.games import Definition, catalogue_names
+from gamecli.games.measures import BUILT_IN
 
 _Schema = dict[str, Any]
 
@@ -89,6 +91,7 @@ def config_schema() -> _Schema:
             "type": "object",
             "additionalProperties": _any_of({"not": {"type": "object"}}, _of(Spacing)),
         },
+        "measures": _one_or_more(_any_of({"enum": list(BUILT_IN)}, _of(Measure))),
         "figures": _one_or_more(_any_of(_of(Kind), _of(FigureOptions))),
         **_of(Scalars)["properties"],
     }
@@ -96,5 +99,5 @@ def config_schema() -> _Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "gamecli config",
         **_mapping(properties, "game", "algorithm"),
-        "$defs": {"game": game, "algorithm": algorithm},
+        "$defs": {**game["anyOf"][1].pop("$defs"), "game": game, "algorithm": algorithm},
     }

@@ -9,8 +9,7 @@ from pydantic import BeforeValidator, Field
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Number, Positive, Record
 from gamecli.errors import unknown
-from gamecli.games import Game
-from gamecli.games.constraints import Simplices
+from gamecli.games import Game, feasible
 from gamecli.programs.numeric import Floats, Indices
 
 
@@ -45,6 +44,11 @@ def block_length(game: Game) -> int:
 
 class Starts(Record):
     is_random: ClassVar[bool] = False
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether a sweep keeps them, since another NumPy might draw others."""
+        return self.is_random or isinstance(self, At)
 
     def count(self, game: Game) -> int:
         """How many starts the game gets."""
@@ -116,18 +120,44 @@ class Uniform(Starts):
 class Dirichlet(Starts):
     is_random: ClassVar[bool] = True
     dirichlet: Count
-    """How many starts: uniform on each simplex, and standard normal in a game that has none."""
+    """How many starts: uniform on each simplex, and standard normal in any other variable."""
 
     def count(self, game: Game) -> int:
         return self.dirichlet
 
     def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
-        if not isinstance(game.constraint, Simplices):
+        if not game.simplices:
             return rng.standard_normal((len(numbers), game.size))
-        weights = rng.standard_exponential((len(numbers), game.size))
-        for part in game.constraint.players:
-            weights[:, part] /= weights[:, part].sum(axis=1, keepdims=True)
-        return weights
+        starts = rng.standard_exponential((len(numbers), game.size))
+        is_free = np.ones(game.size, bool)
+        for part in game.simplices:
+            starts[:, part] /= starts[:, part].sum(axis=1, keepdims=True)
+            is_free[part] = False
+        if is_free.any():  # from the same draws, so that a start does not depend on its block
+            from scipy.special import ndtri_exp  # importing it takes a while
+
+            starts[:, is_free] = ndtri_exp(-starts[:, is_free])
+        return starts
+
+
+class At(Starts):
+    at: dict[str, Any]
+    """A formula, a list or a data entry for each variable."""
+
+    def count(self, game: Game) -> int:
+        return 1
+
+    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
+        return _point_at(Entry.of(self.at, "start"), game)[None]
+
+
+def _point_at(entry: Entry, game: Game) -> Floats:
+    given, point = feasible.per_variable(entry, game.variables), np.empty(game.size)
+    for name, shape in game.variables.shapes.items():
+        if name not in given:
+            raise entry.error(f"give a value for {name} too")
+        point[game.variables.parts[name]] = np.ravel(game.level.scope.constant(given[name], shape))
+    return point
 
 
 class Grid(Starts):
@@ -136,7 +166,7 @@ class Grid(Starts):
     range: Ranges
 
     def count(self, game: Game) -> int:
-        return int(self.grid**game.size)
+        return int(self.grid ** min(game.size, 200))  # which is past every limit
 
     def ticks(self, size: int) -> list[Floats]:
         return [np.linspace(low, high, self.grid) for low, high in per_variable(self.range, size)]
@@ -154,6 +184,7 @@ KINDS: dict[str, type[Starts]] = {
     "uniform": Uniform,
     "grid": Grid,
     "dirichlet": Dirichlet,
+    "at": At,
 }
 Point = Annotated[list[Number], Field(min_length=1)]
 
@@ -163,7 +194,7 @@ def default_starts(games: list[Game]) -> Starts:
 
 
 def _have_simplices(games: list[Game]) -> bool:
-    return any(isinstance(game.constraint, Simplices) for game in games)
+    return any(game.simplices for game in games)
 
 
 def read_starts(entry: Entry, games: list[Game]) -> Starts:
@@ -193,6 +224,8 @@ def _read_kind(entry: Entry, games: list[Game]) -> Starts:
     starts = entry.read(KINDS[kinds[0]])
     if isinstance(starts, Dirichlet) and not _have_simplices(games):
         raise entry.error("`dirichlet` is for games on simplices; use `normal` or `uniform`")
+    for game in games if isinstance(starts, At) else ():
+        _point_at(fields["at"], game)
     if isinstance(starts, Uniform | Grid):
         for game in games:
             check_ranges(fields["range"], starts.range, game)

@@ -114,18 +114,18 @@ class Entry:
         return fields
 
     @overload
-    def read(self, kind: type[Model]) -> Model: ...
+    def read(self, kind: type[Model], names: Any = None) -> Model: ...
     @overload
-    def read(self, kind: Any) -> Any: ...
-    def read(self, kind: Any) -> Any:
-        """The value as a pydantic model or any other type that pydantic knows."""
+    def read(self, kind: Any, names: Any = None) -> Any: ...
+    def read(self, kind: Any, names: Any = None) -> Any:
+        """The value as a pydantic model or other type. Its numbers may use the `names`."""
         entry = self
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             keys = [field.alias or name for name, field in kind.model_fields.items()]
             given = self.fields(keys).items()  # a key with no value counts as absent
             entry = replace(self, value={key: e for key, e in given if e.value is not None})
         try:
-            return _adapter(kind).validate_python(entry.plain())
+            return _adapter(kind).validate_python(entry.plain(), context=names)
         except ValidationError as failure:
             error = failure.errors()[0]
         culprit = functools.reduce(Entry._child, error["loc"], entry)

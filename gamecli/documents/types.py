@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidationInfo,
     WithJsonSchema,
 )
 
@@ -28,29 +29,29 @@ class Record(BaseModel):
     )
 
 
-def _number(value: Any) -> float:
+def _number(value: Any, info: ValidationInfo) -> float:
     if not isinstance(value, str | float | int):
         raise ValueError("expected a number here, such as 0.01")
-    return parse_number(str(value))
+    return parse_number(str(value), info.context)
 
 
 def _unchanged(number: float) -> Any:
     return number
 
 
-def _whole(value: Any) -> int:
+def _whole(value: Any, info: ValidationInfo) -> int:
     if str(value).isdecimal() and len(str(value)) < 100:
         return int(value)
-    if not (number := _number(value)).is_integer():
+    if not (number := _number(value, info)).is_integer():
         raise ValueError("expected a whole number here")
     return int(number)
 
 
-def _bound(value: Any) -> float:
+def _bound(value: Any, info: ValidationInfo) -> float:
     text = str(value).lower()
     if text.lstrip("+-.") in ("inf", "infinity", "∞"):
         return -math.inf if text.startswith("-") else math.inf
-    return _number(value)
+    return _number(value, info)
 
 
 def _pair(value: Any) -> Any:
@@ -104,5 +105,4 @@ Name = Annotated[str, AfterValidator(identifier)]
 Label = Annotated[str, AfterValidator(_printable)]
 Pair = Annotated[tuple[Number, Number], BeforeValidator(_pair)]
 Interval = Annotated[Pair, AfterValidator(_increasing), AfterValidator(_finite_width)]
-_Bound = Annotated[float, PlainValidator(_bound), PlainSerializer(_unchanged), _NUMERIC]
-Bounds = Annotated[tuple[_Bound, _Bound], BeforeValidator(_pair), AfterValidator(_increasing)]
+Bound = Annotated[float, PlainValidator(_bound), PlainSerializer(_unchanged), _NUMERIC]

@@ -9,7 +9,7 @@ from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
 from gamecli.programs.numeric import EPSILON, Floats, Indices, Mask
 from gamecli.programs.operations import OPERATIONS, Fault
-from gamecli.programs.program import Program
+from gamecli.programs.program import VIEWS, Program
 
 # A blame is a place in this list.
 FAULTS: list[Fault | None] = [None, *typing.get_args(Fault)]
@@ -23,37 +23,46 @@ class Halts(NamedTuple):
 
 
 def explain_halts(dynamics: Dynamics, state: State) -> Halts:
-    layout, step = dynamics.layout, dynamics.step
+    step = dynamics.step
     blame, reach = np.zeros(len(state), np.int64), abs(state.iterate).max(axis=0)
     for some in step.in_portions(len(state)):
         values, blames = _trace_step(dynamics, state.like(state.rows[:, some]))
-        blame[some] = _first_blame([blames[i] for i in step.outputs[1 : 1 + layout.memory.stop]])
-        for probe in (values[i] for i in step.outputs[1 + layout.changing :]):
+        changed = step.outputs[1 : 1 + dynamics.pieces]
+        blame[some] = _first_blame([_in_any_entry(blames[i]) for i in changed])
+        for probe in (values[i] for i in step.outputs[1 + dynamics.pieces :]):
             reach[some] = np.maximum(reach[some], np.where(np.isfinite(probe), abs(probe), 0))
     return Halts(blame, reach)
+
+
+def _in_any_entry(value: Any) -> Any:
+    """The greatest over an array's entries, for each lane."""
+    return np.max(value, axis=tuple(range(np.ndim(value) - 1)))
 
 
 def _trace_step(dynamics: Dynamics, state: State) -> tuple[list[Any], list[Any]]:
     """A rule's first memory may be at fault before any step is taken."""
     blames = _trace_blame(dynamics.begin, np.vstack([state.iterate, state.settings]), [])[1]
-    rows = zip(dynamics.begin.outputs, state.rows, strict=False)
+    rows = zip(dynamics.begin.outputs, dynamics.step.arguments(state.rows), strict=False)
     return _trace_blame(dynamics.step, state.rows, [blames[i] * ~np.isfinite(r) for i, r in rows])
 
 
 def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:
     """Every instruction's value, and where that is not finite, the first fault behind it."""
-    values, blames = program.values(lanes), blames + [0] * (len(lanes) - len(blames))
-    for (op, positions, payload), value in zip(
-        program.instructions[len(lanes) :], values[len(lanes) :], strict=True
+    values, inputs = program.values(lanes), program.inputs
+    blames = blames + [0] * (inputs - len(blames))
+    for (op, positions, payload, _), value in zip(
+        program.instructions[inputs:], values[inputs:], strict=True
     ):
         args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
+        if positions and not OPERATIONS[op].is_elementwise:
+            inherited = [_in_any_entry(blame) for blame in inherited]
         if op == "where":
             inherited = [np.where(args[0], inherited[1], inherited[2])]
         if op == "require":  # outside a domain, it is no matter what became of the guarded value
             inherited = [np.where(args[1] | (payload != "domain"), inherited[0], 0)]
         finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
         own = _own_blame(op, payload, args, value)
-        blames.append(np.where(finite, 0, _first_blame([*inherited, own])))
+        blames.append(np.where(finite, 0, _first_blame([*inherited, own])).astype(np.int8))
     return values, blames
 
 
@@ -75,12 +84,20 @@ def _first_blame(blames: list[Any]) -> Any:
 def step_noise(dynamics: Dynamics, state: State) -> Floats:
     """How far rounding inside one step moves each entry of the phase, as a few trials find it."""
     step, noise = dynamics.step, np.zeros_like(state.phase)
+    places = [place for place in step.places(range(dynamics.pieces)) if place.stop <= len(noise)]
     for some in step.in_portions(len(state)):
         computed = step.values(state.rows[:, some])
         for trial in range(_TRIALS):
             disturbed = _disturbed(step, computed, np.random.default_rng(trial))
-            for row, i in zip(noise, step.outputs[1:], strict=False):
-                row[some] = np.fmax(row[some], abs(disturbed[i] - computed[i]))
+            for place, i in zip(places, step.outputs[1:], strict=False):
+                change = np.broadcast_to(
+                    abs(disturbed[i] - computed[i]),
+                    (*step.instructions[i].shape, len(noise[0, some])),
+                )
+                noise[place, some] = np.fmax(
+                    noise[place, some], change.reshape(-1, change.shape[-1])
+                )
+            del disturbed
     return noise
 
 
@@ -90,7 +107,8 @@ def _disturbed(program: Program, computed: list[Any], rng: np.random.Generator) 
     values: list[Any] = []
     for instruction, value, factor in zip(program.instructions, computed, factors, strict=True):
         if instruction.args and not OPERATIONS[instruction.op].is_piecewise_constant:
-            value = instruction.apply(values) * factor
+            value = instruction.apply(values)
+            value = value if instruction.op in VIEWS else value * factor
         values.append(value)
     return values
 
@@ -100,10 +118,10 @@ def saturates(program: Program, inputs: Floats) -> Mask:
     found = np.zeros(inputs.shape[1], bool)
     for some in program.in_portions(len(found)):
         values = program.values(inputs[:, some])
-        for (op, positions, _), value in zip(program.instructions, values, strict=True):
+        for (op, positions, _, _), value in zip(program.instructions, values, strict=True):
             if op == "mul":
                 a, b = (values[i] for i in positions)
-                found[some] |= (value == 0) & (a != 0) & (b != 0)
+                found[some] |= _in_any_entry((value == 0) & (a != 0) & (b != 0))
             elif positions and OPERATIONS[op].asymptotes:
-                found[some] |= np.isin(value, OPERATIONS[op].asymptotes)
+                found[some] |= _in_any_entry(np.isin(value, OPERATIONS[op].asymptotes))
     return found

@@ -5,6 +5,7 @@ different settings share one compiled loop.
 """
 
 import functools
+import math
 import operator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,7 +18,8 @@ from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program, flatten
-from gamecli.programs.vectors import Vector, join, symbols, vector, where
+from gamecli.programs.shaped import reduce_to
+from gamecli.programs.vectors import Vector, fitted, join, symbols_like, vector, where
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Dynamics:
     begin: Program  # start, settings -> the changing rows
     step: Program  # all rows -> whether the lane goes on, the changing rows, the probed points
     field: Program  # point, settings -> xi, the first rates
-    projection: Program | None
+    projection: Program | None  # point, the rate of any prox -> point
     layout: Layout
     is_random: bool
     is_autonomous: bool
@@ -37,6 +39,11 @@ class Dynamics:
     @property
     def size(self) -> int:
         return int(self.layout.iterate.stop)
+
+    @property
+    def pieces(self) -> int:
+        """The step's inputs that change."""
+        return len(self.begin.outputs)
 
     @property
     def is_averaged(self) -> bool:
@@ -58,18 +65,20 @@ class Dynamics:
 
 
 class _Rows:
-    """The changing rows: for each a symbol, its next value and its first."""
+    """The changing rows, in pieces: for each a symbol, its next value and its first."""
 
     def __init__(self) -> None:
         self.now: list[Node] = []
         self.next: list[Node] = []
         self.first: list[Node] = []
+        self.size = 0
 
     def add(self, now: Vector | Node, following: Vector | Node, first: Vector | Node) -> slice:
-        begin = len(self.now)
+        begin, pieces = self.size, join(now)
         for column, nodes in ((self.now, now), (self.next, following), (self.first, first)):
-            column.extend(join(nodes))
-        return slice(begin, len(self.now))
+            column.extend(fitted(join(nodes), pieces))
+        self.size += sum(math.prod(piece.shape) for piece in pieces)
+        return slice(begin, self.size)
 
 
 @functools.lru_cache(maxsize=256)
@@ -78,7 +87,7 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
     accept, reject, stop = update.verdicts
     index = symbol("index") if update.steers_record else STEP
     accepted_index, stopped, proposals = map(symbol, ("accepted index", "stopped", "proposals"))
-    mean, accepted_mean = symbols("mean", game.size), symbols("accepted mean", game.size)
+    mean, accepted_mean = symbols_like("mean", game.z), symbols_like("accepted mean", game.z)
     next_index = where(reject, accepted_index, index) + ~stop
 
     iterate = shown = rows.add(game.z, update.next_z, game.z)
@@ -86,8 +95,9 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
         earlier = where(reject, accepted_mean, mean)
         next_mean = earlier + (update.next_z - earlier) / (next_index + 1)
         shown = rows.add(mean, where(stop, earlier, next_mean), game.z)
+    watched = len(rows.now) + len(update.memory) * (not update.is_random)
     memory = rows.add(update.memory, update.next_memory, update.first_memory)
-    alive = functools.reduce(operator.and_, (make("finite", value) for value in rows.next))
+    alive = functools.reduce(operator.and_, map(_is_finite, rows.next))
     k = rows.add(STEP, STEP + 1, ZERO).start
     index_row, stopped_row, proposals_row = k, None, None
     if update.steers_record:
@@ -100,16 +110,17 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
         if average:
             rows.add(accepted_mean, where(accept, mean, accepted_mean), game.z)
 
-    watched = shown.stop if update.is_random else memory.stop
     low, high = (_watch(rows, op, watched) for op in ("least", "greatest"))
     settings = [*update.settings.values(), *game.parameter_symbols, STREAM]
-    at_start = {STEP: ZERO, **dict(zip(game.z, game.project(game.z), strict=True))}
-    probes = dict.fromkeys(join(*update.probes))
+    z, rate = game.joined(game.z), symbol("rate")
+    at_start = {STEP: ZERO, **dict(zip(game.z, game.split(game.project(z)), strict=True))}
+    rates = fitted(substitute(update.rates, {STEP: ZERO}), game.z)
+    projected = game.split(game.project(z, rate))
     return Dynamics(
-        begin=flatten([*game.z, *settings], substitute(rows.first, at_start)),
-        step=flatten([*rows.now, *settings], [alive, *rows.next, *probes]),
-        field=flatten([*game.z, *settings], [*game.xi, *substitute(update.rates, {STEP: ZERO})]),
-        projection=flatten(game.z, game.project(game.z)) if game.constraint else None,
+        begin=flatten([*game.z, *settings], fitted(substitute(rows.first, at_start), rows.now)),
+        step=flatten([*rows.now, *settings], [alive, *rows.next, *update.probes]),
+        field=flatten([*game.z, *settings], [*game.xi, *rates]),
+        projection=flatten([*game.z, rate], projected) if game.is_projected else None,
         layout=Layout(iterate, shown, memory, k, index_row, stopped_row, proposals_row, low, high),
         is_random=update.is_random,
         is_autonomous=update.is_autonomous,
@@ -118,7 +129,12 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
     )
 
 
+def _is_finite(x: Node) -> Node:
+    """x - x is 0 at each finite entry, and NaN at any other."""
+    return make("finite", reduce_to(make("sub", x, x), x.shape, ()) if x.shape else x)
+
+
 def _watch(rows: _Rows, op: str, count: int) -> slice:
-    extremes = symbols(op, count)
+    extremes = symbols_like(op, rows.now[:count])
     following = (make(op, *pair) for pair in zip(rows.next, extremes, strict=False))
     return rows.add(extremes, vector(following), vector(rows.first[:count]))

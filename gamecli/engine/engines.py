@@ -1,7 +1,7 @@
-"""The two engines. They take the same steps, and differ in speed alone."""
+"""The engines. They take the same steps, and differ in speed alone."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from gamecli.engine.interface import Engine
 from gamecli.programs import numpy_printer
 from gamecli.programs.numeric import Floats
 from gamecli.programs.operations import OPERATIONS
+from gamecli.programs.stages import is_foreign
+from gamecli.progress import UNWATCHED, Monitor
 
 EngineName: TypeAlias = Literal["numpy", "numba"]
 
@@ -20,15 +22,20 @@ _LIBRARY_CALLS = {"solve", *(name for name, op in OPERATIONS.items() if not op.o
 
 class Interpreted(Engine):
     def seconds_per_step(self, lanes: int) -> float:
-        return self.dynamics.step.cost * min(40e-9 * max(lanes, 1), 500e-9 + 1e-9 * lanes)
+        if not (step := self.dynamics.step).has_arrays:
+            return step.cost * min(40e-9 * max(lanes, 1), 500e-9 + 1e-9 * lanes)
+        shared, own = step.shared_products, step.products - step.shared_products
+        each = 0.7e-9 * (step.cost - step.products) + 0.1e-9 * own + 0.04e-9 * shared
+        return 1e-6 * len(step.instructions) + 0.1e-9 * shared * min(lanes, 3) + each * lanes
 
     def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
         record = np.empty((samples, self.dynamics.layout.recorded, rows.shape[1]))
-        few = rows.shape[1] <= _FEW_LANES
-        loop, width = (_loop_on_floats, 1) if few else (_loop_on_arrays, numpy_printer.BLOCK)
+        step, lanes = self.dynamics.step, rows.shape[1]
+        loop, blocks = _loop_on_arrays, numpy_printer.blocks(step, lanes)
+        if lanes <= _FEW_LANES and not step.has_arrays:
+            loop, blocks = _loop_on_floats, [slice(i, i + 1) for i in range(lanes)]
         with np.errstate(all="ignore"):
-            for begin in range(0, rows.shape[1], width):
-                block = slice(begin, begin + width)
+            for block in blocks:
                 loop(self.dynamics, rows[:, block], every, record[:, :, block])
         return record
 
@@ -65,12 +72,40 @@ class Compiled(Engine):
         return 8 if self.lanes_expected < 256 or program.cost < 70 else 16
 
 
-ENGINES: dict[EngineName, type[Engine]] = {"numpy": Interpreted, "numba": Compiled}
+class CompiledArrays(Engine):
+    """It takes one lane at a time, with its arrays' entries in the SIMD lanes."""
+
+    def seconds_per_step(self, lanes: int) -> float:
+        step = self.dynamics.step
+        calls = sum(is_foreign(step, own) for own in step.instructions)
+        return lanes * (0.1e-9 * step.cost + 10e-6 * calls + 0.1e-6)
+
+    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
+        from gamecli.programs.array_printer import kernel  # importing Numba takes half a second
+
+        record = np.empty((rows.shape[1], samples, self.dynamics.layout.recorded))
+        kernel(self.dynamics.step, self.dynamics.pieces, self.monitor)(rows, every, record)
+        return record.transpose(1, 2, 0)
 
 
-def _loop_on_floats(dynamics: Dynamics, lane: Floats, every: int, record: Floats) -> None:
+def engine_for(
+    name: EngineName, dynamics: Dynamics, lanes: int, monitor: Monitor = UNWATCHED
+) -> Engine:
+    """Lanes that share a large matrix gain more from one product with it than from compiling."""
+    if name == "numba" and not dynamics.step.has_arrays:
+        return Compiled(dynamics, lanes, monitor)
+    interpreted, compiled = (
+        kind(dynamics, lanes, monitor) for kind in (Interpreted, CompiledArrays)
+    )
+    is_batched = lanes > 1 and interpreted.seconds_per_step(lanes) < compiled.seconds_per_step(
+        lanes
+    )
+    return interpreted if name == "numpy" or is_batched else compiled
+
+
+def _loop_on_floats(dynamics: Dynamics, lanes: Floats, every: int, record: Floats) -> None:
     step, end = numpy_printer.on_floats(dynamics.step), dynamics.layout.changing + 1
-    state, constants = lane[: end - 1, 0].tolist(), lane[end - 1 :, 0].tolist()
+    state, constants = lanes[: end - 1, 0].tolist(), lanes[end - 1 :, 0].tolist()
     samples: list[list[float]] = []
     alive = True
     while alive and len(samples) < len(record):
@@ -82,43 +117,45 @@ def _loop_on_floats(dynamics: Dynamics, lane: Floats, every: int, record: Floats
         samples.append(state[: record.shape[1]])
     if samples:
         record[: len(samples), :, 0], record[len(samples) :, :, 0] = samples, samples[-1]
-    lane[: end - 1, 0] = state
+    lanes[: end - 1, 0] = state
 
 
 def _loop_on_arrays(dynamics: Dynamics, lanes: Floats, every: int, record: Floats) -> None:
-    step, end = numpy_printer.on_arrays(dynamics.step), dynamics.layout.changing + 1
-    running = np.arange(lanes.shape[1])
-    state, constants = list(lanes[: end - 1].copy()), list(lanes[end - 1 :])
+    program, end = dynamics.step, dynamics.pieces + 1
+    step, places = numpy_printer.on_arrays(program), program.places(range(end - 1))
+    recorded = [place for place in places if place.stop <= record.shape[1]]
+    running, chosen = np.arange(lanes.shape[1]), cast(Any, slice(None))
+    values: list[Any] = program.arguments(lanes.copy())
     for sample in record:
         for _ in range(every if len(running) else 0):
-            outputs = step(*state, *constants)
-            if (alive := outputs[0]).all():
-                state = list(outputs[1:end])
+            outputs = step(*values)
+            if (alive := np.asarray(outputs[0])).all():
+                values[: end - 1] = outputs[1:end]
                 continue
-            lanes[: end - 1, running] = _stack(state, len(running))
-            state = list(_stack(outputs[1:end], len(running))[:, alive])
-            running, constants = running[alive], [row[alive] for row in constants]
+            after = lanes.take(running, axis=1)
+            numpy_printer.store(values, places, lanes, running)
+            numpy_printer.store(outputs[1:], places, after)
+            alive = np.broadcast_to(alive, running.shape)
+            running = chosen = running[alive]
+            values = program.arguments(after.compress(alive, axis=1))
             if not len(running):
                 break
-        lanes[: end - 1, running] = _stack(state, len(running))
-        sample[:] = lanes[: len(sample)]
-
-
-def _stack(rows: Iterable[Floats], count: int) -> Floats:
-    """Rows as one array. A row that does not depend on the lane is a plain number."""
-    rows = list(rows)
-    stacked = np.empty((len(rows), count))
-    for target, row in zip(stacked, rows, strict=True):
-        target[:] = row
-    return stacked
+        if chosen is running:
+            sample[:] = lanes[: len(sample)]
+        if len(running):
+            numpy_printer.store(values, recorded, sample, chosen)
+    if len(running):
+        numpy_printer.store(values, places, lanes, chosen)
 
 
 def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
     """The engine for jobs of (dynamics, lanes, most steps): Numba when compiling repays itself."""
     jobs = list(jobs)
-    interpreting = sum(Interpreted(d, n).seconds_per_step(n) * steps for d, n, steps in jobs)
-    compiling = 1 + sum(
-        0.2 + 3e-4 * len(step.instructions) for step in {d.step for d, _, _ in jobs}
-    )
+    saved = 0.0
+    for dynamics, lanes, steps in jobs:
+        slow, fast = (engine_for(name, dynamics, lanes) for name in get_args(EngineName))
+        saved += (slow.seconds_per_step(lanes) - fast.seconds_per_step(lanes)) * steps
+    programs = {dynamics.step for dynamics, _, _ in jobs}
+    compiling = 1 + sum(0.2 + (3e-4 + 4e-3 * p.has_arrays) * len(p.instructions) for p in programs)
     # Most runs are decided long before their last step.
-    return "numba" if interpreting / 2 > compiling else "numpy"
+    return "numba" if saved / 2 > compiling else "numpy"

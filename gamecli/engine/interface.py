@@ -1,6 +1,7 @@
 """All that the rest of gamecli asks of an engine. An engine itself supplies only the steps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,26 +49,26 @@ class Engine(ABC):
                 return
             progress(count)
 
-    def watch(self, state: State, steps: int, progress: Advance = unheard) -> tuple[State, State]:
-        """Advances, and returns the least and the greatest values on the way."""
+    def watch(self, state: State, move: Callable[[], object]) -> tuple[State, State]:
+        """The least and the greatest values while `move` advances the state, watching."""
         rows, layout = state.rows, state.layout
         rows[layout.low] = rows[layout.high] = rows[: layout.watched]
-        self.advance(state, steps, progress, watching=True)
+        move()
         return state.like(rows[layout.low].copy()), state.like(rows[layout.high].copy())
 
     def record(
         self, state: State, samples: int, every: int = 1, progress: Advance = unheard
     ) -> State:
-        """Advances, keeping the state after each `every` steps. The middle axis is time."""
+        """Advances, watching, and keeps the state after each `every` steps. Time is axis 1."""
         record = np.empty((samples, state.layout.recorded, len(state)))
         if at_once := self.burst(state) // every:
             for part in np.split(record, range(at_once, samples, at_once)):
                 self.monitor.check()
-                part[:] = self._steps(state.rows, len(part), every, False)
+                part[:] = self._steps(state.rows, len(part), every, True)
                 progress(len(part) * every)
         else:
             for sample in record:
-                self.advance(state, every, progress)
+                self.advance(state, every, progress, watching=True)
                 sample[:] = state.rows[: len(sample)]
         return state.like(record.swapaxes(0, 1))
 
@@ -76,14 +77,18 @@ class Engine(ABC):
         values = evaluate(self.dynamics.field, np.vstack([points, state.settings]))
         return values[: self.dynamics.size], values[self.dynamics.size :]
 
-    def project(self, points: Floats) -> Floats:
-        projection = self.dynamics.projection
-        return evaluate(projection, points) if projection else points
+    def project(self, points: Floats, rate: Floats | float = 0) -> Floats:
+        """After any penalties' prox at this rate."""
+        if not (projection := self.dynamics.projection):
+            return points
+        return evaluate(projection, np.vstack([points, np.broadcast_to(rate, points.shape[1])]))
 
     def residual(self, points: Floats, state: State, length: Floats | float = 1) -> Floats:
         """xi, or under constraints what a projected step of this length takes away."""
         xi = self.field(points, state)[0]
-        return points - self.project(points - length * xi) if self.dynamics.projection else xi
+        if not self.dynamics.projection:
+            return xi
+        return points - self.project(points - length * xi, length)
 
     def step_noise(self, state: State) -> Floats:
         """The rounding error of a step. The lesser of two, as one may start on a singularity."""

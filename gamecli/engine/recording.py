@@ -1,4 +1,4 @@
-"""Recording trajectories."""
+"""Recording trajectories, and measures along them, while something else drives the steps."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
-from gamecli.programs.numeric import Floats
+from gamecli.programs.numeric import Floats, Indices
+from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.program import Program
 from gamecli.progress import Advance
 
 # Numbers that one call to the engine may return.
@@ -21,42 +23,76 @@ class Paths:
     points: Floats  # (runs, points, variables)
     steps: NDArray[np.int64]  # the index of each run's last iterate
     spent: Floats  # evaluations by each point; one row serves all runs unless paths are rejected
+    measures: Floats  # (runs, iterates, measures)
 
 
-def record_paths(
-    engine: Engine, state: State, iterations: int, every: int, progress: Advance
-) -> Paths:
-    """Advances the state by `iterations` steps. `progress` hears of each batch of steps."""
-    dynamics, runs = engine.dynamics, np.arange(len(state))
-    points = np.empty((len(runs), -(-iterations // every) + 1, dynamics.size))
-    ticks = np.zeros(points.shape[:2]) if dynamics.steers_record else None
-    points[:, 0] = state.shown.T
+class Recorder:
+    """Of the first `iterations` steps of the runs in `state`, which it keeps where they end."""
 
-    stride = 1 if dynamics.steers_record else every
-    samples = iterations // stride
-    fitting = _BLOCK // (state.layout.recorded * len(runs))
-    at_once = max(1, min(fitting, engine.burst(state) // stride))
-    for done in range(0, samples, at_once):
-        count = min(at_once, samples - done)
-        record = engine.record(state, count, stride, progress)
-        if ticks is None:
-            points[:, done + 1 : done + 1 + count] = record.shown.T
-        else:
-            # The index steps back after a rejection, and the later point overwrites the earlier.
-            position, between = np.divmod(record.index.astype(int), every)
-            sample, run = np.nonzero(between == 0)
-            points[run, position[sample, run]] = record.shown[:, sample, run].T
-            ticks[run, position[sample, run]] = record.k[sample, run]
-    engine.advance(state, iterations % stride, progress)
+    def __init__(
+        self, engine: Engine, state: State, iterations: int, every: int, measures: Program | None
+    ) -> None:
+        self.engine, self.final, self.measures = engine, state, measures
+        self.iterations, self.every = iterations, every
+        self.points = np.empty((len(state), -(-iterations // every) + 1, engine.dynamics.size))
+        self.ticks = np.zeros(self.points.shape[:2]) if engine.dynamics.steers_record else None
+        self.values = np.empty(
+            (len(state), iterations + 1, len(measures.outputs) if measures else 0)
+        )
+        self._keep(state.like(state.rows[:, None]), np.arange(len(state)), 0, 1)
 
-    steps = state.index.astype(np.int64)
-    last = -(-steps // every)
-    points = points[:, : last.max() + 1]
-    points[runs, last] = state.shown.T
-    points[np.arange(points.shape[1]) > last[:, None]] = np.nan
-    if ticks is None:
-        indices = np.minimum(np.arange(points.shape[1], dtype=float) * every, steps.max())
-        return Paths(points, steps, dynamics.evaluations_after(indices[None]))
-    ticks[runs, last] = state.k
-    spent = dynamics.evaluations_after(ticks[:, : points.shape[1]])
-    return Paths(points, steps, np.where(np.isnan(points[..., 0]), np.nan, spent))
+    def follow(self, state: State, runs: Indices, done: int, steps: int, progress: Advance) -> int:
+        """Takes those of the next steps that belong on the record, and says how many."""
+        begin, end = done, min(done + steps, self.iterations)
+        stride = 1 if self.measures or self.ticks is not None else self.every
+        fitting = _BLOCK // (state.layout.recorded * len(runs))
+        at_once = max(1, min(fitting, self.engine.burst(state) // stride))
+        while done < end:
+            length = min(stride - done % stride, end - done)
+            count = min(at_once, (end - done) // stride) if length == stride else 1
+            self._keep(
+                self.engine.record(state, count, length, progress), runs, done + length, stride
+            )
+            done += count * length
+        if done > begin:
+            self.final.put(runs, state)
+        return done - begin
+
+    def _keep(self, record: State, runs: Indices, first: int, stride: int) -> None:
+        """The record's samples are of the steps first, first + stride, and so on."""
+        shown = record.shown
+        if self.measures:
+            values = evaluate(self.measures, shown.reshape(len(shown), -1))
+            values = values.reshape(-1, *shown.shape[1:]).T
+        if self.ticks is None:
+            if self.measures:
+                self.values[runs, first : first + values.shape[1]] = values
+            if not first % stride:
+                kept = shown[:, -first % self.every // stride :: self.every // stride].T
+                begin = -(-first // self.every)
+                self.points[runs, begin : begin + kept.shape[1]] = kept
+            return
+        # The index steps back after a rejection, and the later point overwrites the earlier.
+        index = record.index.astype(int)
+        if self.measures:
+            self.values[runs[:, None], np.ascontiguousarray(index.T)] = values.copy()
+        position, between = np.divmod(index, self.every)
+        sample, lane = np.nonzero(between == 0)
+        self.points[runs[lane], position[sample, lane]] = shown[:, sample, lane].T
+        self.ticks[runs[lane], position[sample, lane]] = record.k[sample, lane]
+
+    def paths(self) -> Paths:
+        dynamics, runs = self.engine.dynamics, np.arange(len(self.final))
+        steps = self.final.index.astype(np.int64)
+        last = -(-steps // self.every)
+        points, values = self.points[:, : last.max() + 1], self.values[:, : steps.max() + 1]
+        points[runs, last] = self.final.shown.T
+        points[np.arange(points.shape[1]) > last[:, None]] = np.nan
+        if self.measures:
+            values[np.arange(values.shape[1]) > steps[:, None]] = np.nan
+        if self.ticks is None:
+            indices = np.minimum(np.arange(points.shape[1], dtype=float) * self.every, steps.max())
+            return Paths(points, steps, dynamics.evaluations_after(indices[None]), values)
+        self.ticks[runs, last] = self.final.k
+        spent = dynamics.evaluations_after(self.ticks[:, : points.shape[1]])
+        return Paths(points, steps, np.where(np.isnan(points[..., 0]), np.nan, spent), values)

@@ -1,16 +1,23 @@
 """Where tasks run. A backend yields each task's key and result as it finishes."""
 
+import io
 import itertools
 import logging
 import os
+import pickle
 import queue
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterable
 from concurrent import futures
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from gamecli.errors import InputError, MachineError
+from gamecli.programs.data import Data
+from gamecli.programs.numeric import Floats
 from gamecli.progress import Cancelled, Monitor
 
 _SECONDS_TO_CONNECT = 10
@@ -33,9 +40,8 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def threads(jobs: int | None) -> Backend:
+def threads(count: int) -> Backend:
     """Compiled kernels release the interpreter's lock, and threads share one compilation."""
-    count = jobs or cores()
 
     def backend(tasks: Tasks, monitor: Monitor) -> Finished:
         tasks, cancelled = iter(tasks), threading.Event()
@@ -78,12 +84,17 @@ def cluster(address: str) -> Backend:
         tasks = iter(tasks)
         running: dict[Any, tuple[Any, float]] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        with client:  # closing it withdraws its tasks
+        sent: dict[Data, Any] = {}  # each array goes once, and the workers pass it on
+        with client, warnings.catch_warnings():  # closing the client withdraws its tasks
+            warnings.filterwarnings("ignore", "Sending large graph")
             while True:
                 try:
                     room = 2 * (workers := sum(client.nthreads().values())) + 8 - len(running)
                     for key, task in itertools.islice(tasks, max(room, 0)):
-                        future = client.submit(_on_worker, task.work, pure=False)
+                        work, needed = _without_data(task.work)
+                        for data in (data for data in needed if data not in sent):
+                            sent[data] = client.submit(np.asarray, data.array, pure=False)
+                        future = client.submit(_on_worker, work, *map(sent.get, needed), pure=False)
                         running[future] = key, task.amount
                         future.add_done_callback(finished.put)
                     if not running:
@@ -102,11 +113,27 @@ def cluster(address: str) -> Backend:
     return backend
 
 
-def _on_worker(work: Callable[[Monitor], Any]) -> Any:
+def _without_data(work: Callable[[Monitor], Any]) -> tuple[bytes, list[Data]]:
+    """The work pickled, with each constant array as its place in the list."""
+    needed: dict[Data, int] = {}
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, x: Any) -> Any:
+            return (needed.setdefault(x, len(needed)), x.digest) if isinstance(x, Data) else None
+
+    Pickler(stream := io.BytesIO()).dump(work)
+    return stream.getvalue(), list(needed)
+
+
+def _on_worker(pickled: bytes, *arrays: Floats) -> Any:
     """dask cannot stop a running task, so the task asks its worker whether it is still wanted."""
     import distributed
 
-    worker = distributed.get_worker()
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: Any) -> Data:
+            return Data.of(arrays[place[0]], place[1])
+
+    work, worker = Unpickler(io.BytesIO(pickled)).load(), distributed.get_worker()
     own = worker.state.tasks[worker.get_current_task()]
     try:
         return work(Monitor(is_cancelled=lambda: own.state == "cancelled"))

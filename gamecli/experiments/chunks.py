@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import ENGINES, Dynamics, Engine, EngineName, State
+from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
 from gamecli.errors import MachineError
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.outcomes.attractors import Attractors
@@ -22,6 +22,7 @@ from gamecli.results.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
 _MOST_LANES, _FEWEST_LANES = 2**17, 256
+_LANES_A_PRODUCT = 32  # enough for a product with a shared matrix to run at full speed
 _MOST_NUMBERS = 2**21  # in the lanes of one chunk
 _MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
 _PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
@@ -58,7 +59,7 @@ class Chunk:
     def __call__(self, monitor: Monitor) -> Fates:
         if self.version != (VERSION, NUMERICS):
             raise MachineError(f"a worker has gamecli {VERSION}; install {self.version[0]} there")
-        engine = ENGINES[self.engine](self.dynamics, len(self), monitor)
+        engine = engine_for(self.engine, self.dynamics, len(self), monitor)
         survey = Survey(engine, self.budget, len(self.constants), self.starts_in_cell)
         state, scouts = self._begin(engine, self.starts), self._begin(engine, self.scouts)
         return survey.fates(state, scouts, monitor.advance)
@@ -91,9 +92,13 @@ def plan(experiment: Experiment) -> list[Batch]:
 def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
     step = dynamics_for(cell).step
     affordable = _MOST_OPERATIONS // (step.cost * (budget_of(experiment, cell).total + 1))
-    shared_out = max(4096, -(-total // 8))  # so that a small sweep still uses several cores
-    lanes = int(min(_MOST_LANES, _MOST_NUMBERS // step.inputs, affordable, shared_out))
-    return max(_FEWEST_LANES, lanes)
+    fitting = min(
+        _MOST_LANES, _MOST_NUMBERS // step.places(range(step.inputs))[-1].stop, affordable
+    )
+    # A small sweep still uses several cores.
+    if step.has_arrays:
+        return int(max(1, min(fitting, max(min(_LANES_A_PRODUCT, -(-total // 2)), -(-total // 8)))))
+    return int(max(_FEWEST_LANES, min(fitting, max(4096, -(-total // 8)))))
 
 
 def chunks_of(

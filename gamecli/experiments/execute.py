@@ -1,9 +1,11 @@
 """From an experiment to its stored results."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from gamecli import results
 from gamecli.config import Experiment
@@ -12,7 +14,7 @@ from gamecli.experiments import backends, run, sweep
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
-from gamecli.results.folder import claim
+from gamecli.results.folder import Folder, claim
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,24 @@ def executed(
     insist = resources.engine is not None
     with claim(experiment, directory, engine, insist_on_engine=insist, force=force) as folder:
         if not folder.is_complete:
-            if experiment.command == "sweep":
-                sweep.sweep(
-                    experiment, folder, remote or backends.threads(resources.jobs), progress
-                )
-            else:
-                # NumPy's small steps hold the interpreter's lock, so more threads only contend.
-                jobs = resources.jobs if folder.manifest["engine"] == "numba" else 1
-                run.run(experiment, folder, backends.threads(jobs), progress)
+            _compute(experiment, folder, remote, resources.jobs or backends.cores(), progress)
         yield results.load(directory)
+
+
+def _compute(
+    experiment: Experiment,
+    folder: Folder,
+    remote: backends.Backend | None,
+    jobs: int,
+    progress: Progress,
+) -> None:
+    is_sweep, count = experiment.command == "sweep", jobs
+    if not is_sweep:
+        # NumPy's small steps hold the interpreter's lock, so more threads only contend.
+        count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
+    is_large = any(cell.game.is_large for cell in experiment.cells)
+    with threadpool_limits(jobs // count) if is_large else nullcontext():  # of the linear algebra
+        if is_sweep:
+            sweep.sweep(experiment, folder, remote or backends.threads(count), progress)
+        else:
+            run.run(experiment, folder, backends.threads(count), progress)

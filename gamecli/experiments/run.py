@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import ENGINES, Dynamics, Engine, EngineName, State, record_paths
+from gamecli.engine import Dynamics, Engine, EngineName, Recorder, engine_for
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.judge import Budget, Judge
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail, Outcome
+from gamecli.outcomes.rates import summary_of
 from gamecli.programs.draws import streams
 from gamecli.progress import Monitor, Progress
 from gamecli.results.folder import Folder
@@ -45,13 +46,15 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     arrays = {f"{name}_{i}": a for i in range(len(cells)) for name, a in done[i][1].items()}
     summary = Summary.of(runs)
     size = max((g.size for g in experiment.games if summary.holds(g.size)), default=0)
-    folder.store(summary, arrays, (_flat(row, size) for row in summary.rows))
+    folder.store(
+        summary, arrays | experiment.files.arrays(), (_flat(row, size) for row in summary.rows)
+    )
 
 
 def cell_task(experiment: Experiment, cell: Cell, engine: EngineName) -> Task:
     """It returns the cell's entries in the summary, and its arrays."""
     work = functools.partial(_run_cell, experiment, cell, dynamics_for(cell), engine)
-    return Task(work, cell.iterations + budget_of(experiment, cell).total)
+    return Task(work, budget_of(experiment, cell).total)
 
 
 def _run_cell(
@@ -59,11 +62,12 @@ def _run_cell(
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     starts = experiment.starts.all(cell.game, experiment.seed)
     numbers = np.arange(len(starts))
-    engine = ENGINES[name](dynamics, len(starts), monitor)
+    engine = engine_for(name, dynamics, len(starts), monitor)
     constants = np.tile(cell.constants, (len(starts), 1))
     state = engine.begin(starts, constants, streams(experiment.seed, numbers))
-    fates = _judged(engine, budget_of(experiment, cell), state)
-    paths = record_paths(engine, state, cell.iterations, experiment.record_every, monitor.advance)
+    measures = experiment.measure_programs.get(cell.game)
+    recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measures)
+    fates, paths = _judged(engine, budget_of(experiment, cell), recorder), recorder.paths()
 
     # Each run reports its own limit or period, and then which attractor that is.
     own = [evidence(fates.attractors, row) for row in fates.attractor]
@@ -85,25 +89,35 @@ def _run_cell(
             "decided_at": None if outcome is Outcome.undecided else int(fates.step[i]),
             "attractor": int(shared[i]) if shared[i] >= 0 else None,
         }
+        if measures:
+            pairs = zip(experiment.measures, paths.measures[i, : paths.steps[i] + 1].T, strict=True)
+            row["measures"] = {m.name: summary_of(values, m.best == "max") for m, values in pairs}
         if dynamics.rejects:
             row["proposals"] = int(state.proposals[i])
         runs.append(row)
-    return runs, {"points": paths.points, "steps": paths.steps, "evaluations": paths.spent}
+    arrays = {"points": paths.points, "steps": paths.steps, "evaluations": paths.spent}
+    return runs, arrays | ({"measures": paths.measures} if measures else {})
 
 
-def _judged(engine: Engine, budget: Budget, state: State) -> Fates:
+def _judged(engine: Engine, budget: Budget, recorder: Recorder) -> Fates:
     def progress(lanes: float) -> None:
         engine.monitor.advance(lanes / len(state) * budget.total)
 
+    state = recorder.final
     fates, numbers = Fates.undecided(len(state), engine.dynamics.size), np.arange(len(state))
     for some in np.array_split(numbers, min(len(state), state.rows.size // _JUDGED_AT_ONCE + 1)):
-        fates.place(some, Judge(engine, budget, state.take(some), 0 * some, progress).run())
+        fates.place(some, Judge(engine, budget, state.take(some), some, progress, recorder).run())
+    fates.attractors.cell[:] = 0
     return fates
 
 
 def _flat(row: dict[str, Any], size: int) -> dict[str, Any]:
     """The entry as a row of the CSV, with so many columns for each point."""
     flat = {key: row.get(key) for key in ("game", "algorithm", *_SCALARS)}
+    for name, own in row.get("measures", {}).items():
+        rate = own["rate"] or {}
+        flat |= {f"{name}.{key}": own[key] for key in ("final", "best")}
+        flat |= {f"{name}.rate.{key}": rate.get(key) for key in ("kind", "value")}
     for name in ("start", "final", "limit"):
         own = row[name] if isinstance(row[name], list) else []
         flat |= {f"{name}_{i}": own[i] if i < len(own) else None for i in range(size)}

@@ -92,12 +92,13 @@ def _merge(
         for i, cell in enumerate(experiment.cells)
     ]
     arrays: dict[str, Any] = {
+        **experiment.files.arrays(),
         "offsets": offsets,
         **{name: getattr(whole, name) for name in PER_LANE},
         "orbits": np.reshape(orbits, (-1, CURVE_POINTS, 2)),
         "orbit_cells": np.array(orbit_cells, dtype=np.int64),
     }
-    for i, game in enumerate(experiment.games if experiment.starts.is_random else ()):
+    for i, game in enumerate(experiment.games if experiment.starts.is_stored else ()):
         blocks = experiment.starts.blocks(game, experiment.seed, block_length(game))
         arrays[f"starts_{i}"] = files.Blocks((experiment.starts.count(game), game.size), blocks)
     folder.store(Summary.of(cells), arrays, map(tally.flat, cells))

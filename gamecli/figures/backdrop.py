@@ -45,7 +45,7 @@ def contours(plane: Plane, panels: list[Any]) -> None:
     """Of the first player's loss, at its quantiles, so steep corners do not take every line."""
     assert plane.game.losses is not None
     x, y, points = plane.grid(160)
-    loss = np.ma.masked_invalid(plane.game.evaluate(plane.game.losses[:1], points)[..., 0])
+    loss = np.ma.masked_invalid(plane.game.evaluate(plane.game.whole_losses[:1], points)[..., 0])
     if not loss.count():
         return
     levels = np.unique(np.quantile(loss.compressed(), np.linspace(0, 1, 17)))
@@ -81,7 +81,7 @@ def critical_points(plane: Plane) -> dict[str, Floats]:
         points = points - step
     regular = abs(a * d - b * c) > 1e-9 * (abs(a * d) + abs(b * c))
     found = (abs(step) < 1e-9 * span).all(axis=1) & regular & plane.contains(points[:, plane.pair])
-    found &= (game.evaluate(game.project(game.z), points) == points).all(axis=1)
+    found &= (game.nearest(points) == points).all(axis=1)
     first = np.unique(np.round(points[found] / span * 1e5 + 0.123), axis=0, return_index=True)[1]
     hessians = np.array([[a, b], [c, d]]).transpose(2, 0, 1)[found][first]
     kinds = Curvature.of_floats(hessians).kind()

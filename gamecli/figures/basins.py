@@ -56,7 +56,7 @@ def basins(results: Results, drawing: Drawing) -> Figure:
             ", ".join(caption) or "does not apply",
         ]
         panels.title(axes, "\n".join(filter(None, title)))
-    panels.label(*game.variables)
+    panels.label(*map(game.variables.name_of, (0, 1)))
     legend: list[tuple[Artist, str]] = [
         (Patch(color=c, lw=0), name) for name, c in sorted(used.items())
     ]

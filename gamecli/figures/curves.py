@@ -1,4 +1,4 @@
-"""Losses, norm(xi) and distances against steps or gradient evaluations."""
+"""Losses, norm(xi), distances and measures against steps or gradient evaluations."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from gamecli.programs.numeric import Floats
 from gamecli.results import Results, Trajectories, wording
 
 _MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
+_COUNTED = 2000  # variables; the record of a larger game is thin already
 _COLUMNS = 1500  # more than a panel has pixels
 _EXTREME = 1e100
 
@@ -27,6 +28,7 @@ class _Quantity(NamedTuple):
     name: str
     of: Callable[[Floats], Floats]
     is_size: bool  # never negative, so a log scale may suit it
+    is_measure: bool = False
 
 
 class _Curve(NamedTuple):
@@ -39,7 +41,7 @@ class _Curve(NamedTuple):
 def curves(results: Results, drawing: Drawing) -> Figure:
     game, options = results.games[drawing.games[0]], drawing.options
     found, styles = recorded(results, drawing, drawing.algorithms), line_styles(results.algorithms)
-    quantities = _quantities(game, options)
+    quantities = _quantities(results, game, options)
     panels = Panels(drawing, len(quantities), game.label)
     for axes, quantity in zip(panels.axes, quantities, strict=True):
         drawn = {label: _curve(runs, quantity, options) for label, runs in found.items()}
@@ -62,7 +64,7 @@ def curves(results: Results, drawing: Drawing) -> Figure:
     return panels.figure
 
 
-def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
+def _quantities(results: Results, game: Game, options: FigureOptions) -> list[_Quantity]:
     point = np.zeros(game.size) if options.point is None else np.array(options.point)
     losses = losses_drawn(game)
 
@@ -74,7 +76,7 @@ def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
         "losses": [loss(i) for i in range(len(losses))],
         "norm": [
             _Quantity(
-                "norm(projected ξ)" if game.constraint else "norm(ξ)",
+                "norm(projected ξ)" if game.is_projected else "norm(ξ)",
                 lambda z: np.hypot.reduce(abs(game.evaluate(game.residual, z)), axis=-1),
                 True,
             )
@@ -87,13 +89,31 @@ def _quantities(game: Game, options: FigureOptions) -> list[_Quantity]:
             )
         ],
     }
-    return [quantity for name in quantities_of(game, options) for quantity in choices[name]]
+    for name in results.measures:
+        if name != "distance" or options.point is None:
+            is_size = all((row["measures"][name]["best"] or 0) >= 0 for row in results.rows)
+            choices[name] = [_Quantity(name, lambda values: values[..., 0], is_size, True)]
+    return [
+        quantity for name in quantities_of(results, game, options) for quantity in choices[name]
+    ]
+
+
+def _of_measure(runs: Trajectories, name: str) -> Trajectories:
+    """With the measure's value at each step in the place of the points."""
+    values = runs.measures[name]
+    steps = np.minimum(np.arange(values.shape[1]), runs.steps[:, -1:])
+    spent = [
+        np.interp(*own)
+        for own in zip(steps, runs.steps, np.fmax.accumulate(runs.evaluations, axis=1), strict=True)
+    ]
+    return Trajectories(runs.rows, values[..., None], steps, np.array(spent), {})
 
 
 def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _Curve:
+    runs = _of_measure(runs, quantity.name) if quantity.is_measure else runs
     count, length, size = runs.points.shape
     first = int(np.searchsorted(runs.steps.max(axis=0), options.skip))
-    kept = np.arange(length)[first :: count * length * size // _MOST_NUMBERS + 1]
+    kept = np.arange(length)[first :: count * length * min(size, _COUNTED) // _MOST_NUMBERS + 1]
     values = quantity.of(runs.points[:, kept])
     values = np.where(np.isfinite(values), np.clip(values, -_EXTREME, _EXTREME), np.nan)
     stays = not any(run["outcome"] == "diverged" for run in runs.rows)

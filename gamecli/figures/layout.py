@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gamecli.config.figures import FigureOptions, Kind
 
 _MOST_COLUMNS = 5
+MOMENTS = 5  # of a run, at which its samples are drawn
 SCORECARD_LABELS = 1.5  # inches, for the games' names
 
 
@@ -40,6 +41,8 @@ def layout_of(kind: Kind, options: FigureOptions, count: int, bars: int = 0) -> 
             natural = _grid(count, (3.7 if columns > 1 else 5.5, 2.8), columns)
         case "surface":
             natural = _grid(count, (3.6, 3.3) if count > 1 else (5.2, 4.6))
+        case "samples":
+            natural = _grid(count, (1.5, 1.65), MOMENTS)
         case "shares":
             natural = _grid(count, (6, 0.4 + 0.3 * bars) if bars else (2.9, 2.2))
         case "phase":

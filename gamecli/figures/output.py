@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gamecli.errors import InputError
-from gamecli.figures import animation, basins, curves, shares, surface, trajectories
+from gamecli.figures import animation, basins, curves, samples, shares, surface, trajectories
 from gamecli.figures.fonts import further_fonts
 from gamecli.figures.plan import Drawing
 from gamecli.figures.style import rc_parameters
@@ -24,6 +24,7 @@ _BUILDERS: dict[str, Callable[[Results, Drawing], Figure]] = {
     "trajectories": trajectories.trajectories,
     "animation": trajectories.trajectories,  # its last frame
     "curves": curves.curves,
+    "samples": samples.samples,
     "surface": surface.surface,
     "basins": basins.basins,
     "shares": shares.shares,

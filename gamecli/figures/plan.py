@@ -13,9 +13,10 @@ from gamecli.config.starts import Grid
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError, unknown
 from gamecli.figures.fonts import check_drawable
-from gamecli.figures.layout import layout_of
+from gamecli.figures.layout import MOMENTS, layout_of
 from gamecli.figures.style import rc_parameters
 from gamecli.games import Game
+from gamecli.programs.arrays import show
 from gamecli.programs.nodes import Node
 from gamecli.results import Outline
 from gamecli.results.files import slug
@@ -118,7 +119,7 @@ def _default_kinds(
 ) -> list[Kind]:
     if outline.command == "run":
         in_plane = (game.size == 2 and not (options.quantity or options.point)) or options.variables
-        return ["trajectories" if in_plane else "curves"]
+        return ["samples" if options.of else "trajectories" if in_plane else "curves"]
     cells = algorithms * math.prod(map(len, outline.axes.values()))
     many = outline.start_plan.count(game) >= (4 if isinstance(outline.start_plan, Grid) else 100)
     basins: list[Kind] = ["basins"] if game.size == 2 and many and cells <= PANELS_PER_PAGE else []
@@ -133,11 +134,13 @@ def _long_axes(outline: Outline) -> list[str]:
 
 def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> list[str]:
     """Refuses a kind that does not suit the game, and returns the sweep axes to plot against."""
-    for name in options.variables or ():
-        if name not in game.variables:
-            raise InputError(unknown("variable", name, game.variables))
-    if options.variables and len(set(options.variables)) < 2:
+    if len({*map(game.variables.entry_of, options.variables or ())}) == 1:
         raise InputError("give two different variables")
+    if game.is_large and options.background in ("field", "contours"):
+        raise InputError(f"{game.label} is too large for a background; choose none")
+    quantities = quantities_of(outline, game, options) if options.quantity else ()
+    if kind == "samples":
+        clouds_of(game, options)
     if kind in ("trajectories", "animation") and game.size < 2:
         raise InputError(f"{game.label} has one variable, so it has no plane; choose curves")
     if kind == "surface" and not (game.is_minmax and game.size == 2):
@@ -146,9 +149,7 @@ def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> 
         raise InputError(
             f"a basin map needs two variables; {game.label} has {game.size}, so choose shares"
         )
-    if game.losses is None and (
-        options.background == "contours" or "losses" in (options.quantity or ())
-    ):
+    if game.losses is None and (options.background == "contours" or "losses" in quantities):
         raise InputError(f"{game.label} is a field, so it has no losses to draw; use field or norm")
     if options.point is not None and len(options.point) != game.size:
         raise InputError(f"the point needs {game.size} numbers, one for each variable")
@@ -166,8 +167,19 @@ def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> 
 
 
 def _text(outline: Outline, options: FigureOptions, games: list[str], algorithms: list[str]) -> str:
-    variables = [name for game in games for name in outline.games[game].variables]
-    return "".join([options.title or "", *games, *algorithms, *variables, *outline.axes])
+    variables = [name for game in games for name in outline.games[game].variables.shapes]
+    return "".join(
+        [
+            options.title or "",
+            *games,
+            *algorithms,
+            *variables,
+            *outline.axes,
+            *outline.measures,
+            options.of or "",
+            options.beside or "",
+        ]
+    )
 
 
 def _check_drawable(drawing: Drawing, panels: int, bars: int) -> None:
@@ -181,19 +193,42 @@ def _check_drawable(drawing: Drawing, panels: int, bars: int) -> None:
 
 
 def losses_drawn(game: Game) -> list[Node]:
-    return [] if game.losses is None else list(game.losses[: 1 if game.is_minmax else _MOST_LOSSES])
+    return (
+        []
+        if game.losses is None
+        else list(game.whole_losses[: 1 if game.is_minmax else _MOST_LOSSES])
+    )
 
 
-def quantities_of(game: Game, options: FigureOptions) -> Sequence[str]:
-    usual = ["distance"] if options.point else ["losses", "norm"][game.losses is None :]
-    return options.quantity or usual
+def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Sequence[str]:
+    if options.quantity:
+        known = dict.fromkeys([*outline.measures, "losses", "norm", "distance"])
+        return _chosen("quantity", options.quantity, known)
+    if options.point:
+        return ["distance"]
+    return outline.measures or ["losses", "norm"][game.losses is None :]
+
+
+def clouds_of(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
+    """For each formula of a `samples` figure, the coordinates of its points in turn."""
+    if options.of is None:
+        raise InputError("say what the samples are, as in `of: fake`")
+    clouds = {}
+    for text in filter(None, (options.beside, options.of)):
+        value = game.level.scope.formula(Entry(text, "")).value
+        if len(value.shape) != 2 or value.shape[1] != 2:
+            raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
+        clouds[text] = game.level.precise([value])
+    return clouds
 
 
 def _panel_count(outline: Outline, drawing: Drawing) -> int:
     game, options = outline.games[drawing.games[0]], drawing.options
     if drawing.kind == "curves":
-        names = quantities_of(game, options)
+        names = quantities_of(outline, game, options)
         return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
+    if drawing.kind == "samples":
+        return MOMENTS * len(drawing.algorithms)
     if (options.layout == "overlay" and outline.command == "run") or (
         drawing.kind == "shares" and not drawing.axes
     ):

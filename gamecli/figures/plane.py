@@ -35,7 +35,7 @@ class Plane:
 
     @property
     def names(self) -> tuple[str, str]:
-        return self.game.variables[self.pair[0]], self.game.variables[self.pair[1]]
+        return self.game.variables.name_of(self.pair[0]), self.game.variables.name_of(self.pair[1])
 
     def grid(self, count: int, inset: bool = False) -> tuple[Floats, Floats, Floats]:
         """x, y and the full points, over the frame."""
@@ -98,7 +98,7 @@ def plane_of(results: Results, drawing: Drawing, labels: list[str]) -> Plane:
     first_of_each = (
         [player.start for player in game.players][:2] if len(game.players) > 1 else [0, 1]
     )
-    pair = [game.variables.index(name) for name in options.variables or ()] or first_of_each
+    pair = [game.variables.entry_of(name) for name in options.variables or ()] or first_of_each
     paths, found = [], recorded(results, drawing, labels)
     for label, runs in found.items():
         lines, steps = [], []

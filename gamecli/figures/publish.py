@@ -19,7 +19,9 @@ def publish(
     progress: Progress = silent,
 ) -> tuple[Results, list[Path]]:
     """Figures that cannot be drawn, or would displace someone's file, are refused first."""
-    drawings = plan_named(Outline(experiment.command, experiment.resolved), experiment.figures)
+    drawings = plan_named(
+        Outline(experiment.command, experiment.resolved, experiment.files), experiment.figures
+    )
     paths = [directory / name for drawing in drawings for name in drawing.filenames]
     if not (force or is_read_only(directory)):
         seals.refuse_others(paths)

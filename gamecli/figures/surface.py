@@ -28,7 +28,7 @@ def surface(results: Results, drawing: Drawing) -> Figure:
         """x, y and f, with NaN outside the frame."""
         assert game.losses is not None
         points = np.where(plane.contains(points)[..., None], points, np.nan)
-        height = game.evaluate(game.losses[:1], points[..., np.argsort(plane.pair)])
+        height = game.evaluate(game.whole_losses[:1], points[..., np.argsort(plane.pair)])
         return np.moveaxis(
             np.concatenate([points, np.where(abs(height) < 1e300, height, np.nan)], -1), -1, 0
         )

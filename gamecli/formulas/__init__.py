@@ -2,13 +2,15 @@
 
 from gamecli.formulas.accuracy import accurate
 from gamecli.formulas.domain import Domain, Formula, common, guarded
-from gamecli.formulas.parser import parse, parse_number, read_formula
-from gamecli.formulas.tokens import count_tokens, identifier
+from gamecli.formulas.parser import Names, as_float, parse, parse_number, read_formula
+from gamecli.formulas.tokens import count_tokens, identifier, uses_names
 
 __all__ = [
     "Domain",
     "Formula",
+    "Names",
     "accurate",
+    "as_float",
     "common",
     "count_tokens",
     "guarded",
@@ -16,4 +18,5 @@ __all__ = [
     "parse",
     "parse_number",
     "read_formula",
+    "uses_names",
 ]

@@ -6,19 +6,30 @@ there, and keeps such a place from being called a critical point.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from gamecli.programs import nodes
+from gamecli.programs.arrays import Array
 from gamecli.programs.nodes import TRUE, Node
 from gamecli.programs.operations import OPERATIONS, Fault
+from gamecli.programs.shaped import everywhere
 
 # Conditions, each under the fault of a run that breaks it.
 Domain: TypeAlias = Mapping[Fault, Node]
 
 
 class Formula(NamedTuple):
-    value: Node
-    domain: Domain = {}
+    value: Any  # a node or an Array
+    domain: Domain = {}  # entry by entry
+
+    @property
+    def node(self) -> Node:
+        node: Node = self.value.node if isinstance(self.value, Array) else self.value
+        return node
+
+    @property
+    def whole_domain(self) -> Domain:
+        return {fault: everywhere(condition) for fault, condition in self.domain.items()}
 
 
 def common(domains: Iterable[Domain]) -> Domain:
@@ -29,20 +40,27 @@ def common(domains: Iterable[Domain]) -> Domain:
     return {fault: condition for fault, condition in found.items() if condition is not TRUE}
 
 
-def result_of(value: Node, op: str | None, *args: Formula) -> Formula:
-    """A value that needs all its arguments, and whatever else the named operation does."""
-    numbers = [nodes.as_number(arg.value) for arg in args]
-    own = {fault: holds(*numbers) for fault, holds in OPERATIONS[op].domain.items()} if op else {}
+def elementwise(value: Any, op: str, *args: Formula) -> Formula:
+    """Each entry needs those of the arguments, and whatever else the named operation does."""
+    if op == "where":
+        return Formula(value, _of_branches(*args))
+    numbers = [nodes.as_number(arg.node) for arg in args]
+    conditions = OPERATIONS[op].domain if op in OPERATIONS else {}
+    own = {fault: holds(*numbers) for fault, holds in conditions.items()}
     return Formula(value, common([*(arg.domain for arg in args), own]))
 
 
-def branch(condition: Formula, a: Formula, b: Formula) -> Formula:
+def from_whole(value: Any, *args: Formula) -> Formula:
+    """It needs every entry of the arguments."""
+    return Formula(value, common(arg.whole_domain for arg in args))
+
+
+def _of_branches(condition: Formula, a: Formula, b: Formula) -> Domain:
     """Only the branch that is taken must be defined."""
-    taken = condition.value
+    taken = condition.node
     unless_other = {fault: ~taken | holds for fault, holds in a.domain.items()}
     unless_first = {fault: taken | holds for fault, holds in b.domain.items()}
-    domain = common([condition.domain, unless_other, unless_first])
-    return Formula(nodes.where(taken, a.value, b.value), domain)
+    return common([condition.domain, unless_other, unless_first])
 
 
 def guarded(values: Iterable[Node], domain: Domain) -> list[Node]:

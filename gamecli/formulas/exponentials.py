@@ -3,7 +3,7 @@
 import functools
 from typing import TypeAlias
 
-from gamecli.programs.graph import combined
+from gamecli.programs.graph import combined, rebuild
 from gamecli.programs.nodes import (
     MINUS_ONE,
     ONE,
@@ -18,6 +18,7 @@ from gamecli.programs.nodes import (
     maximum,
     split,
 )
+from gamecli.programs.shaped import along, reshape, spread
 
 # The sum of each coefficient times the exponential of its key.
 Terms: TypeAlias = dict[Node, Node]
@@ -82,6 +83,17 @@ class Exponentials:
                 return {-2 * call("logcosh", x): ONE}
             case "share", (t, r) if self.with_tails:
                 return self._terms(t / (t + r), depth)
+            case "reshape", (x,):
+                m, e = one(x)
+                return {rebuild(node, [e]): rebuild(node, [m])}
+            case "sum", (x,) if self.occur_in(x):
+                m, e = one(x)
+                shift = spread(e, x.shape)
+                for axis in node.value[0]:
+                    shift = along("largest", shift, shift.shape, axis)
+                shift = aid(shift, 0)
+                total = rebuild(node, [m * call("exp", e - shift)])
+                return {shift if node.shape else reshape(shift, shift.shape, ()): total}
             case "add" | "sub", (a, b):
                 right = self._terms(b, depth)
                 signed = right if node.op == "add" else {e: -c for e, c in right.items()}

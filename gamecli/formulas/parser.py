@@ -1,29 +1,28 @@
 """The grammar of formulas, by recursive descent."""
 
-import functools
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
-from typing import TypeAlias
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from gamecli import limits
 from gamecli.errors import InputError, shorten, unknown
-from gamecli.formulas.domain import Formula, branch, result_of
+from gamecli.formulas.accuracy import accurate
+from gamecli.formulas.domain import Formula, elementwise, from_whole
+from gamecli.formulas.functions import FUNCTIONS
 from gamecli.formulas.tokens import Token, count_tokens, tokenize
 from gamecli.programs import nodes
+from gamecli.programs.arrays import Array, ShapeError, as_array, matmul, show
 from gamecli.programs.nodes import Node
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.operations import FUNCTIONS
-from gamecli.programs.program import flatten
+from gamecli.programs.program import value_of
 
 Names: TypeAlias = Mapping[str, Node | Formula]
 
-_COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -31,8 +30,7 @@ _COMPARISONS: dict[str, Callable[[Node, Node], Node]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_EXTREMES = {"min": nodes.minimum, "max": nodes.maximum}
-_FUNCTION_NAMES = (*FUNCTIONS, *_EXTREMES, "where")
+_OPENING = {"]": "["}
 _OTHER_SPELLINGS = {"ln": "log", "arctan": "atan", "sgn": "sign"}
 _ARITHMETIC = {
     "+": ("add", operator.add),
@@ -41,47 +39,55 @@ _ARITHMETIC = {
     "/": ("div", operator.truediv),
     "^": ("pow", operator.pow),
 }
+_NOT_FINITE = "this is not a finite number; give one that is"
 _DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
 _DECIMAL, _DIGITS_OF_A_FLOAT = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]{1,3})?"), 15
 
 
 def parse(formula: str, names: Names) -> Node:
     """The formula's value, in terms of the given names."""
-    return read_formula(formula, names).value
+    if isinstance(value := read_formula(formula, names).value, Array):
+        raise InputError(f"expected one number, but this is {show(value.shape)}")
+    node: Node = value
+    return node
 
 
-def read_formula(formula: str, names: Names) -> Formula:
+def read_formula(
+    formula: str, names: Names, fixed: Callable[[Node], Node] = lambda node: node
+) -> Formula:
+    """`fixed` puts the parameters' values into a length or an index."""
     limits.FORMULA_TOKENS.check(count_tokens(formula))
-    parser = _Parser(formula, names)
+    parser = _Parser(formula, names, fixed)
     result = parser.comparison()
     parser.expect("")
     return result
 
 
-def parse_number(text: str) -> float:
+def parse_number(text: str, names: Names | None = None) -> float:
     """A finite number, written as a decimal or as a formula such as 1/3, which it remembers."""
+    if text.lower().lstrip("+-.") in ("inf", "infinity", "nan"):
+        raise InputError(_NOT_FINITE)
     try:
-        number, exactly = float(text), None
+        number = float(text)
     except ValueError:
-        if text.lower().lstrip("+-") in (".inf", ".nan"):
-            return parse_number("nan")
-        exactly = parse(text, {})
-        number = evaluate(flatten([], [exactly]), np.empty((0, 1))).item()
+        return as_float(parse(text, {} if names is None else names))
     if not math.isfinite(number):
-        raise InputError("this is not a finite number; give one that is")
-    if exactly is None and len(text) > _DIGITS_OF_A_FLOAT and _DECIMAL.fullmatch(text):
-        exactly = parse(text, {})
-    return number if exactly is None else nodes.Exact.of(number, nodes.as_number(exactly))
+        raise InputError(_NOT_FINITE)
+    is_long = len(text) > _DIGITS_OF_A_FLOAT and _DECIMAL.fullmatch(text)
+    return as_float(parse(text, {})) if is_long else number
 
 
-def _arithmetic(a: Formula, sign: str, b: Formula) -> Formula:
-    op, function = _ARITHMETIC[sign]
-    return result_of(function(a.value, b.value), op, a, b)
+def as_float(constant: Node) -> float:
+    """One that remembers the exact number, unless that came from arrays."""
+    constant = nodes.as_number(constant)
+    if not math.isfinite(number := value_of(accurate([constant])[0])):
+        raise InputError(_NOT_FINITE)
+    return float(number) if constant.has_arrays else nodes.Exact.of(number, constant)
 
 
 class _Parser:
-    def __init__(self, formula: str, names: Names) -> None:
-        self.formula, self.names = formula, names
+    def __init__(self, formula: str, names: Names, fixed: Callable[[Node], Node]) -> None:
+        self.formula, self.names, self.fixed = formula, names, fixed
         self.tokens = tokenize(formula)
         self.previous = Token("end", "")
         self.next = next(self.tokens)
@@ -102,27 +108,53 @@ class _Parser:
             raise InputError("a decimal comma; write a point, as in 0.01")
         if found == ",":
             raise InputError("a comma belongs only between a function's arguments; remove it")
-        raise InputError("the brackets do not match; " + ("add a ')'" if text else "add a '('"))
+        if found == ":":
+            raise InputError("a colon belongs only in a slice, as in x[1:]")
+        raise InputError(f"the brackets do not match; add a {text or _OPENING.get(found, '(')!r}")
+
+    @contextmanager
+    def part(self, begin: int) -> Iterator[None]:
+        """Names the subexpression from here on, in a mistake of shape."""
+        try:
+            yield
+        except ShapeError as error:
+            text = self.formula[begin : self.next.at].strip()
+            raise InputError(f"in `{shorten(text, 100)}`, {error}") from None
+
+    def arithmetic(self, begin: int, a: Formula, sign: str, b: Formula) -> Formula:
+        with self.part(begin):
+            if sign == "@":
+                return from_whole(matmul(a.value, b.value), a, b)
+            op, function = _ARITHMETIC[sign]
+            return elementwise(function(a.value, b.value), op, a, b)
+
+    def whole(self, formula: Formula) -> int:
+        node = self.fixed(formula.node)
+        if formula.value.shape or not node.is_constant or not as_float(node).is_integer():
+            raise ShapeError("a length, an axis or an index is a whole number, known in advance")
+        return int(as_float(node))
 
     def comparison(self) -> Formula:
         """A sum, or a chain such as 0 < x < 1."""
-        sides, holds = [self.sum()], nodes.TRUE
+        begin, sides = self.next.at, [self.sum()]
+        holds: Any = nodes.TRUE
         while self.next.text in _COMPARISONS:
             compare = _COMPARISONS[self.take().text]
             sides.append(self.sum())
-            holds &= compare(sides[-2].value, sides[-1].value)
-        return result_of(holds, None, *sides) if sides[1:] else sides[0]
+            with self.part(begin):
+                holds = holds & compare(sides[-2].value, sides[-1].value)
+        return elementwise(holds, "and", *sides) if sides[1:] else sides[0]
 
     def sum(self) -> Formula:
-        total = self.product()
+        begin, total = self.next.at, self.product()
         while self.next.text in ("+", "-"):
-            total = _arithmetic(total, self.take().text, self.product())
+            total = self.arithmetic(begin, total, self.take().text, self.product())
         return total
 
     def product(self) -> Formula:
-        total = self.factor()
-        while self.next.text in ("*", "/"):
-            total = _arithmetic(total, self.take().text, self.factor())
+        begin, total = self.next.at, self.factor()
+        while self.next.text in ("*", "/", "@"):
+            total = self.arithmetic(begin, total, self.take().text, self.factor())
         return total
 
     def factor(self) -> Formula:
@@ -130,21 +162,50 @@ class _Parser:
         self.depth += 1
         if self.depth > limits.FORMULA_DEPTH.most:
             raise InputError(limits.FORMULA_DEPTH.excess(remedy="name inner parts in `let`"))
+        begin = self.next.at
         if self.next.text in ("+", "-"):
-            result = _arithmetic(Formula(nodes.ZERO), self.take().text, self.factor())
+            result = self.arithmetic(begin, Formula(nodes.ZERO), self.take().text, self.factor())
         else:
             result = self.atom()
+            while self.next.text in ("[", ".T"):
+                result = self.rearranged(begin, result)
             if self.next.text == "^":
-                result = _arithmetic(result, self.take().text, self.factor())
+                result = self.arithmetic(begin, result, self.take().text, self.factor())
         self.depth -= 1
         return result
 
+    def rearranged(self, begin: int, whole: Formula) -> Formula:
+        """Its transpose, or a part of it."""
+        array, index = as_array(whole.value), list[Any]()
+        if self.next.text == ".T":
+            self.take()
+            return from_whole(array.T, whole)
+        while not index or self.next.text == ",":
+            self.take()
+            index.append(self.slice_ends())
+        self.expect("]")
+        with self.part(begin):
+            if not array.shape:
+                raise ShapeError("a scalar takes no index; for a product, use * and round brackets")
+            ends = [[end and self.whole(end) for end in own] for own in index]
+            if any(own == [None] or (own[2:] not in ([], [None]) and not own[2]) for own in ends):
+                raise ShapeError("an index is a number, or a slice such as 1:3")
+            return from_whole(array[tuple(slice(*e) if e[1:] else e[0] for e in ends)], whole)
+
+    def slice_ends(self) -> list[Formula | None]:
+        ends: list[Formula | None] = []
+        while not ends or (self.next.text == ":" and len(ends) < 3 and self.take()):
+            ends.append(None if self.next.text in (":", ",", "]") else self.sum())
+        return ends
+
     def atom(self) -> Formula:
-        kind, text = self.take()
+        kind, text, _ = self.take()
         if kind == "number":
             return Formula(_exact(text))
         if kind == "name":
             return self.call(text) if self.next.text == "(" else self.name(text)
+        if text == "[":
+            raise InputError("use round brackets to group; an array belongs under `data`")
         if text != "(":
             place = f"before {text!r}" if text else "at the end"
             raise InputError(f"a value is missing {place}; add a name or a number")
@@ -158,7 +219,7 @@ class _Parser:
             return known if isinstance(known, Formula) else Formula(known)
         if name.lower() in ("pi", "π"):
             return Formula(nodes.PI)
-        if name.lower() in _FUNCTION_NAMES:
+        if name.lower() in FUNCTIONS:
             raise InputError(f"{name} is a function; write {name}(...)")
         if factors := _as_product(name, self.names):
             raise InputError(f"unknown name {name!r}; a product needs its sign: write {factors}")
@@ -170,27 +231,29 @@ class _Parser:
 
     def call(self, name: str) -> Formula:
         function = _OTHER_SPELLINGS.get(name.lower(), name.lower())
-        if function not in _FUNCTION_NAMES:
+        if function not in FUNCTIONS:
             if name in self.names or function == "pi" or _as_product(name, self.names):
                 raise InputError(f"a product needs its sign: write {name}*(...)")
-            raise InputError(unknown("function", name, _FUNCTION_NAMES))
+            raise InputError(unknown("function", name, FUNCTIONS))
+        begin = self.previous.at
         args: list[Formula] = []
         while not args or self.next.text == ",":
             self.take()
             args.append(self.comparison())
         self.expect(")")
-        if function == "where":
-            if len(args) != 3 or args[0].value.op not in nodes.CONDITIONS:
-                raise InputError("where takes a comparison and two values: where(x > 0, a, b)")
-            return branch(*args)
-        if function in _EXTREMES:
-            if len(args) < 2:
-                raise InputError(f"{function} takes two or more values: {function}(a, b)")
-            extreme = functools.reduce(_EXTREMES[function], (arg.value for arg in args))
-            return result_of(extreme, None, *args)
-        if len(args) != 1:
-            raise InputError(f"{function} takes one value: {function}(x); decimals take a point")
-        return result_of(nodes.call(function, args[0].value), function, args[0])
+        own = FUNCTIONS[function]
+        if not own.least <= len(args) <= own.most:
+            hint = "; decimals take a point" * (len(args) > own.most)
+            count = "one value" if own.most == 1 else "other values"
+            raise InputError(f"{function} takes {count}: {own.usage}{hint}")
+        if function == "where" and not (args[0].value.shape or args[0].node.op in nodes.CONDITIONS):
+            raise InputError("where takes a comparison and two values: where(x > 0, a, b)")
+        with self.part(begin):
+            numbers = (self.whole(arg) for arg in args[own.wholes_from :])
+            value = own.apply(*(arg.value for arg in args[: own.wholes_from]), *numbers)
+        if own.is_elementwise and (value.shape or not args[0].value.shape):
+            return elementwise(value, "div" if function == "mod" else function, *args)
+        return from_whole(value, *args)
 
 
 def _exact(text: str) -> Node:

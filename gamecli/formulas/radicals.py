@@ -19,7 +19,7 @@ from gamecli.programs.nodes import (
     split,
     where,
 )
-from gamecli.programs.vectors import scale_of
+from gamecli.programs.vectors import scale_of, vector
 
 _POWERS = ("power", "half_power", "pow", "sqrt")
 _DEEPEST_PRODUCT = 6
@@ -60,7 +60,7 @@ def _norm(total: Node) -> Node | None:
     if len(parts) < 2 or min(weights) < 0 or not all(is_square):
         return None
     roots = [x if x is ONE else x.args[0] ** (x.value // 2) for x in parts]
-    scale = scale_of(roots)
+    scale = scale_of(vector(roots))
     terms = (w * (root * (1 / scale)) ** 2 for w, root in zip(weights, roots, strict=True))
     squares = functools.reduce(add, terms)
     norm = multiply(scale, call("sqrt", squares))

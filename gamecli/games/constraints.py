@@ -1,18 +1,22 @@
-"""Euclidean projections onto the feasible sets. They have no branches, so they vectorise."""
+"""Feasible sets and their Euclidean projections, which have no branches, so they vectorise."""
 
-import functools
 import math
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-from gamecli.programs.nodes import Node, aid, lift
+import numpy as np
+
+from gamecli.programs.arrays import Array
+from gamecli.programs.nodes import Node, aid, lift, make
 from gamecli.programs.numeric import EPSILON
 from gamecli.programs.vectors import (
-    Vector,
     join,
+    largest,
     maximum,
     minimum,
     norm,
     scale_of,
+    sign,
     sqrt,
     vector,
     where,
@@ -20,44 +24,115 @@ from gamecli.programs.vectors import (
 
 
 @dataclass(frozen=True)
-class Box:
-    bounds: tuple[tuple[float, float], ...]  # one pair for each variable
+class Interval:
+    low: Any  # a number, which may be infinite, or a finite one for each entry
+    high: Any
 
-    def project(self, z: Vector) -> Vector:
-        return vector(_clip(x, *pair) for x, pair in zip(z, self.bounds, strict=True))
+    def project(self, v: Any) -> Any:
+        for end, clip in ((self.low, maximum), (self.high, minimum)):
+            if np.ndim(end) or math.isfinite(end):
+                v = clip(v, end if np.ndim(end) else lift(end))
+        return v
 
-
-def _clip(x: Node, low: float, high: float) -> Node:
-    x = maximum(x, lift(low)) if math.isfinite(low) else x
-    return minimum(x, lift(high)) if math.isfinite(high) else x
+    def least_product(self, g: Any) -> Any:
+        """The least <g, v> over the set, or None if it is unbounded."""
+        if not np.isfinite(np.r_[self.low, self.high]).all():
+            return None
+        return minimum(g * self.low, g * self.high).sum()
 
 
 @dataclass(frozen=True)
 class Ball:
     radius: float
 
-    def project(self, z: Vector) -> Vector:
-        radius, scaled = lift(self.radius), z * (1 / scale_of(z))
-        return vector(where(norm(z) > radius, scaled / sqrt(scaled @ scaled) * radius, z))
+    def project(self, v: Any) -> Any:
+        radius, scaled = lift(self.radius), v * (1 / scale_of(v))
+        return where(norm(v) > radius, scaled / sqrt(scaled @ scaled) * radius, v)
+
+    def least_product(self, g: Any) -> Any:
+        return -lift(self.radius) * norm(g)
 
 
 @dataclass(frozen=True)
-class Simplices:
-    players: tuple[slice, ...]
+class L1Ball:
+    radius: float
 
-    def project(self, z: Vector) -> Vector:
-        return join(*(_onto_simplex(z[player]) for player in self.players))
+    def project(self, v: Any) -> Any:
+        radius, sizes = lift(self.radius), abs(v)
+        edge = Simplex().project((sizes - aid(largest(sizes), 0)) / radius)
+        return where(sizes.sum() > radius, sign(v) * edge * radius, v)
+
+    def least_product(self, g: Any) -> Any:
+        return -lift(self.radius) * largest(abs(g))
 
 
-def _onto_simplex(v: Vector) -> Vector:
-    """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
-    top = functools.reduce(maximum, v)
-    v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
+@dataclass(frozen=True)
+class Simplex:
+    def project(self, v: Any) -> Any:
+        """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
+        top = largest(v)
+        v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
+        shift = _threshold(v)
+        # A point that is off only by rounding stays, so its zeros and tiny weights do too.
+        shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
+        return maximum(v - shift, 0)
+
+    def least_product(self, g: Any) -> Any:
+        return -largest(-g)
+
+
+def _threshold(v: Any) -> Node:
+    if isinstance(v, Array):
+        return make("threshold", v.whole, shape=())
     shifts = ((where(v >= cut, v, 0).sum() - 1) / where(v >= cut, 1, 0).sum() for cut in v)
-    shift = functools.reduce(maximum, shifts)
-    # A point that is off only by rounding stays, so its zeros and tiny weights do too.
-    shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
-    return vector(maximum(v - shift, 0))
+    return largest(vector(shifts))
 
 
-Constraint = Box | Ball | Simplices
+Set: TypeAlias = Interval | Ball | L1Ball | Simplex
+FREE = Interval(-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Constraints:
+    parts: tuple[tuple[slice, Set], ...]  # which cover z in order
+
+    def project(self, z: Any) -> Any:
+        return join(*(own.project(z[part]) for part, own in self.parts))
+
+    @property
+    def simplices(self) -> list[slice]:
+        return [part for part, own in self.parts if isinstance(own, Simplex)]
+
+    @property
+    def is_simplices(self) -> bool:
+        return len(self.simplices) == len(self.parts)
+
+    @property
+    def radius(self) -> float | None:
+        """If one ball holds all the variables."""
+        (_, first), *others = self.parts
+        return first.radius if isinstance(first, Ball) and not others else None
+
+    @property
+    def is_box(self) -> bool:
+        return all(isinstance(own, Interval) for _, own in self.parts)
+
+    @property
+    def hull(self) -> list[tuple[float, float]]:
+        """A range for each entry, of a small game."""
+        ranges: list[tuple[float, float]] = []
+        for part, own in self.parts:
+            ends: Any = (0.0, 1.0)
+            if isinstance(own, Interval):
+                ends = own.low, own.high
+            elif isinstance(own, Ball | L1Ball):
+                ends = -own.radius, own.radius
+            count = part.stop - part.start
+            low, high = (end.tolist() if np.ndim(end) else [end] * count for end in ends)
+            ranges += zip(low, high, strict=True)
+        return ranges
+
+
+def shrunk(v: Any, amount: Any) -> Any:
+    """The prox of amount * |v|_1."""
+    return v - minimum(maximum(v, -amount), amount)

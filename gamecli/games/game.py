@@ -1,6 +1,7 @@
 """A game as expression graphs over its variables and parameters."""
 
 import copy
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,34 +11,74 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli.formulas import Domain, guarded
-from gamecli.games.constraints import Constraint
+from gamecli.games.constraints import Constraints, shrunk
+from gamecli.games.levels import Level
+from gamecli.games.sampling import Sampling
+from gamecli.games.scope import Constants
+from gamecli.games.variables import Variables
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import Vector, join, vector
+from gamecli.programs.vectors import Vector, fitted, in_pieces, join, joined_like, vector
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
+    """z and all that is shaped like it come in pieces: entries, or in a large game whole variables.
+
+    `joined` makes one vector of the pieces, for rules and projections, and `split` undoes that.
+    """
+
     label: str
-    variables: tuple[str, ...]
-    players: tuple[slice, ...]  # each player's part of z
+    level: Level
+    players: tuple[slice, ...]  # each player's entries
     parameters: Mapping[str, float]
-    z: Vector  # a symbol for each variable
     parameter_symbols: Vector  # in the order of `parameters`
     typed: Vector  # the losses or the field, before they were rewritten for accuracy
     domain: Domain
-    losses: Vector | None  # None when the game is given as a field
+    losses: Vector | None  # less the penalties; None when the game is given as a field
     field: Vector | None
-    constraint: Constraint | None
+    constraint: Constraints | None
+    penalties: Mapping[str, float]  # the weight of a variable's l1 norm
+    solution: list[Any] | None  # for each variable, as formulas have it
     definition: Mapping[str, Any]  # as plain data that reads back as this game
+    # A game with samples is itself about all the rows. Rules see `sampled`, which is about one.
+    sampling: Sampling | None = None
+    sampled: "Game | None" = None
+    whole_error: str | None = (
+        None  # why it is about the first batch, if it cannot take all the rows
+    )
+
+    @property
+    def variables(self) -> Variables:
+        return self.level.variables
 
     @property
     def size(self) -> int:
-        return len(self.variables)
+        return self.variables.size
+
+    @property
+    def is_large(self) -> bool:
+        return self.level.is_large
+
+    @cached_property
+    def z(self) -> Vector:
+        return self.level.z
+
+    @cached_property
+    def owned(self) -> list[slice]:
+        """Each player's pieces."""
+        ends = list(itertools.accumulate((int(np.prod(x.shape)) for x in self.z), initial=0))
+        return [slice(ends.index(part.start), ends.index(part.stop)) for part in self.players]
+
+    def joined(self, pieces: Iterable[Node]) -> Any:
+        return joined_like(pieces, self.z, self.is_large)
+
+    def split(self, whole: Any) -> Vector:
+        return in_pieces(whole, self.z)
 
     @property
     def formulas(self) -> list[Node]:
@@ -57,6 +98,17 @@ class Game:
         return self.losses is not None and len(self.losses) == 2 and self.typed.sum() is ZERO
 
     @cached_property
+    def whole_losses(self) -> Vector:
+        """With the penalties. In a min-max game one player's is the other's gain."""
+        assert self.losses is not None
+        z, costs = self.joined(self.z), [ZERO] * len(self.players)
+        for name, weight in self.penalties.items():
+            part = self.variables.parts[name]
+            owner = next(i for i, own in enumerate(self.players) if part.start < own.stop)
+            costs[owner] += lift(weight) * abs(z[part]).sum()
+        return vector(self.losses + vector(costs) - (vector(costs[::-1]) if self.is_minmax else 0))
+
+    @cached_property
     def loss_gradients(self) -> Vector:
         """Row i is the gradient of player i's loss in all the variables."""
         assert self.losses is not None
@@ -65,15 +117,18 @@ class Game:
     @cached_property
     def xi(self) -> Vector:
         """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
-        if self.field is not None:
-            return vector(guarded(self.field, self.domain))
-        own = (row[player] for row, player in zip(self.loss_gradients, self.players, strict=True))
-        return vector(guarded(join(*own), self.domain))
+        own = self.field
+        if own is None:
+            own = join(*(row[p] for row, p in zip(self.loss_gradients, self.owned, strict=True)))
+        return fitted(guarded(own, self.domain), self.z)
 
     @cached_property
     def residual(self) -> Vector:
         """The projected xi, which is zero at the critical points on the boundary too."""
-        return self.z - self.project(self.z - self.xi) if self.constraint else self.xi
+        if not self.is_projected:
+            return self.xi
+        z = self.joined(self.z)
+        return self.split(z - self.project(z - self.joined(self.xi), 1))
 
     @cached_property
     def operations_in_xi(self) -> int:
@@ -81,20 +136,45 @@ class Game:
 
     @cached_property
     def hessian(self) -> Vector:
-        """H, the Jacobian of xi."""
+        """H, the Jacobian of xi, of a small game."""
+        assert not self.is_large
         return vector(jacobian(self.xi, self.z))
 
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
-        """The same graphs, with other values for all the parameters."""
+        """The same graphs, with other values for all the parameters. None may be built in."""
         game = copy.copy(self)
         object.__setattr__(game, "parameters", values)
         return game
 
-    def project(self, z: Vector) -> Vector:
+    @property
+    def built_in(self) -> list[str]:
+        """The parameters whose values its graphs hold, so that another value needs another game."""
+        pairs = zip(self.parameters, self.parameter_symbols, strict=True)
+        return [name for name, symbol in pairs if symbol in self.level.scope.built_in]
+
+    @property
+    def constants(self) -> Constants:
+        return Constants(self.level.scope, self.exact_parameters())
+
+    @property
+    def is_projected(self) -> bool:
+        return bool(self.constraint or self.penalties)
+
+    @property
+    def simplices(self) -> list[slice]:
+        return self.constraint.simplices if self.constraint else []
+
+    def project(self, z: Any, rate: Any = 0) -> Any:
+        """The nearest feasible point, after the penalties' prox at a rate or one for each entry."""
+        for name, weight in self.penalties.items():
+            part = self.variables.parts[name]
+            if not any(own.start <= part.start < own.stop for own in self.simplices):
+                z = z.copy()
+                z[part] = shrunk(z[part], lift(weight) * (rate + 0 * z)[part])
         return self.constraint.project(z) if self.constraint else z
 
-    def at(self, expressions: Iterable[Node], point: Vector) -> Vector:
-        """Expressions in z, moved to another point."""
+    def at(self, expressions: Iterable[Node], point: Iterable[Node]) -> Vector:
+        """Expressions in z, moved to a point that is given in pieces."""
         return vector(substitute(expressions, dict(zip(self.z, point, strict=True))))
 
     def exact_parameters(self) -> dict[Node, Node]:
@@ -102,10 +182,14 @@ class Game:
         return dict(zip(self.parameter_symbols, map(lift, self.parameters.values()), strict=True))
 
     def evaluate(self, expressions: Iterable[Node], points: ArrayLike) -> Floats:
-        """Expressions in z at points of shape (..., size). The result is (..., expressions)."""
+        """Expressions in z at points of shape (..., size). The result is (..., their entries)."""
         points = np.asarray(points, dtype=float)
         rows = np.empty((self.size + len(self.parameters), points.size // self.size))
         rows[: self.size] = points.reshape(-1, self.size).T
         rows[self.size :] = np.reshape(list(self.parameters.values()), (-1, 1))
         values = evaluate(flatten([*self.z, *self.parameter_symbols], expressions), rows)
         return values.T.reshape(*points.shape[:-1], len(values))
+
+    def nearest(self, points: ArrayLike) -> Floats:
+        """The feasible points nearest to these."""
+        return self.evaluate(self.split(self.project(self.joined(self.z))), points)

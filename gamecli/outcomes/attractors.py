@@ -93,14 +93,20 @@ class Attractors:
 
 def _same_points(cell: Indices, limits: Floats, blur: Floats) -> Indices:
     """Splits the points, one coordinate at a time, wherever their blurs leave a gap."""
-    group = cell.copy()
-    for coordinate in limits.T:
-        order = np.lexsort((coordinate, group))
-        gap = np.diff(coordinate[order]) > blur[order][1:] + blur[order][:-1]
-        group[order] = np.cumsum(np.r_[0, gap | (np.diff(group[order]) != 0)][: len(order)])
-    order = np.lexsort((blur, group))
-    sharpest = order[np.diff(group[order], prepend=-1) != 0]
-    return np.asarray(sharpest[group])
+    group, coordinates = np.unique(cell, return_inverse=True)[1], np.arange(limits.shape[1])
+    while True:
+        order = np.lexsort((blur, group))
+        sharpest = order[np.diff(group[order], prepend=-1) != 0][group]
+        # A gap needs a point that is clear of the sharpest in its group.
+        is_clear = abs(limits - limits[sharpest]) > (blur + blur[sharpest])[:, None]
+        coordinates, groups = coordinates[is_clear.any(axis=0)[coordinates]], group.max(initial=0)
+        if not len(coordinates):
+            return np.asarray(sharpest)
+        while len(coordinates) and group.max() == groups:
+            values, coordinates = limits[:, coordinates[0]], coordinates[1:]
+            order = np.lexsort((values, group))
+            gap = np.diff(values[order]) > blur[order][1:] + blur[order][:-1]
+            group[order] = np.cumsum(np.r_[0, gap | (np.diff(group[order]) != 0)])
 
 
 def _furthest(curve: Floats, other: Floats) -> float:

@@ -18,18 +18,20 @@ def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
         hessians = hessians.reshape(len(points), game.size, game.size)
         reach = np.maximum(_REACH * (1 + abs(points).max(axis=1)), _REACH_IN_BLURS * blur)[:, None]
         nash = _no_player_gains(game, points, hessians, reach, blur)
-        return nash | _is_minimax(game, points, hessians, reach) if game.is_minmax else nash
-
-
-def _project(game: Game, points: Floats) -> Floats:
-    return game.evaluate(game.project(game.z), points)
+        return (
+            nash | _is_minimax(game, points, hessians, reach)
+            if game.is_minmax and not game.penalties
+            else nash
+        )
 
 
 def _no_player_gains(
     game: Game, points: Floats, hessians: Floats, reach: Floats, blur: Floats
 ) -> Mask:
     """After a small move along any axis or principal direction, the mover wants to move back."""
-    holds = np.ones(len(points), bool)
+    holds, weights = np.ones(len(points), bool), np.zeros(game.size)
+    for name, weight in game.penalties.items():
+        weights[game.variables.parts[name]] = weight
     slack = _SLACK_IN_BLURS * blur * abs(hessians).max(axis=(1, 2)) * reach[:, 0]
     for player in game.players:
         own = hessians[:, player, player]
@@ -38,8 +40,9 @@ def _no_player_gains(
         directions = np.concatenate([principal, -principal, axes, -axes])
         moved = np.tile(points, (len(directions), 1, 1))
         moved[..., player] += reach * directions
-        moved = _project(game, moved)
-        slope = (game.evaluate(game.xi[player], moved) * (moved - points)[..., player]).sum(axis=-1)
+        moved = game.nearest(moved)
+        pull = game.evaluate(game.xi[player], moved) + (weights * np.sign(moved))[..., player]
+        slope = (pull * (moved - points)[..., player]).sum(axis=-1)
         holds &= ~(slope < -slack).any(axis=0)
     return holds
 
@@ -48,5 +51,5 @@ def _is_minimax(game: Game, points: Floats, hessians: Floats, reach: Floats) -> 
     """Away from the constraints: f_yy < 0, and the Schur complement of f_yy is positive."""
     x, y = (range(game.size)[player] for player in game.players)
     nearby = points + reach * np.vstack([np.eye(game.size), -np.eye(game.size)])[:, None]
-    interior = (_project(game, nearby) == nearby).all(axis=(0, 2))
+    interior = (game.nearest(nearby) == nearby).all(axis=(0, 2))
     return np.asarray(interior & (Curvature.of_floats(hessians).minimax(x, y) > 0))

@@ -4,14 +4,13 @@ Each round doubles the steps taken so far, and compares its two halves. A lane's
 that lane alone, whatever else is in the batch.
 """
 
-import functools
-import operator
+import itertools
 import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gamecli.engine import Engine, State
+from gamecli.engine import Engine, Recorder, State
 from gamecli.outcomes import orbits, rest, trends
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.fates import Fates
@@ -23,7 +22,7 @@ from gamecli.progress import Advance, unheard
 
 _FIRST_ROUND = 32
 # Numbers held at once while paths are searched for cycles. It also bounds one path.
-_PATH_NUMBERS = 2**22
+_PATH_NUMBERS, _SHORTEST_PATH = 2**22, 16
 # That search is many small NumPy calls, and threads that take turns at those slow each other down.
 _searching = threading.Lock()
 
@@ -44,9 +43,10 @@ class Budget:
 
 
 class Judge:
-    """Judges lanes that are at step 0. `final` and `travel` then describe how each one ended.
+    """Judges lanes that are at step 0. Their state, `final`, and `travel` then say how they ended.
 
-    `progress` hears of lanes done, in parts as their steps are spent.
+    `progress` hears of lanes done, in parts as their steps are spent. With a `recorder`, `cells`
+    numbers the lanes among its runs.
     """
 
     def __init__(
@@ -56,11 +56,12 @@ class Judge:
         state: State,
         cells: Indices,
         progress: Advance = unheard,
+        recorder: Recorder | None = None,
     ) -> None:
         self.engine, self.dynamics, self.budget = engine, engine.dynamics, budget
         self.cells, self.start, self.progress = cells, state.iterate.copy(), progress
         self.fates = Fates.undecided(len(state), self.dynamics.size)
-        self.final = state.copy()
+        self.final, self.recorder = state, recorder
         self.travel = state.like(np.zeros_like(state.rows[: state.layout.watched]))
 
     def run(self) -> Fates:
@@ -70,10 +71,10 @@ class Judge:
 
     def _run(self) -> None:
         state, ids, done = self.final.copy(), np.arange(len(self.cells)), 0
-        past = self._window(state, 0)
+        past = self._window(state, ids, 0, 0)
         for end in self.budget.round_ends():
             before, is_last = state.copy(), end == self.budget.total
-            last, course = self._round(state, past, end - done, is_last)
+            last, course = self._round(state, ids, past, done, end)
 
             running = ~self._halt(state, ids, end)
             self.fates.step[ids[running]] = end
@@ -98,22 +99,24 @@ class Judge:
             )
 
     def _round(
-        self, state: State, past: Window, steps: int, is_last: bool
+        self, state: State, ids: Indices, past: Window, done: int, end: int
     ) -> tuple[Round, trends.Course | None]:
         """Takes the steps. The last round also gives its course, for a trend."""
-        count = trends.PIECES if is_last else 2
-        pieces, points = [], [state.shown.copy()]
-        for length in np.diff(np.arange(count + 1) * steps // count).tolist():
-            pieces.append(self._window(state, length))
-            points.append(state.shown.copy())
-        halves = pieces[: count // 2], pieces[count // 2 :]
-        earlier, later = (functools.reduce(operator.or_, half) for half in halves)
-        last = Round(past, earlier, later, steps // 2)
+        count = trends.PIECES if (is_last := end == self.budget.total) else 2
+        cuts = (done + np.arange(count + 1) * (end - done) // count).tolist()
+        pieces, halves = [], list[Window]()
+        points = np.empty((count + 1, *state.shown.shape))
+        points[0] = state.shown
+        for i, (begin, stop) in enumerate(itertools.pairwise(cuts)):
+            window = self._window(state, ids, begin, stop - begin)
+            halves.append(halves.pop() | window if i % (count // 2) else window)
+            pieces.append(window.without_memory())
+            points[i + 1] = state.shown
+        last = Round(past, halves[0], halves[1], (end - done) // 2)
         if not is_last:
             return last, None
         residuals = [np.hypot.reduce(abs(self.engine.residual(p, state))) for p in points]
-        is_random = self.dynamics.is_random
-        return last, trends.Course(pieces, np.array(points), np.array(residuals), is_random)
+        return last, trends.Course(pieces, points, np.array(residuals), self.dynamics.is_random)
 
     def _with_noise(self, state: State, last: Round, running: Mask, is_last: bool) -> Round:
         """Measures the rounding inside a step, where it may be all the motion that is left."""
@@ -124,9 +127,17 @@ class Judge:
         noise[:, suspects] = self.engine.step_noise(state.take(suspects))
         return replace(last, step_noise=noise)
 
-    def _window(self, state: State, steps: int) -> Window:
-        share = len(state) / max(self.budget.total, 1)
-        return Window(*self.engine.watch(state, steps, lambda done: self.progress(done * share)))
+    def _window(self, state: State, ids: Indices, done: int, steps: int) -> Window:
+        def progress(taken: float) -> None:
+            self.progress(taken * len(state) / max(self.budget.total, 1))
+
+        def move() -> None:
+            left = steps
+            if self.recorder:
+                left -= self.recorder.follow(state, self.cells[ids], done, steps, progress)
+            self.engine.advance(state, left, progress, watching=True)
+
+        return Window(*self.engine.watch(state, move))
 
     def _halt(self, state: State, ids: Indices, end: int) -> Mask:
         """Lanes that met their own stopping rule, or could not take a finite step."""
@@ -165,6 +176,8 @@ class Judge:
     def _cycle(self, before: State, ids: Indices, steady: Mask, steps: int, is_last: bool) -> Mask:
         """Repeats the round for the steady lanes, this time keeping their paths."""
         kept = min(steps, _PATH_NUMBERS // before.layout.recorded)
+        if kept < min(steps, _SHORTEST_PATH):
+            return np.zeros_like(steady)
         at_once = max(1, _PATH_NUMBERS // (kept * before.layout.recorded))
         candidates, closed = np.flatnonzero(steady), {}
         for begin in range(0, len(candidates), at_once):

@@ -1,6 +1,7 @@
 """Whether a run has come to rest, and whether that is at a critical point of the game."""
 
 import functools
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _STEPS_AHEAD, _WAKING = 4.0 ** np.arange(2, 16), 0.01
 # A limit is uncertain by these multiples of the last motion, its own size and the way travelled.
 _BLUR_OF_MOTION, BLUR_OF_SIZE, _BLUR_OF_TRAVEL = 10, 1e-11, 1e-9
 _CLEAR_PULL = 100  # a step of this many times the rounding would have been taken
+_MOST_AXES, _DIAGONALS = 200, 8
 _LEAST_PROBE = 1e-6  # of the limit's size: a step that rounding cannot swallow
 
 
@@ -95,6 +97,14 @@ def is_held(xi: Floats, rates: Floats, noise: Floats) -> Mask:
     return np.asarray(is_pulled | ((rates == 0) & (xi != 0)).any(axis=0))
 
 
+def _directions(size: int) -> Iterable[Floats]:
+    """The axes; or if those are many, the diagonal and a few with random signs."""
+    if size <= _MOST_AXES:
+        return np.eye(size)
+    rng = np.random.default_rng(0)
+    return (rng.choice([1.0, -1.0 if i else 1.0], size) for i in range(_DIAGONALS))
+
+
 def is_critical(engine: Engine, limits: Floats, blur: Floats, state: State) -> Mask:
     """Whether the projected xi is no larger at each limit than it varies within its blur."""
     xi, rates = engine.field(limits, state)
@@ -102,7 +112,7 @@ def is_critical(engine: Engine, limits: Floats, blur: Floats, state: State) -> M
 
     residual = functools.partial(engine.residual, state=state, length=length)
     at_limit, variation = residual(limits), np.zeros_like(limits)
-    for direction in np.eye(len(limits)):
+    for direction in _directions(len(limits)):
         changes = (abs(residual(limits + np.outer(direction, d)) - at_limit) for d in (blur, -blur))
         variation += np.nan_to_num(np.fmax(*changes))
     critical = np.asarray((abs(at_limit) <= variation).all(axis=0))

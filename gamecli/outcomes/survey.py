@@ -24,6 +24,7 @@ _PILOTS, _PASSES = 4, 4
 _STARTS_FOR_CYCLES, _MANY_STARTS = 16, 1024
 _FEWEST_SCOUTS, _STARTS_A_SCOUT, _MOST_SCOUTS = 256, 256, 4096
 _FIRST_LOOK = 16
+_MOST_VARIABLES = 200  # a catchment is probed along every axis
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -36,7 +37,12 @@ class _Net(NamedTuple):
 def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
     """The numbers of a cell's scouts. It has none if no catchment could serve it."""
     is_plain = dynamics.is_autonomous and not (dynamics.is_averaged or dynamics.steers_record)
-    if not is_plain or starts < _STARTS_FOR_CYCLES or budget.total <= _FIRST_LOOK:
+    if (
+        not is_plain
+        or dynamics.size > _MOST_VARIABLES
+        or starts < _STARTS_FOR_CYCLES
+        or budget.total <= _FIRST_LOOK
+    ):
         return np.arange(0)
     count = np.clip(starts // _STARTS_A_SCOUT, _FEWEST_SCOUTS, _MOST_SCOUTS)
     return np.arange(starts) if starts <= count else np.unique(_spread(0, count, starts))

@@ -38,6 +38,12 @@ class Window:
             self.high.like(np.maximum(self.high.rows, other.high.rows)),
         )
 
+    def without_memory(self) -> "Window":
+        end = self.low.layout.memory.start
+        if end == len(self.low.rows):
+            return Window(self.low, self.high)
+        return Window(*(own.like(own.rows[:end].copy()) for own in (self.low, self.high)))
+
     def take(self, lanes: Mask) -> "Window":
         return Window(self.low.take(lanes), self.high.take(lanes))
 

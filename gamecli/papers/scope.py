@@ -85,7 +85,7 @@ class Scope(Mapping[str, Node]):
 
     def _of_game(self) -> dict[str, Node]:
         game = self.game
-        names = dict(zip(game.variables, game.z, strict=True))
+        names = dict(zip(game.variables.shapes, game.z, strict=True))
         names |= zip(game.parameters, game.parameter_symbols, strict=True)
         for i in (0, 1):
             names |= {f"L{i + 1}": game.formulas[i], f"xi{i + 1}": game.xi[i]}

@@ -5,13 +5,16 @@ of the size of its formula. A branch that `where` does not take never reaches th
 """
 
 import functools
+import math
 import operator
 from collections.abc import Container, Iterable, Mapping, Sequence
 
 from gamecli import deadline
 from gamecli.programs.graph import walk
+from gamecli.programs.linear import solution_pullback
 from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, add, multiply, where
 from gamecli.programs.operations import OPERATIONS
+from gamecli.programs.shaped import reduce_to
 
 
 def _varies(node: Node, varying: Container[Node]) -> bool:
@@ -82,18 +85,37 @@ def backward(
 
     for output, weight in zip(outputs, weights, strict=True):
         contribute(output, TRUE, weight)
+    unknowns: dict[Node, dict[int, Node]] = {}  # the adjoints of each linear system's
     for node in reversed(order):
+        if node in unknowns:
+            own = [unknowns[node].get(i, ZERO) for i in range(math.isqrt(len(node.args)))]
+            for arg, term in zip(node.args, solution_pullback(node, own), strict=True):
+                contribute(arg, TRUE, term)
         if not node.args or not terms.get(node):
             continue
         taken, adjoint = _merge(terms[node])
-        if node.op == "where":
-            contribute(node.args[1], taken & node.args[0], adjoint)
-            contribute(node.args[2], taken & ~node.args[0], adjoint)
+        if node.op == "item":
+            unknowns.setdefault(node.args[0], {})[node.value] = where(taken, adjoint, ZERO)
             continue
         for position, arg in enumerate(node.args):
-            if arg in active:
-                contribute(arg, taken, adjoint * _partial(node, position))
+            if arg in active and (position or node.op != "where"):
+                contribute(arg, *_pulled_back(node, position, taken, adjoint))
     return [where(*_merge(terms[variable]), ZERO) for variable in variables]
+
+
+def _pulled_back(node: Node, position: int, taken: Node, adjoint: Node) -> tuple[Node, Node]:
+    """A term of one argument's adjoint, after the condition on which it counts."""
+    if pullback := OPERATIONS[node.op].pullback:
+        if taken.shape:
+            taken, adjoint = TRUE, where(taken, adjoint, ZERO)
+        return taken, pullback(node, adjoint, position)
+    if node.op == "where":
+        taken &= node.args[0] if position == 1 else ~node.args[0]
+    else:
+        adjoint *= _partial(node, position)
+    if (shape := node.args[position].shape) != node.shape:
+        return TRUE, reduce_to(where(taken, adjoint, ZERO), node.shape, shape)
+    return taken, adjoint
 
 
 def _merge(terms: dict[Node, Node]) -> tuple[Node, Node]:

@@ -33,6 +33,25 @@ def uniform_values(stream: NDArray[np.float64], counter: NDArray[np.float64]) ->
     return uniform_from_words(np.uint64(stream), np.uint64(counter))
 
 
+def shuffled(stream: Any, places: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """The rows at these places of an endless list, which has each row once in every `count`."""
+    stream, places = np.broadcast_arrays(stream, places)
+    passes, within = np.divmod(places.astype(np.int64), count)
+    rows = np.empty(places.shape)
+    for lane in range(places.shape[1]):
+        for number in range(passes[0, lane], passes[-1, lane] + 1):
+            own = passes[:, lane] == number
+            rows[own, lane] = _order(int(stream[0, lane]), number, count)[within[own, lane]]
+    return rows
+
+
+@functools.lru_cache(maxsize=64)
+def _order(stream: int, number: int, count: int) -> Any:
+    # Counters from the top of their range, which no other draw reaches.
+    counters = np.uint64(_WORD - number * count) - np.arange(count, dtype=np.uint64)
+    return np.argsort(uniform_from_words(np.uint64(stream), counters)).astype(np.int32)
+
+
 def streams(seed: int, starts: NDArray[np.int64]) -> NDArray[np.float64]:
     """The stream of each start, by its number."""
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - BITS)

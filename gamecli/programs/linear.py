@@ -49,6 +49,14 @@ def solution_rate(system: Node, rates: list[Node]) -> Node:
     return solve_system(rows)
 
 
+def solution_pullback(system: Node, adjoints: list[Node]) -> list[Node]:
+    """For each entry of [A | b]: with A^T w = the unknowns' adjoints, -w x^T and w."""
+    *columns, _ = zip(*system_rows(system.args), strict=True)
+    w = solution([[*column, adjoint] for column, adjoint in zip(columns, adjoints, strict=True)])
+    factors = [*(-make("item", system, value=i) for i in range(len(w))), ONE]
+    return [weight * factor for weight in w for factor in factors]
+
+
 def solve_on_arrays(*entries: Floats) -> Floats:
     from gamecli.programs.elimination import eliminate  # importing it compiles it
 

@@ -11,6 +11,8 @@ from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.program import Instruction
 
 _DOUBLE, _WORD, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves a whole number in the last bits
+_LOG_2 = (0.6931471803691238, 1.9082149292705877e-10)  # a short part, whose multiples are exact
 
 
 class Vectors:
@@ -21,7 +23,7 @@ class Vectors:
         self.vector = ir.VectorType(_DOUBLE, width)
 
     def emit(self, instruction: Instruction, values: list[Any]) -> Any:
-        op, _, value = instruction
+        op, _, value, _ = instruction
         if op == "constant":
             return self.splat(value, ir.IntType(1) if isinstance(value, bool) else _DOUBLE)
         args, form = instruction.operands(values), OPERATIONS[op].on_vectors
@@ -34,8 +36,56 @@ class Vectors:
         signature = ir.FunctionType(kind, [kind] * arity)
         return cgutils.insert_pure_function(self.builder.module, signature, name)
 
-    def intrinsic(self, name: str, x: Any) -> Any:
-        return self.builder.call(self.declare(f"llvm.{name}.v{self.width}f64", self.vector, 1), [x])
+    def intrinsic(self, name: str, *args: Any) -> Any:
+        """Numbers among the arguments stand for vectors of themselves."""
+        function = self.declare(f"llvm.{name}.v{self.width}f64", self.vector, len(args))
+        return self.builder.call(
+            function, [self.splat(a) if isinstance(a, float) else a for a in args]
+        )
+
+    def fused(self, a: Any, b: Any, c: Any) -> Any:
+        """a b + c, with one rounding where the processor can."""
+        return self.intrinsic("fmuladd", a, b, c)
+
+    def exp(self, x: Any) -> Any:
+        rest, first, second = self._exponential(x)
+        return self.builder.fmul(self.fused(rest, first, first), second)
+
+    def tanh(self, x: Any) -> Any:
+        """From e^(-2 abs(x)) - 1, so it shares its work with its own slope."""
+        builder = self.builder
+        rest, *halves = self._exponential(builder.fmul(self.splat(-2.0), self.intrinsic("fabs", x)))
+        scale = builder.fmul(*halves)
+        fall = self.fused(rest, scale, builder.fsub(scale, self.splat(1.0)))
+        return self.intrinsic(
+            "copysign", builder.fdiv(fall, builder.fadd(fall, self.splat(2.0))), x
+        )
+
+    def _exponential(self, x: Any) -> tuple[Any, Any, Any]:
+        """A small p and two powers of 2, whose product with 1 + p is e^x."""
+        builder, words, rounder = (
+            self.builder,
+            ir.VectorType(_WORD, self.width),
+            self.splat(_ROUNDER),
+        )
+        for sign, end in (("<", self.splat(-750.0)), (">", self.splat(710.0))):
+            x = builder.select(builder.fcmp_ordered(sign, x, end), end, x)
+        n = builder.fsub(self.fused(x, 1 / math.log(2), rounder), rounder)
+        r = self.fused(n, -_LOG_2[1], self.fused(n, -_LOG_2[0], x))
+        series: Any = 1 / math.factorial(13)
+        for degree in range(12, 1, -1):
+            series = self.fused(series, r, 1 / math.factorial(degree))
+        half = builder.fsub(self.fused(n, 0.5, rounder), rounder)
+        biased = (
+            builder.fadd(m, self.splat(_ROUNDER + 1023)) for m in (half, builder.fsub(n, half))
+        )
+        first, second = (
+            builder.bitcast(
+                builder.shl(builder.bitcast(m, words), self.splat(52, _WORD)), self.vector
+            )
+            for m in biased
+        )
+        return self.fused(builder.fmul(r, r), series, r), first, second
 
     def library_call(self, name: str, args: list[Any]) -> Any:
         """A function of the C maths library, lane by lane."""

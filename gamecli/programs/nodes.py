@@ -12,10 +12,14 @@ import threading
 import zlib
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from gamecli import limits
+
+Shape: TypeAlias = tuple[int, ...]
 
 CONDITIONS = frozenset({"lt", "le", "eq", "and", "or", "not", "finite", "true", "false"})
 # A numeric factor moves only while it has this few bits, so that moving it cannot overflow.
@@ -45,10 +49,24 @@ def _operator(build: Callable[[Node, Node], Node]) -> Callable[[Node, Any], Any]
 class Node:
     """One operation, `op`, on `args`. `value` holds a constant, a symbol's name or an exponent."""
 
-    __slots__ = ("__weakref__", "args", "op", "rank", "value")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "computed",
+        "has_arrays",
+        "is_constant",
+        "op",
+        "rank",
+        "shape",
+        "value",
+    )
     op: str
     args: tuple[Node, ...]
     value: Any
+    shape: Shape  # () in a scalar graph
+    has_arrays: bool  # whether it or anything under it has a shape
+    is_constant: bool
+    computed: Any  # its value, if that is a constant array's and has been needed
     rank: int  # a hash of the whole expression, the same in every process
 
     __add__ = __radd__ = _operator(lambda a, b: add(a, b))
@@ -107,14 +125,22 @@ _interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _interning = threading.RLock()
 
 
-def make(op: str, *args: Node, value: Any = None) -> Node:
-    """The one node for this operation, with no simplification."""
-    key = (op, value, *map(id, args))
+def make(op: str, *args: Node, value: Any = None, shape: Shape | None = None) -> Node:
+    """The one node for this operation, with no simplification. By default it is elementwise."""
+    key = (op, value, shape, *map(id, args))
     with _interning:
         if (node := _interned.get(key)) is None:
             node = _interned[key] = Node()
-            node.op, node.args, node.value = op, args, value
-            node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *(arg.rank for arg in args)))
+            node.op, node.args, node.value, node.computed = op, args, value, None
+            node.has_arrays, node.is_constant, ranks = bool(shape), op != "symbol", []
+            for arg in args:
+                node.has_arrays |= arg.has_arrays
+                node.is_constant &= arg.is_constant
+                ranks.append(arg.rank)
+            if shape is None and node.has_arrays:
+                shape = np.broadcast_shapes(*(arg.shape for arg in args))
+            node.shape = shape or ()
+            node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *ranks, *node.shape))
     return node
 
 
@@ -128,8 +154,8 @@ def constant(number: Fraction | int) -> Node:
     return make("constant", value=number)
 
 
-def symbol(name: str) -> Node:
-    return make("symbol", value=name)
+def symbol(name: str, shape: Shape = ()) -> Node:
+    return make("symbol", value=name, shape=shape)
 
 
 ZERO, ONE, MINUS_ONE = constant(0), constant(1), constant(-1)

@@ -7,7 +7,8 @@ fastmath, so every operation rounds as it does in NumPy. Nothing is cached on di
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -33,32 +34,45 @@ def kernel(program: Program, changing: int, recorded: int, width: int, monitor: 
 
     The number of lanes must be a multiple of `width`.
     """
+    with compiling(monitor):
+        return _compile(program, changing, recorded, width)
+
+
+@contextmanager
+def compiling(monitor: Monitor) -> Iterator[None]:
     if numba.config.DISABLE_JIT:
         raise MachineError("NUMBA_DISABLE_JIT forbids compiling; unset it, or use --engine numpy")
     with _compiling:
         monitor.announce("compiling")
-        compiled = _compile(program, changing, recorded, width)
+        yield
         monitor.announce("")
-        return compiled
+
+
+def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
+    """A function of an array, a number and an array, whose body `emit` writes in LLVM."""
+
+    def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
+        state, record = (
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2)
+        )
+        emit(context, builder, state, args[1], record)
+
+    @intrinsic  # type: ignore[untyped-decorator]
+    def body(typing_context: Any, state: Any, every: Any, record: Any) -> Any:
+        return signature, codegen
+
+    function: Callable[..., None] = numba.njit(signature, nogil=True, no_cfunc_wrapper=True)(
+        lambda state, every, record: body(state, every, record)
+    )
+    return function
 
 
 @functools.lru_cache(maxsize=256)
 def _compile(program: Program, changing: int, recorded: int, width: int) -> Kernel:
-    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes, record = (
-            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2)
-        )
-        loop = _Loop(Vectors(context, builder, width), program, changing, recorded)
-        loop.emit(lanes, args[1], record)
+    def emit(context: Any, builder: Any, *args: Any) -> None:
+        _Loop(Vectors(context, builder, width), program, changing, recorded).emit(*args)
 
-    @intrinsic  # type: ignore[untyped-decorator]
-    def body(typing_context: Any, lanes: Any, every: Any, record: Any) -> Any:
-        return _SIGNATURE, codegen
-
-    compiled: Kernel = numba.njit(_SIGNATURE, nogil=True, no_cfunc_wrapper=True)(
-        lambda lanes, every, record: body(lanes, every, record)
-    )
-    return compiled
+    return compiled(_SIGNATURE, emit)
 
 
 class _Loop:

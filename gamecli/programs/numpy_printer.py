@@ -6,7 +6,7 @@ source holds operation names and positions only, never a user's text.
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,14 +19,14 @@ from gamecli.programs.program import Program
 Function: TypeAlias = Callable[..., tuple[Any, ...]]
 
 # Lanes evaluated at once: enough to hide NumPy's overhead, few enough to stay in the cache.
-BLOCK = 4096
+_BLOCK = 4096
 
 _ON_ARRAYS = {name: op.infix or f"op_{name}({{args}})" for name, op in OPERATIONS.items()}
 _ON_FLOATS = {
     name: op.infix or op.on_floats or f"float(op_{name}({{args}}))"
     for name, op in OPERATIONS.items()
 }
-_NAMESPACE = {
+_NAMESPACE: dict[str, Any] = {
     **{f"op_{name}": op.on_arrays for name, op in OPERATIONS.items()},
     "sqrt": math.sqrt,
     "uniform": uniform_from_words,
@@ -47,28 +47,45 @@ def on_floats(program: Program) -> Function:
 
 
 def evaluate(program: Program, inputs: Floats) -> Floats:
-    """The outputs, one a row, for inputs given one a row."""
-    outputs = np.empty((len(program.outputs), inputs.shape[1]))
+    """The outputs' entries, one a row, for inputs given likewise."""
+    places = program.places(program.outputs)
+    outputs = np.empty((places[-1].stop if places else 0, inputs.shape[1]))
     with np.errstate(all="ignore"):
-        for begin in range(0, inputs.shape[1], BLOCK):
-            block = slice(begin, begin + BLOCK)
-            for row, values in zip(outputs, on_arrays(program)(*inputs[:, block]), strict=True):
-                row[block] = values
+        for block in blocks(program, inputs.shape[1]):
+            values = on_arrays(program)(*program.arguments(inputs[:, block]))
+            store(values, places, outputs[:, block])
     return outputs
 
 
+def blocks(program: Program, lanes: int) -> Iterable[slice]:
+    """Ranges of lanes to evaluate at once."""
+    if program.has_arrays:
+        return program.in_portions(lanes)
+    return (slice(begin, begin + _BLOCK) for begin in range(0, lanes, _BLOCK))
+
+
+def store(
+    values: Iterable[Any], places: Iterable[slice], rows: Floats, lanes: Any = slice(None)
+) -> None:
+    for value, place in zip(values, places, strict=False):
+        rows[place, lanes] = value.reshape(-1, value.shape[-1]) if np.ndim(value) > 2 else value
+
+
 def _define(program: Program, templates: dict[str, str]) -> Function:
-    last_use = {arg: i for i, (_, args, _) in enumerate(program.instructions) for arg in args}
+    last_use = {arg: i for i, own in enumerate(program.instructions) for arg in own.args}
     last_use.update(dict.fromkeys(program.outputs, len(program.instructions)))
     names: list[str] = []
     spare: list[str] = []  # reusing a name frees its array
-    lines = []
+    lines, namespace = [], dict(_NAMESPACE)
     for i, instruction in enumerate(program.instructions):
-        op, args, value = instruction
+        op, args, value, shape = instruction
         if not args:
-            names.append(f"t{i}" if op == "input" else f"({value!r})")
+            if op == "constant" and shape:
+                namespace[f"t{i}"] = instruction.apply([])
+            names.append(f"t{i}" if op == "input" or shape else f"({value!r})")
             continue
-        operands = [str(operand) for operand in instruction.operands(names)]
+        namespace[f"own{i}"] = value
+        operands = [names[arg] for arg in args] + [f"own{i}"] * instruction.has_operand
         spare += [
             names[arg] for arg in set(args) if last_use[arg] == i and program.instructions[arg].args
         ]
@@ -77,7 +94,6 @@ def _define(program: Program, templates: dict[str, str]) -> Function:
         lines.append(f"{names[i]} = {expression}")
     lines.append(f"return ({''.join(f'{names[i]}, ' for i in program.outputs)})")
     source = f"def function({', '.join(names[: program.inputs])}):\n    " + "\n    ".join(lines)
-    namespace: dict[str, Any] = dict(_NAMESPACE)
     exec(compile(source, "<step program>", "exec"), namespace)
     function: Function = namespace["function"]
     return function

@@ -1,14 +1,22 @@
-"""NumPy arrays of nodes, and the functions that rules apply to them entry by entry."""
+"""What rules compute with, and the functions that they apply to it.
+
+In a small game that is a NumPy array of scalar nodes, and in a large one an `Array`.
+"""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.programs import linear, nodes
+from gamecli.programs import arrays, implicit, linear, nodes
+from gamecli.programs.arrays import Array
 from gamecli.programs.nodes import Node, lift
+from gamecli.programs.operators import Operator
+from gamecli.programs.shaped import spread
 
 Vector: TypeAlias = NDArray[Any]  # of nodes
 
@@ -35,10 +43,19 @@ class _NodeArray(np.ndarray[Any, np.dtype[Any]]):
         return array[()] if array.ndim == 0 else array.view(_NodeArray)
 
 
+def _is_large(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_is_large, value))
+    return isinstance(value, Array) or (isinstance(value, Operator) and value.is_large)
+
+
 def _entrywise(function: Callable[..., Node], arity: int) -> Callable[..., Any]:
     ufunc = np.frompyfunc(lambda *args: function(*map(lift, args)), arity, 1)
 
     def apply(*args: Any) -> Any:
+        args = tuple(arg.matrix if isinstance(arg, Operator) else arg for arg in args)
+        if any(map(_is_large, args)):
+            return arrays.entrywise(function, *args)
         result = ufunc(*args)
         return result.view(_NodeArray) if isinstance(result, np.ndarray) else result
 
@@ -66,21 +83,55 @@ def symbols(prefix: str, count: int) -> Vector:
     return vector(nodes.symbol(f"{prefix}{i}") for i in range(count))
 
 
-def join(*parts: Any) -> Vector:
+def join(*parts: Any) -> Any:
     """The parts, end to end."""
+    if _is_large(parts):
+        return arrays.joined(parts)
     return vector(entry for part in parts for entry in np.ravel(part))
 
 
-def scale_of(entries: Iterable[Node]) -> Node:
+def symbols_like(prefix: str, pieces: Iterable[Node]) -> Vector:
+    return vector(nodes.symbol(f"{prefix}{i}", piece.shape) for i, piece in enumerate(pieces))
+
+
+def fitted(values: Iterable[Node], pieces: Iterable[Node]) -> Vector:
+    """Each value as a number with exactly the shape of its piece."""
+    pairs = zip(values, pieces, strict=True)
+    return vector(spread(nodes.as_number(value), piece.shape) for value, piece in pairs)
+
+
+def joined_like(values: Iterable[Node], pieces: Vector, is_large: bool) -> Any:
+    """One vector of values that have the shapes of these pieces."""
+    if not is_large:
+        return vector(values)
+    return arrays.joined([Array(v, piece.shape) for v, piece in zip(values, pieces, strict=True)])
+
+
+def in_pieces(whole: Any, pieces: Vector) -> Vector:
+    """The entries of a value, cut into the shapes of these pieces."""
+    if not (_is_large(whole) or any(piece.shape for piece in pieces)):
+        return fitted(join(whole), pieces)
+    flat = arrays.as_array(whole).ravel()
+    ends = itertools.accumulate((math.prod(piece.shape) for piece in pieces), initial=0)
+    cuts = zip(itertools.pairwise(ends), pieces, strict=True)
+    return fitted((flat[a:b].node if own.shape else flat[a] for (a, b), own in cuts), pieces)
+
+
+def largest(v: Any) -> Node:
+    result: Node = v.max() if _is_large(v) else functools.reduce(nodes.maximum, v)
+    return result
+
+
+def scale_of(entries: Any) -> Node:
     """A number to divide the entries by before they are squared. It is 1 at ordinary sizes."""
-    largest = functools.reduce(nodes.maximum, map(abs, entries))
-    is_ordinary = (largest < _ORDINARY) & (largest > 1 / _ORDINARY)
-    return nodes.aid(where(is_ordinary, 1, maximum(largest, _TINIEST)), 1)
+    size = largest(abs(entries))
+    is_ordinary = (size < _ORDINARY) & (size > 1 / _ORDINARY)
+    return nodes.aid(where(is_ordinary, 1, maximum(size, _TINIEST)), 1)
 
 
 def norm(v: Any) -> Node:
     """The Euclidean norm of all the entries, at any magnitude."""
-    entries = join(np.asarray(v))
+    entries = join(v.matrix if isinstance(v, Operator) else v)
     if len(entries) == 1:
         return nodes.call("abs", entries[0])
     scale = scale_of(entries)
@@ -93,7 +144,11 @@ def rounding_of(size: Node) -> Node:
     return nodes.aid(_TIE * size, 0)
 
 
-def solve(matrix: Vector, b: Vector) -> Vector:
+def solve(matrix: Any, b: Any) -> Any:
     """The x with matrix @ x = b. A singular matrix fails the run."""
+    if _is_large([matrix, b]):
+        if isinstance(matrix, Operator):
+            return implicit.solution(matrix.times, arrays.as_array(b))
+        return arrays.solve(matrix, b)
     rows = [[*row, entry] for row, entry in zip(traced(matrix), traced(b), strict=True)]
     return vector(linear.solution(rows))

@@ -8,7 +8,7 @@ import numpy as np
 from gamecli import deadline
 from gamecli.config import Cell, Experiment
 from gamecli.config.starts import per_variable
-from gamecli.engine import ENGINES, dynamics_of
+from gamecli.engine import dynamics_of, engine_for
 from gamecli.games import Game
 from gamecli.outcomes.judge import Budget, Judge
 from gamecli.programs.numeric import Floats
@@ -109,7 +109,7 @@ def _trap_round_a_cycle(
     middle, width = region.mean(axis=1), np.ptp(region, axis=1)
     central = critical[np.argsort(np.linalg.norm(critical - middle, axis=1))[:_STARTS_OF_EACH_KIND]]
     spread = middle + width * np.outer([0.05, -0.12, 0.3], [1, 0.6])
-    engine = ENGINES["numpy"](dynamics_of(cell.update, False), 1)
+    engine = engine_for("numpy", dynamics_of(cell.update, False), 1)
     budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True)
     tried: list[Floats] = []
     for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:

@@ -11,7 +11,7 @@ from flint import arb, arb_mat
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import Ball as Disc
-from gamecli.games.constraints import Box, Simplices
+from gamecli.games.constraints import Interval, Simplex
 from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import substitute
@@ -44,16 +44,15 @@ def _xi_and_hessian(game: Game) -> Enclosure:
 def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zeros:
     """The zeros of xi in the region. Under constraints, those of z - P(z - xi)."""
     field = exact_xi(game)
-    if game.constraint is None:
+    if not game.is_projected:
         return find_zeros(field, list(game.z), region, seconds)
-    if isinstance(game.constraint, Simplices):
+    if game.constraint and game.constraint.is_simplices:
         return zeros_on_simplices(game, field, region, seconds)
-    moved = game.project(game.z - vector(map(unguarded, field)))
+    moved = game.project(game.z - vector(map(unguarded, field)), 1)
     residual = substitute(
         guarded(map(difference, moved, game.z), game.domain), game.exact_parameters()
     )
-    limit = game.constraint
-    hull = limit.bounds if isinstance(limit, Box) else [(-limit.radius, limit.radius)] * game.size
+    hull = game.constraint.hull if game.constraint else region
     overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
     if any(low > high for low, high in overlap):
         return Zeros()
@@ -77,34 +76,41 @@ class CriticalPoint:
         None where the constraints are active in any other way.
         """
         game, held = self.game, {}
-        if isinstance(game.constraint, Box):
+        if game.penalties:
+            return None
+        if game.constraint and game.constraint.is_box:
             xi = Enclosure(game.z, exact_xi(game))(self.nearby).outputs
-            for i, (low, high) in enumerate(game.constraint.bounds):
+            for i, (low, high) in enumerate(game.constraint.hull):
                 if xi[i] > 0 or xi[i] < 0:
                     held[i] = lift(low if xi[i] > 0 else high)
                 elif not (as_typed(low) < self.nearby[i] < as_typed(high)):
                     return None
             return held
-        if isinstance(game.constraint, Disc):
-            return (
-                held
-                if sum(x * x for x in self.nearby) < as_typed(game.constraint.radius) ** 2
-                else None
-            )
+        if game.constraint and (radius := game.constraint.radius):
+            return held if sum(x * x for x in self.nearby) < as_typed(radius) ** 2 else None
         return None if game.constraint else held
 
     @cached_property
     def directions(self) -> matrices.Matrix | None:
         """Columns, along any sum of which a run can start on one side of the point or the other."""
         axes, constraint = np.eye(self.game.size), self.game.constraint
-        columns = list(axes)
-        if isinstance(constraint, Box):
-            ranges = zip(axes, self.nearby, constraint.bounds, strict=True)
-            columns = [axis for axis, x, (a, b) in ranges if as_typed(a) < x < as_typed(b)]
-        if isinstance(constraint, Simplices):
-            used = [i for i, x in enumerate(self.nearby) if x > 0]
-            parts = [[i for i in used if p.start <= i < p.stop] for p in constraint.players]
-            columns = [axes[i] - axes[part[0]] for part in parts for i in part[1:]]
+        hull = constraint.hull if constraint else []
+        columns = [] if constraint else list(axes)
+        for part, own in constraint.parts if constraint else ():
+            entries = range(part.start, part.stop)
+            if isinstance(own, Simplex):
+                used = [i for i in entries if self.nearby[i] > 0]
+                columns += [axes[i] - axes[used[0]] for i in used[1:]]
+            elif isinstance(own, Interval):
+                columns += [
+                    axes[i]
+                    for i in entries
+                    if as_typed(hull[i][0]) < self.nearby[i] < as_typed(hull[i][1])
+                ]
+            elif isinstance(own, Disc) or sum(abs(x) for x in self.nearby[part]) < as_typed(
+                own.radius
+            ):
+                columns += list(axes[part])
         return arb_mat(np.transpose(columns).tolist()) if columns else None
 
     @cached_property

@@ -32,7 +32,7 @@ def _search_faces(
     game: Game, xi: list[Node], region: Sequence[tuple[Ball, Ball]], zeros: Zeros
 ) -> bool:
     """Adds what it finds, and says whether that is all."""
-    indices, is_clear = [range(game.size)[player] for player in game.players], True
+    indices, is_clear = [range(game.size)[part] for part in game.simplices], True
     for supports in _faces(indices):
         # Each player's last strategy in use takes the probability that is left.
         free = [game.z[i] for support in supports for i in support[:-1]]

@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from gamecli.formulas import guarded
 from gamecli.games import Game
-from gamecli.games.constraints import Ball, Box, Simplices
+from gamecli.games.constraints import FREE, Ball, Interval, L1Ball, Set, Simplex
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.vectors import Vector, join, vector
@@ -21,7 +22,7 @@ KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 
 def structure_of(game: Game) -> Iterator[tuple[str, bool | None]]:
     """In a piecewise game, the last three hold on each piece."""
-    yield "zero_sum", None if game.losses is None else _vanish(game, [game.typed.sum()])
+    yield "zero_sum", _is_zero_sum(game)
     H, owner = _feasible_hessian(game)
     pairs = list(itertools.combinations_with_replacement(range(len(H)), 2))
     yield "potential", _vanish(game, [H[i, j] - H[j, i] for i, j in pairs])
@@ -30,21 +31,31 @@ def structure_of(game: Game) -> Iterator[tuple[str, bool | None]]:
     yield "market", _vanish(game, [H[i, j] + H[j, i] for i, j in pairs if owner[i] != owner[j]])
 
 
+def _is_zero_sum(game: Game) -> bool | None:
+    if game.losses is None:
+        return None
+    return _vanish(game, [game.as_typed.whole_losses.sum()])
+
+
 def _feasible_hessian(game: Game) -> tuple[Vector, list[int]]:
     """H in the directions that the constraints leave, and the player of each."""
-    H, parts = game.as_typed.hessian, [range(game.size)[player] for player in game.players]
-    if not isinstance(game.constraint, Simplices):
-        return H, [n for n, part in enumerate(parts) for _ in part]
-    free = [(n, i, part[-1]) for n, part in enumerate(parts) for i in part[:-1]]
-    owner, own, last = np.reshape(free, (-1, 3)).astype(int).T
-    rows = H[own] - H[last]
-    return rows[:, own] - rows[:, last], owner.tolist()
+    H, lasts = (
+        game.as_typed.hessian,
+        {i: p.stop - 1 for p in game.simplices for i in range(p.start, p.stop)},
+    )
+    free = [i for i in range(game.size) if lasts.get(i) != i]
+    for _ in ("rows", "columns"):
+        H = (
+            vector([H[i] - H[lasts[i]] if i in lasts else H[i] for i in free])
+            .reshape(len(free), H.shape[1])
+            .T
+        )
+    return H, [sum(player.stop <= i for player in game.players) for i in free]
 
 
 def _vanish(game: Game, expressions: list[Node]) -> bool | None:
     places = game.exact_parameters()
-    if isinstance(game.constraint, Simplices):
-        places |= {game.z[p][-1]: ONE - sum(game.z[p][:-1]) for p in game.players}
+    places |= {game.z[p][-1]: ONE - sum(game.z[p][:-1]) for p in game.simplices}
     expressions = [e for e in substitute(expressions, places) if e is not ZERO]
     enclosure = Enclosure(game.z, substitute(guarded(expressions, game.domain), places))
     for point in _feasible_points(game):
@@ -57,15 +68,19 @@ def _vanish(game: Game, expressions: list[Node]) -> bool | None:
 def _feasible_points(game: Game) -> Iterator[Vector]:
     for numbers in np.random.default_rng(0).integers((-999, -999, 1, 1), 999, (game.size, 4)).T:
         point = vector(Fraction(int(n) or 1, 397) for n in numbers)
-        match game.constraint:
-            case Box(bounds):
-                yield vector(_between(x, *pair) for x, pair in zip(point, bounds, strict=True))
-            case Ball(radius):
-                yield point * lift(radius) / (1 + abs(point).sum())
-            case Simplices(parts):
-                yield join(*(abs(point[part]) / abs(point[part]).sum() for part in parts))
-            case _:
-                yield point
+        parts = game.constraint.parts if game.constraint else [(slice(None), FREE)]
+        yield join(*(_inside(point[part], own) for part, own in parts))
+
+
+def _inside(point: Vector, own: Set) -> Any:
+    match own:
+        case Interval(low, high):
+            ends = (end.tolist() if np.ndim(end) else [end] * len(point) for end in (low, high))
+            return vector(map(_between, point, *ends))
+        case Ball(radius) | L1Ball(radius):
+            return point * lift(radius) / (1 + abs(point).sum())
+        case Simplex():
+            return abs(point) / abs(point).sum()
 
 
 def _between(x: Node, low: float, high: float) -> Node:

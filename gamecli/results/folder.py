@@ -41,7 +41,8 @@ def fingerprint(experiment: Experiment) -> str:
     # A plugin may import other files, so what it traced to counts as well as its source.
     updates = dict.fromkeys(cell.update for cell in experiment.cells if experiment.plugins)
     traced = [update.identity for update in updates if update]
-    decisive = [experiment.command, config, experiment.plugins, traced, NUMERICS]
+    decisive: list[Any] = [experiment.command, config, experiment.plugins, traced, NUMERICS]
+    decisive += [own["digest"] for own in experiment.files.listing().values()]
     return hashlib.sha256(json.dumps(decisive).encode()).hexdigest()
 
 
@@ -169,6 +170,7 @@ def _manifest(experiment: Experiment, engine: str) -> dict[str, Any]:
         "hash": fingerprint(experiment),
         "config": experiment.resolved | {"figures": figures},
         "plugins": experiment.plugins,
+        "data": experiment.files.listing(),
         "engine": engine,
         "files": {},
         "versions": {

@@ -7,7 +7,7 @@ from typing import Any
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     """`format` stays as it was stored."""
     if manifest["format"] == 1:
-        manifest["files"] = {}
+        manifest["files"], manifest["data"] = {}, {}
         for game in manifest["config"]["game"]:
             formulas = game.keys() & {"let", "losses", "minmax", "field"}
             game.update({key: _with_letters_lowered(game[key]) for key in formulas})

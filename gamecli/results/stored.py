@@ -4,7 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.config.starts import Starts, read_starts
+from gamecli.datafiles import DataFiles, StoredFiles
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games import Game, read_game
@@ -29,7 +30,7 @@ ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz"}
 ROWS = {"run": "runs", "sweep": "cells"}
 
 _MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
-_MANIFEST_KEYS |= {"files": dict, "versions": dict}
+_MANIFEST_KEYS |= {"files": dict, "data": dict, "versions": dict}
 _ROW_KEYS = {
     "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
     "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
@@ -42,16 +43,21 @@ class Outline:
 
     command: str
     config: dict[str, Any]  # resolved
+    files: DataFiles
 
     @cached_property
     def games(self) -> dict[str, Game]:
-        games = (read_game(Entry.of(game, MANIFEST)) for game in self.config["game"])
+        games = (read_game(Entry.of(game, MANIFEST), self.files) for game in self.config["game"])
         return {game.label: game for game in games}
 
     @cached_property
     def algorithms(self) -> dict[str, str]:
         """Each label's rule."""
         return {entry["label"]: entry["name"] for entry in self.config["algorithm"]}
+
+    @cached_property
+    def measures(self) -> list[str]:
+        return [measure["name"] for measure in self.config.get("measures", ())]
 
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
@@ -70,6 +76,7 @@ class Trajectories:
     points: Floats  # (runs, points, variables)
     steps: NDArray[np.int64]  # (runs, points): the index of each iterate
     evaluations: Floats  # (runs, points): gradient evaluations spent by then
+    measures: dict[str, Floats]  # (runs, iterates), however thinly the points were recorded
 
     @cached_property
     def runs(self) -> list[Row]:
@@ -100,7 +107,7 @@ class Results(Outline):
             return np.reshape(
                 [self.rows[i]["start"] for i in numbers], (-1, self.games[label].size)
             )
-        if self.start_plan.is_random and self.manifest["format"] > 1:
+        if self.start_plan.is_stored and self.manifest["format"] > 1:
             number = list(self.games).index(label)
             with self._arrays() as arrays:
                 return np.asarray(arrays[f"starts_{number}"])
@@ -127,8 +134,10 @@ class Results(Outline):
         with self._arrays() as arrays:
             points, last = arrays[f"points_{number}"], arrays[f"steps_{number}"]
             evaluations = np.broadcast_to(arrays[f"evaluations_{number}"], points.shape[:2])
+            measures = arrays[f"measures_{number}"].transpose(2, 0, 1) if self.measures else ()
+        named = dict(zip(self.measures, measures, strict=True))
         steps = np.minimum(np.arange(points.shape[1]) * self.config["record_every"], last[:, None])
-        return Trajectories([self.rows[i] for i in rows], points, steps, evaluations)
+        return Trajectories([self.rows[i] for i in rows], points, steps, evaluations, named)
 
     def outcomes(self, cell: int = 0) -> dict[str, NDArray[Any]]:
         """A sweep's `outcome`, `detail`, `step` and `attractor` for each start of one cell."""
@@ -146,16 +155,8 @@ class Results(Outline):
     def check(self) -> None:
         """Raises InputError if the folder no longer holds these results."""
         with _reading(path := self.directory / ARRAYS[self.command]):
-            self._check_stamp(path.stat())
-            if not read_manifest(self.directory)["complete"]:
-                raise self._replaced()
-
-    def _check_stamp(self, status: os.stat_result) -> None:
-        if _stamp(status) != self.stamp:
-            raise self._replaced()
-
-    def _replaced(self) -> InputError:
-        return InputError(f"{self.directory}: these results have been replaced; load them again")
+            if _stamp(path.stat()) != self.stamp or not read_manifest(self.directory)["complete"]:
+                raise _replaced(self.directory)
 
     @cached_property
     def _sweep_arrays(self) -> dict[str, NDArray[Any]]:
@@ -166,13 +167,21 @@ class Results(Outline):
                 raise ValueError("it does not match the summary")
         return found
 
-    @contextmanager
-    def _arrays(self) -> Iterator["_Members"]:
-        path = self.directory / ARRAYS[self.command]
-        with _reading(path), path.open("rb") as file:
-            self._check_stamp(os.fstat(file.fileno()))
-            with zipfile.ZipFile(file) as archive:
-                yield _Members(archive)
+    def _arrays(self) -> AbstractContextManager["_Members"]:
+        return _opened(self.directory / ARRAYS[self.command], self.stamp)
+
+
+@contextmanager
+def _opened(path: Path, stamp: tuple[int, ...]) -> Iterator["_Members"]:
+    with _reading(path), path.open("rb") as file:
+        if _stamp(os.fstat(file.fileno())) != stamp:
+            raise _replaced(path.parent)
+        with zipfile.ZipFile(file) as archive:
+            yield _Members(archive)
+
+
+def _replaced(directory: Path) -> InputError:
+    return InputError(f"{directory}: these results have been replaced; load them again")
 
 
 @dataclass(frozen=True)
@@ -244,9 +253,16 @@ def load(directory: str | Path) -> Results:
             raise KeyError
     with _reading(arrays := directory / ARRAYS[command]):
         stamp = _stamp(arrays.stat())
-    results = Results(command, manifest["config"], directory, manifest, summary, stamp)
+
+    def member(name: str) -> Floats:
+        with _opened(arrays, stamp) as members:
+            return members[name]
+
+    with _reading(directory / MANIFEST):
+        files = StoredFiles(manifest["data"], member)
+    results = Results(command, manifest["config"], files, directory, manifest, summary, stamp)
     if any(read_manifest(directory)[key] != manifest[key] for key in ("complete", "files")):
-        raise results._replaced()
+        raise _replaced(directory)
     if any(map(is_detached, summary)):
         with results._arrays() as stored:
             numbers = stored["coordinates"]

@@ -1,11 +1,10 @@
 """Rules that anticipate the others' moves, each at the rate of the player who makes it."""
 
-import numpy as np
-
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
+from gamecli.programs.operators import identity
 from gamecli.programs.vectors import join, minimum, solve, where
 
 
@@ -56,5 +55,5 @@ def cgd(game: Oracle, z: Value, alpha: Value) -> Value:
     """Competitive gradient descent."""
     system = game.hessian(z) * alpha
     for i in game.players:
-        system[i, i] = np.eye(len(z))[i, i]
+        system[i, i] = identity(len(z[i]))
     return z - alpha * solve(system, game.xi(z))

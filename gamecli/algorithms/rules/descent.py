@@ -32,7 +32,7 @@ def agd(
         raise InputError(f"`repeats` takes one number, or {len(players)}: one for each player")
     for player in reversed(players) if reverse else players:
         for _ in game.repeat(repeats[player % len(repeats)]):
-            z = game.project(z - alpha * game.own_gradient(player, z))
+            z = game.alone(player).project(z - alpha * game.own_gradient(player, z))
     return z
 
 
@@ -41,7 +41,7 @@ def flow(game: Oracle, z: Value, alpha: Value, *, reverse: bool = False) -> Valu
     """The gradient flow dz/dt = -xi, by one Runge-Kutta step of order four."""
     dt = -alpha if reverse else alpha
     k1 = game.xi(z)
-    k2 = game.xi(game.project(z - dt * k1 / 2))
-    k3 = game.xi(game.project(z - dt * k2 / 2))
+    k2 = game.xi(game.project(z - dt * k1 / 2, alpha / 2))
+    k3 = game.xi(game.project(z - dt * k2 / 2, alpha / 2))
     k4 = game.xi(game.project(z - dt * k3))
     return z - dt * (k1 + 2 * k2 + 2 * k3 + k4) / 6

@@ -8,11 +8,11 @@ from gamecli.documents.types import Positive
 from gamecli.programs.vectors import minimum, norm, rounding_of, where
 
 
-@rule
+@rule(projected=False)  # its prox is at the step's own rate
 def eg(game: Oracle, z: Value, alpha: Value, *, ratio: Positive = 1.0) -> Value:
     """Extragradient; a ratio below 1 is EG+."""
-    w = game.project(z - alpha * game.xi(z))
-    return z - ratio * alpha * game.xi(w)
+    w = game.project(z - alpha * game.xi(z), alpha)
+    return game.project(z - ratio * alpha * game.xi(w), ratio * alpha)
 
 
 @rule(projected=False)
@@ -22,7 +22,7 @@ def fbf(game: Oracle, z: Value, alpha: Value, *, ratio: Positive = 1.0) -> Value
     return z + ratio * (w - z - alpha * (game.xi(w) - game.xi(z)))
 
 
-@rule
+@rule(projected=False)
 def eg_adaptive(
     game: Oracle, z: Value, alpha: Value, memory: Memory, *, ratio: Positive = 0.5
 ) -> Value:
@@ -30,7 +30,7 @@ def eg_adaptive(
     xi = game.xi(z)
 
     def quotient(rate: Value) -> Value:
-        w = game.project(z - rate * xi)
+        w = game.project(z - rate * xi, rate)
         change = norm(game.xi(w) - xi)
         return where(change > rounding_of(norm(xi)), norm(w - z) / change, rate)
 

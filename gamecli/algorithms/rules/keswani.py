@@ -22,7 +22,7 @@ def _check(options: Mapping[str, Any], rates: list[float]) -> str | None:
     return None
 
 
-@rule(needs="minmax", check=_check)
+@rule(needs="minmax", projected=False, check=_check)
 def keswani(
     game: Oracle,
     z: Value,
@@ -50,8 +50,8 @@ def keswani(
 
     maximiser, ascent_memory = game.alone(1), memory.within("ascent")
     slope = maximiser.xi(z)
-    if game.model.constraint:
-        slope = (z - game.project(z - alpha * slope)) / alpha
+    if game.model.is_projected:
+        slope = (z - maximiser.project(z - alpha * slope)) / alpha
     at_top = norm(slope[y]) <= tolerance
     climbed = ascent(maximiser, z, alpha, ascent_memory)
     ascent_memory.forget(when=at_top)
@@ -72,4 +72,4 @@ def keswani(
     memory.keep("rejections", where(accept, 0, rejections + reject))
     memory.keep("proposals", proposals + (at_top & ~stop))
     proposal = join(best[x] + sigma * game.normal(len(z[x])), best[y])
-    return where(at_top, where(stop, best, proposal), climbed)
+    return where(at_top, where(stop, best, game.project(proposal, 0)), climbed)

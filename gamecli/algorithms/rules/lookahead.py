@@ -7,7 +7,7 @@ from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Positive
 
 
-@rule
+@rule(projected=False)  # the base has applied any penalties
 def lookahead_minmax(
     game: Oracle,
     z: Value,
@@ -22,4 +22,4 @@ def lookahead_minmax(
     w = z
     for _ in game.repeat(inner):
         w = base(game, w, alpha, memory)
-    return z + weight * (w - z)
+    return game.project(z + weight * (w - z), 0)

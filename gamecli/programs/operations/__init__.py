@@ -1,13 +1,13 @@
 """All that gamecli knows of each operation, in one record. Every reader of a graph looks here."""
 
-from gamecli.programs.operations import arithmetic, functions, logic
+from gamecli.programs.operations import arithmetic, functions, logic, structure
 from gamecli.programs.operations.record import Fault, Operation, Sign
 
 __all__ = ["FUNCTIONS", "OPERATIONS", "Fault", "Operation", "Sign"]
 
 OPERATIONS: dict[str, Operation] = {
     operation.name: operation
-    for module in (arithmetic, functions, logic)
+    for module in (arithmetic, functions, logic, structure)
     for operation in module.OPERATIONS
 }
 # Those that a formula may call by name.

@@ -111,6 +111,13 @@ OPERATIONS = (
         on_balls=lambda a, b: a**b if a > 0 and b.is_finite() else a * math.nan,
     ),
     Operation(
+        "atan2",
+        slopes=(lambda f, y, x: x / (x**2 + y**2), lambda f, y, x: -y / (x**2 + y**2)),
+        on_arrays=np.arctan2,
+        # It jumps across the negative x axis.
+        on_balls=lambda y, x: y.atan2(y, x) if x > 0 or y > 0 or y < 0 else x * math.nan,
+    ),
+    Operation(
         "solve",  # of the rows [A | b], end to end
         rate=linear.solution_rate,
         on_arrays=linear.solve_on_arrays,

@@ -41,7 +41,12 @@ OPERATIONS = (
         asymptotes=(math.inf,),
     ),
     _function(
-        "tanh", lambda f, x: call("sech2", x), known={0: 0}, is_increasing=True, asymptotes=(-1, 1)
+        "tanh",
+        lambda f, x: call("sech2", x),
+        known={0: 0},
+        is_increasing=True,
+        asymptotes=(-1, 1),
+        on_vectors=lambda v, x: v.tanh(x),
     ),
     _function(
         "exp",
@@ -50,6 +55,7 @@ OPERATIONS = (
         sign=Sign.positive,
         is_increasing=True,
         asymptotes=(0,),
+        on_vectors=lambda v, x: v.exp(x),
     ),
     _function(
         "log",
@@ -87,9 +93,9 @@ OPERATIONS = (
     _function(
         "floor",
         None,
-        is_public=False,
-        is_increasing=True,
         on_vectors=lambda v, x: v.intrinsic("floor", x),
+        # Its jumps have no condition, so across one it must count as undefined.
+        on_balls=lambda x: low if (low := x.lower().floor()) == x.upper().floor() else x * math.nan,
     ),
     _function(
         "sigmoid",
@@ -136,7 +142,7 @@ OPERATIONS = (
         lambda f, x: -2 * f * call("tanh", x),
         is_public=False,
         sign=Sign.positive,
-        computed_as=lambda f, x: call("cosh", x) ** -2,
+        computed_as=lambda f, x: 4 * _decay(2 * x) / (1 + _decay(2 * x)) ** 2,
         means=lambda f, x: 1 - call("tanh", x) ** 2,
     ),
     _function(

@@ -23,20 +23,24 @@ class Sign(IntEnum):
 class Operation:
     name: str
     is_public: bool = False
+    is_elementwise: bool = True
 
     # The mathematics.
     build: Form | None = None  # the node for other arguments, where that may simplify
     slopes: tuple[Form, ...] = ()  # in each argument; with none it is piecewise constant
     # For an operation that is not a function of scalars: its rate, from f and its arguments' rates.
     rate: Callable[[Node, list[Node]], Node] | None = None
+    # And what it passes back to one argument, from f, its own adjoint and that argument's position.
+    pullback: Callable[[Node, Node, int], Node] | None = None
     # Conditions on the arguments, each under the fault of a run that breaks it.
     domain: Mapping[Fault, Callable[..., Node]] = field(default_factory=dict)
     sign: Sign = Sign.unknown
     known: Mapping[int, int | Fraction] = field(default_factory=dict)  # exact values
 
-    # In float64: other operations that compute it, or else a form for each printer.
+    # In float64: other operations that compute it, if there are any, or a form for each printer.
     computed_as: Form | None = None
     on_arrays: Callable[..., Any] | None = None  # the reference for the other two
+    on_nodes: Callable[..., Any] | None = None  # on arrays of scalar nodes; by default the same
     infix: str | None = None  # Python that serves for arrays and floats alike
     on_floats: str | None = None  # by default, `on_arrays`
     on_vectors: Callable[..., Any] | None = None  # by default, the C function of this name

@@ -1,0 +1,70 @@
+"""The numbering of a run's random draws and samples, so that each is a function of the step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from gamecli.programs import draws
+from gamecli.programs.arrays import Array, entrywise
+from gamecli.programs.data import arange
+from gamecli.programs.nodes import Node, constant, symbol
+from gamecli.programs.vectors import vector
+
+STEP = symbol("k")
+STREAM = symbol("stream")
+
+# These are known only once the whole step has been traced.
+_DRAWS, _SAMPLES, _FIRST = map(symbol, ("draws a step", "samples a step", "first samples"))
+_FEWEST_DRAWS = 2**20  # counters then stay exact in float64 up to the limit on steps
+
+
+@dataclass
+class Chance:
+    draws: int = 0
+    samples: int = 0
+    first_samples: int = 0  # taken once, before the first step
+    is_setting_up: bool = False
+
+    def uniform(self) -> Node:
+        return draws.uniform(STREAM, self._counters(1))
+
+    def uniforms(self, size: int) -> Any:
+        return _uniform(self._counters(size) + Array(arange(size), (size,)))
+
+    def normals(self, size: int, as_array: bool) -> Any:
+        """The same numbers at either level of graph."""
+        if not as_array:
+            return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
+        first = self._counters(2 * size) + 2 * Array(arange(size), (size,))
+        return entrywise(draws.normal, _uniform(first), _uniform(first + 1))
+
+    def next_sample(self) -> Any:
+        """Its number in the run, from 0."""
+        if self.is_setting_up:
+            self.first_samples += 1
+            return constant(self.first_samples - 1)
+        self.samples += 1
+        return _FIRST + STEP * _SAMPLES + (self.samples - 1)
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        before, self.is_setting_up = self.is_setting_up, True
+        yield
+        self.is_setting_up = before
+
+    def totals(self) -> dict[Node, Node]:
+        """What to substitute in the finished step."""
+        stride = max(_FEWEST_DRAWS, 2 ** self.draws.bit_length())
+        counts = {_DRAWS: stride, _SAMPLES: self.samples, _FIRST: self.first_samples}
+        is_needed = self.draws or self.samples
+        return {node: constant(count) for node, count in counts.items() if is_needed}
+
+    def _counters(self, count: int) -> Any:
+        """The first of so many."""
+        self.draws += count
+        return STEP * _DRAWS + (self.draws - count)
+
+
+def _uniform(counters: Array) -> Any:
+    return entrywise(draws.uniform, STREAM, counters)

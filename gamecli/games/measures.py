@@ -1,0 +1,64 @@
+"""Numbers that say how well a run is doing, as graphs in z."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gamecli.documents import Entry
+from gamecli.errors import InputError
+from gamecli.games.constraints import Ball
+from gamecli.games.game import Game
+from gamecli.programs.arrays import as_array, show
+from gamecli.programs.derivatives import forward
+from gamecli.programs.nodes import ZERO, Node
+from gamecli.programs.shaped import compact
+from gamecli.programs.vectors import norm, symbols_like
+
+
+def residual(game: Game) -> Node:
+    _need_all_rows(game)
+    return norm(game.joined(game.residual))
+
+
+def distance(game: Game) -> Node:
+    if game.solution is None:
+        raise InputError(f"this needs a `solution`, which {game.label} lacks; add one to it")
+    return norm(game.joined(game.z) - game.joined(game.level.precise(game.solution)))
+
+
+def gap(game: Game) -> Node:
+    """What best responses would gain, where each loss is linear in its owner's variables."""
+    _need_all_rows(game)
+    z, xi, total = game.joined(game.z), game.joined(game.xi), ZERO
+    if not game.constraint or game.penalties:
+        raise _no_best_responses(game, "it has penalties, or no constraints")
+    for number, pieces in enumerate(game.owned, 1):
+        direction = zip(game.z[pieces], symbols_like("direction", game.z[pieces]), strict=True)
+        if any(compact(d) is not ZERO for d in forward(game.xi[pieces], dict(direction))):
+            raise _no_best_responses(game, f"player {number}'s loss is not linear in its variables")
+    for part, own in game.constraint.parts:
+        owners = sum(part.start < p.stop and p.start < part.stop for p in game.players)
+        if (least := own.least_product(xi[part])) is None or (isinstance(own, Ball) and owners > 1):
+            raise _no_best_responses(game, "a player has no bounded set of its own")
+        total += xi[part] @ z[part] - least
+    return total
+
+
+def of_formula(game: Game, entry: Entry) -> Node:
+    value: Any = game.level.scope.formula(entry).value
+    if shape := as_array(value).shape:
+        raise InputError(f"a measure is a scalar, but this is {show(shape)}; take its mean")
+    return game.level.precise([value])[0]
+
+
+def _need_all_rows(game: Game) -> None:
+    if game.whole_error:
+        raise InputError(f"a measure uses all the rows, and on those, {game.whole_error}")
+
+
+def _no_best_responses(game: Game, reason: str) -> InputError:
+    return InputError(
+        f"best responses in {game.label} cannot be computed: {reason}; use `residual`"
+    )
+
+
+BUILT_IN: dict[str, Callable[[Game], Node]] = {f.__name__: f for f in (residual, distance, gap)}

@@ -1,0 +1,211 @@
+"""From a definition to a game."""
+
+import contextlib
+import functools
+import itertools
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from gamecli import limits
+from gamecli.datafiles import DataFiles
+from gamecli.documents import Entry
+from gamecli.documents.types import Bound, Number
+from gamecli.errors import InputError
+from gamecli.formulas import Formula, accurate, common, count_tokens
+from gamecli.games import definition as catalogue
+from gamecli.games import levels
+from gamecli.games.definition import Definition, Players
+from gamecli.games.feasible import per_variable, read_constraints, read_penalties
+from gamecli.games.finite import mixed_extension
+from gamecli.games.game import Game
+from gamecli.games.levels import Level
+from gamecli.games.sampling import declare_samples
+from gamecli.games.scope import Scope, named
+from gamecli.games.variables import Variables
+from gamecli.programs.arrays import as_array, show, wrap
+from gamecli.programs.graph import walk
+from gamecli.programs.nodes import ZERO, Node, as_number, lift
+from gamecli.programs.vectors import symbols, vector
+
+_FORMS = ("losses", "minmax", "field")
+_Fields = Mapping[str, Entry]
+
+
+@functools.cache
+def catalogue_game(name: str) -> Game:
+    return read_game(catalogue.catalogue_entry(name))
+
+
+def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = False) -> Game:
+    """`in_scalars` expands it whatever its size, as proofs need."""
+    definition = entry.read(Definition)
+    fields = {key: own for key, own in entry.fields().items() if own.value not in (None, [], {})}
+    parameters = {name: own.read(Number) for name, own in named(fields.get("parameters")).items()}
+    scope = _constants(fields, parameters, files or DataFiles())
+    if "payoffs" in fields:
+        fields |= mixed_extension(fields, scope)
+    variables, players = _variables(entry, fields, scope)
+    form = _form(entry, fields, len(players), len(variables.shapes))
+
+    is_sampled = "batch" in fields or "draws" in fields
+    if is_sampled:
+        one_sample, sampling = declare_samples(scope, fields.get("batch"), fields.get("draws"))
+        sampled = _formulas(fields, form, variables, one_sample)
+    try:
+        formulas, whole_error = _formulas(fields, form, variables, scope, is_sampled), None
+    except InputError as error:
+        if not (is_sampled and sampling.rows):
+            raise
+        formulas, whole_error = [sampling.on_first(f, scope) for f in sampled], str(error)
+
+    with fields[form].blamed():
+        if in_scalars:
+            limits.VARIABLES.check(variables.size, "prove things of a smaller instance")
+        if in_scalars and whole_error:
+            raise InputError(f"proofs are about all the rows, and on those, {whole_error}")
+        nodes = [formula.node for formula in formulas]
+        is_large = not in_scalars and (is_sampled or not levels.is_small(variables, nodes))
+        level = Level(variables, scope, is_large)
+        constraint = read_constraints(fields, variables, players, scope)
+        game = Game(
+            label=definition.label or definition.name,
+            level=level,
+            players=players,
+            parameters=parameters,
+            parameter_symbols=vector(scope.values),
+            constraint=constraint,
+            penalties=read_penalties(fields.get("penalties"), variables, scope),
+            solution=_solution(fields.get("solution"), variables, scope),
+            definition=_plain(definition),
+            **_graphs(form, formulas, level),
+        )
+        if not is_sampled:
+            return game
+        one = replace(game, **_graphs(form, sampled, level)) if is_large else None
+        return replace(game, sampling=sampling, sampled=one, whole_error=whole_error)
+
+
+def _constants(fields: _Fields, parameters: Mapping[str, float], files: DataFiles) -> Scope:
+    own = dict(
+        zip(symbols("parameter", len(parameters)), map(lift, parameters.values()), strict=True)
+    )
+    scope = Scope(files, own)
+    for name, symbol in zip(parameters, own, strict=True):
+        scope.declare(name, symbol, fields["parameters"])
+    for name, entry in named(fields.get("data")).items():
+        scope.declare(name, scope.value(entry), entry)
+    return scope
+
+
+def _variables(entry: Entry, fields: _Fields, scope: Scope) -> tuple[Variables, tuple[slice, ...]]:
+    """Declares them. Also each player's part of z."""
+    if "players" not in fields:
+        raise entry.error("`players` is required; add it")
+    owned: list[list[str]] = fields["players"].read(Players)
+    names = list(itertools.chain(*owned))
+    with entry.blamed():
+        limits.VARIABLES.check(len(names), "gather them in arrays, with `shapes`")
+    shapes = per_variable(fields.get("shapes"), Variables(dict.fromkeys(names, ())))
+    variables = Variables({n: scope.shape(shapes[n]) if n in shapes else () for n in names})
+    with fields.get("shapes", entry).blamed():
+        limits.SIZE.check(variables.size)
+    values = levels.declare_variables(variables)
+    others = named(fields.get("parameters")) | named(fields.get("data"))
+    for name in names:
+        scope.declare(name, values[name], others.get(name, fields["players"]))
+    parts = variables.parts
+    return variables, tuple(slice(parts[own[0]].start, parts[own[-1]].stop) for own in owned)
+
+
+def _form(entry: Entry, fields: _Fields, players: int, variables: int) -> str:
+    if not (given := [key for key in _FORMS if key in fields]):
+        raise entry.error("a game needs its formulas; add `losses`, `minmax`, `field` or `payoffs`")
+    if len(given) > 1:
+        raise fields[given[1]].error(f"this cannot go with `{given[0]}`; keep one")
+    form, items = given[0], fields[given[0]].items()
+    with entry.blamed():
+        texts = (own.text() for own in (*items, *named(fields.get("let")).values()))
+        limits.FORMULA_TOKENS.check(sum(map(count_tokens, texts)))
+    if form == "minmax" and players != 2:
+        raise fields[form].error(f"this needs two players, not {players}; use `losses`")
+    needed, each = (players, "player") if form == "losses" else (variables, "variable")
+    if form != "minmax" and len(items) != needed:
+        raise fields[form].error(f"found {len(items)} formulas; give {needed}, one for each {each}")
+    return form
+
+
+def _formulas(
+    fields: _Fields, form: str, variables: Variables, scope: Scope, is_lenient: bool = False
+) -> list[Formula]:
+    """Declares the `let`s first. If lenient, it passes over one that makes no sense here."""
+    for name, entry in named(fields.get("let")).items():
+        with contextlib.suppress(*[InputError] * is_lenient):
+            scope.declare(name, scope.formula(entry), entry)
+    formulas, shapes = [], iter(variables.shapes.items())
+    for entry in fields[form].items():
+        formula = scope.formula(entry)
+        value, (name, shape) = as_array(formula.value), next(shapes, ("", ()))
+        if form != "field" and value.shape:
+            raise entry.error(f"a loss is a scalar, but this is {show(value.shape)}; take its sum")
+        if form == "field" and value.shape not in ((), shape):
+            raise entry.error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
+        formulas.append(formula._replace(value=wrap(value.node, shape if form == "field" else ())))
+    return formulas
+
+
+def _graphs(form: str, formulas: list[Formula], level: Level) -> dict[str, Any]:
+    typed = [as_number(node) for node in level.typed(formula.value for formula in formulas)]
+    _check_constants(typed)
+    if form == "minmax":
+        typed = [typed[0], -typed[0]]
+    domain = common(formula.whole_domain for formula in formulas)
+    rewritten = accurate([*typed, *level.typed(domain.values())])
+    precise = vector(rewritten[: len(typed)])
+    return {
+        "typed": vector(typed),
+        "losses": None if form == "field" else precise,
+        "field": precise if form == "field" else None,
+        "domain": dict(zip(domain, rewritten[len(typed) :], strict=True)),
+    }
+
+
+def _check_constants(formulas: list[Node]) -> None:
+    for node in walk(formulas):
+        if node.op == "constant" and abs(node.value) > sys.float_info.max:
+            raise InputError("a number here is past the limit of float64 (1.8e308); rescale it")
+        if node.op == "div" and node.args[1] is ZERO:
+            raise InputError("this divides by zero; correct the denominator")
+
+
+def _solution(entry: Entry | None, variables: Variables, scope: Scope) -> list[Any] | None:
+    if entry is None:
+        return None
+    given, values = per_variable(entry, variables), []
+    for name, shape in variables.shapes.items():
+        if name not in given:
+            raise entry.error(f"give a value for {name} too")
+        value = as_array(scope.value(given[name]).value)
+        if value.shape not in ((), shape):
+            raise given[name].error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
+        if any(n.op == "symbol" and n not in scope.values for n in walk([value.node])):
+            raise given[name].error("this must be a constant, so it cannot use the variables")
+        values.append(wrap(value.node, shape))
+    return values
+
+
+def _plain(definition: Definition) -> dict[str, Any]:
+    data = definition.model_dump(exclude_defaults=True, exclude={"label"})
+    for name, ends in data.get("bounds", {}).items():
+        data["bounds"][name] = [_plain_bound(end) for end in ends]
+    return data
+
+
+def _plain_bound(text: Any) -> Any:
+    """A number where it is a finite one, since strict JSON has no infinity."""
+    with contextlib.suppress(InputError):
+        number = Entry.of(text, "").read(Bound)
+        return number if math.isfinite(number) else str(number)
+    return text

@@ -1,0 +1,198 @@
+"""Operations on whole arrays. In NumPy a value has one more axis, the last, for its lanes."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gamecli.programs import dense, draws, linear, nodes, shaped
+from gamecli.programs.nodes import ZERO, Node, Shape, make, where
+from gamecli.programs.operations.record import Operation
+from gamecli.programs.shaped import Ranges
+
+
+def _linear(name: str, build: Callable[..., Node], **record: Any) -> Operation:
+    """Its rate is the same operation on its arguments' rates."""
+    return Operation(
+        name, is_elementwise=False, build=build, rate=lambda f, rates: build(f, *rates), **record
+    )
+
+
+def _plain(name: str, **record: Any) -> Operation:
+    """One with no simplification."""
+
+    def build(f: Node, *args: Node) -> Node:
+        whole = (shaped.spread(new, old.shape) for new, old in zip(args, f.args, strict=True))
+        return make(name, *whole, value=f.value, shape=f.shape)
+
+    return Operation(name, is_elementwise=False, build=build, **record)
+
+
+def _source(f: Node) -> Shape:
+    return f.args[0].shape
+
+
+def _slices(ranges: Ranges) -> tuple[slice, ...]:
+    return tuple(slice(r.start, r.stop if r.stop >= 0 else None, r.step) for r in ranges)
+
+
+def _spread(x: Any, shape: Shape) -> Any:
+    return np.broadcast_to(x, (*shape, *(np.shape(x)[-1:] or [1])))
+
+
+def _embed(x: Any, place: tuple[Ranges, Shape]) -> Any:
+    result = np.zeros((*place[1], x.shape[-1]), x.dtype)
+    result[_slices(place[0])] = x
+    return result
+
+
+def _join(*parts: Any) -> Any:
+    lanes = max(part.shape[-1] for part in parts)
+    return np.concatenate([np.broadcast_to(part, (len(part), lanes)) for part in parts])
+
+
+def _part_of_join(f: Node, adjoint: Node, position: int) -> Node:
+    ends = list(itertools.accumulate(map(shaped.len_of, f.args[: position + 1]), initial=0))
+    return shaped.select(adjoint, f.shape, (range(*ends[-2:]),))
+
+
+def _sum_as_product(f: Node, x: Node) -> Node | None:
+    if len(x.shape) != 2 or not f.shape:
+        return None
+    rows, columns = x.shape
+    if f.value[0] == (0,):
+        return shaped.matmul(nodes.ONE, x, 1, rows, columns) if rows > 1 else x
+    return shaped.matmul(x, nodes.ONE, rows, columns, 1)
+
+
+def _is_first_largest(f: Node) -> Node:
+    """At a tie the first entry counts, as it does for max(a, b)."""
+    is_largest = f.args[0] == f
+    result: Node = is_largest & (shaped.along("cumsum", is_largest, _source(f), f.value) == 1)
+    return result
+
+
+def _largest_rate(f: Node, rates: list[Node]) -> Node:
+    return shaped.total(where(_is_first_largest(f), rates[0], ZERO), _source(f), [f.value])
+
+
+def _cumsum_pullback(f: Node, adjoint: Node, position: int) -> Node:
+    flip = tuple(range(n)[:: -1 if axis == f.value else 1] for axis, n in enumerate(f.shape))
+    sums = shaped.along("cumsum", shaped.select(adjoint, f.shape, flip), f.shape, f.value)
+    return shaped.select(sums, f.shape, flip)
+
+
+def _product(f: Node, a: Node, b: Node) -> Node:
+    return shaped.matmul(a, b, f.shape[0], _source(f)[1], f.shape[1])
+
+
+def _product_pullback(f: Node, adjoint: Node, position: int) -> Node:
+    (rows, inner), columns = _source(f), f.shape[1]
+    other = shaped.transpose(f.args[1 - position], f.args[1 - position].shape)
+    if position:
+        return shaped.matmul(other, adjoint, inner, rows, columns)
+    return shaped.matmul(adjoint, other, rows, columns, inner)
+
+
+def _solution_pullback(f: Node, adjoint: Node, position: int) -> Node:
+    size, columns = f.shape
+    pulled = shaped.solution(shaped.transpose(f.args[0], _source(f)), adjoint, size, columns)
+    if position:
+        return pulled
+    return -shaped.matmul(pulled, shaped.transpose(f, f.shape), size, columns, size)
+
+
+def _solution_on_nodes(a: Any, b: Any) -> Any:
+    columns = (linear.solution(np.c_[a[..., 0], column].tolist()) for column in b[..., 0].T)
+    return np.array(list(columns), object).T[..., None]
+
+
+OPERATIONS = (
+    _linear(
+        "spread",
+        lambda f, x: shaped.spread(x, f.shape),
+        pullback=lambda f, adjoint, _: shaped.reduce_to(adjoint, f.shape, _source(f)),
+        on_arrays=_spread,
+    ),
+    _linear(
+        "reshape",
+        lambda f, x: shaped.reshape(x, _source(f), f.shape),
+        pullback=lambda f, adjoint, _: shaped.reshape(adjoint, f.shape, _source(f)),
+        on_arrays=lambda x, shape: x.reshape(*shape, x.shape[-1]),
+    ),
+    _linear(
+        "transpose",
+        lambda f, x: shaped.transpose(x, _source(f)),
+        pullback=lambda f, adjoint, _: shaped.transpose(adjoint, f.shape),
+        on_arrays=lambda x: x.transpose(*range(x.ndim - 2, -1, -1), -1),
+    ),
+    _linear(
+        "select",
+        lambda f, x: shaped.select(x, _source(f), f.value),
+        pullback=lambda f, adjoint, _: shaped.embed(adjoint, f.value, _source(f)),
+        on_arrays=lambda x, ranges: x[_slices(ranges)],
+    ),
+    _linear(
+        "embed",
+        lambda f, x: shaped.embed(x, *f.value),
+        pullback=lambda f, adjoint, _: shaped.select(adjoint, f.shape, f.value[0]),
+        on_arrays=_embed,
+    ),
+    _linear(
+        "join",
+        lambda f, *parts: shaped.concatenate(
+            [*zip(parts, map(shaped.len_of, f.args), strict=True)]
+        ),
+        pullback=_part_of_join,
+        on_arrays=_join,
+    ),
+    _linear(
+        "sum",  # the node's value is its axes, and its shape
+        lambda f, x: shaped.total(x, _source(f), f.value[0]),
+        pullback=lambda f, adjoint, _: adjoint,
+        computed_as=_sum_as_product,
+        on_arrays=lambda x, value: x.sum(axis=value[0], keepdims=bool(value[1])),
+    ),
+    _linear(
+        "cumsum",
+        lambda f, x: shaped.along("cumsum", x, f.shape, f.value),
+        pullback=_cumsum_pullback,
+        on_arrays=np.cumsum,
+    ),
+    _plain(
+        "largest",
+        rate=_largest_rate,
+        pullback=lambda f, adjoint, _: where(_is_first_largest(f), adjoint, ZERO),
+        on_arrays=lambda x, axis: x.max(axis, keepdims=True),
+        on_nodes=lambda x, axis: np.frompyfunc(nodes.maximum, 2, 1).reduce(x, axis, keepdims=True),
+    ),
+    Operation(
+        "matmul",
+        is_elementwise=False,
+        build=_product,
+        rate=lambda f, rates: _product(f, rates[0], f.args[1]) + _product(f, f.args[0], rates[1]),
+        pullback=_product_pullback,
+        on_arrays=dense.product,
+    ),
+    Operation(
+        "solve_matrix",
+        is_elementwise=False,
+        build=lambda f, a, b: shaped.solution(a, b, *f.shape),
+        rate=lambda f, d: shaped.solution(f.args[0], d[1] - _product(f, d[0], f), *f.shape),
+        pullback=_solution_pullback,
+        on_arrays=dense.solution,
+        on_nodes=_solution_on_nodes,
+        fault="singular",
+    ),
+    # The rest have no derivatives, and no form in scalars.
+    _plain("spectral_norm", on_arrays=dense.spectral_norm),
+    _plain("threshold", on_arrays=dense.threshold),
+    _plain("take", on_arrays=dense.rows_of),
+    _plain("shuffled", on_arrays=draws.shuffled),
+    _plain(
+        "call",  # of the node's value, which solves with a linear map or forms its matrix
+        on_arrays=lambda *args: args[-1](*args[:-1]),
+        fault="singular",
+    ),
+)

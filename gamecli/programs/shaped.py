@@ -1,0 +1,149 @@
+"""The builders of nodes that rearrange or contract arrays.
+
+Simplifying may narrow a node, as x - x becomes 0, so a node stands for any array that it broadcasts
+to. Each builder here is therefore told its arguments' shapes. Numeric factors move outwards.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from gamecli import limits
+from gamecli.programs.nodes import ZERO, Node, Shape, as_number, constant, make, multiply, split
+
+Ranges: TypeAlias = tuple[range, ...]  # one for each axis
+
+
+def _linear(op: str, x: Node, shape: Shape, value: object, result: Shape) -> Node:
+    factor, core = split(x)
+    if factor == 0:
+        return ZERO
+    limits.ENTRIES.check(math.prod(result))
+    return multiply(constant(factor), make(op, spread(core, shape), value=value, shape=result))
+
+
+def compact(x: Node) -> Node:
+    return x.args[0] if x.op == "spread" else x
+
+
+def spread(x: Node, shape: Shape) -> Node:
+    """`x` with exactly this shape."""
+    return x if x.shape == shape else make("spread", compact(x), value=shape, shape=shape)
+
+
+def reshape(x: Node, shape: Shape, new: Shape) -> Node:
+    if shape == new or not compact(x).shape:
+        return compact(x)
+    factor, core = split(x)
+    if core.op == "reshape" and core.shape == shape:
+        return multiply(constant(factor), reshape(core.args[0], core.args[0].shape, new))
+    return _linear("reshape", x, shape, new, new)
+
+
+def transpose(x: Node, shape: Shape) -> Node:
+    """With the axes reversed."""
+    factor, core = split(x)
+    if sum(length > 1 for length in shape) < 2:
+        return reshape(x, shape, shape[::-1])
+    if core.op == "transpose" and core.shape == shape:
+        return multiply(constant(factor), core.args[0])
+    return _linear("transpose", x, shape, None, shape[::-1])
+
+
+def reduced(shape: Shape, axes: Sequence[int]) -> Shape:
+    return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+
+
+def total(x: Node, shape: Shape, axes: Sequence[int]) -> Node:
+    """The sum along some axes, which stay with length 1; or along all, as a scalar."""
+    result = reduced(shape, axes) if len(axes) < len(shape) else ()
+    if not compact(x).shape:
+        return multiply(constant(math.prod(shape[axis] for axis in axes)), compact(x))
+    if x.op == "join" and x.shape == shape and not result:
+        parts = (total(part, part.shape, [0]) for part in x.args)
+        return sum(parts, ZERO)
+    return _linear("sum", x, shape, (tuple(axes), result), result) if axes else x
+
+
+def everywhere(condition: Node) -> Node:
+    """Whether it holds of every entry."""
+    if not condition.shape:
+        return condition
+    result: Node = reduce_to(~condition, condition.shape, ()) == 0
+    return result
+
+
+def reduce_to(x: Node, shape: Shape, narrow: Shape) -> Node:
+    """The sum over the axes along which `narrow` broadcasts to `shape`."""
+    if not narrow:
+        return total(x, shape, range(len(shape)))
+    padded = (1,) * (len(shape) - len(narrow)) + narrow
+    axes = [axis for axis, length in enumerate(padded) if length != shape[axis]]
+    return reshape(total(x, shape, axes), padded, narrow)
+
+
+def along(op: str, x: Node, shape: Shape, axis: int) -> Node:
+    """`cumsum` along an axis, or `largest`, which leaves that axis with length 1."""
+    result = reduced(shape, [axis]) if op == "largest" else shape
+    return make(op, spread(as_number(x), shape), value=axis, shape=result)
+
+
+def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
+    if ranges == tuple(map(range, shape)) or not compact(x).shape:
+        return compact(x)
+    factor, core = split(x)
+    if core.op == "join" and core.shape == shape and ranges[0].step == 1:
+        parts, ends = [], itertools.accumulate((len_of(part) for part in core.args), initial=0)
+        for part, begin in zip(core.args, ends, strict=False):
+            own = range(max(ranges[0].start - begin, 0), min(ranges[0].stop - begin, len_of(part)))
+            if own:
+                parts.append((factor * select(part, part.shape, (own,)), len(own)))
+        return concatenate(parts)
+    return _linear("select", x, shape, ranges, tuple(map(len, ranges)))
+
+
+def embed(x: Node, ranges: Ranges, shape: Shape) -> Node:
+    """Zeros of this shape, with `x` in the ranges."""
+    if len(shape) == 1 and (own := ranges[0]).step == 1:
+        return concatenate([(ZERO, own.start), (x, len(own)), (ZERO, shape[0] - own.stop)])
+    return _linear("embed", x, tuple(map(len, ranges)), (ranges, shape), shape)
+
+
+def len_of(x: Node) -> int:
+    return x.shape[0]
+
+
+def concatenate(parts: Sequence[tuple[Node, int]]) -> Node:
+    """Vectors end to end, each given with its length."""
+    args: list[Node] = []
+    for part, length in parts:
+        if length:
+            whole = spread(as_number(part), (length,))
+            args += whole.args if whole.op == "join" else [whole]
+    if len(args) == 1 or all(compact(arg) is ZERO for arg in args):
+        return compact(args[0])
+    return make("join", *args, shape=(sum(map(len_of, args)),))
+
+
+def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
+    """Of two matrices. A product with a vector has one form, so that it is computed once."""
+    (p, x), (q, y) = split(a), split(b)
+    if p * q == 0 or inner == 1:
+        return multiply(a, b)
+    if rows == 1 and columns > 1:
+        turned = transpose(b, (inner, columns)), transpose(a, (1, inner))
+        return transpose(matmul(*turned, columns, inner, 1), (columns, 1))
+    limits.ENTRIES.check(rows * columns)
+    x, y = spread(x, (rows, inner)), spread(y, (inner, columns))
+    return multiply(constant(p * q), make("matmul", x, y, shape=(rows, columns)))
+
+
+def solution(a: Node, b: Node, size: int, columns: int) -> Node:
+    """The matrix x with a x = b."""
+    if b is ZERO:
+        return ZERO
+    shape = (size, columns)
+    return make(
+        "solve_matrix", spread(as_number(a), (size, size)), spread(as_number(b), shape), shape=shape
+    )
