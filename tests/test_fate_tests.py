@@ -123,6 +123,7 @@ FALLING, LEVEL = 1 / (1 + TIME), 1 + 0 * TIME
 )
 def test_trends(columns, residual, expected):
     path, ends = np.column_stack(columns), np.arange(4000, 8001, 500)
-    pieces = [window(path[end - 500 : end + 1]) for end in ends[1:]]
-    course = trends.Course(pieces, path[ends, :, None], residual[ends, None], False)
+    course = trends.Course(path[ends[0], :, None], residual[ends[0], None], False)
+    for end in ends[1:]:
+        course.add(window(path[end - 500 : end + 1]), path[end, :, None], residual[end, None])
     assert Detail(trends.trend(course, np.array([True])).item()).name == expected

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import itertools
 import math
 import re
 from collections import Counter
@@ -17,6 +18,7 @@ from gamecli.programs.numeric import Floats
 _DELIMITERS = ["\t", ";", "|", ","]  # a comma is last, since beside the others it is a decimal sign
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "inf", "-inf"}
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _PLAIN = str.maketrans("−–", "--", "\u00a0\u202f\u2009'’")
 _WHOLE_IN_GROUPS = {sign: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{sign}]\d{{3}})+") for sign in ".,"}
 
@@ -31,6 +33,8 @@ def numbers(text: str, columns: str | tuple[str, ...] | None, header: bool | Non
     rows, delimiter = _rows(text)
     if not any(_is_number(cell) for row in rows for cell in row.cells):
         raise InputError("it holds no numbers")
+    if delimiter == "," and header is not False and _is_one_column(rows, columns, header):
+        rows, delimiter = [_Row(line, [",".join(cells)]) for line, cells in rows], ";"
     names, rows = _split(rows, columns, header)
     width = len(rows[0].cells)
     if len(names) == width - 1 and not _is_number(rows[0].cells[0]):
@@ -72,8 +76,12 @@ def _rows(text: str) -> tuple[list[_Row], str]:
     lines = [line for line in text[-100_000:].splitlines() if line.strip()[:1] not in ("", "#")]
     sniffer, dialect = csv.Sniffer(), None
     sniffer.preferred = _DELIMITERS
-    with contextlib.suppress(csv.Error):
-        dialect = sniffer.sniff(max(lines[-5:], key=_digits, default=""), "".join(_DELIMITERS))
+    sample = max(lines[-5:], key=_digits, default="")
+    if len(words := sample.strip().split(" ")) == 1 or not all(
+        map(_WITH_COMMA.fullmatch, filter(None, words))
+    ):
+        with contextlib.suppress(csv.Error):
+            dialect = sniffer.sniff(sample, "".join(_DELIMITERS))
     delimiter = dialect.delimiter if dialect else " "
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -83,6 +91,26 @@ def _rows(text: str) -> tuple[list[_Row], str]:
     if delimiter == " ":
         rows = [_Row(line, [cell for cell in cells if cell]) for line, cells in rows]
     return [row for row in rows if any(row.cells)], delimiter
+
+
+def _is_one_column(
+    rows: list[_Row], columns: str | tuple[str, ...] | None, header: bool | None
+) -> bool:
+    """Whether the commas under a single heading are decimal signs."""
+    data = list(
+        itertools.takewhile(lambda row: _WITH_COMMA.fullmatch(",".join(row.cells)), rows[::-1])
+    )
+    if not 0 < len(data) < len(rows):
+        return False
+    line, (name, *others) = rows[-len(data) - 1]
+    if others or not _is_word(name) or name.startswith("#"):
+        return False
+    if header or name in np.ravel(columns or ()) or any(len(row.cells) == 1 for row in data):
+        return True
+    raise InputError(
+        f"line {line} may head one column with decimal commas, or be a title above two; "
+        "add `header: true` or `header: false`"
+    )
 
 
 def _digits(line: str) -> int:

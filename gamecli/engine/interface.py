@@ -60,17 +60,16 @@ class Engine(ABC):
         self, state: State, samples: int, every: int = 1, progress: Advance = unheard
     ) -> State:
         """Advances, watching, and keeps the state after each `every` steps. Time is axis 1."""
-        record = np.empty((samples, state.layout.recorded, len(state)))
-        if at_once := self.burst(state) // every:
-            for part in np.split(record, range(at_once, samples, at_once)):
+        at_once, parts = self.burst(state) // every, []
+        for done in range(0, samples, at_once or 1):
+            if at_once:
                 self.monitor.check()
-                part[:] = self._steps(state.rows, len(part), every, True)
-                progress(len(part) * every)
-        else:
-            for sample in record:
+                parts.append(self._steps(state.rows, min(at_once, samples - done), every, True))
+                progress(len(parts[-1]) * every)
+            else:
                 self.advance(state, every, progress, watching=True)
-                sample[:] = state.rows[: len(sample)]
-        return state.like(record.swapaxes(0, 1))
+                parts.append(state.rows[None, : state.layout.recorded].copy())
+        return state.like((np.concatenate(parts) if parts[1:] else parts[0]).swapaxes(0, 1))
 
     def field(self, points: Floats, state: State) -> tuple[Floats, Floats]:
         """xi and the first rates, at one point for each lane."""

@@ -27,12 +27,12 @@ class Paths:
 
 
 class Recorder:
-    """Of the first `iterations` steps of the runs in `state`, which it keeps where they end."""
+    """Of the first `iterations` steps of the runs in `state`. `final` is how they ended."""
 
     def __init__(
         self, engine: Engine, state: State, iterations: int, every: int, measures: Program | None
     ) -> None:
-        self.engine, self.final, self.measures = engine, state, measures
+        self.engine, self.final, self.measures = engine, state.leading().copy(), measures
         self.iterations, self.every = iterations, every
         self.points = np.empty((len(state), -(-iterations // every) + 1, engine.dynamics.size))
         self.ticks = np.zeros(self.points.shape[:2]) if engine.dynamics.steers_record else None
@@ -55,7 +55,7 @@ class Recorder:
             )
             done += count * length
         if done > begin:
-            self.final.put(runs, state)
+            self.final.put(runs, state.leading())
         return done - begin
 
     def _keep(self, record: State, runs: Indices, first: int, stride: int) -> None:

@@ -95,6 +95,10 @@ class State:
     def like(self, rows: Floats) -> "State":
         return State(self.layout, rows)
 
+    def leading(self) -> "State":
+        """All but the ranges and the settings."""
+        return self.like(self.rows[: self.layout.low.start])
+
     def copy(self) -> "State":
         return self.like(self.rows.copy())
 

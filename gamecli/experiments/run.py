@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.engine import Dynamics, Engine, EngineName, Recorder, engine_for
+from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence
 from gamecli.outcomes.fates import Fates
@@ -67,7 +67,8 @@ def _run_cell(
     state = engine.begin(starts, constants, streams(experiment.seed, numbers))
     measures = experiment.measure_programs.get(cell.game)
     recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measures)
-    fates, paths = _judged(engine, budget_of(experiment, cell), recorder), recorder.paths()
+    fates = _judged(engine, budget_of(experiment, cell), state, recorder)
+    state, paths = recorder.final, recorder.paths()
 
     # Each run reports its own limit or period, and then which attractor that is.
     own = [evidence(fates.attractors, row) for row in fates.attractor]
@@ -99,14 +100,14 @@ def _run_cell(
     return runs, arrays | ({"measures": paths.measures} if measures else {})
 
 
-def _judged(engine: Engine, budget: Budget, recorder: Recorder) -> Fates:
+def _judged(engine: Engine, budget: Budget, state: State, recorder: Recorder) -> Fates:
     def progress(lanes: float) -> None:
         engine.monitor.advance(lanes / len(state) * budget.total)
 
-    state = recorder.final
     fates, numbers = Fates.undecided(len(state), engine.dynamics.size), np.arange(len(state))
     for some in np.array_split(numbers, min(len(state), state.rows.size // _JUDGED_AT_ONCE + 1)):
-        fates.place(some, Judge(engine, budget, state.take(some), some, progress, recorder).run())
+        own = state if len(some) == len(state) else state.take(some)
+        fates.place(some, Judge(engine, budget, own, some, progress, recorder).run())
     fates.attractors.cell[:] = 0
     return fates
 

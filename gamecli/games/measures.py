@@ -8,10 +8,10 @@ from gamecli.errors import InputError
 from gamecli.games.constraints import Ball
 from gamecli.games.game import Game
 from gamecli.programs.arrays import as_array, show
-from gamecli.programs.derivatives import forward
+from gamecli.programs.graph import walk
 from gamecli.programs.nodes import ZERO, Node
-from gamecli.programs.shaped import compact
-from gamecli.programs.vectors import norm, symbols_like
+from gamecli.programs.operations import OPERATIONS
+from gamecli.programs.vectors import norm
 
 
 def residual(game: Game) -> Node:
@@ -32,8 +32,7 @@ def gap(game: Game) -> Node:
     if not game.constraint or game.penalties:
         raise _no_best_responses(game, "it has penalties, or no constraints")
     for number, pieces in enumerate(game.owned, 1):
-        direction = zip(game.z[pieces], symbols_like("direction", game.z[pieces]), strict=True)
-        if any(compact(d) is not ZERO for d in forward(game.xi[pieces], dict(direction))):
+        if not _is_linear(game, number - 1, pieces):
             raise _no_best_responses(game, f"player {number}'s loss is not linear in its variables")
     for part, own in game.constraint.parts:
         owners = sum(part.start < p.stop and p.start < part.stop for p in game.players)
@@ -41,6 +40,18 @@ def gap(game: Game) -> Node:
             raise _no_best_responses(game, "a player has no bounded set of its own")
         total += xi[part] @ z[part] - least
     return total
+
+
+def _is_linear(game: Game, player: int, pieces: slice) -> bool:
+    """Its own variables reach neither its part of xi, nor a kink or a jump of its loss."""
+    loss = [] if game.losses is None else [game.losses[player]]
+    reached = set(game.z[pieces])
+    for node in walk([*loss, *game.xi[pieces]]):
+        if not reached.isdisjoint(node.args):
+            reached.add(node)
+            if OPERATIONS[node.op].is_piecewise_constant:
+                return False
+    return reached.isdisjoint(game.xi[pieces])
 
 
 def of_formula(game: Game, entry: Entry) -> Node:

@@ -70,57 +70,67 @@ class Judge:
         return self.fates
 
     def _run(self) -> None:
-        state, ids, done = self.final.copy(), np.arange(len(self.cells)), 0
+        state, ids = self.final, np.arange(len(self.cells))
         past = self._window(state, ids, 0, 0)
-        for end in self.budget.round_ends():
-            before, is_last = state.copy(), end == self.budget.total
-            last, course = self._round(state, ids, past, done, end)
-
-            running = ~self._halt(state, ids, end)
-            self.fates.step[ids[running]] = end
-            may_settle = self.budget.may_stop_early or end >= self.budget.iterations
-            if may_settle and last.steps >= 2 and not self.dynamics.is_random:
-                last = self._with_noise(state, last, running, is_last)
-                running &= ~self._rest(state, ids, last, running, is_last)
-                steady = running & orbits.is_steady(last, is_last)
-                running &= ~self._cycle(before, ids, steady, end - done, is_last)
-            if course and last.steps:
-                self._give_up(ids, last, course, running)
-            self.final.put(ids, state)
-            self.travel.put(ids, last.whole.span)
+        for done, end in itertools.pairwise([0, *self.budget.round_ends()]):
+            past, running = self._judge_round(state, ids, past, done, end)
+            if state is not self.final:
+                self.final.put(ids, state)
+            self.travel.put(ids, past.span)
             self.progress(np.sum(~running) * (1 - end / max(self.budget.total, 1)))
             if not running.any():
                 return
-            state, ids, past, done = (
-                state.take(running),
-                ids[running],
-                last.whole.take(running),
-                end,
-            )
+            if not running.all():
+                state, ids, past = state.take(running), ids[running], past.take(running)
+
+    def _judge_round(
+        self, state: State, ids: Indices, past: Window, done: int, end: int
+    ) -> tuple[Window, Mask]:
+        """Returns the window of the whole run so far, and the lanes that go on."""
+        is_last = end == self.budget.total
+        may_settle = self.budget.may_stop_early or end >= self.budget.iterations
+        may_settle &= end - done >= 4 and not self.dynamics.is_random
+        kept = min(end - done, _PATH_NUMBERS // state.layout.recorded)
+        before = state.copy() if may_settle and kept >= min(end - done, _SHORTEST_PATH) else None
+        last, course = self._round(state, ids, past, done, end)
+
+        running = ~self._halt(state, ids, end)
+        self.fates.step[ids[running]] = end
+        if may_settle:
+            steady = running & orbits.is_steady(last, is_last) & (before is not None)
+            last = self._with_noise(state, last, steady | (running & rest.may_be_noise(last)))
+            running &= ~self._rest(state, ids, last, running, is_last)
+        if before is not None:
+            steady = running & orbits.is_steady(last, is_last)
+            running &= ~self._cycle(before, ids, steady, end - done, kept, is_last)
+        if course and last.steps and running.any():
+            self._give_up(ids, last, course, running)
+        return last.whole, running
 
     def _round(
         self, state: State, ids: Indices, past: Window, done: int, end: int
     ) -> tuple[Round, trends.Course | None]:
         """Takes the steps. The last round also gives its course, for a trend."""
-        count = trends.PIECES if (is_last := end == self.budget.total) else 2
+
+        def place() -> tuple[Floats, Floats]:
+            return state.shown.copy(), np.hypot.reduce(
+                abs(self.engine.residual(state.shown, state))
+            )
+
+        course = (
+            trends.Course(*place(), self.dynamics.is_random) if end == self.budget.total else None
+        )
+        count, halves = trends.PIECES if course else 2, list[Window]()
         cuts = (done + np.arange(count + 1) * (end - done) // count).tolist()
-        pieces, halves = [], list[Window]()
-        points = np.empty((count + 1, *state.shown.shape))
-        points[0] = state.shown
         for i, (begin, stop) in enumerate(itertools.pairwise(cuts)):
             window = self._window(state, ids, begin, stop - begin)
+            if course:
+                course.add(window, *place())
             halves.append(halves.pop() | window if i % (count // 2) else window)
-            pieces.append(window.without_memory())
-            points[i + 1] = state.shown
-        last = Round(past, halves[0], halves[1], (end - done) // 2)
-        if not is_last:
-            return last, None
-        residuals = [np.hypot.reduce(abs(self.engine.residual(p, state))) for p in points]
-        return last, trends.Course(pieces, points, np.array(residuals), self.dynamics.is_random)
+        return Round(past, halves[0], halves[1], (end - done) // 2), course
 
-    def _with_noise(self, state: State, last: Round, running: Mask, is_last: bool) -> Round:
+    def _with_noise(self, state: State, last: Round, suspects: Mask) -> Round:
         """Measures the rounding inside a step, where it may be all the motion that is left."""
-        suspects = running & (rest.may_be_noise(last) | orbits.is_steady(last, is_last))
         if not suspects.any():
             return last
         noise = np.zeros_like(state.phase)
@@ -173,11 +183,10 @@ class Judge:
         critical = rest.is_critical(self.engine, limits, blur, state)
         self.fates.settle(ids, Attractors.points(self.cells[ids], limits.T, blur, critical))
 
-    def _cycle(self, before: State, ids: Indices, steady: Mask, steps: int, is_last: bool) -> Mask:
-        """Repeats the round for the steady lanes, this time keeping their paths."""
-        kept = min(steps, _PATH_NUMBERS // before.layout.recorded)
-        if kept < min(steps, _SHORTEST_PATH):
-            return np.zeros_like(steady)
+    def _cycle(
+        self, before: State, ids: Indices, steady: Mask, steps: int, kept: int, is_last: bool
+    ) -> Mask:
+        """Repeats the round for the steady lanes, this time keeping the ends of their paths."""
         at_once = max(1, _PATH_NUMBERS // (kept * before.layout.recorded))
         candidates, closed = np.flatnonzero(steady), {}
         for begin in range(0, len(candidates), at_once):

@@ -5,8 +5,7 @@ to piece, and the pieces must hold whole laps or lie along a line.
 """
 
 import itertools
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,24 +28,51 @@ _STILL_SPEEDING, _STILL_SPREADING = 0.99, 1.5
 FAR_AHEAD = 1e12  # times the last move: where a drift must still be feasible
 
 
-@dataclass(frozen=True)
+@dataclass
+class Pieces:
+    """Consecutive windows. Of each only its size is kept, and how far its centre has moved."""
+
+    sizes: list[Floats] = field(default_factory=list)
+    shifts: list[Floats] = field(default_factory=list)
+    _centre: Floats | None = None
+
+    def add(self, low: Floats, high: Floats) -> None:
+        centre = low / 2 + high / 2
+        self.sizes.append(size_of(high - low))
+        if self._centre is not None:
+            self.shifts.append(size_of(centre - self._centre))
+        self._centre = centre
+
+    @property
+    def hold_laps(self) -> Mask:
+        """Each has about the same centre as the last."""
+        most = _OFF_CENTRE * np.maximum(self.sizes[1:], self.sizes[:-1])
+        return np.asarray((np.array(self.shifts) <= most).all(axis=0))
+
+
 class Course:
-    pieces: list[Window]
-    points: Floats  # (pieces + 1, variables, lanes): at their ends
-    residuals: Floats  # (pieces + 1, lanes): the size of the projected xi there
-    is_random: bool
+    """It is given piece by piece, each end with the size of the projected xi there."""
 
-    @cached_property
-    def sizes(self) -> Floats:
-        return _sizes(self.pieces)
+    def __init__(self, start: Floats, residual: Floats, is_random: bool) -> None:
+        self.points, self.residuals, self.is_random = [start], [residual], is_random
+        self.singles, self.pairs = Pieces(), Pieces()
+        self._unpaired: list[tuple[Floats, Floats]] = []
 
-    @cached_property
+    def add(self, piece: Window, end: Floats, residual: Floats) -> None:
+        low, high = piece.low.shown, piece.high.shown
+        self.points.append(end)
+        self.residuals.append(residual)
+        self.singles.add(low, high)
+        if self._unpaired:
+            earlier_low, earlier_high = self._unpaired.pop()
+            self.pairs.add(np.minimum(earlier_low, low), np.maximum(earlier_high, high))
+        else:
+            self._unpaired.append((low, high))
+
+    @property
     def is_improving(self) -> Mask:
-        return np.asarray((self.residuals[1:] < _FALL * self.residuals[:-1]).all(axis=0))
-
-
-def _sizes(pieces: list[Window]) -> Floats:
-    return np.array([size_of(piece.span.shown) for piece in pieces])
+        residuals = np.array(self.residuals)
+        return np.asarray((residuals[1:] < _FALL * residuals[:-1]).all(axis=0))
 
 
 def even_change(sizes: Floats, least: float) -> Floats:
@@ -57,14 +83,7 @@ def even_change(sizes: Floats, least: float) -> Floats:
     return np.where(is_even & (abs(changes.sum(axis=0)) > np.log(least)), way, 0)
 
 
-def holds_laps(pieces: list[Window]) -> Mask:
-    """Each piece has about the same centre as the last."""
-    sizes, centres = _sizes(pieces), [p.low.shown / 2 + p.high.shown / 2 for p in pieces]
-    shifts = np.array([size_of(b - a) for a, b in itertools.pairwise(centres)])
-    return np.asarray((shifts <= _OFF_CENTRE * np.maximum(sizes[1:], sizes[:-1])).all(axis=0))
-
-
-def is_straight(points: Floats) -> Mask:
+def is_straight(points: list[Floats]) -> Mask:
     """Every move is along the whole one."""
     whole = points[-1] - points[0]
     whole = whole / size_of(whole)
@@ -73,15 +92,16 @@ def is_straight(points: Floats) -> Mask:
 
 
 def _of_laps(course: Course) -> Floats:
-    pairs = [a | b for a, b in zip(course.pieces[::2], course.pieces[1::2], strict=True)]
     least = _CHANGE_UNDER_NOISE if course.is_random else 1
-    single = even_change(course.sizes, max(least, _CHANGE)) * holds_laps(course.pieces)
-    in_pairs = even_change(_sizes(pairs), max(least, _CHANGE_IN_PAIRS)) * holds_laps(pairs)
+    single, in_pairs = (
+        even_change(np.array(pieces.sizes), max(least, change)) * pieces.hold_laps
+        for pieces, change in ((course.singles, _CHANGE), (course.pairs, _CHANGE_IN_PAIRS))
+    )
     return np.where(single, single, in_pairs)
 
 
 def _of_line(course: Course, has_room: Mask) -> Floats:
-    sizes, half = course.sizes, len(course.pieces) // 2
+    sizes, half = np.array(course.singles.sizes), PIECES // 2
     pace = sizes[half:].sum(axis=0) / sizes[:half].sum(axis=0)
     changes = np.diff(np.log(sizes), axis=0)
     is_geometric = (even_change(sizes, _CHANGE) < 0) & (changes[-1] <= _KEEPS_PACE * changes[0])
@@ -99,7 +119,7 @@ def trend(course: Course, has_room: Mask) -> NDArray[np.int8]:
 
 def is_escaping(last: Round, course: Course) -> Mask:
     """It is breaking new ground, is not slowing down, and is not nearing a distant rest."""
-    before, now = _sizes([last.earlier, last.later])
+    before, now = (size_of(window.span.shown) for window in (last.earlier, last.later))
     reach, earlier_reach = (size_of(w.magnitude.shown) for w in (last.later, last.past))
     spreads = (now >= _STILL_SPEEDING * before) & (reach >= _STILL_SPREADING * earlier_reach)
     return np.asarray(spreads & ~course.is_improving)

@@ -28,7 +28,7 @@ class Window:
     def span(self) -> State:
         return self.low.like(self.high.rows - self.low.rows)
 
-    @cached_property
+    @property
     def magnitude(self) -> State:
         return self.low.like(np.maximum(abs(self.low.rows), abs(self.high.rows)))
 
@@ -37,12 +37,6 @@ class Window:
             self.low.like(np.minimum(self.low.rows, other.low.rows)),
             self.high.like(np.maximum(self.high.rows, other.high.rows)),
         )
-
-    def without_memory(self) -> "Window":
-        end = self.low.layout.memory.start
-        if end == len(self.low.rows):
-            return Window(self.low, self.high)
-        return Window(*(own.like(own.rows[:end].copy()) for own in (self.low, self.high)))
 
     def take(self, lanes: Mask) -> "Window":
         return Window(self.low.take(lanes), self.high.take(lanes))

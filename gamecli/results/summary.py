@@ -12,8 +12,8 @@ from gamecli.results.files import Blocks
 Row: TypeAlias = dict[str, Any]
 
 _POINTS = ("start", "final", "limit", "extent")
-# Points of more than so many variables move once they have so many numbers in all.
-_SHORT, _MOST_NUMBERS = 16, 500_000
+# Points of more than so many variables move once they have so many numbers in all, or one is long.
+_SHORT, _MOST_NUMBERS, _LONG = 16, 500_000, 200
 
 
 def _entries(row: Row) -> Iterator[Row]:
@@ -58,7 +58,8 @@ class Summary:
     def of(rows: list[Row]) -> "Summary":
         """From entries whose points are arrays."""
         points = (entry.get(key) for row in rows for entry in _entries(row) for key in _POINTS)
-        if sum(p.size for p in points if p is not None and len(p) > _SHORT) <= _MOST_NUMBERS:
+        movable = [point for point in points if point is not None and len(point) > _SHORT]
+        if sum(p.size for p in movable) <= _MOST_NUMBERS and all(len(p) <= _LONG for p in movable):
             return Summary([with_lists(row) for row in rows], [])
         detached, total = [], 0
 

@@ -1,0 +1,88 @@
+"""Batches and draws. In these games one step at rate 1 lands on the sample, which shows it."""
+
+import numpy as np
+import pytest
+from helpers import close, iterates, refusal, run, write
+
+import gamecli
+
+STEP = {"alpha": 1, "start": {"at": {"x": 0}}}
+
+
+def batched(order, size=4, rows=10):
+    return {
+        "players": ["x"],
+        "shapes": {"x": size},
+        "data": {"X": f"arange({rows})", "Y": f"2*arange({rows})"},
+        "batch": {"size": size, "of": ["X", "Y"], "order": order},
+        "let": {"row": "Y - X"},
+        "field": ["x - row"],
+    }
+
+
+def test_cyclic_rows_count_evaluations():
+    close(iterates(batched("cyclic"), iterations=3, **STEP)[1:].ravel(), np.arange(12) % 10)
+    # Extragradient: x - (first sample - second sample).
+    close(iterates(batched("cyclic"), "eg", iterations=1, **STEP)[1], [4, 4, 4, 4])
+
+
+def test_a_shuffle_has_each_row_once_in_each_pass():
+    passes = iterates(batched("shuffle"), iterations=10, **STEP)[1:].reshape(4, 10)
+    close(np.sort(passes), np.tile(np.arange(10), (4, 1)))
+    assert len({tuple(own) for own in passes}) == 4
+
+
+def test_random_rows_are_uniform_and_follow_the_seed_on_both_engines():
+    rows = iterates(batched("random", 50), iterations=200, **STEP)[1:]
+    assert abs(np.bincount(rows.astype(int).ravel()) - 1000).max() < 4 * 30
+    assert (
+        iterates(batched("random", 50), iterations=200, engine="numba", **STEP)[1:] == rows
+    ).all()
+    assert (iterates(batched("random", 50), iterations=200, seed=1, **STEP)[1:] != rows).any()
+
+
+def test_draws_have_their_distributions():
+    game = {"players": ["x", "y"], "shapes": {"x": [50, 2], "y": 100}, "field": ["x - u", "y - v"]}
+    game["draws"] = {"u": {"normal": [50, 2]}, "v": {"uniform": 100, "range": [1, 4]}}
+    normal, uniform = np.hsplit(iterates(game, alpha=1, iterations=200)[1:], 2)
+    close([normal.mean(), normal.std(), (normal[1:] * normal[:-1]).mean()], [0, 1, 0], 0.03)
+    close([uniform.min(), uniform.mean(), uniform.max()], [1, 2.5, 4], 0.03)
+
+
+PLUGIN = """
+from gamecli import rule
+
+@rule
+def held(game, z, alpha):
+    one = game.sample()
+    return one.xi(z + 1) - one.xi(z) + game.hessian(z) @ (1 + 0 * z) - game.xi(z)
+"""
+
+
+def test_a_held_sample_and_one_shared_by_xi_and_h():
+    game = batched("cyclic", size=1) | {"field": ["x*sum(row + 1)"]}
+    config = {"game": game, "algorithm": "held", "iterations": 1, "start": [3], "patience": 0}
+    (found,) = gamecli.run(config, plugins=write(PLUGIN, "mine.py"), out="out").summary
+    assert (found["final"], found["evaluations"]) == ([1 + 2 - 2 * 3], 3)
+
+
+def test_measures_use_all_the_rows():
+    game = batched("random", size=2) | {"shapes": {}, "field": ["x - mean(row)"]}
+    measures = ["residual", {"name": "rows", "formula": "sum(row >= 0)"}]
+    paths = run(game, iterations=5, patience=0, measures=measures, **STEP).trajectories()
+    close(paths.measures["residual"], abs(paths.points[..., 0] - 4.5))
+    close(paths.measures["rows"], 10)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"batch": {"size": 4, "of": ["X", "Z"]}}, "'Z'"),
+        ({"data": {"X": [1, 2], "Y": [1, 2, 3]}}, "equally many rows"),
+        ({"draws": {"u": {"normal": 2, "seed": 1}}}, "the config's `seed`"),
+        ({}, "a measure uses all the rows"),
+    ],
+)
+def test_mistakes(change, words):
+    config = {"game": batched("random") | change, "algorithm": "gd", "measures": "residual"}
+    assert words in refusal("run", write(config))
