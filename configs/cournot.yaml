@@ -4,4 +4,4 @@ algorithm: [gd, eg, {name: momentum, beta: 0.9}]
 alpha: 0.9/L
 iterations: 5000
 start: {at: {q: 0}}
-measures: [residual, {name: price, formula: price}]
+measures: residual

@@ -89,6 +89,7 @@ def test_binary_files_and_libsvm():
         ("t.csv", "a\tb\n1,234\t5\n2,345\t6\n", {}, "decimals or thousands"),
         ("t.csv", CLEAN, {"columns": "d"}, "column 'd'"),
         ("t.csv", "weight\n1,5\n2,5\n", {}, "line 1 may head one column with decimal commas"),
+        ("t.csv", "a,b\n1,#DIV/0!\n3,4\n", {}, "line 2, column 'b'"),
         ("t.csv", "", {}, "no numbers"),
         ("t.npy", pickle.dumps([1]), {}, "pickle"),
         ("t.mat", "text", {}, "not a MATLAB file"),

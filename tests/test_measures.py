@@ -108,6 +108,8 @@ def test_curves_of_measures_and_a_figure_of_samples():
     results = run("mixture_gan", iterations=8, patience=0, measures={"name": "$c$", "formula": "c"})
     (line,) = gamecli.figure(results, quantity="$c$").axes[0].lines
     close(line.get_ydata(), results.trajectories().points[0, :, -1])
+    (smooth,) = gamecli.figure(results, quantity="$c$", smooth=2).axes[0].lines
+    close(smooth.get_ydata()[1:], (line.get_ydata()[1:] + line.get_ydata()[:-1]) / 2)
     panels = gamecli.figure(results, kind="samples", of="W3", beside="real").axes
     assert [axes.get_title() for axes in panels] == [
         "gd, step 0",

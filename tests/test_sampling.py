@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import close, iterates, refusal, run, write
+from helpers import cli_json, close, iterates, refusal, run, write
 
 import gamecli
 
@@ -86,3 +86,11 @@ def test_measures_use_all_the_rows():
 def test_mistakes(change, words):
     config = {"game": batched("random") | change, "algorithm": "gd", "measures": "residual"}
     assert words in refusal("run", write(config))
+
+
+def test_proofs_are_about_all_the_rows_and_never_about_a_sample():
+    game = batched("random") | {"shapes": {}, "field": ["x - mean(row)"]}
+    (found,) = cli_json("verify", write({"game": game, "algorithm": "gd"}))["games"]
+    assert [(p["point"], p["stable"]) for p in found["critical_points"]] == [([4.5], {"gd": None})]
+    game["draws"] = {"u": {"normal": 1}}
+    assert "from a sample" in refusal("verify", write({"game": game, "algorithm": "gd"}))

@@ -19,9 +19,10 @@ from hypothesis import strategies as st
 
 import gamecli
 from gamecli.config import load
-from gamecli.experiments import Resources, execute
+from gamecli.experiments import Resources, backends, execute
 from gamecli.experiments import chunks as cutting
 from gamecli.experiments import sweep as sweeping
+from gamecli.experiments.chunks import Chunk
 from gamecli.experiments.tally import LISTED, wilson_interval
 from gamecli.progress import Monitor
 
@@ -415,6 +416,21 @@ def test_a_cluster_survives_the_loss_of_a_worker():
         (cell,) = json.loads(process("sweep", "gupta-f1", "--json", *flags).stdout)["cells"]
         assert cell["counts"]["converged"] == 1
 
+        # Nor of a data file.
+        np.save("A.npy", np.random.default_rng(0).standard_normal((40, 40)) / 10)
+        game = minmax(
+            "x @ A @ y + (x @ x - y @ y)/2 - sum(x)", shapes={"x": 40, "y": 40}, data={"A": "A.npy"}
+        )
+        large = {
+            "game": game,
+            "algorithm": "eg",
+            "iterations": 200,
+            "sweep": {"alpha": [0.2, 0.3, 3]},
+        }
+        remote = gamecli.sweep(large, out="remote", scheduler=address).summary
+        assert remote == gamecli.sweep(large, out="local").summary
+        assert [cell["counts"]["converged"] for cell in remote] == [1, 1, 0]
+
         # Ctrl-C frees the workers, which would otherwise be at this for an hour.
         endless = ["--set", "patience=2e9", "--set", "algorithm={name: gd, noise: 1}"]
         command = [*PROGRAM, "sweep", "letcher-zero-sum", "--scheduler", address, *endless]
@@ -446,3 +462,24 @@ def test_a_scheduler_that_is_not_there():
         1,
         f"error: no dask scheduler answers at {address}; check it\n",
     )
+
+
+def test_a_sweep_of_a_large_game_resumes_and_its_chunks_carry_no_data(monkeypatch):
+    config = {"game": {"name": "random_bilinear", "parameters": {"kappa": 2}}, "algorithm": "eg"}
+    config |= {"iterations": 60, "patience": 0, "sweep": {"alpha": [0.3, 0.4, 0.5, 0.6]}}
+    whole, real, computed = gamecli.sweep(config, out="whole").summary, Chunk.__call__, []
+
+    def second_fails(chunk, monitor):
+        pickled, data = backends._without_data(chunk)
+        assert len(pickled) < 20_000 < max(own.array.nbytes for own in data)
+        computed.append(len(chunk))
+        if len(computed) == 2:
+            wait_for(lambda: chunks("out"))
+            raise MemoryError
+        return real(chunk, monitor)
+
+    monkeypatch.setattr(Chunk, "__call__", second_fails)
+    with pytest.raises(MemoryError):
+        gamecli.sweep(config, out="out", jobs=1)
+    assert gamecli.sweep(config, out="out", jobs=1).summary == whole
+    assert computed == [2, 2, 2]

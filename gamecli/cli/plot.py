@@ -42,6 +42,7 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
 @click.option("--of", metavar="FORMULA", help="The samples to draw: rows of two numbers.")
 @click.option("--beside", metavar="FORMULA", help="Samples to draw under them, such as the data.")
 @click.option("--against", metavar="WHAT", help="steps (the default) or evaluations.")
+@click.option("--smooth", metavar="N", help="Draw the running mean of the last N values.")
 @click.option("--log/--no-log", default=None, help="A log scale; by default where it helps.")
 @click.option("--frames", metavar="N", help="Frames of an animation; the default is 60.")
 @click.option("--axes", metavar="LIST", help="The sweep's settings to plot against.")

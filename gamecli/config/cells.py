@@ -92,6 +92,8 @@ class Expansion:
         usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
         if update and update.game.is_large:
             usual = min(usual, PATIENT_OPERATIONS // max(update.cost, 1))
+        if update and update.game.sampling and update.is_random:
+            usual = 0  # it never comes to rest
         patience = usual if self.patience is None else self.patience
         if not any(isinstance(rate, Schedule) for rate in algorithm.all_rates):
             return iterations, patience

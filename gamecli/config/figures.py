@@ -72,6 +72,7 @@ class FigureOptions(Record):
     of: FormulaText | None = None
     beside: FormulaText | None = None
     against: Annotated[Literal["steps", "evaluations"], ANY_CASE] = "steps"
+    smooth: Count = 1
     log: bool | None = None
     frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60
     axes: Annotated[list[str], one_or_more] | None = None

@@ -45,7 +45,7 @@ def numbers(text: str, columns: str | tuple[str, ...] | None, header: bool | Non
                 f"line {row.line}: found {len(row.cells)} values where the "
                 f"{'header has' if names else 'first row has'} {len(names) or width}"
                 + "; with commas between values, decimals take a point"
-                * (delimiter == ",")
+                * (delimiter == "," and len(row.cells) > (len(names) or width))
             )
     chosen = _unlabelled(rows, names) if columns is None else positions(columns, names, width)
     table = _converted(rows, np.ravel(chosen).tolist(), names, delimiter)
@@ -131,16 +131,22 @@ def _split(
     wanted = {c.lower() for c in ([columns] if isinstance(columns, str) else columns or ())}
     by_name = {name for name in wanted if not _is_number(name)}
 
-    def is_data(row: _Row) -> bool:
-        """It has numbers, and text only in a column that is text in the last row too."""
-        cells = zip(row.cells, body[-1].cells, strict=False)
-        has_words = any(_is_word(cell) and _is_number(below) for cell, below in cells)
-        is_heading = by_name and by_name <= {cell.lower() for cell in row.cells}
-        return any(map(_is_number, row.cells)) and not (has_words or is_heading)
+    def has_names(row: _Row) -> bool:
+        return bool(by_name) and by_name <= {cell.lower() for cell in row.cells}
 
-    first = next((i for i, row in enumerate(body) if is_data(row)), len(body) - 1)
+    def is_data(i: int) -> bool:
+        """It has numbers; and it follows a header, or has words only where the last row has."""
+        cells, earlier = body[i].cells, body[i - 1].cells if i else []
+        pairs = zip(cells, body[-1].cells, strict=False)
+        has_words = any(_is_word(cell) and _is_number(below) for cell, below in pairs)
+        is_headed = len(earlier) == len(cells) == width and all(map(_is_word, earlier))
+        return (
+            any(map(_is_number, cells)) and (is_headed or not has_words) and not has_names(body[i])
+        )
+
+    first = next(filter(is_data, range(len(body))), len(body) - 1)
     above = [row for row in rows if row.line < body[first].line]
-    heading = above[-1].cells if above else []
+    heading = next(filter(has_names, above), above[-1]).cells if above else []
     if heading and heading[0].startswith("#"):  # as np.savetxt writes it
         heading = [name for name in [heading[0].lstrip("# "), *heading[1:]] if name]
         heading *= len(heading) == width

@@ -116,6 +116,7 @@ def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _
     kept = np.arange(length)[first :: count * length * min(size, _COUNTED) // _MOST_NUMBERS + 1]
     values = quantity.of(runs.points[:, kept])
     values = np.where(np.isfinite(values), np.clip(values, -_EXTREME, _EXTREME), np.nan)
+    values = _smoothed(values, options.smooth) if options.smooth > 1 else values
     stays = not any(run["outcome"] == "diverged" for run in runs.rows)
     own_x = (runs.steps if options.against == "steps" else runs.evaluations)[:, kept].astype(float)
     if count == 1 or not len(kept):
@@ -135,6 +136,13 @@ def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _
     ranks = np.round(np.array([[0.1], [0.9]]) * np.maximum(alive - 1, 0)).astype(int)
     band = np.take_along_axis(np.sort(values, axis=0), ranks, axis=0)
     return _Curve(x, np.nansum(values, axis=0) / alive, band, stays)
+
+
+def _smoothed(values: Floats, count: int) -> Floats:
+    """The mean of the last so many. Each is summed afresh, or a falling curve would cancel."""
+    window, length = np.ones(min(count, values.shape[1])), values.shape[1]
+    sums = [np.convolve(row, window)[:length] for row in values] if length else values
+    return np.asarray(sums / np.minimum(np.arange(1, length + 1), count))
 
 
 def _envelope(x: Floats, band: Floats) -> tuple[Floats, Floats, Floats]:

@@ -64,6 +64,8 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
     with fields[form].blamed():
         if in_scalars:
             limits.VARIABLES.check(variables.size, "prove things of a smaller instance")
+        if in_scalars and "draws" in fields:
+            raise fields["draws"].error("nothing can be proved from a sample; fix these in `data`")
         if in_scalars and whole_error:
             raise InputError(f"proofs are about all the rows, and on those, {whole_error}")
         nodes = [formula.node for formula in formulas]

@@ -21,7 +21,8 @@ class Map:
 
 def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
     """The graph that `run` executes. None if the step changes with time, is random or may stop."""
-    if not update.is_autonomous or update.steers_record or depends_on(update.first_memory, STREAM):
+    is_random = update.game.sampling or depends_on(update.first_memory, STREAM)
+    if is_random or not update.is_autonomous or update.steers_record:
         return None
     values = update.game.exact_parameters() | {STEP: ZERO}
     values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}
