@@ -18,4 +18,4 @@ iterations: 20000
 patience: 0
 start: {normal: 1, std: 0.2}
 measures: {name: modes found, formula: found, best: max}
-figures: [{kind: samples, of: fake, beside: real}, {kind: curves, smooth: 500}]
+figures: [{kind: samples, of: fake, beside: real}, {kind: curves, smooth: 500, log: false}]
