@@ -15,6 +15,8 @@ game:
   - weak_minty_quadratic
   - ratio_game
   - rock_paper_scissors
+  - {name: random_bilinear, parameters: {n: 20, kappa: 2}}
+  - {name: random_quadratic, parameters: {n: 20, kappa: 10}}
 algorithm: [gd, eg, sos]
 iterations: 5000
 start: {uniform: 100, range: [-1.5, 1.5]}

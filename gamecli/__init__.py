@@ -1,7 +1,7 @@
 """A command-line lab for learning dynamics in differentiable games.
 
-For notebooks: `run`, `sweep`, `load` and `figure`. For plugins: `rule`, and the functions that a
-rule computes with. They load on first use, so that `gamecli --help` starts at once.
+For notebooks: `run`, `sweep`, `compare`, `verify`, `load` and `figure`. For plugins: `rule`, and
+the functions that a rule computes with. They load on first use, so that `--help` starts at once.
 """
 
 import importlib
@@ -11,16 +11,18 @@ from gamecli.errors import InputError, MachineError
 from gamecli.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from gamecli.algorithms.ledger import grad
     from gamecli.algorithms.rule import rule
-    from gamecli.api import figure, load, run, sweep
+    from gamecli.api import compare, figure, load, run, sweep, verify
+    from gamecli.programs.norms import norm
     from gamecli.programs.vectors import (
+        clip,
         cos,
         exp,
         join,
         log,
         maximum,
         minimum,
-        norm,
         sign,
         sin,
         solve,
@@ -33,9 +35,12 @@ __all__ = [
     "InputError",
     "MachineError",
     "__version__",
+    "clip",
+    "compare",
     "cos",
     "exp",
     "figure",
+    "grad",
     "join",
     "load",
     "log",
@@ -50,10 +55,12 @@ __all__ = [
     "sqrt",
     "sweep",
     "tanh",
+    "verify",
     "where",
 ]
 
-_HOMES = {"rule": "algorithms.rule", **dict.fromkeys(("figure", "load", "run", "sweep"), "api")}
+_HOMES = {"rule": "algorithms.rule", "grad": "algorithms.ledger", "norm": "programs.norms"}
+_HOMES |= dict.fromkeys(("compare", "figure", "load", "run", "sweep", "verify"), "api")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,29 +1,34 @@
 """gamecli from Python, for notebooks and scripts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 from gamecli import config as configs
+from gamecli.algorithms import Plugin, Rule
+from gamecli.algorithms.rule import rule
+from gamecli.config.documents import Config
 from gamecli.config.figures import read_figure
 from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.errors import InputError
 from gamecli.experiments import Resources, execute
-from gamecli.results import Results, load
+from gamecli.results import Results, load, wording
 from gamecli.results.folder import default_directory
+from gamecli.results.tables import as_html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["figure", "load", "run", "sweep"]
+__all__ = ["compare", "figure", "load", "run", "sweep", "verify"]
 
-Config = str | Path | Mapping[str, Any]
+_Given: TypeAlias = str | Path | Rule | Callable[..., Any]
+Plugins: TypeAlias = _Given | Iterable[_Given]
 
 
 class Options(TypedDict, total=False):
     set: Mapping[str, Any]
-    plugins: Iterable[str | Path]
+    plugins: Plugins
     out: str | Path
     force: bool
     engine: EngineName
@@ -41,6 +46,52 @@ def sweep(config: Config, **options: Unpack[Options]) -> Results:
     return _execute(config, "sweep", **options)
 
 
+def compare(config: Config, **options: Unpack[Options]) -> Results:
+    """As `run`, for a comparison."""
+    return _execute(config, "compare", **options)
+
+
+class Findings(dict[str, list[dict[str, Any]]]):
+    """What `gamecli verify --json` prints."""
+
+    def _repr_html_(self) -> str:
+        if "claims" in self:
+            keys = ("id", "verdict", "method")
+            return as_html(
+                [keys, *([claim[key] or "" for key in keys] for claim in self["claims"])]
+            )
+        labels = list(self["games"][0]["traps"])
+        table = [["game", "critical point", "kind", "strict Nash", "strict minimax", *labels]]
+        for game in self["games"]:
+            for point in game["critical_points"]:
+                truths = (point["nash"], point["minimax"], *map(point["stable"].get, labels))
+                place = [game["game"], wording.point(point["point"]), point["kind"] or "?"]
+                table.append([*place, *(wording.TRUTHS[truth] for truth in truths)])
+        notes = (
+            f"{g['game']}: the list is {'' if g['complete'] else 'not shown to be '}complete."
+            for g in self["games"]
+        )
+        return as_html(table, " ".join(notes))
+
+
+def verify(
+    config: Config | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+    budget: float = 15.0,
+) -> Findings:
+    """Certifies a config's games, with so many seconds for each proof; or checks the papers."""
+    from gamecli.papers import verdicts  # the provers are slow to import
+    from gamecli.proofs.analysis import analyse
+
+    if config is None:
+        return Findings(claims=verdicts.verify(verdicts.select(())))
+    return Findings(
+        games=analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
+    )
+
+
 def figure(results: Results, **options: Any) -> "Figure":
     """The first figure that `gamecli plot` would draw with these options."""
     from gamecli import figures  # matplotlib is slow to import
@@ -50,11 +101,18 @@ def figure(results: Results, **options: Any) -> "Figure":
     )
 
 
+def _plugins(given: Plugins) -> list[Plugin]:
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [
+        own if isinstance(own, Rule) else rule(own) if callable(own) else Path(own) for own in items
+    ]
+
+
 def _execute(
     config: Config,
     command: configs.Command,
     set: Mapping[str, Any] | None = None,
-    plugins: Iterable[str | Path] = (),
+    plugins: Plugins = (),
     out: str | Path | None = None,
     force: bool = False,
     engine: EngineName | None = None,
@@ -63,7 +121,6 @@ def _execute(
 ) -> Results:
     if engine not in (None, "numpy", "numba"):
         raise InputError("the engine is 'numpy' or 'numba'")
-    paths = [plugins] if isinstance(plugins, str | Path) else plugins
-    experiment = configs.load(config, command, set or {}, map(Path, paths))
+    experiment = configs.load(config, command, set or {}, _plugins(plugins))
     directory = Path(out) if out else default_directory(experiment)
     return execute(experiment, directory, Resources(engine, jobs, scheduler), force)

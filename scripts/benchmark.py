@@ -249,6 +249,19 @@ def sweeps() -> None:
     report("the gauntlet, three algorithms", gamecli("sweep", "gauntlet").seconds, "s", most=60)
 
 
+def comparisons() -> None:
+    rules = [{"name": name, "noise": 0.1} for name in ("gd", "eg", "omd", "adam", "feg")]
+    terms = {"target": 0.1, "budget": 20000, "tune": {"alpha": {"log": [1e-3, 1], "count": 13}}}
+    changes = (
+        "n=50",
+        f"algorithm={json.dumps(rules)}",
+        f"compare={json.dumps(terms)}",
+        "measures=[]",
+    )
+    cost = gamecli("compare", "random-quadratic", changes=changes)
+    report("5 noisy rules x 13 rates x 5 seeds, d = 100, budget 20,000", cost.seconds, "s", most=30)
+
+
 def growth() -> None:
     def tenfold(
         name: str,
@@ -345,7 +358,18 @@ def proofs() -> None:
 
 SECTIONS = {
     f.__name__: f
-    for f in (runs, kernels, sweeps, growth, refusals, figures, proofs, arrays, array_kernels)
+    for f in (
+        runs,
+        kernels,
+        sweeps,
+        growth,
+        refusals,
+        figures,
+        proofs,
+        arrays,
+        array_kernels,
+        comparisons,
+    )
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 import hypothesis
 import pytest
 
+from gamecli.games import levels
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -14,3 +16,10 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["small", "large"])
+def level(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(levels, "SMALL_SIZE", 0)
+    return request.param

@@ -5,6 +5,7 @@ console block each `$` command must succeed, and print the lines that follow it.
 """
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -53,8 +54,8 @@ def test_the_manual_covers_the_product():
     for limit in vars(limits).values():
         if isinstance(limit, limits.Limit):
             assert f"| {limit.what} | {limit.most:,} |".lower() in text_of("limits.md").lower()
-    for rule in built_in().rules:
-        assert all(f"`{name}`" in text_of("algorithms.md") for name in (rule.name, *rule.keywords))
+    assert runpy.run_path(ROOT / "scripts" / "algorithms.py")["page"]() == text_of("algorithms.md")
+    assert all(rule.equations and re.search(r"\d{4}", rule.citation) for rule in built_in().rules)
     named = [name for name in catalogue_names() if not re.fullmatch(r"f\d+", name)]
     assert all(f"`{name}`" in text_of("games.md") for name in named)
     for option in FigureOptions.model_fields:

@@ -19,6 +19,7 @@ NOISE = np.random.default_rng(0).uniform(0.5, 1.5, len(k))
         (0.99**k + 1e-4 * 0.995**k / 1e9, "linear", 0.99),
         (0.98**k + 0.995**k, "linear", 0.995),
         (1 / (k + 1), "power", -1),
+        (abs(np.cos(k / 70)) / (k + 1), "power", -1),
         ((2 + np.sin(k)) / np.sqrt(k + 5), "power", -0.5),
     ],
 )

@@ -4,7 +4,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
@@ -13,7 +12,7 @@ from unittest.mock import Mock
 import distributed
 import numpy as np
 import pytest
-from helpers import PROGRAM, cli_json, close, minmax, process, refusal, run, sweep, write
+from helpers import PROGRAM, cli_json, close, minmax, process, refusal, run, sweep, wait_for, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -291,13 +290,6 @@ def test_bad_sweeps_are_refused(change, words):
 LONG = {"game": "market", "algorithm": ["gd", "eg", "sga"], "start": {"normal": 400_000}}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def interruptible(command):
     def restore():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -430,6 +422,11 @@ def test_a_cluster_survives_the_loss_of_a_worker():
         remote = gamecli.sweep(large, out="remote", scheduler=address).summary
         assert remote == gamecli.sweep(large, out="local").summary
         assert [cell["counts"]["converged"] for cell in remote] == [1, 1, 0]
+
+        large["compare"] = {"budget": 50, "seeds": 2, "tune": large["sweep"]}
+        large["compare"]["tune"]["alpha"].append(0.1)
+        remote = gamecli.compare(large, out="compared", scheduler=address).summary
+        assert remote == gamecli.compare(large, out="compared here").summary
 
         # Ctrl-C frees the workers, which would otherwise be at this for an hour.
         endless = ["--set", "patience=2e9", "--set", "algorithm={name: gd, noise: 1}"]

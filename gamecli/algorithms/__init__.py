@@ -3,22 +3,24 @@
 from gamecli.algorithms.algorithm import Algorithm, Rate, Schedule
 from gamecli.algorithms.chance import STEP, STREAM
 from gamecli.algorithms.oracle import Inapplicable
-from gamecli.algorithms.plugins import with_plugins
+from gamecli.algorithms.plugins import Plugin, with_plugins
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
-from gamecli.algorithms.update import Update, trace
+from gamecli.algorithms.update import Update, products_a_step, trace
 
 __all__ = [
     "STEP",
     "STREAM",
     "Algorithm",
     "Inapplicable",
+    "Plugin",
     "Rate",
     "Registry",
     "Rule",
     "Schedule",
     "Update",
     "built_in",
+    "products_a_step",
     "trace",
     "with_plugins",
 ]

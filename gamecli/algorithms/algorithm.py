@@ -12,11 +12,14 @@ from gamecli.programs.nodes import Node
 
 @dataclass(frozen=True)
 class Schedule:
-    """A rate that is a formula in the step number k."""
+    """A rate or an option that is a formula in the step number k."""
 
     text: str
     node: Node = field(compare=False, repr=False)
     rank: int  # the node's, since the text may use a game's constants
+
+    def plain(self) -> str:
+        return self.text
 
 
 # One for all the players, or one for each.
@@ -85,7 +88,7 @@ class Algorithm:
         alpha = {"per_player": rates} if isinstance(self.alpha, tuple) else next(iter(rates), None)
         common = {"alpha": alpha, "average": self.average or None, "noise": self.noise or None}
         options = {
-            name: value.plain() if isinstance(value, Algorithm) else value
+            name: value.plain() if isinstance(value, Algorithm | Schedule) else value
             for name, value in self.options.items()
         }
         given = {name: value for name, value in common.items() if value is not None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gamecli.programs import draws
@@ -20,24 +20,46 @@ _FEWEST_DRAWS = 2**20  # counters then stay exact in float64 up to the limit on 
 
 
 @dataclass
-class Chance:
-    draws: int = 0
-    samples: int = 0
-    first_samples: int = 0  # taken once, before the first step
-    is_setting_up: bool = False
+class Draws:
+    """Random numbers at consecutive counters of one stream."""
+
+    stream: Node
+    first: Node
+    used: int = 0
 
     def uniform(self) -> Node:
-        return draws.uniform(STREAM, self._counters(1))
+        return draws.uniform(self.stream, self._counters(1))
 
     def uniforms(self, size: int) -> Any:
-        return _uniform(self._counters(size) + Array(arange(size), (size,)))
+        return self._at(self._counters(size) + Array(arange(size), (size,)))
 
     def normals(self, size: int, as_array: bool) -> Any:
         """The same numbers at either level of graph."""
         if not as_array:
             return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
         first = self._counters(2 * size) + 2 * Array(arange(size), (size,))
-        return entrywise(draws.normal, _uniform(first), _uniform(first + 1))
+        return entrywise(draws.normal, self._at(first), self._at(first + 1))
+
+    def _counters(self, count: int) -> Any:
+        """The first of so many."""
+        self.used += count
+        return self.first + (self.used - count)
+
+    def _at(self, counters: Array) -> Any:
+        return entrywise(draws.uniform, self.stream, counters)
+
+
+def sample_draws(sample: Node, part: int, size: int, skipped: int = 0) -> Draws:
+    """For one part of a sample, of at most `size` draws. Sample j is the same for every rule."""
+    return Draws(STREAM + 1 + part, sample * size, skipped)
+
+
+@dataclass
+class Chance:
+    own: Draws = field(default_factory=lambda: Draws(STREAM, STEP * _DRAWS))  # a rule's
+    samples: int = 0
+    first_samples: int = 0  # taken once, before the first step
+    is_setting_up: bool = False
 
     def next_sample(self) -> Any:
         """Its number in the run, from 0."""
@@ -55,16 +77,6 @@ class Chance:
 
     def totals(self) -> dict[Node, Node]:
         """What to substitute in the finished step."""
-        stride = max(_FEWEST_DRAWS, 2 ** self.draws.bit_length())
+        stride = max(_FEWEST_DRAWS, 2 ** self.own.used.bit_length())
         counts = {_DRAWS: stride, _SAMPLES: self.samples, _FIRST: self.first_samples}
-        is_needed = self.draws or self.samples
-        return {node: constant(count) for node, count in counts.items() if is_needed}
-
-    def _counters(self, count: int) -> Any:
-        """The first of so many."""
-        self.draws += count
-        return STEP * _DRAWS + (self.draws - count)
-
-
-def _uniform(counters: Array) -> Any:
-    return entrywise(draws.uniform, STREAM, counters)
+        return {node: constant(count) for node, count in counts.items()}

@@ -4,58 +4,30 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gamecli import limits
-from gamecli.algorithms.chance import STEP, STREAM, Chance
+from gamecli.algorithms.chance import STEP, STREAM, sample_draws
+from gamecli.algorithms.ledger import Ledger, Sample
+from gamecli.algorithms.products import count_through, counted
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
 from gamecli.programs.arrays import as_array
 from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import FALSE, ZERO, Node, TracingError, lift
-from gamecli.programs.vectors import Vector, labelled, traced, vector
+from gamecli.programs.loops import repeated
+from gamecli.programs.nodes import ZERO, Node, TracingError, lift, make
+from gamecli.programs.vectors import Vector, labelled, traced, vector, where
 
 
 class Inapplicable(InputError):
     """The rule cannot run on this kind of game."""
-
-
-class Verdicts(NamedTuple):
-    """The conditions on which a step accepts the path so far, rejects it, or ends the run."""
-
-    accept: Node = FALSE
-    reject: Node = FALSE
-    stop: Node = FALSE
-
-
-@dataclass(eq=False)
-class Sample:
-    """All that is random in one evaluation."""
-
-    places: dict[Node, Node]  # for the sampled game's symbols
-    noise: dict[int | None, Any] = field(default_factory=dict)  # for each player, or for all
-
-
-@dataclass
-class Ledger:
-    """What a rule asked for in one step."""
-
-    chance: Chance
-    samples: dict[tuple[int, ...], Sample] = field(default_factory=dict)  # by the point's pieces
-    gradients: dict[tuple[Any, ...], Any] = field(default_factory=dict)
-    probes: list[Vector] = field(default_factory=list)
-    evaluations: Fraction = Fraction(0)
-    first_evaluations: Fraction = Fraction(0)  # made once, before the first step
-    inner_steps: int = 0
-    verdicts: Verdicts = field(default_factory=Verdicts)
-    labels: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -87,7 +59,8 @@ class Oracle:
 
     def hessian(self, z: Vector) -> Any:
         """H, the Jacobian of xi."""
-        return hessian_at(self._game, self._places(z))
+        H = hessian_at(self._game, places := self._places(z))
+        return H if self.ledger.products is None else counted(H, places, self.ledger.products)
 
     def losses(self, z: Vector) -> Vector:
         return vector(substitute(self._with_losses.whole_losses, self._places(z)))
@@ -111,11 +84,11 @@ class Oracle:
 
     def uniform(self) -> Node:
         """A fresh draw from (0, 1), out of this start's own stream."""
-        return self.ledger.chance.uniform()
+        return self.ledger.chance.own.uniform()
 
     def normal(self, size: int) -> Any:
         """Fresh standard normal draws."""
-        return self.ledger.chance.normals(size, self.model.is_large)
+        return self.ledger.chance.own.normals(size, self.model.is_large)
 
     def accept(self, when: Node | bool) -> None:
         """Where the condition holds, the path up to the present iterate stays on the record."""
@@ -136,11 +109,44 @@ class Oracle:
 
     def repeat(self, times: int) -> Iterator[None]:
         """Like `range`, but a loop that would make the step too long is refused after one pass."""
-        before = self.ledger.evaluations
+        before = self.ledger.spent.fixed
         yield
-        expected = before + times * (self.ledger.evaluations - before)
+        expected = before + times * (self.ledger.spent.fixed - before)
         limits.OPERATIONS.check(int(expected * self._game.operations_in_xi), "repeat fewer times")
         yield from itertools.repeat(None, times - 1)
+
+    def loop(self, attempt: Callable[[Any], Any], first: Any, most: int = 60) -> Any:
+        """Repeats `attempt(state)`, which gives (is_done, next_state, result), until it is done.
+
+        It returns that pass's result: a value or a tuple of them. Only the passes made are counted,
+        and a run that needs over `most` fails.
+        """
+        ledger, is_tuple = self.ledger, False
+        limits.REPEATS.check(most, "allow fewer passes")
+        probes, labels, verdicts = list(ledger.probes), dict(ledger.labels), ledger.verdicts
+
+        def counting(so_far: Node, *state: Any) -> Any:
+            nonlocal is_tuple
+            with ledger.apart() as spent:
+                outcome = attempt(state if isinstance(first, tuple) else state[0])
+            if (
+                not (isinstance(outcome, tuple) and len(outcome) == 3)
+                or ledger.verdicts is not verdicts
+            ):
+                raise TracingError(
+                    "a pass of a loop returns (is_done, next_state, result), and stops no run"
+                )
+            done, following, result = outcome
+            so_far, is_tuple = so_far + lift(spent.fixed) + spent.varying, isinstance(result, tuple)
+            return done, (so_far, *_as_tuple(following)), (so_far, *_as_tuple(result))
+
+        ledger.loops += 1
+        total, *results = repeated(
+            counting, (0, *_as_tuple(first)), most, str(ledger.loops), self.model.is_large
+        )
+        ledger.probes, ledger.labels = probes, labels
+        ledger.spent.varying += where(make("finite", total), total, most)
+        return tuple(results) if is_tuple else results[0]
 
     def alone(self, player: int) -> Oracle:
         """The game with the other players' gradients and penalties set to zero."""
@@ -157,12 +163,10 @@ class Oracle:
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         """Gradients and samples inside the block count once, not at every step."""
-        ledger = self.ledger
-        before = ledger.evaluations, dict(ledger.gradients), dict(ledger.samples)
-        with ledger.chance.setting_up():
+        with self.ledger.chance.setting_up(), self.ledger.apart() as spent:
             yield
-        ledger.first_evaluations += ledger.evaluations - before[0]
-        ledger.evaluations, ledger.gradients, ledger.samples = before
+        self.ledger.first_spent.fixed += spent.fixed
+        self.ledger.first_spent.varying += spent.varying
 
     @property
     def _game(self) -> Game:
@@ -178,24 +182,27 @@ class Oracle:
         """All that is asked at one point shares a sample."""
         if self.held:
             return self.held
+        pieces = self.ledger.unmarked(pieces)
         if (key := tuple(map(id, pieces))) not in self.ledger.samples:
             self.ledger.samples[key] = self._new_sample()
             self.ledger.probes.append(pieces)
         return self.ledger.samples[key]
 
     def _new_sample(self) -> Sample:
+        number, places = self.ledger.chance.next_sample(), {}
         if not (self.model.sampled and (sampling := self.model.sampling)):
-            return Sample({})
-        chance, places = self.ledger.chance, {}
+            return Sample(number, {})
         if rows := sampling.rows:
-            places[rows.symbol] = rows.numbers(chance.next_sample(), STREAM, chance.uniforms).whole
-        for symbol, ends in ((draw.symbol, draw.range) for draw in sampling.draws):
-            size = math.prod(symbol.shape)
-            flat = (
-                ends[0] + (ends[1] - ends[0]) * chance.uniforms(size) if ends else self.normal(size)
-            )
-            places[symbol] = as_array(flat.reshape(symbol.shape)).whole
-        return Sample(places)
+            uniforms = sample_draws(number, 1, rows.symbol.shape[0]).uniforms
+            places[rows.symbol] = rows.numbers(number, STREAM, uniforms).whole
+        for part, draw in enumerate(sampling.draws, 2):
+            own = sample_draws(number, part, 2 * (size := math.prod(draw.symbol.shape)))
+            if ends := draw.range:
+                flat = ends[0] + (ends[1] - ends[0]) * own.uniforms(size)
+            else:
+                flat = own.normals(size, as_array=True)
+            places[draw.symbol] = as_array(flat.reshape(draw.symbol.shape)).whole
+        return Sample(number, places)
 
     def _places(self, z: Any) -> dict[Node, Node]:
         pieces = self.model.split(self.point(z))
@@ -204,21 +211,22 @@ class Oracle:
     def _gradient(self, player: int | None, z: Vector, cost: Fraction) -> Any:
         """Asking twice at one point is one evaluation, with the same noise."""
         model, pieces = self.model, self.model.split(self.point(z))
-        sample = self._sample_at(pieces)
-        if (key := (player, sample, *map(id, pieces))) not in self.ledger.gradients:
-            own = slice(None) if player is None else model.owned[player]
-            gradient = vector([ZERO] * len(pieces))
-            gradient[own] = substitute(self._game.xi[own], self._places(z))
-            whole = model.joined(gradient)
-            if self.noise is not None:
-                part = slice(None) if player is None else self.players[player]
-                if player not in sample.noise:
-                    sample.noise[player] = self.noise * self.normal(len(whole[part]))
-                whole[part] = whole[part] + sample.noise[player]
-            self.ledger.gradients[key] = whole
-            self.ledger.probes.append(pieces)
-            self.ledger.evaluations += cost
-        return self.ledger.gradients[key].copy()
+        sample, plain = self._sample_at(pieces), self.ledger.unmarked(pieces)
+        if (key := (player, sample, *map(id, plain))) not in self.ledger.paid:
+            self.ledger.paid.add(key)
+            self.ledger.probes.append(plain)
+            self.ledger.spent.fixed += cost
+        if self.ledger.products is not None:
+            count_through(pieces, plain, self.ledger.products)
+        own = slice(None) if player is None else model.owned[player]
+        gradient = vector([ZERO] * len(pieces))
+        gradient[own] = substitute(self._game.xi[own], self._places(z))
+        whole = model.joined(gradient)
+        if self.noise is not None:
+            part = slice(0, model.size) if player is None else self.players[player]
+            draws = sample_draws(sample.number, 0, 2 * model.size, 2 * part.start)
+            whole[part] = whole[part] + self.noise * draws.normals(len(whole[part]), model.is_large)
+        return whole
 
     def _decide(self, verdict: str, when: Any) -> None:
         if np.ndim(when):
@@ -226,3 +234,7 @@ class Oracle:
         verdicts = self.ledger.verdicts
         either = getattr(verdicts, verdict) | lift(when)
         self.ledger.verdicts = verdicts._replace(**{verdict: either})
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)

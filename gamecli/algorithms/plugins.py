@@ -8,36 +8,51 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import TypeAlias
 
 from gamecli.algorithms.registry import Registry, built_in, defined_in
 from gamecli.algorithms.rule import Rule
 from gamecli.algorithms.update import plugin_fault
-from gamecli.errors import InputError
+from gamecli.errors import InputError, notice
 
 _LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 _INSTALLED = [Path(__file__).resolve().parents[1], *(Path(name).resolve() for name in _LIBRARIES)]
 _importing = threading.RLock()
 
 
+Plugin: TypeAlias = Path | Rule  # a file of rules, or one that is defined in this process
+# The two papers' rules, whose labels must mean the same in every figure.
+_RESERVED = {"gd", "agd", "eg", "omd", "sga", "co", "cgd", "la", "lola", "sos", "keswani"}
+
+
 @contextmanager
-def with_plugins(paths: Iterable[Path]) -> Iterator[Registry]:
+def with_plugins(plugins: Iterable[Plugin]) -> Iterator[Registry]:
     """All the rules. Trace them inside the block, where a plugin can import its helpers."""
-    paths, registry = list(dict.fromkeys(paths)), built_in()
-    if not paths:
+    plugins, registry = list(dict.fromkeys(plugins)), built_in()
+    folders = [plugin.resolve().parent for plugin in plugins if isinstance(plugin, Path)]
+    with _importing, _fresh_imports(folders) if folders else nullcontext():
+        for plugin in plugins:
+            if isinstance(plugin, Rule):  # results are filed under its traced steps alone
+                registry = _with(registry, replace(plugin, source="python"), "plugins")
+                continue
+            for rule in _load(plugin):
+                registry = _with(registry, rule, str(plugin))
         yield registry
-        return
-    with _importing, _fresh_imports([path.resolve().parent for path in paths]):
-        for path in paths:
-            for rule in _load(path):
-                if taken := {rule.name, *rule.aliases} & registry.names.keys():
-                    raise InputError(f"{path}: there is an algorithm {min(taken)!r}; rename yours")
-                registry = Registry((*registry.rules, rule))
-        yield registry
+
+
+def _with(registry: Registry, rule: Rule, place: str) -> Registry:
+    """A user's rule keeps its name when gamecli gains one of the same."""
+    rivals = {name: registry[name] for name in (rule.name, *rule.aliases) if name in registry.names}
+    for name, rival in rivals.items():
+        if rival.source or rival.name in _RESERVED:
+            raise InputError(f"{place}: there is an algorithm {name!r}; rename yours")
+        notice(f"{place}: your {name!r} takes the place of the built-in one")
+    return Registry((*(other for other in registry.rules if other not in rivals.values()), rule))
 
 
 def _load(path: Path) -> list[Rule]:

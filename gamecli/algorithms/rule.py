@@ -20,7 +20,8 @@ from gamecli.errors import InputError
 Inner: TypeAlias = Annotated[Any, "an algorithm entry"]
 Repeats: TypeAlias = Annotated[Count, at_most(limits.REPEATS)]
 Decay: TypeAlias = Annotated[Number, Field(ge=0, lt=1)]
-Need: TypeAlias = Literal["two players", "minmax", "simplex"]
+Shrinking: TypeAlias = Annotated[Number, Field(gt=0, lt=1)]
+Need: TypeAlias = Literal["two players", "minmax", "simplex", "no constraints"]
 # Takes the options and the rates, and says what is wrong with them, if anything.
 Check: TypeAlias = Callable[[Mapping[str, Any], list[float]], str | None]
 
@@ -37,12 +38,18 @@ _PLAIN_TYPES: dict[Any, Any] = {
 _WholeIfPossible = Annotated[Number, AfterValidator(lambda x: int(x) if x.is_integer() else x)]
 
 
+def one_rate(options: Mapping[str, Any], rates: list[float]) -> str | None:
+    return (
+        "this rule has one rate for all the players; leave out `per_player`" if rates[1:] else None
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     function: Callable[..., Any]
     aliases: tuple[str, ...] = ()
-    needs: Need | None = None
+    needs: tuple[Need, ...] = ()
     projected: bool = True  # whether its result is projected onto the constraints
     check: Check | None = None
     source: str | None = None  # for a plugin, the hash of its file
@@ -50,6 +57,19 @@ class Rule:
     @property
     def summary(self) -> str:
         return (inspect.getdoc(self.function) or "").partition("\n")[0].rstrip(".")
+
+    @property
+    def equations(self) -> str:
+        """What its docstring says between the first line and the source."""
+        return " ".join(
+            (inspect.getdoc(self.function) or "").partition("\n")[2].partition("Source:")[0].split()
+        )
+
+    @property
+    def citation(self) -> str:
+        return " ".join(
+            (inspect.getdoc(self.function) or "").partition("Source:")[2].split()
+        ).rstrip(".")
 
     @cached_property
     def has_memory(self) -> bool:
@@ -65,6 +85,10 @@ class Rule:
     def inner_options(self) -> list[str]:
         return [option for option, p in self.keywords.items() if p.annotation == Inner]
 
+    def is_number(self, option: str) -> bool:
+        """Whether the option takes a fraction, and so a formula in k."""
+        return _has_floats(_option_type(self.keywords[option]))
+
     @cached_property
     def options(self) -> type[Record]:
         """The model that validates the options."""
@@ -76,6 +100,12 @@ class Rule:
             for option, p in self.keywords.items()
         }
         return create_model(self.name, __base__=Record, **fields)
+
+
+def _has_floats(kind: Any) -> bool:
+    return kind is float or (
+        typing.get_origin(kind) is not list and any(map(_has_floats, typing.get_args(kind)))
+    )
 
 
 def _option_type(parameter: inspect.Parameter) -> Any:
@@ -91,7 +121,7 @@ def rule(function: Callable[..., Any], /) -> Rule: ...
 def rule(
     *,
     aliases: tuple[str, ...] = (),
-    needs: Need | None = None,
+    needs: Need | tuple[Need, ...] | None = None,
     projected: bool = True,
     check: Check | None = None,
 ) -> Callable[[Callable[..., Any]], Rule]: ...
@@ -99,10 +129,12 @@ def rule(function: Callable[..., Any] | None = None, /, **properties: Any) -> An
     """Makes `function(game, z, alpha[, memory], *, options...)` an algorithm of that name."""
     if function is None:
         return lambda function: rule(function, **properties)
+    needs = properties.pop("needs", None) or ()
+    properties["needs"] = needs if isinstance(needs, tuple) else (needs,)
     made = Rule(canonical(function.__name__), function, **properties)
     if not re.fullmatch(r"\w+", made.name) or len(inspect.signature(function).parameters) < 3:
         raise InputError("write a rule as `def name(game, z, alpha): ...`")
-    if made.needs not in (None, *typing.get_args(Need)):
+    if not set(made.needs) <= set(typing.get_args(Need)):
         raise InputError(f"`needs` is one of {typing.get_args(Need)}")
     if taken := [key for key in COMMON_KEYS if key in made.keywords]:
         raise InputError(f"every algorithm has `{taken[0]}` already; rename that option")

@@ -1,12 +1,12 @@
 """Tracing: a rule runs once on symbols, and leaves one step of the algorithm as a graph."""
 
 import functools
+import math
 import pickle
 import random
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,16 @@ import numpy as np
 
 from gamecli import limits
 from gamecli.algorithms.algorithm import Algorithm, Schedule
-from gamecli.algorithms.chance import STEP, STREAM, Chance
+from gamecli.algorithms.chance import STEP, STREAM
+from gamecli.algorithms.ledger import TRACING, Ledger, Spent, Verdicts
 from gamecli.algorithms.memory import Memory
-from gamecli.algorithms.oracle import Inapplicable, Ledger, Oracle, Verdicts
+from gamecli.algorithms.oracle import Inapplicable, Oracle
 from gamecli.algorithms.rule import Rule
 from gamecli.errors import InputError
 from gamecli.games import Game
-from gamecli.programs.graph import depends_on, substitute
+from gamecli.programs import loops
+from gamecli.programs.arrays import as_array
+from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import FALSE, Node, TracingError, symbol
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import Vector, fitted, in_pieces, join, vector, where
@@ -43,16 +46,26 @@ class Update:
     next_memory: Vector
     first_memory: Vector  # in terms of the start
     probes: Vector  # the entries of the points where it evaluates a small game
-    evaluations: Fraction
-    first_evaluations: Fraction
+    spent: Spent
+    first_spent: Spent
     verdicts: Verdicts
     labels: dict[str, Any]  # the intermediates that the rule named
 
     @property
-    def identity(self) -> list[int]:
+    def formulas(self) -> list[Node]:
+        return [*self.next_z, *self.next_memory, *self.first_memory, *self.verdicts]
+
+    @property
+    def identity(self) -> list[Any]:
         """Equal for equal steps, in any process."""
-        parts = (self.next_z, self.next_memory, self.first_memory, self.verdicts)
-        return [node.rank for part in parts for node in part]
+        labels = [as_array(value).node for value in self.labels.values()]
+        nodes = [*self.formulas, self.spent.varying, *labels]
+        return [*(node.rank for node in nodes), str(self.spent.fixed), *self.labels]
+
+    def ignores(self, setting: str) -> bool:
+        """Whether it is a number of this step's that nothing reads."""
+        own = [node for name, node in self.settings.items() if setting in name.split(".")]
+        return bool(own) and set(own).isdisjoint(walk(self.formulas))
 
     @property
     def rejects(self) -> bool:
@@ -81,11 +94,11 @@ class Update:
 def trace(game: Game, algorithm: Algorithm) -> Update:
     """A plugin is traced again, since whatever else it reads would be frozen into every step."""
     generators = _generators()
-    update = _trace(game, algorithm)
+    update = _trace(game, algorithm, Ledger())
     if any(rule.source for rule in algorithm.rules):
         # A choice among a few values may come out the same by chance.
         for _ in range(1 if _generators() == generators else _TRACES_AFTER_A_DRAW):
-            if _trace(game, algorithm).identity != update.identity:
+            if _trace(game, algorithm, Ledger()).identity != update.identity:
                 raise InputError(
                     f"{algorithm.rule.name} gives another step each time that it is called; draw "
                     "with game.normal(n) or game.uniform(), and keep what changes in `memory`"
@@ -93,19 +106,28 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
     return update
 
 
+def products_a_step(game: Game, algorithm: Algorithm) -> float | None:
+    """With H. None where a loop or an iterative solver decides how many."""
+    _trace(game, algorithm, ledger := Ledger(products={}))
+    total = sum((ledger.products or {}).values())
+    return None if math.isnan(total) else total
+
+
 def _generators() -> bytes:
     return pickle.dumps((np.random.get_state(), random.getstate()))
 
 
-def _trace(game: Game, algorithm: Algorithm) -> Update:
+def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
     settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
-    ledger = Ledger(Chance())
     oracle = Oracle(game, ledger, settings.get("noise"))
     memory, z, rates = Memory(oracle), game.joined(game.z), _rates(game, algorithm, settings, "")
+    token = TRACING.set(ledger)
     try:
         next_z = _step(algorithm, settings, "", oracle, z, rates, memory)
     except Inapplicable as error:
         raise Inapplicable(f"{algorithm.rule.name} {error}") from None
+    finally:
+        TRACING.reset(token)
 
     def finished(nodes: Iterable[Node], pieces: Iterable[Node]) -> Vector:
         return fitted(substitute(nodes, ledger.chance.totals()), pieces)
@@ -117,6 +139,21 @@ def _trace(game: Game, algorithm: Algorithm) -> Update:
         first.update(zip(slot.pieces, own, strict=True))
     kept = join(*(in_pieces(slot.kept, slot.pieces) for slot in memory.slots.values()))
     probes = [] if game.is_large else list(dict.fromkeys(join(*ledger.probes)))
+    names = (
+        n.value for n in walk([*game.split(next_z), *kept, *first.values()]) if n.op == "symbol"
+    )
+    if ledger.loops and any(name.startswith(loops.PREFIX) for name in names):
+        raise InputError(
+            f"{algorithm.rule.name} uses a value from inside a loop; return it in the pass's result"
+        )
+    spent, first_spent = (
+        Spent(own.fixed, substitute([own.varying], ledger.chance.totals())[0])
+        for own in (ledger.spent, ledger.first_spent)
+    )
+    labels = {
+        name: substitute([v], ledger.chance.totals())[0] if isinstance(v, Node) else v
+        for name, v in ledger.labels.items()
+    }
     return Update(
         game=game,
         memory=vector(first),
@@ -126,10 +163,10 @@ def _trace(game: Game, algorithm: Algorithm) -> Update:
         next_memory=finished(kept, first),
         first_memory=finished(first.values(), first),
         probes=finished(probes, probes),
-        evaluations=ledger.evaluations,
-        first_evaluations=ledger.first_evaluations,
+        spent=spent,
+        first_spent=first_spent,
         verdicts=Verdicts(*substitute(ledger.verdicts, ledger.chance.totals())),
-        labels=ledger.labels,
+        labels=labels,
     )
 
 
@@ -169,6 +206,7 @@ def _step(
     for name, value in algorithm.options.items():
         if isinstance(value, Algorithm):
             value = functools.partial(_step, value, settings, f"{prefix}{name}.")
+        value = value.node if isinstance(value, Schedule) else value
         keywords[rule.keywords[name].name] = settings.get(prefix + name, value)
     verdicts = game.ledger.verdicts
     try:
@@ -183,11 +221,13 @@ def _step(
 
 
 def _check_needs(rule: Rule, game: Game) -> None:
-    if rule.needs == "minmax" and not game.is_minmax:
+    if "no constraints" in rule.needs and game.is_projected:
+        raise Inapplicable("needs a game with no constraints or penalties")
+    if "minmax" in rule.needs and not game.is_minmax:
         raise Inapplicable("needs a two-player game given as `minmax`")
-    if rule.needs == "two players" and len(game.players) != 2:
+    if "two players" in rule.needs and len(game.players) != 2:
         raise Inapplicable("needs a game of two players")
-    if rule.needs == "simplex" and game.simplices != list(game.players):
+    if "simplex" in rule.needs and game.simplices != list(game.players):
         raise Inapplicable("needs a game with each player on one simplex")
 
 

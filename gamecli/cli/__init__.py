@@ -21,6 +21,7 @@ def main() -> None:
 for command in (
     compute.run,
     compute.sweep,
+    compute.compare,
     plot.plot,
     verify.verify,
     reproduce.reproduce,

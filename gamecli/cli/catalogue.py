@@ -34,6 +34,7 @@ def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
         ],
         "algorithms": [
             {"name": r.name, "aliases": r.aliases, "about": r.summary, "options": list(r.keywords)}
+            | {"equations": r.equations, "source": r.citation or None}
             for r in rules
         ],
         "configs": [
@@ -45,11 +46,12 @@ def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
         terminal.print_json(listing)
         return
     for section, entries in listing.items():
-        rows = [[section.capitalize(), ""]]
+        rows = [[section.capitalize(), "", ""]]
         for entry in entries:
             names = ", ".join([entry["name"], *entry.get("aliases", ())])
             settings = ", ".join(entry.get("parameters") or entry.get("options") or ())
-            rows.append([f"  {names}", entry["about"] + f" [{settings}]" * bool(settings)])
+            source = (entry["source"] or "").partition(";")[0] if section == "algorithms" else ""
+            rows.append([f"  {names}", entry["about"] + f" [{settings}]" * bool(settings), source])
         terminal.print_table(rows)
 
 

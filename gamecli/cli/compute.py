@@ -1,4 +1,4 @@
-"""`gamecli run` and `gamecli sweep`."""
+"""`gamecli run`, `gamecli sweep` and `gamecli compare`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -36,7 +36,7 @@ def run(**flags: Any) -> None:
 
 @click.command()
 @_flags
-@click.option("--scheduler", metavar="ADDRESS", help="Send the work to a dask scheduler.")
+@options.scheduler
 def sweep(**flags: Any) -> None:
     """Map outcomes over many starts and settings.
 
@@ -50,8 +50,24 @@ def sweep(**flags: Any) -> None:
     _compute("sweep", **flags)
 
 
+@click.command()
+@_flags
+@options.scheduler
+def compare(**flags: Any) -> None:
+    """Tune each algorithm on one budget, and write tables and curves.
+
+    CONFIG is a YAML file, or a bundled name from `gamecli list`. After an interruption, the same
+    command resumes.
+
+    \b
+    Example:
+      gamecli compare compare-forsaken
+    """
+    _compute("compare", **flags)
+
+
 def _compute(
-    command: Literal["run", "sweep"],
+    command: Literal["run", "sweep", "compare"],
     config: str,
     assignments: tuple[str, ...],
     plugins: tuple[Path, ...],

@@ -8,8 +8,6 @@ from gamecli.cli import terminal
 from gamecli.papers import verdicts
 from gamecli.results import wording
 
-_WORDS = {True: "yes", False: "no", None: "?"}
-
 
 def print_claims(claims: list[dict[str, Any]], in_full: bool) -> None:
     """A line for each, then the details of those that do not hold, or of all."""
@@ -37,7 +35,9 @@ def _print_game(game: dict[str, Any]) -> None:
     click.echo(game["game"])
     click.echo(
         "structure: "
-        + ", ".join(f"{k.replace('_', '-')} {_WORDS[v]}" for k, v in game["structure"].items())
+        + ", ".join(
+            f"{k.replace('_', '-')} {wording.TRUTHS[v]}" for k, v in game["structure"].items()
+        )
     )
     sides = [f"[{_in_full(low)}, {_in_full(high)}]" for low, high in game["region"]]
     region = " x ".join(sides) if len(set(sides)) > 1 else f"{sides[0]}^{len(sides)}"
@@ -48,10 +48,10 @@ def _print_game(game: dict[str, Any]) -> None:
             [
                 wording.point(point["point"], 7),
                 point["kind"] or "?",
-                _WORDS[point["nash"]],
-                _WORDS[point["minimax"]],
+                wording.TRUTHS[point["nash"]],
+                wording.TRUTHS[point["minimax"]],
                 _spectrum(point["spectrum"]),
-                *(_WORDS[stable] for stable in point["stable"].values()),
+                *(wording.TRUTHS[stable] for stable in point["stable"].values()),
             ]
             for point in points
         ]

@@ -57,3 +57,6 @@ jobs = click.option(
     metavar="N",
     help="Threads; the default is every core.",
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Send the work to a dask scheduler."
+)

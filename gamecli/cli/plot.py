@@ -9,7 +9,18 @@ import click
 from gamecli.cli import options, terminal
 from gamecli.errors import InputError
 
-_LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantity", "point", "axes")
+_LISTS = (
+    "format",
+    "games",
+    "algorithms",
+    "xlim",
+    "ylim",
+    "variables",
+    "quantity",
+    "point",
+    "axes",
+    "slopes",
+)
 
 
 @click.command()
@@ -18,7 +29,7 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
     "--kind",
     metavar="KIND",
     help="For a run: trajectories, curves, surface, animation or samples. "
-    "For a sweep: basins, shares, phase or scorecard.",
+    "For a sweep: basins, shares, phase or scorecard. For a comparison: curves.",
 )
 @click.option("--format", metavar="LIST", help="Any of png (the default), pdf and svg.")
 @click.option("--name", help="The file's name, without its extension.")
@@ -41,7 +52,11 @@ _LISTS = ("format", "games", "algorithms", "xlim", "ylim", "variables", "quantit
 )
 @click.option("--of", metavar="FORMULA", help="The samples to draw: rows of two numbers.")
 @click.option("--beside", metavar="FORMULA", help="Samples to draw under them, such as the data.")
-@click.option("--against", metavar="WHAT", help="steps (the default) or evaluations.")
+@click.option("--against", metavar="WHAT", help="steps, or evaluations as for a comparison.")
+@click.option("--loglog/--no-loglog", default=None, help="Log scales on both axes.")
+@click.option("--slopes", metavar="LIST", help="Guides at these powers, on log scales.")
+@click.option("--best/--no-best", default=None, help="Draw the best value so far.")
+@click.option("--centre", metavar="WHAT", help="The mean or the median of several runs.")
 @click.option("--smooth", metavar="N", help="Draw the running mean of the last N values.")
 @click.option("--log/--no-log", default=None, help="A log scale; by default where it helps.")
 @click.option("--frames", metavar="N", help="Frames of an animation; the default is 60.")

@@ -2,20 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from typing import Any
 
 import click
-import numpy as np
 
 from gamecli.cli.terminal import print_table
-from gamecli.outcomes.labels import CAUSES, TRENDS, Detail
-from gamecli.results import Results, wording
+from gamecli.results import Results
+from gamecli.results.listing import listing
 from gamecli.results.stored import ROWS
 from gamecli.results.summary import with_lists
-
-_MOST_CELLS = 100
-_RUNS_LISTED_SINGLY = 5
 
 
 def print_as_json(results: Results) -> None:
@@ -28,111 +22,7 @@ def print_as_json(results: Results) -> None:
 
 
 def print_summary(results: Results) -> None:
-    if results.command == "run":
-        header = ["game", "algorithm", "start", "runs", "outcome", "evidence", "steps", "final"]
-        print_table([header, *_run_rows(results)])
-    elif results.config["scorecard"]:
-        print_table([["game", "algorithm", *wording.SCORES], *_score_rows(results)])
-        click.echo(
-            "solved: reached a local Nash or minimax point; elsewhere: came to rest at another"
-        )
-    else:
-        header = [
-            "game",
-            "algorithm",
-            "settings",
-            "outcome",
-            "count",
-            "share",
-            "95% interval",
-            "evidence",
-        ]
-        print_table(
-            [header, *(row for cell in results.rows[:_MOST_CELLS] for row in _cell_rows(cell))]
-        )
-        if (more := len(results.rows) - _MOST_CELLS) > 0:
-            click.echo(f"... and {more} more cells in summary.csv")
-
-
-def _listed(attractors: int) -> int:
-    """All of a few attractors, but of a continuum just an example."""
-    return attractors if attractors <= 8 else 1
-
-
-def _evidence(found: dict[str, Any], scale: float) -> str:
-    """For a run, or for a sweep's attractor."""
-    if found.get("others"):
-        return f"{found['others']} other attractors"
-    if found["limit"] is not None:
-        place = wording.point(found["limit"], scale=max(scale, np.abs(found["limit"]).max()))
-        return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
-    if found["period"]:
-        return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
-    if found["trend"]:
-        return (
-            "neither growing nor shrinking" if found["trend"] == "neither" else str(found["trend"])
-        )
-    return ": ".join(filter(None, [f"at step {found['decided_at']}", found["cause"]]))
-
-
-def _run_rows(results: Results) -> Iterator[list[str]]:
-    for (game, algorithm), numbers in results.pairs.items():
-        runs = [results.rows[i] for i in numbers]
-        scale = max(np.abs(run["start"]).max() for run in runs)
-        if len(runs) <= _RUNS_LISTED_SINGLY:
-            for run in runs:
-                start = wording.point(run["start"], 4) * (len(runs) > 1)
-                ending = [str(run["steps"]), wording.point(run["final"], 7)]
-                yield [game, algorithm, start, "", run["outcome"], _evidence(run, scale), *ending]
-            continue
-        listed = _listed(len({run["attractor"] for run in runs}))
-        groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-        for run in runs:
-            attractor = min(run["attractor"] or 0, listed)
-            groups.setdefault((run["outcome"], attractor, run["trend"], run["cause"]), []).append(
-                run
-            )
-        for (outcome, attractor, _, cause), alike in sorted(groups.items(), key=lambda g: g[0][:2]):
-            if attractor == listed:
-                evidence = f"{len({run['attractor'] for run in alike})} other attractors"
-            else:
-                evidence = (
-                    (cause or "")
-                    if outcome in ("diverged", "failed")
-                    else _evidence(alike[0], scale)
-                )
-            yield [game, algorithm, "", str(len(alike)), outcome, evidence, "", ""]
-
-
-def _cell_rows(cell: dict[str, Any]) -> Iterator[list[str]]:
-    names = [cell["game"], cell["algorithm"], wording.settings(cell["settings"])]
-    for outcome, count in cell["counts"].items():
-        if not count:
-            continue
-        interval = (
-            " to ".join(map(wording.share, cell["intervals"][outcome])) if cell["intervals"] else ""
-        )
-        own = [a for a in cell["attractors"] if a["outcome"] == outcome]
-        notes = [
-            _evidence(a, 1) + f" ({a['count']})" * (len(own) > 1) for a in own[: _listed(len(own))]
-        ]
-        if rest := own[_listed(len(own)) :]:
-            notes.append(f"{sum(a.get('others', 1) for a in rest)} other attractors")
-        for name, number in cell["details"].items():
-            if (Detail[name] in TRENDS, outcome) in ((True, "undecided"), (False, "failed")):
-                notes.append(f"{CAUSES.get(Detail[name], name)} ({number})")
-        share = wording.share(cell["shares"][outcome])
-        yield [*names, outcome, str(count), share, interval, notes[0] if notes else ""]
-        yield from ([""] * 7 + [note] for note in notes[1:])
-        names = [""] * 3
-
-
-def _score_rows(results: Results) -> Iterator[list[str]]:
-    for (game, algorithm), numbers in results.pairs.items():
-        scores = wording.scores([results.rows[i] for i in numbers])
-        shown = (
-            [wording.share(s) if s else "-" for s in scores.values()]
-            if scores
-            else ["n/a"] * len(wording.SCORES)
-        )
-        yield [game, algorithm, *shown]
+    rows, note = listing(results)
+    print_table(rows)
+    if note:
+        click.echo(note)

@@ -51,7 +51,8 @@ class AlgorithmReader:
         )
         if check := algorithm.rule.check:
             first_rates = [_first_value(rate) for rate in algorithm.rates.values()]
-            if problem := check(algorithm.options, first_rates):
+            options = {name: _first_value(value) for name, value in algorithm.options.items()}
+            if problem := check(options, first_rates):
                 raise entry.error(problem)
         iterations = own["iterations"].read(Steps) if "iterations" in own else DEFAULT_ITERATIONS
         return algorithm, iterations
@@ -62,11 +63,22 @@ class AlgorithmReader:
         rule, fields = self._split(entry)
         given = {**self.defaults, **fields, **overrides}
         own = {name: given[name] for name in rule.keywords if name in given}
-        options = replace(entry, value=own).read(rule.options, self.names).model_dump(by_alias=True)
+        # An option that is a formula in k is checked at the first step.
+        texts = (n for n, e in own.items() if rule.is_number(n) and _has_k(e))
+        changing = {name: _schedule(own[name], self.names) for name in texts}
+        firsts = {
+            name: replace(own[name], value=repr(_first_value(s))) for name, s in changing.items()
+        }
+        options = (
+            replace(entry, value=own | firsts)
+            .read(rule.options, self.names)
+            .model_dump(by_alias=True)
+        )
         numbers = {name: own[name] for name in own if isinstance(options[name], float | int)}
         numbers |= {"alpha": rate} if rate else {}
         alpha = read_rate(rate, self.names) if rate else None
         derived = {name: e.plain() for name, e in numbers.items() if self._uses_names(e.plain())}
+        options |= changing
         for name in rule.inner_options:
             passed_on = {key: value for key, value in overrides.items() if key not in rule.keywords}
             options[name] = self._inner(own[name], passed_on)
@@ -111,19 +123,30 @@ def read_rate(entry: Entry, names: Names) -> Rate:
     return tuple(_number_or_schedule(rate, NonNegative, names) for rate in rates.items())
 
 
-def _number_or_schedule(entry: Entry, kind: Any, names: Names) -> float | Schedule:
+def _has_k(entry: Entry) -> bool:
     with entry.blamed():
-        if "k" not in str(entry.value) or not uses_names(entry.text(), {"k"}):
-            number: float = entry.read(kind, names)
-            return number
+        return (
+            isinstance(entry.value, str) and "k" in entry.value and uses_names(entry.value, {"k"})
+        )
+
+
+def _schedule(entry: Entry, names: Names) -> Schedule:
+    with entry.blamed():
         node = parse(entry.text(), ChainMap({"k": STEP}, cast(Any, names)))
-        first = _first_value(schedule := Schedule(" ".join(entry.text().split()), node, node.rank))
+    return Schedule(" ".join(entry.text().split()), node, node.rank)
+
+
+def _number_or_schedule(entry: Entry, kind: Any, names: Names) -> float | Schedule:
+    if not _has_k(entry):
+        number: float = entry.read(kind, names)
+        return number
+    first: float = _first_value(schedule := _schedule(entry, names))
     if not 0 <= first < np.inf:
         raise entry.error(f"this is {first} at the first step; k starts at 0, so try k + 1")
-    return schedule if depends_on([node], STEP) else first
+    return schedule if depends_on([schedule.node], STEP) else first
 
 
-def _first_value(rate: float | Schedule) -> float:
+def _first_value(rate: Any) -> Any:
     if not isinstance(rate, Schedule):
         return rate
     return float(rates_at([rate], np.zeros(1)).item())

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from gamecli import limits
-from gamecli.config.settings import Setting
+from gamecli.config.settings import SEED, Setting
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Pair, Record, at_most
 
@@ -43,6 +43,8 @@ def read_axis(name: str, setting: Setting, entry: Entry) -> Axis:
         raise entry.error("a `log` axis needs ends above 0; use `linear`")
     else:
         spaced = np.geomspace(*spacing.log, spacing.count)
+    if setting in (SEED, ("algorithm", "iterations")):
+        spaced = np.array(list(dict.fromkeys(spaced.round())))
     # Fifteen digits turn 0.30000000000000004 back into the 0.3 that was meant.
     return Axis(name, setting, [_typed(f"{value:.15g}") for value in spaced], entry)
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from gamecli import limits
 from gamecli.algorithms import Algorithm, Inapplicable, Schedule, Update, trace
@@ -10,10 +11,12 @@ from gamecli.config.algorithm_entries import AlgorithmReader
 from gamecli.config.axes import Axis
 from gamecli.config.experiment import Cell
 from gamecli.config.schedules import reach_of
+from gamecli.config.settings import SEED
 from gamecli.documents import Entry
-from gamecli.documents.types import Number
-from gamecli.errors import notice
+from gamecli.documents.types import Natural, Number
+from gamecli.errors import InputError, notice
 from gamecli.games import Game
+from gamecli.programs.nodes import ZERO
 
 PATIENCE_PER_ITERATION = 20
 PATIENT_OPERATIONS = 10**9  # the most that a run on a large game is given by default
@@ -27,6 +30,9 @@ class Expansion:
     patience: int | None
     scorecard: bool
     rebuilt: Callable[[Game, Mapping[str, Entry]], Game]  # with other values of some parameters
+    seed: int
+    reported: tuple[str, ...]
+    budget: int | None  # in a comparison, where the axes are for tuning
     games: dict[Hashable, Game] = field(default_factory=dict)
     updates: dict[Hashable, Update | None] = field(default_factory=dict)
 
@@ -57,7 +63,10 @@ class Expansion:
         built_in = [a for a in parameter_axes if self.axes[a].setting.name in game.built_in]
         variants: dict[tuple[int, ...], tuple[Algorithm, int, Update | None]] = {}
         is_derived = False  # whether a setting may follow the parameters
-        for place in itertools.product(*(range(len(axis.values)) for axis in self.axes)):
+        shown = self._tuned(game, entry) if self.budget else range(len(self.axes))
+        ranges = (range(len(axis.values) if a in shown else 1) for a, axis in enumerate(self.axes))
+        seeds = {a: axis for a, axis in enumerate(self.axes) if axis.setting == SEED}
+        for place in itertools.product(*ranges):
             own = self._game_at(game, {a: place[a] for a in built_in})
             swept = {self.axes[a].setting.name: row[place[a]] for a, row in parameter_axes.items()}
             parameters = {**game.parameters, **swept} if swept else game.parameters
@@ -71,6 +80,9 @@ class Expansion:
                 variants[key] = (algorithm, iterations, self._trace(own, algorithm, entry))
                 is_derived |= algorithm.is_derived
             algorithm, iterations, update = variants[key]
+            if self.budget and update:
+                with entry.blamed():
+                    iterations = _affordable(update, self.budget)
             iterations, patience = self._steps(algorithm, update, iterations, label)
             yield Cell(
                 game=own,
@@ -79,11 +91,25 @@ class Expansion:
                 algorithm=algorithm,
                 iterations=iterations,
                 patience=0 if update and update.rejects else patience,
-                settings={
-                    axis.name: axis.values[i] for axis, i in zip(self.axes, place, strict=True)
-                },
+                settings={self.axes[a].name: self.axes[a].values[place[a]] for a in shown},
                 update=update,
+                seed=next(
+                    (x.value_entry(place[a]).read(Natural) for a, x in seeds.items()), self.seed
+                ),
+                reported=self.reported,
             )
+
+    def _tuned(self, game: Game, entry: Entry) -> list[int]:
+        """The axes that this algorithm has, and reads at some point of the others."""
+        axes = self.axes_of(entry)
+        first = dict.fromkeys(axes, 0)
+        places = (first | {a: i} for a in axes for i in range(len(self.axes[a].values)))
+        updates = {
+            self._trace(game, self.variant(game, entry, place)[0], entry) for place in places
+        }
+        return [
+            a for a in axes if not all(u and u.ignores(self.axes[a].setting.name) for u in updates)
+        ]
 
     def _steps(
         self, algorithm: Algorithm, update: Update | None, iterations: int, label: str
@@ -115,3 +141,13 @@ class Expansion:
                         raise Inapplicable(f"{reason}; {remedy}") from None
                     self.updates[key] = None
         return self.updates[key]
+
+
+def _affordable(update: Update, budget: int) -> int:
+    """The steps that a budget of evaluations pays for; with loops, the most that it might."""
+    each = update.spent.fixed + Fraction(update.spent.varying is not ZERO, len(update.game.players))
+    if not each:
+        raise InputError("this rule never evaluates xi, so no budget can hold it; call game.xi")
+    steps = max(0, (budget - update.first_spent.fixed) // each)
+    limits.STEPS.check(steps)
+    return steps

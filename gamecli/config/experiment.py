@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from gamecli.algorithms import Algorithm, Update
 from gamecli.config.axes import Axis
+from gamecli.config.comparison import Comparison
 from gamecli.config.figures import FigureOptions
 from gamecli.config.measures import Measure
 from gamecli.config.starts import Starts
@@ -14,7 +15,7 @@ from gamecli.documents import Entry
 from gamecli.games import Game
 from gamecli.programs.program import Program
 
-Command: TypeAlias = Literal["run", "sweep", "verify"]
+Command: TypeAlias = Literal["run", "sweep", "compare", "verify"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,8 @@ class Cell:
     patience: int
     settings: Mapping[str, Any]  # this cell's value on each axis
     update: Update | None  # None in a scorecard, where the algorithm does not apply to the game
+    seed: int
+    reported: tuple[str, ...]  # the intermediates that are measured
 
     @property
     def constants(self) -> list[float]:
@@ -48,6 +51,7 @@ class Experiment:
     record_every: int
     measures: list[Measure]
     measure_programs: dict[Game, Program]  # in a run that has any
+    comparison: Comparison | None  # with its budget and seeds
     files: DataFiles
     region: list[tuple[float, float]]
     scorecard: bool

@@ -34,6 +34,7 @@ Kind: TypeAlias = Literal[
 KINDS: dict[str, tuple[Kind, ...]] = {
     "run": ("trajectories", "curves", "surface", "animation", "samples"),
     "sweep": ("basins", "shares", "phase", "scorecard"),
+    "compare": ("curves",),
 }
 _Outcome: TypeAlias = Literal["converged", "cycle", "diverged", "failed", "undecided"]
 
@@ -71,7 +72,11 @@ class FigureOptions(Record):
     point: list[Number] | None = None
     of: FormulaText | None = None
     beside: FormulaText | None = None
-    against: Annotated[Literal["steps", "evaluations"], ANY_CASE] = "steps"
+    against: Annotated[Literal["steps", "evaluations"], ANY_CASE] | None = None
+    loglog: bool = False
+    slopes: Annotated[list[Annotated[Number, Field(ge=-20, le=20)]], one_or_more] = []
+    best: bool = False
+    centre: Annotated[Literal["mean", "median"], ANY_CASE] | None = None
     smooth: Count = 1
     log: bool | None = None
     frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60

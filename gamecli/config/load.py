@@ -5,28 +5,28 @@ import math
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, cast
 
 from gamecli import limits
-from gamecli.algorithms import Registry, with_plugins
-from gamecli.bundled import bundled_configs
-from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
+from gamecli.algorithms import STREAM, Plugin, Registry, with_plugins
+from gamecli.config.algorithm_entries import DEFAULT_ITERATIONS, AlgorithmReader, read_rate
 from gamecli.config.assignments import restructure
 from gamecli.config.axes import Axis, read_axis
 from gamecli.config.cells import Expansion
+from gamecli.config.comparison import Comparison
+from gamecli.config.documents import Config, open_config, without_arrays
 from gamecli.config.experiment import Cell, Command, Experiment
 from gamecli.config.figures import KINDS, read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
-from gamecli.config.measures import measure_program, read_measures
-from gamecli.config.settings import Setting, Vocabulary
+from gamecli.config.measures import check_reported, measure_program, read_measures
+from gamecli.config.settings import SEED, Setting, Vocabulary
 from gamecli.config.starts import Ranges, Starts, check_ranges, default_starts, read_starts
 from gamecli.datafiles import DataFiles
-from gamecli.documents import Entry, canonical, read_file
+from gamecli.documents import Entry, canonical
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
-from gamecli.errors import InputError, unknown
 from gamecli.games import Game, read_game
+from gamecli.programs.graph import depends_on
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
 _RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
@@ -50,6 +50,7 @@ KEYS = (
     *_DEFAULTS,
     "start",
     "sweep",
+    "compare",
     "measures",
     "figures",
     *Scalars.model_fields,
@@ -57,15 +58,17 @@ KEYS = (
 
 
 def load(
-    config: str | Path | Mapping[str, Any],
+    config: Config,
     command: Command,
     assignments: Iterable[str] | Mapping[str, Any] = (),
-    plugins: Iterable[Path] = (),
+    plugins: Iterable[Plugin] = (),
 ) -> Experiment:
-    name, document, folder = _open(config)
+    name, document, files = open_config(config)
+    if isinstance(assignments, Mapping):
+        assignments = without_arrays(assignments, files)
     document, pending = restructure(document, assignments, KEYS)
     with with_plugins(plugins) as registry:
-        return _experiment(name, command, document, pending, registry, DataFiles(folder))
+        return _experiment(name, command, document, pending, registry, files)
 
 
 def _experiment(
@@ -93,6 +96,7 @@ def _experiment(
     for key, entry in pending:
         if canonical(key) in KEYS and not vocabulary.meanings(key):
             fields[canonical(key)] = entry
+            pinned |= {SEED: entry} if canonical(key) == SEED.name else {}
         else:
             pinned[vocabulary.resolve(key, entry, [k for k in KEYS if k not in _DEFAULTS])] = entry
 
@@ -105,8 +109,9 @@ def _experiment(
 
     def checked(game: Game) -> Game:
         check_ranges(fields.get("region", document), scalars.region, game)
-        if scalars.scorecard and command == "sweep" and game.is_large:
-            raise fields["scorecard"].error(f"scoring needs H whole, and {game.label} is too large")
+        if scalars.scorecard and command == "sweep":
+            with fields["scorecard"].blamed():
+                limits.SCORED.check(game.size)
         return game
 
     def rebuilt(game: Game, values: Mapping[str, Entry]) -> Game:
@@ -121,13 +126,27 @@ def _experiment(
     for game in games:
         checked(game)
     starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
-    measures = read_measures(fields.get("measures"))
-    axes = _axes(fields.get("sweep"), vocabulary, pinned) if command == "sweep" else []
-    with fields.get("sweep" if axes else "start", document).blamed():
+    comparison, by, varied = None, None, fields.get("sweep") if command == "sweep" else None
+    if command == "compare":
+        comparison, by, varied = _comparison(fields, document)
+    measures = read_measures(fields.get("measures"), by) if command in ("run", "compare") else {}
+    axes = _axes(varied, vocabulary, pinned)
+    for axis in axes if comparison else ():
+        if axis.setting.scope != "algorithm" or axis.setting.name in ("iterations", "noise"):
+            raise axis.entry.error("only an algorithm's own settings can be tuned")
+    with (varied if axes and varied else fields.get("start", document)).blamed():
         _check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
 
     expansion = Expansion(
-        reader, _in_scope(pinned, "algorithm"), axes, scalars.patience, scalars.scorecard, rebuilt
+        reader,
+        _in_scope(pinned, "algorithm"),
+        axes,
+        patience=0 if comparison else scalars.patience,
+        scorecard=scalars.scorecard,
+        rebuilt=rebuilt,
+        seed=scalars.seed,
+        reported=tuple(measure.name for measure in measures if measure.is_reported),
+        budget=comparison.budget if comparison else None,
     )
     algorithms = _resolved_algorithms(expansion, games[0], entries)
     cells = [
@@ -136,13 +155,17 @@ def _experiment(
         for entry, algorithm in zip(entries, algorithms, strict=True)
         for cell in expansion.cells(game, entry, algorithm["label"])
     ]
-    if command == "run":
+    if command in ("run", "compare"):
         cells = [cell for cell in cells if cell.update]
+        check_reported(measures, {cell.update for cell in cells if cell.update})
+    if comparison:
+        with fields.get("compare", document).blamed():
+            comparison = _completed(comparison, cells, starts, axes, next(iter(measures)).name)
+    if command == "run":
         if "record_every" not in fields:
             scalars = scalars.model_copy(update={"record_every": _usual_stride(cells, starts)})
         with fields.get("iterations", document).blamed():
             _check_record(cells, starts, scalars.record_every, len(measures))
-    measured = games if measures and command == "run" else []
     figures = (
         [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
     )
@@ -156,7 +179,10 @@ def _experiment(
         seed=scalars.seed,
         record_every=scalars.record_every,
         measures=list(measures),
-        measure_programs={game: measure_program(game, measures.items()) for game in measured},
+        measure_programs={
+            game: measure_program(game, measures.items()) for game in games if measures
+        },
+        comparison=comparison,
         files=files,
         region=scalars.region,
         scorecard=scalars.scorecard,
@@ -167,12 +193,13 @@ def _experiment(
             "algorithm": algorithms,
             "start": starts.plain(),
             **scalars.model_dump(mode="json"),
-            "sweep": {axis.name: axis.values for axis in axes},
+            "sweep": {} if comparison else {axis.name: axis.values for axis in axes},
             **(
                 {"measures": [m.model_dump(exclude_defaults=True) for m in measures]}
-                if measured
+                if measures
                 else {}
             ),
+            **({"compare": comparison.model_dump(mode="json")} if comparison else {}),
         },
         plugins={
             rule.name: rule.source
@@ -183,17 +210,30 @@ def _experiment(
     )
 
 
-def _open(config: str | Path | Mapping[str, Any]) -> tuple[str, Entry, Path]:
-    """Its name, its document, and the folder that its paths are relative to."""
-    if isinstance(config, Mapping):
-        return "config", Entry.of(config, "config"), Path()
-    path, bundled = Path(config), bundled_configs()
-    name = canonical(str(config)).removesuffix(".yaml").replace("_", "-")
-    if name in bundled and not path.is_file():
-        path = bundled[name]
-    elif not path.suffix and not path.exists():
-        raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
-    return path.stem, read_file(path), path.parent
+def _comparison(
+    fields: Mapping[str, Entry], document: Entry
+) -> tuple[Comparison, Entry, Entry | None]:
+    """With its budget; and the entries of its measure and its axes."""
+    entry = fields.get("compare", Entry({}, document.place, "compare"))
+    comparison, own = entry.read(Comparison), entry.fields()
+    usual = fields["iterations"].read(Count) if "iterations" in fields else DEFAULT_ITERATIONS
+    by = replace(own.get("by", entry), value=comparison.by)
+    return comparison.model_copy(update={"budget": comparison.budget or usual}), by, own.get("tune")
+
+
+def _completed(
+    comparison: Comparison, cells: list[Cell], starts: Starts, axes: list[Axis], by: str
+) -> Comparison:
+    formulas = (update.formulas for update in {cell.update for cell in cells} if update)
+    is_random = starts.is_random or any(depends_on(own, STREAM) for own in formulas)
+    seeds = comparison.seeds or (5 if is_random else 1)
+    limits.RUNS.check(
+        seeds * sum(starts.count(cell.game) for cell in cells), "tune on fewer values"
+    )
+    pairs = {(cell.game, cell.label) for cell in cells}
+    limits.COMPARED.check(seeds * sum(starts.count(game) for game, _ in pairs), "use fewer starts")
+    tune = {axis.name: axis.values for axis in axes}
+    return comparison.model_copy(update={"by": by, "seeds": seeds, "tune": tune})
 
 
 def _check_defaults(fields: Mapping[str, Entry], games: list[Game]) -> None:

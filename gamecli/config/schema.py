@@ -7,6 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from gamecli.algorithms import Rule, built_in
 from gamecli.config.axes import Spacing
+from gamecli.config.comparison import Comparison
 from gamecli.config.figures import FigureOptions, Kind
 from gamecli.config.load import Scalars
 from gamecli.config.measures import Measure
@@ -91,7 +92,10 @@ def config_schema() -> _Schema:
             "type": "object",
             "additionalProperties": _any_of({"not": {"type": "object"}}, _of(Spacing)),
         },
-        "measures": _one_or_more(_any_of({"enum": list(BUILT_IN)}, _of(Measure))),
+        "compare": _of(Comparison),
+        "measures": _one_or_more(
+            _any_of({"type": "string", "examples": list(BUILT_IN)}, _of(Measure))
+        ),
         "figures": _one_or_more(_any_of(_of(Kind), _of(FigureOptions))),
         **_of(Scalars)["properties"],
     }

@@ -9,8 +9,11 @@ from gamecli.errors import unknown
 
 
 class Setting(NamedTuple):
-    scope: Literal["game", "algorithm"]
+    scope: Literal["game", "algorithm", "config"]
     name: str
+
+
+SEED = Setting("config", "seed")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Vocabulary:
     def resolve(self, key: str, entry: Entry, others: Collection[str] = ()) -> Setting:
         """The one setting that `key` names. `others` are further keys that the user may mean."""
         meanings = self.meanings(key)
+        if not meanings and canonical(key) == SEED.name:
+            return SEED
         if not meanings:
             scope, dot, _ = key.rpartition(".")
             names = [*self.parameters] * (scope != "algorithm") + [*self.options] * (

@@ -34,7 +34,7 @@ def read(
         fractions = gambit.payoffs(_text(content))
         return fractions.astype(float), lambda: fractions
     if suffix in (".npy", ".npz", ".mat"):
-        array = _checked(_matlab(content, key) if suffix == ".mat" else _numpy(content, key))
+        array = checked(_matlab(content, key) if suffix == ".mat" else _numpy(content, key))
     elif key is not None or suffix in _LIBSVM:
         array = _libsvm(_text(content), key)
     else:
@@ -93,7 +93,7 @@ def _matlab(content: bytes, key: str | None) -> Any:
     return dense.squeeze() if dense.ndim == 2 else dense
 
 
-def _checked(array: Any) -> Floats:
+def checked(array: Any) -> Floats:
     if array.dtype.kind not in "biuf" or not array.size:
         raise InputError(f"expected real numbers, but found {array.size} of type {array.dtype}")
     if not (finite := np.isfinite(array)).all():
@@ -125,8 +125,8 @@ def _libsvm(text: str, key: str | None) -> Floats:
         columns += own
         values += own.values()
     if key == "labels":
-        return _checked(np.array(labels))
+        return checked(np.array(labels))
     limits.ENTRIES.check(len(labels) * (width := max(columns, default=0)))
     features = np.zeros((len(labels), width))
     features[rows, np.array(columns, np.intp) - 1] = values
-    return _checked(features)
+    return checked(features)

@@ -38,6 +38,13 @@ class DataFiles:
             self.used[choice.name] = self._read(choice)
         return self.used[choice.name]
 
+    def add(self, array: Any, keep: bool) -> str | None:
+        """Checks an array from Python, and if it is to be kept, gives a copy a file's name."""
+        data = Data.of(formats.checked(array).copy())
+        if keep:
+            self.used[Choice(name := f"array {data.digest[:16]} {data.shape}").name] = data
+        return name if keep else None
+
     def _read(self, choice: Choice) -> Data:
         path = self.folder / Path(choice.file).expanduser()
         try:

@@ -50,7 +50,7 @@ def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[li
     """Every instruction's value, and where that is not finite, the first fault behind it."""
     values, inputs = program.values(lanes), program.inputs
     blames = blames + [0] * (inputs - len(blames))
-    for (op, positions, payload, _), value in zip(
+    for (op, positions, payload, shape), value in zip(
         program.instructions[inputs:], values[inputs:], strict=True
     ):
         args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
@@ -60,7 +60,11 @@ def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[li
             inherited = [np.where(args[0], inherited[1], inherited[2])]
         if op == "require":  # outside a domain, it is no matter what became of the guarded value
             inherited = [np.where(args[1] | (payload != "domain"), inherited[0], 0)]
-        finite = np.isfinite(value).all(axis=0) if op == "solve" else np.isfinite(value)
+        finite = (
+            np.isfinite(value).all(axis=0)
+            if op in ("solve", "loop") and not shape
+            else np.isfinite(value)
+        )
         own = _own_blame(op, payload, args, value)
         blames.append(np.where(finite, 0, _first_blame([*inherited, own])).astype(np.int8))
     return values, blames

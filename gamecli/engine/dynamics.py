@@ -13,13 +13,13 @@ from fractions import Fraction
 import numpy as np
 
 from gamecli.algorithms import STEP, STREAM, Update
-from gamecli.engine.state import Layout
+from gamecli.engine.state import Layout, State
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program, flatten
 from gamecli.programs.shaped import reduce_to
-from gamecli.programs.vectors import Vector, fitted, join, symbols_like, vector, where
+from gamecli.programs.vectors import Vector, fitted, join, symbols, symbols_like, vector, where
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,22 @@ class Dynamics:
     def rejects(self) -> bool:
         return self.layout.proposals is not None
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether every run has spent the same by each iterate."""
+        return not self.steers_record and self.layout.spent is None
+
     def evaluations_after(self, steps: Floats) -> Floats:
-        """Gradient evaluations so far, with a part of one rounded up."""
-        spent = steps * float(self.evaluations) + (steps > 0) * float(self.first_evaluations)
-        return np.ceil(spent - 1e-6) + 0.0
+        """Gradient evaluations so far, outside loops."""
+        return steps * float(self.evaluations) + (steps > 0) * float(self.first_evaluations)
+
+    def spent(self, state: State) -> Floats:
+        """All of them, with a part of one rounded up."""
+        return whole(self.evaluations_after(state.k) + (state.k > 0) * state.spent_in_loops)
+
+
+def whole(evaluations: Floats) -> Floats:
+    return np.ceil(evaluations - 1e-6) + 0.0
 
 
 class _Rows:
@@ -82,7 +94,8 @@ class _Rows:
 
 
 @functools.lru_cache(maxsize=256)
-def dynamics_of(update: Update, average: bool) -> Dynamics:
+def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -> Dynamics:
+    """`reported` names the labelled intermediates that get a row."""
     game, rows = update.game, _Rows()
     accept, reject, stop = update.verdicts
     index = symbol("index") if update.steers_record else STEP
@@ -99,9 +112,16 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
     memory = rows.add(update.memory, update.next_memory, update.first_memory)
     alive = functools.reduce(operator.and_, map(_is_finite, rows.next))
     k = rows.add(STEP, STEP + 1, ZERO).start
-    index_row, stopped_row, proposals_row = k, None, None
+    index_row, stopped_row, proposals_row, spent_row = k, None, None, None
     if update.steers_record:
         index_row = rows.add(index, next_index, ZERO).start
+    if update.spent.varying is not ZERO or update.first_spent.varying is not ZERO:
+        spent = symbol("spent")
+        spent_row = rows.add(spent, spent + update.spent.varying, update.first_spent.varying).start
+    unknown = make("div", ZERO, ZERO)
+    values = vector(update.labels.get(name, unknown) for name in reported)
+    reports = rows.add(symbols("report", len(values)), values, vector([unknown] * len(values)))
+    if update.steers_record:
         stopped_row = rows.add(stopped, as_number(stop), ZERO).start
         alive &= stopped == 0
     if update.rejects:
@@ -121,11 +141,23 @@ def dynamics_of(update: Update, average: bool) -> Dynamics:
         step=flatten([*rows.now, *settings], [alive, *rows.next, *update.probes]),
         field=flatten([*game.z, *settings], [*game.xi, *rates]),
         projection=flatten([*game.z, rate], projected) if game.is_projected else None,
-        layout=Layout(iterate, shown, memory, k, index_row, stopped_row, proposals_row, low, high),
+        layout=Layout(
+            iterate,
+            shown,
+            memory,
+            k,
+            index_row,
+            stopped_row,
+            proposals_row,
+            low,
+            high,
+            spent_row,
+            reports,
+        ),
         is_random=update.is_random,
         is_autonomous=update.is_autonomous,
-        evaluations=update.evaluations,
-        first_evaluations=update.first_evaluations,
+        evaluations=update.spent.fixed,
+        first_evaluations=update.first_spent.fixed,
     )
 
 

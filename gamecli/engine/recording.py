@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.engine.dynamics import whole
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
 from gamecli.programs.numeric import Floats, Indices
@@ -22,8 +23,19 @@ class Paths:
 
     points: Floats  # (runs, points, variables)
     steps: NDArray[np.int64]  # the index of each run's last iterate
-    spent: Floats  # evaluations by each point; one row serves all runs unless paths are rejected
+    spent: Floats  # evaluations by each point; one row serves all runs where they spend alike
     measures: Floats  # (runs, iterates, measures)
+
+
+def samples_at_once(engine: Engine, state: State, every: int) -> int:
+    """As many as take little memory and a fraction of a second."""
+    return max(1, min(_BLOCK // (state.layout.recorded * len(state)), engine.burst(state) // every))
+
+
+def measured(measures: Program, record: State) -> Floats:
+    """Of shape (measures, samples, lanes)."""
+    observed = record.observed
+    return evaluate(measures, observed.reshape(len(observed), -1)).reshape(-1, *observed.shape[1:])
 
 
 class Recorder:
@@ -35,7 +47,7 @@ class Recorder:
         self.engine, self.final, self.measures = engine, state.leading().copy(), measures
         self.iterations, self.every = iterations, every
         self.points = np.empty((len(state), -(-iterations // every) + 1, engine.dynamics.size))
-        self.ticks = np.zeros(self.points.shape[:2]) if engine.dynamics.steers_record else None
+        self.spent = None if engine.dynamics.is_regular else np.zeros(self.points.shape[:2])
         self.values = np.empty(
             (len(state), iterations + 1, len(measures.outputs) if measures else 0)
         )
@@ -44,9 +56,8 @@ class Recorder:
     def follow(self, state: State, runs: Indices, done: int, steps: int, progress: Advance) -> int:
         """Takes those of the next steps that belong on the record, and says how many."""
         begin, end = done, min(done + steps, self.iterations)
-        stride = 1 if self.measures or self.ticks is not None else self.every
-        fitting = _BLOCK // (state.layout.recorded * len(runs))
-        at_once = max(1, min(fitting, self.engine.burst(state) // stride))
+        stride = 1 if self.measures or self.spent is not None else self.every
+        at_once = samples_at_once(self.engine, state, stride)
         while done < end:
             length = min(stride - done % stride, end - done)
             count = min(at_once, (end - done) // stride) if length == stride else 1
@@ -62,9 +73,8 @@ class Recorder:
         """The record's samples are of the steps first, first + stride, and so on."""
         shown = record.shown
         if self.measures:
-            values = evaluate(self.measures, shown.reshape(len(shown), -1))
-            values = values.reshape(-1, *shown.shape[1:]).T
-        if self.ticks is None:
+            values = measured(self.measures, record).T
+        if self.spent is None:
             if self.measures:
                 self.values[runs, first : first + values.shape[1]] = values
             if not first % stride:
@@ -79,7 +89,9 @@ class Recorder:
         position, between = np.divmod(index, self.every)
         sample, lane = np.nonzero(between == 0)
         self.points[runs[lane], position[sample, lane]] = shown[:, sample, lane].T
-        self.ticks[runs[lane], position[sample, lane]] = record.k[sample, lane]
+        self.spent[runs[lane], position[sample, lane]] = self.engine.dynamics.spent(record)[
+            sample, lane
+        ]
 
     def paths(self) -> Paths:
         dynamics, runs = self.engine.dynamics, np.arange(len(self.final))
@@ -90,9 +102,9 @@ class Recorder:
         points[np.arange(points.shape[1]) > last[:, None]] = np.nan
         if self.measures:
             values[np.arange(values.shape[1]) > steps[:, None]] = np.nan
-        if self.ticks is None:
+        if self.spent is None:
             indices = np.minimum(np.arange(points.shape[1], dtype=float) * self.every, steps.max())
-            return Paths(points, steps, dynamics.evaluations_after(indices[None]), values)
-        self.ticks[runs, last] = self.final.k
-        spent = dynamics.evaluations_after(self.ticks[:, : points.shape[1]])
+            return Paths(points, steps, whole(dynamics.evaluations_after(indices[None])), values)
+        self.spent[runs, last] = dynamics.spent(self.final)
+        spent = self.spent[:, : points.shape[1]]
         return Paths(points, steps, np.where(np.isnan(points[..., 0]), np.nan, spent), values)

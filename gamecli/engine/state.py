@@ -1,6 +1,6 @@
 """The state of many runs at once, by name. Each run is a lane: one column of an array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class Layout:
     proposals: int | None
     low: slice  # the least and greatest values of the leading rows since they were last reset
     high: slice
+    spent: int | None = None  # evaluations in loops
+    reports: slice = field(default_factory=lambda: slice(0, 0))
 
     @property
     def watched(self) -> int:
@@ -27,7 +29,7 @@ class Layout:
 
     @property
     def recorded(self) -> int:
-        return self.index + 1
+        return int(max(self.index + 1, self.reports.stop))
 
     @property
     def changing(self) -> int:
@@ -79,6 +81,16 @@ class State:
     def index(self) -> Floats:
         """The iterate's place on the record. It is k unless the rule rejects paths or stops."""
         return self._row(self.layout.index)
+
+    @property
+    def spent_in_loops(self) -> Floats:
+        return self._row(self.layout.spent)
+
+    @property
+    def observed(self) -> Floats:
+        """What measures are taken of: what is shown, then what the last step reported."""
+        reports = self.rows[self.layout.reports]
+        return np.concatenate([self.shown, reports]) if len(reports) else self.shown
 
     @property
     def has_stopped(self) -> Mask:

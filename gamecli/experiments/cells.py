@@ -12,7 +12,7 @@ from gamecli.outcomes.judge import Budget
 
 def dynamics_for(cell: Cell) -> Dynamics:
     assert cell.update
-    return dynamics_of(cell.update, cell.algorithm.average)
+    return dynamics_of(cell.update, cell.algorithm.average, cell.reported)
 
 
 def starts_in(experiment: Experiment, cell: Cell) -> int:
@@ -22,7 +22,12 @@ def starts_in(experiment: Experiment, cell: Cell) -> int:
 def budget_of(experiment: Experiment, cell: Cell) -> Budget:
     """A run's label must agree with its whole record, and a schedule may change a run's course."""
     may_stop_early = experiment.command == "sweep" and dynamics_for(cell).is_autonomous
-    return Budget(cell.iterations, cell.patience, may_stop_early)
+    return Budget(
+        cell.iterations,
+        cell.patience,
+        may_stop_early,
+        experiment.scorecard and experiment.command == "sweep",
+    )
 
 
 def evidence(attractors: Attractors, row: int) -> dict[str, Any]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
-from gamecli.errors import MachineError
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.experiments.resuming import check_version
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.judge import Budget
@@ -25,6 +25,7 @@ _MOST_LANES, _FEWEST_LANES = 2**17, 256
 _LANES_A_PRODUCT = 32  # enough for a product with a shared matrix to run at full speed
 _MOST_NUMBERS = 2**21  # in the lanes of one chunk
 _MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
+_PER_POINT = ("cell", "low", "blur", "critical")
 _PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
 
 
@@ -57,8 +58,7 @@ class Chunk:
         return len(self.constants) * len(self.starts)
 
     def __call__(self, monitor: Monitor) -> Fates:
-        if self.version != (VERSION, NUMERICS):
-            raise MachineError(f"a worker has gamecli {VERSION}; install {self.version[0]} there")
+        check_version(self.version)
         engine = engine_for(self.engine, self.dynamics, len(self), monitor)
         survey = Survey(engine, self.budget, len(self.constants), self.starts_in_cell)
         state, scouts = self._begin(engine, self.starts), self._begin(engine, self.scouts)
@@ -76,7 +76,7 @@ def plan(experiment: Experiment) -> list[Batch]:
     alike: dict[Hashable, dict[Hashable, list[int]]] = {}
     for i, cell in enumerate(experiment.cells):
         if cell.update:
-            same_program = alike.setdefault((cell.update, cell.iterations), {})
+            same_program = alike.setdefault((cell.update, cell.iterations, cell.seed), {})
             same_program.setdefault(tuple(cell.constants), []).append(i)
     batches: list[Batch] = []
     for cells in (list(same_program.values()) for same_program in alike.values()):
@@ -109,14 +109,12 @@ def chunks_of(
     dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
     constants = np.array([experiment.cells[twins[0]].constants for twins in batch.cells])
     sample = scouts_among(batch.starts, dynamics, budget)
-    scouts = experiment.starts.some(cell.game, experiment.seed, sample)
-    for i, starts in enumerate(experiment.starts.blocks(cell.game, experiment.seed, batch.length)):
+    scouts = experiment.starts.some(cell.game, cell.seed, sample)
+    for i, starts in enumerate(experiment.starts.blocks(cell.game, cell.seed, batch.length)):
         first = i * batch.length
         name = hashlib.sha256(repr((engine, batch.cells, first)).encode() + starts.tobytes())
         place = (starts, first, batch.starts, scouts)
-        chunk = Chunk(
-            dynamics, budget, engine, constants, *place, experiment.seed, (VERSION, NUMERICS)
-        )
+        chunk = Chunk(dynamics, budget, engine, constants, *place, cell.seed, (VERSION, NUMERICS))
         yield name.hexdigest()[:24], chunk
 
 
@@ -127,6 +125,7 @@ def save_fates(path: Path, fates: Fates) -> None:
         path,
         {name: getattr(fates, name) for name in PER_LANE}
         | {name: getattr(table, name) for name in _PER_ATTRACTOR}
+        | {f"nearing_{name}": getattr(fates.nearing, name) for name in _PER_POINT}
         | {"curves": np.vstack([table.low[:0], *curves]), "lengths": [len(c) for c in curves]},
     )
 
@@ -137,5 +136,8 @@ def load_fates(path: Path) -> Fates:
         curves = np.full(len(columns["cell"]), None)
         pieces = np.split(stored["curves"], np.cumsum(stored["lengths"], dtype=int))[:-1]
         curves[~np.isnan(columns["period"])] = np.fromiter(pieces, dtype=object)
+        nearing = Attractors.points(*(stored[f"nearing_{name}"] for name in _PER_POINT))
         attractors = Attractors(**columns, curve=curves)
-        return Fates(**{name: stored[name] for name in PER_LANE}, attractors=attractors)
+        return Fates(
+            **{name: stored[name] for name in PER_LANE}, attractors=attractors, nearing=nearing
+        )

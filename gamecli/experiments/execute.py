@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from gamecli import results
 from gamecli.config import Experiment
 from gamecli.engine import EngineName, cheaper_engine
-from gamecli.experiments import backends, run, sweep
+from gamecli.experiments import backends, compare, run, sweep
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
@@ -43,8 +43,9 @@ def executed(
     experiment: Experiment, directory: Path, resources: Resources, force: bool, progress: Progress
 ) -> Iterator[results.Results]:
     """The same, and no other command can change the folder until the block ends."""
+    seeds = (experiment.comparison and experiment.comparison.seeds) or 1
     engine = resources.engine or cheaper_engine(
-        (dynamics_for(cell), starts_in(experiment, cell), budget_of(experiment, cell).total)
+        (dynamics_for(cell), seeds * starts_in(experiment, cell), budget_of(experiment, cell).total)
         for cell in experiment.cells
         if cell.update
     )
@@ -64,13 +65,19 @@ def _compute(
     jobs: int,
     progress: Progress,
 ) -> None:
-    is_sweep, count = experiment.command == "sweep", jobs
-    if not is_sweep:
+    count = jobs
+    if experiment.command == "run":
         # NumPy's small steps hold the interpreter's lock, so more threads only contend.
         count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
     is_large = any(cell.game.is_large for cell in experiment.cells)
     with threadpool_limits(jobs // count) if is_large else nullcontext():  # of the linear algebra
-        if is_sweep:
-            sweep.sweep(experiment, folder, remote or backends.threads(count), progress)
-        else:
-            run.run(experiment, folder, backends.threads(count), progress)
+        work = {"run": run.run, "sweep": sweep.sweep, "compare": compare.compare}[
+            experiment.command
+        ]
+        is_remote = remote and experiment.command != "run"
+        work(
+            experiment,
+            folder,
+            remote if remote and is_remote else backends.threads(count),
+            progress,
+        )

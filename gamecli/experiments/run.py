@@ -72,7 +72,7 @@ def _run_cell(
 
     # Each run reports its own limit or period, and then which attractor that is.
     own = [evidence(fates.attractors, row) for row in fates.attractor]
-    shared, spent = fates.group().attractor, dynamics.evaluations_after(state.k)
+    shared, spent = fates.group().attractor, dynamics.spent(state)
     runs = []
     for i, final in enumerate(state.shown.T.copy()):
         outcome, detail = Outcome(fates.outcome[i]), Detail(fates.detail[i])

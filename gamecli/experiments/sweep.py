@@ -1,8 +1,6 @@
 """`sweep`: compute the chunks that are missing, then merge them all."""
 
-import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from gamecli.experiments import tally
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
 from gamecli.experiments.chunks import Batch, chunks_of, load_fates, plan, save_fates
+from gamecli.experiments.resuming import compute_missing
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.orbits import CURVE_POINTS
@@ -29,29 +28,16 @@ _ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
 def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
     batches = plan(experiment)
     stored: list[list[Path]] = [[] for _ in batches]
+
+    def tasks() -> Iterator[tuple[Path, Task]]:
+        for batch, paths in zip(batches, stored, strict=True):
+            for name, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
+                paths.append(folder.chunk(name))
+                yield paths[-1], Task(chunk, len(chunk))
+
     with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as monitor:
-
-        def missing() -> Iterator[tuple[Path, Task]]:
-            for batch, paths in zip(batches, stored, strict=True):
-                for name, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
-                    paths.append(path := folder.chunk(name))
-                    if _is_whole(path):
-                        monitor.skip(len(chunk))
-                    else:
-                        yield path, Task(chunk, len(chunk))
-
-        with closing(backend(missing(), monitor)) as finished:
-            for path, fates in finished:
-                save_fates(path, fates)
+        compute_missing(tasks(), save_fates, backend, monitor)
     _merge(experiment, folder, batches, stored)
-
-
-def _is_whole(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except Exception:  # damage to an archive can surface as nearly anything
-        return False
 
 
 def _gather(paths: list[Path], fates: Fates) -> Fates:
@@ -71,13 +57,14 @@ def _merge(
         first, size = batch.cells[0][0], experiment.cells[batch.cells[0][0]].game.size
         if batch.cells == [[first]]:  # one cell may be huge, so it is gathered where it belongs
             room = whole.part(slice(offsets[first], offsets[first + 1]), 0, 0)
-            room.attractors = Attractors.none(size)
+            room.attractors = room.nearing = Attractors.none(size)
         else:
             room = Fates.undecided(len(batch.cells) * batch.starts, size)
         fates = _gather(paths, room)
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
         for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])
+            own.nearing = fates.nearing[np.flatnonzero(fates.nearing.cell == i)]
             entries[number], listed = tally.entry(experiment, experiment.cells[number], own)
             place = slice(offsets[number], offsets[number + 1])
             whole.outcome[place], whole.detail[place] = own.outcome, own.detail
@@ -99,6 +86,8 @@ def _merge(
         "orbit_cells": np.array(orbit_cells, dtype=np.int64),
     }
     for i, game in enumerate(experiment.games if experiment.starts.is_stored else ()):
-        blocks = experiment.starts.blocks(game, experiment.seed, block_length(game))
-        arrays[f"starts_{i}"] = files.Blocks((experiment.starts.count(game), game.size), blocks)
+        for seed in dict.fromkeys([experiment.seed, *(cell.seed for cell in experiment.cells)]):
+            blocks = experiment.starts.blocks(game, seed, block_length(game))
+            name = f"starts_{i}" + f"_seed_{seed}" * (seed != experiment.seed)
+            arrays[name] = files.Blocks((experiment.starts.count(game), game.size), blocks)
     folder.store(Summary.of(cells), arrays, map(tally.flat, cells))

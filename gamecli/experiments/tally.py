@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from gamecli.config import Cell, Experiment
 from gamecli.experiments.cells import evidence
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.equilibria import is_solution
 from gamecli.outcomes.fates import Fates, count_values, renumber
 from gamecli.outcomes.labels import Detail, Outcome
+from gamecli.programs.numeric import Indices
 
 # A line of fixed points gives every start an attractor of its own. Past this many, the rest of
 # each outcome share one entry.
@@ -52,7 +54,9 @@ def entry(
         "attractors": attractors,
     }
     if experiment.scorecard:
-        result |= {"applies": cell.update is not None, "solved": _solved(cell, fates)}
+        slowly = _solved(cell, fates.nearing, np.ones(len(fates.nearing), int))
+        solved = _solved(cell, fates.attractors, fates.counts()) + slowly
+        result |= {"applies": cell.update is not None, "solved": solved, "slowly": slowly}
     return result, listed
 
 
@@ -75,15 +79,12 @@ def _attractors(fates: Fates) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
     return entries, renumber(fates.attractor.copy(), places)
 
 
-def _solved(cell: Cell, fates: Fates) -> int:
-    """How many runs reached a local Nash or minimax point."""
-    table = fates.attractors
+def _solved(cell: Cell, table: Attractors, counts: Indices) -> int:
+    """How many of the runs at these attractors are at a local Nash or minimax point."""
     if not (critical := table.critical).any():
         return 0
     game = cell.game.with_parameters(cell.parameters)
-    return int(
-        fates.counts()[critical][is_solution(game, table.low[critical], table.blur[critical])].sum()
-    )
+    return int(counts[critical][is_solution(game, table.low[critical], table.blur[critical])].sum())
 
 
 def flat(cell: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +94,7 @@ def flat(cell: dict[str, Any]) -> dict[str, Any]:
         low, high = cell["intervals"][name] if cell["intervals"] else (None, None)
         share = cell["shares"] and cell["shares"][name]
         row |= {f"{name}_share": share, f"{name}_low": low, f"{name}_high": high}
-    row |= {key: cell[key] for key in ("applies", "solved") if key in cell}
+    row |= {key: cell[key] for key in ("applies", "solved", "slowly") if key in cell}
     names = {"game": cell["game"], "algorithm": cell["algorithm"]}
     settings = {
         f"sweep.{name}" if name in row or name in names else name: (

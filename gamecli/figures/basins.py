@@ -40,7 +40,14 @@ def basins(results: Results, drawing: Drawing) -> Figure:
         cell = results.rows[number]
         colours = _colours(results.outcomes(number), cell["attractors"], used)
         if cell["starts"]:
-            _paint(axes, starts, colours, side, frame)
+            seed = cell["settings"].get("seed") if "seed" not in game.parameters else None
+            _paint(
+                axes,
+                starts if seed is None else results.starts(game.label, seed),
+                colours,
+                side,
+                frame,
+            )
         for orbit in results.orbits(number):
             axes.plot(*np.vstack([orbit, orbit[:1]]).T, color="black", lw=0.7, gid="orbit")
             marks["orbit"] = Line2D([], [], color="black", lw=0.7)

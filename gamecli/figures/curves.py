@@ -1,7 +1,6 @@
 """Losses, norm(xi), distances and measures against steps or gradient evaluations."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,171 +9,140 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from gamecli.config.figures import FigureOptions
+from gamecli.errors import InputError
+from gamecli.figures import series
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing, losses_drawn, quantities_of
+from gamecli.figures.plan import Drawing
 from gamecli.figures.plane import recorded
+from gamecli.figures.series import Curve, Quantity
 from gamecli.figures.style import line_styles
-from gamecli.games import Game
 from gamecli.programs.numeric import Floats
-from gamecli.results import Results, Trajectories, wording
+from gamecli.results import Results, wording
 
-_MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
-_COUNTED = 2000  # variables; the record of a larger game is thin already
+_BACKING = {"color": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
+_ALIKE = 0.15  # slopes
 _COLUMNS = 1500  # more than a panel has pixels
-_EXTREME = 1e100
-
-
-class _Quantity(NamedTuple):
-    name: str
-    of: Callable[[Floats], Floats]
-    is_size: bool  # never negative, so a log scale may suit it
-    is_measure: bool = False
-
-
-class _Curve(NamedTuple):
-    x: Floats
-    mean: Floats
-    band: Floats | None
-    stays: bool  # no run escapes
 
 
 def curves(results: Results, drawing: Drawing) -> Figure:
-    game, options = results.games[drawing.games[0]], drawing.options
-    found, styles = recorded(results, drawing, drawing.algorithms), line_styles(results.algorithms)
-    quantities = _quantities(results, game, options)
+    game, styles = results.games[drawing.games[0]], line_styles(results.algorithms)
+    quantities = series.quantities(results, game, drawing.options)
+    is_run, asked = results.command == "run", drawing.options
+    options = asked.model_copy(
+        update={
+            "against": asked.against or ("steps" if is_run else "evaluations"),
+            "centre": asked.centre or ("mean" if all(q.of for q in quantities) else "median"),
+            "loglog": asked.loglog or bool(asked.slopes),
+        }
+    )
+    found, captions, count = _runs(results, drawing)
+    curve_of: Any = series.of_run if is_run else series.of_comparison
     panels = Panels(drawing, len(quantities), game.label)
     for axes, quantity in zip(panels.axes, quantities, strict=True):
-        drawn = {label: _curve(runs, quantity, options) for label, runs in found.items()}
-        for label, curve in drawn.items():
-            axes.plot(*_outline(curve.x, curve.mean), **styles[label], label=label)
-            if curve.band is not None:
-                colour = styles[label]["color"]
-                axes.fill_between(*_envelope(curve.x, curve.band), color=colour, alpha=0.15, lw=0)
+        drawn = {label: curve_of(runs, quantity, options) for label, runs in found.items()}
         _scale(axes, list(drawn.values()), quantity, options)
-        panels.title(axes, quantity.name)
+        floor = axes.get_ylim()[0] if axes.get_yscale() == "log" else -np.inf
+        for label, curve in drawn.items():
+            axes.plot(
+                *_outline(curve.x, curve.centre, options.loglog), **styles[label], label=label
+            )
+            if curve.band is not None:
+                band = _envelope(curve.x, np.maximum(curve.band, floor), options.loglog)
+                axes.fill_between(*band, color=styles[label]["color"], alpha=0.15, lw=0)
+        for slope in options.slopes:
+            _guide(axes, list(drawn.values()), slope)
+        panels.title(axes, quantity.name + ", best so far" * options.best)
     panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
 
     legend: list[tuple[Artist, str]] = [
-        (Line2D([], [], **styles[label]), f"{label}: {wording.fates(runs.rows)}")
-        for label, runs in found.items()
+        (Line2D([], [], **styles[label]), ": ".join(filter(None, [label, caption])))
+        for label, caption in captions.items()
     ]
-    if (count := max(len(runs.rows) for runs in found.values())) > 1:
-        legend.append((Patch(color="0.5", alpha=0.25, lw=0), f"mean, 10–90% of {count} starts"))
+    if count > 1:
+        spread = f"{options.centre}, 10–90% of {count} {'starts' if is_run else 'runs'}"
+        legend.append((Patch(color="0.5", alpha=0.25, lw=0), spread))
     panels.legend(legend)
     return panels.figure
 
 
-def _quantities(results: Results, game: Game, options: FigureOptions) -> list[_Quantity]:
-    point = np.zeros(game.size) if options.point is None else np.array(options.point)
-    losses = losses_drawn(game)
-
-    def loss(i: int) -> _Quantity:
-        name = "f" if game.is_minmax else f"loss of player {i + 1}"
-        return _Quantity(name, lambda z: game.evaluate([losses[i]], z)[..., 0], False)
-
-    choices = {
-        "losses": [loss(i) for i in range(len(losses))],
-        "norm": [
-            _Quantity(
-                "norm(projected ξ)" if game.is_projected else "norm(ξ)",
-                lambda z: np.hypot.reduce(abs(game.evaluate(game.residual, z)), axis=-1),
-                True,
-            )
-        ],
-        "distance": [
-            _Quantity(
-                f"distance to {wording.point(list(point), 4)}",
-                lambda z: np.hypot.reduce(abs(z - point), axis=-1),
-                True,
-            )
-        ],
+def _runs(results: Results, drawing: Drawing) -> tuple[dict[str, Any], dict[str, str], int]:
+    """Each algorithm's runs and caption, and how many runs one has."""
+    if results.command == "run":
+        found = recorded(results, drawing, drawing.algorithms)
+        captions = {label: wording.fates(runs.rows) for label, runs in found.items()}
+        return found, captions, max(len(runs.rows) for runs in found.values())
+    game = drawing.games[0]
+    rows = {
+        a: results.rows[own[0]] for a in drawing.algorithms if (own := results.pairs.get((game, a)))
     }
-    for name in results.measures:
-        if name != "distance" or options.point is None:
-            is_size = all((row["measures"][name]["best"] or 0) >= 0 for row in results.rows)
-            choices[name] = [_Quantity(name, lambda values: values[..., 0], is_size, True)]
-    return [
-        quantity for name in quantities_of(results, game, options) for quantity in choices[name]
-    ]
-
-
-def _of_measure(runs: Trajectories, name: str) -> Trajectories:
-    """With the measure's value at each step in the place of the points."""
-    values = runs.measures[name]
-    steps = np.minimum(np.arange(values.shape[1]), runs.steps[:, -1:])
-    spent = [
-        np.interp(*own)
-        for own in zip(steps, runs.steps, np.fmax.accumulate(runs.evaluations, axis=1), strict=True)
-    ]
-    return Trajectories(runs.rows, values[..., None], steps, np.array(spent), {})
-
-
-def _curve(runs: Trajectories, quantity: _Quantity, options: FigureOptions) -> _Curve:
-    runs = _of_measure(runs, quantity.name) if quantity.is_measure else runs
-    count, length, size = runs.points.shape
-    first = int(np.searchsorted(runs.steps.max(axis=0), options.skip))
-    kept = np.arange(length)[first :: count * length * min(size, _COUNTED) // _MOST_NUMBERS + 1]
-    values = quantity.of(runs.points[:, kept])
-    values = np.where(np.isfinite(values), np.clip(values, -_EXTREME, _EXTREME), np.nan)
-    values = _smoothed(values, options.smooth) if options.smooth > 1 else values
-    stays = not any(run["outcome"] == "diverged" for run in runs.rows)
-    own_x = (runs.steps if options.against == "steps" else runs.evaluations)[:, kept].astype(float)
-    if count == 1 or not len(kept):
-        return _Curve(own_x[0], values[0], None, stays)
-
-    # A run that stopped by its own rule stays where it is. One that broke off drops out.
-    x = (
-        np.fmax.reduce(own_x, axis=0)
-        if options.against == "steps"
-        else np.linspace(np.nanmin(own_x), np.nanmax(own_x), len(kept))
+    if not rows:
+        raise InputError(f"none of these algorithms ran on {game}; choose others")
+    captions = {label: wording.settings(row["settings"]) for label, row in rows.items()}
+    return (
+        {a: results.curves(a, game) for a in rows},
+        captions,
+        max(r["runs"] for r in rows.values()),
     )
-    for run, row, row_x in zip(runs.rows, values, own_x, strict=True):
-        if "proposals" in run and (valid := ~np.isnan(row)).any():
-            after = row[valid][-1] if run["outcome"] == "converged" else np.nan
-            row[:] = np.interp(x, row_x[valid], row[valid], right=after)
-    alive = (~np.isnan(values)).sum(axis=0)
-    ranks = np.round(np.array([[0.1], [0.9]]) * np.maximum(alive - 1, 0)).astype(int)
-    band = np.take_along_axis(np.sort(values, axis=0), ranks, axis=0)
-    return _Curve(x, np.nansum(values, axis=0) / alive, band, stays)
 
 
-def _smoothed(values: Floats, count: int) -> Floats:
-    """The mean of the last so many. Each is summed afresh, or a falling curve would cancel."""
-    window, length = np.ones(min(count, values.shape[1])), values.shape[1]
-    sums = [np.convolve(row, window)[:length] for row in values] if length else values
-    return np.asarray(sums / np.minimum(np.arange(1, length + 1), count))
-
-
-def _envelope(x: Floats, band: Floats) -> tuple[Floats, Floats, Floats]:
+def _envelope(x: Floats, band: Floats, is_log: bool) -> tuple[Floats, Floats, Floats]:
     """The least and greatest value in each of the figure's columns."""
-    edges = np.arange(0, len(x), len(x) // _COLUMNS + 1)
+    edges = series.spaced(len(x), _COLUMNS, is_log)
     return x[edges], np.fmin.reduceat(band[0], edges), np.fmax.reduceat(band[1], edges)
 
 
-def _outline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _outline(x: Floats, y: Floats, is_log: bool) -> tuple[Floats, Floats]:
     """A long curve through its extremes, so that fast oscillation keeps its full height."""
     if len(x) <= 4 * _COLUMNS:
         return x, y
-    x, low, high = _envelope(x, np.array([y, y]))
+    x, low, high = _envelope(x, np.array([y, y]), is_log)
     return np.repeat(x, 2), np.column_stack([low, high]).ravel()
 
 
-def _scale(axes: Any, drawn: list[_Curve], quantity: _Quantity, options: FigureOptions) -> None:
+def _guide(axes: Any, drawn: list[Curve], slope: float) -> None:
+    """Over the last third of the axis, just above the curves that it suits best."""
+    left, right = axes.get_xlim()
+    x = np.array([left ** (1 / 3) * right ** (2 / 3), right])
+    fits = []  # how far each curve's slope is off, and its height
+    for curve in drawn:
+        if (late := (curve.x >= x[0]) & (curve.x <= right) & (curve.centre > 0)).sum() > 1:
+            heights = np.log(curve.centre[late]) - slope * np.log(curve.x[late])
+            fits.append((abs(np.polyfit(np.log(curve.x[late]), heights, 1)[0]), heights.max()))
+    if fits:
+        height = max(height for off, height in fits if off <= min(fits)[0] + _ALIKE)
+        y = 1.5 * np.exp(height + slope * np.log(x))
+        axes.plot(x, y, color="0.3", lw=0.8, ls=":", gid="guide", scalex=False, scaley=False)
+        middle, text = np.sqrt([x.prod(), y.prod()]), f"slope {slope:g}".replace("-", "−")
+        axes.annotate(text, middle, (3, 3), textcoords="offset points", size="small", bbox=_BACKING)
+
+
+def _scale(axes: Any, drawn: list[Curve], quantity: Quantity, options: FigureOptions) -> None:
     """A log scale where values span decades, and limits that a diverging run cannot flatten."""
-    values = np.concatenate([curve.mean for curve in drawn])
+    values = np.concatenate(
+        [np.ravel(own) for c in drawn for own in (c.centre, c.band) if own is not None]
+    )
+    is_size = quantity.is_size and not (values < -1e-12 * np.nanmax(values, initial=0)).any()
     sizes = abs(values[np.isfinite(values) & (values != 0)])
     if len(sizes):
-        begin = np.nan_to_num([abs(curve.mean[:1]).max(initial=0) for curve in drawn]).max()
+        begin = np.nan_to_num([abs(curve.centre[:1]).max(initial=0) for curve in drawn]).max()
         typical = max(begin, np.quantile(sizes, 0.1))
         most = sizes.max()
-        if any(curve.stays for curve in drawn):
-            most = min(most, 1e8 * typical)
-        is_wide = most > 100 * (sizes.min() if quantity.is_size else typical)
-        is_log = is_wide if options.log is None else options.log
-        if is_log and (quantity.is_size or not (values <= 0).any()):
-            _log_scale(axes, max(sizes.min(), 1e-30 * typical), most)
+        if staying := [abs(curve.centre) for curve in drawn if curve.stays]:
+            room = 1e8 if quantity.of else 1e2
+            most = min(
+                most,
+                room
+                * max(typical, np.nanmax(np.concatenate(staying), initial=0) * (not quantity.of)),
+            )
+        is_wide = most > (100 if quantity.of else 10) * (sizes.min() if is_size else typical)
+        is_log = (is_wide or options.loglog) if options.log is None else options.log
+        if is_log and (is_size or not (values <= 0).any()):
+            _log_scale(axes, max(sizes.min(), 1e-30 * typical if quantity.of else 1e-290), most)
         elif is_log:
             _signed_log_scale(axes, typical, most)
+    if options.loglog and len(x := np.concatenate([c.x[c.x > 0] for c in drawn])):
+        axes.set_xscale("log", nonpositive="mask")
+        axes.set_xlim(x.min(), max(x.max(), 2 * x.min()))
     axes.margins(x=0)
     axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})
 

@@ -1,5 +1,6 @@
 """What every kind of figure shares: a grid of panels, titles that fit, one legend."""
 
+import io
 import math
 import textwrap
 import unicodedata
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -43,6 +45,24 @@ def wrapped(text: str, inches: float, points: float | None = None) -> str:
     return literal("\n".join(piece for pieces in lines for piece in pieces))
 
 
+class _Styled(Figure):
+    """It keeps the style that it was made in, wherever it is saved or shown."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._style: Any = {
+            key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"
+        }
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        with matplotlib.rc_context(self._style), np.errstate(all="ignore"):
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=110)
+        return image.getvalue()
+
+
 class Panels:
     """A figure of panels in rows."""
 
@@ -58,7 +78,7 @@ class Panels:
         options = drawing.options
         layout = layout_of(drawing.kind, options, count, bars)
         self.columns, rows = layout.columns, layout.rows
-        self.figure = Figure(
+        self.figure: Figure = _Styled(
             figsize=layout.size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
         )
         FigureCanvasAgg(self.figure)

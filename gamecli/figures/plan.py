@@ -117,6 +117,8 @@ def _chosen(kind: str, wanted: list[str] | None, labels: Collection[str]) -> lis
 def _default_kinds(
     outline: Outline, game: Game, options: FigureOptions, algorithms: int
 ) -> list[Kind]:
+    if outline.command == "compare":
+        return ["curves"]
     if outline.command == "run":
         in_plane = (game.size == 2 and not (options.quantity or options.point)) or options.variables
         return ["samples" if options.of else "trajectories" if in_plane else "curves"]
@@ -202,9 +204,10 @@ def losses_drawn(game: Game) -> list[Node]:
 
 def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Sequence[str]:
     if options.quantity:
-        known = dict.fromkeys([*outline.measures, "losses", "norm", "distance"])
+        of_points = ["losses", "norm", "distance"] * (outline.command == "run")
+        known = dict.fromkeys([*outline.measures, *of_points])
         return _chosen("quantity", options.quantity, known)
-    if options.point:
+    if options.point and outline.command == "run":
         return ["distance"]
     return outline.measures or ["losses", "norm"][game.losses is None :]
 

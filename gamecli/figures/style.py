@@ -1,7 +1,6 @@
 """Colours and type. The palettes are Okabe and Ito's and Paul Tol's, for colour-blind readers."""
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -41,7 +40,21 @@ _RULES_BY_COLOUR = {
     "#117733": ("lookahead_minmax", "stackelberg"),
 }
 _RULE_COLOURS = {rule: colour for colour, rules in _RULES_BY_COLOUR.items() for rule in rules}
-_PLUGIN_COLOURS = ("#000000", "#555555", "#663300")
+# For the other rules, in the order that tells them apart best.
+_SPARE = (
+    "#D55E00",
+    "#332288",
+    "#E69F00",
+    "#CC79A7",
+    "#0072B2",
+    "#009E73",
+    "#882255",
+    "#56B4E9",
+    "#999933",
+    "#AA4499",
+    "#44AA99",
+    "#117733",
+)
 
 _DEFAULTS = {
     "font.size": 9,
@@ -58,6 +71,7 @@ _DEFAULTS = {
     "savefig.dpi": 150,
     "agg.path.chunksize": 10_000,
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,
     "svg.fonttype": "none",
     "svg.hashsalt": "gamecli",
 }
@@ -67,10 +81,10 @@ _IGNORED = ("text.usetex", "text.parse_math", "axes.prop_cycle", "backend")
 
 def line_styles(algorithms: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     """Each label's colour, which is its rule's. Labels that share a colour differ in dashes."""
+    colours = {rule: _RULE_COLOURS[rule] for rule in algorithms.values() if rule in _RULE_COLOURS}
     used, styles = Counter[str](), {}
     for label, rule in algorithms.items():
-        own = _PLUGIN_COLOURS[zlib.crc32(rule.encode()) % len(_PLUGIN_COLOURS)]
-        colour = _RULE_COLOURS.get(rule, own)
+        colour = colours.setdefault(rule, min(_SPARE, key=list(colours.values()).count))
         dash, dots = divmod(used[colour] - 1, 4)
         pattern = (0, (4 + 3 * dash, 1.5, *(1, 1.5) * dots)) if used[colour] else "-"
         styles[label] = {"color": colour, "linestyle": pattern}

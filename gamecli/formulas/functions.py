@@ -1,6 +1,7 @@
 """The functions that a formula may call, other than those of one number."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -48,10 +49,6 @@ def _extreme(name: str, sign: int) -> Function:
     return Function(function, f"{name}(a, b)", most=10**9, is_elementwise=True)
 
 
-def _mod(a: Node, b: Node) -> Any:
-    return a - b * call("floor", a / b)
-
-
 def _eye(size: int) -> Any:
     numbers = _arange(size)
     return 1 * (numbers[:, None] == numbers)
@@ -94,7 +91,7 @@ def _elementwise(function: Callable[..., Node], usage: str, count: int = 1) -> F
 FUNCTIONS: dict[str, Function] = {
     **{name: _elementwise(functools.partial(call, name), f"{name}(x)") for name in OF_ONE_NUMBER},
     "relu": _elementwise(lambda x: nodes.where(x <= 0, ZERO, x), "relu(x)"),
-    "mod": _elementwise(_mod, "mod(a, b)", 2),
+    "mod": _elementwise(operator.mod, "mod(a, b)", 2),
     "atan2": _elementwise(lambda y, x: make("atan2", 1 * y, 1 * x), "atan2(y, x)", 2),
     "where": _elementwise(nodes.where, "where(x > 0, a, b)", 3),
     "min": _extreme("min", -1),

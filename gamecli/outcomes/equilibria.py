@@ -1,20 +1,34 @@
 """A numerical test for the points that min-max algorithms are meant to find."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from gamecli.games import Game
 from gamecli.games.curvature import Curvature
+from gamecli.games.hessian import hessian_at
+from gamecli.programs.arrays import as_array
+from gamecli.programs.nodes import Node
 from gamecli.programs.numeric import Floats, Mask
 
 # A trial move is this part of the point's size, and at least this many times its blur.
 _REACH, _REACH_IN_BLURS = 1e-3, 100
 _SLACK_IN_BLURS = 10
+_AT_ONCE = 2**20  # entries of H
 
 
 def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
     """Whether each critical point is locally Nash, strictly or not, or locally minimax."""
+    entries = [as_array(hessian_at(game, {})).whole] if game.is_large else game.hessian.ravel()
+    parts = np.array_split(
+        np.arange(len(points)), min(len(points), len(points) * game.size**2 // _AT_ONCE + 1)
+    )
+    return np.concatenate([_is_solution(game, entries, points[some], blur[some]) for some in parts])
+
+
+def _is_solution(game: Game, entries: Iterable[Node], points: Floats, blur: Floats) -> Mask:
     with np.errstate(all="ignore"):
-        hessians = np.nan_to_num(game.evaluate(game.hessian.ravel(), points))
+        hessians = np.nan_to_num(game.evaluate(entries, points))
         hessians = hessians.reshape(len(points), game.size, game.size)
         reach = np.maximum(_REACH * (1 + abs(points).max(axis=1)), _REACH_IN_BLURS * blur)[:, None]
         nash = _no_player_gains(game, points, hessians, reach, blur)
@@ -41,7 +55,7 @@ def _no_player_gains(
         moved = np.tile(points, (len(directions), 1, 1))
         moved[..., player] += reach * directions
         moved = game.nearest(moved)
-        pull = game.evaluate(game.xi[player], moved) + (weights * np.sign(moved))[..., player]
+        pull = (game.evaluate(game.xi, moved) + weights * np.sign(moved))[..., player]
         slope = (pull * (moved - points)[..., player]).sum(axis=-1)
         holds &= ~(slope < -slack).any(axis=0)
     return holds

@@ -37,6 +37,7 @@ class Fates:
     step: NDArray[np.uint32]  # at which the outcome was decided
     attractor: NDArray[np.int32]  # a row of `attractors`, or -1
     attractors: Attractors
+    nearing: Attractors  # in a scorecard, the last point of each undecided lane that is closing in
 
     @staticmethod
     def undecided(count: int, size: int) -> "Fates":
@@ -45,6 +46,7 @@ class Fates:
             np.full(count, Detail.neither, np.int8),
             np.zeros(count, np.uint32),
             np.full(count, -1, np.int32),
+            Attractors.none(size),
             Attractors.none(size),
         )
 
@@ -61,6 +63,7 @@ class Fates:
         self.outcome[lanes], self.detail[lanes] = part.outcome, part.detail
         self.step[lanes], self.attractor[lanes] = part.step, part._shifted(len(self.attractors))
         self.attractors = Attractors.joined([self.attractors, part.attractors])
+        self.nearing = Attractors.joined([self.nearing, part.nearing])
 
     def group(self) -> "Fates":
         """Lists each attractor once, by cell and then from the most reached to the least."""
@@ -83,7 +86,12 @@ class Fates:
         )
         attractors = self.attractors[np.arange(first, last)]
         return Fates(
-            self.outcome[lanes], self.detail[lanes], self.step[lanes], attractor, attractors
+            self.outcome[lanes],
+            self.detail[lanes],
+            self.step[lanes],
+            attractor,
+            attractors,
+            self.nearing,
         )
 
     def counts(self) -> Indices:

@@ -32,6 +32,7 @@ class Budget:
     iterations: int
     patience: int
     may_stop_early: bool  # whether a fate may be settled before `iterations`
+    is_scored: bool = False
 
     @property
     def total(self) -> int:
@@ -62,6 +63,7 @@ class Judge:
         self.cells, self.start, self.progress = cells, state.iterate.copy(), progress
         self.fates = Fates.undecided(len(state), self.dynamics.size)
         self.final, self.recorder = state, recorder
+        self.first_residual = self._residual(state) if budget.is_scored else None
         self.travel = state.like(np.zeros_like(state.rows[: state.layout.watched]))
 
     def run(self) -> Fates:
@@ -113,9 +115,7 @@ class Judge:
         """Takes the steps. The last round also gives its course, for a trend."""
 
         def place() -> tuple[Floats, Floats]:
-            return state.shown.copy(), np.hypot.reduce(
-                abs(self.engine.residual(state.shown, state))
-            )
+            return state.shown.copy(), self._residual(state)
 
         course = (
             trends.Course(*place(), self.dynamics.is_random) if end == self.budget.total else None
@@ -128,6 +128,9 @@ class Judge:
                 course.add(window, *place())
             halves.append(halves.pop() | window if i % (count // 2) else window)
         return Round(past, halves[0], halves[1], (end - done) // 2), course
+
+    def _residual(self, state: State) -> Floats:
+        return np.asarray(np.hypot.reduce(abs(self.engine.residual(state.shown, state))))
 
     def _with_noise(self, state: State, last: Round, suspects: Mask) -> Round:
         """Measures the rounding inside a step, where it may be all the motion that is left."""
@@ -217,3 +220,9 @@ class Judge:
         self.fates.detail[ids[running]] = trends.trend(course, has_room)[running]
         self.fates.outcome[ids[diverged]] = Outcome.diverged
         self.fates.detail[ids[diverged]] = Detail.none
+        if self.first_residual is not None:
+            near = running & ~diverged & trends.is_nearing(last, course, self.first_residual[ids])
+            blur = size_of((last.earlier | last.later).span.shown)[near]
+            self.fates.nearing = Attractors.points(
+                self.cells[ids[near]], end.T[near], blur, near[near]
+            )

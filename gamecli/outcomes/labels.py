@@ -22,6 +22,7 @@ class Detail(IntEnum):
     singular = 5
     division = 6
     overflow = 7
+    unsettled = 8
 
 
 TRENDS = (Detail.growing, Detail.shrinking, Detail.neither)
@@ -30,4 +31,5 @@ CAUSES = {
     Detail.singular: "a singular linear system",
     Detail.division: "a division by zero",
     Detail.overflow: "a subexpression overflowed",
+    Detail.unsettled: "a search or a solve that did not settle",
 }

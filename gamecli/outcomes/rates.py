@@ -7,7 +7,7 @@ import numpy as np
 
 from gamecli.programs.numeric import Floats
 
-_FEWEST_STEPS, _BLOCKS = 12, 12
+_FEWEST_STEPS, _BLOCKS, _FEWEST_PEAKS = 12, 12, 5
 # A measure that has fallen this far may be at rounding, so it is followed only to this far above.
 _DEEP, _ABOVE_FLOOR = 1e-9, 1e3
 _UNEXPLAINED = 0.02  # the part of the logarithm's variance that a law may leave
@@ -37,7 +37,22 @@ def rate_of(values: Floats) -> dict[str, Any] | None:
     # Means over blocks leave the trend of a measure that oscillates.
     starts = np.unique(np.arange(_BLOCKS) * len(k) // _BLOCKS)
     rows = np.array([np.log(values[k]), k, np.log(k)])
-    logs, *clocks = np.add.reduceat(rows, starts, axis=1) / np.diff(np.r_[starts, len(k)])
+    means = np.add.reduceat(rows, starts, axis=1) / np.diff(np.r_[starts, len(k)])
+    return _law(*means) or _law_of_peaks(rows)
+
+
+def _law_of_peaks(rows: Floats) -> dict[str, Any] | None:
+    """For waves too long to average: the crests that nothing later exceeds."""
+    logs = rows[0]
+    is_unbeaten = logs >= np.maximum.accumulate(logs[::-1])[::-1]
+    peaks = rows[:, 1:-1][:, is_unbeaten[1:-1] & (logs[1:-1] > logs[:-2])]
+    if peaks.shape[1] < _FEWEST_PEAKS or np.ptp(peaks[0]) < math.log(2):
+        return None
+    return _law(*peaks) if np.ptp(peaks[1]) > len(logs) / 2 else None
+
+
+def _law(logs: Floats, *clocks: Floats) -> dict[str, Any] | None:
+    """The clocks are k and its logarithm."""
     if np.ptp(logs) < _LEAST_CHANGE:
         return None
     # A mixture of linear rates can pass for a power, so a power must also keep its exponent.

@@ -25,6 +25,7 @@ _KEEPS_PACE = 0.9
 _SLOWING_TO_A_LIMIT = 0.65  # in the last quarter; a logarithm's 0.71 has no limit
 _FALL = 1 - 1e-12
 _STILL_SPEEDING, _STILL_SPREADING = 0.99, 1.5
+_NEAR = 0.01
 FAR_AHEAD = 1e12  # times the last move: where a drift must still be feasible
 
 
@@ -123,3 +124,16 @@ def is_escaping(last: Round, course: Course) -> Mask:
     reach, earlier_reach = (size_of(w.magnitude.shown) for w in (last.later, last.past))
     spreads = (now >= _STILL_SPEEDING * before) & (reach >= _STILL_SPREADING * earlier_reach)
     return np.asarray(spreads & ~course.is_improving)
+
+
+def is_nearing(last: Round, course: Course, first_residual: Floats) -> Mask:
+    """The projected xi and the motion are a small part of what they were, and still falling."""
+    residuals, half = np.array(course.residuals), PIECES // 2
+    before, now = (size_of(window.span.shown) for window in (last.earlier, last.later))
+    is_small = (residuals.max(axis=0) <= _NEAR * first_residual) & (
+        before <= _NEAR * size_of(last.whole.span.shown)
+    )
+    is_falling = (residuals[-half:].max(axis=0) < _KEEPS_PACE * residuals[:half].max(axis=0)) & (
+        now < _KEEPS_PACE * before
+    )
+    return np.asarray(is_small & is_falling & (not course.is_random))

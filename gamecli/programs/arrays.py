@@ -99,6 +99,9 @@ class Array(NDArrayOperatorsMixin):
         axis = self._axis(axis)
         return self._reduced(shaped.along("largest", self.node, self.shape, axis), [axis], keepdims)
 
+    def min(self, axis: int | None = None) -> Any:
+        return -(-self).max(axis)
+
     def cumsum(self, axis: int | None = None) -> Any:
         if axis is None:
             return self.ravel().cumsum(0)
@@ -264,6 +267,8 @@ _UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
     np.subtract: operator.sub,
     np.multiply: operator.mul,
     np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv,
+    np.remainder: operator.mod,
     np.power: operator.pow,
     np.square: lambda x: x * x,
     np.negative: operator.neg,
@@ -288,6 +293,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.reshape: Array.reshape,
     np.transpose: lambda x: x.T,
     np.sum: Array.sum,
+    np.max: Array.max,
+    np.min: Array.min,
     np.mean: Array.mean,
     np.cumsum: Array.cumsum,
     np.dot: matmul,

@@ -10,12 +10,12 @@ import numpy as np
 from gamecli import limits
 from gamecli.programs import dense
 from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol
+from gamecli.programs.nodes import Node, make, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import on_arrays
-from gamecli.programs.program import Program, flatten
+from gamecli.programs.program import Program, closure
 
+UNKNOWN = "unknown"  # the symbol of the vector that a solver multiplies
 _ALWAYS_FORMED = 300  # unknowns; past this GMRES is tried first
 _RESIDUAL, _ACCEPTED = 1e-13, 1e-9  # what GMRES aims at and must reach, as parts of the right side
 _BASIS_NUMBERS, _MOST_PRODUCTS = 2**25, 2000
@@ -81,20 +81,11 @@ def _by_gmres(times: Callable[[Floats], Floats], b: Floats) -> Floats:
 def _closed(times: Callable[[Any], Any], size: int, name: str) -> tuple[Program, list[Node]]:
     """The product as a program, and what it needs that does not depend on the vector."""
     vector = symbol(name, (size,))
-    product = as_array(times(Array(vector, (size,)))).whole
-    varying, captured = {vector}, {ZERO: None}  # a node needs an argument
-    for node in walk([product]):
-        if not varying.isdisjoint(node.args) or node is product:
-            varying.add(node)
-            captured |= {a: None for a in node.args if a not in varying and not a.is_constant}
-    places = {node: symbol(f"captured {i}", node.shape) for i, node in enumerate(captured)}
-    moved = substitute([product], {node: own for node, own in places.items() if node is not ZERO})
-    closed = Array(moved[0], product.shape).whole
-    return flatten([*places.values(), vector], [closed]), [as_number(node) for node in captured]
+    return closure([as_array(times(Array(vector, (size,)))).whole], [vector])
 
 
 def solution(times: Callable[[Any], Any], b: Array) -> Array:
-    product, captured = _closed(times, len(b), f"unknown {b.node.rank}")
+    product, captured = _closed(times, len(b), f"{UNKNOWN} {b.node.rank}")
     return Array(make("call", *captured, b.whole, value=_Solver(product), shape=b.shape), b.shape)
 
 

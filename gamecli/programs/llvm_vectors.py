@@ -107,6 +107,33 @@ class Vectors:
         whole = builder.sitofp(builder.lshr(x, self.splat(64 - draws.BITS, _WORD)), self.vector)
         return builder.fmul(builder.fadd(whole, self.splat(0.5)), self.splat(2.0**-draws.BITS))
 
+    def loop(self, loop: Any, args: list[Any]) -> list[Any]:
+        """The vector goes on until each of its lanes is done, or has a state that is not finite."""
+        builder, body, count = self.builder, loop.body, loop.carried
+        nothing = [self.splat(math.nan)] * (len(body.outputs) - 1 - count)
+        firsts = [self.splat(True, ir.IntType(1)), *args[-count:], *nothing]
+        pending, *cells = (cgutils.alloca_once(builder, first.type) for first in firsts)
+        for cell, first in zip([pending, *cells], firsts, strict=True):
+            builder.store(first, cell)
+        with cgutils.for_range(builder, _WORD(loop.most)) as attempt:
+            values = [*args[:-count], *map(builder.load, cells[:count])]
+            for instruction in body.instructions[body.inputs :]:
+                values.append(self.emit(instruction, values))
+            done, *new = (values[i] for i in body.outputs)
+            ends = builder.and_(builder.load(pending), done)
+            goes_on = builder.and_(builder.load(pending), builder.not_(done))
+            for cell, value in zip(cells[:count], new, strict=False):
+                builder.store(value, cell)
+                goes_on = builder.and_(goes_on, self.emit(Instruction("finite", (0,)), [value]))
+            for cell, value in zip(cells[count:], new[count:], strict=True):
+                builder.store(builder.select(ends, value, builder.load(cell)), cell)
+            builder.store(goes_on, pending)
+            with builder.if_then(
+                cgutils.is_null(builder, builder.bitcast(goes_on, ir.IntType(self.width)))
+            ):
+                attempt.do_break()
+        return [builder.load(cell) for cell in cells[count:]]
+
     def solve(self, *entries: Any) -> list[Any]:
         from gamecli.programs.elimination import eliminate_in_kernel  # importing it compiles it
 

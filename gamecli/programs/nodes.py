@@ -75,6 +75,8 @@ class Node:
     __mul__ = __rmul__ = _operator(lambda a, b: multiply(a, b))
     __truediv__ = _operator(lambda a, b: divide(a, b))
     __rtruediv__ = _operator(lambda a, b: divide(b, a))
+    __floordiv__ = _operator(lambda a, b: make("floor_divide", as_number(a), as_number(b)))
+    __mod__ = _operator(lambda a, b: a - b * (a // b))
     __pow__ = _operator(lambda a, b: raise_to(a, b))
     __rpow__ = _operator(lambda a, b: raise_to(b, a))
     __lt__ = _operator(lambda a, b: compare("lt", a, b))

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.programs.data import Data
-from gamecli.programs.graph import walk
-from gamecli.programs.nodes import CONDITIONS, MINUS_ONE, Node, Shape
+from gamecli.programs.graph import substitute, walk
+from gamecli.programs.nodes import CONDITIONS, MINUS_ONE, ZERO, Node, Shape, as_number, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.shaped import spread
@@ -21,7 +21,7 @@ from gamecli.programs.shaped import spread
 _NAMED_CONSTANTS = {"pi": math.pi, "true": True, "false": False}
 # Operations that only look at an array in another way.
 VIEWS = frozenset({"spread", "reshape", "transpose", "select"})
-_PRODUCTS_A_SOLVE = 50
+_PRODUCTS_A_SOLVE, _PASSES_A_LOOP = 50, 4
 
 
 class Instruction(NamedTuple):
@@ -95,6 +95,8 @@ class Program:
                 return int(len(args) ** 1.5 / 8 + 100 * len(args) ** 0.5)
             case "matmul" | "solve_matrix":
                 return math.prod(first) * (shape[1] + first[0] // 3 * (op != "matmul"))
+            case "loop":
+                return int(value.body.cost * min(value.most, _PASSES_A_LOOP))
             case "call":
                 return int(value.product.cost * min(shape[0], _PRODUCTS_A_SOLVE))
         return max(math.prod(shape), math.prod(first) * (op != "take"))
@@ -132,6 +134,24 @@ class Program:
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
     """The program for the outputs, in the operations that the printers have."""
     return _Flattener(list(inputs)).program(list(outputs))
+
+
+def closure(outputs: list[Node], inputs: list[Node]) -> tuple[Program, list[Node]]:
+    """The outputs as a program of what they need that no input reaches, and then of the inputs."""
+    varying, needed = set(inputs), list[Node]()
+    for node in walk(outputs):
+        if not varying.isdisjoint(node.args):
+            varying.add(node)
+            needed += node.args
+    outside = (node for node in (*needed, *outputs) if node not in varying and not node.is_constant)
+    captured = [ZERO, *dict.fromkeys(outside)]  # an operation needs an argument
+    places = [symbol(f"captured {i}", node.shape) for i, node in enumerate(captured)]
+    pairs = zip(captured[1:], places[1:], strict=True)
+    moved = substitute(
+        outputs, {old: new != 0 if old.op in CONDITIONS else new for old, new in pairs}
+    )
+    whole = (spread(new, old.shape) for new, old in zip(moved, outputs, strict=True))
+    return flatten([*places, *inputs], whole), [spread(as_number(n), n.shape) for n in captured]
 
 
 def value_of(node: Node) -> Any:

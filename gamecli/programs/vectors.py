@@ -38,6 +38,13 @@ class _NodeArray(np.ndarray[Any, np.dtype[Any]]):
     __eq__ = _comparison(np.equal)
     __ne__ = _comparison(np.not_equal)
 
+    def max(self, axis: Any = None, out: None = None) -> Any:  # type: ignore[override]
+        rows = self.ravel() if axis is None else np.moveaxis(self, axis, 0)
+        return functools.reduce(maximum, rows)
+
+    def min(self, axis: Any = None, out: None = None) -> Any:  # type: ignore[override]
+        return -traced(-self).max(axis)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         # A sum is one node, not an array with no axes.
         return array[()] if array.ndim == 0 else array.view(_NodeArray)
@@ -72,6 +79,12 @@ sqrt, exp, log, sign, sin, cos, tanh = (
     _entrywise(functools.partial(nodes.call, name), 1)
     for name in ("sqrt", "exp", "log", "sign", "sin", "cos", "tanh")
 )
+
+
+def clip(x: Any, low: Any, high: Any) -> Any:
+    """Either end may be None."""
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
 
 
 def vector(entries: Iterable[Any]) -> Vector:
@@ -118,7 +131,7 @@ def in_pieces(whole: Any, pieces: Vector) -> Vector:
 
 
 def largest(v: Any) -> Node:
-    result: Node = v.max() if _is_large(v) else functools.reduce(nodes.maximum, v)
+    result: Node = traced(v).max()
     return result
 
 

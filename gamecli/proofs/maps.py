@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gamecli.algorithms import STEP, STREAM, Algorithm, Update
-from gamecli.programs.graph import depends_on, substitute
+from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import ZERO, Node, lift
 from gamecli.proofs.rewriting import exact_form
 
@@ -20,9 +20,11 @@ class Map:
 
 
 def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
-    """The graph that `run` executes. None if the step changes with time, is random or may stop."""
+    """The graph that `run` executes. None if it changes with time, is random, loops or may stop."""
     is_random = update.game.sampling or depends_on(update.first_memory, STREAM)
     if is_random or not update.is_autonomous or update.steers_record:
+        return None
+    if any(node.op == "loop" for node in walk(update.formulas)):
         return None
     values = update.game.exact_parameters() | {STEP: ZERO}
     values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}

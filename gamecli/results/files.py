@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import io
 import itertools
 import json
 import os
@@ -11,6 +10,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -73,16 +73,19 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with atomically(path) as file:
+        file.writelines(line.encode() for line in csv_lines(rows))
+
+
+def csv_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
     """The first row names the columns."""
     rows = iter(rows)
     first = list(itertools.islice(rows, 1))
-    with atomically(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        writer = csv.DictWriter(text, [column for row in first for column in row])
-        writer.writeheader()
-        for row in itertools.chain(first, rows):
-            writer.writerow({key: _as_text(value) for key, value in row.items()})
-        text.detach()
+    columns = [column for row in first for column in row]
+    writer = csv.writer(SimpleNamespace(write=lambda line: line))
+    yield writer.writerow(map(_as_text, columns))
+    for row in itertools.chain(first, rows):
+        yield writer.writerow(_as_text(row.get(column)) for column in columns)
 
 
 def _as_text(value: Any) -> Any:

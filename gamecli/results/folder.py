@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from gamecli.config import Experiment
 from gamecli.errors import InputError, MachineError
 from gamecli.results import files, seals
-from gamecli.results.replacing import DATA, is_unchanged, retire
+from gamecli.results.replacing import data_names, is_unchanged, retire
 from gamecli.results.stored import ARRAYS, MANIFEST, ROWS, SUMMARY, TABLE, read_manifest
 from gamecli.results.summary import Summary
 from gamecli.version import FORMAT, NUMERICS, VERSION
@@ -31,7 +31,7 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 def _decisive(command: str, config: dict[str, Any]) -> dict[str, Any]:
-    unused = {"region", "figures", *(["record_every"] if command == "sweep" else [])}
+    unused = {"region", "figures", *(["record_every"] if command != "run" else [])}
     return {key: value for key, value in config.items() if key not in unused}
 
 
@@ -66,16 +66,22 @@ class Folder:
         return self._work() / f"{self.manifest['hash'][:16]}-{name}.npz"
 
     def store(
-        self, summary: Summary, arrays: Mapping[str, Any], table: Iterable[Mapping[str, Any]]
+        self,
+        summary: Summary,
+        arrays: Mapping[str, Any],
+        table: Iterable[Mapping[str, Any]],
+        documents: Mapping[str, str] | None = None,
     ) -> None:
         """Writes the results, and puts them in the place of the earlier ones."""
         work, command = self._work(), self.manifest["command"]
         files.write_arrays(work / ARRAYS[command], {**arrays, **summary.arrays})
         files.write_json(work / SUMMARY, {ROWS[command]: summary.rows})
         files.write_csv(work / TABLE, table)
-        names = (SUMMARY, TABLE, ARRAYS[command])
+        for name, text in (documents or {}).items():
+            files.write_text(work / name, text)
+        names = (SUMMARY, TABLE, ARRAYS[command], *(documents or ()))
         self.manifest["files"] = {name: files.digest(work / name) for name in names}
-        retire(self.path, self.earlier, self.manifest["hash"])
+        retire(self.path, self.earlier, self.manifest)
         self.write_manifest()
         for name in names:
             (work / name).replace(self.path / name)
@@ -92,7 +98,11 @@ class Folder:
 
     def _clear_work(self) -> None:
         for path in self._work().iterdir():
-            if _CHUNK.fullmatch(path.name) or path.name in DATA or path.suffix == files.PARTIAL:
+            if (
+                _CHUNK.fullmatch(path.name)
+                or path.name in data_names("compare")
+                or path.suffix == files.PARTIAL
+            ):
                 path.unlink()
         with contextlib.suppress(OSError):  # it holds someone's file
             self._work().rmdir()
@@ -150,7 +160,9 @@ def claim(
     _earlier_manifest(wanted, path, force)  # refuse before even a lock is left in the folder
     with _locked(path):
         folder = look()
-        is_new = not any((path / name).exists() for name in (MANIFEST, *DATA))
+        is_new = not any(
+            (path / name).exists() for name in (MANIFEST, *data_names(experiment.command))
+        )
         if is_new or (folder.is_complete and folder.manifest != folder.earlier):
             folder.write_manifest()
             folder.earlier = folder.manifest.copy()
@@ -194,7 +206,7 @@ def _is_superseded(earlier: dict[str, Any], wanted: dict[str, Any]) -> bool:
 def _earlier_manifest(wanted: dict[str, Any], path: Path, force: bool) -> dict[str, Any] | None:
     """The folder's manifest. Unless forced, anything but this experiment's own is refused."""
     # The manifest is written first, so look for it last: another process may be at work.
-    in_the_way = [path / name for name in DATA if (path / name).exists()]
+    in_the_way = [path / name for name in data_names(wanted["command"]) if (path / name).exists()]
     if not (path / MANIFEST).exists():
         if in_the_way and not force:
             raise seals.not_ours(in_the_way[0])

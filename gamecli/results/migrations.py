@@ -11,7 +11,21 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
         for game in manifest["config"]["game"]:
             formulas = game.keys() & {"let", "losses", "minmax", "field"}
             game.update({key: _with_letters_lowered(game[key]) for key in formulas})
+        for algorithm in manifest["config"]["algorithm"]:
+            _add_options(algorithm)
     return manifest
+
+
+def _add_options(entry: dict[str, Any]) -> None:
+    """Those that rules gained in format 2, at the values that give the earlier rule."""
+    gained: Any = {
+        "eg": {"same_sample": False},
+        "fbf": {"line_search": False, "nu": 0.99, "tau": 0.5},
+    }
+    entry.update(gained.get(entry["name"], {}))
+    for value in entry.values():
+        if isinstance(value, dict) and "name" in value:
+            _add_options(value)
 
 
 def _with_letters_lowered(formulas: Any) -> Any:

@@ -7,16 +7,23 @@ from gamecli.results import files, seals
 from gamecli.results.stored import ARRAYS, MANIFEST, SUMMARY, TABLE, short_hash
 from gamecli.version import NUMERICS
 
-DATA = (SUMMARY, TABLE, *ARRAYS.values())
+
+def data_names(*commands: str) -> list[str]:
+    """The files that the results of any of these commands stand in the way of."""
+    names = [SUMMARY, TABLE, ARRAYS["run"], ARRAYS["sweep"]]
+    return names + [ARRAYS["compare"], "table.csv", "table.md", "table.tex"] * (
+        "compare" in commands
+    )
 
 
 def is_unchanged(path: Path, manifest: dict[str, Any]) -> bool:
     return path.is_file() and files.digest(path) == manifest["files"].get(path.name)
 
 
-def retire(folder: Path, earlier: dict[str, Any] | None, new_hash: str) -> None:
+def retire(folder: Path, earlier: dict[str, Any] | None, new: dict[str, Any]) -> None:
     """The rest is set aside, as are the results of other numerics, which cannot be made again."""
-    data = [folder / name for name in DATA if (folder / name).exists()]
+    names = data_names(new["command"], (earlier or new)["command"])
+    data = [folder / name for name in names if (folder / name).exists()]
     if earlier is None:
         files.set_aside([path for path in (*data, folder / MANIFEST) if path.exists()])
         return
@@ -32,7 +39,7 @@ def retire(folder: Path, earlier: dict[str, Any] | None, new_hash: str) -> None:
         if path.suffix in seals.IMAGES and (seal := seals.seal_on(path)) and seal.results in shown:
             if is_current and seal.is_intact and not seal.is_named:
                 removed.append(path)
-            elif earlier["hash"] != new_hash:
+            elif earlier["hash"] != new["hash"]:
                 kept.append(path)
     if (aside := files.set_aside(kept)) and manifest:
         (aside / MANIFEST).write_bytes(manifest)

@@ -21,19 +21,31 @@ from gamecli.games import Game, read_game
 from gamecli.outcomes.fates import PER_LANE
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
+from gamecli.results.listing import listing
 from gamecli.results.migrations import migrated
 from gamecli.results.summary import Row, attached, is_detached, with_lists
+from gamecli.results.tables import as_html
 from gamecli.version import FORMAT
 
 MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
-ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz"}
-ROWS = {"run": "runs", "sweep": "cells"}
+ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz", "compare": "curves.npz"}
+ROWS = {"run": "runs", "sweep": "cells", "compare": "rows"}
 
 _MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
 _MANIFEST_KEYS |= {"files": dict, "data": dict, "versions": dict}
 _ROW_KEYS = {
     "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
     "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
+    "compare": {
+        "game",
+        "algorithm",
+        "settings",
+        "evaluations",
+        "final",
+        "at_edge",
+        "products",
+        "runs",
+    },
 }
 
 
@@ -85,6 +97,16 @@ class Trajectories:
 
 
 @dataclass(frozen=True)
+class Curves:
+    """At each count of evaluations, a run has its last iterate that cost no more."""
+
+    evaluations: Floats
+    steps: Floats  # (runs, counts)
+    measures: dict[str, Floats]  # likewise
+    bests: dict[str, Floats]  # the best of all the iterates so far
+
+
+@dataclass(frozen=True)
 class Results(Outline):
     directory: Path
     manifest: dict[str, Any]
@@ -94,24 +116,30 @@ class Results(Outline):
     def __repr__(self) -> str:
         return f"<Results: {len(self.rows)} {ROWS[self.command]} in {self.directory}>"
 
+    def _repr_html_(self) -> str:
+        return as_html(*listing(self))
+
     @cached_property
     def summary(self) -> list[Row]:
-        """`runs` or `cells`, as --json prints them."""
+        """`runs`, `cells` or `rows`, as --json prints them."""
         return [with_lists(row) for row in self.rows]
 
-    def starts(self, game: str | None = None) -> Floats:
+    def starts(self, game: str | None = None, seed: int | None = None) -> Floats:
         """The starts that were run on a game, one a row. The default is the first game."""
+        seed = self.config["seed"] if seed is None else seed
         label = game or next(iter(self.games))
         if self.command == "run":
             numbers = next((rows for (g, _), rows in self.pairs.items() if g == label), [])
             return np.reshape(
                 [self.rows[i]["start"] for i in numbers], (-1, self.games[label].size)
             )
-        if self.start_plan.is_stored and self.manifest["format"] > 1:
-            number = list(self.games).index(label)
+        if self.start_plan.is_stored and self.command == "sweep" and self.manifest["format"] > 1:
+            name = f"starts_{list(self.games).index(label)}" + f"_seed_{seed}" * (
+                seed != self.config["seed"]
+            )
             with self._arrays() as arrays:
-                return np.asarray(arrays[f"starts_{number}"])
-        return self.start_plan.all(self.games[label], self.config["seed"])
+                return np.asarray(arrays[name])
+        return self.start_plan.all(self.games[label], seed)
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[int]]:
@@ -123,14 +151,7 @@ class Results(Outline):
 
     def trajectories(self, algorithm: str | None = None, game: str | None = None) -> Trajectories:
         """A run's arrays, by label. The defaults are the first algorithm and the first game."""
-        matches = [
-            (i, rows)
-            for i, ((g, a), rows) in enumerate(self.pairs.items())
-            if game in (None, g) and algorithm in (None, a)
-        ]
-        if self.command != "run" or not matches:
-            raise InputError(f"{self.directory} holds no such trajectories")
-        number, rows = matches[0]
+        number, rows = self._pair("run", algorithm, game)
         with self._arrays() as arrays:
             points, last = arrays[f"points_{number}"], arrays[f"steps_{number}"]
             evaluations = np.broadcast_to(arrays[f"evaluations_{number}"], points.shape[:2])
@@ -139,10 +160,28 @@ class Results(Outline):
         steps = np.minimum(np.arange(points.shape[1]) * self.config["record_every"], last[:, None])
         return Trajectories([self.rows[i] for i in rows], points, steps, evaluations, named)
 
+    def curves(self, algorithm: str | None = None, game: str | None = None) -> Curves:
+        """A comparison's reported runs, by label, with the same defaults."""
+        number = self._pair("compare", algorithm, game)[0]
+        with self._arrays() as arrays:
+            measures, bests = (
+                dict(zip(self.measures, arrays[f"{name}_{number}"].transpose(2, 0, 1), strict=True))
+                for name in ("measures", "bests")
+            )
+            return Curves(arrays["evaluations"], arrays[f"steps_{number}"], measures, bests)
+
+    def _pair(self, command: str, algorithm: str | None, game: str | None) -> tuple[int, list[int]]:
+        for number, ((g, a), rows) in enumerate(self.pairs.items()):
+            if self.command == command and game in (None, g) and algorithm in (None, a):
+                return number, rows
+        raise InputError(
+            f"{self.directory} holds no such {'trajectories' if command == 'run' else 'curves'}"
+        )
+
     def outcomes(self, cell: int = 0) -> dict[str, NDArray[Any]]:
         """A sweep's `outcome`, `detail`, `step` and `attractor` for each start of one cell."""
         if self.command != "sweep":
-            raise InputError(f"{self.directory} holds a run; its outcomes are in `summary`")
+            raise InputError(f"{self.directory} holds no sweep; see its `summary`")
         arrays = self._sweep_arrays
         begin, end = arrays["offsets"][:-1][cell], arrays["offsets"][1:][cell]
         return {name: arrays[name][begin:end] for name in PER_LANE}

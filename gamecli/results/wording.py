@@ -7,6 +7,8 @@ from typing import Any
 
 from gamecli.config.labels import show
 
+TRUTHS = {True: "yes", False: "no", None: "?"}
+
 
 def point(coordinates: Sequence[float], digits: int = 6, scale: float = 0) -> str:
     """A point, briefly. Coordinates far below `scale` are shown as 0."""
@@ -57,5 +59,7 @@ def scores(cells: Sequence[Mapping[str, Any]]) -> dict[str, float] | None:
         return None
     counts = sum((Counter(cell["counts"]) for cell in cells), Counter[str]())
     counts["solved"] = sum(cell["solved"] for cell in cells)
-    counts["elsewhere"] = counts["converged"] - counts["solved"]
+    slowly = sum(cell.get("slowly", 0) for cell in cells)
+    counts["elsewhere"] = counts["converged"] + slowly - counts["solved"]
+    counts["undecided"] -= slowly
     return {name: counts[name] / total for name in SCORES}

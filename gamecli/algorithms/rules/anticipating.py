@@ -28,13 +28,23 @@ def _shaping(game: Oracle, z: Value, alpha: Value) -> Value:
 
 @rule
 def la(game: Oracle, z: Value, alpha: Value) -> Value:
-    """LookAhead: descend where the others will be."""
+    """LookAhead: descend where the others will be.
+
+    z <- P(z - a G), with G = xi - a H_o xi.
+
+    Source: Zhang and Lesser 2010.
+    """
     return z - alpha * _look_ahead(game, z, alpha)
 
 
 @rule
 def lola(game: Oracle, z: Value, alpha: Value) -> Value:
-    """Learning with opponent-learning awareness."""
+    """Learning with opponent-learning awareness.
+
+    z <- P(z - a(G - a chi)), with LookAhead's G. It needs losses.
+
+    Source: Foerster et al. 2018.
+    """
     return z - alpha * (_look_ahead(game, z, alpha) - _shaping(game, z, alpha))
 
 
@@ -42,7 +52,14 @@ def lola(game: Oracle, z: Value, alpha: Value) -> Value:
 def sos(
     game: Oracle, z: Value, alpha: Value, *, a: NonNegative = 0.5, b: NonNegative = 0.5
 ) -> Value:
-    """Stable opponent shaping, between LookAhead and LOLA."""
+    """Stable opponent shaping, between LookAhead and LOLA.
+
+    z <- P(z - a(G - p a chi)), with LookAhead's G and p = min(p1, p2). With s = <-a chi, G>, p1 is
+    1 if s >= 0, else min(1, -`a` norm(G)^2/s). p2 is norm(xi)^2 if norm(xi) < `b`, else 1. It needs
+    losses.
+
+    Source: Letcher et al. 2019.
+    """
     xi, ahead, shaping = game.xi(z), _look_ahead(game, z, alpha), _shaping(game, z, alpha)
     alignment = -(shaping @ ahead)
     p1 = where(alignment >= 0, 1, minimum(1, -a * (ahead @ ahead) / alignment))
@@ -52,7 +69,12 @@ def sos(
 
 @rule
 def cgd(game: Oracle, z: Value, alpha: Value) -> Value:
-    """Competitive gradient descent."""
+    """Competitive gradient descent.
+
+    z <- P(z - a(I + a H_o)^-1 xi). A singular system fails that run alone.
+
+    Source: Schaefer and Anandkumar 2019.
+    """
     system = game.hessian(z) * alpha
     for i in game.players:
         system[i, i] = identity(len(z[i]))

@@ -13,7 +13,12 @@ _PerPlayer = Annotated[list[Repeats], one_or_more]
 
 @rule(aliases=("gda",))
 def gd(game: Oracle, z: Value, alpha: Value) -> Value:
-    """Simultaneous gradient descent."""
+    """Simultaneous gradient descent.
+
+    z <- P(z - a xi).
+
+    Source: Arrow, Hurwicz and Uzawa 1958.
+    """
     return z - alpha * game.xi(z)
 
 
@@ -26,7 +31,14 @@ def agd(
     reverse: bool = False,
     repeats: _PerPlayer | None = None,
 ) -> Value:
-    """Alternating gradient descent: each player sees the moves already made."""
+    """Alternating gradient descent: each player sees the moves already made.
+
+    Players step in turn, or from the last if `reverse`. `repeats` gives the steps of all the
+    players, or of each. Earlier moves are constants, as in the paper; its author's notebook
+    differentiates through them.
+
+    Source: Letcher 2021.
+    """
     players, repeats = range(len(game.players)), repeats or [1]
     if len(repeats) not in (1, len(players)):
         raise InputError(f"`repeats` takes one number, or {len(players)}: one for each player")
@@ -38,7 +50,12 @@ def agd(
 
 @rule
 def flow(game: Oracle, z: Value, alpha: Value, *, reverse: bool = False) -> Value:
-    """The gradient flow dz/dt = -xi, by one Runge-Kutta step of order four."""
+    """The gradient flow dz/dt = -xi, by one Runge-Kutta step of order four.
+
+    Its probes are projected. `reverse` runs time backwards, to find repelling cycles.
+
+    Source: Kutta 1901.
+    """
     dt = -alpha if reverse else alpha
     k1 = game.xi(z)
     k2 = game.xi(game.project(z - dt * k1 / 2, alpha / 2))

@@ -38,7 +38,13 @@ def keswani(
     value_noise: NonNegative | None = None,
     ascent: Inner = "gd",
 ) -> Value:
-    """Random proposals for the minimiser, each answered by a full ascent of the maximiser."""
+    """Random proposals for the minimiser, each answered by a full ascent of the maximiser.
+
+    Propose x + `sigma` times a standard normal, ascend in y until norm(grad_y f) <= `epsilon`, and
+    accept if f fell by over `margin`.
+
+    Source: Keswani, Mangoubi, Sachdeva and Vishnoi 2022.
+    """
     x, y = game.players
     c = 1 if lipschitz is None else 1 - 2 * alpha[-1] * lipschitz
     tolerance = memory.recall("tolerance", first=epsilon if lipschitz is None else epsilon / 2 / c)

@@ -18,7 +18,12 @@ def lookahead_minmax(
     weight: Positive = 0.5,
     base: Inner = "gd",
 ) -> Value:
-    """Several steps of a base rule, then a move part of the way to where they led."""
+    """Several steps of a base rule, then a move part of the way to where they led.
+
+    `inner` steps of `base` lead to w; z <- P(z + `weight` (w - z)). The base keeps its memory.
+
+    Source: Chavdarova et al. 2021.
+    """
     w = z
     for _ in game.repeat(inner):
         w = base(game, w, alpha, memory)

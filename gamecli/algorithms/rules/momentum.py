@@ -10,7 +10,12 @@ from gamecli.programs.vectors import sqrt
 
 @rule
 def momentum(game: Oracle, z: Value, alpha: Value, memory: Memory, *, beta: Number) -> Value:
-    """Heavy-ball momentum, of either sign."""
+    """Heavy-ball momentum, of either sign.
+
+    m <- `beta` m - a xi; z <- P(z + m).
+
+    Source: Polyak 1964; Gidel et al. 2019.
+    """
     velocity = beta * memory.recall("velocity", first=0 * z) - alpha * game.xi(z)
     return z + memory.keep("velocity", velocity)
 
@@ -37,7 +42,13 @@ def adam(
     beta2: Decay = 0.999,
     nesterov: bool = False,
 ) -> Value:
-    """Adam, with bias correction."""
+    """Adam, with bias correction.
+
+    z <- P(z - a u), with u = m/(sqrt(v) + 1e-8) from the corrected averages of xi and its square,
+    at `beta1` and `beta2`.
+
+    Source: Kingma and Ba 2015; Dozat 2016 for `nesterov`.
+    """
     return z - alpha * _adam_direction(game.xi(z), memory, beta1, beta2, nesterov)
 
 
@@ -53,7 +64,12 @@ def optimistic_adam(
     nesterov: bool = False,
     optimism: Number | None = None,
 ) -> Value:
-    """Adam with an optimistic correction, of strength alpha unless `optimism` is given."""
+    """Adam with an optimistic correction, of strength alpha unless `optimism` is given.
+
+    With Adam's direction u: z <- P(z - a u - `optimism` (u - u_(k-1))).
+
+    Source: Daskalakis et al. 2018.
+    """
     u = _adam_direction(game.xi(z), memory, beta1, beta2, nesterov)
     previous = memory.recall("u", first=u)
     memory.keep("u", u)

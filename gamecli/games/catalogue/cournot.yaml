@@ -5,7 +5,7 @@ players: [q]
 parameters: {n: 1000, top: 12, slope: 0.01, capacity: 2}
 shapes: {q: n}
 data:
-  cost: {uniform: n, range: [1, 6], seed: 0}
+  cost: {uniform: n, range: [1, 6], seed: 1000}
 let:
   price: top - slope*sum(q)
   L: slope*(n + 1)

@@ -5,8 +5,8 @@ players: [x, y]
 parameters: {n: 100, kappa: 100}
 shapes: {x: n, y: n}
 data:
-  G: {normal: [3, n, n], seed: 0}
-  shift: {normal: [2, n], seed: 1}
+  G: {normal: [3, n, n], seed: 1000}
+  shift: {normal: [2, n], seed: 1001}
 let:
   # Cayley's transform of an antisymmetric matrix is orthogonal.
   R: G[0] - G[0].T

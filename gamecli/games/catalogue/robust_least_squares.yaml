@@ -5,9 +5,9 @@ players: [x, y]
 parameters: {rows: 1000, n: 500, penalty: 3}
 shapes: {x: n, y: rows}
 data:
-  G: {normal: [rows, n], seed: 0}
-  truth: {normal: n, seed: 1}
-  errors: {normal: rows, seed: 2}
+  G: {normal: [rows, n], seed: 1000}
+  truth: {normal: n, seed: 1001}
+  errors: {normal: rows, seed: 1002}
 let:
   A: G/sqrt(rows)
   targets: A @ truth + errors/10

@@ -5,9 +5,9 @@ players: [w, p]
 parameters: {rows: 1000, n: 20, mu: 0.01, penalty: 1}
 shapes: {w: n, p: rows}
 data:
-  X: {normal: [rows, n], seed: 0}
-  truth: {normal: n, seed: 1}
-  errors: {normal: rows, seed: 2}
+  X: {normal: [rows, n], seed: 1000}
+  truth: {normal: n, seed: 1001}
+  errors: {normal: rows, seed: 1002}
 let:
   labels: sign(X @ truth + errors/2)
   margins: labels*(X @ w)

@@ -74,6 +74,11 @@ OPERATIONS = (
         on_balls=_ball_quotient,
     ),
     Operation(
+        "floor_divide",  # by a true division: 49 times the float nearest 1/49 is below 1
+        computed_as=lambda f, a, b: make("floor", make("div", a, b)),
+        means=lambda f, a, b: call("floor", a / b),
+    ),
+    Operation(
         "share",  # t / (t + r)
         slopes=(lambda f, t, r: _over_square(r, t + r), lambda f, t, r: _over_square(-t, t + r)),
         computed_as=lambda f, t, r: t / (t + r),

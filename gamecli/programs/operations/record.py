@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from gamecli.programs.nodes import Node
 
-Fault: TypeAlias = Literal["domain", "singular", "division", "overflow"]
+Fault: TypeAlias = Literal["domain", "singular", "division", "overflow", "unsettled"]
 # It takes the operation's own node, written f, and then the arguments.
 Form: TypeAlias = Callable[..., Any]
 

@@ -195,4 +195,11 @@ OPERATIONS = (
         on_arrays=lambda *args: args[-1](*args[:-1]),
         fault="singular",
     ),
+    _plain(
+        "loop",  # which is the node's value. Its results are one vector, or in scalars its items
+        on_arrays=lambda *args: args[-1](*args[:-1]),
+        on_floats="op_loop({args}).tolist()",
+        on_vectors=lambda v, *args: v.loop(args[-1], list(args[:-1])),
+        fault="unsettled",
+    ),
 )

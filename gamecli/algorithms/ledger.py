@@ -1,0 +1,107 @@
+"""What a rule asked for in one step."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamecli.algorithms.chance import Chance
+from gamecli.programs.arrays import Array, as_array, wrap
+from gamecli.programs.derivatives import backward
+from gamecli.programs.graph import substitute, walk
+from gamecli.programs.nodes import FALSE, ONE, ZERO, Node, TracingError, make
+from gamecli.programs.vectors import Vector, traced, vector
+
+TRACING: ContextVar["Ledger"] = ContextVar("ledger")
+_NO_DERIVATIVES = {
+    "loop": "a loop",
+    "call": "H whole, or a solve with it, in a large game",
+    "spectral_norm": "a spectral norm",
+    "threshold": "a projection onto a large simplex",
+}
+
+
+class Verdicts(NamedTuple):
+    """The conditions on which a step accepts the path so far, rejects it, or ends the run."""
+
+    accept: Node = FALSE
+    reject: Node = FALSE
+    stop: Node = FALSE
+
+
+@dataclass(eq=False)
+class Sample:
+    """All that is random in one evaluation."""
+
+    number: Node
+    places: dict[Node, Node]  # for the sampled game's symbols
+
+
+@dataclass
+class Spent:
+    """Evaluations: those of every step, and those that depend on how long its loops go on."""
+
+    fixed: Fraction = Fraction(0)
+    varying: Node = ZERO
+
+
+@dataclass
+class Ledger:
+    chance: Chance = field(default_factory=Chance)
+    samples: dict[tuple[int, ...], Sample] = field(default_factory=dict)  # by the point's pieces
+    paid: set[tuple[Any, ...]] = field(default_factory=set)  # the evaluations that were counted
+    probes: list[Vector] = field(default_factory=list)
+    spent: Spent = field(default_factory=Spent)
+    first_spent: Spent = field(default_factory=Spent)  # once, before the first step
+    inner_steps: int = 0
+    loops: int = 0
+    verdicts: Verdicts = field(default_factory=Verdicts)
+    labels: dict[str, Any] = field(default_factory=dict)
+    marks: dict[Node, Node] = field(default_factory=dict)  # what `grad` varies, and its value
+    # Only while products with H are being counted: how many each request stands for.
+    products: dict[Any, float] | None = None
+
+    @contextmanager
+    def apart(self) -> Iterator[Spent]:
+        """Gradients and samples inside the block go on an account of their own."""
+        before = self.spent, set(self.paid), dict(self.samples)
+        self.spent = own = Spent()
+        yield own
+        self.spent, self.paid, self.samples = before
+
+    def unmarked(self, pieces: Iterable[Node]) -> Vector:
+        return vector(substitute(pieces, self.marks))
+
+
+def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The gradient of a scalar function of one number or array, which may call the game."""
+
+    def gradient(x: Any) -> Any:
+        ledger, x = TRACING.get(None) or Ledger(), traced(x)
+        pieces = [x.whole] if isinstance(x, Array) else list(np.ravel(x))
+        marks = [
+            make("label", piece, value=len(ledger.marks) + i) for i, piece in enumerate(pieces)
+        ]
+        own = dict(zip(marks, pieces, strict=True))
+        ledger.marks |= dict(zip(marks, ledger.unmarked(pieces), strict=True))
+
+        def like_x(nodes: list[Node]) -> Any:
+            if isinstance(x, Array):
+                return wrap(nodes[0], x.shape)
+            return vector(nodes).reshape(np.shape(x)) if np.ndim(x) else nodes[0]
+
+        if np.ndim(value := function(like_x(marks))):
+            raise TracingError("grad takes a function whose value is one number")
+        output, varying = as_array(value).whole, set(marks)
+        for node in walk([output]):
+            if not varying.isdisjoint(node.args):
+                varying.add(node)
+                if node.op in _NO_DERIVATIVES:
+                    raise TracingError(f"grad cannot go through {_NO_DERIVATIVES[node.op]}")
+        return like_x(substitute(backward([output], [ONE], marks), own))
+
+    return gradient

@@ -1,0 +1,45 @@
+"""Counting a step's products with H, the same on small games as on large ones."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gamecli.programs import implicit, loops
+from gamecli.programs.arrays import as_array
+from gamecli.programs.graph import walk
+from gamecli.programs.nodes import Node
+from gamecli.programs.operators import Operator
+
+
+def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int) -> None:
+    """A request inside a loop or a solver stands for a number that is not known."""
+    nodes = list(nodes)
+    names = (node.value for node in walk(nodes) if node.op == "symbol")
+    is_repeated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in names)
+    counts[kind, *(node.rank for node in nodes)] = math.nan if is_repeated else count
+
+
+def counted(matrix: Any, places: Mapping[Node, Node], counts: dict[Any, float]) -> Operator:
+    """H as an operator that notes its use. All its entries count as one product a column."""
+    H = Operator.of(matrix)
+
+    def product(is_transposed: bool, v: Any) -> Any:
+        _note(counts, f"product {is_transposed}", [*places.values(), as_array(v).whole], 1)
+        return H.transposed_times(v) if is_transposed else H.times(v)
+
+    def entries() -> Any:
+        _note(counts, "entries", places.values(), len(H))
+        return H.matrix
+
+    return Operator(
+        H.shape, lambda v: product(False, v), lambda v: product(True, v), entries, H.is_large
+    )
+
+
+def count_through(
+    point: Iterable[Node], unmarked: Iterable[Node], counts: dict[Any, float]
+) -> None:
+    """`grad` through an evaluation of xi takes a product with H."""
+    point = list(point)
+    if any(a is not b for a, b in zip(point, unmarked, strict=True)):
+        _note(counts, "through", point, 1)

@@ -1,0 +1,44 @@
+"""Work that is stored piece by piece, so that the same command does only what is missing."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from gamecli.errors import MachineError
+from gamecli.experiments.backends import Backend, Task
+from gamecli.progress import Monitor
+from gamecli.version import NUMERICS, VERSION
+
+
+def compute_missing(
+    tasks: Iterable[tuple[Path, Task]],
+    save: Callable[[Path, Any], None],
+    backend: Backend,
+    monitor: Monitor,
+) -> None:
+    def missing() -> Iterator[tuple[Path, Task]]:
+        for path, task in tasks:
+            if _is_whole(path):
+                monitor.skip(task.amount)
+            else:
+                yield path, task
+
+    with closing(backend(missing(), monitor)) as finished:
+        for path, result in finished:
+            save(path, result)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except Exception:  # damage to an archive can surface as nearly anything
+        return False
+
+
+def check_version(version: tuple[str, int]) -> None:
+    """On a worker, of the gamecli that sent the work."""
+    if version != (VERSION, NUMERICS):
+        raise MachineError(f"a worker has gamecli {VERSION}; install {version[0]} there")
