@@ -23,3 +23,8 @@ def level(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(levels, "SMALL_SIZE", 0)
     return request.param
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that no core waits for it at the end."""
+    items.sort(key=lambda item: item.name != "test_reproduce_makes_the_whole_page")

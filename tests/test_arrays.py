@@ -61,6 +61,11 @@ def test_finite_games(case, level):
     close(iterates(**case["config"], start=uniform, iterations=1)[1], case["first_gd_step"])
 
 
+def test_a_finite_game_with_named_players_and_data():
+    game = {"players": ["row", "column"], "data": {"A": [[3, 0], [5, 1]]}, "payoffs": ["A", "A.T"]}
+    close(fate(game, iterations=200, alpha=0.1)["limit"], [0, 1, 0, 1])
+
+
 def twins(seed, **more):
     """One random game, written with arrays and in scalars."""
     A = np.random.default_rng(seed).uniform(-1, 1, (3, 2)).round(2)

@@ -16,7 +16,17 @@ from gamecli.programs.vectors import symbols
 from gamecli.progress import UNWATCHED
 from gamecli.proofs.balls import Enclosure, between
 
-OWN_TESTS = {"solve", "item", "uniform", "least", "greatest", "finite", "aid", "label", "floor_divide"}
+OWN_TESTS = {
+    "solve",
+    "item",
+    "uniform",
+    "least",
+    "greatest",
+    "finite",
+    "aid",
+    "label",
+    "floor_divide",
+}
 OWN_TESTS |= {"lt", "le", "eq", "and", "or", "not", "where", "require"}
 OWN_TESTS |= {name for name, record in OPERATIONS.items() if not record.is_elementwise}
 VALUES = {"power": 3, "half_power": 5}

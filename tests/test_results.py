@@ -211,6 +211,29 @@ def test_a_stored_sweep_of_format_1_opens():
     assert len(cli_json("plot", path)["figures"]) == 2
 
 
+@pytest.mark.parametrize("command", ["run", "sweep", "compare"])
+def test_stored_results_of_format_2_open(command):
+    """gd at rate 1/2 on sum((x - b)^2 - y^2)/2, from x = 0 and y = 1, with b from a lost file."""
+    results = gamecli.load(path := shutil.copytree(DATA / "format-2" / command, "moved"))
+    solution, (game,) = np.r_[np.arange(120) % 5, np.zeros(120)], results.games.values()
+    close(game.evaluate(game.xi, solution), 0)
+    distances = np.sqrt(840) / 2 ** np.arange(7)
+    if command == "run":
+        close(results.trajectories("gd").measures["distance"], [distances[:5]])
+        close(results.trajectories("fbf").evaluations, [[0, 4, 8]])
+        close(results.summary[0]["limit"], solution, 1e-9)
+    elif command == "sweep":
+        close(results.summary[0]["attractors"][0]["limit"], solution, 1e-9)
+        close(results.starts(), [np.repeat([0, 1], 120)])
+    else:
+        close(results.curves("gd").measures["distance"], [distances])
+        assert (results.summary[0]["settings"], results.summary[0]["evaluations"]) == (
+            {"alpha": 0.5},
+            5,
+        )
+    assert cli_json("plot", path)["figures"]
+
+
 def test_a_raised_letter_in_a_name_of_format_1():
     path = Path(shutil.copytree(DATA / "format-1" / "run", "run"), "manifest.json")
     manifest = json.loads(path.read_text())

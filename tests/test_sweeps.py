@@ -12,7 +12,19 @@ from unittest.mock import Mock
 import distributed
 import numpy as np
 import pytest
-from helpers import PROGRAM, cli_json, close, minmax, process, refusal, run, sweep, wait_for, write
+from helpers import (
+    PROGRAM,
+    cli,
+    cli_json,
+    close,
+    minmax,
+    process,
+    refusal,
+    run,
+    sweep,
+    wait_for,
+    write,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -449,13 +461,14 @@ def test_a_cluster_survives_the_loss_of_a_worker():
     assert_like_an_unbroken_sweep("out")
 
 
-def test_a_scheduler_that_is_not_there():
+def test_a_scheduler_that_is_not_there(monkeypatch):
+    monkeypatch.setattr(backends, "_SECONDS_TO_CONNECT", 0.2)
     assert "tcp://HOST:PORT" in refusal("sweep", "letcher-market", "--scheduler", "no port")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        result = process("sweep", "letcher-market", "--scheduler", address)
-    assert (result.returncode, result.stderr) == (
+        result = cli("sweep", "letcher-market", "--scheduler", address)
+    assert (result.exit_code, result.stderr) == (
         1,
         f"error: no dask scheduler answers at {address}; check it\n",
     )

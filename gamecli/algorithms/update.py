@@ -108,7 +108,10 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
 
 def products_a_step(game: Game, algorithm: Algorithm) -> float | None:
     """With H. None where a loop or an iterative solver decides how many."""
-    _trace(game, algorithm, ledger := Ledger(products={}))
+    try:
+        _trace(game, algorithm, ledger := Ledger(products={}))
+    except InputError:  # it uses H in a way that only an array allows
+        return None
     total = sum((ledger.products or {}).values())
     return None if math.isnan(total) else total
 

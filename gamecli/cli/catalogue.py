@@ -46,12 +46,15 @@ def list_(plugins: tuple[Path, ...], as_json: bool) -> None:
         terminal.print_json(listing)
         return
     for section, entries in listing.items():
-        rows = [[section.capitalize(), "", ""]]
+        rows = [[section.capitalize(), ""]]
         for entry in entries:
             names = ", ".join([entry["name"], *entry.get("aliases", ())])
             settings = ", ".join(entry.get("parameters") or entry.get("options") or ())
             source = (entry["source"] or "").partition(";")[0] if section == "algorithms" else ""
-            rows.append([f"  {names}", entry["about"] + f" [{settings}]" * bool(settings), source])
+            about = (
+                entry["about"] + f" ({source})" * bool(source) + f" [{settings}]" * bool(settings)
+            )
+            rows.append([f"  {names}", about])
         terminal.print_table(rows)
 
 

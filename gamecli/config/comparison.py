@@ -1,9 +1,22 @@
 """The `compare` entry of a config."""
 
-from typing import Annotated, Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 from gamecli import limits
+from gamecli.algorithms import STREAM
+from gamecli.config.algorithm_entries import DEFAULT_ITERATIONS
+from gamecli.config.axes import Axis
+from gamecli.config.starts import Starts
+from gamecli.documents import Entry
 from gamecli.documents.types import Count, Label, Number, Record, at_most
+from gamecli.programs.graph import depends_on
+
+if TYPE_CHECKING:
+    from gamecli.config.experiment import Cell
 
 
 class Comparison(Record):
@@ -16,3 +29,29 @@ class Comparison(Record):
     """The default is 1 where nothing is random, and else 5."""
     tune: dict[str, Any] = {}
     """Axes, as in `sweep`. Each algorithm is tuned on those that it uses."""
+
+
+def read_comparison(
+    fields: Mapping[str, Entry], document: Entry
+) -> tuple[Comparison, Entry, Entry | None]:
+    """With its budget; and the entries of its measure and its axes."""
+    entry = fields.get("compare", Entry({}, document.place, "compare"))
+    comparison, own = entry.read(Comparison), entry.fields()
+    usual = fields["iterations"].read(Count) if "iterations" in fields else DEFAULT_ITERATIONS
+    by = replace(own.get("by", entry), value=comparison.by)
+    return comparison.model_copy(update={"budget": comparison.budget or usual}), by, own.get("tune")
+
+
+def completed(
+    comparison: Comparison, cells: list[Cell], starts: Starts, axes: list[Axis], by: str
+) -> Comparison:
+    formulas = (update.formulas for update in {cell.update for cell in cells} if update)
+    is_random = starts.is_random or any(depends_on(own, STREAM) for own in formulas)
+    seeds = comparison.seeds or (5 if is_random else 1)
+    limits.RUNS.check(
+        seeds * sum(starts.count(cell.game) for cell in cells), "tune on fewer values"
+    )
+    pairs = {(cell.game, cell.label) for cell in cells}
+    limits.COMPARED.check(seeds * sum(starts.count(game) for game, _ in pairs), "use fewer starts")
+    tune = {axis.name: axis.values for axis in axes}
+    return comparison.model_copy(update={"by": by, "seeds": seeds, "tune": tune})

@@ -52,6 +52,7 @@ class Experiment:
     measures: list[Measure]
     measure_programs: dict[Game, Program]  # in a run that has any
     comparison: Comparison | None  # with its budget and seeds
+    products: dict[Update | None, float | None]  # with H, in each step of a comparison
     files: DataFiles
     region: list[tuple[float, float]]
     scorecard: bool

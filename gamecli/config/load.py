@@ -1,35 +1,34 @@
 """From a file, a bundled name or a dict, and any `--set`, to an experiment."""
 
-import itertools
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
 from gamecli import limits
-from gamecli.algorithms import STREAM, Plugin, Registry, with_plugins
-from gamecli.config.algorithm_entries import DEFAULT_ITERATIONS, AlgorithmReader, read_rate
+from gamecli.algorithms import Plugin, Registry, products_a_step, with_plugins
+from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
 from gamecli.config.assignments import restructure
 from gamecli.config.axes import Axis, read_axis
 from gamecli.config.cells import Expansion
-from gamecli.config.comparison import Comparison
+from gamecli.config.comparison import completed, read_comparison
 from gamecli.config.documents import Config, open_config, without_arrays
-from gamecli.config.experiment import Cell, Command, Experiment
+from gamecli.config.experiment import Command, Experiment
 from gamecli.config.figures import KINDS, read_figure
 from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
 from gamecli.config.labels import distinct_labels
 from gamecli.config.measures import check_reported, measure_program, read_measures
 from gamecli.config.settings import SEED, Setting, Vocabulary
-from gamecli.config.starts import Ranges, Starts, check_ranges, default_starts, read_starts
+from gamecli.config.sizes import check_record, check_size, usual_stride
+from gamecli.config.starts import Ranges, check_ranges, default_starts, read_starts
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
 from gamecli.games import Game, read_game
-from gamecli.programs.graph import depends_on
+from gamecli.programs.nodes import ZERO
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
-_RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
 
 
 class Scalars(Record):
@@ -128,14 +127,14 @@ def _experiment(
     starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
     comparison, by, varied = None, None, fields.get("sweep") if command == "sweep" else None
     if command == "compare":
-        comparison, by, varied = _comparison(fields, document)
+        comparison, by, varied = read_comparison(fields, document)
     measures = read_measures(fields.get("measures"), by) if command in ("run", "compare") else {}
     axes = _axes(varied, vocabulary, pinned)
     for axis in axes if comparison else ():
         if axis.setting.scope != "algorithm" or axis.setting.name in ("iterations", "noise"):
             raise axis.entry.error("only an algorithm's own settings can be tuned")
     with (varied if axes and varied else fields.get("start", document)).blamed():
-        _check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
+        check_size(command, games, len(entries) * math.prod(len(a.values) for a in axes), starts)
 
     expansion = Expansion(
         reader,
@@ -160,12 +159,13 @@ def _experiment(
         check_reported(measures, {cell.update for cell in cells if cell.update})
     if comparison:
         with fields.get("compare", document).blamed():
-            comparison = _completed(comparison, cells, starts, axes, next(iter(measures)).name)
+            comparison = completed(comparison, cells, starts, axes, next(iter(measures)).name)
     if command == "run":
         if "record_every" not in fields:
-            scalars = scalars.model_copy(update={"record_every": _usual_stride(cells, starts)})
+            scalars = scalars.model_copy(update={"record_every": usual_stride(cells, starts)})
         with fields.get("iterations", document).blamed():
-            _check_record(cells, starts, scalars.record_every, len(measures))
+            check_record(cells, starts, scalars.record_every, len(measures))
+    compared = {cell.update: cell for cell in cells if comparison}
     figures = (
         [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
     )
@@ -183,6 +183,9 @@ def _experiment(
             game: measure_program(game, measures.items()) for game in games if measures
         },
         comparison=comparison,
+        products={
+            update: products_a_step(cell.game, cell.algorithm) for update, cell in compared.items()
+        },
         files=files,
         region=scalars.region,
         scorecard=scalars.scorecard,
@@ -210,39 +213,13 @@ def _experiment(
     )
 
 
-def _comparison(
-    fields: Mapping[str, Entry], document: Entry
-) -> tuple[Comparison, Entry, Entry | None]:
-    """With its budget; and the entries of its measure and its axes."""
-    entry = fields.get("compare", Entry({}, document.place, "compare"))
-    comparison, own = entry.read(Comparison), entry.fields()
-    usual = fields["iterations"].read(Count) if "iterations" in fields else DEFAULT_ITERATIONS
-    by = replace(own.get("by", entry), value=comparison.by)
-    return comparison.model_copy(update={"budget": comparison.budget or usual}), by, own.get("tune")
-
-
-def _completed(
-    comparison: Comparison, cells: list[Cell], starts: Starts, axes: list[Axis], by: str
-) -> Comparison:
-    formulas = (update.formulas for update in {cell.update for cell in cells} if update)
-    is_random = starts.is_random or any(depends_on(own, STREAM) for own in formulas)
-    seeds = comparison.seeds or (5 if is_random else 1)
-    limits.RUNS.check(
-        seeds * sum(starts.count(cell.game) for cell in cells), "tune on fewer values"
-    )
-    pairs = {(cell.game, cell.label) for cell in cells}
-    limits.COMPARED.check(seeds * sum(starts.count(game) for game, _ in pairs), "use fewer starts")
-    tune = {axis.name: axis.values for axis in axes}
-    return comparison.model_copy(update={"by": by, "seeds": seeds, "tune": tune})
-
-
 def _check_defaults(fields: Mapping[str, Entry], games: list[Game]) -> None:
     """A default is checked even when every entry overrides it."""
     names = ChainMap(*(cast(Any, game.constants) for game in games))
     if "alpha" in fields:
         read_rate(fields["alpha"], names)
     if "gamma" in fields:
-        fields["gamma"].read(Number, names)
+        fields["gamma"].read(Number, names.new_child({"k": ZERO}))
     if "iterations" in fields:
         fields["iterations"].read(Steps)
 
@@ -286,31 +263,3 @@ def _resolved_algorithms(
     given = [expansion.reader.label(entry) for entry in entries]
     labels = distinct_labels(given, [entry["name"] for entry in resolved], resolved)
     return [{"label": label, **entry} for label, entry in zip(labels, resolved, strict=True)]
-
-
-def _check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
-    runs = cells_per_game * sum(starts.count(game) for game in games)
-    limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
-    if command == "sweep":
-        limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
-        drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
-        limits.DRAWN.check(drawn, "use fewer starts")
-    if command == "run":
-        limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
-
-
-def _usual_stride(cells: list[Cell], starts: Starts) -> int:
-    """Every iterate of a small game is recorded, and of large ones as many as fit."""
-    large = (cell for cell in cells if cell.game.is_large)
-    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in large)
-    strides: Iterator[int] = (n * 10**p for p in itertools.count() for n in (1, 2, 5))
-    return next(stride for stride in strides if numbers <= stride * _RECORDED_BY_DEFAULT)
-
-
-def _check_record(cells: list[Cell], starts: Starts, every: int, measures: int) -> None:
-    numbers = sum(
-        ((cell.iterations // every + 2) * cell.game.size + cell.iterations * measures)
-        * starts.count(cell.game)
-        for cell in cells
-    )
-    limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gamecli.algorithms import products_a_step
 from gamecli.config import Cell, Experiment
 from gamecli.config.comparison import Comparison
 from gamecli.errors import notice
@@ -138,7 +137,7 @@ class _Job:
 
     def row(self, cell: Cell, runs: _Runs, even: Indices) -> Row:
         """`even` has the places of the evenly spaced marks."""
-        row, each = self.scored(cell, runs), products_a_step(cell.game, cell.algorithm)
+        row, each = self.scored(cell, runs), self.experiment.products[cell.update]
         steps = runs["steps"][:, -1] if row["evaluations"] is None else runs["reached"][:, 1]
         with np.errstate(all="ignore"):
             rate = rate_of(np.median(runs["measures"][:, even, 0], axis=0))

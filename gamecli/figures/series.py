@@ -13,7 +13,7 @@ from gamecli.results import Results, Trajectories, wording
 from gamecli.results.stored import Curves
 
 _MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
-_COUNTED = 2000  # variables; the record of a larger game is thin already
+_MOST_OPERATIONS, _FEWEST_POINTS = 2 * 10**9, 30  # likewise, on a large game
 _EXTREME = 1e100
 
 
@@ -22,6 +22,7 @@ class Quantity(NamedTuple):
     of: Callable[[Floats], Floats] | None  # the points; None for a stored measure
     is_size: bool  # never negative, so a log scale may suit it
     sign: int = 1  # -1 if higher is better
+    cost: int = 1  # operations at one point
 
 
 class Curve(NamedTuple):
@@ -37,7 +38,12 @@ def quantities(results: Results, game: Game, options: FigureOptions) -> list[Qua
 
     def loss(i: int) -> Quantity:
         name = "f" if game.is_minmax else f"loss of player {i + 1}"
-        return Quantity(name, lambda z: game.evaluate([losses[i]], z)[..., 0], False)
+        return Quantity(
+            name,
+            lambda z: game.evaluate([losses[i]], z)[..., 0],
+            False,
+            cost=game.cost_of([losses[i]]),
+        )
 
     choices = {
         "losses": [loss(i) for i in range(len(losses))],
@@ -46,6 +52,7 @@ def quantities(results: Results, game: Game, options: FigureOptions) -> list[Qua
                 "norm(projected ξ)" if game.is_projected else "norm(ξ)",
                 lambda z: np.hypot.reduce(abs(game.evaluate(game.residual, z)), axis=-1),
                 True,
+                cost=game.cost_of(game.residual),
             )
         ],
         "distance": [
@@ -81,7 +88,8 @@ def of_run(runs: Trajectories, quantity: Quantity, options: FigureOptions) -> Cu
         known = zip(steps, runs.steps, np.fmax.accumulate(spent, axis=1), strict=True)
         spent = np.array([np.interp(*own) for own in known])
     count, length, size = points.shape
-    kept = spaced(length, max(2, _MOST_NUMBERS // (count * min(size, _COUNTED))), options.loglog)
+    most = min(_MOST_NUMBERS // size, _MOST_OPERATIONS // max(quantity.cost, 1)) // count
+    kept = np.union1d(spaced(length, max(most, _FEWEST_POINTS), options.loglog), [length - 1])
     values = points[:, kept, 0] if quantity.of is None else quantity.of(points[:, kept])
     values = np.where(np.isfinite(values), values, np.nan)
     values = _best(values, quantity) if options.best else values

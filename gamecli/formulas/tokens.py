@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     r"|(?P<other>\S)"
 )
 _ADVICE = {
+    "%": "write a remainder as mod(a, b), and 5% as 0.05",
     **dict.fromkeys("{}", "use round brackets"),
     **dict.fromkeys("\"'“”‘’", "a formula holds no quotes; only straight ones may surround it"),
     "|": "write abs(x)",

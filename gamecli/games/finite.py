@@ -3,6 +3,7 @@
 from typing import Any
 
 from gamecli.documents import Entry
+from gamecli.games.definition import Players
 from gamecli.games.scope import Scope
 from gamecli.programs.arrays import as_array, show
 
@@ -25,8 +26,9 @@ def mixed_extension(fields: dict[str, Entry], scope: Scope) -> dict[str, Entry]:
 
     names = [*"xyz"][: len(sizes)] if len(sizes) <= 3 else [f"x{i + 1}" for i in range(len(sizes))]
     if "players" in fields:
-        names = [item.text() for item in fields["players"].items()]
-        if len(names) != len(sizes):
+        owned = fields["players"].read(Players)
+        names = [name for own in owned for name in own]
+        if not len(names) == len(owned) == len(sizes):
             raise fields["players"].error(f"give {len(sizes)} names, one for each player")
     against = " @ ".join(names[::-1])
     implied: dict[str, Any] = {

@@ -190,6 +190,10 @@ class Game:
         values = evaluate(flatten([*self.z, *self.parameter_symbols], expressions), rows)
         return values.T.reshape(*points.shape[:-1], len(values))
 
+    def cost_of(self, expressions: Iterable[Node]) -> int:
+        """Roughly the arithmetic operations at one point."""
+        return flatten([*self.z, *self.parameter_symbols], expressions).cost
+
     def nearest(self, points: ArrayLike) -> Floats:
         """The feasible points nearest to these."""
         return self.evaluate(self.split(self.project(self.joined(self.z))), points)

@@ -1,0 +1,39 @@
+"""How much an experiment may run and record."""
+
+import itertools
+from collections.abc import Iterator
+
+from gamecli import limits
+from gamecli.config.experiment import Cell, Command
+from gamecli.config.starts import Starts
+from gamecli.games import Game
+
+_RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
+
+
+def check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
+    runs = cells_per_game * sum(starts.count(game) for game in games)
+    limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
+    if command == "sweep":
+        limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
+        drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
+        limits.DRAWN.check(drawn, "use fewer starts")
+    if command == "run":
+        limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
+
+
+def usual_stride(cells: list[Cell], starts: Starts) -> int:
+    """Every iterate of a small game is recorded, and of large ones as many as fit."""
+    large = (cell for cell in cells if cell.game.is_large)
+    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in large)
+    strides: Iterator[int] = (n * 10**p for p in itertools.count() for n in (1, 2, 5))
+    return next(stride for stride in strides if numbers <= stride * _RECORDED_BY_DEFAULT)
+
+
+def check_record(cells: list[Cell], starts: Starts, every: int, measures: int) -> None:
+    numbers = sum(
+        ((cell.iterations // every + 2) * cell.game.size + cell.iterations * measures)
+        * starts.count(cell.game)
+        for cell in cells
+    )
+    limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")
