@@ -89,7 +89,8 @@ def of_run(runs: Trajectories, quantity: Quantity, options: FigureOptions) -> Cu
         spent = np.array([np.interp(*own) for own in known])
     count, length, size = points.shape
     most = min(_MOST_NUMBERS // size, _MOST_OPERATIONS // max(quantity.cost, 1)) // count
-    kept = np.union1d(spaced(length, max(most, _FEWEST_POINTS), options.loglog), [length - 1])
+    kept = spaced(length, max(most, _FEWEST_POINTS), options.loglog)
+    kept[-1] = length - 1
     values = points[:, kept, 0] if quantity.of is None else quantity.of(points[:, kept])
     values = np.where(np.isfinite(values), values, np.nan)
     values = _best(values, quantity) if options.best else values

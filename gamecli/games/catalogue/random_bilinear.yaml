@@ -1,6 +1,6 @@
 name: random_bilinear
 about: "A random bilinear game, with singular values from 1/kappa to 1"
-source: "Mokhtari, Ozdaglar and Pattathil 2020, section 6.1, with a dense matrix"
+source: "After Mokhtari, Ozdaglar and Pattathil 2020, with a dense matrix"
 players: [x, y]
 parameters: {n: 100, kappa: 10}
 shapes: {x: n, y: n}
