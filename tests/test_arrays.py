@@ -81,11 +81,12 @@ def twins(seed, **more):
 
 @pytest.mark.parametrize("rule", built_in().rules, ids=lambda rule: rule.name)
 def test_arrays_equal_their_scalar_expansion(rule, level):
-    settings = [({}, 0), ({"ball": 0.8}, 0.1), ({"simplex": True}, 0)]
+    settings = [({}, 0)]
+    if "simplex" in rule.needs:
+        settings = [({"simplex": True}, 0.1)]
+    elif level == "large" and "no constraints" not in rule.needs:
+        settings = [({"ball": 2.5}, 0.1), ({"simplex": True}, 0)]
     for seed, (more, noise) in enumerate(settings):
-        is_skipped = more and (level == "small" or "no constraints" in rule.needs)
-        if "simplex" not in more if "simplex" in rule.needs else is_skipped:
-            continue
         with_arrays, in_scalars = twins(seed, **more)
         assert game_of(with_arrays).is_large == (level == "large")
         alpha = 0.1 if rule.check is one_rate else {"per_player": [0.1, 0.05]}

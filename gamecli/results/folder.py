@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -26,6 +27,7 @@ from gamecli.version import FORMAT, NUMERICS, VERSION
 WORK = "gamecli-chunks"
 _CHUNK = re.compile(r"[0-9a-f]{16}-[0-9a-f]{24}\.npz")
 _LIBRARIES = ("numpy", "sympy", "numba", "llvmlite", "matplotlib")
+_version_of = functools.cache(importlib.metadata.version)
 _SECONDS_TO_WAIT = 5
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
@@ -189,7 +191,7 @@ def _manifest(experiment: Experiment, engine: str) -> dict[str, Any]:
             "gamecli": VERSION,
             "numerics": NUMERICS,
             "python": platform.python_version(),
-            **{name: importlib.metadata.version(name) for name in _LIBRARIES},
+            **{name: _version_of(name) for name in _LIBRARIES},
         },
     }
 
