@@ -51,7 +51,8 @@ def curves(results: Results, drawing: Drawing) -> Figure:
                 axes.fill_between(*band, color=styles[label]["color"], alpha=0.15, lw=0)
         for slope in options.slopes:
             _guide(axes, list(drawn.values()), slope)
-        panels.title(axes, quantity.name + ", best so far" * options.best)
+        smoothing = f", running mean of {options.smooth}" * (options.smooth > 1)
+        panels.title(axes, quantity.name + ", best so far" * options.best + smoothing)
     panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
 
     legend: list[tuple[Artist, str]] = [
