@@ -12,7 +12,7 @@ import numpy as np
 from gamecli.algorithms.chance import Chance
 from gamecli.programs.arrays import Array, as_array, wrap
 from gamecli.programs.derivatives import backward
-from gamecli.programs.graph import substitute, walk
+from gamecli.programs.graph import reached, substitute
 from gamecli.programs.nodes import FALSE, ONE, ZERO, Node, TracingError, make
 from gamecli.programs.vectors import Vector, traced, vector
 
@@ -96,12 +96,10 @@ def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
         if np.ndim(value := function(like_x(marks))):
             raise TracingError("grad takes a function whose value is one number")
-        output, varying = as_array(value).whole, set(marks)
-        for node in walk([output]):
-            if not varying.isdisjoint(node.args):
-                varying.add(node)
-                if node.op in _NO_DERIVATIVES:
-                    raise TracingError(f"grad cannot go through {_NO_DERIVATIVES[node.op]}")
+        output = as_array(value).whole
+        for node in reached([output], marks):
+            if node.op in _NO_DERIVATIVES:
+                raise TracingError(f"grad cannot go through {_NO_DERIVATIVES[node.op]}")
         return like_x(substitute(backward([output], [ONE], marks), own))
 
     return gradient

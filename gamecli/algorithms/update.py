@@ -142,10 +142,7 @@ def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
         first.update(zip(slot.pieces, own, strict=True))
     kept = join(*(in_pieces(slot.kept, slot.pieces) for slot in memory.slots.values()))
     probes = [] if game.is_large else list(dict.fromkeys(join(*ledger.probes)))
-    names = (
-        n.value for n in walk([*game.split(next_z), *kept, *first.values()]) if n.op == "symbol"
-    )
-    if ledger.loops and any(name.startswith(loops.PREFIX) for name in names):
+    if ledger.loops and loops.is_inside([*game.split(next_z), *kept, *first.values()]):
         raise InputError(
             f"{algorithm.rule.name} uses a value from inside a loop; return it in the pass's result"
         )

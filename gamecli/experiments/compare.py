@@ -121,8 +121,9 @@ class _Job:
         if not cells[1:]:
             return cells[0]
         scores = [self.score(tried[id(cell)]) for cell in cells]
-        equals = [cell for cell, score in zip(cells, scores, strict=True) if score == min(scores)]
-        is_finite = math.isfinite(min(min(scores)))
+        least = min(scores)
+        equals = [cell for cell, score in zip(cells, scores, strict=True) if score == least]
+        is_finite = math.isfinite(min(least))
         return min(equals, key=lambda cell: len(self.edges(cell)) * is_finite)
 
     def scored(self, cell: Cell, runs: _Runs) -> Row:

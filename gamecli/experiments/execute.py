@@ -67,6 +67,7 @@ def _compute(
 ) -> None:
     count = jobs
     if experiment.command == "run":
+        remote = None  # its records stay on this machine
         # NumPy's small steps hold the interpreter's lock, so more threads only contend.
         count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
     is_large = any(cell.game.is_large for cell in experiment.cells)
@@ -74,10 +75,4 @@ def _compute(
         work = {"run": run.run, "sweep": sweep.sweep, "compare": compare.compare}[
             experiment.command
         ]
-        is_remote = remote and experiment.command != "run"
-        work(
-            experiment,
-            folder,
-            remote if remote and is_remote else backends.threads(count),
-            progress,
-        )
+        work(experiment, folder, remote or backends.threads(count), progress)

@@ -19,6 +19,7 @@ from gamecli.outcomes.orbits import CURVE_POINTS
 from gamecli.progress import Progress
 from gamecli.results import files
 from gamecli.results.folder import Folder
+from gamecli.results.stored import starts_name
 from gamecli.results.summary import Summary
 
 # Orbits are kept for basin maps: a few in each of the first cells, for games of two variables.
@@ -88,6 +89,6 @@ def _merge(
     for i, game in enumerate(experiment.games if experiment.starts.is_stored else ()):
         for seed in dict.fromkeys([experiment.seed, *(cell.seed for cell in experiment.cells)]):
             blocks = experiment.starts.blocks(game, seed, block_length(game))
-            name = f"starts_{i}" + f"_seed_{seed}" * (seed != experiment.seed)
+            name = starts_name(i, seed, experiment.seed)
             arrays[name] = files.Blocks((experiment.starts.count(game), game.size), blocks)
     folder.store(Summary.of(cells), arrays, map(tally.flat, cells))

@@ -8,7 +8,7 @@ from gamecli.errors import InputError
 from gamecli.games.constraints import Ball
 from gamecli.games.game import Game
 from gamecli.programs.arrays import as_array, show
-from gamecli.programs.graph import walk
+from gamecli.programs.graph import reached
 from gamecli.programs.nodes import ZERO, Node
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.vectors import norm
@@ -45,13 +45,10 @@ def gap(game: Game) -> Node:
 def _is_linear(game: Game, player: int, pieces: slice) -> bool:
     """Its own variables reach neither its part of xi, nor a kink or a jump of its loss."""
     loss = [] if game.losses is None else [game.losses[player]]
-    reached = set(game.z[pieces])
-    for node in walk([*loss, *game.xi[pieces]]):
-        if not reached.isdisjoint(node.args):
-            reached.add(node)
-            if OPERATIONS[node.op].is_piecewise_constant:
-                return False
-    return reached.isdisjoint(game.xi[pieces])
+    own, xi = game.z[pieces], game.xi[pieces]
+    varying = reached([*loss, *xi], own)
+    has_kink = any(OPERATIONS[node.op].is_piecewise_constant for node in varying)
+    return not has_kink and {*own, *varying}.isdisjoint(xi)
 
 
 def of_formula(game: Game, entry: Entry) -> Node:

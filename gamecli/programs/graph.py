@@ -49,6 +49,16 @@ def depends_on(outputs: Iterable[Node], node: Node) -> bool:
     return any(other is node for other in walk(outputs))
 
 
+def reached(outputs: Iterable[Node], sources: Iterable[Node]) -> list[Node]:
+    """The operations under the outputs that depend on a source, each after its arguments."""
+    varying, found = set(sources), []
+    for node in walk(outputs):
+        if not varying.isdisjoint(node.args):
+            varying.add(node)
+            found.append(node)
+    return found
+
+
 def rewrite(outputs: Iterable[Node], rule: Callable[[Node], Node]) -> list[Node]:
     """The outputs with `rule` applied to every node, after it was applied to the arguments."""
     outputs = list(outputs)

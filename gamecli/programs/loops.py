@@ -1,6 +1,6 @@
 """Loops that end on a condition. The body is a program of its own, inside one operation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from gamecli.programs import numpy_printer
 from gamecli.programs.arrays import Array, as_array, wrap
+from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program, closure
@@ -53,6 +54,11 @@ class Loop:
             if any(value - value for value in new[: self.carried]):
                 break
         return None
+
+
+def is_inside(nodes: Iterable[Node]) -> bool:
+    """Whether any of them needs the state of a loop."""
+    return any(node.op == "symbol" and node.value.startswith(PREFIX) for node in walk(nodes))
 
 
 def repeated(

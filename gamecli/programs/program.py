@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.programs.data import Data
-from gamecli.programs.graph import substitute, walk
+from gamecli.programs.graph import reached, substitute, walk
 from gamecli.programs.nodes import CONDITIONS, MINUS_ONE, ZERO, Node, Shape, as_number, symbol
 from gamecli.programs.numeric import Floats
 from gamecli.programs.operations import OPERATIONS
@@ -138,11 +138,8 @@ def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
 
 def closure(outputs: list[Node], inputs: list[Node]) -> tuple[Program, list[Node]]:
     """The outputs as a program of what they need that no input reaches, and then of the inputs."""
-    varying, needed = set(inputs), list[Node]()
-    for node in walk(outputs):
-        if not varying.isdisjoint(node.args):
-            varying.add(node)
-            needed += node.args
+    inside = reached(outputs, inputs)
+    varying, needed = {*inputs, *inside}, (arg for node in inside for arg in node.args)
     outside = (node for node in (*needed, *outputs) if node not in varying and not node.is_constant)
     captured = [ZERO, *dict.fromkeys(outside)]  # an operation needs an argument
     places = [symbol(f"captured {i}", node.shape) for i, node in enumerate(captured)]

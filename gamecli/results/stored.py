@@ -134,9 +134,7 @@ class Results(Outline):
                 [self.rows[i]["start"] for i in numbers], (-1, self.games[label].size)
             )
         if self.start_plan.is_stored and self.command == "sweep" and self.manifest["format"] > 1:
-            name = f"starts_{list(self.games).index(label)}" + f"_seed_{seed}" * (
-                seed != self.config["seed"]
-            )
+            name = starts_name(list(self.games).index(label), seed, self.config["seed"])
             with self._arrays() as arrays:
                 return np.asarray(arrays[name])
         return self.start_plan.all(self.games[label], seed)
@@ -238,6 +236,11 @@ class _Members:
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def starts_name(game: int, seed: int, config_seed: int) -> str:
+    """Of the array that holds a sweep's starts."""
+    return f"starts_{game}" if seed == config_seed else f"starts_{game}_seed_{seed}"
 
 
 def short_hash(digest: str) -> str:
