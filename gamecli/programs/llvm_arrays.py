@@ -18,8 +18,11 @@ _WIDTH, _PASS_TILE, _PRODUCT_TILE = 8, (4, 4), (6, 8)
 
 
 class Arrays:
-    def __init__(self, context: Any, builder: Any, arena: Any, stages: Stages) -> None:
+    """With a `share`, a part's number and the parts' count, it does that part of the rows."""
+
+    def __init__(self, context: Any, builder: Any, stages: Stages, arena: Any, *share: Any) -> None:
         self.context, self.builder, self.arena, self.stages = context, builder, arena, stages
+        self.share = share
 
     def loop(self, loop: Loop) -> None:
         builder, instructions = self.builder, self.stages.program.instructions
@@ -27,7 +30,7 @@ class Arrays:
         is_flat = all(view.is_contiguous or not any(view.strides) for view in views)
         shape = (math.prod(loop.shape),) if is_flat else tuple(n for n in loop.shape if n > 1)
         sums = [{w: self._zeros(w) for w in _widths(shape[-1], _WIDTH)} for _ in loop.sums]
-        for index, ops in self._vectors(shape):
+        for index, ops in self._vectors(shape, self.share):
             values: Any = {}
             for i, view in loop.loads.items():
                 if instructions[i].op == "constant" and not instructions[i].shape:
@@ -75,7 +78,7 @@ class Arrays:
     def product(self, work: Product) -> None:
         builder, (rows, inner), (tall, wide) = self.builder, work.a.shape, _PRODUCT_TILE
         for j, width in self._spans(work.b.shape[1], wide):
-            for top, height in self._spans(rows, tall):
+            for top, height in self._spans(rows, tall, self.share):
                 own = [(builder.add(top, INDEX(r)), self._zeros(width)) for r in range(height)]
                 for k, _ in self._spans(inner, 1):
                     b = self._load(work.b, [k, j], width)
@@ -99,17 +102,25 @@ class Arrays:
     def _ops(self, width: int) -> Vectors:
         return Vectors(self.context, self.builder, width)
 
-    def _spans(self, length: int, width: int) -> Iterator[tuple[Any, int]]:
+    def _spans(
+        self, length: int, width: int, share: Sequence[Any] = ()
+    ) -> Iterator[tuple[Any, int]]:
         """A start and a width: first inside a loop over the whole spans, then for what is left."""
-        if whole := length - length % width:
-            ends = INDEX(0), INDEX(whole), INDEX(width)
-            with cgutils.for_range_slice(self.builder, *ends) as (start, _):
-                yield start, width
-        if whole < length:
-            yield INDEX(whole), length - whole
+        builder, (count, left) = self.builder, divmod(length, width)
+        part, parts = share or (INDEX(0), INDEX(1))
+        following = builder.add(part, INDEX(1))
+        if count:
+            ends = (builder.udiv(builder.mul(i, INDEX(count)), parts) for i in (part, following))
+            with cgutils.for_range_slice(builder, *ends, INDEX(1)) as (span, _):
+                yield builder.mul(span, INDEX(width)), width
+        if left:
+            with builder.if_then(builder.icmp_signed("==", following, parts)):
+                yield INDEX(length - left), left
 
-    def _vectors(self, shape: Sequence[int]) -> Iterator[tuple[list[Any], Vectors]]:
-        for i, width in self._spans(shape[0], 1 if shape[1:] else _WIDTH):
+    def _vectors(
+        self, shape: Sequence[int], share: Sequence[Any] = ()
+    ) -> Iterator[tuple[list[Any], Vectors]]:
+        for i, width in self._spans(shape[0], 1 if shape[1:] else _WIDTH, share):
             for rest, ops in self._vectors(shape[1:]) if shape[1:] else [([], self._ops(width))]:
                 yield [i, *rest], ops
 
