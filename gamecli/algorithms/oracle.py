@@ -57,6 +57,15 @@ class Oracle:
         """One player's part of xi, with zeros for the others. It costs that player's share."""
         return self._gradient(player, z, cost=Fraction(1, len(self.players)))
 
+    def image(self, z: Vector) -> Any:
+        """F(z), of a game that is a `map`. It costs an evaluation, and takes the same noise."""
+        if self.model.image is None:
+            raise Inapplicable("needs a game given as a `map`")
+        xi = self.xi(z)
+        if self.noise is not None or self.only is not None:
+            return z - xi
+        return self.model.joined(substitute(self._game.next_point, self._places(z)))
+
     def hessian(self, z: Vector) -> Any:
         """H, the Jacobian of xi."""
         H = hessian_at(self._game, places := self._places(z))

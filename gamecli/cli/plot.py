@@ -28,8 +28,9 @@ _LISTS = (
 @click.option(
     "--kind",
     metavar="KIND",
-    help="For a run: trajectories, curves, surface, animation or samples. "
-    "For a sweep: basins, shares, phase or scorecard. For a comparison: curves.",
+    help="For a run: trajectories, curves, series, simplex, section, surface, animation or "
+    "samples. For a sweep: basins, shares, phase, orbit, exponents or scorecard. "
+    "For a comparison: curves.",
 )
 @click.option("--format", metavar="LIST", help="Any of png (the default), pdf and svg.")
 @click.option("--name", help="The file's name, without its extension.")
@@ -42,7 +43,7 @@ _LISTS = (
 @click.option("--xlim", metavar="LOW,HIGH", help="Limits of the horizontal axis.")
 @click.option("--ylim", metavar="LOW,HIGH", help="Limits of the vertical axis.")
 @click.option("--skip", metavar="N", help="Leave out the first N steps.")
-@click.option("--variables", metavar="X,Y", help="The two variables of the plane.")
+@click.option("--variables", metavar="X,Y", help="The variables to draw; for a plane, two.")
 @click.option("--layout", metavar="LAYOUT", help="panels (the default) or overlay.")
 @click.option("--background", metavar="WHAT", help="field, contours or none.")
 @click.option("--critical/--no-critical", default=None, help="Mark critical points (the default).")
@@ -62,6 +63,8 @@ _LISTS = (
 @click.option("--frames", metavar="N", help="Frames of an animation; the default is 60.")
 @click.option("--axes", metavar="LIST", help="The sweep's settings to plot against.")
 @click.option("--outcome", metavar="OUTCOME", help="Shade a phase diagram by this one's share.")
+@click.option("--colour", "--color", metavar="WHAT", help="A phase diagram by outcome or period.")
+@click.option("--section", metavar="FORMULA", help="A section lies where this rises through 0.")
 @click.option("--out", type=click.Path(path_type=Path), help="A folder, or one image's file.")
 @click.option("--force", is_flag=True, help="Overwrite files that are edited, or not gamecli's.")
 @options.json

@@ -1,5 +1,6 @@
 """A validated experiment: everything that a command needs, and nothing left to refuse."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -38,6 +39,14 @@ class Cell:
         """The values of `update.settings`, then of the game's parameters."""
         return [*self.algorithm.numbers.values(), *self.parameters.values()]
 
+    def exponents(self, wanted: bool | int) -> int:
+        """How many `lyapunov` asks for. Each simplex has one fewer than it has variables."""
+        if not (wanted and self.update):
+            return 0
+        memory = sum(math.prod(piece.shape) for piece in self.update.memory)
+        most = max(1, self.game.size - len(self.game.simplices) + memory)
+        return most if wanted is True else min(wanted, most)
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -56,6 +65,8 @@ class Experiment:
     files: DataFiles
     region: list[tuple[float, float]]
     scorecard: bool
+    lyapunov: bool | int
+    orbits_kept: int  # in each cell of a sweep
     figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors
     resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures
     plugins: dict[str, str]  # the hash of the source of each plugin rule in use

@@ -26,17 +26,33 @@ Kind: TypeAlias = Literal[
     "surface",
     "animation",
     "samples",
+    "series",
+    "simplex",
+    "section",
     "basins",
     "shares",
     "phase",
     "scorecard",
+    "orbit",
+    "exponents",
 ]
 KINDS: dict[str, tuple[Kind, ...]] = {
-    "run": ("trajectories", "curves", "surface", "animation", "samples"),
-    "sweep": ("basins", "shares", "phase", "scorecard"),
+    "run": (
+        "trajectories",
+        "curves",
+        "surface",
+        "animation",
+        "samples",
+        "series",
+        "simplex",
+        "section",
+    ),
+    "sweep": ("basins", "shares", "phase", "scorecard", "orbit", "exponents"),
     "compare": ("curves",),
 }
-_Outcome: TypeAlias = Literal["converged", "cycle", "diverged", "failed", "undecided"]
+_Outcome: TypeAlias = Literal[
+    "converged", "cycle", "chaotic", "torus", "heteroclinic", "diverged", "failed", "undecided"
+]
 
 
 def _size(value: Any) -> Any:
@@ -64,7 +80,7 @@ class FigureOptions(Record):
     xlim: Interval | None = None
     ylim: Interval | None = None
     skip: Natural = 0
-    variables: Annotated[list[Label], Field(min_length=2, max_length=2)] | None = None
+    variables: Annotated[list[Label], Field(min_length=1, max_length=64), one_or_more] | None = None
     layout: Annotated[Literal["panels", "overlay"], ANY_CASE] = "panels"
     background: Annotated[Literal["none", "field", "contours"], ANY_CASE] | None = None
     critical: bool = True
@@ -82,6 +98,8 @@ class FigureOptions(Record):
     frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60
     axes: Annotated[list[str], one_or_more] | None = None
     outcome: Annotated[_Outcome, ANY_CASE] | None = None
+    colour: Annotated[Literal["outcome", "period"], ANY_CASE] = "outcome"
+    section: FormulaText | None = None
 
 
 def read_figure(entry: Entry) -> FigureOptions:

@@ -9,7 +9,7 @@ from gamecli.games import Definition, catalogue_names
 from gamecli.games.definition import catalogue_entry
 from gamecli.games.scope import named
 
-_FORMS = ("players", "losses", "minmax", "field", "payoffs")
+_FORMS = ("players", "losses", "minmax", "field", "map", "payoffs")
 
 
 def as_definition(entry: Entry) -> Entry:

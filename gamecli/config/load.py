@@ -4,7 +4,9 @@ import math
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Annotated, Any, cast
+
+from pydantic import BeforeValidator, StrictBool, StrictInt, TypeAdapter
 
 from gamecli import limits
 from gamecli.algorithms import Plugin, Registry, products_a_step, with_plugins
@@ -20,7 +22,13 @@ from gamecli.config.game_entries import as_definition, parameter_entries, with_p
 from gamecli.config.labels import distinct_labels
 from gamecli.config.measures import check_reported, measure_program, read_measures
 from gamecli.config.settings import SEED, Setting, Vocabulary
-from gamecli.config.sizes import check_record, check_size, usual_stride
+from gamecli.config.sizes import (
+    check_exponents,
+    check_record,
+    check_size,
+    orbits_kept,
+    usual_stride,
+)
 from gamecli.config.starts import Ranges, check_ranges, default_starts, read_starts
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical
@@ -29,6 +37,16 @@ from gamecli.games import Game, read_game
 from gamecli.programs.nodes import ZERO
 
 _DEFAULTS = ("alpha", "gamma", "iterations")
+
+
+def _count_or_truth(text: Any) -> Any:
+    """1 is a count, and 0 is none."""
+    if str(text).strip().isdecimal():
+        return int(text) or False
+    try:
+        return TypeAdapter(bool).validate_python(text)
+    except ValueError:
+        raise ValueError("give true for all the exponents, or how many of the largest") from None
 
 
 class Scalars(Record):
@@ -41,6 +59,8 @@ class Scalars(Record):
     """Where verify looks."""
     scorecard: bool = False
     """In a sweep, score each algorithm on each game, and skip the pairs that do not apply."""
+    lyapunov: Annotated[StrictBool | StrictInt, BeforeValidator(_count_or_truth)] = False
+    """Lyapunov exponents: true for all of them, or how many of the largest."""
 
 
 KEYS = (
@@ -79,6 +99,9 @@ def _experiment(
     files: DataFiles,
 ) -> Experiment:
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
+    games_given = fields["game"].items() if "game" in fields else []
+    if games_given and all("map" in as_definition(game).fields() for game in games_given):
+        fields.setdefault("algorithm", Entry("iterate", document.place, "algorithm"))
     for key, example in (("game", "market"), ("algorithm", "gd")):
         if key not in fields or fields[key].value == []:
             raise fields.get(key, document).error(f"`{key}` is required; add `{key}: {example}`")
@@ -165,6 +188,9 @@ def _experiment(
             scalars = scalars.model_copy(update={"record_every": usual_stride(cells, starts)})
         with fields.get("iterations", document).blamed():
             check_record(cells, starts, scalars.record_every, len(measures))
+    if command in ("run", "sweep"):
+        with fields.get("lyapunov", document).blamed():
+            check_exponents(cells, scalars.lyapunov)
     compared = {cell.update: cell for cell in cells if comparison}
     figures = (
         [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
@@ -189,6 +215,10 @@ def _experiment(
         files=files,
         region=scalars.region,
         scorecard=scalars.scorecard,
+        lyapunov=scalars.lyapunov,
+        orbits_kept=orbits_kept(len(cells), max(cell.game.size for cell in cells))
+        if command == "sweep"
+        else 0,
         # One config may serve both commands, so each draws only its own kinds.
         figures=[(f, e) for f, e in figures if f.kind in (None, *KINDS.get(command, ()))],
         resolved={

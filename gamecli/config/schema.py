@@ -102,6 +102,6 @@ def config_schema() -> _Schema:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "gamecli config",
-        **_mapping(properties, "game", "algorithm"),
+        **_mapping(properties, "game"),
         "$defs": {**game["anyOf"][1].pop("$defs"), "game": game, "algorithm": algorithm},
     }

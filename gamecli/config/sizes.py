@@ -7,8 +7,10 @@ from gamecli import limits
 from gamecli.config.experiment import Cell, Command
 from gamecli.config.starts import Starts
 from gamecli.games import Game
+from gamecli.programs.graph import walk
 
 _RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
+_MOST_ORBITS = 20
 
 
 def check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
@@ -20,6 +22,22 @@ def check_size(command: Command, games: list[Game], cells_per_game: int, starts:
         limits.DRAWN.check(drawn, "use fewer starts")
     if command == "run":
         limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
+
+
+def orbits_kept(cells: int, size: int) -> int:
+    """The attractors in each cell of a sweep whose points are stored, for figures."""
+    return min(_MOST_ORBITS, limits.ORBITS.most // (cells * size))
+
+
+def check_exponents(cells: list[Cell], wanted: bool | int) -> None:
+    for cell in {cell.update: cell for cell in cells}.values():
+        if cell.update and (count := cell.exponents(wanted)):
+            remedy = "ask for the largest few, as in `lyapunov: 2`"
+            limits.EXPONENTS.check(count, remedy)
+            each = len(walk(cell.update.formulas)) + count * len(
+                [*cell.game.z, *cell.update.memory]
+            )
+            limits.OPERATIONS.check(3 * count * each, remedy)
 
 
 def usual_stride(cells: list[Cell], starts: Starts) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 
 from gamecli.algorithms import STEP, STREAM, Update
 from gamecli.engine.state import Layout, State
+from gamecli.games.circles import Circles
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol
 from gamecli.programs.numeric import Floats
@@ -31,6 +32,7 @@ class Dynamics:
     field: Program  # point, settings -> xi, the first rates
     projection: Program | None  # point, the rate of any prox -> point
     layout: Layout
+    circles: Circles
     is_random: bool
     is_autonomous: bool
     evaluations: Fraction
@@ -40,10 +42,11 @@ class Dynamics:
     def size(self) -> int:
         return int(self.layout.iterate.stop)
 
-    @property
+    @functools.cached_property
     def pieces(self) -> int:
         """The step's inputs that change."""
-        return len(self.begin.outputs)
+        places = self.step.places(range(self.step.inputs))
+        return sum(place.start < self.layout.changing for place in places)
 
     @property
     def is_averaged(self) -> bool:
@@ -103,7 +106,9 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     mean, accepted_mean = symbols_like("mean", game.z), symbols_like("accepted mean", game.z)
     next_index = where(reject, accepted_index, index) + ~stop
 
-    iterate = shown = rows.add(game.z, update.next_z, game.z)
+    # Memory or a mean may hold earlier angles, which a dropped turn would falsify.
+    circles = Circles() if average or len(update.memory) else game.circles
+    iterate = shown = rows.add(game.z, vector(circles.kept_near(update.next_z, game.z)), game.z)
     if average:
         earlier = where(reject, accepted_mean, mean)
         next_mean = earlier + (update.next_z - earlier) / (next_index + 1)
@@ -154,6 +159,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
             spent_row,
             reports,
         ),
+        circles=game.circles,
         is_random=update.is_random,
         is_autonomous=update.is_autonomous,
         evaluations=update.spent.fixed,

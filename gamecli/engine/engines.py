@@ -28,8 +28,8 @@ class Interpreted(Engine):
         each = 0.7e-9 * (step.cost - step.products) + 0.1e-9 * own + 0.04e-9 * shared
         return 1e-6 * len(step.instructions) + 0.1e-9 * shared * min(lanes, 3) + each * lanes
 
-    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
-        record = np.empty((samples, self.dynamics.layout.recorded, rows.shape[1]))
+    def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
+        record = np.empty((*shape, rows.shape[1]))
         step, lanes = self.dynamics.step, rows.shape[1]
         loop, blocks = _loop_on_arrays, numpy_printer.blocks(step, lanes)
         if lanes <= _FEW_LANES and not step.has_arrays:
@@ -44,7 +44,7 @@ class Compiled(Engine):
     def seconds_per_step(self, lanes: int) -> float:
         return self.dynamics.step.cost * 0.1e-9 * (lanes + 16)
 
-    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
+    def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
         from gamecli.programs.numba_printer import kernel  # importing Numba takes half a second
 
         layout, width, count = self.dynamics.layout, self._width(), rows.shape[1]
@@ -52,11 +52,11 @@ class Compiled(Engine):
         if count % width or not rows.flags.c_contiguous:
             padded = np.empty((len(rows), count + -count % width))
             padded[:, :count], padded[:, count:] = rows, rows[:, -1:]
-        record = np.empty((samples, layout.recorded, padded.shape[1]))
+        record = np.empty((*shape, padded.shape[1]))
         # A second kernel without the watched ranges repays its compilation in large jobs.
         is_plain = not watching and self.lanes_expected >= 16_384
         changing = layout.low.start if is_plain else layout.changing
-        compiled = kernel(self.dynamics.step, changing, layout.recorded, width, self.monitor)
+        compiled = kernel(self.dynamics.step, changing, width, self.monitor)
         compiled(padded, every, record)
         if padded is not rows:
             rows[: layout.changing] = padded[: layout.changing, :count]
@@ -80,10 +80,10 @@ class CompiledArrays(Engine):
         calls = sum(is_foreign(step, own) for own in step.instructions)
         return lanes * (0.1e-9 * step.cost + 10e-6 * calls + 0.1e-6)
 
-    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
+    def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
         from gamecli.programs.array_printer import kernel  # importing Numba takes half a second
 
-        record = np.empty((rows.shape[1], samples, self.dynamics.layout.recorded))
+        record = np.empty((rows.shape[1], *shape))
         kernel(self.dynamics.step, self.dynamics.pieces, self.monitor)(rows, every, record)
         return record.transpose(1, 2, 0)
 

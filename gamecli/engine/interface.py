@@ -27,13 +27,16 @@ class Engine(ABC):
         """A rough model, from timings on one machine. It affects speed, never a result."""
 
     @abstractmethod
-    def _steps(self, rows: Floats, samples: int, every: int, watching: bool) -> Floats:
-        """Advances in place, and returns a record of shape (samples, rows, lanes)."""
+    def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
+        """Advances in place, and returns a record of shape (samples, leading rows, lanes)."""
 
     def begin(self, starts: Floats, constants: Floats, streams: Floats) -> State:
         """Step 0, from one row of `starts` and of `constants` for each lane."""
-        settings = np.vstack([constants.T, streams])
-        changing = evaluate(self.dynamics.begin, np.vstack([starts.T, settings]))
+        return self.restart(starts.T, np.vstack([constants.T, streams]))
+
+    def restart(self, points: Floats, settings: Floats) -> State:
+        """Step 0, from a column of each for each lane."""
+        changing = evaluate(self.dynamics.begin, np.vstack([points, settings]))
         return State(self.dynamics.layout, np.vstack([changing, settings]))
 
     def advance(
@@ -43,7 +46,7 @@ class Engine(ABC):
         for done in range(0, steps, burst := self.burst(state)):
             self.monitor.check()
             count, before = min(burst, steps - done), state.k.copy()
-            self._steps(state.rows, 1, count, watching)
+            self._steps(state.rows, (1, 0), count, watching)
             if (state.k == before).all():
                 progress(steps - done)
                 return
@@ -54,22 +57,35 @@ class Engine(ABC):
         rows, layout = state.rows, state.layout
         rows[layout.low] = rows[layout.high] = rows[: layout.watched]
         move()
-        return state.like(rows[layout.low].copy()), state.like(rows[layout.high].copy())
+        low, high = rows[layout.low].copy(), rows[layout.high].copy()
+        self.dynamics.circles.clamp(low, high)
+        return state.like(low), state.like(high)
 
     def record(
         self, state: State, samples: int, every: int = 1, progress: Advance = unheard
     ) -> State:
         """Advances, watching, and keeps the state after each `every` steps. Time is axis 1."""
+        rows = state.layout.recorded
+        return state.like(self._record(state, samples, rows, every, progress, watching=True))
+
+    def path(self, state: State, samples: int, every: int = 1) -> Floats:
+        """Advances, and keeps the iterates alone: (variables, samples, lanes)."""
+        return self._record(state, samples, self.dynamics.size, every, unheard, watching=False)
+
+    def _record(
+        self, state: State, samples: int, rows: int, every: int, progress: Advance, watching: bool
+    ) -> Floats:
         at_once, parts = self.burst(state) // every, []
         for done in range(0, samples, at_once or 1):
             if at_once:
                 self.monitor.check()
-                parts.append(self._steps(state.rows, min(at_once, samples - done), every, True))
+                shape = min(at_once, samples - done), rows
+                parts.append(self._steps(state.rows, shape, every, watching))
                 progress(len(parts[-1]) * every)
             else:
-                self.advance(state, every, progress, watching=True)
-                parts.append(state.rows[None, : state.layout.recorded].copy())
-        return state.like((np.concatenate(parts) if parts[1:] else parts[0]).swapaxes(0, 1))
+                self.advance(state, every, progress, watching)
+                parts.append(state.rows[None, :rows].copy())
+        return (np.concatenate(parts) if parts[1:] else parts[0]).swapaxes(0, 1)
 
     def field(self, points: Floats, state: State) -> tuple[Floats, Floats]:
         """xi and the first rates, at one point for each lane."""

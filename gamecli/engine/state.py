@@ -68,6 +68,11 @@ class State:
         return self.rows[: self.layout.memory.stop]
 
     @property
+    def moving(self) -> Floats:
+        """A copy of the iterate and the memory, which is all that decides the next iterate."""
+        return np.vstack([self.iterate, self.memory])
+
+    @property
     def settings(self) -> Floats:
         """The algorithm's numbers, the game's parameters and the random stream."""
         return self.rows[self.layout.changing :]

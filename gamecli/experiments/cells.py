@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gamecli.algorithms import Schedule
 from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, dynamics_of
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.judge import Budget
+from gamecli.outcomes.labels import Outcome
+from gamecli.programs.numeric import Floats
 
 
 def dynamics_for(cell: Cell) -> Dynamics:
@@ -22,23 +25,41 @@ def starts_in(experiment: Experiment, cell: Cell) -> int:
 def budget_of(experiment: Experiment, cell: Cell) -> Budget:
     """A run's label must agree with its whole record, and a schedule may change a run's course."""
     may_stop_early = experiment.command == "sweep" and dynamics_for(cell).is_autonomous
+    is_scheduled = any(isinstance(rate, Schedule) for rate in cell.algorithm.all_rates)
     return Budget(
         cell.iterations,
         cell.patience,
         may_stop_early,
         experiment.scorecard and experiment.command == "sweep",
+        0 if is_scheduled else cell.exponents(experiment.lyapunov),
+        experiment.orbits_kept,
     )
 
 
-def evidence(attractors: Attractors, row: int) -> dict[str, Any]:
+def evidence(
+    attractors: Attractors, row: int, experiment: Experiment, cell: Cell
+) -> dict[str, Any]:
     """The summary's fields of one attractor, or of none when `row` is -1."""
-    fields = dict.fromkeys(("limit", "critical", "period", "extent"))
-    if row >= 0 and np.isnan(attractors.period[row]):
-        fields |= {
-            "limit": attractors.low[row],
-            "critical": bool(attractors.critical[row]),
-        }
-    elif row >= 0:
-        extent = np.column_stack([attractors.low[row], attractors.high[row]])
-        fields |= {"period": float(attractors.period[row]), "extent": extent}
-    return fields
+    fields: dict[str, Any] = dict.fromkeys(("limit", "critical", "period", "extent", "saddles"))
+    if row < 0:
+        return fields | spectrum(None, experiment, cell)
+    if (outcome := attractors.outcome[row]) == Outcome.converged:
+        fields |= {"limit": attractors.low[row], "critical": bool(attractors.critical[row])}
+    else:
+        fields["extent"] = np.column_stack([attractors.low[row], attractors.high[row]])
+    if outcome == Outcome.cycle:
+        fields["period"] = float(attractors.period[row])
+    if outcome == Outcome.heteroclinic:
+        fields["saddles"] = attractors.curve[row].tolist()
+    return fields | spectrum(attractors.spectrum[row], experiment, cell)
+
+
+def spectrum(found: Floats | None, experiment: Experiment, cell: Cell) -> dict[str, Any]:
+    """Directions that the step loses are left out, or null where no constraint explains that."""
+    if found is None or np.isnan(found[0]).any():
+        return {"exponents": None, "exponent_errors": None}
+    found = found[:, : cell.exponents(experiment.lyapunov) or None]
+    least = 0 if cell.game.is_projected else min(cell.game.size, found.shape[1])
+    values, errors = found[:, np.isfinite(found[0])].tolist()
+    lost = [None] * (least - len(values))
+    return {"exponents": values + lost, "exponent_errors": errors + lost}

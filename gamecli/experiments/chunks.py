@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.experiments.resuming import check_version
-from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors
 from gamecli.outcomes.fates import PER_LANE, Fates
 from gamecli.outcomes.judge import Budget
 from gamecli.outcomes.survey import Survey, scouts_among
@@ -22,11 +23,11 @@ from gamecli.results.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
 _MOST_LANES, _FEWEST_LANES = 2**17, 256
+_LANES_A_CORE = 1000
 _LANES_A_PRODUCT = 32  # enough for a product with a shared matrix to run at full speed
 _MOST_NUMBERS = 2**21  # in the lanes of one chunk
 _MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
-_PER_POINT = ("cell", "low", "blur", "critical")
-_PER_ATTRACTOR = ("cell", "low", "high", "blur", "critical", "period")
+_TABLES = ("attractors", "nearing", "examples")
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
     # A small sweep still uses several cores.
     if step.has_arrays:
         return int(max(1, min(fitting, max(min(_LANES_A_PRODUCT, -(-total // 2)), -(-total // 8)))))
-    return int(max(_FEWEST_LANES, min(fitting, max(4096, -(-total // 8)))))
+    return int(max(_FEWEST_LANES, min(fitting, max(_LANES_A_CORE, -(-total // 8)))))
 
 
 def chunks_of(
@@ -119,25 +120,30 @@ def chunks_of(
 
 
 def save_fates(path: Path, fates: Fates) -> None:
-    table = fates.attractors
-    curves = list(table.curve[table.is_cycle])
-    write_arrays(
-        path,
-        {name: getattr(fates, name) for name in PER_LANE}
-        | {name: getattr(table, name) for name in _PER_ATTRACTOR}
-        | {f"nearing_{name}": getattr(fates.nearing, name) for name in _PER_POINT}
-        | {"curves": np.vstack([table.low[:0], *curves]), "lengths": [len(c) for c in curves]},
-    )
+    arrays = {name: getattr(fates, name) for name in PER_LANE}
+    for table in _TABLES:
+        for name, column in vars(getattr(fates, table)).items():
+            if name in ARRAY_COLUMNS:
+                rows = np.flatnonzero(getattr(fates, table).has(name))
+                shapes = np.array([(i, *column[i].shape) for i in rows], np.int64).reshape(-1, 3)
+                arrays[f"{table} {name} shapes"] = shapes
+                column = np.concatenate([[], *map(np.ravel, column[rows])])
+            arrays[f"{table} {name}"] = column
+    write_arrays(path, arrays)
 
 
 def load_fates(path: Path) -> Fates:
+    def table(stored: Any, table: str) -> Attractors:
+        columns = {own.name: stored[f"{table} {own.name}"] for own in fields(Attractors)}
+        for name in ARRAY_COLUMNS:
+            numbers, columns[name] = columns[name], np.full(len(columns["cell"]), None)
+            shapes = stored[f"{table} {name} shapes"]
+            for (row, *shape), end in zip(
+                shapes, np.cumsum(shapes[:, 1:].prod(axis=1)), strict=True
+            ):
+                columns[name][row] = numbers[end - shape[0] * shape[1] : end].reshape(shape)
+        return Attractors(**columns)
+
     with np.load(path) as stored:
-        columns = {name: stored[name] for name in _PER_ATTRACTOR}
-        curves = np.full(len(columns["cell"]), None)
-        pieces = np.split(stored["curves"], np.cumsum(stored["lengths"], dtype=int))[:-1]
-        curves[~np.isnan(columns["period"])] = np.fromiter(pieces, dtype=object)
-        nearing = Attractors.points(*(stored[f"nearing_{name}"] for name in _PER_POINT))
-        attractors = Attractors(**columns, curve=curves)
-        return Fates(
-            **{name: stored[name] for name in PER_LANE}, attractors=attractors, nearing=nearing
-        )
+        tables: dict[str, Any] = {name: table(stored, name) for name in _TABLES}
+        return Fates(**{name: stored[name] for name in PER_LANE}, **tables)

@@ -9,7 +9,7 @@ import numpy as np
 from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
 from gamecli.experiments.backends import Backend, Task
-from gamecli.experiments.cells import budget_of, dynamics_for, evidence
+from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.judge import Budget, Judge
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail, Outcome
@@ -46,8 +46,11 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     arrays = {f"{name}_{i}": a for i in range(len(cells)) for name, a in done[i][1].items()}
     summary = Summary.of(runs)
     size = max((g.size for g in experiment.games if summary.holds(g.size)), default=0)
+    exponents = max(len(row["exponents"] or ()) for row in runs) if runs else 0
     folder.store(
-        summary, arrays | experiment.files.arrays(), (_flat(row, size) for row in summary.rows)
+        summary,
+        arrays | experiment.files.arrays(),
+        (_flat(row, size, exponents) for row in summary.rows),
     )
 
 
@@ -71,10 +74,14 @@ def _run_cell(
     state, paths = recorder.final, recorder.paths()
 
     # Each run reports its own limit or period, and then which attractor that is.
-    own = [evidence(fates.attractors, row) for row in fates.attractor]
+    own = [evidence(fates.attractors, row, experiment, cell) for row in fates.attractor]
+    for lane, found in zip(fates.examples.cell, fates.examples.spectrum, strict=True):
+        own[lane] |= spectrum(found, experiment, cell)
+    if dynamics.circles:
+        paths.points.T[:] = dynamics.circles.reduced(paths.points.T)
     shared, spent = fates.group().attractor, dynamics.spent(state)
     runs = []
-    for i, final in enumerate(state.shown.T.copy()):
+    for i, final in enumerate(dynamics.circles.reduced(state.shown).T.copy()):
         outcome, detail = Outcome(fates.outcome[i]), Detail(fates.detail[i])
         row = {
             "game": cell.game.label,
@@ -112,14 +119,17 @@ def _judged(engine: Engine, budget: Budget, state: State, recorder: Recorder) ->
     return fates
 
 
-def _flat(row: dict[str, Any], size: int) -> dict[str, Any]:
+def _flat(row: dict[str, Any], size: int, exponents: int) -> dict[str, Any]:
     """The entry as a row of the CSV, with so many columns for each point."""
     flat = {key: row.get(key) for key in ("game", "algorithm", *_SCALARS)}
     for name, own in row.get("measures", {}).items():
         rate = own["rate"] or {}
         flat |= {f"{name}.{key}": own[key] for key in ("final", "best")}
         flat |= {f"{name}.rate.{key}": rate.get(key) for key in ("kind", "value")}
-    for name in ("start", "final", "limit"):
+    lengths = dict.fromkeys(("start", "final", "limit"), size)
+    for name, length in (
+        lengths | dict.fromkeys(("exponents", "exponent_errors"), exponents)
+    ).items():
         own = row[name] if isinstance(row[name], list) else []
-        flat |= {f"{name}_{i}": own[i] if i < len(own) else None for i in range(size)}
+        flat |= {f"{name}_{i}": own[i] if i < len(own) else None for i in range(length)}
     return flat

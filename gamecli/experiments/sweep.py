@@ -13,17 +13,14 @@ from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
 from gamecli.experiments.chunks import Batch, chunks_of, load_fates, plan, save_fates
 from gamecli.experiments.resuming import compute_missing
-from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
 from gamecli.outcomes.fates import PER_LANE, Fates
-from gamecli.outcomes.orbits import CURVE_POINTS
+from gamecli.programs.numeric import Floats
 from gamecli.progress import Progress
 from gamecli.results import files
 from gamecli.results.folder import Folder
 from gamecli.results.stored import starts_name
 from gamecli.results.summary import Summary
-
-# Orbits are kept for basin maps: a few in each of the first cells, for games of two variables.
-_ORBITS_PER_CELL, _CELLS_WITH_ORBITS = 4, 500
 
 
 def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
@@ -48,32 +45,51 @@ def _gather(paths: list[Path], fates: Fates) -> Fates:
     return fates.group()
 
 
+def _of_cell(table: Attractors, cell: int) -> Attractors:
+    return table[np.flatnonzero(table.cell == cell)] if len(table) else table
+
+
+def _orbits(fates: Fates, cell: int, most: int) -> dict[tuple[int, int], Floats]:
+    """By their cell, and their place among its attractors; that of an undecided run is -1."""
+    curves = [
+        *enumerate(fates.attractors.curve[:most]),
+        *((-1, own) for own in fates.examples.curve),
+    ]
+    return {(cell, place): own for place, own in curves if own is not None}
+
+
+def _stacked(orbits: list[Floats]) -> Floats:
+    """A short one repeats its last point, and a smaller game's has NaN for further variables."""
+    size = max((own.shape[1] for own in orbits), default=2)
+    stacked = np.full((len(orbits), CURVE_POINTS, size), np.nan)
+    for row, own in zip(stacked, orbits, strict=True):
+        row[:, : own.shape[1]] = own[np.arange(CURVE_POINTS).clip(max=len(own) - 1)]
+    return stacked
+
+
 def _merge(
     experiment: Experiment, folder: Folder, batches: list[Batch], stored: list[list[Path]]
 ) -> None:
     offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
     whole = Fates.undecided(offsets[-1], 0)
-    entries, orbits, orbit_cells = {}, [], []
+    entries, orbits = {}, dict[tuple[int, int], Floats]()
     for batch, paths in zip(batches, stored, strict=True):
         first, size = batch.cells[0][0], experiment.cells[batch.cells[0][0]].game.size
         if batch.cells == [[first]]:  # one cell may be huge, so it is gathered where it belongs
             room = whole.part(slice(offsets[first], offsets[first + 1]), 0, 0)
-            room.attractors = room.nearing = Attractors.none(size)
+            room.attractors = room.nearing = room.examples = Attractors.none(size)
         else:
             room = Fates.undecided(len(batch.cells) * batch.starts, size)
         fates = _gather(paths, room)
         ends = np.searchsorted(fates.attractors.cell, np.arange(len(batch.cells) + 1))
         for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
             own = fates.part(slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1])
-            own.nearing = fates.nearing[np.flatnonzero(fates.nearing.cell == i)]
+            own.nearing, own.examples = (_of_cell(t, i) for t in (fates.nearing, fates.examples))
             entries[number], listed = tally.entry(experiment, experiment.cells[number], own)
             place = slice(offsets[number], offsets[number + 1])
             whole.outcome[place], whole.detail[place] = own.outcome, own.detail
             whole.step[place], whole.attractor[place] = own.step, listed
-            if number < _CELLS_WITH_ORBITS and own.attractors.low.shape[1] == 2:
-                for curve in own.attractors.curve[own.attractors.is_cycle][:_ORBITS_PER_CELL]:
-                    orbits.append(curve[np.arange(CURVE_POINTS).clip(max=len(curve) - 1)])
-                    orbit_cells.append(number)
+            orbits |= _orbits(own, number, experiment.orbits_kept)
 
     cells = [
         entries.get(i) or tally.entry(experiment, cell, Fates.undecided(0, cell.game.size))[0]
@@ -83,8 +99,9 @@ def _merge(
         **experiment.files.arrays(),
         "offsets": offsets,
         **{name: getattr(whole, name) for name in PER_LANE},
-        "orbits": np.reshape(orbits, (-1, CURVE_POINTS, 2)),
-        "orbit_cells": np.array(orbit_cells, dtype=np.int64),
+        "orbits": _stacked(list(orbits.values())),
+        "orbit_cells": np.array([cell for cell, _ in orbits], np.int64),
+        "orbit_attractors": np.array([place for _, place in orbits], np.int64),
     }
     for i, game in enumerate(experiment.games if experiment.starts.is_stored else ()):
         for seed in dict.fromkeys([experiment.seed, *(cell.seed for cell in experiment.cells)]):

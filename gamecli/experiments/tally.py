@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.config import Cell, Experiment
-from gamecli.experiments.cells import evidence
+from gamecli.experiments.cells import evidence, spectrum
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.equilibria import is_solution
 from gamecli.outcomes.fates import Fates, count_values, renumber
 from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.programs.numeric import Indices
+from gamecli.results.summary import leading_spectrum
 
 # A line of fixed points gives every start an attractor of its own. Past this many, the rest of
 # each outcome share one entry.
@@ -36,7 +37,7 @@ def entry(
     tallies = count_values(fates.outcome, len(Outcome)).tolist()
     counts = {outcome.name: tallies[outcome] for outcome in Outcome}
     details = count_values(fates.detail, len(Detail)).tolist()
-    attractors, listed = _attractors(fates)
+    attractors, listed = _attractors(experiment, cell, fates)
     has_intervals = experiment.starts.is_random and total
     result = {
         "game": cell.game.label,
@@ -53,6 +54,10 @@ def entry(
         },
         "attractors": attractors,
     }
+    if experiment.lyapunov:
+        result["unsettled"] = (
+            spectrum(fates.examples.spectrum[0], experiment, cell) if len(fates.examples) else None
+        )
     if experiment.scorecard:
         slowly = _solved(cell, fates.nearing, np.ones(len(fates.nearing), int))
         solved = _solved(cell, fates.attractors, fates.counts()) + slowly
@@ -60,11 +65,17 @@ def entry(
     return result, listed
 
 
-def _attractors(fates: Fates) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
+def _attractors(
+    experiment: Experiment, cell: Cell, fates: Fates
+) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
     table, counts = fates.attractors, fates.counts()
-    outcomes = np.where(table.is_cycle, Outcome.cycle, Outcome.converged)
+    outcomes = table.outcome
     entries = [
-        {"outcome": Outcome(outcomes[i]).name, "count": int(counts[i]), **evidence(table, i)}
+        {
+            "outcome": Outcome(outcomes[i]).name,
+            "count": int(counts[i]),
+            **evidence(table, i, experiment, cell),
+        }
         for i in range(min(len(table), LISTED))
     ]
     places = np.append(np.arange(len(table), dtype=np.int32), np.int32(-1))
@@ -73,7 +84,7 @@ def _attractors(fates: Fates) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
         places[rest] = len(entries)
         entries.append(
             {"outcome": Outcome(outcome).name, "count": int(counts[rest].sum())}
-            | evidence(table, -1)
+            | evidence(table, -1, experiment, cell)
             | {"others": len(rest)}
         )
     return entries, renumber(fates.attractor.copy(), places)
@@ -94,6 +105,8 @@ def flat(cell: dict[str, Any]) -> dict[str, Any]:
         low, high = cell["intervals"][name] if cell["intervals"] else (None, None)
         share = cell["shares"] and cell["shares"][name]
         row |= {f"{name}_share": share, f"{name}_low": low, f"{name}_high": high}
+    if "unsettled" in cell:
+        row["largest_exponent"] = (leading_spectrum(cell)["exponents"] or [None])[0]
     row |= {key: cell[key] for key in ("applies", "solved", "slowly") if key in cell}
     names = {"game": cell["game"], "algorithm": cell["algorithm"]}
     settings = {

@@ -37,7 +37,7 @@ def write_gif(results: Results, drawing: Drawing, file: IO[bytes], comment: str)
         for paths, axes in zip(plane.paths, hosts, strict=True):
             ends = [np.maximum(np.searchsorted(s, [earlier, now], "right"), 1) for s in paths.steps]
             pieces = [line[a - 1 : b] for line, (a, b) in zip(paths.lines, ends, strict=True)]
-            style = line_style(styles[paths.label], paths, drawing)
+            style = line_style(styles[paths.label], paths, drawing, plane)
             axes.draw_artist(axes.plot(*plane.drawable(pieces).T, **style)[0])
             tips = plane.from_unit(plane.to_unit(np.array([piece[-1] for piece in pieces])))
             heads.append(axes.add_line(marker("o", style["color"], 5.5, tips)))

@@ -1,6 +1,8 @@
 """Basin maps: each start in the colour of its attractor, paler the longer it took to settle."""
 
-from typing import Any
+import re
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -14,14 +16,27 @@ from gamecli.config.starts import Grid
 from gamecli.figures.backdrop import marker
 from gamecli.figures.panels import Panels
 from gamecli.figures.plan import Drawing, on_page
+from gamecli.figures.plane import dot_style, without_seams
 from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
+from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.results import Results, wording
+from gamecli.results.summary import Row
 
 _PALEST = 0.6
 _MOST_DOTS = 20_000
-_ORDINALS = ("2nd", "3rd", "4th", "5th", "6th")
-_MARKED = 12
+_PALEST_AMONG_MANY, _FEW_COLOURS = 0.2, 6
+_MOST_ATTRACTORS = len(FURTHER_COLOURS) + 1
+_JOINED = 16  # the points of a cycle with a longer period are joined
+_MARKED = _MOST_ATTRACTORS
+_SQUARES = 40  # along each side, among which the numbers are placed
+
+
+class _Name(NamedTuple):
+    number: int
+    text: str
+    colour: str
+    point: Floats
 
 
 def basins(results: Results, drawing: Drawing) -> Figure:
@@ -34,11 +49,13 @@ def basins(results: Results, drawing: Drawing) -> Figure:
     margin = np.where(high > low, (high - low) / (2 * (side - 1) if side and side > 1 else 40), 1)
     frame = np.column_stack([low - margin, high + margin])
 
-    used: dict[str, str] = {}
+    used: dict[str, set[str]] = defaultdict(set)  # what each colour stands for
     marks: dict[str, Artist] = {}
     for axes, number in zip(panels.axes, cells, strict=True):
         cell = results.rows[number]
-        colours = _colours(results.outcomes(number), cell["attractors"], used)
+        orbits = {place: own for place, own in results.orbits_by_place(number) if place >= 0}
+        named = _named(cell["attractors"], orbits)
+        colours = _colours(results.outcomes(number), cell["attractors"], named, used)
         if cell["starts"]:
             seed = cell["settings"].get("seed") if "seed" not in game.parameters else None
             _paint(
@@ -48,9 +65,22 @@ def basins(results: Results, drawing: Drawing) -> Figure:
                 side,
                 frame,
             )
-        for orbit in results.orbits(number):
-            axes.plot(*np.vstack([orbit, orbit[:1]]).T, color="black", lw=0.7, gid="orbit")
-            marks["orbit"] = Line2D([], [], color="black", lw=0.7)
+        for place, orbit in (
+            orbits.items() if len(cell["attractors"]) <= _MARKED else [*orbits.items()][:4]
+        ):
+            found = cell["attractors"][place]
+            if found["outcome"] == "heteroclinic" or (
+                (found["period"] or 0) > _JOINED and game.image is None
+            ):
+                periods = [game.circles.period_of(entry) for entry in (0, 1)]
+                line = without_seams(np.vstack([orbit, orbit[:1]]), periods)
+                axes.plot(*line.T, color="black", lw=0.7, gid="orbit")
+                marks["orbit"] = Line2D([], [], color="black", lw=0.7)
+            else:
+                points = np.unique(orbit, axis=0)
+                axes.plot(*points.T, color="black", gid="orbit", **dot_style(200 + 4 * len(points)))
+                marks["points of an attractor"] = Line2D([], [], color="black", **dot_style(200))
+        _number(axes, results.outcomes(number)["attractor"], starts, named, frame)
         if 0 < len(limits := [a["limit"] for a in cell["attractors"] if a["limit"]]) <= _MARKED:
             axes.add_line(marker("o", "white", 3.5, np.array(limits))).set_gid("limit")
             marks["limit"] = marker("o", "white", 3.5)
@@ -65,43 +95,116 @@ def basins(results: Results, drawing: Drawing) -> Figure:
         panels.title(axes, "\n".join(filter(None, title)))
     panels.label(*map(game.variables.name_of, (0, 1)))
     legend: list[tuple[Artist, str]] = [
-        (Patch(color=c, lw=0), name) for name, c in sorted(used.items())
+        (Patch(color=colour, lw=0), _shared(names)) for colour, names in used.items()
     ]
+    legend.sort(key=lambda entry: (int(re.match(r"\d*", entry[1])[0] or 99), entry[1]))  # type: ignore[index]
     legend += [(handle, name) for name, handle in marks.items()]
     panels.legend([*legend, (Patch(visible=False), "paler: slower to settle")])
     return panels.figure
 
 
+def _named(attractors: list[Row], orbits: dict[int, Floats]) -> dict[int, _Name]:
+    """Those that share an outcome, by their place. A continuum has too many to tell apart."""
+    counts = Counter(found["outcome"] for found in attractors)
+    rivals = [i for i, a in enumerate(attractors) if 1 < counts[a["outcome"]] <= _MOST_ATTRACTORS]
+    if len(rivals) - len({attractors[i]["outcome"] for i in rivals}) > len(FURTHER_COLOURS):
+        return {}
+    points = {i: _point_of(attractors[i], orbits.get(i)) for i in rivals}
+    scale = max((abs(point).max() for point in points.values()), default=0)
+    distinct = (
+        d
+        for d in range(3, 9)
+        if len({wording.point(p, d, scale) for p in points.values()}) == len(points)
+    )
+    digits, further, named = next(distinct, 9), iter(FURTHER_COLOURS), dict[int, _Name]()
+    # By position, so that an attractor keeps its colour from panel to panel.
+    rivals.sort(key=lambda i: (attractors[i]["outcome"], *np.round(points[i], 2), *points[i]))
+    for number, i in enumerate(rivals, 1):
+        found = attractors[i]
+        is_first = number == 1 or attractors[rivals[number - 2]]["outcome"] != found["outcome"]
+        kind = f"period {found['period']:.4g}" if found["period"] else found["outcome"]
+        way = "to" if found["limit"] else "through" if i in orbits else "up to"
+        text = f"{number}: {kind}, {way} {wording.point(points[i], digits, scale * 1e3)}"
+        named[i] = _Name(
+            number,
+            text,
+            OUTCOME_COLOURS[found["outcome"]] if is_first else next(further),
+            points[i],
+        )
+    return named
+
+
+def _point_of(attractor: Row, orbit: Floats | None) -> Floats:
+    if attractor["limit"] or orbit is None:
+        return np.array(attractor["limit"] or [high for _, high in attractor["extent"]])
+    return np.asarray(orbit[(orbit @ [1, 0.37]).argmax()])
+
+
+def _shared(names: set[str]) -> str:
+    """For a colour, which may stand for other attractors in other panels."""
+    if len(names) == 1:
+        return next(iter(names))
+    numbers = sorted({int(name.partition(":")[0]) for name in names if ":" in name})
+    plain = [name for name in names if ":" not in name]
+    return f"{', '.join(map(str, numbers))}: see each panel" + "".join(
+        f"; or {name}" for name in plain
+    )
+
+
+def _number(
+    axes: Any, reached: Any, starts: Floats, named: dict[int, _Name], frame: Floats
+) -> None:
+    """Each number goes beside its attractor or, where those crowd, well inside its basin."""
+    unit = (starts - frame[:, 0]) / np.ptp(frame, axis=1)
+    squares = (unit * _SQUARES).astype(int) @ [_SQUARES, 1]
+    totals = np.bincount(squares, minlength=_SQUARES**2)
+    centres = (np.indices((_SQUARES, _SQUARES)).reshape(2, -1).T + 0.5) / _SQUARES
+    is_free = (abs(centres - 0.5) < 0.47).all(axis=1)
+    for place, name in named.items():
+        own = (name.point - frame[:, 0]) / np.ptp(frame, axis=1)
+        shares = np.bincount(squares[reached == place], minlength=len(totals)) / np.maximum(
+            totals, 1
+        )
+        merit = np.where(
+            is_free & (shares > 0), shares - 0.2 * abs(np.hypot(*(centres - own).T) - 0.05), -np.inf
+        )
+        if merit.max() > -np.inf:
+            centre = centres[merit.argmax()]
+            is_free &= abs(centres - centre).max(axis=1) > 0.055
+            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": name.colour, "lw": 1}
+            at = frame[:, 0] + centre * np.ptp(frame, axis=1)
+            axes.text(
+                *at,
+                str(name.number),
+                ha="center",
+                va="center",
+                size="x-small",
+                bbox=box,
+                clip_on=True,
+            )
+
+
 def _colours(
-    found: dict[str, NDArray[Any]], attractors: list[dict[str, Any]], used: dict[str, str]
+    found: dict[str, NDArray[Any]],
+    attractors: list[Row],
+    named: dict[int, _Name],
+    used: dict[str, set[str]],
 ) -> NDArray[np.uint8]:
     """A colour for each start. The legend's entries are added to `used`."""
-    palette = [
-        *OUTCOME_COLOURS.items(),
-        *((a["outcome"], OUTCOME_COLOURS[a["outcome"]]) for a in attractors),
-    ]
-    for outcome, further in FURTHER_COLOURS.items():
-        own = [i for i, a in enumerate(attractors) if a["outcome"] == outcome]
-        if len(own) > len(further) + 1:
-            continue  # a continuum, or too many to tell apart
-        # By position, so that an attractor keeps its colour from panel to panel.
-        own.sort(
-            key=lambda i: np.round(
-                np.ravel(attractors[i]["limit"] or attractors[i]["extent"]), 2
-            ).tolist()
-        )
-        for i, ordinal, colour in zip(own[1:], _ORDINALS, further, strict=False):
-            palette[len(OUTCOME_COLOURS) + i] = (f"{outcome}, {ordinal} attractor", colour)
-    index = np.where(
-        found["attractor"] < 0, found["outcome"], found["attractor"] + len(OUTCOME_COLOURS)
-    )
+    outcomes = [*(outcome.name for outcome in Outcome), *(a["outcome"] for a in attractors)]
+    palette = [(outcome, OUTCOME_COLOURS[outcome]) for outcome in outcomes]
+    for place, name in named.items():
+        palette[len(Outcome) + place] = name.text, name.colour
+    index = np.where(found["attractor"] < 0, found["outcome"], found["attractor"] + len(Outcome))
     time = np.log1p(found["step"].astype(np.float32))
     paleness = np.zeros_like(time)
-    used.update(palette[i] for i in np.flatnonzero(np.bincount(index)))
+    for text, colour in (palette[i] for i in np.flatnonzero(np.bincount(index))):
+        used[colour].add(text)
+    palest = _PALEST if len(named) <= _FEW_COLOURS else _PALEST_AMONG_MANY
     for code in np.flatnonzero(np.bincount(found["outcome"])):
         own_time = time[same := found["outcome"] == code]
         quick, slow = np.quantile(own_time[:: len(own_time) // 10_007 + 1], [0.02, 0.98])
-        paleness[same] = _PALEST * np.clip((own_time - quick) / max(slow - quick, 0.5), 0, 1)
+        paleness[same] = palest * np.clip((own_time - quick) / max(slow - quick, 0.5), 0, 1)
     base = np.array([to_rgb(colour) for _, colour in palette], np.float32)[index]
     return np.asarray(255.5 * (base + (1 - base) * paleness[:, None]), np.uint8)
 

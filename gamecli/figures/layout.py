@@ -36,7 +36,7 @@ def layout_of(kind: Kind, options: FigureOptions, count: int, bars: int = 0) -> 
     match kind:
         case "trajectories" | "animation" if options.layout == "overlay":
             natural = _grid(1, (5, 4.8))
-        case "curves":
+        case "curves" | "series":
             columns = min(3, count) if count != 4 else 2
             natural = _grid(count, (3.7 if columns > 1 else 5.5, 2.8), columns)
         case "surface":
@@ -47,6 +47,14 @@ def layout_of(kind: Kind, options: FigureOptions, count: int, bars: int = 0) -> 
             natural = _grid(count, (6, 0.4 + 0.3 * bars) if bars else (2.9, 2.2))
         case "phase":
             natural = _grid(count, (2.3 + 0.6 / count * bool(options.outcome), 2.4))
+        case "orbit":
+            natural = _grid(
+                count, (6.5, 4.2) if count == 1 else (3.6, 3) if count < 7 else (2.7, 2.6)
+            )
+        case "exponents":
+            natural = _grid(count, (4.6, 3.8) if count == 1 else (3, 2.6))
+        case "simplex":
+            natural = _grid(count, (2.5, 2.4), 4 if count in (8, 12) else None)
         case "scorecard":
             columns = _balanced(count, 6)
             width = max(1.9, 5.5 / columns) + SCORECARD_LABELS / columns

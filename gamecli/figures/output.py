@@ -12,7 +12,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gamecli.errors import InputError
-from gamecli.figures import animation, basins, curves, samples, shares, surface, trajectories
+from gamecli.figures import (
+    animation,
+    basins,
+    curves,
+    motions,
+    phase,
+    routes,
+    samples,
+    shares,
+    surface,
+    trajectories,
+)
 from gamecli.figures.fonts import further_fonts
 from gamecli.figures.plan import Drawing
 from gamecli.figures.style import rc_parameters
@@ -28,7 +39,12 @@ _BUILDERS: dict[str, Callable[[Results, Drawing], Figure]] = {
     "surface": surface.surface,
     "basins": basins.basins,
     "shares": shares.shares,
-    "phase": shares.phase,
+    "phase": phase.phase,
+    "orbit": routes.orbit,
+    "exponents": routes.exponents,
+    "series": motions.series,
+    "simplex": motions.simplex,
+    "section": motions.section,
     "scorecard": shares.scorecard,
 }
 

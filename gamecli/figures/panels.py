@@ -108,6 +108,16 @@ class Panels:
             if self.share:
                 axes.tick_params(which="both", labelleft=at_left, labelbottom=at_bottom)
 
+    def beneath(self, axes: Any, name: str) -> Any:
+        """A low panel that takes over the horizontal axis of one of these."""
+        upper, lower = axes.get_subplotspec().subgridspec(2, 1, height_ratios=[2.6, 1], hspace=0)
+        axes.set_subplotspec(upper)
+        under = self.figure.add_subplot(lower, sharex=axes)
+        under.set(xlabel=axes.get_xlabel(), ylabel=name if axes.get_ylabel() else "")
+        axes.set_xlabel("")
+        axes.tick_params(labelbottom=False)
+        return under
+
     def legend(self, entries: Sequence[tuple[Artist, str]]) -> None:
         """Below the panels, in as many columns as fit."""
         if not entries:

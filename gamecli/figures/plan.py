@@ -5,25 +5,27 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from gamecli import limits
 from gamecli.config.figures import KINDS, FigureOptions, Kind
+from gamecli.config.sizes import orbits_kept
 from gamecli.config.starts import Grid
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError, unknown
 from gamecli.figures.fonts import check_drawable
 from gamecli.figures.layout import MOMENTS, layout_of
 from gamecli.figures.style import rc_parameters
+from gamecli.figures.subjects import clouds_of, losses_drawn, section_of, simplices_of, variables_of
 from gamecli.games import Game
-from gamecli.programs.arrays import show
-from gamecli.programs.nodes import Node
 from gamecli.results import Outline
 from gamecli.results.files import slug
 
 PANELS_PER_PAGE = 30
 MOST_PAGES = 10
-_MOST_LOSSES = 6
+_AXES_TAKEN = {"shares": (0, 1), "phase": (2,), "orbit": (1,), "exponents": (1, 2)}
+_VARIABLES_TAKEN = {"trajectories": (2,), "animation": (2,), "surface": (2,), "orbit": (1,)}
+_SUBJECTS = {"samples": clouds_of, "simplex": simplices_of, "section": section_of}
 
 T = TypeVar("T")
 
@@ -120,12 +122,26 @@ def _default_kinds(
     if outline.command == "compare":
         return ["curves"]
     if outline.command == "run":
-        in_plane = (game.size == 2 and not (options.quantity or options.point)) or options.variables
-        return ["samples" if options.of else "trajectories" if in_plane else "curves"]
+        in_plane = (game.size == 2 and not (options.quantity or options.point)) or len(
+            options.variables or ()
+        ) == 2
+        other: Kind = "curves" if game.image is None else "series"
+        return ["samples" if options.of else "trajectories" if in_plane else other]
     cells = algorithms * math.prod(map(len, outline.axes.values()))
     many = outline.start_plan.count(game) >= (4 if isinstance(outline.start_plan, Grid) else 100)
     basins: list[Kind] = ["basins"] if game.size == 2 and many and cells <= PANELS_PER_PAGE else []
-    return [*basins, "phase" if len(_long_axes(outline)) > 1 else "shares"]
+    axes, has_exponents = len(_long_axes(outline)), outline.config["lyapunov"]
+    if axes > 1:
+        return [*basins, "phase", *cast(list[Kind], ["exponents"] * bool(has_exponents))]
+    is_route = axes and (has_exponents or game.image is not None) and _keeps_orbits(outline)
+    return [*basins, "shares", *cast(list[Kind], ["orbit"] * bool(is_route))]
+
+
+def _keeps_orbits(outline: Outline) -> bool:
+    cells = (
+        len(outline.games) * len(outline.algorithms) * math.prod(map(len, outline.axes.values()))
+    )
+    return orbits_kept(cells, max(game.size for game in outline.games.values())) > 0
 
 
 def _long_axes(outline: Outline) -> list[str]:
@@ -136,13 +152,16 @@ def _long_axes(outline: Outline) -> list[str]:
 
 def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> list[str]:
     """Refuses a kind that does not suit the game, and returns the sweep axes to plot against."""
-    if len({*map(game.variables.entry_of, options.variables or ())}) == 1:
-        raise InputError("give two different variables")
+    variables_of(game, options, _VARIABLES_TAKEN.get(kind, ()))
     if game.is_large and options.background in ("field", "contours"):
         raise InputError(f"{game.label} is too large for a background; choose none")
     quantities = quantities_of(outline, game, options) if options.quantity else ()
-    if kind == "samples":
-        clouds_of(game, options)
+    if kind in _SUBJECTS:
+        _SUBJECTS[kind](game, options)
+    if kind == "exponents" and not outline.config["lyapunov"]:
+        raise InputError("this sweep measured no exponents; add `lyapunov: true` to its config")
+    if kind == "orbit" and not _keeps_orbits(outline):
+        raise InputError(limits.ORBITS.excess(remedy="use fewer cells, or choose phase"))
     if kind in ("trajectories", "animation") and game.size < 2:
         raise InputError(f"{game.label} has one variable, so it has no plane; choose curves")
     if kind == "surface" and not (game.is_minmax and game.size == 2):
@@ -155,16 +174,14 @@ def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> 
         raise InputError(f"{game.label} is a field, so it has no losses to draw; use field or norm")
     if options.point is not None and len(options.point) != game.size:
         raise InputError(f"the point needs {game.size} numbers, one for each variable")
-    if kind not in ("shares", "phase"):
+    if kind not in _AXES_TAKEN:
         return []
-    needed = 2 if kind == "phase" else 1
-    axes = (
-        _chosen("axis", options.axes, outline.axes)
-        if options.axes
-        else _long_axes(outline)[:needed]
-    )
-    if len(axes) != needed and (kind == "phase" or options.axes):
-        raise InputError(f"a {kind} figure needs {needed} of a sweep's axes; found {len(axes)}")
+    counts = _AXES_TAKEN[kind]
+    axes = _long_axes(outline)[: max(counts)]
+    axes = _chosen("axis", options.axes, outline.axes) if options.axes else axes
+    if len(axes) not in counts:
+        wanted = " or ".join(str(count) for count in counts if count)
+        raise InputError(f"a {kind} figure needs {wanted} of a sweep's axes; found {len(axes)}")
     return axes
 
 
@@ -180,6 +197,7 @@ def _text(outline: Outline, options: FigureOptions, games: list[str], algorithms
             *outline.measures,
             options.of or "",
             options.beside or "",
+            options.section or "",
         ]
     )
 
@@ -194,14 +212,6 @@ def _check_drawable(drawing: Drawing, panels: int, bars: int) -> None:
         limits.PIXELS.check(int(pixels * options.frames / 10), "lower the dpi or the frames")
 
 
-def losses_drawn(game: Game) -> list[Node]:
-    return (
-        []
-        if game.losses is None
-        else list(game.whole_losses[: 1 if game.is_minmax else _MOST_LOSSES])
-    )
-
-
 def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Sequence[str]:
     if options.quantity:
         of_points = ["losses", "norm", "distance"] * (outline.command == "run")
@@ -212,19 +222,6 @@ def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Seque
     return outline.measures or ["losses", "norm"][game.losses is None :]
 
 
-def clouds_of(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
-    """For each formula of a `samples` figure, the coordinates of its points in turn."""
-    if options.of is None:
-        raise InputError("say what the samples are, as in `of: fake`")
-    clouds = {}
-    for text in filter(None, (options.beside, options.of)):
-        value = game.level.scope.formula(Entry(text, "")).value
-        if len(value.shape) != 2 or value.shape[1] != 2:
-            raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
-        clouds[text] = game.level.precise([value])
-    return clouds
-
-
 def _panel_count(outline: Outline, drawing: Drawing) -> int:
     game, options = outline.games[drawing.games[0]], drawing.options
     if drawing.kind == "curves":
@@ -232,9 +229,11 @@ def _panel_count(outline: Outline, drawing: Drawing) -> int:
         return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
     if drawing.kind == "samples":
         return MOMENTS * len(drawing.algorithms)
-    if (options.layout == "overlay" and outline.command == "run") or (
-        drawing.kind == "shares" and not drawing.axes
-    ):
+    if drawing.kind == "simplex":
+        return len(simplices_of(game, options)) * len(drawing.algorithms)
+    if (
+        options.layout == "overlay" and drawing.kind in ("trajectories", "animation", "surface")
+    ) or (drawing.kind == "shares" and not drawing.axes):
         return 1
     others = (len(values) for name, values in outline.axes.items() if name not in drawing.axes)
     return len(drawing.algorithms) * math.prod(others)

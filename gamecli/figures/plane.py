@@ -14,6 +14,7 @@ from gamecli.results import Results, Trajectories
 MOST_RUNS = 200  # more would only fill the panel
 _SEGMENTS_KEPT_AS_THEY_ARE = 20_000
 _MOST_SEGMENTS = 100_000
+_MOST_DOTS = 500_000
 _RESOLUTION = 1024
 
 
@@ -59,12 +60,28 @@ class Plane:
 
     def drawable(self, lines: list[Floats]) -> Floats:
         """The lines as one, with NaN between them, and without strokes that nobody could see."""
-        gap = np.full((1, 2), np.nan)
+        if self.game.image is not None:
+            dots = np.vstack(lines)
+            return np.asarray(dots[self.contains(dots)][:: len(dots) // _MOST_DOTS + 1 | 1])
+        periods = [self.game.circles.period_of(entry) for entry in self.pair]
+        gap, lines = np.full((1, 2), np.nan), [without_seams(line, periods) for line in lines]
         unit = self.to_unit(np.vstack([part for line in lines for part in (line, gap)]))
         far = abs(unit).max(axis=1) >= 49
         # Leaps between far points would scribble across the frame.
         unit = np.insert(unit, np.flatnonzero(far[1:] & far[:-1]) + 1, np.nan, axis=0)
         return self.from_unit(unit if len(unit) <= _SEGMENTS_KEPT_AS_THEY_ARE else _thinned(unit))
+
+
+def without_seams(line: Floats, periods: list[float]) -> Floats:
+    """With a gap wherever an angle passes its period. Other columns have a period of 0."""
+    leaps = (abs(np.diff(line, axis=0)) > np.where(periods, periods, np.inf) / 2).any(axis=1)
+    return np.insert(line, np.flatnonzero(leaps) + 1, np.nan, axis=0)
+
+
+def dot_style(count: int) -> dict[str, Any]:
+    """A map leaps, so its points are not joined."""
+    size = float(np.clip(40 / np.sqrt(count + 1), 0.6, 3))
+    return {"ls": "", "marker": "o", "ms": size, "mew": 0, "rasterized": count > 5000}
 
 
 def _thinned(unit: Floats) -> Floats:

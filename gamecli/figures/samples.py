@@ -8,9 +8,10 @@ from matplotlib.lines import Line2D
 
 from gamecli.figures.layout import MOMENTS
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing, clouds_of, on_page
+from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import recorded
 from gamecli.figures.style import line_styles
+from gamecli.figures.subjects import clouds_of
 from gamecli.results import Results
 
 _UNDER = "0.75"

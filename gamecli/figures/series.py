@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.config.figures import FigureOptions
-from gamecli.figures.plan import losses_drawn, quantities_of
+from gamecli.figures.plan import quantities_of
+from gamecli.figures.subjects import losses_drawn
 from gamecli.games import Game
 from gamecli.programs.numeric import Floats, Indices
 from gamecli.results import Results, Trajectories, wording

@@ -14,16 +14,31 @@ from gamecli.errors import InputError, unknown
 OUTCOME_COLOURS = {
     "converged": "#009E73",
     "cycle": "#0072B2",
+    "chaotic": "#882255",
+    "torus": "#56B4E9",
+    "heteroclinic": "#E69F00",
     "diverged": "#D55E00",
     "failed": "#222222",
     "undecided": "#BBBBBB",
 }
 SCORE_COLOURS = {"solved": OUTCOME_COLOURS["converged"], "elsewhere": "#F0E442", **OUTCOME_COLOURS}
-# For the second and later attractors of one outcome.
-FURTHER_COLOURS = {
-    "converged": ("#F0E442", "#CC79A7", "#882255", "#999933", "#E69F00"),
-    "cycle": ("#56B4E9", "#332288"),
-}
+# For further attractors, or for periods. No twenty colours suit every reader, so maps number them.
+FURTHER_COLOURS = (
+    *("#F0E442", "#CC79A7", "#332288", "#88CCEE", "#999933", "#FFAA44", "#7744DD", "#99EE88"),
+    *("#663300", "#00E0D0", "#EE2299", "#225522", "#FFCCCC", "#AA99FF", "#BB8855", "#2244FF"),
+    *("#44BB00", "#FF2233", "#557788"),
+)
+# For the variables of one run, or the first few runs.
+SERIES_COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#332288",
+    "#56B4E9",
+    "#882255",
+)
 
 _RULES_BY_COLOUR = {
     "#0072B2": ("gd", "flow"),

@@ -49,7 +49,7 @@ def surface(results: Results, drawing: Drawing) -> Figure:
         (marker("s", "0.4", 5), "end"),
     ]
     for paths, axes in zip(plane.paths, panels.axes * len(plane.paths), strict=False):
-        style = line_style(styles[paths.label], paths, drawing)
+        style = line_style(styles[paths.label], paths, drawing, plane)
         axes.plot(*lifted(plane.drawable(paths.lines)), **style, label=paths.label, zorder=3)
         for end, shape, face in ((0, "o", "white"), (-1, "s", style["color"])):
             points = lifted(np.array([line[end] for line in paths.lines]))

@@ -11,7 +11,7 @@ from gamecli.figures import backdrop
 from gamecli.figures.backdrop import marker
 from gamecli.figures.panels import Panels
 from gamecli.figures.plan import Drawing, on_page
-from gamecli.figures.plane import MOST_RUNS, Paths, Plane, plane_of
+from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
 from gamecli.figures.style import line_styles
 from gamecli.results import Results, wording
 
@@ -22,9 +22,10 @@ def trajectories(results: Results, drawing: Drawing) -> Figure:
     plane, panels, hosts, legend = stage(results, drawing)
     styles = line_styles(results.algorithms)
     for paths, axes in zip(plane.paths, hosts, strict=True):
-        style = line_style(styles[paths.label], paths, drawing)
+        style = line_style(styles[paths.label], paths, drawing, plane)
         axes.plot(*plane.drawable(paths.lines).T, **style, label=paths.label, zorder=3)
-        _arrows(axes, plane, paths, style["color"])
+        if plane.game.image is None:
+            _arrows(axes, plane, paths, style["color"])
         size = 5.5 if len(paths.lines) <= _RUNS_WITH_ARROWS else 3
         starts, ends = (np.array([line[i] for line in paths.lines]) for i in (0, -1))
         axes.add_line(marker("o", "white", size, starts[plane.contains(starts)])).set_gid("start")
@@ -50,7 +51,13 @@ def stage(
     panels = Panels(drawing, 1 if overlay else len(plane.paths), heading, share=not overlay)
 
     legend: list[tuple[Artist, str]] = []
-    default = "none" if game.size > 2 else "contours" if game.is_minmax else "field"
+    default = (
+        "none"
+        if game.size > 2 or game.image is not None
+        else "contours"
+        if game.is_minmax
+        else "field"
+    )
     if (background := options.background or default) == "field":
         backdrop.field(plane, panels.axes)
         legend.append(
@@ -62,7 +69,7 @@ def stage(
         legend.append(
             (Line2D([], [], color="0.6", lw=0.6), f"contours of {name} (darker is lower)")
         )
-    if options.critical and game.size == 2:
+    if options.critical and game.size == 2 and game.image is None:
         for kind, points in backdrop.critical_points(plane).items():
             shape = backdrop.CRITICAL_MARKERS[kind]
             for axes in panels.axes:
@@ -88,8 +95,12 @@ def stage(
     return plane, panels, hosts, legend
 
 
-def line_style(style: dict[str, Any], paths: Paths, drawing: Drawing) -> dict[str, Any]:
+def line_style(
+    style: dict[str, Any], paths: Paths, drawing: Drawing, plane: Plane
+) -> dict[str, Any]:
     """Dashes only where lines share a panel, and thin lines where there are many."""
+    if plane.game.image is not None:
+        return {"color": style["color"], **dot_style(sum(map(len, paths.lines)))}
     own = style if drawing.options.layout == "overlay" else {"color": style["color"]}
     return own | ({"linewidth": 0.5, "alpha": 0.7} if len(paths.lines) > 3 else {})
 
@@ -101,6 +112,7 @@ def _arrows(axes: Any, plane: Plane, paths: Paths, colour: str) -> None:
         unit = plane.to_unit(line[:20_000])
         strokes = np.diff(unit, axis=0)
         lengths = np.hypot(*strokes.T) * (abs(unit[:-1] + strokes / 2).max(axis=1) < 0.95)
+        lengths *= (lengths < 1) | (not plane.game.circles)  # a leap across a seam is no stroke
         travelled = np.cumsum(lengths)
         if (total := min(lengths.sum(), 7)) < 0.15:
             continue

@@ -53,6 +53,8 @@ class Definition(Record):
     """The first player minimises it and the second maximises it."""
     field: list[FormulaText] | None = None
     """xi itself, one formula for each variable."""
+    map: list[FormulaText] | None = None
+    """The next value of each variable, for `iterate`. xi is z minus this."""
     payoffs: Any = None
     """A finite game: an array for each player, {zero_sum: matrix}, or a .nfg file."""
     bounds: dict[Name, Any] | None = None
@@ -65,6 +67,8 @@ class Definition(Record):
     """For any variable: simplex, {bounds: [low, high]}, {ball: r} or {l1_ball: r}."""
     penalties: dict[Name, Any] | None = None
     """For any variable: {l1: weight}."""
+    periodic: dict[Name, Any] | None = None
+    """The period of any variable that is an angle."""
     solution: dict[Name, Any] | None = None
     """A value for each variable, which the measure `distance` is taken to."""
 

@@ -1,4 +1,4 @@
-"""Reading a game's constraints and penalties."""
+"""Reading a game's constraints, penalties and periods."""
 
 import math
 from collections.abc import Mapping
@@ -77,6 +77,15 @@ def _interval(entry: Entry, shape: Shape, scope: Scope) -> Interval:
     if not (np.any(low < high) and np.all(low <= high)) or math.inf in (np.max(low), -np.min(high)):
         raise entry.error("the low end must be below the high end; write [low, high]")
     return Interval(low, high)
+
+
+def read_periods(entry: Entry | None, variables: Variables, scope: Scope) -> dict[str, float]:
+    periods = {}
+    for name, own in per_variable(entry, variables).items():
+        periods[name] = scope.constant(own, ())
+        if not periods[name] > 0:
+            raise own.error("a period must be above 0")
+    return periods
 
 
 def read_penalties(entry: Entry | None, variables: Variables, scope: Scope) -> dict[str, float]:

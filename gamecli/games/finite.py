@@ -7,7 +7,17 @@ from gamecli.games.definition import Players
 from gamecli.games.scope import Scope
 from gamecli.programs.arrays import as_array, show
 
-_IMPLIED = ("shapes", "constraints", "bounds", "ball", "simplex", "losses", "minmax", "field")
+_IMPLIED = (
+    "shapes",
+    "constraints",
+    "bounds",
+    "ball",
+    "simplex",
+    "losses",
+    "minmax",
+    "field",
+    "map",
+)
 
 
 def mixed_extension(fields: dict[str, Entry], scope: Scope) -> dict[str, Entry]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli.formulas import Domain, guarded
+from gamecli.games.circles import Circles
 from gamecli.games.constraints import Constraints, shrunk
 from gamecli.games.levels import Level
 from gamecli.games.sampling import Sampling
@@ -41,6 +42,8 @@ class Game:
     domain: Domain
     losses: Vector | None  # less the penalties; None when the game is given as a field
     field: Vector | None
+    image: Vector | None  # of z, when the game is given as a map
+    circles: Circles
     constraint: Constraints | None
     penalties: Mapping[str, float]  # the weight of a variable's l1 norm
     solution: list[Any] | None  # for each variable, as formulas have it
@@ -121,6 +124,12 @@ class Game:
         if own is None:
             own = join(*(row[p] for row, p in zip(self.loss_gradients, self.owned, strict=True)))
         return fitted(guarded(own, self.domain), self.z)
+
+    @cached_property
+    def next_point(self) -> Vector:
+        """The map's, with the domain of its formulas."""
+        assert self.image is not None
+        return fitted(guarded(self.image, self.domain), self.z)
 
     @cached_property
     def residual(self) -> Vector:

@@ -22,7 +22,8 @@ def residual(game: Game) -> Node:
 def distance(game: Game) -> Node:
     if game.solution is None:
         raise InputError(f"this needs a `solution`, which {game.label} lacks; add one to it")
-    return norm(game.joined(game.z) - game.joined(game.level.precise(game.solution)))
+    solution = game.circles.nearest(game.level.precise(game.solution), game.z, game.z)
+    return norm(game.joined(game.z) - game.joined(solution))
 
 
 def gap(game: Game) -> Node:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from gamecli import limits
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry
@@ -17,8 +19,10 @@ from gamecli.errors import InputError
 from gamecli.formulas import Formula, accurate, common, count_tokens
 from gamecli.games import definition as catalogue
 from gamecli.games import levels
+from gamecli.games.circles import Circles, circles_of
+from gamecli.games.constraints import FREE
 from gamecli.games.definition import Definition, Players
-from gamecli.games.feasible import per_variable, read_constraints, read_penalties
+from gamecli.games.feasible import per_variable, read_constraints, read_penalties, read_periods
 from gamecli.games.finite import mixed_extension
 from gamecli.games.game import Game
 from gamecli.games.levels import Level
@@ -30,7 +34,9 @@ from gamecli.programs.graph import walk
 from gamecli.programs.nodes import ZERO, Node, as_number, lift
 from gamecli.programs.vectors import symbols, vector
 
-_FORMS = ("losses", "minmax", "field")
+_FORMS = ("losses", "minmax", "field", "map")
+_BY_VARIABLE = ("field", "map")
+_PERIOD_TRIALS, _PERIOD_TOLERANCE = 8, 1e-6
 _Fields = Mapping[str, Entry]
 
 
@@ -72,6 +78,9 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
         is_large = not in_scalars and (is_sampled or not levels.is_small(variables, nodes))
         level = Level(variables, scope, is_large)
         constraint = read_constraints(fields, variables, players, scope)
+        circles = circles_of(
+            read_periods(fields.get("periodic"), variables, scope), variables.parts
+        )
         game = Game(
             label=definition.label or definition.name,
             level=level,
@@ -82,11 +91,15 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
             penalties=read_penalties(fields.get("penalties"), variables, scope),
             solution=_solution(fields.get("solution"), variables, scope),
             definition=_plain(definition),
-            **_graphs(form, formulas, level),
+            circles=circles,
+            **_graphs(form, formulas, level, circles),
         )
+        if circles:
+            with fields["periodic"].blamed():
+                _check_periods(game)
         if not is_sampled:
             return game
-        one = replace(game, **_graphs(form, sampled, level)) if is_large else None
+        one = replace(game, **_graphs(form, sampled, level, circles)) if is_large else None
         return replace(game, sampling=sampling, sampled=one, whole_error=whole_error)
 
 
@@ -124,7 +137,9 @@ def _variables(entry: Entry, fields: _Fields, scope: Scope) -> tuple[Variables, 
 
 def _form(entry: Entry, fields: _Fields, players: int, variables: int) -> str:
     if not (given := [key for key in _FORMS if key in fields]):
-        raise entry.error("a game needs its formulas; add `losses`, `minmax`, `field` or `payoffs`")
+        raise entry.error(
+            "a game needs its formulas; add `losses`, `minmax`, `field`, `map` or `payoffs`"
+        )
     if len(given) > 1:
         raise fields[given[1]].error(f"this cannot go with `{given[0]}`; keep one")
     form, items = given[0], fields[given[0]].items()
@@ -150,15 +165,17 @@ def _formulas(
     for entry in fields[form].items():
         formula = scope.formula(entry)
         value, (name, shape) = as_array(formula.value), next(shapes, ("", ()))
-        if form != "field" and value.shape:
+        if form not in _BY_VARIABLE and value.shape:
             raise entry.error(f"a loss is a scalar, but this is {show(value.shape)}; take its sum")
-        if form == "field" and value.shape not in ((), shape):
+        if form in _BY_VARIABLE and value.shape not in ((), shape):
             raise entry.error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
-        formulas.append(formula._replace(value=wrap(value.node, shape if form == "field" else ())))
+        formulas.append(
+            formula._replace(value=wrap(value.node, shape if form in _BY_VARIABLE else ()))
+        )
     return formulas
 
 
-def _graphs(form: str, formulas: list[Formula], level: Level) -> dict[str, Any]:
+def _graphs(form: str, formulas: list[Formula], level: Level, circles: Circles) -> dict[str, Any]:
     typed = [as_number(node) for node in level.typed(formula.value for formula in formulas)]
     _check_constants(typed)
     if form == "minmax":
@@ -166,12 +183,39 @@ def _graphs(form: str, formulas: list[Formula], level: Level) -> dict[str, Any]:
     domain = common(formula.whole_domain for formula in formulas)
     rewritten = accurate([*typed, *level.typed(domain.values())])
     precise = vector(rewritten[: len(typed)])
+    image = None
+    if form == "map":
+        z = level.z
+        image = vector(circles.nearest(precise, z, z))
+        typed, precise = list(z - vector(circles.nearest(typed, z, z))), z - image
     return {
         "typed": vector(typed),
-        "losses": None if form == "field" else precise,
-        "field": precise if form == "field" else None,
+        "losses": None if form in _BY_VARIABLE else precise,
+        "field": precise if form in _BY_VARIABLE else None,
+        "image": image,
         "domain": dict(zip(domain, rewritten[len(typed) :], strict=True)),
     }
+
+
+def _check_periods(game: Game) -> None:
+    """At a few points, a whole turn must leave xi as it was."""
+    points = np.random.default_rng(0).uniform(0.1, 0.9, (_PERIOD_TRIALS, game.size))
+    xi = game.evaluate(game.xi, points)
+    for part, period in game.circles.parts:
+        name = game.variables.name_of(part.start)
+        if game.constraint and any(
+            own is not FREE and held.start < part.stop and part.start < held.stop
+            for held, own in game.constraint.parts
+        ):
+            raise InputError(f"{name} is on a circle, so it takes no constraint; remove one")
+        turned = points.copy()
+        turned[:, part.start] += period
+        change = abs(game.evaluate(game.xi, turned) - xi) / (1 + abs(xi))
+        if (change > _PERIOD_TOLERANCE).any(axis=1).mean() > 1 / 2:
+            raise InputError(
+                f"the game changes when {name} grows by {period:.6g}; give its period exactly, "
+                "as in 2*pi"
+            )
 
 
 def _check_constants(formulas: list[Node]) -> None:

@@ -1,4 +1,4 @@
-"""Limits and orbits as a table, and the grouping of those that are the same."""
+"""Attractors as a table, and the grouping of those that are the same."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,46 +8,55 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.outcomes.orbits import Orbit
-from gamecli.programs.numeric import Floats, Indices
+from gamecli.outcomes import signatures
+from gamecli.outcomes.labels import Outcome
+from gamecli.programs.numeric import Floats, Indices, Mask
 
-# Two orbits are one when each stays this near the other, as a part of their size. An orbit that
-# chatters, or takes coarse steps, may stray further by its roughness.
-SAME_ORBIT, MOST_ROUGHNESS = 0.01, 0.04
-_ORBITS_COMPARED, _POINTS_COMPARED = 4, 32
+CURVE_POINTS, CLOUD_POINTS = 256, 512
+# Two samples are of one chaotic attractor when a typical point of each is no further from the
+# other than this many times its distance from its own nearest neighbour.
+_SAME_CLOUD = 4
+_CLOUDS_COMPARED, _POINTS_COMPARED = 4, 64
+ARRAY_COLUMNS = ("curve", "spectrum")  # they hold an array or None in each row
 
 
 @dataclass(frozen=True)
 class Attractors:
-    """One row each. A point has no period and no curve, and its `low` and `high` are its limit."""
+    """One row each. A point's `low` and `high` are its limit."""
 
     cell: Indices  # attractors of different cells are never the same
+    outcome: NDArray[np.int8]
     low: Floats  # (attractors, variables)
     high: Floats
-    blur: Floats  # how far off a limit or an orbit may be, and still be this one
-    critical: NDArray[np.bool_]
+    blur: Floats  # how far off a limit or a signature may be, and still be this one
+    critical: Mask
     period: Floats
-    curve: NDArray[Any]  # of arrays
+    signature: Floats  # of a cycle, a torus or a ring of saddles
+    curve: NDArray[Any]  # points on it: in order along a cycle, or the saddles of a ring
+    spectrum: NDArray[Any]  # Lyapunov exponents, and their errors
 
     @staticmethod
-    def points(cell: Indices, limits: Floats, blur: Floats, critical: Any) -> "Attractors":
-        nothing = np.full(len(cell), None)
-        return Attractors(cell, limits, limits, blur, critical, np.full(len(cell), np.nan), nothing)
+    def of(
+        outcome: Outcome, cell: Indices, low: Floats, high: Floats, **known: Any
+    ) -> "Attractors":
+        count = len(cell)
+        columns = {
+            "blur": np.zeros(count),
+            "critical": np.zeros(count, bool),
+            "period": np.full(count, np.nan),
+            "signature": np.zeros((count, signatures.LENGTH)),
+        } | known
+        for name in ARRAY_COLUMNS:
+            columns[name] = np.fromiter(known.get(name, [None] * count), object, count)
+        return Attractors(cell, np.full(count, outcome, np.int8), low, high, **columns)
 
     @staticmethod
-    def cycles(cell: Indices, orbits: Sequence[Orbit]) -> "Attractors":
-        low, high = np.array([o.low for o in orbits]), np.array([o.high for o in orbits])
-        periods = np.array([orbit.period for orbit in orbits])
-        curves = np.fromiter((orbit.curve for orbit in orbits), dtype=object)
-        size, roughness = (high - low).max(axis=1), np.array([o.roughness for o in orbits])
-        blur = SAME_ORBIT * size + np.minimum(roughness, MOST_ROUGHNESS * size)
-        return Attractors(cell, low, high, blur, np.zeros(len(cell), bool), periods, curves)
+    def points(cell: Indices, limits: Floats, blur: Floats, critical: Mask) -> "Attractors":
+        return Attractors.of(Outcome.converged, cell, limits, limits, blur=blur, critical=critical)
 
     @staticmethod
     def none(size: int) -> "Attractors":
-        return Attractors.points(
-            np.empty(0, np.int64), np.empty((0, size)), np.empty(0), np.empty(0, bool)
-        )
+        return Attractors.of(Outcome.converged, np.empty(0, np.int64), *np.empty((2, 0, size)))
 
     @staticmethod
     def joined(tables: Sequence["Attractors"]) -> "Attractors":
@@ -57,38 +66,28 @@ class Attractors:
     def __len__(self) -> int:
         return len(self.cell)
 
-    def __getitem__(self, rows: Indices) -> "Attractors":
+    def __getitem__(self, rows: Indices | Mask) -> "Attractors":
         return Attractors(*(getattr(self, f.name)[rows] for f in fields(self)))
 
-    @property
-    def is_cycle(self) -> NDArray[np.bool_]:
-        return np.asarray(~np.isnan(self.period))
+    def has(self, column: str) -> Mask:
+        return np.fromiter((own is not None for own in getattr(self, column)), bool, len(self))
 
     def representatives(self) -> Indices:
         """For each row, the row that stands for all those that are the same attractor."""
         chosen = np.arange(len(self))
-        points = np.flatnonzero(~self.is_cycle)
-        chosen[points] = points[
-            _same_points(self.cell[points], self.low[points], self.blur[points])
-        ]
-        known: dict[int, list[int]] = defaultdict(list)
-        for row in np.flatnonzero(self.is_cycle).tolist():
-            chosen[row] = self._same_orbit(row, known[self.cell[row]])
-            if chosen[row] == row:
-                known[self.cell[row]].append(row)
+        for outcome in np.unique(self.outcome):
+            rows = np.flatnonzero(self.outcome == outcome)
+            if outcome == Outcome.chaotic:
+                chosen[rows] = rows[_same_clouds(self.cell[rows], self.curve[rows])]
+            else:
+                marks = self.low if outcome == Outcome.converged else self.signature
+                chosen[rows] = rows[_same_points(self.cell[rows], marks[rows], self.blur[rows])]
         return chosen
 
-    def _same_orbit(self, row: int, others: list[int]) -> int:
-        size, low = (self.high[row] - self.low[row]).max(), self.low[row]
-        apart = np.maximum(abs(self.low[others] - low), abs(self.high[others] - self.high[row]))
-        apart, tolerance = apart.max(axis=1) / size, self.blur[row] / size
-        for i in np.argsort(apart, kind="stable")[
-            : min(_ORBITS_COMPARED, np.sum(apart <= tolerance))
-        ]:
-            a, b = ((self.curve[j] - low) / size for j in (row, others[i]))
-            if max(_furthest(a, b), _furthest(b, a)) <= tolerance:
-                return int(others[i])
-        return row
+
+def places_in_cells(cell: Indices) -> Indices:
+    """0, 1, 2 and so on along each cell's rows, which lie together in the cells' order."""
+    return np.arange(len(cell)) - np.searchsorted(cell, cell)
 
 
 def _same_points(cell: Indices, limits: Floats, blur: Floats) -> Indices:
@@ -109,11 +108,25 @@ def _same_points(cell: Indices, limits: Floats, blur: Floats) -> Indices:
             group[order] = np.cumsum(np.r_[0, gap | (np.diff(group[order]) != 0)])
 
 
-def _furthest(curve: Floats, other: Floats) -> float:
-    """The greatest distance from a sample of one closed curve to the other's line segments."""
-    points, edges = curve[:: len(curve) // _POINTS_COMPARED + 1], np.roll(other, -1, axis=0) - other
-    lengths = (edges**2).sum(axis=1) + 1e-300
-    along = points @ edges.T - (other * edges).sum(axis=1)
-    squares = (points**2).sum(axis=1)[:, None] - 2 * points @ other.T + (other**2).sum(axis=1)
-    t = np.clip(along, 0, lengths) / lengths
-    return float(np.sqrt(abs(squares - 2 * t * along + t**2 * lengths).min(axis=1).max()))
+def _same_clouds(cell: Indices, clouds: NDArray[Any]) -> Indices:
+    chosen, known = np.arange(len(cell)), defaultdict[int, list[int]](list)
+    summaries = np.zeros((len(cell), 0))
+    if len(np.unique(cell)) < len(cell):
+        summaries = np.array([[*own.mean(axis=0), *own.std(axis=0)] for own in clouds])
+    for row, others in enumerate(known[own] for own in cell.tolist()):
+        apart = abs(summaries[others] - summaries[row]).max(axis=1, initial=0)
+        nearest = (others[i] for i in np.argsort(apart, kind="stable")[:_CLOUDS_COMPARED])
+        same = (i for i in nearest if _is_among(*clouds[[row, i]]) and _is_among(*clouds[[i, row]]))
+        chosen[row] = next(same, row)
+        others += [row] * int(chosen[row] == row)
+    return chosen
+
+
+def _is_among(cloud: Floats, other: Floats) -> bool:
+    centre, size = other.mean(axis=0), np.ptp(other, axis=0).max()
+    other = (other - centre) / size
+    some = np.vstack([(cloud[-_POINTS_COMPARED:] - centre) / size, other[-_POINTS_COMPARED:]])
+    other = other[:-_POINTS_COMPARED]
+    squares = (some**2).sum(axis=1) + ((other**2).sum(axis=1) - 2 * some @ other.T).min(axis=1)
+    across, within = np.median(np.sqrt(abs(squares)).reshape(2, -1), axis=1)
+    return bool(across <= _SAME_CLOUD * within + 1e-6)

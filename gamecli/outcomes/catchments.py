@@ -1,12 +1,16 @@
 """The neighbourhood of an attractor, in which a lane can stop because its fate is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gamecli.engine import Engine, State
+from gamecli.games.circles import Circles
+from gamecli.outcomes import exponents
 from gamecli.outcomes.attractors import Attractors
-from gamecli.programs.numeric import Floats, Mask
+from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.labels import Outcome
+from gamecli.programs.numeric import Floats, Indices, Mask
 
 # Radii, for each row of the state: a part of the orbit's range, or of the way travelled to a point.
 ORBIT_RADIUS = 0.01
@@ -14,11 +18,13 @@ POINT_RADIUS = 0.001
 _LEAST_RANGE = 1e-3  # of the way travelled, for a row that the orbit leaves nearly still
 _CLEAR_OF_MIDDLE = 0.1  # of the way to the middle of a thin orbit, where something else may attract
 _SMALLEST_RADIUS = 1e-290
-_SAMPLES = 1024
+_SAMPLES, _STRIDE = 1024, 37  # the steps between them, off a cycle
+_UNDECIDED, _LOST = -1, -2
 _PROBES, _PROBE_DISTANCES = 32, (4, -4, 1, -0.25)  # random directions; and in radii
-_BACK_AT_POINT = 1e-3  # of the radius
-# A chattering orbit is not in its catchment at every step.
-_LOOKS, _STEPS_BETWEEN_LOOKS = 8, 37
+_FIRST_PROBES = 8  # they are enough to show a neutral family
+_UNDECIDED_PROBES = 0.1  # at most
+_SHRINKINGS = (1, 8, 64)  # of the radius, where another attractor is near
+_MOST_DIRECTIONS, _KEEPS_VOLUME = 8, 0.05  # the exponents' sum, against the largest
 _MOST_SQUARES = 512
 
 
@@ -35,9 +41,10 @@ class Catchment:
     samples: Floats  # (rows, samples), centred and in units
     to_grid: Floats  # (2, rows)
     nearest: np.ndarray[tuple[int, int], np.dtype[np.int16]]  # a sample for each square, or -1
+    circles: Circles
 
     @staticmethod
-    def around(states: Floats, units: Floats) -> "Catchment":
+    def around(states: Floats, units: Floats, circles: Circles) -> "Catchment":
         centre = states.mean(axis=1, keepdims=True)
         samples = (states - centre) / units
         directions = np.resize(np.linalg.eigh(samples @ samples.T)[1].T[::-1], (2, len(states)))
@@ -50,46 +57,81 @@ class Catchment:
         order = np.argsort(-((squares + 0.5 - places) ** 2).sum(axis=0), axis=None, kind="stable")
         nearest = np.full((side, side), -1, np.int16)
         nearest[tuple(squares.reshape(2, -1)[:, order])] = order // squares.shape[2]
-        return Catchment(centre, units, samples, to_grid, nearest)
+        return Catchment(centre, units, samples, to_grid, nearest, circles)
 
-    def contains(self, states: Floats, radius: float = 1) -> Mask:
-        scaled = (states - self.centre) / self.units
+    def contains(self, states: Floats) -> Mask:
+        scaled = self.circles.centred(states - self.centre) / self.units
         side = len(self.nearest)
         places = np.einsum("ij,jk->ik", self.to_grid, scaled) + side / 2
         row, column = np.fmin(np.fmax(places, 0), side - 1).astype(np.int32)
         sample = self.nearest.ravel().take(row * side + column)
         inside = sample >= 0
         offsets = scaled.compress(inside, axis=1) - self.samples.take(sample[inside], axis=1)
-        inside[inside] = np.einsum("ij,ij->j", offsets, offsets) <= radius**2
+        inside[inside] = np.einsum("ij,ij->j", offsets, offsets) <= 1
         return np.asarray(inside)
 
 
 def catchment_of(
-    engine: Engine, attractor: Attractors, lane: State, travel: Floats, steps: int
+    engine: Engine, budget: Budget, attractor: Attractors, lane: State, travel: Floats
 ) -> Catchment | None:
-    """The catchment of the attractor that a lane ended on, if probes all round it come back."""
-    if is_cycle := attractor.is_cycle[0]:
-        every = int(attractor.period[0] // _SAMPLES) + 1
+    """The catchment of the attractor that a lane ended on, if probes all round it end there too."""
+    outcome, circles = attractor.outcome[0], engine.dynamics.circles
+    if outcome == Outcome.heteroclinic or (
+        outcome == Outcome.chaotic and _may_have_islands(engine, lane, budget.total)
+    ):
+        return None
+    states, units = lane.phase, POINT_RADIUS * travel
+    if outcome != Outcome.converged:
+        every = int(attractor.period[0] // _SAMPLES) + 1 if outcome == Outcome.cycle else _STRIDE
         states = engine.record(lane.copy(), _SAMPLES, every).phase[..., 0]
+        states = states[:, :1] + circles.centred(states - states[:, :1])
         ranges = np.maximum(np.ptp(states, axis=1, keepdims=True), _LEAST_RANGE * travel) + 1e-300
         hole = np.linalg.norm((states - states.mean(axis=1, keepdims=True)) / ranges, axis=0).min()
-        units = ranges * min(ORBIT_RADIUS, _CLEAR_OF_MIDDLE * hole)
-    else:
-        states, units = lane.phase, POINT_RADIUS * travel
-    if not (units > _SMALLEST_RADIUS).all():
+        units = ranges * min(
+            ORBIT_RADIUS, _CLEAR_OF_MIDDLE * hole if outcome == Outcome.cycle else 1
+        )
+    units = units * (travel > 0)  # a row that never moved is not probed, and must match
+    if not units.any() or (units[travel > 0] < _SMALLEST_RADIUS).any():
         return None
-    catchment = Catchment.around(states, units)
 
     rng = np.random.default_rng(0)
-    directions = np.hstack([np.eye(len(states)), rng.standard_normal((len(states), _PROBES))])
+    directions = np.hstack([rng.standard_normal((len(states), _PROBES)), np.eye(len(states))])
     directions /= np.linalg.norm(directions, axis=0)
     offsets = np.hstack([distance * directions for distance in _PROBE_DISTANCES])
-    probes = lane.take(np.zeros(offsets.shape[1], np.int64))
-    probes.phase[:] = states[:, rng.integers(states.shape[1], size=len(probes))] + units * offsets
-    engine.advance(probes, steps)
-    returned = np.zeros(len(probes), bool)
-    for _ in range(_LOOKS):
-        returned |= catchment.contains(probes.phase, 1 if is_cycle else _BACK_AT_POINT)
-        engine.advance(probes, _STEPS_BETWEEN_LOOKS)
-    unbroken = probes.k == lane.k + steps + _LOOKS * _STEPS_BETWEEN_LOOKS
-    return catchment if (returned & unbroken).all() else None
+    places = states[:, rng.integers(states.shape[1], size=offsets.shape[1])]
+    budget = replace(budget, may_stop_early=True, is_scored=False, exponents=0, curves=0)
+    for radius in (units / shrinking for shrinking in _SHRINKINGS):
+        for some in (slice(_FIRST_PROBES), slice(_FIRST_PROBES, None)):
+            ends = _ends_of(engine, budget, attractor, lane, (places + radius * offsets)[:, some])
+            if len(np.unique(ends[ends > 0])) >= _FIRST_PROBES - 1:
+                return None
+            if ((ends > 0) | (ends == _LOST)).any() or (ends < 0).mean() > _UNDECIDED_PROBES:
+                break
+        else:
+            return Catchment.around(states, radius + _SMALLEST_RADIUS * (radius == 0), circles)
+    return None
+
+
+def _ends_of(
+    engine: Engine, budget: Budget, attractor: Attractors, lane: State, phases: Floats
+) -> Indices:
+    """0 for each probe that ends on the attractor, and a higher number for each other attractor."""
+    probes = lane.take(first := np.zeros(phases.shape[1], np.int64))
+    probes.phase[:], probes.k[:] = phases, 0
+    probes.iterate[:] = engine.project(probes.iterate)
+    fates = Judge(engine, budget, probes, first + attractor.cell).run()
+    same = Attractors.joined([attractor, fates.attractors]).representatives()
+    reached = same[fates.attractor + 1]
+    unsettled = np.where(fates.outcome == Outcome.undecided, _UNDECIDED, _LOST)
+    return np.where(fates.attractor < 0, unsettled, (reached + 1) * (reached != same[0]))
+
+
+def _may_have_islands(engine: Engine, lane: State, steps: int) -> bool:
+    """Chaos that keeps volume attracts nothing, and has regular orbits all through it."""
+    size = len(lane.moving)
+    if not (
+        growth := size <= _MOST_DIRECTIONS and exponents.growth_over(engine, lane, size, steps // 4)
+    ):
+        return True
+    spectrum = growth.spectra[0, 0]
+    return not abs(spectrum[np.isfinite(spectrum)].sum()) > _KEEPS_VOLUME * spectrum[0]

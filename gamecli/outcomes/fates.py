@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, places_in_cells
 from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.programs.numeric import Indices
 
@@ -38,6 +38,7 @@ class Fates:
     attractor: NDArray[np.int32]  # a row of `attractors`, or -1
     attractors: Attractors
     nearing: Attractors  # in a scorecard, the last point of each undecided lane that is closing in
+    examples: Attractors  # the first lane of each cell that ran on, and reached no attractor
 
     @staticmethod
     def undecided(count: int, size: int) -> "Fates":
@@ -46,14 +47,13 @@ class Fates:
             np.full(count, Detail.neither, np.int8),
             np.zeros(count, np.uint32),
             np.full(count, -1, np.int32),
-            Attractors.none(size),
-            Attractors.none(size),
+            *(Attractors.none(size) for _ in range(3)),
         )
 
     def settle(self, lanes: Indices, attractors: Attractors, rows: Indices | None = None) -> None:
         """The lanes reached the given rows of `attractors`; by default, a row each."""
         rows = np.arange(len(lanes)) if rows is None else rows
-        self.outcome[lanes] = np.where(attractors.is_cycle, Outcome.cycle, Outcome.converged)[rows]
+        self.outcome[lanes] = attractors.outcome[rows]
         self.detail[lanes] = Detail.none
         self.attractor[lanes] = rows + len(self.attractors)
         self.attractors = Attractors.joined([self.attractors, attractors])
@@ -64,10 +64,16 @@ class Fates:
         self.step[lanes], self.attractor[lanes] = part.step, part._shifted(len(self.attractors))
         self.attractors = Attractors.joined([self.attractors, part.attractors])
         self.nearing = Attractors.joined([self.nearing, part.nearing])
+        examples = Attractors.joined([self.examples, part.examples])
+        self.examples = examples[np.unique(examples.cell, return_index=True)[1]]
 
     def group(self) -> "Fates":
         """Lists each attractor once, by cell and then from the most reached to the least."""
         same = self.attractors.representatives()
+        for name in ARRAY_COLUMNS:  # only some of the rows for one attractor have these
+            column, has = getattr(self.attractors, name), self.attractors.has(name)
+            givers = np.flatnonzero(has & ~has[same])[::-1]
+            column[same[givers]] = column[givers]
         counts = np.bincount(same, self.counts(), len(same))
         order = np.lexsort((-counts, self.attractors.cell))
         order = order[counts[order] > 0]
@@ -75,6 +81,14 @@ class Fates:
         rank[order] = np.arange(len(order))
         renumber(self.attractor, rank[np.append(same, -1)])
         self.attractors = self.attractors[order]
+        return self
+
+    def keep_curves(self, count: int, are_clouds_needed: bool) -> "Fates":
+        """Only for so many of each cell's attractors, once they are grouped. Saddles all stay."""
+        table = self.attractors
+        is_needed = (table.outcome == Outcome.chaotic) & are_clouds_needed
+        is_needed |= table.outcome == Outcome.heteroclinic
+        table.curve[(places_in_cells(table.cell) >= count) & ~is_needed] = None
         return self
 
     def part(self, lanes: slice, first: int, last: int) -> "Fates":
@@ -92,6 +106,7 @@ class Fates:
             attractor,
             attractors,
             self.nearing,
+            self.examples,
         )
 
     def counts(self) -> Indices:

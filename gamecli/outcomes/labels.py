@@ -9,6 +9,9 @@ class Outcome(IntEnum):
     diverged = 2
     failed = 3
     undecided = 4
+    chaotic = 5
+    torus = 6
+    heteroclinic = 7
 
 
 class Detail(IntEnum):

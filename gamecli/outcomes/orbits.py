@@ -1,48 +1,33 @@
-"""Whether a stretch of path lies on a closed orbit, judged by its returns to a section."""
+"""Whether paths have settled on closed orbits: a few points, a loop of small steps, or a curve."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gamecli.outcomes.sections import MARGIN, crossing_times, interpolate, interpolation_error
+from gamecli.outcomes import curves, sections, signatures
+from gamecli.outcomes.paths import Paths
+from gamecli.outcomes.repeats import CLOSED, least_period
 from gamecli.outcomes.windows import Round, size_of
-from gamecli.programs.numeric import EPSILON, Floats, Mask
+from gamecli.programs.numeric import Floats, Mask
 
 # These are parts of the orbit's size.
 STEADY_EARLY, STEADY_AT_LAST = 0.002, 0.05  # a range that moves less is searched for a cycle
-CLOSED = 1e-9  # one return this near the last closes the orbit
-SETTLING = 1e-3  # or, with no steps left, returns that converge with this little to go
-SMALL_JITTER, LARGE_JITTER = 1e-4, 0.03  # or returns that scatter this much, but do not drift
-_BLUR_OF_MEAN = 1e-6
-_WHOLE_LAP = 0.1  # a stretch that repeats must cover this much of the path
+SMALL_JITTER, LARGE_JITTER = 1e-4, 0.03  # returns may scatter this much, if they do not drift
+SMALL_STEP = 0.3  # a path of longer steps is not interpolated
+_FINE_STEP = 0.02  # and one of shorter steps needs no other test
+_ON_A_CURVE_AT_LAST, _NEAR_A_CURVE = 1e-7, 1e-3
+LEAST_BLUR, _MOST_BLUR_OF_KINKS = 1e-6, 0.02
 
-_ABOVE_NOISE = 100  # an orbit is this many times as large as the rounding
+ABOVE_NOISE = 100  # an orbit is this many times as large as the rounding
 _SWELLING = 1.5  # a coordinate whose range grows by this factor has not settled
-_ROUNDINGS = 16  # of the iterate, which two equal points may differ by
-_LAGS_TRIED = 3
-_MOST_PASSES = 4  # an orbit may pass the section this often before it closes
-_SHORTEST_PASS = 2.05  # in steps; a flip has no section
-_UNEVEN_LAPS = 0.05  # of the period
-_COARSE_PERIOD = 8  # under this many steps, a point-for-point repeat gives the period
-_SHORTEST_LAP = 32  # steps, for measuring an orbit
-_CLOSING_IN = 5  # converging returns come this much nearer in half their number
-_BEND = 10  # a generous bound on how far kinks move a return, in second differences
+_MOST_PASSES = 4  # a chattering orbit may pass the section this often before it closes
+_LONG_LOCK = 256  # past so many steps, a lock over several laps has one lap for its period
+_KINKS = 300  # a generous bound on how far kinks move a return, in errors of interpolation
 _LAPS_EARLY, _STEPS_EARLY, _LAPS_AT_LAST = 8, 2048, 6  # the least that shows a scatter
+_ENOUGH_RETURNS = 64
 # Scattered returns may drift by this many standard errors, or at most by this many deviations.
 _DRIFT_ERRORS, _DRIFT_DEVIATIONS = 12, 3
-
-CURVE_POINTS = 256
-
-
-@dataclass(frozen=True)
-class Orbit:
-    period: float
-    curve: Floats  # points in order along it
-    low: Floats
-    high: Floats
-    mean: Floats  # over time
-    blur: float  # of the mean
-    roughness: float  # the sharpest change from one step to the next
+_RAMP = 16  # steps
 
 
 def is_steady(last: Round, is_last_chance: bool) -> Mask:
@@ -55,129 +40,112 @@ def is_steady(last: Round, is_last_chance: bool) -> Mask:
     swelling = later.span.iterate > _SWELLING * earlier.span.iterate + last.rounding.iterate
     return np.asarray(
         (shift <= (STEADY_AT_LAST if is_last_chance else STEADY_EARLY) * last.size)
-        & (last.size > _ABOVE_NOISE * last.noise)
+        & (last.size > ABOVE_NOISE * last.noise)
         & ~swelling.any(axis=0)
     )
 
 
-def find_orbit(path: Floats, is_last_chance: bool) -> Orbit | None:
-    """The closed orbit on which the path, one point a row, ends; None if none can be shown."""
-    origin = path[-1]
-    scale = np.ptp(path[len(path) // 2 :], axis=0).max()
-    if not scale > 0:
-        return None
-    # Scaling by a power of two is exact.
-    scale = 2.0 ** np.floor(np.log2(scale))
-    unit = (path - origin) / scale
-    rounding = _ROUNDINGS * EPSILON * abs(origin).max() / scale
-    lock = locked_period(unit, rounding)
-    laps = _settled_laps(unit, rounding, is_last_chance or lock is not None)
-    if lock and (not laps or laps[0] < _COARSE_PERIOD):
-        period, mean, blur = float(lock), unit[-lock:].mean(axis=0), 0.0
-    elif laps:
-        period, mean, blur = laps
-        period = lock / round(lock / period) if lock else period
-    else:
-        return None
-    recent = path[-(lock or max(int(period) + 2, min(2 * CURVE_POINTS, len(path) // 2))) :]
-    return Orbit(
-        period=period,
-        curve=_in_order(recent, period),
-        low=recent.min(axis=0),
-        high=recent.max(axis=0),
-        mean=origin + scale * mean,
-        blur=scale * (blur + _BLUR_OF_MEAN),
-        roughness=abs(np.diff(path[-len(recent) - 2 :], 2, axis=0)).max(),
-    )
+@dataclass(frozen=True)
+class Cycles:
+    """For each lane."""
+
+    period: Floats  # NaN where none is shown
+    blur: Floats  # how far the path may be from its orbit, as a part of the size
+    is_locked: Mask  # the orbit is a few points
+    is_curve: Mask  # or long steps fill it
+    needs_more: Mask  # a longer path may show what this one does not
+
+    @property
+    def are_found(self) -> Mask:
+        return ~np.isnan(self.period)
+
+    def take(self, lanes: Mask) -> "Cycles":
+        return Cycles(*(column[lanes] for column in vars(self).values()))
+
+    def weights(self, steps: int, shorter: int = 1) -> Floats:
+        """For averages over each orbit."""
+        longest = (steps // 2 - 1) // shorter
+        ramp = np.where(self.is_curve, longest, np.where(self.is_locked, 0.1, _RAMP))
+        return signatures.weights_of(np.where(self.is_curve, longest, self.period), ramp, steps)
 
 
-def locked_period(path: Floats, rounding: float) -> int | None:
-    """The whole number of steps after which the path repeats point for point, if there is one."""
-    distance = abs(path[-3 : len(path) // 2 - 1 : -1]).max(axis=1, initial=0)
-    for lag in np.flatnonzero(distance <= 2 * CLOSED + rounding)[:_LAGS_TRIED] + 2:
-        last, previous = path[-lag:], path[-2 * lag : -lag]
-        size = np.ptp(last, axis=0).max()
-        if (
-            len(previous) == lag
-            and size > _WHOLE_LAP
-            and abs(last - previous).max() <= CLOSED * size + rounding
-        ):
-            return int(lag)
-    return None
+def find_cycles(paths: Paths, age: int, lenient: bool) -> Cycles:
+    """After `age` steps. If lenient, also those that are still closing in, or chatter widely."""
+    ages = np.full(len(paths), float(age))
+    lock, error, near_lock = least_period(paths.points, paths.size, paths.rounding, ages, lenient)
+    is_locked, step = lock > 1, size_of(paths.stride)
+    period, blur = np.where(is_locked, lock, np.nan), np.where(is_locked, 2 * error, 0)
+    # One that is about to lock would be taken for a curve, and so for another attractor.
+    is_open = ~is_locked & (lenient | (near_lock == 0) | (near_lock > _LONG_LOCK))
+    needs_more = np.zeros(len(paths), bool)
+
+    if (some := (step <= SMALL_STEP) & (is_open | (lock > _LONG_LOCK))).any():
+        lap, own_blur, needs_more[some] = _laps(paths.take(some), age, lenient | is_locked[some])
+        whole = np.where(is_locked[some], lock[some] / np.round(lock[some] / lap), lap)
+        some[some] = closes = ~np.isnan(lap)
+        period[some], blur[some], is_locked[some] = whole[closes], own_blur[closes], False
+
+    is_curve = is_open & np.isnan(period) & (step > _FINE_STEP)
+    if is_curve.any():
+        distance, pieces = curves.distance_from_a_curve(own := paths.take(is_curve))
+        needs_more[is_curve] |= distance <= _NEAR_A_CURVE
+        is_curve[is_curve] = fits = distance <= own.rounding + (
+            _ON_A_CURVE_AT_LAST if lenient else CLOSED
+        )
+        period[is_curve] = [
+            curves.rotation_period(own.points[..., i], pieces[i]) for i in np.flatnonzero(fits)
+        ]
+    return Cycles(period, blur + LEAST_BLUR, is_locked, is_curve, needs_more & np.isnan(period))
 
 
-def _settled_laps(
-    path: Floats, rounding: float, lenient: bool
-) -> tuple[float, Floats, float] | None:
-    """The period, the mean and the scatter of the returns, if these have settled."""
-    crossings = crossing_times(path)
-    for passes in range(1, _MOST_PASSES + 1):
-        times = crossings[::-passes][::-1]
-        if len(times) < 2:
-            return None
-        # A second point, a quarter of a pass earlier, shows motion that the section cannot.
-        quarter = (times[-1] - times[-2]) / (4 * passes)
-        times = times[times - quarter >= MARGIN]
-        if len(times) < 2:
-            return None
-        late = times[min(len(times) // 2, len(times) - 2) :]
-        period = (late[-1] - late[0]) / (len(late) - 1)
-        if period <= _SHORTEST_PASS * passes or np.ptp(np.diff(late)) > _UNEVEN_LAPS * period:
-            continue
-        lap = path[-max(int(period) + 2, _SHORTEST_LAP) :]
-        size = np.ptp(lap, axis=0).max()
-        returns = np.hstack([interpolate(path, times), interpolate(path, times - quarter)]) / size
-        gaps = abs(returns - returns[-1]).max(axis=1)
-        if (
-            gaps[-2] <= CLOSED + rounding * np.sqrt(period)
-            or (lenient and are_converging(gaps))
-            or are_scattering(returns, lap / size, period, lenient)
-        ):
-            sums = interpolate(np.cumsum(path, axis=0), late[[0, -1]])
-            mean = (sums[1] - sums[0]) / (late[-1] - late[0])
-            return float(period), mean, gaps[-len(late) :].max()
-        if gaps[-2] <= min(LARGE_JITTER, SETTLING + _bend(lap / size)):
-            break  # it closes in one pass, or not at all
-    return None
+def _laps(paths: Paths, age: int, lenient: Mask) -> tuple[Floats, Floats, Mask]:
+    """The period and the scatter of returns that have settled, and whether they are too few."""
+    period, blur = np.full((2, len(paths)), np.nan)
+    are_few, found = np.ones(len(paths), bool), list(sections.returns_of(paths))
+    if not found:
+        return period, blur, are_few
+    lap = np.zeros(len(paths))
+    for lanes, _, laps in found:
+        lap[lanes], are_few[lanes] = laps[-_MOST_PASSES:].max(axis=0), len(laps) < _ENOUGH_RETURNS
+    kinks = sections.interpolation_error(paths, lap)
+    for lanes, places, laps in found:
+        ones, rounding = np.ones(len(lanes)), paths.rounding[lanes] * np.sqrt(lap[lanes])
+        passes, error, _ = least_period(
+            places, ones, rounding, age / lap[lanes], bool(lenient.all())
+        )
+        steps = np.cumsum(laps[::-1], axis=0)[np.maximum(passes, 1) - 1, np.arange(len(lanes))]
+        scatter_period, band = _scatter(places, laps, kinks[lanes], lenient[lanes])
+        is_scatter = (passes != 1) & ~np.isnan(scatter_period)
+        period[lanes] = np.where(is_scatter, scatter_period, np.where(passes, steps, np.nan))
+        blur[lanes] = np.where(is_scatter, 3 * band, 2 * error)
+    return period, blur + np.minimum(_KINKS / 3 * kinks, _MOST_BLUR_OF_KINKS), are_few
 
 
-def are_converging(gaps: Floats) -> bool:
-    """The returns close in geometrically. A spiral's do too, but with its whole size to go."""
-    earlier, later = gaps.max(), gaps[(len(gaps) - 1) // 2 :].max()
-    return bool(
-        len(gaps) >= 3 and later <= earlier / _CLOSING_IN and later**2 <= SETTLING * earlier
-    )
+def _scatter(places: Floats, laps: Floats, kinks: Floats, lenient: Mask) -> tuple[Floats, Floats]:
+    """The period of returns that scatter, in the fewest passes that bring them together."""
+    period, band = np.full((2, len(kinks)), np.nan)
+    times = np.cumsum(laps, axis=0)
+    for passes in range(1, min(_MOST_PASSES, len(laps) // _LAPS_AT_LAST) + 1):
+        returns, own = places[:, ::-passes], times[::-passes]
+        mean_lap, width = (own[0] - own[-1]) / (len(own) - 1), np.ptp(returns, axis=1).max(axis=0)
+        is_first = np.isnan(band) & (width <= LARGE_JITTER)
+        band[is_first] = width[is_first]
+        fits = is_first & are_scattering(returns, kinks, mean_lap, lenient)
+        period[fits] = mean_lap[fits]
+    return period, band
 
 
-def _bend(lap: Floats) -> float:
-    """How far kinks and coarse steps can move a return."""
-    return float(_BEND * abs(np.diff(lap, 2, axis=0)).max())
-
-
-def are_scattering(returns: Floats, lap: Floats, period: float, lenient: bool) -> bool:
-    """The returns scatter no more than the steps explain, about a fixed place."""
-    count, band = len(returns), np.ptp(returns, axis=0).max()
-    early = count >= _LAPS_EARLY and count * period >= _STEPS_EARLY and band <= SMALL_JITTER
-    if not (early or (lenient and count >= _LAPS_AT_LAST and band <= LARGE_JITTER)) or band > _bend(
-        lap
-    ):
-        return False
-    position = np.linspace(-0.5, 0.5, count)
-    centred = returns - returns.mean(axis=0)
-    drift = position @ centred / (position @ position)
-    scatter = (centred - np.outer(position, drift)).std(axis=0).max()
+def are_scattering(returns: Floats, kinks: Floats, period: Floats, lenient: Mask) -> Mask:
+    """They scatter no more than the orbit's kinks explain, about a fixed place."""
+    count, band = returns.shape[1], np.ptp(returns, axis=1).max(axis=0)
+    early = (count >= _LAPS_EARLY) & (count * period >= _STEPS_EARLY) & (band <= SMALL_JITTER)
+    position = np.linspace(-0.5, 0.5, count)[:, None]
+    centred = returns - returns.mean(axis=1, keepdims=True)
+    drift = (position * centred).sum(axis=1, keepdims=True) / (position**2).sum()
+    scatter = (centred - position * drift).std(axis=1).max(axis=0)
     allowed = scatter * min(_DRIFT_DEVIATIONS, _DRIFT_ERRORS / np.sqrt(count))
     # With a nearly whole period, the error of interpolation changes so slowly that it drifts.
-    if (beats := abs(period - round(period)) * count) < 1:
-        allowed += interpolation_error(lap) * min(2, 2 * np.pi * beats)
-    return bool(abs(drift).max() <= allowed)
-
-
-def _in_order(points: Floats, period: float) -> Floats:
-    """Up to CURVE_POINTS of the points, evenly spaced along the orbit."""
-    points = points[np.argsort(np.arange(len(points)) % period, kind="stable")]
-    if len(points) <= CURVE_POINTS:
-        return points
-    length = np.cumsum(abs(np.diff(points, axis=0, prepend=points[:1])).max(axis=1))
-    chosen = np.searchsorted(length, np.linspace(0, length[-1], CURVE_POINTS, endpoint=False))
-    return np.asarray(points[np.unique(chosen)])
+    beats = abs(period - np.round(period)) * count
+    allowed += (beats < 1) * 3 * kinks * np.minimum(2, 2 * np.pi * beats)
+    is_narrow = (early | lenient & (band <= LARGE_JITTER)) & (band <= _KINKS * kinks)
+    return np.asarray(is_narrow & (abs(drift).max(axis=(0, 1)) <= allowed))

@@ -23,6 +23,7 @@ _STEPS_AHEAD, _WAKING = 4.0 ** np.arange(2, 16), 0.01
 _BLUR_OF_MOTION, BLUR_OF_SIZE, _BLUR_OF_TRAVEL = 10, 1e-11, 1e-9
 _CLEAR_PULL = 100  # a step of this many times the rounding would have been taken
 _MOST_AXES, _DIAGONALS = 200, 8
+_NUDGE, _LEAVING = 1e-6, 100
 _LEAST_PROBE = 1e-6  # of the limit's size: a step that rounding cannot swallow
 
 
@@ -80,6 +81,19 @@ def will_wake(engine: Engine, state: State, last: Round, tolerance: float, among
             furthest = np.fmax(furthest, size_of(ahead.iterate - state.iterate))
         wakes[wakes] = furthest > _WAKING * _scale(last)[wakes]
     return np.asarray(wakes)
+
+
+def nudged(state: State, towards: Floats) -> State:
+    """A little way back towards an earlier iterate, which breaks no symmetry that the run has."""
+    state = state.copy()
+    state.iterate[:] += _NUDGE * (towards - state.iterate)
+    return state
+
+
+def has_left(distance: Floats, limits: Floats, towards: Floats) -> Mask:
+    """Whether a nudged lane is far beyond its nudge."""
+    nudge = _NUDGE * size_of(towards - limits)
+    return np.asarray(distance > _LEAVING * nudge + _FAINT * _FAINT * size_of(limits))
 
 
 def blur_of(last: Round) -> Floats:

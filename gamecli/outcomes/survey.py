@@ -16,6 +16,8 @@ from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import record_halts
 from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.labels import Outcome
+from gamecli.outcomes.paths import spread
 from gamecli.programs.numeric import Indices, Mask
 from gamecli.progress import Advance, unheard
 
@@ -25,7 +27,6 @@ _STARTS_FOR_CYCLES, _MANY_STARTS = 16, 1024
 _FEWEST_SCOUTS, _STARTS_A_SCOUT, _MOST_SCOUTS = 256, 256, 4096
 _FIRST_LOOK = 16
 _MOST_VARIABLES = 200  # a catchment is probed along every axis
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class _Net(NamedTuple):
@@ -45,12 +46,7 @@ def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
     ):
         return np.arange(0)
     count = np.clip(starts // _STARTS_A_SCOUT, _FEWEST_SCOUTS, _MOST_SCOUTS)
-    return np.arange(starts) if starts <= count else np.unique(_spread(0, count, starts))
-
-
-def _spread(first: int, count: int, among: int) -> Indices:
-    """Places that fall evenly, and in step with no grid."""
-    return ((first + 1 + np.arange(count)) * _GOLDEN % 1 * among).astype(np.int64)
+    return np.arange(starts) if starts <= count else np.unique(spread(count, starts))
 
 
 @dataclass(frozen=True)
@@ -71,14 +67,18 @@ class Survey:
                     waiting[ids] = self._follow(state, ids, nets, fates, progress)
         if len(rest := np.flatnonzero(waiting)):
             fates.place(rest, self._judge(state, rest, progress).run())
-        return fates.group()
+        return fates.group().keep_curves(self.budget.curves, self.starts > 1)
 
     def _by_cell(self, state: State) -> Indices:
         return np.arange(len(state)).reshape(self.cells, -1)
 
-    def _judge(self, state: State, ids: Indices, progress: Advance = unheard) -> Judge:
+    def _judge(
+        self, state: State, ids: Indices, progress: Advance = unheard, is_pilot: bool = False
+    ) -> Judge:
         cells = ids // (len(state) // self.cells)
-        return Judge(self.engine, self.budget, state.take(ids), cells, progress)
+        return Judge(
+            self.engine, self.budget, state.take(ids), cells, progress, keeps_travel=is_pilot
+        )
 
     def _nets(self, scouts: State) -> list[list[_Net]]:
         """Each cell's. A pass takes its pilots from the scouts that no net has caught."""
@@ -94,8 +94,8 @@ class Survey:
             worthwhile = _STARTS_FOR_CYCLES / starts_a_scout
             if not (crowds := {c: ids for c, ids in crowds.items() if len(ids) >= worthwhile}):
                 break
-            pilots = [ids[_spread(attempt * _PILOTS, _PILOTS, len(ids))] for ids in crowds.values()]
-            judge = self._judge(scouts, np.concatenate(pilots))
+            pilots = [ids[spread(_PILOTS, len(ids), attempt * _PILOTS)] for ids in crowds.values()]
+            judge = self._judge(scouts, np.concatenate(pilots), is_pilot=True)
             found = judge.run().group()
             for i, (cell, ids) in enumerate(list(crowds.items())):
                 new = self._nets_of(judge, found, np.arange(_PILOTS) + i * _PILOTS)
@@ -109,14 +109,18 @@ class Survey:
     def _nets_of(self, judge: Judge, found: Fates, pilots: Indices) -> list[_Net]:
         nets = []
         for row in np.unique(found.attractor[pilots]):
-            if row < 0 or not (found.attractors.is_cycle[row] or self.starts >= _MANY_STARTS):
+            if row < 0 or (
+                found.attractors.outcome[row] == Outcome.converged and self.starts < _MANY_STARTS
+            ):
                 continue
             attractor = found.attractors[row[None]]
             arrivals = pilots[found.attractor[pilots] == row]
-            nearest = arrivals[[judge.travel.iterate[:, arrivals].max(axis=0).argmin()]]
+            nearest = arrivals[
+                [judge.travel[: len(attractor.low.T), arrivals].max(axis=0).argmin()]
+            ]
             steps = int(found.step[arrivals].max())
-            lane, travel = judge.final.take(nearest), judge.travel.phase[:, nearest]
-            if catchment := catchment_of(self.engine, attractor, lane, travel, steps):
+            lane, travel = judge.final.take(nearest), judge.travel[:, nearest]
+            if catchment := catchment_of(self.engine, self.budget, attractor, lane, travel):
                 nets.append(_Net(catchment, attractor, steps))
         return nets
 

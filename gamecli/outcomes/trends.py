@@ -4,7 +4,6 @@ A part of a lap, or a path that wanders, can look like anything. So a trend must
 to piece, and the pieces must hold whole laps or lie along a line.
 """
 
-import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,13 +54,16 @@ class Course:
     """It is given piece by piece, each end with the size of the projected xi there."""
 
     def __init__(self, start: Floats, residual: Floats, is_random: bool) -> None:
-        self.points, self.residuals, self.is_random = [start], [residual], is_random
+        self.start, self.end, self.residuals, self.is_random = start, start, [residual], is_random
+        self._headings: tuple[Floats, Floats] | None = None  # the least and greatest, of its moves
         self.singles, self.pairs = Pieces(), Pieces()
         self._unpaired: list[tuple[Floats, Floats]] = []
 
     def add(self, piece: Window, end: Floats, residual: Floats) -> None:
         low, high = piece.low.shown, piece.high.shown
-        self.points.append(end)
+        heading = (end - self.end) / size_of(end - self.end)
+        least, greatest = self._headings or (heading, heading)
+        self.end, self._headings = end, (np.minimum(least, heading), np.maximum(greatest, heading))
         self.residuals.append(residual)
         self.singles.add(low, high)
         if self._unpaired:
@@ -69,6 +71,14 @@ class Course:
             self.pairs.add(np.minimum(earlier_low, low), np.maximum(earlier_high, high))
         else:
             self._unpaired.append((low, high))
+
+    @property
+    def is_straight(self) -> Mask:
+        """Every move is along the whole one."""
+        whole = (self.end - self.start) / size_of(self.end - self.start)
+        return np.asarray(
+            np.all([size_of(own - whole) <= _TURN for own in self._headings or ()], axis=0)
+        )
 
     @property
     def is_improving(self) -> Mask:
@@ -82,14 +92,6 @@ def even_change(sizes: Floats, least: float) -> Floats:
     way = np.sign(changes[0])
     is_even = (way * changes).min(axis=0) * _UNEVEN >= abs(changes).max(axis=0)
     return np.where(is_even & (abs(changes.sum(axis=0)) > np.log(least)), way, 0)
-
-
-def is_straight(points: list[Floats]) -> Mask:
-    """Every move is along the whole one."""
-    whole = points[-1] - points[0]
-    whole = whole / size_of(whole)
-    moves = (b - a for a, b in itertools.pairwise(points))
-    return np.asarray(np.all([size_of(m / size_of(m) - whole) <= _TURN for m in moves], axis=0))
 
 
 def _of_laps(course: Course) -> Floats:
@@ -108,7 +110,7 @@ def _of_line(course: Course, has_room: Mask) -> Floats:
     is_geometric = (even_change(sizes, _CHANGE) < 0) & (changes[-1] <= _KEEPS_PACE * changes[0])
     arrives = course.is_improving & ((pace < _SLOWING_TO_A_LIMIT) | is_geometric)
     leaves = ~course.is_improving & (pace > _KEEPS_PACE) & has_room
-    return np.asarray(is_straight(course.points) * (1.0 * leaves - arrives))
+    return np.asarray(course.is_straight * (1.0 * leaves - arrives))
 
 
 def trend(course: Course, has_room: Mask) -> NDArray[np.int8]:

@@ -1,7 +1,7 @@
 """A program's instructions as LLVM vector instructions."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -13,6 +13,7 @@ from gamecli.programs.program import Instruction
 _DOUBLE, _WORD, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves a whole number in the last bits
 _LOG_2 = (0.6931471803691238, 1.9082149292705877e-10)  # a short part, whose multiples are exact
+_ONE, _ROOT_HALF, _TWO_52 = 1023 << 52, 0x3FE6A09E667F3BCD, 1075 << 52  # as bits
 
 
 class Vectors:
@@ -59,6 +60,36 @@ class Vectors:
         fall = self.fused(rest, scale, builder.fsub(scale, self.splat(1.0)))
         return self.intrinsic(
             "copysign", builder.fdiv(fall, builder.fadd(fall, self.splat(2.0))), x
+        )
+
+    def log(self, x: Any) -> Any:
+        """With x = 2^n (1 + f) and s = f/(2 + f), log(1 + f) is an odd series in s."""
+        builder, words = self.builder, ir.VectorType(_WORD, self.width)
+        is_tiny = builder.fcmp_ordered("<", x, self.splat(2.0**-1000))
+        scaled = builder.select(is_tiny, builder.fmul(x, self.splat(2.0**100)), x)
+        bits = builder.add(builder.bitcast(scaled, words), self.splat(_ONE - _ROOT_HALF, _WORD))
+        biased = builder.or_(builder.lshr(bits, self.splat(52, _WORD)), self.splat(_TWO_52, _WORD))
+        bias = builder.select(is_tiny, *(self.splat(2.0**52 + 1023 + n) for n in (100, 0)))
+        n = builder.fsub(builder.bitcast(biased, self.vector), bias)
+        fraction = builder.and_(bits, self.splat(2**52 - 1, _WORD))
+        near_one = builder.bitcast(
+            builder.add(fraction, self.splat(_ROOT_HALF, _WORD)), self.vector
+        )
+        f = builder.fsub(near_one, self.splat(1.0))
+        s = builder.fdiv(f, builder.fadd(f, self.splat(2.0)))
+        square, series = builder.fmul(s, s), cast(Any, 2 / 21)
+        for degree in range(19, 1, -2):
+            series = self.fused(series, square, 2 / degree)
+        # 2s = f - s f, which leaves the largest term exact.
+        rest = self.fused(
+            s, self.fused(series, square, builder.fneg(f)), builder.fmul(n, self.splat(_LOG_2[1]))
+        )
+        result = self.fused(n, _LOG_2[0], builder.fadd(f, rest))
+        for sign, end, value in ((">=", math.inf, math.inf), ("==", 0.0, -math.inf)):
+            is_end = builder.fcmp_ordered(sign, x, self.splat(end))
+            result = builder.select(is_end, self.splat(value), result)
+        return builder.select(
+            builder.fcmp_unordered("<", x, self.splat(0.0)), self.splat(math.nan), result
         )
 
     def _exponential(self, x: Any) -> tuple[Any, Any, Any]:

@@ -29,13 +29,13 @@ _MOST_VECTORS, _BLOCK_BYTES = 16, 16384  # a block stays in the first-level cach
 _compiling = threading.Lock()
 
 
-def kernel(program: Program, changing: int, recorded: int, width: int, monitor: Monitor) -> Kernel:
+def kernel(program: Program, changing: int, width: int, monitor: Monitor) -> Kernel:
     """`kernel(lanes, every, record)`, which does what `Engine.record` describes.
 
     The number of lanes must be a multiple of `width`.
     """
     with compiling(monitor):
-        return _compile(program, changing, recorded, width)
+        return _compile(program, changing, width)
 
 
 @contextmanager
@@ -68,9 +68,9 @@ def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(program: Program, changing: int, recorded: int, width: int) -> Kernel:
+def _compile(program: Program, changing: int, width: int) -> Kernel:
     def emit(context: Any, builder: Any, *args: Any) -> None:
-        _Loop(Vectors(context, builder, width), program, changing, recorded).emit(*args)
+        _Loop(Vectors(context, builder, width), program, changing).emit(*args)
 
     return compiled(_SIGNATURE, emit)
 
@@ -81,9 +81,9 @@ class _Loop:
     The vectors are independent, so the processor overlaps them and hides each step's latency.
     """
 
-    def __init__(self, ops: Vectors, program: Program, changing: int, recorded: int) -> None:
+    def __init__(self, ops: Vectors, program: Program, changing: int) -> None:
         self.ops, self.builder, self.program = ops, ops.builder, program
-        self.changing, self.recorded = changing, recorded
+        self.changing = changing
         self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * program.inputs)))
         self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * program.inputs)
         self.mask = ir.IntType(ops.width)
@@ -98,10 +98,10 @@ class _Loop:
                 builder.icmp_signed("<", left, index(self.vectors)), left, index(self.vectors)
             )
 
-            def copy(array: Any, first_row: Any, rows: int, inwards: bool = False) -> None:
+            def copy(array: Any, first_row: Any, rows: Any, inwards: bool = False) -> None:
                 data = builder.bitcast(array.data, self.block.type)
                 with (
-                    cgutils.for_range(builder, index(rows)) as row,
+                    cgutils.for_range(builder, rows) as row,
                     cgutils.for_range(builder, count) as vector,
                 ):
                     begin = builder.add(
@@ -112,11 +112,12 @@ class _Loop:
                     source, target = (outer, inner) if inwards else (inner, outer)
                     builder.store(builder.load(source, align=8), target, align=8)
 
-            copy(lanes, index(0), self.program.inputs, inwards=True)
-            with cgutils.for_range(builder, builder.extract_value(record.shape, 0)) as sample:
+            samples, recorded, _ = cgutils.unpack_tuple(builder, record.shape)
+            copy(lanes, index(0), index(self.program.inputs), inwards=True)
+            with cgutils.for_range(builder, samples) as sample:
                 self.steps(every, count)
-                copy(record, builder.mul(sample.index, index(self.recorded)), self.recorded)
-            copy(lanes, index(0), self.changing)
+                copy(record, builder.mul(sample.index, recorded), recorded)
+            copy(lanes, index(0), index(self.changing))
 
     def rows_of(self, vector: Any) -> Any:
         return self.builder.gep(

@@ -13,7 +13,17 @@ import numpy as np
 
 from gamecli.programs.data import Data
 from gamecli.programs.graph import reached, substitute, walk
-from gamecli.programs.nodes import CONDITIONS, MINUS_ONE, ZERO, Node, Shape, as_number, symbol
+from gamecli.programs.nodes import (
+    CONDITIONS,
+    MINUS_ONE,
+    ZERO,
+    Node,
+    Shape,
+    as_number,
+    constant,
+    make,
+    symbol,
+)
 from gamecli.programs.numeric import Floats
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.shaped import spread
@@ -134,6 +144,27 @@ class Program:
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
     """The program for the outputs, in the operations that the printers have."""
     return _Flattener(list(inputs)).program(list(outputs))
+
+
+def as_graph(program: Program) -> tuple[list[Node], list[Node]]:
+    """Its inputs and outputs as nodes again, to be differentiated where only the program is."""
+    nodes: list[Node] = []
+    for op, args, value, shape in program.instructions:
+        if op == "input":
+            node = symbol(f"input {value}", shape)
+        elif op != "constant":
+            own = shape if program.has_arrays else None
+            node = make(op, *(nodes[i] for i in args), value=value, shape=own)
+        elif shape or isinstance(value, bool):
+            node = value.node if shape else make(str(value).lower())
+        else:
+            node = (
+                constant(Fraction(value))
+                if math.isfinite(value)
+                else constant(int(math.copysign(2, value)) ** 1025)
+            )
+        nodes.append(node)
+    return nodes[: program.inputs], [nodes[i] for i in program.outputs]
 
 
 def closure(outputs: list[Node], inputs: list[Node]) -> tuple[Program, list[Node]]:

@@ -1,6 +1,7 @@
 """All that `verify CONFIG` says of a config's games."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gamecli.config.starts import per_variable
 from gamecli.engine import dynamics_of, engine_for
 from gamecli.games import Game
 from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Advance, Progress, silent
 from gamecli.proofs.critical import SENSES, CriticalPoint, critical_points
@@ -23,6 +25,7 @@ from gamecli.proofs.trap_search import find_trap
 from gamecli.proofs.traps import Trap
 
 _STARTS_OF_EACH_KIND = 4
+_SAME_CYCLE = 0.02  # of its size
 _STEPS_TO_FIND_A_CYCLE = 60_000
 
 
@@ -110,18 +113,20 @@ def _trap_round_a_cycle(
     central = critical[np.argsort(np.linalg.norm(critical - middle, axis=1))[:_STARTS_OF_EACH_KIND]]
     spread = middle + width * np.outer([0.05, -0.12, 0.3], [1, 0.6])
     engine = engine_for("numpy", dynamics_of(cell.update, False), 1)
-    budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True)
+    budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True, curves=1)
     tried: list[Floats] = []
     for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
         state = engine.begin(start[None], np.array([cell.constants]), np.zeros(1))
         judge = Judge(engine, budget, state, np.zeros(1, np.int64))
         found = judge.run().attractors
-        if not found.is_cycle.any():
+        if Outcome.cycle not in found.outcome:
             continue
         # One cycle gives the time scale on which to look for others.
-        budget = Budget(0, min(budget.total, int(30 * found.period[0])), True)
+        budget = replace(budget, patience=min(budget.total, int(30 * found.period[0])))
         box = np.array([found.low[0], found.high[0]])
-        if len(tried) >= 2 or any(abs(box - other).max() <= found.blur[0] for other in tried):
+        if len(tried) >= 2 or any(
+            abs(box - other).max() <= _SAME_CYCLE * np.ptp(box, axis=0).max() for other in tried
+        ):
             continue
         tried.append(box)
         # Any closed orbit of a flow encircles a critical point.

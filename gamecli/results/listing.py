@@ -26,7 +26,8 @@ def listing(results: Results) -> tuple[list[list[str]], str]:
         return [header, *_run_rows(results)], ""
     if results.config["scorecard"]:
         note = "solved: at or nearing a local Nash or minimax point; elsewhere: rests at another"
-        return [["game", "algorithm", *wording.SCORES], *_score_rows(results)], note
+        names = wording.scores_shown(results.rows)
+        return [["game", "algorithm", *names], *_score_rows(results, names)], note
     header = [
         "game",
         "algorithm",
@@ -49,11 +50,24 @@ def _listed(attractors: int) -> int:
 
 def _evidence(found: dict[str, Any], scale: float) -> str:
     """For a run, or for a sweep's attractor."""
+    return "; ".join(filter(None, [_of_fate(found, scale), wording.exponents(found)]))
+
+
+def _of_fate(found: dict[str, Any], scale: float) -> str:
     if found.get("others"):
         return f"{found['others']} other attractors"
     if found["limit"] is not None:
         place = wording.point(found["limit"], scale=max(scale, np.abs(found["limit"]).max()))
         return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
+    if found.get("saddles"):
+        places = (wording.point(np.round(own, 3), 3) for own in found["saddles"][:3])
+        return (
+            f"{len(found['saddles'])} saddles: "
+            + " > ".join(places)
+            + " > ..." * (len(found["saddles"]) > 3)
+        )
+    if found["outcome"] in ("chaotic", "torus"):
+        return f"{max(b - a for a, b in found['extent']):.3g} across"
     if found["period"]:
         return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
     if found["trend"]:
@@ -115,12 +129,12 @@ def _cell_rows(cell: dict[str, Any]) -> Iterator[list[str]]:
         names = [""] * 3
 
 
-def _score_rows(results: Results) -> Iterator[list[str]]:
+def _score_rows(results: Results, names: list[str]) -> Iterator[list[str]]:
     for (game, algorithm), numbers in results.pairs.items():
         scores = wording.scores([results.rows[i] for i in numbers])
         shown = (
-            [wording.share(s) if s else "-" for s in scores.values()]
+            [wording.share(s) if s else "-" for s in map(scores.get, names)]
             if scores
-            else ["n/a"] * len(wording.SCORES)
+            else ["n/a"] * len(names)
         )
         yield [game, algorithm, *shown]

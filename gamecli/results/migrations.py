@@ -13,6 +13,8 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
             game.update({key: _with_letters_lowered(game[key]) for key in formulas})
         for algorithm in manifest["config"]["algorithm"]:
             _add_options(algorithm)
+    if manifest["format"] <= 2:
+        manifest["config"]["lyapunov"] = False
     return manifest
 
 

@@ -185,9 +185,19 @@ class Results(Outline):
         return {name: arrays[name][begin:end] for name in PER_LANE}
 
     def orbits(self, cell: int) -> list[Floats]:
-        """Points along the cycles of a sweep's cell, where they were kept."""
-        arrays = self._sweep_arrays
-        return list(arrays["orbits"][arrays["orbit_cells"] == cell])
+        """Points on the attractors of a sweep's cell, where they were kept."""
+        return [points for place, points in self.orbits_by_place(cell) if place >= 0]
+
+    def orbits_by_place(self, cell: int) -> list[tuple[int, Floats]]:
+        """Each with its place in `attractors`, or -1 for an undecided run's last points."""
+        arrays, size = self._sweep_arrays, self.games[self.rows[cell]["game"]].size
+        own = np.flatnonzero(arrays["orbit_cells"] == cell)
+        if "orbit_attractors" in arrays:
+            places = arrays["orbit_attractors"][own].tolist()
+        else:  # before format 3, they are of the first cycles
+            attractors = enumerate(self.rows[cell]["attractors"])
+            places = [i for i, found in attractors if found["outcome"] == "cycle"]
+        return list(zip(places, arrays["orbits"][own, :, :size], strict=False))
 
     def check(self) -> None:
         """Raises InputError if the folder no longer holds these results."""
@@ -198,6 +208,7 @@ class Results(Outline):
     @cached_property
     def _sweep_arrays(self) -> dict[str, NDArray[Any]]:
         names = ("offsets", *PER_LANE, "orbits", "orbit_cells")
+        names += ("orbit_attractors",) * (self.manifest["format"] >= 3)
         with self._arrays() as arrays:
             found = {name: arrays[name] for name in names}
             if np.diff(found["offsets"]).tolist() != [cell["starts"] for cell in self.rows]:

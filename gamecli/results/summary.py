@@ -32,6 +32,12 @@ def with_lists(row: Row) -> Row:
     return _changed(row, lambda point: point.tolist() if isinstance(point, np.ndarray) else point)
 
 
+def leading_spectrum(cell: Row) -> Row:
+    """Of a sweep's cell: its most reached attractor, or else a run that reached none."""
+    own = cell["attractors"][0] if cell["attractors"] else cell.get("unsettled")
+    return {key: (own or {}).get(key) for key in ("exponents", "exponent_errors")}
+
+
 def is_detached(row: Row) -> bool:
     return any(isinstance(entry.get(key), dict) for entry in _entries(row) for key in _POINTS)
 

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gamecli.config.labels import show
+from gamecli.programs.numeric import Floats
 
 TRUTHS = {True: "yes", False: "no", None: "?"}
 
 
-def point(coordinates: Sequence[float], digits: int = 6, scale: float = 0) -> str:
+def point(coordinates: Sequence[float] | Floats, digits: int = 6, scale: float = 0) -> str:
     """A point, briefly. Coordinates far below `scale` are shown as 0."""
     some = coordinates if len(coordinates) <= 6 else coordinates[:4]
     shown = [f"{0 if abs(x) < 1e-9 * scale else x + 0:.{digits}g}" for x in some]
@@ -29,6 +30,15 @@ def fate(run: Mapping[str, Any]) -> str:
         if run["trend"] in ("growing", "shrinking")
         else str(run["outcome"])
     )
+
+
+def exponents(found: Mapping[str, Any]) -> str:
+    """The largest few, with the error of the first."""
+    if not (values := found.get("exponents")):
+        return ""
+    shown = ["-inf" if value is None else f"{value:.4g}" for value in values[:4]]
+    shown[0] += f" ± {found['exponent_errors'][0]:.1g}" if values[0] is not None else ""
+    return f"exponent{'s' * (len(values) > 1)} " + ", ".join(shown) + ", ..." * (len(values) > 4)
 
 
 def fates(runs: Sequence[Mapping[str, Any]]) -> str:
@@ -50,7 +60,23 @@ def settings(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={show(value)}" for name, value in brief.items())
 
 
-SCORES = ("solved", "elsewhere", "cycle", "diverged", "failed", "undecided")
+SCORES = (
+    "solved",
+    "elsewhere",
+    "cycle",
+    "chaotic",
+    "torus",
+    "heteroclinic",
+    "diverged",
+    "failed",
+    "undecided",
+)
+
+
+def scores_shown(cells: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The rarer outcomes only if they occur."""
+    rare = {"chaotic", "torus", "heteroclinic"}
+    return [n for n in SCORES if n not in rare or any(cell["counts"].get(n) for cell in cells)]
 
 
 def scores(cells: Sequence[Mapping[str, Any]]) -> dict[str, float] | None:

@@ -22,6 +22,17 @@ def gd(game: Oracle, z: Value, alpha: Value) -> Value:
     return z - alpha * game.xi(z)
 
 
+@rule
+def iterate(game: Oracle, z: Value, alpha: Value) -> Value:
+    """The game's own map, and the default for a game that is one.
+
+    z <- P(F(z)). It has no rate.
+
+    Source: May 1976.
+    """
+    return game.image(z)
+
+
 @rule(projected=False)  # it projects each move itself
 def agd(
     game: Oracle,

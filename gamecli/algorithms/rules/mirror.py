@@ -71,6 +71,22 @@ def optimistic_mirror(game: Oracle, z: Value, alpha: Value, memory: Memory) -> V
 
 
 @rule(needs="simplex", projected=False)
+def replicator(game: Oracle, z: Value, alpha: Value, memory: Memory) -> Value:
+    """The replicator flow, which is multiplicative weights in the limit of small steps.
+
+    One Runge-Kutta step of order four for d(log z)/dt = -xi(N(z)). Working in logarithms keeps a
+    weight accurate however near it is to 0.
+
+    Source: Taylor and Jonker 1978.
+    """
+    logarithms, k1 = _logarithms(z, memory), game.xi(z)
+    k2 = game.xi(_weights(game, logarithms - alpha * k1 / 2))
+    k3 = game.xi(_weights(game, logarithms - alpha * k2 / 2))
+    k4 = game.xi(_weights(game, logarithms - alpha * k3))
+    return _weights(game, logarithms - alpha * (k1 + 2 * k2 + 2 * k3 + k4) / 6, memory)
+
+
+@rule(needs="simplex", projected=False)
 def regret_matching(
     game: Oracle, z: Value, alpha: Value, memory: Memory, *, plus: bool = False
 ) -> Value:

@@ -63,6 +63,7 @@ OPERATIONS = (
         domain={"domain": lambda x: x > 0},
         known={1: 0},
         is_increasing=True,
+        on_vectors=lambda v, x: v.log(x),
         fault="domain",
     ),
     _function(

@@ -77,6 +77,14 @@ def _largest_rate(f: Node, rates: list[Node]) -> Node:
     return shaped.total(where(_is_first_largest(f), rates[0], ZERO), _source(f), [f.value])
 
 
+def _threshold_rate(f: Node, rates: list[Node]) -> Node:
+    """The mean rate of the entries that stay above it."""
+    sums = (where(f.args[0] > f, x, ZERO) for x in (rates[0], ZERO + 1))
+    rate, count = (shaped.total(own, _source(f), [0]) for own in sums)
+    result: Node = rate / count
+    return result
+
+
 def _cumsum_pullback(f: Node, adjoint: Node, position: int) -> Node:
     flip = tuple(range(n)[:: -1 if axis == f.value else 1] for axis, n in enumerate(f.shape))
     sums = shaped.along("cumsum", shaped.select(adjoint, f.shape, flip), f.shape, f.value)
@@ -185,9 +193,9 @@ OPERATIONS = (
         on_nodes=_solution_on_nodes,
         fault="singular",
     ),
+    _plain("threshold", on_arrays=dense.threshold, rate=_threshold_rate),
     # The rest have no derivatives, and no form in scalars.
     _plain("spectral_norm", on_arrays=dense.spectral_norm),
-    _plain("threshold", on_arrays=dense.threshold),
     _plain("take", on_arrays=dense.rows_of),
     _plain("shuffled", on_arrays=draws.shuffled),
     _plain(

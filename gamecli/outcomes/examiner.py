@@ -1,0 +1,216 @@
+"""A closer look at lanes that do not rest: each test of a fate, with the steps that it needs."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from gamecli.engine import Engine, State
+from gamecli.outcomes import curves, orbits, rings, signatures
+from gamecli.outcomes.attractors import CLOUD_POINTS, CURVE_POINTS, Attractors, places_in_cells
+from gamecli.outcomes.labels import Outcome
+from gamecli.outcomes.paths import Paths, spread
+from gamecli.outcomes.windows import size_of
+from gamecli.programs.numeric import Floats, Indices, Mask
+
+# Some of the lanes, and an attractor for each.
+Found: TypeAlias = Iterator[tuple[Indices, Attractors]]
+
+# The most numbers in one path, and about how many are searched at once.
+PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
+_SHORTEST_PATH, _FIRST_PATH, _LENGTHENING = 24, 1024, 16
+_WHOLE_ORBIT = 0.25  # an orbit covers this much of what the run lately did
+_LEAST_STRIDE = 37  # steps between a cloud's points. It is a prime, so it meets every band
+_RING_SAMPLES = 2**15
+_AT_REST = 1e-4  # of the size: the most that a step from a saddle moves
+# A torus's averages are this even along its path, and drift by at most this much in a lap.
+_EVEN_AVERAGES, _DRIFT_A_LAP = 1e-4, 1e-6
+_THICK = 0.02
+
+
+@dataclass(frozen=True)
+class Examiner:
+    engine: Engine
+    state: State
+    cells: Indices
+    size: Floats  # of each lane's latest motion
+    age: int  # the steps taken
+    steps: int  # the most in a path
+    curves_kept: int  # in each cell
+    # If so, the state is `steps` behind, and paths end where the run is: a schedule may end there.
+    is_behind: bool = False
+
+    def cycles(self, among: Mask, lenient: bool) -> Found:
+        """Most paths are short. In an averaged run, a cycle has its mean for a curve."""
+        lanes, longest = np.flatnonzero(among), self._longest()
+        length = longest if lenient else min(longest, _FIRST_PATH)
+        while len(lanes) and length >= _SHORTEST_PATH:
+            again = []
+            for some, paths in self._paths(lanes, length):
+                cycles = orbits.find_cycles(paths, self.age, lenient)
+                again.append(some[cycles.needs_more])
+                if (found := cycles.are_found).any():
+                    table = self._described(some[found], paths.take(found), cycles.take(found))
+                    yield from self._whole(some[found], table)
+            lanes = np.concatenate(again) if length < longest else lanes[:0]
+            length = min(longest, _LENGTHENING * length)
+
+    def clouds(self, among: Mask, low: Floats, high: Floats) -> Found:
+        """Of lanes known to be chaotic, within these ranges."""
+        numbers = itertools.count(max(_LEAST_STRIDE, self.age // (8 * CLOUD_POINTS)))
+        stride = next(n for n in numbers if all(n % d for d in range(2, int(n**0.5) + 1)))
+        for some, paths in self._paths(np.flatnonzero(among), CLOUD_POINTS, stride):
+            points = [own.copy() for own in paths.circles.reduced(paths.iterates).T]
+            ends = low.T[some], high.T[some]
+            yield some, Attractors.of(Outcome.chaotic, self.cells[some], *ends, curve=points)
+
+    def tori(self, among: Mask) -> Found:
+        """Of lanes with two exponents of zero: those that fill a surface, at an even pace."""
+        third = self._longest() // 3
+        for some, paths in (
+            self._paths(np.flatnonzero(among), 3 * third) if third >= CLOUD_POINTS else ()
+        ):
+            half = np.full(len(some), third // 2 - 1.0)
+            weights = signatures.weights_of(half, half, third)
+            a, b, c = (
+                signatures.signature_of(replace(paths, iterates=part), weights)
+                for part in np.split(paths.iterates, 3, axis=1)
+            )
+            unevenness, drift = (size_of(x) / paths.size for x in (a - 2 * b + c, c - a))
+            laps = 2 * third * size_of(paths.stride) / np.pi
+            is_torus = (unevenness <= _EVEN_AVERAGES) & (drift <= _DRIFT_A_LAP * laps)
+            for time in (paths.fastest, np.full(len(some), paths.steps - 1)):
+                is_torus &= curves.thickness(paths, time) >= _THICK
+            low, high = paths.extent()
+            table = Attractors.of(
+                Outcome.torus,
+                self.cells[some],
+                low.T,
+                high.T,
+                blur=paths.size * (3 * (unevenness + drift) + orbits.LEAST_BLUR),
+                signature=c.T,
+                curve=[_sample(paths, i) for i in range(len(some))],
+            )
+            yield some[is_torus], table[is_torus]
+
+    def rings(self, among: Mask, starts: Floats) -> Found:
+        """From each lane's start again, since in floats the later laps may never come."""
+        samples = min(_RING_SAMPLES, PATH_NUMBERS // self.engine.dynamics.size)
+        waiting = {self.age: np.flatnonzero(among)}
+        while waiting and samples >= _FIRST_PATH:
+            steps, lanes = waiting.popitem()
+            every, again = -(-steps // samples), []
+            first = replace(
+                self, state=self.engine.restart(starts, self.state.settings), is_behind=False
+            )
+            for some, paths in first._paths(lanes, max(steps // every, 2), every):
+                for i, lane in enumerate(some.tolist()):
+                    if (
+                        every > 1
+                        and (
+                            paths.iterates[:, samples // 8 :, i].T == paths.iterates[:, -1, i]
+                        ).all()
+                    ):
+                        again.append(lane)
+                    elif table := self._ring(lane, paths, i):
+                        yield some[[i]], table
+            waiting |= {steps // 4: np.array(again)} if again else {}
+
+    def _ring(self, lane: int, paths: Paths, i: int) -> Attractors | None:
+        stays, circles = rings.stays_of(paths.iterates[..., i], paths.points[..., i]), paths.circles
+        if not (count := rings.ring_of(stays, points := circles.embedded(stays.places))):
+            return None
+        saddles, points = (
+            circles.reduced(stays.places)[:, -count - 1 : -1],
+            points[:, -count - 1 : -1],
+        )
+        state = self.engine.restart(saddles, self.state.settings[:, [lane] * count])
+        self.engine.advance(state, 1)
+        if size_of(circles.centred(state.iterate - saddles)).max() > _AT_REST * stays.size:
+            return None
+        seen = signatures.directions(len(points)) @ points
+        moves = np.roll(seen, -1, axis=1) - seen
+        marks = [
+            *seen.mean(axis=1),
+            *seen.std(axis=1),
+            *(seen * np.roll(moves, 1, axis=0)).mean(axis=1) / stays.size,
+        ]
+        return Attractors.of(
+            Outcome.heteroclinic,
+            self.cells[[lane]],
+            saddles.min(axis=1)[None],
+            saddles.max(axis=1)[None],
+            blur=np.array([rings.SAME_SADDLE * stays.size / 50]),
+            signature=np.resize(marks, (1, signatures.LENGTH)),
+            curve=[
+                np.roll(saddles, -np.lexsort(np.round(saddles / stays.size, 1)[::-1])[-1], axis=1).T
+            ],
+        )
+
+    def _longest(self) -> int:
+        return min(self.steps, PATH_NUMBERS // self.engine.dynamics.size)
+
+    def _paths(
+        self, lanes: Indices, samples: int, every: int = 1
+    ) -> Iterator[tuple[Indices, Paths]]:
+        at_once = max(1, _AT_ONCE // (samples * self.engine.dynamics.size))
+        at_once = at_once - at_once % 16 or at_once  # whole vectors
+        for begin in range(0, len(lanes), at_once):
+            state = self.state.take(some := lanes[begin : begin + at_once])
+            self.engine.advance(state, (self.steps - samples * every) * self.is_behind)
+            iterates = self.engine.path(state, samples, every)
+            yield some, Paths(iterates, self.size[some], self.engine.dynamics.circles)
+
+    def _described(self, lanes: Indices, paths: Paths, cycles: orbits.Cycles) -> Attractors:
+        weights, blur = cycles.weights(paths.steps), cycles.blur * paths.size
+        signature = signatures.signature_of(paths, weights, cycles.is_locked)
+        if cycles.is_curve.any():
+            rougher = signatures.signature_of(
+                paths, cycles.weights(paths.steps, 2), cycles.is_locked
+            )
+            blur += 2 * size_of(signature - rougher)
+        low, high = paths.extent()
+        table = Attractors.of(
+            Outcome.cycle,
+            self.cells[lanes],
+            low.T,
+            high.T,
+            blur=blur,
+            period=cycles.period,
+            signature=signature.T,
+        )
+        if self.engine.dynamics.is_averaged:
+            table.curve[:] = np.fromiter(
+                np.einsum("vtl,tl->lv", paths.iterates[:, -len(weights) :], weights)[:, None],
+                object,
+            )
+        elif self.curves_kept:
+            distinct = np.unique(table.representatives())
+            for i in distinct[places_in_cells(table.cell[distinct]) < self.curves_kept]:
+                table.curve[i] = _in_order(paths, i, cycles.period[i], cycles.is_locked[i])
+        return table
+
+    def _whole(self, lanes: Indices, table: Attractors) -> Found:
+        """A path may be too short for a slow orbit, and show a ripple on it."""
+        is_whole = (table.high - table.low).max(axis=1) >= _WHOLE_ORBIT * self.size[lanes]
+        yield lanes[is_whole], table[is_whole]
+
+
+def _sample(paths: Paths, lane: int) -> Floats:
+    return paths.circles.reduced(paths.iterates[:, spread(CURVE_POINTS, paths.steps), lane]).T
+
+
+def _in_order(paths: Paths, lane: int, period: float, is_locked: bool) -> Floats:
+    """Up to CURVE_POINTS of a lane's last points, evenly spaced along its orbit."""
+    count = (
+        int(period) if is_locked else max(int(period) + 2, min(2 * CURVE_POINTS, paths.steps // 2))
+    )
+    times = paths.steps - count + np.argsort(np.arange(count) % period, kind="stable")
+    if count > CURVE_POINTS:
+        points = paths.points[:, times, lane]
+        length = np.cumsum(size_of(np.diff(points, axis=1, prepend=points[:, :1])))
+        even = np.linspace(0, length[-1], CURVE_POINTS, endpoint=False)
+        times = times[np.unique(np.searchsorted(length, even))]
+    return paths.circles.reduced(paths.iterates[:, times, lane]).T

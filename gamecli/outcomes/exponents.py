@@ -1,0 +1,102 @@
+"""Lyapunov exponents with their errors, and whether they are shown to be positive or zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamecli.engine import Engine, State
+from gamecli.engine.tangents import Tangents
+from gamecli.programs.numeric import Floats, Mask
+
+BLOCKS = 16
+_CHORD_STEPS = 37
+# The logarithm of a growth that no shear and no change of scale along an orbit explains.
+_CLEAR_GROWTH = 40
+_STANDARD_ERRORS = 6
+_LONGER_FOR_CHAOS = 8
+_SHEAR, _SLACK = 1.5, 5  # with exponents of zero, growth stays under e^5 times this power of time
+
+
+@dataclass(frozen=True)
+class Growth:
+    """Of each direction, in consecutive blocks of steps."""
+
+    logarithms: Floats  # (BLOCKS, directions, lanes)
+    steps: Floats  # in each lane's blocks
+
+    @property
+    def spectra(self) -> Floats:
+        """(lanes, exponents and their standard errors, directions), largest first."""
+        rates = self.logarithms / self.steps
+        both = np.array([rates.mean(axis=0), rates.std(axis=0, ddof=1) / np.sqrt(BLOCKS)])
+        order = np.argsort(-both[:1], axis=1, kind="stable")
+        return np.take_along_axis(both, order, axis=1).transpose(2, 0, 1)
+
+    @property
+    def is_positive(self) -> Mask:
+        """The first direction grows far, evenly, and to the end."""
+        first = self.logarithms[:, 0]
+        error = first.std(axis=0, ddof=1) * np.sqrt(BLOCKS)
+        is_clear = first.sum(axis=0) >= np.maximum(_CLEAR_GROWTH, _STANDARD_ERRORS * error)
+        return np.asarray(is_clear & (first[-BLOCKS // 8 :].sum(axis=0) > 0))
+
+    @property
+    def may_be_positive(self) -> Mask:
+        return np.asarray(self.logarithms[:, 0].sum(axis=0) > self._neutral)
+
+    @property
+    def zeros(self) -> Floats:
+        """How many directions neither grow nor shrink faster than a power of time."""
+        furthest = abs(np.cumsum(self.logarithms, axis=0)).max(axis=0)
+        return np.asarray((furthest <= self._neutral).sum(axis=0))
+
+    @property
+    def _neutral(self) -> Floats:
+        return np.asarray(_SLACK + _SHEAR * np.log(BLOCKS * self.steps))
+
+
+def growth_over(engine: Engine, state: State, count: int, steps: int) -> Growth | None:
+    """Of directions in no special position. None for a step that has no Jacobian here."""
+    tangents = Tangents.of(engine, state, _directions(state, count))
+    return _blocks(tangents, steps) if tangents else None
+
+
+def growth_until_clear(
+    engine: Engine, state: State, count: int, least: int, most: int
+) -> Growth | None:
+    """Over ever more steps, until the first direction is seen to grow, to shrink, or to do neither.
+
+    That direction is a chord of the orbit. So it stays in any subspace that the run stays in, and
+    a cycle is not called chaotic for being unstable in a way that the run can never feel.
+    """
+    directions, later = _directions(state, count), state.copy()
+    engine.advance(later, _CHORD_STEPS)
+    chord = later.moving - state.moving
+    directions[0] = chord / abs(chord).max(axis=0)
+    if not (tangents := Tangents.of(engine, state, directions)):
+        return None
+    whole, lanes = _blocks(tangents, least), np.arange(len(state))
+    while True:
+        own = Growth(whole.logarithms[..., lanes], whole.steps[lanes])
+        goes_on = ~own.is_positive & (own.logarithms[:, 0].sum(axis=0) > -_CLEAR_GROWTH)
+        following_steps = 2 * BLOCKS * own.steps[0]
+        goes_on &= following_steps <= most * np.where(own.may_be_positive, _LONGER_FOR_CHAOS, 1)
+        if not goes_on.any():
+            return whole
+        tangents, lanes, block = tangents.take(goes_on), lanes[goes_on], 2 * int(own.steps[0])
+        earlier = own.logarithms[::2, :, goes_on] + own.logarithms[1::2, :, goes_on]
+        following = [tangents.stretch(block) for _ in earlier]
+        whole.logarithms[..., lanes], whole.steps[lanes] = [*earlier, *following], block
+
+
+def _directions(state: State, count: int) -> Floats:
+    size = len(state.moving)
+    directions = np.random.default_rng(0).standard_normal((min(count, size), size, 1))
+    return np.repeat(directions, len(state), axis=2)
+
+
+def _blocks(tangents: Tangents, steps: int) -> Growth:
+    block = max(1, -(-steps // BLOCKS))
+    tangents.stretch(2 * block)  # the directions turn to those that grow most
+    logarithms = np.array([tangents.stretch(block) for _ in range(BLOCKS)])
+    return Growth(logarithms, np.full(len(tangents.state), float(block)))

@@ -1,0 +1,43 @@
+"""Whether a run keeps covering the same ground, from the pieces of its last round."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gamecli.engine import Engine, State
+from gamecli.outcomes.orbits import ABOVE_NOISE
+from gamecli.outcomes.windows import Round, Window, size_of
+from gamecli.programs.numeric import Floats, Mask
+
+_COVERS = 0.5  # each piece covers this much of a coordinate's whole range
+_DRIFT = 1e-4  # a range that changes by more, the same way in every piece, is not steady
+_NEGLIGIBLE = 1e-6  # of a coordinate's travel
+_STALL = 1e-4  # of the travel, in one step
+
+
+@dataclass
+class Recurrence:
+    engine: Engine
+    spans: list[Floats] = field(default_factory=list)
+    moves: list[Floats] = field(default_factory=list)  # of one step at each piece's end
+
+    def add(self, piece: Window, end: State) -> None:
+        self.engine.advance(following := end.copy(), 1)
+        self.spans.append(piece.span.iterate)
+        self.moves.append(size_of(following.iterate - end.iterate))
+
+    def has_stalled(self, last: Round) -> Mask:
+        """As near a saddle. A run whose every coordinate is dying away is at none."""
+        spans = np.array(self.spans)
+        is_dying = ((spans[1:] < spans[:-1]) & (spans[1:] > spans[:-1] / 1e3)).all(axis=(0, 1))
+        is_slow = np.min(self.moves, axis=0) <= _STALL * size_of(last.whole.span.iterate)
+        return np.asarray(is_slow & ~is_dying)
+
+    def is_recurrent(self, last: Round) -> Mask:
+        spans, whole = np.array(self.spans), (last.earlier | last.later).span.iterate
+        changes = np.sign(np.diff(spans, axis=0)).mean(axis=0)
+        drifts = (abs(changes) == 1) & (abs(spans[-1] - spans[0]) > _DRIFT * whole)
+        is_over = (whole <= _NEGLIGIBLE * last.whole.span.iterate) & (spans[-1] <= spans[0])
+        is_over |= (whole <= ABOVE_NOISE * last.noise) & (changes < 1)
+        recurs = (spans.min(axis=0) >= _COVERS * whole) & ~drifts
+        return np.asarray((recurs | is_over).all(axis=0) & (last.size > ABOVE_NOISE * last.noise))
