@@ -3,6 +3,7 @@
 It exits with status 1 if a target is missed.
 """
 
+import functools
 import itertools
 import json
 import os
@@ -15,9 +16,11 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 HERE = Path(__file__).resolve().parent
 GRID = "start={grid: 1024, range: [-4, 4]}"
+FIRST_RELEASE = "bbf08f8"
 RULES = ("gd", "eg", "sga")
 missed: list[str] = []
 
@@ -192,6 +195,8 @@ def array_kernels() -> None:
 
 
 def arrays() -> None:
+    import numpy as np
+
     import gamecli as api
 
     def whole(game: dict, *changes: str, figures: bool = False) -> Cost:
@@ -219,6 +224,9 @@ def arrays() -> None:
         report(label, b.seconds / a.seconds, "x", most=12)
         report("  memory", b.megabytes, "MB", most=1000)
 
+    cost = whole(separable(10**6), "alpha=0.1", "algorithm=adam")
+    report("the same million variables with adam", cost.megabytes, "MB", most=1000)
+
     def each_step(command: Callable, **more: object) -> float:
         """Seconds, from the difference between a long job and a short one."""
         config = {"game": quadratic(500), "algorithm": "eg", "patience": 0, "alpha": 1e-5, **more}
@@ -235,6 +243,9 @@ def arrays() -> None:
     )
     name = f"64 rates at d = 1000: {1e3 * swept:.2f} ms a step; 64 runs {64e3 * run:.2f}"
     report(name, 64 * run / swept, "x", least=5)
+    square = np.ones((2000, 2000))
+    floor = 4 * 500**2 * 64 * best_time(lambda: square @ square) / 2000**3
+    report("  its products alone, at the best pace of BLAS on all cores", 1e3 * floor, "ms")
 
 
 def sweeps() -> None:
@@ -247,6 +258,46 @@ def sweeps() -> None:
     report("the basin map of ten rules", ten.seconds, "s", most=60)
     report("  memory", ten.megabytes, "MB", most=1000)
     report("the gauntlet, three algorithms", gamecli("sweep", "gauntlet").seconds, "s", most=60)
+
+
+def long_runs() -> None:
+    axes = {"a": {"linear": [1, 1.4], "count": 100}, "b": {"linear": [0.1, 0.3], "count": 100}}
+    henon = {"players": ["x", "y"], "parameters": {"a": 1, "b": 1}, "map": ["1 - a*x^2 + y", "b*x"]}
+    grid = [f"game={json.dumps(henon)}", f"sweep={json.dumps(axes)}", "algorithm=iterate"]
+    grid += ["start=[0.1, 0.1]", "iterations=10000", "lyapunov=true"]
+    usual, best = (measure(HERE / "henon_baseline.py", method).seconds for method in ("QR", "ER"))
+    report(
+        f"pynamicalsys on 100 x 100 Henon maps: {usual:.0f} s by default; at its best", best, "s"
+    )
+    for name, more in (("with every fate", ()), ("with no patience", ("patience=0",))):
+        ours = gamecli("sweep", "congestion-chaos", "--no-figures", changes=(*grid, *more)).seconds
+        report(
+            f"  {name}: {ours:.1f} s, {usual / ours:.1f}x the default", best / ours, "x", least=10
+        )
+    report(
+        "an orbit diagram of 2000 values",
+        gamecli("sweep", "congestion-chaos").seconds,
+        "s",
+        most=10,
+    )
+
+    with tempfile.TemporaryDirectory() as first_release:
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=HERE.parent)
+        subprocess.run(["tar", "-x", "-C", first_release], input=archive, check=True)
+        for game, rule in (("bilinear", "{name: agd, alpha: 0.1}"), ("market", "adam")):
+            changes = (f"game={game}", f"algorithm={rule}", "start={grid: 256, range: [-2, 2]}")
+            sweep = functools.partial(
+                gamecli, "sweep", "letcher-market", "--no-figures", changes=changes
+            )
+            now = sweep().seconds
+            with mock.patch.dict(os.environ, PYTHONPATH=first_release):
+                then = sweep().seconds
+            report(
+                f"256 x 256 starts, {rule} on {game}: {then:.0f} to {now:.1f} s",
+                then / now,
+                "x",
+                least=10,
+            )
 
 
 def comparisons() -> None:
@@ -369,6 +420,7 @@ SECTIONS = {
         arrays,
         array_kernels,
         comparisons,
+        long_runs,
     )
 }
 

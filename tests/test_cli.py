@@ -45,7 +45,7 @@ def test_shell_completion():
 
 def test_list_has_a_line_for_everything():
     listing, lines = cli_json("list"), cli("list").stdout.splitlines()
-    assert len(listing["algorithms"]) == 39
+    assert len(listing["algorithms"]) == 41
     assert len(lines) == 3 + sum(map(len, listing.values()))
     assert all(entry["about"] for entries in listing.values() for entry in entries)
 

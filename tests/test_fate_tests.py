@@ -1,15 +1,34 @@
 """Each test of a fate on its own, with data that it must accept and data that it must not."""
 
+import itertools
+
 import numpy as np
 import pytest
 from helpers import close
 
 from gamecli.engine.state import Layout, State
-from gamecli.outcomes import halts, orbits, rest, sections, trends
+from gamecli.outcomes import (
+    curves,
+    exponents,
+    halts,
+    orbits,
+    repeats,
+    rest,
+    rings,
+    sections,
+    trends,
+)
 from gamecli.outcomes.labels import Detail
+from gamecli.outcomes.paths import Paths
 from gamecli.outcomes.windows import Round, Window
 
 TIME = np.arange(8001.0)
+
+
+@pytest.fixture(autouse=True)
+def quiet_as_in_a_judge():
+    with np.errstate(all="ignore"):
+        yield
 
 
 def window(path):
@@ -78,27 +97,106 @@ def test_steadiness(columns, steady):
     assert orbits.is_steady(last_round(*columns), False).item() == steady
 
 
+def paths_of(*columns):
+    points = np.array(columns)[..., None]
+    return Paths(points, np.ptp(points, axis=1).max(axis=0))
+
+
 def test_returns_to_a_section():
-    path = np.column_stack(spiral(0))
-    close(np.diff(sections.crossing_times(path)), 50.3, 1e-9)
-    close(sections.interpolate(path, np.array([10 * 50.3])), [[1, 0]], 1e-10)
-    assert len(sections.crossing_times(np.column_stack([TIME, TIME]))) < 2
+    (returns,) = sections.returns_of(paths_of(*spiral(0)))
+    close(returns.laps, 50.3, 1e-9)
+    close(np.ptp(returns.places, axis=1), 0, 1e-10)
+    assert not list(sections.returns_of(paths_of(TIME, TIME)))
 
 
-def test_a_locked_period():
-    path = np.tile([[0.0], [1], [0.3]], (20, 1))
-    assert orbits.locked_period(path - path[-1], 0) == 3
-    path *= 1 + 1e-7 * np.arange(60)[:, None]
-    assert orbits.locked_period(path - path[-1], 0) is None
+THREE = np.resize([0.0, 1, 0.3], len(TIME))
+FLIPS = np.resize([1.0, 1, 1, -1, -1, -1], len(TIME))
 
 
-def test_converging_and_scattering_returns():
-    laps, lap = np.arange(30), np.random.default_rng(0).normal(0, 0.01, (40, 1))
-    assert orbits.are_converging(0.1 * 0.5**laps)
-    assert not orbits.are_converging(0.01 * laps[::-1])
-    scatter = np.random.default_rng(1).normal(0, 1e-5, (30, 1))
-    assert orbits.are_scattering(scatter, lap, 100.5, lenient=False)
-    assert not orbits.are_scattering(scatter / 10 + 2e-6 * laps[:, None], lap, 100.5, lenient=False)
+@pytest.mark.parametrize(
+    ("sequence", "early", "at_last"),
+    [
+        (THREE, 3, 3),
+        (THREE + 1e-5 * FLIPS, 6, 6),
+        (THREE * (1 + 1e-7 * TIME), 0, 0),
+        (THREE + 1e-6 * FLIPS * np.exp(-TIME / 4e4), 0, 0),  # 6 repeats, but is not the least
+        (THREE + 1e-3 * FLIPS * np.exp(-TIME / 1e3), 0, 3),
+    ],
+)
+def test_a_period_is_the_least(sequence, early, at_last):
+    for lenient, period in ((False, early), (True, at_last)):
+        found = repeats.least_period(sequence[None, :, None], *np.array([[1], [0], [8e3]]), lenient)
+        assert found.lag.tolist() == [period]
+
+
+def test_scattering_returns():
+    scatter, laps = np.random.default_rng(1).normal(0, 1e-5, (1, 30, 1)), np.arange(30)[:, None]
+
+    def accepts(returns, kinks):
+        return orbits.are_scattering(returns, np.array([kinks]), np.array([100.5]), False).item()
+
+    assert accepts(scatter, kinks=1e-4)
+    assert not accepts(scatter, kinks=1e-10)  # a smooth path's band
+    assert not accepts(scatter / 10 + 2e-6 * laps, kinks=1e-4)
+
+
+def logistic(r):
+    return np.array([*itertools.accumulate(TIME, lambda x, _: r * x * (1 - x), initial=0.3)])[1:]
+
+
+def waves(*periods):
+    return [f(2 * np.pi * TIME / p) for p in periods for f in (np.cos, np.sin)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_curve", "is_thick"),
+    [
+        (waves(np.e), True, False),
+        (np.add(waves(2 * np.pi), 3 * (-1) ** TIME), True, False),  # in two pieces
+        (spiral(-1e-7, np.e), False, False),
+        (waves(np.e, np.pi), False, True),
+        ([logistic(3.57)], False, False),
+        ([logistic(3.9)], False, False),
+        ([THREE + 0.01 * FLIPS * np.exp(-TIME / 1e4)], False, False),
+    ],
+)
+def test_curves_and_surfaces(columns, is_curve, is_thick):
+    paths = paths_of(*columns)
+    assert (curves.distance_from_a_curve(paths)[0].item() < 1e-9) == is_curve
+    assert (curves.thickness(paths, paths.fastest).item() > 0.02) == is_thick
+
+
+BLOCKS = np.arange(16.0)
+
+
+@pytest.mark.parametrize(
+    ("growth", "is_positive", "is_zero"),
+    [
+        (10 + np.sin(BLOCKS), True, False),
+        (np.diff(np.log(np.arange(2, 19))), False, True),  # shear
+        (np.r_[30 + 0 * BLOCKS[3:], -1, -1, -1], False, False),  # it has ended
+        (300 * np.sin(BLOCKS), False, False),  # swings near a face
+        (0.5 + 0 * BLOCKS, False, False),  # too weak to tell, yet
+    ],
+)
+def test_growth(growth, is_positive, is_zero):
+    found = exponents.Growth(growth[:, None, None], np.array([1000.0]), 2000)
+    assert (found.is_positive.item(), found.zeros.item()) == (is_positive, is_zero)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "lengthen"),
+    [
+        (5 * 2 ** np.arange(7), True),
+        (50 + np.arange(300), True),
+        (np.full(300, 50), False),
+        (500 - 450 * 0.8 ** np.arange(30), False),  # towards a true cycle's
+        (np.random.default_rng(0).integers(5, 50, 300), False),
+    ],
+)
+def test_stays_that_lengthen(lengths, lengthen):
+    assert rings.are_lengthening(lengths, 3) == lengthen
+    assert rings.lengthen_on_average(lengths) == (lengthen and len(lengths) > 100)
 
 
 NOISE = np.random.default_rng(0).standard_normal((2, len(TIME)))

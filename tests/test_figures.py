@@ -130,7 +130,8 @@ def test_paths_lie_on_the_surface():
 @pytest.mark.parametrize("options", [{}, {"layout": "overlay"}, {"kind": "curves"}])
 @pytest.mark.parametrize("count", [1, 20])
 def test_labels_never_overlap_or_clip(options, count):
-    names = [r.name for r in built_in().rules if r.name not in ("mirror", "momentum")][: count - 1]
+    rules = (r for r in built_in().rules if "simplex" not in r.needs)
+    names = [r.name for r in rules if r.name not in ("iterate", "momentum")][: count - 1]
     long = {
         "name": "momentum",
         "beta": 0.5,

@@ -45,8 +45,10 @@ class Dynamics:
     @functools.cached_property
     def pieces(self) -> int:
         """The step's inputs that change."""
-        places = self.step.places(range(self.step.inputs))
-        return sum(place.start < self.layout.changing for place in places)
+        return self.pieces_before(self.layout.changing)
+
+    def pieces_before(self, row: int) -> int:
+        return sum(place.start < row for place in self.step.places(range(self.step.inputs)))
 
     @property
     def is_averaged(self) -> bool:

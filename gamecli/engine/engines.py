@@ -84,7 +84,9 @@ class CompiledArrays(Engine):
         from gamecli.programs.array_printer import kernel  # importing Numba takes half a second
 
         record = np.empty((rows.shape[1], *shape))
-        kernel(self.dynamics.step, self.dynamics.pieces, self.monitor)(rows, every, record)
+        dynamics = self.dynamics
+        leading = dynamics.pieces_before(dynamics.layout.low.start)
+        kernel(dynamics.step, leading, dynamics.pieces - leading, self.monitor)(rows, every, record)
         return record.transpose(1, 2, 0)
 
 

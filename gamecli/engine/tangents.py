@@ -40,7 +40,7 @@ class Tangents:
         """From (count, iterate and memory, lanes). None if the step has a search or GMRES."""
         layout, count = state.layout, len(directions)
         moving = ((0, layout.iterate.stop), (layout.memory.start, layout.memory.stop))
-        ends = layout.low.start, layout.changing
+        ends = engine.dynamics.pieces_before(layout.low.start), engine.dynamics.pieces
         if not (step := _linearised(engine.dynamics.step, ends, moving, count)):
             return None
         growth = np.zeros((2 * count, len(state)))
@@ -67,10 +67,10 @@ class Tangents:
 def _linearised(
     step: Program, ends: tuple[int, int], moving: tuple[tuple[int, int], ...], count: int
 ) -> Program | None:
-    """Directions for the rows in the `moving` ranges take the place of those between the `ends`."""
+    """Directions for the rows in the `moving` ranges replace the inputs between the `ends`."""
     inputs, (alive, *outputs) = as_graph(step)
     starts = [place.start for place in step.places(range(step.inputs))]
-    pieces, changing = (sum(start < end for start in starts) for end in ends)
+    pieces, changing = ends
     own = [i for i, start in enumerate(starts) if any(a <= start < b for a, b in moving)]
     now, following = [inputs[i] for i in own], [outputs[i] for i in own]
     if any(node.op in _UNDIFFERENTIATED for node in reached(following, now)):

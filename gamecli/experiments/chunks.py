@@ -13,8 +13,8 @@ from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.experiments.resuming import check_version
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors
+from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.fates import PER_LANE, Fates
-from gamecli.outcomes.judge import Budget
 from gamecli.outcomes.survey import Survey, scouts_among
 from gamecli.programs.draws import streams
 from gamecli.programs.numeric import Floats

@@ -10,8 +10,9 @@ from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
+from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.fates import Fates
-from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import CAUSES, TRENDS, Detail, Outcome
 from gamecli.outcomes.rates import summary_of
 from gamecli.programs.draws import streams

@@ -33,10 +33,11 @@ _SQUARES = 40  # along each side, among which the numbers are placed
 
 
 class _Name(NamedTuple):
-    number: int
+    outcome: str
     text: str
-    colour: str
     point: Floats
+    number: int = 0
+    colour: str = ""
 
 
 def basins(results: Results, drawing: Drawing) -> Figure:
@@ -51,10 +52,10 @@ def basins(results: Results, drawing: Drawing) -> Figure:
 
     used: dict[str, set[str]] = defaultdict(set)  # what each colour stands for
     marks: dict[str, Artist] = {}
-    for axes, number in zip(panels.axes, cells, strict=True):
+    kept = [{i: own for i, own in results.orbits_by_place(n) if i >= 0} for n in cells]
+    names = _named([results.rows[number]["attractors"] for number in cells], kept)
+    for axes, number, orbits, named in zip(panels.axes, cells, kept, names, strict=True):
         cell = results.rows[number]
-        orbits = {place: own for place, own in results.orbits_by_place(number) if place >= 0}
-        named = _named(cell["attractors"], orbits)
         colours = _colours(results.outcomes(number), cell["attractors"], named, used)
         if cell["starts"]:
             seed = cell["settings"].get("seed") if "seed" not in game.parameters else None
@@ -103,35 +104,62 @@ def basins(results: Results, drawing: Drawing) -> Figure:
     return panels.figure
 
 
-def _named(attractors: list[Row], orbits: dict[int, Floats]) -> dict[int, _Name]:
+def _named(panels: list[list[Row]], orbits: list[dict[int, Floats]]) -> list[dict[int, _Name]]:
+    """Numbers and colours hold across the panels, if there are enough of them."""
+    described = list(map(_described, panels, orbits))
+    plain = {
+        a["outcome"]
+        for own, d in zip(panels, described, strict=True)
+        for i, a in enumerate(own)
+        if i not in d
+    }
+    shared = _numbered([name for own in described for name in own.values()], plain)
+    legends = (shared or _numbered(list(own.values()), set()) for own in described)
+    return [
+        {
+            place: legend[name.text]._replace(point=name.point)
+            for place, name in own.items()
+            if legend
+        }
+        for own, legend in zip(described, legends, strict=True)
+    ]
+
+
+def _described(attractors: list[Row], orbits: dict[int, Floats]) -> dict[int, _Name]:
     """Those that share an outcome, by their place. A continuum has too many to tell apart."""
     counts = Counter(found["outcome"] for found in attractors)
-    rivals = [i for i, a in enumerate(attractors) if 1 < counts[a["outcome"]] <= _MOST_ATTRACTORS]
-    if len(rivals) - len({attractors[i]["outcome"] for i in rivals}) > len(FURTHER_COLOURS):
-        return {}
-    points = {i: _point_of(attractors[i], orbits.get(i)) for i in rivals}
-    scale = max((abs(point).max() for point in points.values()), default=0)
-    distinct = (
-        d
-        for d in range(3, 9)
-        if len({wording.point(p, d, scale) for p in points.values()}) == len(points)
-    )
-    digits, further, named = next(distinct, 9), iter(FURTHER_COLOURS), dict[int, _Name]()
-    # By position, so that an attractor keeps its colour from panel to panel.
-    rivals.sort(key=lambda i: (attractors[i]["outcome"], *np.round(points[i], 2), *points[i]))
-    for number, i in enumerate(rivals, 1):
-        found = attractors[i]
-        is_first = number == 1 or attractors[rivals[number - 2]]["outcome"] != found["outcome"]
+    rivals = {
+        i: a for i, a in enumerate(attractors) if 1 < counts[a["outcome"]] <= _MOST_ATTRACTORS
+    }
+    points = {i: _point_of(found, orbits.get(i)) for i, found in rivals.items()}
+    scale = 1e3 * max((abs(point).max() for point in points.values()), default=0)
+    for digits in range(3, 16):
+        shown = {i: wording.point(point, digits, scale) for i, point in points.items()}
+        if len({*shown.values()}) == len(shown):
+            break
+    names = {}
+    for i, found in rivals.items():
         kind = f"period {found['period']:.4g}" if found["period"] else found["outcome"]
         way = "to" if found["limit"] else "through" if i in orbits else "up to"
-        text = f"{number}: {kind}, {way} {wording.point(points[i], digits, scale * 1e3)}"
-        named[i] = _Name(
-            number,
-            text,
-            OUTCOME_COLOURS[found["outcome"]] if is_first else next(further),
-            points[i],
+        names[i] = _Name(found["outcome"], f"{kind}, {way} {shown[i]}", points[i])
+    return names
+
+
+def _numbered(names: list[_Name], plain: set[str]) -> dict[str, _Name]:
+    """By their text, or none if they are too many. A `plain` outcome's colour is taken."""
+    distinct = {name.text: name for name in names}.values()
+    further, taken, numbered = list(FURTHER_COLOURS), set(plain), {}
+    for number, name in enumerate(
+        sorted(distinct, key=lambda n: (n.outcome, *n.point.round(2))), 1
+    ):
+        if name.outcome in taken and not further:
+            return {}
+        colour = further.pop(0) if name.outcome in taken else OUTCOME_COLOURS[name.outcome]
+        taken.add(name.outcome)
+        numbered[name.text] = name._replace(
+            text=f"{number}: {name.text}", number=number, colour=colour
         )
-    return named
+    return numbered
 
 
 def _point_of(attractor: Row, orbit: Floats | None) -> Floats:
@@ -146,7 +174,7 @@ def _shared(names: set[str]) -> str:
         return next(iter(names))
     numbers = sorted({int(name.partition(":")[0]) for name in names if ":" in name})
     plain = [name for name in names if ":" not in name]
-    return f"{', '.join(map(str, numbers))}: see each panel" + "".join(
+    return f"{', '.join(map(str, numbers))}: as marked in each panel" + "".join(
         f"; or {name}" for name in plain
     )
 

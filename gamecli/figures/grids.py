@@ -58,7 +58,7 @@ class Mesh(NamedTuple):
         places = np.arange(len(x) * len(y))
         is_transposed = drawing.axes != [name for name in results.axes if name in drawing.axes]
         order = places.reshape(len(y), -1) if is_transposed else places.reshape(len(x), -1).T
-        edges = _edges(x, axes.get_xscale()), _edges(y, axes.get_yscale())
+        edges = edges_of(x, axes.get_xscale()), edges_of(y, axes.get_yscale())
         xlim, ylim = drawing.options.xlim, drawing.options.ylim
         axes.set(box_aspect=1, xlim=xlim or edges[0][[0, -1]], ylim=ylim or edges[1][[0, -1]])
         return Mesh(axes, edges, order[np.ix_(up, across)])
@@ -105,9 +105,9 @@ def positions(axes: Any, side: str, values: list[Any]) -> tuple[Floats, Any]:
     return places, order
 
 
-def _edges(places: Floats, scale: str) -> Floats:
+def edges_of(places: Floats, scale: str) -> Floats:
     if scale == "log":
-        return np.exp(_edges(np.log(places), "linear"))
+        return np.exp(edges_of(np.log(places), "linear"))
     half = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
     middles = (places[:-1] + places[1:]) / 2
     return np.concatenate([places[:1] - half[0], middles, places[-1:] + half[-1]])

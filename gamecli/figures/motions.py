@@ -129,7 +129,7 @@ def section(results: Results, drawing: Drawing) -> Figure:
         if options.section
         else f"{game.variables.name_of(0)} rises through its mean"
     )
-    panels = Panels(drawing, len(found), f"{game.label}: where {where}")
+    panels = Panels(drawing, len(found), f"{game.label}\n{where}")
     for axes, (label, own) in zip(panels.axes, found.items(), strict=True):
         runs = [points for _, points in _runs(own, options.skip, MOST_RUNS)]
         level = 0 if options.section else np.median([run[:, 0].mean() for run in runs])
@@ -138,7 +138,7 @@ def section(results: Results, drawing: Drawing) -> Figure:
         ]
         for run, points in enumerate(own[:, chosen] for own in crossed):
             points = points if len(chosen) == 2 else np.hstack([points[:-1], points[1:]])
-            style = dot_style(4 * sum(map(len, crossed)))
+            style = dot_style(sum(map(len, crossed)) // 6)
             axes.plot(
                 *points.T, color=_colour(results, label, run, len(runs)), label=label, **style
             )

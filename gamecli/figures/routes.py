@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gamecli.figures.grids import Mesh, groups_of, positions, swatches
+from gamecli.figures.grids import Mesh, edges_of, groups_of, positions, swatches
 from gamecli.figures.panels import Panels
 from gamecli.figures.plan import Drawing
 from gamecli.figures.style import OUTCOME_COLOURS, SERIES_COLOURS
@@ -50,8 +50,7 @@ def orbit(results: Results, drawing: Drawing) -> Figure:
                 **style,
             )
         seen |= dots.keys()
-        axes.update_datalim([(x[0], 0), (x[-1], 0)], updatey=False)
-        axes.margins(x=0.005)
+        axes.set_xlim(edges_of(x, axes.get_xscale())[[0, -1]])
         axes.set(**{k: v for k, v in (("xlim", options.xlim), ("ylim", options.ylim)) if v})
         panels.title(axes, title)
         if results.config["lyapunov"]:

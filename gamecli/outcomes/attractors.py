@@ -66,8 +66,8 @@ class Attractors:
     def __len__(self) -> int:
         return len(self.cell)
 
-    def __getitem__(self, rows: Indices | Mask) -> "Attractors":
-        return Attractors(*(getattr(self, f.name)[rows] for f in fields(self)))
+    def __getitem__(self, rows: Indices | Mask | slice) -> "Attractors":
+        return Attractors(*[column[rows] for column in vars(self).values()])
 
     def has(self, column: str) -> Mask:
         return np.fromiter((own is not None for own in getattr(self, column)), bool, len(self))

@@ -8,7 +8,8 @@ from gamecli.engine import Engine, State
 from gamecli.games.circles import Circles
 from gamecli.outcomes import exponents
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.budget import Budget
+from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats, Indices, Mask
 
@@ -16,6 +17,7 @@ from gamecli.programs.numeric import Floats, Indices, Mask
 ORBIT_RADIUS = 0.01
 POINT_RADIUS = 0.001
 _LEAST_RANGE = 1e-3  # of the way travelled, for a row that the orbit leaves nearly still
+_STILL = 1e-6  # of the way travelled, for a row that is treated as a point's
 _CLEAR_OF_MIDDLE = 0.1  # of the way to the middle of a thin orbit, where something else may attract
 _SMALLEST_RADIUS = 1e-290
 _SAMPLES, _STRIDE = 1024, 37  # the steps between them, off a cycle
@@ -90,6 +92,8 @@ def catchment_of(
         units = ranges * min(
             ORBIT_RADIUS, _CLEAR_OF_MIDDLE * hole if outcome == Outcome.cycle else 1
         )
+        is_still = np.ptp(states, axis=1, keepdims=True) <= _STILL * travel
+        units = np.where(is_still, POINT_RADIUS * travel, units)
     units = units * (travel > 0)  # a row that never moved is not probed, and must match
     if not units.any() or (units[travel > 0] < _SMALLEST_RADIUS).any():
         return None

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gamecli.engine import Engine, State
+from gamecli.engine import Dynamics, Engine, State
 from gamecli.outcomes import curves, orbits, rings, signatures
 from gamecli.outcomes.attractors import CLOUD_POINTS, CURVE_POINTS, Attractors, places_in_cells
 from gamecli.outcomes.labels import Outcome
@@ -19,15 +19,21 @@ from gamecli.programs.numeric import Floats, Indices, Mask
 Found: TypeAlias = Iterator[tuple[Indices, Attractors]]
 
 # The most numbers in one path, and about how many are searched at once.
-PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
+_PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
 _SHORTEST_PATH, _FIRST_PATH, _LENGTHENING = 24, 1024, 16
 _WHOLE_ORBIT = 0.25  # an orbit covers this much of what the run lately did
 _LEAST_STRIDE = 37  # steps between a cloud's points. It is a prime, so it meets every band
 _RING_SAMPLES = 2**15
 _AT_REST = 1e-4  # of the size: the most that a step from a saddle moves
-# A torus's averages are this even along its path, and drift by at most this much in a lap.
-_EVEN_AVERAGES, _DRIFT_A_LAP = 1e-4, 1e-6
+# A torus's averages are this even along a path of many laps, and drift this little in a lap.
+_EVEN_AVERAGES, _MANY_LAPS, _DRIFT_A_LAP = 1e-6, 300, 1e-6
 _THICK = 0.02
+
+
+def may_wander(dynamics: Dynamics) -> bool:
+    """Whether its runs can be found chaotic, quasi-periodic or heteroclinic."""
+    is_plain = dynamics.is_autonomous and not (dynamics.is_averaged or dynamics.steers_record)
+    return is_plain and dynamics.size <= _PATH_NUMBERS // _FIRST_PATH
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,9 @@ class Examiner:
             )
             unevenness, drift = (size_of(x) / paths.size for x in (a - 2 * b + c, c - a))
             laps = 2 * third * size_of(paths.stride) / np.pi
-            is_torus = (unevenness <= _EVEN_AVERAGES) & (drift <= _DRIFT_A_LAP * laps)
+            is_torus = (unevenness <= _EVEN_AVERAGES * np.clip(_MANY_LAPS / laps, 1, 10) ** 2) & (
+                drift <= _DRIFT_A_LAP * laps
+            )
             for time in (paths.fastest, np.full(len(some), paths.steps - 1)):
                 is_torus &= curves.thickness(paths, time) >= _THICK
             low, high = paths.extent()
@@ -97,60 +105,39 @@ class Examiner:
 
     def rings(self, among: Mask, starts: Floats) -> Found:
         """From each lane's start again, since in floats the later laps may never come."""
-        samples = min(_RING_SAMPLES, PATH_NUMBERS // self.engine.dynamics.size)
-        waiting = {self.age: np.flatnonzero(among)}
-        while waiting and samples >= _FIRST_PATH:
-            steps, lanes = waiting.popitem()
-            every, again = -(-steps // samples), []
-            first = replace(
-                self, state=self.engine.restart(starts, self.state.settings), is_behind=False
-            )
-            for some, paths in first._paths(lanes, max(steps // every, 2), every):
-                for i, lane in enumerate(some.tolist()):
-                    if (
-                        every > 1
-                        and (
-                            paths.iterates[:, samples // 8 :, i].T == paths.iterates[:, -1, i]
-                        ).all()
-                    ):
-                        again.append(lane)
-                    elif table := self._ring(lane, paths, i):
-                        yield some[[i]], table
-            waiting |= {steps // 4: np.array(again)} if again else {}
+        if among.any() and may_wander(self.engine.dynamics):
+            first = replace(self, state=self.engine.restart(starts, self.state.settings))
+            yield from first._rings(np.flatnonzero(among), self.age)
 
-    def _ring(self, lane: int, paths: Paths, i: int) -> Attractors | None:
-        stays, circles = rings.stays_of(paths.iterates[..., i], paths.points[..., i]), paths.circles
-        if not (count := rings.ring_of(stays, points := circles.embedded(stays.places))):
-            return None
-        saddles, points = (
-            circles.reduced(stays.places)[:, -count - 1 : -1],
-            points[:, -count - 1 : -1],
-        )
-        state = self.engine.restart(saddles, self.state.settings[:, [lane] * count])
+    def _rings(self, lanes: Indices, steps: int) -> Found:
+        samples = min(_RING_SAMPLES, _PATH_NUMBERS // self.engine.dynamics.size)
+        every = -(-steps // samples)
+        for some, paths in self._paths(lanes, max(steps // every, 2), every):
+            # One that froze early is looked at more closely.
+            is_coarse = (size_of(np.ptp(paths.iterates[:, paths.steps // 8 :], axis=1)) == 0) & (
+                every > 1
+            )
+            yield from self._rings(some[is_coarse], steps // 4)
+            for i in np.flatnonzero(~is_coarse):
+                stays = rings.stays_of(paths.iterates[..., i], paths.points[..., i])
+                saddles = rings.saddles_of(stays, paths.circles)
+                if saddles.size and self._are_at_rest(some[i], saddles, stays.size):
+                    yield (
+                        some[[i]],
+                        rings.as_attractor(
+                            self.cells[some[[i]]], saddles, stays.size, paths.circles
+                        ),
+                    )
+
+    def _are_at_rest(self, lane: int, points: Floats, size: float) -> bool:
+        """For the rule with no memory of having been elsewhere."""
+        state = self.engine.restart(points, self.state.settings[:, [lane] * points.shape[1]])
         self.engine.advance(state, 1)
-        if size_of(circles.centred(state.iterate - saddles)).max() > _AT_REST * stays.size:
-            return None
-        seen = signatures.directions(len(points)) @ points
-        moves = np.roll(seen, -1, axis=1) - seen
-        marks = [
-            *seen.mean(axis=1),
-            *seen.std(axis=1),
-            *(seen * np.roll(moves, 1, axis=0)).mean(axis=1) / stays.size,
-        ]
-        return Attractors.of(
-            Outcome.heteroclinic,
-            self.cells[[lane]],
-            saddles.min(axis=1)[None],
-            saddles.max(axis=1)[None],
-            blur=np.array([rings.SAME_SADDLE * stays.size / 50]),
-            signature=np.resize(marks, (1, signatures.LENGTH)),
-            curve=[
-                np.roll(saddles, -np.lexsort(np.round(saddles / stays.size, 1)[::-1])[-1], axis=1).T
-            ],
-        )
+        moves = self.engine.dynamics.circles.centred(state.iterate - points)
+        return bool(abs(moves).max() <= _AT_REST * size)
 
     def _longest(self) -> int:
-        return min(self.steps, PATH_NUMBERS // self.engine.dynamics.size)
+        return min(self.steps, _PATH_NUMBERS // self.engine.dynamics.size)
 
     def _paths(
         self, lanes: Indices, samples: int, every: int = 1

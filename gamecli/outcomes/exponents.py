@@ -9,12 +9,13 @@ from gamecli.engine.tangents import Tangents
 from gamecli.programs.numeric import Floats, Mask
 
 BLOCKS = 16
+DIRECTIONS = 2  # they tell chaos, a torus and a cycle apart
 _CHORD_STEPS = 37
 # The logarithm of a growth that no shear and no change of scale along an orbit explains.
 _CLEAR_GROWTH = 40
 _STANDARD_ERRORS = 6
 _LONGER_FOR_CHAOS = 8
-_SHEAR, _SLACK = 1.5, 5  # with exponents of zero, growth stays under e^5 times this power of time
+_SHEAR, _SLACK = 1.2, 4  # with exponents of zero, growth stays under e^4 times this power of time
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Growth:
 
     logarithms: Floats  # (BLOCKS, directions, lanes)
     steps: Floats  # in each lane's blocks
+    warm_up: int  # the steps before them
 
     @property
     def spectra(self) -> Floats:
@@ -52,7 +54,7 @@ class Growth:
 
     @property
     def _neutral(self) -> Floats:
-        return np.asarray(_SLACK + _SHEAR * np.log(BLOCKS * self.steps))
+        return np.asarray(_SLACK + _SHEAR * np.log(BLOCKS * self.steps / self.warm_up))
 
 
 def growth_over(engine: Engine, state: State, count: int, steps: int) -> Growth | None:
@@ -61,15 +63,13 @@ def growth_over(engine: Engine, state: State, count: int, steps: int) -> Growth 
     return _blocks(tangents, steps) if tangents else None
 
 
-def growth_until_clear(
-    engine: Engine, state: State, count: int, least: int, most: int
-) -> Growth | None:
+def growth_until_clear(engine: Engine, state: State, least: int, most: int) -> Growth | None:
     """Over ever more steps, until the first direction is seen to grow, to shrink, or to do neither.
 
     That direction is a chord of the orbit. So it stays in any subspace that the run stays in, and
     a cycle is not called chaotic for being unstable in a way that the run can never feel.
     """
-    directions, later = _directions(state, count), state.copy()
+    directions, later = _directions(state, DIRECTIONS), state.copy()
     engine.advance(later, _CHORD_STEPS)
     chord = later.moving - state.moving
     directions[0] = chord / abs(chord).max(axis=0)
@@ -77,7 +77,7 @@ def growth_until_clear(
         return None
     whole, lanes = _blocks(tangents, least), np.arange(len(state))
     while True:
-        own = Growth(whole.logarithms[..., lanes], whole.steps[lanes])
+        own = Growth(whole.logarithms[..., lanes], whole.steps[lanes], whole.warm_up)
         goes_on = ~own.is_positive & (own.logarithms[:, 0].sum(axis=0) > -_CLEAR_GROWTH)
         following_steps = 2 * BLOCKS * own.steps[0]
         goes_on &= following_steps <= most * np.where(own.may_be_positive, _LONGER_FOR_CHAOS, 1)
@@ -99,4 +99,4 @@ def _blocks(tangents: Tangents, steps: int) -> Growth:
     block = max(1, -(-steps // BLOCKS))
     tangents.stretch(2 * block)  # the directions turn to those that grow most
     logarithms = np.array([tangents.stretch(block) for _ in range(BLOCKS)])
-    return Growth(logarithms, np.full(len(tangents.state), float(block)))
+    return Growth(logarithms, np.full(len(tangents.state), float(block)), 2 * block)

@@ -98,7 +98,7 @@ class Fates:
             if first
             else self.attractor[lanes]
         )
-        attractors = self.attractors[np.arange(first, last)]
+        attractors = self.attractors[first:last]
         return Fates(
             self.outcome[lanes],
             self.detail[lanes],

@@ -118,6 +118,7 @@ def _laps(paths: Paths, age: int, lenient: Mask) -> tuple[Floats, Floats, Mask]:
         is_scatter = (passes != 1) & ~np.isnan(scatter_period)
         period[lanes] = np.where(is_scatter, scatter_period, np.where(passes, steps, np.nan))
         blur[lanes] = np.where(is_scatter, 3 * band, 2 * error)
+    period = np.where(abs(period - np.round(period)) <= CLOSED * period, np.round(period), period)
     return period, blur + np.minimum(_KINKS / 3 * kinks, _MOST_BLUR_OF_KINKS), are_few
 
 

@@ -6,25 +6,26 @@ import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.outcomes.orbits import ABOVE_NOISE
-from gamecli.outcomes.windows import Round, Window, size_of
+from gamecli.outcomes.windows import Round, Window, size_of, window_over
 from gamecli.programs.numeric import Floats, Mask
 
 _COVERS = 0.5  # each piece covers this much of a coordinate's whole range
 _DRIFT = 1e-4  # a range that changes by more, the same way in every piece, is not steady
 _NEGLIGIBLE = 1e-6  # of a coordinate's travel
-_STALL = 1e-4  # of the travel, in one step
+# In so many steps a stalled run moves this part of its travel; one of fine steps, of its size.
+_STALL_STEPS, _STALL, _FINE = 16, 1e-3, 0.3
 
 
 @dataclass
 class Recurrence:
     engine: Engine
     spans: list[Floats] = field(default_factory=list)
-    moves: list[Floats] = field(default_factory=list)  # of one step at each piece's end
+    moves: list[Floats] = field(default_factory=list)  # in a few steps from each piece's end
 
     def add(self, piece: Window, end: State) -> None:
-        self.engine.advance(following := end.copy(), 1)
+        following, steps = end.copy(), min(_STALL_STEPS, int(end.k.max()) // 128 + 1)
         self.spans.append(piece.span.iterate)
-        self.moves.append(size_of(following.iterate - end.iterate))
+        self.moves.append(size_of(window_over(self.engine, following, steps).span.iterate))
 
     def has_stalled(self, last: Round) -> Mask:
         """As near a saddle. A run whose every coordinate is dying away is at none."""
@@ -32,6 +33,9 @@ class Recurrence:
         is_dying = ((spans[1:] < spans[:-1]) & (spans[1:] > spans[:-1] / 1e3)).all(axis=(0, 1))
         is_slow = np.min(self.moves, axis=0) <= _STALL * size_of(last.whole.span.iterate)
         return np.asarray(is_slow & ~is_dying)
+
+    def takes_fine_steps(self, last: Round) -> Mask:
+        return np.asarray(np.max(self.moves, axis=0) <= _FINE * last.size)
 
     def is_recurrent(self, last: Round) -> Mask:
         spans, whole = np.array(self.spans), (last.earlier | last.later).span.iterate

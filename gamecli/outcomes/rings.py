@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamecli.games.circles import Circles
+from gamecli.outcomes import signatures
+from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.windows import size_of
 from gamecli.programs.numeric import Floats, Indices
 
@@ -11,11 +15,12 @@ _SLOW = 1e-3  # of the greatest speed, in a stay
 _DEEP = 1e-8  # and in the deepest. A true cycle past saddles that is no nearer is never a ring
 # These are parts of the path's size.
 _JOURNEY = 0.2  # lies between two stays
-SAME_SADDLE = 0.05
+_SAME_SADDLE, _BLUR = 0.05, 0.002
 _TRANSIENT = 1 / 50  # of the path, which sets no scale
 _LONGER = 1.2  # laps lengthen by this factor
 _KEEPS_LENGTHENING = 0.55  # a later part adds this much of what the one before it added
-_MANY_LAPS = 4
+_LONGER_ON_AVERAGE = 1.03
+_MANY_LAPS, _MANY_STAYS, _MOST_SADDLES = 4, 100, 64
 
 
 class Stays(NamedTuple):
@@ -33,24 +38,65 @@ def stays_of(path: Floats, points: Floats) -> Stays:
     begin = int(_TRANSIENT * np.flatnonzero(np.r_[1, speeds])[-1])
     size, top = np.ptp(points[:, begin:], axis=1).max(), speeds[begin:].max()
     slow = np.flatnonzero(speeds <= _SLOW * top)
-    journeys = np.diff(np.cumsum(speeds)[slow]) > _JOURNEY * size
-    stays = np.split(slow, np.flatnonzero(journeys) + 1) if len(slow) else []
-    slowest = [stay[speeds[stay].argmin()] for stay in stays]
-    lengths = np.array([stay[-1] - stay[0] + 1 for stay in stays], np.int64)
+    is_first = np.diff(np.cumsum(speeds)[slow], prepend=-np.inf) > _JOURNEY * size
+    firsts = np.flatnonzero(is_first)
+    slowest = slow[np.lexsort((speeds[slow], np.cumsum(is_first)))[firsts]]
+    lengths = slow[np.roll(is_first, -1)] - slow[firsts] + 1
     return Stays(path[:, slowest], lengths, speeds[speeds > 0].min(initial=top) / top, size)
 
 
-def ring_of(stays: Stays, points: Floats) -> int:
-    """How many saddles the run goes round, staying ever longer; or 0. `points` has their places."""
-    count = len(stays.lengths)
-    for saddles in range(1, count - 1 if stays.depth <= _DEEP else 0):
-        if size_of(points[:, -1] - points[:, -1 - saddles]) > SAME_SADDLE * stays.size:
-            continue
-        moved = size_of(points[:, saddles:] - points[:, :-saddles]) > SAME_SADDLE * stays.size
+def saddles_of(stays: Stays, circles: Circles) -> Floats:
+    """Those that the run goes round, staying ever longer, in order; or none."""
+    total, points = len(stays.lengths), circles.embedded(stays.places)
+    for count in range(1, min(total - 1, _MOST_SADDLES + 1) if stays.depth <= _DEEP else 0):
+        moved = size_of(points[:, count:] - points[:, :-count]) > _SAME_SADDLE * stays.size
         first = int(np.flatnonzero(np.r_[True, moved])[-1])
-        if count - first >= max(saddles + 2, count / 2):
-            return saddles * are_lengthening(stays.lengths[first:], saddles)
-    return 0
+        if total - first >= max(count + 2, total / 2):
+            count *= are_lengthening(stays.lengths[first:], count)
+            return circles.reduced(stays.places[:, total - count - 1 : -1], _BLUR * stays.size)
+    is_network = stays.depth <= _DEEP and lengthen_on_average(stays.lengths[:-1])
+    ring = _commonest_ring(points[:, total // 2 : -1], stays) if is_network else []
+    return circles.reduced(stays.places[:, total // 2 : -1][:, ring], _BLUR * stays.size)
+
+
+def _commonest_ring(points: Floats, stays: Stays) -> list[int]:
+    """Of a run that switches among several: for each saddle, its longest stay among these."""
+    saddles, lengths = np.full(points.shape[1], -1), stays.lengths[-1 - points.shape[1] : -1]
+    for _ in range(_MOST_SADDLES):
+        if (unnamed := saddles < 0).any():
+            longest = (lengths * unnamed).argmax()
+            is_there = size_of(points - points[:, [longest]]) <= _SAME_SADDLE * stays.size
+            saddles[unnamed & is_there] = longest
+    if saddles.min() < 0:
+        return []
+    way = [int(np.bincount(saddles).argmax())]
+    while way[-1] not in way[:-1]:
+        way.append(int(np.bincount(saddles[1:][saddles[:-1] == way[-1]], minlength=1).argmax()))
+    return way[way.index(way[-1]) : -1]
+
+
+def lengthen_on_average(lengths: Indices) -> bool:
+    """From each fifth of many stays to the next."""
+    if len(lengths) < _MANY_STAYS:
+        return False
+    means = np.array([part.mean() for part in np.array_split(lengths, 5)])
+    return bool((means[1:] > _LONGER_ON_AVERAGE * means[:-1]).all() and means[-1] > 2.5 * means[0])
+
+
+def as_attractor(cell: Indices, saddles: Floats, size: float, circles: Circles) -> Attractors:
+    """Its signature depends on the saddles and on the way round them."""
+    seen = signatures.directions(len(points := circles.embedded(saddles))) @ points
+    turning = (seen * np.roll(np.roll(seen, -1, axis=1) - seen, 1, axis=0)).mean(axis=1) / size
+    greatest = np.lexsort(np.round(saddles / size, 1)[::-1])[-1]
+    return Attractors.of(
+        Outcome.heteroclinic,
+        cell,
+        saddles.min(axis=1)[None],
+        saddles.max(axis=1)[None],
+        blur=np.array([_BLUR * size]),
+        signature=np.resize([seen.mean(axis=1), seen.std(axis=1), turning], (1, signatures.LENGTH)),
+        curve=[np.roll(saddles, -greatest, axis=1).T],
+    )
 
 
 def are_lengthening(lengths: Indices, saddles: int) -> bool:
@@ -60,8 +106,6 @@ def are_lengthening(lengths: Indices, saddles: int) -> bool:
         return bool((finished[saddles:] > _LONGER * finished[:-saddles] + 1).all())
     laps = np.convolve(finished, np.ones(saddles), "valid")
     third = (len(laps) - 1) // 3
-    a, b, c = (
-        laps[end - third // 4 :][: third // 4 + 1].mean()
-        for end in len(laps) - 1 - third * np.arange(3)[::-1]
-    )
+    ends = len(laps) - third * np.array([2, 1, 0])
+    a, b, c = (laps[end - third // 4 - 1 : end].mean() for end in ends)
     return bool(c > _LONGER * a + saddles and c - b >= _KEEPS_LENGTHENING * (b - a) > 0)

@@ -5,6 +5,7 @@ of a pilot's attractor, and whatever is left is judged in full too. The pilots c
 the whole cell, its scouts, so a label depends on its start and its cell alone.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from gamecli.engine import Dynamics, Engine, State
 from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import record_halts
-from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.paths import spread
 from gamecli.programs.numeric import Indices, Mask
@@ -23,7 +25,7 @@ from gamecli.progress import Advance, unheard
 
 _PILOTS, _PASSES = 4, 4
 # Catchments repay their cost from this many starts in a cell. Points are cheap to judge in full.
-_STARTS_FOR_CYCLES, _MANY_STARTS = 16, 1024
+_STARTS_FOR_CYCLES, _MANY_STARTS = 256, 1024
 _FEWEST_SCOUTS, _STARTS_A_SCOUT, _MOST_SCOUTS = 256, 256, 4096
 _FIRST_LOOK = 16
 _MOST_VARIABLES = 200  # a catchment is probed along every axis
@@ -33,6 +35,9 @@ class _Net(NamedTuple):
     catchment: Catchment
     attractor: Attractors
     horizon: int  # the steps that its slowest pilot took
+
+
+_latest_nets: dict[Hashable, list[list[_Net]]] = {}
 
 
 def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
@@ -62,7 +67,7 @@ class Survey:
         fates = Fates.undecided(len(state), self.engine.dynamics.size)
         waiting = np.ones(len(state), bool)
         with np.errstate(all="ignore"):
-            for ids, nets in zip(self._by_cell(state), self._nets(scouts), strict=True):
+            for ids, nets in zip(self._by_cell(state), self._shared_nets(scouts), strict=True):
                 if nets:
                     waiting[ids] = self._follow(state, ids, nets, fates, progress)
         if len(rest := np.flatnonzero(waiting)):
@@ -79,6 +84,23 @@ class Survey:
         return Judge(
             self.engine, self.budget, state.take(ids), cells, progress, keeps_travel=is_pilot
         )
+
+    def _shared_nets(self, scouts: State) -> list[list[_Net]]:
+        """The chunks of one cell have the same scouts, and so the same nets."""
+        dynamics = self.engine.dynamics
+        key = (
+            type(self.engine),
+            dynamics.step,
+            dynamics.circles,
+            self.budget,
+            self.starts,
+            self.cells,
+        )
+        if (nets := _latest_nets.get(whole := (*key, scouts.rows.tobytes()))) is None:
+            nets = self._nets(scouts)
+            _latest_nets.clear()
+            _latest_nets[whole] = nets
+        return nets
 
     def _nets(self, scouts: State) -> list[list[_Net]]:
         """Each cell's. A pass takes its pilots from the scouts that no net has caught."""

@@ -70,7 +70,7 @@ class Course:
             earlier_low, earlier_high = self._unpaired.pop()
             self.pairs.add(np.minimum(earlier_low, low), np.maximum(earlier_high, high))
         else:
-            self._unpaired.append((low, high))
+            self._unpaired.append((low.copy(), high.copy()))  # or else they would hold the memory
 
     @property
     def is_straight(self) -> Mask:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gamecli.engine import State
+from gamecli.engine import Engine, State
 from gamecli.programs.numeric import EPSILON, Floats, Mask
 
 _UNDERFLOW = 1e-300
@@ -40,6 +40,11 @@ class Window:
 
     def take(self, lanes: Mask) -> "Window":
         return Window(self.low.take(lanes), self.high.take(lanes))
+
+
+def window_over(engine: Engine, state: State, steps: int) -> Window:
+    """It advances the state."""
+    return Window(*engine.watch(state, lambda: engine.advance(state, steps, watching=True)))
 
 
 @dataclass(frozen=True)

@@ -68,15 +68,18 @@ def _bound(work: Foreign, arena: Floats) -> Callable[[], None]:
     return lambda: np.copyto(result, work.instruction.apply(values))
 
 
-def kernel(program: Program, changing: int, monitor: Monitor) -> Kernel:
-    """The program's outputs are whether the lane goes on, then so many of its inputs anew."""
+def kernel(program: Program, changing: int, ranges: int, monitor: Monitor) -> Kernel:
+    """The program's outputs are whether the lane goes on, then so many of its inputs anew.
+
+    After them come `ranges`, which a lane that halts does not keep as they were.
+    """
     with compiling(monitor):
-        return _compile(program, changing)
+        return _compile(program, changing, ranges)
 
 
 @functools.lru_cache(maxsize=16)
-def _compile(program: Program, changing: int) -> Kernel:
-    stages = Stages(program, 1 + changing)
+def _compile(program: Program, changing: int, ranges: int) -> Kernel:
+    stages = Stages(program, 1 + changing, ranges)
     alive, first_new = stages.places[program.inputs].start, stages.places[program.inputs].stop
 
     shared_cost = sum(map(divisible_cost, stages.work))

@@ -80,9 +80,12 @@ def is_foreign(program: Program, instruction: Instruction) -> bool:
 
 
 class Stages:
-    """The arena holds the inputs, then the first outputs, then the intermediate results."""
+    """The arena holds the inputs, then the first outputs, then the intermediate results.
 
-    def __init__(self, program: Program, outputs: int) -> None:
+    The `ranges` outputs after those overwrite their own inputs, which nothing else reads.
+    """
+
+    def __init__(self, program: Program, outputs: int, ranges: int) -> None:
         self.program = program
         self._stages: dict[int, list[Work]] = defaultdict(list)
         self._views: dict[int, View] = {}
@@ -103,6 +106,8 @@ class Stages:
         for i in range(program.inputs, len(program.instructions)):
             self._add(i, program.instructions[i])
         for i, view in zip(ends[program.inputs :], views[program.inputs :], strict=True):
+            self._loop_over([i], view.shape).stores.append((i, view))
+        for i, view in zip(program.outputs[outputs:][:ranges], views[outputs - 1 :], strict=False):
             self._loop_over([i], view.shape).stores.append((i, view))
         self.size = self._allocate(fixed.size)
 

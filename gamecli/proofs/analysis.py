@@ -11,7 +11,8 @@ from gamecli.config import Cell, Experiment
 from gamecli.config.starts import per_variable
 from gamecli.engine import dynamics_of, engine_for
 from gamecli.games import Game
-from gamecli.outcomes.judge import Budget, Judge
+from gamecli.outcomes.budget import Budget
+from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Advance, Progress, silent

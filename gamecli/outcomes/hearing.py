@@ -1,0 +1,187 @@
+"""What is decided at the end of a round: the tests of the fates, in the order that they come."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gamecli.engine import Engine, State
+from gamecli.outcomes import exponents, orbits, rest, trends
+from gamecli.outcomes.attractors import Attractors
+from gamecli.outcomes.budget import Budget
+from gamecli.outcomes.examiner import Examiner, Found
+from gamecli.outcomes.fates import Fates
+from gamecli.outcomes.labels import Outcome
+from gamecli.outcomes.recurrence import Recurrence
+from gamecli.outcomes.windows import Round, size_of, window_over
+from gamecli.programs.numeric import Floats, Indices, Mask
+
+_CHAOS_STEPS = 2048  # the fewest over which it is looked for
+_LANDING = 8  # a run that is on a point after so many steps has landed there exactly
+
+
+@dataclass
+class Hearing:
+    """For the lanes `ids` of `fates`. Each test takes those that it decides out of `running`."""
+
+    engine: Engine
+    budget: Budget
+    fates: Fates
+    ids: Indices
+    cells: Indices
+    state: State
+    before: State | None  # the state before the round, if paths cannot go on past its end
+    start: Floats  # of each lane
+    last: Round
+    age: int
+    running: Mask
+
+    def hold(self, recurrence: Recurrence | None) -> None:
+        """`recurrence` is of the last round, if the runs may have fates besides rest and cycles."""
+        steady = self._steady
+        self._measure_noise(steady | (self.running & rest.may_be_noise(self.last)))
+        self._rest()
+        self._settle(self._examiner.cycles(self._steady, lenient=False))
+        if recurrence:
+            self._wandering(recurrence)
+        elif self._is_last:
+            self._settle(self._examiner.cycles(self._steady, lenient=True))
+
+    def reach(
+        self, lanes: Mask, limits: Floats, blur: Floats, critical: Mask | None = None
+    ) -> None:
+        """They have converged."""
+        if critical is None:
+            critical = rest.is_critical(self.engine, limits, blur, self.state.take(lanes))
+        limits = self.engine.dynamics.circles.reduced(limits, blur)
+        self.fates.settle(
+            self.ids[lanes], Attractors.points(self.cells[lanes], limits.T, blur, critical)
+        )
+        self.running = self.running & ~lanes
+
+    @property
+    def _is_last(self) -> bool:
+        return self.age == self.budget.total
+
+    @property
+    def _steady(self) -> Mask:
+        return self.running & orbits.is_steady(self.last, self._is_last)
+
+    @cached_property
+    def _examiner(self) -> Examiner:
+        steps = self.last.steps * (2 if self.before else 4 if self._is_last else 3)
+        origin, curves = self.before or self.state, self.budget.curves
+        return Examiner(
+            self.engine,
+            origin,
+            self.cells,
+            self.last.size,
+            self.age,
+            steps,
+            curves,
+            bool(self.before),
+        )
+
+    def _measure_noise(self, suspects: Mask) -> None:
+        """That of rounding inside a step, where it may be all the motion that is left."""
+        if suspects.any():
+            noise = np.zeros_like(self.state.phase)
+            noise[:, suspects] = self.engine.step_noise(self.state.take(suspects))
+            self.last = replace(self.last, step_noise=noise)
+
+    def _rest(self) -> None:
+        last, tolerance = (
+            self.last,
+            rest.CONVERGED_AT_LAST if self._is_last else rest.CONVERGED_EARLY,
+        )
+        resting = self.running & rest.is_at_rest(last, tolerance)
+        resting &= ~rest.will_wake(self.engine, self.state, last, tolerance, resting)
+        if resting.any() and self.engine.dynamics.is_autonomous:
+            self._dismiss_saddles(resting)
+        if not (resting := resting & self.running).any():
+            return
+        state, blur = self.state.take(resting), rest.blur_of(last)[resting]
+        critical = rest.is_critical(self.engine, state.iterate, blur, state)
+        real = critical | rest.is_held(
+            *self.engine.field(state.iterate, state), last.noise[resting]
+        )
+        resting[resting] = real
+        self.reach(resting, state.iterate[:, real], blur[real], critical[real])
+
+    def _dismiss_saddles(self, resting: Mask) -> None:
+        """A run may rest only since a coordinate has underflowed. A nudge sets it off again."""
+        early = self.engine.restart(self.start[:, resting], self.state.settings[:, resting])
+        self.engine.advance(early, _LANDING)
+        limits, towards = self.state.iterate[:, resting], early.iterate.copy()
+        del early
+        probes, leaves = rest.nudged(self.state.take(resting), towards), resting.copy()
+        moved = size_of(window_over(self.engine, probes, self.age // 4).span.iterate)
+        leaves[resting] = some = rest.has_left(moved, limits, towards)
+        if not some.any():
+            return
+        self._settle(self._examiner.rings(leaves, self.start))
+        self.engine.advance(probes := probes.take(some), self.age)
+        distance = size_of(self.engine.dynamics.circles.centred(probes.iterate - limits[:, some]))
+        self.running[leaves] &= ~rest.has_left(distance, limits[:, some], towards[:, some])
+
+    def _wandering(self, recurrence: Recurrence) -> None:
+        """Only with no steps left, so that no transient is taken for a fate."""
+        examiner, last = self._examiner, self.last
+        self._settle(examiner.rings(self.running & recurrence.has_stalled(last), self.start))
+        # Chatter at a jump of the rule may have a positive exponent, but it is only a step wide.
+        is_fine = recurrence.takes_fine_steps(last)
+        self._settle(examiner.cycles(self._steady & is_fine, lenient=True))
+        some = self.running & recurrence.is_recurrent(last)
+        if not (growth := self._growth(some)):
+            self._settle(examiner.cycles(self._steady & ~is_fine, lenient=True))
+            return
+
+        def of_all(values: Floats | Mask) -> Any:
+            whole = np.zeros((len(some), *values.shape[1:]), values.dtype)
+            whole[some] = values
+            return whole
+
+        spectra, ranges = of_all(growth.spectra), last.earlier | last.later
+        clouds = examiner.clouds(
+            of_all(growth.is_positive), ranges.low.iterate, ranges.high.iterate
+        )
+        self._settle(clouds, spectra)
+        is_regular = ~is_fine & ~of_all(growth.may_be_positive)
+        self._settle(examiner.cycles(self._steady & is_regular, lenient=True))
+        self._settle(examiner.tori(self.running & of_all(growth.zeros >= 2)), spectra)
+
+    def _growth(self, lanes: Mask) -> exponents.Growth | None:
+        if not lanes.any():
+            return None
+        # Less than a piece might be one long stay, in which a direction grows only for now.
+        least = max(_CHAOS_STEPS, self.age // (2 * trends.PIECES))
+        if 0 < self.budget.exponents <= exponents.DIRECTIONS:  # they serve for the report too
+            least = max(least, self.budget.iterations)
+        return exponents.growth_until_clear(
+            self.engine, self.state.take(lanes), least, self.age // 2
+        )
+
+    def _settle(self, found: Found, spectra: Floats | None = None) -> None:
+        """`spectra` has a row for every lane."""
+        settled, rows = np.zeros(len(self.ids), bool), np.zeros(len(self.ids), np.int64)
+        tables: list[Attractors] = []
+        for lanes, table in found:
+            if spectra is not None:
+                table.spectrum[:] = np.fromiter(spectra[lanes], object)
+            own = np.arange(len(table))
+            if Outcome.chaotic in table.outcome:  # clouds are large, so only distinct ones stay
+                distinct, own = np.unique(table.representatives(), return_inverse=True)
+                table = table[distinct]
+            settled[lanes], rows[lanes] = True, own + sum(map(len, tables))
+            tables.append(table)
+        if not settled.any():
+            return
+        table, rows = Attractors.joined(tables), rows[settled]
+        if (
+            self.engine.dynamics.is_averaged
+        ):  # the running mean of a cycle tends to the cycle's mean
+            self.reach(settled, np.vstack(list(table.curve[rows])).T, table.blur[rows])
+        else:
+            self.fates.settle(self.ids[settled], table, rows)
+            self.running = self.running & ~settled
