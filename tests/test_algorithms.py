@@ -174,7 +174,7 @@ def test_every_rule_on_both_engines_in_batches_and_under_constraints(rule, kind)
     points = results.trajectories().points
     if kind == ("box", "ball", "simplex")[2 if "simplex" in rule.needs else len(rule.name) % 3]:
         compiled = run(CONSTRAINED[kind], entry, engine="numba", **config).trajectories().points
-        has_exp = "mirror" in rule.name or rule.name in ("tiada", "bc_seg")
+        has_exp = "mirror" in rule.name or rule.name in ("tiada", "bc_seg", "replicator")
         np.testing.assert_allclose(compiled, points, rtol=0, atol=1e-12 * has_exp)
     single = (
         run(CONSTRAINED[kind], entry, **config | {"start": results.starts()[0]})

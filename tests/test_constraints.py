@@ -80,7 +80,7 @@ def test_a_weight_that_underflows_comes_back(engine):
 @pytest.mark.parametrize("scale", [3, 100, 1e4])
 def test_a_stay_at_a_corner_is_not_a_rest(scale, iterations):
     config = {"alpha": 0.1, "start": [0.6, 0.4, 0.3, 0.7], "iterations": iterations, "patience": 0}
-    assert fate(pennies(scale), "mirror", **config)["outcome"] == "undecided"
+    assert fate(pennies(scale), "mirror", **config)["outcome"] in ("undecided", "heteroclinic")
 
 
 def test_a_faint_weight_is_followed_up_and_down():

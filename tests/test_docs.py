@@ -44,7 +44,7 @@ def test_examples_run_and_links_lead_somewhere(page):
             Path(saved[1]).write_text(block, "utf-8")
         elif language == "python":
             exec(block, namespace)
-        elif language == "console":
+        elif language == "console" and page.name != "gallery.md":  # scripts/gallery runs those
             run_console(block)
     for link in re.findall(r"\]\(([\w./-]+)[)#]", text):
         assert (page.parent / link).exists(), link

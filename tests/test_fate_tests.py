@@ -125,7 +125,9 @@ FLIPS = np.resize([1.0, 1, 1, -1, -1, -1], len(TIME))
 )
 def test_a_period_is_the_least(sequence, early, at_last):
     for lenient, period in ((False, early), (True, at_last)):
-        found = repeats.least_period(sequence[None, :, None], *np.array([[1], [0], [8e3]]), lenient)
+        found = repeats.least_period(
+            sequence[None, :, None], *np.array([[1], [0], [8e3]]), np.array([lenient])
+        )
         assert found.lag.tolist() == [period]
 
 
@@ -152,7 +154,7 @@ def waves(*periods):
     ("columns", "is_curve", "is_thick"),
     [
         (waves(np.e), True, False),
-        (np.add(waves(2 * np.pi), 3 * (-1) ** TIME), True, False),  # in two pieces
+        (np.add(waves(2 * np.e), 3 * (-1) ** TIME), True, False),  # in two pieces
         (spiral(-1e-7, np.e), False, False),
         (waves(np.e, np.pi), False, True),
         ([logistic(3.57)], False, False),

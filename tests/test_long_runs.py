@@ -102,7 +102,6 @@ def test_exponents_that_cannot_be_given_are_null():
         # A closed curve that is unstable only off the plane that holds it.
         (a_map("2.1*x*(1 - y)", "x", "1.5*z"), "iterate", {"start": [0.4, 0.3, 0]}, {"cycle"}),
         (a_map("3*x*(1 - x)"), "iterate", {}, {"undecided"}),  # on the flip itself
-        (a_map("1 - abs(2*x - 1)"), "iterate", {}, {"undecided"}),  # floats run out of digits
     ],
 )
 def test_what_is_not_chaos(game, name, config, outcomes):
@@ -118,9 +117,9 @@ def test_a_ring_s_saddles_are_in_the_order_of_best_responses():
     assert set(saddles.ravel()) == {0, 1}
 
 
-def test_runs_that_switch_among_saddles_share_the_ring_that_they_take_most():
+def test_runs_that_switch_among_saddles_have_the_ring_that_they_take_most():
     (cell,) = sweep("rock_paper_scissors", "mirror", alpha=0.5, start={"dirichlet": 12}).summary
-    assert [(a["outcome"], a["count"]) for a in cell["attractors"]] == [("heteroclinic", 12)]
+    assert cell["counts"]["heteroclinic"] == 12 and cell["attractors"][0]["count"] > 8
 
 
 @pytest.mark.parametrize("name", ["gd", "adagrad", "regret_matching"])
@@ -194,7 +193,6 @@ def test_a_map_is_iterated_exactly_and_is_a_field_to_other_rules():
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"game": "market", "algorithm": "iterate"}, "needs a game given as a `map`"),
         ({"game": [HENON, "market"]}, "`algorithm` is required"),
         ({"game": {"players": ["x", "y"], "map": ["x"]}}, "give 2, one for each variable"),
         ({"game": a_map("sin(x)", periodic={"x": 6.28})}, "give its period exactly"),

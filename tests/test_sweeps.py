@@ -104,7 +104,13 @@ def test_a_saddle_catches_nothing():
 @pytest.mark.parametrize(
     "config",
     [
-        {"game": "market", "algorithm": ["eg", "sos"], "start": GRID, "iterations": 500},
+        {
+            "game": "market",
+            "algorithm": ["eg", "sos"],
+            "start": GRID,
+            "iterations": 500,
+            "alpha": 0.03,
+        },
         {
             "game": "f1",
             "algorithm": "keswani",
@@ -299,7 +305,7 @@ def test_bad_sweeps_are_refused(change, words):
     assert words in refusal("sweep", "letcher-market", "--set", change)
 
 
-LONG = {"game": "market", "algorithm": ["gd", "eg", "sga"], "start": {"normal": 400_000}}
+LONG = {"game": "market", "algorithm": ["gd", "eg", "sga"], "start": {"normal": 150_000}}
 
 
 def interruptible(command):

@@ -58,11 +58,9 @@ class Oracle:
         return self._gradient(player, z, cost=Fraction(1, len(self.players)))
 
     def image(self, z: Vector) -> Any:
-        """F(z), of a game that is a `map`. It costs an evaluation, and takes the same noise."""
-        if self.model.image is None:
-            raise Inapplicable("needs a game given as a `map`")
+        """z - xi, which for a `map` is computed as F(z) itself."""
         xi = self.xi(z)
-        if self.noise is not None or self.only is not None:
+        if self.model.image is None or self.noise is not None or self.only is not None:
             return z - xi
         return self.model.joined(substitute(self._game.next_point, self._places(z)))
 

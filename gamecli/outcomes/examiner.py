@@ -20,6 +20,7 @@ Found: TypeAlias = Iterator[tuple[Indices, Attractors]]
 
 # The most numbers in one path, and about how many are searched at once.
 _PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
+_VECTOR = 16
 _SHORTEST_PATH, _FIRST_PATH, _LENGTHENING = 24, 1024, 16
 _WHOLE_ORBIT = 0.25  # an orbit covers this much of what the run lately did
 _LEAST_STRIDE = 37  # steps between a cloud's points. It is a prime, so it meets every band
@@ -51,12 +52,12 @@ class Examiner:
     def cycles(self, among: Mask, lenient: bool) -> Found:
         """Most paths are short. In an averaged run, a cycle has its mean for a curve."""
         lanes, longest = np.flatnonzero(among), self._longest()
-        length = longest if lenient else min(longest, _FIRST_PATH)
+        length = min(longest, _FIRST_PATH * _LENGTHENING**lenient)
         while len(lanes) and length >= _SHORTEST_PATH:
             again = []
             for some, paths in self._paths(lanes, length):
                 cycles = orbits.find_cycles(paths, self.age, lenient)
-                again.append(some[cycles.needs_more])
+                again.append(some[~cycles.are_found if lenient else cycles.needs_more])
                 if (found := cycles.are_found).any():
                     table = self._described(some[found], paths.take(found), cycles.take(found))
                     yield from self._whole(some[found], table)
@@ -142,8 +143,9 @@ class Examiner:
     def _paths(
         self, lanes: Indices, samples: int, every: int = 1
     ) -> Iterator[tuple[Indices, Paths]]:
-        at_once = max(1, _AT_ONCE // (samples * self.engine.dynamics.size))
-        at_once = at_once - at_once % 16 or at_once  # whole vectors
+        numbers = samples * self.engine.dynamics.size
+        # The engine is quickest on whole vectors of lanes.
+        at_once = _AT_ONCE // numbers // _VECTOR * _VECTOR or min(_VECTOR, _PATH_NUMBERS // numbers)
         for begin in range(0, len(lanes), at_once):
             state = self.state.take(some := lanes[begin : begin + at_once])
             self.engine.advance(state, (self.steps - samples * every) * self.is_behind)

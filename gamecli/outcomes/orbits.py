@@ -72,8 +72,12 @@ class Cycles:
 def find_cycles(paths: Paths, age: int, lenient: bool) -> Cycles:
     """After `age` steps. If lenient, also those that are still closing in, or chatter widely."""
     ages = np.full(len(paths), float(age))
-    lock, error, near_lock = least_period(paths.points, paths.size, paths.rounding, ages, lenient)
-    is_locked, step = lock > 1, size_of(paths.stride)
+    step = size_of(paths.stride)
+    may_close_in = lenient & (step > _FINE_STEP)  # fine steps nearly repeat at many lags
+    lock, error, near_lock = least_period(
+        paths.points, paths.size, paths.rounding, ages, may_close_in
+    )
+    is_locked = lock > 1
     period, blur = np.where(is_locked, lock, np.nan), np.where(is_locked, 2 * error, 0)
     # One that is about to lock would be taken for a curve, and so for another attractor.
     is_open = ~is_locked & (lenient | (near_lock == 0) | (near_lock > _LONG_LOCK))
@@ -110,9 +114,7 @@ def _laps(paths: Paths, age: int, lenient: Mask) -> tuple[Floats, Floats, Mask]:
     kinks = sections.interpolation_error(paths, lap)
     for lanes, places, laps in found:
         ones, rounding = np.ones(len(lanes)), paths.rounding[lanes] * np.sqrt(lap[lanes])
-        passes, error, _ = least_period(
-            places, ones, rounding, age / lap[lanes], bool(lenient.all())
-        )
+        passes, error, _ = least_period(places, ones, rounding, age / lap[lanes], lenient[lanes])
         steps = np.cumsum(laps[::-1], axis=0)[np.maximum(passes, 1) - 1, np.arange(len(lanes))]
         scatter_period, band = _scatter(places, laps, kinks[lanes], lenient[lanes])
         is_scatter = (passes != 1) & ~np.isnan(scatter_period)
@@ -128,7 +130,9 @@ def _scatter(places: Floats, laps: Floats, kinks: Floats, lenient: Mask) -> tupl
     times = np.cumsum(laps, axis=0)
     for passes in range(1, min(_MOST_PASSES, len(laps) // _LAPS_AT_LAST) + 1):
         returns, own = places[:, ::-passes], times[::-passes]
-        mean_lap, width = (own[0] - own[-1]) / (len(own) - 1), np.ptp(returns, axis=1).max(axis=0)
+        # The rare lap that slips by a step would sway the mean of a few dozen.
+        trimmed = np.sort(own[:-1] - own[1:], axis=0)[len(own) // 8 : len(own) - 1 - len(own) // 8]
+        mean_lap, width = trimmed.mean(axis=0), np.ptp(returns, axis=1).max(axis=0)
         is_first = np.isnan(band) & (width <= LARGE_JITTER)
         band[is_first] = width[is_first]
         fits = is_first & are_scattering(returns, kinks, mean_lap, lenient)

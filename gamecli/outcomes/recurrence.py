@@ -11,6 +11,7 @@ from gamecli.programs.numeric import Floats, Mask
 
 _COVERS = 0.5  # each piece covers this much of a coordinate's whole range
 _DRIFT = 1e-4  # a range that changes by more, the same way in every piece, is not steady
+_DYING, _BELOW_PACE = 0.05, 0.1
 _NEGLIGIBLE = 1e-6  # of a coordinate's travel
 # In so many steps a stalled run moves this part of its travel; one of fine steps, of its size.
 _STALL_STEPS, _STALL, _FINE = 16, 1e-3, 0.3
@@ -28,11 +29,13 @@ class Recurrence:
         self.moves.append(size_of(window_over(self.engine, following, steps).span.iterate))
 
     def has_stalled(self, last: Round) -> Mask:
-        """As near a saddle. A run whose every coordinate is dying away is at none."""
-        spans = np.array(self.spans)
-        is_dying = ((spans[1:] < spans[:-1]) & (spans[1:] > spans[:-1] / 1e3)).all(axis=(0, 1))
-        is_slow = np.min(self.moves, axis=0) <= _STALL * size_of(last.whole.span.iterate)
-        return np.asarray(is_slow & ~is_dying)
+        """As near a saddle: it is frozen, or far below its own pace, and not just dying away."""
+        sizes, slowest = np.max(self.spans, axis=1), np.min(self.moves, axis=0)
+        travel, pace = size_of(last.whole.span.iterate), last.size * _STALL_STEPS / (last.steps / 4)
+        is_small = sizes.max(axis=0) <= _DYING * travel
+        is_dying = is_small & (sizes[-1] < sizes[0]) & (sizes[-1] > _NEGLIGIBLE * sizes[0])
+        is_slow = (slowest <= _BELOW_PACE * pace) | (last.size <= _NEGLIGIBLE * travel)
+        return np.asarray((slowest <= _STALL * travel) & is_slow & ~is_dying)
 
     def takes_fine_steps(self, last: Round) -> Mask:
         return np.asarray(np.max(self.moves, axis=0) <= _FINE * last.size)

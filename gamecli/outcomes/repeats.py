@@ -25,12 +25,12 @@ class Repeat(NamedTuple):
 
 
 def least_period(
-    sequence: Floats, size: Floats, rounding: Floats, age: Floats, lenient: bool
+    sequence: Floats, size: Floats, rounding: Floats, age: Floats, lenient: Mask
 ) -> Repeat:
     """Of the later half of (coordinates, terms, lanes). `age` counts all of the run's terms."""
     found = Repeat(*(np.zeros(len(size), kind) for kind in (np.int64, float, np.int64)))
     lags, lanes = _candidates(
-        sequence, size * (rounding + (SETTLING if lenient else NEARLY_CLOSED))
+        sequence, size * (rounding + np.where(lenient, SETTLING, NEARLY_CLOSED))
     )
     for attempt in range(_LAGS_TRIED):
         some, first = np.unique(lanes, return_index=True)
@@ -41,8 +41,7 @@ def least_period(
         worst = mismatch.max(axis=0)
         is_closed = worst <= CLOSED + rounding[some]
         error = np.where(is_closed, worst * np.maximum(age[some] / lag, 1), np.inf)
-        if lenient:
-            error = np.fmin(error, _way_to_go(mismatch, lag))
+        error = np.fmin(error, np.where(lenient[some], _way_to_go(mismatch, lag), np.inf))
         repeats = is_closed | (error <= SETTLING)
         is_least = repeats & _is_least(own, lag * repeats, _DISTINCT * error * size[some])
         found.lag[some], found.error[some] = lag * is_least, error

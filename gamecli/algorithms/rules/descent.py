@@ -26,7 +26,7 @@ def gd(game: Oracle, z: Value, alpha: Value) -> Value:
 def iterate(game: Oracle, z: Value, alpha: Value) -> Value:
     """The game's own map, and the default for a game that is one.
 
-    z <- P(F(z)). It has no rate.
+    z <- P(F(z)), where F(z) = z - xi. It has no rate.
 
     Source: May 1976.
     """
