@@ -1,7 +1,7 @@
 """A command-line lab for learning dynamics in differentiable games.
 
-For notebooks: `run`, `sweep`, `compare`, `verify`, `load` and `figure`. For plugins: `rule`, and
-the functions that a rule computes with. They load on first use, so that `--help` starts at once.
+For notebooks: `run`, `sweep`, `compare`, `verify`, `challenge`, `load` and `figure`. For plugins:
+`rule`, and the functions that a rule computes with. They load on first use, for a quick `--help`.
 """
 
 import importlib
@@ -13,7 +13,7 @@ from gamecli.version import VERSION as __version__
 if TYPE_CHECKING:
     from gamecli.algorithms.ledger import grad
     from gamecli.algorithms.rule import rule
-    from gamecli.api import compare, figure, load, run, sweep, verify
+    from gamecli.api import challenge, compare, figure, load, run, sweep, verify
     from gamecli.programs.norms import norm
     from gamecli.programs.vectors import (
         clip,
@@ -35,6 +35,7 @@ __all__ = [
     "InputError",
     "MachineError",
     "__version__",
+    "challenge",
     "clip",
     "compare",
     "cos",
@@ -60,7 +61,7 @@ __all__ = [
 ]
 
 _HOMES = {"rule": "algorithms.rule", "grad": "algorithms.ledger", "norm": "programs.norms"}
-_HOMES |= dict.fromkeys(("compare", "figure", "load", "run", "sweep", "verify"), "api")
+_HOMES |= dict.fromkeys(("challenge", "compare", "figure", "load", "run", "sweep", "verify"), "api")
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.errors import InputError
 from gamecli.experiments import Resources, execute
+from gamecli.progress import silent
 from gamecli.results import Results, load, wording
 from gamecli.results.folder import default_directory
 from gamecli.results.tables import as_html
@@ -84,12 +85,28 @@ def verify(
     """Certifies a config's games, with so many seconds for each proof; or checks the papers."""
     from gamecli.papers import verdicts  # the provers are slow to import
     from gamecli.proofs.analysis import analyse
+    from gamecli.proofs.reports import findings_of
 
     if config is None:
         return Findings(claims=verdicts.verify(verdicts.select(())))
-    return Findings(
-        games=analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
-    )
+    analyses = analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
+    return Findings(games=[*map(findings_of, analyses)])
+
+
+def challenge(
+    config: Config,
+    *,
+    set: Mapping[str, Any] | None = None,
+    plugins: Plugins = (),
+    out: str | Path | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Proves or refutes each algorithm on each class, and returns what `--json` prints."""
+    from gamecli.challenges.publishing import publish  # the provers are slow to import
+
+    experiment = configs.load(config, "challenge", set or {}, own := _plugins(plugins))
+    directory = Path(out) if out else default_directory(experiment)
+    return publish(experiment, directory, silent, force, own, with_figures=False)
 
 
 def figure(results: Results, **options: Any) -> "Figure":

@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gamecli import deadline
+from gamecli.certificates import traps
 from gamecli.config import load
-from gamecli.proofs import traps
 from gamecli.proofs.analysis import analyse
 from gamecli.proofs.critical import CriticalPoint, critical_points
-from gamecli.proofs.maps import exact_map
+from gamecli.proofs.maps import exact_map, steady_step
+from gamecli.proofs.reports import findings_of
 from gamecli.proofs.stability import is_stable
 from gamecli.proofs.structure import structure_of
 
@@ -28,14 +29,14 @@ def examined(*arguments, seconds=1, **config):
     """The zeros near the origin, and each as a point with its stability."""
     (cell,) = experiment(*arguments, **config).cells
     zeros = critical_points(cell.game, [(-2, 2)] * cell.game.size, seconds)
-    update = exact_map(cell.update, cell.algorithm)
-    points = [CriticalPoint(cell.game, root) for root in zeros.roots]
+    update = steady_step(cell.game, cell.algorithm)
+    points = [CriticalPoint.of(cell.game, root) for root in zeros.roots]
     return zeros, [(point, update and is_stable(point, update)) for point in points]
 
 
 def stability(*arguments, **config):
     found = examined(*arguments, **config)[1]
-    return next((stable for point, stable in found if not any(point.root.point)), None)
+    return next((stable for point, stable in found if not any(point.coordinates)), None)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_a_rule_with_memory_can_still_be_shown_unstable(name):
 def test_an_average():
     averaged = {"name": "gd", "average": True}
     assert stability("quadratic", averaged) is True
-    found = analyse(experiment("zero_sum", averaged), 5)[0]
+    found = findings_of(analyse(experiment("zero_sum", averaged), 5)[0])
     assert (found["critical_points"][0]["stable"], found["traps"]) == ({"gd": None},) * 2
 
 
@@ -105,7 +106,7 @@ def test_decimals_rates_options_and_bounds_are_as_typed():
     assert stability(minmax("x*y - 3*x^2/2 + 3*y^2/2"), {"name": "co", "gamma": "3/10"}) is not None
     assert stability(field("-3*x0"), {"name": "co", "gamma": "1/3"}) is None
     ((point, _),) = examined(minmax("x - y^2", bounds={"x": ["1/3", 1]}))[1]
-    assert str(point.root.exact[0]) == "1/3"
+    assert str(point.exact[0]) == "1/3"
 
 
 @pytest.mark.parametrize("jump", ["5*(x>=1)", "5*sign(x - 1)", "where(x == 1, 1, 0)"])
@@ -176,7 +177,7 @@ def test_a_memory_that_turns_is_no_trap_for_an_iterate_that_rests():
 """
     (cell,) = experiment("bilinear", "mine", rule).cells
     trap = traps.Trap(traps.annulus((0, 0), 0.5, 1.5), shift=1, bound=5.5)
-    assert not traps.certify(exact_map(cell.update, cell.algorithm), trap, 5)
+    assert not traps.certify(exact_map(cell.game, cell.algorithm), trap, 5)
 
 
 def test_every_search_hears_the_budget(monkeypatch):
@@ -184,7 +185,7 @@ def test_every_search_hears_the_budget(monkeypatch):
     ticks = iter(range(10**6))
     slow = experiment(["market", "ipd", "rock_paper_scissors"], ["gd", "sos"])
     monkeypatch.setattr(deadline, "time", type("Clock", (), {"monotonic": lambda: next(ticks)}))
-    for game in analyse(slow, 3):
+    for game in map(findings_of, analyse(slow, 3)):
         assert not (game["complete"] or any(game["traps"].values()))
     assert next(ticks) < 300
 
@@ -214,7 +215,7 @@ def test_no_simulation_contradicts_a_certificate(first, second, name, is_bounded
     game |= {"bounds": {"x": [-1, 1], "y": [0, 1]}} if is_bounded else {}
     offsets = np.random.default_rng(0).standard_normal((8, 2))
     for point, stable in examined(game, name, alpha=0.05, seconds=0.3)[1]:
-        model, place = point.game, np.array(point.root.point)
+        model, place = point.game, np.array(point.coordinates)
         if stable is not None:
             config = {"alpha": 0.05, "start": place + 1e-7 * offsets, "iterations": 1500}
             away = abs(run(game, name, patience=0, **config).trajectories().points - place)

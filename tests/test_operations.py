@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from gamecli.exact.balls import Enclosure, between
 from gamecli.programs import numpy_printer
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.nodes import ONE, TRUE, make
@@ -14,7 +15,6 @@ from gamecli.programs.operations import OPERATIONS, Sign
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import symbols
 from gamecli.progress import UNWATCHED
-from gamecli.proofs.balls import Enclosure, between
 
 OWN_TESTS = {
     "solve",
@@ -27,7 +27,7 @@ OWN_TESTS = {
     "label",
     "floor_divide",
 }
-OWN_TESTS |= {"lt", "le", "eq", "and", "or", "not", "where", "require"}
+OWN_TESTS |= {"lt", "le", "eq", "and", "or", "not", "where", "require", "ask"}
 OWN_TESTS |= {name for name, record in OPERATIONS.items() if not record.is_elementwise}
 VALUES = {"power": 3, "half_power": 5}
 MEANINGS = {

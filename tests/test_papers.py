@@ -11,12 +11,12 @@ import yaml
 from helpers import DATA, TEN, cli, cli_json, refusal
 
 from gamecli.algorithms import built_in
+from gamecli.certificates import traps
 from gamecli.config import game_entries
 from gamecli.documents import read_text
 from gamecli.errors import InputError
 from gamecli.games import definition, reading
 from gamecli.papers import measurements, report, scope, verdicts
-from gamecli.proofs import traps
 
 
 def test_reproduce_makes_the_whole_page():

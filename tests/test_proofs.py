@@ -10,14 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_derivatives import formulas
 
+from gamecli.certificates import traps
 from gamecli.config import load
+from gamecli.exact.balls import Enclosure, between
 from gamecli.formulas import parse
 from gamecli.programs.nodes import symbol
-from gamecli.proofs import traps
 from gamecli.proofs.analysis import analyse
-from gamecli.proofs.balls import Enclosure, between
 from gamecli.proofs.critical import CriticalPoint, critical_points
-from gamecli.proofs.maps import exact_map
+from gamecli.proofs.maps import exact_map, steady_step
+from gamecli.proofs.reports import findings_of
 from gamecli.proofs.stability import is_stable
 from gamecli.proofs.statements import Statement
 from gamecli.proofs.structure import structure_of
@@ -36,7 +37,12 @@ def zeros(game, side=10, seconds=SECONDS):
 
 def update_of(game, algorithm, **config):
     cell = load({"game": game, "algorithm": algorithm, **config}, "verify").cells[0]
-    return cell.game, exact_map(cell.update, cell.algorithm)
+    return cell.game, exact_map(cell.game, cell.algorithm)
+
+
+def step_of(game, algorithm, **config):
+    cell = load({"game": game, "algorithm": algorithm, **config}, "verify").cells[0]
+    return cell.game, steady_step(cell.game, cell.algorithm)
 
 
 @settings(max_examples=150)
@@ -169,7 +175,7 @@ def test_the_critical_points_of_f3():
 )
 def test_kinds_of_critical_point(game, kind, nash, minimax):
     game, found = zeros(game)
-    (point,) = (CriticalPoint(game, root) for root in found.roots)
+    (point,) = (CriticalPoint.of(game, root) for root in found.roots)
     assert (found.is_complete, point.kind(), point.is_nash(), point.is_minimax()) == (
         True,
         kind,
@@ -243,13 +249,13 @@ def test_structure(game, holds):
     ],
 )
 def test_stability(game, entry, alpha, stable):
-    game, update = update_of(game, entry, alpha=alpha)
+    game, update = step_of(game, entry, alpha=alpha)
     (root,) = critical_points(
         game,
         [(-0.5, 0.5)] * game.size if not game.parameters.get("sigma") else [(-0.001, 0.001)] * 2,
         SECONDS,
     ).roots
-    assert (update and is_stable(CriticalPoint(game, root), update)) is stable
+    assert (update and is_stable(CriticalPoint.of(game, root), update)) is stable
 
 
 @settings(max_examples=40)
@@ -261,11 +267,11 @@ def test_stability_agrees_with_runs(c, name):
         "players": ["x", "y"],
         "losses": [f"{c[0]}*x^2/2 + ({c[1]})*x*y", f"{c[2]}*x*y + ({c[3]})*y^2/2"],
     }
-    model, update = update_of(game, name, alpha=0.15)
+    model, update = step_of(game, name, alpha=0.15)
     found = critical_points(model, [(-1, 1)] * 2, 0.2)
     if (
         found.is_complete
-        and (stable := is_stable(CriticalPoint(model, found.roots[0]), update)) is not None
+        and (stable := is_stable(CriticalPoint.of(model, found.roots[0]), update)) is not None
     ):
         runs = run(
             game, name, alpha=0.15, start={"normal": 4, "std": 1e-3}, iterations=4000, patience=0
@@ -305,7 +311,9 @@ def hopf(u, v):
     ],
 )
 def test_found_traps_hold_sampled_points(game, shape):
-    trap = analyse(load({"game": game, "algorithm": "eg"}, "verify"), SECONDS)[0]["traps"]["eg"]
+    trap = findings_of(analyse(load({"game": game, "algorithm": "eg"}, "verify"), SECONDS)[0])[
+        "traps"
+    ]["eg"]
     assert trap["shape"] == shape
 
     def inside(points):

@@ -2,7 +2,7 @@
 
 import click
 
-from gamecli.cli import catalogue, compute, plot, reproduce, verify
+from gamecli.cli import catalogue, challenge, compute, plot, reproduce, verify
 from gamecli.cli.exits import Program
 from gamecli.version import VERSION
 
@@ -24,6 +24,7 @@ for command in (
     compute.compare,
     plot.plot,
     verify.verify,
+    challenge.challenge,
     reproduce.reproduce,
     catalogue.list_,
     catalogue.schema,

@@ -6,15 +6,16 @@ import click
 
 from gamecli.cli import terminal
 from gamecli.papers import verdicts
+from gamecli.proofs.sentences import in_full, place_of, sentences
 from gamecli.results import wording
 
 
-def print_claims(claims: list[dict[str, Any]], in_full: bool) -> None:
+def print_claims(claims: list[dict[str, Any]], with_details: bool) -> None:
     """A line for each, then the details of those that do not hold, or of all."""
     rows = [[claim["id"], claim["verdict"], claim["method"] or ""] for claim in claims]
     terminal.print_table([["claim", "verdict", "method"], *rows])
     for claim in claims:
-        if claim["verdict"] != "holds" or in_full:
+        if claim["verdict"] != "holds" or with_details:
             click.echo(f"\n{claim['id']}: {claim['verdict']}")
             parts = [key for key in ("printed", "found", "witness", "theorem") if claim[key]]
             click.echo("\n".join(f"  {key + ':':9}{claim[key]}" for key in parts))
@@ -39,14 +40,18 @@ def _print_game(game: dict[str, Any]) -> None:
             f"{k.replace('_', '-')} {wording.TRUTHS[v]}" for k, v in game["structure"].items()
         )
     )
-    sides = [f"[{_in_full(low)}, {_in_full(high)}]" for low, high in game["region"]]
+    sides = [f"[{in_full(low)}, {in_full(high)}]" for low, high in game["region"]]
     region = " x ".join(sides) if len(set(sides)) > 1 else f"{sides[0]}^{len(sides)}"
     completeness = "there are no others" if game["complete"] else "NOT shown to be all of them"
+    if game["degenerate"]:
+        completeness = "they are the corners of a continuum, as the game is degenerate"
     click.echo(f"critical points in {region}: {len(points)}, and {completeness}")
     if points:
         rows = [
             [
-                wording.point(point["point"], 7),
+                place_of(point)
+                if game["degenerate"] is not None and point["exact"]
+                else wording.point(point["point"], 7),
                 point["kind"] or "?",
                 wording.TRUTHS[point["nash"]],
                 wording.TRUTHS[point["minimax"]],
@@ -68,28 +73,11 @@ def _print_game(game: dict[str, Any]) -> None:
                 *rows,
             ]
         )
-    for label, trap in game["traps"].items():
-        if trap:
-            click.echo(f"trap for {label}: {_ring(trap)}")
+    for sentence in sentences(game):
+        click.echo(sentence)
     if untrapped := [label for label, trap in game["traps"].items() if not trap]:
         click.echo(f"no trap certified for {', '.join(untrapped)}")
     click.echo()
-
-
-def _in_full(number: float) -> str:
-    """A statement about a rounded number may be false."""
-    return repr(number + 0.0).removesuffix(".0")
-
-
-def _ring(trap: dict[str, Any]) -> str:
-    text = f"{trap['shape']} about ({', '.join(map(_in_full, trap['centre']))})"
-    if trap["inner"]:
-        text += f", from {_in_full(trap['inner'])} to {_in_full(trap['outer'])}"
-    if "bound" in trap:
-        text += (
-            f", for z + {_in_full(trap['shift'])} m with max abs(m) <= {_in_full(trap['bound'])}"
-        )
-    return text
 
 
 def _spectrum(values: list[list[float]] | None) -> str:

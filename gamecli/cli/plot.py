@@ -47,6 +47,9 @@ _LISTS = (
 @click.option("--layout", metavar="LAYOUT", help="panels (the default) or overlay.")
 @click.option("--background", metavar="WHAT", help="field, contours or none.")
 @click.option("--critical/--no-critical", default=None, help="Mark critical points (the default).")
+@click.option(
+    "--proved/--no-proved", default=None, help="Prove and draw the basins of stable points."
+)
 @click.option("--quantity", metavar="LIST", help="Curves of losses, norm, distance or any measure.")
 @click.option(
     "--point", metavar="LIST", help="Where distance is measured to; the origin by default."

@@ -53,7 +53,7 @@ def reproduce(
         terminal.tell(f"[{number}/{len(parts)}] {part}", quiet)
         job.make(part, terminal.progress(quiet))
     exhibits, claims = job.exhibits(), job.stored_claims()
-    report.write(job.page, exhibits, claims)
+    report.write(job, exhibits, claims)
 
     figures = [str(path) for exhibit in exhibits.values() for path in exhibit.figures]
     if as_json:

@@ -1,5 +1,6 @@
 """`gamecli verify`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,18 @@ from gamecli.errors import InputError, MachineError
 @options.set_
 @options.plugin
 @click.option(
-    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Also write verify.json there."
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Also write verify.json there; for a CONFIG, certificate.json and figures too.",
 )
+@click.option(
+    "--check",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Check a certificate, with no search.",
+)
+@options.no_figures
 @options.json
 @options.quiet
 def verify(
@@ -36,19 +47,29 @@ def verify(
     assignments: tuple[str, ...],
     plugins: tuple[Path, ...],
     out: Path | None,
+    check: Path | None,
+    no_figures: bool,
     as_json: bool,
     quiet: bool,
 ) -> None:
     """Check the papers' claims, or certify a config's games.
 
     Alone, it exits with status 1 if a verdict differs from the one on record. With a CONFIG it
-    finds the critical points in `region`, their stability, and trapping regions round cycles.
+    finds the critical points in `region`, their stability and basins, the stable ranges of any
+    setting in `verify.over`, and trapping regions round cycles.
 
     \b
     Examples:
       gamecli verify --only 'f-eg-*'
       gamecli verify gupta-f3 --set region=[-20,20]
+      gamecli verify gupta-f5 --set verify.over.alpha=[0,1] --out f5
+      gamecli verify --check f5/certificate.json
     """
+    if check:
+        if config or only or assignments or plugins or out:
+            raise InputError("--check needs only the certificate; leave out the rest")
+        _check(check, as_json)
+        return
     if config is None and (assignments or plugins):
         raise InputError("--set and --plugin change a config; give one, as in `verify gupta-f3`")
     if config is not None and only:
@@ -58,26 +79,55 @@ def verify(
     from gamecli.config import load
     from gamecli.papers import verdicts
     from gamecli.proofs.analysis import analyse
+    from gamecli.proofs.reports import certificate_of, findings_of
     from gamecli.results import files, seals
 
     if out:
-        seals.refuse_others([out / "verify.json"], "choose another --out")
+        seals.refuse_others([out / "verify.json", out / "certificate.json"], "choose another --out")
     if config is None:
         found = {"claims": verdicts.verify(verdicts.select(only), terminal.progress(quiet))}
     else:
         experiment = load(config, "verify", assignments, plugins)
-        found = {"games": analyse(experiment, budget, terminal.progress(quiet))}
+        analyses = analyse(experiment, budget, terminal.progress(quiet))
+        found = {"games": [*map(findings_of, analyses)]}
     if out:
         files.make_folder(out)
         seals.write_report(out / "verify.json", found)
+    if out and config:
+        seals.write_report(out / "certificate.json", certificate_of(analyses, experiment.files))
+        if not no_figures:
+            from gamecli.figures.proved import draw_proofs
+
+            draw_proofs(analyses, out)
+        terminal.tell(f"The certificate is {out / 'certificate.json'}", quiet)
 
     if as_json:
         terminal.print_json(found)
     elif config is None:
-        findings.print_claims(found["claims"], in_full=bool(only))
+        findings.print_claims(found["claims"], with_details=bool(only))
     else:
         findings.print_games(found["games"])
     exit_if_off_record(found.get("claims", []))
+
+
+def _check(path: Path, as_json: bool) -> None:
+    from gamecli.certificates.check import verdicts
+
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file; give a certificate.json")
+    try:
+        certificate = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        raise MachineError(f"{path}: this is not JSON, so nothing in it holds") from None
+    found = list(verdicts(certificate))
+    if as_json:
+        terminal.print_json({"claims": [verdict._asdict() for verdict in found]})
+    for claim, holds, fault in () if as_json else found:
+        click.echo(f"{'holds' if holds else 'FAILS'}  {claim}" + f" ({fault})" * bool(fault))
+    if failures := sum(not verdict.holds for verdict in found):
+        raise MachineError(f"{failures} of the certificate's {len(found)} claims failed")
+    if not as_json:
+        click.echo(f"All {len(found)} claims hold.")
 
 
 def exit_if_off_record(claims: list[dict[str, Any]]) -> None:

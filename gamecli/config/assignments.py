@@ -36,7 +36,9 @@ def restructure(
                 not rest or part.isdecimal() or (part in _OWN_PARTS[head] and not is_parameter)
             )
         else:
-            is_edit = head in ("start", "sweep", "figures") or (bool(rest) and head in keys)
+            is_edit = head in ("start", "sweep", "figures", "classes") or (
+                bool(rest) and head in keys
+            )
         if is_edit:
             document = _assign(document, [head, *rest], value)
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gamecli.algorithms import Algorithm, Update
 from gamecli.config.axes import Axis
@@ -16,7 +16,7 @@ from gamecli.documents import Entry
 from gamecli.games import Game
 from gamecli.programs.program import Program
 
-Command: TypeAlias = Literal["run", "sweep", "compare", "verify"]
+Command: TypeAlias = Literal["run", "sweep", "compare", "verify", "challenge"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,14 @@ class Cell:
         return most if wanted is True else min(wanted, most)
 
 
+class Over(NamedTuple):
+    """The setting whose stable ranges are wanted. A game's parameter is named `game.NAME`."""
+
+    name: str
+    low: float
+    high: float
+
+
 @dataclass(frozen=True)
 class Experiment:
     name: str
@@ -66,6 +74,7 @@ class Experiment:
     region: list[tuple[float, float]]
     scorecard: bool
     lyapunov: bool | int
+    over: Over | None  # in `verify`
     orbits_kept: int  # in each cell of a sweep
     figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors
     resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures

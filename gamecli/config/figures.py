@@ -84,6 +84,7 @@ class FigureOptions(Record):
     layout: Annotated[Literal["panels", "overlay"], ANY_CASE] = "panels"
     background: Annotated[Literal["none", "field", "contours"], ANY_CASE] | None = None
     critical: bool = True
+    proved: bool = False
     quantity: Annotated[list[Label], one_or_more] | None = None
     point: list[Number] | None = None
     of: FormulaText | None = None

@@ -14,6 +14,7 @@ from gamecli.config.algorithm_entries import AlgorithmReader, read_rate
 from gamecli.config.assignments import restructure
 from gamecli.config.axes import Axis, read_axis
 from gamecli.config.cells import Expansion
+from gamecli.config.classes import as_games, check_classes
 from gamecli.config.comparison import completed, read_comparison
 from gamecli.config.documents import Config, open_config, without_arrays
 from gamecli.config.experiment import Command, Experiment
@@ -30,6 +31,7 @@ from gamecli.config.sizes import (
     usual_stride,
 )
 from gamecli.config.starts import Ranges, check_ranges, default_starts, read_starts
+from gamecli.config.verification import read_over
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical
 from gamecli.documents.types import Count, Natural, Number, Record, Steps
@@ -70,6 +72,8 @@ KEYS = (
     "start",
     "sweep",
     "compare",
+    "verify",
+    "classes",
     "measures",
     "figures",
     *Scalars.model_fields,
@@ -81,8 +85,11 @@ def load(
     command: Command,
     assignments: Iterable[str] | Mapping[str, Any] = (),
     plugins: Iterable[Plugin] = (),
+    files: DataFiles | None = None,
 ) -> Experiment:
-    name, document, files = open_config(config)
+    """`files` stands in for those beside the config."""
+    name, document, beside = open_config(config)
+    files = files or beside
     if isinstance(assignments, Mapping):
         assignments = without_arrays(assignments, files)
     document, pending = restructure(document, assignments, KEYS)
@@ -99,6 +106,9 @@ def _experiment(
     files: DataFiles,
 ) -> Experiment:
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
+    if command == "challenge":
+        fields = {key: own for key, own in fields.items() if key not in ("start", "figures")}
+        fields["game"] = as_games(fields.get("classes"), document)
     games_given = fields["game"].items() if "game" in fields else []
     if games_given and all("map" in as_definition(game).fields() for game in games_given):
         fields.setdefault("algorithm", Entry("iterate", document.place, "algorithm"))
@@ -148,11 +158,17 @@ def _experiment(
     for game in games:
         checked(game)
     starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
-    comparison, by, varied = None, None, fields.get("sweep") if command == "sweep" else None
+    comparison, by, varied = (
+        None,
+        None,
+        fields.get("sweep") if command in ("sweep", "challenge") else None,
+    )
     if command == "compare":
         comparison, by, varied = read_comparison(fields, document)
     measures = read_measures(fields.get("measures"), by) if command in ("run", "compare") else {}
     axes = _axes(varied, vocabulary, pinned)
+    if command == "challenge" and len(axes) > 2:
+        raise fields["sweep"].error("a challenge sweeps one setting or two; keep those")
     for axis in axes if comparison else ():
         if axis.setting.scope != "algorithm" or axis.setting.name in ("iterations", "noise"):
             raise axis.entry.error("only an algorithm's own settings can be tuned")
@@ -164,7 +180,7 @@ def _experiment(
         _in_scope(pinned, "algorithm"),
         axes,
         patience=0 if comparison else scalars.patience,
-        scorecard=scalars.scorecard,
+        scorecard=scalars.scorecard or command == "challenge",
         rebuilt=rebuilt,
         seed=scalars.seed,
         reported=tuple(measure.name for measure in measures if measure.is_reported),
@@ -191,6 +207,9 @@ def _experiment(
     if command in ("run", "sweep"):
         with fields.get("lyapunov", document).blamed():
             check_exponents(cells, scalars.lyapunov)
+    if command == "challenge":
+        check_classes(cells, fields["classes"])
+    over = read_over(fields.get("verify"), vocabulary, cells) if command == "verify" else None
     compared = {cell.update: cell for cell in cells if comparison}
     figures = (
         [(read_figure(e), e) for e in fields["figures"].items()] if "figures" in fields else []
@@ -216,6 +235,7 @@ def _experiment(
         region=scalars.region,
         scorecard=scalars.scorecard,
         lyapunov=scalars.lyapunov,
+        over=over,
         orbits_kept=orbits_kept(len(cells), max(cell.game.size for cell in cells))
         if command == "sweep"
         else 0,

@@ -6,12 +6,14 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from gamecli.algorithms import Rule, built_in
+from gamecli.certificates.classes import PARAMETERS
 from gamecli.config.axes import Spacing
 from gamecli.config.comparison import Comparison
 from gamecli.config.figures import FigureOptions, Kind
 from gamecli.config.load import Scalars
 from gamecli.config.measures import Measure
 from gamecli.config.starts import KINDS, Point
+from gamecli.config.verification import Verification
 from gamecli.documents.types import Label, NonNegative, Number, Steps
 from gamecli.games import Definition, catalogue_names
 from gamecli.games.measures import BUILT_IN
@@ -93,6 +95,23 @@ def config_schema() -> _Schema:
             "additionalProperties": _any_of({"not": {"type": "object"}}, _of(Spacing)),
         },
         "compare": _of(Comparison),
+        "classes": _one_or_more(
+            _any_of(
+                {"enum": list(PARAMETERS)},
+                *(
+                    _mapping(
+                        {
+                            "name": {"const": name},
+                            "label": _of(Label),
+                            **dict.fromkeys(keys, number),
+                        },
+                        "name",
+                    )
+                    for name, keys in PARAMETERS.items()
+                ),
+            )
+        ),
+        "verify": _of(Verification),
         "measures": _one_or_more(
             _any_of({"type": "string", "examples": list(BUILT_IN)}, _of(Measure))
         ),
@@ -102,6 +121,7 @@ def config_schema() -> _Schema:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "gamecli config",
-        **_mapping(properties, "game"),
+        **_mapping(properties),
+        "anyOf": [{"required": [key]} for key in ("game", "classes")],
         "$defs": {**game["anyOf"][1].pop("$defs"), "game": game, "algorithm": algorithm},
     }

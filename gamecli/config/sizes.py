@@ -20,6 +20,8 @@ def check_size(command: Command, games: list[Game], cells_per_game: int, starts:
         limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
         drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
         limits.DRAWN.check(drawn, "use fewer starts")
+    if command == "challenge":
+        limits.CASES.check(cells_per_game * len(games), "use fewer values on its axes")
     if command == "run":
         limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
 

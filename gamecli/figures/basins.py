@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gamecli.config.starts import Grid
 from gamecli.figures.backdrop import marker
+from gamecli.figures.discs import add_discs, disc_legend
 from gamecli.figures.panels import Panels
 from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import dot_style, without_seams
@@ -85,6 +86,8 @@ def basins(results: Results, drawing: Drawing) -> Figure:
         if 0 < len(limits := [a["limit"] for a in cell["attractors"] if a["limit"]]) <= _MARKED:
             axes.add_line(marker("o", "white", 3.5, np.array(limits))).set_gid("limit")
             marks["limit"] = marker("o", "white", 3.5)
+        if options.proved and cell["starts"]:
+            add_discs(axes, results, game.label, cell["algorithm"], cell["settings"], frame)
         axes.set(xlim=options.xlim or frame[0], ylim=options.ylim or frame[1], box_aspect=1)
         shares = sorted((cell["shares"] or {}).items(), key=lambda item: -item[1])
         caption = [f"{wording.share(share)} {name}" for name, share in shares[:2] if share]
@@ -99,7 +102,7 @@ def basins(results: Results, drawing: Drawing) -> Figure:
         (Patch(color=colour, lw=0), _shared(names)) for colour, names in used.items()
     ]
     legend.sort(key=lambda entry: (int(re.match(r"\d*", entry[1])[0] or 99), entry[1]))  # type: ignore[index]
-    legend += [(handle, name) for name, handle in marks.items()]
+    legend += [(handle, name) for name, handle in marks.items()] + [disc_legend()] * options.proved
     panels.legend([*legend, (Patch(visible=False), "paler: slower to settle")])
     return panels.figure
 

@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from gamecli.config.figures import FigureOptions, Kind
 from gamecli.errors import InputError
 from gamecli.figures import (
     animation,
@@ -72,7 +73,7 @@ def draw(
     for drawing in drawings:
         is_named = drawing.options.name is not None
         seal = seals.blank(short_hash(results.manifest["hash"]), is_named)
-        for name, data in zip(drawing.filenames, _rendered(results, drawing, seal), strict=True):
+        for name, data in zip(drawing.filenames, _files_of(results, drawing, seal), strict=True):
             path = directory / name if overwrite else seals.place_for(directory / name, is_named)
             results.check()
             seals.write(path, data)
@@ -85,7 +86,25 @@ def draw(
     return paths
 
 
-def _rendered(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
+def _files_of(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
+    if drawing.kind != "animation":
+        return _rendered(drawing, seal, lambda: _BUILDERS[drawing.kind](results, drawing))
+    with _styled(drawing):
+        animation.write_gif(results, drawing, gif := io.BytesIO(), f"{SIGNATURE}, {seal}")
+    return [gif.getvalue()]
+
+
+def draw_own(
+    like: Kind, stem: str, text: str, directory: Path, build: Callable[[Drawing], Figure]
+) -> list[Path]:
+    """A figure that is of no stored results, laid out like one of that kind."""
+    drawing = Drawing(like, stem, FigureOptions(), [], [], [], text)
+    (data,) = _rendered(drawing, seals.blank(), lambda: build(drawing))
+    seals.write(path := seals.place_for(directory / drawing.filenames[0], False), data)
+    return [path]
+
+
+def _rendered(drawing: Drawing, seal: str, build: Callable[[], Figure]) -> list[bytes]:
     """Each of the drawing's files. With no dates, the same results give the same bytes."""
     metadata: dict[str, dict[str, Any]] = {
         "png": {"Software": SIGNATURE, "Comment": seal},
@@ -94,10 +113,7 @@ def _rendered(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
     }
     files = {name.rpartition(".")[2]: io.BytesIO() for name in drawing.filenames}
     with _styled(drawing):
-        if drawing.kind == "animation":
-            animation.write_gif(results, drawing, files["gif"], f"{SIGNATURE}, {seal}")
-        else:
-            figure = _BUILDERS[drawing.kind](results, drawing)
-            for kind, file in files.items():
-                figure.savefig(file, format=kind, dpi=drawing.options.dpi, metadata=metadata[kind])
+        figure = build()
+        for kind, file in files.items():
+            figure.savefig(file, format=kind, dpi=drawing.options.dpi, metadata=metadata[kind])
     return [file.getvalue() for file in files.values()]

@@ -156,6 +156,8 @@ def _check(outline: Outline, game: Game, kind: Kind, options: FigureOptions) -> 
     if game.is_large and options.background in ("field", "contours"):
         raise InputError(f"{game.label} is too large for a background; choose none")
     quantities = quantities_of(outline, game, options) if options.quantity else ()
+    if options.proved and (game.size != 2 or options.variables):
+        raise InputError("proved basins are drawn for a game of two variables, in their own order")
     if kind in _SUBJECTS:
         _SUBJECTS[kind](game, options)
     if kind == "exponents" and not outline.config["lyapunov"]:

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from gamecli.figures import backdrop
 from gamecli.figures.backdrop import marker
+from gamecli.figures.discs import add_discs, disc_legend
 from gamecli.figures.panels import Panels
 from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
@@ -82,7 +83,10 @@ def stage(
         axes.set(xlim=plane.frame[0], ylim=plane.frame[1], box_aspect=1)
     panels.label(*plane.names)
     hosts = panels.axes * len(plane.paths) if overlay else panels.axes
+    legend += [disc_legend()] * options.proved
     for paths, axes in zip(plane.paths, hosts, strict=True):
+        if options.proved:
+            add_discs(axes, results, game.label, paths.label, {}, plane.frame)
         if overlay:
             legend.append(
                 (

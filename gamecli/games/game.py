@@ -48,6 +48,7 @@ class Game:
     penalties: Mapping[str, float]  # the weight of a variable's l1 norm
     solution: list[Any] | None  # for each variable, as formulas have it
     definition: Mapping[str, Any]  # as plain data that reads back as this game
+    as_written: Any  # the same, with each value as it was typed
     # A game with samples is itself about all the rows. Rules see `sampled`, which is about one.
     sampling: Sampling | None = None
     sampled: "Game | None" = None

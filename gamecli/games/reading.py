@@ -91,6 +91,7 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
             penalties=read_penalties(fields.get("penalties"), variables, scope),
             solution=_solution(fields.get("solution"), variables, scope),
             definition=_plain(definition),
+            as_written=entry.plain(),
             circles=circles,
             **_graphs(form, formulas, level, circles),
         )

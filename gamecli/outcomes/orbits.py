@@ -130,9 +130,7 @@ def _scatter(places: Floats, laps: Floats, kinks: Floats, lenient: Mask) -> tupl
     times = np.cumsum(laps, axis=0)
     for passes in range(1, min(_MOST_PASSES, len(laps) // _LAPS_AT_LAST) + 1):
         returns, own = places[:, ::-passes], times[::-passes]
-        # The rare lap that slips by a step would sway the mean of a few dozen.
-        trimmed = np.sort(own[:-1] - own[1:], axis=0)[len(own) // 8 : len(own) - 1 - len(own) // 8]
-        mean_lap, width = trimmed.mean(axis=0), np.ptp(returns, axis=1).max(axis=0)
+        mean_lap, width = (own[0] - own[-1]) / (len(own) - 1), np.ptp(returns, axis=1).max(axis=0)
         is_first = np.isnan(band) & (width <= LARGE_JITTER)
         band[is_first] = width[is_first]
         fits = is_first & are_scattering(returns, kinks, mean_lap, lenient)

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 import sympy
 from pydantic import Field
 
+from gamecli.certificates import traps
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Natural, Number, Positive, Record, one_or_more
 from gamecli.papers.scope import SCOPE_KEYS, Scope, cell_of
 from gamecli.programs.nodes import Node
-from gamecli.proofs import traps
 from gamecli.proofs.maps import exact_map
 from gamecli.proofs.roots import find_zeros
 from gamecli.proofs.statements import (
@@ -228,7 +228,7 @@ class _Trap(Record):
 
 def _trap(asked: _Trap, formula: _Formulas) -> Finding:
     cell = cell_of(formula.scope.text("game"), formula.scope.text("algorithm"))
-    update = cell.update and exact_map(cell.update, cell.algorithm)
+    update = exact_map(cell.game, cell.algorithm)
     assert update
     shape = traps.pierced_square if asked.square else traps.annulus
     trap = traps.Trap(shape((0, 0), asked.inner, asked.outer), asked.shift, asked.bound)

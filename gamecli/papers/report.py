@@ -6,12 +6,15 @@ from typing import Any
 import jinja2
 
 from gamecli.papers import verdicts
-from gamecli.papers.reproduction import GUPTA, LETCHER, SWEEPS, Exhibit
+from gamecli.papers.reproduction import GUPTA, LETCHER, SWEEPS, THEOREMS, Exhibit, Reproduction
 from gamecli.results import seals, wording
 from gamecli.version import VERSION
 
 
-def write(page: Path, exhibits: dict[str, Exhibit], claims: list[dict[str, Any]]) -> None:
+def write(
+    reproduction: Reproduction, exhibits: dict[str, Exhibit], claims: list[dict[str, Any]]
+) -> None:
+    page = reproduction.page
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -25,6 +28,7 @@ def write(page: Path, exhibits: dict[str, Exhibit], claims: list[dict[str, Any]]
             name: {part: exhibits[part] for part in parts if part in exhibits}
             for name, parts in (("letcher", LETCHER), ("gupta", GUPTA), ("sweeps", SWEEPS))
         },
+        theorems={part: reproduction.theorems(part) for part in THEOREMS},
         claims=claims,
         tally=verdicts.tally(claims),
         caveat=verdicts.CAVEAT,

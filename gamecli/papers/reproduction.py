@@ -14,23 +14,36 @@ from gamecli.config import Experiment, load
 from gamecli.errors import InputError, unknown
 from gamecli.experiments import Resources, execute
 from gamecli.figures import plan_named
+from gamecli.figures.proved import draw_proofs
 from gamecli.figures.publish import publish
 from gamecli.papers import verdicts
 from gamecli.progress import Progress
+from gamecli.proofs.analysis import analyse
+from gamecli.proofs.reports import certificate_of, findings_of
+from gamecli.proofs.sentences import sentences
 from gamecli.results import files, seals
 from gamecli.results.folder import fingerprint
 
 LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
 GUPTA = tuple(f"gupta-f{number}" for number in range(1, 12))
 SWEEPS = ("letcher-market-basins", "letcher-market-shares")
-_PARTS = (*LETCHER, *GUPTA, *SWEEPS, "verify")
+THEOREMS = ("gupta-proved",)
+_PARTS = (*LETCHER, *GUPTA, *SWEEPS, *THEOREMS, "verify")
 _GROUPS = {"letcher": LETCHER, "gupta": GUPTA, "figures": LETCHER + GUPTA, "basins": SWEEPS}
+_SECONDS_A_PROOF = 15
 
 
 @dataclass(frozen=True)
 class Exhibit:
     command: str
     results: results.Results
+    figures: list[Path]
+
+
+@dataclass(frozen=True)
+class Theorems:
+    sentences: dict[str, list[str]]  # under a heading each
+    certificate: Path
     figures: list[Path]
 
 
@@ -61,13 +74,35 @@ class Reproduction:
         return [part for part in _PARTS if part in chosen]
 
     def make(self, part: str, progress: Progress) -> None:
-        if part != "verify":
+        if part in THEOREMS:
+            self._prove(part, progress)
+        elif part != "verify":
             make = publish if self.with_figures else execute
             make(_experiment(part), self.directory / part, self.resources, self.force, progress)
         elif self.force or not self.stored_claims():
             files.make_folder(self.directory)
             claims = verdicts.verify(verdicts.select([]), progress)
             seals.write_report(self.claims_file, {"source": _source_hash(), "claims": claims})
+
+    def _prove(self, part: str, progress: Progress) -> None:
+        if not self.force and self.theorems(part):
+            return
+        files.make_folder(folder := self.directory / part)
+        experiment = load(bundled_configs()[part], "verify")
+        analyses = analyse(experiment, _SECONDS_A_PROOF, progress, with_traps=False)
+        seals.write_report(folder / "certificate.json", certificate_of(analyses, experiment.files))
+        said = {found.game.label: list(sentences(findings_of(found))) for found in analyses}
+        if self.with_figures:
+            draw_proofs(analyses, folder)
+        seals.write_report(folder / "theorems.json", {"source": _source_hash(), "theorems": said})
+
+    def theorems(self, part: str) -> Theorems | None:
+        if not (stored := _current(self.directory / part / "theorems.json")):
+            return None
+        folder = self.directory / part
+        return Theorems(
+            stored["theorems"], folder / "certificate.json", sorted(folder.glob("*.png"))
+        )
 
     def exhibits(self) -> dict[str, Exhibit]:
         """Every experiment that is stored and current, whichever call made it."""
@@ -85,11 +120,15 @@ class Reproduction:
         return found
 
     def stored_claims(self) -> list[dict[str, Any]]:
-        """The stored verdicts, if this very code reached them."""
-        if not ((seal := seals.seal_on(self.claims_file)) and seal.is_intact):
-            return []
-        stored = json.loads(self.claims_file.read_bytes())
-        return list(stored["claims"]) if stored["source"] == _source_hash() else []
+        return list(_current(self.claims_file).get("claims", ()))
+
+
+def _current(path: Path) -> dict[str, Any]:
+    """A stored report, if this very code wrote it."""
+    if not ((seal := seals.seal_on(path)) and seal.is_intact):
+        return {}
+    stored: dict[str, Any] = json.loads(path.read_bytes())
+    return stored if stored["source"] == _source_hash() else {}
 
 
 def _experiment(part: str) -> Experiment:

@@ -1,95 +1,109 @@
 """All that `verify CONFIG` says of a config's games."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gamecli import deadline
+from gamecli.certificates.basins import Basin, rest_state
+from gamecli.certificates.check import free_in
+from gamecli.certificates.numbers import node_of
+from gamecli.certificates.steps import Map, Step
+from gamecli.certificates.traps import Trap
 from gamecli.config import Cell, Experiment
+from gamecli.config.experiment import Over
 from gamecli.config.starts import per_variable
 from gamecli.engine import dynamics_of, engine_for
+from gamecli.formulas import as_float
 from gamecli.games import Game
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.judge import Judge
 from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
-from gamecli.progress import Advance, Progress, silent
+from gamecli.progress import Progress, silent
+from gamecli.proofs.basin_search import find_basin
 from gamecli.proofs.critical import SENSES, CriticalPoint, critical_points
-from gamecli.proofs.maps import Map, exact_map
-from gamecli.proofs.ranges import Range
+from gamecli.proofs.maps import steady_step
+from gamecli.proofs.range_search import Follower, Interval, Rest
 from gamecli.proofs.roots import Zeros
 from gamecli.proofs.stability import is_stable
 from gamecli.proofs.structure import KEYS, structure_of
 from gamecli.proofs.trap_search import find_trap
-from gamecli.proofs.traps import Trap
 
 _STARTS_OF_EACH_KIND = 4
 _SAME_CYCLE = 0.02  # of its size
 _STEPS_TO_FIND_A_CYCLE = 60_000
 
 
+@dataclass
+class Examined:
+    """One critical point. The witnesses and the curves are by algorithm."""
+
+    point: CriticalPoint
+    properties: dict[str, Any]
+    stable: dict[str, bool | None]
+    basins: dict[str, Basin] = field(default_factory=dict)
+    ranges: dict[str, list[Interval]] = field(default_factory=dict)
+    curves: dict[str, list[Rest]] = field(default_factory=dict)
+
+
+@dataclass
+class Analysis:
+    """Of one game."""
+
+    game: Game
+    cells: list[Cell]
+    region: Floats
+    over: Over | None
+    zeros: Zeros
+    structure: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(KEYS))
+    points: list[Examined] = field(default_factory=list)
+    steps: dict[str, Step] = field(default_factory=dict)
+    traps: dict[str, Trap] = field(default_factory=dict)
+
+
 def analyse(
-    experiment: Experiment, seconds: float, progress: Progress = silent
-) -> list[dict[str, Any]]:
-    """One entry for each game. Each of its searches may take `seconds`, and then gives nulls."""
+    experiment: Experiment, seconds: float, progress: Progress = silent, with_traps: bool = True
+) -> list[Analysis]:
+    """Each of a game's searches may take `seconds`, and then leaves its answers out."""
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
-        return [_analyse(experiment, game, seconds, monitor.advance) for game in experiment.games]
+        analyses = []
+        for game in experiment.games:
+            analyses.append(found := _of_game(experiment, game, seconds))
+            monitor.advance(1)
+            for cell in found.cells:
+                _of_algorithm(found, cell, seconds)
+                if with_traps and cell.label in found.steps and game.size == 2:
+                    _add_trap(found, cell, experiment, seconds)
+                monitor.advance(1)
+        return analyses
 
 
-def _analyse(
-    experiment: Experiment, game: Game, seconds: float, advance: Advance
-) -> dict[str, Any]:
-    region = per_variable(experiment.region, game.size)
+def _of_game(experiment: Experiment, game: Game, seconds: float) -> Analysis:
     box = list(experiment.region) * (game.size // len(experiment.region))
-    zeros, structure = Zeros([], [box]), dict.fromkeys(KEYS)
-    with deadline.at_most(seconds):
-        zeros = critical_points(game, box, seconds)
-    with deadline.at_most(seconds):
-        structure.update(structure_of(game))
-    points = [CriticalPoint(game, root) for root in zeros.roots]
-    places = np.reshape([root.point for root in zeros.roots], (-1, game.size))
     cells = [cell for cell in experiment.cells if cell.game is game]
-    entries = [_undecided(point, cells) for point in points]
+    found = Analysis(
+        game, cells, per_variable(experiment.region, game.size), experiment.over, Zeros([], [box])
+    )
     with deadline.at_most(seconds):
-        for point, entry in zip(points, entries, strict=True):
-            entry.update(_properties(point))
-    advance(1)
-
-    traps = dict.fromkeys(cell.label for cell in cells)
-    for cell in cells:
-        update = None
-        with deadline.at_most(seconds):
-            update = cell.update and exact_map(cell.update, cell.algorithm)
-            for point, entry in zip(points, entries, strict=True):
-                entry["stable"][cell.label] = update and is_stable(point, update)
-        with deadline.at_most(seconds):
-            if update and game.size == 2:
-                own = next(experiment.starts.blocks(game, experiment.seed, _STARTS_OF_EACH_KIND))
-                trap = _trap_round_a_cycle(cell, update, own, places, region)
-                traps[cell.label] = trap and trap.as_json()
-        advance(1)
-
-    return {
-        "game": game.label,
-        "region": region.tolist(),
-        "structure": structure,
-        "complete": zeros.is_complete,
-        "unresolved": _hull(zeros.unresolved) if zeros.unresolved else None,
-        "critical_points": entries,
-        "traps": traps,
-    }
-
-
-def _undecided(point: CriticalPoint, cells: list[Cell]) -> dict[str, Any]:
-    return {
-        "point": point.root.point,
-        "kind": None,
-        "saddle": dict.fromkeys(SENSES),
-        **dict.fromkeys(("spectrum", "nash", "minimax")),
-        "stable": dict.fromkeys(cell.label for cell in cells),
-    }
+        found.zeros = critical_points(game, box, seconds)
+    with deadline.at_most(seconds):
+        found.structure.update(structure_of(game))
+    for root in found.zeros.roots:
+        unknown = {
+            "kind": None,
+            "saddle": dict.fromkeys(SENSES),
+            **dict.fromkeys(("spectrum", "nash", "minimax")),
+        }
+        found.points.append(
+            Examined(CriticalPoint.of(game, root), unknown, dict.fromkeys(c.label for c in cells))
+        )
+    with deadline.at_most(seconds):
+        for own in found.points:
+            own.properties.update(_properties(own.point))
+    return found
 
 
 def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
@@ -100,12 +114,54 @@ def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
     yield "saddle", point.saddle_senses()
 
 
-def _hull(boxes: list[list[Range]]) -> list[list[float]]:
-    sides = zip(*boxes, strict=True)
-    return [[min(low for low, _ in side), max(high for _, high in side)] for side in sides]
+def _of_algorithm(found: Analysis, cell: Cell, seconds: float) -> None:
+    label, step = cell.label, None
+    with deadline.at_most(seconds):
+        if step := steady_step(found.game, cell.algorithm) if cell.update else None:
+            found.steps[label] = step
+            for own in found.points:
+                verdict = is_stable(own.point, step)
+                # A mean converges with the iterates, and may do so without them.
+                own.stable[label] = verdict if verdict or not cell.algorithm.average else None
+    if not step:
+        return
+    for own in found.points:
+        with deadline.at_most(seconds):
+            if own.stable[label] and (
+                basin := find_basin(own.point, step, np.ptp(found.region, axis=1).max())
+            ):
+                own.basins[label] = basin
+        with deadline.at_most(seconds):
+            if found.over and not cell.algorithm.average:
+                _add_ranges(own, label, step, found.over)
 
 
-def _trap_round_a_cycle(
+def _add_ranges(own: Examined, label: str, step: Step, over: Over) -> None:
+    game = own.point.game
+    if not (free := free_in(step, game, over.name)):
+        return
+    values = {**step.settings, **{f"game.{name}": x for name, x in game.parameters.items()}}
+    state = np.array([*map(float, rest_state(own.point, Map.of(step, game, own.point.project)))])
+    follower = Follower(Map.of(step, game, own.point.project, free), over.low, over.high)
+    with np.errstate(all="ignore"):
+        if (
+            curve := follower.curve(state, as_float(node_of(values[next(iter(free))])))
+        ) is not None:
+            own.curves[label], own.ranges[label] = curve, follower.intervals(curve)
+
+
+def _add_trap(found: Analysis, cell: Cell, experiment: Experiment, seconds: float) -> None:
+    if cell.algorithm.average:  # a mean may converge in a ring that the iterates go round
+        return
+    starts = next(experiment.starts.blocks(found.game, experiment.seed, _STARTS_OF_EACH_KIND))
+    places = np.reshape([root.point for root in found.zeros.roots], (-1, 2))
+    with deadline.at_most(seconds):
+        update = Map.of(found.steps[cell.label], found.game)
+        if trap := trap_round_a_cycle(cell, update, starts, places, found.region):
+            found.traps[cell.label] = trap
+
+
+def trap_round_a_cycle(
     cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats
 ) -> Trap | None:
     """Looks for cycles from the starts, from beside the critical points, and across the region."""

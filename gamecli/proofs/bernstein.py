@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.proofs.rational import Polynomial
+from gamecli.exact.rational import Polynomial
 
 _MOST_BOXES = 3000
 

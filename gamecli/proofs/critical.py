@@ -1,36 +1,35 @@
 """A game's critical points, and what kind each is."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from flint import arb, arb_mat
 
-from gamecli.formulas import guarded
+from gamecli.certificates.points import Point, exact_xi, residual_of
+from gamecli.exact import matrices
+from gamecli.exact.balls import Ball, Enclosure, exact
+from gamecli.exact.matrices import is_positive
+from gamecli.exact.ranges import Range
+from gamecli.exact.rewriting import knowing, unguarded
 from gamecli.games import Game
 from gamecli.games.constraints import Ball as Disc
 from gamecli.games.constraints import Interval, Simplex
 from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.derivatives import jacobian
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import ZERO, Node, constant, lift, split
+from gamecli.programs.graph import combined, reached, substitute
+from gamecli.programs.nodes import ZERO, Node, lift, split, symbol
 from gamecli.programs.vectors import vector
-from gamecli.proofs import matrices
-from gamecli.proofs.balls import Ball, Enclosure, as_typed
-from gamecli.proofs.matrices import is_positive
-from gamecli.proofs.ranges import Range
-from gamecli.proofs.rewriting import difference, exact_form, knowing, unguarded
-from gamecli.proofs.roots import Root, Zeros, find_zeros
+from gamecli.proofs.equilibria import equilibria, has_continuum, payoffs_of
+from gamecli.proofs.forms import attracts
+from gamecli.proofs.roots import Root, Zeros, exact_region, find_zeros
 from gamecli.proofs.simplices import zeros_on_simplices
 
 SENSES = ("S", "H", "H_d")
-
-
-@functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
-def exact_xi(game: Game) -> list[Node]:
-    return exact_form(substitute(game.xi, game.exact_parameters()))
 
 
 @functools.lru_cache(maxsize=1)
@@ -46,12 +45,17 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     field = exact_xi(game)
     if not game.is_projected:
         return find_zeros(field, list(game.z), region, seconds)
+    if payoffs := payoffs_of(game):
+        corners = equilibria(*payoffs)
+        zeros = Zeros(
+            [], [[(0.0, 1.0)] * game.size] * has_continuum(corners), has_continuum(corners)
+        )
+        for x, y in corners:
+            zeros.add(Root([*map(exact, x + y)], x + y), exact_region(region))
+        return zeros
     if game.constraint and game.constraint.is_simplices:
         return zeros_on_simplices(game, field, region, seconds)
-    moved = game.project(game.z - vector(map(unguarded, field)), 1)
-    residual = substitute(
-        guarded(map(difference, moved, game.z), game.domain), game.exact_parameters()
-    )
+    residual = residual_of(game, game.project)
     hull = game.constraint.hull if game.constraint else region
     overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
     if any(low > high for low, high in overlap):
@@ -59,69 +63,72 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     return find_zeros(residual, list(game.z), overlap, seconds)
 
 
+class Face(NamedTuple):
+    """How one player can move without pressing on a constraint."""
+
+    along: list[Any]  # directions in which the constraints are neither met nor left
+    perhaps: list[Any]  # and those that leave one which may bear no force
+    bend: Ball  # what a ball's boundary adds to the curvature
+
+
 @dataclass(frozen=True)
-class CriticalPoint:
-    game: Game
-    root: Root
+class CriticalPoint(Point):
+    @staticmethod
+    def of(game: Game, root: Root) -> "CriticalPoint":
+        return CriticalPoint(game, root.balls, root.exact)
+
+    @property
+    def coordinates(self) -> list[float]:
+        return Root(list(self.balls), self.exact).point
 
     @cached_property
-    def nearby(self) -> list[Ball]:
-        """A box with the point in its interior."""
-        return [ball + arb(0, 2.0**-160 * (abs(float(ball)) or 1e-9)) for ball in self.root.balls]
+    def faces(self) -> list[Face] | None:
+        """For each player. None under penalties, and on the boundary of an l1 ball."""
+        faces = [self._face(range(own.start, own.stop)) for own in self.game.players]
+        return None if self.game.penalties or None in faces else cast(list[Face], faces)
 
-    @cached_property
-    def held(self) -> dict[int, Node] | None:
-        """The variables that a bound holds against a force, with their values.
-
-        None where the constraints are active in any other way.
-        """
-        game, held = self.game, {}
-        if game.penalties:
-            return None
-        if game.constraint and game.constraint.is_box:
-            xi = Enclosure(game.z, exact_xi(game))(self.nearby).outputs
-            for i, (low, high) in enumerate(game.constraint.hull):
-                if xi[i] > 0 or xi[i] < 0:
-                    held[i] = lift(low if xi[i] > 0 else high)
-                elif not (as_typed(low) < self.nearby[i] < as_typed(high)):
+    def _face(self, own: range) -> Face | None:
+        axes = np.eye(self.game.size).astype(object)
+        along, perhaps, bend = [axes[i] for i in own if self.is_inside(i)], [], arb(0)
+        for part, kind in self.parts:
+            if not (entries := [i for i in part if i in own and not self.is_inside(i)]):
+                continue
+            if isinstance(kind, Interval):
+                perhaps += [axes[i] for i in entries if not (self.xi[i] > 0 or self.xi[i] < 0)]
+            elif isinstance(kind, Simplex):
+                first, *others = dict(self.supports)[part]
+                along += [axes[i] - axes[first] for i in others]
+                unused = (i for i in part if i != first and i not in others)
+                perhaps += [axes[i] - axes[first] for i in unused if not self.is_slack(i)]
+            else:
+                z, pivot = self.nearby, max(entries, key=lambda i: abs(float(self.nearby[i])))
+                bend = -self.xi[pivot] / z[pivot]
+                if not (isinstance(kind, Disc) and bend > 0 and len(entries) == len(own)):
                     return None
-            return held
-        if game.constraint and (radius := game.constraint.radius):
-            return held if sum(x * x for x in self.nearby) < as_typed(radius) ** 2 else None
-        return None if game.constraint else held
+                along += [axes[i] * z[pivot] - axes[pivot] * z[i] for i in entries if i != pivot]
+        return Face(along, perhaps, bend)
 
     @cached_property
     def directions(self) -> matrices.Matrix | None:
         """Columns, along any sum of which a run can start on one side of the point or the other."""
-        axes, constraint = np.eye(self.game.size), self.game.constraint
-        hull = constraint.hull if constraint else []
-        columns = [] if constraint else list(axes)
-        for part, own in constraint.parts if constraint else ():
-            entries = range(part.start, part.stop)
-            if isinstance(own, Simplex):
-                used = [i for i in entries if self.nearby[i] > 0]
-                columns += [axes[i] - axes[used[0]] for i in used[1:]]
-            elif isinstance(own, Interval):
-                columns += [
-                    axes[i]
-                    for i in entries
-                    if as_typed(hull[i][0]) < self.nearby[i] < as_typed(hull[i][1])
-                ]
-            elif isinstance(own, Disc) or sum(abs(x) for x in self.nearby[part]) < as_typed(
-                own.radius
-            ):
-                columns += list(axes[part])
+        axes = np.eye(self.game.size)
+        columns = [axes[i] for i in range(self.game.size) if self.is_inside(i)]
+        columns += [axes[i] - axes[used[0]] for _, used in self.supports for i in used[1:]]
+        balls = (part for part, own in self.parts if isinstance(own, Disc))
+        columns += [axes[i] for part in balls for i in part if not self.is_inside(i)]
         return arb_mat(np.transpose(columns).tolist()) if columns else None
 
     @cached_property
     def facts(self) -> dict[Node, Node]:
         """Nodes whose exact values at the point are known."""
-        if self.root.exact:
-            return dict(zip(self.game.z, map(constant, self.root.exact), strict=True))
-        if self.held is None:
-            return {}
-        facts = {self.game.z[i]: bound for i, bound in self.held.items()}
-        field = [e for i, e in enumerate(exact_xi(self.game)) if i not in self.held]
+        if self.exact or self.game.penalties:
+            return self.values
+        free, facts = [i for i in range(self.game.size) if self.is_inside(i)], {}
+        hull = self.game.constraint.hull if self.game.constraint else []
+        for i in (i for part, own in self.parts if isinstance(own, Interval) for i in part):
+            if self.xi[i] > 0 or self.xi[i] < 0:
+                facts[self.game.z[i]] = lift(hull[i][0 if self.xi[i] > 0 else 1])
+        field = [exact_xi(self.game)[i] for i in free]
         for _ in range(3):  # knowing one to be zero can change the form of the others
             field = [*field, *knowing(field, facts)][-2 * self.game.size :]
             cores = (split(part)[1] for entry in field for part in (entry, unguarded(entry)))
@@ -143,51 +150,71 @@ class CriticalPoint:
         values = np.sort_complex(np.linalg.eigvals(np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)))
         return [[value.real + 0.0, value.imag + 0.0] for value in values.tolist()]
 
-    @cached_property
-    def curvature(self) -> Curvature | None:
-        """None on a kink, and where the constraints are active in an unknown way."""
-        if self.hessian is None or self.held is None:
-            return None
-        return matrices.curvature(self.hessian)
-
     def kind(self) -> str | None:
-        return str(self.curvature.kind()) or None if self.curvature and not self.held else None
+        if self.hessian is None or not self.is_interior:
+            return None
+        return str(matrices.curvature(self.hessian).kind()) or None
 
     def saddle_senses(self) -> dict[str, bool | None]:
         """Whether S, H and H_d each have an eigenvalue with a negative real part."""
-        if (H := self.hessian) is None or not self.curvature or self.held:
+        if (H := self.hessian) is None or not self.is_interior:
             return dict.fromkeys(SENSES)
-        own = _truth(min(self.curvature.own(rows) for rows in self._free()))
-        senses = {"S": is_positive(H), "H": matrices.attracts([-H], discrete=False), "H_d": own}
+        own = _truth(min(self._by_player(Curvature.own, with_doubts=False)))
+        senses = {"S": is_positive(H), "H": attracts([-H], discrete=False), "H_d": own}
         return {
             name: None if positive is None else not positive for name, positive in senses.items()
         }
 
     def is_nash(self) -> bool | None:
-        if not self.curvature or self.game.losses is None:
+        if self.hessian is None or not self.faces or self.game.losses is None:
             return None
-        if any(map(self._is_flat_for, self._free())):
+        if any(map(self._is_flat_for, range(len(self.faces)))):
             return False
-        return _truth(min(self.curvature.own(rows) for rows in self._free()))
+        if min(self._by_player(Curvature.own, with_doubts=True)) > 0:
+            return True
+        return False if min(self._by_player(Curvature.own, with_doubts=False)) < 0 else None
 
     def is_minimax(self) -> bool | None:
-        if not self.curvature or not self.game.is_minmax:
+        if self.hessian is None or not self.faces or not self.game.is_minmax:
             return None
-        x, y = self._free()
-        return False if self._is_flat_for(y) else _truth(self.curvature.minimax(x, y))
+        if self._is_flat_for(1):
+            return False
+        is_shared = self.game.constraint and self.game.constraint.radius and not self.is_interior
+        if is_shared or any(face.perhaps for face in self.faces):
+            return None
+        curvature, (x, y) = self._on_faces(with_doubts=False)
+        return _truth(curvature.minimax(x, y))
 
-    def _free(self) -> list[list[int]]:
-        indices = range(self.game.size)
-        return [
-            [i for i in indices[player] if i not in (self.held or {})]
-            for player in self.game.players
+    def _by_player(self, test: Any, with_doubts: bool) -> list[Verdicts]:
+        curvature, players = self._on_faces(with_doubts)
+        return [test(curvature, rows) for rows in players]
+
+    def _on_faces(self, with_doubts: bool) -> tuple[Curvature, list[list[int]]]:
+        """H along the faces, and each player's directions among those."""
+        assert self.faces and self.hessian is not None
+        own = [face.along + face.perhaps * with_doubts for face in self.faces]
+        H = arb_mat(self.hessian)
+        for face, player in zip(self.faces, self.game.players, strict=True):
+            for i in range(player.start, player.stop):
+                H[i, i] += face.bend
+        rows = arb_mat([list(row) for rows in own for row in rows] or [[0] * self.game.size])
+        ends = itertools.pairwise(itertools.accumulate(map(len, own), initial=0))
+        return matrices.curvature(rows * H * rows.transpose()), [
+            list(range(*pair)) for pair in ends
         ]
 
-    def _is_flat_for(self, rows: list[int]) -> bool:
-        """Whether a loss is constant along one of these variables, so no minimum is strict."""
-        for i in rows if self.root.exact else ():
-            others = {z: value for z, value in self.facts.items() if z is not self.game.z[i]}
-            if knowing([unguarded(exact_xi(self.game)[i])], others)[0] is ZERO:
+    def _is_flat_for(self, player: int) -> bool:
+        """Whether its loss is constant along a feasible line, so that no minimum is strict."""
+        assert self.faces
+        face, z, own = self.faces[player], self.game.z, self.game.players[player]
+        xi, length = vector(map(unguarded, exact_xi(self.game))), symbol("length")
+        if face.bend > 0:
+            return False
+        if face.along and not reached(xi[own], z[own]):
+            return True  # it is linear in the player's own variables
+        for way in map(vector, face.along + face.perhaps) if self.exact else ():
+            line = {x: self.values[x] + length * d for x, d in zip(z, way, strict=True)}
+            if combined(knowing([(way * xi).sum()], line)[0]) is ZERO:
                 return True
         return False
 

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval2d, polyvander2d
 
 from gamecli import deadline
-from gamecli.programs.nodes import ZERO, Node
+from gamecli.certificates.traps import Trap, polynomial_ring
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import on_floats
 from gamecli.proofs.sampling import Sampler, rounded
-from gamecli.proofs.traps import Ring, Trap, U, V
 
 _TURNS = (0.4, 0.2, 0.1, 0.04, 0.015)  # in radians
 _DEGREES = (2, 4, 6, 8, 10)
@@ -28,8 +27,6 @@ class _Fit(NamedTuple):
 
 
 def polynomial_rings(sampler: Sampler) -> Iterator[Trap]:
-    if sampler.update.first_memory:
-        return  # with two more dimensions, such a ring takes too long to certify
     scale = np.array([rounded(1.5 * r, r / 10) for r in abs(sampler.orbit).max(axis=0)])
     fits = []
     for side in (_INNER, _OUTER):
@@ -37,25 +34,20 @@ def polynomial_rings(sampler: Sampler) -> Iterator[Trap]:
         if not (found := [fit for fit in tries if fit]):
             return
         fits.append(max(found, key=lambda fit: fit.merit))
-    fields = {
-        "shape": "polynomial ring",
-        "centre": list(sampler.centre),
-        "inner": None,
-        "outer": None,
-        "scale": scale.tolist(),
-        "walls": [fit.table.tolist() for fit in fits],
-    }
-    walls = [_as_node(fit.table, scale) for fit in fits]
-    yield Trap(Ring(sampler.centre, (scale[0], scale[1]), walls, fields))
+    grid = np.mgrid[-1:1:81j, -1:1:81j].reshape(2, -1)
+    inside = np.all([polyval2d(grid[0], grid[1], fit.table) <= 0.02 for fit in fits], axis=0)
+    if inside.any() and (bound := sampler.memory_bound(grid[:, inside] * scale[:, None])) != np.inf:
+        tables = [fit.table.tolist() for fit in fits]
+        yield Trap(polynomial_ring(sampler.centre, scale.tolist(), tables), sampler.shift, bound)
 
 
 def _turned_cycle(sampler: Sampler, turn: float, scale: Floats) -> Floats | None:
     """Points of the cycle that clockwise-turned steps settle on, if it goes round the centre."""
-    step = on_floats(sampler.program)
+    step, memory = on_floats(sampler.program), [0.0] * len(sampler.update.first_memory)
     (u, v), (a, b), path = sampler.orbit[0].tolist(), scale.tolist(), []
     for _ in range(min(int(12 * sampler.period) + 3000, 100_000)):
         deadline.check()
-        du, dv = step(u, v)
+        du, dv, *memory = step(u, v, *memory)
         u, v = u + du + turn * dv * a / b, v + dv - turn * du * b / a
         path.append((u, v))
     laps = np.array(path[-int(3 * sampler.period) - 600 :]).T
@@ -73,7 +65,9 @@ def _fit(sampler: Sampler, side: int, turn: float, scale: Floats) -> _Fit | None
     if (curve := _turned_cycle(sampler, side * spin * turn, scale)) is None:
         return None
     points = curve / scale[:, None]
-    step = sampler.steps(curve, None)[0] / scale[:, None]
+    if (bound := sampler.memory_bound(curve)) == np.inf:
+        return None
+    step = sampler.steps(curve, bound).mean(axis=0) / scale[:, None]
     lengths = np.hypot(*step)
     # Near the curve the wall should measure distance, and far from it at least keep its sign.
     grid = np.mgrid[-1:1:61j, -1:1:61j].reshape(2, -1)
@@ -90,12 +84,12 @@ def _fit(sampler: Sampler, side: int, turn: float, scale: Floats) -> _Fit | None
         targets = np.concatenate([0 * lengths, 0 * lengths - turn, 0.3 * distance])
         table = np.zeros(used.shape)
         table[used] = np.round(np.linalg.lstsq(np.nan_to_num(rows), targets)[0], 5) + 0.0
-        if (margin := _margin(sampler, table, scale)) > turn / 5:
+        if (margin := _margin(sampler, table, scale, bound)) > turn / 5:
             return _Fit(margin / degree**2, table)
     return None
 
 
-def _margin(sampler: Sampler, table: Floats, scale: Floats) -> float:
+def _margin(sampler: Sampler, table: Floats, scale: Floats, bound: float | None) -> float:
     """The least fall of the wall along a step from it, for each unit of the step's length."""
 
     def height(points: Floats) -> Floats:
@@ -110,16 +104,5 @@ def _margin(sampler: Sampler, table: Floats, scale: Floats) -> float:
     points = np.hstack(crossings)
     if not points.size or abs(points).max() > 0.98:
         return -1.0
-    step = sampler.steps(points * scale[:, None], None)[0] / scale[:, None]
-    return float(((height(points) - height(points + step)) / np.hypot(*step)).min())
-
-
-def _as_node(table: Floats, scale: Floats) -> Node:
-    """By Horner's rule."""
-    total = ZERO
-    for row in table[::-1]:
-        inner = ZERO
-        for coefficient in row[::-1]:
-            inner = inner * (V / scale[1]) + coefficient
-        total = total * (U / scale[0]) + inner
-    return total
+    steps = sampler.steps(points * scale[:, None], bound) / scale[:, None]
+    return float(np.min([(height(points) - height(points + s)) / np.hypot(*s) for s in steps]))

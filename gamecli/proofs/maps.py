@@ -1,35 +1,72 @@
-"""An algorithm's update with its settings filled in, exactly."""
+"""Tracing a rule for a proof: on a game that answers every question with the question itself."""
 
-from dataclasses import dataclass
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import Any
 
-from gamecli.algorithms import STEP, STREAM, Algorithm, Update
+from gamecli.algorithms import STEP, STREAM, Algorithm, trace
+from gamecli.certificates.numbers import written
+from gamecli.certificates.steps import K, Map, Step
+from gamecli.games import Game
 from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.nodes import ZERO, Node, lift
-from gamecli.proofs.rewriting import exact_form
+from gamecli.programs.nodes import Node, as_number, make
+from gamecli.programs.vectors import Vector, symbols, vector
+
+_LARGEST = 50
 
 
-@dataclass(frozen=True, eq=False)
-class Map:
-    """The state is the iterate, then the memory."""
-
-    size: int  # of the iterate
-    state: list[Node]
-    following: list[Node]
-    first_memory: list[Node]
-    is_averaged: bool  # whether a run reports the mean of its iterates
+def ask(kind: str, entry: int, args: Any, by: tuple[int, ...] = ()) -> Node:
+    return make("ask", *map(as_number, args), value=(kind, entry, by))
 
 
-def exact_map(update: Update, algorithm: Algorithm) -> Map | None:
-    """The graph that `run` executes. None if it changes with time, is random, loops or may stop."""
-    is_random = update.game.sampling or depends_on(update.first_memory, STREAM)
-    if is_random or not update.is_autonomous or update.steers_record:
+class _Formal(Game):
+    @cached_property
+    def xi(self) -> Vector:
+        return vector(ask("xi", i, self.z) for i in range(self.size))
+
+    @cached_property
+    def whole_losses(self) -> Vector:
+        return vector(ask("loss", i, self.z) for i in range(len(self.players)))
+
+    @cached_property
+    def loss_gradients(self) -> Vector:
+        players, entries = range(len(self.players)), range(self.size)
+        return vector([ask("smooth loss", i, self.z, (j,)) for j in entries] for i in players)
+
+    def project(self, z: Any, rate: Any = 0) -> Any:
+        args = [*z, *(rate + 0 * z)]
+        return (
+            vector(ask("projection", i, args) for i in range(self.size)) if self.is_projected else z
+        )
+
+
+def step_of(game: Game, algorithm: Algorithm) -> Step | None:
+    """None if it is random, loops or may stop, or if the game is large. It may depend on k."""
+    if game.sampling or game.size > _LARGEST:
         return None
-    if any(node.op == "loop" for node in walk(update.formulas)):
-        return None
-    values = update.game.exact_parameters() | {STEP: ZERO}
-    values |= {update.settings[name]: lift(number) for name, number in algorithm.numbers.items()}
-    state = [*update.game.z, *update.memory]
-    nodes = exact_form(
-        substitute([*update.next_z, *update.next_memory, *update.first_memory], values)
+    formal = replace(
+        _Formal(**{own.name: getattr(game, own.name) for own in fields(game)}), image=None
     )
-    return Map(update.game.size, state, nodes[: len(state)], nodes[len(state) :], algorithm.average)
+    update = trace(formal, algorithm)
+    nodes = [*update.next_z, *update.next_memory, *update.first_memory]
+    if (
+        update.steers_record
+        or depends_on(nodes, STREAM)
+        or any(n.op == "loop" for n in walk(nodes))
+    ):
+        return None
+    memory = dict(zip(update.memory, symbols("m", len(update.memory)), strict=True))
+    nodes, count = substitute(nodes, memory | {STEP: K}), game.size + len(memory)
+    settings = {name: written(number) for name, number in algorithm.numbers.items()}
+    return Step(nodes[:count], nodes[count:], settings)
+
+
+def steady_step(game: Game, algorithm: Algorithm) -> Step | None:
+    """The same, and None too if it changes with time."""
+    step = step_of(game, algorithm)
+    return step if step and not depends_on(step.following, K) else None
+
+
+def exact_map(game: Game, algorithm: Algorithm) -> Map | None:
+    step = steady_step(game, algorithm)
+    return Map.of(step, game) if step else None

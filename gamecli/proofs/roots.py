@@ -12,15 +12,15 @@ import numpy as np
 from flint import arb, arb_mat
 
 from gamecli import deadline
+from gamecli.exact import matrices
+from gamecli.exact.balls import Ball, Branches, Enclosure, as_typed, between, exact
+from gamecli.exact.ranges import Range, above, below, ends
+from gamecli.exact.rewriting import exact_form, knowing, on_branches
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.nodes import ZERO, Node, constant
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
-from gamecli.proofs import matrices
-from gamecli.proofs.balls import Ball, Branches, Enclosure, as_typed, between, exact
-from gamecli.proofs.ranges import Range, above, below, ends
-from gamecli.proofs.rewriting import exact_form, knowing, on_branches
 
 _TINY = 2.0**-150  # the relative radius of the box in which a root is shown to be alone
 _MOST_BOXES = 500_000
@@ -45,6 +45,7 @@ class Root:
 class Zeros:
     roots: list[Root] = field(default_factory=list)
     unresolved: list[list[Range]] = field(default_factory=list)  # boxes that may hold more
+    has_continuum: bool | None = None  # where that is known
 
     @property
     def is_complete(self) -> bool:
@@ -195,9 +196,7 @@ class _Search:
         ]
         weights = widths / self.widths
         if slopes is not None and task.depth % 3:
-            smear = (
-                np.array([[float(x.abs_upper()) for x in row] for row in slopes.tolist()]) * widths
-            )
+            smear = matrices.sizes(slopes) * widths
             weights = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
         side = int(np.argmax(weights * (widths > shortest)))
         if widths[side] <= shortest[side]:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from flint import arb
 
 from gamecli import deadline
-from gamecli.programs.graph import linear_terms
+from gamecli.certificates.basins import settled
+from gamecli.certificates.steps import Map
+from gamecli.certificates.traps import U, V, motion
+from gamecli.programs.graph import linear_terms, substitute
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import Program, flatten
-from gamecli.proofs.maps import Map
-from gamecli.proofs.traps import U, V, motion
 
 
 def rounded(value: float, precision: float) -> float:
@@ -32,14 +34,17 @@ class Sampler:
         """The multiple of the memory that, added to z, takes the memory out of the next step."""
         if not (memory := self.update.state[2:]):
             return 0.0
-        push, kept = (
-            float(linear_terms(self.update.following[i]).get(memory[0], 0)) for i in (0, 2)
-        )
+        point = [*map(arb, self.orbit[0] + self.centre), *[arb(0)] * len(memory)]
+        following = settled(self.update.following, self.update.state, point)
+        push, kept = (float(linear_terms(following[i]).get(memory[0], 0)) for i in (0, 2))
         return float(f"{push / (1 - kept):.12g}") if abs(kept) < 1 else 0.0
 
     @cached_property
     def program(self) -> Program:
-        return flatten([U, V, *self.update.state[2:]], motion(self.update, self.centre, self.shift))
+        """In the ring's plane."""
+        memory, steps = self.update.state[2:], motion(self.update, self.centre, self.shift)
+        behind = {u: u - self.shift * m for u, m in zip((U, V), memory, strict=False)}
+        return flatten([U, V, *memory], substitute(steps, behind))
 
     def steps(self, points: Floats, bound: float | None) -> Floats:
         """The steps from the points, for each extreme memory: (memories, 2, points)."""

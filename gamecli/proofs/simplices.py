@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from gamecli import deadline
+from gamecli.exact.balls import Ball, Enclosure
+from gamecli.exact.ranges import Range
+from gamecli.exact.rewriting import knowing
 from gamecli.games import Game
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, constant
-from gamecli.proofs.balls import Ball, Enclosure
-from gamecli.proofs.ranges import Range
-from gamecli.proofs.rewriting import knowing
 from gamecli.proofs.roots import Root, Zeros, exact_region, find_zeros
 
 

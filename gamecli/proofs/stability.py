@@ -5,49 +5,51 @@ Where the update branches at the point, as SGA's does, every branch that can be 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from flint import arb, arb_mat
 
+from gamecli.certificates.basins import rest_state
+from gamecli.certificates.steps import Map, Step
+from gamecli.exact import matrices
+from gamecli.exact.balls import Ball, Enclosure, Values
+from gamecli.exact.rewriting import difference, knowing, on_branches
 from gamecli.programs.derivatives import forward, jacobian
 from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import CONDITIONS, ONE, ZERO, Node, symbol
-from gamecli.proofs import matrices
-from gamecli.proofs.balls import Ball, Enclosure, Values
 from gamecli.proofs.critical import CriticalPoint
-from gamecli.proofs.maps import Map
-from gamecli.proofs.rewriting import difference, knowing, on_branches
+from gamecli.proofs.forms import attracts, attracts_on_cones
 
 _MOST_CASES = 32
 _SMALL = symbol("small")
 
 
-def is_stable(point: CriticalPoint, update: Map) -> bool | None:
+def is_stable(point: CriticalPoint, step: Step) -> bool | None:
     """True if every nearby state converges to the point, False if runs from beside it leave."""
-    verdict = _of_iterates(point, update)
-    # The mean converges with the iterates, and may do so without them.
-    return None if update.is_averaged and not verdict else verdict
-
-
-def _of_iterates(point: CriticalPoint, update: Map) -> bool | None:
+    update = Map.of(step, point.game, point.project)
     local = _Local(point, update)
     if not all(ball.is_finite() for ball in local.nearby):
         return None
-    if not local.fixes(update.following):
+    always_rests = not point.is_interior and point.is_rest_of(step)
+    if not (always_rests or local.fixes(update.following)):
         # Memory may settle elsewhere than it starts, so only a rule with none is judged by this.
         moves = local.values(list(map(difference, update.following, update.state)))
         return False if not update.first_memory and moves.has_no_zero() else None
-    changes = []
-    for case in local.cases() or ():
-        steps = list(map(difference, case, update.state))
+    cases, changes = local.cases() or [], {}
+    for key, case in {tuple(map(id, case.nodes)): case for case in cases}.items():
+        steps = list(map(difference, case.nodes, update.state))
         slopes = local.values([d for row in jacobian(steps, update.state) for d in row] + steps)
-        if not (slopes.is_finite and local.fixes(case)):
+        if not (slopes.is_finite and (always_rests or local.fixes(case.nodes))):
             return None
-        changes.append(matrices.square(slopes.outputs[: -len(steps)]))
+        changes[key] = matrices.square(slopes.outputs[: -len(steps)])
     if not changes:
         return None
-    starts = local.starts()
-    verdict = matrices.attracts(changes, discrete=True, starts=starts)
-    if verdict is False and (starts is None or not _memory_follows(changes, update.size)):
+    starts, distinct = local.starts(), list(changes.values())
+    verdict = attracts(distinct, discrete=True, starts=starts)
+    if verdict is None:
+        each = [changes[tuple(map(id, case.nodes))] for case in cases]
+        verdict = attracts_on_cones(each, [case.cones for case in cases], starts)
+    if verdict is False and (starts is None or not _memory_follows(distinct, update.size)):
         return None
     return verdict
 
@@ -62,8 +64,13 @@ def _memory_follows(changes: list[matrices.Matrix], size: int) -> bool:
         return True
     pushes = (matrices.block(change, iterate, memory) for change in changes)
     return all(matrices.is_positive(push.transpose() * push) for push in pushes) or bool(
-        matrices.attracts([matrices.block(c, memory, memory) for c in changes], discrete=True)
+        attracts([matrices.block(c, memory, memory) for c in changes], discrete=True)
     )
+
+
+class _Case(NamedTuple):
+    nodes: list[Node]
+    cones: list[matrices.Matrix]  # it is taken only where each of these forms is about 0 or more
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,7 @@ class _Local:
 
     @cached_property
     def nearby(self) -> list[Ball]:
-        memory = Enclosure(self.point.game.z, self.update.first_memory)(self.point.nearby).outputs
-        return [*self.point.nearby, *(ball + arb(0, 2.0**-200) for ball in memory)]
+        return rest_state(self.point, self.update)
 
     def values(self, nodes: list[Node]) -> Values:
         return Enclosure(self.update.state, nodes)(self.nearby)
@@ -103,24 +109,24 @@ class _Local:
     def fixes(self, following: list[Node]) -> bool:
         return self.vanish([a - b for a, b in zip(following, self.update.state, strict=True)])
 
-    def cases(self) -> list[list[Node]] | None:
+    def cases(self) -> list[_Case] | None:
         """Smooth maps, of which the update equals one to first order at each nearby state."""
-        waiting = [self.update.following]
-        smooth: list[list[Node]] = []
+        waiting, smooth = [_Case(self.update.following, [])], list[_Case]()
         while waiting:
             if len(waiting) + len(smooth) > _MOST_CASES:
                 return None
-            values = self.values(nodes := waiting.pop())
+            nodes, cones = case = waiting.pop()
+            values = self.values(nodes)
             if values.decided:
-                waiting.append(on_branches(nodes, values.decided))
+                waiting.append(_Case(on_branches(nodes, values.decided), cones))
             elif not values.open:
-                smooth.append(nodes)
+                smooth.append(case)
             elif negligible := self._negligible(nodes, values):
-                waiting.append(substitute(nodes, negligible))
+                waiting.append(_Case(substitute(nodes, negligible), cones))
             else:
-                condition = values.open[0]
-                waiting += [on_branches(nodes, {condition: way}) for way in self._ways(condition)]
-        return list({tuple(map(id, nodes)): nodes for nodes in smooth}.values())
+                for way, cone in self._ways(condition := values.open[0]).items():
+                    waiting.append(_Case(on_branches(nodes, {condition: way}), [*cones, *cone]))
+        return smooth
 
     def _is_flat(self, node: Node) -> bool:
         """It is smooth, and it vanishes at the state with its gradient."""
@@ -153,15 +159,12 @@ class _Local:
         slopes = Enclosure([*self.update.state, _SMALL], forward(nodes, {_SMALL: ONE}))
         return slopes([*self.nearby, arb(0, 2.0**-100)]).is_finite
 
-    def _ways(self, condition: Node) -> tuple[bool, ...]:
-        """A comparison of flat quantities is settled nearby if their difference is definite."""
-        if condition.op in ("lt", "le") and self._is_flat(
-            gap := condition.args[1] - condition.args[0]
-        ):
-            rows = jacobian(jacobian([gap], self.update.state)[0], self.update.state)
-            curvature = matrices.square(self.values([d for row in rows for d in row]).outputs)
-            if matrices.is_positive(curvature):
-                return (True,)
-            if matrices.is_positive(-curvature):
-                return (False,)
-        return (True, False)
+    def _ways(self, condition: Node) -> dict[bool, list[matrices.Matrix]]:
+        """To leading order, flat quantities compare by the sign of a quadratic form."""
+        gap = condition.args[1] - condition.args[0] if condition.op in ("lt", "le") else None
+        if gap is None or not self._is_flat(gap):
+            return {True: [], False: []}
+        rows = jacobian(jacobian([gap], self.update.state)[0], self.update.state)
+        form = matrices.square(self.values([d for row in rows for d in row]).outputs)
+        ways = {True: form, False: -form}
+        return {way: [own] for way, own in ways.items() if not matrices.is_positive(-own)}

@@ -9,13 +9,13 @@ from typing import Literal, TypeAlias
 
 from flint import fmpq_poly
 
+from gamecli.exact.balls import Ball, Enclosure
+from gamecli.exact.rational import Polynomial, expand, is_identically_zero
+from gamecli.exact.rewriting import difference, knowing
 from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import ZERO, Node, constant
 from gamecli.programs.signs import Signs
-from gamecli.proofs.balls import Ball, Enclosure
 from gamecli.proofs.bernstein import sign_on_cube
-from gamecli.proofs.rational import Polynomial, expand, is_identically_zero
-from gamecli.proofs.rewriting import difference, knowing
 
 Relation: TypeAlias = Literal["==", "<", "<="]
 # Each variable's low and high end, in terms of the earlier variables. None is infinite.

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gamecli.exact.balls import Enclosure
+from gamecli.exact.rational import is_identically_zero
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import FREE, Ball, Interval, L1Ball, Set, Simplex
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.vectors import Vector, join, vector
-from gamecli.proofs.balls import Enclosure
-from gamecli.proofs.rational import is_identically_zero
 
 KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli import deadline
+from gamecli.certificates.steps import Map
+from gamecli.certificates.traps import Trap, annulus, certify, pierced_square
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.fitted_walls import polynomial_rings
-from gamecli.proofs.maps import Map
 from gamecli.proofs.sampling import Sampler, rounded
-from gamecli.proofs.traps import Trap, annulus, certify, pierced_square
 
 _ANGLES = np.radians(np.arange(360))
 _CIRCLE, _SQUARE = 2, np.inf  # as orders of a norm
@@ -46,10 +46,12 @@ def _round_rings(sampler: Sampler, order: float) -> Iterator[Trap]:
     clear = [f for f in found if f[2] >= max(margin for *_, margin in found) / 2]
     holes = np.geomspace(1, 0.02, 40) * np.hypot(*sampler.orbit.T).min()
     shape = annulus if order == _CIRCLE else pierced_square
-    for radius, bound, _ in clear[:5:4]:
+    for radius, bound, _ in clear[2:7:4] or clear[:1]:
         margins = _margins(sampler, holes, _CIRCLE, bound, 1)
         if (best := np.nanmax(margins, initial=0)) > 0:
-            hole = holes[np.argmax(margins >= best / 2)]
+            # Not the nearest to the cycle, since a wall with room on both sides is quick to prove.
+            good = np.flatnonzero(margins >= best / 2)
+            hole = holes[good[1] if len(good) > 2 and good[2] == good[0] + 2 else good[0]]
             ring = shape(sampler.centre, rounded(hole, hole / 30), rounded(radius, radius / 200))
             yield Trap(ring, sampler.shift, bound)
 

@@ -67,36 +67,40 @@ def documents(rows: Sequence[Row], asked: Mapping[str, Any]) -> dict[str, str]:
     table, note = comparison(rows, asked)
     return {
         "table.csv": "".join(files.csv_lines(flat(row, asked["tune"]) for row in rows)),
-        "table.md": _markdown(_filled(table), note),
-        "table.tex": _latex(_filled(table), note),
+        "table.md": as_markdown(filled(table), note),
+        "table.tex": as_latex(filled(table), note),
     }
 
 
-def _filled(table: Table) -> Table:
+def filled(table: Table) -> Table:
     """Without the columns that are empty below the header."""
     return (
         list(zip(*(own for own in zip(*table, strict=True) if any(own[1:])), strict=True)) or table
     )
 
 
-def _markdown(table: Table, note: str) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(
-            r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", html.escape(text, quote=False)
-        )
+def in_markdown(text: str) -> str:
+    signs = r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_]))"
+    return re.sub(signs, r"\\\1", html.escape(text, quote=False))
 
-    header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in table)
+
+def in_latex(text: str) -> str:
+    return "".join(_IN_LATEX.get(sign, sign) for sign in text)
+
+
+def as_markdown(table: Table, note: str) -> str:
+    header, *rows = (f"| {' | '.join(map(in_markdown, row))} |" for row in table)
     rule = "".join("|---" + ":" * (name not in _TEXT_COLUMNS) for name in table[0]) + "|"
     return "\n".join([header, rule, *rows, "", note, ""])
 
 
-def _latex(table: Table, note: str) -> str:
+def as_latex(table: Table, note: str) -> str:
     def cell(text: str, column: str) -> str:
         if column not in _TEXT_COLUMNS and (
             parts := re.fullmatch(r"(-?[\d.]+)(?:e([-+]\d+))?", text)
         ):
             return f"${parts[1]}" + (rf" \times 10^{{{int(parts[2])}}}$" if parts[2] else "$")
-        return "".join(_IN_LATEX.get(sign, sign) for sign in text)
+        return in_latex(text)
 
     header, *rows = (" & ".join(map(cell, row, table[0])) + r" \\" for row in table)
     alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in table[0])
@@ -107,7 +111,7 @@ def _latex(table: Table, note: str) -> str:
 def as_html(table: Table, note: str = "") -> str:
     rows = (
         "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in row)
-        for i, row in enumerate(_filled(table))
+        for i, row in enumerate(filled(table))
         for tag in ["td" if i else "th"]
     )
     body = "".join(f"<tr>{row}</tr>" for row in rows)

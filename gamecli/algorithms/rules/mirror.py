@@ -5,16 +5,17 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
-from gamecli.programs.nodes import aid
+from gamecli.programs.nodes import ONE, aid
 from gamecli.programs.vectors import exp, join, largest, log, maximum, where
 
 # A weight this small is near to underflow, so its logarithm is kept in memory.
 _TINY, _LOG_OF_SMALL, _LOG_OF_ZERO = 1e-290, -600, -1e300
+_IN_FLOATS = aid(ONE, 0) > 0  # proofs have no underflow
 
 
 def _logarithms(z: Value, memory: Memory) -> Value:
     kept = memory.recall("logarithms", first=0 * z)
-    return where((z < _TINY) & (kept != 0), kept, log(z))
+    return where(_IN_FLOATS & (z < _TINY) & (kept != 0), kept, log(z))
 
 
 def _weights(game: Oracle, logits: Value, memory: Memory | None = None) -> Value:
@@ -23,7 +24,7 @@ def _weights(game: Oracle, logits: Value, memory: Memory | None = None) -> Value
     logits = join(*(logits[i] - aid(largest(logits[i]), 0) for i in game.players))
     totals = join(*(0 * logits[i] + exp(logits[i]).sum() for i in game.players))
     if memory:
-        is_small = (logits < _LOG_OF_SMALL) & (logits > _LOG_OF_ZERO)
+        is_small = _IN_FLOATS & (logits < _LOG_OF_SMALL) & (logits > _LOG_OF_ZERO)
         memory.keep("logarithms", where(is_small, logits - log(totals), 0))
     return exp(logits) / totals
 

@@ -20,6 +20,19 @@ def momentum(game: Oracle, z: Value, alpha: Value, memory: Memory, *, beta: Numb
     return z + memory.keep("velocity", velocity)
 
 
+@rule
+def nesterov(game: Oracle, z: Value, alpha: Value, memory: Memory, *, beta: Number) -> Value:
+    """Nesterov's momentum, with a constant weight.
+
+    y = z + `beta` (z - z_(k-1)); z <- P(y - a xi(y)).
+
+    Source: Nesterov 1983.
+    """
+    ahead = z + beta * (z - memory.recall("previous", first=z))
+    memory.keep("previous", z)
+    return ahead - alpha * game.xi(ahead)
+
+
 def _adam_direction(xi: Value, memory: Memory, beta1: Value, beta2: Value, nesterov: bool) -> Value:
     def average(name: str, beta: Value, sample: Value) -> Value:
         return memory.keep(name, beta * memory.recall(name, 0 * sample) + (1 - beta) * sample)

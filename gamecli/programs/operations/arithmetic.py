@@ -24,6 +24,11 @@ def _over_square(a: Node, b: Node) -> Any:
     return a * (1 / b) * (1 / b)
 
 
+def _asked_by(f: Node, position: int) -> Node:
+    kind, entry, by = f.value
+    return make("ask", *f.args, value=(kind, entry, tuple(sorted((*by, position)))))
+
+
 def _ball_power(x: Any, n: int) -> Any:
     """From the ends: a product of balls is loose, and flint's own power of one round 0 is NaN."""
     low, high = (x.lower(), x.upper()) if n % 2 else (x.abs_lower(), x.abs_upper())
@@ -138,6 +143,11 @@ OPERATIONS = (
         infix="{0}[{1}]",
         on_vectors=lambda v, unknowns, number: unknowns[number],
         on_balls=operator.getitem,
+    ),
+    Operation(
+        "ask",  # a question to a game, in a step traced for proofs: see certificates/steps.py
+        rate=lambda f, rates: sum((_asked_by(f, i) * d for i, d in enumerate(rates)), ZERO),
+        pullback=lambda f, adjoint, position: adjoint * _asked_by(f, position),
     ),
     Operation(
         "uniform",  # from a stream and a counter

@@ -4,15 +4,18 @@ Anything else, such as sin(x) or a condition, becomes a variable of its own. An 
 for every value of those variables holds for the true ones.
 """
 
+import math
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from gamecli import deadline
+from gamecli.exact.fields import as_fraction
+from gamecli.exact.rewriting import knowing, unguarded
 from gamecli.programs.graph import rewrite, walk
-from gamecli.programs.nodes import Node
-from gamecli.proofs.rewriting import knowing, unguarded
+from gamecli.programs.nodes import ZERO, Node, compare, constant
 
 Polynomial: TypeAlias = Any
 
@@ -52,6 +55,20 @@ def _product(a: Quotient, b: Quotient) -> Quotient:
     return _reduced(_times(a.top, b.top), _times(a.bottom, b.bottom))
 
 
+def _solved(entries: list[Quotient]) -> list[Quotient]:
+    """The x of the rows [A | b], by Gauss and Jordan."""
+    size = math.isqrt(len(entries))
+    rows = [entries[i : i + size + 1] for i in range(0, len(entries), size + 1)]
+    for j in range(size):
+        pivot = next((i for i in range(j, size) if not rows[i][j].top.is_zero()), j)
+        rows[j], rows[pivot] = rows[pivot], rows[j]
+        own = rows[j] = [_product(x, Quotient(*rows[j][j][::-1])) for x in rows[j]]
+        for i, row in enumerate(rows):
+            if i != j:
+                rows[i] = [_sum(x, _product(row[j], y), -1) for x, y in zip(row, own, strict=True)]
+    return [row[-1] for row in rows]
+
+
 def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]:
     """The outputs in lowest terms. The polynomials' first variables are the given ones."""
     outputs = rewrite(knowing(outputs, {}), unguarded)
@@ -63,6 +80,7 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]
     found.update((variable, Quotient(next(unused), one)) for variable in variables)
     atoms: dict[str, Quotient] = {}
     relations: list[Polynomial] = []
+    solutions: dict[Node, list[Quotient]] = {}
     for node in order:
         if node in found:
             continue
@@ -84,6 +102,10 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]
                     )
             case "where":
                 value = _sum(args[2], _product(args[0], _sum(args[1], args[2], -1)))
+            case "solve":
+                solutions[node], value = _solved(args), args[0]
+            case "item" if node.args[0] in solutions:
+                value = solutions[node.args[0]][node.value]
             case _:
                 key = repr((node.op, node.value, args))
                 value = atoms[key] = atoms.get(key) or Quotient(next(unused), one)
@@ -104,6 +126,41 @@ def _remainder(polynomial: Polynomial, relations: list[Polynomial]) -> Polynomia
             lowered, factor = lowered + rest * factor, factor * (square - relation)
         polynomial = lowered
     return polynomial
+
+
+def constants_of(nodes: Iterable[Node]) -> list[Fraction] | None:
+    """Their values, if all are fractions."""
+    nodes = list(nodes)
+    if all(node.op == "constant" for node in nodes):
+        return [node.value for node in nodes]
+    try:
+        found = expand(nodes, [])
+    except (TooLarge, ZeroDivisionError):
+        return None
+    if not all(own.top.is_constant() and own.bottom.is_constant() for own in found):
+        return None
+    return [as_fraction(sum(own.top.coeffs(), fmpq()) / own.bottom.coeffs()[0]) for own in found]
+
+
+def folded(nodes: Iterable[Node]) -> list[Node]:
+    """With each comparison and square root worked out, where its arguments come to fractions."""
+
+    def rule(node: Node) -> Node:
+        if node.op in ("lt", "le", "eq") and (gap := constants_of([node.args[0] - node.args[1]])):
+            return compare(node.op, constant(gap[0]), ZERO)
+        if node.op == "sqrt" and (square := constants_of(node.args)) and square[0] >= 0:
+            root = Fraction(*map(math.isqrt, square[0].as_integer_ratio()))
+            return constant(root) if root * root == square[0] else node
+        return node
+
+    return rewrite(nodes, rule)
+
+
+def in_one_variable(polynomial: Polynomial) -> Any:
+    """As an fmpq_poly in the first variable, or None if it has others."""
+    if any(degree > 0 for degree in polynomial.degrees()[1:]):
+        return None
+    return sum((c * fmpq_poly([0, 1]) ** p[0] for p, c in polynomial.terms()), fmpq_poly(0))
 
 
 def is_identically_zero(expressions: Iterable[Node]) -> bool:

@@ -1,16 +1,20 @@
 """Exact rewritings of graphs, which make them easier to enclose."""
 
+import functools
 from collections.abc import Iterable, Mapping
 
-from gamecli.programs.graph import combined, rewrite, substitute
+from gamecli.programs.graph import combined, linear_terms, rewrite, substitute
 from gamecli.programs.linear import system_rows
 from gamecli.programs.nodes import (
     FALSE,
+    ONE,
     TRUE,
     ZERO,
     Node,
+    call,
     constant,
     multiply,
+    power,
     split,
     where,
 )
@@ -55,6 +59,29 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
         return node
 
     return rewrite(outputs, rule)
+
+
+def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
+    """exp(log(x) + t) as x exp(t), which is what a run computes at x = 0 too."""
+
+    def rule(node: Node) -> Node:
+        terms = linear_terms(node.args[0]) if node.op == "exp" else {}
+        logs = {x: int(c) for x, c in terms.items() if x.op == "log" and c.denominator == 1}
+        if not logs:
+            return node
+        rest = combined(node.args[0] - sum(c * x for x, c in logs.items()))
+        powers = (power(x.args[0], c) for x, c in logs.items())
+        return functools.reduce(multiply, powers, ONE if rest is ZERO else call("exp", rest))
+
+    return rewrite(outputs, rule)
+
+
+def is_kink(branch: Node) -> bool:
+    """Whether the sides of a `where` meet as its condition turns, as in min and abs."""
+    condition, a, b = branch.args
+    if condition.op not in ("lt", "le"):
+        return False
+    return split(difference(a, b))[1] is split(difference(*condition.args))[1]
 
 
 def difference(a: Node, b: Node) -> Node:

@@ -11,12 +11,12 @@ from typing import Any, TypeAlias
 from flint import arb, fmpq
 
 from gamecli import deadline
+from gamecli.exact.ranges import Facts, Ranges
+from gamecli.exact.rewriting import exact_form, guards
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node, lift
 from gamecli.programs.operations import OPERATIONS, Sign
 from gamecli.programs.signs import Signs
-from gamecli.proofs.ranges import Facts, Ranges
-from gamecli.proofs.rewriting import exact_form, guards
 
 Ball: TypeAlias = Any
 Branches: TypeAlias = Mapping[Node, bool]

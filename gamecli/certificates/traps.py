@@ -3,22 +3,23 @@
 So a run that enters stays for ever, and does not converge.
 """
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from flint import arb_poly
 
 from gamecli import deadline
+from gamecli.certificates.steps import Map
+from gamecli.exact.balls import Ball, Enclosure, as_typed, between, exact
+from gamecli.exact.ranges import Range, above, below
+from gamecli.exact.rational import Polynomial, expand
+from gamecli.exact.rewriting import difference, is_kink
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.nodes import CONDITIONS, Node, lift, split
+from gamecli.programs.nodes import CONDITIONS, ZERO, Node, lift
 from gamecli.programs.vectors import symbols
-from gamecli.proofs.balls import Ball, Enclosure, between, exact
-from gamecli.proofs.maps import Map
-from gamecli.proofs.ranges import Range, above, below
-from gamecli.proofs.rational import Polynomial, expand
-from gamecli.proofs.rewriting import difference
 
 # The plane in which a ring is given, before it is moved to its centre.
 U, V = symbols("plane", 2)
@@ -49,6 +50,20 @@ def pierced_square(centre: tuple[float, float], inner: float, outer: float) -> R
     return Ring(centre, ring.box, walls, ring.fields | {"shape": "pierced square"})
 
 
+def polynomial_ring(centre: tuple[float, float], scale: Sequence[float], tables: Any) -> Ring:
+    """A wall's table has the coefficient of (U/scale[0])^i (V/scale[1])^j at [i][j]."""
+    walls = []
+    for table in tables:
+        walls.append(ZERO)
+        for row in table[::-1]:
+            inner = functools.reduce(lambda total, c: total * (V / scale[1]) + c, row[::-1], ZERO)
+            walls[-1] = walls[-1] * (U / scale[0]) + inner
+    fields = {"shape": "polynomial ring", "centre": list(centre), "inner": None, "outer": None}
+    return Ring(
+        centre, (scale[0], scale[1]), walls, fields | {"scale": list(scale), "walls": tables}
+    )
+
+
 @dataclass(frozen=True)
 class Trap:
     """The states with z + shift * memory in the ring, and no entry of the memory past `bound`."""
@@ -56,6 +71,29 @@ class Trap:
     ring: Ring
     shift: float = 0.0
     bound: float | None = None  # None for a rule with no memory
+
+    @staticmethod
+    def from_json(stored: Mapping[str, Any]) -> "Trap":
+        shape, (x, y) = stored["shape"].removesuffix(" with memory"), stored["centre"]
+        if shape == "polynomial ring":
+            ring = polynomial_ring((x, y), stored["scale"], stored["walls"])
+        else:
+            round_ring = {"annulus": annulus, "pierced square": pierced_square}[shape]
+            ring = round_ring((x, y), stored["inner"], stored["outer"])
+        if not (min(ring.box) > 0 and stored.get("bound", 1) > 0):
+            raise ValueError("a trap's sizes must be positive")
+        return Trap(ring, stored.get("shift", 0.0), stored.get("bound"))
+
+    def contains(self, state: Sequence[Ball]) -> bool:
+        ring, memory = self.ring, state[2:]
+        leads = [as_typed(self.shift) * m for m in memory] or [0, 0]
+        place = [
+            x - as_typed(c) + lead for x, c, lead in zip(state, ring.centre, leads, strict=False)
+        ]
+        limits = [*ring.box, *[self.bound or 0] * len(memory)]
+        return all(wall < 0 for wall in Enclosure([U, V], ring.walls)(place).outputs) and all(
+            abs(x) < as_typed(limit) for x, limit in zip([*place, *memory], limits, strict=True)
+        )
 
     def as_json(self) -> dict[str, Any]:
         if self.bound is None:
@@ -65,13 +103,14 @@ class Trap:
 
 
 def motion(update: Map, centre: Sequence[float], shift: float) -> list[Node]:
-    """The step in the ring's plane and then the next memory, in terms of U, V and the memory."""
+    """The step of z + shift * memory, then the next memory. U and V are z less the centre."""
     z, memory = update.state[:2], update.state[2:]
-    lead = [shift * m for m in memory] or [0, 0]
-    next_lead = [shift * m for m in update.following[2:]] or [0, 0]
-    places = {x: u + c - ahead for x, u, c, ahead in zip(z, (U, V), centre, lead, strict=True)}
-    steps = (difference(update.following[i] + next_lead[i], z[i] + lead[i]) for i in (0, 1))
-    return substitute([*steps, *update.following[2:]], places)
+    leads = [shift * (m - then) for m, then in zip(memory, update.following[2:], strict=True)] or [
+        0,
+        0,
+    ]
+    steps = (difference(update.following[i], z[i] + leads[i]) for i in (0, 1))
+    return substitute([*steps, *update.following[2:]], {z[0]: U + centre[0], z[1]: V + centre[1]})
 
 
 def certify(update: Map, trap: Trap, seconds: float) -> bool:
@@ -79,8 +118,7 @@ def certify(update: Map, trap: Trap, seconds: float) -> bool:
     if update.size != 2 or len(update.state) != (2 if trap.bound is None else 4):
         return False
     with deadline.at_most(seconds):
-        # A mean may converge in a ring that the iterates go round.
-        return not update.is_averaged and _is_invariant(update, trap)
+        return _is_invariant(update, trap)
     return False
 
 
@@ -97,15 +135,7 @@ def _memory_fades(update: Map) -> bool:
 
 def _jumps(nodes: list[Node]) -> list[Node]:
     """Their branches, less those whose sides meet where the condition turns, as in min and abs."""
-    return [node for node in walk(nodes) if node.op == "where" and not _is_kink(node)]
-
-
-def _is_kink(branch: Node) -> bool:
-    condition, a, b = branch.args
-    if condition.op not in ("lt", "le"):
-        return False
-    gap = split(difference(*condition.args))[1]
-    return split(difference(a, b))[1] is gap
+    return [node for node in walk(nodes) if node.op == "where" and not is_kink(node)]
 
 
 def _is_invariant(update: Map, trap: Trap) -> bool:
@@ -120,6 +150,9 @@ def _is_invariant(update: Map, trap: Trap) -> bool:
     limits = [*ring.box, *[trap.bound or 0.0] * len(memory)]
     most = [exact(lift(limit).value) for limit in limits]
 
+    shift = exact(lift(trap.shift).value)
+    limits[:2] = (limit + 1.001 * abs(trap.shift) * limits[-1] for limit in ring.box)
+
     def lands_inside(box: list[Ball], step: list[Ball], heights: list[Ball]) -> bool:
         landing = [box[0] + step[0], box[1] + step[1], *step[2:]]
         return (
@@ -128,21 +161,24 @@ def _is_invariant(update: Map, trap: Trap) -> bool:
             and all(w.holds(box[:2], step[:2], h) for w, h in zip(walls, heights, strict=True))
         )
 
-    # A width of memory matters less than one of the plane, by about the rate.
-    weights = [1, 1, *[max(ring.box) / (20 * limits[-1])] * len(memory)]
+    # A width of memory only blurs the walls, so it is cut late.
+    weights = [1, 1, *[abs(trap.shift) / 4 or max(ring.box) / (20 * limits[-1])] * len(memory)]
     boxes: list[list[Range]] = [[(below(-limit), above(limit)) for limit in limits]]
     found_a_point = False
     while boxes:
         spans = boxes.pop()
         box = [between(*span) for span in spans]
-        heights = [wall.over(box[:2])[0] for wall in walls]
-        if any(height > 0 for height in heights):
+        place = [x + shift * m for x, m in zip(box, box[2:], strict=False)] or box
+        heights = [wall.over(place)[0] for wall in walls]
+        if any(height > 0 for height in heights) or any(
+            abs(x) > limit for x, limit in zip(place, most, strict=False)
+        ):
             continue
         found_a_point |= all(height < 0 for height in heights)
         whole = moves(box)
         if not jumps(box).open and (
-            lands_inside(box, whole.outputs, heights)
-            or (whole.open and all(lands_inside(box, s, heights) for s in moves.cases(whole)))
+            lands_inside(place, whole.outputs, heights)
+            or (whole.open and all(lands_inside(place, s, heights) for s in moves.cases(whole)))
         ):
             continue
         widths = [(high - low) * weight for (low, high), weight in zip(spans, weights, strict=True)]

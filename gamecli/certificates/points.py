@@ -1,0 +1,211 @@
+"""A critical point, the face that it lies on, and whether a rule rests there."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, cast
+
+from flint import arb, arb_mat
+
+from gamecli.certificates.numbers import fraction_of
+from gamecli.certificates.steps import Map, Step
+from gamecli.exact import matrices
+from gamecli.exact.balls import Ball, Enclosure, as_typed, exact
+from gamecli.exact.rational import is_identically_zero
+from gamecli.exact.rewriting import difference, exact_form, knowing, unguarded, without_logarithms
+from gamecli.formulas import guarded
+from gamecli.games import Game
+from gamecli.games.constraints import Interval, L1Ball, Set, Simplex
+from gamecli.programs.derivatives import jacobian
+from gamecli.programs.graph import linear_terms, rewrite, substitute
+from gamecli.programs.nodes import ONE, ZERO, Node, constant, require, symbol
+from gamecli.programs.vectors import Vector, join, largest, maximum, vector
+
+_TINY = 2.0**-120  # the point is within this of its digits, as a part of its size or of 1
+_MOST_UNUSED = 3  # strategies that a projection may bring into use; each doubles its length
+
+
+@functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
+def exact_xi(game: Game) -> list[Node]:
+    return exact_form(substitute(game.xi, game.exact_parameters()))
+
+
+def residual_of(game: Game, projection: Any) -> list[Node]:
+    """P(z - xi) - z."""
+    moved = projection(game.z - vector(map(unguarded, exact_xi(game))), 1)
+    residual = guarded(map(difference, exact_form(moved), game.z), game.domain)
+    return exact_form(substitute(residual, game.exact_parameters()))
+
+
+@dataclass(frozen=True)
+class Point:
+    game: Game
+    balls: Sequence[Ball]  # the weight of a strategy that is out of use is exactly 0
+    exact: tuple[Fraction, ...] | None
+
+    @staticmethod
+    def certified(game: Game, digits: Sequence[str]) -> "Point | None":
+        """The critical point at these coordinates or, by Krawczyk's test, the one beside them."""
+        centre = tuple(map(fraction_of, digits))
+        given = Point(game, [*map(exact, centre)], centre)
+        if all(value is ZERO for value in knowing(residual_of(game, given.project), given.values)):
+            return given
+        residual, size = residual_of(game, given.project), game.size
+        offsets = arb_mat([[arb(0, _TINY * max(abs(float(x)), 1))] for x in centre])
+        box = [x + offset for x, offset in zip(given.balls, offsets.entries(), strict=True)]
+        slopes = [d for row in jacobian(residual, game.z) for d in row]
+        if (on_box := Enclosure(game.z, [*slopes, *residual])(box)).open or not on_box.is_finite:
+            return None
+        at_centre = arb_mat(size, 1, Enclosure(game.z, residual)(given.balls).outputs)
+        if not matrices.has_one_zero(at_centre, matrices.square(on_box.outputs[:-size]), offsets):
+            return None
+        unused = [i for part, used in given.supports for i in part if i not in used]
+        point = Point(game, [arb(0) if i in unused else x for i, x in enumerate(box)], None)
+        return point if all(point.is_slack(i) for i in unused) else None
+
+    @property
+    def values(self) -> dict[Node, Node]:
+        return dict(zip(self.game.z, map(constant, self.exact or ()), strict=False))
+
+    @cached_property
+    def nearby(self) -> list[Ball]:
+        """A box with the point in its interior."""
+        return [ball + arb(0, 2.0**-160 * (abs(float(ball)) or 1e-9)) for ball in self.balls]
+
+    @cached_property
+    def xi(self) -> list[Ball]:
+        return Enclosure(self.game.z, exact_xi(self.game))(self.nearby).outputs
+
+    @property
+    def parts(self) -> list[tuple[range, Set]]:
+        own = self.game.constraint.parts if self.game.constraint else ()
+        return [(range(part.start, part.stop), kind) for part, kind in own]
+
+    @cached_property
+    def supports(self) -> list[tuple[range, list[int]]]:
+        """Each simplex, with its strategies in use."""
+        simplices = (part for part, kind in self.parts if isinstance(kind, Simplex))
+        return [(part, [i for i in part if not self.balls[i].is_zero()]) for part in simplices]
+
+    def is_slack(self, unused: int) -> bool:
+        """Whether a strategy is strictly worse than those in use."""
+        return any(
+            unused in part and self.xi[unused] > self.xi[used[0]] for part, used in self.supports
+        )
+
+    def is_inside(self, entry: int) -> bool:
+        """Whether no constraint bears on it, so that its xi is 0."""
+        part, kind = next(((p, k) for p, k in self.parts if entry in p), (range(0), None))
+        near = self.nearby[part.start : part.stop]
+        if isinstance(kind, Interval) and self.game.constraint:
+            low, high = map(as_typed, self.game.constraint.hull[entry])
+            return bool(low < self.nearby[entry] < high)
+        if kind is None or isinstance(kind, Simplex | Interval):
+            return kind is None
+        order = 1 if isinstance(kind, L1Ball) else 2
+        return bool(
+            sum(abs(x) if order == 1 else x * x for x in near) < as_typed(kind.radius) ** order
+        )
+
+    @cached_property
+    def is_interior(self) -> bool:
+        return not self.game.penalties and all(map(self.is_inside, range(self.game.size)))
+
+    def project(self, v: Vector, rates: Any) -> Any:
+        """The game's projection, written so that it branches only where the face changes."""
+        if self.game.penalties or not self.supports:
+            return self.game.project(v, rates)
+        used = {part.start: own for part, own in self.supports}
+        return join(
+            *(
+                self._onto_face(v, part, used[part.start])
+                if used.get(part.start)
+                else kind.project(v[part.start : part.stop])
+                for part, kind in self.parts
+            )
+        )
+
+    def _onto_face(self, v: Vector, part: range, used: list[int]) -> Any:
+        """It is undefined once a strategy in use would be dropped, or a worse one taken up."""
+        loose = [i for i in part if i not in used and not self.is_slack(i)]
+        if len(loose) > _MOST_UNUSED:
+            return Simplex().project(v[part.start : part.stop])
+        extras = (c for n in range(len(loose) + 1) for c in itertools.combinations(loose, n))
+        shift = largest(
+            vector((v[[*used, *more]].sum() - 1) / (len(used) + len(more)) for more in extras)
+        )
+        return [
+            require(v[i] - shift, v[i] > shift, "domain")
+            if i in used
+            else maximum(v[i] - shift, 0)
+            if i in loose
+            else require(ZERO, v[i] < shift, "domain")
+            for i in part
+        ]
+
+    def is_rest_of(self, step: Step) -> bool:
+        """Whether the step, on every branch, keeps the point and the memory that starts from it."""
+        if not self.game.penalties and self._rests_by_its_face(step):
+            return True
+        if not self.exact:
+            return False
+        own = Map.of(step, self.game, self.project)
+        return _stays(
+            own.state, own.following, own.first_memory, lambda nodes: knowing(nodes, self.values)
+        )
+
+    def _rests_by_its_face(self, step: Step) -> bool:
+        """From no more than what makes the point critical."""
+        z, size = list(self.game.z), self.game.size
+        xi = [ZERO if self.is_inside(i) else symbol(f"xi {i}") for i in range(size)]
+        on_face: dict[Node, Node] = {}
+        for part, used in self.supports:
+            on_face |= {z[i]: ZERO for i in part if i not in used}
+            on_face[z[used[0]]] = ONE - sum(z[i] for i in used[1:])
+            for i in used:
+                xi[i] = symbol(f"xi {used[0]}")
+
+        def stays_put(nodes: Sequence[Node], at: Sequence[Node]) -> bool:
+            gaps = [difference(a, b) for a, b in zip(nodes, at, strict=True) if a is not b]
+            gaps = [gap for gap in gaps if gap is not ZERO]
+            return not gaps or is_identically_zero(substitute(without_logarithms(gaps), on_face))
+
+        def is_projected_back(part: range, *v: Node) -> bool:
+            """A step against xi is, at any one positive rate for the whole of a constraint."""
+            pushed = next((i for i in part if xi[i] is not ZERO), part.start)
+            rate = -linear_terms(v[pushed - part.start]).get(xi[pushed], 0)
+            return rate >= 0 and stays_put(v, [z[i] - rate * xi[i] for i in part])
+
+        known: dict[Any, tuple[Node, bool]] = {}  # holding the node keeps its arguments' ids
+
+        def answered(node: Node) -> Node:
+            kind, entry, by = node.value if node.op == "ask" else (None, 0, ())
+            if kind == "xi" and not by and stays_put(node.args, z):
+                return xi[entry]
+            if kind == "projection" and not by:
+                parts = (p for p, k in self.parts if entry in p and not isinstance(k, Interval))
+                part = next(parts, range(entry, entry + 1))
+                if (key := (part, *map(id, node.args))) not in known:
+                    known[key] = node, is_projected_back(part, *node.args[part.start : part.stop])
+                if known[key][1]:
+                    return cast(Node, z[entry])
+            return node
+
+        following, first = step.with_settings()
+        return _stays(
+            step.state,
+            following,
+            first,
+            lambda nodes: substitute(
+                without_logarithms(knowing(rewrite(nodes, answered), {})), on_face
+            ),
+        )
+
+
+def _stays(state: list[Node], following: list[Node], first: list[Node], at_point: Any) -> bool:
+    memory = dict(zip(state[len(state) - len(first) :], first, strict=True))
+    moves = substitute((a - b for a, b in zip(following, state, strict=True)), memory)
+    return is_identically_zero(at_point(moves))

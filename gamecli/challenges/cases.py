@@ -1,0 +1,127 @@
+"""One rule against one class, and what is found of that."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gamecli.algorithms import Algorithm, Inapplicable
+from gamecli.certificates.classes import Class
+from gamecli.certificates.counterexamples import failure_of
+from gamecli.certificates.first_order import Block, NotLinear, blocks_of
+from gamecli.certificates.numbers import game_from
+from gamecli.certificates.steps import K, Step
+from gamecli.config import Cell
+from gamecli.games import Game
+from gamecli.programs.graph import depends_on
+from gamecli.proofs.maps import step_of
+
+
+class Unsuited(Exception):
+    """A route does not apply to a rule. Its message says why."""
+
+
+@dataclass(frozen=True)
+class Case:
+    own: Class
+    cell: Cell
+    settings: Mapping[str, float | str]
+    steps: dict[Any, Step | None] = field(default_factory=dict)  # shared by a config's cases
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.cell.algorithm
+
+    def step_on(self, game: Game) -> Step:
+        sizes = tuple(player.stop for player in game.players)
+        if (key := (self.algorithm.structure, sizes, game.is_minmax)) not in self.steps:
+            try:
+                self.steps[key] = step_of(game, self.algorithm)
+            except Inapplicable as reason:
+                raise Unsuited(f"it {str(reason).partition(' ')[2]}") from None
+        if not (step := self.steps[key]):
+            raise Unsuited("it is random, or searches or stops by itself")
+        if depends_on(step.following, K):
+            raise Unsuited("it changes with k")
+        return replace(step, settings=self.settings)
+
+    @functools.cached_property
+    def linear(self) -> tuple[Step, list[Block]] | str:
+        """The rule as a linear method, the same in two sizes of game; or why it is none."""
+        try:
+            step, larger = (self.step_on(_any_game(*sizes)) for sizes in ((2, 2), (5, 4)))
+            blocks = blocks_of(step, 2)
+            if [own.key for own in blocks] != [own.key for own in blocks_of(larger, 5)]:
+                return "it depends on the number of variables"
+            for block in blocks:
+                block.rest()
+        except (NotLinear, Unsuited) as reason:
+            return str(reason)
+        return step, blocks
+
+    def refutation(self, witness: dict[str, Any], iterations: int) -> "Refutation | None":
+        """If the witness holds."""
+        step, witness = self.step_on(game_from(witness["game"])), {"family": None} | witness
+        failure = failure_of(witness, step, self.own)
+        return (
+            Refutation(failure, witness | {"step": graph_of(step)}, iterations) if failure else None
+        )
+
+
+@functools.cache
+def _any_game(first: int, second: int) -> Game:
+    players = [[f"x{i}" for i in range(first)], [f"y{i}" for i in range(second)]]
+    return game_from({"players": players, "losses": ["x0*y0", "x0*y0"]})
+
+
+def graph_of(step: Step) -> dict[str, Any]:
+    """A claim has its settings once, for all its steps."""
+    return {key: own for key, own in step.as_json().items() if key != "settings"}
+
+
+@dataclass(frozen=True)
+class Refutation:
+    failure: str
+    witness: dict[str, Any]
+    iterations: int  # for a run to show it
+
+
+@dataclass(frozen=True)
+class Proof:
+    rate: float | None
+    witness: dict[str, Any]
+
+
+@dataclass
+class Finding:
+    case: Case
+    proof: Proof | None = None
+    refutation: Refutation | None = None
+    lower: float | None = None
+    attained: dict[str, Any] | None = None  # the witness of that, unless it is the refutation
+    reason: str | None = None  # why it is open
+
+    @property
+    def verdict(self) -> str:
+        return "proved" if self.proof else "refuted" if self.refutation else "open"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "class": self.case.cell.game.label,
+            "algorithm": self.case.cell.label,
+            "verdict": self.verdict,
+            "rate": self.proof and self.proof.rate,
+            "lower": self.lower,
+            "failure": self.refutation and self.refutation.failure,
+        }
+
+    @property
+    def claim(self) -> dict[str, Any]:
+        return self.summary | {
+            "class": self.case.own.as_json(),
+            "settings": dict(self.case.settings),
+            "proof": self.proof and self.proof.witness,
+            "refutation": self.refutation and self.refutation.witness,
+            "attained": self.attained,
+        }

@@ -1,0 +1,118 @@
+"""Figures of a challenge over one setting or two."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from gamecli.challenges.cases import Finding
+from gamecli.challenges.deciding import Boundary
+from gamecli.config.axes import Axis
+from gamecli.figures.grids import edges_of, positions
+from gamecli.figures.output import draw_own
+from gamecli.figures.panels import Panels
+from gamecli.figures.plan import PANELS_PER_PAGE, Drawing
+
+_COLOURS = {"proved": "#009E73", "refuted": "#D55E00", "open": "#BBBBBB"}
+_LINES: dict[str, dict[str, Any]] = {
+    "rate": {"color": "#0072B2", "label": "proved rate"},
+    "lower": {"color": "black", "ls": ":", "label": "attained on a linear game"},
+}
+_BEST: dict[str, Any] = {
+    "marker": "*",
+    "ms": 10,
+    "ls": "",
+    "color": "#E69F00",
+    "mec": "black",
+    "mew": 0.5,
+}
+
+
+def draw_sweep(
+    findings: Sequence[Finding],
+    boundaries: Sequence[Boundary],
+    axes: Sequence[Axis],
+    directory: Path,
+) -> list[Path]:
+    def title(found: Finding) -> str:
+        return f"{found.case.cell.label} on {found.case.cell.game.label}"
+
+    groups = {name: list(own) for name, own in itertools.groupby(findings, title)}
+    groups = dict(itertools.islice(groups.items(), PANELS_PER_PAGE))
+    text = "".join([*groups, *(axis.name for axis in axes)])
+    if len(axes) == 2:
+        return draw_own("phase", "map", text, directory, lambda d: _map(d, groups, axes))
+    edges = [(title(own), x, own.verdict) for b in boundaries for x, own in b.edges.values()]
+    return draw_own(
+        "exponents", "rates", text, directory, lambda d: _rates(d, groups, edges, axes[0])
+    )
+
+
+def _swatches(groups: dict[str, list[Finding]], alpha: float = 1) -> list[tuple[Artist, str]]:
+    seen = {found.verdict for own in groups.values() for found in own}
+    return [
+        (Patch(color=c, alpha=alpha, lw=0), name) for name, c in _COLOURS.items() if name in seen
+    ]
+
+
+def _map(drawing: Drawing, groups: dict[str, list[Finding]], along: Sequence[Axis]) -> Figure:
+    panels = Panels(drawing, len(groups), "Convergence on the whole class", share=True)
+    for axes, (title, findings) in zip(panels.axes, groups.items(), strict=True):
+        (x, across), (y, up) = (
+            positions(axes, side, own.values) for side, own in zip("xy", along, strict=True)
+        )
+        colours = np.reshape(
+            [to_rgb(_COLOURS[own.verdict]) for own in findings], (len(x), len(y), 3)
+        )
+        edges = edges_of(x, axes.get_xscale()), edges_of(y, axes.get_yscale())
+        axes.pcolormesh(*edges, colours[np.ix_(across, up)].swapaxes(0, 1))
+        axes.set(box_aspect=1)
+        panels.title(axes, title)
+    panels.label(along[0].name, along[1].name)
+    panels.legend(_swatches(groups))
+    return panels.figure
+
+
+def _rates(
+    drawing: Drawing,
+    groups: dict[str, list[Finding]],
+    edges: list[tuple[str, float, str]],
+    along: Axis,
+) -> Figure:
+    panels, legend = Panels(drawing, len(groups), "The worst factor a step, on the whole class"), {}
+    for axes, (title, findings) in zip(panels.axes, groups.items(), strict=True):
+        x, order = positions(axes, "x", along.values)
+        rows = [findings[i].summary for i in order]
+        verdicts = sorted(
+            [
+                *zip(x, (row["verdict"] for row in rows), strict=True),
+                *((at, v) for name, at, v in edges if name == title),
+            ]
+        )
+        for (a, left), (b, right) in itertools.pairwise(verdicts):
+            axes.axvspan(a, b, color=_COLOURS[left if left == right else "open"], alpha=0.2, lw=0)
+        axes.axhline(1, color="0.6", lw=0.5)
+        curves = {key: np.array([row[key] for row in rows], float) for key in _LINES}
+        for key, values in curves.items():
+            if not np.isnan(values).all():
+                legend[_LINES[key]["label"]] = axes.plot(
+                    x, values, marker="." * (len(x) <= 30), **_LINES[key]
+                )[0]
+        if not np.isnan(rates := curves["rate"]).all():
+            best = int(np.nanargmin(rates))
+            axes.plot(x[best], rates[best], gid="best", **_BEST)
+            legend["best proved"] = Line2D([], [], **_BEST)
+            title += f"\nbest: {rates[best]:g} at {along.name} = {along.values[order[best]]}"
+            axes.set_ylim(top=min(axes.get_ylim()[1], 2 - rates[best]))
+        axes.margins(x=0)
+        panels.title(axes, title)
+    panels.label(along.name, "factor")
+    panels.legend([*((handle, name) for name, handle in legend.items()), *_swatches(groups, 0.3)])
+    return panels.figure

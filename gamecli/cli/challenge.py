@@ -1,0 +1,91 @@
+"""`gamecli challenge`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gamecli.cli import options, terminal
+
+_LISTED = 40
+
+
+@click.command()
+@click.argument("config", shell_complete=options.complete_config)
+@options.set_
+@options.plugin
+@options.out
+@options.force
+@options.no_figures
+@options.json
+@options.quiet
+@options.engine
+@options.jobs
+def challenge(
+    config: str,
+    assignments: tuple[str, ...],
+    plugins: tuple[Path, ...],
+    out: Path | None,
+    force: bool,
+    no_figures: bool,
+    as_json: bool,
+    quiet: bool,
+    **_: Any,
+) -> None:
+    """Prove that a rule converges on a class of games, or find a game where it fails.
+
+    CONFIG has `algorithm` and `classes`. Each verdict comes with a written proof or a runnable
+    counterexample, and a certificate. It uses one core, and no engine.
+
+    \b
+    Example:
+      gamecli challenge atlas --set algorithm=[gd,eg]
+    """
+    from gamecli.challenges.publishing import publish
+    from gamecli.config import load
+    from gamecli.results.folder import default_directory
+
+    experiment = load(config, "challenge", assignments, plugins)
+    directory = out or default_directory(experiment)
+    found = publish(experiment, directory, terminal.progress(quiet), force, plugins, not no_figures)
+    if as_json:
+        terminal.print_json(found)
+    else:
+        _print(found["verdicts"], found["boundaries"])
+    terminal.tell(f"Proofs, counterexamples and the certificate are in {directory}", quiet)
+
+
+def _print(verdicts: list[dict[str, Any]], boundaries: list[dict[str, Any]]) -> None:
+    from gamecli.challenges.publishing import outcome_of, table_of
+    from gamecli.results import wording
+
+    if len(verdicts) <= _LISTED:
+        rows = (
+            [
+                own["class"],
+                own["algorithm"],
+                wording.settings(own["settings"]),
+                outcome_of(own),
+                str(own["lower"] or ""),
+                own["reason"] or "",
+            ]
+            for own in verdicts
+        )
+        terminal.print_table(
+            [["class", "algorithm", "settings", "verdict", "attained", "why"], *rows]
+        )
+    elif not verdicts[0]["settings"]:
+        terminal.print_table(table_of(verdicts)[0])
+    else:
+        kinds = [own["verdict"] for own in verdicts]
+        click.echo(
+            ", ".join(f"{kinds.count(k)} {k}" for k in ("proved", "refuted", "open"))
+            + "; see table.md"
+        )
+    for own in boundaries:
+        edges = (
+            f"{key} at {own['setting']} = {own[key]}"
+            for key in ("proved", "refuted")
+            if own[key] is not None
+        )
+        click.echo(f"{own['algorithm']} on {own['class']}: {', and '.join(edges)}")

@@ -1,0 +1,5 @@
+"""Graphs in ball arithmetic and as rational functions. Whatever it says holds for real numbers."""
+
+import flint
+
+flint.ctx.prec = 256

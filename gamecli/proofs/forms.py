@@ -1,0 +1,141 @@
+"""Quadratic forms that fall under linear maps. Floats suggest them, and balls check them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from flint import arb, arb_mat
+
+from gamecli.exact.matrices import Matrix, identity, is_positive, midpoints
+from gamecli.programs.numeric import Floats
+from gamecli.proofs import sdp
+
+# A Lyapunov equation has the square of this many unknowns.
+_LARGEST, _LARGEST_SDP = 50, 10
+_DOUBLINGS = 40
+
+
+def attracts(
+    changes: Sequence[Matrix], discrete: bool, starts: Matrix | None = None
+) -> bool | None:
+    """Whether 0 attracts under u <- u + E u, or du/dt = E u, however E switches among `changes`.
+
+    The proof is a quadratic form that falls under every E. If it is positive, 0 attracts. If it
+    is negative somewhere, those points move away, by Chetaev's argument. If the columns of
+    `starts` span the only u that can be started from, it must be negative where those lead.
+    """
+    floats = [midpoints(change) for change in changes]
+    size = len(floats[0])
+    if size > _LARGEST or not np.isfinite(floats).all():
+        return None
+    for guess in [np.mean(floats, axis=0), *floats][: 1 if len(floats) == 1 else None]:
+        spectrum = np.linalg.eigvals(guess)
+        growth = (2 * spectrum.real + discrete * abs(spectrum) ** 2).max()
+        # Discounting the form keeps its equation regular beside a neutral eigenvalue.
+        discount = 0.618 * max(float(growth), 0.0) / len(floats) ** 2
+        for form in (_lyapunov_form(guess, discount, discrete), np.eye(size) * -np.sign(growth)):
+            p = arb_mat((form + form.T).tolist())
+            falls = (
+                p * arb(discount)
+                - e.transpose() * p
+                - p * e
+                - e.transpose() * p * e * int(discrete)
+                for e in changes
+            )
+            if all(is_positive(fall) for fall in falls):
+                positive = is_positive(p)
+                if positive and discount == 0:
+                    return True
+                if positive is False and (starts is None or _reaches(p, changes, starts)):
+                    return False
+    return None
+
+
+def _reaches(form: Matrix, changes: Sequence[Matrix], starts: Matrix) -> bool:
+    """Whether the form is negative at one of the starts, or after some steps from one."""
+    steps = identity(form.nrows()) + changes[0]
+    for _ in range(_DOUBLINGS if len(changes) == 1 else 1):
+        if is_positive(starts.transpose() * form * starts) is False:
+            return True
+        starts, steps = steps * starts, steps * steps
+    return False
+
+
+def _lyapunov_form(change: Floats, discount: float, discrete: bool) -> Floats:
+    size, e = len(change), change.T
+    one = np.eye(size)
+    operator = (
+        discount * np.eye(size**2) - np.kron(e, one) - np.kron(one, e) - discrete * np.kron(e, e)
+    )
+    try:
+        return np.asarray(
+            np.nan_to_num(np.linalg.solve(operator, one.ravel())).reshape(size, size) / 4
+        )
+    except np.linalg.LinAlgError:
+        return np.zeros((size, size))
+
+
+def lyapunov_form(step: Floats, rate: float) -> Floats:
+    """One that the linear step shrinks by rate^2, which must be above its own."""
+    form = _lyapunov_form(step / rate - np.eye(len(step)), 0, discrete=True)
+    return form + form.T if (np.linalg.eigvalsh(form + form.T) > 0).all() else np.eye(len(step))
+
+
+def factor_of(form: Floats) -> Floats:
+    """R in short decimals, with R^T R about a multiple of the form."""
+    values, vectors = np.linalg.eigh(form)
+    root = vectors * np.sqrt(np.maximum(values / values[-1], 1e-10)) @ vectors.T
+    return np.asarray(np.round(root, 7) + 0.0)
+
+
+def contracting_factors(change: Floats) -> Iterator[Floats]:
+    """For a stable step I + change: from its eigenvectors, and from Lyapunov's equation."""
+    shifts, vectors = np.linalg.eig(change)
+    if np.linalg.cond(vectors) < 100:
+        back = np.linalg.inv(vectors)
+        yield factor_of((back.conj().T @ back).real)
+    gap = 1 - abs(1 + shifts).max()
+    yield factor_of(lyapunov_form(np.eye(len(change)) + change, 1 - gap / 4))
+
+
+def attracts_on_cones(
+    changes: Sequence[Matrix], cones: Sequence[Sequence[Matrix]], starts: Matrix | None
+) -> bool | None:
+    """As `attracts`, where each change applies only to those u with u^T Q u >= 0 for all its Q.
+
+    The form need only fall by more than a positive sum of those, as in the S-procedure.
+    """
+    size, sizes = changes[0].nrows(), [len(own) for own in cones]
+    if size > _LARGEST_SDP or not any(sizes):
+        return None
+    basis, firsts = sdp.symmetric_basis(size), np.cumsum([size * (size + 1) // 2, *sizes])
+    count, unit = firsts[-1] + 1, max(abs(midpoints(change)).max() for change in changes) or 1
+    scales = [[unit / (abs(midpoints(q)).max() or 1) for q in own] for own in cones]
+    margin, unknowns = sdp.padded(np.eye(size)[None], count - 1, count), np.eye(count)
+    needs = [
+        sdp.Cone(unknowns[:, firsts[0] : -1]),
+        *(sdp.Cone(s * unknowns[:, : firsts[0]], 1) for s in (1, -1)),
+    ]
+    needs.append(sdp.Cone(-unknowns[:, firsts[0] : -1], 1e4))
+    for e, own, own_scales, first in zip(
+        map(midpoints, changes), cones, scales, firsts, strict=False
+    ):
+        walls = np.reshape(
+            [s * midpoints(q) for q, s in zip(own, own_scales, strict=True)], (-1, size, size)
+        )
+        fall = sdp.padded(-(e.T @ basis + basis @ e + e.T @ basis @ e), 0, count)
+        needs.append(sdp.Cone((fall - sdp.padded(walls, first, count)) / unit - margin))
+    if (x := sdp.maximise(unknowns[-1], needs)) is None:
+        return None
+    form = arb_mat(np.tensordot(x[: firsts[0]], basis, 1).tolist())
+    for e, own, own_scales, first in zip(changes, cones, scales, firsts, strict=False):
+        fall = -(e.transpose() * form + form * e + e.transpose() * form * e)
+        for q, scale, weight in zip(own, own_scales, x[first:], strict=False):
+            fall -= q * arb(max(scale * weight, 0))
+        if not is_positive(fall):
+            return None
+    positive = is_positive(form)
+    return (
+        None
+        if positive is False and starts is not None and not _reaches(form, changes, starts)
+        else positive
+    )
