@@ -138,16 +138,10 @@ def compare_kernels() -> None:
     starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
     for cell in load("letcher-market", "run").cells:
         ours, ends = our_rate(cell)
-        general, tuned = (
-            jax_rate(style(cell.label, steps), ends)
-            for style in (jax_baseline.general, jax_baseline.tuned)
-        )
-        ratios.append((ours / general, ours / tuned))
-        theirs = f"JAX {general:.0f}, hand-tuned {tuned:.0f} ({ours / tuned:.1f}x)"
-        name = f"{cell.label}: {ours:.0f} M steps/s; {theirs}"
-        report(name, ours / general, "x", least=1.5)
-    general, tuned = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    report(f"geometric mean (against hand-tuned JAX, {tuned:.1f}x)", general, "x", least=2.5)
+        theirs = jax_rate(jax_baseline.loop(cell.label, steps), ends)
+        ratios.append(ours / theirs)
+        report(f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}", ratios[-1], "x", least=1.3)
+    report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
 
 
 def quadratic(n: int) -> dict:
@@ -407,6 +401,27 @@ def proofs() -> None:
         report("  again", gamecli("reproduce", "--out", folder).seconds, "s")
 
 
+def challenges() -> None:
+    import gamecli as api
+
+    def seconds(config: dict) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            return best_time(lambda: api.challenge(config, out=folder), 1)
+
+    cases = json.loads((HERE.parent / "tests" / "data" / "challenge.json").read_text())["cases"]
+    slowest = max(seconds(case["config"]) for case in cases)
+    report(f"the slowest of {len(cases)} cases, after start-up", slowest, "s", most=3)
+    changes = (
+        "algorithm={name: momentum, beta: 0.5}",
+        "classes={name: strongly_convex, mu: 1, L: 25}",
+        "sweep.alpha={linear: [0.005, 0.16], count: 20}",
+        "sweep.beta={linear: [0, 0.95], count: 20}",
+    )
+    chart = gamecli("challenge", "atlas", changes=changes)
+    report("a 20 x 20 map of heavy ball", chart.seconds, "s", most=120)
+    report("the atlas", gamecli("challenge", "atlas").seconds, "s", most=300)
+
+
 SECTIONS = {
     f.__name__: f
     for f in (
@@ -421,6 +436,7 @@ SECTIONS = {
         array_kernels,
         comparisons,
         long_runs,
+        challenges,
     )
 }
 

@@ -24,6 +24,11 @@ def cases(name):
     return json.loads((DATA / f"{name}.json").read_text())["cases"]
 
 
+def command_for(config):
+    """One that takes the whole of a config's file."""
+    return "challenge" if "classes" in yaml.safe_load(config.read_text("utf-8")) else "sweep"
+
+
 def minmax(formula, **more):
     return {"players": ["x", "y"], "minmax": formula, **more}
 

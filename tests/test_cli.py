@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from helpers import PROGRAM, cli, cli_json, process, refusal, write
+from helpers import PROGRAM, cli, cli_json, command_for, process, refusal, write
 
 from gamecli.bundled import bundled_configs
 from gamecli.cli import main
@@ -45,7 +45,7 @@ def test_shell_completion():
 
 def test_list_has_a_line_for_everything():
     listing, lines = cli_json("list"), cli("list").stdout.splitlines()
-    assert len(listing["algorithms"]) == 41
+    assert len(listing["algorithms"]) == 42
     assert len(lines) == 3 + sum(map(len, listing.values()))
     assert all(entry["about"] for entries in listing.values() for entry in entries)
 
@@ -113,7 +113,7 @@ def test_one_config_serves_run_sweep_and_verify():
     ):
         cli_json(command, config, "--out", command)
         assert [
-            p.name for p in Path(command).iterdir() if p.suffix == ".png" or command == "verify"
+            p.name for p in Path(command).iterdir() if p.suffix == ".png" or p.stem == "verify"
         ] == [name]
 
 
@@ -126,9 +126,9 @@ def test_the_schema_accepts_configs_and_rejects_slips():
     schema = json.loads(cli("schema").stdout)
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
-    for name, path in bundled_configs().items():
+    for path in bundled_configs().values():
         validator.validate(yaml.safe_load(path.read_text()))
-        validator.validate(load(name, "sweep").resolved)
+        validator.validate(load(path, command_for(path)).resolved)
     good = {"game": "market", "algorithm": "gd"}
     for slip in (
         {"iteratons": 1},

@@ -13,6 +13,7 @@ from helpers import (
     cli,
     cli_json,
     close,
+    command_for,
     fate,
     iterates,
     minmax,
@@ -200,7 +201,9 @@ def test_yaml_numbers_survive_the_manifest():
     assert cli_json("run", write(json.dumps(config)), "--force") == first
 
 
-@pytest.mark.parametrize("name", bundled_configs())
+@pytest.mark.parametrize(
+    "name", [n for n, p in bundled_configs().items() if command_for(p) == "sweep"]
+)
 def test_resolving_a_resolved_config_changes_nothing(name):
     resolved = load(name, "sweep").resolved
     assert load(json.loads(json.dumps(resolved)), "sweep").resolved == resolved

@@ -2,16 +2,17 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gamecli.algorithms import Algorithm, Inapplicable
 from gamecli.certificates.classes import Class
 from gamecli.certificates.counterexamples import failure_of
 from gamecli.certificates.first_order import Block, NotLinear, blocks_of
-from gamecli.certificates.numbers import game_from
+from gamecli.certificates.numbers import game_from, written
 from gamecli.certificates.steps import K, Step
 from gamecli.config import Cell
+from gamecli.config.classes import class_of
 from gamecli.games import Game
 from gamecli.programs.graph import depends_on
 from gamecli.proofs.maps import step_of
@@ -26,7 +27,12 @@ class Case:
     own: Class
     cell: Cell
     settings: Mapping[str, float | str]
-    steps: dict[Any, Step | None] = field(default_factory=dict)  # shared by a config's cases
+    steps: dict[Any, Step | None]  # shared by a config's cases
+
+    @staticmethod
+    def of(cell: Cell, steps: dict[Any, Step | None]) -> "Case":
+        settings = {name: written(x) for name, x in cell.algorithm.numbers.items()}
+        return Case(class_of(cell), cell, settings, steps)
 
     @property
     def algorithm(self) -> Algorithm:

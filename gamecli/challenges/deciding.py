@@ -12,14 +12,12 @@ from typing import Any
 from gamecli import deadline
 from gamecli.certificates.check import settings_named
 from gamecli.certificates.classes import PARAMETERS
-from gamecli.certificates.numbers import written
 from gamecli.challenges import linear_games, orbits
 from gamecli.challenges.cases import Case, Finding, Unsuited
 from gamecli.challenges.coercive import on_coercive
 from gamecli.challenges.proving import prove
 from gamecli.config import Experiment
 from gamecli.config.axes import Axis
-from gamecli.config.classes import class_of
 from gamecli.progress import Progress
 
 _SECONDS_A_ROUTE = 60
@@ -51,8 +49,7 @@ def challenge(experiment: Experiment, progress: Progress) -> tuple[list[Finding]
     findings, steps = [], dict[Any, Any]()
     with progress(len(experiment.cells), "cases") as monitor:
         for cell in experiment.cells:
-            settings = {name: written(x) for name, x in cell.algorithm.numbers.items()}
-            findings.append(decide(Case(class_of(cell), cell, settings, steps)))
+            findings.append(decide(Case.of(cell, steps)))
             monitor.advance(1)
         monitor.announce("narrowing the boundaries")
         return findings, list(_boundaries(findings, experiment.axes))

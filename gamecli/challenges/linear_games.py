@@ -159,13 +159,12 @@ class _Search:
     def are_members(self, numbers: Floats) -> Mask:
         H = np.tensordot(numbers * float(self.own.L), self.family.basis, 1)
         demands = np.array(self.own.demands(H))
-        return np.asarray(
-            (np.linalg.eigvalsh(demands)[..., 0] >= -1e-13 * abs(demands).max()).all(axis=0)
-        )
+        least: Floats = np.linalg.eigvalsh(demands)[..., 0].min(axis=0)
+        return np.asarray(least >= -1e-13 * abs(demands).max())
 
     def radii(self, numbers: Floats) -> Floats:
         entries = evaluate(self.step, numbers.T * float(self.own.L)).T
-        size, is_defined = math.isqrt(entries.shape[1]), np.isfinite(entries).all(axis=1)
+        size, is_defined = math.isqrt(entries.shape[1]), np.isfinite(entries.sum(axis=1))
         matrices = np.where(is_defined[:, None], entries, 0).reshape(-1, size, size)
         return np.asarray(abs(np.linalg.eigvals(matrices)).max(axis=1))
 

@@ -41,7 +41,7 @@ def publish(
     _clear(directory)
     verdicts = [_entry(found, number, directory) for number, found in enumerate(findings, 1)]
     edges = [found for boundary in boundaries for _, found in boundary.edges.values()]
-    claims = [found.claim for found in (*findings, *edges)]
+    claims = [found.claim for found in (*findings, *edges) if not found.reason or found.lower]
     seals.write_report(
         directory / "certificate.json", {"format": FORMAT, "games": [], "challenges": claims}
     )

@@ -75,7 +75,7 @@ def _number(x: Any) -> str:
 
 def _sum(weights: Any, names: list[str]) -> str:
     terms = (
-        ("" if abs(c) == 1 and name else _number(abs(c)) + r"\,") + name
+        ("" if abs(c) == 1 and name else _number(abs(c)) + r"\," * bool(name)) + name
         for c, name in zip(weights, names, strict=True)
         if c
     )

@@ -109,6 +109,8 @@ def _experiment(
     if command == "challenge":
         fields = {key: own for key, own in fields.items() if key not in ("start", "figures")}
         fields["game"] = as_games(fields.get("classes"), document)
+    elif "classes" in fields and "game" not in fields:
+        raise fields["classes"].error("`classes` is for `gamecli challenge`; or add a `game`")
     games_given = fields["game"].items() if "game" in fields else []
     if games_given and all("map" in as_definition(game).fields() for game in games_given):
         fields.setdefault("algorithm", Entry("iterate", document.place, "algorithm"))

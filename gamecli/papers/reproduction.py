@@ -10,6 +10,7 @@ from typing import Any
 
 from gamecli import results
 from gamecli.bundled import bundled_configs
+from gamecli.challenges import publishing as challenges
 from gamecli.config import Experiment, load
 from gamecli.errors import InputError, unknown
 from gamecli.experiments import Resources, execute
@@ -27,7 +28,7 @@ from gamecli.results.folder import fingerprint
 LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
 GUPTA = tuple(f"gupta-f{number}" for number in range(1, 12))
 SWEEPS = ("letcher-market-basins", "letcher-market-shares")
-THEOREMS = ("gupta-proved",)
+THEOREMS = ("letcher-refuted", "gupta-proved")
 _PARTS = (*LETCHER, *GUPTA, *SWEEPS, *THEOREMS, "verify")
 _GROUPS = {"letcher": LETCHER, "gupta": GUPTA, "figures": LETCHER + GUPTA, "basins": SWEEPS}
 _SECONDS_A_PROOF = 15
@@ -88,13 +89,22 @@ class Reproduction:
         if not self.force and self.theorems(part):
             return
         files.make_folder(folder := self.directory / part)
-        experiment = load(bundled_configs()[part], "verify")
+        prove = self._refutations if part == "letcher-refuted" else self._basins
+        said = prove(bundled_configs()[part], folder, progress)
+        seals.write_report(folder / "theorems.json", {"source": _source_hash(), "theorems": said})
+
+    def _refutations(self, config: Path, folder: Path, progress: Progress) -> dict[str, list[str]]:
+        experiment = load(config, "challenge")
+        found = challenges.publish(experiment, folder, progress, self.force, with_figures=False)
+        return {own["algorithm"]: [challenges.outcome_of(own)] for own in found["verdicts"]}
+
+    def _basins(self, config: Path, folder: Path, progress: Progress) -> dict[str, list[str]]:
+        experiment = load(config, "verify")
         analyses = analyse(experiment, _SECONDS_A_PROOF, progress, with_traps=False)
         seals.write_report(folder / "certificate.json", certificate_of(analyses, experiment.files))
-        said = {found.game.label: list(sentences(findings_of(found))) for found in analyses}
         if self.with_figures:
             draw_proofs(analyses, folder)
-        seals.write_report(folder / "theorems.json", {"source": _source_hash(), "theorems": said})
+        return {found.game.label: list(sentences(findings_of(found))) for found in analyses}
 
     def theorems(self, part: str) -> Theorems | None:
         if not (stored := _current(self.directory / part / "theorems.json")):

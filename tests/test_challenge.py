@@ -1,0 +1,311 @@
+"""`challenge`: reference verdicts, random rules against runs, and lies in its certificates."""
+
+import copy
+import json
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from helpers import cases, cli, cli_json, refusal, write
+
+import gamecli
+from gamecli.certificates.check import verdicts
+from gamecli.challenges.cases import Case
+from gamecli.challenges.deciding import decide
+from gamecli.config import load
+
+STRONGLY_MONOTONE = {"name": "strongly_monotone", "mu": 0.1, "L": 1}
+MONOTONE = {"name": "monotone", "L": 1}
+
+
+def challenge(algorithm, own, plugins=(), **config):
+    config = {"algorithm": algorithm, "classes": [own], **config}
+    return gamecli.challenge(config, plugins=plugins, out="found", force=True)["verdicts"][0]
+
+
+def certificate():
+    return json.loads(Path("found/certificate.json").read_text("utf-8"))
+
+
+def holds(stored):
+    return [own.holds for own in verdicts(stored)] == [True]
+
+
+def fails_when_run(verdict, plugins=()):
+    results = gamecli.run(verdict["config"], plugins=plugins, force=True, out="ran")
+    (run,) = results.summary
+    return run["outcome"] in ("diverged", "cycle", "torus") or run["critical"] is False
+
+
+@pytest.mark.parametrize("case", cases("challenge"))
+def test_reference_verdicts(case):
+    (found,) = gamecli.challenge(case["config"], out="found")["verdicts"]
+    assert found["verdict"] == case["truth"]
+    if case.get("rate"):
+        assert found["lower"] <= found["rate"] <= case["rate"] + 0.003
+        assert case["floor"] <= found["rate"]
+    assert holds(certificate())
+    assert (
+        fails_when_run(found) if found["config"] else "Theorem" in Path(found["proof"]).read_text()
+    )
+
+
+def general(game, z, alpha, memory, *, lead=0.0, reach=0.0, beta=0.0, optimism=0.0):
+    move = z - memory.recall("z", first=z)
+    memory.keep("z", z)
+    last = memory.recall("g", first=0 * z)
+    g = memory.keep("g", game.xi(z + lead * move - reach * alpha * last))
+    return z + beta * move - alpha * (g + optimism * (g - last))
+
+
+def by_hand(xi, z, alpha, lead, reach, beta, optimism):
+    previous, last = z, 0 * z
+    while True:
+        yield z
+        g = xi(z + lead * (z - previous) - reach * alpha * last)
+        previous, z = z, z + beta * (z - previous) - alpha * (g + optimism * (g - last))
+        last = g
+
+
+def random_member(rng, name, mu):
+    """A nonlinear xi whose Jacobian is everywhere a mean of two in the class, with z* = 0."""
+
+    def matrix():
+        turn = np.linalg.qr(rng.standard_normal((4, 4)))[0]
+        if name == "strongly_convex":
+            return turn * rng.choice([mu, 1], 4) @ turn.T
+        real = np.array([mu, rng.uniform(mu, 1)])
+        if name == "cocoercive":
+            real = rng.uniform(0.05, 1, 2)
+        imaginary = np.sqrt((real if name == "cocoercive" else 1) - real**2)
+        blocks = np.kron(np.diag(real), np.eye(2)) + np.kron(np.diag(imaginary), [[0, 1], [-1, 0]])
+        return turn @ blocks @ turn.T
+
+    H, share = matrix(), rng.choice([0, 0.5, 1])
+    return lambda z: (1 - share) * H @ z + share * (mu * z + (1 - mu) * np.maximum(z, 0))
+
+
+def test_random_rules_are_decided_and_do_as_is_said():
+    rng, found = np.random.default_rng(0), []
+    for name in ["strongly_convex", "strongly_monotone", "monotone", "cocoercive"] * 8:
+        own = {"name": name} | ({"mu": 0.2} if name.startswith("strongly") else {})
+        highs = {"lead": 0.6, "reach": 1.5, "beta": 0.5, "optimism": 1.2}
+        settings = {k: round(rng.uniform(0, x) * rng.integers(2), 2) for k, x in highs.items()}
+        settings["alpha"] = round(rng.uniform(0.05, 1.2), 2)
+        found.append(verdict := challenge({"name": "general", **settings}, own, general))
+        config = {"algorithm": {"name": "general", **settings}, "classes": own}
+        case = Case.of(load(config, "challenge", plugins=[gamecli.rule(general)]).cells[0], {})
+        is_proved = verdict["verdict"] == "proved"
+        assert decide(case, not is_proved, is_proved).verdict == "open"
+        if verdict["verdict"] == "refuted":
+            assert holds(certificate()) and fails_when_run(verdict, general)
+        for _ in range(4 * is_proved):
+            xi = random_member(rng, name, own.get("mu", 0))
+            path = by_hand(xi, rng.standard_normal(4), **settings)
+            steps = int(np.log(1e-10) / np.log(verdict["rate"])) if verdict["rate"] else 3000
+            sizes = [np.linalg.norm(xi(next(path))) for _ in range(steps + 1)]
+            assert sizes[-1] < (1e-8 if verdict["rate"] else 0.1 * max(sizes))
+    kinds = [own["verdict"] for own in found]
+    assert kinds.count("open") <= 0.1 * len(kinds) < min(map(kinds.count, ("proved", "refuted")))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "own", "threshold"),
+    [
+        ("gd", STRONGLY_MONOTONE, 0.2),
+        ("eg", {"name": "monotone", "L": 4}, 0.25),
+        ("omd", MONOTONE, 3**-0.5),
+    ],
+)
+def test_a_boundary_closes_on_the_known_threshold(algorithm, own, threshold):
+    config = {"algorithm": algorithm, "classes": own, "sweep": {"alpha": [0.11, 0.7]}}
+    (edge,) = gamecli.challenge(config, out="found")["boundaries"]
+    assert edge["proved"] <= threshold <= edge["refuted"] < edge["proved"] + 0.003
+    assert all(own.holds for own in verdicts(certificate()))
+
+
+def test_nesterovs_rate_is_no_worse_than_his_bound():
+    own = {"name": "strongly_convex", "mu": 1, "L": 100}
+    found = challenge({"name": "nesterov", "beta": "9/11", "alpha": "1/L"}, own)
+    assert 0.8999 <= found["lower"] <= 0.9 < found["rate"] < np.sqrt(1 - 0.1)
+
+
+def by_size(game, z, alpha):
+    return z - alpha * len(z) * game.xi(z)
+
+
+def clipped(game, z, alpha):
+    return z - alpha * gamecli.clip(game.xi(z), -1, 1)
+
+
+def leaky(game, z, alpha):
+    return 0.99 * z - alpha * game.xi(z)
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        "by_size",
+        "clipped",
+        "leaky",
+        "eag",
+        {"name": "gd", "noise": 0.1},
+        {"name": "gd", "alpha": "0.1/(k + 1)^2"},
+    ],
+)
+def test_what_is_no_fixed_linear_method_is_not_proved(algorithm):
+    own = {"name": "strongly_convex", "mu": 0.5}
+    found = challenge(algorithm, own, [by_size, clipped, leaky], alpha=0.1)
+    assert found["verdict"] == "open" and found["reason"]
+
+
+def setting(name, value):
+    return lambda claim: claim["settings"].update({name: value})
+
+
+def constant(name, value):
+    return lambda claim: claim["class"].update({name: value})
+
+
+def witness(**changes):
+    return lambda claim: claim["refutation"].update(changes)
+
+
+def flip_a_weight(claim):
+    claim["proof"]["unknowns"][-1] = "-1"
+
+
+BENT = (
+    {"name": "momentum", "beta": "4/9", "alpha": "1/9"},
+    {"name": "strongly_convex", "mu": 1, "L": 25},
+)
+LIES = {
+    "rate": (
+        ({"name": "eg", "alpha": 0.5}, STRONGLY_MONOTONE),
+        [
+            lambda claim: claim.update(rate=0.95),
+            lambda claim: claim.update(lower=0.96),
+            setting("alpha", 1.2),
+            constant("mu", "1/20"),
+            constant("L", "3"),
+            constant("name", "coercive"),
+            flip_a_weight,
+            lambda claim: claim["proof"].update(unknowns=["0"] * len(claim["proof"]["unknowns"])),
+        ],
+    ),
+    "no rate": (
+        ({"name": "omd", "alpha": 0.57}, MONOTONE),
+        [
+            setting("alpha", 0.58),
+            setting("alpha", 0),
+            lambda claim: claim.update(rate=0.999),
+            lambda claim: claim["class"].update(name="weak_minty", rho="1/2"),
+        ],
+    ),
+    "bilinear": (
+        ({"name": "co", "gamma": 0.5, "alpha": 0.79}, {"name": "bilinear", "mu": 0.2}),
+        [setting("alpha", 0.81), lambda claim: claim.update(rate=0.9967), constant("mu", "0")],
+    ),
+    "linear game": (
+        ({"name": "gd", "alpha": 0.21}, STRONGLY_MONOTONE),
+        [
+            setting("alpha", 0.19),
+            constant("mu", "1/5"),
+            constant("L", "1/2"),
+            constant("name", "strongly_convex"),
+            witness(start=[0, 0]),
+            lambda claim: claim.update(failure="cycles"),
+            lambda claim: claim.update(verdict="proved"),
+        ],
+    ),
+    "cycle": (
+        BENT,
+        [
+            constant("L", "24"),
+            constant("mu", "2"),
+            setting("beta", 0.1),
+            witness(period=2),
+            witness(lead=1),
+            witness(game={"players": ["x", "y"], "minmax": "x*y"}),
+        ],
+    ),
+    "flip": (
+        ({"name": "adam", "beta1": 0}, {"name": "strongly_convex", "mu": 1, "L": 10}),
+        [witness(start=[0, 0]), witness(start=[1, 1]), witness(directions=[]), constant("L", "5")],
+    ),
+    "trap": (
+        ("gd", "coercive"),
+        [witness(start=[0, 0]), setting("alpha", 0.5), constant("name", "bilinear")],
+    ),
+    "rest": (("hgd", "coercive"), [witness(start=[1, 0]), setting("alpha", 5)]),
+}
+
+
+@pytest.mark.parametrize("name", LIES)
+def test_a_false_claim_is_refused(name):
+    (algorithm, own), lies = LIES[name]
+    challenge(algorithm, own)
+    true = certificate()
+    assert holds(true)
+    for number, lie in enumerate(lies):
+        false = copy.deepcopy(true)
+        false["challenges"][0]["lower"] = None  # so that the verdict itself is what fails
+        lie(false["challenges"][0])
+        assert not holds(false), number
+
+
+def test_the_command_writes_runnable_counterexamples_and_their_figures():
+    config = {
+        "algorithm": [{"name": "gd", "label": "50% $gd_"}, "eg"],
+        "alpha": 0.5,
+        "classes": MONOTONE,
+    }
+    found = cli_json("challenge", write(config))
+    refuted, proved = found["verdicts"]
+    assert Path(refuted["config"]).with_suffix(".png").exists()
+    assert cli_json("run", refuted["config"], "--no-figures")["runs"][0]["outcome"] == "diverged"
+    assert (
+        Fraction(str(yaml.safe_load(Path(refuted["config"]).read_text())["algorithm"]["alpha"]))
+        == 0.5
+    )
+    assert "Lipschitz" in Path(proved["proof"]).with_suffix(".tex").read_text()
+    assert r"50\% \$gd\_" in Path(found["directory"], "table.tex").read_text()
+    assert cli("verify", "--check", f"{found['directory']}/certificate.json").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("axes", "figure"),
+    [({"alpha": [0.1, 0.3]}, "rates"), ({"alpha": [0.1, 0.3], "game.mu": [0.1, 0.2]}, "map")],
+)
+def test_a_sweep_has_a_verdict_for_each_cell(axes, figure):
+    config = {"algorithm": "gd", "classes": STRONGLY_MONOTONE, "sweep": axes}
+    found = cli_json("challenge", write(config), "--out", "found")
+    for own in found["verdicts"]:
+        is_under = own["settings"]["alpha"] < 2 * own["settings"].get("game.mu", 0.1)
+        assert own["verdict"] == ("proved" if is_under else "refuted")
+    assert len(found["verdicts"]) == 2 * len(axes) and Path(f"found/{figure}.png").exists()
+
+
+def test_edited_files_and_other_results_are_kept():
+    path = write({"algorithm": "eg", "classes": MONOTONE})
+    proof = Path(cli_json("challenge", path, "--out", "found")["verdicts"][0]["proof"])
+    assert "another config" in refusal("challenge", path, "--out", "found", "--set", "alpha=0.3")
+    proof.write_text(edited := proof.read_text() + "My own remark.")
+    cli_json("challenge", path, "--out", "found")
+    assert [own.read_text() for own in proof.parent.glob(f"*/{proof.name}")] == [edited]
+
+
+@pytest.mark.parametrize(
+    ("classes", "cause"),
+    [
+        (None, "`classes` is required"),
+        ("monotonic", "monotone"),
+        ({"name": "strongly_monotone"}, "needs `mu`"),
+        ({"name": "strongly_monotone", "mu": 2, "L": 1}, "mu from 0 to L"),
+        ({"name": "monotone", "rho": 1}, "rho"),
+    ],
+)
+def test_a_bad_class_is_refused(classes, cause):
+    assert cause in refusal("challenge", write({"algorithm": "gd", "classes": classes}))
