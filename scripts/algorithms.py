@@ -9,22 +9,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "algorithms.md"
 HEADER = "| Name | Rule | Options | Needs | Source |\n|---|---|---|---|---|\n"
 
 
-def default(value: object) -> str:
-    words = {None: "none", True: "true", False: "false"}
-    if isinstance(value, type):  # the mark of an empty default
-        return "required"
-    return (
-        f"{value:.4g}"
-        if isinstance(value, float)
-        else words[value]
-        if value is None or isinstance(value, bool)
-        else str(value)
-    )
-
-
 def row(rule: Rule) -> str:
     names = " or ".join(f"`{name}`" for name in (rule.name, *rule.aliases))
-    options = ", ".join(f"`{name}` ({default(p.default)})" for name, p in rule.keywords.items())
+    options = ", ".join(f"`{name}` ({default})" for name, default in rule.defaults.items())
     cells = [
         names,
         f"{rule.summary}. {rule.equations}",

@@ -142,6 +142,11 @@ def compare_kernels() -> None:
         ratios.append(ours / theirs)
         report(f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}", ratios[-1], "x", least=1.3)
     report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
+    for formula, function in jax_baseline.CURVED.items():
+        config = {"game": {"players": ["x", "y"], "minmax": formula}, "algorithm": "gd"}
+        ours, ends = our_rate(load(config, "run").cells[0])
+        theirs = jax_rate(jax_baseline.descent_ascent(function, steps), ends)
+        report(f"gd on {formula}: {ours:.0f}; JAX {theirs:.0f}", ours / theirs, "x", least=4)
 
 
 def quadratic(n: int) -> dict:

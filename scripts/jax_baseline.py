@@ -78,6 +78,21 @@ def loop(rule: str, steps: int) -> Callable[[Any, Any], tuple[Any, Any]]:
     return jax.jit(jax.vmap(run))
 
 
+CURVED = {
+    "sin(x)*cos(y) + sin(x*y)": lambda x, y: jnp.sin(x) * jnp.cos(y) + jnp.sin(x * y),
+    "tanh(x)*tanh(y) + tanh(x - y)": lambda x, y: jnp.tanh(x) * jnp.tanh(y) + jnp.tanh(x - y),
+    "x*y*exp(-x^2 - y^2)": lambda x, y: x * y * jnp.exp(-(x**2) - y**2),
+}
+
+
+def descent_ascent(function: Callable[[Any, Any], Any], steps: int) -> Callable[[Any, Any], Any]:
+    def step(_: int, state: tuple[Any, Any]) -> tuple[Any, Any]:
+        p, q = jax.grad(function, (0, 1))(*state)
+        return state[0] - ALPHA * p, state[1] + ALPHA * q
+
+    return jax.jit(jax.vmap(lambda x, y: jax.lax.fori_loop(0, steps, step, (x, y))))
+
+
 if __name__ == "__main__":
     ticks = np.linspace(-4, 4, 1024)
     for name in sys.argv[1:]:

@@ -1,3 +1,5 @@
+import gc
+
 import hypothesis
 import pytest
 
@@ -25,6 +27,13 @@ def level(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture
+def no_basins(monkeypatch):
+    """For tests of other proofs, which their search would slow."""
+    monkeypatch.setattr("gamecli.proofs.analysis.find_basin", lambda *_: None)
+
+
 def pytest_collection_modifyitems(items):
     """The longest test goes first, so that no core waits for it at the end."""
     items.sort(key=lambda item: item.name != "test_reproduce_makes_the_whole_page")
+    gc.freeze()  # or each collection would walk all that has been imported

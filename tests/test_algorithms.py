@@ -159,7 +159,7 @@ CONSTRAINED = {
 @pytest.mark.parametrize("rule", built_in().rules, ids=lambda rule: rule.name)
 @pytest.mark.parametrize("kind", CONSTRAINED)
 def test_every_rule_on_both_engines_in_batches_and_under_constraints(rule, kind):
-    entry = {"name": rule.name, **({"beta": -0.3} if rule.name == "momentum" else {})}
+    entry = {"name": rule.name, **({"beta": -0.3} if rule.name in ("momentum", "nesterov") else {})}
     config = {
         "alpha": 0.2,
         "iterations": 30,

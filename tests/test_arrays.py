@@ -1,6 +1,7 @@
 """Games written with arrays, on both levels of graph and both engines."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from gamecli.algorithms import built_in
 from gamecli.algorithms.rule import one_rate
 from gamecli.games import catalogue_game, levels
 from gamecli.games.hessian import hessian_at
+from gamecli.programs import sharing
 
 COMPILED = {
     "robust-lasso-eg",
@@ -90,9 +92,9 @@ def test_arrays_equal_their_scalar_expansion(rule, level):
         with_arrays, in_scalars = twins(seed, **more)
         assert game_of(with_arrays).is_large == (level == "large")
         alpha = 0.1 if rule.check is one_rate else {"per_player": [0.1, 0.05]}
-        config = {"alpha": alpha, "iterations": 12, "seed": seed}
+        config = {"alpha": alpha, "iterations": 3 if rule.name == "iterate" else 12, "seed": seed}
         algorithm = {"name": rule.name, "noise": noise} | (
-            {"beta": 0.5} if rule.name == "momentum" else {}
+            {"beta": 0.5} if rule.name in ("momentum", "nesterov") else {}
         )
         close(
             iterates(with_arrays, algorithm, **config),
@@ -341,3 +343,22 @@ def test_the_condition_number_is_the_chosen_one():
 def test_the_bundled_configs_run(name):
     for row in gamecli.run(name, set={"iterations": 3, "patience": 0}, out="out").summary:
         assert all(np.isfinite(own["final"]) for own in row["measures"].values())
+
+
+def test_cores_that_share_a_step_change_no_digit(monkeypatch):
+    game, finals = {"name": "mixture_gan", "parameters": {"width": 65, "size": 256}}, []
+    helpers = mock.Mock(wraps=sharing.helpers)
+    monkeypatch.setattr(sharing, "helpers", helpers)
+    for cores in (1, 3):
+        monkeypatch.setattr(sharing, "cores_allowed", lambda cores=cores: cores)
+        config = {
+            "game": game,
+            "algorithm": "gd",
+            "iterations": 40,
+            "record_every": 40,
+            "patience": 0,
+        }
+        results = gamecli.run(config, engine="numba", force=True)
+        finals.append(results.trajectories().points[0, -1])
+    assert 3 in [call.args[0] for call in helpers.call_args_list]
+    assert (finals[0] == finals[1]).all()

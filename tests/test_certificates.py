@@ -78,6 +78,7 @@ def test_a_continuum_has_its_corners():
     assert (found["degenerate"], found["complete"]) == (True, False)
 
 
+@pytest.mark.usefixtures("no_basins")
 def test_a_coordination_game_has_an_equilibrium_on_every_face():
     game = {"payoffs": [np.diag([1, 2, 3, 4]).tolist()] * 2}
     points = proved({"game": game, "algorithm": "mirror", "alpha": 0.5})["critical_points"]
@@ -95,6 +96,7 @@ def test_a_coordination_game_has_an_equilibrium_on_every_face():
         ("exp(x) + y^4 + y^2 + y", {"bounds": {"x": [0, 1], "y": [0, 1]}}, [0, 0], True),
     ],
 )
+@pytest.mark.usefixtures("no_basins")
 def test_faces(loss, constraint, point, is_minimum):
     game = {"players": [["x", "y"]], "losses": [loss], **constraint}
     found = at(point, {"game": game, "algorithm": "gd", "alpha": 0.1})

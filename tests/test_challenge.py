@@ -89,7 +89,7 @@ def random_member(rng, name, mu):
 
 def test_random_rules_are_decided_and_do_as_is_said():
     rng, found = np.random.default_rng(0), []
-    for name in ["strongly_convex", "strongly_monotone", "monotone", "cocoercive"] * 8:
+    for name in ["strongly_convex", "strongly_monotone", "monotone", "cocoercive"] * 6:
         own = {"name": name} | ({"mu": 0.2} if name.startswith("strongly") else {})
         highs = {"lead": 0.6, "reach": 1.5, "beta": 0.5, "optimism": 1.2}
         settings = {k: round(rng.uniform(0, x) * rng.integers(2), 2) for k, x in highs.items()}

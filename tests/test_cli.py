@@ -43,6 +43,26 @@ def test_shell_completion():
     assert process(env=os.environ | words).stdout == "plain,letcher-zero-sum\n"
 
 
+def test_list_tells_of_one_thing():
+    rule = cli("list", "GDA").stdout
+    assert rule.startswith("gd, gda") and "Source: " in rule
+    assert "beta (required)" in cli("list", "momentum").stdout
+    assert yaml.safe_load(cli("list", "market").stdout)["players"] == ["x", "y"]
+    assert [len(own) for own in cli_json("list", "atlas").values()] == [0, 0, 1]
+    assert "did you mean 'market'" in refusal("list", "markt")
+
+
+def test_new_files_work_and_replace_nothing():
+    assert cli("new").exit_code == cli("new", "mine.py").exit_code == 0
+    mine = ("--plugin", "mine.py", "--set", "algorithm=[my_rule, omd]")
+    first, second = cli_json("run", "experiment.yaml", *mine, "--no-figures")["runs"]
+    assert first["final"] == pytest.approx(second["final"])
+    for command in ("sweep", "compare", "challenge"):
+        assert cli_json(command, "experiment.yaml", "--no-figures")["directory"]
+    assert "exists already" in refusal("new", "mine.py")
+    assert ".yaml" in refusal("new", "mine")
+
+
 def test_list_has_a_line_for_everything():
     listing, lines = cli_json("list"), cli("list").stdout.splitlines()
     assert len(listing["algorithms"]) == 42

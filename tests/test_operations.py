@@ -108,6 +108,23 @@ def test_an_operation(name):
         assert all(a <= b for a, b in itertools.pairwise(values))
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "exp", "tanh", "log"])
+def test_a_compiled_function_is_within_two_ulp(name):
+    rng, (x,) = np.random.default_rng(0), symbols("x", 1)
+    quarter_turns = np.r_[1:200, 29 * 2 ** np.arange(15), rng.integers(1, 10**6, 186)] * np.pi / 2
+    wide = 10 ** rng.uniform(-20, 20, 400) * rng.choice([-1, 1], 400)
+    special = [0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, -1e308, 1e6]
+    points = np.r_[rng.uniform(-8, 8, 2000), quarter_turns, wide, special]
+    reference, _, compiled = (
+        own[:, 0] for own in on_every_printer([x], [make(name, x)], points[:, None])
+    )
+    is_usual = np.isfinite(reference) & (reference != 0) & np.isfinite(points)
+    assert [*map(repr, compiled[~is_usual])] == [*map(repr, reference[~is_usual])]
+    with mpmath.workdps(60):
+        for point, value in zip(points[is_usual], compiled[is_usual], strict=True):
+            assert abs(getattr(mpmath, name)(point) - value) <= 2 * np.spacing(abs(value)), point
+
+
 def test_conditions_on_every_printer():
     a, b = inputs = list(symbols("x", 2))
     points = np.array([*itertools.product([-1.0, 0.0, 2.0, np.nan], repeat=2)])

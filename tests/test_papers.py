@@ -8,17 +8,48 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import DATA, TEN, cli, cli_json, refusal
+from helpers import DATA, TEN, cli, cli_json, close, refusal
 
+import gamecli
 from gamecli.algorithms import built_in
 from gamecli.certificates import traps
 from gamecli.config import game_entries
 from gamecli.documents import read_text
 from gamecli.errors import InputError
+from gamecli.experiments import Resources
 from gamecli.games import definition, reading
 from gamecli.papers import measurements, report, scope, verdicts
+from gamecli.papers.reproduction import Reproduction
+
+# Blow-ups in the million standard normal starts of seed 0, from a separate implementation.
+BLOW_UPS = {
+    "gd": 279,
+    "agd": 286,
+    "eg": 5400,
+    "omd": 3156,
+    "sga": 46506,
+    "co": 11286,
+    "cgd": 219,
+    "la": 288,
+    "lola": 299,
+    "sos": 299,
+}
 
 
+def check_a_million_starts_on_the_market(results):
+    cells = {cell["algorithm"]: cell for cell in results.summary}
+    assert {name: cell["counts"]["diverged"] for name, cell in cells.items()} == BLOW_UPS
+    for cell in cells.values():
+        assert [a["outcome"] for a in cell["attractors"]].count("cycle") == 1
+        assert cell["counts"]["undecided"] == 0
+    spurious = [a for a in cells["eg"]["attractors"] if a["outcome"] == "converged"]
+    assert (len(spurious), sum(a["count"] for a in spurious)) == (4, 32)
+    for attractor in spurious:
+        assert attractor["critical"] is False
+        close(sorted(map(abs, attractor["limit"])), [3.172651, 3.188205], 1e-6)
+
+
+@pytest.mark.slow
 def test_reproduce_makes_the_whole_page():
     summary = cli_json("reproduce")
     claims = {claim["id"]: claim for claim in summary["claims"]}
@@ -45,10 +76,13 @@ def test_reproduce_makes_the_whole_page():
     page = Path(summary["page"])
     text = page.read_text("utf-8")
     links = re.findall(r'(?:src|href)="([^"#]+)"', text)
-    assert len(summary["figures"]) == text.count("<img") == 16
+    assert len(summary["figures"]) == text.count("<img") == 17
     assert all((page.parent / link).is_file() for link in links)
     assert all(name in text for name in claims)
     assert "46,506" in text and "gamecli run gupta-f8" in text
+
+    assert text.count("refuted (trapped)") == 10 and "from every start within" in text
+    check_a_million_starts_on_the_market(gamecli.load(page.parent / "letcher-market-shares"))
 
     # A second call keeps what is stored, and the page keeps the parts that it did not ask for.
     stored = [page.with_name("claims.json"), page.parent / "gupta-f3" / "trajectories.npz"]
@@ -69,7 +103,11 @@ def test_the_page_escapes_text():
     claim = dict.fromkeys(
         ("id", "method", "printed", "found", "witness", "theorem", "recorded"), "<b>x</b>"
     )
-    report.write(Path("index.html"), {}, [claim | {"verdict": "erratum"}])
+    report.write(
+        Reproduction(Path(), Resources(), force=False, with_figures=False),
+        {},
+        [claim | {"verdict": "erratum"}],
+    )
     text = Path("index.html").read_text("utf-8")
     assert "&lt;b&gt;x&lt;/b&gt;" in text and "<b>x</b>" not in text
 

@@ -132,6 +132,7 @@ def test_degenerate_games_are_never_complete(game):
     assert not zeros(game, seconds=0.5)[1].is_complete
 
 
+@pytest.mark.usefixtures("no_basins")
 def test_the_critical_points_of_f3():
     (game,) = cli_json(
         "verify",

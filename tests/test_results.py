@@ -234,6 +234,19 @@ def test_stored_results_of_format_2_open(command):
     assert cli_json("plot", path)["figures"]
 
 
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_stored_results_of_format_3_open(command):
+    """The logistic map at r = 4, whose exponent is log 2; and in the sweep at r = 3.2 as well."""
+    results = gamecli.load(path := shutil.copytree(DATA / "format-3" / command, "moved"))
+    found = [own["attractors"][0] if command == "sweep" else own for own in results.summary]
+    assert found[0]["outcome"] == "chaotic"
+    close(found[0]["exponents"], [np.log(2)], 0.01)
+    if command == "sweep":
+        assert found[1]["period"] == 2
+        close(found[1]["exponents"], [np.log(4 + 2 * 3.2 - 3.2**2) / 2], 1e-3)
+    assert cli_json("plot", path)["figures"]
+
+
 def test_a_raised_letter_in_a_name_of_format_1():
     path = Path(shutil.copytree(DATA / "format-1" / "run", "run"), "manifest.json")
     manifest = json.loads(path.read_text())

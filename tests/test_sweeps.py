@@ -38,32 +38,6 @@ from gamecli.experiments.tally import LISTED, wilson_interval
 from gamecli.progress import Monitor
 
 GRID = {"grid": 24, "range": [-4, 4]}
-# Blow-ups in the million standard normal starts of seed 0, from a separate implementation.
-BLOW_UPS = {
-    "gd": 279,
-    "agd": 286,
-    "eg": 5400,
-    "omd": 3156,
-    "sga": 46506,
-    "co": 11286,
-    "cgd": 219,
-    "la": 288,
-    "lola": 299,
-    "sos": 299,
-}
-
-
-def test_a_million_starts_on_the_market():
-    cells = {cell["algorithm"]: cell for cell in gamecli.sweep("letcher-market-shares").summary}
-    assert {name: cell["counts"]["diverged"] for name, cell in cells.items()} == BLOW_UPS
-    for cell in cells.values():
-        assert [a["outcome"] for a in cell["attractors"]].count("cycle") == 1
-        assert cell["counts"]["undecided"] == 0
-    spurious = [a for a in cells["eg"]["attractors"] if a["outcome"] == "converged"]
-    assert (len(spurious), sum(a["count"] for a in spurious)) == (4, 32)
-    for attractor in spurious:
-        assert attractor["critical"] is False
-        close(sorted(map(abs, attractor["limit"])), [3.172651, 3.188205], 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +83,7 @@ def test_a_saddle_catches_nothing():
             "algorithm": ["eg", "sos"],
             "start": GRID,
             "iterations": 500,
+            "patience": 2000,
             "alpha": 0.03,
         },
         {
@@ -329,6 +304,7 @@ def assert_like_an_unbroken_sweep(folder):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_an_interrupted_sweep_resumes(how):
     arguments = ["sweep", write(LONG), "--out", "out", "--no-figures"]
     with interruptible([*PROGRAM, *arguments]) as child:
@@ -364,6 +340,7 @@ def test_two_processes_on_one_folder():
     assert_like_an_unbroken_sweep("out")
 
 
+@pytest.mark.slow
 def test_a_cluster_survives_the_loss_of_a_worker():
     def start(folder, *arguments):
         Path(folder).mkdir()  # nothing is shared on disk

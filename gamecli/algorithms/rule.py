@@ -81,6 +81,11 @@ class Rule:
         parameters = list(inspect.signature(self.function, eval_str=True).parameters.values())
         return {canonical(p.name.rstrip("_")): p for p in parameters[3:] if p.name != "memory"}
 
+    @property
+    def defaults(self) -> dict[str, str]:
+        """Each option's, in words."""
+        return {option: _in_words(own.default) for option, own in self.keywords.items()}
+
     @cached_property
     def inner_options(self) -> list[str]:
         return [option for option, p in self.keywords.items() if p.annotation == Inner]
@@ -100,6 +105,14 @@ class Rule:
             for option, p in self.keywords.items()
         }
         return create_model(self.name, __base__=Record, **fields)
+
+
+def _in_words(default: object) -> str:
+    if default is inspect.Parameter.empty:
+        return "required"
+    if default is None or isinstance(default, bool):
+        return str(default).lower()
+    return f"{default:.4g}" if isinstance(default, float) else str(default)
 
 
 def _has_floats(kind: Any) -> bool:

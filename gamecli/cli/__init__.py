@@ -2,7 +2,7 @@
 
 import click
 
-from gamecli.cli import catalogue, challenge, compute, plot, reproduce, verify
+from gamecli.cli import catalogue, challenge, compute, new, plot, reproduce, verify
 from gamecli.cli.exits import Program
 from gamecli.version import VERSION
 
@@ -26,6 +26,7 @@ for command in (
     verify.verify,
     challenge.challenge,
     reproduce.reproduce,
+    new.new,
     catalogue.list_,
     catalogue.schema,
 ):

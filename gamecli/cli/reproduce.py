@@ -43,7 +43,7 @@ def reproduce(
     """
     from gamecli.experiments import Resources
     from gamecli.papers import report, verdicts
-    from gamecli.papers.reproduction import Reproduction
+    from gamecli.papers.reproduction import THEOREMS, Exhibit, Reproduction, Theorems
 
     job = Reproduction(
         out or Path("outputs", "paper"), Resources(**resources), force, not no_figures
@@ -55,7 +55,11 @@ def reproduce(
     exhibits, claims = job.exhibits(), job.stored_claims()
     report.write(job, exhibits, claims)
 
-    figures = [str(path) for exhibit in exhibits.values() for path in exhibit.figures]
+    shown: list[Exhibit | Theorems] = [
+        *exhibits.values(),
+        *filter(None, map(job.theorems, THEOREMS)),
+    ]
+    figures = [str(path) for own in shown for path in own.figures]
     if as_json:
         terminal.print_json(
             {
@@ -66,7 +70,7 @@ def reproduce(
             }
         )
     else:
-        click.echo(f"{len(figures)} figures from {len(exhibits)} experiments.")
+        click.echo(f"{len(figures)} figures from {len(shown)} experiments.")
         if claims:
             click.echo(verdicts.tally(claims))
         click.echo(f"Open {job.page}")

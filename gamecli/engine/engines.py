@@ -69,7 +69,7 @@ class Compiled(Engine):
             return 1
         if program.cost > 500 or not _LIBRARY_CALLS.isdisjoint(program.operations):
             return 4
-        return 8 if self.lanes_expected < 256 or program.cost < 70 else 16
+        return 8 if self.lanes_expected < 256 else 16
 
 
 class CompiledArrays(Engine):

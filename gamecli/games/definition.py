@@ -74,10 +74,14 @@ class Definition(Record):
 
 
 @functools.cache
+def catalogue_files() -> dict[str, Path]:
+    return by_name(_CATALOGUE.glob("*.yaml"))
+
+
 def catalogue_names() -> list[str]:
-    return list(by_name(_CATALOGUE.glob("*.yaml")))
+    return list(catalogue_files())
 
 
 @functools.cache
 def catalogue_entry(name: str) -> Entry:
-    return read_file(_CATALOGUE / f"{name}.yaml")
+    return read_file(catalogue_files()[name])

@@ -1,7 +1,8 @@
 """A program's instructions as LLVM vector instructions."""
 
+import functools
 import math
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -13,6 +14,8 @@ from gamecli.programs.program import Instruction
 _DOUBLE, _WORD, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves a whole number in the last bits
 _LOG_2 = (0.6931471803691238, 1.9082149292705877e-10)  # a short part, whose multiples are exact
+_HALF_PI = (1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21)  # two short parts
+_FAR = 1e6  # below this, their multiples are exact
 _ONE, _ROOT_HALF, _TWO_52 = 1023 << 52, 0x3FE6A09E667F3BCD, 1075 << 52  # as bits
 
 
@@ -58,8 +61,13 @@ class Vectors:
         rest, *halves = self._exponential(builder.fmul(self.splat(-2.0), self.intrinsic("fabs", x)))
         scale = builder.fmul(*halves)
         fall = self.fused(rest, scale, builder.fsub(scale, self.splat(1.0)))
+        below = builder.fadd(fall, self.splat(2.0))
+        minus = builder.fneg(quotient := builder.fdiv(fall, below))
+        # What the sum and the quotient lost in rounding, over `below`.
+        lost = builder.fadd(builder.fsub(self.splat(2.0), below), fall)
+        rest = self.fused(minus, lost, self.fused(minus, below, fall))
         return self.intrinsic(
-            "copysign", builder.fdiv(fall, builder.fadd(fall, self.splat(2.0))), x
+            "copysign", self.fused(rest, self.fused(minus, 0.5, 0.5), quotient), x
         )
 
     def log(self, x: Any) -> Any:
@@ -77,9 +85,8 @@ class Vectors:
         )
         f = builder.fsub(near_one, self.splat(1.0))
         s = builder.fdiv(f, builder.fadd(f, self.splat(2.0)))
-        square, series = builder.fmul(s, s), cast(Any, 2 / 21)
-        for degree in range(19, 1, -2):
-            series = self.fused(series, square, 2 / degree)
+        square = builder.fmul(s, s)
+        series = self._series(square, [2 / degree for degree in range(3, 22, 2)])
         # 2s = f - s f, which leaves the largest term exact.
         rest = self.fused(
             s, self.fused(series, square, builder.fneg(f)), builder.fmul(n, self.splat(_LOG_2[1]))
@@ -92,6 +99,50 @@ class Vectors:
             builder.fcmp_unordered("<", x, self.splat(0.0)), self.splat(math.nan), result
         )
 
+    def sine(self, name: str, x: Any) -> Any:
+        """`sin` or `cos`, from both series at abs(x) less whole quarter turns, which they share."""
+        builder, words = self.builder, ir.VectorType(_WORD, self.width)
+        size = self.intrinsic("fabs", x)
+        rounded = self.fused(size, 2 / math.pi, _ROUNDER)
+        n = builder.fsub(rounded, self.splat(_ROUNDER))
+        rough = self.fused(n, -_HALF_PI[0], size)
+        near = self.fused(n, -_HALF_PI[1], rough)
+        lost = self.fused(n, -_HALF_PI[1], builder.fsub(rough, near))
+        r = builder.fadd(near, self.fused(n, -_HALF_PI[2], lost))
+        square = builder.fmul(r, r)
+        odd, even = (
+            self._series(
+                square, [(-1) ** (d // 2) / math.factorial(d) for d in range(first, 18, 2)]
+            )
+            for first in (3, 2)
+        )
+        quarters = builder.add(
+            builder.bitcast(rounded, words), self.splat(int(name == "cos"), _WORD)
+        )
+        is_odd = builder.icmp_signed(
+            "<", builder.shl(quarters, self.splat(63, _WORD)), self.splat(0, _WORD)
+        )
+        value = builder.select(
+            is_odd, self.fused(square, even, 1.0), self.fused(builder.fmul(r, square), odd, r)
+        )
+        sign = builder.shl(quarters, self.splat(62, _WORD))
+        sign = builder.xor(sign, builder.bitcast(x, words)) if name == "sin" else sign
+        sign = builder.and_(sign, self.splat(1 << 63, _WORD))
+        value = builder.bitcast(builder.xor(builder.bitcast(value, words), sign), self.vector)
+        return self._unless(builder.fcmp_ordered(">", size, self.splat(_FAR)), name, x, value)
+
+    def _unless(self, is_rare: Any, name: str, x: Any, value: Any) -> Any:
+        """The value, but the library's function of x in the rare lanes."""
+        builder, cell = self.builder, cgutils.alloca_once_value(self.builder, value)
+        any_rare = cgutils.is_not_null(builder, builder.bitcast(is_rare, ir.IntType(self.width)))
+        with builder.if_then(any_rare, likely=False):
+            builder.store(builder.select(is_rare, self.library_call(name, [x]), value), cell)
+        return builder.load(cell)
+
+    def _series(self, x: Any, coefficients: list[float]) -> Any:
+        """By Horner's rule; the coefficients rise in degree."""
+        return functools.reduce(lambda total, c: self.fused(total, x, c), reversed(coefficients))
+
     def _exponential(self, x: Any) -> tuple[Any, Any, Any]:
         """A small p and two powers of 2, whose product with 1 + p is e^x."""
         builder, words, rounder = (
@@ -103,9 +154,7 @@ class Vectors:
             x = builder.select(builder.fcmp_ordered(sign, x, end), end, x)
         n = builder.fsub(self.fused(x, 1 / math.log(2), rounder), rounder)
         r = self.fused(n, -_LOG_2[1], self.fused(n, -_LOG_2[0], x))
-        series: Any = 1 / math.factorial(13)
-        for degree in range(12, 1, -1):
-            series = self.fused(series, r, 1 / math.factorial(degree))
+        series = self._series(r, [1 / math.factorial(degree) for degree in range(2, 14)])
         half = builder.fsub(self.fused(n, 0.5, rounder), rounder)
         biased = (
             builder.fadd(m, self.splat(_ROUNDER + 1023)) for m in (half, builder.fsub(n, half))

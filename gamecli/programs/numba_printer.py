@@ -138,13 +138,20 @@ class _Loop:
                 step.do_break()
 
     def step(self, rows: Any) -> Any:
-        """One step of one vector, with no branches. A lane that halts keeps its state."""
+        """One step of one vector. A lane that halts keeps its state."""
         builder = self.builder
         places = [builder.gep(rows, [cgutils.int32_t(i)]) for i in range(self.program.inputs)]
         values = [builder.load(place) for place in places]
         for instruction in self.program.instructions[self.program.inputs :]:
             values.append(self.ops.emit(instruction, values))
         alive, *new = (values[i] for i in self.program.outputs[: 1 + self.changing])
-        for place, before, after in zip(places, values, new, strict=False):
-            builder.store(builder.select(alive, after, before), place)
+        # Choosing lane by lane would double the time of a short step.
+        all_alive = cgutils.is_null(builder, builder.not_(builder.bitcast(alive, self.mask)))
+        with builder.if_else(all_alive, likely=True) as (usually, otherwise):
+            with usually:
+                for place, after in zip(places, new, strict=False):
+                    builder.store(after, place)
+            with otherwise:
+                for place, after in zip(places, new, strict=False):
+                    builder.store(builder.select(alive, after, builder.load(place)), place)
         return alive

@@ -24,6 +24,7 @@ _DESIGNED, _PROVED = 0.42, 0.27
 _GLOBAL_GAPS = (0.98, 0.6, 0.3, 0.1, 0.02)
 _SHRINKINGS = (1, 0.8, 0.55, 0.3, 0.1, 0.01, 1e-4)
 _LARGEST_STATE, _LARGEST_SDP = 30, 8
+_MOST_CUT = 4  # nonlinear variables, for which cones are halved and so a fitted form pays
 _STEPS_ALONG, _LOOKS = 12, [3, 7, 11]  # on a ray, and after which of them its mean is looked at
 _SECONDS_A_TRY, _BOXES, _FEW_BOXES = 2, 40_000, 150
 
@@ -75,7 +76,7 @@ def _nearby(sampler: "_Sampler", step: Step, reach: float) -> Basin | None:
         floor = max(floor, _norms(sampler.own[:1], factor_of(lyapunov_form(sampler.own[0], 1)))[0])
     designed, rate = 1 - _DESIGNED * (1 - floor), _rate(floor, _PROVED)
     # Each halving of a cone in many dimensions costs too much to be worth it.
-    boxes = _BOXES if len(sampler.nonlinear) <= (2 if point.supports else 4) else _FEW_BOXES
+    boxes = _BOXES if len(sampler.nonlinear) <= (2 if point.supports else _MOST_CUT) else _FEW_BOXES
     factor = factor_of(sampler.best_form(designed, reach))
     level = sampler.level_of(factor, designed, reach)
     for shrinking in _SHRINKINGS if level > 0 else ():
@@ -197,7 +198,7 @@ class _Sampler:
         plain = lyapunov_form(self.own[0], rate)
         merits = [(merit(form), form) for form in (plain, np.eye(self.size))]
         axes = np.eye(len(self.nonlinear))
-        for _ in range(3 if self.size <= _LARGEST_SDP and len(axes) else 0):
+        for _ in range(3 if self.size <= _LARGEST_SDP and 0 < len(axes) <= _MOST_CUT else 0):
             if (form := self._fitted(plain, axes, rate, reach)) is None:
                 break
             merits.append((merit(form), form))

@@ -23,8 +23,12 @@ def _decay(x: Node) -> Node:
 
 
 OPERATIONS = (
-    _function("sin", lambda f, x: call("cos", x), known={0: 0}),
-    _function("cos", lambda f, x: -call("sin", x), known={0: 1}),
+    _function(
+        "sin", lambda f, x: call("cos", x), known={0: 0}, on_vectors=lambda v, x: v.sine("sin", x)
+    ),
+    _function(
+        "cos", lambda f, x: -call("sin", x), known={0: 1}, on_vectors=lambda v, x: v.sine("cos", x)
+    ),
     _function(
         "tan",
         lambda f, x: 1 + f**2,
