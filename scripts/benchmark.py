@@ -90,6 +90,8 @@ def runs() -> None:
     figure = gamecli("run", "letcher-market", repeats=5).seconds
     report("one ten-panel figure", figure, "s")
     report("  against those imports", figure / imports, "x", most=4)
+    small = gamecli("run", "gupta-f1", changes=("algorithm=gd",), repeats=5).seconds
+    report(f"one run with its figure, {small:.1f} s", small / imports, "x", most=2.5)
     report("all 14 figures", gamecli("reproduce", "--only", "figures").seconds, "s", most=30)
     report("--help", gamecli("--help", repeats=5).seconds, "s", most=0.3)
     for name, game, most in (("ipd", "game=ipd", 20), ("20 variables", ring_game(20), 30)):
@@ -395,10 +397,12 @@ def figures() -> None:
 
 def proofs() -> None:
     report("verify", gamecli("verify").seconds, "s", most=60)
-    f3 = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]", "algorithm=ridge"))
+    f3 = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]", "algorithm=keswani"))
     report("the 11 critical points of f3", f3.seconds, "s", most=5)
+    ranges = gamecli("verify", "gupta-f5", changes=("algorithm=gd", "verify.over.alpha=[0, 1]"))
+    report("a basin and a range of f5", ranges.seconds, "s", most=10)
     traps = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]",))
-    report("  with searches for traps for gd and omd", traps.seconds, "s")
+    report("f3 with basins and searches for traps, for gd and omd", traps.seconds, "s")
     with tempfile.TemporaryDirectory() as folder:
         report(
             "reproduce, from nothing", gamecli("reproduce", "--out", folder).seconds, "s", most=120

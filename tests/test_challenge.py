@@ -132,6 +132,21 @@ def test_nesterovs_rate_is_no_worse_than_his_bound():
     assert 0.8999 <= found["lower"] <= 0.9 < found["rate"] < np.sqrt(1 - 0.1)
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "alpha", "own", "outcome"),
+    [
+        ("gd", 1e-7, "monotone", "diverges"),  # by a factor of 1 + 5e-15
+        ("agd", 1.9, {"name": "bilinear", "mu": 1}, "cycles"),
+        ("agd", 2, {"name": "bilinear", "mu": 1}, "diverges"),  # a double root at -1
+        ("eg", "1/sqrt(2)", "monotone", "proved"),
+        ("gd", "1/(k + 1)", "coercive", "open"),
+    ],
+)
+def test_verdicts_at_the_edges(algorithm, alpha, own, outcome):
+    found = challenge(algorithm, own, alpha=alpha)
+    assert (found["failure"] or found["verdict"]) == outcome
+
+
 def by_size(game, z, alpha):
     return z - alpha * len(z) * game.xi(z)
 

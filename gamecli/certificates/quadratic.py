@@ -102,11 +102,14 @@ class Recurrence(NamedTuple):
         if not self.attains(fmpq(1)):
             return None
         whole = fmpq_poly(self.coefficients)
-        repeated, (rest, remainder) = (
-            whole.gcd(whole.derivative()),
+        mirrored, (rest, remainder) = (
+            whole.gcd(fmpq_poly(self.coefficients[::-1])),
             divmod(whole, fmpq_poly([-1, 1])),
         )
-        if self.attains(1 + fmpq(1, 10**12)) or not fields.is_inside(repeated.coeffs(), fmpq(1)):
+        # By Cohn, a mirrored polynomial's roots are simple and on the circle just when its
+        # derivative's are inside.
+        parts = (whole // mirrored, mirrored.derivative())
+        if not all(fields.is_inside(own.coeffs(), fmpq(1)) for own in parts):
             return "diverges"
         return (
             "spurious"

@@ -9,7 +9,7 @@ from gamecli.algorithms import Algorithm, Inapplicable
 from gamecli.certificates.classes import Class
 from gamecli.certificates.counterexamples import failure_of
 from gamecli.certificates.first_order import Block, NotLinear, blocks_of
-from gamecli.certificates.numbers import game_from, written
+from gamecli.certificates.numbers import game_from, node_of, written
 from gamecli.certificates.steps import K, Step
 from gamecli.config import Cell
 from gamecli.config.classes import class_of
@@ -31,7 +31,7 @@ class Case:
 
     @staticmethod
     def of(cell: Cell, steps: dict[Any, Step | None]) -> "Case":
-        settings = {name: written(x) for name, x in cell.algorithm.numbers.items()}
+        settings = {name: _rational(x) for name, x in cell.algorithm.numbers.items()}
         return Case(class_of(cell), cell, settings, steps)
 
     @property
@@ -72,6 +72,12 @@ class Case:
         return (
             Refutation(failure, witness | {"step": graph_of(step)}, iterations) if failure else None
         )
+
+
+def _rational(setting: float) -> float | str:
+    """Any other number is taken as a run takes it, rounded to a float."""
+    text = written(setting)
+    return text if node_of(text).op == "constant" else float(setting)
 
 
 @functools.cache

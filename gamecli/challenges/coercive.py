@@ -12,7 +12,7 @@ from gamecli.algorithms import trace
 from gamecli.certificates.counterexamples import FAMILIES, first_state, short
 from gamecli.certificates.numbers import game_from, node_of
 from gamecli.certificates.steps import Map
-from gamecli.challenges.cases import Case, Refutation
+from gamecli.challenges.cases import Case, Refutation, Unsuited
 from gamecli.exact.balls import Enclosure
 from gamecli.exact.fields import as_fraction
 from gamecli.exact.rational import TooLarge, expand, folded, in_one_variable
@@ -32,6 +32,8 @@ def on_coercive(case: Case) -> Refutation | None:
     rates = [
         as_float(node_of(x)) for name, x in case.settings.items() if "alpha" in name.split(".")
     ]
+    if not rates:
+        raise Unsuited("it changes with k")
     scale = Fraction(f"{_USUAL_RATE / max(rates):.0e}")
     gentle = min(Fraction(1), 10 * scale)
     found = _spurious(case, gentle, Fraction(0), Fraction(1)) or _trapped(case, scale)
