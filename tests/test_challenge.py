@@ -2,16 +2,19 @@
 
 import copy
 import json
+import math
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
+from flint import fmpq, fmpq_poly
 from helpers import cases, cli, cli_json, refusal, write
 
 import gamecli
 from gamecli.certificates.check import verdicts
+from gamecli.certificates.quadratic import Recurrence
 from gamecli.challenges.cases import Case
 from gamecli.challenges.deciding import decide
 from gamecli.config import load
@@ -137,7 +140,6 @@ def test_nesterovs_rate_is_no_worse_than_his_bound():
     [
         ("gd", 1e-7, "monotone", "diverges"),  # by a factor of 1 + 5e-15
         ("agd", 1.9, {"name": "bilinear", "mu": 1}, "cycles"),
-        ("agd", 2, {"name": "bilinear", "mu": 1}, "diverges"),  # a double root at -1
         ("eg", "1/sqrt(2)", "monotone", "proved"),
         ("gd", "1/(k + 1)", "coercive", "open"),
     ],
@@ -145,6 +147,21 @@ def test_nesterovs_rate_is_no_worse_than_his_bound():
 def test_verdicts_at_the_edges(algorithm, alpha, own, outcome):
     found = challenge(algorithm, own, alpha=alpha)
     assert (found["failure"] or found["verdict"]) == outcome
+
+
+@pytest.mark.parametrize(
+    ("roots", "failure"),
+    [
+        ([-1, -1], "diverges"),
+        ([2, "1/2"], "diverges"),
+        ([-1, "1/2"], "cycles"),
+        ([1, "1/2", 0], "spurious"),
+        (["99/100", "-1/2"], None),
+    ],
+)
+def test_a_recurrences_roots_name_its_failure(roots, failure):
+    polynomial = math.prod(fmpq_poly([-fmpq(root), 1]) for root in roots)
+    assert Recurrence(polynomial.coeffs()).failure == failure
 
 
 def by_size(game, z, alpha):
