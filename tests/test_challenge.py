@@ -42,10 +42,16 @@ def fails_when_run(verdict, plugins=()):
     return run["outcome"] in ("diverged", "cycle", "torus") or run["critical"] is False
 
 
+def has_no_opposite(verdict, config, plugins=()):
+    case = Case.of(load(config, "challenge", plugins=plugins).cells[0], {})
+    is_proved = verdict["verdict"] == "proved"
+    return decide(case, wants_proof=not is_proved, wants_refutation=is_proved).verdict == "open"
+
+
 @pytest.mark.parametrize("case", cases("challenge"))
 def test_reference_verdicts(case):
     (found,) = gamecli.challenge(case["config"], out="found")["verdicts"]
-    assert found["verdict"] == case["truth"]
+    assert found["verdict"] == case["truth"] and has_no_opposite(found, case["config"])
     if case.get("rate"):
         assert found["lower"] <= found["rate"] <= case["rate"] + 0.003
         assert case["floor"] <= found["rate"]
@@ -99,12 +105,10 @@ def test_random_rules_are_decided_and_do_as_is_said():
         settings["alpha"] = round(rng.uniform(0.05, 1.2), 2)
         found.append(verdict := challenge({"name": "general", **settings}, own, general))
         config = {"algorithm": {"name": "general", **settings}, "classes": own}
-        case = Case.of(load(config, "challenge", plugins=[gamecli.rule(general)]).cells[0], {})
-        is_proved = verdict["verdict"] == "proved"
-        assert decide(case, not is_proved, is_proved).verdict == "open"
+        assert has_no_opposite(verdict, config, [gamecli.rule(general)])
         if verdict["verdict"] == "refuted":
             assert holds(certificate()) and fails_when_run(verdict, general)
-        for _ in range(4 * is_proved):
+        for _ in range(4 * (verdict["verdict"] == "proved")):
             xi = random_member(rng, name, own.get("mu", 0))
             path = by_hand(xi, rng.standard_normal(4), **settings)
             steps = int(np.log(1e-10) / np.log(verdict["rate"])) if verdict["rate"] else 3000
@@ -206,7 +210,14 @@ def witness(**changes):
 
 
 def flip_a_weight(claim):
-    claim["proof"]["unknowns"][-1] = "-1"
+    """The least one, and so slightly that every form stays definite."""
+    unknowns = claim["proof"]["unknowns"]
+    unknowns[unknowns.index(min(unknowns[1:], key=Fraction))] = "-1e-12"
+
+
+def nudge_the_form(claim):
+    unknowns = claim["proof"]["unknowns"]
+    unknowns[0] = str(Fraction(unknowns[0]) + Fraction(1, 10**12))
 
 
 BENT = (
@@ -232,6 +243,7 @@ LIES = {
         [
             setting("alpha", 0.58),
             setting("alpha", 0),
+            nudge_the_form,
             lambda claim: claim.update(rate=0.999),
             lambda claim: claim["class"].update(name="weak_minty", rho="1/2"),
         ],
