@@ -210,9 +210,9 @@ def witness(**changes):
 
 
 def flip_a_weight(claim):
-    """The least one, and so slightly that every form stays definite."""
+    """The least of the last ten, and so slightly that every form stays definite."""
     unknowns = claim["proof"]["unknowns"]
-    unknowns[unknowns.index(min(unknowns[1:], key=Fraction))] = "-1e-12"
+    unknowns[min(range(-10, 0), key=lambda i: Fraction(unknowns[i]))] = "-1e-12"
 
 
 def nudge_the_form(claim):
