@@ -24,7 +24,7 @@ from gamecli.programs.numeric import Floats
 from gamecli.proofs.analysis import Analysis, Examined
 
 _SIDE, _MOST_STEPS, _LOOKS = 120, 30_000, 30
-_WIDEST_VIEW = 40  # in radii
+_WIDEST_VIEW = 20  # in radii; any wider, and the disc hides under its centre's marker
 _TRUE_BASIN, _PROVED_RANGE = "#B2E2D5", "#CDE8F7"
 
 
@@ -65,7 +65,7 @@ def _basins(drawing: Drawing, shown: list[tuple[Analysis, Examined, Cell]]) -> F
         colours = ListedColormap(["white", _TRUE_BASIN])
         axes.imshow(arrives, origin="lower", extent=frame.ravel(), cmap=colours, vmin=0, vmax=1)
         axes.add_patch(Circle(tuple(centre), radius, **DISC))
-        axes.add_line(marker("o", "white", 3, centre[None]))
+        axes.add_line(marker("o", "white", 2, centre[None]))
         axes.set(xlabel=found.game.variables.name_of(0), ylabel=found.game.variables.name_of(1))
         panels.title(axes, f"{found.game.label}, {cell.label}\nradius {radius:g}")
     true = Patch(color=_TRUE_BASIN, lw=0), "starts that were seen to converge there"
@@ -126,7 +126,7 @@ def _branches(drawing: Drawing, shown: list[tuple[Analysis, str]]) -> Figure:
                         axes.annotate(kind, (x[end], y[end]), ha="center", size="small", **place)
         axes.margins(y=0.15)
         axes.set_xlim(over.low, over.high)
-        lower.set_ylim(top=min(lower.get_ylim()[1], 1.5))
+        lower.set_ylim(max(lower.get_ylim()[0], 0), min(lower.get_ylim()[1], 1.5))
         panels.title(axes, f"{found.game.label}, {label}")
     legend: list[tuple[Artist, str]] = [
         (Line2D([], [], **styles[True]), "stable"),
