@@ -19,7 +19,7 @@ from gamecli.certificates.steps import Map, Step
 from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure, between
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.rewriting import is_kink, on_branches
+from gamecli.exact.rewriting import jumps_in, on_branches
 from gamecli.exact.unbounded import enclosed_everywhere
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import combined, linear_terms, walk
@@ -85,7 +85,7 @@ def _jumps(
     nodes: list[Node], kinks: frozenset[Node], among: Sequence[Node] | None = None
 ) -> list[Node]:
     """The conditions across which the nodes may not be continuous."""
-    found = {n.args[0]: None for n in walk(nodes) if n.op == "where" and not is_kink(n)}
+    found = dict.fromkeys(branch.args[0] for branch in jumps_in(nodes))
     return [own for own in found if own not in kinks and (among is None or own in set(among))]
 
 

@@ -94,12 +94,17 @@ def is_member(witness: Json, own: Class) -> bool:
     )
 
 
+def rates_among(settings: Json) -> list[Any]:
+    """Each player's and each inner rule's."""
+    return [value for name, value in settings.items() if "alpha" in name.split(".")]
+
+
 def failure_of(witness: Json, step: Step, own: Class) -> str | None:
     """How the run is proved to fail, on a game that is proved to be in the class."""
     if not is_member(witness, own):
         return None
     game, start = game_from(witness["game"]), [*map(fraction_of, witness["start"])]
-    rates = [ball_of(x) for name, x in step.settings.items() if "alpha" in name.split(".")]
+    rates = [*map(ball_of, rates_among(step.settings))]
     failure = _ROUTES[witness["route"]](
         witness, game, step, start, rates * (own.name == "coercive")
     )

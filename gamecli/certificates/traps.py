@@ -15,7 +15,7 @@ from gamecli.certificates.steps import Map
 from gamecli.exact.balls import Ball, Enclosure, as_typed, between, exact
 from gamecli.exact.ranges import Range, above, below
 from gamecli.exact.rational import Polynomial, expand
-from gamecli.exact.rewriting import difference, is_kink
+from gamecli.exact.rewriting import difference, jumps_in
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import CONDITIONS, ZERO, Node, lift
@@ -133,11 +133,6 @@ def _memory_fades(update: Map) -> bool:
     )
 
 
-def _jumps(nodes: list[Node]) -> list[Node]:
-    """Their branches, less those whose sides meet where the condition turns, as in min and abs."""
-    return [node for node in walk(nodes) if node.op == "where" and not is_kink(node)]
-
-
 def _is_invariant(update: Map, trap: Trap) -> bool:
     ring, memory = trap.ring, update.state[2:]
     steps = motion(update, ring.centre, trap.shift)
@@ -145,7 +140,7 @@ def _is_invariant(update: Map, trap: Trap) -> bool:
     # With a shift, only z + shift * m is shown to move. So z does, if m would settle with it.
     if trap.shift and not _memory_fades(update):
         return False
-    jumps = Enclosure([U, V, *memory], _jumps(steps[2:]) if trap.shift else [])
+    jumps = Enclosure([U, V, *memory], jumps_in(steps[2:]) if trap.shift else [])
     walls = [_Wall(wall) for wall in ring.walls]
     limits = [*ring.box, *[trap.bound or 0.0] * len(memory)]
     most = [exact(lift(limit).value) for limit in limits]

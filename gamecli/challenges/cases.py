@@ -10,11 +10,13 @@ from gamecli.certificates.classes import Class
 from gamecli.certificates.counterexamples import failure_of
 from gamecli.certificates.first_order import Block, NotLinear, blocks_of
 from gamecli.certificates.numbers import game_from, node_of, written
-from gamecli.certificates.steps import K, Step
+from gamecli.certificates.quadratic import scalar_game, turned_game
+from gamecli.certificates.steps import K, Map, Step
 from gamecli.config import Cell
 from gamecli.config.classes import class_of
 from gamecli.games import Game
-from gamecli.programs.graph import depends_on
+from gamecli.programs.graph import depends_on, substitute
+from gamecli.programs.nodes import Node
 from gamecli.proofs.maps import step_of
 
 
@@ -65,6 +67,10 @@ class Case:
             return str(reason)
         return step, blocks
 
+    def bilinear_steps(self) -> tuple[Step, Step]:
+        """On one singular value, and on several."""
+        return self.step_on(scalar_game()), self.step_on(turned_game()[0])
+
     def refutation(self, witness: dict[str, Any], iterations: int) -> "Refutation | None":
         """If the witness holds."""
         step, witness = self.step_on(game_from(witness["game"])), {"family": None} | witness
@@ -84,6 +90,12 @@ def _rational(setting: float) -> float | str:
 def _any_game(first: int, second: int) -> Game:
     players = [[f"x{i}" for i in range(first)], [f"y{i}" for i in range(second)]]
     return game_from({"players": players, "losses": ["x0*y0", "x0*y0"]})
+
+
+def first_move(update: Map) -> Node:
+    """The first variable after one step, as a function of the start."""
+    memory = dict(zip(update.state[update.size :], update.first_memory, strict=True))
+    return substitute(update.following[:1], memory)[0]
 
 
 def graph_of(step: Step) -> dict[str, Any]:

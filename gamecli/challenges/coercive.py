@@ -9,16 +9,15 @@ import numpy as np
 
 from gamecli import deadline
 from gamecli.algorithms import trace
-from gamecli.certificates.counterexamples import FAMILIES, first_state, short
+from gamecli.certificates.counterexamples import FAMILIES, first_state, rates_among, short
 from gamecli.certificates.numbers import game_from, node_of
 from gamecli.certificates.steps import Map
-from gamecli.challenges.cases import Case, Refutation, Unsuited
+from gamecli.challenges.cases import Case, Refutation, Unsuited, first_move
 from gamecli.exact.balls import Enclosure
 from gamecli.exact.fields import as_fraction
 from gamecli.exact.rational import TooLarge, expand, folded, in_one_variable
 from gamecli.exact.rewriting import knowing
 from gamecli.formulas import as_float
-from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ZERO, symbol
 from gamecli.proofs.analysis import trap_round_a_cycle
 
@@ -29,9 +28,7 @@ _UNKNOWN = symbol("coefficient")
 
 def on_coercive(case: Case) -> Refutation | None:
     """The losses are scaled to suit the rate."""
-    rates = [
-        as_float(node_of(x)) for name, x in case.settings.items() if "alpha" in name.split(".")
-    ]
+    rates = [as_float(node_of(x)) for x in rates_among(case.settings)]
     if not rates:
         raise Unsuited("it changes with k")
     scale = Fraction(f"{_USUAL_RATE / max(rates):.0e}")
@@ -61,11 +58,10 @@ def _resting_quartics(case: Case, scale: Fraction) -> Iterator[tuple[Fraction, F
             {"players": ["x", "y"], "parameters": {name: 1, **others}, "losses": [loss] * 2}
         )
         update = Map.of(case.step_on(game), game, free={f"game.{name}": _UNKNOWN})
-        move = substitute(
-            update.following[:1], dict(zip(update.state[2:], update.first_memory, strict=True))
-        )
         try:
-            (own,) = expand(folded(knowing(move, dict.fromkeys(game.z, ZERO))), [_UNKNOWN])
+            (own,) = expand(
+                folded(knowing([first_move(update)], dict.fromkeys(game.z, ZERO))), [_UNKNOWN]
+            )
         except (TooLarge, ZeroDivisionError):
             continue
         for root, _ in polynomial.roots() if (polynomial := in_one_variable(own.top)) else ():

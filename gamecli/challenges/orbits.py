@@ -11,12 +11,11 @@ from gamecli.certificates.counterexamples import bent_game, first_state, short, 
 from gamecli.certificates.first_order import Block
 from gamecli.certificates.numbers import game_from
 from gamecli.certificates.steps import Map
-from gamecli.challenges.cases import Case, Refutation
+from gamecli.challenges.cases import Case, Refutation, first_move
 from gamecli.challenges.linear_games import Family
 from gamecli.exact.fields import as_fraction, null_space, rationals
 from gamecli.exact.rational import constants_of
 from gamecli.programs.derivatives import jacobian
-from gamecli.programs.graph import substitute
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
@@ -191,8 +190,7 @@ def by_a_flip(case: Case) -> Refutation | None:
     )
     game = game_from(definition)
     update = Map.of(case.step_on(game), game)
-    memory = dict(zip(update.state[2:], update.first_memory, strict=True))
-    first = flatten(game.z, substitute(update.following[:1], memory))
+    first = flatten(game.z, [first_move(update)])
     for way in ((1, 1), (1, 0)):
         sizes = np.geomspace(1e-7, 1e6, 200)
         for _ in range(8):

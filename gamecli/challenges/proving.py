@@ -68,9 +68,7 @@ def _exactly(rate: float) -> Any:
 
 
 def _on_bilinear(case: Case) -> Proof | None:
-    scalar, turned = (
-        case.step_on(g) for g in (quadratic.scalar_game(), quadratic.turned_game()[0])
-    )
+    scalar, turned = case.bilinear_steps()
     if not (rows := quadratic.on_singular_values(scalar, turned)):
         raise Unsuited("it is not linear there, or does not act on each singular value apart")
     witness, own = {"step": graph_of(scalar), "turned": graph_of(turned)}, case.own

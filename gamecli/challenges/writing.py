@@ -88,7 +88,7 @@ def _sum(weights: Any, names: list[str]) -> str:
 
 def _by_roots(found: Finding, style: Style) -> Iterator[str]:
     assert found.proof
-    steps = (found.case.step_on(g) for g in (quadratic.scalar_game(), quadratic.turned_game()[0]))
+    steps = found.case.bilinear_steps()
     polynomial = quadratic.characteristic(quadratic.on_singular_values(*steps) or []) or []
     yield (
         f"{style.heading % 'Proof'} In the singular vectors of $A$ the game splits into games "

@@ -1,6 +1,6 @@
 """The options of one figure: an entry of `figures`, or the flags of `gamecli plot`."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -20,34 +20,14 @@ from gamecli.documents.types import (
     one_or_more,
 )
 
-Kind: TypeAlias = Literal[
-    "trajectories",
-    "curves",
-    "surface",
-    "animation",
-    "samples",
-    "series",
-    "simplex",
-    "section",
-    "basins",
-    "shares",
-    "phase",
-    "scorecard",
-    "orbit",
-    "exponents",
+_OfRun: TypeAlias = Literal[
+    "trajectories", "curves", "surface", "animation", "samples", "series", "simplex", "section"
 ]
+_OfSweep: TypeAlias = Literal["basins", "shares", "phase", "scorecard", "orbit", "exponents"]
+Kind: TypeAlias = Literal[_OfRun, _OfSweep]
 KINDS: dict[str, tuple[Kind, ...]] = {
-    "run": (
-        "trajectories",
-        "curves",
-        "surface",
-        "animation",
-        "samples",
-        "series",
-        "simplex",
-        "section",
-    ),
-    "sweep": ("basins", "shares", "phase", "scorecard", "orbit", "exponents"),
+    "run": get_args(_OfRun),
+    "sweep": get_args(_OfSweep),
     "compare": ("curves",),
 }
 _Outcome: TypeAlias = Literal[

@@ -160,11 +160,8 @@ def _experiment(
     for game in games:
         checked(game)
     starts = read_starts(fields["start"], games) if "start" in fields else default_starts(games)
-    comparison, by, varied = (
-        None,
-        None,
-        fields.get("sweep") if command in ("sweep", "challenge") else None,
-    )
+    comparison, by = None, None
+    varied = fields.get("sweep") if command in ("sweep", "challenge") else None
     if command == "compare":
         comparison, by, varied = read_comparison(fields, document)
     measures = read_measures(fields.get("measures"), by) if command in ("run", "compare") else {}

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping
 
-from gamecli.programs.graph import combined, linear_terms, rewrite, substitute
+from gamecli.programs.graph import combined, linear_terms, rewrite, substitute, walk
 from gamecli.programs.linear import system_rows
 from gamecli.programs.nodes import (
     FALSE,
@@ -74,6 +74,11 @@ def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
         return functools.reduce(multiply, powers, ONE if rest is ZERO else call("exp", rest))
 
     return rewrite(outputs, rule)
+
+
+def jumps_in(nodes: list[Node]) -> list[Node]:
+    """Their branches, less those whose sides meet where the condition turns, as in min and abs."""
+    return [node for node in walk(nodes) if node.op == "where" and not is_kink(node)]
 
 
 def is_kink(branch: Node) -> bool:
