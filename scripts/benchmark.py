@@ -14,6 +14,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -22,6 +23,7 @@ HERE = Path(__file__).resolve().parent
 GRID = "start={grid: 1024, range: [-4, 4]}"
 FIRST_RELEASE = "bbf08f8"
 RULES = ("gd", "eg", "sga")
+BATCHES = (1024, 4096, 16384)  # JAX has the best of these
 missed: list[str] = []
 
 
@@ -111,44 +113,74 @@ def compare_kernels() -> None:
     import jax
     import jax_baseline
     import numpy as np
+    import processor_limit
 
-    from gamecli.config import Cell, load
+    from gamecli.config import load
     from gamecli.engine import dynamics_of, engine_for
 
     def rate(work: Callable[[], object], lanes: int) -> float:
-        """Millions of steps a second, at best. The first call compiles."""
         return lanes * steps / best_time(work) / 1e6
 
-    def jax_rate(loop: Callable[..., object], expected: np.ndarray) -> float:
-        """In whichever batch suits it, once it is seen to take the same steps."""
-        assert np.median(abs(expected[:, :1024] - np.array(loop(*starts[:1024].T)))) < 1e-9
-        return max(
-            rate(lambda n=n: jax.block_until_ready(loop(*starts[:n].T)), n)
-            for n in (1024, 4096, 16384)
-        )
-
-    def our_rate(cell: Cell) -> tuple[float, np.ndarray]:
-        dynamics = dynamics_of(cell.update, False)
+    steps, ratios, limits = 1000, [], []
+    starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
+    for cell in load("letcher-market", "run").cells:
+        dynamics, loop = dynamics_of(cell.update, False), jax_baseline.loop(cell.label, steps)
         engine = engine_for("numba", dynamics, len(starts))
         constants = np.tile(cell.constants, (len(starts), 1))
         lanes = engine.begin(starts, constants, np.zeros(len(starts)))
-        speed = rate(lambda: engine.advance(lanes.copy(), steps), len(starts))
+        ours = rate(lambda e=engine, own=lanes: e.advance(own.copy(), steps), len(starts))
         engine.advance(lanes, steps)
-        return speed, lanes.iterate
-
-    steps, ratios = 1000, []
-    starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
-    for cell in load("letcher-market", "run").cells:
-        ours, ends = our_rate(cell)
-        theirs = jax_rate(jax_baseline.loop(cell.label, steps), ends)
+        assert np.median(abs(lanes.iterate - np.array(loop(*starts.T)))) < 1e-9
+        theirs = max(
+            rate(lambda n=n, f=loop: jax.block_until_ready(f(*starts[:n].T)), n) for n in BATCHES
+        )
+        limit = processor_limit.steps_a_second(dynamics) / 1e6
         ratios.append(ours / theirs)
-        report(f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}", ratios[-1], "x", least=1.3)
+        limits.append(limit / theirs)
+        name = f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}; the limit {limit:.0f}"
+        report(name, ratios[-1], "x", least=1.3)
     report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
+    report("  at the processor's limit", statistics.geometric_mean(limits), "x")
+
+
+def functions() -> None:
+    """Further steps of a whole sweep, at a rate so small that no run ends. Both use all cores."""
+    import jax
+    import jax_baseline
+    import numpy as np
+    import processor_limit
+
+    import gamecli as api
+    from gamecli.config import load
+    from gamecli.engine import dynamics_of
+    from gamecli.experiments.backends import cores
+
+    starts, alpha = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 256**2)), 1e-6
+
+    def sweep(config: dict, steps: int) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            grid = {"start": {"grid": 256, "range": [-1.5, 1.5]}, "iterations": steps}
+            results = api.sweep(config | grid, out=folder, engine="numba")
+            assert results.summary[0]["counts"]["undecided"] == starts.shape[1]
+
+    def jax_seconds(loop: Callable[..., object], batch: int, threads: int) -> float:
+        parts = np.split(starts, starts.shape[1] // batch, axis=1)
+        with ThreadPoolExecutor(threads) as pool:
+            return best_time(
+                lambda: [*pool.map(lambda z: jax.block_until_ready(loop(*z)), parts)], 3
+            )
+
     for formula, function in jax_baseline.CURVED.items():
-        config = {"game": {"players": ["x", "y"], "minmax": formula}, "algorithm": "gd"}
-        ours, ends = our_rate(load(config, "run").cells[0])
-        theirs = jax_rate(jax_baseline.descent_ascent(function, steps), ends)
-        report(f"gd on {formula}: {ours:.0f}; JAX {theirs:.0f}", ours / theirs, "x", least=4)
+        game = {"players": ["x", "y"], "minmax": formula}
+        config = {"game": game, "algorithm": "gd", "alpha": alpha, "patience": 0}
+        short, long = (best_time(functools.partial(sweep, config, n), 3) for n in (2000, 12000))
+        loop = jax_baseline.descent_ascent(function, alpha, 500)
+        best = min(jax_seconds(loop, n, threads) for n in BATCHES for threads in {1, cores()})
+        ours, theirs = (starts.shape[1] / 1e6 * n for n in (10000 / (long - short), 500 / best))
+        dynamics = dynamics_of(load(config, "run").cells[0].update, False)
+        limit = cores() * processor_limit.steps_a_second(dynamics) / 1e6
+        name = f"{formula}: {ours:.0f}; JAX {theirs:.0f}; the limit {limit:.0f}"
+        report(name, ours / theirs, "x", least=4)
 
 
 def quadratic(n: int) -> dict:
@@ -436,6 +468,7 @@ SECTIONS = {
     for f in (
         runs,
         kernels,
+        functions,
         sweeps,
         growth,
         refusals,

@@ -82,13 +82,16 @@ CURVED = {
     "sin(x)*cos(y) + sin(x*y)": lambda x, y: jnp.sin(x) * jnp.cos(y) + jnp.sin(x * y),
     "tanh(x)*tanh(y) + tanh(x - y)": lambda x, y: jnp.tanh(x) * jnp.tanh(y) + jnp.tanh(x - y),
     "x*y*exp(-x^2 - y^2)": lambda x, y: x * y * jnp.exp(-(x**2) - y**2),
+    "sin(x)*tanh(y) + cos(y)*exp(-x^2)": lambda x, y: (
+        jnp.sin(x) * jnp.tanh(y) + jnp.cos(y) * jnp.exp(-(x**2))
+    ),
 }
 
 
-def descent_ascent(function: Callable[[Any, Any], Any], steps: int) -> Callable[[Any, Any], Any]:
+def descent_ascent(function: Callable[..., Any], alpha: float, steps: int) -> Callable[..., Any]:
     def step(_: int, state: tuple[Any, Any]) -> tuple[Any, Any]:
         p, q = jax.grad(function, (0, 1))(*state)
-        return state[0] - ALPHA * p, state[1] + ALPHA * q
+        return state[0] - alpha * p, state[1] + alpha * q
 
     return jax.jit(jax.vmap(lambda x, y: jax.lax.fori_loop(0, steps, step, (x, y))))
 

@@ -9,7 +9,6 @@ from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.interface import Engine
 from gamecli.programs import numpy_printer
 from gamecli.programs.numeric import Floats
-from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.stages import is_foreign
 from gamecli.progress import UNWATCHED, Monitor
 
@@ -17,7 +16,6 @@ EngineName: TypeAlias = Literal["numpy", "numba"]
 
 # Up to this many lanes, plain floats one lane at a time beat NumPy's overhead.
 _FEW_LANES = 12
-_LIBRARY_CALLS = {"solve", *(name for name, op in OPERATIONS.items() if not op.on_vectors)}
 
 
 class Interpreted(Engine):
@@ -45,9 +43,10 @@ class Compiled(Engine):
         return self.dynamics.step.cost * 0.1e-9 * (lanes + 16)
 
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        from gamecli.programs.numba_printer import kernel  # importing Numba takes half a second
+        from gamecli.programs.numba_printer import kernel, width_for  # Numba is slow to import
 
-        layout, width, count = self.dynamics.layout, self._width(), rows.shape[1]
+        layout, count = self.dynamics.layout, rows.shape[1]
+        width = width_for(self.dynamics.step, self.lanes_expected)
         padded = rows
         if count % width or not rows.flags.c_contiguous:
             padded = np.empty((len(rows), count + -count % width))
@@ -56,20 +55,11 @@ class Compiled(Engine):
         # A second kernel without the watched ranges repays its compilation in large jobs.
         is_plain = not watching and self.lanes_expected >= 16_384
         changing = layout.low.start if is_plain else layout.changing
-        compiled = kernel(self.dynamics.step, changing, width, self.monitor)
+        compiled = kernel(self.dynamics.step, changing, self.lanes_expected, self.monitor)
         compiled(padded, every, record)
         if padded is not rows:
             rows[: layout.changing] = padded[: layout.changing, :count]
         return record[:, :, :count]
-
-    def _width(self) -> int:
-        """Lanes in a vector. Library calls go lane by lane; a long step runs out of registers."""
-        program = self.dynamics.step
-        if self.lanes_expected < 4 or program.cost > 50_000:
-            return 1
-        if program.cost > 500 or not _LIBRARY_CALLS.isdisjoint(program.operations):
-            return 4
-        return 8 if self.lanes_expected < 256 else 16
 
 
 class CompiledArrays(Engine):

@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from gamecli.errors import MachineError
+from gamecli.programs.llvm_pipeline import Pipeline
 from gamecli.programs.llvm_vectors import Vectors
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
@@ -25,17 +26,30 @@ from gamecli.progress import Monitor
 Kernel = Callable[[Floats, int, Floats], None]
 
 _SIGNATURE = types.void(types.float64[:, ::1], types.intp, types.float64[:, :, ::1])
-_MOST_VECTORS, _BLOCK_BYTES = 16, 16384  # a block stays in the first-level cache
+_REGISTER_LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+_MOST_VECTORS, _BLOCK_BYTES = 32, 20_480  # a block stays in the first-level cache
+_LAG = 4  # vectors by which a section trails the last, so that it need not wait for it
+# A pipeline pays with enough lanes to fill it, and a step too narrow to keep a core busy by itself.
+_PIPED_LANES, _PIPED_COST, _PIPED_SLOTS = 32, 500, 64
 _compiling = threading.Lock()
 
 
-def kernel(program: Program, changing: int, width: int, monitor: Monitor) -> Kernel:
-    """`kernel(lanes, every, record)`, which does what `Engine.record` describes.
+def width_for(program: Program, lanes: int) -> int:
+    """The lanes in a vector. With more, a very long step would take too long to compile."""
+    if lanes < 4 or program.cost > 50_000:
+        return 1
+    return _REGISTER_LANES if lanes >= _REGISTER_LANES else 4
 
-    The number of lanes must be a multiple of `width`.
+
+def kernel(program: Program, changing: int, lanes: int, monitor: Monitor) -> Kernel:
+    """`kernel(rows, every, record)`, which does what `Engine.record` describes.
+
+    It is tuned for this many lanes, and takes any multiple of their `width_for`.
     """
+    is_straight = program.operations.isdisjoint({"loop", "solve"})
+    may_pipe = is_straight and lanes >= _PIPED_LANES and program.cost <= _PIPED_COST
     with compiling(monitor):
-        return _compile(program, changing, width)
+        return _compile(program, changing, width_for(program, lanes), may_pipe)
 
 
 @contextmanager
@@ -68,26 +82,25 @@ def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(program: Program, changing: int, width: int) -> Kernel:
+def _compile(program: Program, changing: int, width: int, may_pipe: bool) -> Kernel:
     def emit(context: Any, builder: Any, *args: Any) -> None:
-        _Loop(Vectors(context, builder, width), program, changing).emit(*args)
+        _Loop(Vectors(context, builder, width), program, changing, may_pipe).emit(*args)
 
     return compiled(_SIGNATURE, emit)
 
 
 class _Loop:
-    """For each block of lanes, for each step, for each vector of the block.
+    """For each block of lanes, for each step, for each vector of the block."""
 
-    The vectors are independent, so the processor overlaps them and hides each step's latency.
-    """
-
-    def __init__(self, ops: Vectors, program: Program, changing: int) -> None:
+    def __init__(self, ops: Vectors, program: Program, changing: int, may_pipe: bool) -> None:
         self.ops, self.builder, self.program = ops, ops.builder, program
-        self.changing = changing
-        self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * program.inputs)))
-        self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * program.inputs)
-        self.mask = ir.IntType(ops.width)
-        self.any_alive = cgutils.alloca_once(self.builder, self.mask)
+        self.changing, self.outputs = changing, program.outputs[: 1 + changing]
+        pipeline = Pipeline(ops, program, self.outputs) if may_pipe else None
+        self.pipeline = pipeline if pipeline and pipeline.slots <= _PIPED_SLOTS else None
+        self.slots = self.pipeline.slots if self.pipeline else program.inputs
+        self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * self.slots)))
+        self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * self.slots)
+        self.any_alive = cgutils.alloca_once(self.builder, cgutils.bool_t)
 
     def emit(self, lanes: Any, every: Any, record: Any) -> None:
         builder, index = self.builder, every.type
@@ -120,38 +133,45 @@ class _Loop:
             copy(lanes, index(0), index(self.changing))
 
     def rows_of(self, vector: Any) -> Any:
-        return self.builder.gep(
-            self.block, [self.builder.mul(vector, vector.type(self.program.inputs))]
-        )
+        return self.builder.gep(self.block, [self.builder.mul(vector, vector.type(self.slots))])
 
     def steps(self, every: Any, vectors: Any) -> None:
         """The block leaves the loop once all its lanes have halted."""
-        builder = self.builder
+        builder, index = self.builder, every.type
+        sections = len(self.pipeline.sections) if self.pipeline else 1
         with cgutils.for_range(builder, every) as step:
-            builder.store(self.mask(0), self.any_alive)
-            with cgutils.for_range(builder, vectors) as vector:
-                alive = builder.bitcast(self.step(self.rows_of(vector.index)), self.mask)
-                builder.store(builder.or_(builder.load(self.any_alive), alive), self.any_alive)
-            with builder.if_then(
-                cgutils.is_null(builder, builder.load(self.any_alive)), likely=False
-            ):
+            builder.store(cgutils.false_bit, self.any_alive)
+            with cgutils.for_range(
+                builder, builder.add(vectors, index((sections - 1) * _LAG))
+            ) as turn:
+                for section in range(sections):
+                    vector = builder.sub(turn.index, index(section * _LAG))
+                    with builder.if_then(builder.icmp_unsigned("<", vector, vectors), likely=True):
+                        self.section(section, self.rows_of(vector))
+            with builder.if_then(builder.not_(builder.load(self.any_alive)), likely=False):
                 step.do_break()
 
-    def step(self, rows: Any) -> Any:
-        """One step of one vector. A lane that halts keeps its state."""
+    def section(self, number: int, rows: Any) -> None:
+        def place(slot: int) -> Any:
+            return self.builder.gep(rows, [cgutils.int32_t(slot)])
+
+        if not self.pipeline:
+            inputs = [self.builder.load(place(i)) for i in range(self.program.inputs)]
+            values = self.ops.values(self.program, inputs)
+            self.finish(place, *(values[i] for i in self.outputs))
+        elif outputs := self.pipeline.emit(number, place):
+            self.finish(place, *outputs)
+
+    def finish(self, place: Callable[[int], Any], alive: Any, *new: Any) -> None:
+        """A lane that halts keeps its state. Always choosing by lane would slow a short step."""
         builder = self.builder
-        places = [builder.gep(rows, [cgutils.int32_t(i)]) for i in range(self.program.inputs)]
-        values = [builder.load(place) for place in places]
-        for instruction in self.program.instructions[self.program.inputs :]:
-            values.append(self.ops.emit(instruction, values))
-        alive, *new = (values[i] for i in self.program.outputs[: 1 + self.changing])
-        # Choosing lane by lane would double the time of a short step.
-        all_alive = cgutils.is_null(builder, builder.not_(builder.bitcast(alive, self.mask)))
-        with builder.if_else(all_alive, likely=True) as (usually, otherwise):
+        with builder.if_else(self.ops.any(builder.not_(alive)), likely=False) as (rarely, usually):
+            with rarely:
+                for i, after in enumerate(new):
+                    builder.store(builder.select(alive, after, builder.load(place(i))), place(i))
+                some = builder.or_(builder.load(self.any_alive), self.ops.any(alive))
+                builder.store(some, self.any_alive)
             with usually:
-                for place, after in zip(places, new, strict=False):
-                    builder.store(after, place)
-            with otherwise:
-                for place, after in zip(places, new, strict=False):
-                    builder.store(builder.select(alive, after, builder.load(place)), place)
-        return alive
+                for i, after in enumerate(new):
+                    builder.store(after, place(i))
+                builder.store(cgutils.true_bit, self.any_alive)

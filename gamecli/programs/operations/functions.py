@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.programs.nodes import MINUS_ONE, ONE, ZERO, Node, call, constant, maximum, where
+from gamecli.programs.operations import series
 from gamecli.programs.operations.record import Form, Operation, Sign
 
 
@@ -23,12 +24,8 @@ def _decay(x: Node) -> Node:
 
 
 OPERATIONS = (
-    _function(
-        "sin", lambda f, x: call("cos", x), known={0: 0}, on_vectors=lambda v, x: v.sine("sin", x)
-    ),
-    _function(
-        "cos", lambda f, x: -call("sin", x), known={0: 1}, on_vectors=lambda v, x: v.sine("cos", x)
-    ),
+    _function("sin", lambda f, x: call("cos", x), known={0: 0}, on_vectors=series.sin),
+    _function("cos", lambda f, x: -call("sin", x), known={0: 1}, on_vectors=series.cos),
     _function(
         "tan",
         lambda f, x: 1 + f**2,
@@ -50,7 +47,7 @@ OPERATIONS = (
         known={0: 0},
         is_increasing=True,
         asymptotes=(-1, 1),
-        on_vectors=lambda v, x: v.tanh(x),
+        on_vectors=series.tanh,
     ),
     _function(
         "exp",
@@ -59,7 +56,7 @@ OPERATIONS = (
         sign=Sign.positive,
         is_increasing=True,
         asymptotes=(0,),
-        on_vectors=lambda v, x: v.exp(x),
+        on_vectors=series.exp,
     ),
     _function(
         "log",
@@ -67,7 +64,7 @@ OPERATIONS = (
         domain={"domain": lambda x: x > 0},
         known={1: 0},
         is_increasing=True,
-        on_vectors=lambda v, x: v.log(x),
+        on_vectors=series.log,
         fault="domain",
     ),
     _function(

@@ -68,9 +68,7 @@ OPERATIONS = (
         "finite",
         on_arrays=np.isfinite,
         on_floats="{0} - {0} == 0",
-        on_vectors=lambda v, x: v.builder.fcmp_ordered(
-            "<", v.intrinsic("fabs", x), v.splat(math.inf)
-        ),
+        on_vectors=lambda v, x: v.builder.fcmp_ordered("ord", v.builder.fsub(x, x), v.splat(0.0)),
     ),
     _extreme("least", "<", np.minimum),
     _extreme("greatest", ">", np.maximum),

@@ -1,0 +1,57 @@
+"""A step that is cut into sections gives the bits of the uncut step."""
+
+import numpy as np
+import pytest
+
+from gamecli.programs import numba_printer, numpy_printer
+from gamecli.programs.llvm_pipeline import Pipeline
+from gamecli.programs.nodes import call, make, where
+from gamecli.programs.program import flatten
+from gamecli.programs.vectors import symbols
+from gamecli.progress import UNWATCHED
+
+EXACT = [
+    lambda a, b, c: a * b + c,
+    lambda a, b, c: a / (1 + b * b),
+    lambda a, b, c: a - 3 * c,
+    lambda a, b, c: call("sqrt", abs(a) + 1),
+]
+SERIES = [lambda a, b, c, f=f: call(f, a) for f in ("sin", "cos", "tanh", "atan")]
+
+
+def random_step(seed, forms):
+    """A long chain, whose early values and conditions are needed late. A lane halts once k is 5."""
+    rng, (x, y, k, rate) = np.random.default_rng(seed), symbols("x", 4)
+    values, conditions = [y, rate, x], [x < y]
+    for _ in range(30):
+        a, b, c = values[-1], *(values[i] for i in rng.integers(len(values), size=2))
+        new = forms[rng.integers(len(forms))](a, b, c)
+        conditions.append(new < b)
+        values.append(where(conditions[rng.integers(len(conditions))], new, -new / 2))
+    alive = make("finite", values[-1]) & (k < 5)
+    return flatten([x, y, k, rate], [alive, values[-1] / (1 + abs(values[-1])), x, k + 1])
+
+
+def stepped(program, rows, lanes_expected):
+    rows, record = rows.copy(), np.empty((2, 2, rows.shape[1]))
+    numba_printer.kernel(program, 3, lanes_expected, UNWATCHED)(rows, 2, record)
+    return rows, record
+
+
+@pytest.mark.parametrize(("seed", "width"), [(0, 4), (1, 8), (2, 4), (3, 8)])
+def test_sections_change_no_bit(seed, width, monkeypatch):
+    emitted, emit = set(), Pipeline.emit
+    monkeypatch.setattr(Pipeline, "emit", lambda *args: emitted.add(args[1]) or emit(*args))
+    monkeypatch.setattr(numba_printer, "_REGISTER_LANES", width)
+    program = random_step(seed, EXACT + SERIES * (seed > 1))
+    rows = np.random.default_rng(seed).uniform(-4, 6, (4, 8 * 37))  # the last block is short
+    rows[0, 5], rows[0, 17] = np.nan, 1e7
+    found, record = stepped(program, rows, 1000)
+    assert len(emitted) > 4
+    for own, whole in zip((found, record), stepped(program, rows, 1), strict=True):
+        np.testing.assert_array_equal(own, whole)
+    if seed <= 1:
+        for _ in range(4):
+            alive, *new = numpy_printer.evaluate(program, rows)
+            rows[:3] = np.where(alive, new, rows[:3])
+        np.testing.assert_array_equal(found, rows)
