@@ -62,7 +62,7 @@ def on_every_printer(inputs, outputs, points):
     # One step of a kernel, whose changing rows take the outputs.
     rows = np.vstack([np.zeros((len(outputs), len(points))), points.T]).copy()
     step = flatten([*symbols("result", len(outputs)), *inputs], [TRUE, *outputs])
-    kernel(step, len(outputs), 4, UNWATCHED)(rows, 1, np.empty((1, 1, len(points))))
+    kernel(step, range(len(outputs)), 4, UNWATCHED)(rows, (1, True), np.empty((1, 1, len(points))))
     yield rows[: len(outputs)].T
 
 

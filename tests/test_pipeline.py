@@ -34,7 +34,7 @@ def random_step(seed, forms):
 
 def stepped(program, rows, lanes_expected):
     rows, record = rows.copy(), np.empty((2, 2, rows.shape[1]))
-    numba_printer.kernel(program, 3, lanes_expected, UNWATCHED)(rows, 2, record)
+    numba_printer.kernel(program, range(2, 3), lanes_expected, UNWATCHED)(rows, (2, True), record)
     return rows, record
 
 

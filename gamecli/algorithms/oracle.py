@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -113,14 +112,6 @@ class Oracle:
         """Names an intermediate, so that others can ask for it. Go on with what this returns."""
         self.ledger.labels[name] = named = labelled(value)
         return named
-
-    def repeat(self, times: int) -> Iterator[None]:
-        """Like `range`, but a loop that would make the step too long is refused after one pass."""
-        before = self.ledger.spent.fixed
-        yield
-        expected = before + times * (self.ledger.spent.fixed - before)
-        limits.OPERATIONS.check(int(expected * self._game.operations_in_xi), "repeat fewer times")
-        yield from itertools.repeat(None, times - 1)
 
     def loop(self, attempt: Callable[[Any], Any], first: Any, most: int = 60) -> Any:
         """Repeats `attempt(state)`, which gives (is_done, next_state, result), until it is done.

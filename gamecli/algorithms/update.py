@@ -24,7 +24,8 @@ from gamecli.games import Game
 from gamecli.programs import loops
 from gamecli.programs.arrays import as_array
 from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.nodes import FALSE, Node, TracingError, symbol
+from gamecli.programs.growth import paced_loops
+from gamecli.programs.nodes import FALSE, Node, TracingError, bounded, symbol
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import Vector, fitted, in_pieces, join, vector, where
 
@@ -126,7 +127,8 @@ def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
     memory, z, rates = Memory(oracle), game.joined(game.z), _rates(game, algorithm, settings, "")
     token = TRACING.set(ledger)
     try:
-        next_z = _step(algorithm, settings, "", oracle, z, rates, memory)
+        with bounded():
+            next_z = _step(algorithm, settings, "", oracle, z, rates, memory)
     except Inapplicable as error:
         raise Inapplicable(f"{algorithm.rule.name} {error}") from None
     finally:
@@ -210,7 +212,8 @@ def _step(
         keywords[rule.keywords[name].name] = settings.get(prefix + name, value)
     verdicts = game.ledger.verdicts
     try:
-        result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
+        with paced_loops(rule.function):
+            result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
     except Exception as error:
         if rule.source is None or isinstance(error, InputError):
             raise
@@ -238,6 +241,9 @@ def plugin_fault(error: Exception, filename: str) -> str:
     place = f"{filename}:{lines[-1]}" if lines else filename
     if isinstance(error, TracingError | InputError):
         return f"{place}: {error}"
+    if isinstance(error, AttributeError) and isinstance(error.obj, Oracle):
+        methods = (name for name, own in vars(Oracle).items() if callable(own) and name[0] != "_")
+        return f"{place}: `game` has no `{error.name}`; it has players, k, {', '.join(methods)}"
     if "ufunc" in str(error) or isinstance(error.__cause__, TracingError):
         return f"{place}: NumPy cannot trace this; use where, sqrt, exp, norm or solve from gamecli"
     return f"{place}: {type(error).__name__}: {error}"

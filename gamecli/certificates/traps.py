@@ -25,6 +25,7 @@ from gamecli.programs.vectors import symbols
 U, V = symbols("plane", 2)
 
 _SMALLEST_BOX = 1e-6  # as a part of the ring's size
+_last_proved: dict[tuple[Any, ...], Any] = {}  # a search's find is checked again at once
 
 
 @dataclass(frozen=True)
@@ -117,9 +118,15 @@ def certify(update: Map, trap: Trap, seconds: float) -> bool:
     """True only if the trap is proved."""
     if update.size != 2 or len(update.state) != (2 if trap.bound is None else 4):
         return False
-    with deadline.at_most(seconds):
-        return _is_invariant(update, trap)
-    return False
+    ring = trap.ring
+    nodes = (*update.state, *update.following, *ring.walls)
+    statement = (*map(id, nodes), ring.centre, ring.box, trap.shift, trap.bound)
+    if statement not in _last_proved:
+        with deadline.at_most(seconds):
+            if _is_invariant(update, trap):
+                _last_proved.clear()
+                _last_proved[statement] = nodes  # which keeps their ids from being used again
+    return statement in _last_proved
 
 
 def _memory_fades(update: Map) -> bool:

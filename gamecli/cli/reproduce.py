@@ -49,9 +49,11 @@ def reproduce(
         out or Path("outputs", "paper"), Resources(**resources), force, not no_figures
     )
     parts = job.select(only)
-    for number, part in enumerate(parts, 1):
-        terminal.tell(f"[{number}/{len(parts)}] {part}", quiet)
-        job.make(part, terminal.progress(quiet))
+
+    def begin(part: str) -> None:
+        terminal.tell(f"[{parts.index(part) + 1}/{len(parts)}] {part}", quiet)
+
+    job.make_all(parts, begin, terminal.progress(quiet))
     exhibits, claims = job.exhibits(), job.stored_claims()
     report.write(job, exhibits, claims)
 
@@ -70,7 +72,7 @@ def reproduce(
             }
         )
     else:
-        click.echo(f"{len(figures)} figures from {len(shown)} experiments.")
+        click.echo(f"Figures: {len(figures)}. Experiments: {len(shown)}.")
         if claims:
             click.echo(verdicts.tally(claims))
         click.echo(f"Open {job.page}")

@@ -52,11 +52,8 @@ class Compiled(Engine):
             padded = np.empty((len(rows), count + -count % width))
             padded[:, :count], padded[:, count:] = rows, rows[:, -1:]
         record = np.empty((*shape, padded.shape[1]))
-        # A second kernel without the watched ranges repays its compilation in large jobs.
-        is_plain = not watching and self.lanes_expected >= 16_384
-        changing = layout.low.start if is_plain else layout.changing
-        compiled = kernel(self.dynamics.step, changing, self.lanes_expected, self.monitor)
-        compiled(padded, every, record)
+        step, watched = self.dynamics.step, range(layout.low.start, layout.changing)
+        kernel(step, watched, self.lanes_expected, self.monitor)(padded, (every, watching), record)
         if padded is not rows:
             rows[: layout.changing] = padded[: layout.changing, :count]
         return record[:, :, :count]

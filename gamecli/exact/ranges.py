@@ -85,9 +85,9 @@ class Ranges:
         taken = self.assume.get(condition, self.balls[condition])
         spans = []
         for way in (True, False) if taken is None else (taken,):
-            span = self.of(
-                node.args[1 if way else 2], self.facts(condition, way, facts, depth), depth
-            )
+            branch = node.args[1 if way else 2]
+            known = facts if _only_chooses(branch) else self.facts(condition, way, facts, depth)
+            span = self.of(branch, known, depth)
             if span is None:
                 return None
             spans.append(span)
@@ -137,11 +137,16 @@ class Ranges:
                 return max(0.0, below(math.sqrt(a[0]))), above(math.sqrt(a[1]))
             case "log" if a[0] >= 0 and a[1] > 0 and nonzero:
                 # log x < (exponent of x) log 2, which needs no trust in the platform's log.
-                exponent = math.frexp(a[1])[1]
-                return -math.inf, exponent * (0.7 if exponent > 0 else 0.69) if a[
-                    1
-                ] < math.inf else a[1]
+                exponent = math.frexp(a[1])[1] if a[1] < math.inf else math.inf
+                return -math.inf, exponent * (0.7 if exponent > 0 else 0.69)
         return None
+
+
+def _only_chooses(node: Node, depth: int = 2) -> bool:
+    """Whether it is a number or a choice among numbers, such as a sign, which no fact narrows."""
+    if node.op == "where" and depth:
+        return all(_only_chooses(branch, depth - 1) for branch in node.args[1:])
+    return node.op == "constant"
 
 
 def _learn(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:

@@ -18,7 +18,7 @@ from gamecli.games.sampling import Sampling
 from gamecli.games.scope import Constants
 from gamecli.games.variables import Variables
 from gamecli.programs.derivatives import backward, jacobian
-from gamecli.programs.graph import substitute, walk
+from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
@@ -139,10 +139,6 @@ class Game:
             return self.xi
         z = self.joined(self.z)
         return self.split(z - self.project(z - self.joined(self.xi), 1))
-
-    @cached_property
-    def operations_in_xi(self) -> int:
-        return sum(1 for node in walk(self.xi) if node.args)
 
     @cached_property
     def hessian(self) -> Vector:

@@ -3,7 +3,8 @@
 import fnmatch
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ from gamecli.challenges import publishing as challenges
 from gamecli.config import Experiment, load
 from gamecli.errors import InputError, unknown
 from gamecli.experiments import Resources, execute
+from gamecli.experiments.backends import cores
 from gamecli.figures import plan_named
 from gamecli.figures.proved import draw_proofs
 from gamecli.figures.publish import publish
 from gamecli.papers import verdicts
-from gamecli.progress import Progress
+from gamecli.papers.aside import aside
+from gamecli.progress import Progress, silent
 from gamecli.proofs.analysis import analyse
 from gamecli.proofs.reports import certificate_of, findings_of
 from gamecli.proofs.sentences import sentences
@@ -73,6 +76,18 @@ class Reproduction:
         if not self.force:
             seals.refuse_others([self.page, self.claims_file])
         return [part for part in _PARTS if part in chosen]
+
+    def make_all(self, parts: list[str], begin: Callable[[str], None], progress: Progress) -> None:
+        """The claims' proofs hold the interpreter's lock, so a second core needs a process."""
+        shares = len(parts) > 1 and (self.resources.jobs or cores()) > 1
+        is_due = "verify" in parts and (self.force or not self.stored_claims())
+        with (
+            aside(self.make, "verify", silent) if shares and is_due else nullcontext() as has_worked
+        ):
+            for part in parts:
+                begin(part)
+                if not (part == "verify" and has_worked and has_worked()):
+                    self.make(part, progress)
 
     def make(self, part: str, progress: Progress) -> None:
         if part in THEOREMS:

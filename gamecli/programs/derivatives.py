@@ -7,20 +7,19 @@ of the size of its formula. A branch that `where` does not take never reaches th
 import functools
 import math
 import operator
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from gamecli import deadline
 from gamecli.programs.graph import walk
+from gamecli.programs.growth import paced_map
 from gamecli.programs.linear import solution_pullback
 from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, add, multiply, where
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.shaped import reduce_to
 
 
-def _varies(node: Node, varying: Container[Node]) -> bool:
-    return (
-        any(arg in varying for arg in node.args) and not OPERATIONS[node.op].is_piecewise_constant
-    )
+def _varies(node: Node, varying: Set[Node]) -> bool:
+    return not (varying.isdisjoint(node.args) or OPERATIONS[node.op].is_piecewise_constant)
 
 
 def _partial(node: Node, position: int) -> Node:
@@ -45,7 +44,7 @@ def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, No
     deadline.check()
     rates = {node: rate for node, rate in direction.items() if rate is not ZERO}
     for node in order:
-        if not _varies(node, rates):
+        if not _varies(node, rates.keys()):
             continue
         changes = [rates.get(arg, ZERO) for arg in node.args]
         if own_rule := OPERATIONS[node.op].rate:
@@ -62,7 +61,8 @@ def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[No
     """Row i holds the derivatives of output i."""
     outputs = list(outputs)
     order = walk(outputs)
-    columns = [_forward(order, outputs, {variable: ONE}) for variable in variables]
+    remedy = "use a rule without H, or write the game with arrays"
+    columns = paced_map(lambda x: _forward(order, outputs, {x: ONE}), list(variables), remedy)
     return [list(row) for row in zip(*columns, strict=True)]
 
 

@@ -40,7 +40,7 @@ def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> li
     outputs = list(outputs)
     new = {old: replacement for old, replacement in replacements.items() if old is not replacement}
     for node in walk(outputs) if new else ():
-        if node not in replacements and any(arg in new for arg in node.args):
+        if node not in replacements and not new.keys().isdisjoint(node.args):
             new[node] = rebuild(node, [new.get(arg, arg) for arg in node.args])
     return [new.get(output, output) for output in outputs]
 

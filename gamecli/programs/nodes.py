@@ -6,11 +6,14 @@ keeps derivatives short. They never expand or reorder a sum, so a formula rounds
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, NoReturn, TypeAlias
 from weakref import WeakValueDictionary
@@ -18,6 +21,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from gamecli import limits
+from gamecli.errors import InputError
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -125,6 +129,22 @@ class Node:
 
 _interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _interning = threading.RLock()
+_most_alive = ContextVar("most alive", default=math.inf)
+
+
+def alive() -> int:
+    """The nodes that are in use."""
+    return len(_interned)
+
+
+@contextmanager
+def bounded() -> Iterator[None]:
+    """Ends a block that keeps far more new nodes than one step may have."""
+    token = _most_alive.set(alive() + 2 * limits.OPERATIONS.most)
+    try:
+        yield
+    finally:
+        _most_alive.reset(token)
 
 
 def make(op: str, *args: Node, value: Any = None, shape: Shape | None = None) -> Node:
@@ -132,6 +152,8 @@ def make(op: str, *args: Node, value: Any = None, shape: Shape | None = None) ->
     key = (op, value, shape, *map(id, args))
     with _interning:
         if (node := _interned.get(key)) is None:
+            if len(_interned) > _most_alive.get():
+                raise InputError(limits.OPERATIONS.excess(remedy="does a loop never end?"))
             node = _interned[key] = Node()
             node.op, node.args, node.value, node.computed = op, args, value, None
             node.has_arrays, node.is_constant, ranks = bool(shape), op != "symbol", []
@@ -205,61 +227,86 @@ def as_condition(x: Node) -> Node:
 
 def split(x: Node) -> tuple[Fraction, Node]:
     """`x` as a numeric factor times the rest."""
+    factor, rest = _factored(x)
+    return factor.value, rest
+
+
+def _factored(x: Node) -> tuple[Node, Node]:
+    """The factor stays a node, so that the slow arithmetic of fractions can be cached."""
     x = as_number(x)
     if x.op == "constant":
-        return x.value, ONE
+        return x, ONE
     if x.op == "mul" and x.args[0].op == "constant":
-        return x.args[0].value, x.args[1]
-    return ONE.value, x
+        return x.args[0], x.args[1]
+    return ONE, x
 
 
-def _scale(factor: Fraction, x: Node) -> Node:
-    if factor == 1:
+def _scale(factor: Node, x: Node) -> Node:
+    if factor is ONE:
         return x
-    return constant(factor) if x is ONE or factor == 0 else make("mul", constant(factor), x)
+    return factor if x is ONE or factor is ZERO else make("mul", factor, x)
 
 
 def _commuting(op: str, a: Node, b: Node) -> Node:
     return make(op, a, b) if a.rank <= b.rank else make(op, b, a)
 
 
-def _exact_factor(p: Fraction, q: Fraction) -> Fraction:
-    """A small power of two among the factors, which can move out of a sum without any rounding."""
-    sizes = sorted((abs(p), abs(q)), key=_bits)
-    return next((size for size in sizes if size in _POWERS_OF_TWO), ONE.value)
+@functools.lru_cache(maxsize=1024)
+def _shared_factor(a: Node, b: Node) -> tuple[Node, Node, Node, Node]:
+    """What moves out of a sum with these factors, with the sign of each; and the sizes left inside.
+
+    It is their common size, or else a small power of two, which moves without any rounding.
+    """
+    sizes = sorted((abs(a.value), abs(b.value)), key=_bits)
+    shared = next((s for s in sizes if s in _POWERS_OF_TWO or sizes[0] == sizes[1]), ONE.value)
+    first, second = (constant(shared if x.value > 0 else -shared) for x in (a, b))
+    return first, second, constant(abs(a.value) / shared), constant(abs(b.value) / shared)
 
 
 def add(a: Node, b: Node) -> Node:
-    (p, x), (q, y) = split(a), split(b)
-    if p == 0 or q == 0:
-        return _scale(q, y) if p == 0 else _scale(p, x)
+    (p, x), (q, y) = _factored(a), _factored(b)
+    if p is ZERO or q is ZERO:
+        return _scale(q, y) if p is ZERO else _scale(p, x)
     if x is y:
-        return _scale(p + q, x)
+        return _scale(constant(p.value + q.value), x)
     # Signs move outwards, so that a - b and b - a share their work.
-    shared = abs(p) if abs(p) == abs(q) else _exact_factor(p, q)
-    x, y = _scale(abs(p) / shared, x), _scale(abs(q) / shared, y)
-    if (p > 0) == (q > 0):
-        return _scale(shared if p > 0 else -shared, _commuting("add", x, y))
-    if x.rank > y.rank:
-        x, y, p = y, x, q
-    return _scale(shared if p > 0 else -shared, make("sub", x, y))
+    first, second, p, q = _shared_factor(p, q)
+    x, y = _scale(p, x), _scale(q, y)
+    if first is second:
+        return _scale(first, _commuting("add", x, y))
+    return (
+        _scale(second, make("sub", y, x)) if x.rank > y.rank else _scale(first, make("sub", x, y))
+    )
 
 
 def _base_and_exponent(x: Node) -> tuple[Node, int]:
     return (x.args[0], x.value) if x.op == "power" else (x, 1)
 
 
+@functools.lru_cache(maxsize=1024)
+def _joint_factor(p: Node, q: Node) -> Node | None:
+    """None if it is too long to move."""
+    product = p.value * q.value
+    return constant(product) if _bits(product) <= _FACTOR_BITS else None
+
+
+def _is_inverse(x: Node, y: Node) -> bool:
+    return x.op == "div" and x.args[0] is ONE and x.args[1] is y
+
+
 def multiply(a: Node, b: Node) -> Node:
-    (p, x), (q, y) = split(a), split(b)
+    (p, x), (q, y) = _factored(a), _factored(b)
+    factor = _joint_factor(p, q)
     if x is ONE or y is ONE:
-        return _scale(p * q, y if x is ONE else x)
-    if _bits(p * q) > _FACTOR_BITS:
+        factor = constant(p.value * q.value) if factor is None else factor
+        return _scale(factor, y if x is ONE else x)
+    if factor is None:
         return _commuting("mul", as_number(a), as_number(b))
-    if any(u.op == "div" and u.args[0] is ONE and u.args[1] is v for u, v in ((x, y), (y, x))):
-        return constant(p * q)  # as in the derivative of x log x
+    if _is_inverse(x, y) or _is_inverse(y, x):
+        return factor  # as in the derivative of x log x
     (base, m), (other, n) = _base_and_exponent(x), _base_and_exponent(y)
     product = make("power", base, value=m + n) if base is other else _commuting("mul", x, y)
-    return _scale(p * q, product)
+    return _scale(factor, product)
 
 
 def divide(a: Node, b: Node) -> Node:
@@ -267,10 +314,10 @@ def divide(a: Node, b: Node) -> Node:
     if q == 0:
         return make("div", as_number(a), ZERO)
     if y is ONE or p == 0:
-        return _scale(p / q, x)
+        return _scale(constant(p / q), x)
     if _bits(p / q) > _FACTOR_BITS:
         return make("div", as_number(a), as_number(b))
-    return _scale(p / q, make("div", x, y))
+    return _scale(constant(p / q), make("div", x, y))
 
 
 def power(a: Node, n: int) -> Node:
@@ -287,7 +334,7 @@ def power(a: Node, n: int) -> Node:
         p, x = ONE.value, a
     base, m = _base_and_exponent(x)
     limits.EXPONENT.check(m * n)
-    return _scale(p**n, make("power", base, value=m * n))
+    return _scale(constant(p**n), make("power", base, value=m * n))
 
 
 def raise_to(a: Node, b: Node) -> Node:
@@ -313,7 +360,7 @@ def call(function: str, x: Node) -> Node:
     if x.op == "constant" and function in _ON_FRACTIONS:
         return constant(_ON_FRACTIONS[function](x.value))
     if function == "abs" and (factor := split(x)[0]) != 1:
-        return _scale(abs(factor), make(function, split(x)[1]))
+        return _scale(constant(abs(factor)), make(function, split(x)[1]))
     return make(function, x)
 
 

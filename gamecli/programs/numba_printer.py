@@ -23,9 +23,11 @@ from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
 from gamecli.progress import Monitor
 
-Kernel = Callable[[Floats, int, Floats], None]
+Kernel = Callable[[Floats, tuple[int, bool], Floats], None]
 
-_SIGNATURE = types.void(types.float64[:, ::1], types.intp, types.float64[:, :, ::1])
+_SIGNATURE = types.void(
+    types.float64[:, ::1], types.Tuple([types.intp, types.boolean]), types.float64[:, :, ::1]
+)
 _REGISTER_LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
 _MOST_VECTORS, _BLOCK_BYTES = 32, 20_480  # a block stays in the first-level cache
 _LAG = 4  # vectors by which a section trails the last, so that it need not wait for it
@@ -41,15 +43,16 @@ def width_for(program: Program, lanes: int) -> int:
     return _REGISTER_LANES if lanes >= _REGISTER_LANES else 4
 
 
-def kernel(program: Program, changing: int, lanes: int, monitor: Monitor) -> Kernel:
-    """`kernel(rows, every, record)`, which does what `Engine.record` describes.
+def kernel(program: Program, watched: range, lanes: int, monitor: Monitor) -> Kernel:
+    """`kernel(rows, (every, watching), record)`, which does what `Engine.record` describes.
 
+    The rows before `watched` change at every step, and its own only when watching.
     It is tuned for this many lanes, and takes any multiple of their `width_for`.
     """
     is_straight = program.operations.isdisjoint({"loop", "solve"})
     may_pipe = is_straight and lanes >= _PIPED_LANES and program.cost <= _PIPED_COST
     with compiling(monitor):
-        return _compile(program, changing, width_for(program, lanes), may_pipe)
+        return _compile(program, watched, width_for(program, lanes), may_pipe)
 
 
 @contextmanager
@@ -63,7 +66,7 @@ def compiling(monitor: Monitor) -> Iterator[None]:
 
 
 def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
-    """A function of an array, a number and an array, whose body `emit` writes in LLVM."""
+    """A function of an array, some numbers and an array, whose body `emit` writes in LLVM."""
 
     def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
         state, record = (
@@ -82,9 +85,9 @@ def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(program: Program, changing: int, width: int, may_pipe: bool) -> Kernel:
+def _compile(program: Program, watched: range, width: int, may_pipe: bool) -> Kernel:
     def emit(context: Any, builder: Any, *args: Any) -> None:
-        _Loop(Vectors(context, builder, width), program, changing, may_pipe).emit(*args)
+        _Loop(Vectors(context, builder, width), program, watched, may_pipe).emit(*args)
 
     return compiled(_SIGNATURE, emit)
 
@@ -92,9 +95,9 @@ def _compile(program: Program, changing: int, width: int, may_pipe: bool) -> Ker
 class _Loop:
     """For each block of lanes, for each step, for each vector of the block."""
 
-    def __init__(self, ops: Vectors, program: Program, changing: int, may_pipe: bool) -> None:
+    def __init__(self, ops: Vectors, program: Program, watched: range, may_pipe: bool) -> None:
         self.ops, self.builder, self.program = ops, ops.builder, program
-        self.changing, self.outputs = changing, program.outputs[: 1 + changing]
+        self.watched, self.outputs = watched, program.outputs[: 1 + watched.stop]
         pipeline = Pipeline(ops, program, self.outputs) if may_pipe else None
         self.pipeline = pipeline if pipeline and pipeline.slots <= _PIPED_SLOTS else None
         self.slots = self.pipeline.slots if self.pipeline else program.inputs
@@ -102,7 +105,8 @@ class _Loop:
         self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * self.slots)
         self.any_alive = cgutils.alloca_once(self.builder, cgutils.bool_t)
 
-    def emit(self, lanes: Any, every: Any, record: Any) -> None:
+    def emit(self, lanes: Any, task: Any, record: Any) -> None:
+        every, self.watching = cgutils.unpack_tuple(self.builder, task, 2)
         builder, index = self.builder, every.type
         total = builder.sdiv(builder.extract_value(lanes.shape, 1), index(self.ops.width))
         with cgutils.for_range_slice(builder, index(0), total, index(self.vectors)) as (first, _):
@@ -130,7 +134,7 @@ class _Loop:
             with cgutils.for_range(builder, samples) as sample:
                 self.steps(every, count)
                 copy(record, builder.mul(sample.index, recorded), recorded)
-            copy(lanes, index(0), index(self.changing))
+            copy(lanes, index(0), index(self.watched.stop))
 
     def rows_of(self, vector: Any) -> Any:
         return self.builder.gep(self.block, [self.builder.mul(vector, vector.type(self.slots))])
@@ -151,16 +155,23 @@ class _Loop:
             with builder.if_then(builder.not_(builder.load(self.any_alive)), likely=False):
                 step.do_break()
 
-    def section(self, number: int, rows: Any) -> None:
+    def section(self, number: int, slots: Any) -> None:
         def place(slot: int) -> Any:
-            return self.builder.gep(rows, [cgutils.int32_t(slot)])
+            return self.builder.gep(slots, [cgutils.int32_t(slot)])
 
-        if not self.pipeline:
+        if self.pipeline:
+            outputs = self.pipeline.emit(number, place)
+        else:
             inputs = [self.builder.load(place(i)) for i in range(self.program.inputs)]
             values = self.ops.values(self.program, inputs)
-            self.finish(place, *(values[i] for i in self.outputs))
-        elif outputs := self.pipeline.emit(number, place):
-            self.finish(place, *outputs)
+            outputs = [values[i] for i in self.outputs]
+        if outputs:
+            with self.builder.if_else(self.watching) as branches:
+                for branch, rows in zip(
+                    branches, (self.watched.stop, self.watched.start), strict=True
+                ):
+                    with branch:
+                        self.finish(place, *outputs[: 1 + rows])
 
     def finish(self, place: Callable[[int], Any], alive: Any, *new: Any) -> None:
         """A lane that halts keeps its state. Always choosing by lane would slow a short step."""

@@ -54,7 +54,7 @@ def agd(
     if len(repeats) not in (1, len(players)):
         raise InputError(f"`repeats` takes one number, or {len(players)}: one for each player")
     for player in reversed(players) if reverse else players:
-        for _ in game.repeat(repeats[player % len(repeats)]):
+        for _ in range(repeats[player % len(repeats)]):
             z = game.alone(player).project(z - alpha * game.own_gradient(player, z))
     return z
 

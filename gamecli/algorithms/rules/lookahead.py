@@ -25,6 +25,6 @@ def lookahead_minmax(
     Source: Chavdarova et al. 2021.
     """
     w = z
-    for _ in game.repeat(inner):
+    for _ in range(inner):
         w = base(game, w, alpha, memory)
     return game.project(z + weight * (w - z), 0)

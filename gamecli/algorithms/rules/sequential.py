@@ -103,7 +103,7 @@ def unrolled(game: Oracle, z: Value, alpha: Value, *, steps: Repeats = 5) -> Val
 
     def answered(leader: Value) -> Value:
         point = join(leader, z[y])
-        for _ in game.repeat(steps):
+        for _ in range(steps):
             point = point - alpha * game.own_gradient(1, point)
         return point
 
