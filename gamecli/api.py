@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 from gamecli import config as configs
 from gamecli.algorithms import Plugin, Rule
 from gamecli.algorithms.rule import rule
-from gamecli.config.documents import Config
 from gamecli.config.figures import read_figure
+from gamecli.config.sources import Config
 from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.errors import InputError
@@ -21,7 +21,7 @@ from gamecli.results.tables import as_html
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["compare", "figure", "load", "run", "sweep", "verify"]
+__all__ = ["challenge", "compare", "figure", "load", "run", "sweep", "verify"]
 
 _Given: TypeAlias = str | Path | Rule | Callable[..., Any]
 Plugins: TypeAlias = _Given | Iterable[_Given]

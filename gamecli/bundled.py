@@ -1,4 +1,4 @@
-"""The configs that ship with gamecli."""
+"""The configs and the kinds of figure that ship with gamecli."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,3 +16,8 @@ def by_name(paths: Iterable[Path]) -> dict[str, Path]:
 
 def bundled_configs() -> dict[str, Path]:
     return by_name(_CONFIGS.glob("*.yaml"))
+
+
+def figure_kinds(command: str) -> list[str]:
+    """Of `run` or `sweep`. Each is a file, whose name is known without importing matplotlib."""
+    return list(by_name((_PACKAGE / "figures" / f"of_{command}s").glob("[a-z]*.py")))

@@ -126,8 +126,7 @@ def compare_kernels() -> None:
     for cell in load("letcher-market", "run").cells:
         dynamics, loop = dynamics_of(cell.update, False), jax_baseline.loop(cell.label, steps)
         engine = engine_for("numba", dynamics, len(starts))
-        constants = np.tile(cell.constants, (len(starts), 1))
-        lanes = engine.begin(starts, constants, np.zeros(len(starts)))
+        lanes = engine.begin(starts, cell.constants)
         ours = rate(lambda e=engine, own=lanes: e.advance(own.copy(), steps), len(starts))
         engine.advance(lanes, steps)
         assert np.median(abs(lanes.iterate - np.array(loop(*starts.T)))) < 1e-9
@@ -201,7 +200,7 @@ def array_kernels() -> None:
         cell = load(config, "run").cells[0]
         start = np.random.default_rng(0).standard_normal(cell.game.size) / 10
         engine = engine_for("numba", dynamics_of(cell.update, False), 1)
-        state = engine.begin(start[None], np.array([cell.constants]), np.zeros(1))
+        state = engine.begin(start[None], cell.constants)
         seconds = best_time(lambda: engine.advance(state.copy(), steps))
         engine.advance(state, steps)
         assert state.k[0] == steps

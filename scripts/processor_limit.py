@@ -13,9 +13,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from gamecli.engine import Dynamics
-from gamecli.programs.llvm_pipeline import Pipeline
-from gamecli.programs.llvm_vectors import Vectors
-from gamecli.programs.numba_printer import compiled, width_for
+from gamecli.programs.compiled.compiler import compiled
+from gamecli.programs.compiled.llvm_pipeline import Pipeline
+from gamecli.programs.compiled.llvm_vectors import Vectors
+from gamecli.programs.compiled.numba_printer import width_for
 
 _PRODUCT_CHAINS, _QUOTIENT_CHAINS, _STEPS_A_PASS, _PASSES = 10, 4, 4, 200_000
 

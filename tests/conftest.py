@@ -30,7 +30,7 @@ def level(request, monkeypatch):
 @pytest.fixture
 def no_basins(monkeypatch):
     """For tests of other proofs, which their search would slow."""
-    monkeypatch.setattr("gamecli.proofs.analysis.find_basin", lambda *_: None)
+    monkeypatch.setattr("gamecli.proofs.provers.basins.find_basin", lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):

@@ -7,6 +7,7 @@ import pytest
 from helpers import close
 
 from gamecli.engine.state import Layout, State
+from gamecli.labels import Detail
 from gamecli.outcomes import (
     curves,
     exponents,
@@ -18,7 +19,6 @@ from gamecli.outcomes import (
     sections,
     trends,
 )
-from gamecli.outcomes.labels import Detail
 from gamecli.outcomes.paths import Paths
 from gamecli.outcomes.windows import Round, Window
 

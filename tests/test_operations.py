@@ -8,9 +8,9 @@ import pytest
 
 from gamecli.exact.balls import Enclosure, between
 from gamecli.programs import numpy_printer
+from gamecli.programs.compiled.numba_printer import kernel
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.nodes import ONE, TRUE, make
-from gamecli.programs.numba_printer import kernel
 from gamecli.programs.operations import OPERATIONS, Sign
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import symbols

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from gamecli.programs import numba_printer, numpy_printer
-from gamecli.programs.llvm_pipeline import Pipeline
+from gamecli.programs import numpy_printer
+from gamecli.programs.compiled import numba_printer
+from gamecli.programs.compiled.llvm_pipeline import Pipeline
 from gamecli.programs.nodes import call, make, where
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import symbols

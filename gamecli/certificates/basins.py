@@ -21,7 +21,7 @@ from gamecli.exact.balls import Ball, Enclosure, between
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.rewriting import jumps_in, on_branches
 from gamecli.exact.unbounded import enclosed_everywhere
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.graph import combined, linear_terms, walk
 from gamecli.programs.nodes import Node, lift
 
@@ -41,7 +41,7 @@ def is_basin(basin: Basin, point: Point, step: Step, most_boxes: int = _MOST_BOX
     if not (0 < basin.rate < 1 and point.is_rest_of(step)):
         return False
     factor = matrix_of(basin.factor)
-    inverse = factor.solve(matrices.identity(factor.nrows()), nonstop=True)
+    inverse = matrices.inverse(factor)
     if basin.level is None or basin.radius is None:
         update = Map.of(step, point.game)
         return basin.level is basin.radius and _shrinks_everywhere(update, basin, inverse)
@@ -115,7 +115,7 @@ def _shrinks_everywhere(update: Map, basin: Basin, inverse: Matrix) -> bool:
     if _jumps(rows, update.kinks) or enclosed_everywhere(update.first_memory, []) is None:
         return False
     for own in _all_ways(rows, list({n.args[0]: None for n in walk(rows) if n.op == "where"})):
-        slopes = enclosed_everywhere(rows, [d for row in jacobian(own, update.state) for d in row])
+        slopes = enclosed_everywhere(rows, slopes_of(own, update.state))
         if not (
             slopes
             and matrices.has_norm_under(matrices.square(slopes) * inverse, ball_of(basin.rate))
@@ -136,9 +136,7 @@ class _Rays:
         most_boxes: int,
     ) -> None:
         self.shape, self.centre = (len(rows), len(variables)), centre[: len(variables)]
-        self.enclosure = Enclosure(
-            variables, [*(d for row in jacobian(rows, variables) for d in row), *rows]
-        )
+        self.enclosure = Enclosure(variables, [*slopes_of(rows, variables), *rows])
         self.jumps, self.nonlinear = set(_jumps(rows, kinks)), nonlinear_in(rows, variables)
         self.boxes_left = most_boxes
 

@@ -10,88 +10,24 @@ from flint import arb, arb_mat
 
 from gamecli.certificates import traps
 from gamecli.certificates.classes import Class
+from gamecli.certificates.families import is_member
 from gamecli.certificates.numbers import ball_of, fraction_of, game_from, matrix_of
 from gamecli.certificates.points import exact_xi
-from gamecli.certificates.quadratic import Recurrence, is_in_class
+from gamecli.certificates.quadratic import Recurrence
 from gamecli.certificates.steps import Map, Step
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, between
+from gamecli.exact.balls import Ball, Enclosure, between, enclosed
 from gamecli.exact.fields import as_fraction, null_space, rational, rationals
 from gamecli.exact.rational import constants_of, folded, is_identically_zero
 from gamecli.exact.rewriting import knowing
 from gamecli.games import Game
-from gamecli.games.definition import catalogue_entry
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.nodes import Node
 from gamecli.programs.vectors import symbols, vector
 
 Json = Mapping[str, Any]
 
 _MOST_STEPS, _SECONDS_FOR_A_TRAP, _MOST_HALVINGS = 2000, 600, 16
-
-
-def short(number: Fraction | int) -> str:
-    """A decimal if it is one."""
-    return text if Fraction(text := f"{float(number):.15g}") == number else str(number)
-
-
-def written_sum(terms: Sequence[tuple[Any, str]]) -> str:
-    """Of multiples of things, as one would write it."""
-    text = ""
-    for c, name in terms:
-        factors = [short(abs(c))] * (abs(c) != 1 or not name) + [name] * bool(name)
-        text += ((" + " if c > 0 else " - ") + "*".join(factors)) * bool(c)
-    return ("-" + text[3:] if text.startswith(" - ") else text[3:]) or "0"
-
-
-def bent_game(offset: str, knots: list[str], slopes: list[str], other: str) -> dict[str, Any]:
-    """A shared loss. Its gradient in x has each slope in turn, and in y the `other`."""
-    own = [*map(fraction_of, slopes)]
-    terms = [(fraction_of(offset), "x"), (own[0], "x^2/2")]
-    for knot, (before, after) in zip(knots, itertools.pairwise(own), strict=True):
-        past = written_sum([(1, "x"), (-fraction_of(knot), "")])
-        terms.append((after - before, f"relu({past})^2/2"))
-    return _shared(written_sum([*terms, (fraction_of(other), "y^2/2")]))
-
-
-def quartic_game(scale: str, square: str, cube: str) -> dict[str, Any]:
-    """A shared loss, which is coercive, and whose gradient at the origin is not 0."""
-    terms = [(1, "x^4/4"), (fraction_of(cube), "x^3/3"), (fraction_of(square), "x^2/2"), (1, "x")]
-    return _shared(written_sum([(fraction_of(scale), f"({written_sum(terms)} + y^4/4 + y^2/2)")]))
-
-
-def market_game(scale: str) -> dict[str, Any]:
-    """Letcher's, whose losses are coercive: see the claims of his Appendix D."""
-    market = catalogue_entry("market").plain()
-    own = {key: market[key] for key in ("players", "let") if key in market}
-    return own | {
-        "losses": [written_sum([(fraction_of(scale), f"({loss})")]) for loss in market["losses"]]
-    }
-
-
-def _shared(loss: str) -> dict[str, Any]:
-    return {"players": ["x", "y"], "let": {"f": loss}, "losses": ["f", "f"]}
-
-
-FAMILIES: dict[str, Any] = {"bent": bent_game, "quartic": quartic_game, "market": market_game}
-
-
-def is_member(witness: Json, own: Class) -> bool:
-    """A quadratic game is read from its formulas. Any other must be what its family writes."""
-    if not (family := witness["family"]):
-        return is_in_class(game_from(witness["game"]), own)
-    numbers = family["numbers"]
-    if witness["game"] != FAMILIES[family["name"]](**numbers):
-        return False
-    if family["name"] != "bent":
-        return own.name == "coercive" and fraction_of(numbers["scale"]) > 0
-    knots, slopes = ([*map(fraction_of, numbers[key])] for key in ("knots", "slopes"))
-    return (
-        own.name not in ("bilinear", "coercive")
-        and knots == sorted(knots)
-        and all(own.mu <= slope <= own.L for slope in [*slopes, fraction_of(numbers["other"])])
-        and slopes[0] > 0 < slopes[-1]  # so it has a zero
-    )
 
 
 def rates_among(settings: Json) -> list[Any]:
@@ -154,7 +90,7 @@ def _exact_orbit(
     across = [(vector(map(as_fraction, normal)) * moves).sum() for normal in null_space(ways)]
     if constants_of(state) is None or not is_identically_zero(across):
         return None
-    place = Enclosure([], state)([]).outputs
+    place = enclosed(state)
     if not (
         Enclosure(update.state, update.following)(place).is_finite
         and _Pull(game, rates).is_felt(place[: game.size])
@@ -170,24 +106,18 @@ def _attracted(
     update, period, lead = Map.of(step, game), witness["period"], witness["lead"]
     if not (0 < period <= 64 and 0 <= lead <= _MOST_STEPS):
         return None
-    size, factor, radius, rate = (
-        len(update.state),
-        matrix_of(witness["factor"]),
-        ball_of(witness["radius"]),
-        ball_of(witness["rate"]),
-    )
+    factor = matrix_of(witness["factor"])
+    radius, rate = ball_of(witness["radius"]), ball_of(witness["rate"])
     follow = Enclosure(update.state, update.following)
-    slopes = Enclosure(
-        update.state, [d for row in jacobian(update.following, update.state) for d in row]
-    )
+    slopes = Enclosure(update.state, slopes_of(update.following, update.state))
     with flint.ctx.workprec(256 + 8 * lead):  # balls widen a little at each step
         state, precise = (
-            Enclosure([], first_state(update, start))([]).outputs,
+            enclosed(first_state(update, start)),
             Enclosure(update.state, update.following),
         )
         for _ in range(lead):
             state = precise(state).outputs
-    inverse, centre = factor.solve(matrices.identity(size), nonstop=True), [x.mid() for x in state]
+    inverse, centre = matrices.inverse(factor), [x.mid() for x in state]
     box = [
         x + arb(0, (radius * sum(map(abs, row))).upper())
         for x, row in zip(centre, inverse.tolist(), strict=True)
@@ -220,7 +150,7 @@ def _trapped(
         traps.Trap.from_json(witness["trap"]),
         _Pull(game, rates),
     )
-    if not trap.contains(Enclosure([], first_state(update, start))([]).outputs):
+    if not trap.contains(enclosed(first_state(update, start))):
         return None
     # z is within this of the ring.
     lead, centre = (
@@ -228,15 +158,8 @@ def _trapped(
         [*map(ball_of, trap.ring.centre)],
     )
     walls, lead = Enclosure([traps.U, traps.V], trap.ring.walls), lead.union(-lead)
-    boxes = [
-        (
-            [
-                (-reach, reach)
-                for reach in (1.01 * side + float(lead.upper()) for side in trap.ring.box)
-            ],
-            0,
-        )
-    ]
+    reaches = (1.01 * side + float(lead.upper()) for side in trap.ring.box)
+    boxes = [([(-reach, reach) for reach in reaches], 0)]
     while boxes:
         spans, halvings = boxes.pop()
         box = [between(*span) for span in spans]
@@ -256,7 +179,7 @@ class _Pull:
     def __init__(self, game: Game, rates: list[Ball]) -> None:
         xi = exact_xi(game)
         self.rates, self.xi = rates, Enclosure(game.z, xi)
-        self.hessian = Enclosure(game.z, [*itertools.chain(*jacobian(xi, game.z))])
+        self.hessian = Enclosure(game.z, slopes_of(xi, game.z))
 
     def is_felt(self, box: list[Ball]) -> bool:
         if not any(own > 0 or own < 0 for own in self.xi(box).outputs):

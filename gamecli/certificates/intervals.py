@@ -16,7 +16,7 @@ from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.rewriting import difference
-from gamecli.programs.derivatives import forward, jacobian
+from gamecli.programs.derivatives import forward, slopes_of
 from gamecli.programs.nodes import ONE, symbol
 from gamecli.programs.vectors import symbols
 
@@ -46,7 +46,7 @@ class Branch:
     def __init__(self, update: Map) -> None:
         self.size, inputs = len(update.state), [*update.state, SETTING]
         self.moves = list(map(difference, update.following, update.state))
-        self.slopes = [d for row in jacobian(self.moves, update.state) for d in row]
+        self.slopes = slopes_of(self.moves, update.state)
         self.drift = forward(self.moves, {SETTING: ONE})
         speeds = list(symbols("speed", self.size))
         change = forward(self.slopes, dict(zip(inputs, [*speeds, ONE], strict=True)))
@@ -83,7 +83,7 @@ class Branch:
         there = self.at([x + d for x, d in zip(centre, offset.entries(), strict=True)], middle)
         change = matrices.square(self._change([*piece.box, span, *speeds.entries()]).outputs)
         factor, one = matrix_of(piece.factor), matrices.identity(self.size)
-        inverse = factor.solve(one, nonstop=True)
+        inverse = matrices.inverse(factor)
         # A norm is convex, so the two ends stand for all between them.
         ends = (
             (one + factor * (there[2] + change * way) * inverse for way in (half, -half))
@@ -97,9 +97,6 @@ class Branch:
         both = self.at(
             [a.union(b) for a, b in zip(first.box, second.box, strict=True)], ball_of(first.high)
         )
-        inverse = both[2].solve(matrices.identity(self.size), nonstop=True) if both else None
-        return (
-            first.high == second.low
-            and inverse is not None
-            and all(x.is_finite() for x in inverse.entries())
+        return first.high == second.low and bool(
+            both and matrices.is_finite(matrices.inverse(both[2]))
         )

@@ -11,7 +11,7 @@ from flint import arb_mat
 
 from gamecli.datafiles import StoredFiles
 from gamecli.documents import Entry
-from gamecli.exact.balls import Ball, Enclosure
+from gamecli.exact.balls import Ball, enclosed
 from gamecli.formulas import parse
 from gamecli.games import Game, read_game
 from gamecli.programs.nodes import Node, exponent_of, lift
@@ -24,7 +24,7 @@ def node_of(number: float | str) -> Node:
 
 
 def ball_of(number: float | str) -> Ball:
-    return Enclosure([], [node_of(number)])([]).outputs[0]
+    return enclosed([node_of(number)])[0]
 
 
 def matrix_of(rows: Iterable[Iterable[float | str]]) -> Any:

@@ -19,7 +19,7 @@ from gamecli.exact.rewriting import difference, exact_form, knowing, unguarded, 
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import Interval, L1Ball, Set, Simplex
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.graph import linear_terms, rewrite, substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, constant, require, symbol
 from gamecli.programs.vectors import Vector, join, largest, maximum, vector
@@ -56,7 +56,7 @@ class Point:
         residual, size = residual_of(game, given.project), game.size
         offsets = arb_mat([[arb(0, _TINY * max(abs(float(x)), 1))] for x in centre])
         box = [x + offset for x, offset in zip(given.balls, offsets.entries(), strict=True)]
-        slopes = [d for row in jacobian(residual, game.z) for d in row]
+        slopes = slopes_of(residual, game.z)
         if (on_box := Enclosure(game.z, [*slopes, *residual])(box)).open or not on_box.is_finite:
             return None
         at_centre = arb_mat(size, 1, Enclosure(game.z, residual)(given.balls).outputs)

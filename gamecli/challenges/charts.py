@@ -15,10 +15,10 @@ from matplotlib.patches import Patch
 from gamecli.challenges.cases import Finding
 from gamecli.challenges.deciding import Boundary
 from gamecli.config.axes import Axis
+from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.grids import edges_of, positions
 from gamecli.figures.output import draw_own
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import PANELS_PER_PAGE, Drawing
 
 _COLOURS = {"proved": "#009E73", "refuted": "#D55E00", "open": "#BBBBBB"}
 _LINES: dict[str, dict[str, Any]] = {

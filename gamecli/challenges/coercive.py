@@ -9,17 +9,18 @@ import numpy as np
 
 from gamecli import deadline
 from gamecli.algorithms import trace
-from gamecli.certificates.counterexamples import FAMILIES, first_state, rates_among, short
+from gamecli.certificates.counterexamples import first_state, rates_among
+from gamecli.certificates.families import FAMILIES, short
 from gamecli.certificates.numbers import game_from, node_of
 from gamecli.certificates.steps import Map
 from gamecli.challenges.cases import Case, Refutation, Unsuited, first_move
-from gamecli.exact.balls import Enclosure
+from gamecli.exact.balls import enclosed
 from gamecli.exact.fields import as_fraction
 from gamecli.exact.rational import TooLarge, expand, folded, in_one_variable
 from gamecli.exact.rewriting import knowing
 from gamecli.formulas import as_float
 from gamecli.programs.nodes import ZERO, symbol
-from gamecli.proofs.analysis import trap_round_a_cycle
+from gamecli.proofs.cycle_search import trap_round_a_cycle
 
 _USUAL_RATE = 0.01  # at which the market's cycle is well resolved
 _SECONDS_FOR_A_TRAP = 12
@@ -87,7 +88,7 @@ def _trapped(case: Case, scale: Fraction) -> Refutation | None:
         )
     for x in (Fraction(n, 20) for n in (20, 30, 25, 22, 28, 35, 18)) if trap else ():
         for start in ([x, x], [x, Fraction(0)]):
-            if trap and trap.contains(Enclosure([], first_state(update, start))([]).outputs):
+            if trap and trap.contains(enclosed(first_state(update, start))):
                 own = {"route": "trapped", "start": [*map(short, start)], "trap": trap.as_json()}
                 return case.refutation(witness | own, 3000)
     return None

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from gamecli.certificates.classes import Class
-from gamecli.certificates.counterexamples import attains, written_sum
+from gamecli.certificates.counterexamples import attains
+from gamecli.certificates.families import written_sum
 from gamecli.certificates.numbers import game_from
 from gamecli.certificates.quadratic import linear_part
 from gamecli.certificates.steps import Map

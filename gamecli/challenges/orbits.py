@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.certificates.counterexamples import bent_game, first_state, short, stepped
+from gamecli.certificates.counterexamples import first_state, stepped
+from gamecli.certificates.families import bent_game, short
 from gamecli.certificates.first_order import Block
 from gamecli.certificates.numbers import game_from
 from gamecli.certificates.steps import Map
@@ -15,7 +16,7 @@ from gamecli.challenges.cases import Case, Refutation, first_move
 from gamecli.challenges.linear_games import Family
 from gamecli.exact.fields import as_fraction, null_space, rationals
 from gamecli.exact.rational import constants_of
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
@@ -149,7 +150,7 @@ def _attracted(case: Case, witness: dict[str, Any]) -> Refutation | None:
         [abs(path[-1] - path[-1 - lag]).max(axis=0) for lag in range(1, _LONGEST_PERIOD + 1)]
     )
     periods = (gaps < 1e-7).argmax(axis=0) + 1
-    slopes = flatten(update.state, itertools.chain(*jacobian(update.following, update.state)))
+    slopes = flatten(update.state, slopes_of(update.following, update.state))
     lanes = sorted(
         np.flatnonzero((periods > 1) & (gaps[0] > 1e-3)),
         key=lambda i: (len(f"{abs(_STARTS[i]):g}"), abs(_STARTS[i])),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.certificates import quadratic
-from gamecli.certificates.counterexamples import short
+from gamecli.certificates.families import short
 from gamecli.certificates.lyapunov import Problem
 from gamecli.challenges.cases import Case, Proof, Unsuited, graph_of
 from gamecli.exact.fields import Rationals, as_fraction, null_space, rational, rationals

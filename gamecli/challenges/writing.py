@@ -9,7 +9,7 @@ import numpy as np
 
 from gamecli.certificates import quadratic
 from gamecli.certificates.classes import PARAMETERS
-from gamecli.certificates.counterexamples import short
+from gamecli.certificates.families import short
 from gamecli.certificates.first_order import Block
 from gamecli.certificates.lyapunov import Problem
 from gamecli.certificates.numbers import fraction_of

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from gamecli.bundled import figure_kinds
 from gamecli.cli import options, terminal
 from gamecli.errors import InputError
 
@@ -28,8 +29,8 @@ _LISTS = (
 @click.option(
     "--kind",
     metavar="KIND",
-    help="For a run: trajectories, curves, series, simplex, section, surface, animation or "
-    "samples. For a sweep: basins, shares, phase, orbit, exponents or scorecard. "
+    help=f"For a run: {', '.join(figure_kinds('run'))}. "
+    f"For a sweep: {', '.join(figure_kinds('sweep'))}. "
     "For a comparison: curves.",
 )
 @click.option("--format", metavar="LIST", help="Any of png (the default), pdf and svg.")
@@ -88,7 +89,7 @@ def plot(
     from gamecli.documents import Entry
     from gamecli.results import load, seals
     from gamecli.results.files import make_folder
-    from gamecli.results.stored import MANIFEST
+    from gamecli.results.manifest import MANIFEST
 
     results = load(directory)
     labels = {*results.games, *results.algorithms}

@@ -8,7 +8,7 @@ import click
 from gamecli.cli.terminal import print_table
 from gamecli.results import Results
 from gamecli.results.listing import listing
-from gamecli.results.stored import ROWS
+from gamecli.results.manifest import ROWS
 from gamecli.results.summary import with_lists
 
 

@@ -21,9 +21,10 @@ def print_json(data: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the header. A column that is empty below it is left out."""
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True))
+    from gamecli.results.tables import filled
+
+    widths = [max(map(len, column)) for column in zip(*filled(rows), strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in filled(rows))
     click.echo("\n".join(lines))
 
 

@@ -1,10 +1,11 @@
 """The options of one figure: an entry of `figures`, or the flags of `gamecli plot`."""
 
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from gamecli import limits
+from gamecli.bundled import figure_kinds
 from gamecli.documents import Entry
 from gamecli.documents.types import (
     ANY_CASE,
@@ -19,20 +20,11 @@ from gamecli.documents.types import (
     at_most,
     one_or_more,
 )
+from gamecli.labels import LOOKS
 
-_OfRun: TypeAlias = Literal[
-    "trajectories", "curves", "surface", "animation", "samples", "series", "simplex", "section"
-]
-_OfSweep: TypeAlias = Literal["basins", "shares", "phase", "scorecard", "orbit", "exponents"]
-Kind: TypeAlias = Literal[_OfRun, _OfSweep]
-KINDS: dict[str, tuple[Kind, ...]] = {
-    "run": get_args(_OfRun),
-    "sweep": get_args(_OfSweep),
-    "compare": ("curves",),
-}
-_Outcome: TypeAlias = Literal[
-    "converged", "cycle", "chaotic", "torus", "heteroclinic", "diverged", "failed", "undecided"
-]
+KINDS = {"run": figure_kinds("run"), "sweep": figure_kinds("sweep"), "compare": ["curves"]}
+KindName: Any = Literal[*KINDS["run"], *KINDS["sweep"]]
+_Outcome: Any = Literal[*(outcome.name for outcome in LOOKS)]
 
 
 def _size(value: Any) -> Any:
@@ -46,7 +38,7 @@ def _fits(size: tuple[float, float]) -> tuple[float, float]:
 
 
 class FigureOptions(Record):
-    kind: Annotated[Kind, ANY_CASE] | None = None
+    kind: Annotated[KindName, ANY_CASE] | None = None
     name: Label | None = None
     title: Label | None = None
     format: Annotated[list[Annotated[Literal["png", "pdf", "svg"], ANY_CASE]], one_or_more] = [

@@ -41,10 +41,6 @@ def show(value: Any) -> str:
         return "/".join(map(show, value))
     if isinstance(value, float):
         return f"{value:.10g}"
-    return (
-        "default"
-        if value is None
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+    if value is None:
+        return "default"
+    return str(value).lower() if isinstance(value, bool) else str(value)

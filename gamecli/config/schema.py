@@ -9,8 +9,8 @@ from gamecli.algorithms import Rule, built_in
 from gamecli.certificates.classes import PARAMETERS
 from gamecli.config.axes import Spacing
 from gamecli.config.comparison import Comparison
-from gamecli.config.figures import FigureOptions, Kind
-from gamecli.config.load import Scalars
+from gamecli.config.figures import FigureOptions, KindName
+from gamecli.config.keys import Scalars
 from gamecli.config.measures import Measure
 from gamecli.config.starts import KINDS, Point
 from gamecli.config.verification import Verification
@@ -115,7 +115,7 @@ def config_schema() -> _Schema:
         "measures": _one_or_more(
             _any_of({"type": "string", "examples": list(BUILT_IN)}, _of(Measure))
         ),
-        "figures": _one_or_more(_any_of(_of(Kind), _of(FigureOptions))),
+        "figures": _one_or_more(_any_of(_of(KindName), _of(FigureOptions))),
         **_of(Scalars)["properties"],
     }
     return {

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from gamecli.certificates.check import settings_named
 from gamecli.config.experiment import Cell, Over
 from gamecli.config.settings import Vocabulary
 from gamecli.documents import Entry
@@ -28,6 +29,6 @@ def read_over(entry: Entry | None, vocabulary: Vocabulary, cells: list[Cell]) ->
                 "a shape, a constraint or a rule's setting follows this; write that as a number"
             )
         return Over(f"game.{name}", float(low), float(high))
-    if not any(own.rpartition(".")[2] == name for cell in cells for own in cell.algorithm.numbers):
+    if not any(settings_named(cell.algorithm.numbers, name) for cell in cells):
         raise own.error("this must be one real number of some algorithm's; give it such a value")
     return Over(name, float(low), float(high))

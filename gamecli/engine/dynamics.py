@@ -64,6 +64,11 @@ class Dynamics:
         return self.layout.proposals is not None
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the record is an orbit of one fixed map."""
+        return self.is_autonomous and not (self.is_averaged or self.steers_record)
+
+    @property
     def is_regular(self) -> bool:
         """Whether every run has spent the same by each iterate."""
         return not self.steers_record and self.layout.spent is None

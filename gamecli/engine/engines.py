@@ -8,8 +8,8 @@ import numpy as np
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.interface import Engine
 from gamecli.programs import numpy_printer
+from gamecli.programs.compiled.stages import is_foreign
 from gamecli.programs.numeric import Floats
-from gamecli.programs.stages import is_foreign
 from gamecli.progress import UNWATCHED, Monitor
 
 EngineName: TypeAlias = Literal["numpy", "numba"]
@@ -43,7 +43,10 @@ class Compiled(Engine):
         return self.dynamics.step.cost * 0.1e-9 * (lanes + 16)
 
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        from gamecli.programs.numba_printer import kernel, width_for  # Numba is slow to import
+        from gamecli.programs.compiled.numba_printer import (  # Numba is slow to import
+            kernel,
+            width_for,
+        )
 
         layout, count = self.dynamics.layout, rows.shape[1]
         width = width_for(self.dynamics.step, self.lanes_expected)
@@ -68,7 +71,9 @@ class CompiledArrays(Engine):
         return lanes * (0.1e-9 * step.cost + 10e-6 * calls + 0.1e-6)
 
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        from gamecli.programs.array_printer import kernel  # importing Numba takes half a second
+        from gamecli.programs.compiled.array_printer import (
+            kernel,  # importing Numba takes half a second
+        )
 
         record = np.empty((rows.shape[1], *shape))
         dynamics = self.dynamics

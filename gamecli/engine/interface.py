@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gamecli.engine import diagnosis
 from gamecli.engine.dynamics import Dynamics
@@ -30,9 +31,10 @@ class Engine(ABC):
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
         """Advances in place, and returns a record of shape (samples, leading rows, lanes)."""
 
-    def begin(self, starts: Floats, constants: Floats, streams: Floats) -> State:
-        """Step 0, from one row of `starts` and of `constants` for each lane."""
-        return self.restart(starts.T, np.vstack([constants.T, streams]))
+    def begin(self, starts: Floats, constants: ArrayLike, streams: ArrayLike = 0) -> State:
+        """Step 0, from a row of `starts` for each lane. The others may be one for all."""
+        rows = np.broadcast_to(constants, (len(starts), np.shape(constants)[-1])).T
+        return self.restart(starts.T, np.vstack([rows, np.broadcast_to(streams, len(starts))]))
 
     def restart(self, points: Floats, settings: Floats) -> State:
         """Step 0, from a column of each for each lane."""

@@ -119,9 +119,13 @@ def _operation(node: Node, signs: Signs) -> Callable[..., Any] | None:
     return _increasing(function) if record.is_increasing else function
 
 
+def enclosed(constants: Iterable[Node]) -> list[Ball]:
+    return Enclosure([], constants)([]).outputs
+
+
 def as_typed(number: float) -> Ball:
     """A setting or a bound, which may be infinite."""
-    return Enclosure([], [lift(number)])([]).outputs[0] if math.isfinite(number) else arb(number)
+    return enclosed([lift(number)])[0] if math.isfinite(number) else arb(number)
 
 
 class Values:

@@ -27,6 +27,15 @@ def identity(size: int) -> Matrix:
     return arb_mat(np.eye(size).tolist())
 
 
+def inverse(matrix: Matrix) -> Matrix:
+    """Its entries are NaN unless the matrix is shown to be regular."""
+    return matrix.solve(identity(matrix.nrows()), nonstop=True)
+
+
+def is_finite(matrix: Matrix) -> bool:
+    return all(entry.is_finite() for entry in matrix.entries())
+
+
 def midpoints(matrix: Matrix) -> Floats:
     return np.array([[float(ball) for ball in row] for row in matrix.tolist()])
 
@@ -82,8 +91,7 @@ def cholesky(form: Matrix) -> Matrix:
 
 def has_one_zero(at_centre: Matrix, slopes: Matrix, offsets: Matrix) -> bool:
     """Krawczyk's test, of a map with this value at a box's centre and this Jacobian on it."""
-    one = identity(slopes.nrows())
-    inverse = slopes.mid().solve(one, nonstop=True).mid()
-    moves = (one - inverse * slopes) * offsets - inverse * at_centre
+    rough = inverse(slopes.mid()).mid()
+    moves = (identity(slopes.nrows()) - rough * slopes) * offsets - rough * at_centre
     pairs = zip(offsets.entries(), moves.entries(), strict=True)
     return all(offset.is_finite() and offset.contains_interior(move) for offset, move in pairs)

@@ -9,29 +9,18 @@ from gamecli.exact.balls import Ball, Enclosure, between, exact
 from gamecli.exact.rewriting import exact_form
 from gamecli.programs.graph import linear_terms, substitute, walk
 from gamecli.programs.nodes import ONE, Node, symbol
+from gamecli.programs.operations import FUNCTIONS, OPERATIONS
 from gamecli.programs.signs import Signs
 
-_RANGES = {
-    "sin": (-1, 1),
-    "cos": (-1, 1),
-    "tanh": (-1, 1),
-    "sigmoid": (0, 1),
-    "atan": (-1.571, 1.571),
+_RANGES = {name: record.bounds for name, record in OPERATIONS.items() if record.bounds}
+# The operations that are defined everywhere, and whose jumps all have a condition.
+_TOTAL = {"symbol", "constant", "pi", "add", "sub", "mul", "power", "where"}
+_TOTAL |= {"lt", "le", "and", "or", "not", "true", "false"}
+_TOTAL |= {
+    record.name
+    for record in (OPERATIONS[name] for name in FUNCTIONS)
+    if record.slopes and not (record.domain or record.means)
 }
-_TOTAL = {
-    "symbol",
-    "constant",
-    "pi",
-    "add",
-    "sub",
-    "mul",
-    "power",
-    "exp",
-    "softplus",
-    "sinh",
-    "cosh",
-}
-_TOTAL |= {*_RANGES, "where", "lt", "le", "and", "or", "not", "true", "false"}
 
 
 def enclosed_everywhere(defined: Sequence[Node], bounded: Sequence[Node]) -> list[Ball] | None:

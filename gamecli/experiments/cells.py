@@ -7,9 +7,9 @@ import numpy as np
 from gamecli.algorithms import Schedule
 from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, dynamics_of
+from gamecli.labels import Outcome
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
-from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 
 

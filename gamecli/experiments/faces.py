@@ -37,7 +37,7 @@ def _keeps_zero(cell: Cell, point: Floats, weight: int) -> bool:
     points = np.array([point, point])
     points[1, weight] = _FAINT
     engine = engine_for("numpy", dynamics_for(cell), 2)
-    state = engine.begin(points, np.array([cell.constants] * 2), np.zeros(2))
+    state = engine.begin(points, cell.constants)
     engine.advance(state, 1)
     zero, faint = state.iterate[weight]
     return bool(zero == 0 < faint and faint != _FAINT)

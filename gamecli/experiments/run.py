@@ -10,10 +10,10 @@ from gamecli.config import Cell, Experiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
+from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.judge import Judge
-from gamecli.outcomes.labels import CAUSES, TRENDS, Detail, Outcome
 from gamecli.outcomes.rates import summary_of
 from gamecli.programs.draws import streams
 from gamecli.progress import Monitor, Progress
@@ -67,8 +67,7 @@ def _run_cell(
     starts = experiment.starts.all(cell.game, experiment.seed)
     numbers = np.arange(len(starts))
     engine = engine_for(name, dynamics, len(starts), monitor)
-    constants = np.tile(cell.constants, (len(starts), 1))
-    state = engine.begin(starts, constants, streams(experiment.seed, numbers))
+    state = engine.begin(starts, cell.constants, streams(experiment.seed, numbers))
     measures = experiment.measure_programs.get(cell.game)
     recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measures)
     fates = _judged(engine, budget_of(experiment, cell), state, recorder)

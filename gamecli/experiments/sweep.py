@@ -19,7 +19,7 @@ from gamecli.programs.numeric import Floats
 from gamecli.progress import Progress
 from gamecli.results import files
 from gamecli.results.folder import Folder
-from gamecli.results.stored import starts_name
+from gamecli.results.manifest import starts_name
 from gamecli.results.summary import Summary
 
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from gamecli.config import Cell, Experiment
 from gamecli.experiments.cells import evidence, spectrum
+from gamecli.labels import Detail, Outcome
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.equilibria import is_solution
 from gamecli.outcomes.fates import Fates, count_values, renumber
-from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.programs.numeric import Indices
 from gamecli.results.summary import leading_spectrum
 

@@ -45,7 +45,7 @@ def add_discs(
     }
     experiment = load(config | {"region": frame.tolist()}, "verify", settings, files=results.files)
     for own in analyse(experiment, _SECONDS, with_traps=False)[0].points:
-        for basin in own.basins.values():
+        for basin in own.proved["basins"].values():
             if basin.radius:
                 x, y = own.point.coordinates
                 axes.add_artist(Circle((x, y), basin.radius, **DISC))

@@ -9,8 +9,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from gamecli.config.labels import show
+from gamecli.figures.drawing import Drawing, on_page
 from gamecli.figures.panels import literal
-from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.style import OUTCOME_COLOURS
 from gamecli.programs.numeric import Floats, Indices
 from gamecli.results import Results, wording

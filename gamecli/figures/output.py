@@ -11,43 +11,14 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli.config.figures import FigureOptions, Kind
+from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures import (
-    animation,
-    basins,
-    curves,
-    motions,
-    phase,
-    routes,
-    samples,
-    shares,
-    surface,
-    trajectories,
-)
+from gamecli.figures.drawing import Drawing
 from gamecli.figures.fonts import further_fonts
-from gamecli.figures.plan import Drawing
 from gamecli.figures.style import rc_parameters
 from gamecli.results import Results, seals
+from gamecli.results.manifest import short_hash
 from gamecli.results.seals import SIGNATURE
-from gamecli.results.stored import short_hash
-
-_BUILDERS: dict[str, Callable[[Results, Drawing], Figure]] = {
-    "trajectories": trajectories.trajectories,
-    "animation": trajectories.trajectories,  # its last frame
-    "curves": curves.curves,
-    "samples": samples.samples,
-    "surface": surface.surface,
-    "basins": basins.basins,
-    "shares": shares.shares,
-    "phase": phase.phase,
-    "orbit": routes.orbit,
-    "exponents": routes.exponents,
-    "series": motions.series,
-    "simplex": motions.simplex,
-    "section": motions.section,
-    "scorecard": shares.scorecard,
-}
 
 
 @contextmanager
@@ -62,7 +33,7 @@ def _styled(drawing: Drawing) -> Iterator[None]:
 
 def build(results: Results, drawing: Drawing) -> Figure:
     with _styled(drawing):
-        return _BUILDERS[drawing.kind](results, drawing)
+        return drawing.record.build(results, drawing)
 
 
 def draw(
@@ -87,15 +58,15 @@ def draw(
 
 
 def _files_of(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
-    if drawing.kind != "animation":
-        return _rendered(drawing, seal, lambda: _BUILDERS[drawing.kind](results, drawing))
+    if not (movie := drawing.record.movie):
+        return _rendered(drawing, seal, lambda: drawing.record.build(results, drawing))
     with _styled(drawing):
-        animation.write_gif(results, drawing, gif := io.BytesIO(), f"{SIGNATURE}, {seal}")
+        movie(results, drawing, gif := io.BytesIO(), f"{SIGNATURE}, {seal}")
     return [gif.getvalue()]
 
 
 def draw_own(
-    like: Kind, stem: str, text: str, directory: Path, build: Callable[[Drawing], Figure]
+    like: str, stem: str, text: str, directory: Path, build: Callable[[Drawing], Figure]
 ) -> list[Path]:
     """A figure that is of no stored results, laid out like one of that kind."""
     drawing = Drawing(like, stem, FigureOptions(), [], [], [], text)

@@ -16,8 +16,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
-from gamecli.figures.layout import layout_of
-from gamecli.figures.plan import Drawing
+from gamecli.config.figures import FigureOptions
+from gamecli.figures.drawing import Drawing
 
 # The width of a generous average character, as a part of the font size.
 _CHARACTER = 0.6
@@ -27,6 +27,11 @@ _MOST_LINES = 4
 def literal(text: str) -> str:
     """A user's text, safe from matplotlib's maths mode."""
     return text.replace("$", r"\$")
+
+
+def limit(axes: Any, options: FigureOptions) -> None:
+    """To the user's limits, if there are any."""
+    axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})
 
 
 def _points(setting: Any) -> float:
@@ -76,7 +81,7 @@ class Panels:
         projection: str | None = None,
     ) -> None:
         options = drawing.options
-        layout = layout_of(drawing.kind, options, count, bars)
+        layout = drawing.layout(count, bars)
         self.columns, rows = layout.columns, layout.rows
         self.figure: Figure = _Styled(
             figsize=layout.size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.errors import InputError
-from gamecli.figures.plan import Drawing
+from gamecli.figures.drawing import Drawing
 from gamecli.games import Game
 from gamecli.programs.numeric import Floats
 from gamecli.results import Results, Trajectories

@@ -16,12 +16,13 @@ from gamecli.config import Cell
 from gamecli.engine import cheaper_engine, dynamics_of, engine_for
 from gamecli.figures.backdrop import marker
 from gamecli.figures.discs import DISC, disc_legend
+from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.output import draw_own
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import PANELS_PER_PAGE, Drawing
 from gamecli.figures.style import OUTCOME_COLOURS
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.analysis import Analysis, Examined
+from gamecli.proofs.range_search import Rest
 
 _SIDE, _MOST_STEPS, _LOOKS = 120, 30_000, 30
 _WIDEST_VIEW = 20  # in radii; any wider, and the disc hides under its centre's marker
@@ -33,13 +34,13 @@ def draw_proofs(analyses: Sequence[Analysis], directory: Path) -> list[Path]:
         (found, own, cell)
         for found in analyses
         for own, cell in itertools.product(found.points, found.cells)
-        if found.game.size == 2 and cell.label in own.basins and own.basins[cell.label].radius
+        if found.game.size == 2 and getattr(own.proved["basins"].get(cell.label), "radius", None)
     ][:PANELS_PER_PAGE]
     branches = [
         (found, cell.label)
         for found in analyses
         for cell in found.cells
-        if any(own.curves.get(cell.label) for own in found.points)
+        if any(_curve(own, cell.label) for own in found.points)
     ][:PANELS_PER_PAGE]
     text = "".join(
         f"{f.game.label}{[*f.game.variables.shapes]}{[c.label for c in f.cells]}" for f in analyses
@@ -52,10 +53,14 @@ def draw_proofs(analyses: Sequence[Analysis], directory: Path) -> list[Path]:
     return paths
 
 
+def _curve(point: Examined, label: str) -> list[Rest]:
+    return list(found.curve) if (found := point.proved["ranges"].get(label)) else []
+
+
 def _basins(drawing: Drawing, shown: list[tuple[Analysis, Examined, Cell]]) -> Figure:
     panels = Panels(drawing, len(shown), "Proved basins, and the true ones")
     for axes, (found, own, cell) in zip(panels.axes, shown, strict=True):
-        centre, radius = np.array(own.point.coordinates), own.basins[cell.label].radius or 0
+        centre, radius = np.array(own.point.coordinates), own.proved["basins"][cell.label].radius
         reach = max(
             min(_WIDEST_VIEW * radius, np.ptp(found.region, axis=1).max() / 2), 1.3 * radius
         )
@@ -83,7 +88,7 @@ def _arrives(cell: Cell, starts: Floats, centre: Floats, radius: float) -> Any:
     engine = engine_for(
         cheaper_engine([(dynamics, len(starts), steps // 4)]), dynamics, len(starts)
     )
-    state = engine.begin(starts, np.tile(cell.constants, (len(starts), 1)), np.zeros(len(starts)))
+    state = engine.begin(starts, cell.constants)
     lanes, looks = np.arange(len(starts)), np.zeros(len(starts), int)
     for _ in range(_LOOKS):
         k = state.k.copy()
@@ -109,14 +114,13 @@ def _branches(drawing: Drawing, shown: list[tuple[Analysis, str]]) -> Figure:
         lower = panels.beneath(axes, "multiplier")
         lower.axhline(1, color="0.6", lw=0.5)
         for own in found.points:
-            for is_stable, rests in itertools.groupby(
-                own.curves.get(label, ()), lambda r: r.is_stable
-            ):
+            for is_stable, rests in itertools.groupby(_curve(own, label), lambda r: r.is_stable):
                 x, y, size = np.array([(r.setting, r.state[0], abs(r.multiplier)) for r in rests]).T
                 axes.plot(x, y, **styles[is_stable], gid="stable" if is_stable else "unstable")
                 lower.plot(x, size, **styles[is_stable])
-            for proved in own.ranges.get(label, ()):
-                inside = [r for r in own.curves[label] if proved.low <= r.setting <= proved.high]
+            ranges = own.proved["ranges"].get(label)
+            for proved in ranges.intervals if ranges else ():
+                inside = [r for r in _curve(own, label) if proved.low <= r.setting <= proved.high]
                 x, y = np.reshape([(r.setting, r.state[0]) for r in inside], (-1, 2)).T
                 axes.plot(x, y, color=_PROVED_RANGE, lw=7, solid_capstyle="butt", zorder=1)
                 for end, kind in zip((0, -1), proved.ends, strict=True):

@@ -10,17 +10,9 @@ import matplotlib
 import matplotlib.style
 
 from gamecli.errors import InputError, unknown
+from gamecli.labels import LOOKS
 
-OUTCOME_COLOURS = {
-    "converged": "#009E73",
-    "cycle": "#0072B2",
-    "chaotic": "#882255",
-    "torus": "#56B4E9",
-    "heteroclinic": "#E69F00",
-    "diverged": "#D55E00",
-    "failed": "#222222",
-    "undecided": "#BBBBBB",
-}
+OUTCOME_COLOURS = {outcome.name: look.colour for outcome, look in LOOKS.items()}
 SCORE_COLOURS = {"solved": OUTCOME_COLOURS["converged"], "elsewhere": "#F0E442", **OUTCOME_COLOURS}
 # For further attractors, or for periods. No twenty colours suit every reader, so maps number them.
 FURTHER_COLOURS = (

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from gamecli.documents import Entry
 from gamecli.documents.types import Bound, Number
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, accurate, common, count_tokens
+from gamecli.formulas.tokens import tokenize
 from gamecli.games import definition as catalogue
 from gamecli.games import levels
 from gamecli.games.circles import Circles, circles_of
@@ -159,8 +160,10 @@ def _formulas(
     fields: _Fields, form: str, variables: Variables, scope: Scope, is_lenient: bool = False
 ) -> list[Formula]:
     """Declares the `let`s first. If lenient, it passes over one that makes no sense here."""
-    for name, entry in named(fields.get("let")).items():
+    lets = named(fields.get("let"))
+    for name, entry in lets.items():
         with contextlib.suppress(*[InputError] * is_lenient):
+            _check_order(entry, lets.keys() - scope.names.keys() - {name})
             scope.declare(name, scope.formula(entry), entry)
     formulas, shapes = [], iter(variables.shapes.items())
     for entry in fields[form].items():
@@ -174,6 +177,13 @@ def _formulas(
             formula._replace(value=wrap(value.node, shape if form in _BY_VARIABLE else ()))
         )
     return formulas
+
+
+def _check_order(entry: Entry, later: Container[str]) -> None:
+    with entry.blamed():
+        for token, following in itertools.pairwise(tokenize(entry.text())):
+            if token.text in later and following.text != "(" and token.text.lower() != "pi":
+                raise InputError(f"`{token.text}` is defined further down; move it above this")
 
 
 def _graphs(form: str, formulas: list[Formula], level: Level, circles: Circles) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.labels import Outcome
 from gamecli.outcomes import signatures
-from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats, Indices, Mask
 
 CURVE_POINTS, CLOUD_POINTS = 256, 512

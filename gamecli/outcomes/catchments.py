@@ -6,11 +6,11 @@ import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.games.circles import Circles
+from gamecli.labels import Outcome
 from gamecli.outcomes import exponents
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.judge import Judge
-from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats, Indices, Mask
 
 # Radii, for each row of the state: a part of the orbit's range, or of the way travelled to a point.

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from gamecli.engine import Dynamics, Engine, State
+from gamecli.labels import Outcome
 from gamecli.outcomes import curves, orbits, rings, signatures
 from gamecli.outcomes.attractors import CLOUD_POINTS, CURVE_POINTS, Attractors, places_in_cells
-from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.paths import Paths, spread
 from gamecli.outcomes.windows import size_of
 from gamecli.programs.numeric import Floats, Indices, Mask
@@ -20,7 +20,7 @@ Found: TypeAlias = Iterator[tuple[Indices, Attractors]]
 
 # The most numbers in one path, and about how many are searched at once.
 _PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
-_VECTOR = 16
+_VECTOR = 16  # lanes, which fill the engine's vectors
 _SHORTEST_PATH, _FIRST_PATH, _LENGTHENING = 24, 1024, 16
 _WHOLE_ORBIT = 0.25  # an orbit covers this much of what the run lately did
 _LEAST_STRIDE = 37  # steps between a cloud's points. It is a prime, so it meets every band
@@ -33,8 +33,7 @@ _THICK = 0.02
 
 def may_wander(dynamics: Dynamics) -> bool:
     """Whether its runs can be found chaotic, quasi-periodic or heteroclinic."""
-    is_plain = dynamics.is_autonomous and not (dynamics.is_averaged or dynamics.steers_record)
-    return is_plain and dynamics.size <= _PATH_NUMBERS // _FIRST_PATH
+    return dynamics.is_plain and dynamics.size <= _PATH_NUMBERS // _FIRST_PATH
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,6 @@ class Examiner:
         self, lanes: Indices, samples: int, every: int = 1
     ) -> Iterator[tuple[Indices, Paths]]:
         numbers = samples * self.engine.dynamics.size
-        # The engine is quickest on whole vectors of lanes.
         at_once = _AT_ONCE // numbers // _VECTOR * _VECTOR or min(_VECTOR, _PATH_NUMBERS // numbers)
         for begin in range(0, len(lanes), at_once):
             state = self.state.take(some := lanes[begin : begin + at_once])

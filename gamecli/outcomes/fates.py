@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.labels import Detail, Outcome
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, places_in_cells
-from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.programs.numeric import Indices
 
 PER_LANE = ("outcome", "detail", "step", "attractor")

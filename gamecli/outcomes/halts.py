@@ -4,8 +4,8 @@ import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.engine.diagnosis import FAULTS
+from gamecli.labels import Detail, Outcome
 from gamecli.outcomes.fates import Fates
-from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.outcomes.windows import size_of
 from gamecli.programs.numeric import Floats, Indices, Mask
 

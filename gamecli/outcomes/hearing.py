@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gamecli.engine import Engine, State
+from gamecli.labels import Outcome
 from gamecli.outcomes import exponents, orbits, rest, trends
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.examiner import Examiner, Found
 from gamecli.outcomes.fates import Fates
-from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.recurrence import Recurrence
 from gamecli.outcomes.windows import Round, size_of, window_over
 from gamecli.programs.numeric import Floats, Indices, Mask

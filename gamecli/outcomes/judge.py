@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.engine import Engine, Recorder, State
+from gamecli.labels import Detail, Outcome
 from gamecli.outcomes import exponents, rest, trends
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
 from gamecli.outcomes.budget import Budget
@@ -17,7 +18,6 @@ from gamecli.outcomes.examiner import may_wander
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import has_grown, record_halts
 from gamecli.outcomes.hearing import Hearing
-from gamecli.outcomes.labels import Detail, Outcome
 from gamecli.outcomes.recurrence import Recurrence
 from gamecli.outcomes.windows import Round, Window, size_of
 from gamecli.programs.numeric import Floats, Indices, Mask

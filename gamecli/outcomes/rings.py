@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.games.circles import Circles
+from gamecli.labels import Outcome
 from gamecli.outcomes import signatures
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.windows import size_of
 from gamecli.programs.numeric import Floats, Indices
 

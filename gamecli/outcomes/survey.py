@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.engine import Dynamics, Engine, State
+from gamecli.labels import Outcome
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.fates import Fates
 from gamecli.outcomes.halts import record_halts
 from gamecli.outcomes.judge import Judge
-from gamecli.outcomes.labels import Outcome
 from gamecli.outcomes.paths import spread
 from gamecli.programs.numeric import Indices, Mask
 from gamecli.progress import Advance, unheard
@@ -42,9 +42,8 @@ _latest_nets: dict[Hashable, list[list[_Net]]] = {}
 
 def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
     """The numbers of a cell's scouts. It has none if no catchment could serve it."""
-    is_plain = dynamics.is_autonomous and not (dynamics.is_averaged or dynamics.steers_record)
     if (
-        not is_plain
+        not dynamics.is_plain
         or dynamics.size > _MOST_VARIABLES
         or starts < _STARTS_FOR_CYCLES
         or budget.total <= _FIRST_LOOK

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.outcomes.labels import Detail
+from gamecli.labels import Detail
 from gamecli.outcomes.windows import Round, Window, size_of
 from gamecli.programs.numeric import Floats, Mask
 

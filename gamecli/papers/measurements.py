@@ -11,7 +11,7 @@ from gamecli.config import load
 from gamecli.documents import Entry
 from gamecli.experiments.run import cell_task
 from gamecli.games import Game
-from gamecli.outcomes.labels import Outcome
+from gamecli.labels import Outcome
 from gamecli.programs.nodes import Node, lift
 from gamecli.programs.numeric import Floats
 from gamecli.progress import UNWATCHED

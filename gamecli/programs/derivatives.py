@@ -66,6 +66,11 @@ def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[No
     return [list(row) for row in zip(*columns, strict=True)]
 
 
+def slopes_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
+    """The Jacobian's rows, end to end."""
+    return [slope for row in jacobian(outputs, variables) for slope in row]
+
+
 def backward(
     outputs: Sequence[Node], weights: Iterable[Node], variables: Sequence[Node]
 ) -> list[Node]:

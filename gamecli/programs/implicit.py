@@ -11,7 +11,7 @@ from gamecli import limits
 from gamecli.programs import dense
 from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.nodes import Node, make, symbol
-from gamecli.programs.numeric import Floats
+from gamecli.programs.numeric import Floats, lanes_among
 from gamecli.programs.numpy_printer import on_arrays
 from gamecli.programs.program import Program, closure
 
@@ -39,7 +39,7 @@ class _Map:
 
     @staticmethod
     def _each_lane(work: Callable[[list[Any]], Floats], args: tuple[Any, ...]) -> Floats:
-        lanes = max((np.shape(arg)[-1] for arg in args if np.ndim(arg)), default=1)
+        lanes = lanes_among(args)
         own = (
             [arg[..., lane % arg.shape[-1], None] if np.ndim(arg) else arg for arg in args]
             for lane in range(lanes)

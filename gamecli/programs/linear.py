@@ -58,7 +58,7 @@ def solution_pullback(system: Node, adjoints: list[Node]) -> list[Node]:
 
 
 def solve_on_arrays(*entries: Floats) -> Floats:
-    from gamecli.programs.elimination import eliminate  # importing it compiles it
+    from gamecli.programs.compiled.elimination import eliminate  # importing it compiles it
 
     size = math.isqrt(len(entries))
     is_one_lane = not any(isinstance(entry, np.ndarray) for entry in entries)

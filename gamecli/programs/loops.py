@@ -10,7 +10,7 @@ from gamecli.programs import numpy_printer
 from gamecli.programs.arrays import Array, as_array, wrap
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make, symbol
-from gamecli.programs.numeric import Floats
+from gamecli.programs.numeric import Floats, lanes_among
 from gamecli.programs.program import Program, closure
 from gamecli.programs.vectors import symbols, traced, vector
 
@@ -29,7 +29,7 @@ class Loop:
         places = self.body.places(self.body.outputs[1 + self.carried :])
         if not any(isinstance(arg, np.ndarray) for arg in args) and not self.body.has_arrays:
             return np.array(self._on_floats(list(args)) or [np.nan] * len(places), float)
-        lanes = max((np.shape(arg)[-1] for arg in args if np.ndim(arg)), default=1)
+        lanes = lanes_among(args)
         results, latest = np.full((2, places[-1].stop, lanes), np.nan)
         body, values, pending = numpy_printer.on_arrays(self.body), list(args), np.ones(lanes, bool)
         for _ in range(self.most):

@@ -1,6 +1,7 @@
 """The arrays that programs run on."""
 
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +11,8 @@ Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+
+
+def lanes_among(values: Iterable[Any]) -> int:
+    """A number, or an array of one lane, serves for all."""
+    return max((np.shape(value)[-1] for value in values if np.ndim(value)), default=1)

@@ -1,52 +1,37 @@
 """All that `verify CONFIG` says of a config's games."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from gamecli import deadline
-from gamecli.certificates.basins import Basin, rest_state
-from gamecli.certificates.check import free_in
-from gamecli.certificates.numbers import node_of
-from gamecli.certificates.steps import Map, Step
-from gamecli.certificates.traps import Trap
+from gamecli.certificates.steps import Step
 from gamecli.config import Cell, Experiment
 from gamecli.config.experiment import Over
 from gamecli.config.starts import per_variable
-from gamecli.engine import dynamics_of, engine_for
-from gamecli.formulas import as_float
 from gamecli.games import Game
-from gamecli.outcomes.budget import Budget
-from gamecli.outcomes.judge import Judge
-from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Progress, silent
-from gamecli.proofs.basin_search import find_basin
 from gamecli.proofs.critical import SENSES, CriticalPoint, critical_points
 from gamecli.proofs.maps import steady_step
-from gamecli.proofs.range_search import Follower, Interval, Rest
-from gamecli.proofs.roots import Zeros
+from gamecli.proofs.provers import Subject, provers
 from gamecli.proofs.stability import is_stable
 from gamecli.proofs.structure import KEYS, structure_of
-from gamecli.proofs.trap_search import find_trap
+from gamecli.proofs.zeros import Zeros
 
-_STARTS_OF_EACH_KIND = 4
-_SAME_CYCLE = 0.02  # of its size
-_STEPS_TO_FIND_A_CYCLE = 60_000
+# Witnesses, by a prover's key and then by algorithm.
+Proved: TypeAlias = defaultdict[str, dict[str, Any]]
 
 
 @dataclass
 class Examined:
-    """One critical point. The witnesses and the curves are by algorithm."""
+    """One critical point."""
 
     point: CriticalPoint
     properties: dict[str, Any]
     stable: dict[str, bool | None]
-    basins: dict[str, Basin] = field(default_factory=dict)
-    ranges: dict[str, list[Interval]] = field(default_factory=dict)
-    curves: dict[str, list[Rest]] = field(default_factory=dict)
+    proved: Proved = field(default_factory=lambda: defaultdict(dict))
 
 
 @dataclass
@@ -61,7 +46,7 @@ class Analysis:
     structure: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(KEYS))
     points: list[Examined] = field(default_factory=list)
     steps: dict[str, Step] = field(default_factory=dict)
-    traps: dict[str, Trap] = field(default_factory=dict)
+    proved: Proved = field(default_factory=lambda: defaultdict(dict))
 
 
 def analyse(
@@ -74,9 +59,10 @@ def analyse(
             analyses.append(found := _of_game(experiment, game, seconds))
             monitor.advance(1)
             for cell in found.cells:
-                _of_algorithm(found, cell, seconds)
-                if with_traps and cell.label in found.steps and game.size == 2:
-                    _add_trap(found, cell, experiment, seconds)
+                _add_stability(found, cell, seconds)
+                if step := found.steps.get(cell.label):
+                    subject = Subject(experiment, cell, step, found.region, found.zeros)
+                    _add_proofs(found, subject, seconds, with_traps)
                 monitor.advance(1)
         return analyses
 
@@ -114,8 +100,8 @@ def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
     yield "saddle", point.saddle_senses()
 
 
-def _of_algorithm(found: Analysis, cell: Cell, seconds: float) -> None:
-    label, step = cell.label, None
+def _add_stability(found: Analysis, cell: Cell, seconds: float) -> None:
+    label = cell.label
     with deadline.at_most(seconds):
         if step := steady_step(found.game, cell.algorithm) if cell.update else None:
             found.steps[label] = step
@@ -123,73 +109,17 @@ def _of_algorithm(found: Analysis, cell: Cell, seconds: float) -> None:
                 verdict = is_stable(own.point, step)
                 # A mean converges with the iterates, and may do so without them.
                 own.stable[label] = verdict if verdict or not cell.algorithm.average else None
-    if not step:
-        return
-    for own in found.points:
+
+
+def _add_proofs(found: Analysis, subject: Subject, seconds: float, of_whole_game: bool) -> None:
+    label = subject.cell.label
+    tasks = [
+        (own.proved, prover, replace(subject, point=own.point, is_stable=own.stable[label]))
+        for own in found.points
+        for prover in provers(of_points=True)
+    ]
+    tasks += [(found.proved, own, subject) for own in provers(of_points=False) if of_whole_game]
+    for proved, prover, asked in tasks:
         with deadline.at_most(seconds):
-            if own.stable[label] and (
-                basin := find_basin(own.point, step, np.ptp(found.region, axis=1).max())
-            ):
-                own.basins[label] = basin
-        with deadline.at_most(seconds):
-            if found.over and not cell.algorithm.average:
-                _add_ranges(own, label, step, found.over)
-
-
-def _add_ranges(own: Examined, label: str, step: Step, over: Over) -> None:
-    game = own.point.game
-    if not (free := free_in(step, game, over.name)):
-        return
-    values = {**step.settings, **{f"game.{name}": x for name, x in game.parameters.items()}}
-    state = np.array([*map(float, rest_state(own.point, Map.of(step, game, own.point.project)))])
-    follower = Follower(Map.of(step, game, own.point.project, free), over.low, over.high)
-    with np.errstate(all="ignore"):
-        if (
-            curve := follower.curve(state, as_float(node_of(values[next(iter(free))])))
-        ) is not None:
-            own.curves[label], own.ranges[label] = curve, follower.intervals(curve)
-
-
-def _add_trap(found: Analysis, cell: Cell, experiment: Experiment, seconds: float) -> None:
-    if cell.algorithm.average:  # a mean may converge in a ring that the iterates go round
-        return
-    starts = next(experiment.starts.blocks(found.game, experiment.seed, _STARTS_OF_EACH_KIND))
-    places = np.reshape([root.point for root in found.zeros.roots], (-1, 2))
-    with deadline.at_most(seconds):
-        update = Map.of(found.steps[cell.label], found.game)
-        if trap := trap_round_a_cycle(cell, update, starts, places, found.region):
-            found.traps[cell.label] = trap
-
-
-def trap_round_a_cycle(
-    cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats
-) -> Trap | None:
-    """Looks for cycles from the starts, from beside the critical points, and across the region."""
-    assert cell.update
-    middle, width = region.mean(axis=1), np.ptp(region, axis=1)
-    central = critical[np.argsort(np.linalg.norm(critical - middle, axis=1))[:_STARTS_OF_EACH_KIND]]
-    spread = middle + width * np.outer([0.05, -0.12, 0.3], [1, 0.6])
-    engine = engine_for("numpy", dynamics_of(cell.update, False), 1)
-    budget = Budget(0, max(cell.iterations + cell.patience, _STEPS_TO_FIND_A_CYCLE), True, curves=1)
-    tried: list[Floats] = []
-    for start in [*starts, *(central + width * [1e-3, 6e-4]), *spread]:
-        state = engine.begin(start[None], np.array([cell.constants]), np.zeros(1))
-        judge = Judge(engine, budget, state, np.zeros(1, np.int64))
-        found = judge.run().attractors
-        if Outcome.cycle not in found.outcome:
-            continue
-        # One cycle gives the time scale on which to look for others.
-        budget = replace(budget, patience=min(budget.total, int(30 * found.period[0])))
-        box = np.array([found.low[0], found.high[0]])
-        if len(tried) >= 2 or any(
-            abs(box - other).max() <= _SAME_CYCLE * np.ptp(box, axis=0).max() for other in tried
-        ):
-            continue
-        tried.append(box)
-        # Any closed orbit of a flow encircles a critical point.
-        centre = box.mean(axis=0)
-        inside = critical[((box[0] < critical) & (critical < box[1])).all(axis=1)]
-        centre = min(inside, key=lambda point: np.linalg.norm(point - centre), default=centre)
-        if trap := find_trap(update, found.curve[0], found.period[0], centre):
-            return trap
-    return None
+            if (witness := prover.search(asked)) is not None:
+                proved[prover.key][label] = witness

@@ -10,7 +10,7 @@ from gamecli import deadline
 from gamecli.certificates.basins import Basin, branches, is_basin, nonlinear_in, rest_state, settled
 from gamecli.certificates.points import Point
 from gamecli.certificates.steps import Map, Step
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.nodes import Node
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
@@ -134,9 +134,7 @@ class _Sampler:
         self.start_size = update.size
 
     def _with_slopes(self, nodes: list[Node], variables: list[Node]) -> Callable[[Floats], Floats]:
-        program = flatten(
-            variables, [*nodes, *(d for row in jacobian(nodes, variables) for d in row)]
-        )
+        program = flatten(variables, [*nodes, *slopes_of(nodes, variables)])
 
         def slopes(offsets: Floats) -> Floats:
             values = evaluate(program, self.centre[: len(variables), None] + offsets)

@@ -20,14 +20,15 @@ from gamecli.games import Game
 from gamecli.games.constraints import Ball as Disc
 from gamecli.games.constraints import Interval, Simplex
 from gamecli.games.curvature import Curvature, Verdicts
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.graph import combined, reached, substitute
 from gamecli.programs.nodes import ZERO, Node, lift, split, symbol
 from gamecli.programs.vectors import vector
 from gamecli.proofs.equilibria import equilibria, has_continuum, payoffs_of
 from gamecli.proofs.forms import attracts
-from gamecli.proofs.roots import Root, Zeros, exact_region, find_zeros
+from gamecli.proofs.roots import find_zeros
 from gamecli.proofs.simplices import zeros_on_simplices
+from gamecli.proofs.zeros import Root, Zeros, exact_region
 
 SENSES = ("S", "H", "H_d")
 
@@ -36,7 +37,7 @@ SENSES = ("S", "H", "H_d")
 def _xi_and_hessian(game: Game) -> Enclosure:
     """And last the losses, which may jump where xi is smooth."""
     xi, formulas = exact_xi(game), substitute(game.formulas, game.exact_parameters())
-    hessian = [entry for row in jacobian(xi, game.z) for entry in row]
+    hessian = slopes_of(xi, game.z)
     return Enclosure(game.z, [*hessian, *xi, *formulas])
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -45,9 +45,6 @@ class Interval:
     high: float
     ends: tuple[str, str]
     pieces: list[Piece]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"from": self.low, "to": self.high, "ends": list(self.ends)}
 
 
 class Follower:

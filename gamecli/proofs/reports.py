@@ -1,18 +1,15 @@
 """An analysis as `verify --json` prints it, and as a certificate."""
 
-from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from gamecli.certificates.basins import Basin
 from gamecli.certificates.check import FORMAT
 from gamecli.certificates.numbers import text_of
 from gamecli.certificates.points import Point
 from gamecli.datafiles import DataFiles
 from gamecli.exact.balls import Ball
 from gamecli.programs.nodes import lift
-from gamecli.proofs.analysis import Analysis, Examined
+from gamecli.proofs.analysis import Analysis, Examined, Proved
+from gamecli.proofs.provers import Prover, provers
 
 _DIGITS = 45
 
@@ -31,27 +28,29 @@ def findings_of(found: Analysis) -> dict[str, Any]:
         "degenerate": False if is_finite else zeros.has_continuum,
         "over": found.over and {found.over.name.removeprefix("game."): list(found.over[1:])},
         "critical_points": [_point(own, labels) for own in found.points],
-        "traps": {a: found.traps[a].as_json() if a in found.traps else None for a in labels},
+        **_reported(found.proved, provers(of_points=False), labels),
     }
 
 
 def _point(own: Examined, labels: list[str]) -> dict[str, Any]:
-    ranges = {a: [interval.as_json() for interval in found] for a, found in own.ranges.items()}
     return {
         "point": own.point.coordinates,
         "exact": own.point.exact and [str(x) for x in own.point.exact],
         **own.properties,
         "stable": own.stable,
-        "basins": {a: _basin(own.basins[a]) if a in own.basins else None for a in labels},
-        "ranges": {a: ranges.get(a) for a in labels},
+        **_reported(own.proved, provers(of_points=True), labels),
     }
 
 
-def _basin(basin: Basin) -> dict[str, Any]:
-    factor = np.array(basin.factor)
-    form = np.round(factor.T @ factor, 14) + 0.0  # which is exact, as the factor has seven places
-    own = {"radius": basin.radius, "rate": basin.rate, "form": form.tolist(), "level": basin.level}
-    return own | {"global": basin.radius is None}
+def _reported(proved: Proved, by: list[Prover[Any]], labels: list[str]) -> dict[str, Any]:
+    return {
+        own.key: dict.fromkeys(labels) | {a: own.reported(w) for a, w in proved[own.key].items()}
+        for own in by
+    }
+
+
+def _witnesses(proved: Proved, by: list[Prover[Any]]) -> dict[str, Any]:
+    return {own.key: {a: own.certified(w) for a, w in proved[own.key].items()} for own in by}
 
 
 def certificate_of(analyses: list[Analysis], files: DataFiles) -> dict[str, Any]:
@@ -59,7 +58,8 @@ def certificate_of(analyses: list[Analysis], files: DataFiles) -> dict[str, Any]
 
 
 def _certified(found: Analysis, files: DataFiles) -> dict[str, Any]:
-    used = {*found.traps, *(a for own in found.points for a in (*own.basins, *own.ranges))}
+    proved = [found.proved, *(own.proved for own in found.points)]
+    used = {a for own in proved for by in own.values() for a in by}
     data = {
         name: {
             "shape": own.shape,
@@ -74,23 +74,14 @@ def _certified(found: Analysis, files: DataFiles) -> dict[str, Any]:
         "game": found.game.as_written,
         "data": data,
         "steps": {a: step.as_json() for a, step in found.steps.items() if a in used},
-        "critical_points": [_witnesses(own, found) for own in found.points],
-        "traps": {label: trap.as_json() for label, trap in found.traps.items()},
+        "critical_points": [*map(_certified_point, found.points)],
+        **_witnesses(found.proved, provers(of_points=False)),
     }
 
 
-def _witnesses(own: Examined, found: Analysis) -> dict[str, Any]:
-    def interval(proved: Any) -> dict[str, Any]:
-        assert found.over
-        pieces = [asdict(piece) for piece in proved.pieces]
-        return {"over": found.over.name, "from": proved.low, "to": proved.high, "pieces": pieces}
-
-    return {
-        "point": digits_of(own.point),
-        "is_exact": bool(own.point.exact),
-        "basins": {label: asdict(basin) for label, basin in own.basins.items()},
-        "ranges": {label: [*map(interval, found)] for label, found in own.ranges.items()},
-    }
+def _certified_point(own: Examined) -> dict[str, Any]:
+    place = {"point": digits_of(own.point), "is_exact": bool(own.point.exact)}
+    return place | _witnesses(own.proved, provers(of_points=True))
 
 
 def digits_of(point: Point) -> list[str]:

@@ -1,10 +1,8 @@
 """Every zero of a piecewise smooth map in a box, by bisection and Krawczyk's test."""
 
-import bisect
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,52 +11,20 @@ from flint import arb, arb_mat
 
 from gamecli import deadline
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Branches, Enclosure, as_typed, between, exact
+from gamecli.exact.balls import Ball, Branches, Enclosure, between, exact
 from gamecli.exact.ranges import Range, above, below, ends
 from gamecli.exact.rewriting import exact_form, knowing, on_branches
-from gamecli.programs.derivatives import jacobian
+from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.nodes import ZERO, Node, constant
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
+from gamecli.proofs.zeros import Root, Zeros, exact_region
 
 _TINY = 2.0**-150  # the relative radius of the box in which a root is shown to be alone
 _MOST_BOXES = 500_000
 _MOST_DEGENERATE = 8
 _SECONDS_ONCE_INCOMPLETE = 2
-
-
-@dataclass(frozen=True)
-class Root:
-    balls: list[Ball]
-    exact: tuple[Fraction, ...] | None = None  # when it is a simple rational point
-    alone_in: list[Ball] | None = None  # a box in which the map is smooth and has no other zero
-
-    @property
-    def point(self) -> list[float]:
-        if self.exact:
-            return [float(x) for x in self.exact]
-        return [0.0 if ball.contains(0) else float(ball) for ball in self.balls]
-
-
-@dataclass
-class Zeros:
-    roots: list[Root] = field(default_factory=list)
-    unresolved: list[list[Range]] = field(default_factory=list)  # boxes that may hold more
-    has_continuum: bool | None = None  # where that is known
-
-    @property
-    def is_complete(self) -> bool:
-        return not self.unresolved
-
-    def add(self, root: Root, region: Sequence[tuple[Ball, Ball]]) -> None:
-        """Keeps the roots in order, less any that is outside the region."""
-        if not any(x < a or x > b for x, (a, b) in zip(root.balls, region, strict=True)):
-            bisect.insort(self.roots, root, key=lambda root: root.point)
-
-
-def exact_region(region: Sequence[Range]) -> list[tuple[Ball, Ball]]:
-    return [(as_typed(low), as_typed(high)) for low, high in region]
 
 
 class _Task(NamedTuple):
@@ -93,7 +59,7 @@ class _Search:
     ) -> None:
         self.variables, self.zeros, self.size = list(variables), zeros, len(variables)
         self.functions = exact_form(functions)
-        self.slopes = [d for row in jacobian(self.functions, variables) for d in row]
+        self.slopes = slopes_of(self.functions, variables)
         self.values = Enclosure(variables, self.functions)
         self.with_slopes = Enclosure(variables, [*self.functions, *self.slopes])
         # One step outwards takes in an end such as 0.1, which no float equals.
@@ -168,7 +134,7 @@ class _Search:
         offsets = arb_mat([[ball - c] for ball, c in zip(box, centre, strict=True)])
         if any(value > 0 or value < 0 for value in (at_centre + slopes * offsets).entries()):
             return []
-        if (inverse := _approximate_inverse(slopes)) is None:
+        if not matrices.is_finite(inverse := matrices.inverse(slopes.mid()).mid()):
             return self._halves(task, slopes)
         contraction = matrices.identity(self.size) - inverse * slopes
         moves = (contraction * offsets - inverse * at_centre).entries()
@@ -252,7 +218,7 @@ class _Search:
         for _ in range(12):
             values = self.with_slopes(point, branches, extend=True).outputs
             slopes = matrices.square(values[self.size :]).mid()
-            inverse = slopes.solve(matrices.identity(self.size), nonstop=True).mid()
+            inverse = matrices.inverse(slopes).mid()
             steps = (inverse * arb_mat(self.size, 1, values[: self.size])).entries()
             if not all(step.is_finite() for step in steps):
                 return None
@@ -311,8 +277,3 @@ def _simple_near(ball: Ball) -> Fraction:
     if exponent < -2000:
         return Fraction(0)
     return (int(mantissa) * Fraction(2) ** int(exponent)).limit_denominator(10**18)
-
-
-def _approximate_inverse(slopes: matrices.Matrix) -> matrices.Matrix | None:
-    inverse = slopes.mid().solve(matrices.identity(slopes.nrows()), nonstop=True)
-    return inverse.mid() if all(entry.is_finite() for entry in inverse.entries()) else None

@@ -15,7 +15,8 @@ from gamecli.exact.rewriting import knowing
 from gamecli.games import Game
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, constant
-from gamecli.proofs.roots import Root, Zeros, exact_region, find_zeros
+from gamecli.proofs.roots import find_zeros
+from gamecli.proofs.zeros import Root, Zeros, exact_region
 
 
 def zeros_on_simplices(

@@ -14,7 +14,7 @@ from gamecli.certificates.steps import Map, Step
 from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure, Values
 from gamecli.exact.rewriting import difference, knowing, on_branches
-from gamecli.programs.derivatives import forward, jacobian
+from gamecli.programs.derivatives import forward, jacobian, slopes_of
 from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import CONDITIONS, ONE, ZERO, Node, symbol
 from gamecli.proofs.critical import CriticalPoint
@@ -38,7 +38,7 @@ def is_stable(point: CriticalPoint, step: Step) -> bool | None:
     cases, changes = local.cases() or [], {}
     for key, case in {tuple(map(id, case.nodes)): case for case in cases}.items():
         steps = list(map(difference, case.nodes, update.state))
-        slopes = local.values([d for row in jacobian(steps, update.state) for d in row] + steps)
+        slopes = local.values(slopes_of(steps, update.state) + steps)
         if not (slopes.is_finite and (always_rests or local.fixes(case.nodes))):
             return None
         changes[key] = matrices.square(slopes.outputs[: -len(steps)])
@@ -90,9 +90,7 @@ class _Local:
     def starts(self) -> matrices.Matrix | None:
         """Columns that span the first states of runs from beside the point, to first order."""
         z = self.update.state[: self.update.size]
-        first = self.values(
-            [d for row in jacobian([*z, *self.update.first_memory], z) for d in row]
-        )
+        first = self.values(slopes_of([*z, *self.update.first_memory], z))
         if self.point.directions is None or first.open or not first.is_finite:
             return None
         if self.values(self.update.first_memory).open:
@@ -164,7 +162,7 @@ class _Local:
         gap = condition.args[1] - condition.args[0] if condition.op in ("lt", "le") else None
         if gap is None or not self._is_flat(gap):
             return {True: [], False: []}
-        rows = jacobian(jacobian([gap], self.update.state)[0], self.update.state)
-        form = matrices.square(self.values([d for row in rows for d in row]).outputs)
+        curvature = slopes_of(slopes_of([gap], self.update.state), self.update.state)
+        form = matrices.square(self.values(curvature).outputs)
         ways = {True: form, False: -form}
         return {way: [own] for way, own in ways.items() if not matrices.is_positive(-own)}

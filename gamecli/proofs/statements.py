@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from flint import fmpq_poly
 
-from gamecli.exact.balls import Ball, Enclosure
+from gamecli.exact.balls import Ball, enclosed
 from gamecli.exact.rational import Polynomial, expand, is_identically_zero
 from gamecli.exact.rewriting import difference, knowing
 from gamecli.programs.graph import substitute, walk
@@ -30,7 +30,7 @@ def free_symbols(nodes: Sequence[Node]) -> list[Node]:
 
 
 def value_of(node: Node, point: Point) -> Ball:
-    return Enclosure([], knowing([node], point))([]).outputs[0]
+    return enclosed(knowing([node], point))[0]
 
 
 def _onto_cube(region: Region) -> Point:

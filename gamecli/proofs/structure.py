@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.exact.balls import Enclosure
+from gamecli.exact.balls import Enclosure, enclosed
 from gamecli.exact.rational import is_identically_zero
 from gamecli.formulas import guarded
 from gamecli.games import Game
@@ -59,7 +59,7 @@ def _vanish(game: Game, expressions: list[Node]) -> bool | None:
     expressions = [e for e in substitute(expressions, places) if e is not ZERO]
     enclosure = Enclosure(game.z, substitute(guarded(expressions, game.domain), places))
     for point in _feasible_points(game):
-        values = enclosure(Enclosure([], point)([]).outputs).outputs
+        values = enclosure(enclosed(point)).outputs
         if any(value > 0 or value < 0 for value in values):
             return False
     return is_identically_zero(expressions) or None

@@ -19,8 +19,8 @@ from filelock import FileLock, Timeout
 from gamecli.config import Experiment
 from gamecli.errors import InputError, MachineError
 from gamecli.results import files, seals
+from gamecli.results.manifest import ARRAYS, MANIFEST, ROWS, SUMMARY, TABLE, read_manifest
 from gamecli.results.replacing import data_names, is_unchanged, retire
-from gamecli.results.stored import ARRAYS, MANIFEST, ROWS, SUMMARY, TABLE, read_manifest
 from gamecli.results.summary import Summary
 from gamecli.version import FORMAT, NUMERICS, VERSION
 

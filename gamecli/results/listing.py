@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gamecli.outcomes.labels import CAUSES, TRENDS, Detail
+from gamecli.labels import CAUSES, TRENDS, Detail
 from gamecli.results import tables, wording
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _of_fate(found: dict[str, Any], scale: float) -> str:
             + " > ".join(places)
             + " > ..." * (len(found["saddles"]) > 3)
         )
-    if found["outcome"] in ("chaotic", "torus"):
+    if found["extent"] and not found["period"]:
         return f"{max(b - a for a, b in found['extent']):.3g} across"
     if found["period"]:
         return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"

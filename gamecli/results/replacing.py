@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gamecli.results import files, seals
-from gamecli.results.stored import ARRAYS, MANIFEST, SUMMARY, TABLE, short_hash
+from gamecli.results.manifest import ARRAYS, MANIFEST, SUMMARY, TABLE, short_hash
 from gamecli.version import NUMERICS
 
 

@@ -18,21 +18,22 @@ from gamecli.datafiles import DataFiles, StoredFiles
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games import Game, read_game
+from gamecli.labels import Outcome
 from gamecli.outcomes.fates import PER_LANE
-from gamecli.outcomes.labels import Outcome
 from gamecli.programs.numeric import Floats
 from gamecli.results.listing import listing
-from gamecli.results.migrations import migrated
+from gamecli.results.manifest import (
+    ARRAYS,
+    MANIFEST,
+    ROWS,
+    SUMMARY,
+    read_manifest,
+    reading,
+    starts_name,
+)
 from gamecli.results.summary import Row, attached, is_detached, with_lists
 from gamecli.results.tables import as_html
-from gamecli.version import FORMAT
 
-MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
-ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz", "compare": "curves.npz"}
-ROWS = {"run": "runs", "sweep": "cells", "compare": "rows"}
-
-_MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
-_MANIFEST_KEYS |= {"files": dict, "data": dict, "versions": dict}
 _ROW_KEYS = {
     "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
     "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
@@ -201,7 +202,7 @@ class Results(Outline):
 
     def check(self) -> None:
         """Raises InputError if the folder no longer holds these results."""
-        with _reading(path := self.directory / ARRAYS[self.command]):
+        with reading(path := self.directory / ARRAYS[self.command]):
             if _stamp(path.stat()) != self.stamp or not read_manifest(self.directory)["complete"]:
                 raise _replaced(self.directory)
 
@@ -221,7 +222,7 @@ class Results(Outline):
 
 @contextmanager
 def _opened(path: Path, stamp: tuple[int, ...]) -> Iterator["_Members"]:
-    with _reading(path), path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         if _stamp(os.fstat(file.fileno())) != stamp:
             raise _replaced(path.parent)
         with zipfile.ZipFile(file) as archive:
@@ -249,42 +250,6 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def starts_name(game: int, seed: int, config_seed: int) -> str:
-    """Of the array that holds a sweep's starts."""
-    return f"starts_{game}" if seed == config_seed else f"starts_{game}_seed_{seed}"
-
-
-def short_hash(digest: str) -> str:
-    return digest[:10]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, PermissionError):
-        raise
-    except FileNotFoundError:
-        raise InputError(f"{path}: this file is missing; run the config again") from None
-    except Exception:  # damage to an archive can surface as nearly anything
-        raise InputError(f"{path}: this file is damaged; run the config again") from None
-
-
-def read_manifest(directory: Path) -> dict[str, Any]:
-    with _reading(directory / MANIFEST):
-        manifest: dict[str, Any] = json.loads((directory / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"{directory}: these results have format {manifest['format']}, newer than this "
-                f"gamecli reads ({FORMAT}); upgrade gamecli"
-            )
-        manifest = migrated(manifest)
-        _ = manifest["versions"]["numerics"]
-        if not all(isinstance(manifest[key], kind) for key, kind in _MANIFEST_KEYS.items()):
-            raise TypeError
-    return manifest
-
-
 def load(directory: str | Path) -> Results:
     """The finished results of a run or a sweep."""
     directory = Path(directory)
@@ -298,20 +263,20 @@ def load(directory: str | Path) -> Results:
     if not manifest["complete"]:
         raise InputError(f"{directory}: these results are unfinished; run the same command again")
     command = manifest["command"]
-    with _reading(directory / SUMMARY):
+    with reading(directory / SUMMARY):
         summary = json.loads((directory / SUMMARY).read_bytes())[ROWS[command]]
         if not all(row.keys() >= _ROW_KEYS[command] for row in summary):
             raise KeyError
         if command == "run" and not {row["outcome"] for row in summary} <= {*Outcome.__members__}:
             raise KeyError
-    with _reading(arrays := directory / ARRAYS[command]):
+    with reading(arrays := directory / ARRAYS[command]):
         stamp = _stamp(arrays.stat())
 
     def member(name: str) -> Floats:
         with _opened(arrays, stamp) as members:
             return members[name]
 
-    with _reading(directory / MANIFEST):
+    with reading(directory / MANIFEST):
         files = StoredFiles(manifest["data"], member)
     results = Results(command, manifest["config"], files, directory, manifest, summary, stamp)
     if any(read_manifest(directory)[key] != manifest[key] for key in ("complete", "files")):
@@ -320,7 +285,7 @@ def load(directory: str | Path) -> Results:
         with results._arrays() as stored:
             numbers = stored["coordinates"]
             results = replace(results, rows=[attached(row, numbers) for row in summary])
-    with _reading(directory / MANIFEST):
+    with reading(directory / MANIFEST):
         _ = results.games, results.axes, results.start_plan, results.config["record_every"]
         if not all(g in results.games and a in results.algorithms for g, a in results.pairs):
             raise KeyError

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gamecli.config.labels import show
+from gamecli.labels import LOOKS, Outcome
 from gamecli.programs.numeric import Floats
 
 TRUTHS = {True: "yes", False: "no", None: "?"}
@@ -60,22 +61,12 @@ def settings(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={show(value)}" for name, value in brief.items())
 
 
-SCORES = (
-    "solved",
-    "elsewhere",
-    "cycle",
-    "chaotic",
-    "torus",
-    "heteroclinic",
-    "diverged",
-    "failed",
-    "undecided",
-)
+SCORES = ("solved", "elsewhere", *(own.name for own in LOOKS if own is not Outcome.converged))
 
 
 def scores_shown(cells: Sequence[Mapping[str, Any]]) -> list[str]:
     """The rarer outcomes only if they occur."""
-    rare = {"chaotic", "torus", "heteroclinic"}
+    rare = {outcome.name for outcome, look in LOOKS.items() if look.is_rare}
     return [n for n in SCORES if n not in rare or any(cell["counts"].get(n) for cell in cells)]
 
 

@@ -24,15 +24,25 @@ def _decay(x: Node) -> Node:
 
 
 OPERATIONS = (
-    _function("sin", lambda f, x: call("cos", x), known={0: 0}, on_vectors=series.sin),
-    _function("cos", lambda f, x: -call("sin", x), known={0: 1}, on_vectors=series.cos),
+    _function(
+        "sin", lambda f, x: call("cos", x), known={0: 0}, bounds=(-1, 1), on_vectors=series.sin
+    ),
+    _function(
+        "cos", lambda f, x: -call("sin", x), known={0: 1}, bounds=(-1, 1), on_vectors=series.cos
+    ),
     _function(
         "tan",
         lambda f, x: 1 + f**2,
         domain={"division": lambda x: call("cos", x) != 0},
         known={0: 0},
     ),
-    _function("atan", lambda f, x: 1 / (1 + x**2), known={0: 0}, is_increasing=True),
+    _function(
+        "atan",
+        lambda f, x: 1 / (1 + x**2),
+        known={0: 0},
+        is_increasing=True,
+        bounds=(-1.571, 1.571),
+    ),
     _function("sinh", lambda f, x: call("cosh", x), known={0: 0}, is_increasing=True),
     _function(
         "cosh",
@@ -47,6 +57,7 @@ OPERATIONS = (
         known={0: 0},
         is_increasing=True,
         asymptotes=(-1, 1),
+        bounds=(-1, 1),
         on_vectors=series.tanh,
     ),
     _function(
@@ -103,6 +114,7 @@ OPERATIONS = (
         "sigmoid",
         lambda f, x: f * call("sigmoid", -x),  # f (1 - f) loses its digits as f nears 1
         known={0: Fraction(1, 2)},
+        bounds=(0, 1),
         sign=Sign.positive,
         is_increasing=True,
         computed_as=lambda f, x: where(x < 0, _decay(x), ONE) / (1 + _decay(x)),

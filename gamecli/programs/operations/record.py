@@ -52,6 +52,7 @@ class Operation:
     means: Form | None = None
     on_balls: Callable[..., Any] | None = None  # by default, flint's method of this name
     is_increasing: bool = False
+    bounds: tuple[float, float] | None = None  # of its values
 
     @property
     def is_piecewise_constant(self) -> bool:

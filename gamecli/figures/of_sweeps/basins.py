@@ -12,16 +12,19 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
+from gamecli.config.figures import FigureOptions
 from gamecli.config.starts import Grid
+from gamecli.errors import InputError
 from gamecli.figures.backdrop import marker
 from gamecli.figures.discs import add_discs, disc_legend
+from gamecli.figures.drawing import Drawing, Kind, on_page
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import dot_style, without_seams
 from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
-from gamecli.outcomes.labels import Outcome
+from gamecli.games import Game
+from gamecli.labels import Outcome
 from gamecli.programs.numeric import Floats
-from gamecli.results import Results, wording
+from gamecli.results import Outline, Results, wording
 from gamecli.results.summary import Row
 
 _PALEST = 0.6
@@ -256,3 +259,13 @@ def _paint(
         x, y = ((starts - frame[:, 0]) / np.ptp(frame, axis=1) * len(image)).astype(int).T
         image[y, x, :3], image[y, x, 3] = colours, 255
     axes.imshow(image, origin="lower", extent=frame.ravel(), aspect="auto", interpolation="nearest")
+
+
+def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+    if game.size != 2:
+        raise InputError(
+            f"a basin map needs two variables; {game.label} has {game.size}, so choose shares"
+        )
+
+
+KIND = Kind(basins, check=_check)

@@ -11,12 +11,20 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from gamecli.programs import sharing
-from gamecli.programs.llvm_arrays import INDEX, Arrays
-from gamecli.programs.numba_printer import compiled, compiling
+from gamecli.programs.compiled import sharing
+from gamecli.programs.compiled.compiler import compiled, compiling
+from gamecli.programs.compiled.llvm_arrays import INDEX, Arrays
+from gamecli.programs.compiled.stages import (
+    Foreign,
+    Loop,
+    Pass,
+    Product,
+    Stages,
+    Work,
+    divisible_cost,
+)
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
-from gamecli.programs.stages import Foreign, Loop, Pass, Product, Stages, Work, divisible_cost
 from gamecli.progress import Monitor
 
 # The arena; the steps between samples, with the addresses of the call back and a board; the record.

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.config.figures import FigureOptions
-from gamecli.figures.plan import quantities_of
-from gamecli.figures.subjects import losses_drawn
+from gamecli.figures.subjects import losses_drawn, quantities_of
 from gamecli.games import Game
 from gamecli.programs.numeric import Floats, Indices
 from gamecli.results import Results, Trajectories, wording
@@ -33,7 +32,7 @@ class Curve(NamedTuple):
     stays: bool  # no run escapes
 
 
-def quantities(results: Results, game: Game, options: FigureOptions) -> list[Quantity]:
+def quantities_drawn(results: Results, game: Game, options: FigureOptions) -> list[Quantity]:
     point = np.zeros(game.size) if options.point is None else np.array(options.point)
     losses = losses_drawn(game)
 

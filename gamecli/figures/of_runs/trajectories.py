@@ -7,14 +7,18 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from gamecli.config.figures import FigureOptions
+from gamecli.errors import InputError
 from gamecli.figures import backdrop
 from gamecli.figures.backdrop import marker
 from gamecli.figures.discs import add_discs, disc_legend
+from gamecli.figures.drawing import Drawing, Kind, on_page, one_if_overlaid
+from gamecli.figures.layout import Layout, grid, squares
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
 from gamecli.figures.style import line_styles
-from gamecli.results import Results, wording
+from gamecli.games import Game
+from gamecli.results import Outline, Results, wording
 
 _RUNS_WITH_ARROWS = 12
 
@@ -43,7 +47,7 @@ def stage(
     """The figure without its paths: also the axes for each algorithm, and entries for a legend."""
     options = drawing.options
     overlay = options.layout == "overlay"
-    everything = overlay or drawing.kind == "animation"
+    everything = overlay or not drawing.record.is_paged
     plane = plane_of(
         results, drawing, drawing.algorithms if everything else on_page(drawing, drawing.algorithms)
     )
@@ -52,13 +56,8 @@ def stage(
     panels = Panels(drawing, 1 if overlay else len(plane.paths), heading, share=not overlay)
 
     legend: list[tuple[Artist, str]] = []
-    default = (
-        "none"
-        if game.size > 2 or game.image is not None
-        else "contours"
-        if game.is_minmax
-        else "field"
-    )
+    default = "contours" if game.is_minmax else "field"
+    default = "none" if game.size > 2 or game.image is not None else default
     if (background := options.background or default) == "field":
         backdrop.field(plane, panels.axes)
         legend.append(
@@ -146,3 +145,15 @@ def _arrows(axes: Any, plane: Plane, paths: Paths, colour: str) -> None:
             zorder=3.5,
             gid="direction",
         )
+
+
+def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+    if game.size < 2:
+        raise InputError(f"{game.label} has one variable, so it has no plane; choose curves")
+
+
+def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
+    return grid(1, (5, 4.8)) if options.layout == "overlay" else squares(options, count, bars)
+
+
+KIND = Kind(trajectories, _layout, _check, one_if_overlaid, variables=(2,))

@@ -1,14 +1,16 @@
 """Trajectories as an animated GIF."""
 
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
 from gamecli.figures.backdrop import marker
-from gamecli.figures.plan import Drawing
+from gamecli.figures.drawing import Drawing
+from gamecli.figures.of_runs import trajectories
+from gamecli.figures.of_runs.trajectories import line_style, stage
 from gamecli.figures.style import line_styles
-from gamecli.figures.trajectories import line_style, stage
 from gamecli.results import Results
 
 _MILLISECONDS_A_FRAME, _MILLISECONDS_AT_THE_END = 70, 1500
@@ -57,3 +59,7 @@ def write_gif(results: Results, drawing: Drawing, file: IO[bytes], comment: str)
         loop=0,
         comment=comment,
     )
+
+
+# Its figure is the last frame.
+KIND = replace(trajectories.KIND, is_paged=False, movie=write_gif)

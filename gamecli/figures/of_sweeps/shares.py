@@ -1,22 +1,24 @@
-"""A sweep's shares of outcomes: as bars, against one setting, and as a scorecard."""
+"""A sweep's shares of outcomes: as bars, or against one setting."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from gamecli.config.figures import FigureOptions
+from gamecli.figures.drawing import Drawing, Kind, one_a_cell
 from gamecli.figures.grids import groups_of, positions, present, swatches
-from gamecli.figures.layout import SCORECARD_LABELS
-from gamecli.figures.panels import Panels, wrapped
-from gamecli.figures.plan import Drawing
+from gamecli.figures.layout import Layout, grid
+from gamecli.figures.panels import Panels, limit, wrapped
 from gamecli.figures.style import OUTCOME_COLOURS, SCORE_COLOURS
+from gamecli.labels import LOOKS, Outcome
 from gamecli.results import Results, wording
 
-_SCORE_NAMES = {"solved": "local Nash or minimax point", "elsewhere": "rests elsewhere"}
-_MARKERS = dict(zip(OUTCOME_COLOURS, "oshpv^X.", strict=True))
+_LUMA = (0.3, 0.59, 0.11)
 
 
 def shares(results: Results, drawing: Drawing) -> Figure:
@@ -25,7 +27,7 @@ def shares(results: Results, drawing: Drawing) -> Figure:
     if not drawing.axes:
         only = [results.rows[results.pairs[game, label][0]] for label in drawing.algorithms]
         panels = Panels(drawing, 1, heading, bars=len(only))
-        _bars(panels.axes[0], [cell["shares"] for cell in only])
+        draw_bars(panels.axes[0], [cell["shares"] for cell in only])
         panels.axes[0].set_yticks(range(len(only)), [wrapped(c["algorithm"], 2.5) for c in only])
         panels.legend(swatches(present(only)))
         return panels.figure
@@ -41,12 +43,11 @@ def shares(results: Results, drawing: Drawing) -> Figure:
                 low, high = np.array([cells[i]["intervals"][name] for i in order]).T
                 axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
             values = [cells[i]["shares"][name] for i in order]
-            shape = _MARKERS[name] if len(x) <= 40 else ""
+            shape = LOOKS[Outcome[name]].marker if len(x) <= 40 else ""
             axes.plot(x, values, marker=shape, ms=3, color=colour, label=name)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(
-            ylim=options.ylim or (-0.03, 1.03), **({"xlim": options.xlim} if options.xlim else {})
-        )
+        axes.set_ylim(-0.03, 1.03)
+        limit(axes, options)
         panels.title(axes, title)
     panels.label(drawing.axes[0], "share of starts")
     legend = swatches(outcomes)
@@ -56,27 +57,7 @@ def shares(results: Results, drawing: Drawing) -> Figure:
     return panels.figure
 
 
-def scorecard(results: Results, drawing: Drawing) -> Figure:
-    """A bar for each game and algorithm, over all the sweep's settings and starts."""
-    count, rows = len(drawing.algorithms), len(drawing.games)
-    panels = Panels(drawing, count, "Scorecard: shares of all runs", bars=rows, share=True)
-    panels.width -= SCORECARD_LABELS / panels.columns
-    for axes, label in zip(panels.axes, drawing.algorithms, strict=True):
-        cells = ([results.rows[i] for i in results.pairs[game, label]] for game in drawing.games)
-        _bars(axes, [wording.scores(own) for own in cells])
-        axes.set_yticks(range(rows), [wrapped(game, 2.2) for game in drawing.games])
-        panels.title(axes, label)
-    panels.label("", "")
-    panels.legend(
-        [
-            (Patch(color=SCORE_COLOURS[n], lw=0), _SCORE_NAMES.get(n, n))
-            for n in wording.scores_shown(results.rows)
-        ]
-    )
-    return panels.figure
-
-
-def _bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:
+def draw_bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:
     for y, row in enumerate(rows):
         if row is None:
             axes.text(
@@ -87,11 +68,7 @@ def _bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:
             if share:
                 axes.barh(y, share, 0.78, left, color=SCORE_COLOURS[name], label=name)
             if share >= 0.2:
-                ink = (
-                    "black"
-                    if name in ("elsewhere", "undecided", "torus", "heteroclinic")
-                    else "white"
-                )
+                ink = "black" if np.dot(to_rgb(SCORE_COLOURS[name]), _LUMA) > 0.55 else "white"
                 text = wording.share(share)
                 axes.text(
                     left + share / 2,
@@ -106,3 +83,16 @@ def _bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:
     axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xticks=[0, 0.5, 1])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(axis="y", length=0)
+
+
+def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
+    return grid(count, (6, 0.4 + 0.3 * bars) if bars else (2.9, 2.2))
+
+
+KIND = Kind(
+    shares,
+    _layout,
+    panels=lambda outline, drawing: one_a_cell(outline, drawing) if drawing.axes else 1,
+    bars=lambda drawing: 0 if drawing.axes else len(drawing.algorithms),
+    axes=(0, 1),
+)

@@ -1,6 +1,7 @@
 """The outcomes and their details. Stored results hold these numbers, so they never change."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 
 class Outcome(IntEnum):
@@ -12,6 +13,25 @@ class Outcome(IntEnum):
     chaotic = 5
     torus = 6
     heteroclinic = 7
+
+
+class Look(NamedTuple):
+    colour: str
+    marker: str
+    is_rare: bool = False  # a scorecard has a column for it only if it occurs
+
+
+# In the order that tables and legends have them.
+LOOKS = {
+    Outcome.converged: Look("#009E73", "o"),
+    Outcome.cycle: Look("#0072B2", "s"),
+    Outcome.chaotic: Look("#882255", "h", is_rare=True),
+    Outcome.torus: Look("#56B4E9", "p", is_rare=True),
+    Outcome.heteroclinic: Look("#E69F00", "v", is_rare=True),
+    Outcome.diverged: Look("#D55E00", "^"),
+    Outcome.failed: Look("#222222", "X"),
+    Outcome.undecided: Look("#BBBBBB", "."),
+}
 
 
 class Detail(IntEnum):

@@ -10,14 +10,22 @@ from matplotlib.patches import Patch
 
 from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures import series
-from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing
+from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.layout import strips
+from gamecli.figures.panels import Panels, limit
 from gamecli.figures.plane import recorded
-from gamecli.figures.series import Curve, Quantity
+from gamecli.figures.quantities import (
+    Curve,
+    Quantity,
+    of_comparison,
+    of_run,
+    quantities_drawn,
+    spaced,
+)
 from gamecli.figures.style import line_styles
+from gamecli.figures.subjects import losses_drawn, quantities_of
 from gamecli.programs.numeric import Floats
-from gamecli.results import Results, wording
+from gamecli.results import Outline, Results, wording
 
 _BACKING = {"color": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
 _ALIKE = 0.15  # slopes
@@ -26,7 +34,7 @@ _COLUMNS = 1500  # more than a panel has pixels
 
 def curves(results: Results, drawing: Drawing) -> Figure:
     game, styles = results.games[drawing.games[0]], line_styles(results.algorithms)
-    quantities = series.quantities(results, game, drawing.options)
+    quantities = quantities_drawn(results, game, drawing.options)
     is_run, asked = results.command == "run", drawing.options
     options = asked.model_copy(
         update={
@@ -36,7 +44,7 @@ def curves(results: Results, drawing: Drawing) -> Figure:
         }
     )
     found, captions, count = _runs(results, drawing)
-    curve_of: Any = series.of_run if is_run else series.of_comparison
+    curve_of: Any = of_run if is_run else of_comparison
     panels = Panels(drawing, len(quantities), game.label)
     for axes, quantity in zip(panels.axes, quantities, strict=True):
         drawn = {label: curve_of(runs, quantity, options) for label, runs in found.items()}
@@ -88,7 +96,7 @@ def _runs(results: Results, drawing: Drawing) -> tuple[dict[str, Any], dict[str,
 
 def _envelope(x: Floats, band: Floats, is_log: bool) -> tuple[Floats, Floats, Floats]:
     """The least and greatest value in each of the figure's columns."""
-    edges = series.spaced(len(x), _COLUMNS, is_log)
+    edges = spaced(len(x), _COLUMNS, is_log)
     return x[edges], np.fmin.reduceat(band[0], edges), np.fmax.reduceat(band[1], edges)
 
 
@@ -145,7 +153,7 @@ def _scale(axes: Any, drawn: list[Curve], quantity: Quantity, options: FigureOpt
         axes.set_xscale("log", nonpositive="mask")
         axes.set_xlim(x.min(), max(x.max(), 2 * x.min()))
     axes.margins(x=0)
-    axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})
+    limit(axes, options)
 
 
 def _log_scale(axes: Any, least: float, most: float) -> None:
@@ -160,3 +168,11 @@ def _signed_log_scale(axes: Any, typical: float, most: float) -> None:
     ticks = 10 ** np.unique(np.linspace(first, last, 3).round())
     axes.set_yscale("symlog", linthresh=ticks[0], linscale=max(1, (last - first) / 2))
     axes.set(yticks=[*-ticks[::-1], 0, *ticks], ylim=(-ticks[-1], ticks[-1]))
+
+
+def _panels(outline: Outline, drawing: Drawing) -> int:
+    names = quantities_of(outline, game := outline.games[drawing.games[0]], drawing.options)
+    return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
+
+
+KIND = Kind(curves, strips, panels=_panels, is_paged=False)

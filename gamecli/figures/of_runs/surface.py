@@ -5,14 +5,18 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from gamecli.config.figures import FigureOptions
+from gamecli.errors import InputError
 from gamecli.figures.backdrop import marker
+from gamecli.figures.drawing import Drawing, Kind, on_page, one_if_overlaid
+from gamecli.figures.layout import Layout, grid
+from gamecli.figures.of_runs.trajectories import line_style
 from gamecli.figures.panels import Panels, literal
-from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import plane_of
 from gamecli.figures.style import line_styles
-from gamecli.figures.trajectories import line_style
+from gamecli.games import Game
 from gamecli.programs.numeric import Floats
-from gamecli.results import Results, wording
+from gamecli.results import Outline, Results, wording
 
 
 def surface(results: Results, drawing: Drawing) -> Figure:
@@ -60,3 +64,15 @@ def surface(results: Results, drawing: Drawing) -> Figure:
             panels.title(axes, f"{paths.label}\n{wording.fates(paths.runs)}")
     panels.legend(legend)
     return panels.figure
+
+
+def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+    if not (game.is_minmax and game.size == 2):
+        raise InputError(f"a surface needs a min-max game of two variables, unlike {game.label}")
+
+
+def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
+    return grid(count, (3.6, 3.3) if count > 1 else (5.2, 4.6))
+
+
+KIND = Kind(surface, _layout, _check, one_if_overlaid, variables=(2,))

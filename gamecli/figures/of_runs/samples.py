@@ -6,12 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.figures.layout import MOMENTS
+from gamecli.config.figures import FigureOptions
+from gamecli.documents import Entry
+from gamecli.errors import InputError
+from gamecli.figures.drawing import Drawing, Kind, on_page
+from gamecli.figures.layout import grid
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing, on_page
 from gamecli.figures.plane import recorded
 from gamecli.figures.style import line_styles
-from gamecli.figures.subjects import clouds_of
+from gamecli.games import Game
+from gamecli.programs.arrays import show
+from gamecli.programs.nodes import Node
 from gamecli.results import Results
 
 _UNDER = "0.75"
@@ -21,14 +26,14 @@ _MOST_POINTS = 5000
 def samples(results: Results, drawing: Drawing) -> Figure:
     """A row for each algorithm, from its first start."""
     game, options = results.games[drawing.games[0]], drawing.options
-    shown = on_page(drawing, itertools.product(drawing.algorithms, range(MOMENTS)))
+    shown = on_page(drawing, itertools.product(drawing.algorithms, range(_MOMENTS)))
     found = recorded(results, drawing, list(dict(shown)))
     clouds, styles = clouds_of(game, options), line_styles(results.algorithms)
     panels, framed = Panels(drawing, len(shown), game.label, share=True), []
     for axes, (label, moment) in zip(panels.axes, shown, strict=True):
         steps = found[label].steps[0]
         first = min(options.skip, steps[-1])
-        i = int(np.searchsorted(steps, first + (steps[-1] - first) * moment / (MOMENTS - 1)))
+        i = int(np.searchsorted(steps, first + (steps[-1] - first) * moment / (_MOMENTS - 1)))
         for text, nodes in clouds.items():
             points = game.evaluate(nodes, found[label].points[0, i]).reshape(-1, 2)[:_MOST_POINTS]
             colour = styles[label]["color"] if text == options.of else _UNDER
@@ -48,3 +53,27 @@ def samples(results: Results, drawing: Drawing) -> Figure:
         marks = {options.beside: _UNDER, f"{options.of}, in colour": "0.1"}
         panels.legend([(Line2D([], [], ls="", marker=".", color=c), t) for t, c in marks.items()])
     return panels.figure
+
+
+def clouds_of(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
+    """For each formula of a `samples` figure, the coordinates of its points in turn."""
+    if options.of is None:
+        raise InputError("say what the samples are, as in `of: fake`")
+    clouds = {}
+    for text in filter(None, (options.beside, options.of)):
+        value = game.level.scope.formula(Entry(text, "")).value
+        if len(value.shape) != 2 or value.shape[1] != 2:
+            raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
+        clouds[text] = game.level.precise([value])
+    return clouds
+
+
+_MOMENTS = 5  # of a run, at which its samples are drawn
+
+
+KIND = Kind(
+    samples,
+    layout=lambda options, count, bars: grid(count, (1.5, 1.65), _MOMENTS),
+    check=lambda outline, game, options: clouds_of(game, options),
+    panels=lambda outline, drawing: _MOMENTS * len(drawing.algorithms),
+)

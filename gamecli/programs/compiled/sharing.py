@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from threadpoolctl import ThreadpoolController
 
-from gamecli.programs.llvm_arrays import INDEX
+from gamecli.programs.compiled.llvm_arrays import INDEX
 
 _MOST_CORES = 4
 # The board's words lie in separate cache lines. An offer is a stage's number and its next part.

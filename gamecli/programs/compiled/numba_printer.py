@@ -2,23 +2,19 @@
 
 The body is printed as LLVM vector instructions inside a Numba intrinsic. Printing Python for Numba
 to type would take seconds for a large game, and would leave vectorising to chance. There is no
-fastmath, so every operation rounds as it does in NumPy. Nothing is cached on disk.
+fastmath, so every operation rounds as it does in NumPy.
 """
 
 import functools
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import numba
 from llvmlite import binding
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
-from gamecli.errors import MachineError
-from gamecli.programs.llvm_pipeline import Pipeline
-from gamecli.programs.llvm_vectors import Vectors
+from gamecli.programs.compiled.compiler import compiled, compiling
+from gamecli.programs.compiled.llvm_pipeline import Pipeline
+from gamecli.programs.compiled.llvm_vectors import Vectors
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import Program
 from gamecli.progress import Monitor
@@ -33,7 +29,6 @@ _MOST_VECTORS, _BLOCK_BYTES = 32, 20_480  # a block stays in the first-level cac
 _LAG = 4  # vectors by which a section trails the last, so that it need not wait for it
 # A pipeline pays with enough lanes to fill it, and a step too narrow to keep a core busy by itself.
 _PIPED_LANES, _PIPED_COST, _PIPED_SLOTS = 32, 500, 64
-_compiling = threading.Lock()
 
 
 def width_for(program: Program, lanes: int) -> int:
@@ -53,35 +48,6 @@ def kernel(program: Program, watched: range, lanes: int, monitor: Monitor) -> Ke
     may_pipe = is_straight and lanes >= _PIPED_LANES and program.cost <= _PIPED_COST
     with compiling(monitor):
         return _compile(program, watched, width_for(program, lanes), may_pipe)
-
-
-@contextmanager
-def compiling(monitor: Monitor) -> Iterator[None]:
-    if numba.config.DISABLE_JIT:
-        raise MachineError("NUMBA_DISABLE_JIT forbids compiling; unset it, or use --engine numpy")
-    with _compiling:
-        monitor.announce("compiling")
-        yield
-        monitor.announce("")
-
-
-def compiled(signature: Any, emit: Callable[..., None]) -> Callable[..., None]:
-    """A function of an array, some numbers and an array, whose body `emit` writes in LLVM."""
-
-    def codegen(context: Any, builder: Any, _: Any, args: Any) -> None:
-        state, record = (
-            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2)
-        )
-        emit(context, builder, state, args[1], record)
-
-    @intrinsic  # type: ignore[untyped-decorator]
-    def body(typing_context: Any, state: Any, every: Any, record: Any) -> Any:
-        return signature, codegen
-
-    function: Callable[..., None] = numba.njit(signature, nogil=True, no_cfunc_wrapper=True)(
-        lambda state, every, record: body(state, every, record)
-    )
-    return function
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,6 +1,5 @@
-"""Routes to chaos: a sweep's long-run values and Lyapunov exponents, against its settings."""
+"""A sweep's Lyapunov exponents, against its settings."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -9,64 +8,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gamecli.figures.grids import Mesh, edges_of, groups_of, positions, swatches
-from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing
-from gamecli.figures.style import OUTCOME_COLOURS, SERIES_COLOURS
+from gamecli.config.figures import FigureOptions
+from gamecli.errors import InputError
+from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.grids import Mesh, groups_of, positions
+from gamecli.figures.layout import Layout, grid
+from gamecli.figures.panels import Panels, limit
+from gamecli.figures.style import SERIES_COLOURS
+from gamecli.games import Game
 from gamecli.programs.numeric import Floats
-from gamecli.results import Results
+from gamecli.results import Outline, Results
 from gamecli.results.summary import Row, leading_spectrum
 
 _EXPONENTS_DRAWN = 6
 _NO_EXPONENT = "0.35"
-
-
-def orbit(results: Results, drawing: Drawing) -> Figure:
-    """With the largest exponent beneath, if the sweep measured it."""
-    groups, options = groups_of(results, drawing), drawing.options
-    game = results.games[drawing.games[0]]
-    variable = game.variables.entry_of(options.variables[0]) if options.variables else 0
-    panels = Panels(drawing, len(groups), f"{game.label}: long-run values")
-    panels.label(drawing.axes[0], game.variables.name_of(variable))
-    seen: set[str] = set()
-    for axes, (title, numbers) in zip(panels.axes, groups.items(), strict=True):
-        x, order = positions(axes, "x", results.axes[drawing.axes[0]])
-        numbers = [numbers[i] for i in order]
-        dots = defaultdict(list)
-        for place, number in zip(x, numbers, strict=True):
-            for outcome, values in _long_run_values(results, number, variable):
-                dots[outcome].append(np.column_stack([np.full(len(values), place), values]))
-        width = float(np.clip(1.4 * 72 * panels.width / len(x), 0.4, 2.5))
-        for outcome, own in dots.items():
-            is_few = sum(map(len, own)) <= 32 * len(own)
-            style = {"ms": max(width, 0.9) if is_few else width, "alpha": 1 if is_few else 0.5}
-            axes.plot(
-                *np.vstack(own).T,
-                "o",
-                mew=0,
-                color=OUTCOME_COLOURS[outcome],
-                label=outcome,
-                rasterized=True,
-                **style,
-            )
-        seen |= dots.keys()
-        axes.set_xlim(edges_of(x, axes.get_xscale())[[0, -1]])
-        axes.set(**{k: v for k, v in (("xlim", options.xlim), ("ylim", options.ylim)) if v})
-        panels.title(axes, title)
-        if results.config["lyapunov"]:
-            lower = panels.beneath(axes, "exponent")
-            _against_one(lower, x, [results.rows[i] for i in numbers], ["0.15"])
-    panels.legend(swatches(name for name in OUTCOME_COLOURS if name in seen))
-    return panels.figure
-
-
-def _long_run_values(results: Results, number: int, variable: int) -> list[tuple[str, Floats]]:
-    attractors = results.rows[number]["attractors"]
-    limits = [(a["outcome"], a["limit"]) for a in attractors if a["limit"] is not None]
-    return [(outcome, np.array(limit[variable : variable + 1])) for outcome, limit in limits] + [
-        (attractors[place]["outcome"] if place >= 0 else "undecided", np.unique(own[:, variable]))
-        for place, own in results.orbits_by_place(number)
-    ]
 
 
 def exponents(results: Results, drawing: Drawing) -> Figure:
@@ -85,8 +40,8 @@ def exponents(results: Results, drawing: Drawing) -> Figure:
     colours = SERIES_COLOURS[: min(count, _EXPONENTS_DRAWN)]
     for axes, own in zip(panels.axes, cells, strict=True):
         x, order = positions(axes, "x", results.axes[drawing.axes[0]])
-        _against_one(axes, x, [own[i] for i in order], colours)
-        axes.set(**{k: v for k, v in (("xlim", options.xlim), ("ylim", options.ylim)) if v})
+        against_one(axes, x, [own[i] for i in order], colours)
+        limit(axes, options)
     panels.legend([(Line2D([], [], color=c), f"λ{i}") for i, c in enumerate(colours, 1)])
     return panels.figure
 
@@ -96,7 +51,7 @@ def _column(cells: list[Row], key: str, number: int) -> Floats:
     return np.array([own[number] if number < len(own) else None for own in lists], float)
 
 
-def _against_one(axes: Any, x: Floats, cells: list[Row], colours: Any) -> None:
+def against_one(axes: Any, x: Floats, cells: list[Row], colours: Any) -> None:
     axes.axhline(0, color="0.6", lw=0.5)
     drawn = [np.zeros(1)]
     for number, colour in enumerate(colours):
@@ -124,3 +79,15 @@ def _over_two(panels: Panels, meshes: list[Mesh], cells: list[list[Row]]) -> Non
     panels.figure.colorbar(painted, ax=panels.axes, shrink=0.7, extend="min", label="per step")
     if len(known) <= sum(map(len, largest)):
         panels.legend([(Patch(color=_NO_EXPONENT, lw=0), "none, as where runs diverge")])
+
+
+def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+    if not outline.config["lyapunov"]:
+        raise InputError("this sweep measured no exponents; add `lyapunov: true` to its config")
+
+
+def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
+    return grid(count, (4.6, 3.8) if count == 1 else (3, 2.6))
+
+
+KIND = Kind(exponents, _layout, _check, axes=(1, 2))

@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from gamecli.programs.compiled.views import Buffer, View
 from gamecli.programs.nodes import CONDITIONS, Shape
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.program import VIEWS, Instruction, Program
-from gamecli.programs.views import Buffer, View
 
 _CACHED = 2**16  # entries of a right factor; past this, BLAS's packing wins
 _LINE = 8  # entries in a cache line

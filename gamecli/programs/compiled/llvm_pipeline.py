@@ -12,7 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from gamecli.programs.llvm_vectors import Vectors
+from gamecli.programs.compiled.llvm_vectors import Vectors
 from gamecli.programs.program import Program
 
 _SECTION_CYCLES, _USUAL_CYCLES = 28, 3

@@ -9,9 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from gamecli.config.figures import FigureOptions
+from gamecli.figures.drawing import Drawing, Kind
 from gamecli.figures.grids import Mesh, commonest, groups_of, present, swatches
+from gamecli.figures.layout import Layout, grid
 from gamecli.figures.panels import Panels
-from gamecli.figures.plan import Drawing
 from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
 from gamecli.results import Results
 from gamecli.results.summary import Row
@@ -88,3 +90,10 @@ def _by_period(panels: Panels, meshes: list[tuple[Mesh, list[Row]]]) -> list[tup
         *others * (not are_shaded and not colours.keys() >= {*periods}),
         *swatches(name for name in OUTCOME_COLOURS if name in outcomes),
     ]
+
+
+def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
+    return grid(count, (2.3 + 0.6 / count * bool(options.outcome), 2.4))
+
+
+KIND = Kind(phase, _layout, axes=(2,))

@@ -146,7 +146,9 @@ class Vectors:
         return [builder.load(cell) for cell in cells[count:]]
 
     def solve(self, *entries: Any) -> list[Any]:
-        from gamecli.programs.elimination import eliminate_in_kernel  # importing it compiles it
+        from gamecli.programs.compiled.elimination import (
+            eliminate_in_kernel,  # importing it compiles it
+        )
 
         builder, pointer = self.builder, types.CPointer(types.float64)
         size = math.isqrt(len(entries))

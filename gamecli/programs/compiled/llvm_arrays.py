@@ -8,9 +8,9 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from gamecli.programs.llvm_vectors import Vectors
-from gamecli.programs.stages import Loop, Pass, Product, Stages
-from gamecli.programs.views import View
+from gamecli.programs.compiled.llvm_vectors import Vectors
+from gamecli.programs.compiled.stages import Loop, Pass, Product, Stages
+from gamecli.programs.compiled.views import View
 
 INDEX, _DOUBLE, _LANE = ir.IntType(64), ir.DoubleType(), ir.IntType(32)
 # Entries in a vector; and the rows and columns of a tile, which fill sixteen registers of four.

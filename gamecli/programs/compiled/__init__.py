@@ -1,0 +1,1 @@
+"""Programs as machine code, through Numba and LLVM."""

@@ -1,0 +1,48 @@
+"""What `verify` tries to prove of a rule. A file here, with a `PROVER`, is found by itself."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from gamecli.certificates.steps import Step
+from gamecli.config import Cell, Experiment
+from gamecli.programs.numeric import Floats
+from gamecli.proofs.critical import CriticalPoint
+from gamecli.proofs.zeros import Zeros
+
+Witness = TypeVar("Witness")
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One rule on one game; for a prover of points, at one of them."""
+
+    experiment: Experiment
+    cell: Cell
+    step: Step
+    region: Floats
+    zeros: Zeros
+    point: CriticalPoint | None = None
+    is_stable: bool | None = None
+
+
+@dataclass(frozen=True)
+class Prover(Generic[Witness]):
+    key: str  # in the findings and in the certificate, where `certificates/check.py` reads it
+    is_of_points: bool
+    search: Callable[[Subject], Witness | None]
+    reported: Callable[[Witness], Any]
+    certified: Callable[[Witness], Any]
+    # From the rule's label, the point in words, what was reported, and all the game's findings.
+    sentences: Callable[[str, str, Any, Json], Iterator[str]]
+
+
+@functools.cache
+def provers(of_points: bool) -> list[Prover[Any]]:
+    modules = pkgutil.iter_modules(__path__, f"{__name__}.")
+    found = (importlib.import_module(module.name).PROVER for module in modules)
+    return [prover for prover in found if prover.is_of_points == of_points]
