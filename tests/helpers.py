@@ -104,3 +104,28 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+CLEAN = """\
+game:
+  players: [x, y]
+  parameters: {c: 0.25}
+  losses:
+    - x*y + c*x^2
+    - -x*y + c*y^2
+algorithm: [gd, {name: co, gamma: 0.1}]
+alpha: 0.1
+iterations: 5
+start: [1, 1]
+"""
+
+
+def finals(config):
+    return [r["final"] for r in cli_json("run", write(config), "--no-figures")["runs"]]
+
+
+def a_map(*formulas, **more):
+    return {"players": list("xyzw"[: len(formulas)]), "map": list(formulas), **more}
+
+
+HENON = a_map("1 - a*x^2 + y", "0.3*x", parameters={"a": 1.4})

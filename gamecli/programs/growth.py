@@ -26,6 +26,12 @@ class Paced(Sequence[Any]):
     def __getitem__(self, place: Any) -> Any:
         return self.passes[place]
 
+    def __contains__(self, number: object) -> bool:
+        return number in self.passes
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.passes, name)
+
     def __iter__(self) -> Iterator[int]:
         # The first pass is left out, since it may build what the others share.
         yield from self.passes[:1]

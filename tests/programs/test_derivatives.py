@@ -5,7 +5,7 @@ import pytest
 import sympy
 from helpers import close, game_of, iterates, minmax, xi_at
 from hypothesis import given, settings
-from hypothesis import strategies as st
+from strategies import formulas
 
 from gamecli.games.hessian import hessian_at
 from gamecli.programs import draws
@@ -14,22 +14,6 @@ from gamecli.programs.nodes import symbol
 from gamecli.programs.numpy_printer import evaluate
 from gamecli.programs.program import flatten
 from gamecli.programs.vectors import solve, symbols, vector
-
-FORMS = ["({} + {})", "({} - {})", "({} * {})", "({} / (2 + ({})^2))", "({})^2 * 3 - {}/4"]
-FORMS += [f"{name}({{}}) * {{}}" for name in ("sin", "cos", "atan", "tanh")]
-FORMS += [
-    "exp(-({})^2) + {}",
-    "log(1 + ({})^2) - {}",
-    "sqrt(2 + ({})^2) * ({})",
-    "(1 + ({})^2)^0.3 + {}",
-]
-formulas = st.recursive(
-    st.sampled_from(["x", "y", "x", "y", "2", "0.5", "(-1.5)", "pi"]),
-    lambda inner: st.builds(
-        lambda form, a, b: f"({form.format(a, b)})", st.sampled_from(FORMS), inner, inner
-    ),
-    max_leaves=7,
-)
 
 
 @settings(max_examples=80)

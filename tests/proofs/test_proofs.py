@@ -8,7 +8,7 @@ import pytest
 from helpers import TEN, cli_json, close, field, game_of, minmax, run, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_derivatives import formulas
+from strategies import formulas
 
 from gamecli.certificates import traps
 from gamecli.config import load
