@@ -21,12 +21,19 @@ def notice(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=2)
 
 
+_ELSEWHERE_CALLED = {
+    **dict.fromkeys(("lr", "learning_rate", "step_size", "stepsize", "eta"), "alpha"),
+    **dict.fromkeys(("steps", "epochs", "n_steps", "num_steps", "max_iter"), "iterations"),
+}
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for an unknown name, with the nearest known one or else the choices."""
     choices = list(known)
     folded = {choice.lower(): choice for choice in choices}
     problem = f"unknown {kind} {shorten(name)!r}"
-    if nearest := difflib.get_close_matches(name[:100].lower(), folded, n=1):
+    ours = _ELSEWHERE_CALLED.get(typed := name[:100].lower(), "?")
+    if nearest := [ours] if ours in folded else difflib.get_close_matches(typed, folded, n=1):
         return f"{problem}; did you mean {folded[nearest[0]]!r}?"
     return f"{problem}; choose from {shorten(', '.join(choices), 400)}" if choices else problem
 

@@ -13,8 +13,9 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -24,6 +25,15 @@ GRID = "start={grid: 1024, range: [-4, 4]}"
 FIRST_RELEASE = "bbf08f8"
 RULES = ("gd", "eg", "sga")
 BATCHES = (1024, 4096, 16384)  # JAX has the best of these
+LONG_LOOP = """
+from gamecli import rule
+
+@rule
+def inner(game, z, alpha):
+    for _ in range(100_000):
+        z = z - alpha * game.xi(z)
+    return z
+"""
 missed: list[str] = []
 
 
@@ -58,6 +68,17 @@ def gamecli(
 ) -> Cost:
     flags = [word for change in changes for word in ("--set", change)]
     return measure("-m", "gamecli", *arguments, *flags, repeats=repeats, status=status)
+
+
+@contextmanager
+def first_release() -> Iterator[None]:
+    """Inside the block, the processes that are measured run that commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=HERE.parent)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
+        with mock.patch.dict(os.environ, PYTHONPATH=folder):
+            yield
 
 
 def report(
@@ -313,23 +334,16 @@ def long_runs() -> None:
         most=10,
     )
 
-    with tempfile.TemporaryDirectory() as first_release:
-        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=HERE.parent)
-        subprocess.run(["tar", "-x", "-C", first_release], input=archive, check=True)
-        for game, rule in (("bilinear", "{name: agd, alpha: 0.1}"), ("market", "adam")):
-            changes = (f"game={game}", f"algorithm={rule}", "start={grid: 256, range: [-2, 2]}")
-            sweep = functools.partial(
-                gamecli, "sweep", "letcher-market", "--no-figures", changes=changes
-            )
-            now = sweep().seconds
-            with mock.patch.dict(os.environ, PYTHONPATH=first_release):
-                then = sweep().seconds
-            report(
-                f"256 x 256 starts, {rule} on {game}: {then:.0f} to {now:.1f} s",
-                then / now,
-                "x",
-                least=10,
-            )
+    for game, rule in (("bilinear", "{name: agd, alpha: 0.1}"), ("market", "adam")):
+        changes = (f"game={game}", f"algorithm={rule}", "start={grid: 256, range: [-2, 2]}")
+        sweep = functools.partial(
+            gamecli, "sweep", "letcher-market", "--no-figures", changes=changes
+        )
+        now = sweep().seconds
+        with first_release():
+            then = sweep().seconds
+        name = f"256 x 256 starts, {rule} on {game}: {then:.0f} to {now:.1f} s"
+        report(name, then / now, "x", least=10)
 
 
 def comparisons() -> None:
@@ -380,6 +394,14 @@ def growth() -> None:
     tenfold("run, 10 to 100 variables", "run", (ring_game(10),), (ring_game(100),))
 
 
+def chain_game(size: int) -> dict:
+    """Each variable reaches every later link, so H is far larger than xi."""
+    names = [f"x{i}" for i in range(size)]
+    links = {f"s{i}": f"tanh(s{i - 1}*x{i % size} + x{(i - 1) % size})" for i in range(1, 3 * size)}
+    players = [names[: size // 2], names[size // 2 :]]
+    return {"players": players, "let": {"s0": "x0", **links}, "minmax": f"s{3 * size - 1}"}
+
+
 def refusals() -> None:
     with tempfile.TemporaryDirectory() as folder:
         game = "algorithm: gd\ngame:\n  players: [x, y]\n  minmax: "
@@ -391,10 +413,14 @@ def refusals() -> None:
             "a0: &a0 1\n" + aliases,
         ]
         texts += ["game: market\nalgorithm: gd\nstart: {grid: 100000, range: [0, 1]}", "#" * 10**8]
+        texts += ["game: ipd\nalgorithm: {name: lookahead_minmax, base: sos, inner: 500}"]
+        texts += [f"game: {name}\nalgorithm: inner" for name in ("market", "ipd")]
+        texts += [json.dumps({"game": chain_game(200), "algorithm": "cgd"})]
+        (plugin := Path(folder, "inner.py")).write_text(LONG_LOOP)
         costs = []
         for text in texts:
             (path := Path(folder, "config.yaml")).write_text(text)
-            costs.append(gamecli("sweep", path, status=2))
+            costs.append(gamecli("sweep", path, "--plugin", plugin, status=2))
     report("the slowest refusal past a limit", max(c.seconds for c in costs), "s", most=2)
     report("  memory", max(c.megabytes for c in costs), "MB", most=1000)
 
@@ -434,10 +460,11 @@ def proofs() -> None:
     report("a basin and a range of f5", ranges.seconds, "s", most=10)
     traps = gamecli("verify", "gupta-f3", changes=("region=[-20, 20]",))
     report("f3 with basins and searches for traps, for gd and omd", traps.seconds, "s")
+    with first_release():
+        then = gamecli("reproduce").seconds
     with tempfile.TemporaryDirectory() as folder:
-        report(
-            "reproduce, from nothing", gamecli("reproduce", "--out", folder).seconds, "s", most=120
-        )
+        now = gamecli("reproduce", "--out", folder).seconds
+        report(f"reproduce from nothing, against {FIRST_RELEASE}", now, "s", most=round(then))
         report("  again", gamecli("reproduce", "--out", folder).seconds, "s")
 
 

@@ -21,7 +21,7 @@ Listing: TypeAlias = dict[str, list[dict[str, Any]]]
 @options.plugin
 @options.json
 def list_(name: str | None, plugins: tuple[Path, ...], as_json: bool) -> None:
-    """Show the games, algorithms and bundled configs; or all about one of them.
+    """Show the games, algorithms and configs, or all about one.
 
     \b
     Example:

@@ -32,7 +32,7 @@ def challenge(
     quiet: bool,
     **_: Any,
 ) -> None:
-    """Prove that a rule converges on a class of games, or find a game where it fails.
+    """Prove or refute that a rule converges on a class of games.
 
     CONFIG has `algorithm` and `classes`. Each verdict comes with a written proof or a runnable
     counterexample, and a certificate. It uses one core, and no engine.
@@ -72,7 +72,7 @@ def _print(verdicts: list[dict[str, Any]], boundaries: list[dict[str, Any]]) -> 
             for own in verdicts
         )
         terminal.print_table(
-            [["class", "algorithm", "settings", "verdict", "attained", "why"], *rows]
+            [["class", "algorithm", "settings", "verdict", "rate at least", "why"], *rows]
         )
     elif not verdicts[0]["settings"]:
         terminal.print_table(table_of(verdicts)[0])

@@ -35,6 +35,9 @@ class Program(click.Group):
             with warnings.catch_warnings(action="default", category=Notice):
                 warnings.showwarning = _show_note
                 return super().invoke(ctx)
+        except click.UsageError as error:
+            _point_to_set(error)
+            raise
         except InputError as error:
             _leave(2, f"error: {error}")
         except MachineError as error:
@@ -53,6 +56,14 @@ class Program(click.Group):
             parts = [error.filename, error.strerror or str(error)]
             remedy = _REMEDIES.get(error.errno or 0, "earlier results are whole")
             _leave(1, f"error: {': '.join(str(part) for part in parts if part)}; {remedy}")
+
+
+def _point_to_set(error: click.UsageError) -> None:
+    """For a setting that was typed as a flag, or without its =."""
+    takes_set = error.ctx and any("--set" in flag.opts for flag in error.ctx.command.params)
+    if takes_set and (isinstance(error, click.NoSuchOption) or "extra argument" in error.message):
+        hint = "To change a setting, write --set KEY=VALUE, as in --set alpha=0.1."
+        raise click.UsageError(f"{error.format_message()}\n{hint}", error.ctx) from None
 
 
 def _show_note(message: Warning | str, *place: Any, **output: Any) -> None:

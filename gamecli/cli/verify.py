@@ -107,6 +107,7 @@ def verify(
         findings.print_claims(found["claims"], with_details=bool(only))
     else:
         findings.print_games(found["games"])
+        terminal.tell("For a certificate and figures, add --out DIR", quiet or bool(out))
     exit_if_off_record(found.get("claims", []))
 
 
@@ -118,7 +119,8 @@ def _check(path: Path, as_json: bool) -> None:
     try:
         certificate = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
-        raise MachineError(f"{path}: this is not JSON, so nothing in it holds") from None
+        remedy = "give a certificate.json, which `verify CONFIG --out DIR` writes"
+        raise MachineError(f"{path}: this is not JSON, so nothing in it holds; {remedy}") from None
     found = list(verdicts(certificate))
     if as_json:
         terminal.print_json({"claims": [verdict._asdict() for verdict in found]})

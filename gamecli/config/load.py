@@ -29,6 +29,7 @@ from gamecli.config.starts import Starts
 from gamecli.config.verification import read_over
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry
+from gamecli.errors import notice
 from gamecli.games import Game
 
 
@@ -46,7 +47,10 @@ def load(
         assignments = without_arrays(assignments, files)
     document, pending = restructure(document, assignments, KEYS)
     with with_plugins(plugins) as registry:
-        return _experiment(name, Request.of(command, document, pending, registry), files)
+        experiment = _experiment(name, Request.of(command, document, pending, registry), files)
+    if (own := [rule.name for rule in registry.rules if rule.source]) and not experiment.plugins:
+        notice(f"no rule of yours is in use; name one, as in --set algorithm={own[0]}")
+    return experiment
 
 
 def _experiment(name: str, request: Request, files: DataFiles) -> Experiment:

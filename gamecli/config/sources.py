@@ -10,6 +10,7 @@ from gamecli.bundled import bundled_configs
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.errors import InputError, unknown
+from gamecli.games import catalogue_names
 
 Config: TypeAlias = str | Path | Mapping[str, Any]
 
@@ -26,6 +27,13 @@ def open_config(config: Config) -> tuple[str, Entry, DataFiles]:
     name = canonical(str(config)).removesuffix(".yaml").replace("_", "-")
     if name in bundled and not path.is_file():
         path = bundled[name]
+    elif path.is_dir():
+        raise InputError(f"{config}: this is a folder; give a YAML file, or for results use `plot`")
+    elif path.suffix.lower() == ".py":
+        raise InputError(f"{config}: a config is YAML; give one, and add --plugin {config}")
+    elif canonical(str(config)) in catalogue_names() and not path.exists():
+        remedy = f"write one with `gamecli new`, and run that with --set game={config}"
+        raise InputError(f"{config}: this is a game, not a config; {remedy}")
     elif not path.suffix and not path.exists():
         raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
     return path.stem, read_file(path), DataFiles(path.parent)

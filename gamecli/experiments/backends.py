@@ -68,7 +68,7 @@ def cluster(address: str) -> Backend:
     try:
         import distributed
     except ImportError:
-        raise MachineError('--scheduler needs dask; run pip install ".[cluster]"') from None
+        raise MachineError("--scheduler needs dask; run pip install distributed") from None
     try:
         distributed.comm.get_address_host_port(address, strict=False)
     except ValueError:

@@ -250,15 +250,20 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def _no_results(directory: Path) -> InputError:
+    problem = "this is a file" if directory.exists() else "there is no such folder"
+    problem = f"it has no {MANIFEST}" if directory.is_dir() else problem
+    remedy = "give a folder that run, sweep or compare wrote"
+    if inside := sorted(directory.glob(f"*/{MANIFEST}")):
+        remedy += f", such as {inside[0].parent}"
+    return InputError(f"{directory}: {problem}; {remedy}")
+
+
 def load(directory: str | Path) -> Results:
-    """The finished results of a run or a sweep."""
+    """The finished results of a run, a sweep or a comparison."""
     directory = Path(directory)
-    if not directory.is_dir():
-        raise InputError(f"{directory}: there is no such folder; give one that run or sweep wrote")
     if not (directory / MANIFEST).exists():
-        raise InputError(
-            f"{directory}: it has no {MANIFEST}; give a folder that run or sweep wrote"
-        )
+        raise _no_results(directory)
     manifest = read_manifest(directory)
     if not manifest["complete"]:
         raise InputError(f"{directory}: these results are unfinished; run the same command again")

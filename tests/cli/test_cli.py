@@ -157,3 +157,24 @@ def test_the_schema_accepts_configs_and_rejects_slips():
         {"game": {"player": []}},
     ):
         assert not validator.is_valid(good | slip)
+
+
+def test_a_newcomers_slips_say_what_to_do():
+    for name in ("mine.yaml", "mine.py"):
+        cli("new", name)
+    ran = cli("run", "mine.yaml", "--plugin", "mine.py", "--no-figures", "--out", "outputs/a")
+    assert "--set algorithm=my_rule" in ran.stderr
+    for remedy, *arguments in [
+        ("--plugin mine.py", "run", "mine.py"),
+        ("--set game=market", "run", "market"),
+        ("use `plot`", "run", "outputs"),
+        ("such as outputs/a", "plot", "outputs"),
+        ("this is a file", "plot", "mine.yaml"),
+        ("'alpha'?", "run", "mine.yaml", "--set", "lr=0.1"),
+        ("'iterations'?", "run", "mine.yaml", "--set", "steps=10"),
+    ]:
+        assert remedy in refusal(*arguments)
+    for slip in (["--alpha", "0.1"], ["--set", "alpha", "0.1"]):
+        result = cli("run", "mine.yaml", *slip)
+        assert result.exit_code == 2
+        assert "--set KEY=VALUE" in result.stderr
