@@ -1,4 +1,4 @@
-"""Reading the claims, and reaching a verdict on each. docs/architecture.md describes their form."""
+"""Reading the claims, and reaching a verdict on each. docs/papers.md describes their form."""
 
 import fnmatch
 import itertools
