@@ -123,12 +123,7 @@ def runs() -> None:
 
 
 def kernels() -> None:
-    """In a process of its own, held to one core before JAX counts them."""
-    if subprocess.call([sys.executable, __file__, "--kernels"]):
-        missed.append("kernels")
-
-
-def compare_kernels() -> None:
+    """It is held to one core before JAX counts them."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     import jax
@@ -509,11 +504,12 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--kernels"]:
-        compare_kernels()
-    elif not SECTIONS.keys() >= set(sys.argv[1:]):
+    if not SECTIONS.keys() >= set(sys.argv[1:]):
         sys.exit(f"choose from {', '.join(SECTIONS)}")
-    else:
-        for section in sys.argv[1:] or SECTIONS:
-            SECTIONS[section]()
+    elif len(sys.argv) == 2:
+        SECTIONS[sys.argv[1]]()
+    else:  # each in a process of its own, since a child's peak memory starts at its parent's
+        missed += [
+            s for s in sys.argv[1:] or SECTIONS if subprocess.call([sys.executable, __file__, s])
+        ]
     sys.exit(bool(missed))

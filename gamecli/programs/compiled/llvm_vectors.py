@@ -61,6 +61,11 @@ class Vectors:
         mask = self.builder.bitcast(condition, ir.IntType(self.width))
         return cgutils.is_not_null(self.builder, mask)
 
+    def opaque(self, pointer: Any) -> Any:
+        """The same address, hidden from LLVM, whose study of many uses takes quadratic time."""
+        kind = ir.FunctionType(pointer.type, [pointer.type])
+        return self.builder.asm(kind, "", "=r,0", [pointer], side_effect=False)
+
     def declare(self, name: str, kind: Any, arity: int) -> Any:
         signature = ir.FunctionType(kind, [kind] * arity)
         return cgutils.insert_pure_function(self.builder.module, signature, name)
@@ -152,7 +157,7 @@ class Vectors:
 
         builder, pointer = self.builder, types.CPointer(types.float64)
         size = math.isqrt(len(entries))
-        system = cgutils.alloca_once(builder, self.vector, size=len(entries))
+        system = self.opaque(cgutils.alloca_once(builder, self.vector, size=len(entries)))
         scratch = cgutils.alloca_once(builder, _DOUBLE, size=(size + 1) ** 2)
         for i, entry in enumerate(entries):
             builder.store(entry, builder.gep(system, [_LANE(i)]))

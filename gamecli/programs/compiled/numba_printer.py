@@ -117,7 +117,7 @@ class _Loop:
                 for section in range(sections):
                     vector = builder.sub(turn.index, index(section * _LAG))
                     with builder.if_then(builder.icmp_unsigned("<", vector, vectors), likely=True):
-                        self.section(section, self.rows_of(vector))
+                        self.section(section, self.ops.opaque(self.rows_of(vector)))
             with builder.if_then(builder.not_(builder.load(self.any_alive)), likely=False):
                 step.do_break()
 
@@ -132,15 +132,14 @@ class _Loop:
             values = self.ops.values(self.program, inputs)
             outputs = [values[i] for i in self.outputs]
         if outputs:
+            ends = self.watched.stop, self.watched.start
             with self.builder.if_else(self.watching) as branches:
-                for branch, rows in zip(
-                    branches, (self.watched.stop, self.watched.start), strict=True
-                ):
+                for branch, rows in zip(branches, ends, strict=True):
                     with branch:
                         self.finish(place, *outputs[: 1 + rows])
 
     def finish(self, place: Callable[[int], Any], alive: Any, *new: Any) -> None:
-        """A lane that halts keeps its state. Always choosing by lane would slow a short step."""
+        """A lane that halts keeps its state. Always choosing lane by lane would be slower."""
         builder = self.builder
         with builder.if_else(self.ops.any(builder.not_(alive)), likely=False) as (rarely, usually):
             with rarely:
