@@ -23,7 +23,7 @@ def _flags(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_flags
 def run(**flags: Any) -> None:
-    """Record and judge every game x algorithm x start.
+    """Record every game x algorithm x start, and find its outcome.
 
     CONFIG is a YAML file, or a bundled name from `gamecli list`.
 

@@ -16,10 +16,11 @@ from gamecli.errors import InputError, shorten, unknown
 from gamecli.programs.numeric import Floats
 
 _DELIMITERS = ["\t", ";", "|", ","]  # a comma is last, since beside the others it is a decimal sign
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", ".", "inf", "-inf"}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "?", "-", "--", ".", "inf", "-inf"}
+_SHEET_ERROR = re.compile(r"#(N/[AD]|NV|[A-Z¡¿/0]+[!?])")  # such as #DIV/0!
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
-_PLAIN = str.maketrans("−–", "--", "\u00a0\u202f\u2009'’")
+_PLAIN = str.maketrans("−–－．", "---.", "\u00a0\u202f\u2009'’")
 _WHOLE_IN_GROUPS = {sign: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{sign}]\d{{3}})+") for sign in ".,"}
 
 
@@ -103,7 +104,7 @@ def _is_one_column(
     if not 0 < len(data) < len(rows):
         return False
     line, (name, *others) = rows[-len(data) - 1]
-    if others or not _is_word(name) or name.startswith("#"):
+    if others or not _is_word(name) or _is_comment(name):
         return False
     if header or name in np.ravel(columns or ()) or any(len(row.cells) == 1 for row in data):
         return True
@@ -125,7 +126,7 @@ def _split(
     rows: list[_Row], columns: str | tuple[str, ...] | None, header: bool | None
 ) -> tuple[list[str], list[_Row]]:
     """The header's names and the data, less any title above them and any comments."""
-    body = [row for row in rows if not row.cells[0].startswith("#")]
+    body = [row for row in rows if not _is_comment(row.cells[0])]
     last = body[-min(len(body), 20) :]
     width = Counter(len(row.cells) for row in last[::-1]).most_common(1)[0][0]
     wanted = {c.lower() for c in ([columns] if isinstance(columns, str) else columns or ())}
@@ -135,19 +136,22 @@ def _split(
         return bool(by_name) and by_name <= {cell.lower() for cell in row.cells}
 
     def is_data(i: int) -> bool:
-        """It has numbers; and it follows a header, or has words only where the last row has."""
+        """It has numbers or only gaps; and it follows a header, or has words only where the last row has."""
         cells, earlier = body[i].cells, body[i - 1].cells if i else []
         pairs = zip(cells, body[-1].cells, strict=False)
         has_words = any(_is_word(cell) and _is_number(below) for cell, below in pairs)
         is_headed = len(earlier) == len(cells) == width and all(map(_is_word, earlier))
+        is_gap = len(cells) == width and all(_is_missing(c) and c[-1:] != "-" for c in cells)
         return (
-            any(map(_is_number, cells)) and (is_headed or not has_words) and not has_names(body[i])
+            (is_gap or any(map(_is_number, cells)))
+            and (is_headed or not has_words)
+            and not has_names(body[i])
         )
 
     first = next(filter(is_data, range(len(body))), len(body) - 1)
     above = [row for row in rows if row.line < body[first].line]
     heading = next(filter(has_names, above), above[-1]).cells if above else []
-    if heading and heading[0].startswith("#"):  # as np.savetxt writes it
+    if heading and _is_comment(heading[0]):  # as np.savetxt writes it
         heading = [name for name in [heading[0].lstrip("# "), *heading[1:]] if name]
         heading *= len(heading) == width
     is_title = abs(len(heading) - width) > 1 or (width > 1 and not any(heading[1:]))
@@ -170,8 +174,16 @@ def _unlabelled(rows: list[_Row], names: list[str]) -> list[int]:
     return [i for i in range(min(used), max(used) + 1) if i or names[:1] != [""]]
 
 
+def _is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING or bool(_SHEET_ERROR.fullmatch(cell))
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("#") and not _is_missing(cell)
+
+
 def _is_word(cell: str) -> bool:
-    return cell.lower() not in _MISSING and not _is_number(cell)
+    return not (_is_missing(cell) or _is_number(cell))
 
 
 def _converted(rows: list[_Row], chosen: list[int], names: list[str], delimiter: str) -> Floats:
@@ -187,7 +199,7 @@ def _converted(rows: list[_Row], chosen: list[int], names: list[str], delimiter:
         if not math.isfinite(table[r, c]):
             cell, column = cells[r][c], repr(names[chosen[c]]) if names else chosen[c]
             problem = f"{shorten(cell)!r} is not a number; correct it, or choose other `columns`"
-            if cell.lower() in _MISSING:
+            if _is_missing(cell):
                 problem = "a value is missing or infinite; give a number, or remove the row"
             elif decimal is None and "," in cell and _is_number(cell):
                 problem = f"the comma in {cell!r} may mark decimals or thousands; remove it"
