@@ -136,12 +136,13 @@ def _split(
         return bool(by_name) and by_name <= {cell.lower() for cell in row.cells}
 
     def is_data(i: int) -> bool:
-        """It has numbers or only gaps; and it follows a header, or has words only where the last row has."""
+        """It has numbers or gaps; and it follows a header, or has words where the last row has."""
         cells, earlier = body[i].cells, body[i - 1].cells if i else []
         pairs = zip(cells, body[-1].cells, strict=False)
         has_words = any(_is_word(cell) and _is_number(below) for cell, below in pairs)
         is_headed = len(earlier) == len(cells) == width and all(map(_is_word, earlier))
-        is_gap = len(cells) == width and all(_is_missing(c) and c[-1:] != "-" for c in cells)
+        is_underline = all(cell.endswith("-") for cell in cells)
+        is_gap = len(cells) == width and all(map(_is_missing, cells)) and not is_underline
         return (
             (is_gap or any(map(_is_number, cells)))
             and (is_headed or not has_words)
