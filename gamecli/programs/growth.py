@@ -1,5 +1,6 @@
 """Refusing a step that will be too long, well before all of it has been built."""
 
+import inspect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -57,7 +58,7 @@ def paced_loops(function: Callable[..., Any]) -> Iterator[None]:
     def paced(*ends: int) -> Sequence[int]:
         return Paced(passes) if (passes := range(*ends))[2:] else passes
 
-    names = function.__globals__
+    names = getattr(inspect.unwrap(function), "__globals__", {})
     is_ours = names.setdefault("range", paced) is paced
     try:
         yield
