@@ -416,8 +416,12 @@ def refusals() -> None:
         for text in texts:
             (path := Path(folder, "config.yaml")).write_text(text)
             costs.append(gamecli("sweep", path, "--plugin", plugin, status=2))
+        plugin.write_text(LONG_LOOP.replace("for _ in range(100_000)", "while True"))
+        changes = ("algorithm=inner",)
+        endless = gamecli("run", "letcher-market", "--plugin", plugin, changes=changes, status=2)
     report("the slowest refusal past a limit", max(c.seconds for c in costs), "s", most=2)
     report("  memory", max(c.megabytes for c in costs), "MB", most=1000)
+    report("a `while` loop that never ends", endless.seconds, "s", most=2)
 
 
 def figures() -> None:
