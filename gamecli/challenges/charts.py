@@ -102,15 +102,19 @@ def _rates(
         curves = {key: np.array([row[key] for row in rows], float) for key in _LINES}
         for key, values in curves.items():
             if not np.isnan(values).all():
-                legend[_LINES[key]["label"]] = axes.plot(
-                    x, values, marker="." * (len(x) <= 30), **_LINES[key]
-                )[0]
+                # A straight line would cross 1 in the wrong place, so it is left out there.
+                gaps = np.flatnonzero(np.diff(values > 1)) + 1
+                line = np.insert(np.array([x, values]), gaps, np.nan, axis=1)
+                (legend[_LINES[key]["label"]],) = axes.plot(
+                    *line, marker="." * (len(x) <= 30), **_LINES[key]
+                )
         if not np.isnan(rates := curves["rate"]).all():
             best = int(np.nanargmin(rates))
             axes.plot(x[best], rates[best], gid="best", **_BEST)
             legend["best proved"] = Line2D([], [], **_BEST)
             title += f"\nbest: {rates[best]:g} at {along.name} = {along.values[order[best]]}"
-            axes.set_ylim(top=min(axes.get_ylim()[1], 2 - rates[best]))
+            top, least = min(axes.get_ylim()[1], 2 - rates[best]), np.nanmin([*curves.values()])
+            axes.set_ylim(least - 0.08 * (top - least), top)
         axes.margins(x=0)
         panels.title(axes, title)
     panels.label(along.name, "factor")

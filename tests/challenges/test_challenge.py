@@ -11,6 +11,7 @@ import pytest
 import yaml
 from flint import fmpq, fmpq_poly
 from helpers import cases, cli, cli_json, refusal, write
+from matplotlib.figure import Figure
 
 import gamecli
 from gamecli.certificates.check import verdicts
@@ -330,6 +331,24 @@ def test_a_sweep_has_a_verdict_for_each_cell(axes, figure):
         is_under = own["settings"]["alpha"] < 2 * own["settings"].get("game.mu", 0.1)
         assert own["verdict"] == ("proved" if is_under else "refuted")
     assert len(found["verdicts"]) == 2 * len(axes) and Path(f"found/{figure}.png").exists()
+
+
+def test_the_chart_of_rates_fits_them_and_crosses_one_nowhere(monkeypatch):
+    drawn, save = [], Figure.savefig
+
+    def note(figure, *arguments, **options):
+        drawn.append(figure)
+        save(figure, *arguments, **options)
+
+    monkeypatch.setattr(Figure, "savefig", note)
+    own = {"name": "bilinear", "mu": 0.1, "L": 1}
+    config = {"algorithm": "omd", "classes": own, "sweep": {"alpha": [0.3, 0.5, 1.1]}}
+    best = cli_json("challenge", write(config), "--out", "found")["verdicts"][1]["rate"]
+    (axes,) = drawn[0].axes
+    assert best - (1 - best) < axes.get_ylim()[0] < best
+    (attained,) = (line.get_ydata() for line in axes.lines if "attained" in line.get_label())
+    assert np.nanmin(attained) < 1 < np.nanmax(attained)
+    assert not any((attained[:-1] < 1) & (attained[1:] > 1))
 
 
 def test_edited_files_and_other_results_are_kept():
