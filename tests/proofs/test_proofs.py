@@ -300,6 +300,14 @@ def test_only_true_traps_are_certified(name, trap, holds):
     assert traps.certify(update_of("zero_sum", name)[1], trap, SECONDS if holds else 3) is holds
 
 
+def test_a_proved_trap_vouches_for_no_other():
+    update, ring = update_of("zero_sum", "gd")[1], traps.annulus((0, 0), 0.5, 1.75)
+    assert traps.certify(update, traps.Trap(ring), SECONDS)
+    assert not traps.certify(update_of("zero_sum", "gd", alpha=2)[1], traps.Trap(ring), 3)
+    for other in (traps.annulus((0, 0), 1.01, 1.75), traps.annulus((1, 1), 0.5, 1.75)):
+        assert not traps.certify(update, traps.Trap(other), 3)
+
+
 def hopf(u, v):
     return {"let": {"u": u, "v": v, "r": "u^2 + v^2 - 1"}}
 
