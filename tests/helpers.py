@@ -106,6 +106,15 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
+def chunks(folder):
+    return sorted(Path(folder).glob("gamecli-chunks/*.npz"))
+
+
+def fail_once_saved(folder):
+    wait_for(lambda: chunks(folder))
+    raise MemoryError
+
+
 CLEAN = """\
 game:
   players: [x, y]

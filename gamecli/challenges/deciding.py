@@ -70,7 +70,7 @@ def decide(
                 yield
         except Unsuited as reason:
             reasons.append(str(reason))
-        except (ZeroDivisionError, ArithmeticError):
+        except ArithmeticError:
             reasons.append("its step is undefined on a game of the class, or too long")
 
     for family in families[:1]:

@@ -113,7 +113,7 @@ def attack(found: Finding, family: Family) -> None:
     ):
         for witness in _witnesses(family, numbers):
             if refutation := case.refutation(witness, _steps_to_show(radius)):
-                found.refutation, found.lower, found.attained = refutation, None, None
+                found.refutation, found.lower = refutation, None
                 _add_lower(found, refutation.witness, radius)
                 found.attained = None
                 return

@@ -23,8 +23,9 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the header. A column that is empty below it is left out."""
     from gamecli.results.tables import filled
 
-    widths = [max(map(len, column)) for column in zip(*filled(rows), strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in filled(rows))
+    rows = filled(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     click.echo("\n".join(lines))
 
 

@@ -114,10 +114,6 @@ class Constraints:
         return first.radius if isinstance(first, Ball) and not others else None
 
     @property
-    def is_box(self) -> bool:
-        return all(isinstance(own, Interval) for _, own in self.parts)
-
-    @property
     def hull(self) -> list[tuple[float, float]]:
         """A range for each entry, of a small game."""
         ranges: list[tuple[float, float]] = []

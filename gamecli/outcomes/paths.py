@@ -8,16 +8,15 @@ import numpy as np
 
 from gamecli.games.circles import Circles
 from gamecli.outcomes.windows import size_of
-from gamecli.programs.numeric import EPSILON, Floats, Indices, Mask
+from gamecli.programs.numeric import EPSILON, GOLDEN, Floats, Indices, Mask
 
 _ROUNDINGS = 16  # of the iterate, which two equal points may differ by
 _STEPS_SAMPLED = 256
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def spread(count: int, among: int, first: int = 0) -> Indices:
     """Places that fall evenly, and in step with no grid or period."""
-    return ((first + 1 + np.arange(count)) * _GOLDEN % 1 * among).astype(np.int64)
+    return ((first + 1 + np.arange(count)) * GOLDEN % 1 * among).astype(np.int64)
 
 
 def at(series: Floats, times: Any) -> Floats:

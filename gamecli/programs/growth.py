@@ -1,7 +1,6 @@
 """Refusing a step that will be too long, well before all of it has been built."""
 
 import inspect
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from typing import Any
 
 from gamecli import limits
 from gamecli.programs import nodes
+from gamecli.programs.numeric import GOLDEN
 
 _TELLING = 5_000  # nodes; a loop that has made this many shows its pace
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Paced(Sequence[Any]):
 
 def paced_map(build: Callable[[Any], Any], items: Sequence[Any], remedy: str) -> list[Any]:
     """They are built in a scattered order, so that the first few stand for all."""
-    order = sorted(range(len(items)), key=lambda i: (i + 1) * _GOLDEN % 1)
+    order = sorted(range(len(items)), key=lambda i: (i + 1) * GOLDEN % 1)
     built = {order[turn]: build(items[order[turn]]) for turn in Paced(range(len(items)), remedy)}
     return [built[i] for i in range(len(items))]
 

@@ -11,6 +11,7 @@ Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(float).eps)
+GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly between whole numbers
 
 
 def lanes_among(values: Iterable[Any]) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli, cli_json, close, minmax, refusal, run, sweep, wait_for, write
+from helpers import cli, cli_json, close, fail_once_saved, minmax, refusal, run, sweep, write
 
 import gamecli
 from gamecli.experiments.trials import Trials
@@ -138,8 +138,7 @@ def test_it_resumes_and_keeps_an_edited_table(monkeypatch):
     def second_fails(trials, monitor):
         calls.append(len(trials.starts))
         if len(calls) == 2:
-            wait_for(lambda: list(Path("out/gamecli-chunks").glob("*.npz")))
-            raise MemoryError
+            fail_once_saved("out")
         return real(trials, monitor)
 
     monkeypatch.setattr(Trials, "__call__", second_fails)

@@ -14,9 +14,11 @@ import numpy as np
 import pytest
 from helpers import (
     PROGRAM,
+    chunks,
     cli,
     cli_json,
     close,
+    fail_once_saved,
     minmax,
     process,
     refusal,
@@ -290,10 +292,6 @@ def interruptible(command):
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore)
 
 
-def chunks(folder):
-    return sorted(Path(folder).glob("gamecli-chunks/*.npz"))
-
-
 def assert_like_an_unbroken_sweep(folder):
     expected, found = gamecli.sweep(LONG, out="unbroken"), gamecli.load(folder)
     assert found.summary == expected.summary
@@ -467,8 +465,7 @@ def test_a_sweep_of_a_large_game_resumes_and_its_chunks_carry_no_data(monkeypatc
         assert len(pickled) < 20_000 < max(own.array.nbytes for own in data)
         computed.append(len(chunk))
         if len(computed) == 2:
-            wait_for(lambda: chunks("out"))
-            raise MemoryError
+            fail_once_saved("out")
         return real(chunk, monitor)
 
     monkeypatch.setattr(Chunk, "__call__", second_fails)
