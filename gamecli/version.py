@@ -4,4 +4,4 @@ VERSION = "0.4.0"
 # Of the files in a results folder. A change needs a migration: see docs/results.md.
 FORMAT = 3
 # Part of every folder's hash. Raise it when a change can alter a number or a label.
-NUMERICS = 4
+NUMERICS = 5

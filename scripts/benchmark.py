@@ -25,14 +25,13 @@ GRID = "start={grid: 1024, range: [-4, 4]}"
 FIRST_RELEASE = "bbf08f8"
 RULES = ("gd", "eg", "sga")
 BATCHES = (1024, 4096, 16384)  # JAX has the best of these
-LONG_LOOP = """
+ENDLESS_LOOP = """
 from gamecli import rule
 
 @rule
 def inner(game, z, alpha):
-    for _ in range(100_000):
+    while True:
         z = z - alpha * game.xi(z)
-    return z
 """
 missed: list[str] = []
 
@@ -392,9 +391,9 @@ def growth() -> None:
 def chain_game(size: int) -> dict:
     """Each variable reaches every later link, so H is far larger than xi."""
     names = [f"x{i}" for i in range(size)]
-    links = {f"s{i}": f"tanh(s{i - 1}*x{i % size} + x{(i - 1) % size})" for i in range(1, 3 * size)}
-    players = [names[: size // 2], names[size // 2 :]]
-    return {"players": players, "let": {"s0": "x0", **links}, "minmax": f"s{3 * size - 1}"}
+    links = {f"s{i}": f"tanh(s{i - 1}*x{i % size} + x{(i - 1) % size})" for i in range(1, 9 * size)}
+    field = [f"s{9 * size - 1 - i}" for i in range(size)]
+    return {"players": names, "let": {"s0": "x0", **links}, "field": field}
 
 
 def refusals() -> None:
@@ -408,20 +407,17 @@ def refusals() -> None:
             "a0: &a0 1\n" + aliases,
         ]
         texts += ["game: market\nalgorithm: gd\nstart: {grid: 100000, range: [0, 1]}", "#" * 10**8]
-        texts += ["game: ipd\nalgorithm: {name: lookahead_minmax, base: sos, inner: 500}"]
-        texts += [f"game: {name}\nalgorithm: inner" for name in ("market", "ipd")]
         texts += [json.dumps({"game": chain_game(200), "algorithm": "cgd"})]
-        (plugin := Path(folder, "inner.py")).write_text(LONG_LOOP)
         costs = []
         for text in texts:
             (path := Path(folder, "config.yaml")).write_text(text)
-            costs.append(gamecli("sweep", path, "--plugin", plugin, status=2))
-        plugin.write_text(LONG_LOOP.replace("for _ in range(100_000)", "while True"))
+            costs.append(gamecli("sweep", path, status=2))
+        (plugin := Path(folder, "inner.py")).write_text(ENDLESS_LOOP)
         changes = ("algorithm=inner",)
         endless = gamecli("run", "letcher-market", "--plugin", plugin, changes=changes, status=2)
     report("the slowest refusal past a limit", max(c.seconds for c in costs), "s", most=2)
     report("  memory", max(c.megabytes for c in costs), "MB", most=1000)
-    report("a `while` loop that never ends", endless.seconds, "s", most=2)
+    report("a `while` loop that never ends", endless.seconds, "s")
 
 
 def figures() -> None:

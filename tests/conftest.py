@@ -4,7 +4,7 @@ import hypothesis
 import pytest
 
 from gamecli.certificates.needs import NotShown
-from gamecli.games import levels
+from gamecli.games import lowering
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -24,7 +24,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(params=["small", "large"])
 def level(request, monkeypatch):
     if request.param == "large":
-        monkeypatch.setattr(levels, "SMALL_SIZE", 0)
+        monkeypatch.setattr(lowering, "SMALL_SIZE", 0)
     return request.param
 
 

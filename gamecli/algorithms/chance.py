@@ -9,7 +9,6 @@ from gamecli.programs import draws
 from gamecli.programs.arrays import Array, entrywise
 from gamecli.programs.data import arange
 from gamecli.programs.nodes import Node, constant, symbol
-from gamecli.programs.vectors import vector
 
 STEP = symbol("k")
 STREAM = symbol("stream")
@@ -33,10 +32,7 @@ class Draws:
     def uniforms(self, size: int) -> Any:
         return self._at(self._counters(size) + Array(arange(size), (size,)))
 
-    def normals(self, size: int, as_array: bool) -> Any:
-        """The same numbers at either level of graph."""
-        if not as_array:
-            return vector(draws.normal(self.uniform(), self.uniform()) for _ in range(size))
+    def normals(self, size: int) -> Any:
         first = self._counters(2 * size) + 2 * Array(arange(size), (size,))
         return entrywise(draws.normal, self._at(first), self._at(first + 1))
 

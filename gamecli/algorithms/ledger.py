@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.algorithms.chance import Chance
-from gamecli.programs.arrays import Array, as_array, wrap
+from gamecli.programs.arrays import as_array
 from gamecli.programs.derivatives import backward
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import FALSE, ONE, ZERO, Node, TracingError, make
-from gamecli.programs.vectors import Vector, traced, vector
+from gamecli.programs.pieces import Vector, joined_like, pieces_of, vector
 
 TRACING: ContextVar["Ledger"] = ContextVar("ledger")
 
@@ -75,22 +75,19 @@ def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """The gradient of a scalar function of one number or array, which may call the game."""
 
     def gradient(x: Any) -> Any:
-        ledger, x = TRACING.get(None) or Ledger(), traced(x)
-        pieces = [x.whole] if isinstance(x, Array) else list(np.ravel(x))
+        ledger = TRACING.get(None) or Ledger()
+        pieces = pieces_of(x)
         marks = [
             make("label", piece, value=len(ledger.marks) + i) for i, piece in enumerate(pieces)
         ]
-        own = dict(zip(marks, pieces, strict=True))
         ledger.marks |= dict(zip(marks, ledger.unmarked(pieces), strict=True))
 
         def like_x(nodes: list[Node]) -> Any:
-            if isinstance(x, Array):
-                return wrap(nodes[0], x.shape)
-            return vector(nodes).reshape(np.shape(x)) if np.ndim(x) else nodes[0]
+            return joined_like(nodes, pieces).reshape(np.shape(x))
 
         if np.ndim(value := function(like_x(marks))):
             raise TracingError("grad takes a function whose value is one number")
-        output = as_array(value).whole
-        return like_x(substitute(backward([output], [ONE], marks), own))
+        slopes = backward([as_array(value).whole], [ONE], marks)
+        return like_x(substitute(slopes, dict(zip(marks, pieces, strict=True))))
 
     return gradient

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gamecli.algorithms.oracle import Oracle
-from gamecli.programs.arrays import Array
 from gamecli.programs.nodes import Node, TracingError
-from gamecli.programs.vectors import Vector, joined_like, symbols, symbols_like, traced, where
+from gamecli.programs.pieces import Vector, joined_like, pieces_of, symbols_like
+from gamecli.programs.vectors import traced, where
 
 
 @dataclass
@@ -39,14 +39,10 @@ class Memory:
 
     def _slot(self, first: Any) -> Slot:
         prefix, model = f"memory{len(self.slots)}_", self.game.model
-        if not isinstance(first, Array):
-            pieces = symbols(prefix, np.size(first))
-        elif first.shape == (model.size,):  # cut as z is, so that nothing need be moved
-            pieces = symbols_like(prefix, model.z)
-        else:
-            pieces = symbols_like(prefix, [first.ravel().whole])
-        stored = joined_like(pieces, pieces, isinstance(first, Array)).reshape(np.shape(first))
-        return Slot(pieces, first, stored if np.ndim(first) else stored[()])
+        # A value like z is cut as z is, so that nothing need be moved.
+        like = model.z if np.shape(first) == (model.size,) else pieces_of(first)
+        pieces = symbols_like(prefix, like)
+        return Slot(pieces, first, joined_like(pieces, pieces).reshape(np.shape(first)))
 
     def keep(self, name: str, value: Any) -> Any:
         """Stores `value` for the next step, and returns it."""

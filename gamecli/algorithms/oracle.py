@@ -18,11 +18,12 @@ from gamecli.algorithms.products import count_through, counted
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
-from gamecli.programs.arrays import as_array
+from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.graph import substitute
 from gamecli.programs.loops import repeated
 from gamecli.programs.nodes import ZERO, Node, TracingError, lift, make
-from gamecli.programs.vectors import Vector, labelled, traced, vector, where
+from gamecli.programs.pieces import Vector, vector
+from gamecli.programs.vectors import labelled, where
 
 
 class Inapplicable(InputError):
@@ -48,35 +49,35 @@ class Oracle:
         """The step number, from 0."""
         return STEP
 
-    def xi(self, z: Vector) -> Any:
+    def xi(self, z: Array) -> Any:
         """Each player's gradient of its own loss, stacked."""
         return self._gradient(self.only, z, cost=Fraction(1))
 
-    def own_gradient(self, player: int, z: Vector) -> Any:
+    def own_gradient(self, player: int, z: Array) -> Any:
         """One player's part of xi, with zeros for the others. It costs that player's share."""
         return self._gradient(player, z, cost=Fraction(1, len(self.players)))
 
-    def image(self, z: Vector) -> Any:
+    def image(self, z: Array) -> Any:
         """z - xi, which for a `map` is computed as F(z) itself."""
         xi = self.xi(z)
         if self.model.image is None or self.noise is not None or self.only is not None:
             return z - xi
         return self.model.joined(substitute(self._game.next_point, self._places(z)))
 
-    def hessian(self, z: Vector) -> Any:
+    def hessian(self, z: Array) -> Any:
         """H, the Jacobian of xi."""
         H = hessian_at(self._game, places := self._places(z))
         return H if self.ledger.products is None else counted(H, places, self.ledger.products)
 
-    def losses(self, z: Vector) -> Vector:
-        return vector(substitute(self._with_losses.whole_losses, self._places(z)))
+    def losses(self, z: Array) -> Array:
+        return as_array(substitute(self._with_losses.whole_losses, self._places(z)))
 
-    def loss_gradient(self, player: int, z: Vector) -> Any:
+    def loss_gradient(self, player: int, z: Array) -> Any:
         """The gradient of one player's loss in all the variables."""
         pieces = self._with_losses.loss_gradients[player]
         return self.model.joined(substitute(pieces, self._places(z)))
 
-    def project(self, z: Vector, rate: Any = None) -> Any:
+    def project(self, z: Array, rate: Any = None) -> Any:
         """The nearest feasible point, after any penalties' prox at a rate: by default, alpha."""
         rate = (self.rates if rate is None else rate) + 0 * (z := self.point(z))
         for number, part in enumerate(self.players if self.model.penalties else ()):
@@ -94,7 +95,7 @@ class Oracle:
 
     def normal(self, size: int) -> Any:
         """Fresh standard normal draws."""
-        return self.ledger.chance.own.normals(size, self.model.is_large)
+        return self.ledger.chance.own.normals(size)
 
     def accept(self, when: Node | bool) -> None:
         """Where the condition holds, the path up to the present iterate stays on the record."""
@@ -139,9 +140,7 @@ class Oracle:
             return done, (so_far, *_as_tuple(following)), (so_far, *_as_tuple(result))
 
         ledger.loops += 1
-        total, *results = repeated(
-            counting, (0, *_as_tuple(first)), most, str(ledger.loops), self.model.is_large
-        )
+        total, *results = repeated(counting, (0, *_as_tuple(first)), most, str(ledger.loops))
         ledger.probes, ledger.labels = probes, labels
         ledger.spent.varying += where(make("finite", total), total, most)
         return tuple(results) if is_tuple else results[0]
@@ -156,7 +155,7 @@ class Oracle:
                 f"expected a point with {self.model.size} entries, like z; "
                 "a rule must return the next iterate"
             )
-        return as_array(z).copy() if self.model.is_large else vector(traced(z))
+        return as_array(z).copy()
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
@@ -202,7 +201,7 @@ class Oracle:
             if ends := draw.range:
                 flat = ends[0] + (ends[1] - ends[0]) * own.uniforms(size)
             else:
-                flat = own.normals(size, as_array=True)
+                flat = own.normals(size)
             places[draw.symbol] = as_array(flat.reshape(draw.symbol.shape)).whole
         return Sample(number, places)
 
@@ -210,7 +209,7 @@ class Oracle:
         pieces = self.model.split(self.point(z))
         return dict(zip(self.model.z, pieces, strict=True)) | self._sample_at(pieces).places
 
-    def _gradient(self, player: int | None, z: Vector, cost: Fraction) -> Any:
+    def _gradient(self, player: int | None, z: Array, cost: Fraction) -> Any:
         """Each call takes a new sample. Where nothing is random, one point is one evaluation."""
         model, pieces = self.model, self.model.split(self.point(z))
         sample = self._sample_at(pieces, is_new=self._is_random)
@@ -228,7 +227,7 @@ class Oracle:
         if self.noise is not None:
             part = slice(0, model.size) if player is None else self.players[player]
             draws = sample_draws(sample.number, 0, 2 * model.size, 2 * part.start)
-            whole[part] = whole[part] + self.noise * draws.normals(len(whole[part]), model.is_large)
+            whole[part] = whole[part] + self.noise * draws.normals(len(whole[part]))
         return whole
 
     def _decide(self, verdict: str, when: Any) -> None:

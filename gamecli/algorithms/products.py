@@ -1,10 +1,10 @@
-"""Counting a step's products with H, the same on small games as on large ones."""
+"""Counting a step's products with H."""
 
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gamecli.programs import implicit, loops
+from gamecli.programs import implicit, loops, solvers
 from gamecli.programs.arrays import as_array
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node
@@ -19,21 +19,31 @@ def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int
     counts[kind, *(node.rank for node in nodes)] = math.nan if is_repeated else count
 
 
+def _unknowns_solved_directly(vector: Node) -> int:
+    """Return the size of the system whose unknowns a vector holds, if that is formed; or else 0."""
+    for node in walk([vector]):
+        if node.op == "symbol" and node.value.startswith(implicit.UNKNOWN):
+            return node.shape[0] if node.shape[0] <= solvers.ALWAYS_FORMED else 0
+    return 0
+
+
 def counted(matrix: Any, places: Mapping[Node, Node], counts: dict[Any, float]) -> Operator:
     """H as an operator that notes its use. All its entries count as one product a column."""
     H = Operator.of(matrix)
 
     def product(is_transposed: bool, v: Any) -> Any:
-        _note(counts, f"product {is_transposed}", [*places.values(), as_array(v).whole], 1)
+        vector = as_array(v).whole
+        if unknowns := _unknowns_solved_directly(vector):
+            _note(counts, f"solve for {unknowns}", places.values(), unknowns)
+        else:
+            _note(counts, f"product {is_transposed}", [*places.values(), vector], 1)
         return H.transposed_times(v) if is_transposed else H.times(v)
 
     def entries() -> Any:
         _note(counts, "entries", places.values(), len(H))
         return H.matrix
 
-    return Operator(
-        H.shape, lambda v: product(False, v), lambda v: product(True, v), entries, H.is_large
-    )
+    return Operator(H.shape, lambda v: product(False, v), lambda v: product(True, v), entries)
 
 
 def count_through(

@@ -23,12 +23,12 @@ from gamecli.algorithms.rule import Rule
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.programs import loops
-from gamecli.programs.arrays import as_array
+from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.growth import paced_loops
 from gamecli.programs.nodes import FALSE, Node, TracingError, bounded, symbol
+from gamecli.programs.pieces import Vector, fitted, in_pieces, vector
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import Vector, fitted, in_pieces, join, vector, where
+from gamecli.programs.vectors import where
 
 _TRACES_AFTER_A_DRAW = 40
 
@@ -47,7 +47,7 @@ class Update:
     next_z: Vector
     next_memory: Vector
     first_memory: Vector  # in terms of the start
-    probes: Vector  # the entries of the points where it evaluates a small game
+    probes: Vector  # the pieces of the points where it evaluates the game
     spent: Spent
     first_spent: Spent
     verdicts: Verdicts
@@ -143,8 +143,8 @@ def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
     for slot in memory.slots.values():
         own = substitute(in_pieces(slot.first, slot.pieces), first)
         first.update(zip(slot.pieces, own, strict=True))
-    kept = join(*(in_pieces(slot.kept, slot.pieces) for slot in memory.slots.values()))
-    probes = [] if game.is_large else list(dict.fromkeys(join(*ledger.probes)))
+    kept = [piece for slot in memory.slots.values() for piece in in_pieces(slot.kept, slot.pieces)]
+    probes = list(dict.fromkeys(piece for point in ledger.probes for piece in point))
     if ledger.loops and loops.is_inside([*game.split(next_z), *kept, *first.values()]):
         raise InputError(
             f"{algorithm.rule.name} uses a value from inside a loop; return it in the pass's result"
@@ -194,8 +194,8 @@ def _step(
     settings: dict[str, Node],
     prefix: str,
     game: Oracle,
-    z: Vector,
-    alpha: Vector,
+    z: Array,
+    alpha: Array,
     memory: Memory,
 ) -> Any:
     rule = algorithm.rule
@@ -213,8 +213,7 @@ def _step(
         keywords[rule.keywords[name].name] = settings.get(prefix + name, value)
     verdicts = game.ledger.verdicts
     try:
-        with paced_loops(rule.function):
-            result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
+        result = game.point(rule.function(game, z.copy(), alpha.copy(), **keywords))
     except Exception as error:
         if rule.source is None or isinstance(error, InputError):
             raise

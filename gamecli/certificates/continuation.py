@@ -28,7 +28,7 @@ from gamecli.exact.rational import vanishes_at
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, Node, lift
 from gamecli.programs.operations import Sign
-from gamecli.programs.vectors import symbols
+from gamecli.programs.pieces import symbols
 
 _LINE_PIECES = 32
 _SIMPLE_SLOPE = 10**6  # the largest denominator in a line's guessed slope

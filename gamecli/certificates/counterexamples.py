@@ -34,8 +34,8 @@ from gamecli.exact.rewriting import knowing
 from gamecli.games import Game
 from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.nodes import Node
+from gamecli.programs.pieces import symbols, vector
 from gamecli.programs.signs import Signs
-from gamecli.programs.vectors import symbols, vector
 
 _LONGEST_PERIOD, _LONGEST_EXACT_LEAD, _LONGEST_LEAD = 64, 64, 2000
 _MOST_HALVINGS = 32  # of a box on a trap's ring

@@ -20,7 +20,7 @@ from gamecli.exact.fields import Rationals, null_space, rationals
 from gamecli.games import Game
 from gamecli.programs.graph import depends_on, linear_terms, substitute, walk
 from gamecli.programs.nodes import TRUE, Node, make
-from gamecli.programs.vectors import symbols
+from gamecli.programs.pieces import symbols
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ from gamecli.games import Game
 from gamecli.programs.derivatives import forward, slopes_of
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, symbol
-from gamecli.programs.vectors import symbols
+from gamecli.programs.pieces import symbols
 
 SETTING = symbol("varied")
 # The cuts of a segment of matrices. They are finer near its ends, which may be nearly singular.

@@ -18,7 +18,7 @@ from gamecli.programs.derivatives import forward
 from gamecli.programs.graph import linear_terms, rebuild, rewrite, substitute, walk
 from gamecli.programs.nodes import FALSE, ONE, TRUE, Node, lift
 from gamecli.programs.operations import Sign
-from gamecli.programs.vectors import Vector, symbols
+from gamecli.programs.pieces import Vector, symbols
 
 # From a point and its rates, the nearest feasible point.
 Projection: TypeAlias = Callable[[Vector, Vector], Vector]
@@ -54,7 +54,7 @@ class Map:
         demand(step.size == game.size, "the step is for a game of another size")
         demand(not game.sampling, "the game is sampled")
         following, first = step.with_settings(free)
-        answers = _Answers(game, projection or game.project, free, following)
+        answers = _Answers(game, projection or game.project_entries, free, following)
         domain, start_domain, *nodes = without_logarithms(
             answers.put_into([*step.domains(free), *following, *first])
         )

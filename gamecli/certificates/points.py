@@ -22,12 +22,15 @@ from gamecli.exact.rewriting import difference, exact_form, knowing, unguarded, 
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import Interval, L1Ball, Set, Simplex
+from gamecli.programs.arrays import as_array
 from gamecli.programs.derivatives import forward, slopes_of
 from gamecli.programs.graph import rewrite, substitute, walk
+from gamecli.programs.lowering import lowered
 from gamecli.programs.nodes import ONE, ZERO, Node, constant, lift, require, split, symbol
 from gamecli.programs.operations import Sign
+from gamecli.programs.pieces import Vector, vector
 from gamecli.programs.signs import Signs
-from gamecli.programs.vectors import Vector, join, largest, maximum, vector
+from gamecli.programs.vectors import join, largest, maximum
 
 _TINY = 2.0**-120  # the point is within this of its digits, as a part of its size or of 1
 _NOT_CRITICAL = "the point is not shown to be critical"
@@ -153,16 +156,15 @@ class Point:
     def project(self, v: Vector, rates: Any) -> Any:
         """Return the game's projection, written so that it branches only where the face changes."""
         if self.game.penalties or not self.supports:
-            return self.game.project(v, rates)
+            return self.game.project_entries(v, rates)
         used = {part.start: own for part, own in self.supports}
-        return join(
-            *(
-                self._onto_face(v, part, used[part.start])
-                if used.get(part.start)
-                else kind.project(v[part.start : part.stop])
-                for part, kind in self.parts
-            )
+        parts = (
+            self._onto_face(v, part, used[part.start])
+            if used.get(part.start)
+            else kind.project(as_array(v[part.start : part.stop]))
+            for part, kind in self.parts
         )
+        return vector(lowered([join(*parts).whole]))
 
     def _onto_face(self, v: Vector, part: range, used: list[int]) -> Any:
         """Project onto the point's face of a simplex.
@@ -171,7 +173,7 @@ class Point:
         """
         loose = [i for i in part if i not in used and not self.is_slack(i)]
         if len(loose) > _MOST_UNUSED:
-            return Simplex().project(v[part.start : part.stop])
+            return Simplex().project(as_array(v[part.start : part.stop]))
         extras = (c for n in range(len(loose) + 1) for c in itertools.combinations(loose, n))
         shift = largest(
             vector((v[[*used, *more]].sum() - 1) / (len(used) + len(more)) for more in extras)

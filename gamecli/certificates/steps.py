@@ -24,7 +24,7 @@ from gamecli.programs.nodes import (
     symbol,
 )
 from gamecli.programs.operations import OPERATIONS
-from gamecli.programs.vectors import symbols
+from gamecli.programs.pieces import symbols
 
 # The numbers that a step's graph reads, by name. An inner rule's have dotted names.
 Settings: TypeAlias = Mapping[str, Number]

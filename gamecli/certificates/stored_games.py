@@ -15,7 +15,7 @@ from gamecli.documents import Entry
 from gamecli.formulas import as_float
 from gamecli.games import Game, read_game
 from gamecli.programs.data import Data
-from gamecli.programs.vectors import vector
+from gamecli.programs.pieces import vector
 
 GameDefinition: TypeAlias = dict[str, Any]  # the keys of a config's game
 

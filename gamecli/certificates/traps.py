@@ -25,7 +25,7 @@ from gamecli.exact.rewriting import difference
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import depends_on, substitute, walk
 from gamecli.programs.nodes import CONDITIONS, ZERO, Node, lift
-from gamecli.programs.vectors import symbols
+from gamecli.programs.pieces import symbols
 
 # The plane in which a ring is given, before it is moved to its centre.
 U, V = symbols("plane", 2)

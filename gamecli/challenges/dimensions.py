@@ -7,6 +7,7 @@ variables, the rule must move each copy as it would move that copy alone.
 """
 
 import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +23,12 @@ from gamecli.formulas import as_float
 from gamecli.games import Game, read_game
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.program import Program, flatten
+from gamecli.programs.program import Program
 
 # The variables of each player. The games of `bilinear` have only the equal pairs.
 _EQUAL_SIZES = [(n, n) for n in (2, 3, 4, 5, 6, 7, 50, 500, 600_000)]
 _UNEQUAL_SIZES = [(1, 2), (3, 2), (3, 4), (5, 4), (4, 7), (1, 12), (16, 1), (40, 60)]
+_ALWAYS_RUNS_ON = 32  # variables; on more, a rule may pass a limit
 _TOLERANCE = 1e-7
 _TINY_STEP = 1e-3  # A setting under this times 1/L moves a run too little for floats to compare.
 
@@ -48,7 +50,7 @@ def compare_sizes(case: Case) -> None:
         try:
             one, many = _stepper(case, 1, 1), _stepper(case, first, second)
         except InputError:
-            if _copies(first, second, is_bilinear).is_large:
+            if first + second > _ALWAYS_RUNS_ON:
                 continue  # A run would be refused there too, as when it loops over the entries.
             raise NotShown(f"it cannot run on {first} + {second} variables, or on 1 + 1") from None
         # Large entries reach any clipping, and small ones are compared on their own scale.
@@ -94,10 +96,11 @@ class _Stepper:
     def of(game: Game, algorithm: Algorithm) -> "_Stepper":
         update = trace(game, algorithm)
         constants = [*game.parameter_symbols, *update.settings.values(), STEP]
-        first = flatten([*game.z, *constants], [*game.z, *update.first_memory])
+        first = game.lowering.program([*game.z, *constants], [*game.z, *update.first_memory])
         state = [*game.z, *update.memory]
-        step = flatten([*state, *constants], [*update.next_z, *update.next_memory])
-        return _Stepper(game.size, first, step, len(update.memory))
+        step = game.lowering.program([*state, *constants], [*update.next_z, *update.next_memory])
+        memory_size = sum(math.prod(piece.shape) for piece in update.memory)
+        return _Stepper(game.size, first, step, memory_size)
 
     def after(self, steps: int, constants: list[float], starts: Floats) -> Floats:
         """Return the iterates after some steps, from starts that are columns."""

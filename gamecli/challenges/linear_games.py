@@ -20,8 +20,8 @@ from gamecli.challenges.cases import Case, Finding, LowerBound, Refutation
 from gamecli.games import Game
 from gamecli.programs.numeric import Floats, Mask
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.pieces import symbols
 from gamecli.programs.program import Program, flatten
-from gamecli.programs.vectors import symbols
 
 _SAMPLES, _KEPT, _CHILDREN = 300, 6, 20
 _DENOMINATORS = (1, 2, 5, 10, 20, 100, 1000, 10**4, 10**5, 10**6)

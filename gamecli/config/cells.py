@@ -19,7 +19,7 @@ from gamecli.games import Game
 from gamecli.programs.nodes import ZERO
 
 PATIENCE_PER_ITERATION = 20
-PATIENT_OPERATIONS = 10**9  # the most that a run on a large game is given by default
+PATIENT_OPERATIONS = 10**9  # the most that a run is given by default, past its iterations
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Expansion:
     ) -> tuple[int, int]:
         """The iterations and the patience. A schedule is not followed past where it is positive."""
         usual = min(PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
-        if update and update.game.is_large:
+        if update:
             usual = min(usual, PATIENT_OPERATIONS // max(update.cost, 1))
         if update and update.game.sampling and update.is_random:
             usual = 0  # it never comes to rest

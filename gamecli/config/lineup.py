@@ -41,7 +41,8 @@ class Lineup:
     def rebuilt(self, game: Game, values: Mapping[str, Entry]) -> Game:
         """With other values of some parameters, which may change its size."""
         definition = with_parameters(self.request.definitions[self.games.index(game)], values)
-        other = replace(read_game(definition, self.files), label=game.label)
+        other = read_game(definition, self.files, self.request.command == "verify")
+        other = replace(other, label=game.label)
         _starts_for(self.request, [other, *self.games])
         if self.starts.count(other) != self.starts.count(game):
             problem = "a grid cannot follow a swept size; use random starts"

@@ -10,7 +10,7 @@ from gamecli.errors import unknown
 from gamecli.games import Game, measures
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import Node, symbol
-from gamecli.programs.program import Program, flatten
+from gamecli.programs.program import Program
 
 _TAKEN = ("losses", "norm")  # by the curves of every run
 
@@ -74,4 +74,4 @@ def measure_program(game: Game, entries: Iterable[tuple[Measure, Entry]]) -> Pro
                 nodes.append(measures.BUILT_IN[measure.name](game))
             else:
                 nodes.append(measures.of_formula(game, entry.fields()["formula"]))
-    return flatten([*game.z, *reports], substitute(nodes, game.exact_parameters()))
+    return game.lowering.program([*game.z, *reports], substitute(nodes, game.exact_parameters()))

@@ -9,7 +9,8 @@ from gamecli.config.starts import Starts
 from gamecli.games import Game
 from gamecli.programs.graph import walk
 
-_RECORDED_BY_DEFAULT = 2**23  # numbers, in a run on large games
+_RECORDED_BY_DEFAULT = 2**23  # numbers
+_RECORDED_WHOLE = 32  # variables
 _MOST_ORBITS = 20
 
 
@@ -43,9 +44,9 @@ def check_exponents(cells: list[Cell], wanted: bool | int) -> None:
 
 
 def usual_stride(cells: list[Cell], starts: Starts) -> int:
-    """Every iterate of a small game is recorded, and of large ones as many as fit."""
-    large = (cell for cell in cells if cell.game.is_large)
-    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in large)
+    """Return the default `record_every`: 1 for a few variables, or else the least that fits."""
+    wide = (cell for cell in cells if cell.game.size > _RECORDED_WHOLE)
+    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in wide)
     strides: Iterator[int] = (n * 10**p for p in itertools.count() for n in (1, 2, 5))
     return next(stride for stride in strides if numbers <= stride * _RECORDED_BY_DEFAULT)
 

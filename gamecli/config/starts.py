@@ -156,7 +156,7 @@ def _point_at(entry: Entry, game: Game) -> Floats:
     for name, shape in game.variables.shapes.items():
         if name not in given:
             raise entry.error(f"give a value for {name} too")
-        point[game.variables.parts[name]] = np.ravel(game.level.scope.constant(given[name], shape))
+        point[game.variables.parts[name]] = np.ravel(game.scope.constant(given[name], shape))
     return point
 
 

@@ -23,14 +23,16 @@ class Halts(NamedTuple):
 
 
 def explain_halts(dynamics: Dynamics, state: State) -> Halts:
-    step = dynamics.step
+    step = dynamics.probing_step
     blame, reach = np.zeros(len(state), np.int64), abs(state.iterate).max(axis=0)
     for some in step.in_portions(len(state)):
         values, blames = _trace_step(dynamics, state.like(state.rows[:, some]))
         changed = step.outputs[1 : 1 + dynamics.pieces]
         blame[some] = _first_blame([_in_any_entry(blames[i]) for i in changed])
         for probe in (values[i] for i in step.outputs[1 + dynamics.pieces :]):
-            reach[some] = np.maximum(reach[some], np.where(np.isfinite(probe), abs(probe), 0))
+            reach[some] = np.maximum(
+                reach[some], _in_any_entry(np.where(np.isfinite(probe), abs(probe), 0))
+            )
     return Halts(blame, reach)
 
 
@@ -43,7 +45,9 @@ def _trace_step(dynamics: Dynamics, state: State) -> tuple[list[Any], list[Any]]
     """A rule's first memory may be at fault before any step is taken."""
     blames = _trace_blame(dynamics.begin, np.vstack([state.iterate, state.settings]), [])[1]
     rows = zip(dynamics.begin.outputs, dynamics.step.arguments(state.rows), strict=False)
-    return _trace_blame(dynamics.step, state.rows, [blames[i] * ~np.isfinite(r) for i, r in rows])
+    return _trace_blame(
+        dynamics.probing_step, state.rows, [blames[i] * ~np.isfinite(r) for i, r in rows]
+    )
 
 
 def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:

@@ -16,11 +16,10 @@ from gamecli.algorithms import STEP, STREAM, Update
 from gamecli.engine.state import Layout, State
 from gamecli.games.circles import Circles
 from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol
+from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol, where
 from gamecli.programs.numeric import Floats
+from gamecli.programs.pieces import Vector, fitted, symbols, symbols_like, vector
 from gamecli.programs.program import Program, flatten
-from gamecli.programs.shaped import reduce_to
-from gamecli.programs.vectors import Vector, fitted, join, symbols, symbols_like, vector, where
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Dynamics:
     """Plain data, so it travels to a worker that has neither the config nor the plugin."""
 
     begin: Program  # start, settings -> the changing rows
-    step: Program  # all rows -> whether the lane goes on, the changing rows, the probed points
+    step: Program  # all rows -> whether the lane goes on, and the changing rows
+    probing_step: Program  # the same, and then the points where the rule evaluates the game
     field: Program  # point, settings -> xi
     rates: Program  # k, settings -> the rate of each variable
     projection: Program | None  # point, the rate of any prox -> point
@@ -88,6 +88,10 @@ def whole(evaluations: Floats) -> Floats:
     return np.ceil(evaluations - 1e-6) + 0.0
 
 
+def _as_vector(nodes: Vector | Node) -> Vector:
+    return vector([nodes]) if isinstance(nodes, Node) else nodes
+
+
 class _Rows:
     """The changing rows, in pieces: for each a symbol, its next value and its first."""
 
@@ -98,9 +102,9 @@ class _Rows:
         self.size = 0
 
     def add(self, now: Vector | Node, following: Vector | Node, first: Vector | Node) -> slice:
-        begin, pieces = self.size, join(now)
+        begin, pieces = self.size, _as_vector(now)
         for column, nodes in ((self.now, now), (self.next, following), (self.first, first)):
-            column.extend(fitted(join(nodes), pieces))
+            column.extend(fitted(_as_vector(nodes), pieces))
         self.size += sum(math.prod(piece.shape) for piece in pieces)
         return slice(begin, self.size)
 
@@ -119,12 +123,12 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     circles = Circles() if average or len(update.memory) else game.circles
     iterate = shown = rows.add(game.z, vector(circles.kept_near(update.next_z, game.z)), game.z)
     if average:
-        earlier = where(reject, accepted_mean, mean)
+        earlier = _either(reject, accepted_mean, mean)
         next_mean = earlier + (update.next_z - earlier) / (next_index + 1)
-        shown = rows.add(mean, where(stop, earlier, next_mean), game.z)
+        shown = rows.add(mean, _either(stop, earlier, next_mean), game.z)
     watched = len(rows.now) + len(update.memory) * (not update.is_random)
     memory = rows.add(update.memory, update.next_memory, update.first_memory)
-    alive = functools.reduce(operator.and_, map(_is_finite, rows.next))
+    alive = functools.reduce(operator.and_, (make("all_finite", x, shape=()) for x in rows.next))
     k = rows.add(STEP, STEP + 1, ZERO).start
     index_row, stopped_row, proposals_row, spent_row = k, None, None, None
     if update.steers_record:
@@ -142,19 +146,26 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         proposals_row = rows.add(proposals, proposals + ((accept | reject) & ~stop), ZERO).start
         rows.add(accepted_index, where(accept, index, accepted_index), ZERO)
         if average:
-            rows.add(accepted_mean, where(accept, mean, accepted_mean), game.z)
+            rows.add(accepted_mean, _either(accept, mean, accepted_mean), game.z)
 
     low, high = (_watch(rows, op, watched) for op in ("least", "greatest"))
     settings = [*update.settings.values(), *game.parameter_symbols, STREAM]
     z, rate = game.joined(game.z), symbol("rate")
     at_start = {STEP: ZERO, **dict(zip(game.z, game.split(game.project(z)), strict=True))}
     projected = game.split(game.project(z, rate))
+    first = fitted(substitute(rows.first, at_start), rows.now)
+    start, first_rows, now, following, probes = game.lowering.alike(
+        game.z, first, rows.now, [alive, *rows.next], update.probes
+    )
+    probing_step = flatten([*now, *settings], [*following, *probes])
+    program = game.lowering.program
     return Dynamics(
-        begin=flatten([*game.z, *settings], fitted(substitute(rows.first, at_start), rows.now)),
-        step=flatten([*rows.now, *settings], [alive, *rows.next, *update.probes]),
-        field=flatten([*game.z, *settings], game.xi),
-        rates=flatten([STEP, *settings], fitted(update.rates, game.z)),
-        projection=flatten([*game.z, rate], projected) if game.is_projected else None,
+        begin=flatten([*start, *settings], first_rows),
+        step=probing_step.with_first_outputs(len(following)),
+        probing_step=probing_step,
+        field=program([*game.z, *settings], game.xi),
+        rates=program([STEP, *settings], fitted(update.rates, game.z)),
+        projection=program([*game.z, rate], projected) if game.is_projected else None,
         layout=Layout(
             iterate,
             shown,
@@ -178,9 +189,8 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     )
 
 
-def _is_finite(x: Node) -> Node:
-    """x - x is 0 at each finite entry, and NaN at any other."""
-    return make("finite", reduce_to(make("sub", x, x), x.shape, ()) if x.shape else x)
+def _either(condition: Node, a: Vector, b: Vector) -> Vector:
+    return vector(where(condition, *pair) for pair in zip(a, b, strict=True))
 
 
 def _watch(rows: _Rows, op: str, count: int) -> slice:

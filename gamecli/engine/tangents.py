@@ -17,9 +17,9 @@ from gamecli.programs.derivatives import forward
 from gamecli.programs.graph import reached
 from gamecli.programs.nodes import ONE, ZERO, Node, call, constant, symbol, where
 from gamecli.programs.numeric import Floats, Mask
+from gamecli.programs.pieces import Vector, fitted, symbols_like, vector
 from gamecli.programs.program import Program, as_graph, flatten
 from gamecli.programs.shaped import reduce_to
-from gamecli.programs.vectors import Vector, fitted, symbols_like, vector
 
 # A direction that keeps less than this part of its length is lost, as a projection's normal is.
 _LOST = 1e-12

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from gamecli.programs.graph import combined, linear_terms, rewrite, substitute
 from gamecli.programs.linear import system_rows
+from gamecli.programs.lowering import lowered
 from gamecli.programs.nodes import (
     FALSE,
     ONE,
@@ -22,8 +23,8 @@ from gamecli.programs.operations import OPERATIONS
 
 
 def exact_form(outputs: Iterable[Node]) -> list[Node]:
-    """In the operations that proofs read. Every kink then has a condition."""
-    return rewrite(outputs, _meaning)
+    """Return scalars in the operations that proofs read. Every kink then has a condition."""
+    return rewrite(lowered(outputs), _meaning)
 
 
 def _meaning(node: Node) -> Node:

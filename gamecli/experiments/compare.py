@@ -29,7 +29,7 @@ from gamecli.results.summary import Row, Summary
 _Runs: TypeAlias = dict[str, Floats]  # what `Trials` keeps, for all the runs of one cell
 
 _MARKS = 500  # evenly spaced, and as many again for a log axis
-_SMALL_LANES, _LARGE_LANES, _MOST_NUMBERS = 256, 32, 2**21  # in one chunk
+_SCALAR_LANES, _ARRAY_LANES, _MOST_NUMBERS = 256, 32, 2**21  # in one chunk
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class _Job:
         )
         constants = np.array([cell.constants for cell in cells])
         lanes = min(
-            _LARGE_LANES if game.is_large else _SMALL_LANES,
+            _ARRAY_LANES if dynamics.step.has_arrays else _SCALAR_LANES,
             _MOST_NUMBERS // dynamics.layout.changing + 1,
         )
         total = len(cells) * len(starts)

@@ -70,8 +70,8 @@ def _compute(
         remote = None  # its records stay on this machine
         # NumPy's small steps hold the interpreter's lock, so more threads only contend.
         count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
-    is_large = any(cell.game.is_large for cell in experiment.cells)
-    with threadpool_limits(jobs // count) if is_large else nullcontext():  # of the linear algebra
+    uses_blas = any(dynamics_for(cell).step.has_arrays for cell in experiment.cells if cell.update)
+    with threadpool_limits(jobs // count) if uses_blas else nullcontext():
         work = {"run": run.run, "sweep": sweep.sweep, "compare": compare.compare}[
             experiment.command
         ]

@@ -23,7 +23,7 @@ def field(plane: Plane, panels: list[Any]) -> None:
     """Arrows of one length along -xi."""
     x, y, points = plane.grid(15, inset=True)
     span = np.ptp(plane.frame, axis=1)
-    motion = -plane.game.evaluate(plane.game.xi[plane.pair], points) / span
+    motion = -plane.game.evaluate(plane.game.xi, points)[..., plane.pair] / span
     arrows = np.ma.masked_invalid(motion / np.hypot(*motion.T).T[..., None] * span / 22)
     for axes in panels:
         axes.quiver(

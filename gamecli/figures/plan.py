@@ -13,7 +13,13 @@ from gamecli.errors import InputError
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing, kind_named
 from gamecli.figures.fonts import check_drawable
 from gamecli.figures.style import rc_parameters
-from gamecli.figures.subjects import chosen_among, keeps_orbits, quantities_of, variables_of
+from gamecli.figures.subjects import (
+    affords_background,
+    chosen_among,
+    keeps_orbits,
+    quantities_of,
+    variables_of,
+)
 from gamecli.games import Game
 from gamecli.results import Outline
 from gamecli.results.files import slug
@@ -102,7 +108,7 @@ def _check(outline: Outline, game: Game, name: str, options: FigureOptions) -> l
     """Refuses a kind that does not suit the game, and returns the sweep axes to plot against."""
     kind = kind_named(name)
     variables_of(game, options, kind.variables)
-    if game.is_large and options.background in ("field", "contours"):
+    if options.background in ("field", "contours") and not affords_background(game):
         raise InputError(f"{game.label} is too large for a background; choose none")
     quantities = quantities_of(outline, game, options) if options.quantity else ()
     if options.proved and (game.size != 2 or options.variables):

@@ -13,7 +13,7 @@ from gamecli.results import Results, Trajectories, wording
 from gamecli.results.stored import Curves
 
 _MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
-_MOST_OPERATIONS, _FEWEST_POINTS = 2 * 10**9, 30  # likewise, on a large game
+_MOST_OPERATIONS, _FEWEST_POINTS = 2 * 10**9, 30  # likewise, where a point is costly
 _EXTREME = 1e100
 
 

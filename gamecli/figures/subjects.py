@@ -12,6 +12,7 @@ from gamecli.programs.nodes import Node
 from gamecli.results import Outline
 
 _MOST_LOSSES = 6
+_MOST_VARIABLES, _MOST_OPERATIONS = 200, 100_000  # of a game that is evaluated all over a grid
 
 
 def variables_of(game: Game, options: FigureOptions, counts: Sequence[int] = ()) -> list[int]:
@@ -56,3 +57,8 @@ def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Seque
     if options.point and outline.command == "run":
         return ["distance"]
     return outline.measures or ["losses", "norm"][game.losses is None :]
+
+
+def affords_background(game: Game) -> bool:
+    """Return whether the game is cheap enough to be evaluated all over a grid."""
+    return game.size <= _MOST_VARIABLES and game.cost_of(game.xi) <= _MOST_OPERATIONS

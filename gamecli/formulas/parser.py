@@ -206,7 +206,10 @@ class _Parser:
             ends = [[end and self.whole(end) for end in own] for own in index]
             if any(own == [None] or (own[2:] not in ([], [None]) and not own[2]) for own in ends):
                 raise ShapeError("an index is a number, or a slice such as 1:3")
-            return from_whole(array[tuple(slice(*e) if e[1:] else e[0] for e in ends)], whole)
+            taken = array[tuple(slice(*e) if e[1:] else e[0] for e in ends)]
+            if 0 in taken.shape:
+                raise ShapeError(f"this takes nothing from {show(array.shape)}")
+            return from_whole(taken, whole)
 
     def slice_ends(self) -> list[Formula | None]:
         ends: list[Formula | None] = []

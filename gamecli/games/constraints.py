@@ -6,8 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gamecli.programs.arrays import Array
-from gamecli.programs.nodes import Node, aid, lift, make
+from gamecli.programs.nodes import aid, lift, make
 from gamecli.programs.numeric import EPSILON
 from gamecli.programs.vectors import (
     join,
@@ -18,7 +17,6 @@ from gamecli.programs.vectors import (
     scale_of,
     sign,
     sqrt,
-    vector,
     where,
 )
 
@@ -72,20 +70,13 @@ class Simplex:
         """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
         top = largest(v)
         v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
-        shift = _threshold(v)
+        shift = make("threshold", v.whole, shape=())
         # A point that is off only by rounding stays, so its zeros and tiny weights do too.
         shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
         return maximum(v - shift, 0)
 
     def least_product(self, g: Any) -> Any:
         return -largest(-g)
-
-
-def _threshold(v: Any) -> Node:
-    if isinstance(v, Array):
-        return make("threshold", v.whole, shape=())
-    shifts = ((where(v >= cut, v, 0).sum() - 1) / where(v >= cut, 1, 0).sum() for cut in v)
-    return largest(vector(shifts))
 
 
 Set: TypeAlias = Interval | Ball | L1Ball | Simplex
@@ -115,7 +106,7 @@ class Constraints:
 
     @property
     def hull(self) -> list[tuple[float, float]]:
-        """A range for each entry, of a small game."""
+        """The range of each entry."""
         ranges: list[tuple[float, float]] = []
         for part, own in self.parts:
             ends: Any = (0.0, 1.0)

@@ -10,31 +10,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamecli.formulas import Domain, guarded
+from gamecli.formulas import Domain, accurate, guarded
 from gamecli.games.circles import Circles
 from gamecli.games.constraints import Constraints, shrunk
-from gamecli.games.levels import Level
+from gamecli.games.lowering import Lowering
 from gamecli.games.sampling import Sampling
-from gamecli.games.scope import Constants
+from gamecli.games.scope import Constants, Scope
 from gamecli.games.variables import Variables
+from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import ONE, ZERO, Node, lift
+from gamecli.programs.lowering import lowered
+from gamecli.programs.nodes import ONE, ZERO, Node, as_number, lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.program import flatten
-from gamecli.programs.vectors import Vector, fitted, in_pieces, join, joined_like, vector
+from gamecli.programs.pieces import Vector, fitted, in_pieces, joined_like, vector
+from gamecli.programs.program import Program
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
-    """z and all that is shaped like it come in pieces: entries, or in a large game whole variables.
+    """z and all that is shaped like it come in pieces: one for each variable.
 
-    `joined` makes one vector of the pieces, for rules and projections, and `split` undoes that.
+    `joined` makes one array of the pieces, for rules and projections, and `split` undoes that.
+    A game that is read for proofs has a piece for each entry.
     """
 
     label: str
-    level: Level
+    variables: Variables
+    z: Vector  # symbols
+    scope: Scope
+    lowering: Lowering
     players: tuple[slice, ...]  # each player's entries
     parameters: Mapping[str, float]
     parameter_symbols: Vector  # in the order of `parameters`
@@ -57,20 +63,8 @@ class Game:
     )
 
     @property
-    def variables(self) -> Variables:
-        return self.level.variables
-
-    @property
     def size(self) -> int:
         return self.variables.size
-
-    @property
-    def is_large(self) -> bool:
-        return self.level.is_large
-
-    @cached_property
-    def z(self) -> Vector:
-        return self.level.z
 
     @cached_property
     def owned(self) -> list[slice]:
@@ -78,11 +72,15 @@ class Game:
         ends = list(itertools.accumulate((int(np.prod(x.shape)) for x in self.z), initial=0))
         return [slice(ends.index(part.start), ends.index(part.stop)) for part in self.players]
 
-    def joined(self, pieces: Iterable[Node]) -> Any:
-        return joined_like(pieces, self.z, self.is_large)
+    def joined(self, pieces: Iterable[Node]) -> Array:
+        return joined_like(pieces, self.z)
 
     def split(self, whole: Any) -> Vector:
         return in_pieces(whole, self.z)
+
+    def precise(self, values: Iterable[Any]) -> list[Node]:
+        """Return formulas in the game's names as flat nodes that keep their digits."""
+        return accurate(map(as_number, self.scope.flat(values)))
 
     @property
     def formulas(self) -> list[Node]:
@@ -123,7 +121,8 @@ class Game:
         """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
         own = self.field
         if own is None:
-            own = join(*(row[p] for row, p in zip(self.loss_gradients, self.owned, strict=True)))
+            rows = zip(self.loss_gradients, self.owned, strict=True)
+            own = np.concatenate([row[pieces] for row, pieces in rows])
         return fitted(guarded(own, self.domain), self.z)
 
     @cached_property
@@ -142,8 +141,7 @@ class Game:
 
     @cached_property
     def hessian(self) -> Vector:
-        """H, the Jacobian of xi, of a small game."""
-        assert not self.is_large
+        """H, the Jacobian of xi, with a node for each entry."""
         return vector(jacobian(self.xi, self.z))
 
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
@@ -156,11 +154,11 @@ class Game:
     def built_in(self) -> list[str]:
         """The parameters whose values its graphs hold, so that another value needs another game."""
         pairs = zip(self.parameters, self.parameter_symbols, strict=True)
-        return [name for name, symbol in pairs if symbol in self.level.scope.built_in]
+        return [name for name, symbol in pairs if symbol in self.scope.built_in]
 
     @property
     def constants(self) -> Constants:
-        return Constants(self.level.scope, self.exact_parameters())
+        return Constants(self.scope, self.exact_parameters())
 
     @property
     def is_projected(self) -> bool:
@@ -170,7 +168,7 @@ class Game:
     def simplices(self) -> list[slice]:
         return self.constraint.simplices if self.constraint else []
 
-    def project(self, z: Any, rate: Any = 0) -> Any:
+    def project(self, z: Array, rate: Any = 0) -> Array:
         """The nearest feasible point, after the penalties' prox at a rate or one for each entry."""
         for name, weight in self.penalties.items():
             part = self.variables.parts[name]
@@ -178,6 +176,10 @@ class Game:
                 z = z.copy()
                 z[part] = shrunk(z[part], lift(weight) * (rate + 0 * z)[part])
         return self.constraint.project(z) if self.constraint else z
+
+    def project_entries(self, entries: Vector, rates: Vector | int) -> Vector:
+        """Return the projection as scalar nodes, for proofs."""
+        return vector(lowered([self.project(as_array(entries), as_array(rates)).whole]))
 
     def at(self, expressions: Iterable[Node], point: Iterable[Node]) -> Vector:
         """Expressions in z, moved to a point that is given in pieces."""
@@ -193,12 +195,15 @@ class Game:
         rows = np.empty((self.size + len(self.parameters), points.size // self.size))
         rows[: self.size] = points.reshape(-1, self.size).T
         rows[self.size :] = np.reshape(list(self.parameters.values()), (-1, 1))
-        values = evaluate(flatten([*self.z, *self.parameter_symbols], expressions), rows)
+        values = evaluate(self._program(expressions), rows)
         return values.T.reshape(*points.shape[:-1], len(values))
 
     def cost_of(self, expressions: Iterable[Node]) -> int:
         """Roughly the arithmetic operations at one point."""
-        return flatten([*self.z, *self.parameter_symbols], expressions).cost
+        return self._program(expressions).cost
+
+    def _program(self, expressions: Iterable[Node]) -> Program:
+        return self.lowering.program([*self.z, *self.parameter_symbols], expressions)
 
     def nearest(self, points: ArrayLike) -> Floats:
         """The feasible points nearest to these."""

@@ -6,35 +6,34 @@ from typing import Any
 
 from gamecli.games.game import Game
 from gamecli.programs import implicit
+from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.derivatives import backward, forward
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import Node
 from gamecli.programs.operators import Operator
-from gamecli.programs.vectors import Vector, symbols_like, vector
+from gamecli.programs.pieces import Vector, symbols_like
 
 
-def hessian_at(game: Game, places: Mapping[Node, Node]) -> Any:
-    """A matrix of nodes, or an operator. `places` has the point's pieces, and any sample."""
+def hessian_at(game: Game, places: Mapping[Node, Node]) -> Array | Operator:
+    """Return H as a matrix or an operator. `places` has the point's pieces, and any sample."""
+    shape = (game.size, game.size)
+    # With a variable or two for each player, the blocks that rules multiply by are hardly more
+    # than entries, and products that share their entries cost less.
+    if game.size <= 2 * max(2, len(game.players)):
+        return as_array(as_array(substitute(game.hessian.ravel(), places)).reshape(shape))
 
-    def product(is_transposed: bool, v: Any) -> Any:
+    def product(is_transposed: bool, v: Any) -> Array:
         direction, pieces = _product(game, is_transposed)
         at = {**places, **dict(zip(direction, game.split(v), strict=True))}
         return game.joined(substitute(pieces, at))
 
-    def entries() -> Any:
-        if game.is_large:
-            return implicit.formed(times, shape)
-        return vector(substitute(game.hessian.ravel(), places)).reshape(shape)
-
-    shape, times = (game.size, game.size), functools.partial(product, False)
-    # Entries are shared between products, which wins with few variables or many players.
-    if not game.is_large and (game.size <= 4 or len(game.players) > 3):
-        return entries()
-    return Operator(shape, times, functools.partial(product, True), entries, game.is_large)
+    times, transposed_times = (functools.partial(product, way) for way in (False, True))
+    return Operator(shape, times, transposed_times, lambda: implicit.formed(times, shape))
 
 
 @functools.lru_cache(maxsize=8)
 def _product(game: Game, is_transposed: bool) -> tuple[Vector, list[Node]]:
+    """Return symbols for a direction, and the product with it in pieces."""
     v = symbols_like("direction", game.z)
     if is_transposed:
         return v, backward(list(game.xi), v, list(game.z))

@@ -22,7 +22,7 @@ def residual(game: Game) -> Node:
 def distance(game: Game) -> Node:
     if game.solution is None:
         raise InputError(f"this needs a `solution`, which {game.label} lacks; add one to it")
-    solution = game.circles.nearest(game.level.precise(game.solution), game.z, game.z)
+    solution = game.circles.nearest(game.precise(game.solution), game.z, game.z)
     return norm(game.joined(game.z) - game.joined(solution))
 
 
@@ -46,17 +46,17 @@ def gap(game: Game) -> Node:
 def _is_linear(game: Game, player: int, pieces: slice) -> bool:
     """Its own variables reach neither its part of xi, nor a kink or a jump of its loss."""
     loss = [] if game.losses is None else [game.losses[player]]
-    own, xi = game.z[pieces], game.xi[pieces]
+    own, xi, loss = game.lowering.alike(game.z[pieces], game.xi[pieces], loss)
     varying = reached([*loss, *xi], own)
     has_kink = any(OPERATIONS[node.op].is_piecewise_constant for node in varying)
     return not has_kink and {*own, *varying}.isdisjoint(xi)
 
 
 def of_formula(game: Game, entry: Entry) -> Node:
-    value: Any = game.level.scope.formula(entry).value
+    value: Any = game.scope.formula(entry).value
     if shape := as_array(value).shape:
         raise InputError(f"a measure is a scalar, but this is {show(shape)}; take its mean")
-    return game.level.precise([value])[0]
+    return game.precise([value])[0]
 
 
 def _need_all_rows(game: Game) -> None:

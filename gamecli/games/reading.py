@@ -19,21 +19,21 @@ from gamecli.errors import InputError
 from gamecli.formulas import Formula, accurate, common, count_tokens
 from gamecli.formulas.tokens import tokenize
 from gamecli.games import definition as catalogue
-from gamecli.games import levels
 from gamecli.games.circles import Circles, circles_of
 from gamecli.games.constraints import FREE
 from gamecli.games.definition import Definition, Players
 from gamecli.games.feasible import per_variable, read_constraints, read_penalties, read_periods
 from gamecli.games.finite import mixed_extension
 from gamecli.games.game import Game
-from gamecli.games.levels import Level
+from gamecli.games.lowering import Lowering
 from gamecli.games.sampling import declare_samples
 from gamecli.games.scope import Scope, named
 from gamecli.games.variables import Variables
-from gamecli.programs.arrays import as_array, show, wrap
+from gamecli.programs.arrays import Array, as_array, show, wrap
 from gamecli.programs.graph import walk
+from gamecli.programs.lowering import cost_in_scalars, lowered
 from gamecli.programs.nodes import ZERO, Node, as_number, lift
-from gamecli.programs.vectors import symbols, vector
+from gamecli.programs.pieces import Vector, symbols, vector
 
 _FORMS = ("losses", "minmax", "field", "map")
 _BY_VARIABLE = ("field", "map")
@@ -47,7 +47,7 @@ def catalogue_game(name: str) -> Game:
 
 
 def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = False) -> Game:
-    """`in_scalars` expands it whatever its size, as proofs need."""
+    """Read a game. `in_scalars` lowers its formulas whatever its size, as proofs need."""
     definition = entry.read(Definition)
     fields = {key: own for key, own in entry.fields().items() if own.value not in (None, [], {})}
     parameters = {name: own.read(Number) for name, own in named(fields.get("parameters")).items()}
@@ -75,16 +75,24 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
             raise fields["draws"].error("nothing can be proved from a sample; fix these in `data`")
         if in_scalars and whole_error:
             raise InputError(f"proofs are about all the rows, and on those, {whole_error}")
+        z = symbols("z", variables.size) if in_scalars else vector(variables.symbols.values())
         nodes = [formula.node for formula in formulas]
-        is_large = not in_scalars and (is_sampled or not levels.is_small(variables, nodes))
-        level = Level(variables, scope, is_large)
+        lowering = Lowering(True) if in_scalars else Lowering.of(variables, nodes, is_sampled)
+        lowering.build_in_parameters(scope)
         constraint = read_constraints(fields, variables, players, scope)
         circles = circles_of(
             read_periods(fields.get("periodic"), variables, scope), variables.parts
         )
+        entries = {x: z[variables.parts[name]] for name, x in variables.symbols.items()}
+        graphs = functools.partial(
+            _graphs, form, scope, z, entries if in_scalars else None, circles
+        )
         game = Game(
             label=definition.label or definition.name,
-            level=level,
+            variables=variables,
+            z=z,
+            scope=scope,
+            lowering=lowering,
             players=players,
             parameters=parameters,
             parameter_symbols=vector(scope.values),
@@ -94,14 +102,14 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
             definition=_plain(definition),
             as_written=entry.plain(),
             circles=circles,
-            **_graphs(form, formulas, level, circles),
+            **graphs(formulas),
         )
         if circles:
             with fields["periodic"].blamed():
                 _check_periods(game)
         if not is_sampled:
             return game
-        one = replace(game, **_graphs(form, sampled, level, circles)) if is_large else None
+        one = None if in_scalars else replace(game, **graphs(sampled))
         return replace(game, sampling=sampling, sampled=one, whole_error=whole_error)
 
 
@@ -129,10 +137,10 @@ def _variables(entry: Entry, fields: _Fields, scope: Scope) -> tuple[Variables, 
     variables = Variables({n: scope.shape(shapes[n]) if n in shapes else () for n in names})
     with fields.get("shapes", entry).blamed():
         limits.SIZE.check(variables.size)
-    values = levels.declare_variables(variables)
     others = named(fields.get("parameters")) | named(fields.get("data"))
-    for name in names:
-        scope.declare(name, values[name], others.get(name, fields["players"]))
+    for name, flat in variables.symbols.items():
+        value = Array(flat, flat.shape).reshape(variables.shapes[name])
+        scope.declare(name, value, others.get(name, fields["players"]))
     parts = variables.parts
     return variables, tuple(slice(parts[own[0]].start, parts[own[-1]].stop) for own in owned)
 
@@ -186,17 +194,32 @@ def _check_order(entry: Entry, later: Container[str]) -> None:
                 raise InputError(f"`{token.text}` is defined further down; move it above this")
 
 
-def _graphs(form: str, formulas: list[Formula], level: Level, circles: Circles) -> dict[str, Any]:
-    typed = [as_number(node) for node in level.typed(formula.value for formula in formulas)]
+def _graphs(
+    form: str,
+    scope: Scope,
+    z: Vector,
+    entries: Mapping[Node, Vector] | None,
+    circles: Circles,
+    formulas: list[Formula],
+) -> dict[str, Any]:
+    """Return the fields of a game that hold graphs. Given each variable's `entries`, in scalars."""
+
+    def in_z(nodes: list[Node]) -> list[Node]:
+        if entries is None:
+            return nodes
+        if any(node.has_arrays for node in nodes):
+            limits.OPERATIONS.check(int(cost_in_scalars(nodes)), "use a smaller game")
+        return lowered(nodes, entries)
+
+    typed = [as_number(node) for node in in_z(scope.flat(formula.value for formula in formulas))]
     _check_constants(typed)
     if form == "minmax":
         typed = [typed[0], -typed[0]]
     domain = common(formula.whole_domain for formula in formulas)
-    rewritten = accurate([*typed, *level.typed(domain.values())])
+    rewritten = in_z(accurate([*typed, *in_z(scope.flat(domain.values()))]))
     precise = vector(rewritten[: len(typed)])
     image = None
     if form == "map":
-        z = level.z
         image = vector(circles.nearest(precise, z, z))
         typed, precise = list(z - vector(circles.nearest(typed, z, z))), z - image
     return {

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from gamecli.documents.types import Interval, Natural, Record
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, as_float, identifier, read_formula
 from gamecli.formulas.domain import from_whole
-from gamecli.programs.arrays import as_array, show, wrap
+from gamecli.programs.arrays import Array, as_array, show, wrap
 from gamecli.programs.data import Data
 from gamecli.programs.graph import substitute, walk
 from gamecli.programs.nodes import Node, Shape, lift
@@ -59,6 +59,7 @@ class Scope:
     names: dict[str, Formula] = field(default_factory=dict)
     # Parameters that decided a shape or a constant, so that another value needs another game.
     built_in: set[Node] = field(default_factory=set)
+    inlined: dict[Node, Node] = field(default_factory=dict)  # those that formulas hold as numbers
 
     def copy(self) -> "Scope":
         return replace(self, names=dict(self.names))
@@ -72,6 +73,18 @@ class Scope:
         """With the parameters' values in it."""
         self.built_in.update(own for own in walk([node]) if own in self.values)
         return substitute([node], self.values)[0]
+
+    def flat(self, values: Iterable[Any]) -> list[Node]:
+        """Return each value as one node with at most one axis."""
+        flat = [v.ravel().whole if isinstance(v, Array) else v for v in values]
+        norms = {node: self.fixed(node) for node in walk(flat) if node.op == "spectral_norm"}
+        if not all(node.is_constant for node in norms.values()):
+            raise InputError("spectral_norm takes a constant matrix, with no variable or sample")
+        return substitute(flat, norms | self.inlined)
+
+    def inline_parameters(self) -> None:
+        self.built_in.update(self.values)
+        self.inlined.update(self.values)
 
     def formula(self, entry: Entry) -> Formula:
         with entry.blamed():

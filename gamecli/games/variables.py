@@ -11,7 +11,7 @@ import numpy as np
 
 from gamecli.errors import InputError, shorten, unknown
 from gamecli.formulas import identifier
-from gamecli.programs.nodes import Shape
+from gamecli.programs.nodes import Node, Shape, symbol
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,14 @@ class Variables:
     @cached_property
     def size(self) -> int:
         return sum(map(math.prod, self.shapes.values()))
+
+    @cached_property
+    def symbols(self) -> dict[str, Node]:
+        """Each variable's symbol. An array's is flat, as it lies in z."""
+        return {
+            name: symbol(f"z{self.parts[name].start}", (math.prod(shape),) if shape else ())
+            for name, shape in self.shapes.items()
+        }
 
     def name_of(self, entry: int) -> str:
         """Such as x, or W[0, 2]."""

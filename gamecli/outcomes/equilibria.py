@@ -19,7 +19,7 @@ _AT_ONCE = 2**20  # entries of H
 
 def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
     """Whether each critical point is locally Nash, strictly or not, or locally minimax."""
-    entries = [as_array(hessian_at(game, {})).whole] if game.is_large else game.hessian.ravel()
+    entries = [as_array(hessian_at(game, {})).whole]
     parts = np.array_split(
         np.arange(len(points)), min(len(points), len(points) * game.size**2 // _AT_ONCE + 1)
     )

@@ -16,8 +16,9 @@ from gamecli.games import Game, catalogue_game
 from gamecli.papers.measurements import Measurements, measure
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.graph import substitute
+from gamecli.programs.lowering import lowered
 from gamecli.programs.nodes import FALSE, TRUE, Node, lift, symbol
-from gamecli.programs.vectors import vector
+from gamecli.programs.pieces import vector
 
 SCOPE_KEYS = ("game", "algorithm", "branch", "runs", "let", "symbols", "on", "at")
 _FREE_SETTINGS = ("alpha", "gamma")  # the others keep their defaults
@@ -103,7 +104,7 @@ class Scope(Mapping[str, Node]):
             for key, default in cell.algorithm.numbers.items()
         }
         places |= {update.labels[label]: names[label] for label in free}
-        F = vector(substitute(update.next_z, places))
+        F = vector(lowered(substitute(update.next_z, places)))
         found = {f"m{i + 1}": m for i, m in enumerate(update.memory)}
         for i, G in enumerate((update.game.z - F) / names["alpha"]):
             found |= {f"F{i + 1}": F[i], f"G{i + 1}": G}

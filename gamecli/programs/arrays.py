@@ -1,4 +1,4 @@
-"""A shaped node that behaves as a NumPy array does, for formulas and for rules on large games.
+"""A shaped node that behaves as a NumPy array does, for formulas and for rules.
 
 A vector that was joined from parts stays in those parts, so an update of z works on each variable
 where it lies, and the parts that are zero cost nothing.
@@ -6,11 +6,12 @@ where it lies, and the parts that are zero cost nothing.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -21,6 +22,8 @@ from gamecli.errors import InputError
 from gamecli.programs import nodes, shaped
 from gamecli.programs.data import finite_data
 from gamecli.programs.nodes import Node, Shape, lift
+
+Axes: TypeAlias = int | tuple[int, ...] | None  # None for all
 
 _MOST_PARTS = 64
 
@@ -35,6 +38,8 @@ def show(shape: Shape) -> str:
 
 class Array(NDArrayOperatorsMixin):
     """`node` broadcasts to `shape`."""
+
+    dtype = np.dtype(object)
 
     def __init__(self, node: Node, shape: Shape) -> None:
         limits.ENTRIES.check(math.prod(shape))
@@ -54,7 +59,10 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Any:
-        return wrap(shaped.transpose(self.node, self.shape), self.shape[::-1])
+        def store(new: Array) -> None:
+            self.node = shaped.transpose(new.node, new.shape)
+
+        return self._view(lambda x: shaped.transpose(x, self.shape), self.shape[::-1], store)
 
     @property
     def cuts(self) -> list[int]:
@@ -63,12 +71,36 @@ class Array(NDArrayOperatorsMixin):
         lengths = map(shaped.len_of, self.node.args) if is_joined else [self.size]
         return list(itertools.accumulate(lengths, initial=0))
 
+    def stretches(self, cuts: Sequence[int]) -> list[Node]:
+        """Return the part of a vector between each cut and the next."""
+        own_cuts, node = self.cuts, self.node
+        parts = node.args if len(own_cuts) > 2 else [node]
+        known = dict(zip(itertools.pairwise(own_cuts), parts, strict=True))
+        return [
+            shaped.compact(known[ends])
+            if ends in known
+            else shaped.select(node, self.shape, (range(*ends),))
+            for ends in itertools.pairwise(cuts)
+        ]
+
+    def _view(
+        self, rearrange: Callable[[Node], Node], shape: Shape, store: Callable[[Array], None]
+    ) -> Any:
+        return _View(self, rearrange, shape, store) if shape else rearrange(self.node)
+
     def __len__(self) -> int:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         limits.SINGLY.check(len(self), "work on whole arrays")
         return (self[i] for i in range(len(self)))
+
+    def __getattr__(self, name: str) -> Any:
+        """Any other method or attribute of NumPy's works entry by entry."""
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"an array has no `{name}`")
+        found = getattr(np.asarray(self), name)
+        return functools.partial(_entry_by_entry, found) if callable(found) else found
 
     def __bool__(self) -> bool:
         return bool(self.node)
@@ -80,27 +112,38 @@ class Array(NDArrayOperatorsMixin):
         return Array(self.node, self.shape)
 
     def reshape(self, *shape: Any) -> Any:
-        new = np.broadcast_to(0, self.shape).reshape(*shape).shape
-        return wrap(shaped.reshape(nodes.as_number(self.node), self.shape, new), new)
+        old, new = self.shape, np.broadcast_to(0, self.shape).reshape(*shape).shape
+
+        def store(value: Array) -> None:
+            self.node = shaped.reshape(nodes.as_number(value.node), new, old)
+
+        return self._view(lambda x: shaped.reshape(nodes.as_number(x), old, new), new, store)
 
     def ravel(self) -> Array:
-        return as_array(self.reshape(-1))
+        return self if self.ndim == 1 else as_array(self.reshape(-1))
 
-    def sum(self, axis: int | None = None, keepdims: bool = False) -> Any:
-        axes = range(self.ndim) if axis is None else [self._axis(axis)]
+    def fill(self, value: Any) -> None:
+        self.node = lift(value)
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Any:
+        axes = self._axes(axis)
         return self._reduced(shaped.total(self.node, self.shape, axes), axes, keepdims)
 
-    def mean(self, axis: int | None = None) -> Any:
-        return self.sum(axis) / (self.size if axis is None else self.shape[self._axis(axis)])
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Any:
+        return self.sum(axis, keepdims) / math.prod(self.shape[i] for i in self._axes(axis))
 
-    def max(self, axis: int | None = None, keepdims: bool = False) -> Any:
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Any:
         if axis is None:
             return as_array(self.ravel().max(0)).reshape(self.ndim * keepdims * [1])
-        axis = self._axis(axis)
-        return self._reduced(shaped.along("largest", self.node, self.shape, axis), [axis], keepdims)
+        node, shape, axes = self.node, self.shape, self._axes(axis)
+        for i in axes:
+            if not shape[i]:
+                raise ShapeError(f"{show(shape)} has no largest entry")
+            node, shape = shaped.along("largest", node, shape, i), shaped.reduced(shape, [i])
+        return self._reduced(node, axes, keepdims)
 
-    def min(self, axis: int | None = None) -> Any:
-        return -(-self).max(axis)
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Any:
+        return -(-self).max(axis, keepdims)
 
     def cumsum(self, axis: int | None = None) -> Any:
         if axis is None:
@@ -108,7 +151,14 @@ class Array(NDArrayOperatorsMixin):
         return wrap(shaped.along("cumsum", self.node, self.shape, self._axis(axis)), self.shape)
 
     def dot(self, other: Any) -> Any:
-        return self @ other
+        return dot(self, other)
+
+    def _axes(self, axis: Axes) -> list[int]:
+        return (
+            list(range(self.ndim))
+            if axis is None
+            else sorted(map(self._axis, np.ravel(axis).tolist()))
+        )
 
     def _axis(self, axis: int) -> int:
         if not -self.ndim <= axis < self.ndim:
@@ -133,31 +183,35 @@ class Array(NDArrayOperatorsMixin):
             if not (isinstance(i, slice) or -length <= i < length):
                 raise ShapeError(f"{show(self.shape)} has no index {i}; they count from 0")
             ranges.append(range(length)[i if isinstance(i, slice) else slice(i, i + 1 or None)])
-        if not all(ranges):
-            raise ShapeError(f"this takes nothing from {show(self.shape)}")
         return tuple(ranges)
 
     def __getitem__(self, index: Any) -> Any:
         if (ranges := self._ranges(index)) is None:
             return as_array(np.asarray(self)[index])
-        part = Array(shaped.select(self.node, self.shape, ranges), tuple(map(len, ranges)))
-        return part.reshape(np.broadcast_to(0, self.shape)[index].shape)
+        lengths, shape = tuple(map(len, ranges)), np.broadcast_to(0, self.shape)[index].shape
+        if not all(lengths):
+            return Array(nodes.ZERO, shape)
+
+        def part(node: Node) -> Node:
+            selected = shaped.select(node, self.shape, ranges)
+            return shaped.reshape(nodes.as_number(selected), lengths, shape)
+
+        return self._view(part, shape, functools.partial(self.__setitem__, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        ranges = self._ranges(index)
-        if ranges is None or self.ndim > 1 or ranges[0].step != 1:
+        if (ranges := self._ranges(index)) is None:
             entries = np.asarray(self)
-            entries[index] = np.asarray(value) if isinstance(value, Array) else value
+            entries[index] = _as_entries(value)
             self.node = as_array(entries).node
             return
-        (own,), new = ranges, entrywise(lambda old, new: new, self[index], value)
-        before, after = range(own.start), range(own.stop, len(self))
-        old = [
-            (shaped.select(self.node, self.shape, (r,)) if r else self.node)
-            for r in (before, after)
-        ]
-        parts = [(old[0], len(before)), (as_array(new).node, len(own)), (old[1], len(after))]
-        self.node = shaped.concatenate(parts)
+        new, shape = as_array(value), np.broadcast_to(0, self.shape)[index].shape
+        if new.size == 1 and not shape:
+            new = as_array(new.reshape(()))
+        if _common_shape(new.shape, shape) != shape:
+            raise ShapeError(f"{show(new.shape)} does not fit in {show(shape)}")
+        if all(ranges):
+            block = shaped.reshape(nodes.as_number(new.node), shape, tuple(map(len, ranges)))
+            self.node = shaped.replace(self.node, block, ranges, self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         """One node for each entry, for whatever NumPy does that is not done here."""
@@ -169,23 +223,55 @@ class Array(NDArrayOperatorsMixin):
     ) -> Any:
         if any(getattr(x, "is_operator", False) for x in inputs):
             return NotImplemented
-        if method != "__call__" or not (ufunc is np.matmul or ufunc in _UFUNCS):
-            return getattr(ufunc, method)(*map(np.asarray, inputs), **options)
-        result = matmul(*inputs) if ufunc is np.matmul else entrywise(_UFUNCS[ufunc], *inputs)
+        is_product = ufunc is np.matmul and np.ndim(inputs[1]) <= 2
+        if method != "__call__" or not (is_product or ufunc in _UFUNCS):
+            return _entry_by_entry(getattr(ufunc, method), *inputs, **options)
+        result = matmul(*inputs) if is_product else entrywise(_UFUNCS[ufunc], *inputs)
         if out is None or not isinstance(out[0], Array):
             return result
-        out[0].node = result.node
+        out[0][:] = result
         return out[0]
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if function in _FUNCTIONS:
+        if function in _FUNCTIONS and options.keys() <= {"axis"}:
             return _FUNCTIONS[function](*args, **options)
-        return function(*map(_as_entries, args), **options)
+        return _entry_by_entry(function, *args, **options)
+
+
+class _View(Array):
+    """A slice, a transpose or a reshape. As in NumPy, assigning to it or its base changes both."""
+
+    def __init__(
+        self,
+        base: Array,
+        rearrange: Callable[[Node], Node],
+        shape: Shape,
+        store: Callable[[Array], None],
+    ) -> None:
+        self.shape, self._base, self._rearrange, self._store = shape, base, rearrange, store
+        self._made_from: Node | None = None
+
+    @property
+    def node(self) -> Node:
+        if self._made_from is not (current := self._base.node):
+            self._made_from, self._node = current, shaped.compact(self._rearrange(current))
+        return self._node
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        self._store(Array(node, self.shape))
+
+
+def _entry_by_entry(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Call a function of NumPy's on arrays that have a node for each entry."""
+    options = {name: _as_entries(value) for name, value in options.items()}
+    result = function(*map(_as_entries, args), **options)
+    return as_array(result) if getattr(result, "dtype", None) == np.dtype(object) else result
 
 
 def _as_entries(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_as_entries(item) for item in value]
+        return type(value)(map(_as_entries, value))
     return np.asarray(value) if isinstance(value, Array) else value
 
 
@@ -198,6 +284,8 @@ def as_array(value: Any) -> Array:
     """From a number, a node, or a list or array of those."""
     if isinstance(value, Array):
         return value
+    if isinstance(value, Node):
+        return Array(value, ())
     if getattr(value, "is_operator", False):
         return as_array(value.matrix)
     if isinstance(value, list | tuple) and any(isinstance(item, Array) for item in value):
@@ -217,23 +305,25 @@ def joined(values: Sequence[Any]) -> Array:
     return Array(shaped.concatenate(parts), (sum(length for _, length in parts),))
 
 
+def _common_shape(*shapes: Shape) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        shown = " and ".join(show(shape) for shape in shapes if shape)
+        raise ShapeError(f"the shapes {shown} do not match") from None
+
+
 def entrywise(function: Callable[..., Node], *values: Any) -> Any:
     """A function of nodes, applied with NumPy's broadcasting."""
     arrays = [as_array(value) for value in values]
-    try:
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
-    except ValueError:
-        shapes = " and ".join(show(array.shape) for array in arrays if array.shape)
-        raise ShapeError(f"the shapes {shapes} do not match") from None
+    shape = _common_shape(*(array.shape for array in arrays))
     arrays = [Array(array.node, shape) for array in arrays]
     cuts = sorted({cut for array in arrays for cut in array.cuts})
     if not 2 < len(cuts) <= _MOST_PARTS:
         return wrap(function(*(array.node for array in arrays)), shape)
-    parts = [
-        (function(*(array[begin:end].node for array in arrays)), end - begin)
-        for begin, end in itertools.pairwise(cuts)
-    ]
-    return Array(shaped.concatenate(parts), shape)
+    parts = map(function, *(array.stretches(cuts) for array in arrays))
+    lengths = (end - begin for begin, end in itertools.pairwise(cuts))
+    return Array(shaped.concatenate(list(zip(parts, lengths, strict=True))), shape)
 
 
 def matmul(left: Any, right: Any) -> Any:
@@ -246,6 +336,10 @@ def matmul(left: Any, right: Any) -> Any:
     flat = a.reshape(rows, inner).node, b.reshape(inner, columns).node
     product = Array(shaped.matmul(*flat, rows, inner, columns), (rows, columns))
     return product.reshape(a.shape[:-1] + b.shape[1:])
+
+
+def dot(left: Any, right: Any) -> Any:
+    return matmul(left, right) if np.ndim(left) and np.ndim(right) else left * right
 
 
 def solve(matrix: Any, right: Any) -> Any:
@@ -289,7 +383,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
     np.copy: Array.copy,
-    np.ravel: Array.ravel,
+    np.ravel: lambda x: x.reshape(-1),
     np.reshape: Array.reshape,
     np.transpose: lambda x: x.T,
     np.sum: Array.sum,
@@ -297,7 +391,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.min: Array.min,
     np.mean: Array.mean,
     np.cumsum: Array.cumsum,
-    np.dot: matmul,
+    np.dot: dot,
     np.outer: outer,
     np.zeros_like: lambda x: Array(nodes.ZERO, x.shape),
     np.ones_like: lambda x: Array(nodes.ONE, x.shape),

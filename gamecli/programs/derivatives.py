@@ -15,11 +15,10 @@ from gamecli.programs.growth import paced_map
 from gamecli.programs.linear import solution_pullback
 from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, TracingError, add, multiply, where
 from gamecli.programs.operations import OPERATIONS
-from gamecli.programs.shaped import reduce_to
+from gamecli.programs.shaped import embed, entries, reduce_to
 
 _IN_WORDS = {
-    "loop": "a loop",
-    "call": "H whole, or a solve with it, in a large game",
+    "repeat": "a loop",
     "leading_pair": "the gradient of a spectral norm",
 }
 
@@ -73,12 +72,22 @@ def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, No
 
 
 def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[Node]]:
-    """Row i holds the derivatives of output i."""
+    """Return a row for each entry of the outputs, with a column for each of the variables'."""
     outputs = list(outputs)
     order = walk(outputs)
-    remedy = "use a rule without H, or write the game with arrays"
-    columns = paced_map(lambda x: _forward(order, outputs, {x: ONE}), list(variables), remedy)
-    return [list(row) for row in zip(*columns, strict=True)]
+    directions = [{x: unit} for x in variables for unit in _unit_vectors(x)]
+
+    def column(direction: Mapping[Node, Node]) -> list[Node]:
+        pairs = zip(_forward(order, outputs, direction), outputs, strict=True)
+        return [entry for change, output in pairs for entry in entries(change, output.shape)]
+
+    return [list(row) for row in zip(*paced_map(column, directions), strict=True)]
+
+
+def _unit_vectors(x: Node) -> list[Node]:
+    if not x.shape:
+        return [ONE]
+    return [embed(ONE, (range(i, i + 1),), x.shape) for i in range(x.shape[0])]
 
 
 def slopes_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:

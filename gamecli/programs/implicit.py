@@ -1,95 +1,95 @@
-"""Solving with a large operator, or forming it, by running its product as a program of its own."""
+"""Solving with a linear map, or forming its matrix, when only its product with a vector is known.
 
-import math
-from collections.abc import Callable
+Each is one operation, whose value holds the product as a subgraph.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from gamecli import limits
-from gamecli.programs import dense
+from gamecli.programs import solvers
 from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.nodes import Node, make, symbol
-from gamecli.programs.numeric import Floats, lanes_among
-from gamecli.programs.numpy_printer import on_arrays
-from gamecli.programs.program import Program, closure
+from gamecli.programs.nodes import ZERO, Node, Shape, make, symbol
+from gamecli.programs.subgraphs import Subgraph, closure
 
-UNKNOWN = "unknown"  # the symbol of the vector that a solver multiplies
-_ALWAYS_FORMED = 300  # unknowns; past this GMRES is tried first
-_RESIDUAL, _ACCEPTED = 1e-13, 1e-9  # what GMRES aims at and must reach, as parts of the right side
-_BASIS_NUMBERS, _MOST_PRODUCTS = 2**25, 2000
+# These begin the names of the symbols for the vector that a subgraph multiplies.
+UNKNOWN, UNIT_VECTOR = "unknown", "unit vector"
 
 
 @dataclass(frozen=True)
-class _Map:
-    product: Program  # of the values that it captured, then the vector
+class System:
+    """The value of an `operator_solve` node, whose arguments are the captured values and then b."""
 
-    def _times(self, captured: list[Any], vectors: Floats) -> Floats:
-        (result,) = on_arrays(self.product)(*captured, vectors)
-        return np.broadcast_to(result, (len(result), vectors.shape[1]))
+    product: Subgraph
 
-    def _matrix(self, captured: list[Any]) -> Floats:
-        """The unit vectors go through as lanes."""
-        size = self.product.instructions[len(captured)].shape[0]
-        units = np.eye(size)
-        return np.hstack(
-            [self._times(captured, units[:, s]) for s in self.product.in_portions(size)]
-        )
+    def evaluator(self) -> solvers.Solver:
+        return solvers.Solver(self.product.program)
 
-    @staticmethod
-    def _each_lane(work: Callable[[list[Any]], Floats], args: tuple[Any, ...]) -> Floats:
-        lanes = lanes_among(args)
-        own = (
-            [arg[..., lane % arg.shape[-1], None] if np.ndim(arg) else arg for arg in args]
-            for lane in range(lanes)
-        )
-        return np.stack([work(lane) for lane in own], axis=-1)
+    def jvp(self, x: Node, tangents: Sequence[Node]) -> Node:
+        """A x = b gives A dx = db - dA x."""
+        *captured, _ = x.args
+        change = tangents[-1] - self.product.jvp([*captured, x], [*tangents[:-1], ZERO])
+        return make(x.op, *captured, Array(change, x.shape).whole, value=self, shape=x.shape)
 
+    def vjp(self, x: Node, adjoint: Node, position: int) -> Node:
+        """With A^T w = the adjoint, b gets w, and A gets -w x^T."""
+        *captured, _ = x.args
 
-class _Former(_Map):
-    def __call__(self, *captured: Any) -> Floats:
-        return self._each_lane(self._matrix, captured)
+        def transposed_times(v: Array) -> Array:
+            return Array(self.product.vjp([*captured, ZERO], v.node, -1), x.shape)
+
+        w = solution(transposed_times, Array(adjoint, x.shape)).node
+        return w if position == len(captured) else -self.product.vjp([*captured, x], w, position)
 
 
-class _Solver(_Map):
-    def __call__(self, *args: Any) -> Floats:
-        return self._each_lane(lambda own: self._solve(own[:-1], own[-1][:, 0]), args)
+@dataclass(frozen=True)
+class Columns:
+    """The value of a `columns` node, which holds a function's result at each unit vector."""
 
-    def _solve(self, captured: list[Any], b: Floats) -> Floats:
-        if not (scale := abs(b).max()) or not math.isfinite(scale):
-            return 0 * b
-        if len(b) > _ALWAYS_FORMED:
-            x = _by_gmres(lambda v: self._times(captured, v[:, None])[:, 0], b / scale)
-            if np.isfinite(x).all() or len(b) > limits.FORMED.most:
-                return np.asarray(x * scale)
-        return dense.solution(self._matrix(captured)[..., None], b[:, None, None])[:, 0, 0]
+    function: Subgraph
 
+    def evaluator(self) -> solvers.Former:
+        return solvers.Former(self.function.program)
 
-def _by_gmres(times: Callable[[Floats], Floats], b: Floats) -> Floats:
-    """NaNs, unless the residual is small."""
-    from scipy.sparse.linalg import LinearOperator, gmres  # importing it takes a while
+    def jvp(self, matrix: Node, tangents: Sequence[Node]) -> Node:
+        def column(unit: Array) -> Array:
+            change = self.function.jvp([*matrix.args, unit.node], [*tangents, ZERO])
+            return Array(change, matrix.shape[:1])
 
-    restart = min(200, max(10, _BASIS_NUMBERS // len(b)))
-    cycles = min(len(b), _MOST_PRODUCTS) // restart + 1
-    matrix = LinearOperator((len(b), len(b)), lambda v: times(v).copy(), dtype=float)
-    x = gmres(matrix, b, rtol=_RESIDUAL, restart=restart, maxiter=cycles)[0]
-    is_solved = np.linalg.norm(times(x) - b) <= _ACCEPTED * np.linalg.norm(b)
-    return np.asarray(x if is_solved else x * np.nan)
+        return formed(column, matrix.shape, [*matrix.args, *tangents]).node
 
+    def vjp(self, matrix: Node, adjoint: Node, position: int) -> Node:
+        """The adjoint of each column passes back a term of a sum."""
+        shape = matrix.args[position].shape
 
-def _closed(times: Callable[[Any], Any], size: int, name: str) -> tuple[Program, list[Node]]:
-    """The product as a program, and what it needs that does not depend on the vector."""
-    vector = symbol(name, (size,))
-    return closure([as_array(times(Array(vector, (size,)))).whole], [vector])
+        def term(unit: Array) -> Array:
+            weight = (Array(adjoint, matrix.shape) @ unit).node
+            passed = self.function.vjp([*matrix.args, unit.node], weight, position)
+            return Array(passed, shape).ravel()
+
+        size = Array(ZERO, shape).size
+        terms = formed(term, (size, matrix.shape[1]), [*matrix.args, adjoint])
+        return as_array(terms.sum(axis=1).reshape(shape)).node
 
 
-def solution(times: Callable[[Any], Any], b: Array) -> Array:
-    product, captured = _closed(times, len(b), f"{UNKNOWN} {b.node.rank}")
-    return Array(make("call", *captured, b.whole, value=_Solver(product), shape=b.shape), b.shape)
+def _closed(function: Callable[[Array], Array], vector: Node) -> tuple[Subgraph, list[Node]]:
+    return closure([as_array(function(Array(vector, vector.shape))).whole], [vector])
 
 
-def formed(times: Callable[[Any], Any], shape: tuple[int, int]) -> Array:
-    limits.FORMED.check(max(shape), "use H only in products with vectors, and in `solve`")
-    product, captured = _closed(times, shape[1], "unit vector")
-    return Array(make("call", *captured, value=_Former(product), shape=shape), shape)
+def solution(times: Callable[[Array], Array], b: Array) -> Array:
+    """Return the x with times(x) = b."""
+    product, captured = _closed(times, symbol(f"{UNKNOWN} {b.node.rank}", b.shape))
+    x = make("operator_solve", *captured, b.whole, value=System(product), shape=b.shape)
+    return Array(x, b.shape)
+
+
+def formed(column: Callable[[Array], Array], shape: Shape, reads: Sequence[Node] = ()) -> Array:
+    """Return the matrix whose columns are a function of the unit vectors.
+
+    The unit vector is named after the nodes that the function `reads`, so that it differs from
+    any other unit vector among those.
+    """
+    limits.FORMED.check(shape[1], "use H only in products with vectors, and in `solve`")
+    name = f"{UNIT_VECTOR} {hash(tuple(node.rank for node in reads))}"
+    function, captured = _closed(column, symbol(name, shape[1:]))
+    return Array(make("columns", *captured, value=Columns(function), shape=shape), shape)

@@ -9,20 +9,33 @@ import numpy as np
 from gamecli.programs import numpy_printer
 from gamecli.programs.arrays import Array, as_array, wrap
 from gamecli.programs.graph import walk
-from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make, symbol
+from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make
 from gamecli.programs.numeric import Floats, lanes_among
-from gamecli.programs.program import Program, closure
-from gamecli.programs.vectors import symbols, traced, vector
+from gamecli.programs.pieces import symbols_like
+from gamecli.programs.program import Program
+from gamecli.programs.subgraphs import Subgraph, closure
 
 PREFIX = "loop"  # of the symbols that stand for a loop's state
 
 
 @dataclass(frozen=True)
-class Loop:
-    """It gives the results of the first pass that is done, or NaNs if none of `most` is."""
+class Repetition:
+    """The value of a `repeat` node, whose arguments are the captured values and the first state."""
 
-    body: Program  # captured values, the state -> whether it is done, the next state, the results
-    carried: int  # the inputs that are its state
+    body: Subgraph  # captured values, the state -> whether it is done, the next state, the results
+    carried: int  # how many of the body's inputs are the state
+    most: int  # passes
+
+    def evaluator(self) -> "Loop":
+        return Loop(self.body.program, self.carried, self.most)
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A repetition on numbers. It gives the results of the first pass that is done, or NaNs."""
+
+    body: Program
+    carried: int
     most: int
 
     def __call__(self, *args: Any) -> Floats:
@@ -66,40 +79,27 @@ def repeated(
     first: Sequence[Any],
     most: int,
     name: str,
-    is_large: bool,
 ) -> list[Any]:
-    """`attempt(*state)` gives whether it is done, the next state and its results."""
+    """Return the results of the first pass that is done.
 
-    def pieces(values: Sequence[Any]) -> list[Node]:
-        if is_large:
-            return [as_array(value).whole for value in values]
-        return [1 * entry for value in values for entry in np.ravel(traced(value))]
+    `attempt(*state)` gives whether it is done, the next state and its results.
+    """
 
-    def shaped_like(values: Sequence[Any], flat: Any) -> list[Any]:
-        ends = np.cumsum([np.size(value) for value in values]).tolist()
-        parts = (flat[end - np.size(v) : end] for v, end in zip(values, ends, strict=True))
-        return [
-            p.reshape(np.shape(v)) if np.ndim(v) else p[0]
-            for p, v in zip(parts, values, strict=True)
-        ]
+    def nodes_of(values: Sequence[Any]) -> list[Node]:
+        return [as_array(value).whole for value in values]
 
-    prefix = f"{PREFIX} {name} "
-    state = [symbol(f"{prefix}{i}", piece.shape) for i, piece in enumerate(pieces(first))]
-    done, following, results = attempt(
-        *(
-            [wrap(own, own.shape) for own in state]
-            if is_large
-            else shaped_like(first, symbols(prefix, len(state)))
-        )
-    )
+    state = symbols_like(f"{PREFIX} {name} ", nodes_of(first))
+    done, following, results = attempt(*(wrap(x, x.shape) for x in state))
     if np.ndim(done) or [*map(np.shape, following)] != [*map(np.shape, first)]:
         raise TracingError(
             "a pass of a loop gives one condition, and a state shaped like the first"
         )
-    done = done if isinstance(done, Node) else lift(done)
-    body, captured = closure([as_condition(done), *pieces(following), *pieces(results)], state)
-    size, loop = sum(map(np.size, results)), Loop(body, len(state), most)
-    node = make("loop", *captured, *pieces(first), value=loop, shape=(size,) * is_large)
-    if is_large:
-        return shaped_like(results, Array(node, node.shape))
-    return shaped_like(results, vector(make("item", node, value=i) for i in range(size)))
+    outputs = [as_condition(lift(done)), *nodes_of(following), *nodes_of(results)]
+    body, captured = closure(outputs, list(state))
+    ends = np.cumsum([np.size(result) for result in results]).tolist()
+    shape, loop = (ends[-1],), Repetition(body, len(state), most)
+    flat = Array(make("repeat", *captured, *nodes_of(first), value=loop, shape=shape), shape)
+    return [
+        flat[end - np.size(result) : end].reshape(np.shape(result))
+        for result, end in zip(results, ends, strict=True)
+    ]

@@ -26,7 +26,7 @@ from gamecli.errors import InputError
 Shape: TypeAlias = tuple[int, ...]
 
 COMPARISONS = frozenset({"lt", "le", "eq"})
-CONDITIONS = COMPARISONS | {"and", "or", "not", "finite", "true", "false"}
+CONDITIONS = COMPARISONS | {"and", "or", "not", "finite", "all_finite", "true", "false"}
 # A numeric factor moves only while it has this few bits, so that moving it cannot overflow.
 _FACTOR_BITS = 256
 _POWERS_OF_TWO = {Fraction(2) ** n for n in range(-4, 5)}
@@ -130,6 +130,7 @@ class Node:
 
 _interned: WeakValueDictionary[tuple[Any, ...], Node] = WeakValueDictionary()
 _interning = threading.RLock()
+_FOR_A_LONG_LOOP = "end a loop sooner, or spread it over several iterations with `memory`"
 _most_alive = ContextVar("most alive", default=math.inf)
 
 
@@ -154,7 +155,7 @@ def make(op: str, *args: Node, value: Any = None, shape: Shape | None = None) ->
     with _interning:
         if (node := _interned.get(key)) is None:
             if len(_interned) > _most_alive.get():
-                raise InputError(limits.OPERATIONS.excess(remedy="does a loop never end?"))
+                raise InputError(limits.OPERATIONS.excess(remedy=_FOR_A_LONG_LOOP))
             node = _interned[key] = Node()
             node.op, node.args, node.value, node.computed = op, args, value, None
             node.has_arrays, node.is_constant, ranks = bool(shape), op != "symbol", []
@@ -223,6 +224,10 @@ def as_number(x: Node) -> Node:
 
 
 def as_condition(x: Node) -> Node:
+    if x.op == "where" and x.args[1] is ONE and x.args[2] is ZERO:
+        return x.args[0]
+    if x.op == "where" and x.args[1] is ZERO and x.args[2] is ONE:
+        return ~x.args[0]
     return x if x.op in CONDITIONS else ~compare("eq", x, ZERO)
 
 

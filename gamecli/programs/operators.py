@@ -2,49 +2,72 @@
 
 from __future__ import annotations
 
-import copy
+import functools
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gamecli.programs.arrays import Array
-from gamecli.programs.nodes import ZERO
+from gamecli.programs.arrays import Array, as_array
+from gamecli.programs.nodes import ZERO, Node
+
+Product: TypeAlias = Callable[[Any], Any]  # of a matrix with a vector
 
 
-@dataclass(eq=False)
+class _Definition(NamedTuple):
+    times: Product
+    transposed_times: Product
+    entries: Callable[[], Node]
+
+
 class Operator(NDArrayOperatorsMixin):
-    """Sums, products, scalings, blocks and transposes stay operators. All else is dense."""
+    """Sums, products, scalings, blocks and transposes stay operators. All else is dense.
 
-    shape: tuple[int, int]
-    times: Callable[[Any], Any]
-    transposed_times: Callable[[Any], Any]
-    entries: Callable[[], Any]
-    is_large: bool = False  # whether it belongs to a game that is kept in arrays
+    As in NumPy, it can be assigned to, also through a block, a row or its transpose.
+    """
 
     ndim, is_operator = 2, True
 
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        times: Product,
+        transposed_times: Product,
+        entries: Callable[[], Any],
+    ) -> None:
+        self.shape = shape
+        entries_once = functools.cache(lambda: as_array(entries()).node)
+        self.definition = _Definition(times, transposed_times, entries_once)
+
     @staticmethod
     def of(matrix: Any) -> Operator:
+        """Return a matrix or an operator as it is now, whatever is assigned to it later."""
         if isinstance(matrix, Operator):
-            return copy.copy(matrix)  # the original may yet be assigned to
-        products = (lambda v: matrix @ v), (lambda v: matrix.T @ v)
-        return Operator(matrix.shape, *products, lambda: matrix, isinstance(matrix, Array))
+            times, transposed_times, node = matrix.definition
+            return Operator(
+                matrix.shape, times, transposed_times, lambda: Array(node(), matrix.shape)
+            )
+        dense = as_array(matrix).copy()
+        return Operator(dense.shape, lambda v: dense @ v, lambda v: dense.T @ v, lambda: dense)
+
+    def times(self, v: Any) -> Any:
+        return self.definition.times(v)
+
+    def transposed_times(self, v: Any) -> Any:
+        return self.definition.transposed_times(v)
 
     @property
-    def matrix(self) -> Any:
-        return self.entries()
+    def matrix(self) -> Array:
+        return _Entries(self)
 
     @property
     def T(self) -> Operator:
-        a = Operator.of(self)
-        rows, columns = a.shape
-        return Operator(
-            (columns, rows), a.transposed_times, a.times, lambda: a.matrix.T, a.is_large
-        )
+        def store(new: Operator) -> None:
+            self.definition = _transposed(new).definition
+
+        return _View(self, _transposed, store)
 
     def copy(self) -> Operator:
         return Operator.of(self)
@@ -52,48 +75,104 @@ class Operator(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __iter__(self) -> Any:
+        return iter(self.matrix)
+
     def __getitem__(self, index: Any) -> Any:
         if not _is_block(index):
             return self.matrix[index]
-        a, (rows, columns) = Operator.of(self), index
-        return Operator(
-            (len(range(a.shape[0])[rows]), len(range(a.shape[1])[columns])),
-            lambda v: a.times(_padded(v, columns, a.shape[1]))[rows],
-            lambda v: a.transposed_times(_padded(v, rows, a.shape[0]))[columns],
-            lambda: a.matrix[index],
-            a.is_large,
-        )
+        return _View(self, lambda a: _block(a, *index), functools.partial(self.__setitem__, index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        old = Operator.of(self)
+        is_zero = np.isscalar(value) and value == 0
+        if not (_is_block(index) and (is_zero or np.shape(value) == self[index].shape)):
+            self.matrix[index] = value
+            return
+        old, (rows, columns) = Operator.of(self), index
+        block = Operator.of(Array(ZERO, old[index].shape) if is_zero else value)
 
-        def entries() -> Any:
+        def entries() -> Array:
             matrix = old.matrix.copy()
-            matrix[index] = _dense(value)
+            matrix[index] = block
             return matrix
 
-        if not (_is_block(index) and (np.ndim(value) == 2 or (np.isscalar(value) and value == 0))):
-            vars(self).update(vars(Operator.of(entries())))
-            return
-        change = value - old[index] if np.ndim(value) else -old[index]
-        (rows, columns), (height, width) = index, old.shape
-        self.times = lambda v: old.times(v) + _padded(change @ v[columns], rows, height)
-        self.transposed_times = lambda v: old.T @ v + _padded(change.T @ v[rows], columns, width)
-        self.entries = entries
+        times = _with_block(old.times, block.times, rows, columns)
+        transposed_times = _with_block(old.transposed_times, block.transposed_times, columns, rows)
+        self.definition = Operator(self.shape, times, transposed_times, entries).definition
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.asarray(self.matrix)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> Any:
         lazy = _LAZY.get(ufunc) if method == "__call__" else None
-        inputs = tuple(Operator.of(x) if isinstance(x, Operator) else x for x in inputs)
+        inputs = tuple(x.copy() if isinstance(x, Operator | Array) else x for x in inputs)
         result = lazy(*inputs) if lazy else None
-        return getattr(ufunc, method)(*map(_dense, inputs)) if result is None else result
+        if result is None:
+            result = getattr(ufunc, method)(*map(_dense, inputs))
+        if out and isinstance(out[0], Operator):
+            out[0].definition = Operator.of(result).definition
+        elif out and isinstance(out[0], Array):
+            out[0][:] = result
+        else:
+            return result
+        return out[0]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.matrix, name)
+
+
+class _View(Operator):
+    """A block or the transpose of another operator, with which it shares every change."""
+
+    def __init__(
+        self,
+        base: Operator,
+        rearrange: Callable[[Operator], Operator],
+        store: Callable[[Operator], None],
+    ) -> None:
+        self._base, self._rearrange, self._store = base, rearrange, store
+        self.shape = rearrange(base).shape
+
+    @property
+    def definition(self) -> _Definition:
+        return self._rearrange(self._base.copy()).definition
+
+    @definition.setter
+    def definition(self, definition: _Definition) -> None:
+        new = self.copy()
+        new.definition = definition
+        self._store(new)
+
+
+class _Entries(Array):
+    """An operator as a matrix. Assigning to it makes the operator dense."""
+
+    def __init__(self, owner: Operator) -> None:
+        self.shape, self._owner = owner.shape, owner
+
+    @property
+    def node(self) -> Node:
+        return self._owner.definition.entries()
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        self._owner.definition = Operator.of(Array(node, self.shape)).definition
+
+
+def _transposed(a: Operator) -> Operator:
+    return Operator(a.shape[::-1], a.transposed_times, a.times, lambda: a.matrix.T)
+
+
+def _block(a: Operator, rows: slice, columns: slice) -> Operator:
+    height, width = a.shape
+    return Operator(
+        (len(range(height)[rows]), len(range(width)[columns])),
+        lambda v: a.times(_padded(v, columns, width))[rows],
+        lambda v: a.transposed_times(_padded(v, rows, height))[columns],
+        lambda: a.matrix[rows, columns],
+    )
 
 
 def identity(size: int) -> Operator:
@@ -109,9 +188,22 @@ def _is_block(index: Any) -> bool:
 
 
 def _padded(v: Any, place: slice, length: int) -> Any:
-    whole = Array(ZERO, (length,)) if isinstance(v, Array) else np.full(length, ZERO)
+    whole = Array(ZERO, (length,))
     whole[place] = v
     return whole
+
+
+def _with_block(times: Product, block: Product, rows: slice, columns: slice) -> Product:
+    """Return the product with a matrix in which one block is replaced."""
+
+    def product(v: Any) -> Any:
+        outside = as_array(v).copy()
+        outside[columns] = 0
+        through_block = as_array(times(_padded(v[columns], columns, len(v)))).copy()
+        through_block[rows] = block(v[columns])
+        return through_block if outside.node is ZERO else through_block + times(outside)
+
+    return lambda v: times(v) if as_array(v[columns]).node is ZERO else product(v)
 
 
 def _sum(combine: Callable[[Any, Any], Any], left: Any, right: Any) -> Operator | None:
@@ -123,7 +215,6 @@ def _sum(combine: Callable[[Any, Any], Any], left: Any, right: Any) -> Operator 
         lambda v: combine(a.times(v), b.times(v)),
         lambda v: combine(a.transposed_times(v), b.transposed_times(v)),
         lambda: combine(a.matrix, b.matrix),
-        a.is_large or b.is_large,
     )
 
 
@@ -138,7 +229,6 @@ def _scaled(a: Any, factor: Any) -> Any:
         lambda v: a.times(factor * v),
         lambda v: factor * a.transposed_times(v),
         lambda: a.matrix * factor,
-        a.is_large,
     )
 
 
@@ -153,7 +243,6 @@ def _product(left: Any, right: Any) -> Any:
         lambda v: a.times(b.times(v)),
         lambda v: b.transposed_times(a.transposed_times(v)),
         lambda: a.matrix @ b.matrix,
-        a.is_large or b.is_large,
     )
 
 

@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.programs.data import Data
-from gamecli.programs.graph import reached, substitute, walk
+from gamecli.programs.graph import walk
 from gamecli.programs.nodes import (
     CONDITIONS,
     MINUS_ONE,
-    ZERO,
     Node,
     Shape,
-    as_number,
     constant,
     make,
     symbol,
@@ -121,6 +119,10 @@ class Program:
         ends = itertools.accumulate(sizes, initial=0)
         return list(itertools.starmap(slice, itertools.pairwise(ends)))
 
+    def with_first_outputs(self, count: int) -> "Program":
+        """Return the program that computes only so many of the outputs."""
+        return _pruned(self.inputs, list(self.instructions), list(self.outputs[:count]))
+
     def arguments(self, rows: Floats) -> list[Floats]:
         """A view of the rows for each input."""
         inputs = zip(self.places(range(self.inputs)), self.instructions, strict=False)
@@ -165,21 +167,6 @@ def as_graph(program: Program) -> tuple[list[Node], list[Node]]:
             )
         nodes.append(node)
     return nodes[: program.inputs], [nodes[i] for i in program.outputs]
-
-
-def closure(outputs: list[Node], inputs: list[Node]) -> tuple[Program, list[Node]]:
-    """The outputs as a program of what they need that no input reaches, and then of the inputs."""
-    inside = reached(outputs, inputs)
-    varying, needed = {*inputs, *inside}, (arg for node in inside for arg in node.args)
-    outside = (node for node in (*needed, *outputs) if node not in varying and not node.is_constant)
-    captured = [ZERO, *dict.fromkeys(outside)]  # an operation needs an argument
-    places = [symbol(f"captured {i}", node.shape) for i, node in enumerate(captured)]
-    pairs = zip(captured[1:], places[1:], strict=True)
-    moved = substitute(
-        outputs, {old: new != 0 if old.op in CONDITIONS else new for old, new in pairs}
-    )
-    whole = (spread(new, old.shape) for new, old in zip(moved, outputs, strict=True))
-    return flatten([*places, *inputs], whole), [spread(as_number(n), n.shape) for n in captured]
 
 
 def value_of(node: Node) -> Any:

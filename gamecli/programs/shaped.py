@@ -103,11 +103,30 @@ def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
     return _linear("select", x, shape, ranges, tuple(map(len, ranges)))
 
 
+def entries(x: Node, shape: Shape) -> list[Node]:
+    """Return each entry of a scalar or a vector."""
+    if not shape:
+        return [x]
+    return [reshape(select(x, shape, (range(i, i + 1),)), (1,), ()) for i in range(shape[0])]
+
+
+def replace(base: Node, x: Node, ranges: Ranges, shape: Shape) -> Node:
+    """Return an array of this shape that has `x` in the ranges, and `base` elsewhere."""
+    if ranges == tuple(map(range, shape)):
+        return compact(x)
+    if len(shape) == 1 and (inside := ranges[0]).step == 1:
+        before, after = range(inside.start), range(inside.stop, shape[0])
+        head, tail = (select(base, shape, (r,)) if r else ZERO for r in (before, after))
+        return concatenate([(head, len(before)), (x, len(inside)), (tail, len(after))])
+    if compact(base) is compact(x) is ZERO:
+        return ZERO
+    base, x = spread(as_number(base), shape), spread(as_number(x), tuple(map(len, ranges)))
+    return make("replace", base, x, value=ranges, shape=shape)
+
+
 def embed(x: Node, ranges: Ranges, shape: Shape) -> Node:
-    """Zeros of this shape, with `x` in the ranges."""
-    if len(shape) == 1 and (own := ranges[0]).step == 1:
-        return concatenate([(ZERO, own.start), (x, len(own)), (ZERO, shape[0] - own.stop)])
-    return _linear("embed", x, tuple(map(len, ranges)), (ranges, shape), shape)
+    """Return zeros of this shape, with `x` in the ranges."""
+    return replace(ZERO, x, ranges, shape)
 
 
 def len_of(x: Node) -> int:
@@ -121,7 +140,9 @@ def concatenate(parts: Sequence[tuple[Node, int]]) -> Node:
         if length:
             whole = spread(as_number(part), (length,))
             args += whole.args if whole.op == "join" else [whole]
-    if len(args) == 1 or all(compact(arg) is ZERO for arg in args):
+    if all(compact(arg) is ZERO for arg in args):
+        return ZERO
+    if len(args) == 1:
         return compact(args[0])
     return make("join", *args, shape=(sum(map(len_of, args)),))
 

@@ -23,7 +23,7 @@ from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.derivatives import slopes_of
 from gamecli.programs.graph import combined, substitute, walk
 from gamecli.programs.nodes import ZERO, symbol
-from gamecli.programs.vectors import vector
+from gamecli.programs.pieces import vector
 from gamecli.proofs.equilibria import equilibria, has_continuum, payoffs_of
 from gamecli.proofs.forms import attracts
 from gamecli.proofs.roots import find_zeros
@@ -56,7 +56,7 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
         return zeros
     if game.constraint and game.constraint.is_simplices:
         return zeros_on_simplices(game, field, region, seconds)
-    residual = residual_of(game, game.project)
+    residual = residual_of(game, game.project_entries)
     hull = game.constraint.hull if game.constraint else region
     overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
     if any(low > high for low, high in overlap):

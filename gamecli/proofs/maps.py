@@ -4,14 +4,17 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
+from gamecli import limits
 from gamecli.algorithms import STEP, STREAM, Algorithm, trace
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import written
 from gamecli.certificates.steps import K, Step, ask
 from gamecli.games import Game
+from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.vectors import Vector, symbols, vector
+from gamecli.programs.lowering import cost_in_scalars, lowered
+from gamecli.programs.pieces import Vector, symbols, vector
 
 _LARGEST = 50
 
@@ -30,11 +33,10 @@ class _Formal(Game):
         players, entries = range(len(self.players)), range(self.size)
         return vector([ask("smooth loss", i, self.z, (j,)) for j in entries] for i in players)
 
-    def project(self, z: Any, rate: Any = 0) -> Any:
+    def project(self, z: Array, rate: Any = 0) -> Array:
         args = [*z, *(rate + 0 * z)]
-        return (
-            vector(ask("projection", i, args) for i in range(self.size)) if self.is_projected else z
-        )
+        answers = [ask("projection", i, args) for i in range(self.size)]
+        return as_array(answers) if self.is_projected else z
 
 
 def step_of(game: Game, algorithm: Algorithm) -> Step:
@@ -45,13 +47,16 @@ def step_of(game: Game, algorithm: Algorithm) -> Step:
         _Formal(**{own.name: getattr(game, own.name) for own in fields(game)}), image=None
     )
     update = trace(formal, algorithm)
-    nodes = [*update.next_z, *update.next_memory, *update.first_memory]
+    graphs = [*update.next_z, *update.next_memory, *update.first_memory]
+    demand(cost_in_scalars(graphs) <= limits.OPERATIONS.most, "its step is too long in scalars")
+    nodes, kept = lowered(graphs), lowered(update.memory)
+    count = game.size + len(kept)
     demand(not depends_on(nodes, STREAM), "it is random")
     demand(not update.steers_record, "it stops by itself")
     demand(all(node.op != "loop" for node in walk(nodes)), "it searches in a loop")
-    demand(not depends_on([*update.next_z, *update.next_memory], STEP), "it changes with k")
-    memory = dict(zip(update.memory, symbols("m", len(update.memory)), strict=True))
-    nodes, count = substitute(nodes, memory | {STEP: K}), game.size + len(memory)
+    demand(not depends_on(nodes[:count], STEP), "it changes with k")
+    memory = dict(zip(kept, symbols("m", len(kept)), strict=True))
+    nodes = substitute(nodes, memory | {STEP: K})
     settings = {name: written(number) for name, number in algorithm.numbers.items()}
     return Step(nodes[:count], nodes[count:], settings)
 

@@ -16,7 +16,7 @@ from gamecli.games import Game
 from gamecli.games.constraints import FREE, Ball, Interval, L1Ball, Set, Simplex
 from gamecli.programs.graph import substitute
 from gamecli.programs.nodes import ONE, ZERO, Node, lift
-from gamecli.programs.vectors import Vector, join, vector
+from gamecli.programs.pieces import Vector, vector
 
 KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 
@@ -73,7 +73,7 @@ def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[Vecto
         point = vector(Fraction(int(n) or 1, 397) for n in numbers)
         parts = game.constraint.parts if game.constraint else [(slice(None), FREE)]
         in_region = vector(map(_between, point, *zip(*region, strict=True))) if region else point
-        yield join(*(_inside(point[part], in_region[part], own) for part, own in parts))
+        yield np.concatenate([_inside(point[part], in_region[part], own) for part, own in parts])
 
 
 def _inside(point: Vector, if_free: Vector, own: Set) -> Any:

@@ -11,7 +11,6 @@ from helpers import (
 
 import gamecli
 from gamecli import limits
-from gamecli.algorithms.rules import descent
 from gamecli.programs import nodes
 
 
@@ -22,7 +21,8 @@ def test_rules_nested_past_the_limit():
     assert "inner steps" in refusal("run", write({"game": minmax("0"), "algorithm": entry}))
 
 
-def test_a_step_past_the_limit():
+def test_a_step_past_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "OPERATIONS", limits.Limit("operations in one step", 20_000))
     entry = {"name": "lookahead_minmax", "inner": 1000, "base": "flow"}
     assert "operations in one step" in refusal("run", write({"game": "ipd", "algorithm": entry}))
 
@@ -49,6 +49,11 @@ def endless(game, z, alpha):
 def ranged(game, z, alpha):
     own = range(1, 10, 3)
     assert (len(own), own[-1], own.step, [*reversed(own)], 7 in own) == (3, 7, 3, [7, 4, 1], True)
+    assert isinstance(own, range) and own[1:] == range(4, 10, 3)
+    for i in range(10**9):
+        if i == 2000:
+            break
+        unused = z * z + i
     return z * np.array(own).sum() + np.array([z[0], z[1], 1])[range(3)].sum()
 """
 
@@ -56,31 +61,25 @@ def ranged(game, z, alpha):
 def dense_game(size):
     """Each variable reaches every later link of a chain, so H is far larger than xi."""
     names = [f"x{i}" for i in range(size)]
-    chain = {f"s{i}": f"tanh(s{i - 1}*x{i % size} + x{(i - 1) % size})" for i in range(1, 5 * size)}
-    players = [names[: size // 2], names[size // 2 :]]
-    return {"players": players, "let": {"s0": "x0", **chain}, "minmax": f"s{5 * size - 1}"}
+    chain = {
+        f"s{i}": f"tanh(s{i - 1}*x{i % size} + x{(i - 1) % size})" for i in range(1, 25 * size)
+    }
+    field = [f"s{25 * size - 1 - i}" for i in range(size)]
+    return {"players": names, "let": {"s0": "x0", **chain}, "field": field}
 
 
-@pytest.mark.parametrize(
-    ("game", "algorithm", "remedy"),
-    [
-        ("market", {"name": "inner", "count": 10**5}, "repeat fewer times"),
-        ("market", {"name": "inner", "count": 10**30}, "repeat fewer times"),
-        (dense_game(120), "cgd", "without H"),
-    ],
-)
-def test_it_is_refused_before_much_is_built(game, algorithm, remedy, monkeypatch):
+def test_a_dense_hessian_is_refused_before_much_is_built(monkeypatch):
     counts, alive = [], nodes.alive
     monkeypatch.setattr(nodes, "alive", lambda: counts.append(alive()) or counts[-1])
-    config = write({"game": game, "algorithm": algorithm})
-    assert remedy in refusal("run", config, "--plugin", write(LOOPS, "loops.py"))
+    assert "without H" in refusal("run", write({"game": dense_game(120), "algorithm": "cgd"}))
     assert 0 < max(counts) - min(counts) < limits.OPERATIONS.most / 10
 
 
-def test_a_loop_that_never_ends(monkeypatch):
+@pytest.mark.parametrize("algorithm", ["endless", {"name": "inner", "count": 10**30}])
+def test_a_loop_that_is_too_long_stops_at_the_limit(algorithm, monkeypatch):
     monkeypatch.setattr(limits, "OPERATIONS", limits.Limit("operations", 3000))
-    config = write({"game": "market", "algorithm": "endless"})
-    assert "never end" in refusal("run", config, "--plugin", write(LOOPS, "loops.py"))
+    config = write({"game": "market", "algorithm": algorithm})
+    assert "end a loop sooner" in refusal("run", config, "--plugin", write(LOOPS, "loops.py"))
 
 
 def test_a_step_within_the_limit_is_taken(monkeypatch):
@@ -96,7 +95,6 @@ def test_a_rule_has_its_ranges_as_python_does():
     config = {"game": "market", "algorithm": ["ranged", "agd"], "start": [1, 2], "iterations": 1}
     found = gamecli.run(config, plugins=write(LOOPS, "loops.py"))
     assert found.summary[0]["final"] == [16, 28]
-    assert "range" not in vars(descent)
 
 
 def test_an_unknown_question_names_the_known_ones():

@@ -12,8 +12,9 @@ from gamecli.exact.domains import Domains, Region
 from gamecli.exact.rewriting import exact_form
 from gamecli.programs.nodes import symbol
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.pieces import vector
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import exp, log, maximum, norm, sign, solve, sqrt, vector, where
+from gamecli.programs.vectors import exp, log, maximum, norm, sign, solve, sqrt, where
 
 x, y = symbol("x"), symbol("y")
 

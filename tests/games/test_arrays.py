@@ -22,7 +22,7 @@ from helpers import (
 import gamecli
 from gamecli.algorithms import built_in
 from gamecli.algorithms.rule import one_rate
-from gamecli.games import catalogue_game, levels
+from gamecli.games import catalogue_game, lowering
 from gamecli.games.hessian import hessian_at
 from gamecli.programs.compiled import sharing
 
@@ -90,7 +90,7 @@ def test_arrays_equal_their_scalar_expansion(rule, level):
         settings = [({"ball": 2.5}, 0.1), ({"simplex": True}, 0)]
     for seed, (more, noise) in enumerate(settings):
         with_arrays, in_scalars = twins(seed, **more)
-        assert game_of(with_arrays).is_large == (level == "large")
+        assert game_of(with_arrays).lowering.is_small == (level == "small")
         alpha = 0.1 if rule.check is one_rate else {"per_player": [0.1, 0.05]}
         config = {"alpha": alpha, "iterations": 3 if rule.name == "iterate" else 12, "seed": seed}
         algorithm = {"name": rule.name, "noise": noise} | (
@@ -154,7 +154,7 @@ def test_functions_against_numpy_and_their_derivatives_against_differences(formu
 
 
 def test_compiled_arrays_take_numpys_steps(monkeypatch):
-    monkeypatch.setattr(levels, "SMALL_SIZE", 0)
+    monkeypatch.setattr(lowering, "SMALL_SIZE", 0)
     together = {**SHAPED, "minmax": " + ".join(MEANINGS)}
     products = minmax(
         "sum(tanh(D @ x @ x.T @ D.T @ y)) + sum(exp(D.T)*x[:, 0:1])",
@@ -218,7 +218,7 @@ def test_a_plugin_is_unchanged_on_a_large_game(monkeypatch):
         config = {"game": game, "algorithm": "mixed", "alpha": 0.1, "iterations": 9, "patience": 0}
         return gamecli.run(config, plugins=write(PLUGIN, "mine.py"), out=out).trajectories().points
 
-    monkeypatch.setattr(levels, "SMALL_SIZE", 0)
+    monkeypatch.setattr(lowering, "SMALL_SIZE", 0)
     close(*map(path, twins(0), "ab"))
 
 
@@ -316,7 +316,7 @@ def test_a_large_run_is_stored_thinly_with_every_measure():
 )
 def test_a_catalogue_games_solution_is_one(name):
     game = catalogue_game(name)
-    solution = game.evaluate(game.level.precise(game.solution), np.zeros(game.size))
+    solution = game.evaluate(game.precise(game.solution), np.zeros(game.size))
     close(game.evaluate(game.residual, solution), 0, 1e-10)
 
 

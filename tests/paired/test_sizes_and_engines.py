@@ -86,7 +86,7 @@ def test_first_and_second_derivatives_at_each_size_and_on_each_engine(seed):
     for idle in (1, 40):
         game = {"players": ["x", "y"], "shapes": {"x": 3, "y": idle}, "data": {"A": A.tolist()}}
         game |= {"let": lets, "losses": [loss, "sum(y^2)"]}
-        assert game_of(game).is_large or idle == 1
+        assert idle == 1 or not game_of(game).lowering.is_small
         config = {"alpha": 1, "iterations": 1, "start": [*x.tolist(), *[0] * idle]}
         for engine in ("numpy", "numba"):
             found = iterates(game, {"name": "co", "gamma": 1}, engine=engine, **config)[1, :3]

@@ -12,8 +12,9 @@ from gamecli.programs import draws
 from gamecli.programs.derivatives import jacobian
 from gamecli.programs.nodes import symbol
 from gamecli.programs.numpy_printer import evaluate
+from gamecli.programs.pieces import symbols, vector
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import solve, symbols, vector
+from gamecli.programs.vectors import solve
 
 
 @settings(max_examples=80)

@@ -12,8 +12,8 @@ from gamecli.programs.compiled.numba_printer import kernel
 from gamecli.programs.derivatives import backward, jacobian
 from gamecli.programs.nodes import ONE, TRUE, make
 from gamecli.programs.operations import OPERATIONS, Sign
+from gamecli.programs.pieces import symbols
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import symbols
 from gamecli.progress import UNWATCHED
 
 OWN_TESTS = {

@@ -7,8 +7,8 @@ from gamecli.programs import numpy_printer
 from gamecli.programs.compiled import numba_printer
 from gamecli.programs.compiled.llvm_pipeline import Pipeline
 from gamecli.programs.nodes import call, make, where
+from gamecli.programs.pieces import symbols
 from gamecli.programs.program import flatten
-from gamecli.programs.vectors import symbols
 from gamecli.progress import UNWATCHED
 
 EXACT = [

@@ -10,19 +10,19 @@ from gamecli.programs.vectors import join, minimum, solve, where
 
 def _look_ahead(game: Oracle, z: Value, alpha: Value, xi: Value) -> Value:
     """Return xi - H_o alpha xi."""
-    H, players = game.hessian(z), game.players
-    move = alpha * xi
-    return xi - join(
-        *(sum((H[i, j] @ move[j] for j in players if j != i), 0 * z[i]) for i in players)
-    )
+    off_diagonal = game.hessian(z)
+    for i in game.players:
+        off_diagonal[i, i] = 0
+    return xi - off_diagonal @ (alpha * xi)
 
 
 def _shaping(game: Oracle, z: Value, alpha: Value) -> Value:
-    """alpha chi: how a player's variables change its loss through the others' steps."""
+    """Return alpha chi: how a player's variables change its loss through the others' steps."""
     H, parts = game.hessian(z), []
     for player, i in enumerate(game.players):
         stake = alpha * game.loss_gradient(player, z)
-        parts.append(sum((H[j, i].T @ stake[j] for j in game.players if j != i), 0 * z[i]))
+        stake[i] = 0
+        parts.append(H[:, i].T @ stake)
     return join(*parts)
 
 

@@ -61,10 +61,10 @@ def clouds_of(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
         raise InputError("say what the samples are, as in `of: fake`")
     clouds = {}
     for text in filter(None, (options.beside, options.of)):
-        value = game.level.scope.formula(Entry(text, "")).value
+        value = game.scope.formula(Entry(text, "")).value
         if len(value.shape) != 2 or value.shape[1] != 2:
             raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
-        clouds[text] = game.level.precise([value])
+        clouds[text] = game.precise([value])
     return clouds
 
 

@@ -71,11 +71,11 @@ def section_of(game: Game, options: FigureOptions) -> tuple[Node, list[int]]:
     if game.size < 2:
         raise InputError(f"{game.label} has one variable, so it has no section; choose series")
     text = options.section or game.variables.name_of(0)
-    value = game.level.scope.formula(Entry(text, "")).value
+    value = game.scope.formula(Entry(text, "")).value
     if shape := as_array(value).shape:
         raise InputError(f"a section is a scalar formula, but {text} is {show(shape)}")
     usual = [1, game.size - 1][: game.size - 1]
-    return game.level.precise([value])[0], variables_of(game, options, (1, 2)) or usual
+    return game.precise([value])[0], variables_of(game, options, (1, 2)) or usual
 
 
 KIND = Kind(section, check=lambda outline, game, options: section_of(game, options))

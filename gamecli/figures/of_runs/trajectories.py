@@ -17,6 +17,7 @@ from gamecli.figures.layout import Layout, grid, squares
 from gamecli.figures.panels import Panels
 from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
 from gamecli.figures.style import line_styles
+from gamecli.figures.subjects import affords_background
 from gamecli.games import Game
 from gamecli.results import Outline, Results, wording
 
@@ -69,7 +70,8 @@ def stage(
         legend.append(
             (Line2D([], [], color="0.6", lw=0.6), f"contours of {name} (darker is lower)")
         )
-    if options.critical and game.size == 2 and game.image is None and not game.is_large:
+    is_plain_field = game.size == 2 and game.image is None and not game.sampling
+    if options.critical and is_plain_field and affords_background(game):
         for kind, points in backdrop.critical_points(plane).items():
             shape = backdrop.CRITICAL_MARKERS[kind]
             for axes in panels.axes:

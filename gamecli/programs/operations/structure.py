@@ -1,13 +1,15 @@
 """Operations on whole arrays. In NumPy a value has one more axis, the last, for its lanes."""
 
+import functools
 import itertools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gamecli.programs import dense, draws, linear, nodes, shaped
-from gamecli.programs.nodes import ZERO, Node, Shape, make, where
+from gamecli.programs.nodes import ZERO, Node, Shape, as_number, make, where
 from gamecli.programs.operations.record import Operation
 from gamecli.programs.shaped import Ranges
 
@@ -29,6 +31,15 @@ def _plain(name: str, **record: Any) -> Operation:
     return Operation(name, is_elementwise=False, build=build, **record)
 
 
+def _with_subgraph(name: str, evaluated_by: str, **record: Any) -> Operation:
+    """Return an operation whose value holds a subgraph, and gives an evaluator for it."""
+
+    def computed_as(f: Node, *args: Node) -> Node:
+        return make(evaluated_by, *args, value=f.value.evaluator(), shape=f.shape)
+
+    return _plain(name, computed_as=computed_as, **record)
+
+
 def _source(f: Node) -> Shape:
     return f.args[0].shape
 
@@ -41,10 +52,17 @@ def _spread(x: Any, shape: Shape) -> Any:
     return np.broadcast_to(x, (*shape, *(np.shape(x)[-1:] or [1])))
 
 
-def _embed(x: Any, place: tuple[Ranges, Shape]) -> Any:
-    result = np.zeros((*place[1], x.shape[-1]), x.dtype)
-    result[_slices(place[0])] = x
+def _replace(base: Any, x: Any, ranges: Ranges) -> Any:
+    lanes = max(base.shape[-1], x.shape[-1])
+    result = np.array(np.broadcast_to(base, (*base.shape[:-1], lanes)), order="C")
+    result[_slices(ranges)] = x
     return result
+
+
+def _replace_pullback(f: Node, adjoint: Node, position: int) -> Node:
+    if position:
+        return shaped.select(adjoint, f.shape, f.value)
+    return shaped.replace(adjoint, ZERO, f.value, f.shape)
 
 
 def _join(*parts: Any) -> Any:
@@ -88,6 +106,26 @@ def _threshold_rate(f: Node, rates: list[Node]) -> Node:
 def _threshold_pullback(f: Node, adjoint: Node, position: int) -> Node:
     is_above = f.args[0] > f
     return where(is_above, adjoint / shaped.total(is_above, _source(f), [0]), ZERO)
+
+
+def _threshold_on_nodes(column: Any) -> Any:
+    """Take the largest (sum - 1) / count, over the entries at or above each entry."""
+    v = column[:, 0]
+    shifts = (
+        (sum((where(x >= cut, x, ZERO) for x in v), ZERO) - 1) / sum(as_number(x >= cut) for x in v)
+        for cut in v
+    )
+    return np.array([functools.reduce(nodes.maximum, shifts)], object)
+
+
+def _all_finite_by_sum(f: Node, x: Node) -> Node:
+    """x - x is 0 at each finite entry, and NaN at any other."""
+    return make("finite", shaped.reduce_to(make("sub", x, x), x.shape, ()) if x.shape else x)
+
+
+def _all_finite_on_nodes(x: Any) -> Any:
+    tests = (make("finite", entry) for entry in x.flat)
+    return np.array([functools.reduce(operator.and_, tests)], object)
 
 
 def _cumsum_pullback(f: Node, adjoint: Node, position: int) -> Node:
@@ -152,10 +190,10 @@ OPERATIONS = (
         on_arrays=lambda x, ranges: x[_slices(ranges)],
     ),
     _linear(
-        "embed",
-        lambda f, x: shaped.embed(x, *f.value),
-        pullback=lambda f, adjoint, _: shaped.select(adjoint, f.shape, f.value[0]),
-        on_arrays=_embed,
+        "replace",
+        lambda f, base, x: shaped.replace(base, x, f.value, f.shape),
+        pullback=_replace_pullback,
+        on_arrays=_replace,
     ),
     _linear(
         "join",
@@ -204,9 +242,19 @@ OPERATIONS = (
         fault="singular",
     ),
     _plain(
-        "threshold", on_arrays=dense.threshold, rate=_threshold_rate, pullback=_threshold_pullback
+        "threshold",
+        on_arrays=dense.threshold,
+        on_nodes=_threshold_on_nodes,
+        rate=_threshold_rate,
+        pullback=_threshold_pullback,
     ),
-    # The rest have no form in scalars.
+    _plain(
+        "all_finite",
+        is_piecewise_constant=True,
+        computed_as=_all_finite_by_sum,
+        on_nodes=_all_finite_on_nodes,
+    ),
+    # Those of the rest that have a form in scalars have it in lowering.py.
     _plain(
         "spectral_norm",
         rate=lambda f, rates: shaped.total(_leading_pair(f) * rates[0], _source(f), [0, 1]),
@@ -216,6 +264,16 @@ OPERATIONS = (
     _plain("leading_pair", on_arrays=dense.leading_pair),
     _plain("take", on_arrays=dense.rows_of, is_piecewise_constant=True),  # of constant data
     _plain("shuffled", on_arrays=draws.shuffled, is_piecewise_constant=True),
+    *(
+        _with_subgraph(
+            name,
+            "call",
+            rate=lambda f, rates: f.value.jvp(f, rates),
+            pullback=lambda f, adjoint, position: f.value.vjp(f, adjoint, position),
+        )
+        for name in ("operator_solve", "columns")
+    ),
+    _with_subgraph("repeat", "loop"),
     _plain(
         "call",  # of the node's value, which solves with a linear map or forms its matrix
         on_arrays=lambda *args: args[-1](*args[:-1]),

@@ -1,0 +1,186 @@
+"""A rule's arrays act as NumPy's do, at every size and however the game is written."""
+
+import tempfile
+
+import numpy as np
+import pytest
+from helpers import close
+
+import gamecli
+from gamecli import grad, join, norm, solve, where
+
+
+def changed_through_a_slice(z, H):
+    head = z[:2]
+    head -= 1
+    head[0] = 7
+    return z
+
+
+def slice_follows_its_base(z, H):
+    tail = z[1:]
+    z *= 2
+    return np.concatenate([tail, z[:1]])
+
+
+def changed_through_a_reshape(z, H):
+    table = z.reshape(2, -1)
+    table.T[0] = [3, 4]
+    table[1][1] += 1
+    table[:, ::2] *= 2
+    return z
+
+
+def a_copy_is_apart(z, H):
+    z.copy()[0] = 5
+    z.flatten()[1] = 5
+    z[[0, 1]][0] = 5
+    return z
+
+
+def empty_slices(z, H):
+    z[2:2] = 9
+    return np.concatenate([z[:0], 2 * z[:1], z[1:], z[len(z) :]]) + z[:0].sum() + z[:0] @ z[:0]
+
+
+def blocks_of_H(z, H):
+    half = len(z) // 2
+    H[:half, :half] = 0
+    H[half:, :half] *= 3
+    return H @ z + H.T @ z
+
+
+def one_entry_of_H(z, H):
+    H[2][3] = -4
+    H.T[0, 1] = 10
+    return H @ z
+
+
+def a_block_of_H_as_a_view(z, H):
+    corner = H[:2, :2]
+    corner *= 2
+    H[:1, :] = 0
+    return H @ z + (corner @ z[:2]).sum()
+
+
+def H_in_place(z, H):
+    same = H
+    H += np.eye(len(z))
+    return same @ z
+
+
+IDIOMS = {
+    "roll": lambda z, H: np.roll(z, 1) + np.flip(z),
+    "a list": lambda z, H: np.array([z[1], -z[0], *z[2:]]),
+    "tolist": lambda z, H: [2 * x for x in z.tolist()],
+    "stack": lambda z, H: np.stack([z, 2 * z]).sum(axis=0) + np.vstack([z, z]).mean(0),
+    "fancy": lambda z, H: z[np.arange(len(z))[::-1]] + z[np.arange(len(z)) == 1],
+    "prod": lambda z, H: z * z[:3].prod() + np.prod(z[:2]),
+    "dot": lambda z, H: np.dot(z[0], z) + H.dot(z) + z.dot(z),
+    "like": lambda z, H: np.zeros_like(z, dtype=z.dtype) + np.full_like(z, 2) + np.ones_like(z),
+    "diag": lambda z, H: np.diag(H) + H.diagonal() + np.trace(H) + np.diag(z) @ z,
+    "rows": lambda z, H: H[0] + H[:, 1] + H.sum(axis=1) + sum(row for row in H),
+    "outer": lambda z, H: (np.outer(z, z) + np.multiply.outer(z, z) + z[:, None] * H) @ z,
+    "triangle": lambda z, H: np.triu(H) @ z + (H * H) @ z + (H @ H.T) @ z + abs(H).max(),
+    "diff": lambda z, H: np.append(np.diff(z), z.cumsum()[-1]) + np.tile(z[:2], len(z) // 2),
+    "split": lambda z, H: np.hstack(np.split(z, 2)[::-1]),
+    "einsum": lambda z, H: np.einsum("ij,i->j", H, z) + z[..., None].squeeze(),
+    "keepdims": lambda z, H: z - z.min(keepdims=True) - z.mean(keepdims=True) - z.max(axis=0),
+    "all axes": lambda z, H: z + z.reshape(2, -1).sum(axis=(0, 1)) + np.sum(z, keepdims=True),
+    "masks": lambda z, H: z * ((z > 0) & ~(np.roll(z, 1) > 0.5)) + (z < 0).sum(),
+    "batches": lambda z, H: (z.reshape(2, 1, -1) @ z.reshape(2, -1, 1)).sum() + z,
+}
+IDIOMS |= {
+    function.__name__: function
+    for function in (
+        changed_through_a_slice,
+        slice_follows_its_base,
+        changed_through_a_reshape,
+        a_copy_is_apart,
+        empty_slices,
+        blocks_of_H,
+        one_entry_of_H,
+        a_block_of_H_as_a_view,
+        H_in_place,
+    )
+}
+
+
+def one_step(function, field, start, in_scalars=False, engine="numpy", **more):
+    """The result of a function of (game, z), on a game with this field in x."""
+    game = {"players": ["x"], "shapes": {"x": len(start)}, "field": [field], **more}
+    if in_scalars:
+        names = [f"x{i}" for i in range(len(start))]
+        lets = {"x": f"join({', '.join(names)})", "whole": field}
+        entries = [f"whole[{i}]" for i in range(len(start))]
+        game = {"players": [names], "let": lets, "field": entries, **more}
+
+    def mine(game, z, alpha):
+        return function(game, z)
+
+    config = {"game": game, "algorithm": "mine", "start": start, "iterations": 1, "patience": 0}
+    folder = tempfile.mkdtemp(dir=".")
+    return gamecli.run(config, plugins=[mine], out=folder, engine=engine).summary[0]["final"]
+
+
+@pytest.mark.parametrize("name", IDIOMS)
+def test_an_idiom_gives_what_it_gives_in_numpy(name):
+    rng, idiom = np.random.default_rng(0), IDIOMS[name]
+    for size, in_scalars in ((4, True), (4, False), (6, False), (40, False)):
+        A, start = rng.integers(-8, 8, (size, size)) / 4, rng.standard_normal(size)
+        found = one_step(
+            lambda game, z: idiom(z, game.hessian(z)), "A @ x", start, in_scalars, data={"A": A}
+        )
+        close(found, idiom(start.copy(), A.copy()), 1e-12)
+
+
+@pytest.mark.parametrize("size", [4, 6, 40, 400])
+def test_the_gradient_through_a_solve_with_H(size):
+    """H is diag(3 + x^2), so the solution of H u = x has the entries x/(3 + x^2)."""
+    x = np.linspace(-1, 2, size)
+
+    def slope(game, z):
+        return grad(lambda w: solve(game.hessian(w), w) @ np.arange(size))(z)
+
+    close(one_step(slope, "3*x + x^3/3", x), np.arange(size) * (3 - x**2) / (3 + x**2) ** 2, 1e-9)
+
+
+@pytest.mark.parametrize("size", [4, 6, 40])
+@pytest.mark.parametrize("use", ["solve", "entries"])
+def test_two_derivatives_through_H_agree_with_differences(size, use):
+    rng = np.random.default_rng(size)
+    A, weights = 4 * np.eye(size) + rng.standard_normal((size, size)) / size, rng.random(size)
+    start = rng.standard_normal(size)
+
+    def of_matrix(H, x, solver):
+        return solver(H, x * x) @ weights if use == "solve" else (H * H)[0] @ weights + H[1, 2]
+
+    def exactly(x):
+        return of_matrix(A + np.diag(np.cos(x) * x.sum()) + np.sin(x)[:, None], x, np.linalg.solve)
+
+    def differences(function, x, step):
+        moves = step * np.eye(size)
+        return np.array([function(x + move) - function(x - move) for move in moves]) / (2 * step)
+
+    def first(game, z):
+        return grad(lambda w: of_matrix(game.hessian(w), w, solve))(z)
+
+    def second(game, z):
+        return grad(lambda w: first(game, w)[0])(z)
+
+    def first_entry(x):
+        move = 1e-4 * np.eye(size)[0]
+        return (exactly(x + move) - exactly(x - move)) / 2e-4
+
+    field, data = "A @ x + sin(x)*sum(x)", {"A": A}
+    close(one_step(first, field, start, data=data), differences(exactly, start, 1e-6), 1e-6)
+    close(one_step(second, field, start, data=data), differences(first_entry, start, 1e-4), 1e-4)
+
+
+@pytest.mark.parametrize("size", [4, 40])
+def test_a_condition_can_be_joined_and_used_again(size):
+    def clipped(game, z):
+        return where(join(z[:2] > 0, z[2:] < 0), z, norm(z[:0]))
+
+    x = np.linspace(1, -1, size)
+    close(one_step(clipped, "x", x), np.where(np.r_[x[:2] > 0, x[2:] < 0], x, 0))
