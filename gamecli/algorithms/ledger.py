@@ -55,20 +55,21 @@ class Ledger:
     loops: int = 0
     verdicts: Verdicts = field(default_factory=Verdicts)
     labels: dict[str, Any] = field(default_factory=dict)
-    marks: dict[Node, Node] = field(default_factory=dict)  # what `grad` varies, and its value
+    # Each node that `grad` differentiates by, and the value that it stands for.
+    tracers: dict[Node, Node] = field(default_factory=dict)
     # Only while products with H are being counted: how many each request stands for.
     products: dict[Any, float] | None = None
 
     @contextmanager
-    def apart(self) -> Iterator[Spent]:
+    def counted_separately(self) -> Iterator[Spent]:
         """Gradients and samples inside the block go on an account of their own."""
         before = self.spent, set(self.paid), dict(self.samples)
         self.spent = own = Spent()
         yield own
         self.spent, self.paid, self.samples = before
 
-    def unmarked(self, pieces: Iterable[Node]) -> Vector:
-        return vector(substitute(pieces, self.marks))
+    def without_tracers(self, pieces: Iterable[Node]) -> Vector:
+        return vector(substitute(pieces, self.tracers))
 
 
 def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -77,17 +78,17 @@ def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def gradient(x: Any) -> Any:
         ledger = TRACING.get(None) or Ledger()
         pieces = pieces_of(x)
-        marks = [
-            make("label", piece, value=len(ledger.marks) + i) for i, piece in enumerate(pieces)
+        tracers = [
+            make("label", piece, value=len(ledger.tracers) + i) for i, piece in enumerate(pieces)
         ]
-        ledger.marks |= dict(zip(marks, ledger.unmarked(pieces), strict=True))
+        ledger.tracers |= dict(zip(tracers, ledger.without_tracers(pieces), strict=True))
 
         def like_x(nodes: list[Node]) -> Any:
             return joined_like(nodes, pieces).reshape(np.shape(x))
 
-        if np.ndim(value := function(like_x(marks))):
+        if np.ndim(value := function(like_x(tracers))):
             raise TracingError("grad takes a function whose value is one number")
-        slopes = backward([as_array(value).whole], [ONE], marks)
-        return like_x(substitute(slopes, dict(zip(marks, pieces, strict=True))))
+        slopes = backward([as_array(value).whole], [ONE], tracers)
+        return like_x(substitute(slopes, dict(zip(tracers, pieces, strict=True))))
 
     return gradient

@@ -27,7 +27,7 @@ class Memory:
     prefix: str = ""
 
     def recall(self, name: str, first: Any) -> Any:
-        """The value last kept under `name`, or `first` at the first step.
+        """Return the value most recently kept under `name`, even in this step, or else `first`.
 
         `first` may be a function with no arguments, whose gradients then count once.
         """
@@ -60,7 +60,7 @@ class Memory:
         return replace(self, prefix=f"{self.prefix}{name}.")
 
     def forget(self, when: Node) -> None:
-        """Returns this part to its first values where the condition holds."""
+        """Reset this part of the memory to its first values where the condition holds."""
         for key, slot in self.slots.items():
             if key.startswith(self.prefix):
                 slot.kept = where(when, slot.first, slot.kept)

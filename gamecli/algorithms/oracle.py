@@ -14,7 +14,7 @@ import numpy as np
 from gamecli import limits
 from gamecli.algorithms.chance import STEP, STREAM, sample_draws
 from gamecli.algorithms.ledger import Ledger, Sample
-from gamecli.algorithms.products import count_through, counted
+from gamecli.algorithms.products import count_grad_of_xi, counted
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
@@ -35,9 +35,9 @@ class Oracle:
     model: Game
     ledger: Ledger
     noise: Node | None = None
-    rates: Any = 0  # of the rule at work, for the prox
-    only: int | None = None  # a player
-    held: Sample | None = None
+    rates: Any = 0  # the calling rule's, for the prox
+    only: int | None = None  # the one player who moves, after `alone`
+    held: Sample | None = None  # the sample that every question uses, after `sample`
 
     @property
     def players(self) -> tuple[slice, ...]:
@@ -78,7 +78,7 @@ class Oracle:
         return self.model.joined(substitute(pieces, self._places(z)))
 
     def project(self, z: Array, rate: Any = None) -> Any:
-        """The nearest feasible point, after any penalties' prox at a rate: by default, alpha."""
+        """Apply any penalties' prox at `rate`, which is alpha by default, and then project."""
         rate = (self.rates if rate is None else rate) + 0 * (z := self.point(z))
         for number, part in enumerate(self.players if self.model.penalties else ()):
             if self.only not in (None, number):
@@ -106,7 +106,7 @@ class Oracle:
         self._decide("reject", when)
 
     def stop(self, when: Node | bool) -> None:
-        """Where the condition holds, the run has converged: here, or where a rejection leads."""
+        """Where the condition holds, the run ends here, or on a rejection at the last accepted."""
         self._decide("stop", when)
 
     def label(self, name: str, value: Any) -> Any:
@@ -126,7 +126,7 @@ class Oracle:
 
         def counting(so_far: Node, *state: Any) -> Any:
             nonlocal is_tuple
-            with ledger.apart() as spent:
+            with ledger.counted_separately() as spent:
                 outcome = attempt(state if isinstance(first, tuple) else state[0])
             if (
                 not (isinstance(outcome, tuple) and len(outcome) == 3)
@@ -146,7 +146,7 @@ class Oracle:
         return tuple(results) if is_tuple else results[0]
 
     def alone(self, player: int) -> Oracle:
-        """The game with the other players' gradients and penalties set to zero."""
+        """Return a view of the game whose `xi` and prox leave the other players where they are."""
         return replace(self, only=player)
 
     def point(self, z: Any) -> Any:
@@ -160,7 +160,7 @@ class Oracle:
     @contextmanager
     def setting_up(self) -> Iterator[None]:
         """Gradients and samples inside the block count once, not at every step."""
-        with self.ledger.chance.setting_up(), self.ledger.apart() as spent:
+        with self.ledger.chance.setting_up(), self.ledger.counted_separately() as spent:
             yield
         self.ledger.first_spent.fixed += spent.fixed
         self.ledger.first_spent.varying += spent.varying
@@ -183,7 +183,7 @@ class Oracle:
         """Return the held sample, or else a point's latest one, which may have to be new."""
         if self.held:
             return self.held
-        pieces = self.ledger.unmarked(pieces)
+        pieces = self.ledger.without_tracers(pieces)
         if (key := tuple(map(id, pieces))) not in self.ledger.samples or is_new:
             self.ledger.samples[key] = self._new_sample()
             self.ledger.probes.append(pieces)
@@ -213,13 +213,13 @@ class Oracle:
         """Each call takes a new sample. Where nothing is random, one point is one evaluation."""
         model, pieces = self.model, self.model.split(self.point(z))
         sample = self._sample_at(pieces, is_new=self._is_random)
-        plain = self.ledger.unmarked(pieces)
+        plain = self.ledger.without_tracers(pieces)
         if (key := (player, sample, *map(id, plain))) not in self.ledger.paid:
             self.ledger.paid.add(key)
             self.ledger.probes.append(plain)
             self.ledger.spent.fixed += cost
         if self.ledger.products is not None:
-            count_through(pieces, plain, self.ledger.products)
+            count_grad_of_xi(pieces, plain, self.ledger.products)
         own = slice(None) if player is None else model.owned[player]
         gradient = vector([ZERO] * len(pieces))
         gradient[own] = substitute(self._game.xi[own], self._places(z))

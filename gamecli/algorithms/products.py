@@ -12,7 +12,7 @@ from gamecli.programs.operators import Operator
 
 
 def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int) -> None:
-    """A request inside a loop or a solver stands for a number that is not known."""
+    """Record so many products, or NaN inside a loop or GMRES, whose passes are not known."""
     nodes = list(nodes)
     names = (node.value for node in walk(nodes) if node.op == "symbol")
     is_repeated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in names)
@@ -20,10 +20,10 @@ def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int
 
 
 def _unknowns_solved_directly(vector: Node) -> int:
-    """Return the size of the system whose unknowns a vector holds, if that is formed; or else 0."""
+    """Return n if the vector depends on the unknown of a direct solve for n entries, or else 0."""
     for node in walk([vector]):
         if node.op == "symbol" and node.value.startswith(implicit.UNKNOWN):
-            return node.shape[0] if node.shape[0] <= solvers.ALWAYS_FORMED else 0
+            return node.shape[0] if node.shape[0] <= solvers.MOST_DIRECT_UNKNOWNS else 0
     return 0
 
 
@@ -46,10 +46,10 @@ def counted(matrix: Any, places: Mapping[Node, Node], counts: dict[Any, float]) 
     return Operator(H.shape, lambda v: product(False, v), lambda v: product(True, v), entries)
 
 
-def count_through(
-    point: Iterable[Node], unmarked: Iterable[Node], counts: dict[Any, float]
+def count_grad_of_xi(
+    point: Iterable[Node], without_tracers: Iterable[Node], counts: dict[Any, float]
 ) -> None:
-    """`grad` through an evaluation of xi takes a product with H."""
+    """Count one product with H if `grad` is differentiating xi at this point."""
     point = list(point)
-    if any(a is not b for a, b in zip(point, unmarked, strict=True)):
+    if any(a is not b for a, b in zip(point, without_tracers, strict=True)):
         _note(counts, "through", point, 1)

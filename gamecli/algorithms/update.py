@@ -145,7 +145,7 @@ def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
         first.update(zip(slot.pieces, own, strict=True))
     kept = [piece for slot in memory.slots.values() for piece in in_pieces(slot.kept, slot.pieces)]
     probes = list(dict.fromkeys(piece for point in ledger.probes for piece in point))
-    if ledger.loops and loops.is_inside([*game.split(next_z), *kept, *first.values()]):
+    if ledger.loops and loops.depends_on_loop_state([*game.split(next_z), *kept, *first.values()]):
         raise InputError(
             f"{algorithm.rule.name} uses a value from inside a loop; return it in the pass's result"
         )

@@ -46,7 +46,7 @@ class Dynamics:
 
     @functools.cached_property
     def pieces(self) -> int:
-        """The step's inputs that change."""
+        """How many of the step's inputs change from step to step."""
         return self.pieces_before(self.layout.changing)
 
     def pieces_before(self, row: int) -> int:
@@ -71,7 +71,7 @@ class Dynamics:
         return self.is_autonomous and not (self.is_averaged or self.steers_record)
 
     @property
-    def is_regular(self) -> bool:
+    def has_fixed_cost(self) -> bool:
         """Whether every run has spent the same by each iterate."""
         return not self.steers_record and self.layout.spent is None
 
@@ -80,7 +80,7 @@ class Dynamics:
         return steps * float(self.evaluations) + (steps > 0) * float(self.first_evaluations)
 
     def spent(self, state: State) -> Floats:
-        """All of them, with a part of one rounded up."""
+        """Return each run's evaluations, with those in loops, rounded up."""
         return whole(self.evaluations_after(state.k) + (state.k > 0) * state.spent_in_loops)
 
 
@@ -119,7 +119,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     mean, accepted_mean = symbols_like("mean", game.z), symbols_like("accepted mean", game.z)
     next_index = where(reject, accepted_index, index) + ~stop
 
-    # Memory or a mean may hold earlier angles, which a dropped turn would falsify.
+    # Angles do not wrap if memory or a mean holds earlier ones, which would be a period apart.
     circles = Circles() if average or len(update.memory) else game.circles
     iterate = shown = rows.add(game.z, vector(circles.kept_near(update.next_z, game.z)), game.z)
     if average:
@@ -148,13 +148,13 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         if average:
             rows.add(accepted_mean, _either(accept, mean, accepted_mean), game.z)
 
-    low, high = (_watch(rows, op, watched) for op in ("least", "greatest"))
+    low, high = (_add_running_extremes(rows, op, watched) for op in ("least", "greatest"))
     settings = [*update.settings.values(), *game.parameter_symbols, STREAM]
     z, rate = game.joined(game.z), symbol("rate")
     at_start = {STEP: ZERO, **dict(zip(game.z, game.split(game.project(z)), strict=True))}
     projected = game.split(game.project(z, rate))
     first = fitted(substitute(rows.first, at_start), rows.now)
-    start, first_rows, now, following, probes = game.lowering.alike(
+    start, first_rows, now, following, probes = game.lowering.lower_all_or_none(
         game.z, first, rows.now, [alive, *rows.next], update.probes
     )
     probing_step = flatten([*now, *settings], [*following, *probes])
@@ -193,7 +193,7 @@ def _either(condition: Node, a: Vector, b: Vector) -> Vector:
     return vector(where(condition, *pair) for pair in zip(a, b, strict=True))
 
 
-def _watch(rows: _Rows, op: str, count: int) -> slice:
+def _add_running_extremes(rows: _Rows, op: str, count: int) -> slice:
     extremes = symbols_like(op, rows.now[:count])
     following = (make(op, *pair) for pair in zip(rows.next, extremes, strict=False))
     return rows.add(extremes, vector(following), vector(rows.first[:count]))

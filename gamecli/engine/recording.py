@@ -47,7 +47,7 @@ class Recorder:
         self.engine, self.final, self.measures = engine, state.leading().copy(), measures
         self.iterations, self.every = iterations, every
         self.points = np.empty((len(state), -(-iterations // every) + 1, engine.dynamics.size))
-        self.spent = None if engine.dynamics.is_regular else np.zeros(self.points.shape[:2])
+        self.spent = None if engine.dynamics.has_fixed_cost else np.zeros(self.points.shape[:2])
         self.values = np.empty(
             (len(state), iterations + 1, len(measures.outputs) if measures else 0)
         )

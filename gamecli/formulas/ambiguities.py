@@ -31,7 +31,5 @@ def check_second_argument(function: str, shape: Shape, second: Node) -> None:
             f"{function}({number}, A)"
         )
     if function == "norm" and number:
-        raise ShapeError(
-            f"{number} may be an axis, or the norm's order; {as_axis}, and for the order 1 "
-            "max(sum(abs(A), axis=0))"
-        )
+        as_order = ", and for the order 1 max(sum(abs(A), axis=0))" if number == 1 else ""
+        raise ShapeError(f"{number} may be an axis, or the norm's order; {as_axis}{as_order}")

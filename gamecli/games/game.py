@@ -55,12 +55,11 @@ class Game:
     solution: list[Any] | None  # for each variable, as formulas have it
     definition: Mapping[str, Any]  # as plain data that reads back as this game
     as_written: Any  # the same, with each value as it was typed
-    # A game with samples is itself about all the rows. Rules see `sampled`, which is about one.
+    # A sampled game's own formulas use all the rows. Rules see `sampled`, which uses one sample.
     sampling: Sampling | None = None
     sampled: "Game | None" = None
-    whole_error: str | None = (
-        None  # why it is about the first batch, if it cannot take all the rows
-    )
+    # Why the formulas could not use all the rows, if the first batch stands in for them.
+    whole_error: str | None = None
 
     @property
     def size(self) -> int:
@@ -89,7 +88,7 @@ class Game:
 
     @cached_property
     def as_typed(self) -> "Game":
-        """Identities between the formulas are easier to see in the form that they were given."""
+        """The game with its formulas as they were written, where identities are easier to see."""
         if self.losses is None:
             return replace(self, field=self.typed)
         return replace(self, losses=self.typed)
@@ -101,7 +100,7 @@ class Game:
 
     @cached_property
     def whole_losses(self) -> Vector:
-        """With the penalties. In a min-max game one player's is the other's gain."""
+        """The losses with their penalties. In a min-max game the opponent gains each penalty."""
         assert self.losses is not None
         z, costs = self.joined(self.z), [ZERO] * len(self.players)
         for name, weight in self.penalties.items():
@@ -127,13 +126,13 @@ class Game:
 
     @cached_property
     def next_point(self) -> Vector:
-        """The map's, with the domain of its formulas."""
+        """F(z), for a game that is a map. It is undefined wherever the formulas are."""
         assert self.image is not None
         return fitted(guarded(self.image, self.domain), self.z)
 
     @cached_property
     def residual(self) -> Vector:
-        """The projected xi, which is zero at the critical points on the boundary too."""
+        """The natural residual z - P(z - xi), which is zero at every critical point."""
         if not self.is_projected:
             return self.xi
         z = self.joined(self.z)
@@ -145,9 +144,10 @@ class Game:
         return vector(jacobian(self.xi, self.z))
 
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
-        """The same graphs, with other values for all the parameters. None may be built in."""
+        """Return the same graphs with other values of the parameters that are not `built_in`."""
         game = copy.copy(self)
         object.__setattr__(game, "parameters", values)
+        vars(game).pop("as_typed", None)
         return game
 
     @property
@@ -169,7 +169,7 @@ class Game:
         return self.constraint.simplices if self.constraint else []
 
     def project(self, z: Array, rate: Any = 0) -> Array:
-        """The nearest feasible point, after the penalties' prox at a rate or one for each entry."""
+        """Apply the penalties' prox at `rate`, which is a number or a vector, and then project."""
         for name, weight in self.penalties.items():
             part = self.variables.parts[name]
             if not any(own.start <= part.start < own.stop for own in self.simplices):

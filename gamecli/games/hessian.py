@@ -17,8 +17,7 @@ from gamecli.programs.pieces import Vector, symbols_like
 def hessian_at(game: Game, places: Mapping[Node, Node]) -> Array | Operator:
     """Return H as a matrix or an operator. `places` has the point's pieces, and any sample."""
     shape = (game.size, game.size)
-    # With a variable or two for each player, the blocks that rules multiply by are hardly more
-    # than entries, and products that share their entries cost less.
+    # With about two variables a player, forming H once costs less than the products with it.
     if game.size <= 2 * max(2, len(game.players)):
         return as_array(as_array(substitute(game.hessian.ravel(), places)).reshape(shape))
 

@@ -35,7 +35,7 @@ class Lowering:
         if not self.is_small:
             scope.inline_parameters()
 
-    def alike(self, *groups: Iterable[Node]) -> list[list[Node]]:
+    def lower_all_or_none(self, *groups: Iterable[Node]) -> list[list[Node]]:
         """Return the groups of nodes all in scalars, or else all as they are."""
         lists = [list(group) for group in groups]
         if self.is_small and cost_in_scalars(chain(*lists)) <= limits.OPERATIONS.most:
@@ -43,4 +43,4 @@ class Lowering:
         return lists
 
     def program(self, inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
-        return flatten(*self.alike(inputs, outputs))
+        return flatten(*self.lower_all_or_none(inputs, outputs))

@@ -46,7 +46,7 @@ def gap(game: Game) -> Node:
 def _is_linear(game: Game, player: int, pieces: slice) -> bool:
     """Its own variables reach neither its part of xi, nor a kink or a jump of its loss."""
     loss = [] if game.losses is None else [game.losses[player]]
-    own, xi, loss = game.lowering.alike(game.z[pieces], game.xi[pieces], loss)
+    own, xi, loss = game.lowering.lower_all_or_none(game.z[pieces], game.xi[pieces], loss)
     varying = reached([*loss, *xi], own)
     has_kink = any(OPERATIONS[node.op].is_piecewise_constant for node in varying)
     return not has_kink and {*own, *varying}.isdisjoint(xi)

@@ -104,7 +104,8 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
             circles=circles,
             **graphs(formulas),
         )
-        if circles:
+        # Stored results open whatever their periods, but a proof rests on them.
+        if circles and (in_scalars or not scope.files.is_stored):
             with fields["periodic"].blamed():
                 _check_periods(game)
         if not is_sampled:
@@ -232,18 +233,19 @@ def _graphs(
 
 
 def _check_periods(game: Game) -> None:
-    """At a few points, a whole turn must leave xi as it was."""
-    points = np.random.default_rng(0).uniform(0.1, 0.9, (_PERIOD_TRIALS, game.size))
+    """Refuse a period unless whole turns leave xi as it was, at a few points."""
+    rng = np.random.default_rng(0)
+    points = rng.uniform(0.1, 0.9, (_PERIOD_TRIALS, game.size))
     xi = game.evaluate(game.xi, points)
     for part, period in game.circles.parts:
-        name = game.variables.name_of(part.start)
+        name = game.variables.name_of(part.start).partition("[")[0]
         if game.constraint and any(
             own is not FREE and held.start < part.stop and part.start < held.stop
             for held, own in game.constraint.parts
         ):
             raise InputError(f"{name} is on a circle, so it takes no constraint; remove one")
         turned = points.copy()
-        turned[:, part.start] += period
+        turned[:, part] += period * rng.integers(1, 9, turned[:, part].shape)
         change = abs(game.evaluate(game.xi, turned) - xi) / (1 + abs(xi))
         if (change > _PERIOD_TOLERANCE).any(axis=1).mean() > 1 / 2:
             raise InputError(

@@ -37,7 +37,7 @@ def show(shape: Shape) -> str:
 
 
 class Array(NDArrayOperatorsMixin):
-    """`node` broadcasts to `shape`."""
+    """A symbolic NumPy array: a shape, and a node that broadcasts to it."""
 
     dtype = np.dtype(object)
 
@@ -47,6 +47,7 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def whole(self) -> Node:
+        """The node, broadcast to the full shape."""
         return shaped.spread(nodes.as_number(self.node), self.shape)
 
     @property
@@ -66,7 +67,7 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def cuts(self) -> list[int]:
-        """Where its parts begin, and the last one ends."""
+        """The positions at which the parts that it was joined from begin, and then its length."""
         is_joined = self.node.op == "join" and self.node.shape == self.shape
         lengths = map(shaped.len_of, self.node.args) if is_joined else [self.size]
         return list(itertools.accumulate(lengths, initial=0))
@@ -92,15 +93,16 @@ class Array(NDArrayOperatorsMixin):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        limits.SINGLY.check(len(self), "work on whole arrays")
+        limits.ENTRIES_ONE_BY_ONE.check(len(self), "work on whole arrays")
         return (self[i] for i in range(len(self)))
 
     def __getattr__(self, name: str) -> Any:
         """Any other method or attribute of NumPy's works entry by entry."""
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no `{name}`")
-        found = getattr(np.asarray(self), name)
-        return functools.partial(_entry_by_entry, found) if callable(found) else found
+        if callable(method := getattr(np.ndarray, name)):
+            return functools.partial(_entry_by_entry, method, self)
+        return getattr(np.asarray(self), name)
 
     def __bool__(self) -> bool:
         return bool(self.node)
@@ -121,6 +123,10 @@ class Array(NDArrayOperatorsMixin):
 
     def ravel(self) -> Array:
         return self if self.ndim == 1 else as_array(self.reshape(-1))
+
+    @property
+    def flat(self) -> Any:
+        return self.reshape(-1)
 
     def fill(self, value: Any) -> None:
         self.node = lift(value)
@@ -171,7 +177,7 @@ class Array(NDArrayOperatorsMixin):
         return kept if keepdims else kept.reshape(rest)
 
     def _ranges(self, index: Any) -> shaped.Ranges | None:
-        """None for an index that is more than numbers and slices."""
+        """Return a range for each axis, or None for an index of more than numbers and slices."""
         index = [i for i in (index if isinstance(index, tuple) else [index]) if i is not None]
         if not all(isinstance(i, int | np.integer | slice) for i in index):
             return None
@@ -200,9 +206,7 @@ class Array(NDArrayOperatorsMixin):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if (ranges := self._ranges(index)) is None:
-            entries = np.asarray(self)
-            entries[index] = _as_entries(value)
-            self.node = as_array(entries).node
+            _entry_by_entry(operator.setitem, self, index, value)
             return
         new, shape = as_array(value), np.broadcast_to(0, self.shape)[index].shape
         if new.size == 1 and not shape:
@@ -214,17 +218,18 @@ class Array(NDArrayOperatorsMixin):
             self.node = shaped.replace(self.node, block, ranges, self.shape)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        """One node for each entry, for whatever NumPy does that is not done here."""
-        limits.SINGLY.check(self.size, "work on whole arrays")
+        """Return a node for each entry, for whatever NumPy does that is not done here."""
+        limits.ENTRIES_ONE_BY_ONE.check(self.size, "work on whole arrays")
         return np.fromiter(self.ravel(), object, self.size).reshape(self.shape)
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
     ) -> Any:
-        if any(getattr(x, "is_operator", False) for x in inputs):
+        if any(getattr(x, "is_operator", False) for x in (*inputs, *(out or ()))):
             return NotImplemented
         is_product = ufunc is np.matmul and np.ndim(inputs[1]) <= 2
-        if method != "__call__" or not (is_product or ufunc in _UFUNCS):
+        if method != "__call__" or options or not (is_product or ufunc in _UFUNCS):
+            options |= {"out": out} if out else {}
             return _entry_by_entry(getattr(ufunc, method), *inputs, **options)
         result = matmul(*inputs) if is_product else entrywise(_UFUNCS[ufunc], *inputs)
         if out is None or not isinstance(out[0], Array):
@@ -233,9 +238,14 @@ class Array(NDArrayOperatorsMixin):
         return out[0]
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if function in _FUNCTIONS and options.keys() <= {"axis"}:
-            return _FUNCTIONS[function](*args, **options)
-        return _entry_by_entry(function, *args, **options)
+        return call_function(function, args, options)
+
+
+def call_function(function: Any, args: Any, options: Any) -> Any:
+    """Call one of NumPy's functions on arrays or operators: whole if it can, else by entries."""
+    if function in _FUNCTIONS and options.keys() <= {"axis", "axes", "keepdims"}:
+        return _FUNCTIONS[function](*args, **options)
+    return _entry_by_entry(function, *args, **options)
 
 
 class _View(Array):
@@ -263,25 +273,35 @@ class _View(Array):
 
 
 def _entry_by_entry(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Call a function of NumPy's on arrays that have a node for each entry."""
-    options = {name: _as_entries(value) for name, value in options.items()}
-    result = function(*map(_as_entries, args), **options)
+    """Call a function of NumPy's on arrays that have a node for each entry.
+
+    What the function writes into an argument, as `np.fill_diagonal` does, is stored back.
+    """
+    converted: list[tuple[Array, Any, Any]] = []  # each array, its entries and a copy of those
+
+    def as_entries(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(as_entries, value))
+        if not (isinstance(value, Array) or getattr(value, "is_operator", False)):
+            return value
+        entries = np.asarray(array := as_array(value))
+        converted.append((array, entries, entries.copy()))
+        return entries
+
+    result = function(*as_entries(args), **{name: as_entries(x) for name, x in options.items()})
+    for array, entries, before in converted:
+        if not all(map(operator.is_, entries.flat, before.flat)):
+            array.node = as_array(entries).node
     return as_array(result) if getattr(result, "dtype", None) == np.dtype(object) else result
 
 
-def _as_entries(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(_as_entries, value))
-    return np.asarray(value) if isinstance(value, Array) else value
-
-
 def wrap(node: Node, shape: Shape) -> Any:
-    """A scalar is a plain node."""
+    """Return an Array, or the bare node if the shape is a scalar's."""
     return Array(node, shape) if shape else node
 
 
 def as_array(value: Any) -> Array:
-    """From a number, a node, or a list or array of those."""
+    """Convert a number, a node, or a list or array of those to an Array."""
     if isinstance(value, Array):
         return value
     if isinstance(value, Node):
@@ -300,7 +320,7 @@ def as_array(value: Any) -> Array:
 
 
 def joined(values: Sequence[Any]) -> Array:
-    """The values, each flattened by rows, end to end."""
+    """Return the values end to end, each flattened by rows."""
     parts = [(part.node, len(part)) for part in (as_array(value).ravel() for value in values)]
     return Array(shaped.concatenate(parts), (sum(length for _, length in parts),))
 
@@ -314,7 +334,7 @@ def _common_shape(*shapes: Shape) -> Shape:
 
 
 def entrywise(function: Callable[..., Node], *values: Any) -> Any:
-    """A function of nodes, applied with NumPy's broadcasting."""
+    """Apply a function of nodes with NumPy's broadcasting."""
     arrays = [as_array(value) for value in values]
     shape = _common_shape(*(array.shape for array in arrays))
     arrays = [Array(array.node, shape) for array in arrays]
@@ -339,7 +359,7 @@ def matmul(left: Any, right: Any) -> Any:
 
 
 def dot(left: Any, right: Any) -> Any:
-    return matmul(left, right) if np.ndim(left) and np.ndim(right) else left * right
+    return left @ right if np.ndim(left) and np.ndim(right) else left * right
 
 
 def solve(matrix: Any, right: Any) -> Any:
@@ -354,6 +374,14 @@ def solve(matrix: Any, right: Any) -> Any:
 
 def outer(left: Any, right: Any) -> Any:
     return as_array(left).reshape(-1, 1) * as_array(right).ravel()
+
+
+def _method(name: str) -> Callable[..., Any]:
+    return lambda x, *args, **options: getattr(x, name)(*args, **options)
+
+
+def _transpose(x: Any, axes: Any = None) -> Any:
+    return x.T if axes is None else as_array(x).transpose(axes)
 
 
 _UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
@@ -382,15 +410,15 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
-    np.copy: Array.copy,
+    np.copy: _method("copy"),
     np.ravel: lambda x: x.reshape(-1),
-    np.reshape: Array.reshape,
-    np.transpose: lambda x: x.T,
-    np.sum: Array.sum,
-    np.max: Array.max,
-    np.min: Array.min,
-    np.mean: Array.mean,
-    np.cumsum: Array.cumsum,
+    np.reshape: _method("reshape"),
+    np.transpose: _transpose,
+    np.sum: _method("sum"),
+    np.max: _method("max"),
+    np.min: _method("min"),
+    np.mean: _method("mean"),
+    np.cumsum: _method("cumsum"),
     np.dot: dot,
     np.outer: outer,
     np.zeros_like: lambda x: Array(nodes.ZERO, x.shape),

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 
 from gamecli import deadline
 from gamecli.programs.graph import walk
-from gamecli.programs.growth import paced_map
-from gamecli.programs.linear import solution_pullback
+from gamecli.programs.growth import map_within_limit
+from gamecli.programs.linear import solution_vjp
 from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, TracingError, add, multiply, where
 from gamecli.programs.operations import OPERATIONS
 from gamecli.programs.shaped import embed, entries, reduce_to
@@ -41,34 +41,34 @@ def _partial(node: Node, position: int) -> Node:
     return slope
 
 
-def _chained(slope: Node, rate: Node) -> Node:
+def _chained(slope: Node, tangent: Node) -> Node:
     """Where a branch holds an argument still, even an infinite slope gives no change."""
-    if rate.op == "where" and slope.op != "constant" and any(x is ZERO for x in rate.args):
-        return where(rate.args[0], *(multiply(slope, x) for x in rate.args[1:]))
-    return multiply(slope, rate)
+    if tangent.op == "where" and slope.op != "constant" and any(x is ZERO for x in tangent.args):
+        return where(tangent.args[0], *(multiply(slope, x) for x in tangent.args[1:]))
+    return multiply(slope, tangent)
 
 
 def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
-    """The derivative of each output when the given nodes change at the given rates."""
+    """The derivative of each output when the given nodes have the given tangents."""
     outputs = list(outputs)
     return _forward(walk(outputs), outputs, direction)
 
 
 def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, Node]) -> list[Node]:
     deadline.check()
-    rates = {node: rate for node, rate in direction.items() if rate is not ZERO}
+    tangents = {node: tangent for node, tangent in direction.items() if tangent is not ZERO}
     for node in order:
-        if not _varies(node, rates.keys()):
+        if not _varies(node, tangents.keys()):
             continue
-        changes = [rates.get(arg, ZERO) for arg in node.args]
-        if own_rule := OPERATIONS[node.op].rate:
-            rate = own_rule(node, changes)
+        changes = [tangents.get(arg, ZERO) for arg in node.args]
+        if own_rule := OPERATIONS[node.op].jvp:
+            tangent = own_rule(node, changes)
         else:
             terms = (_chained(_partial(node, i), d) for i, d in enumerate(changes) if d is not ZERO)
-            rate = functools.reduce(add, terms)
-        if rate is not ZERO:
-            rates.setdefault(node, rate)
-    return [rates.get(output, ZERO) for output in outputs]
+            tangent = functools.reduce(add, terms)
+        if tangent is not ZERO:
+            tangents.setdefault(node, tangent)
+    return [tangents.get(output, ZERO) for output in outputs]
 
 
 def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[Node]]:
@@ -81,7 +81,7 @@ def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[No
         pairs = zip(_forward(order, outputs, direction), outputs, strict=True)
         return [entry for change, output in pairs for entry in entries(change, output.shape)]
 
-    return [list(row) for row in zip(*paced_map(column, directions), strict=True)]
+    return [list(row) for row in zip(*map_within_limit(column, directions), strict=True)]
 
 
 def _unit_vectors(x: Node) -> list[Node]:
@@ -118,7 +118,7 @@ def backward(
     for node in reversed(order):
         if node in unknowns:
             own = [unknowns[node].get(i, ZERO) for i in range(math.isqrt(len(node.args)))]
-            for arg, term in zip(node.args, solution_pullback(node, own), strict=True):
+            for arg, term in zip(node.args, solution_vjp(node, own), strict=True):
                 contribute(arg, TRUE, term)
         if not node.args or not terms.get(node):
             continue
@@ -134,10 +134,10 @@ def backward(
 
 def _pulled_back(node: Node, position: int, taken: Node, adjoint: Node) -> tuple[Node, Node]:
     """A term of one argument's adjoint, after the condition on which it counts."""
-    if pullback := OPERATIONS[node.op].pullback:
+    if vjp := OPERATIONS[node.op].vjp:
         if taken.shape:
             taken, adjoint = TRUE, where(taken, adjoint, ZERO)
-        return taken, pullback(node, adjoint, position)
+        return taken, vjp(node, adjoint, position)
     if node.op == "where":
         taken &= node.args[0] if position == 1 else ~node.args[0]
     else:

@@ -1,4 +1,4 @@
-"""Refusing a matrix of derivatives that will be too long, well before all of it has been built."""
+"""Refusing a matrix of derivatives that needs too many operations, well before it is all built."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -9,11 +9,11 @@ from gamecli.programs.numeric import GOLDEN
 
 _Item = TypeVar("_Item")
 _Built = TypeVar("_Built")
-_TELLING = 5_000  # nodes; once this many are made, their pace shows where the rest will lead
+_NODES_BEFORE_ESTIMATING = 5_000
 
 
-def paced_map(build: Callable[[_Item], _Built], items: Sequence[_Item]) -> list[_Built]:
-    """Return each item built, or refuse as soon as the first few show that all would be too long.
+def map_within_limit(build: Callable[[_Item], _Built], items: Sequence[_Item]) -> list[_Built]:
+    """Return each item built, or refuse as soon as the first few show that all would be too many.
 
     They are built in a scattered order, so that the first few stand for all.
     """
@@ -23,7 +23,7 @@ def paced_map(build: Callable[[_Item], _Built], items: Sequence[_Item]) -> list[
     before, others = nodes.alive(), order[1:]
     for done, i in enumerate(others, 1):
         built[i] = build(items[i])
-        if (made := nodes.alive() - before) >= _TELLING:
+        if (made := nodes.alive() - before) >= _NODES_BEFORE_ESTIMATING:
             remedy = "use a rule without H, or write the game with arrays"
             limits.OPERATIONS.check(made * len(others) // done, remedy)
     return [built[i] for i in range(len(items))]

@@ -1,6 +1,6 @@
 """Solving with a linear map, or forming its matrix, when only its product with a vector is known.
 
-Each is one operation, whose value holds the product as a subgraph.
+Each is one operation, whose `Node.value` holds the product as a subgraph.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ UNKNOWN, UNIT_VECTOR = "unknown", "unit vector"
 
 @dataclass(frozen=True)
 class System:
-    """The value of an `operator_solve` node, whose arguments are the captured values and then b."""
+    """What an `operator_solve` node holds. Its arguments are the captured values, and then b."""
 
     product: Subgraph
 
@@ -44,12 +44,12 @@ class System:
 
 @dataclass(frozen=True)
 class Columns:
-    """The value of a `columns` node, which holds a function's result at each unit vector."""
+    """What a `columns` node holds. That node is a function's results at the unit vectors."""
 
     function: Subgraph
 
-    def evaluator(self) -> solvers.Former:
-        return solvers.Former(self.function.program)
+    def evaluator(self) -> solvers.MatrixBuilder:
+        return solvers.MatrixBuilder(self.function.program)
 
     def jvp(self, matrix: Node, tangents: Sequence[Node]) -> Node:
         def column(unit: Array) -> Array:
@@ -86,8 +86,8 @@ def solution(times: Callable[[Array], Array], b: Array) -> Array:
 def formed(column: Callable[[Array], Array], shape: Shape, reads: Sequence[Node] = ()) -> Array:
     """Return the matrix whose columns are a function of the unit vectors.
 
-    The unit vector is named after the nodes that the function `reads`, so that it differs from
-    any other unit vector among those.
+    `reads` lists the nodes that `column` uses. They give the unit vector's symbol its name, so
+    that nested calls do not share one.
     """
     limits.FORMED.check(shape[1], "use H only in products with vectors, and in `solve`")
     name = f"{UNIT_VECTOR} {hash(tuple(node.rank for node in reads))}"

@@ -40,16 +40,16 @@ def solution(rows: list[list[Node]]) -> list[Node]:
     return [make("item", system, value=i) for i in range(len(rows))]
 
 
-def solution_rate(system: Node, rates: list[Node]) -> Node:
+def solution_jvp(system: Node, tangents: list[Node]) -> Node:
     """A x = b gives A dx = db - dA x."""
     rows = system_rows(system.args)
     x = [make("item", system, value=i) for i in range(len(rows))]
-    for row, change in zip(rows, system_rows(rates), strict=True):
+    for row, change in zip(rows, system_rows(tangents), strict=True):
         row[-1] = change[-1] - sum(d * entry for d, entry in zip(change, x, strict=False))
     return solve_system(rows)
 
 
-def solution_pullback(system: Node, adjoints: list[Node]) -> list[Node]:
+def solution_vjp(system: Node, adjoints: list[Node]) -> list[Node]:
     """For each entry of [A | b]: with A^T w = the unknowns' adjoints, -w x^T and w."""
     *columns, _ = zip(*system_rows(system.args), strict=True)
     w = solution([[*column, adjoint] for column, adjoint in zip(columns, adjoints, strict=True)])

@@ -1,5 +1,6 @@
 """Loops that end on a condition. The body is a program of its own, inside one operation."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ PREFIX = "loop"  # of the symbols that stand for a loop's state
 
 @dataclass(frozen=True)
 class Repetition:
-    """The value of a `repeat` node, whose arguments are the captured values and the first state."""
+    """What a `repeat` node holds. Its arguments are the captured values and the first state."""
 
     body: Subgraph  # captured values, the state -> whether it is done, the next state, the results
     carried: int  # how many of the body's inputs are the state
@@ -64,13 +65,13 @@ class Loop:
             values[-self.carried :] = new[: self.carried]
             if done:
                 return new[self.carried :]
-            if any(value - value for value in new[: self.carried]):
+            if not all(map(math.isfinite, new[: self.carried])):
                 break
         return None
 
 
-def is_inside(nodes: Iterable[Node]) -> bool:
-    """Whether any of them needs the state of a loop."""
+def depends_on_loop_state(nodes: Iterable[Node]) -> bool:
+    """Return whether any of the nodes needs the state of a loop."""
     return any(node.op == "symbol" and node.value.startswith(PREFIX) for node in walk(nodes))
 
 

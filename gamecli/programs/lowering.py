@@ -13,7 +13,7 @@ import numpy as np
 from gamecli.programs import linear
 from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.graph import rebuild, walk
-from gamecli.programs.growth import paced_map
+from gamecli.programs.growth import map_within_limit
 from gamecli.programs.loops import Repetition, repeated
 from gamecli.programs.nodes import ONE, ZERO, Node, TracingError, lift, make, symbol
 from gamecli.programs.operations import OPERATIONS
@@ -34,7 +34,7 @@ _SQUARINGS = 50  # which leave the largest singular value off by 1e-15 at most
 def lowered(outputs: Iterable[Node], symbols: Mapping[Node, Vector] = {}) -> list[Node]:
     """Return the entries of the outputs, end to end, as scalar nodes.
 
-    `symbols` gives the entries of some symbols. Any other array symbol gets a symbol an entry.
+    `symbols` gives the entries of some symbols. Any other array symbol gets one for each entry.
     """
     outputs = list(outputs)
     # Entries have a last axis of one lane, so that each operation's form for NumPy serves.
@@ -48,7 +48,7 @@ def lowered(outputs: Iterable[Node], symbols: Mapping[Node, Vector] = {}) -> lis
 
 
 def cost_in_scalars(outputs: Iterable[Node]) -> float:
-    """Return about how many operations lowering would give, or infinity if it cannot be done."""
+    """Return about how many nodes lowering would give, or infinity if it cannot be done."""
     return sum(map(_cost, walk(outputs)))
 
 
@@ -74,8 +74,8 @@ def _entries_of(node: Node, args: list[Any]) -> Any:
     """Return the entries of one node, from those of its arguments."""
     if node.op in _ARRAYS_ONLY:
         raise TracingError(f"{_ARRAYS_ONLY[node.op]} has no form in scalars")
-    if node.op in _WITH_A_FORM_HERE:
-        return np.reshape(vector(_WITH_A_FORM_HERE[node.op](node, args)), (*node.shape, 1))
+    if node.op in _SPECIAL_LOWERINGS:
+        return np.reshape(vector(_SPECIAL_LOWERINGS[node.op](node, args)), (*node.shape, 1))
     if not node.args:
         return np.array([node], object)
     record = OPERATIONS[node.op]
@@ -110,7 +110,7 @@ def _at_unit_vectors(function: Subgraph, captured: list[Any]) -> Vector:
         unit = vector(ONE if i == j else ZERO for i in range(size))
         return lowered(function.outputs, dict(zip(function.inputs, [*captured, unit], strict=True)))
 
-    return vector(paced_map(column, range(size))).T
+    return vector(map_within_limit(column, range(size))).T
 
 
 def _columns(node: Node, args: list[Any]) -> Any:
@@ -163,7 +163,7 @@ def _by_repeated_squaring(matrix: Array) -> Node:
 
 
 # Each gives the entries of a node by rows, from the node and its arguments' entries.
-_WITH_A_FORM_HERE = {
+_SPECIAL_LOWERINGS = {
     "symbol": _symbol,
     "data": _data,
     "columns": _columns,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gamecli.programs.arrays import Array, as_array
+from gamecli.programs.arrays import Array, as_array, call_function
 from gamecli.programs.nodes import ZERO, Node
 
 Product: TypeAlias = Callable[[Any], Any]  # of a matrix with a vector
@@ -103,12 +103,17 @@ class Operator(NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.asarray(self.matrix)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> Any:
-        lazy = _LAZY.get(ufunc) if method == "__call__" else None
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
+    ) -> Any:
+        if method != "__call__" or options:
+            options |= {"out": tuple(map(_dense, out))} if out else {}
+            return getattr(ufunc, method)(*map(_dense, inputs), **options)
+        lazy = _LAZY.get(ufunc)
         inputs = tuple(x.copy() if isinstance(x, Operator | Array) else x for x in inputs)
         result = lazy(*inputs) if lazy else None
         if result is None:
-            result = getattr(ufunc, method)(*map(_dense, inputs))
+            result = ufunc(*map(_dense, inputs))
         if out and isinstance(out[0], Operator):
             out[0].definition = Operator.of(result).definition
         elif out and isinstance(out[0], Array):
@@ -116,6 +121,9 @@ class Operator(NDArrayOperatorsMixin):
         else:
             return result
         return out[0]
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return call_function(function, args, options)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -219,7 +227,7 @@ def _sum(combine: Callable[[Any, Any], Any], left: Any, right: Any) -> Operator 
 
 
 def _scaled(a: Any, factor: Any) -> Any:
-    """By a number, or by one for each column or for each row."""
+    """Return the operator scaled by a number, by columns or by rows; or None for a matrix."""
     if not isinstance(a, Operator):
         a, factor = factor, a
     if np.ndim(factor) == 2:

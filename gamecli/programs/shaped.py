@@ -1,7 +1,8 @@
 """The builders of nodes that rearrange or contract arrays.
 
-Simplifying may narrow a node, as x - x becomes 0, so a node stands for any array that it broadcasts
-to. Each builder here is therefore told its arguments' shapes. Numeric factors move outwards.
+Simplifying may shrink a node's shape, as x - x becomes 0, so a node stands for any array that it
+broadcasts to. Each builder here is therefore told its arguments' shapes. A numeric factor moves
+outwards: op(c x) becomes c op(x).
 """
 
 import itertools
@@ -24,11 +25,12 @@ def _linear(op: str, x: Node, shape: Shape, value: object, result: Shape) -> Nod
 
 
 def compact(x: Node) -> Node:
+    """Return a node without any broadcast on top of it."""
     return x.args[0] if x.op == "spread" else x
 
 
 def spread(x: Node, shape: Shape) -> Node:
-    """`x` with exactly this shape."""
+    """Return `x` broadcast to exactly this shape."""
     return x if x.shape == shape else make("spread", compact(x), value=shape, shape=shape)
 
 
@@ -42,7 +44,7 @@ def reshape(x: Node, shape: Shape, new: Shape) -> Node:
 
 
 def transpose(x: Node, shape: Shape) -> Node:
-    """With the axes reversed."""
+    """Return `x` with its axes reversed."""
     factor, core = split(x)
     if sum(length > 1 for length in shape) < 2:
         return reshape(x, shape, shape[::-1])
@@ -67,7 +69,7 @@ def total(x: Node, shape: Shape, axes: Sequence[int]) -> Node:
 
 
 def everywhere(condition: Node) -> Node:
-    """Whether it holds of every entry."""
+    """Return whether a condition holds of every entry."""
     if not condition.shape:
         return condition
     result: Node = reduce_to(~condition, condition.shape, ()) == 0
@@ -148,7 +150,7 @@ def concatenate(parts: Sequence[tuple[Node, int]]) -> Node:
 
 
 def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
-    """Of two matrices. A product with a vector has one form, so that it is computed once."""
+    """Return a @ b. A row times a matrix becomes a product with a column, so both share a node."""
     (p, x), (q, y) = split(a), split(b)
     if p * q == 0 or inner == 1:
         return multiply(a, b)

@@ -1,4 +1,4 @@
-"""Solving with a linear map, or forming it, on numbers. Its product is a program of its own."""
+"""Solving with a linear map, or forming it, numerically. Its product is a program of its own."""
 
 import math
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from gamecli.programs.numeric import Floats, lanes_among
 from gamecli.programs.numpy_printer import on_arrays
 from gamecli.programs.program import Program
 
-ALWAYS_FORMED = 300  # unknowns; past this GMRES is tried first
-_RESIDUAL, _ACCEPTED = 1e-13, 1e-9  # what GMRES aims at and must reach, as parts of the right side
+MOST_DIRECT_UNKNOWNS = 300  # past this GMRES is tried first
+_RESIDUAL, _ACCEPTED = 1e-13, 1e-9  # the relative residuals that GMRES aims at and must reach
 _BASIS_NUMBERS, _MOST_PRODUCTS = 2**25, 2000
 
 
@@ -27,7 +27,7 @@ class _Map:
         return np.broadcast_to(result, (len(result), vectors.shape[1]))
 
     def _matrix(self, captured: list[Any]) -> Floats:
-        """The unit vectors go through as lanes."""
+        """Return the map's matrix. The unit vectors go through the product as lanes."""
         size = self.product.instructions[len(captured)].shape[0]
         units = np.eye(size)
         return np.hstack(
@@ -44,7 +44,7 @@ class _Map:
         return np.stack([work(lane) for lane in own], axis=-1)
 
 
-class Former(_Map):
+class MatrixBuilder(_Map):
     def __call__(self, *captured: Any) -> Floats:
         return self._each_lane(self._matrix, captured)
 
@@ -54,9 +54,9 @@ class Solver(_Map):
         return self._each_lane(lambda own: self._solve(own[:-1], own[-1][:, 0]), args)
 
     def _solve(self, captured: list[Any], b: Floats) -> Floats:
-        if not (scale := abs(b).max()) or not math.isfinite(scale):
-            return 0 * b
-        if len(b) > ALWAYS_FORMED:
+        if len(b) > MOST_DIRECT_UNKNOWNS:
+            if not (scale := abs(b).max()) or not math.isfinite(scale):
+                return 0 * b
             x = _by_gmres(lambda v: self._times(captured, v[:, None])[:, 0], b / scale)
             if np.isfinite(x).all() or len(b) > limits.FORMED.most:
                 return np.asarray(x * scale)
@@ -64,7 +64,7 @@ class Solver(_Map):
 
 
 def _by_gmres(times: Callable[[Floats], Floats], b: Floats) -> Floats:
-    """NaNs, unless the residual is small."""
+    """Solve by GMRES, and return NaNs if the residual is too large."""
     from scipy.sparse.linalg import LinearOperator, gmres  # importing it takes a while
 
     restart = min(200, max(10, _BASIS_NUMBERS // len(b)))

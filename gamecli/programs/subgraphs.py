@@ -37,7 +37,7 @@ class Subgraph:
         return flatten(self.inputs, self.outputs)
 
     def jvp(self, args: Sequence[Node], tangents: Sequence[Node]) -> Node:
-        """Return the change in its one output at these arguments, when they change so."""
+        """Return the Jacobian-vector product of its one output at `args`, along `tangents`."""
         pairs = zip(self.inputs, tangents, strict=True)
         changing = {x: tangent for x, tangent in pairs if tangent is not ZERO}
         directions = {x: symbol(f"tangent of {x.value}", x.shape) for x in changing}

@@ -11,7 +11,7 @@ from gamecli.programs.arrays import Array, as_array
 from gamecli.programs.nodes import Node
 from gamecli.programs.operators import Operator
 
-_ORDINARY, _TINIEST = 1e75, 1e-300
+_SAFE_TO_SQUARE, _TINIEST = 1e75, 1e-300
 _TIE = 1e-12  # room for the rounding of long or ill-conditioned sums
 
 
@@ -50,7 +50,7 @@ def largest(v: Any) -> Node:
 def scale_of(entries: Any) -> Node:
     """Return what to divide the entries by before they are squared. It is 1 at ordinary sizes."""
     size = largest(abs(entries))
-    is_ordinary = (size < _ORDINARY) & (size > 1 / _ORDINARY)
+    is_ordinary = (size < _SAFE_TO_SQUARE) & (size > 1 / _SAFE_TO_SQUARE)
     return nodes.aid(where(is_ordinary, 1, maximum(size, _TINIEST)), 1)
 
 
@@ -70,7 +70,7 @@ def rounding_of(size: Node) -> Node:
 
 
 def solve(matrix: Any, b: Any) -> Any:
-    """Return the x with matrix @ x = b. A singular matrix fails the run."""
+    """Return the x with matrix @ x = b. A singular matrix fails the run, unless GMRES solves it."""
     if isinstance(matrix, Operator) and matrix.shape == 2 * np.shape(b):
         return implicit.solution(matrix.times, as_array(b))
     return arrays.solve(matrix, b)

@@ -69,7 +69,19 @@ def H_in_place(z, H):
     return same @ z
 
 
+def written_by_numpy(z, H):
+    np.fill_diagonal(H, 0)
+    np.add.at(z, [0, 0], 1)
+    np.add(z, 10, out=z, where=np.arange(len(z)) == 1)
+    z.flat[2] = 5
+    z.put(3, 6)
+    np.copyto(H[0], z)
+    return H @ z
+
+
 IDIOMS = {
+    "functions of H": lambda z, H: np.sum(H, axis=0) + np.max(H) + np.mean(H) + np.dot(H, z),
+    "transposes": lambda z, H: np.transpose(H, (1, 0)) @ z + np.transpose(H) @ np.copy(H)[0],
     "roll": lambda z, H: np.roll(z, 1) + np.flip(z),
     "a list": lambda z, H: np.array([z[1], -z[0], *z[2:]]),
     "tolist": lambda z, H: [2 * x for x in z.tolist()],
@@ -102,6 +114,7 @@ IDIOMS |= {
         one_entry_of_H,
         a_block_of_H_as_a_view,
         H_in_place,
+        written_by_numpy,
     )
 }
 

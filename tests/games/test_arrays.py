@@ -362,3 +362,8 @@ def test_cores_that_share_a_step_change_no_digit(monkeypatch):
         finals.append(results.trajectories().points[0, -1])
     assert 3 in [call.args[0] for call in helpers.call_args_list]
     assert (finals[0] == finals[1]).all()
+
+
+def test_every_entry_of_a_periodic_array_must_be_periodic():
+    game = minmax("sin(x[0])*y + x[1]^2", shapes={"x": 2}, periodic={"x": "2*pi"})
+    assert "when x grows" in refusal("run", write({"game": game, "algorithm": "gd"}))

@@ -13,7 +13,7 @@ def _alignment(u: Value, v: Value) -> Value:
     return where(u @ v > tie, 1, where(u @ v < -tie, -1, 0))
 
 
-def _xi_and_its_descent(game: Oracle, z: Value) -> tuple[Value, Value]:
+def _xi_and_hamiltonian_gradient(game: Oracle, z: Value) -> tuple[Value, Value]:
     """Return xi and H^T xi. The product is biased if its two factors share a sample."""
     xi, H = game.xi(z), game.hessian(z)
     if not game.model.sampled:
@@ -33,10 +33,14 @@ def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) 
     Letcher 2021.
     """
     xi, H = game.xi(z), game.hessian(z)
-    descent = H.T @ xi
+    hamiltonian_gradient = H.T @ xi
     adjustment = (H - H.T).T @ xi / 2  # A^T xi
     if lambda_ is None:
-        lambda_ = where(_alignment(xi, descent) * _alignment(adjustment, descent) < 0, -1, 1)
+        lambda_ = where(
+            _alignment(xi, hamiltonian_gradient) * _alignment(adjustment, hamiltonian_gradient) < 0,
+            -1,
+            1,
+        )
     return z - alpha * (xi + game.label("lambda", lambda_) * adjustment)
 
 
@@ -50,8 +54,8 @@ def co(game: Oracle, z: Value, alpha: Value, *, gamma: Number = 0.01) -> Value:
     Source: Mescheder, Nowozin and Geiger 2017; the default is from Letcher 2021; Loizou et al. 2021
     on samples.
     """
-    xi, descent = _xi_and_its_descent(game, z)
-    return z - alpha * (xi + gamma * descent)
+    xi, hamiltonian_gradient = _xi_and_hamiltonian_gradient(game, z)
+    return z - alpha * (xi + gamma * hamiltonian_gradient)
 
 
 @rule(needs="no penalties")
@@ -62,7 +66,7 @@ def hgd(game: Oracle, z: Value, alpha: Value) -> Value:
 
     Source: Abernethy, Lai and Wibisono 2019; Loizou et al. 2020 on samples.
     """
-    return z - alpha * _xi_and_its_descent(game, z)[1]
+    return z - alpha * _xi_and_hamiltonian_gradient(game, z)[1]
 
 
 @rule(needs="no penalties")

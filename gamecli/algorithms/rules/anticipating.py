@@ -30,7 +30,7 @@ def _shaping(game: Oracle, z: Value, alpha: Value) -> Value:
 def la(game: Oracle, z: Value, alpha: Value) -> Value:
     """LookAhead: descend where the others will be.
 
-    z <- P(z - a G), with G = xi - a H_o xi.
+    z <- P(z - a G), with G = xi - H_o a xi.
 
     Source: Zhang and Lesser 2010.
     """
@@ -72,7 +72,7 @@ def sos(
 def cgd(game: Oracle, z: Value, alpha: Value) -> Value:
     """Competitive gradient descent.
 
-    z <- P(z - a(I + a H_o)^-1 xi). A singular system fails that run alone.
+    z <- P(z - a(I + H_o a)^-1 xi). A singular system fails that run alone.
 
     Source: Schaefer and Anandkumar 2019.
     """

@@ -130,7 +130,7 @@ OPERATIONS = (
     ),
     Operation(
         "solve",  # of the rows [A | b], end to end
-        rate=linear.solution_rate,
+        jvp=linear.solution_jvp,
         on_arrays=linear.solve_on_arrays,
         on_floats="op_solve({args}).tolist()",
         on_vectors=lambda v, *args: v.solve(*args),
@@ -139,7 +139,7 @@ OPERATIONS = (
     ),
     Operation(
         "item",  # the unknown of a `solve` that the node's value numbers
-        rate=lambda f, rates: make("item", rates[0], value=f.value),
+        jvp=lambda f, tangents: make("item", tangents[0], value=f.value),
         on_arrays=operator.getitem,
         infix="{0}[{1}]",
         on_vectors=lambda v, unknowns, number: unknowns[number],
@@ -147,8 +147,8 @@ OPERATIONS = (
     ),
     Operation(
         "ask",  # a question to a game, in a step traced for proofs: see certificates/steps.py
-        rate=lambda f, rates: sum((_asked_by(f, i) * d for i, d in enumerate(rates)), ZERO),
-        pullback=lambda f, adjoint, position: adjoint * _asked_by(f, position),
+        jvp=lambda f, tangents: sum((_asked_by(f, i) * d for i, d in enumerate(tangents)), ZERO),
+        vjp=lambda f, adjoint, position: adjoint * _asked_by(f, position),
     ),
     Operation(
         "uniform",  # from a stream and a counter

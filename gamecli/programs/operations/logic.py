@@ -81,7 +81,7 @@ OPERATIONS = (
     Operation(
         "where",  # on balls it needs the ranges of its branches: see exact/balls.py
         build=lambda f, condition, a, b: nodes.where(condition, a, b),
-        rate=lambda f, rates: nodes.where(f.args[0], rates[1], rates[2]),
+        jvp=lambda f, tangents: nodes.where(f.args[0], tangents[1], tangents[2]),
         on_arrays=np.where,
         on_floats="{1} if {0} else {2}",
         on_vectors=lambda v, condition, a, b: v.builder.select(condition, a, b),

@@ -28,12 +28,12 @@ class Operation:
     # The mathematics.
     build: Form | None = None  # the node for other arguments, where that may simplify
     slopes: tuple[Form, ...] = ()  # in each argument
-    # With no slopes and no rate, differentiating it is an error unless this is set.
+    # With no slopes and no JVP, differentiating it is an error unless this is set.
     is_piecewise_constant: bool = False
-    # For an operation that is not a function of scalars: its rate, from f and its arguments' rates.
-    rate: Callable[[Node, list[Node]], Node] | None = None
+    # For an operation that is not a function of scalars: its JVP, from f and the tangents.
+    jvp: Callable[[Node, list[Node]], Node] | None = None
     # And what it passes back to one argument, from f, its own adjoint and that argument's position.
-    pullback: Callable[[Node, Node, int], Node] | None = None
+    vjp: Callable[[Node, Node, int], Node] | None = None
     # Conditions on the arguments, each under the fault of a run that breaks it.
     domain: Mapping[Fault, Callable[..., Node]] = field(default_factory=dict)
     sign: Sign = Sign.unknown
@@ -58,4 +58,4 @@ class Operation:
 
     @property
     def has_derivative(self) -> bool:
-        return bool(self.slopes or self.rate)
+        return bool(self.slopes or self.jvp)

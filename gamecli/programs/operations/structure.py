@@ -15,14 +15,18 @@ from gamecli.programs.shaped import Ranges
 
 
 def _linear(name: str, build: Callable[..., Node], **record: Any) -> Operation:
-    """Its rate is the same operation on its arguments' rates."""
+    """Return a linear operation, whose JVP is itself applied to the tangents."""
     return Operation(
-        name, is_elementwise=False, build=build, rate=lambda f, rates: build(f, *rates), **record
+        name,
+        is_elementwise=False,
+        build=build,
+        jvp=lambda f, tangents: build(f, *tangents),
+        **record,
     )
 
 
 def _plain(name: str, **record: Any) -> Operation:
-    """One with no simplification."""
+    """Return an operation that is never simplified."""
 
     def build(f: Node, *args: Node) -> Node:
         whole = (shaped.spread(new, old.shape) for new, old in zip(args, f.args, strict=True))
@@ -40,7 +44,7 @@ def _with_subgraph(name: str, evaluated_by: str, **record: Any) -> Operation:
     return _plain(name, computed_as=computed_as, **record)
 
 
-def _source(f: Node) -> Shape:
+def _input_shape(f: Node) -> Shape:
     return f.args[0].shape
 
 
@@ -59,7 +63,7 @@ def _replace(base: Any, x: Any, ranges: Ranges) -> Any:
     return result
 
 
-def _replace_pullback(f: Node, adjoint: Node, position: int) -> Node:
+def _replace_vjp(f: Node, adjoint: Node, position: int) -> Node:
     if position:
         return shaped.select(adjoint, f.shape, f.value)
     return shaped.replace(adjoint, ZERO, f.value, f.shape)
@@ -87,25 +91,25 @@ def _sum_as_product(f: Node, x: Node) -> Node | None:
 def _is_first_largest(f: Node) -> Node:
     """At a tie the first entry counts, as it does for max(a, b)."""
     is_largest = f.args[0] == f
-    result: Node = is_largest & (shaped.along("cumsum", is_largest, _source(f), f.value) == 1)
+    result: Node = is_largest & (shaped.along("cumsum", is_largest, _input_shape(f), f.value) == 1)
     return result
 
 
-def _largest_rate(f: Node, rates: list[Node]) -> Node:
-    return shaped.total(where(_is_first_largest(f), rates[0], ZERO), _source(f), [f.value])
+def _largest_jvp(f: Node, tangents: list[Node]) -> Node:
+    return shaped.total(where(_is_first_largest(f), tangents[0], ZERO), _input_shape(f), [f.value])
 
 
-def _threshold_rate(f: Node, rates: list[Node]) -> Node:
-    """The mean rate of the entries that stay above it."""
-    sums = (where(f.args[0] > f, x, ZERO) for x in (rates[0], ZERO + 1))
-    rate, count = (shaped.total(own, _source(f), [0]) for own in sums)
-    result: Node = rate / count
+def _threshold_jvp(f: Node, tangents: list[Node]) -> Node:
+    """Return the mean tangent of the entries that are above the threshold."""
+    sums = (where(f.args[0] > f, x, ZERO) for x in (tangents[0], ZERO + 1))
+    change, count = (shaped.total(own, _input_shape(f), [0]) for own in sums)
+    result: Node = change / count
     return result
 
 
-def _threshold_pullback(f: Node, adjoint: Node, position: int) -> Node:
+def _threshold_vjp(f: Node, adjoint: Node, position: int) -> Node:
     is_above = f.args[0] > f
-    return where(is_above, adjoint / shaped.total(is_above, _source(f), [0]), ZERO)
+    return where(is_above, adjoint / shaped.total(is_above, _input_shape(f), [0]), ZERO)
 
 
 def _threshold_on_nodes(column: Any) -> Any:
@@ -128,35 +132,35 @@ def _all_finite_on_nodes(x: Any) -> Any:
     return np.array([functools.reduce(operator.and_, tests)], object)
 
 
-def _cumsum_pullback(f: Node, adjoint: Node, position: int) -> Node:
+def _cumsum_vjp(f: Node, adjoint: Node, position: int) -> Node:
     flip = tuple(range(n)[:: -1 if axis == f.value else 1] for axis, n in enumerate(f.shape))
     sums = shaped.along("cumsum", shaped.select(adjoint, f.shape, flip), f.shape, f.value)
     return shaped.select(sums, f.shape, flip)
 
 
 def _product(f: Node, a: Node, b: Node) -> Node:
-    return shaped.matmul(a, b, f.shape[0], _source(f)[1], f.shape[1])
+    return shaped.matmul(a, b, f.shape[0], _input_shape(f)[1], f.shape[1])
 
 
-def _product_pullback(f: Node, adjoint: Node, position: int) -> Node:
-    (rows, inner), columns = _source(f), f.shape[1]
+def _product_vjp(f: Node, adjoint: Node, position: int) -> Node:
+    (rows, inner), columns = _input_shape(f), f.shape[1]
     other = shaped.transpose(f.args[1 - position], f.args[1 - position].shape)
     if position:
         return shaped.matmul(other, adjoint, inner, rows, columns)
     return shaped.matmul(adjoint, other, rows, columns, inner)
 
 
-def _solution_pullback(f: Node, adjoint: Node, position: int) -> Node:
+def _solution_vjp(f: Node, adjoint: Node, position: int) -> Node:
     size, columns = f.shape
-    pulled = shaped.solution(shaped.transpose(f.args[0], _source(f)), adjoint, size, columns)
+    pulled = shaped.solution(shaped.transpose(f.args[0], _input_shape(f)), adjoint, size, columns)
     if position:
         return pulled
     return -shaped.matmul(pulled, shaped.transpose(f, f.shape), size, columns, size)
 
 
-def _leading_pair(f: Node) -> Node:
+def _spectral_norm_gradient(f: Node) -> Node:
     """Return the gradient of a spectral norm."""
-    return make("leading_pair", f.args[0], shape=_source(f))
+    return make("leading_pair", f.args[0], shape=_input_shape(f))
 
 
 def _solution_on_nodes(a: Any, b: Any) -> Any:
@@ -168,31 +172,31 @@ OPERATIONS = (
     _linear(
         "spread",
         lambda f, x: shaped.spread(x, f.shape),
-        pullback=lambda f, adjoint, _: shaped.reduce_to(adjoint, f.shape, _source(f)),
+        vjp=lambda f, adjoint, _: shaped.reduce_to(adjoint, f.shape, _input_shape(f)),
         on_arrays=_spread,
     ),
     _linear(
         "reshape",
-        lambda f, x: shaped.reshape(x, _source(f), f.shape),
-        pullback=lambda f, adjoint, _: shaped.reshape(adjoint, f.shape, _source(f)),
+        lambda f, x: shaped.reshape(x, _input_shape(f), f.shape),
+        vjp=lambda f, adjoint, _: shaped.reshape(adjoint, f.shape, _input_shape(f)),
         on_arrays=lambda x, shape: x.reshape(*shape, x.shape[-1]),
     ),
     _linear(
         "transpose",
-        lambda f, x: shaped.transpose(x, _source(f)),
-        pullback=lambda f, adjoint, _: shaped.transpose(adjoint, f.shape),
+        lambda f, x: shaped.transpose(x, _input_shape(f)),
+        vjp=lambda f, adjoint, _: shaped.transpose(adjoint, f.shape),
         on_arrays=lambda x: x.transpose(*range(x.ndim - 2, -1, -1), -1),
     ),
     _linear(
         "select",
-        lambda f, x: shaped.select(x, _source(f), f.value),
-        pullback=lambda f, adjoint, _: shaped.embed(adjoint, f.value, _source(f)),
+        lambda f, x: shaped.select(x, _input_shape(f), f.value),
+        vjp=lambda f, adjoint, _: shaped.embed(adjoint, f.value, _input_shape(f)),
         on_arrays=lambda x, ranges: x[_slices(ranges)],
     ),
     _linear(
         "replace",
         lambda f, base, x: shaped.replace(base, x, f.value, f.shape),
-        pullback=_replace_pullback,
+        vjp=_replace_vjp,
         on_arrays=_replace,
     ),
     _linear(
@@ -200,26 +204,26 @@ OPERATIONS = (
         lambda f, *parts: shaped.concatenate(
             [*zip(parts, map(shaped.len_of, f.args), strict=True)]
         ),
-        pullback=_part_of_join,
+        vjp=_part_of_join,
         on_arrays=_join,
     ),
     _linear(
         "sum",  # the node's value is its axes, and its shape
-        lambda f, x: shaped.total(x, _source(f), f.value[0]),
-        pullback=lambda f, adjoint, _: adjoint,
+        lambda f, x: shaped.total(x, _input_shape(f), f.value[0]),
+        vjp=lambda f, adjoint, _: adjoint,
         computed_as=_sum_as_product,
         on_arrays=lambda x, value: x.sum(axis=value[0], keepdims=bool(value[1])),
     ),
     _linear(
         "cumsum",
         lambda f, x: shaped.along("cumsum", x, f.shape, f.value),
-        pullback=_cumsum_pullback,
+        vjp=_cumsum_vjp,
         on_arrays=np.cumsum,
     ),
     _plain(
         "largest",
-        rate=_largest_rate,
-        pullback=lambda f, adjoint, _: where(_is_first_largest(f), adjoint, ZERO),
+        jvp=_largest_jvp,
+        vjp=lambda f, adjoint, _: where(_is_first_largest(f), adjoint, ZERO),
         on_arrays=lambda x, axis: x.max(axis, keepdims=True),
         on_nodes=lambda x, axis: np.frompyfunc(nodes.maximum, 2, 1).reduce(x, axis, keepdims=True),
     ),
@@ -227,26 +231,28 @@ OPERATIONS = (
         "matmul",
         is_elementwise=False,
         build=_product,
-        rate=lambda f, rates: _product(f, rates[0], f.args[1]) + _product(f, f.args[0], rates[1]),
-        pullback=_product_pullback,
+        jvp=lambda f, tangents: (
+            _product(f, tangents[0], f.args[1]) + _product(f, f.args[0], tangents[1])
+        ),
+        vjp=_product_vjp,
         on_arrays=dense.product,
     ),
     Operation(
         "solve_matrix",
         is_elementwise=False,
         build=lambda f, a, b: shaped.solution(a, b, *f.shape),
-        rate=lambda f, d: shaped.solution(f.args[0], d[1] - _product(f, d[0], f), *f.shape),
-        pullback=_solution_pullback,
+        jvp=lambda f, d: shaped.solution(f.args[0], d[1] - _product(f, d[0], f), *f.shape),
+        vjp=_solution_vjp,
         on_arrays=dense.solution,
         on_nodes=_solution_on_nodes,
         fault="singular",
     ),
     _plain(
-        "threshold",
+        "threshold",  # the t for which max(v - t, 0) sums to 1
         on_arrays=dense.threshold,
         on_nodes=_threshold_on_nodes,
-        rate=_threshold_rate,
-        pullback=_threshold_pullback,
+        jvp=_threshold_jvp,
+        vjp=_threshold_vjp,
     ),
     _plain(
         "all_finite",
@@ -257,8 +263,10 @@ OPERATIONS = (
     # Those of the rest that have a form in scalars have it in lowering.py.
     _plain(
         "spectral_norm",
-        rate=lambda f, rates: shaped.total(_leading_pair(f) * rates[0], _source(f), [0, 1]),
-        pullback=lambda f, adjoint, _: adjoint * _leading_pair(f),
+        jvp=lambda f, tangents: shaped.total(
+            _spectral_norm_gradient(f) * tangents[0], _input_shape(f), [0, 1]
+        ),
+        vjp=lambda f, adjoint, _: adjoint * _spectral_norm_gradient(f),
         on_arrays=dense.spectral_norm,
     ),
     _plain("leading_pair", on_arrays=dense.leading_pair),
@@ -268,8 +276,8 @@ OPERATIONS = (
         _with_subgraph(
             name,
             "call",
-            rate=lambda f, rates: f.value.jvp(f, rates),
-            pullback=lambda f, adjoint, position: f.value.vjp(f, adjoint, position),
+            jvp=lambda f, tangents: f.value.jvp(f, tangents),
+            vjp=lambda f, adjoint, position: f.value.vjp(f, adjoint, position),
         )
         for name in ("operator_solve", "columns")
     ),
@@ -280,7 +288,7 @@ OPERATIONS = (
         fault="singular",
     ),
     _plain(
-        "loop",  # which is the node's value. Its results are one vector, or in scalars its items
+        "loop",  # It runs the Loop in `Node.value`. After lowering, `item` nodes read its results.
         on_arrays=lambda *args: args[-1](*args[:-1]),
         on_floats="op_loop({args}).tolist()",
         on_vectors=lambda v, *args: v.loop(args[-1], list(args[:-1])),
