@@ -40,3 +40,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 
 def shorten(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in 1 row or 2,000 rows."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,6 +11,7 @@ from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.errors import InputError, unknown
 from gamecli.games import catalogue_names
+from gamecli.programs.data import is_sparse
 
 Config: TypeAlias = str | Path | Mapping[str, Any]
 
@@ -45,10 +46,13 @@ def without_arrays(value: Any, files: DataFiles, path: str = "") -> Any:
         return {key: without_arrays(own, files, f"{path}.{key}") for key, own in value.items()}
     if isinstance(value, list | tuple):
         return [without_arrays(item, files, path) for item in value]
-    if not hasattr(value, "__array__") or _HOLDERS.isdisjoint(path.split(".")):
+    if not (hasattr(value, "__array__") or is_sparse(value)) or _HOLDERS.isdisjoint(
+        path.split(".")
+    ):
         return value
+    array = value if is_sparse(value) else np.asarray(value)
     try:
-        file = files.add(array := np.asarray(value), keep=np.size(value) > _WRITTEN_OUT)
+        file = files.add(array, keep=is_sparse(array) or array.size > _WRITTEN_OUT)
     except InputError as error:
         raise InputError(f"{path[1:]}: {error}") from None
     return {"file": file} if file else (1 * array).tolist()

@@ -13,7 +13,7 @@ from gamecli.errors import InputError, shorten
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}]|[^\s{},"]+|"', re.DOTALL)
 _NUMBER = re.compile(
-    r"[-+]?(\d{1,300}/\d{1,300}|(\d{1,300}\.?\d{0,300}|\.\d{1,300})([eE][-+]?\d\d?)?)"
+    r"[-+]?(\d{1,300}/\d{1,300}|(\d{1,300}\.?\d{0,300}|\.\d{1,300})([eE][-+]?0*[12]?\d?\d)?)"
 )
 
 

@@ -2,30 +2,20 @@
 
 import functools
 import hashlib
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-from gamecli import limits
 from gamecli.datafiles import formats
-from gamecli.errors import InputError
-from gamecli.programs.data import Data
+from gamecli.datafiles.binary import checked
+from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.text import contents_of
+from gamecli.errors import InputError, counted, notice
+from gamecli.programs.data import Data, Matrix, is_sparse
 from gamecli.programs.numeric import Floats
 
-
-class Choice(NamedTuple):
-    """One array in a file."""
-
-    file: str
-    key: str | None = None
-    columns: str | tuple[str, ...] | None = None  # one alone gives a vector
-    header: bool | None = None
-
-    @property
-    def name(self) -> str:
-        return json.dumps(self)
+_CSR_PARTS = ("data", "indices", "indptr")
 
 
 @dataclass(frozen=True)
@@ -40,8 +30,8 @@ class DataFiles:
         return self.used[choice.name]
 
     def add(self, array: Any, keep: bool) -> str | None:
-        """Checks an array from Python, and if it is to be kept, gives a copy a file's name."""
-        data = Data.of(formats.checked(array).copy())
+        """Check an array from Python. If it is to be kept, return a file's name for a copy."""
+        data = Data.of(checked(array).copy())
         if keep:
             self.used[Choice(name := f"array {data.digest[:16]} {data.shape}").name] = data
         return name if keep else None
@@ -51,29 +41,68 @@ class DataFiles:
         try:
             if not path.is_file():
                 raise InputError("there is no such file; a path is relative to the config")
-            limits.DATA_BYTES.check(path.stat().st_size)
-            content = path.read_bytes()
-            array, exact = formats.read(content, path.suffix.lower(), *choice[1:])
-            limits.ENTRIES.check(array.size)
+            content, suffix = contents_of(path)
+            found = formats.format_of(content, suffix, choice)
+            array, remarks, exact = formats.read(content, found, choice)
         except (InputError, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+        idle = [f"`{key}`" for key in choice.given if key not in ("columns", *found.keys)]
+        if idle:
+            remarks = [*remarks, f"in this format, nothing is changed by {' or '.join(idle)}"]
+        what = (
+            f"{choice.key} of {choice.file}" if choice.key and "`key`" not in idle else choice.file
+        )
+        notice("; ".join([f"read {what}: {_described(array)}", *remarks]))
         digest = hashlib.sha256(hashlib.sha256(content).digest() + choice.name.encode())
-        return Data(digest.hexdigest(), array.shape, lambda: array, exact)
+        return replace(Data.of(array, digest.hexdigest()), exact=exact)
 
     def listing(self) -> dict[str, Any]:
-        return {name: {"digest": d.digest, "shape": list(d.shape)} for name, d in self.used.items()}
+        """Return what a manifest says of each array."""
+        return {
+            name: {"digest": data.digest, "shape": list(data.shape)}
+            | ({"sparse": True} if data.is_sparse else {})
+            for name, data in self.used.items()
+        }
 
-    def arrays(self) -> dict[str, Floats]:
-        return {f"data_{i}": data.array for i, data in enumerate(self.used.values())}
+    def arrays(self) -> dict[str, Any]:
+        """Return the members of a results archive. A sparse matrix has one for each CSR part."""
+        members: dict[str, Any] = {}
+        for i, data in enumerate(self.used.values()):
+            if data.is_sparse:
+                members |= {f"data_{i}_{part}": getattr(data.held, part) for part in _CSR_PARTS}
+            else:
+                members[f"data_{i}"] = data.held
+        return members
+
+
+def _described(array: Matrix) -> str:
+    if array.ndim != 2:
+        size = counted(array.size, "number")
+        return size if array.ndim < 2 else f"{size}, of the shape {list(array.shape)}"
+    sides = f"{counted(array.shape[0], 'row')} and {counted(array.shape[1], 'column')}"
+    return f"{sides}, sparse with {counted(array.nnz, 'value')}" if is_sparse(array) else sides
 
 
 class StoredFiles(DataFiles):
     is_stored = True
 
     def __init__(self, listing: Mapping[str, Any], stored: Callable[[str], Floats]) -> None:
+        def matrix(number: int, entry: Mapping[str, Any]) -> Matrix:
+            if not entry.get("sparse"):
+                return stored(f"data_{number}")
+            import scipy.sparse  # importing it takes a while
+
+            parts = tuple(stored(f"data_{number}_{part}") for part in _CSR_PARTS)
+            return checked(scipy.sparse.csr_array(parts, tuple(entry["shape"])))
+
         used = {
-            name: Data(own["digest"], tuple(own["shape"]), functools.partial(stored, f"data_{i}"))
-            for i, (name, own) in enumerate(listing.items())
+            name: Data(
+                entry["digest"],
+                tuple(entry["shape"]),
+                functools.partial(matrix, number, entry),
+                is_sparse=bool(entry.get("sparse")),
+            )
+            for number, (name, entry) in enumerate(listing.items())
         }
         super().__init__(used=used)
 

@@ -1,5 +1,6 @@
 """Where tasks run. A backend yields each task's key and result as it finishes."""
 
+import copy
 import io
 import itertools
 import logging
@@ -13,11 +14,8 @@ from concurrent import futures
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from gamecli.errors import InputError, MachineError
-from gamecli.programs.data import Data
-from gamecli.programs.numeric import Floats
+from gamecli.programs.data import Data, Matrix
 from gamecli.progress import Cancelled, Monitor
 
 _SECONDS_TO_CONNECT = 10
@@ -93,7 +91,7 @@ def cluster(address: str) -> Backend:
                     for key, task in itertools.islice(tasks, max(room, 0)):
                         work, needed = _without_data(task.work)
                         for data in (data for data in needed if data not in sent):
-                            sent[data] = client.submit(np.asarray, data.array, pure=False)
+                            sent[data] = client.submit(copy.copy, data.held, pure=False)
                         future = client.submit(_on_worker, work, *map(sent.get, needed), pure=False)
                         running[future] = key, task.amount
                         future.add_done_callback(finished.put)
@@ -125,7 +123,7 @@ def _without_data(work: Callable[[Monitor], Any]) -> tuple[bytes, list[Data]]:
     return stream.getvalue(), list(needed)
 
 
-def _on_worker(pickled: bytes, *arrays: Floats) -> Any:
+def _on_worker(pickled: bytes, *arrays: Matrix) -> Any:
     """dask cannot stop a running task, so the task asks its worker whether it is still wanted."""
     import distributed
 

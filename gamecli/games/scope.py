@@ -4,14 +4,15 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import AfterValidator, Field
 
 from gamecli import limits
 from gamecli.datafiles import Choice, DataFiles
 from gamecli.documents import Entry
-from gamecli.documents.types import Interval, Natural, Record
+from gamecli.documents.types import Count, Interval, Natural, Record
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, as_float, identifier, read_formula
 from gamecli.formulas.domain import from_whole
@@ -22,7 +23,9 @@ from gamecli.programs.nodes import Node, Shape, lift
 from gamecli.programs.numeric import Floats
 from gamecli.programs.program import value_of
 
-_PATH = re.compile(r".*[^\s)\]]\.(?!T$)[A-Za-z]\w*|.*\.(npy|npz|mat|csv|tsv|txt|nfg)")
+_PATH = re.compile(
+    r".*[^\s)\]]\.(?!T$)[A-Za-z]\w*|.*\.(npy|npz|mat|csv|tsv|txt|nfg|mtx|xlsx|gz|bz2|xz)"
+)
 _DECIMAL = re.compile(r"[-+]?(?=.{1,15}$)\d*\.?\d+")  # a float prints as it was typed
 
 
@@ -33,11 +36,25 @@ class Random(Record):
     seed: Natural = 0
 
 
+def _one_character(delimiter: str) -> str:
+    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter.lower(), delimiter)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        raise ValueError('give one character in quotes, such as ";", or tab')
+    return delimiter
+
+
 class _File(Record):
     file: str
     key: str | None = None
     columns: list[str] | str | None = None
     header: bool | None = None
+    skip: Natural | None = None
+    comments: bool | None = None
+    delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    width: Count | None = None
+    first_index: Annotated[Natural, Field(le=1)] | None = None
 
 
 def named(entry: Entry | None) -> dict[str, Entry]:
@@ -153,7 +170,7 @@ class Scope:
         columns = tuple(asked.columns) if isinstance(asked.columns, list) else asked.columns
         if columns == ():
             raise entry.error("give at least one column")
-        return self.files[Choice(asked.file, asked.key, columns, asked.header)]
+        return self.files[Choice(**asked.model_dump())._replace(columns=columns)]
 
     def _list(self, entry: Entry) -> Formula:
         items = entry.items()

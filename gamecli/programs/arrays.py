@@ -19,7 +19,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from gamecli import limits
 from gamecli.errors import InputError
-from gamecli.programs import nodes, shaped
+from gamecli.programs import nodes, shaped, sparse
 from gamecli.programs.data import finite_data
 from gamecli.programs.nodes import Node, Shape, lift
 
@@ -42,7 +42,7 @@ class Array(NDArrayOperatorsMixin):
     dtype = np.dtype(object)
 
     def __init__(self, node: Node, shape: Shape) -> None:
-        limits.ENTRIES.check(math.prod(shape))
+        sparse.check_size(node, shape)
         self.node, self.shape = shaped.compact(node), shape
 
     @property
@@ -337,6 +337,8 @@ def entrywise(function: Callable[..., Node], *values: Any) -> Any:
     """Apply a function of nodes with NumPy's broadcasting."""
     arrays = [as_array(value) for value in values]
     shape = _common_shape(*(array.shape for array in arrays))
+    if len(shape) != 1:
+        return wrap(function(*(array.node for array in arrays)), shape)
     arrays = [Array(array.node, shape) for array in arrays]
     cuts = sorted({cut for array in arrays for cut in array.cuts})
     if not 2 < len(cuts) <= _MOST_PARTS:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,29 +14,57 @@ from gamecli import limits
 from gamecli.programs.nodes import Node, Shape, TracingError, make
 from gamecli.programs.numeric import Floats
 
+Matrix: TypeAlias = Any  # an array of float64, or a sparse one of SciPy's in CSR form
+
+STAYING_SPARSE = (
+    "a sparse matrix stays sparse only under @, .T, a product with a number and `batch`"
+)
+
+
+def is_sparse(array: Any) -> bool:
+    return hasattr(array, "tocsr")
+
 
 @dataclass(frozen=True)
 class Data:
-    """It is known by its digest, and is read or drawn only when its numbers are first needed."""
+    """A constant array. Its digest names it, and it is read or drawn only when first needed."""
 
     digest: str
     shape: Shape
-    source: Callable[[], Floats] = field(compare=False, repr=False)
+    source: Callable[[], Matrix] = field(compare=False, repr=False)
     # Its entries as scalar nodes, where they were typed as such.
     exact: Callable[[], NDArray[Any]] | None = field(default=None, compare=False, repr=False)
+    is_sparse: bool = field(default=False, repr=False)
 
     @staticmethod
-    def of(array: Any, digest: str | None = None) -> "Data":
-        array = np.asarray(array, float, order="C")
-        return Data(digest or hashlib.sha256(array).hexdigest(), array.shape, lambda: array)
+    def of(array: Matrix, digest: str | None = None) -> "Data":
+        if not is_sparse(array):
+            array = np.asarray(array, float, order="C")
+        if digest is None:
+            parts = (array.data, array.indices, array.indptr) if is_sparse(array) else (array,)
+            hasher = hashlib.sha256()
+            for part in parts:
+                hasher.update(part)
+            digest = hasher.hexdigest()
+        return Data(digest, array.shape, lambda: array, is_sparse=is_sparse(array))
+
+    @cached_property
+    def held(self) -> Matrix:
+        """Its numbers, which are sparse if it is."""
+        return self.source() if self.is_sparse else np.asarray(self.source(), float, order="C")
 
     @cached_property
     def array(self) -> Floats:
-        return np.asarray(self.source(), float, order="C")
+        """Its numbers as a dense array."""
+        if self.is_sparse:
+            limits.ENTRIES.check(math.prod(self.shape), STAYING_SPARSE)
+        dense: Floats = self.held.toarray() if self.is_sparse else self.held
+        return dense
 
     @property
     def node(self) -> Node:
-        limits.ENTRIES.check(math.prod(self.shape))
+        if not self.is_sparse:
+            limits.ENTRIES.check(math.prod(self.shape))
         return make("data", value=self, shape=self.shape)
 
 

@@ -61,6 +61,8 @@ def _cost(node: Node) -> float:
             return 0
         case "matmul" | "solve_matrix":
             return size * node.args[0].shape[1]
+        case "sparse_product":
+            return math.inf if node.args[1:] else node.value.cost(None) * node.shape[1]
         case "columns":
             return node.shape[1] * cost_in_scalars(node.value.function.outputs)
         case "operator_solve":

@@ -103,6 +103,9 @@ class Program:
                 return int(len(args) ** 1.5 / 8 + 100 * len(args) ** 0.5)
             case "matmul" | "solve_matrix":
                 return math.prod(first) * (shape[1] + first[0] // 3 * (op != "matmul"))
+            case "sparse_product":
+                rows = self.instructions[args[1]].shape[0] if args[1:] else None
+                return int(value.cost(rows) + math.prod(shape))
             case "loop":
                 return int(value.body.cost * min(value.most, _PASSES_A_LOOP))
             case "call":

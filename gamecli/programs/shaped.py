@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from gamecli import limits
+from gamecli.programs import sparse
 from gamecli.programs.nodes import ZERO, Node, Shape, as_number, constant, make, multiply, split
 
 Ranges: TypeAlias = tuple[range, ...]  # one for each axis
@@ -20,8 +21,9 @@ def _linear(op: str, x: Node, shape: Shape, value: object, result: Shape) -> Nod
     factor, core = split(x)
     if factor == 0:
         return ZERO
-    limits.ENTRIES.check(math.prod(result))
-    return multiply(constant(factor), make(op, spread(core, shape), value=value, shape=result))
+    node = make(op, spread(core, shape), value=value, shape=result)
+    sparse.check_size(node, result)
+    return multiply(constant(factor), node)
 
 
 def compact(x: Node) -> Node:
@@ -157,9 +159,42 @@ def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
     if rows == 1 and columns > 1:
         turned = transpose(b, (inner, columns)), transpose(a, (1, inner))
         return transpose(matmul(*turned, columns, inner, 1), (columns, 1))
-    limits.ENTRIES.check(rows * columns)
     x, y = spread(x, (rows, inner)), spread(y, (inner, columns))
-    return multiply(constant(p * q), make("matmul", x, y, shape=(rows, columns)))
+    if (product := _with_a_sparse_factor(x, y)) is None:
+        limits.ENTRIES.check(rows * columns)
+        product = make("matmul", x, y, shape=(rows, columns))
+    return multiply(constant(p * q), product)
+
+
+def _with_a_sparse_factor(a: Node, b: Node) -> Node | None:
+    """Return a @ b if one of them is sparse enough to gain by it, and otherwise None."""
+    left, right = (
+        form if (form := sparse.form_of(x)) and form.is_worth_keeping(x.shape) else None
+        for x in (a, b)
+    )
+    if left and right and left.rows is None and right.rows is None:
+        return multiply(left.scale * right.scale, sparse.product_of(left.factor, right.factor).node)
+    if left:
+        return multiply(left.scale, sparse_product(left.factor, b, left.rows, b.shape[1]))
+    if right:
+        turned = sparse_product(
+            right.factor.transposed, transpose(a, a.shape), right.rows, len_of(a)
+        )
+        return multiply(right.scale, transpose(turned, (b.shape[1], len_of(a))))
+    return None
+
+
+def sparse_product(factor: sparse.Factor, b: Node, rows: Node | None, columns: int) -> Node:
+    """Return the product of sparse data, or of these rows of it, with so many columns."""
+    number, core = split(b)
+    if number == 0:
+        return ZERO
+    sides = (factor.data.shape[0] if rows is None else len_of(rows), factor.data.shape[1])
+    outer, inner = sides[::-1] if factor.is_transposed else sides
+    limits.ENTRIES.check(outer * columns)
+    args = [spread(core, (inner, columns)), *([] if rows is None else [rows])]
+    product = make("sparse_product", *args, value=factor, shape=(outer, columns))
+    return multiply(constant(number), product)
 
 
 def solution(a: Node, b: Node, size: int, columns: int) -> Node:

@@ -1,5 +1,6 @@
 """Data files as people save them."""
 
+import gzip
 import pickle
 from pathlib import Path
 
@@ -10,7 +11,10 @@ import scipy.sparse
 from helpers import cli_json, close, game_of, refusal, write
 
 import gamecli
+from gamecli import limits
 from gamecli.datafiles import Choice, DataFiles
+from gamecli.datafiles.tables import body
+from gamecli.errors import Notice
 
 TABLE = [[1.5, -2, 30], [4, 0.25, 6], [7, 8, 1e-3]]
 CLEAN = "âge,b,c\n1.5,-2,30\n4,0.25,6\n7,8,1e-3\n"
@@ -28,10 +32,17 @@ SAVED = {
     "title": "Trial 2, March 2024\n\n" + CLEAN,
     "padded title": "Patients,,\n" + CLEAN,
     "comment": "# " + CLEAN,
-    "a row made a comment": CLEAN.replace("\n4", "\n#9,9,9\n4"),
+    "a row made a comment": CLEAN.replace("\n4", "\n# 9,9,9\n4"),
     "full width": CLEAN.replace("1.5", "１．５"),
     "quoted": "\n".join(",".join(f'"{c}"' for c in row.split(",")) for row in CLEAN.split()),
-    "utf-16": CLEAN.encode("utf-16"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "units": CLEAN.replace("c\n", "c\n(yr),(kg),(m)\n"),
+    "groups": "person,,result\n" + CLEAN,
+    "sep": "sep=;\n" + CLEAN.replace(",", ";"),
+    "details": "Exported,2024\nBy,the clinic\n\n" + CLEAN,
+    "a delimiter after each row": CLEAN.replace("\n", ",\n"),
+    "a quote in a comment": CLEAN.replace("\n4", '\n# the "new scale\n4'),
+    "r": '"âge" "b" "c"\n"1" 1.5 -2 30\n"2" 4 0.25 6\n"3" 7 8 1e-3\n',
     "row labels": "".join(
         f"{n},{row}\n" for n, row in zip(["", *"012"], CLEAN.split(), strict=True)
     ),
@@ -99,7 +110,28 @@ def test_binary_files_and_libsvm():
         ("t.csv", "", {}, "no numbers"),
         ("t.npy", pickle.dumps([1]), {}, "pickle"),
         ("t.mat", "text", {}, "not a MATLAB file"),
-        ("t.libsvm", "1 0:2\n", {"key": "features"}, "line 1: LIBSVM's indices count from 1"),
+        (
+            "t.svm",
+            "1 1:2\n1 0:2\n",
+            {"key": "features", "first_index": 1},
+            "line 2: it has the index 0",
+        ),
+        ("t.svm", "1 1:2\n\n1 3:2 3:1\n", {"key": "features"}, "line 3: an index comes twice"),
+        (
+            "t.svm",
+            "1 1:2 9:1\n",
+            {"key": "features", "width": 5},
+            "line 1: it needs a `width` of 9",
+        ),
+        ("a1a", "1 1:2 9:1\n", {}, "takes `key: features`"),
+        ("t.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n", {}, "no whole"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "damaged"),
+        ("t.xlsx", CLEAN, {}, "not an .xlsx workbook"),
+        ("t.csv", 'a,b,c\n1,2,"5 in\n3,4,x\n5,6,7"\n', {"columns": "a"}, "line 2: a quote"),
+        ("t.csv", "a,b,c\n1,2,x\n3,y\n5,6,z\n", {"columns": "a"}, "line 3: found 2 values"),
+        ("t.csv", "a,b\n1,5,2,5\n3,5,4,5\n", {}, "decimals take a point"),
+        ("t.csv", 'a\n1\n""\n2\n', {}, "line 3, column 'a': a value is missing"),
+        ("t.csv", "a;b\n1.5;2\n3,5;4\n", {}, "line 3, column 'a': 3,5 has another `decimal`"),
         ("t.nfg", 'NFG 1 R "" {"a" "b"} {2 1}\n1 2 3', {}, "line 2: expected a payoff"),
     ],
 )
@@ -108,6 +140,88 @@ def test_refusals_name_the_place(name, content, more, words):
     message = refusal("run", write({"game": game, "algorithm": "gd"}))
     assert name in message
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("content", "asked", "settled", "expected"),
+    [
+        ("2019,2020\n1.5,2\n3,4\n", {}, {"header": True}, [[1.5, 2], [3, 4]]),
+        ("name,2019,2020\nann,5,6\nbo,7,8\n", {"columns": "1"}, {"header": True}, [5, 7]),
+        ("10,20\n0.5,0.25\n", {}, {"header": False}, [[10, 20], [0.5, 0.25]]),
+        ("0,1,2\n3,4,5\n", {}, {"header": False}, [[0, 1, 2], [3, 4, 5]]),
+        ("1/2,1/4\n1,2\n3,4\n", {}, {"header": True}, [[1, 2], [3, 4]]),
+        ("x\n1 5\n2 7\n", {}, {"header": True}, [5, 7]),
+        ("3 2\n1 2 3\n4 5 6\n", {}, {"skip": 1}, [[1, 2, 3], [4, 5, 6]]),
+        ("9,9\na,b\n1,2\n3,4\n", {"columns": "b"}, {"skip": 1}, [2, 4]),
+        ("a;b\n1.234;5\n", {}, {"decimal": ","}, [1234, 5]),
+        ("a;b\n1,234;5\n", {}, {"decimal": ","}, [1.234, 5]),
+        ("id,a\n#1,5\n2,6\n", {"columns": "a"}, {"comments": False}, [5, 6]),
+        ("id,a\n#1,5\n2,6\n3,7\n", {"columns": "a"}, {"comments": True}, [6, 7]),
+        ("run 1,5\nrun 2,6\n", {"columns": "1"}, {"delimiter": ","}, [5, 6]),
+        (CLEAN.encode("utf-16"), {}, {"encoding": "utf-16"}, TABLE),
+        (CLEAN.encode("cp1252"), {}, {"encoding": "cp1252"}, TABLE),
+    ],
+)
+def test_two_readings_are_refused_with_the_key_that_settles_them(content, asked, settled, expected):
+    with pytest.raises(gamecli.InputError, match=f"`{next(iter(settled))}"):
+        read(content, **asked)
+    close(read(content, **asked, **settled), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "asked", "expected"),
+    [
+        ("0,1\n1,0\n", {}, [[0, 1], [1, 0]]),
+        ("0\n1\n1\n0\n", {}, [0, 1, 1, 0]),
+        ("1,2,3\n4,5,6\n", {}, [[1, 2, 3], [4, 5, 6]]),
+        (",0,1\n0,1.5,2\n1,3,4\n", {}, [[1.5, 2], [3, 4]]),
+        ('"1" 1.5 2\n"2" 3 4\n', {}, [[1.5, 2], [3, 4]]),
+        ("n;share\n1,234;0.5\n", {"columns": "n"}, [1234]),
+        ("n;share\n1.234;0,5\n", {"columns": "n"}, [1234]),
+        ('a,note\n1,"two\nlines"\n2,"#3"\n', {"columns": "a"}, [1, 2]),
+        (
+            "id,ticket,fare\n1,A 17,7\n2,PC 9,8\n3,113,9\n4,373,6\n",
+            {"columns": "fare"},
+            [7, 8, 9, 6],
+        ),
+    ],
+)
+def test_one_reading_needs_no_key(content, asked, expected):
+    close(read(content, **asked), expected)
+
+
+def test_a_note_accounts_for_each_line():
+    text = "dropped\nTrial 2\n,a,b\n# new scale\n0,1,2\n\n1,3,4\n"
+    with pytest.warns(Notice) as notes:
+        read(text, skip=1, width=9)
+    assert [str(note.message) for note in notes] == [
+        "read table.csv: 2 rows and 2 columns; the header is line 3; left out: the first 1 line, "
+        "the words in line 2, 1 comment, 1 blank line, a column of row names; "
+        "in this format, nothing is changed by `width`"
+    ]
+
+
+def test_a_compressed_file_that_expands_past_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "DATA_BYTES", limits.Limit("bytes", 1000))
+    close(read(gzip.compress(b"7\n" * 500), "t.csv.gz"), [7] * 500)
+    with pytest.raises(gamecli.InputError, match="expands past"):
+        read(gzip.compress(b"7\n" * 501), "t.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("3,x\n", "line 802: found 2 values"),
+        ("3,4,5,x\n", "line 802: found 4 values"),
+        ("NA,4,x\n", "line 802, column 'a'"),
+        ("inf,4,x\n", "line 802, column 'a'"),
+        ('3,4,"x\n5,6,y"\n', "line 802: a quote"),
+    ],
+)
+def test_a_fault_far_down_a_long_table(row, words, monkeypatch):
+    monkeypatch.setattr(body, "WORTH_PANDAS", 0)
+    with pytest.raises(gamecli.InputError, match=words):
+        read("a,b,c\n" + "1.5,2,x\n" * 800 + row + "1,2,x\n", columns="a")
 
 
 def test_an_array_of_objects_is_never_unpickled():

@@ -150,6 +150,18 @@ def _product_vjp(f: Node, adjoint: Node, position: int) -> Node:
     return shaped.matmul(adjoint, other, rows, columns, inner)
 
 
+def _sparse_product(f: Node, b: Node, *rows: Node) -> Node:
+    batch = shaped.spread(rows[0], f.args[1].shape) if rows else None
+    return shaped.sparse_product(f.value, b, batch, f.shape[1])
+
+
+def _sparse_product_vjp(f: Node, adjoint: Node, position: int) -> Node:
+    if position:
+        return ZERO
+    rows = f.args[1] if f.args[1:] else None
+    return shaped.sparse_product(f.value.transposed, adjoint, rows, f.shape[1])
+
+
 def _solution_vjp(f: Node, adjoint: Node, position: int) -> Node:
     size, columns = f.shape
     pulled = shaped.solution(shaped.transpose(f.args[0], _input_shape(f)), adjoint, size, columns)
@@ -236,6 +248,15 @@ OPERATIONS = (
         ),
         vjp=_product_vjp,
         on_arrays=dense.product,
+    ),
+    Operation(
+        "sparse_product",
+        is_elementwise=False,
+        build=_sparse_product,
+        jvp=lambda f, tangents: _sparse_product(f, tangents[0], *f.args[1:]),
+        vjp=_sparse_product_vjp,
+        on_arrays=lambda *args: args[-1].times(*args[:-1]),
+        on_nodes=lambda right, factor: factor.times_nodes(right),
     ),
     Operation(
         "solve_matrix",

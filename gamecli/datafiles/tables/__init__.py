@@ -1,0 +1,11 @@
+"""Tables of numbers in text. A table with one reading is read; one with two is refused.
+
+The first rows decide the delimiter (`lines.py`), then the header and the columns (`layout.py`), and
+the decimal sign (`cells.py`). `body.py` then reads every row in that way, or names the line that
+does not fit.
+"""
+
+from gamecli.datafiles.tables.body import read_table
+from gamecli.datafiles.tables.layout import positions
+
+__all__ = ["positions", "read_table"]
