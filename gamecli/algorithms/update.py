@@ -87,6 +87,11 @@ class Update:
     def is_random(self) -> bool:
         return depends_on([*self.next_z, *self.next_memory, *self.verdicts], STREAM)
 
+    @property
+    def uses_draws(self) -> bool:
+        """Whether anything is random, if only the first memory."""
+        return depends_on(self.formulas, STREAM)
+
     @cached_property
     def is_autonomous(self) -> bool:
         """Whether every step is the same map: no schedule, and nothing random."""

@@ -13,14 +13,17 @@ from gamecli.games import Definition
 _OWN_PARTS = {"game": Definition.model_fields.keys(), "algorithm": {"name", "label"}}
 
 
-def restructure(
-    document: Entry, assignments: Iterable[str] | Mapping[str, Any], keys: Collection[str]
-) -> tuple[Entry, list[tuple[str, Entry]]]:
-    """The edited document, and the other assignments, which may name settings."""
+def read_assignments(assignments: Iterable[str] | Mapping[str, Any]) -> list[tuple[str, Entry]]:
+    """Return the key and the value of each `--set`, or of each item of Python's `set=`."""
     if isinstance(assignments, Mapping):
-        pairs = [(key, Entry.of(value, f"set {key}")) for key, value in assignments.items()]
-    else:
-        pairs = [_read(assignment) for assignment in assignments]
+        return [(key, Entry.of(value, f"set {key}")) for key, value in assignments.items()]
+    return [_read(assignment) for assignment in assignments]
+
+
+def restructure(
+    document: Entry, pairs: list[tuple[str, Entry]], keys: Collection[str]
+) -> tuple[Entry, list[tuple[str, Entry]]]:
+    """Return the edited document, and the other assignments, which may name settings."""
     document.mapping()
     pending = []
     for key, value in pairs:

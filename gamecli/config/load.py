@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gamecli.algorithms import Plugin, products_a_step, with_plugins
-from gamecli.config.assignments import restructure
+from gamecli.bundled import bundled_configs
+from gamecli.config.assignments import read_assignments, restructure
 from gamecli.config.axes import Axis
 from gamecli.config.cells import Expansion
 from gamecli.config.classes import check_classes
@@ -26,6 +27,7 @@ from gamecli.config.sizes import (
 )
 from gamecli.config.sources import Config, open_config, without_arrays
 from gamecli.config.starts import Starts
+from gamecli.config.unused import UnusedSettings
 from gamecli.config.verification import read_over
 from gamecli.datafiles import DataFiles
 from gamecli.documents import Entry
@@ -45,9 +47,17 @@ def load(
     files = files or beside
     if isinstance(assignments, Mapping):
         assignments = without_arrays(assignments, files)
-    document, pending = restructure(document, assignments, KEYS)
+    is_bundled = document.place.startswith(tuple(map(str, bundled_configs().values())))
+    pairs = read_assignments(assignments)
+    document, pending = restructure(document, pairs, KEYS)
     with with_plugins(plugins) as registry:
-        experiment = _experiment(name, Request.of(command, document, pending, registry), files)
+        request = Request.of(command, document, pending, registry)
+        experiment = _experiment(name, request, files)
+        assigned = [key for key, _ in pairs]
+        for note in UnusedSettings(
+            request, experiment.cells, experiment.starts, assigned, is_bundled
+        ):
+            notice(note)
     if (own := [rule.name for rule in registry.rules if rule.source]) and not experiment.plugins:
         notice(f"no rule of yours is in use; name one, as in --set algorithm={own[0]}")
     return experiment

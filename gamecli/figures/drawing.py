@@ -16,6 +16,8 @@ from gamecli.games import Game
 from gamecli.results import Outline, Results
 
 PANELS_PER_PAGE = 30
+COMMON_OPTIONS = ("kind", "name", "title", "format", "size", "dpi", "style", "games", "algorithms")
+LIMITS = ("xlim", "ylim")
 T = TypeVar("T")
 
 
@@ -72,6 +74,7 @@ class Kind:
     bars: Callable[[Drawing], int] = lambda drawing: 0  # in each panel
     axes: tuple[int, ...] = ()  # how many of a sweep's it may plot against
     variables: tuple[int, ...] = ()  # how many it may be given; by default, any number
+    options: tuple[str, ...] = ()  # those that it reads, besides `COMMON_OPTIONS`
     is_paged: bool = True
     movie: Callable[[Results, Drawing, IO[bytes], str], None] | None = None  # writes a GIF
 

@@ -9,8 +9,8 @@ from gamecli import limits
 from gamecli.config.figures import KINDS, FigureOptions
 from gamecli.config.starts import Grid
 from gamecli.documents import Entry
-from gamecli.errors import InputError
-from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing, kind_named
+from gamecli.errors import InputError, notice
+from gamecli.figures.drawing import COMMON_OPTIONS, PANELS_PER_PAGE, Drawing, kind_named
 from gamecli.figures.fonts import check_drawable
 from gamecli.figures.style import rc_parameters
 from gamecli.figures.subjects import (
@@ -28,7 +28,18 @@ MOST_PAGES = 10
 
 
 def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
-    """The drawings for one set of options. With no kind they are the default figures."""
+    """Return the drawings for one set of options. With no kind they are the default figures."""
+    drawings = _drawings(outline, options)
+    read = {name for drawing in drawings for name in (*COMMON_OPTIONS, *drawing.record.options)}
+    if all(drawing.record.movie for drawing in drawings):
+        read.discard("format")
+    kinds = " or ".join(dict.fromkeys(drawing.kind for drawing in drawings))
+    for name in options.model_dump(exclude_defaults=True, exclude=read) if drawings else ():
+        notice(f"`{name}` changes nothing here: a {kinds} figure does not read it")
+    return drawings
+
+
+def _drawings(outline: Outline, options: FigureOptions) -> list[Drawing]:
     rc_parameters(options.style)
     games = chosen_among("game", options.games, outline.games)
     algorithms = chosen_among("algorithm", options.algorithms, outline.algorithms)

@@ -152,6 +152,7 @@ class _Body:
         ):
             return
         problem = f"found {counted(len(found), 'value')} where the table has {width}"
+        problem += f", in {shorten(row.text, 40)!r}"
         if row.number == self.layout.first_data.number:
             problem += f"; if it is a title, add `skip: {row.number}`"
         elif self.lines.delimiter == "," and len(found) > width:

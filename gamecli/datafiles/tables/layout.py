@@ -131,8 +131,8 @@ class _Top:
         """Return whether a row below the header has only units, or a rule, over the numbers."""
         cells = self.numeric_cells(row)
         has_digits = any(character.isdigit() for cell in cells for character in cell)
-        is_words = all(is_word(cell) or not cell for cell in cells) and any(cells)
-        is_bracketed = all(cell[:1] in "([" for cell in cells)
+        is_words = any(map(is_word, cells)) and all(is_word(c) or c in ("", "-") for c in cells)
+        is_bracketed = all(cell[:1] in "([-" for cell in cells)
         return is_words and (is_bracketed or (len(cells) > 1 and not has_digits))
 
     def header(self) -> Line | None:

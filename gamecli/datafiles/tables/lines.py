@@ -163,9 +163,13 @@ def _fit(lines: Lines) -> _Fit | None:
     data = [cell for row in alike if any(map(is_number, row.cells)) for cell in row.cells]
     with_numbers = (row for row in rows if any(map(is_number, row.cells)))
     first = next(r for r in with_numbers if len(r.cells) == length or is_number(r.cells[0]))
+    header = next((row for row in rows if has_names(row, lines.choice)), None)
+    below = (
+        [row for row in rows if row.number > header.number] if header else rows[rows.index(first) :]
+    )
     return _Fit(
-        has_the_chosen_names=any(has_names(row, lines.choice) for row in rows),
-        is_never_ragged=all(len(r.cells) == length for r in rows if r.number >= first.number),
+        has_the_chosen_names=header is not None,
+        is_never_ragged=all(len(row.cells) == length for row in below),
         has_only_numbers=not any(map(is_word, data)),
         rows_of_one_length=len(alike),
         is_never_in_text=lines.delimiter not in ", ",

@@ -62,4 +62,9 @@ def write_gif(results: Results, drawing: Drawing, file: IO[bytes], comment: str)
 
 
 # Its figure is the last frame.
-KIND = replace(trajectories.KIND, is_paged=False, movie=write_gif)
+KIND = replace(
+    trajectories.KIND,
+    is_paged=False,
+    movie=write_gif,
+    options=(*trajectories.KIND.options, "frames"),
+)

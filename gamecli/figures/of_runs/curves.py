@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.drawing import LIMITS, Drawing, Kind
 from gamecli.figures.layout import strips
 from gamecli.figures.panels import Panels, limit
 from gamecli.figures.plane import recorded
@@ -176,4 +176,22 @@ def _panels(outline: Outline, drawing: Drawing) -> int:
     return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
 
 
-KIND = Kind(curves, strips, panels=_panels, is_paged=False)
+KIND = Kind(
+    curves,
+    strips,
+    panels=_panels,
+    is_paged=False,
+    options=(
+        *LIMITS,
+        "skip",
+        "quantity",
+        "point",
+        "against",
+        "smooth",
+        "log",
+        "loglog",
+        "slopes",
+        "best",
+        "centre",
+    ),
+)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from gamecli.config.figures import FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind, on_page
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
 from gamecli.figures.layout import grid
 from gamecli.figures.panels import Panels
 from gamecli.figures.plane import recorded
@@ -76,4 +76,5 @@ KIND = Kind(
     layout=lambda options, count, bars: grid(count, (1.5, 1.65), _MOMENTS),
     check=lambda outline, game, options: clouds_of(game, options),
     panels=lambda outline, drawing: _MOMENTS * len(drawing.algorithms),
+    options=(*LIMITS, "skip", "of", "beside"),
 )

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gamecli.config.figures import FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind, on_page
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
 from gamecli.figures.motions import run_colour, shown_runs
 from gamecli.figures.panels import Panels, limit
 from gamecli.figures.plane import MOST_RUNS, dot_style, recorded
@@ -78,4 +78,8 @@ def section_of(game: Game, options: FigureOptions) -> tuple[Node, list[int]]:
     return game.precise([value])[0], variables_of(game, options, (1, 2)) or usual
 
 
-KIND = Kind(section, check=lambda outline, game, options: section_of(game, options))
+KIND = Kind(
+    section,
+    check=lambda outline, game, options: section_of(game, options),
+    options=(*LIMITS, "skip", "section", "variables"),
+)

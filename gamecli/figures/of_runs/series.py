@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.figures.drawing import Drawing, Kind, on_page
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
 from gamecli.figures.layout import strips
 from gamecli.figures.motions import MOST_POINTS, shown_runs
 from gamecli.figures.panels import Panels, limit
@@ -58,4 +58,4 @@ def _extremes(line: Floats) -> Floats:
     return np.asarray(line[np.union1d(kept, [0, *range(bins.size - 1, len(line))])])
 
 
-KIND = Kind(series, strips)
+KIND = Kind(series, strips, options=(*LIMITS, "skip", "log", "variables"))

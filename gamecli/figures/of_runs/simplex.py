@@ -91,4 +91,10 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(count, (2.5, 2.4), 4 if count in (8, 12) else None)
 
 
-KIND = Kind(simplex, _layout, lambda outline, game, options: simplices_of(game, options), _panels)
+KIND = Kind(
+    simplex,
+    _layout,
+    lambda outline, game, options: simplices_of(game, options),
+    _panels,
+    options=("skip", "variables"),
+)

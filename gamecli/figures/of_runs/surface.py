@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.backdrop import marker
-from gamecli.figures.drawing import Drawing, Kind, on_page, one_if_overlaid
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page, one_if_overlaid
 from gamecli.figures.layout import Layout, grid
 from gamecli.figures.of_runs.trajectories import line_style
 from gamecli.figures.panels import Panels, literal
@@ -75,4 +75,11 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(count, (3.6, 3.3) if count > 1 else (5.2, 4.6))
 
 
-KIND = Kind(surface, _layout, _check, one_if_overlaid, variables=(2,))
+KIND = Kind(
+    surface,
+    _layout,
+    _check,
+    one_if_overlaid,
+    variables=(2,),
+    options=(*LIMITS, "skip", "layout", "variables"),
+)

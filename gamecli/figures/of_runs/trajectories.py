@@ -12,7 +12,7 @@ from gamecli.errors import InputError
 from gamecli.figures import backdrop
 from gamecli.figures.backdrop import marker
 from gamecli.figures.discs import add_discs, disc_legend
-from gamecli.figures.drawing import Drawing, Kind, on_page, one_if_overlaid
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page, one_if_overlaid
 from gamecli.figures.layout import Layout, grid, squares
 from gamecli.figures.panels import Panels
 from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
@@ -158,4 +158,11 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(1, (5, 4.8)) if options.layout == "overlay" else squares(options, count, bars)
 
 
-KIND = Kind(trajectories, _layout, _check, one_if_overlaid, variables=(2,))
+KIND = Kind(
+    trajectories,
+    _layout,
+    _check,
+    one_if_overlaid,
+    variables=(2,),
+    options=(*LIMITS, "skip", "variables", "layout", "background", "critical", "proved"),
+)

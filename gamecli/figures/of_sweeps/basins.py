@@ -17,7 +17,7 @@ from gamecli.config.starts import Grid
 from gamecli.errors import InputError
 from gamecli.figures.backdrop import marker
 from gamecli.figures.discs import add_discs, disc_legend
-from gamecli.figures.drawing import Drawing, Kind, on_page
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
 from gamecli.figures.panels import Panels
 from gamecli.figures.plane import dot_style, without_seams
 from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
@@ -268,4 +268,4 @@ def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
         )
 
 
-KIND = Kind(basins, check=_check)
+KIND = Kind(basins, check=_check, options=(*LIMITS, "proved"))

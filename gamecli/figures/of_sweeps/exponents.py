@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.drawing import LIMITS, Drawing, Kind
 from gamecli.figures.grids import Mesh, groups_of, positions
 from gamecli.figures.layout import Layout, grid
 from gamecli.figures.panels import Panels, limit
@@ -90,4 +90,4 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(count, (4.6, 3.8) if count == 1 else (3, 2.6))
 
 
-KIND = Kind(exponents, _layout, _check, axes=(1, 2))
+KIND = Kind(exponents, _layout, _check, axes=(1, 2), options=(*LIMITS, "axes"))

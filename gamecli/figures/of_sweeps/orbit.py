@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gamecli import limits
 from gamecli.config.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.drawing import LIMITS, Drawing, Kind
 from gamecli.figures.grids import edges_of, groups_of, positions, swatches
 from gamecli.figures.layout import Layout, grid
 from gamecli.figures.of_sweeps.exponents import against_one
@@ -77,4 +77,6 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(count, (6.5, 4.2) if count == 1 else (3.6, 3) if count < 7 else (2.7, 2.6))
 
 
-KIND = Kind(orbit, _layout, _check, axes=(1,), variables=(1,))
+KIND = Kind(
+    orbit, _layout, _check, axes=(1,), variables=(1,), options=(*LIMITS, "axes", "variables")
+)

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from gamecli.config.figures import FigureOptions
-from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.drawing import LIMITS, Drawing, Kind
 from gamecli.figures.grids import Mesh, commonest, groups_of, present, swatches
 from gamecli.figures.layout import Layout, grid
 from gamecli.figures.panels import Panels
@@ -96,4 +96,4 @@ def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
     return grid(count, (2.3 + 0.6 / count * bool(options.outcome), 2.4))
 
 
-KIND = Kind(phase, _layout, axes=(2,))
+KIND = Kind(phase, _layout, axes=(2,), options=(*LIMITS, "axes", "colour", "outcome"))

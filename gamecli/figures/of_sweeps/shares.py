@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from gamecli.config.figures import FigureOptions
-from gamecli.figures.drawing import Drawing, Kind, one_a_cell
+from gamecli.figures.drawing import LIMITS, Drawing, Kind, one_a_cell
 from gamecli.figures.grids import groups_of, positions, present, swatches
 from gamecli.figures.layout import Layout, grid
 from gamecli.figures.panels import Panels, limit, wrapped
@@ -95,4 +95,5 @@ KIND = Kind(
     panels=lambda outline, drawing: one_a_cell(outline, drawing) if drawing.axes else 1,
     bars=lambda drawing: 0 if drawing.axes else len(drawing.algorithms),
     axes=(0, 1),
+    options=(*LIMITS, "axes"),
 )
