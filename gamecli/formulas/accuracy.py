@@ -7,6 +7,7 @@ import functools
 from collections.abc import Iterable
 
 from gamecli.formulas import radicals
+from gamecli.formulas.complements import with_complements
 from gamecli.formulas.exponentials import Exponentials
 from gamecli.programs.graph import addends, rewrite
 from gamecli.programs.nodes import (
@@ -27,7 +28,7 @@ from gamecli.programs.signs import Signs
 
 
 def accurate(formulas: Iterable[Node]) -> list[Node]:
-    return rewrite(formulas, _Rewriter())
+    return rewrite(rewrite(formulas, with_complements), _Rewriter())
 
 
 class _Rewriter:

@@ -1,23 +1,29 @@
 """Quotients and logarithms of exponentials, computed from the exponents so that none overflows."""
 
 import functools
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from gamecli.programs.graph import combined, rebuild
 from gamecli.programs.nodes import (
     MINUS_ONE,
     ONE,
+    TRUE,
     ZERO,
     Node,
+    Shape,
     add,
     aid,
     call,
     constant,
     exponent_of,
+    lift,
     make,
     maximum,
     split,
+    where,
 )
+from gamecli.programs.program import value_of
 from gamecli.programs.shaped import along, reshape, spread
 
 # The sum of each coefficient times the exponential of its key.
@@ -87,13 +93,18 @@ class Exponentials:
                 m, e = one(x)
                 return {rebuild(node, [e]): rebuild(node, [m])}
             case "sum", (x,) if self.occur_in(x):
-                m, e = one(x)
-                shift = spread(e, x.shape)
-                for axis in node.value[0]:
-                    shift = along("largest", shift, shift.shape, axis)
-                shift = aid(shift, 0)
-                total = rebuild(node, [m * call("exp", e - shift)])
-                return {shift if node.shape else reshape(shift, shift.shape, ()): total}
+                terms, shift = _shifted(*one(x), x.shape, node.value[0])
+                shift = shift if node.shape else reshape(shift, shift.shape, ())
+                return {shift: rebuild(node, [terms])}
+            case "cumsum", (x,) if self.with_tails and self.occur_in(x):
+                terms, shift = _shifted(*one(x), x.shape, [node.value])
+                return {shift: rebuild(node, [terms])}
+            case "matmul", (a, b) if self.with_tails and (self.occur_in(a) or self.occur_in(b)):
+                (rows, e), (columns, f) = (
+                    _shifted(*one(a), a.shape, [1]),
+                    _shifted(*one(b), b.shape, [0]),
+                )
+                return {e + f: rebuild(node, [rows, columns])}
             case "add" | "sub", (a, b):
                 right = self._terms(b, depth)
                 signed = right if node.op == "add" else {e: -c for e, c in right.items()}
@@ -109,6 +120,24 @@ class Exponentials:
                 (m, e), p = one(x), exponent_of(node)
                 return {p * e: ONE if m is ONE else m**p}
         return {}
+
+
+def _shifted(
+    mantissa: Node, exponent: Node, shape: Shape, axes: Sequence[int]
+) -> tuple[Node, Node]:
+    """Return the terms m exp(e) over exp(s), and s, which is the largest e along some axes.
+
+    A term whose mantissa is a constant 0 is left out, however large its exponent.
+    """
+    if exponent is ZERO:
+        return mantissa, ZERO
+    has_zeros = mantissa.is_constant and mantissa.shape and not value_of(mantissa).all()
+    counts = mantissa != 0 if has_zeros else TRUE
+    shift = spread(where(counts, exponent, lift(-1e300)), shape)
+    for axis in axes:
+        shift = along("largest", shift, shift.shape, axis)
+    shift = aid(shift, 0)
+    return mantissa * call("exp", where(counts, exponent - shift, ZERO)), shift
 
 
 def _sum(a: Terms, b: Terms) -> Terms:

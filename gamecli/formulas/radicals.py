@@ -4,23 +4,28 @@ At 0 the chain rule gives 0 times infinity for x*sqrt(x), but 0 for x^1.5.
 """
 
 import functools
+from collections.abc import Sequence
 
-from gamecli.programs.arrays import wrap
 from gamecli.programs.graph import addends, rebuild
 from gamecli.programs.nodes import (
     ONE,
     ZERO,
     Node,
+    Shape,
     add,
     call,
     constant,
     exponent_of,
+    maximum,
     multiply,
+    power,
     raise_to,
     split,
     where,
 )
-from gamecli.programs.vectors import join, scale_of
+from gamecli.programs.program import VIEWS, value_of
+from gamecli.programs.shaped import along, everywhere, reduced, reshape
+from gamecli.programs.vectors import scale_for
 
 _POWERS = ("power", "half_power", "pow", "sqrt")
 _DEEPEST_PRODUCT = 6
@@ -69,45 +74,100 @@ def _merged_power(base: Node, p: Node) -> Node:
 
 
 def _norm(total: Node) -> Node | None:
-    """The square root of a sum of squares, if it is one. Like abs, it has slope 0 at its kink."""
+    """Return the root of a sum of squares, if it is one. Like abs, it has slope 0 at its kink."""
     weights, parts = zip(*map(split, addends(total)), strict=True)
-    roots = [*map(_root_of_squares, parts)]
-    if min(weights) < 0 or any(root is None for root in roots):
+    roots = [root for root in map(_root_of_squares, parts) if root is not None]
+    if min(weights) < 0 or len(roots) < len(parts):
+        return _root_of_quadratic_form(total)
+    is_reduced = any(_squares_within(part) is not None for part in parts)
+    if len(roots) < 2 and not is_reduced:
         return None
-    entries = [root for root in roots if root is not None]
-    if len(entries) < 2 and not _is_reduction(parts[0]):
-        return None
-    # Norms along an axis may differ widely in size, so they share no scale.
-    scale = ONE if total.shape else scale_of(join(*(wrap(x, x.shape) for x in entries)))
+    scale = _scale(parts, roots, total.shape)
     terms = (
-        weight * _with_square(part, (root * (1 / scale)) ** 2)
-        for weight, part, root in zip(weights, parts, entries, strict=True)
+        weight * _scaled(part, root, scale)
+        for weight, part, root in zip(weights, parts, roots, strict=True)
     )
     squares = functools.reduce(add, terms)
     if any(x is ONE for x in parts):
         return multiply(scale, call("sqrt", squares))
     # Arrays compute both branches, and the unused one must not have an infinite slope.
-    radicand = where(squares == 0, ONE, squares) if any(map(_is_reduction, parts)) else squares
+    radicand = where(squares == 0, ONE, squares) if is_reduced else squares
     return where(squares == 0, ZERO, multiply(scale, call("sqrt", radicand)))
 
 
-def _is_reduction(node: Node) -> bool:
-    return node.op in ("sum", "reshape")
+def _squares_within(node: Node) -> int | None:
+    """Return the place of the argument that a node adds up, picks from or weights by constants."""
+    if node.op in ("sum", "cumsum", *VIEWS):
+        return 0
+    for place, other in enumerate(node.args[::-1] if node.op in ("mul", "matmul") else ()):
+        if other.is_constant and other.shape and (value_of(other) >= 0).all():
+            return place
+    return None
 
 
 def _root_of_squares(node: Node) -> Node | None:
-    """Return x, if a node is the square of x or a sum of the squares of x's entries."""
-    while _is_reduction(node):
-        node = node.args[0]
+    """Return x, if a node is the square of x or a weighted sum of the squares of x's entries."""
+    while (place := _squares_within(node)) is not None:
+        node = node.args[place]
     if node is ONE:
         return ONE
     is_square = node.op == "power" and node.value % 2 == 0
     return node.args[0] ** (node.value // 2) if is_square else None
 
 
-def _with_square(node: Node, square: Node) -> Node:
-    """Return such a node with another square in it."""
-    return rebuild(node, [_with_square(node.args[0], square)]) if _is_reduction(node) else square
+def _scale(parts: Sequence[Node], roots: list[Node], shape: Shape) -> Node:
+    """Return what to divide the roots by, so that no square overflows: one for each norm."""
+    if any(part.shape != shape and _squares_within(part) is not None for part in parts):
+        return ONE
+    sizes = [_largest_root(part, abs(root)) for part, root in zip(parts, roots, strict=True)]
+    known = [size for size in sizes if size is not None]
+    return scale_for(functools.reduce(maximum, known)) if len(known) == len(sizes) else ONE
+
+
+def _largest_root(part: Node, size: Node) -> Node | None:
+    """Return the largest size within each entry of a part, or None if entries share their roots."""
+    if (place := _squares_within(part)) is None:
+        return size
+    argument = part.args[place]
+    if (inner := _largest_root(argument, size)) is None or part.op not in ("sum", "reshape", "mul"):
+        return None
+    if part.op == "mul":
+        return where(part.args[1 - place] != 0, inner, ZERO)
+    shape = argument.shape
+    for axis in part.value[0] if part.op == "sum" else ():
+        inner, shape = along("largest", inner, shape, axis), reduced(shape, [axis])
+    return reshape(inner, shape, part.shape)
+
+
+def _scaled(part: Node, root: Node, scale: Node) -> Node:
+    """Return a part with its root divided by the scale, which has the part's shape or none."""
+    if (place := _squares_within(part)) is None:
+        return power(root * (1 / scale), 2)
+    args = list(part.args)
+    if part.op == "reshape" and scale.shape:
+        scale = reshape(scale, part.shape, args[place].shape)
+    args[place] = _scaled(args[place], root, scale)
+    return rebuild(part, args)
+
+
+def _root_of_quadratic_form(total: Node) -> Node | None:
+    """Return the root of x @ M @ x, for a constant M, with the slope 0 where x is 0."""
+    _, core = split(total)
+    if core.op != "sum" or core.shape or core.args[0].op != "mul":
+        return None
+    x, other = map(_before_linear_maps, core.args[0].args)
+    if x is not other:
+        return None
+    is_origin = everywhere(x == 0)
+    return where(is_origin, ZERO, call("sqrt", where(is_origin, ONE, total)))
+
+
+def _before_linear_maps(node: Node) -> Node:
+    while True:
+        varying = [arg for arg in node.args if not arg.is_constant]
+        if node.op not in ("reshape", "transpose", "mul", "matmul") or len(varying) != 1:
+            return node
+        node = varying[0]
 
 
 def _factors(node: Node, depth: int = _DEEPEST_PRODUCT) -> list[Node]:

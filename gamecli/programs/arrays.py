@@ -11,11 +11,13 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import NDArray
 
 from gamecli import limits
 from gamecli.errors import InputError
@@ -25,6 +27,7 @@ from gamecli.programs.nodes import Node, Shape, lift
 
 Axes: TypeAlias = int | tuple[int, ...] | None  # None for all
 
+LOOP_DEPTH = ContextVar("loop depth", default=0)  # how many loops' passes are being traced
 _MOST_PARTS = 64
 
 
@@ -39,11 +42,46 @@ def show(shape: Shape) -> str:
 class Array(NDArrayOperatorsMixin):
     """A symbolic NumPy array: a shape, and a node that broadcasts to it."""
 
-    dtype = np.dtype(object)
+    dtype, is_contiguous = np.dtype(object), True
+    _entries: NDArray[Any] | None = None  # once NumPy has asked for them
+    _last_entries: NDArray[Any]  # as they were when they last agreed with the node
 
     def __init__(self, node: Node, shape: Shape) -> None:
         limits.ENTRIES.check(math.prod(shape))
-        self.node, self.shape = shaped.compact(node), shape
+        self._node, self.shape = shaped.compact(node), shape
+        self._loop_depth = LOOP_DEPTH.get()
+
+    @staticmethod
+    def sharing(entries: NDArray[Any]) -> Array:
+        """Return an array that shares its entries with one of NumPy's."""
+        array = Array(_node_of(entries), entries.shape)
+        array._entries, array._last_entries = entries, entries.copy()
+        return array
+
+    @property
+    def node(self) -> Node:
+        # The bytes of an array of objects are their addresses.
+        if self._entries is not None and self._entries.tobytes() != self._last_entries.tobytes():
+            self._node, self._last_entries = _node_of(self._entries), self._entries.copy()
+        return self._node
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        if LOOP_DEPTH.get() > self._loop_depth:
+            raise nodes.TracingError(
+                "a pass of a loop cannot change an array from outside; put it in the state"
+            )
+        self._node = shaped.compact(node)
+        if self._entries is not None:
+            self._entries[...] = _entries_of(node, self.shape)
+            self._last_entries = self._entries.copy()
+
+    def entries(self) -> NDArray[Any]:
+        """Return a NumPy array of a node for each entry. A change to either array changes both."""
+        if self._entries is None:
+            self._entries = _entries_of(self._node, self.shape)
+            self._last_entries = self._entries.copy()
+        return self._entries
 
     @property
     def whole(self) -> Node:
@@ -60,10 +98,16 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Any:
-        def store(new: Array) -> None:
-            self.node = shaped.transpose(new.node, new.shape)
-
-        return self._view(lambda x: shaped.transpose(x, self.shape), self.shape[::-1], store)
+        old, new = self.shape, self.shape[::-1]
+        return self._view(
+            _Rearrangement(
+                new,
+                of_node=lambda x: shaped.transpose(x, old),
+                of_entries=np.transpose,
+                stored=lambda base, x: shaped.transpose(x, new),
+                is_contiguous=sum(length > 1 for length in old) < 2,
+            )
+        )
 
     @property
     def cuts(self) -> list[int]:
@@ -84,10 +128,10 @@ class Array(NDArrayOperatorsMixin):
             for ends in itertools.pairwise(cuts)
         ]
 
-    def _view(
-        self, rearrange: Callable[[Node], Node], shape: Shape, store: Callable[[Array], None]
-    ) -> Any:
-        return _View(self, rearrange, shape, store) if shape else rearrange(self.node)
+    def _view(self, rearrangement: _Rearrangement) -> Any:
+        return (
+            _View(self, rearrangement) if rearrangement.shape else rearrangement.of_node(self.node)
+        )
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -110,23 +154,32 @@ class Array(NDArrayOperatorsMixin):
     def __index__(self) -> int:
         return self.node.__index__()
 
-    def copy(self) -> Array:
+    def copy(self, order: str = "C") -> Array:
         return Array(self.node, self.shape)
 
-    def reshape(self, *shape: Any) -> Any:
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return self.copy()
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        if order != "C":
+            return _entry_by_entry(np.ndarray.reshape, self, *shape, order=order)
         old, new = self.shape, np.broadcast_to(0, self.shape).reshape(*shape).shape
+        return (self if self.is_contiguous else self.copy())._view(
+            _Rearrangement(
+                new,
+                of_node=lambda x: shaped.reshape(nodes.as_number(x), old, new),
+                of_entries=lambda entries: entries.reshape(new),
+                stored=lambda base, x: shaped.reshape(nodes.as_number(x), new, old),
+                is_contiguous=True,
+            )
+        )
 
-        def store(value: Array) -> None:
-            self.node = shaped.reshape(nodes.as_number(value.node), new, old)
-
-        return self._view(lambda x: shaped.reshape(nodes.as_number(x), old, new), new, store)
-
-    def ravel(self) -> Array:
-        return self if self.ndim == 1 else as_array(self.reshape(-1))
-
-    @property
-    def flat(self) -> Any:
-        return self.reshape(-1)
+    def ravel(self, order: str = "C") -> Array:
+        if order != "C":
+            return as_array(_entry_by_entry(np.ravel, self, order))
+        return self if self.ndim == 1 and self.is_contiguous else as_array(self.reshape(-1))
 
     def fill(self, value: Any) -> None:
         self.node = lift(value)
@@ -179,6 +232,10 @@ class Array(NDArrayOperatorsMixin):
     def _ranges(self, index: Any) -> shaped.Ranges | None:
         """Return a range for each axis, or None for an index of more than numbers and slices."""
         index = [i for i in (index if isinstance(index, tuple) else [index]) if i is not None]
+        if any(isinstance(i, Array) for i in index):
+            raise nodes.TracingError("an index cannot be computed; write where(condition, a, b)")
+        if ellipses := [place for place, i in enumerate(index) if i is Ellipsis]:
+            index[ellipses[0] : ellipses[0] + 1] = [slice(None)] * (self.ndim - len(index) + 1)
         if not all(isinstance(i, int | np.integer | slice) for i in index):
             return None
         if len(index) > self.ndim:
@@ -191,36 +248,44 @@ class Array(NDArrayOperatorsMixin):
             ranges.append(range(length)[i if isinstance(i, slice) else slice(i, i + 1 or None)])
         return tuple(ranges)
 
+    def _selection(self, index: Any, ranges: shaped.Ranges) -> _Rearrangement:
+        old, new = self.shape, np.broadcast_to(0, self.shape)[index].shape
+        lengths = tuple(map(len, ranges))
+        long_axes = [axis for axis, length in enumerate(lengths) if length > 1]
+
+        def of_node(x: Node) -> Node:
+            return shaped.reshape(nodes.as_number(shaped.select(x, old, ranges)), lengths, new)
+
+        def stored(base: Node, x: Node) -> Node:
+            block = shaped.reshape(nodes.as_number(x), new, lengths)
+            return shaped.replace(base, block, ranges, old)
+
+        after_first = slice(long_axes[0] + 1 if long_axes else len(old), None)
+        is_contiguous = lengths[after_first] == old[after_first] and all(
+            ranges[axis].step == 1 for axis in long_axes
+        )
+        return _Rearrangement(new, of_node, lambda entries: entries[index], stored, is_contiguous)
+
     def __getitem__(self, index: Any) -> Any:
         if (ranges := self._ranges(index)) is None:
-            return as_array(np.asarray(self)[index])
-        lengths, shape = tuple(map(len, ranges)), np.broadcast_to(0, self.shape)[index].shape
-        if not all(lengths):
-            return Array(nodes.ZERO, shape)
-
-        def part(node: Node) -> Node:
-            selected = shaped.select(node, self.shape, ranges)
-            return shaped.reshape(nodes.as_number(selected), lengths, shape)
-
-        return self._view(part, shape, functools.partial(self.__setitem__, index))
+            return _entry_by_entry(operator.getitem, self, index)
+        selection = self._selection(index, ranges)
+        return self._view(selection) if all(ranges) else Array(nodes.ZERO, selection.shape)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if (ranges := self._ranges(index)) is None:
             _entry_by_entry(operator.setitem, self, index, value)
             return
-        new, shape = as_array(value), np.broadcast_to(0, self.shape)[index].shape
-        if new.size == 1 and not shape:
+        new, selection = as_array(value), self._selection(index, ranges)
+        if new.size == 1 and not selection.shape:
             new = as_array(new.reshape(()))
-        if _common_shape(new.shape, shape) != shape:
-            raise ShapeError(f"{show(new.shape)} does not fit in {show(shape)}")
+        if _common_shape(new.shape, selection.shape) != selection.shape:
+            raise ShapeError(f"{show(new.shape)} does not fit in {show(selection.shape)}")
         if all(ranges):
-            block = shaped.reshape(nodes.as_number(new.node), shape, tuple(map(len, ranges)))
-            self.node = shaped.replace(self.node, block, ranges, self.shape)
+            self.node = selection.stored(self.node, new.node)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        """Return a node for each entry, for whatever NumPy does that is not done here."""
-        limits.ENTRIES_ONE_BY_ONE.check(self.size, "work on whole arrays")
-        return np.fromiter(self.ravel(), object, self.size).reshape(self.shape)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.entries().copy() if copy else self.entries()
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
@@ -243,56 +308,83 @@ class Array(NDArrayOperatorsMixin):
 
 def call_function(function: Any, args: Any, options: Any) -> Any:
     """Call one of NumPy's functions on arrays or operators: whole if it can, else by entries."""
+    if function is np.empty_like:  # which would hold None
+        return Array(nodes.ZERO, np.broadcast_shapes(options.get("shape") or args[0].shape))
     if function in _FUNCTIONS and options.keys() <= {"axis", "axes", "keepdims"}:
         return _FUNCTIONS[function](*args, **options)
     return _entry_by_entry(function, *args, **options)
 
 
-class _View(Array):
-    """A slice, a transpose or a reshape. As in NumPy, assigning to it or its base changes both."""
+class _Rearrangement(NamedTuple):
+    """How a slice, a transpose or a reshape comes from its base."""
 
-    def __init__(
-        self,
-        base: Array,
-        rearrange: Callable[[Node], Node],
-        shape: Shape,
-        store: Callable[[Array], None],
-    ) -> None:
-        self.shape, self._base, self._rearrange, self._store = shape, base, rearrange, store
+    shape: Shape
+    of_node: Callable[[Node], Node]
+    of_entries: Callable[[NDArray[Any]], NDArray[Any]]
+    stored: Callable[[Node, Node], Node]  # the base's new node, from its old one and the view's
+    is_contiguous: bool  # NumPy reshapes any other view into a copy.
+
+
+class _View(Array):
+    """A rearranged array. As in NumPy, assigning to it or to its base changes both."""
+
+    def __init__(self, base: Array, rearrangement: _Rearrangement) -> None:
+        self.shape, self._base, self._rearrangement = rearrangement.shape, base, rearrangement
+        self.is_contiguous = base.is_contiguous and rearrangement.is_contiguous
         self._made_from: Node | None = None
 
     @property
     def node(self) -> Node:
         if self._made_from is not (current := self._base.node):
-            self._made_from, self._node = current, shaped.compact(self._rearrange(current))
+            self._made_from = current
+            self._node = shaped.compact(self._rearrangement.of_node(current))
         return self._node
 
     @node.setter
     def node(self, node: Node) -> None:
-        self._store(Array(node, self.shape))
+        self._base.node = self._rearrangement.stored(self._base.node, node)
+
+    def entries(self) -> NDArray[Any]:
+        """Return a view of the base's entries; or, if those are too many, a read-only copy."""
+        if self._base.size <= limits.ENTRIES_ONE_BY_ONE.most:
+            base = self._base.entries()
+            entries = self._rearrangement.of_entries(base)
+            if np.may_share_memory(entries, base):
+                return entries
+        entries = _entries_of(self.node, self.shape)
+        entries.flags.writeable = False
+        return entries
+
+
+def _entries_of(node: Node, shape: Shape) -> NDArray[Any]:
+    limits.ENTRIES_ONE_BY_ONE.check(size := math.prod(shape), "work on whole arrays")
+    flat = Array(shaped.reshape(nodes.as_number(node), shape, (size,)), (size,))
+    entries = (shaped.reshape(x, (1,), ()) for x in flat.stretches(range(size + 1)))
+    return np.fromiter(entries, object, size).reshape(shape)
+
+
+def _node_of(entries: NDArray[Any]) -> Node:
+    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
+    return shaped.reshape(flat, (entries.size,), entries.shape)
 
 
 def _entry_by_entry(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Call a function of NumPy's on arrays that have a node for each entry.
-
-    What the function writes into an argument, as `np.fill_diagonal` does, is stored back.
-    """
-    converted: list[tuple[Array, Any, Any]] = []  # each array, its entries and a copy of those
+    """Call a function of NumPy's on arrays that have a node for each entry."""
 
     def as_entries(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return type(value)(map(as_entries, value))
-        if not (isinstance(value, Array) or getattr(value, "is_operator", False)):
-            return value
-        entries = np.asarray(array := as_array(value))
-        converted.append((array, entries, entries.copy()))
-        return entries
+        is_array = isinstance(value, Array) or getattr(value, "is_operator", False)
+        return as_array(value).entries() if is_array else value
 
-    result = function(*as_entries(args), **{name: as_entries(x) for name, x in options.items()})
-    for array, entries, before in converted:
-        if not all(map(operator.is_, entries.flat, before.flat)):
-            array.node = as_array(entries).node
-    return as_array(result) if getattr(result, "dtype", None) == np.dtype(object) else result
+    def as_arrays(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(as_arrays, value))
+        is_nodes = isinstance(value, np.ndarray) and value.dtype == object and value.ndim
+        return Array.sharing(value) if is_nodes else value
+
+    options = {name: as_entries(value) for name, value in options.items()}
+    return as_arrays(function(*as_entries(args), **options))
 
 
 def wrap(node: Node, shape: Shape) -> Any:
@@ -315,8 +407,7 @@ def as_array(value: Any) -> Array:
         return Array(lift(value.item() if isinstance(value, np.ndarray) else value), ())
     if entries.dtype != object:
         return Array(finite_data(entries).node, entries.shape)
-    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
-    return as_array(Array(flat, (entries.size,)).reshape(entries.shape))
+    return Array(_node_of(entries), entries.shape)
 
 
 def joined(values: Sequence[Any]) -> Array:
@@ -359,6 +450,8 @@ def matmul(left: Any, right: Any) -> Any:
 
 
 def dot(left: Any, right: Any) -> Any:
+    if max(np.ndim(left), np.ndim(right)) > 2:
+        return _entry_by_entry(np.dot, left, right)
     return left @ right if np.ndim(left) and np.ndim(right) else left * right
 
 
@@ -411,7 +504,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
     np.copy: _method("copy"),
-    np.ravel: lambda x: x.reshape(-1),
+    np.ravel: _method("ravel"),
     np.reshape: _method("reshape"),
     np.transpose: _transpose,
     np.sum: _method("sum"),

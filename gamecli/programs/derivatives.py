@@ -141,10 +141,16 @@ def _pulled_back(node: Node, position: int, taken: Node, adjoint: Node) -> tuple
     if node.op == "where":
         taken &= node.args[0] if position == 1 else ~node.args[0]
     else:
+        if adjoint.is_constant and adjoint.shape and _may_be_infinitely_steep(node):
+            taken &= adjoint != 0  # A weight of 0 drops its term, as it does among scalars.
         adjoint *= _partial(node, position)
     if (shape := node.args[position].shape) != node.shape:
         return TRUE, reduce_to(where(taken, adjoint, ZERO), node.shape, shape)
     return taken, adjoint
+
+
+def _may_be_infinitely_steep(node: Node) -> bool:
+    return bool(OPERATIONS[node.op].domain) or node.op in ("half_power", "atan2")
 
 
 def _merge(terms: dict[Node, Node]) -> tuple[Node, Node]:

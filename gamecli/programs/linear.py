@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.programs.nodes import ONE, Node, make, require
+from gamecli.programs.nodes import FALSE, ONE, Node, make, require
 from gamecli.programs.numeric import Floats
 
 SINGULAR = "singular"
@@ -35,6 +35,8 @@ def solution(rows: list[list[Node]]) -> list[Node]:
             determinant = a * d - b * c
             regular = abs(determinant) > Fraction(PIVOT_TOLERANCE) * abs(a * d)
             inverse = ONE / require(determinant, regular, SINGULAR)
+            if regular is FALSE:  # A product with 0 would simplify the failure away.
+                return [inverse, inverse]
             return [(d * p - b * q) * inverse, (a * q - c * p) * inverse]
     system = solve_system(rows)
     return [make("item", system, value=i) for i in range(len(rows))]

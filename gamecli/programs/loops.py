@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.programs import numpy_printer
-from gamecli.programs.arrays import Array, as_array, wrap
+from gamecli.programs.arrays import LOOP_DEPTH, Array, as_array, wrap
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make
 from gamecli.programs.numeric import Floats, lanes_among
@@ -90,7 +90,11 @@ def repeated(
         return [as_array(value).whole for value in values]
 
     state = symbols_like(f"{PREFIX} {name} ", nodes_of(first))
-    done, following, results = attempt(*(wrap(x, x.shape) for x in state))
+    token = LOOP_DEPTH.set(LOOP_DEPTH.get() + 1)
+    try:
+        done, following, results = attempt(*(wrap(x, x.shape) for x in state))
+    finally:
+        LOOP_DEPTH.reset(token)
     if np.ndim(done) or [*map(np.shape, following)] != [*map(np.shape, first)]:
         raise TracingError(
             "a pass of a loop gives one condition, and a state shaped like the first"

@@ -124,6 +124,9 @@ class Node:
     def __index__(self) -> NoReturn:
         raise TracingError("a count must be known in advance; annotate that option as `int`")
 
+    def __deepcopy__(self, memo: Any) -> Node:
+        return self
+
     def __repr__(self) -> str:
         return f"<{self.op}>" if self.value is None else f"<{self.op} {self.value}>"
 

@@ -39,7 +39,20 @@ class Operator(NDArrayOperatorsMixin):
     ) -> None:
         self.shape = shape
         entries_once = functools.cache(lambda: as_array(entries()).node)
-        self.definition = _Definition(times, transposed_times, entries_once)
+        self._definition = _Definition(times, transposed_times, entries_once)
+        self._matrix: Array | None = None  # once it has been asked for
+
+    @property
+    def definition(self) -> _Definition:
+        if self._matrix is not None and self._matrix.node is not self._definition.entries():
+            self._definition = Operator.of(self._matrix).definition
+        return self._definition
+
+    @definition.setter
+    def definition(self, definition: _Definition) -> None:
+        self._definition = definition
+        if self._matrix is not None:
+            self._matrix.node = definition.entries()
 
     @staticmethod
     def of(matrix: Any) -> Operator:
@@ -60,17 +73,25 @@ class Operator(NDArrayOperatorsMixin):
 
     @property
     def matrix(self) -> Array:
-        return _Entries(self)
+        """Its entries. Assigning to them makes the operator dense."""
+        if self._matrix is None:
+            self._matrix = Array(self._definition.entries(), self.shape)
+        return self._matrix
 
     @property
     def T(self) -> Operator:
         def store(new: Operator) -> None:
             self.definition = _transposed(new).definition
 
-        return _View(self, _transposed, store)
+        return _View(self, _transposed, store, lambda matrix: matrix.T)
 
     def copy(self) -> Operator:
         return Operator.of(self)
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Operator:
+        return self.copy()
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -81,7 +102,8 @@ class Operator(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         if not _is_block(index):
             return self.matrix[index]
-        return _View(self, lambda a: _block(a, *index), functools.partial(self.__setitem__, index))
+        store = functools.partial(self.__setitem__, index)
+        return _View(self, lambda a: _block(a, *index), store, operator.itemgetter(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         is_zero = np.isscalar(value) and value == 0
@@ -101,7 +123,7 @@ class Operator(NDArrayOperatorsMixin):
         self.definition = Operator(self.shape, times, transposed_times, entries).definition
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        return np.asarray(self.matrix)
+        return self.matrix.__array__(dtype, copy)
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
@@ -139,9 +161,14 @@ class _View(Operator):
         base: Operator,
         rearrange: Callable[[Operator], Operator],
         store: Callable[[Operator], None],
+        of_matrix: Callable[[Array], Array],
     ) -> None:
         self._base, self._rearrange, self._store = base, rearrange, store
-        self.shape = rearrange(base).shape
+        self.shape, self._of_matrix = rearrange(base).shape, of_matrix
+
+    @property
+    def matrix(self) -> Array:
+        return self._of_matrix(self._base.matrix)
 
     @property
     def definition(self) -> _Definition:
@@ -152,21 +179,6 @@ class _View(Operator):
         new = self.copy()
         new.definition = definition
         self._store(new)
-
-
-class _Entries(Array):
-    """An operator as a matrix. Assigning to it makes the operator dense."""
-
-    def __init__(self, owner: Operator) -> None:
-        self.shape, self._owner = owner.shape, owner
-
-    @property
-    def node(self) -> Node:
-        return self._owner.definition.entries()
-
-    @node.setter
-    def node(self, node: Node) -> None:
-        self._owner.definition = Operator.of(Array(node, self.shape)).definition
 
 
 def _transposed(a: Operator) -> Operator:

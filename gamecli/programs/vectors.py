@@ -49,9 +49,15 @@ def largest(v: Any) -> Node:
 
 def scale_of(entries: Any) -> Node:
     """Return what to divide the entries by before they are squared. It is 1 at ordinary sizes."""
-    size = largest(abs(entries))
+    return scale_for(largest(abs(entries)))
+
+
+def scale_for(size: Node) -> Node:
+    """Return the same for entries of at most this size."""
     is_ordinary = (size < _SAFE_TO_SQUARE) & (size > 1 / _SAFE_TO_SQUARE)
-    return nodes.aid(where(is_ordinary, 1, maximum(size, _TINIEST)), 1)
+    return nodes.aid(
+        nodes.where(is_ordinary, nodes.ONE, nodes.maximum(size, nodes.lift(_TINIEST))), 1
+    )
 
 
 def norm(v: Any) -> Node:

@@ -1,5 +1,6 @@
 """A rule's arrays act as NumPy's do, at every size and however the game is written."""
 
+import copy
 import tempfile
 
 import numpy as np
@@ -79,7 +80,35 @@ def written_by_numpy(z, H):
     return H @ z
 
 
+def views_that_numpy_makes(z, H):
+    np.asarray(z)[0] = 3
+    np.flip(z)[0] += 1
+    first, _ = np.split(z, 2)
+    z *= 2
+    first -= 1
+    z.reshape(2, -1)[..., 1] = 7
+    H.flat[:: len(z) + 1] += 1
+    np.fill_diagonal(H[:2, :2], 5)
+    return H @ z
+
+
+def copies_that_numpy_makes(z, H):
+    z[::2].ravel()[0] = 5
+    z.reshape(2, -1).T.ravel()[1] = 5
+    np.array(z)[2] = 5
+    copy.deepcopy(z)[3] = 5
+    return z
+
+
+def into_empty_arrays(z, H):
+    first, second = np.empty_like(z), np.empty_like(z)
+    first[:1], first[1:] = z[-1], z[:-1]
+    np.dot(H, first, out=second)
+    return second
+
+
 IDIOMS = {
+    "orders": lambda z, H: z.reshape(2, -1, order="F").ravel() + z.reshape(2, -1).ravel("F"),
     "functions of H": lambda z, H: np.sum(H, axis=0) + np.max(H) + np.mean(H) + np.dot(H, z),
     "transposes": lambda z, H: np.transpose(H, (1, 0)) @ z + np.transpose(H) @ np.copy(H)[0],
     "roll": lambda z, H: np.roll(z, 1) + np.flip(z),
@@ -115,6 +144,9 @@ IDIOMS |= {
         a_block_of_H_as_a_view,
         H_in_place,
         written_by_numpy,
+        views_that_numpy_makes,
+        copies_that_numpy_makes,
+        into_empty_arrays,
     )
 }
 

@@ -106,6 +106,19 @@ def through(game, z, alpha):
     return grad(lambda w: halving(game, w, alpha).sum())(z)
 
 
+def changing(game, z, alpha):
+    def attempt(count):
+        z[:] /= 2
+        return count == 3, count + 1, count
+
+    return z * game.loop(attempt, 0)
+
+
+def masking(game, z, alpha):
+    z[z > 0] = 0
+    return z
+
+
 def shapeless(game, z, alpha):
     return game.loop(lambda w: (norm(w) < 1, w[0], w), z)
 
@@ -115,6 +128,8 @@ def shapeless(game, z, alpha):
     [
         (leaking, "from inside a loop"),
         (through, "through a loop"),
+        (changing, "an array from outside"),
+        (masking, "write where"),
         (shapeless, "shaped like the first"),
     ],
 )
