@@ -297,13 +297,18 @@ class Array(NDArrayOperatorsMixin):
             options |= {"out": out} if out else {}
             return _entry_by_entry(getattr(ufunc, method), *inputs, **options)
         result = matmul(*inputs) if is_product else entrywise(_UFUNCS[ufunc], *inputs)
-        if out is None or not isinstance(out[0], Array):
-            return result
-        out[0][:] = result
-        return out[0]
+        return stored_in(out, result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return call_function(function, args, options)
+
+
+def stored_in(out: tuple[Any] | None, result: Any) -> Any:
+    """Return a ufunc's result, in its `out` unless that is an array of floats."""
+    if out is None or out[0].dtype != object:
+        return result
+    out[0][...] = result
+    return out[0]
 
 
 def call_function(function: Any, args: Any, options: Any) -> Any:

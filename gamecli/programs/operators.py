@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gamecli.programs.arrays import Array, as_array, call_function
+from gamecli.programs.arrays import Array, as_array, call_function, stored_in
 from gamecli.programs.nodes import ZERO, Node
 
 Product: TypeAlias = Callable[[Any], Any]  # of a matrix with a vector
@@ -138,11 +138,8 @@ class Operator(NDArrayOperatorsMixin):
             result = ufunc(*map(_dense, inputs))
         if out and isinstance(out[0], Operator):
             out[0].definition = Operator.of(result).definition
-        elif out and isinstance(out[0], Array):
-            out[0][:] = result
-        else:
-            return result
-        return out[0]
+            return out[0]
+        return stored_in(out, result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return call_function(function, args, options)

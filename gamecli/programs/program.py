@@ -202,9 +202,8 @@ class _Flattener:
             return node.op == "data" or node.computed is not None
         if node.op in ("spread", "transpose") or node.op in CONDITIONS:
             return False
-        # A solve that fails stays in the step, so that a run can name it as the cause.
-        has_solve = any(part.op == "solve_matrix" for part in walk([node]))
-        return not has_solve or bool(np.isfinite(value_of(node)).all())
+        # What is not finite stays in the step, so that a run can name the operation as the cause.
+        return node.op == "data" or bool(np.isfinite(value_of(node)).all())
 
     def place(self, node: Node) -> int:
         if node not in self.position:

@@ -81,7 +81,8 @@ def written_by_numpy(z, H):
 
 
 def views_that_numpy_makes(z, H):
-    np.asarray(z)[0] = 3
+    plain = np.asarray(z)
+    plain -= H @ z
     np.flip(z)[0] += 1
     first, _ = np.split(z, 2)
     z *= 2

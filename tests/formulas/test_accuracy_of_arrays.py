@@ -102,3 +102,8 @@ def test_a_weight_of_0_drops_an_infinite_slope(idle):
 def test_a_constant_singular_H_fails_the_run(size):
     game = minmax("x @ x + sum(y)", shapes={"x": size, "y": size})
     assert "singular" in fate(game, "lss", iterations=3)["cause"]
+
+
+@pytest.mark.parametrize("idle", [1, 40])
+def test_a_fault_in_a_constant_has_its_own_cause(idle):
+    assert fate(game_with("sum(mod(x, w))", idle), iterations=1)["cause"] == "a division by zero"
