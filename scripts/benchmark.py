@@ -33,6 +33,16 @@ def inner(game, z, alpha):
     while True:
         z = z - alpha * game.xi(z)
 """
+DATA_FILES = """
+import gzip, sys
+import numpy as np, pandas, scipy.sparse
+
+table, bomb, wide = sys.argv[1:]
+numbers = np.random.default_rng(0).standard_normal((10**6, 5))
+pandas.DataFrame(numbers, columns=[*"abcde"]).to_csv(table)
+open(bomb, "wb").write(gzip.compress(b"0" * 10**8) * 100)
+scipy.sparse.save_npz(wide, scipy.sparse.random_array((20_000, 10**6), density=1e-4, rng=0))
+"""
 missed: list[str] = []
 
 
@@ -295,6 +305,27 @@ def arrays() -> None:
     report("  its products alone, at the best pace of BLAS on all cores", 1e3 * floor, "ms")
 
 
+def data() -> None:
+    """Each file is written by a process of its own, so that this one stays small."""
+    with tempfile.TemporaryDirectory() as folder:
+        table, bomb, wide = (str(Path(folder, name)) for name in ("t.csv", "t.csv.gz", "t.npz"))
+        measure("-c", DATA_FILES, table, bomb, wide)
+        read = "import sys, gamecli.datafiles as d; d.DataFiles()[d.Choice(sys.argv[1])]"
+        ours = measure("-c", read, table, repeats=3)
+        peer = "import sys, pandas; pandas.read_csv(sys.argv[1]).to_numpy()"
+        theirs = measure("-c", peer, table, repeats=3)
+        name = f"a CSV of a million rows: {ours.seconds:.2f} s; pandas {theirs.seconds:.2f} s"
+        report(name, ours.seconds / theirs.seconds, "x", most=2)
+        name = f"  memory: {ours.megabytes:.0f} MB; pandas {theirs.megabytes:.0f} MB"
+        report(name, ours.megabytes / theirs.megabytes, "x", most=2)
+        report("refusing a .gz of 10 GB", measure("-c", read, bomb, status=1).seconds, "s", most=5)
+        game = {"players": ["w"], "shapes": {"w": 10**6}, "data": {"X": wide}}
+        config = {"game": game | {"losses": ["mean(softplus(X @ w))"]}, "algorithm": "gd"}
+        (path := Path(folder, "c.yaml")).write_text(json.dumps(config | {"iterations": 200}))
+        cost = gamecli("run", path, "--no-figures", changes=("patience=0",))
+        report(f"200 steps on sparse data, {cost.megabytes:.0f} MB", cost.seconds, "s")
+
+
 def sweeps() -> None:
     bare = measure(HERE / "jax_baseline.py", "gd", "lola").seconds
     report("JAX's bare loop from 1024 x 1024 starts, gd and lola", bare, "s")
@@ -497,6 +528,7 @@ SECTIONS = {
         proofs,
         arrays,
         array_kernels,
+        data,
         comparisons,
         long_runs,
         challenges,

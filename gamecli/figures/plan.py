@@ -27,15 +27,18 @@ from gamecli.results.files import slug
 MOST_PAGES = 10
 
 
-def plan(outline: Outline, options: FigureOptions) -> list[Drawing]:
-    """Return the drawings for one set of options. With no kind they are the default figures."""
+def plan(outline: Outline, options: FigureOptions, others: Iterable[str] = ()) -> list[Drawing]:
+    """Return the drawings for one set of options. With no kind they are the default figures.
+
+    An option gets a note unless these kinds read it, or the `others` that it may be meant for.
+    """
     drawings = _drawings(outline, options)
-    read = {name for drawing in drawings for name in (*COMMON_OPTIONS, *drawing.record.options)}
-    if all(drawing.record.movie for drawing in drawings):
-        read.discard("format")
-    kinds = " or ".join(dict.fromkeys(drawing.kind for drawing in drawings))
-    for name in options.model_dump(exclude_defaults=True, exclude=read) if drawings else ():
-        notice(f"`{name}` changes nothing here: a {kinds} figure does not read it")
+    kinds = list(dict.fromkeys(drawing.kind for drawing in drawings))
+    is_movie = all(drawing.record.movie for drawing in drawings)
+    common = {*COMMON_OPTIONS} - ({"format"} if is_movie else set())
+    for name in options.model_dump(exclude_defaults=True, exclude=common) if drawings else ():
+        if not any(name in kind_named(kind).options for kind in (*kinds, *others)):
+            notice(f"`{name}` changes nothing here: a {' or '.join(kinds)} figure does not read it")
     return drawings
 
 
@@ -83,8 +86,10 @@ def plan_named(outline: Outline, figures: Iterable[tuple[FigureOptions, Entry]])
     """The figures that a config names, or else the default ones."""
     drawings = []
     for options, entry in figures:
+        # An entry with no kind serves each command that the config is given to.
+        others = [] if options.kind else KINDS["sweep" if outline.command == "run" else "run"]
         with entry.blamed():
-            drawings += plan(outline, options)
+            drawings += plan(outline, options, others)
     return _distinct(drawings) or plan(outline, FigureOptions())
 
 

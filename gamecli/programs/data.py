@@ -16,9 +16,7 @@ from gamecli.programs.numeric import Floats
 
 Matrix: TypeAlias = Any  # an array of float64, or a sparse one of SciPy's in CSR form
 
-STAYING_SPARSE = (
-    "a sparse matrix stays sparse only under @, .T, a product with a number and `batch`"
-)
+STAYING_SPARSE = "a sparse matrix stays sparse only under @, .T, slices, scaling and `batch`"
 
 
 def is_sparse(array: Any) -> bool:

@@ -1,7 +1,7 @@
 """Products with sparse data, which never form it as a dense matrix.
 
-A graph has the matrix as ordinary data. Where it meets `@`, perhaps scaled, transposed or as a
-batch of its rows, the product becomes a `sparse_product`. Any other operation makes it dense.
+A graph has the matrix as ordinary data. Where it meets `@`, perhaps scaled, transposed, sliced or
+as a batch of its rows, the product becomes a `sparse_product`. Any other operation makes it dense.
 """
 
 import math
@@ -88,6 +88,8 @@ def form_of(node: Node) -> Form | None:
             return form._replace(scale=form.scale * (b if a.shape else a))
         case "div", (a, b) if not b.shape and (form := form_of(a)):
             return form._replace(scale=form.scale / b)
+        case "select", (x,) if (form := form_of(x)) and form.rows is None:
+            return Form(form.scale, Factor(_part_of(form.factor, node.value)))
         case "take", (x, rows) if form := form_of(x):
             return Form(form.scale, Factor(_as_data(form.factor)), rows)
     return None
@@ -98,6 +100,15 @@ def _as_data(factor: Factor) -> Data:
         return factor.data
     digest, shape = f"the transpose of {factor.data.digest}", factor.data.shape[::-1]
     return Data(digest, shape, lambda: factor.matrix.tocsr(), is_sparse=True)
+
+
+def _part_of(factor: Factor, ranges: tuple[range, range]) -> Data:
+    rows, columns = ranges
+
+    def part() -> Matrix:
+        return factor.matrix.tocsr()[np.array(rows)][:, np.array(columns)]
+
+    return Data(f"{ranges} of {factor}", (len(rows), len(columns)), part, is_sparse=True)
 
 
 def product_of(left: Factor, right: Factor) -> Data:

@@ -16,6 +16,7 @@ LOSSES = [
     "sum(tanh((2*X/scale).T @ sin(X @ w))) + cos(X @ w) @ (-X) @ w",
     "w @ (X.T @ X) @ w/9 + (X.T @ labels) @ w + sum(((w[0]*X) @ w)^2)",
     "sum(tanh(outer(labels[:3], X @ w) @ X)) + sum(sin(X @ outer(w, w[:2])))",
+    "sum(tanh(X[5:20] @ w)) + sum(sin((2*X).T[::-2, 3:6] @ w[:3]))",
     "sum((X*X) @ w^2) + X[3] @ w + sum(X)*w[1]^2",
 ]
 
