@@ -108,9 +108,10 @@ class Classifier:
         for detector in DETECTORS:
             if running.any() and (verdict := detector(evidence, running)):
                 self.outcomes.place(ids[verdict.lanes], verdict.outcomes)
+                # Only a collapse ends a run with no outcome.
+                self.collapsed[ids[verdict.lanes]] = verdict.outcomes.outcome == Outcome.undecided
                 running = running & ~verdict.lanes
         self.outcomes.step[ids[running]] = end
-        self.collapsed[ids] = evidence.collapsed
         if evidence.course and running.any():
             self._add_trends(ids, last, evidence.course, running)
         return last.whole, running

@@ -196,15 +196,28 @@ def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
 
 
 def _cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
-    """Search the steady ones among these lanes. The running mean of a cycle tends to its mean."""
+    """Search the steady ones among these lanes. The running mean of a cycle tends to its mean.
+
+    A lane that has collapsed onto a repelling cycle is undecided, and more steps would not help.
+    """
     steady = lanes & evidence.steady
     if not steady.any():
         return None
-    verdict = _found(evidence, evidence.search.cycles(steady, lenient))
+    collapsed, found = np.zeros_like(steady), []
+    for closed, table, state in evidence.search.cycles(steady, lenient):
+        collapsed[closed] = repelled = evidence.cycles_repel(closed, table, state)
+        found.append((closed[~repelled], table[~repelled]))
+    verdict = _found(evidence, found)
     if verdict and evidence.engine.dynamics.is_averaged:
         cycles = verdict.outcomes.attractors[verdict.outcomes.attractor.astype(np.int64)]
-        return _means(evidence, verdict.lanes, cycles)
-    return verdict
+        verdict = _means(evidence, verdict.lanes, cycles)
+    if not collapsed.any():
+        return verdict
+    decided = collapsed | verdict.lanes if verdict else collapsed
+    outcomes = _undecided(evidence, decided)
+    if verdict:
+        outcomes.place(np.flatnonzero(verdict.lanes[decided]), verdict.outcomes)
+    return Verdict(decided, outcomes)
 
 
 def _means(evidence: Evidence, lanes: Mask, cycles: Attractors) -> Verdict | None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gamecli.engine import Engine, State
 from gamecli.outcomes import exponents, orbits, rest, trends
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.nudges import RestingRuns
 from gamecli.outcomes.path_search import PathSearch
@@ -122,6 +123,38 @@ class Evidence:
             self.age,
             outlook.later_steps if outlook.stable_from > self.age else (),
         )
+
+    def cycles_repel(self, lanes: Indices, cycles: Attractors, state: State) -> Mask:
+        """Whether floats have collapsed each of these lanes onto a cycle that repels it.
+
+        `state` has the lanes on their cycles, which they may have reached only after the round.
+        Rounding would throw a run off such a cycle, unless some of its variables repeat exactly.
+        """
+        repelled = np.zeros(len(lanes), bool)
+        rounding = _REST.jitter * self.last.rounding.iterate[:, lanes]
+        spans = (cycles.high - cycles.low).T
+        blur = rest.least_blur_of(self.last)[lanes]
+        lags = orbits.lags_of_repeats(self.engine, state, cycles.period, rounding)
+        for lag in np.unique(lags[lags > 0]).tolist():
+            rows = np.flatnonzero(lags == lag)
+            repeating = orbits.repeating_variables(
+                self.engine, state.take(rows), lag, spans[:, rows], rounding[:, rows]
+            )
+            has_some = repeating.any(axis=0)
+            if len(rows := rows[has_some]):
+                runs = RestingRuns(
+                    self.engine,
+                    state.take(rows),
+                    self.start[:, lanes[rows]],
+                    self.last.noise[lanes[rows]],
+                    blur[rows],
+                    int(state.k.max()),
+                    later_steps=(),
+                    period=lag,
+                    repeating=repeating[:, has_some],
+                )
+                repelled[rows] = runs.are_repelled()
+        return repelled
 
     def sensitivity(self, lanes: Mask) -> Sensitivity:
         """Measure the exponents of those of these lanes that recur. No lane is measured twice."""

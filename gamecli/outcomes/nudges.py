@@ -1,6 +1,7 @@
-"""Whether a run's rest is real, or only an effect of rounding or of a rate that has died away.
+"""Whether a run's rest or cycle is real, or an effect of rounding or of a rate that has died away.
 
-Each test moves a copy of the resting run a little, and watches what the rule does about it.
+Each test moves a copy of the run a little, and watches what the rule does about it. A cycle is
+tested as a rest is, by the copy's offset from the run in the variables that repeat exactly.
 """
 
 import functools
@@ -13,18 +14,22 @@ from gamecli.engine import Engine, State
 from gamecli.engine.tangents import Tangents
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Window, size_of, window_over
-from gamecli.programs.numeric import GOLDEN, Floats, Mask
+from gamecli.programs.numeric import GOLDEN, Floats, Indices, Mask
 
 _NUDGE = TOLERANCES.nudge
 
 _EARLY_STEPS = 8
 _WINDOWS_A_RUN, _WINDOWS_A_STRETCH, _STRETCHES = 8, 4, 4
 _MOST_STEPS_LATER = 256  # for each look past the end of patience
+_NUMBERS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
 class RestingRuns:
-    """Runs that have stopped moving. The last axis of each array runs over them."""
+    """Runs that are in the same place every `period` steps. Each array's last axis runs over them.
+
+    On a cycle that may hold for some of the variables only, and the others are not watched.
+    """
 
     engine: Engine
     state: State
@@ -33,6 +38,10 @@ class RestingRuns:
     blur: Floats  # how far each limit may be from its iterate
     age: int  # the steps taken
     later_steps: tuple[int, ...]  # past the end of patience, where a schedule has other values
+    period: int = 1
+    repeating: Mask | None = (
+        None  # (variables, runs) on cycles, and None for runs that have stopped
+    )
 
     def take(self, lanes: Mask) -> "RestingRuns":
         return replace(
@@ -41,10 +50,11 @@ class RestingRuns:
             start=self.start[:, lanes],
             noise=self.noise[lanes],
             blur=self.blur[lanes],
+            repeating=None if self.repeating is None else self.repeating[:, lanes],
         )
 
     def are_repelled(self) -> Mask:
-        """Whether each run rests only since floats have collapsed onto a point that repels it.
+        """Whether floats have collapsed each run onto a point or a cycle that repels it.
 
         A nudge goes back along the run's way, so it breaks no symmetry that the run has. A cheap
         test clears most runs. The others are nudged again, but not in any direction that they
@@ -57,7 +67,9 @@ class RestingRuns:
         repelled = self._may_leave(way) | self._leave_later(way)
         if repelled.any():
             suspects = self.take(repelled)
-            exact_way = suspects._offset(suspects._last_exact_iterates())
+            exact_iterates, exact_steps = suspects._last_exact_iterates()
+            suspects = suspects._in_phase_with(exact_steps)
+            exact_way = suspects._offset(exact_iterates)
             # The way keeps its length, unless a nudge would then pass the exact iterate.
             exact_way *= np.fmin(size_of(way[:, repelled]) / size_of(exact_way), 1 / _NUDGE.size)
             repelled[repelled] = suspects._leave(exact_way) | suspects._leave_later(exact_way)
@@ -96,18 +108,21 @@ class RestingRuns:
 
         A copy that goes far and returns may have collapsed again. But it may also have met a
         stable point's passing growth, which is in proportion to the nudge, or an adaptive rate
-        that grew during the rest. A far fainter nudge, with fresh memory, meets neither.
+        that grew during the rest. A far fainter nudge, with fresh memory, meets neither. On a cycle
+        the memory is kept, and even a copy that stays away may only have left a narrow basin.
         """
         copies, nudge = self._nudged(way, _NUDGE.size)
         stretches = [self._watch(copies, _WINDOWS_A_STRETCH) for _ in range(_STRETCHES)]
-        leaves = self._is_far(size_of(self._offset(copies.iterate)), nudge)
-        leaves |= self._keep_growing(stretches, nudge)
+        leaves = self._keep_growing(stretches, nudge)
+        if self.repeating is None:
+            leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
         reach = size_of(functools.reduce(operator.or_, stretches).span.iterate)
         returns = ~leaves & self._is_far(reach, nudge)
         if returns.any():
             copies, nudge = self._nudged(way, _NUDGE.faint_size)
-            fresh = self.engine.restart(copies.iterate, copies.settings)
-            window = self._watch(fresh, 2 * _STRETCHES * _WINDOWS_A_STRETCH)
+            if self.repeating is None:
+                copies = self.engine.restart(copies.iterate, copies.settings)
+            window = self._watch(copies, 2 * _STRETCHES * _WINDOWS_A_STRETCH)
             faint_reach = size_of(window.span.iterate)
             is_as_far = faint_reach > _NUDGE.as_far * np.minimum(reach, size_of(way))
             leaves |= returns & is_as_far & self._is_far(faint_reach, nudge)
@@ -124,8 +139,8 @@ class RestingRuns:
             leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
         return leaves
 
-    def _last_exact_iterates(self) -> Floats:
-        """Replay each run, and return the last iterate that rounding cannot have misplaced.
+    def _last_exact_iterates(self) -> tuple[Floats, Indices]:
+        """Replay each run for the last iterate that rounding cannot have misplaced, and its step.
 
         The step's Jacobian carries a small error along. If the error grows greatly, the start's
         digits are used up; if it shrinks greatly, rounding may merge points that differ. An error
@@ -133,7 +148,7 @@ class RestingRuns:
         """
         state = self.engine.restart(self.start, self.state.settings)
         exact, lanes = state.iterate.copy(), np.arange(len(state))
-        size = len(exact)
+        size, steps = len(exact), np.zeros(len(state), np.int64)
         first_error = np.random.default_rng(0).uniform(1, 2, (size, 1))
         error = np.zeros_like(state.moving)
         for _ in range(min(_NUDGE.most_exact_steps, self.age)):
@@ -151,7 +166,18 @@ class RestingRuns:
             self.engine.advance(state, 1)
             state, error, lanes = state.take(is_exact), error[:, is_exact], lanes[is_exact]
             exact[:, lanes] = state.iterate
-        return exact
+            steps[lanes] += 1
+        return exact, steps
+
+    def _in_phase_with(self, steps: Indices) -> "RestingRuns":
+        """Return the runs, each moved on along its cycle to the phase that its given step has."""
+        state, shifts = self.state.copy(), (steps - self.age) % self.period
+        for shift in np.unique(shifts[shifts > 0]).tolist():
+            moved = state.take(lanes := np.flatnonzero(shifts == shift))
+            moved.k[:] = self.age - shift
+            self.engine.advance(moved, shift)
+            state.put(lanes, moved)
+        return replace(self, state=state)
 
     def _offset(self, points: Floats) -> Floats:
         """Return the way from each limit to a point."""
@@ -167,12 +193,28 @@ class RestingRuns:
 
     def _watch(self, copies: State, windows: int = 1) -> Window:
         """Advance the copies, and return their range. A schedule repeats its latest values."""
-        steps = max(self.age // _WINDOWS_A_RUN, 2)
+        periods = max(self.age // (_WINDOWS_A_RUN * self.period), 2)
         ranges = []
         for _ in range(windows):
-            copies.k[:] = self.age - steps
-            ranges.append(window_over(self.engine, copies, steps))
+            copies.k[:] = self.age - min(periods, self.age // self.period) * self.period
+            if self.repeating is None:
+                ranges.append(window_over(self.engine, copies, periods))
+            else:
+                ranges.append(self._offsets_over(copies, periods * self.period, self.repeating))
         return functools.reduce(operator.or_, ranges)
+
+    def _offsets_over(self, copies: State, steps: int, variables: Mask) -> Window:
+        """Advance the copies beside the runs, and return the range of these variables' offsets."""
+        runs = self.state.copy()
+        runs.k[:] = copies.k
+        low = high = self._offset(copies.iterate)
+        at_once = max(_NUMBERS_AT_ONCE // low.size, 1)
+        for done in range(0, steps, at_once):
+            count = min(at_once, steps - done)
+            offsets = self.engine.path(copies, count) - self.engine.path(runs, count)
+            offsets = self.engine.dynamics.circles.centred(offsets)
+            low, high = np.minimum(low, offsets.min(axis=1)), np.maximum(high, offsets.max(axis=1))
+        return Window(copies.like(low * variables), copies.like(high * variables))
 
     def _is_far(self, distance: Floats, nudge: Floats) -> Mask:
         return np.asarray(distance > _NUDGE.leaving * nudge + self.blur)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gamecli.engine import Engine, State
 from gamecli.outcomes import curves, sections, signatures
 from gamecli.outcomes.paths import Paths
 from gamecli.outcomes.repeats import least_period
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, Window, size_of
-from gamecli.programs.numeric import Floats, Mask
+from gamecli.outcomes.windows import Round, Window, size_of, window_over
+from gamecli.programs.numeric import Floats, Indices, Mask
 
 _CYCLE = TOLERANCES.cycle
 _RETURNS = TOLERANCES.returns
@@ -78,6 +79,35 @@ def means_over(paths: Paths, period: Floats) -> tuple[Floats, Floats]:
     third = paths.steps // 3
     difference = size_of(mean(paths.iterates[:, :-third]) - mean(paths.iterates[:, third:]))
     return mean(paths.iterates), _CYCLE.mean_error * difference + _CYCLE.least_blur * paths.size
+
+
+def lags_of_repeats(engine: Engine, state: State, periods: Floats, rounding: Floats) -> Indices:
+    """Return the steps in which variables of each cycle may repeat exactly, or 0 if none can.
+
+    That is the period, if it is whole. Otherwise it is the short lag at which most of them return.
+    """
+    is_whole = periods == np.round(periods)
+    lags = np.where(is_whole, periods, 0).astype(np.int64)
+    if not is_whole.all():
+        others = state.take(~is_whole)
+        path = engine.path(others.copy(), TOLERANCES.nudge.longest_repeat)
+        offsets = engine.dynamics.circles.centred(path - others.iterate[:, None])
+        counts = (abs(offsets) <= rounding[:, None, ~is_whole]).sum(axis=0)
+        lags[~is_whole] = np.where(counts.any(axis=0), counts.argmax(axis=0) + 1, 0)
+    return lags
+
+
+def repeating_variables(
+    engine: Engine, state: State, lag: int, spans: Floats, rounding: Floats
+) -> Mask:
+    """Return which variables of each lane repeat after this lag, to their rounding.
+
+    They must cover their `spans` meanwhile, as one that only pauses at a bound does not.
+    """
+    later = state.copy()
+    covered = window_over(engine, later, 2 * lag).span.iterate
+    offsets = engine.dynamics.circles.centred(later.iterate - state.iterate)
+    return np.asarray((abs(offsets) <= rounding) & (covered >= spans - rounding))
 
 
 def find_cycles(paths: Paths, age: int, lenient: bool) -> Cycles:

@@ -1,7 +1,7 @@
 """Searches along the paths of lanes that do not rest, for cycles, chaos, tori and rings."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -12,15 +12,17 @@ from gamecli.labels import Outcome
 from gamecli.outcomes import curves, orbits, rings, signatures
 from gamecli.outcomes.attractors import CLOUD_POINTS, CURVE_POINTS, Attractors, places_in_cells
 from gamecli.outcomes.paths import Paths, spread
+from gamecli.outcomes.rings import Stays
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import size_of
 from gamecli.programs.numeric import Floats, Indices, Mask
 
 _CYCLE = TOLERANCES.cycle
 _TORUS = TOLERANCES.torus
+_RING = TOLERANCES.ring
 
 # Some of the lanes, and an attractor for each.
-Found: TypeAlias = Iterator[tuple[Indices, Attractors]]
+Found: TypeAlias = Iterable[tuple[Indices, Attractors]]
 
 # The most numbers in one path, and about how many are searched at once.
 _PATH_NUMBERS, _AT_ONCE = 2**22, 2**19
@@ -47,18 +49,24 @@ class PathSearch:
     # If so, the state is `steps` behind, and paths end where the run is: a schedule may end there.
     is_behind: bool = False
 
-    def cycles(self, among: Mask, lenient: bool) -> Found:
-        """Most paths are short. In an averaged run, a cycle has its mean for a curve."""
+    def cycles(self, among: Mask, lenient: bool) -> Iterator[tuple[Indices, Attractors, State]]:
+        """Yield some lanes, the cycle of each, and their states where their paths end.
+
+        Most paths are short. In an averaged run, a cycle has its mean for a curve.
+        """
         lanes, longest = np.flatnonzero(among), self._longest()
         length = min(longest, _FIRST_PATH * _LENGTHENING**lenient)
         while len(lanes) and length >= _SHORTEST_PATH:
             again = []
-            for some, paths in self._paths(lanes, length):
+            for some, paths, ends in self._paths_and_ends(lanes, length):
                 cycles = orbits.find_cycles(paths, self.age, lenient)
                 again.append(some[~cycles.are_found if lenient else cycles.needs_more])
                 if (found := cycles.are_found).any():
                     table = self._described(some[found], paths.take(found), cycles.take(found))
-                    yield from self._whole(some[found], table)
+                    is_whole = self._are_whole(some[found], table)
+                    rows = np.flatnonzero(found)[is_whole]
+                    if len(rows):
+                        yield some[rows], table[is_whole], ends.take(rows)
             lanes = np.concatenate(again) if length < longest else lanes[:0]
             length = min(longest, _LENGTHENING * length)
 
@@ -118,21 +126,39 @@ class PathSearch:
             yield from self._rings(some[is_coarse], steps // 4)
             for i in np.flatnonzero(~is_coarse):
                 stays = rings.stays_of(paths.iterates[..., i], paths.points[..., i])
-                saddles = rings.saddles_of(stays, paths.circles)
-                if saddles.size and self._are_at_rest(some[i], saddles, stays.size):
-                    yield (
-                        some[[i]],
-                        rings.as_attractor(
-                            self.cells[some[[i]]], saddles, stays.size, paths.circles
-                        ),
-                    )
+                ring = rings.ring_among(stays, paths.circles)
+                if len(ring) and self._are_saddles(some[i], stays, ring):
+                    saddles = paths.circles.reduced(stays.places[:, ring], _RING.blur * stays.size)
+                    cell = self.cells[some[[i]]]
+                    yield some[[i]], rings.as_attractor(cell, saddles, stays.size, paths.circles)
 
-    def _are_at_rest(self, lane: int, points: Floats, size: float) -> bool:
-        """For the rule with no memory of having been elsewhere."""
+    def _are_saddles(self, lane: int, stays: Stays, ring: Indices) -> bool:
+        """Whether the places of these stays are at rest, and drew the run in.
+
+        A run may also jump from afar to a point that repels. Then a point that lies in the
+        direction of its entry, but far nearer, is pushed away where the entry itself was not.
+        """
+        centred = self.engine.dynamics.circles.centred
+        places, entries = stays.places[:, ring], stays.entries[:, ring]
+        images = self._after_a_step(lane, places)
+        if not abs(centred(images - places)).max() <= _RING.at_rest * stays.size:
+            return False
+        way = centred(entries - places)
+        # Only the variable that came furthest counts, since others may be leaving already.
+        furthest = abs(way).argmax(axis=0), np.arange(len(ring))
+
+        def distance_after_a_step(part: float) -> Floats:
+            moved = self._after_a_step(lane, places + part * way)
+            return np.asarray(abs(centred(moved - images))[furthest] / part)
+
+        near, far = distance_after_a_step(_RING.near_part), distance_after_a_step(1)
+        return not ((near > abs(way)[furthest]) & (near > _RING.jump * far)).any()
+
+    def _after_a_step(self, lane: int, points: Floats) -> Floats:
+        """Return where a lane's rule takes these points, with no memory of being elsewhere."""
         state = self.engine.restart(points, self.state.settings[:, [lane] * points.shape[1]])
         self.engine.advance(state, 1)
-        moves = self.engine.dynamics.circles.centred(state.iterate - points)
-        return bool(abs(moves).max() <= TOLERANCES.ring.at_rest * size)
+        return state.iterate
 
     def _longest(self) -> int:
         return min(self.steps, _PATH_NUMBERS // self.engine.dynamics.size)
@@ -140,13 +166,19 @@ class PathSearch:
     def _paths(
         self, lanes: Indices, samples: int, every: int = 1
     ) -> Iterator[tuple[Indices, Paths]]:
+        for some, paths, _ in self._paths_and_ends(lanes, samples, every):
+            yield some, paths
+
+    def _paths_and_ends(
+        self, lanes: Indices, samples: int, every: int = 1
+    ) -> Iterator[tuple[Indices, Paths, State]]:
         numbers = samples * self.engine.dynamics.size
         at_once = _AT_ONCE // numbers // _VECTOR * _VECTOR or min(_VECTOR, _PATH_NUMBERS // numbers)
         for begin in range(0, len(lanes), at_once):
             state = self.state.take(some := lanes[begin : begin + at_once])
             self.engine.advance(state, (self.steps - samples * every) * self.is_behind)
             iterates = self.engine.path(state, samples, every)
-            yield some, Paths(iterates, self.size[some], self.engine.dynamics.circles)
+            yield some, Paths(iterates, self.size[some], self.engine.dynamics.circles), state
 
     def _described(self, lanes: Indices, paths: Paths, cycles: orbits.Cycles) -> Attractors:
         weights, blur = cycles.weights(paths.steps), cycles.blur * paths.size
@@ -176,10 +208,10 @@ class PathSearch:
                 table.curve[i] = _in_order(paths, i, cycles.period[i], cycles.is_locked[i])
         return table
 
-    def _whole(self, lanes: Indices, table: Attractors) -> Found:
+    def _are_whole(self, lanes: Indices, table: Attractors) -> Mask:
         """A path may be too short for a slow orbit, and show a ripple on it."""
-        is_whole = (table.high - table.low).max(axis=1) >= _CYCLE.whole_orbit * self.size[lanes]
-        yield lanes[is_whole], table[is_whole]
+        extent = (table.high - table.low).max(axis=1)
+        return np.asarray(extent >= _CYCLE.whole_orbit * self.size[lanes])
 
 
 def _sample(paths: Paths, lane: int) -> Floats:

@@ -78,11 +78,13 @@ def will_wake(engine: Engine, state: State, last: Round, tolerance: float, among
 
 def blur_of(last: Round) -> Floats:
     """How far the true limit of a lane at rest may be from its iterate."""
-    return (
-        _REST.blur_of_motion * last.size
-        + _REST.blur_of_size * size_of(last.later.high.iterate)
-        + _REST.blur_of_travel * size_of(last.whole.span.iterate)
-    )
+    return _REST.blur_of_motion * last.size + least_blur_of(last)
+
+
+def least_blur_of(last: Round) -> Floats:
+    """Return the uncertainty that each lane's size and travel leave, even if it repeats exactly."""
+    size, travel = size_of(last.later.high.iterate), size_of(last.whole.span.iterate)
+    return _REST.blur_of_size * size + _REST.blur_of_travel * travel
 
 
 def is_held(xi: Floats, rates: Floats, noise: Floats) -> Mask:

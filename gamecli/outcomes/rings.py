@@ -10,7 +10,7 @@ from gamecli.outcomes import signatures
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import size_of
-from gamecli.programs.numeric import Floats, Indices, Mask
+from gamecli.programs.numeric import Floats, Indices
 
 _RING = TOLERANCES.ring
 
@@ -18,11 +18,11 @@ _MOST_SADDLES = 64
 
 
 class Stays(NamedTuple):
-    """The last may be unfinished."""
+    """The stretches in which a run is slow, in order. The last may be unfinished."""
 
     places: Floats  # (variables, stays): where each was slowest
     lengths: Indices  # in samples
-    are_gradual: Mask  # whether the run still slowed down after each began
+    entries: Floats  # (variables, stays): the last sample before each
     depth: float  # the least speed that is not 0, against the greatest
     size: float
 
@@ -38,24 +38,25 @@ def stays_of(path: Floats, points: Floats) -> Stays:
     slowest = slow[np.lexsort((speeds[slow], np.cumsum(is_first)))[firsts]]
     lengths = slow[np.roll(is_first, -1)] - slow[firsts] + 1
     depth = speeds[speeds > 0].min(initial=top) / top
-    return Stays(path[:, slowest], lengths, slowest > slow[firsts], depth, size)
+    entries = path[:, np.maximum(slow[firsts] - 1, 0)]
+    return Stays(path[:, slowest], lengths, entries, depth, size)
 
 
-def saddles_of(stays: Stays, circles: Circles) -> Floats:
-    """Those that the run goes round, staying ever longer, in order; or none."""
+def ring_among(stays: Stays, circles: Circles) -> Indices:
+    """Return a stay at each place that the run goes round ever more slowly, in order; or none."""
     total, points = len(stays.lengths), circles.embedded(stays.places)
-    for count in range(1, min(total - 1, _MOST_SADDLES + 1) if stays.depth <= _RING.deep else 0):
+    if stays.depth > _RING.deep:
+        return np.arange(0)
+    for count in range(1, min(total - 1, _MOST_SADDLES + 1)):
         moved = size_of(points[:, count:] - points[:, :-count]) > _RING.same_saddle * stays.size
         first = int(np.flatnonzero(np.r_[True, moved])[-1])
         if total - first >= max(count + 2, total / 2):
-            # A saddle draws a run in. A run that jumps back to one point is at a point that repels.
-            if count == 1 and not stays.are_gradual[first:-1].all():
-                return stays.places[:, :0]
-            count *= are_lengthening(stays.lengths[first:], count)
-            return circles.reduced(stays.places[:, total - count - 1 : -1], _RING.blur * stays.size)
-    is_network = stays.depth <= _RING.deep and lengthen_on_average(stays.lengths[:-1])
-    ring = _commonest_ring(points[:, total // 2 : -1], stays) if is_network else []
-    return circles.reduced(stays.places[:, total // 2 : -1][:, ring], _RING.blur * stays.size)
+            if not are_lengthening(stays.lengths[first:], count):
+                return np.arange(0)
+            return np.arange(total - count - 1, total - 1)
+    if not lengthen_on_average(stays.lengths[:-1]):
+        return np.arange(0)
+    return total // 2 + np.array(_commonest_ring(points[:, total // 2 : -1], stays), np.int64)
 
 
 def _commonest_ring(points: Floats, stays: Stays) -> list[int]:

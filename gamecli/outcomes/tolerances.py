@@ -48,7 +48,7 @@ class RestTolerances(NamedTuple):
 
 
 class NudgeTolerances(NamedTuple):
-    """Whether a point repels a nudged run, and whether a rule answers a push."""
+    """Whether a point or a cycle repels a nudged run, and whether a rule answers a push."""
 
     # A nudge is this part of the way from the limit to an earlier iterate.
     size: float = 1e-6
@@ -70,6 +70,8 @@ class NudgeTolerances(NamedTuple):
     least_gain: float = 1e-4
     # A run that lands exactly does so within this many steps.
     most_exact_steps: int = 256
+    # On a cycle whose period is not whole, some variables may repeat within this many steps.
+    longest_repeat: int = 16
     # A push is this part of the run's size.
     push: float = 1e-3
     # A rule answers a push if it moves the run by this part of it.
@@ -243,6 +245,10 @@ class RingTolerances(NamedTuple):
     blur: float = 0.002
     # A step from a saddle moves no further than this.
     at_rest: float = 1e-4
+    # A saddle must not push away a point at this part of the way to where the run came from.
+    near_part: float = 1e-6
+    # The run has jumped in if a step stretches that short way this many times more than the whole.
+    jump: float = 2
     # Laps lengthen by this factor.
     longer: float = 1.2
     # From this many laps on, they are compared in thirds and not one by one.

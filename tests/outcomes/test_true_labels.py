@@ -84,10 +84,80 @@ def test_a_sweep_tells_collapses_from_exact_landings(engine):
     }
 
 
-def test_jumps_to_a_repelling_point_make_no_ring_of_saddles():
+@pytest.mark.parametrize(
+    "game",
+    [
+        a_map("x*exp(9*(1 - x))"),
+        a_map("x*exp(8*(1 - x))", "y/2"),
+        a_map("x*exp(9*(1 - x))", "0.99*y + 0.01"),
+        a_map("0.1 - 2*x", periodic={"x": 1}),
+    ],
+)
+def test_jumps_to_a_repelling_point_make_no_ring_of_saddles(game):
     starts = {"uniform": 100, "range": [0.01, 2]}
-    found = counts(a_map("x*exp(9*(1 - x))"), "iterate", start=starts, iterations=50)
-    assert found == {"undecided": 100}
+    assert counts(game, "iterate", start=starts, iterations=50) == {"undecided": 100}
+
+
+def test_a_ring_that_is_taken_in_long_steps_keeps_its_label():
+    species = [f"{a}*exp(1.5*(1 - {a} - 0.6*{b} - 1.9*{c}))" for a, b, c in ("xyz", "yzx", "zxy")]
+    starts = {"uniform": 20, "range": [0.05, 0.5]}
+    found = counts(a_map(*species, "w/2"), "iterate", start=starts, iterations=300)
+    assert found == {"heteroclinic": 20}
+
+
+def test_a_loop_through_one_saddle_keeps_its_label():
+    """The energy is drawn to 0, which is its value on the loop through the origin."""
+    game = field("-x1", "x0^2 - x0 + x1*(x1^2/2 - x0^2/2 + x0^3/3)/2", bounds={"x0": [0, 9]})
+    found = fate(game, "flow", alpha=0.02, start=[0.5, 0], iterations=3000)
+    assert found["outcome"] == "heteroclinic"
+    close(found["saddles"], [[0, 0]], 1e-3)
+
+
+DOUBLING = a_map("2*x", periodic={"x": 3})  # 1 and 2 are a cycle that repels
+AVERAGED = {"name": "gd", "alpha": 1, "average": True}
+
+
+@pytest.mark.parametrize("rule", ["iterate", AVERAGED])
+@pytest.mark.parametrize(
+    "game",
+    [
+        DOUBLING,
+        a_map("2*x", periodic={"x": 7}),  # floats end on a cycle of 3 steps
+        a_map("2*x + 1/3", periodic={"x": 1}),  # and here of 54
+        a_map("1 - abs(2*x - 1)", "1 - y"),
+        a_map("2*x", "y + 1/pi", periodic={"x": 1, "y": 1}),  # the period is not whole
+        a_map("x*exp(11*(1 - x))", "3.2*y*(1 - y)"),
+    ],
+)
+def test_a_collapse_onto_a_repelling_cycle_is_no_outcome(game, rule, level):
+    starts = {"uniform": 60, "range": [0.01, 0.3]}
+    assert counts(game, rule, start=starts, iterations=50) == {"undecided": 60}
+
+
+@pytest.mark.parametrize("engine", ["numpy", "numba"])
+def test_a_sweep_tells_collapses_onto_a_cycle_from_exact_landings(engine):
+    config = {"iterations": 100, "engine": engine}
+    random = counts(DOUBLING, "iterate", start={"uniform": 300, "range": [0, 3]}, **config)
+    # Of the multiples of 1/8, those of 3/8 land on 0.
+    eighths = counts(DOUBLING, "iterate", start={"grid": 24, "range": [0, 23 / 8]}, **config)
+    assert (random, eighths) == ({"undecided": 300}, {"converged": 8, "cycle": 16})
+
+
+@pytest.mark.parametrize(
+    ("game", "start", "period"),
+    [
+        (a_map("3.835*x*(1 - x)", "y/2"), [0.3, 1], 3),
+        (a_map("3.5*x*(1 - x)", "y/2 + 1e4*z", "z/2"), [0.3, 0, 1], 4),  # y grows, then shrinks
+        (a_map("3.2*x*(1 - x)", "3*y"), [0.3, 0], 2),  # it repels only off the line of the run
+        (a_map("y", "(1 + y)/x"), [0.7, 1.9], 5),  # Lyness's map, all of whose orbits close
+        (a_map("x + y", "y", periodic={"x": 1}), [0.1, 0.25], 4),  # neutral, with shear
+        (a_map("x + 1/pi", "y - 0.1", periodic={"x": 1}, bounds={"y": [0, 1]}), [0, 1], math.pi),
+        (a_map("2*x", "y/2", periodic={"x": 7}), [0.375, 1], 3),  # it lands exactly
+    ],
+)
+def test_true_cycles_keep_their_label(game, start, period, level):
+    found = fate(game, "iterate", start=start, iterations=100)
+    assert (found["outcome"], found["period"]) == ("cycle", pytest.approx(period))
 
 
 @pytest.mark.parametrize(
@@ -266,8 +336,10 @@ def test_errors_cover_directions_that_are_still_turning(game, multipliers):
     assert_within_errors(found, np.log(multipliers))
 
 
-def test_a_collapsed_run_has_no_exponents():
-    found = fate(a_map("x*exp(11*(1 - x))"), "iterate", start=[0.2], iterations=50, lyapunov=1)
+@pytest.mark.parametrize("others", [(), ("1 - y",)])
+def test_a_collapsed_run_has_no_exponents(others):
+    game = a_map("x*exp(11*(1 - x))", *others)
+    found = fate(game, "iterate", start=[0.2] * len(game["map"]), iterations=50, lyapunov=1)
     assert found["exponents"] is None
 
 
