@@ -25,25 +25,36 @@ class Growth:
     steps: Floats  # in each lane's blocks
     warm_up: int  # the steps before them
     memory_drifts: Mask  # whether an entry of each lane's memory grows without bound
+    dimensions: int  # of the iterate and the memory
 
     @property
     def spectra(self) -> Floats:
         """(lanes, exponents and their errors, directions), largest first.
 
         An error is the standard error of the blocks, unless they follow a trend. Then it is their
-        whole range, plus the gap between two exponents that would leave such a range while the
-        directions are still turning.
+        whole range, plus the bias of directions that are still turning. A trend as large as the
+        blocks' deviation may go unseen, so no error is less than the bias that goes with that one.
         """
         rates = self.logarithms / self.steps
-        spread = np.ptp(rates, axis=0)
+        spread, deviation = np.ptp(rates, axis=0), rates.std(axis=0, ddof=1)
         errors = np.where(
             self._follows_trend,
-            spread + np.sqrt(spread / (BLOCKS * self.steps)),
-            rates.std(axis=0, ddof=1) / np.sqrt(BLOCKS),
+            spread + self._turning_bias(spread),
+            np.maximum(deviation / np.sqrt(BLOCKS), self._turning_bias(deviation)),
         )
         both = np.array([rates.mean(axis=0), np.maximum(errors, _EXPONENTS.least_error)])
         order = np.argsort(-both[:1], axis=1, kind="stable")
         return np.take_along_axis(both, order, axis=1).transpose(2, 0, 1)
+
+    def _turning_bias(self, trend: Floats) -> Floats:
+        """Return the gap between two exponents that would leave a trend of this size in the blocks.
+
+        Among n dimensions a direction begins with 1/n of its square along the fastest. So it turns
+        more slowly, and the gap may be wider, but it loses at most a factor of sqrt(n) in all.
+        """
+        steps, size = BLOCKS * self.steps, self.dimensions
+        gap = np.sqrt(trend / steps)
+        return np.asarray(np.maximum(gap, np.minimum(gap * size**0.5, np.log(size) / (2 * steps))))
 
     @property
     def reported_spectra(self) -> Floats:
@@ -129,6 +140,7 @@ def growth_until_clear(engine: Engine, state: State, least: int, most: int) -> G
             whole.steps[lanes],
             whole.warm_up,
             whole.memory_drifts[lanes],
+            whole.dimensions,
         )
         goes_on = ~own.is_positive & (own.logarithms[:, 0].sum(axis=0) > -_EXPONENTS.clear_growth)
         following_steps = 2 * BLOCKS * own.steps[0]
@@ -161,4 +173,5 @@ def _blocks(tangents: Tangents, steps: int) -> Growth:
     drifts = abs(drift) > _EXPONENTS.drift_errors * np.sqrt(variance / BLOCKS)
     drifts &= abs(memory) > (1 + _EXPONENTS.least_drift) * abs(first)
     steps_a_block = np.full(len(tangents.state), float(block))
-    return Growth(np.array(logarithms), steps_a_block, 2 * block, np.asarray(drifts.any(axis=0)))
+    memory_drifts, size = np.asarray(drifts.any(axis=0)), len(tangents.state.moving)
+    return Growth(np.array(logarithms), steps_a_block, 2 * block, memory_drifts, size)

@@ -336,6 +336,16 @@ def test_errors_cover_directions_that_are_still_turning(game, multipliers):
     assert_within_errors(found, np.log(multipliers))
 
 
+@pytest.mark.parametrize("rival", [0.93, 0.937, 0.939])
+@pytest.mark.parametrize("stretch", [1.03, 2])
+def test_errors_cover_a_turning_that_a_spiral_s_wobble_hides(rival, stretch):
+    """The spiral's multipliers have the size 0.94, and many others are almost as large."""
+    spiral = f"0.94*(0.28*x - 0.96*{stretch}*y)", f"0.94*(0.96/{stretch}*x + 0.28*y)"
+    game = a_map(*spiral, f"{rival}*z", shapes={"z": 40})
+    found = fate(game, "iterate", start=[1] * 42, iterations=300, lyapunov=1)
+    assert_within_errors(found, [math.log(0.94)])
+
+
 @pytest.mark.parametrize("others", [(), ("1 - y",)])
 def test_a_collapsed_run_has_no_exponents(others):
     game = a_map("x*exp(11*(1 - x))", *others)
