@@ -1,5 +1,6 @@
 """Outcomes in words, for terminals and figures alike."""
 
+import decimal
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,12 +37,19 @@ def fate(run: Mapping[str, Any]) -> str:
 
 
 def exponents(found: Mapping[str, Any]) -> str:
-    """The largest few, with the error of the first."""
+    """Return the largest few exponents. The first has its error, which covers its rounding here."""
     if not (values := found.get("exponents")):
         return ""
     shown = ["-inf" if value is None else f"{value:.4g}" for value in values[:4]]
-    shown[0] += f" ± {found['exponent_errors'][0]:.1g}" if values[0] is not None else ""
+    if values[0] is not None:
+        error = found["exponent_errors"][0] + abs(float(shown[0]) - values[0])
+        shown[0] += f" ± {_rounded_up(error):.1g}"
     return f"exponent{'s' * (len(values) > 1)} " + ", ".join(shown) + ", ..." * (len(values) > 4)
+
+
+def _rounded_up(number: float) -> float:
+    """Return the least number of one significant digit that is no less than this positive one."""
+    return float(decimal.Context(prec=1, rounding=decimal.ROUND_UP).create_decimal(str(number)))
 
 
 def fates(runs: Sequence[Mapping[str, Any]]) -> str:

@@ -183,7 +183,7 @@ BLOCKS = np.arange(16.0)
     ],
 )
 def test_growth(growth, is_positive, is_zero):
-    found = exponents.Growth(growth[:, None, None], np.array([1000.0]), 2000, np.array([False]))
+    found = exponents.Growth(growth[:, None, None], np.array([1000.0]), 2000, np.array([False]), 1)
     assert (found.is_positive.item(), found.zeros.item()) == (is_positive, is_zero)
 
 

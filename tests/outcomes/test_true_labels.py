@@ -1,11 +1,12 @@
 """Labels that rounding, schedules and short records could falsify, and true ones that must stay."""
 
 import math
+import re
 import warnings
 
 import numpy as np
 import pytest
-from helpers import a_map, close, fate, field, minmax, run, sweep
+from helpers import a_map, cli, close, fate, field, minmax, run, sweep, write
 
 import gamecli
 from gamecli.errors import Notice
@@ -344,6 +345,14 @@ def test_errors_cover_a_turning_that_a_spiral_s_wobble_hides(rival, stretch):
     game = a_map(*spiral, f"{rival}*z", shapes={"z": 40})
     found = fate(game, "iterate", start=[1] * 42, iterations=300, lyapunov=1)
     assert_within_errors(found, [math.log(0.94)])
+
+
+@pytest.mark.parametrize("multiplier", [0.5, 0.3, 0.97])
+def test_a_printed_exponent_is_within_its_printed_error(multiplier):
+    config = {"game": a_map(f"{multiplier}*x"), "start": [1], "iterations": 300, "lyapunov": 1}
+    printed = cli("run", write(config), "--no-figures").stdout
+    value, error = map(float, re.search(r"exponent (\S+) ± (\S+)", printed).groups())
+    assert abs(value - math.log(multiplier)) <= error < 1e-3
 
 
 @pytest.mark.parametrize("others", [(), ("1 - y",)])

@@ -94,7 +94,7 @@ def on_multiples(rng, x, y):
 SMOOTH = ("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "exp")
 # Each formula is beside its meaning, and the way to its kinks if it has any.
 ENTRYWISE = {
-    **{f"{name}(x)": (lambda x, y, f=getattr(mpmath, name): f(x), None) for name in SMOOTH},
+    **{f"{name}(x)": (lambda x, y, name=name: getattr(mpmath, name)(x), None) for name in SMOOTH},
     "sigmoid(9*x)": (lambda x, y: 1 / (1 + mpmath.exp(-9 * x)), None),
     "softplus(9*x)": (lambda x, y: mpmath.log1p(mpmath.exp(9 * x)), None),
     "(x + 3)^y": (lambda x, y: (x + 3) ** y, None),
