@@ -48,6 +48,7 @@ class Classifier:
         self.final, self.recorder = state, recorder
         self.first_residual = self._residual(state) if budget.is_scored else None
         self.collapsed = np.zeros(len(state), bool)
+        self.arrivals: list[tuple[Indices, State]] = []
         self.travel = np.zeros((state.layout.watched * keeps_travel, len(state)))
 
     def run(self) -> Outcomes:
@@ -110,6 +111,7 @@ class Classifier:
                 self.outcomes.place(ids[verdict.lanes], verdict.outcomes)
                 # Only a collapse ends a run with no outcome.
                 self.collapsed[ids[verdict.lanes]] = verdict.outcomes.outcome == Outcome.undecided
+                self.arrivals += [(ids[own], there) for own, there in verdict.arrivals]
                 running = running & ~verdict.lanes
         self.outcomes.step[ids[running]] = end
         if evidence.course and running.any():
@@ -187,7 +189,7 @@ class Classifier:
             table.spectrum[lacks] = self._spectra(lanes[lacks], table.period[lacks])
 
     def _spectra(self, lanes: Indices, periods: Floats) -> NDArray[np.object_]:
-        """Measure the exponents of these lanes from where they ended. Each is an array or None."""
+        """Measure the exponents of these lanes on their attractors. Each is an array or None."""
         spectra = np.full(len(lanes), None)
         if not self.budget.exponents:
             return spectra
@@ -197,10 +199,14 @@ class Classifier:
         lengths = exponents.steps_to_measure(self.budget.iterations, ages, periods, rests)
         # A run that has collapsed is no longer on its true orbit.
         is_true = ~self.collapsed[lanes]
+        settled = self.final.copy()
+        for arrived, there in self.arrivals:
+            has_attractor = self.outcomes.attractor[arrived] >= 0
+            settled.put(arrived[has_attractor], there.take(has_attractor))
         for steps in np.unique(lengths[is_true]):
             rows = np.flatnonzero(is_true & (lengths == steps))
             growth = exponents.growth_over(
-                self.engine, self.final.take(lanes[rows]), count, int(steps)
+                self.engine, settled.take(lanes[rows]), count, int(steps)
             )
             if growth:
                 spectra[rows] = np.fromiter(growth.reported_spectra, object)

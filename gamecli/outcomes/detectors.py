@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.engine import State
 from gamecli.labels import Detail, Outcome
 from gamecli.outcomes import failures, rest, trends
 from gamecli.outcomes.attractors import Attractors
@@ -29,6 +30,8 @@ class Verdict(NamedTuple):
 
     lanes: Mask
     outcomes: Outcomes
+    # Lanes that may reach their attractors only after the round, with their states there.
+    arrivals: tuple[tuple[Indices, State], ...] = ()
 
 
 Detector: TypeAlias = Callable[[Evidence, Mask], Verdict | None]
@@ -203,21 +206,23 @@ def _cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
     steady = lanes & evidence.steady
     if not steady.any():
         return None
-    collapsed, found = np.zeros_like(steady), []
+    collapsed, found, arrivals = np.zeros_like(steady), [], []
     for closed, table, state in evidence.search.cycles(steady, lenient):
         collapsed[closed] = repelled = evidence.cycles_repel(closed, table, state)
         found.append((closed[~repelled], table[~repelled]))
+        if evidence.budget.exponents:
+            arrivals.append((closed[~repelled], state.take(~repelled)))
     verdict = _found(evidence, found)
     if verdict and evidence.engine.dynamics.is_averaged:
         cycles = verdict.outcomes.attractors[verdict.outcomes.attractor.astype(np.int64)]
         verdict = _means(evidence, verdict.lanes, cycles)
     if not collapsed.any():
-        return verdict
+        return verdict._replace(arrivals=tuple(arrivals)) if verdict else None
     decided = collapsed | verdict.lanes if verdict else collapsed
     outcomes = _undecided(evidence, decided)
     if verdict:
         outcomes.place(np.flatnonzero(verdict.lanes[decided]), verdict.outcomes)
-    return Verdict(decided, outcomes)
+    return Verdict(decided, outcomes, tuple(arrivals))
 
 
 def _means(evidence: Evidence, lanes: Mask, cycles: Attractors) -> Verdict | None:

@@ -347,6 +347,15 @@ def test_errors_cover_a_turning_that_a_spiral_s_wobble_hides(rival, stretch):
     assert_within_errors(found, [math.log(0.94)])
 
 
+def test_the_exponent_of_a_cycle_leaves_out_the_chaos_before_it():
+    """The clock y ends the chaos in x after the run's last step, and x then cycles."""
+    rule = "where(y < 1300, 3.99*x*(1 - x), where(x < 1/2, 0.99 + x/200, x/200))"
+    game = a_map(rule, "min(y + 1, 1300)", "1e6*(z < 1)")
+    found = fate(game, "iterate", start=[0.3, 0, 0], iterations=1000, patience=0, lyapunov=1)
+    assert found["outcome"] == "cycle"
+    close(found["exponents"], [math.log(1 / 200)], 1e-6)
+
+
 @pytest.mark.parametrize("multiplier", [0.5, 0.3, 0.97])
 def test_a_printed_exponent_is_within_its_printed_error(multiplier):
     config = {"game": a_map(f"{multiplier}*x"), "start": [1], "iterations": 300, "lyapunov": 1}
