@@ -88,6 +88,13 @@ class Update:
         return depends_on([*self.next_z, *self.next_memory, *self.verdicts], STREAM)
 
     @cached_property
+    def reads_step_number(self) -> bool:
+        """Whether k enters the step in any way but as the counter of a random draw."""
+        outputs = [*self.next_z, *self.next_memory, *self.verdicts]
+        draws = {node for node in walk(outputs) if node.op in ("uniform", "shuffled")}
+        return any(node is STEP for node in walk(set(outputs) - draws, known=draws))
+
+    @cached_property
     def is_autonomous(self) -> bool:
         """Whether every step is the same map: no schedule, and nothing random."""
         return not depends_on([*self.next_z, *self.next_memory, *self.verdicts], STEP)

@@ -144,7 +144,8 @@ class _Job:
             rate = rate_of(np.median(runs["measures"][:, even, 0], axis=0))
         if rate and rate["kind"] == "linear":
             rate["value"] **= (len(even) - 1) / _median(runs["steps"][:, even[-1]])
-        if edges := self.edges(cell):
+        # Where no run ends finite, no value is best.
+        if edges := (self.edges(cell) if row["final"] is not None else {}):
             best = wording.settings(edges, wording.digits_for(self.comparison.tune))
             notice(f"{cell.label} on {cell.game.label} is best at {best}, an end; widen that axis")
         return row | {

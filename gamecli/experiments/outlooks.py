@@ -15,7 +15,7 @@ from gamecli.programs.numeric import Floats
 
 _STEPS_AT_ONCE = 2**20
 # Past the end of patience a schedule is sampled at steps in this ratio, for as long as float64
-# counts exactly. An outcome is tried at one in so many of those samples, and at the extremes.
+# counts exactly. An outcome is tested again at every 256th sample, and at the extremes.
 _SAMPLE_RATIO, _LAST_STEP, _SAMPLES_A_TRIAL = 1.01, 1e15, 256
 
 # Whether the rule behind each update uses k outside its schedules, as an anchored rule does.
@@ -26,7 +26,7 @@ def is_scheduled(cell: Cell) -> bool:
     """Whether the step changes with k in any way but by random draws."""
     assert cell.update
     if cell.update.is_random:
-        return bool(_schedules_of(cell.algorithm))
+        return cell.update.reads_step_number
     return not cell.update.is_autonomous
 
 
@@ -122,7 +122,7 @@ def _steps_to_try(schedules: tuple[Schedule, ...], samples: Floats) -> tuple[int
     chosen = {*range(_SAMPLES_A_TRIAL, len(samples), _SAMPLES_A_TRIAL), len(samples) - 1}
     for schedule in schedules:
         (values,) = rates_at([schedule], samples)
-        # A trial ends at its step, so the last of equal values serves best.
+        # A test runs the steps just before its sample, so the last of equal values serves best.
         backwards = values[::-1]
         chosen |= {len(values) - 1 - int(i) for i in (backwards.argmin(), backwards.argmax())}
     return tuple(int(samples[i]) for i in sorted(chosen))

@@ -94,7 +94,7 @@ def detect_convergence(evidence: Evidence, running: Mask) -> Verdict | None:
     return _reached(evidence, converged, limits)
 
 
-def detect_closed_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
+def detect_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
     """A lane whose path closes on itself is on a cycle."""
     return _cycles(evidence, running, lenient=False)
 
@@ -130,7 +130,7 @@ def detect_chaos(evidence: Evidence, running: Mask) -> Verdict | None:
     return _found(evidence, clouds, sensitivity.spectra)
 
 
-def detect_closing_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
+def detect_approximate_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
     """In the last round, any other path that nearly closes is a cycle, unless it may be chaos."""
     if not evidence.is_last:
         return None
@@ -169,18 +169,18 @@ DETECTORS: tuple[Detector, ...] = (
     detect_heteroclinic_at_rest,
     detect_collapse,
     detect_convergence,
-    detect_closed_cycle,
+    detect_cycle,
     detect_heteroclinic,
     detect_chattering_cycle,
     detect_chaos,
-    detect_closing_cycle,
+    detect_approximate_cycle,
     detect_torus,
     detect_divergence,
 )
 
 
 def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
-    """Whether the rule holds these runs where xi is not zero, with a rate that is alive."""
+    """Return which runs the rule holds where xi is not zero, and not because its rate fell to 0."""
     engine, last, runs = evidence.engine, evidence.last, evidence.resting_runs(lanes)
     state = runs.state
     rates = engine.rates(state, evidence.age - 1)
@@ -191,7 +191,7 @@ def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
     # A rate may also die in an inner rule, in the rule's memory, or for one player alone.
     if len(state.memory) or not engine.dynamics.is_autonomous:
         pull = np.where(is_fixed, 0, engine.residual(state.iterate, state))
-        answers = runs.answer_a_push(pull, rest.scale_of(last)[lanes], last.size[lanes])
+        answers = runs.respond_to_a_push(pull, rest.scale_of(last)[lanes], last.size[lanes])
         # Steps that would be zero from the outset have not died away.
         if (silent := held & ~answers).any():
             held[silent] = runs.take(silent).stay_when_restarted()

@@ -44,9 +44,11 @@ class Evidence:
     last: Round
     age: int  # the steps taken
     may_settle: bool  # whether the round may show that a run rests
-    is_schedule_over: bool  # until then, it shows only rest at a critical point that attracts
-    recurrence: Recurrence | None  # of the last round, if the runs may do more than rest or cycle
-    course: trends.Course | None  # of the last round
+    # Until the schedule is over, the only outcome allowed is rest at an attracting critical point.
+    is_schedule_over: bool
+    # These two are None before the final round.
+    recurrence: Recurrence | None  # and also if the runs can only rest or cycle
+    course: trends.Course | None
 
     @property
     def is_last(self) -> bool:
@@ -95,7 +97,7 @@ class Evidence:
 
     @cached_property
     def search(self) -> PathSearch:
-        """The search along paths, which are as long as two to four halves of the round."""
+        """The search along paths, which it follows for one to two times the round's length."""
         if self.before:
             origin, halves = self.before, 2
         else:
@@ -183,7 +185,7 @@ class Evidence:
         )
 
     def _growth(self, lanes: Mask) -> exponents.Growth | None:
-        # Less than a piece might be one long stay, in which a direction grows only for now.
+        # A shorter measurement could fall within one stay near a saddle, where growth is temporary.
         least = max(TOLERANCES.exponents.wandering_steps, self.age // (2 * trends.PIECES))
         if 0 < self.budget.exponents <= exponents.DIRECTIONS:  # they serve for the report too
             least = max(least, self.budget.iterations)

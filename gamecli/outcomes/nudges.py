@@ -39,9 +39,8 @@ class RestingRuns:
     age: int  # the steps taken
     later_steps: tuple[int, ...]  # past the end of patience, where a schedule has other values
     period: int = 1
-    repeating: Mask | None = (
-        None  # (variables, runs) on cycles, and None for runs that have stopped
-    )
+    # On cycles, which variables of each run repeat exactly. It is None for runs that have stopped.
+    repeating: Mask | None = None
 
     def take(self, lanes: Mask) -> "RestingRuns":
         return replace(
@@ -56,26 +55,30 @@ class RestingRuns:
     def are_repelled(self) -> Mask:
         """Whether floats have collapsed each run onto a point or a cycle that repels it.
 
-        A nudge goes back along the run's way, so it breaks no symmetry that the run has. A cheap
-        test clears most runs. The others are nudged again, but not in any direction that they
-        lost exactly, as a projection loses one.
+        A copy is nudged towards the run's early iterates, which keeps any symmetry of the run. The
+        few runs that fail a cheap test are nudged again, leaving out any direction that a step
+        removed exactly, as a projection does.
         """
         early = self.engine.restart(self.start, self.state.settings)
-        way = (1 - GOLDEN) * self._offset(early.iterate)
+        direction = (1 - GOLDEN) * self._offset(early.iterate)
         self.engine.advance(early, min(_EARLY_STEPS, self.age))
-        way += GOLDEN * self._offset(early.iterate)
-        repelled = self._may_leave(way) | self._leave_later(way)
+        direction += GOLDEN * self._offset(early.iterate)
+        repelled = self._may_escape(direction) | self._escapes_after_patience(direction)
         if repelled.any():
             suspects = self.take(repelled)
             exact_iterates, exact_steps = suspects._last_exact_iterates()
             suspects = suspects._in_phase_with(exact_steps)
-            exact_way = suspects._offset(exact_iterates)
-            # The way keeps its length, unless a nudge would then pass the exact iterate.
-            exact_way *= np.fmin(size_of(way[:, repelled]) / size_of(exact_way), 1 / _NUDGE.size)
-            repelled[repelled] = suspects._leave(exact_way) | suspects._leave_later(exact_way)
+            exact_direction = suspects._offset(exact_iterates)
+            # The direction keeps its length, unless a nudge would then pass the exact iterate.
+            exact_direction *= np.fmin(
+                size_of(direction[:, repelled]) / size_of(exact_direction), 1 / _NUDGE.size
+            )
+            repelled[repelled] = suspects._escapes(
+                exact_direction
+            ) | suspects._escapes_after_patience(exact_direction)
         return repelled
 
-    def answer_a_push(self, pull: Floats, scale: Floats, motion: Floats) -> Mask:
+    def respond_to_a_push(self, pull: Floats, scale: Floats, motion: Floats) -> Mask:
         """Whether the rule still moves the variables that feel this pull, once they are pushed.
 
         It does if it holds them against the pull, and does not if its steps have died away.
@@ -96,44 +99,44 @@ class RestingRuns:
         motion = size_of(window_over(self.engine, fresh, self.age).span.iterate)
         return np.asarray(motion <= self.blur + self.noise)
 
-    def _may_leave(self, way: Floats) -> Mask:
+    def _may_escape(self, direction: Floats) -> Mask:
         """Whether a nudged copy soon goes far, or moves ever faster."""
-        copies, nudge = self._nudged(way, _NUDGE.size)
+        copies, nudge = self._nudged(direction, _NUDGE.size)
         earlier, later = self._watch(copies), self._watch(copies)
         goes_far = self._is_far(size_of((earlier | later).span.iterate), nudge)
-        return goes_far | self._keep_growing([earlier, later], nudge)
+        return goes_far | self._keeps_growing([earlier, later], nudge)
 
-    def _leave(self, way: Floats) -> Mask:
+    def _escapes(self, direction: Floats) -> Mask:
         """Whether a nudged copy stays away, moves ever faster, or goes far however small the nudge.
 
-        A copy that goes far and returns may have collapsed again. But it may also have met a
-        stable point's passing growth, which is in proportion to the nudge, or an adaptive rate
-        that grew during the rest. A far fainter nudge, with fresh memory, meets neither. On a cycle
-        the memory is kept, and even a copy that stays away may only have left a narrow basin.
+        A copy that goes far and returns may have collapsed again. But it may also have met
+        transient growth near a stable point, which is in proportion to the nudge, or an adaptive
+        rate that grew during the rest. A far fainter nudge, with fresh memory, meets neither. On a
+        cycle the memory is kept, and a copy that stays away may only have left a narrow basin.
         """
-        copies, nudge = self._nudged(way, _NUDGE.size)
+        copies, nudge = self._nudged(direction, _NUDGE.size)
         stretches = [self._watch(copies, _WINDOWS_A_STRETCH) for _ in range(_STRETCHES)]
-        leaves = self._keep_growing(stretches, nudge)
+        leaves = self._keeps_growing(stretches, nudge)
         if self.repeating is None:
             leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
         reach = size_of(functools.reduce(operator.or_, stretches).span.iterate)
         returns = ~leaves & self._is_far(reach, nudge)
         if returns.any():
-            copies, nudge = self._nudged(way, _NUDGE.faint_size)
+            copies, nudge = self._nudged(direction, _NUDGE.faint_size)
             if self.repeating is None:
                 copies = self.engine.restart(copies.iterate, copies.settings)
             window = self._watch(copies, 2 * _STRETCHES * _WINDOWS_A_STRETCH)
             faint_reach = size_of(window.span.iterate)
-            is_as_far = faint_reach > _NUDGE.as_far * np.minimum(reach, size_of(way))
+            is_as_far = faint_reach > _NUDGE.as_far * np.minimum(reach, size_of(direction))
             leaves |= returns & is_as_far & self._is_far(faint_reach, nudge)
         return leaves
 
-    def _leave_later(self, way: Floats) -> Mask:
+    def _escapes_after_patience(self, direction: Floats) -> Mask:
         """Whether a nudged copy leaves under the values that a schedule takes after patience."""
         leaves = np.zeros(len(self.state), bool)
         steps = min(self.age, _MOST_STEPS_LATER)
         for end in self.later_steps:
-            copies, nudge = self._nudged(way, _NUDGE.size)
+            copies, nudge = self._nudged(direction, _NUDGE.size)
             copies.k[:] = end - steps
             self.engine.advance(copies, steps)
             leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
@@ -180,13 +183,15 @@ class RestingRuns:
         return replace(self, state=state)
 
     def _offset(self, points: Floats) -> Floats:
-        """Return the way from each limit to a point."""
+        """Return the direction from each limit to a point."""
         return self.engine.dynamics.circles.centred(points - self.state.iterate)
 
-    def _nudged(self, way: Floats, part: float) -> tuple[State, Floats]:
-        """Return copies that have moved this part of the way, and the size of each move."""
-        least_part = np.fmin(_NUDGE.least_size * size_of(self.state.iterate) / size_of(way), 1)
-        move = np.maximum(part, least_part) * way
+    def _nudged(self, direction: Floats, part: float) -> tuple[State, Floats]:
+        """Return copies that have moved this part of the direction, and the size of each move."""
+        least_part = np.fmin(
+            _NUDGE.least_size * size_of(self.state.iterate) / size_of(direction), 1
+        )
+        move = np.maximum(part, least_part) * direction
         copies = self.state.copy()
         copies.iterate[:] += move
         return copies, size_of(move)
@@ -219,7 +224,7 @@ class RestingRuns:
     def _is_far(self, distance: Floats, nudge: Floats) -> Mask:
         return np.asarray(distance > _NUDGE.leaving * nudge + self.blur)
 
-    def _keep_growing(self, windows: list[Window], nudge: Floats) -> Mask:
+    def _keeps_growing(self, windows: list[Window], nudge: Floats) -> Mask:
         """Whether the range of any one variable grows from each window to the next."""
         growth = np.diff([window.span.iterate for window in windows], axis=0)
         least = _NUDGE.clear_of_noise * self.noise + _NUDGE.least_growth * nudge

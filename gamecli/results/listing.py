@@ -58,23 +58,20 @@ def _of_fate(found: dict[str, Any], scale: float) -> str:
     if found.get("others"):
         return f"{found['others']} other attractors"
     if found["limit"] is not None:
-        place = wording.point(found["limit"], scale=max(scale, np.abs(found["limit"]).max()))
+        scale = min(1, max(scale, np.abs(found["limit"]).max()))
+        place = wording.point(found["limit"], scale=scale)
         return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
     if found.get("saddles"):
-        places = (wording.point(np.round(own, 3), 3) for own in found["saddles"][:3])
-        return (
-            f"{len(found['saddles'])} saddles: "
-            + " > ".join(places)
-            + " > ..." * (len(found["saddles"]) > 3)
-        )
+        saddles = np.array(found["saddles"])
+        saddles[abs(saddles) < 1e-3 * min(1, abs(saddles).max())] = 0
+        places = [wording.point(saddle, 3) for saddle in saddles[:3]] + ["..."] * (len(saddles) > 3)
+        return f"{len(saddles)} saddle{'s' if len(saddles) > 1 else ''}: {' > '.join(places)}"
     if found["extent"] and not found["period"]:
         return f"{max(b - a for a, b in found['extent']):.3g} across"
     if found["period"]:
         return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
     if found["trend"]:
-        return (
-            "neither growing nor shrinking" if found["trend"] == "neither" else str(found["trend"])
-        )
+        return "no trend shown" if found["trend"] == "neither" else str(found["trend"])
     return ": ".join(filter(None, [f"at step {found['decided_at']}", found["cause"]]))
 
 

@@ -206,3 +206,9 @@ def test_seed_and_iterations_as_axes():
 def test_the_bundled_comparisons_run(name):
     rows = gamecli.compare(name, set={"compare.budget": 40}, out="out").summary
     assert all(row["final"] > 0 for row in rows)
+
+
+def test_no_value_is_best_where_every_one_overflows(recwarn):
+    asked = {"budget": 3000, "tune": {"alpha": [10, 20, 30]}}
+    (row,) = gamecli.compare({"game": "bilinear", "algorithm": "gd", "compare": asked}).summary
+    assert (row["final"], row["at_edge"], len(recwarn)) == (None, False, 0)

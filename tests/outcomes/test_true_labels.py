@@ -387,3 +387,23 @@ def test_only_a_rule_that_stays_on_a_face_is_said_to(rule, is_stuck):
         results = run(game, rule, alpha=0.2, start=[3, -1, 0.9, 0.1], iterations=60, patience=0)
     assert (results.trajectories().points[0, :, 1] == 0).all() == is_stuck
     assert any("cannot leave" in str(note.message) for note in notes) == is_stuck
+
+
+@pytest.mark.parametrize(
+    ("formula", "start", "more", "words"),
+    [
+        ("x/2 + 1/2", 1e12, {}, "at (1)"),
+        ("2*x", 1, {"iterations": 3, "patience": 0}, "no trend shown"),
+    ],
+)
+def test_the_table_says_only_what_is_true(formula, start, more, words):
+    config = {"game": a_map(formula), "start": [start], **more}
+    assert words in cli("run", write(config), "--no-figures").stdout
+
+
+def test_an_anchored_rule_with_noise_has_no_exponents():
+    found = {
+        name: fate(minmax("x^2 - y^2"), {"name": name, "noise": 0.1}, lyapunov=True, patience=0)
+        for name in ("gd", "halpern")
+    }
+    assert found["gd"]["exponents"] and found["halpern"]["exponents"] is None
