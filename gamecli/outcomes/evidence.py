@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gamecli.engine import Engine, State
 from gamecli.outcomes import exponents, orbits, rest, trends
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.nudges import RestingRuns
 from gamecli.outcomes.path_search import PathSearch
@@ -43,9 +44,11 @@ class Evidence:
     last: Round
     age: int  # the steps taken
     may_settle: bool  # whether the round may show that a run rests
-    is_schedule_over: bool  # until then, it shows only rest at a critical point that attracts
-    recurrence: Recurrence | None  # of the last round, if the runs may do more than rest or cycle
-    course: trends.Course | None  # of the last round
+    # Until the schedule is over, the only outcome allowed is rest at an attracting critical point.
+    is_schedule_over: bool
+    # These two are None before the final round.
+    recurrence: Recurrence | None  # and also if the runs can only rest or cycle
+    course: trends.Course | None
 
     @property
     def is_last(self) -> bool:
@@ -94,7 +97,7 @@ class Evidence:
 
     @cached_property
     def search(self) -> PathSearch:
-        """The search along paths, which are as long as two to four halves of the round."""
+        """The search along paths, which it follows for one to two times the round's length."""
         if self.before:
             origin, halves = self.before, 2
         else:
@@ -123,6 +126,38 @@ class Evidence:
             outlook.later_steps if outlook.stable_from > self.age else (),
         )
 
+    def cycles_repel(self, lanes: Indices, cycles: Attractors, state: State) -> Mask:
+        """Whether floats have collapsed each of these lanes onto a cycle that repels it.
+
+        `state` has the lanes on their cycles, which they may have reached only after the round.
+        Rounding would throw a run off such a cycle, unless some of its variables repeat exactly.
+        """
+        repelled = np.zeros(len(lanes), bool)
+        rounding = _REST.jitter * self.last.rounding.iterate[:, lanes]
+        spans = (cycles.high - cycles.low).T
+        blur = rest.least_blur_of(self.last)[lanes]
+        lags = orbits.lags_of_repeats(self.engine, state, cycles.period, rounding)
+        for lag in np.unique(lags[lags > 0]).tolist():
+            rows = np.flatnonzero(lags == lag)
+            repeating = orbits.repeating_variables(
+                self.engine, state.take(rows), lag, spans[:, rows], rounding[:, rows]
+            )
+            has_some = repeating.any(axis=0)
+            if len(rows := rows[has_some]):
+                runs = RestingRuns(
+                    self.engine,
+                    state.take(rows),
+                    self.start[:, lanes[rows]],
+                    self.last.noise[lanes[rows]],
+                    blur[rows],
+                    int(state.k.max()),
+                    later_steps=(),
+                    period=lag,
+                    repeating=repeating[:, has_some],
+                )
+                repelled[rows] = runs.are_repelled()
+        return repelled
+
     def sensitivity(self, lanes: Mask) -> Sensitivity:
         """Measure the exponents of those of these lanes that recur. No lane is measured twice."""
         known = self._known_sensitivity
@@ -150,7 +185,7 @@ class Evidence:
         )
 
     def _growth(self, lanes: Mask) -> exponents.Growth | None:
-        # Less than a piece might be one long stay, in which a direction grows only for now.
+        # A shorter measurement could fall within one stay near a saddle, where growth is temporary.
         least = max(TOLERANCES.exponents.wandering_steps, self.age // (2 * trends.PIECES))
         if 0 < self.budget.exponents <= exponents.DIRECTIONS:  # they serve for the report too
             least = max(least, self.budget.iterations)

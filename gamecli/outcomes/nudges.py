@@ -1,6 +1,7 @@
-"""Whether a run's rest is real, or only an effect of rounding or of a rate that has died away.
+"""Whether a run's rest or cycle is real, or an effect of rounding or of a rate that has died away.
 
-Each test moves a copy of the resting run a little, and watches what the rule does about it.
+Each test moves a copy of the run a little, and watches what the rule does about it. A cycle is
+tested as a rest is, by the copy's offset from the run in the variables that repeat exactly.
 """
 
 import functools
@@ -13,18 +14,22 @@ from gamecli.engine import Engine, State
 from gamecli.engine.tangents import Tangents
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Window, size_of, window_over
-from gamecli.programs.numeric import GOLDEN, Floats, Mask
+from gamecli.programs.numeric import GOLDEN, Floats, Indices, Mask
 
 _NUDGE = TOLERANCES.nudge
 
 _EARLY_STEPS = 8
 _WINDOWS_A_RUN, _WINDOWS_A_STRETCH, _STRETCHES = 8, 4, 4
 _MOST_STEPS_LATER = 256  # for each look past the end of patience
+_NUMBERS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
 class RestingRuns:
-    """Runs that have stopped moving. The last axis of each array runs over them."""
+    """Runs that are in the same place every `period` steps. Each array's last axis runs over them.
+
+    On a cycle that may hold for some of the variables only, and the others are not watched.
+    """
 
     engine: Engine
     state: State
@@ -33,6 +38,9 @@ class RestingRuns:
     blur: Floats  # how far each limit may be from its iterate
     age: int  # the steps taken
     later_steps: tuple[int, ...]  # past the end of patience, where a schedule has other values
+    period: int = 1
+    # On cycles, which variables of each run repeat exactly. It is None for runs that have stopped.
+    repeating: Mask | None = None
 
     def take(self, lanes: Mask) -> "RestingRuns":
         return replace(
@@ -41,29 +49,36 @@ class RestingRuns:
             start=self.start[:, lanes],
             noise=self.noise[lanes],
             blur=self.blur[lanes],
+            repeating=None if self.repeating is None else self.repeating[:, lanes],
         )
 
     def are_repelled(self) -> Mask:
-        """Whether each run rests only since floats have collapsed onto a point that repels it.
+        """Whether floats have collapsed each run onto a point or a cycle that repels it.
 
-        A nudge goes back along the run's way, so it breaks no symmetry that the run has. A cheap
-        test clears most runs. The others are nudged again, but not in any direction that they
-        lost exactly, as a projection loses one.
+        A copy is nudged towards the run's early iterates, which keeps any symmetry of the run. The
+        few runs that fail a cheap test are nudged again, leaving out any direction that a step
+        removed exactly, as a projection does.
         """
         early = self.engine.restart(self.start, self.state.settings)
-        way = (1 - GOLDEN) * self._offset(early.iterate)
+        direction = (1 - GOLDEN) * self._offset(early.iterate)
         self.engine.advance(early, min(_EARLY_STEPS, self.age))
-        way += GOLDEN * self._offset(early.iterate)
-        repelled = self._may_leave(way) | self._leave_later(way)
+        direction += GOLDEN * self._offset(early.iterate)
+        repelled = self._may_escape(direction) | self._escapes_after_patience(direction)
         if repelled.any():
             suspects = self.take(repelled)
-            exact_way = suspects._offset(suspects._last_exact_iterates())
-            # The way keeps its length, unless a nudge would then pass the exact iterate.
-            exact_way *= np.fmin(size_of(way[:, repelled]) / size_of(exact_way), 1 / _NUDGE.size)
-            repelled[repelled] = suspects._leave(exact_way) | suspects._leave_later(exact_way)
+            exact_iterates, exact_steps = suspects._last_exact_iterates()
+            suspects = suspects._in_phase_with(exact_steps)
+            exact_direction = suspects._offset(exact_iterates)
+            # The direction keeps its length, unless a nudge would then pass the exact iterate.
+            exact_direction *= np.fmin(
+                size_of(direction[:, repelled]) / size_of(exact_direction), 1 / _NUDGE.size
+            )
+            repelled[repelled] = suspects._escapes(
+                exact_direction
+            ) | suspects._escapes_after_patience(exact_direction)
         return repelled
 
-    def answer_a_push(self, pull: Floats, scale: Floats, motion: Floats) -> Mask:
+    def respond_to_a_push(self, pull: Floats, scale: Floats, motion: Floats) -> Mask:
         """Whether the rule still moves the variables that feel this pull, once they are pushed.
 
         It does if it holds them against the pull, and does not if its steps have died away.
@@ -84,48 +99,51 @@ class RestingRuns:
         motion = size_of(window_over(self.engine, fresh, self.age).span.iterate)
         return np.asarray(motion <= self.blur + self.noise)
 
-    def _may_leave(self, way: Floats) -> Mask:
+    def _may_escape(self, direction: Floats) -> Mask:
         """Whether a nudged copy soon goes far, or moves ever faster."""
-        copies, nudge = self._nudged(way, _NUDGE.size)
+        copies, nudge = self._nudged(direction, _NUDGE.size)
         earlier, later = self._watch(copies), self._watch(copies)
         goes_far = self._is_far(size_of((earlier | later).span.iterate), nudge)
-        return goes_far | self._keep_growing([earlier, later], nudge)
+        return goes_far | self._keeps_growing([earlier, later], nudge)
 
-    def _leave(self, way: Floats) -> Mask:
+    def _escapes(self, direction: Floats) -> Mask:
         """Whether a nudged copy stays away, moves ever faster, or goes far however small the nudge.
 
-        A copy that goes far and returns may have collapsed again. But it may also have met a
-        stable point's passing growth, which is in proportion to the nudge, or an adaptive rate
-        that grew during the rest. A far fainter nudge, with fresh memory, meets neither.
+        A copy that goes far and returns may have collapsed again. But it may also have met
+        transient growth near a stable point, which is in proportion to the nudge, or an adaptive
+        rate that grew during the rest. A far fainter nudge, with fresh memory, meets neither. On a
+        cycle the memory is kept, and a copy that stays away may only have left a narrow basin.
         """
-        copies, nudge = self._nudged(way, _NUDGE.size)
+        copies, nudge = self._nudged(direction, _NUDGE.size)
         stretches = [self._watch(copies, _WINDOWS_A_STRETCH) for _ in range(_STRETCHES)]
-        leaves = self._is_far(size_of(self._offset(copies.iterate)), nudge)
-        leaves |= self._keep_growing(stretches, nudge)
+        leaves = self._keeps_growing(stretches, nudge)
+        if self.repeating is None:
+            leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
         reach = size_of(functools.reduce(operator.or_, stretches).span.iterate)
         returns = ~leaves & self._is_far(reach, nudge)
         if returns.any():
-            copies, nudge = self._nudged(way, _NUDGE.faint_size)
-            fresh = self.engine.restart(copies.iterate, copies.settings)
-            window = self._watch(fresh, 2 * _STRETCHES * _WINDOWS_A_STRETCH)
+            copies, nudge = self._nudged(direction, _NUDGE.faint_size)
+            if self.repeating is None:
+                copies = self.engine.restart(copies.iterate, copies.settings)
+            window = self._watch(copies, 2 * _STRETCHES * _WINDOWS_A_STRETCH)
             faint_reach = size_of(window.span.iterate)
-            is_as_far = faint_reach > _NUDGE.as_far * np.minimum(reach, size_of(way))
+            is_as_far = faint_reach > _NUDGE.as_far * np.minimum(reach, size_of(direction))
             leaves |= returns & is_as_far & self._is_far(faint_reach, nudge)
         return leaves
 
-    def _leave_later(self, way: Floats) -> Mask:
+    def _escapes_after_patience(self, direction: Floats) -> Mask:
         """Whether a nudged copy leaves under the values that a schedule takes after patience."""
         leaves = np.zeros(len(self.state), bool)
         steps = min(self.age, _MOST_STEPS_LATER)
         for end in self.later_steps:
-            copies, nudge = self._nudged(way, _NUDGE.size)
+            copies, nudge = self._nudged(direction, _NUDGE.size)
             copies.k[:] = end - steps
             self.engine.advance(copies, steps)
             leaves |= self._is_far(size_of(self._offset(copies.iterate)), nudge)
         return leaves
 
-    def _last_exact_iterates(self) -> Floats:
-        """Replay each run, and return the last iterate that rounding cannot have misplaced.
+    def _last_exact_iterates(self) -> tuple[Floats, Indices]:
+        """Replay each run for the last iterate that rounding cannot have misplaced, and its step.
 
         The step's Jacobian carries a small error along. If the error grows greatly, the start's
         digits are used up; if it shrinks greatly, rounding may merge points that differ. An error
@@ -133,7 +151,7 @@ class RestingRuns:
         """
         state = self.engine.restart(self.start, self.state.settings)
         exact, lanes = state.iterate.copy(), np.arange(len(state))
-        size = len(exact)
+        size, steps = len(exact), np.zeros(len(state), np.int64)
         first_error = np.random.default_rng(0).uniform(1, 2, (size, 1))
         error = np.zeros_like(state.moving)
         for _ in range(min(_NUDGE.most_exact_steps, self.age)):
@@ -151,33 +169,62 @@ class RestingRuns:
             self.engine.advance(state, 1)
             state, error, lanes = state.take(is_exact), error[:, is_exact], lanes[is_exact]
             exact[:, lanes] = state.iterate
-        return exact
+            steps[lanes] += 1
+        return exact, steps
+
+    def _in_phase_with(self, steps: Indices) -> "RestingRuns":
+        """Return the runs, each moved on along its cycle to the phase that its given step has."""
+        state, shifts = self.state.copy(), (steps - self.age) % self.period
+        for shift in np.unique(shifts[shifts > 0]).tolist():
+            moved = state.take(lanes := np.flatnonzero(shifts == shift))
+            moved.k[:] = self.age - shift
+            self.engine.advance(moved, shift)
+            state.put(lanes, moved)
+        return replace(self, state=state)
 
     def _offset(self, points: Floats) -> Floats:
-        """Return the way from each limit to a point."""
+        """Return the direction from each limit to a point."""
         return self.engine.dynamics.circles.centred(points - self.state.iterate)
 
-    def _nudged(self, way: Floats, part: float) -> tuple[State, Floats]:
-        """Return copies that have moved this part of the way, and the size of each move."""
-        least_part = np.fmin(_NUDGE.least_size * size_of(self.state.iterate) / size_of(way), 1)
-        move = np.maximum(part, least_part) * way
+    def _nudged(self, direction: Floats, part: float) -> tuple[State, Floats]:
+        """Return copies that have moved this part of the direction, and the size of each move."""
+        least_part = np.fmin(
+            _NUDGE.least_size * size_of(self.state.iterate) / size_of(direction), 1
+        )
+        move = np.maximum(part, least_part) * direction
         copies = self.state.copy()
         copies.iterate[:] += move
         return copies, size_of(move)
 
     def _watch(self, copies: State, windows: int = 1) -> Window:
         """Advance the copies, and return their range. A schedule repeats its latest values."""
-        steps = max(self.age // _WINDOWS_A_RUN, 2)
+        periods = max(self.age // (_WINDOWS_A_RUN * self.period), 2)
         ranges = []
         for _ in range(windows):
-            copies.k[:] = self.age - steps
-            ranges.append(window_over(self.engine, copies, steps))
+            copies.k[:] = self.age - min(periods, self.age // self.period) * self.period
+            if self.repeating is None:
+                ranges.append(window_over(self.engine, copies, periods))
+            else:
+                ranges.append(self._offsets_over(copies, periods * self.period, self.repeating))
         return functools.reduce(operator.or_, ranges)
+
+    def _offsets_over(self, copies: State, steps: int, variables: Mask) -> Window:
+        """Advance the copies beside the runs, and return the range of these variables' offsets."""
+        runs = self.state.copy()
+        runs.k[:] = copies.k
+        low = high = self._offset(copies.iterate)
+        at_once = max(_NUMBERS_AT_ONCE // low.size, 1)
+        for done in range(0, steps, at_once):
+            count = min(at_once, steps - done)
+            offsets = self.engine.path(copies, count) - self.engine.path(runs, count)
+            offsets = self.engine.dynamics.circles.centred(offsets)
+            low, high = np.minimum(low, offsets.min(axis=1)), np.maximum(high, offsets.max(axis=1))
+        return Window(copies.like(low * variables), copies.like(high * variables))
 
     def _is_far(self, distance: Floats, nudge: Floats) -> Mask:
         return np.asarray(distance > _NUDGE.leaving * nudge + self.blur)
 
-    def _keep_growing(self, windows: list[Window], nudge: Floats) -> Mask:
+    def _keeps_growing(self, windows: list[Window], nudge: Floats) -> Mask:
         """Whether the range of any one variable grows from each window to the next."""
         growth = np.diff([window.span.iterate for window in windows], axis=0)
         least = _NUDGE.clear_of_noise * self.noise + _NUDGE.least_growth * nudge
