@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 from gamecli import config as configs
 from gamecli.algorithms import Plugin, Rule
@@ -127,7 +127,7 @@ def _plugins(given: Plugins) -> list[Plugin]:
 
 def _execute(
     config: Config,
-    command: configs.Command,
+    command: Literal["run", "sweep", "compare"],
     set: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
     out: str | Path | None = None,

@@ -17,7 +17,7 @@ from gamecli.challenges.boundaries import boundaries_of
 from gamecli.challenges.cases import Case, Finding, Shared
 from gamecli.challenges.routes import decide
 from gamecli.challenges.writing import written_out
-from gamecli.config import Experiment, load
+from gamecli.config import ChallengeExperiment, load
 from gamecli.config.labels import ALL_DIGITS
 from gamecli.errors import InputError
 from gamecli.progress import Progress
@@ -30,7 +30,7 @@ _MOST_FIGURES = 12  # of counterexamples; each config draws its own
 
 
 def publish(
-    experiment: Experiment,
+    experiment: ChallengeExperiment,
     directory: Path,
     progress: Progress,
     force: bool = False,

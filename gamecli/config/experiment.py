@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 from gamecli.algorithms import Algorithm, Update
 from gamecli.config.axes import Axis
@@ -58,24 +58,59 @@ class Over(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
+    """What every command needs. Each command's own record adds the rest."""
+
+    command: ClassVar[Command]
     name: str
-    command: Command
     games: list[Game]
     cells: list[Cell]  # by game, then algorithm, then settings with the last axis fastest
-    axes: list[Axis]
     starts: Starts
     seed: int
-    record_every: int
-    measures: list[Measure]
-    measure_programs: dict[Game, Program]  # in a run that has any
-    comparison: Comparison | None  # with its budget and seeds
-    products: dict[Update | None, float | None]  # with H, in each step of a comparison
     files: DataFiles
-    region: list[tuple[float, float]]
-    scorecard: bool
-    lyapunov: bool | int
-    over: Over | None  # in `verify`
-    orbits_kept: int  # in each cell of a sweep
     figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors
     resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures
     plugins: dict[str, str]  # the hash of the source of each plugin rule in use
+
+
+@dataclass(frozen=True)
+class RunExperiment(Experiment):
+    command = "run"
+    record_every: int
+    measures: list[Measure]
+    measure_programs: dict[Game, Program]  # empty if there are no measures
+    lyapunov: bool | int
+
+
+@dataclass(frozen=True)
+class SweepExperiment(Experiment):
+    command = "sweep"
+    scorecard: bool
+    lyapunov: bool | int
+    orbits_kept: int  # in each cell
+
+
+@dataclass(frozen=True)
+class CompareExperiment(Experiment):
+    command = "compare"
+    comparison: Comparison  # with its budget and seeds
+    measures: list[Measure]
+    measure_programs: dict[Game, Program]
+    products: dict[Update | None, float | None]  # with H, in each step
+
+
+@dataclass(frozen=True)
+class VerifyExperiment(Experiment):
+    command = "verify"
+    region: list[tuple[float, float]]
+    over: Over | None
+
+
+@dataclass(frozen=True)
+class ChallengeExperiment(Experiment):
+    command = "challenge"
+    axes: list[Axis]
+
+
+# The experiments that an engine steps through, and those of them whose runs get outcomes.
+Simulation: TypeAlias = RunExperiment | SweepExperiment | CompareExperiment
+RunOrSweep: TypeAlias = RunExperiment | SweepExperiment

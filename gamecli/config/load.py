@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal, TypeAlias, overload
 
 from gamecli.algorithms import Plugin, products_a_step, with_plugins
 from gamecli.config.assignments import restructure
@@ -10,7 +10,17 @@ from gamecli.config.axes import Axis
 from gamecli.config.cells import Expansion
 from gamecli.config.classes import check_classes
 from gamecli.config.comparison import Comparison, completed, read_comparison
-from gamecli.config.experiment import Cell, Command, Experiment
+from gamecli.config.experiment import (
+    Cell,
+    ChallengeExperiment,
+    Command,
+    CompareExperiment,
+    Experiment,
+    RunExperiment,
+    Simulation,
+    SweepExperiment,
+    VerifyExperiment,
+)
 from gamecli.config.figures import KINDS, FigureOptions, read_figure
 from gamecli.config.keys import KEYS, Scalars
 from gamecli.config.labels import distinct_labels
@@ -32,11 +42,45 @@ from gamecli.documents import Entry
 from gamecli.errors import notice
 from gamecli.games import Game
 
+Assignments: TypeAlias = Iterable[str] | Mapping[str, Any]
 
+
+@overload
+def load(
+    config: Config,
+    command: Literal["run"],
+    assignments: Assignments = (),
+    plugins: Iterable[Plugin] = (),
+    files: DataFiles | None = None,
+) -> RunExperiment: ...
+@overload
+def load(
+    config: Config,
+    command: Literal["verify"],
+    assignments: Assignments = (),
+    plugins: Iterable[Plugin] = (),
+    files: DataFiles | None = None,
+) -> VerifyExperiment: ...
+@overload
+def load(
+    config: Config,
+    command: Literal["challenge"],
+    assignments: Assignments = (),
+    plugins: Iterable[Plugin] = (),
+    files: DataFiles | None = None,
+) -> ChallengeExperiment: ...
+@overload
+def load(
+    config: Config,
+    command: Literal["run", "sweep", "compare"],
+    assignments: Assignments = (),
+    plugins: Iterable[Plugin] = (),
+    files: DataFiles | None = None,
+) -> Simulation: ...
 def load(
     config: Config,
     command: Command,
-    assignments: Iterable[str] | Mapping[str, Any] = (),
+    assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
     files: DataFiles | None = None,
 ) -> Experiment:
@@ -71,9 +115,6 @@ def _experiment(name: str, request: Request, files: DataFiles) -> Experiment:
         with request.place_of("compare").blamed():
             comparison = completed(comparison, cells, starts, axes, next(iter(measures)).name)
     scalars = _checked(request, cells, starts, len(measures))
-    over = (
-        read_over(fields.get("verify"), request.vocabulary, cells) if command == "verify" else None
-    )
     resolved = {
         "game": [{"label": game.label, **game.definition} for game in games],
         "algorithm": algorithms,
@@ -85,32 +126,66 @@ def _experiment(name: str, request: Request, files: DataFiles) -> Experiment:
         resolved["measures"] = [measure.model_dump(exclude_defaults=True) for measure in measures]
     if comparison:
         resolved["compare"] = comparison.model_dump(mode="json")
-    compared = {cell.update: cell for cell in cells if comparison}
     rules = (rule for cell in cells for rule in cell.algorithm.rules)
-    size = max((cell.game.size for cell in cells), default=0)
-    return Experiment(
+    shared = Experiment(
         name=name,
-        command=command,
         games=games,
         cells=cells,
-        axes=axes,
         starts=starts,
         seed=scalars.seed,
-        record_every=scalars.record_every,
-        figures=_figures(request),
-        measures=list(measures),
-        measure_programs={g: measure_program(g, measures.items()) for g in games if measures},
-        comparison=comparison,
-        products={own: products_a_step(c.game, c.algorithm) for own, c in compared.items()},
         files=files,
-        region=scalars.region,
-        scorecard=scalars.scorecard,
-        lyapunov=scalars.lyapunov,
-        over=over,
-        orbits_kept=orbits_kept(len(cells), size) if command == "sweep" else 0,
+        figures=_figures(request),
         resolved=resolved,
         plugins={rule.name: rule.source for rule in rules if rule.source is not None},
     )
+    return _for_command(shared, request, scalars, axes, measures, comparison)
+
+
+def _for_command(
+    shared: Experiment,
+    request: Request,
+    scalars: Scalars,
+    axes: list[Axis],
+    measures: Mapping[Measure, Entry],
+    comparison: Comparison | None,
+) -> Experiment:
+    """Return the command's own record, which adds its fields to the shared ones."""
+    cells = shared.cells
+    programs = {game: measure_program(game, measures.items()) for game in shared.games if measures}
+    match request.command:
+        case "run":
+            return RunExperiment(
+                **vars(shared),
+                record_every=scalars.record_every,
+                measures=list(measures),
+                measure_programs=programs,
+                lyapunov=scalars.lyapunov,
+            )
+        case "sweep":
+            size = max((cell.game.size for cell in cells), default=0)
+            return SweepExperiment(
+                **vars(shared),
+                scorecard=scalars.scorecard,
+                lyapunov=scalars.lyapunov,
+                orbits_kept=orbits_kept(len(cells), size),
+            )
+        case "compare":
+            assert comparison
+            by_update = {cell.update: cell for cell in cells}
+            return CompareExperiment(
+                **vars(shared),
+                comparison=comparison,
+                measures=list(measures),
+                measure_programs=programs,
+                products={u: products_a_step(c.game, c.algorithm) for u, c in by_update.items()},
+            )
+        case "verify":
+            over = read_over(request.fields.get("verify"), request.vocabulary, cells)
+            if over:
+                shared.resolved["verify"] = {"over": {over.name: [over.low, over.high]}}
+            return VerifyExperiment(**vars(shared), region=scalars.region, over=over)
+        case "challenge":
+            return ChallengeExperiment(**vars(shared), axes=axes)
 
 
 def _expanded(

@@ -1,10 +1,11 @@
 """What runs and sweeps both need to know of a cell, and both say of an attractor."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, Experiment, RunOrSweep, SweepExperiment
 from gamecli.engine import Dynamics, dynamics_of
 from gamecli.experiments.outlooks import is_scheduled, outlook_of
 from gamecli.labels import Outcome
@@ -22,22 +23,28 @@ def starts_in(experiment: Experiment, cell: Cell) -> int:
     return experiment.starts.count(cell.game) if cell.update else 0
 
 
-def budget_of(experiment: Experiment, cell: Cell) -> Budget:
+def budget_of(experiment: RunOrSweep, cell: Cell) -> Budget:
     """A run's label must agree with its whole record, and a schedule may change a run's course."""
-    may_stop_early = experiment.command == "sweep" and dynamics_for(cell).is_autonomous
-    return Budget(
+    exponents = 0 if is_scheduled(cell) else cell.exponents(experiment.lyapunov)
+    budget = Budget(
         cell.iterations,
         cell.patience,
-        may_stop_early,
-        experiment.scorecard and experiment.command == "sweep",
-        0 if is_scheduled(cell) else cell.exponents(experiment.lyapunov),
-        experiment.orbits_kept,
-        outlook_of(cell),
+        may_stop_early=False,
+        exponents=exponents,
+        outlook=outlook_of(cell),
+    )
+    if not isinstance(experiment, SweepExperiment):
+        return budget
+    return replace(
+        budget,
+        may_stop_early=dynamics_for(cell).is_autonomous,
+        is_scored=experiment.scorecard,
+        curves=experiment.orbits_kept,
     )
 
 
 def evidence(
-    attractors: Attractors, row: int, experiment: Experiment, cell: Cell
+    attractors: Attractors, row: int, experiment: RunOrSweep, cell: Cell
 ) -> dict[str, Any]:
     """The summary's fields of one attractor, or of none when `row` is -1."""
     fields: dict[str, Any] = dict.fromkeys(("limit", "critical", "period", "extent", "saddles"))
@@ -54,7 +61,7 @@ def evidence(
     return fields | spectrum(attractors.spectrum[row], experiment, cell)
 
 
-def spectrum(found: Floats | None, experiment: Experiment, cell: Cell) -> dict[str, Any]:
+def spectrum(found: Floats | None, experiment: RunOrSweep, cell: Cell) -> dict[str, Any]:
     """Directions that the step loses are left out, or null where no constraint explains that."""
     if found is None or np.isnan(found[0]).any():
         return {"exponents": None, "exponent_errors": None}

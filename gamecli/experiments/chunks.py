@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, SweepExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
 from gamecli.experiments.resuming import check_version
@@ -73,7 +73,7 @@ class Chunk:
         return engine.begin(starts[numbers], self.constants[cells], own_streams)
 
 
-def plan(experiment: Experiment) -> list[Batch]:
+def plan(experiment: SweepExperiment) -> list[Batch]:
     alike: dict[Hashable, dict[Hashable, list[int]]] = {}
     for i, cell in enumerate(experiment.cells):
         if cell.update:
@@ -90,7 +90,7 @@ def plan(experiment: Experiment) -> list[Batch]:
     return batches
 
 
-def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
+def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total: int) -> int:
     step = dynamics_for(cell).step
     affordable = _MOST_OPERATIONS // (step.cost * (budget_of(experiment, cell).total + 1))
     fitting = min(
@@ -103,7 +103,7 @@ def _lanes_per_chunk(experiment: Experiment, cell: Cell, total: int) -> int:
 
 
 def chunks_of(
-    experiment: Experiment, batch: Batch, engine: EngineName
+    experiment: SweepExperiment, batch: Batch, engine: EngineName
 ) -> Iterator[tuple[str, Chunk]]:
     """Each with a name that covers its cells and its starts."""
     cell = experiment.cells[batch.cells[0][0]]

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, CompareExperiment
 from gamecli.config.comparison import Comparison
 from gamecli.errors import notice
 from gamecli.experiments.backends import Backend, Task
@@ -34,11 +34,14 @@ _SCALAR_LANES, _ARRAY_LANES, _MOST_NUMBERS = 256, 32, 2**21  # in one chunk
 
 @dataclass(frozen=True)
 class _Job:
-    experiment: Experiment
-    comparison: Comparison
+    experiment: CompareExperiment
     folder: Folder
     backend: Backend
     monitor: Monitor
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.experiment.comparison
 
     @property
     def signs(self) -> Floats:
@@ -158,9 +161,11 @@ class _Job:
         }
 
 
-def compare(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
+def compare(
+    experiment: CompareExperiment, folder: Folder, backend: Backend, progress: Progress
+) -> None:
     comparison = experiment.comparison
-    assert comparison and comparison.budget and comparison.seeds
+    assert comparison.budget and comparison.seeds
     pairs = [
         list(own) for _, own in itertools.groupby(experiment.cells, lambda c: (c.game, c.label))
     ]
@@ -175,7 +180,7 @@ def compare(experiment: Experiment, folder: Folder, backend: Backend, progress: 
         starts_in(experiment, cell) for cell in (*tuned, *(own[0] for own in pairs))
     )
     with progress(total, "runs") as monitor:
-        job = _Job(experiment, comparison, folder, backend, monitor)
+        job = _Job(experiment, folder, backend, monitor)
         tried = dict(zip(map(id, tuned), job.runs(tuned, unseen, marks[-1:]), strict=True))
         best = [job.best(own, tried) for own in pairs]
         found = job.runs(best, reported, marks)

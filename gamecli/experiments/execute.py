@@ -8,10 +8,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from gamecli import results
-from gamecli.config import Experiment
+from gamecli.config import CompareExperiment, RunExperiment, Simulation, SweepExperiment
 from gamecli.engine import EngineName, cheaper_engine
 from gamecli.experiments import backends, compare, run, sweep
-from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.experiments.cells import dynamics_for, starts_in
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
 from gamecli.results.folder import Folder, claim
@@ -27,7 +27,7 @@ class Resources:
 
 
 def execute(
-    experiment: Experiment,
+    experiment: Simulation,
     directory: Path,
     resources: Resources,
     force: bool = False,
@@ -40,12 +40,12 @@ def execute(
 
 @contextmanager
 def executed(
-    experiment: Experiment, directory: Path, resources: Resources, force: bool, progress: Progress
+    experiment: Simulation, directory: Path, resources: Resources, force: bool, progress: Progress
 ) -> Iterator[results.Results]:
     """The same, and no other command can change the folder until the block ends."""
-    seeds = (experiment.comparison and experiment.comparison.seeds) or 1
+    seeds = (experiment.comparison.seeds or 1) if isinstance(experiment, CompareExperiment) else 1
     engine = resources.engine or cheaper_engine(
-        (dynamics_for(cell), seeds * starts_in(experiment, cell), budget_of(experiment, cell).total)
+        (dynamics_for(cell), seeds * starts_in(experiment, cell), cell.iterations + cell.patience)
         for cell in experiment.cells
         if cell.update
     )
@@ -59,7 +59,7 @@ def executed(
 
 
 def _compute(
-    experiment: Experiment,
+    experiment: Simulation,
     folder: Folder,
     remote: backends.Backend | None,
     jobs: int,
@@ -72,7 +72,11 @@ def _compute(
         count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
     uses_blas = any(dynamics_for(cell).step.has_arrays for cell in experiment.cells if cell.update)
     with threadpool_limits(jobs // count) if uses_blas else nullcontext():
-        work = {"run": run.run, "sweep": sweep.sweep, "compare": compare.compare}[
-            experiment.command
-        ]
-        work(experiment, folder, remote or backends.threads(count), progress)
+        backend = remote or backends.threads(count)
+        match experiment:
+            case RunExperiment():
+                run.run(experiment, folder, backend, progress)
+            case SweepExperiment():
+                sweep.sweep(experiment, folder, backend, progress)
+            case CompareExperiment():
+                compare.compare(experiment, folder, backend, progress)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, RunExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
 from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
@@ -35,7 +35,7 @@ _SCALARS = (
 )
 
 
-def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
+def run(experiment: RunExperiment, folder: Folder, backend: Backend, progress: Progress) -> None:
     cells, engine = experiment.cells, folder.manifest["engine"]
     tasks = [cell_task(experiment, cell, engine) for cell in cells]
     with (
@@ -55,14 +55,14 @@ def run(experiment: Experiment, folder: Folder, backend: Backend, progress: Prog
     )
 
 
-def cell_task(experiment: Experiment, cell: Cell, engine: EngineName) -> Task:
+def cell_task(experiment: RunExperiment, cell: Cell, engine: EngineName) -> Task:
     """It returns the cell's entries in the summary, and its arrays."""
     work = functools.partial(_run_cell, experiment, cell, dynamics_for(cell), engine)
     return Task(work, budget_of(experiment, cell).total)
 
 
 def _run_cell(
-    experiment: Experiment, cell: Cell, dynamics: Dynamics, name: EngineName, monitor: Monitor
+    experiment: RunExperiment, cell: Cell, dynamics: Dynamics, name: EngineName, monitor: Monitor
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     starts = experiment.starts.all(cell.game, experiment.seed)
     numbers = np.arange(len(starts))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.config import Experiment
+from gamecli.config import SweepExperiment
 from gamecli.config.starts import block_length
 from gamecli.experiments import tally
 from gamecli.experiments.backends import Backend, Task
@@ -23,7 +23,9 @@ from gamecli.results.manifest import starts_name
 from gamecli.results.summary import Summary
 
 
-def sweep(experiment: Experiment, folder: Folder, backend: Backend, progress: Progress) -> None:
+def sweep(
+    experiment: SweepExperiment, folder: Folder, backend: Backend, progress: Progress
+) -> None:
     batches = plan(experiment)
     stored: list[list[Path]] = [[] for _ in batches]
 
@@ -68,7 +70,7 @@ def _stacked(orbits: list[Floats]) -> Floats:
 
 
 def _merge(
-    experiment: Experiment, folder: Folder, batches: list[Batch], stored: list[list[Path]]
+    experiment: SweepExperiment, folder: Folder, batches: list[Batch], stored: list[list[Path]]
 ) -> None:
     offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
     whole = Outcomes.undecided(offsets[-1], 0)

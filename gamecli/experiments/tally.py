@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, SweepExperiment
 from gamecli.experiments.cells import evidence, spectrum
 from gamecli.labels import Detail, Outcome
 from gamecli.outcomes.attractors import Attractors
@@ -30,7 +30,7 @@ def wilson_interval(count: int, total: int) -> list[float]:
 
 
 def entry(
-    experiment: Experiment, cell: Cell, outcomes: Outcomes
+    experiment: SweepExperiment, cell: Cell, outcomes: Outcomes
 ) -> tuple[dict[str, Any], NDArray[np.int32]]:
     """The entry, and each start's place in its list of attractors."""
     total = len(outcomes.outcome)
@@ -68,7 +68,7 @@ def entry(
 
 
 def _attractors(
-    experiment: Experiment, cell: Cell, outcomes: Outcomes
+    experiment: SweepExperiment, cell: Cell, outcomes: Outcomes
 ) -> tuple[list[dict[str, Any]], NDArray[np.int32]]:
     table, counts = outcomes.attractors, outcomes.counts()
     entries = [

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gamecli.config import Experiment
+from gamecli.config import Simulation
 from gamecli.experiments import Resources, executed
 from gamecli.figures.output import draw
 from gamecli.figures.plan import plan_named
@@ -12,7 +12,7 @@ from gamecli.results.folder import is_read_only
 
 
 def publish(
-    experiment: Experiment,
+    experiment: Simulation,
     directory: Path,
     resources: Resources,
     force: bool = False,

@@ -12,7 +12,7 @@ from typing import Any
 from gamecli import results
 from gamecli.bundled import bundled_configs
 from gamecli.challenges import publishing as challenges
-from gamecli.config import Experiment, load
+from gamecli.config import Simulation, load
 from gamecli.errors import InputError, unknown
 from gamecli.experiments import Resources, execute
 from gamecli.experiments.backends import cores
@@ -156,7 +156,7 @@ def _current(path: Path) -> dict[str, Any]:
     return stored if stored["source"] == _source_hash() else {}
 
 
-def _experiment(part: str) -> Experiment:
+def _experiment(part: str) -> Simulation:
     return load(bundled_configs()[part], "sweep" if part in SWEEPS else "run")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from gamecli import deadline
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.steps import Step
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, VerifyExperiment
 from gamecli.config.experiment import Over
 from gamecli.games import Game
 from gamecli.progress import Progress, silent
@@ -56,7 +56,10 @@ class Analysis:
 
 
 def analyse(
-    experiment: Experiment, seconds: float, progress: Progress = silent, with_traps: bool = True
+    experiment: VerifyExperiment,
+    seconds: float,
+    progress: Progress = silent,
+    with_traps: bool = True,
 ) -> list[Analysis]:
     """Analyse each game. Each search may take `seconds`, and then leaves its answers out."""
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
@@ -70,7 +73,7 @@ def analyse(
         return analyses
 
 
-def _of_game(experiment: Experiment, game: Game, seconds: float) -> Analysis:
+def _of_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Analysis:
     box = list(experiment.region) * (game.size // len(experiment.region))
     cells = [cell for cell in experiment.cells if cell.game is game]
     found = Analysis(game, cells, box, experiment.over, Zeros([], [box]))
@@ -102,7 +105,7 @@ def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
 
 
 def _add_rule(
-    found: Analysis, experiment: Experiment, cell: Cell, seconds: float, with_traps: bool
+    found: Analysis, experiment: VerifyExperiment, cell: Cell, seconds: float, with_traps: bool
 ) -> None:
     """Add all that is proved of one rule, and the reason for each answer that is missing."""
     label, untraced = cell.label, dict[str, str]()

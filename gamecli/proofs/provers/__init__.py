@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gamecli.certificates.steps import Step
-from gamecli.config import Cell, Experiment
+from gamecli.config import Cell, VerifyExperiment
 from gamecli.programs.numeric import Floats
 from gamecli.proofs.critical import CriticalPoint
 from gamecli.proofs.zeros import Zeros
@@ -21,7 +21,7 @@ Json = Mapping[str, Any]
 class Subject:
     """One rule on one game; for a prover of points, at one of them."""
 
-    experiment: Experiment
+    experiment: VerifyExperiment
     cell: Cell
     step: Step
     region: Floats
