@@ -11,17 +11,20 @@ from gamecli.config.figures import read_figure
 from gamecli.config.sources import Config
 from gamecli.documents import Entry
 from gamecli.engine import EngineName
-from gamecli.errors import InputError
+from gamecli.errors import InputError, notice
 from gamecli.experiments import Resources, execute
+from gamecli.experiments.cores import limited_to
 from gamecli.progress import silent
 from gamecli.results import Results, load, wording
-from gamecli.results.folder import default_directory
+from gamecli.results.identity import default_directory
 from gamecli.results.tables import as_html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["challenge", "compare", "figure", "load", "run", "sweep", "verify"]
+
+_BUDGET = 15.0  # seconds for each of the searches of `verify`
 
 _Given: TypeAlias = str | Path | Rule | Callable[..., Any]
 Plugins: TypeAlias = _Given | Iterable[_Given]
@@ -80,7 +83,7 @@ def verify(
     *,
     set: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
-    budget: float = 15.0,
+    budget: float = _BUDGET,
 ) -> Findings:
     """Certifies a config's games, with so many seconds for each proof; or checks the papers."""
     from gamecli.papers import verdicts  # the provers are slow to import
@@ -88,8 +91,13 @@ def verify(
     from gamecli.proofs.reports import findings_of
 
     if config is None:
-        return Findings(claims=verdicts.verify(verdicts.select(())))
-    analyses = analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
+        given = {"set": set, "plugins": plugins, "budget": budget != _BUDGET}
+        for name in filter(given.get, given):
+            notice(f"`{name}` changes nothing without a config")
+    with limited_to(None):
+        if config is None:
+            return Findings(claims=verdicts.verify(verdicts.select(())))
+        analyses = analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
     return Findings(games=[*map(findings_of, analyses)])
 
 
@@ -100,22 +108,24 @@ def challenge(
     plugins: Plugins = (),
     out: str | Path | None = None,
     force: bool = False,
+    jobs: int | None = None,
 ) -> dict[str, Any]:
     """Proves or refutes each algorithm on each class, and returns what `--json` prints."""
-    from gamecli.challenges.publishing import publish  # the provers are slow to import
+    from gamecli.challenges.deciding import Challenge, Source  # the provers are slow to import
+    from gamecli.challenges.publishing import publish
 
-    experiment = configs.load(config, "challenge", set or {}, own := _plugins(plugins))
-    directory = Path(out) if out else default_directory(experiment)
-    return publish(experiment, directory, silent, force, own, with_figures=False)
+    asked = Challenge(Source(config, set or {}, _plugins(plugins)))
+    directory = Path(out) if out else None
+    return publish(asked, directory, silent, force=force, jobs=jobs, with_figures=False)
 
 
 def figure(results: Results, **options: Any) -> "Figure":
     """The first figure that `gamecli plot` would draw with these options."""
     from gamecli import figures  # matplotlib is slow to import
 
-    return figures.build(
-        results, figures.plan(results, read_figure(Entry.of(options, "figure")))[0]
-    )
+    with limited_to(None):
+        drawings = figures.plan(results, read_figure(Entry.of(options, "figure")))
+        return figures.build(results, drawings[0])
 
 
 def _plugins(given: Plugins) -> list[Plugin]:
@@ -138,6 +148,7 @@ def _execute(
 ) -> Results:
     if engine not in (None, "numpy", "numba"):
         raise InputError("the engine is 'numpy' or 'numba'")
-    experiment = configs.load(config, command, set or {}, _plugins(plugins))
-    directory = Path(out) if out else default_directory(experiment)
-    return execute(experiment, directory, Resources(engine, jobs, scheduler), force)
+    with limited_to(jobs):
+        experiment = configs.load(config, command, set or {}, _plugins(plugins))
+        directory = Path(out) if out else default_directory(experiment)
+        return execute(experiment, directory, Resources(engine, jobs, scheduler), force)

@@ -22,7 +22,8 @@ def prepare(extra: str = "") -> None:
         return
     print(f"Setting up {VENV} ...", file=sys.stderr)
     venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    install = ["install", "--quiet", "--disable-pip-version-check", "--editable"]
+    # Where the newest release has no wheel for this platform, an older wheel beats compiling.
+    install = ["install", "--quiet", "--disable-pip-version-check", "--prefer-binary", "--editable"]
     if subprocess.call([PYTHON, "-m", "pip", *install, f".[{extra}]" if extra else "."], cwd=ROOT):
         sys.exit("pip could not install gamecli")
     stamp.write_text(wanted)

@@ -167,7 +167,7 @@ def functions() -> None:
     import gamecli as api
     from gamecli.config import load
     from gamecli.engine import dynamics_of
-    from gamecli.experiments.backends import cores
+    from gamecli.experiments.cores import cores
 
     starts, alpha = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 256**2)), 1e-6
 

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -17,62 +17,66 @@ from gamecli.config.axes import Axis
 _BISECTIONS = 10
 
 
+class Side(NamedTuple):
+    case: int  # its place among the challenge's cases
+    value: float  # on the axis
+    verdict: str
+
+
+class Change(NamedTuple):
+    """Two neighbouring values of one setting, whose verdicts differ."""
+
+    low: Side
+    high: Side
+
+
 class Edge(NamedTuple):
     value: float  # on the axis
     finding: Finding
 
 
-@dataclass(frozen=True)
-class Boundary:
-    """Between two values of one setting: how far a proof and a refutation were found to reach."""
-
-    axis: Axis
-    edges: dict[str, Edge]  # by verdict
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        cell = next(iter(self.edges.values())).finding.case.cell
-        values = {verdict: edge.value for verdict, edge in self.edges.items()}
-        return {
-            "class": cell.game.label,
-            "algorithm": cell.label,
-            "setting": self.axis.name,
-            "proved": values.get("proved"),
-            "refuted": values.get("refuted"),
-        }
-
-
-def boundaries_of(findings: Sequence[Finding], axes: Sequence[Axis]) -> list[Boundary] | None:
-    """Return a boundary for each change of verdict along one axis of numbers.
+def changes_in(verdicts: Sequence[Mapping[str, Any]], axes: Sequence[Axis]) -> list[Change] | None:
+    """Return each change of verdict along one axis of numbers.
 
     It is None if verdicts change along any other axes.
     """
     rows = [
-        list(row)
+        [(number, entry["verdict"]) for number, entry in row]
         for _, row in itertools.groupby(
-            findings, lambda x: (x.case.cell.game.label, x.case.cell.label)
+            enumerate(verdicts), lambda pair: (pair[1]["class"], pair[1]["algorithm"])
         )
     ]
-    changing = [row for row in rows if len({found.verdict for found in row}) > 1]
+    changing = [row for row in rows if len({verdict for _, verdict in row}) > 1]
     if not changing:
         return []
     if len(axes) != 1 or not all(type(value) in (int, float) for value in axes[0].values):
         return None
-    return [boundary for row in changing for boundary in _along(row, axes[0])]
+    changes = []
+    for row in changing:
+        pairs = zip(row, axes[0].values, strict=True)
+        sides = [Side(number, value, verdict) for (number, verdict), value in pairs]
+        neighbours = itertools.pairwise(sorted(sides, key=lambda side: side.value))
+        changes += [Change(low, high) for low, high in neighbours if low.verdict != high.verdict]
+    return changes
 
 
-def _along(findings: list[Finding], axis: Axis) -> Iterator[Boundary]:
-    row = sorted(map(Edge, axis.values, findings), key=lambda edge: edge.value)
-    for a, b in itertools.pairwise(row):
-        if a.finding.verdict == b.finding.verdict:
-            continue
-        case_at = _case_along_axis(a.finding.case, b.finding.case, axis)
-        edges = [
-            _furthest_with_same_verdict(near, far.value, case_at) if case_at else near
-            for near, far in ((a, b), (b, a))
-            if near.finding.verdict != "open"
-        ]
-        yield Boundary(axis, {edge.finding.verdict: edge for edge in edges})
+def furthest_from(side: Side, change: Change, low: Case, high: Case, axis: Axis) -> Edge | None:
+    """Return the furthest value past one side of a change that is seen to keep its verdict."""
+    if not (case_at := _case_along_axis(low, high, axis)):
+        return None
+    other = change.high if side == change.low else change.low
+    near, far, edge = side.value, other.value, None
+    for _ in range(_BISECTIONS):
+        places = 1 - math.floor(math.log10(abs(far - near)))
+        middle = round((near + far) / 2, places)
+        if middle in (near, far):
+            break  # floats can come no closer
+        found = decide(case_at(middle), PROOFS if side.verdict == "proved" else REFUTATIONS)
+        if found.verdict == side.verdict:
+            near, edge = middle, Edge(middle, found)
+        else:
+            far = middle
+    return edge
 
 
 def _case_along_axis(case: Case, other: Case, axis: Axis) -> Callable[[float], Case] | None:
@@ -94,19 +98,3 @@ def _case_along_axis(case: Case, other: Case, axis: Axis) -> Callable[[float], C
     if axis.setting.scope == "algorithm" and changed and is_of_axis:
         return lambda x: replace(case, settings={**case.settings, **dict.fromkeys(changed, x)})
     return None
-
-
-def _furthest_with_same_verdict(near: Edge, far: float, case_at: Callable[[float], Case]) -> Edge:
-    """Return the furthest value towards `far` that is seen to keep the verdict."""
-    verdict = near.finding.verdict
-    for _ in range(_BISECTIONS):
-        places = 1 - math.floor(math.log10(abs(far - near.value)))
-        middle = round((near.value + far) / 2, places)
-        if middle in (near.value, far):
-            break  # floats can come no closer
-        found = decide(case_at(middle), PROOFS if verdict == "proved" else REFUTATIONS)
-        if found.verdict == verdict:
-            near = Edge(middle, found)
-        else:
-            far = middle
-    return near

@@ -1,9 +1,8 @@
 """Figures of a challenge over one setting or two."""
 
 import itertools
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,13 +12,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from gamecli.certificates.numbers import shown
-from gamecli.challenges.boundaries import Boundary
-from gamecli.challenges.cases import Finding
 from gamecli.config.axes import Axis
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.grids import edges_of, positions
 from gamecli.figures.output import draw_own
 from gamecli.figures.panels import Panels
+from gamecli.results.folder import Folder
+
+Entry: TypeAlias = Mapping[str, Any]  # a verdict or a boundary, as --json prints it
 
 _COLOURS = {"proved": "#009E73", "refuted": "#D55E00", "open": "#BBBBBB"}
 _LINES: dict[str, dict[str, Any]] = {
@@ -37,40 +37,43 @@ _BEST: dict[str, Any] = {
 
 
 def draw_sweep(
-    findings: Sequence[Finding],
-    boundaries: Sequence[Boundary],
-    axes: Sequence[Axis],
-    directory: Path,
-) -> list[Path]:
-    def title(found: Finding) -> str:
-        return f"{found.case.cell.label} on {found.case.cell.game.label}"
+    verdicts: Sequence[Entry], boundaries: Sequence[Entry], axes: Sequence[Axis], folder: Folder
+) -> None:
+    """Draw the chart of a challenge's stored verdicts and boundaries, unless the folder has it."""
 
-    groups = {name: list(own) for name, own in itertools.groupby(findings, title)}
+    def title(entry: Entry) -> str:
+        return f"{entry['algorithm']} on {entry['class']}"
+
+    groups = {name: list(group) for name, group in itertools.groupby(verdicts, title)}
     groups = dict(itertools.islice(groups.items(), PANELS_PER_PAGE))
     text = "".join([*groups, *(axis.name for axis in axes)])
+    edges = [
+        (title(boundary), boundary[verdict], verdict)
+        for boundary in boundaries
+        for verdict in ("proved", "refuted")
+        if boundary[verdict] is not None
+    ]
     if len(axes) == 2:
-        return draw_own("phase", "map", text, directory, lambda d: _map(d, groups, axes))
-    edges = [(title(own), x, own.verdict) for b in boundaries for x, own in b.edges.values()]
-    return draw_own(
-        "exponents", "rates", text, directory, lambda d: _rates(d, groups, edges, axes[0])
-    )
+        draw_own("phase", "map", text, folder, lambda d: _map(d, groups, axes))
+    else:
+        draw_own("exponents", "rates", text, folder, lambda d: _rates(d, groups, edges, axes[0]))
 
 
-def _swatches(groups: dict[str, list[Finding]], alpha: float = 1) -> list[tuple[Artist, str]]:
-    seen = {found.verdict for own in groups.values() for found in own}
+def _swatches(groups: dict[str, list[Entry]], alpha: float = 1) -> list[tuple[Artist, str]]:
+    seen = {entry["verdict"] for group in groups.values() for entry in group}
     return [
         (Patch(color=c, alpha=alpha, lw=0), name) for name, c in _COLOURS.items() if name in seen
     ]
 
 
-def _map(drawing: Drawing, groups: dict[str, list[Finding]], along: Sequence[Axis]) -> Figure:
+def _map(drawing: Drawing, groups: dict[str, list[Entry]], along: Sequence[Axis]) -> Figure:
     panels = Panels(drawing, len(groups), "Convergence on the whole class", share=True)
-    for axes, (title, findings) in zip(panels.axes, groups.items(), strict=True):
+    for axes, (title, entries) in zip(panels.axes, groups.items(), strict=True):
         (x, across), (y, up) = (
             positions(axes, side, own.values) for side, own in zip("xy", along, strict=True)
         )
         colours = np.reshape(
-            [to_rgb(_COLOURS[own.verdict]) for own in findings], (len(x), len(y), 3)
+            [to_rgb(_COLOURS[entry["verdict"]]) for entry in entries], (len(x), len(y), 3)
         )
         edges = edges_of(x, axes.get_xscale()), edges_of(y, axes.get_yscale())
         axes.pcolormesh(*edges, colours[np.ix_(across, up)].swapaxes(0, 1))
@@ -83,14 +86,14 @@ def _map(drawing: Drawing, groups: dict[str, list[Finding]], along: Sequence[Axi
 
 def _rates(
     drawing: Drawing,
-    groups: dict[str, list[Finding]],
+    groups: dict[str, list[Entry]],
     edges: Sequence[tuple[str, float, str]],
     along: Axis,
 ) -> Figure:
     panels, legend = Panels(drawing, len(groups), "The worst factor a step, on the whole class"), {}
-    for axes, (title, findings) in zip(panels.axes, groups.items(), strict=True):
+    for axes, (title, entries) in zip(panels.axes, groups.items(), strict=True):
         x, order = positions(axes, "x", along.values)
-        rows = [findings[i].summary for i in order]
+        rows = [entries[i] for i in order]
         verdicts = sorted(
             [
                 *zip(x, (row["verdict"] for row in rows), strict=True),

@@ -4,7 +4,6 @@ Formulas are LaTeX in both, between dollars.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,13 +11,9 @@ from typing import TypeAlias
 
 from gamecli.certificates.numbers import shown
 from gamecli.results import tables
+from gamecli.results.latex import in_latex
 
 _LINE = 58  # roughly the printed characters in a line of a display
-_LOWER_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega"
-)
-_UPPER_GREEK = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 # Alone the file is a document. In another one, where \section exists already, it is only its text.
 _PREAMBLE = r"""\ifdefined\section\else
 \documentclass{article}
@@ -79,28 +74,10 @@ def as_latex(pieces: Iterable[Piece]) -> str:
             lines = " \\\\\n".join(piece.lines)
             text += f"\n\\begin{{align*}}\n{lines}\n\\end{{align*}}"
         else:
-            texts = (x if isinstance(x, str) else _for_pdflatex(x.text) for x in piece.parts)
+            texts = (x if isinstance(x, str) else in_latex(x.text) for x in piece.parts)
             opening = rf"\paragraph{{{piece.heading}.}} " if piece.heading else r"\noindent "
             text += f"\n\n{opening}{''.join(texts)}"
     return f"{text}\n{_ENDING}\n"
-
-
-def _for_pdflatex(text: str) -> str:
-    """Escape a user's text. pdflatex has few letters, so any other is given by its code point."""
-    return "".join(map(_letter_for_pdflatex, text))
-
-
-def _letter_for_pdflatex(letter: str) -> str:
-    if letter.isascii() and letter.isprintable():
-        return tables.in_latex(letter)
-    name = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA")
-    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", name):
-        command = greek[2].lower() if greek[1] == "SMALL" else greek[2].capitalize()
-        if command in f"{_LOWER_GREEK} {_UPPER_GREEK}".split():
-            return f"$\\{command}$"
-    if re.fullmatch(r"LATIN \w+ LETTER \w WITH \w+", name) and ord(letter) <= 0xFF:
-        return letter
-    return f"<U+{ord(letter):04X}>".replace("<", "$<$").replace(">", "$>$")
 
 
 def number(value: Fraction | float) -> str:

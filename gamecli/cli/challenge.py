@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from gamecli.cli import options, terminal
+from gamecli.errors import notice
 
 _LISTED = 40
 
@@ -30,33 +31,40 @@ def challenge(
     no_figures: bool,
     as_json: bool,
     quiet: bool,
-    **_: Any,
+    engine: str | None,
+    jobs: int | None,
 ) -> None:
     """Prove or refute that a rule converges on a class of games.
 
     CONFIG has `algorithm` and `classes`. Each verdict comes with a written proof or a runnable
-    counterexample, and a certificate. It uses one core, and no engine.
+    counterexample, and a certificate. After an interruption, the same command resumes.
 
     \b
     Example:
       gamecli challenge atlas --set algorithm=[gd,eg]
     """
+    from gamecli.challenges.deciding import Challenge, Source
     from gamecli.challenges.publishing import publish
-    from gamecli.config import load
-    from gamecli.results.folder import default_directory
 
-    experiment = load(config, "challenge", assignments, plugins)
-    directory = out or default_directory(experiment)
-    found = publish(experiment, directory, terminal.progress(quiet), force, plugins, not no_figures)
+    if engine:
+        notice("--engine changes nothing in a challenge, whose proofs use no engine")
+    found = publish(
+        Challenge(Source(config, assignments, plugins)),
+        out,
+        terminal.progress(quiet),
+        force=force,
+        jobs=jobs,
+        with_figures=not no_figures,
+    )
     if as_json:
         terminal.print_json(found)
     else:
         _print(found["verdicts"], found["boundaries"] or [])
-    terminal.tell(f"Proofs, counterexamples and the certificate are in {directory}", quiet)
+    terminal.tell(f"Proofs, counterexamples and the certificate are in {found['directory']}", quiet)
 
 
 def _print(verdicts: list[dict[str, Any]], boundaries: list[dict[str, Any]]) -> None:
-    from gamecli.challenges.publishing import outcome_of, settings_of, table_of
+    from gamecli.challenges.verdict_tables import outcome_of, settings_of, table_of
 
     if len(verdicts) <= _LISTED:
         rows = (

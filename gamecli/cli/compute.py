@@ -81,17 +81,19 @@ def _compute(
     from gamecli.cli.summaries import print_as_json, print_summary
     from gamecli.config import load
     from gamecli.experiments import Resources, execute
-    from gamecli.results.folder import default_directory
+    from gamecli.experiments.cores import limited_to
+    from gamecli.results.identity import default_directory
 
-    experiment = load(config, command, assignments, plugins)
-    job = (experiment, out or default_directory(experiment), Resources(**resources), force)
     figures: list[Path] = []
-    if no_figures:
-        results = execute(*job, terminal.progress(quiet))
-    else:
-        from gamecli.figures.publish import publish
+    with limited_to(resources["jobs"]):
+        experiment = load(config, command, assignments, plugins)
+        job = (experiment, out or default_directory(experiment), Resources(**resources), force)
+        if no_figures:
+            results = execute(*job, terminal.progress(quiet))
+        else:
+            from gamecli.figures.publish import publish
 
-        results, figures = publish(*job, terminal.progress(quiet))
+            results, figures = publish(*job, terminal.progress(quiet))
     if as_json:
         print_as_json(results)
     else:

@@ -55,7 +55,7 @@ jobs = click.option(
     "-j",
     type=click.IntRange(1, 1024),
     metavar="N",
-    help="Threads; the default is every core.",
+    help="Cores to use; the default is all that this process is allowed.",
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Send the work to a dask scheduler."

@@ -87,10 +87,12 @@ def plot(
     from gamecli import figures
     from gamecli.config.figures import read_figure
     from gamecli.documents import Entry
+    from gamecli.experiments.cores import limited_to
     from gamecli.results import load, seals
     from gamecli.results.files import make_folder
     from gamecli.results.manifest import MANIFEST
 
+    click.get_current_context().with_resource(limited_to(None))
     results = load(directory)
     labels = {*results.games, *results.algorithms}
     given = {

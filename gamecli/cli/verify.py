@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from gamecli.cli import options, terminal
-from gamecli.errors import InputError, MachineError
+from gamecli.errors import InputError, MachineError, notice
+from gamecli.progress import Progress
+
+if TYPE_CHECKING:
+    from gamecli.config import VerifyExperiment
 
 
 @click.command()
@@ -31,6 +36,7 @@ from gamecli.errors import InputError, MachineError
     metavar="DIR",
     help="Also write verify.json there; for a CONFIG, certificate.json and figures too.",
 )
+@options.force
 @click.option(
     "--check",
     type=click.Path(path_type=Path),
@@ -47,6 +53,7 @@ def verify(
     assignments: tuple[str, ...],
     plugins: tuple[Path, ...],
     out: Path | None,
+    force: bool,
     check: Path | None,
     no_figures: bool,
     as_json: bool,
@@ -65,41 +72,34 @@ def verify(
       gamecli verify gupta-f5 --set verify.over.alpha=[0,1] --out f5
       gamecli verify --check f5/certificate.json
     """
-    if check:
-        if config or only or assignments or plugins or out:
-            raise InputError("--check needs only the certificate; leave out the rest")
-        _check(check, as_json)
-        return
+    context = click.get_current_context()
+    if check and (config or only or assignments or plugins or out):
+        raise InputError("--check needs only the certificate; leave out the rest")
     if config is None and (assignments or plugins):
         raise InputError("--set and --plugin change a config; give one, as in `verify gupta-f3`")
     if config is not None and only:
         raise InputError("--only selects among the papers' claims; leave out the config")
+    if config is None and context.get_parameter_source("budget") is not ParameterSource.DEFAULT:
+        notice("--budget changes nothing here; it limits the searches about a CONFIG")
+    if force and not out:
+        notice("--force changes nothing here; it is for the folder of --out")
 
     from gamecli.cli import findings
     from gamecli.config import load
-    from gamecli.papers import verdicts
-    from gamecli.proofs.analysis import analyse
-    from gamecli.proofs.reports import certificate_of, findings_of
-    from gamecli.results import files, seals
+    from gamecli.experiments.cores import limited_to
 
-    if out:
-        seals.refuse_others([out / "verify.json", out / "certificate.json"], "choose another --out")
+    context.with_resource(limited_to(None))
+    if check:
+        _check(check, as_json)
+        return
     if config is None:
-        found = {"claims": verdicts.verify(verdicts.select(only), terminal.progress(quiet))}
+        found = {"claims": _claims(only, out, force, terminal.progress(quiet))}
     else:
         experiment = load(config, "verify", assignments, plugins)
-        analyses = analyse(experiment, budget, terminal.progress(quiet))
-        found = {"games": [*map(findings_of, analyses)]}
-    if out:
-        files.make_folder(out)
-        seals.write_report(out / "verify.json", found)
-    if out and config:
-        seals.write_report(out / "certificate.json", certificate_of(analyses, experiment.files))
-        if not no_figures:
-            from gamecli.figures.proved import draw_proofs
-
-            draw_proofs(analyses, out)
-        terminal.tell(f"The certificate is {out / 'certificate.json'}", quiet)
+        progress = terminal.progress(quiet)
+        found = {"games": _games(experiment, budget, out, force, not no_figures, progress)}
+        if out:
+            terminal.tell(f"The certificate is {out / 'certificate.json'}", quiet)
 
     if as_json:
         terminal.print_json(found)
@@ -111,10 +111,46 @@ def verify(
     exit_if_off_record(found.get("claims", []))
 
 
+def _claims(
+    only: tuple[str, ...], out: Path | None, force: bool, progress: Progress
+) -> list[dict[str, Any]]:
+    from gamecli.papers import verdicts
+
+    if out:
+        return verdicts.verify_into(out, only, force, progress)
+    return verdicts.verify(verdicts.select(only), progress)
+
+
+def _games(
+    experiment: "VerifyExperiment",
+    budget: float,
+    out: Path | None,
+    force: bool,
+    with_figures: bool,
+    progress: Progress,
+) -> list[dict[str, Any]]:
+    from gamecli.proofs.analysis import analyse
+    from gamecli.proofs.reports import findings_of
+    from gamecli.proofs.verification import Verification
+    from gamecli.results.manifest import FINDINGS
+
+    if not out:
+        return [*map(findings_of, analyse(experiment, budget, progress))]
+    with Verification(experiment, budget).stored(out, force, progress) as folder:
+        if with_figures:
+            from gamecli.figures.publish import publish_proofs
+
+            publish_proofs(experiment, folder)
+        return list(folder.read_json(FINDINGS)["games"])
+
+
 def _check(path: Path, as_json: bool) -> None:
     from gamecli.certificates.check import verdicts
     from gamecli.proofs.naming import recognised
+    from gamecli.results.swapping import settle
 
+    if not path.exists():
+        settle(path.parent)
     if not path.is_file():
         raise InputError(f"{path}: there is no such file; give a certificate.json")
     try:

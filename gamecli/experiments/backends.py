@@ -3,7 +3,6 @@
 import io
 import itertools
 import logging
-import os
 import pickle
 import queue
 import threading
@@ -15,12 +14,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gamecli.errors import InputError, MachineError
+from gamecli.errors import InputError, MachineError, notice
 from gamecli.programs.data import Data
 from gamecli.programs.numeric import Floats
 from gamecli.progress import Cancelled, Monitor
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_BETWEEN_COUNTS = 1  # of a cluster's workers, while no task finishes
 
 
 class Task(NamedTuple):
@@ -31,13 +31,6 @@ class Task(NamedTuple):
 Tasks: TypeAlias = Iterable[tuple[Any, Task]]
 Finished: TypeAlias = Generator[tuple[Any, Any], None, None]
 Backend: TypeAlias = Callable[[Tasks, Monitor], Finished]
-
-
-def cores() -> int:
-    """The cores that this process may use, which under SLURM are fewer than the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def threads(count: int) -> Backend:
@@ -85,6 +78,7 @@ def cluster(address: str) -> Backend:
         running: dict[Any, tuple[Any, float]] = {}
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         sent: dict[Data, Any] = {}  # each array goes once, and the workers pass it on
+        had_workers = True
         with client, warnings.catch_warnings():  # closing the client withdraws its tasks
             warnings.filterwarnings("ignore", "Sending large graph")
             while True:
@@ -100,7 +94,12 @@ def cluster(address: str) -> Backend:
                     if not running:
                         return
                     monitor.announce("" if workers else "waiting for workers")
-                    result = (done := finished.get()).result()
+                    if had_workers and not workers:
+                        notice(f"the scheduler at {address} has no workers; waiting for one")
+                    had_workers = bool(workers)
+                    result = (done := finished.get(timeout=_SECONDS_BETWEEN_COUNTS)).result()
+                except queue.Empty:
+                    continue
                 except Exception as error:
                     reason = f"{type(error).__name__}: {error}".splitlines()[0]
                     raise MachineError(

@@ -1,20 +1,21 @@
 """From an experiment to its stored results."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from threadpoolctl import threadpool_limits
 
 from gamecli import results
 from gamecli.config import CompareExperiment, RunExperiment, Simulation, SweepExperiment
 from gamecli.engine import EngineName, cheaper_engine
+from gamecli.errors import notice
 from gamecli.experiments import backends, compare, run, sweep
 from gamecli.experiments.cells import dynamics_for, starts_in
+from gamecli.experiments.cores import limited_to
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
 from gamecli.results.folder import Folder, claim
+from gamecli.results.identity import identity_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Resources:
     """How to compute. The numbers do not depend on it."""
 
     engine: EngineName | None = None  # by default, whichever is cheaper
-    jobs: int | None = None  # by default, every core
+    jobs: int | None = None  # by default, as many as `cores` allows
     scheduler: str | None = None
 
 
@@ -49,13 +50,22 @@ def executed(
         for cell in experiment.cells
         if cell.update
     )
-    warn_of_faces(experiment)
+    _note_idle_resources(experiment, resources)
     remote = backends.cluster(resources.scheduler) if resources.scheduler else None
-    insist = resources.engine is not None
-    with claim(experiment, directory, engine, insist_on_engine=insist, force=force) as folder:
-        if not folder.is_complete:
-            _compute(experiment, folder, remote, resources.jobs or backends.cores(), progress)
-        yield results.load(directory)
+    with limited_to(resources.jobs) as jobs:
+        warn_of_faces(experiment)
+        insist = resources.engine is not None
+        with claim(identity_of(experiment), directory, force, engine, insist) as folder:
+            if not folder.is_complete:
+                _compute(experiment, folder, remote, jobs, progress)
+            yield results.load(directory)
+
+
+def _note_idle_resources(experiment: Simulation, resources: Resources) -> None:
+    if resources.scheduler and isinstance(experiment, RunExperiment):
+        notice("`scheduler` changes nothing in a run, whose records stay on this machine")
+    elif resources.scheduler and resources.jobs:
+        notice("--jobs does not reach a scheduler's workers; set their threads as you start them")
 
 
 def _compute(
@@ -70,8 +80,7 @@ def _compute(
         remote = None  # its records stay on this machine
         # NumPy's small steps hold the interpreter's lock, so more threads only contend.
         count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
-    uses_blas = any(dynamics_for(cell).step.has_arrays for cell in experiment.cells if cell.update)
-    with threadpool_limits(jobs // count) if uses_blas else nullcontext():
+    with limited_to(jobs // count):
         backend = remote or backends.threads(count)
         match experiment:
             case RunExperiment():

@@ -1,14 +1,18 @@
 """Work that is stored piece by piece, so that the same command does only what is missing."""
 
+import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gamecli.errors import MachineError
 from gamecli.experiments.backends import Backend, Task
 from gamecli.progress import Monitor
+from gamecli.results.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
 
@@ -28,6 +32,24 @@ def compute_missing(
     with closing(backend(missing(), monitor)) as finished:
         for path, result in finished:
             save(path, result)
+
+
+def stored_or_computed(path: Path, compute: Callable[[], Any]) -> Any:
+    """Return the JSON in a chunk. If the chunk is missing, compute and store that first."""
+    if not _is_whole(path):
+        save_json(path, compute())
+    return load_json(path)
+
+
+def save_json(path: Path, data: Any) -> None:
+    """Store plain data as a chunk. The archive's checksum then shows any damage."""
+    text = json.dumps(data, allow_nan=False)
+    write_arrays(path, {"json": np.frombuffer(text.encode(), np.uint8)})
+
+
+def load_json(path: Path) -> Any:
+    with np.load(path) as stored:
+        return json.loads(stored["json"].tobytes())
 
 
 def _is_whole(path: Path) -> bool:

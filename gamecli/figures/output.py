@@ -17,6 +17,7 @@ from gamecli.figures.drawing import Drawing
 from gamecli.figures.fonts import further_fonts
 from gamecli.figures.style import rc_parameters
 from gamecli.results import Results, seals
+from gamecli.results.folder import Folder
 from gamecli.results.manifest import short_hash
 from gamecli.results.seals import SIGNATURE
 
@@ -37,13 +38,20 @@ def build(results: Results, drawing: Drawing) -> Figure:
 
 
 def draw(
-    results: Results, drawings: Iterable[Drawing], directory: Path, overwrite: bool = False
+    results: Results,
+    drawings: Iterable[Drawing],
+    directory: Path,
+    overwrite: bool = False,
+    belongs_to: str | None = None,
 ) -> list[Path]:
-    """Writes the figures, and returns their paths."""
+    """Write the figures, and return their paths.
+
+    `belongs_to` is the hash of other results than these, with which the figures are to be replaced.
+    """
     paths = []
     for drawing in drawings:
         is_named = drawing.options.name is not None
-        seal = seals.blank(short_hash(results.manifest["hash"]), is_named)
+        seal = seals.blank(short_hash(belongs_to or results.manifest["hash"]), is_named)
         for name, data in zip(drawing.filenames, _files_of(results, drawing, seal), strict=True):
             path = directory / name if overwrite else seals.place_for(directory / name, is_named)
             results.check()
@@ -66,13 +74,14 @@ def _files_of(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
 
 
 def draw_own(
-    like: str, stem: str, text: str, directory: Path, build: Callable[[Drawing], Figure]
-) -> list[Path]:
-    """A figure that is of no stored results, laid out like one of that kind."""
+    like: str, stem: str, text: str, folder: Folder, build: Callable[[Drawing], Figure]
+) -> None:
+    """Draw a figure of a folder's proofs, laid out like one of that kind, unless it is there."""
     drawing = Drawing(like, stem, FigureOptions(), [], [], [], text)
-    (data,) = _rendered(drawing, seals.blank(), lambda: build(drawing))
-    seals.write(path := seals.place_for(directory / drawing.filenames[0], False), data)
-    return [path]
+    if folder.lacks_figure(name := drawing.filenames[0]):
+        seal = seals.blank(short_hash(folder.manifest["hash"]))
+        (data,) = _rendered(drawing, seal, lambda: build(drawing))
+        seals.write(seals.place_for(folder.path / name, False), data)
 
 
 def _rendered(drawing: Drawing, seal: str, build: Callable[[], Figure]) -> list[bytes]:

@@ -1,14 +1,18 @@
-"""An experiment's results and figures together, as `run`, `sweep` and `reproduce` leave them."""
+"""An experiment's results and figures together: the work is ordered here, and then drawn."""
 
+import itertools
 from pathlib import Path
 
-from gamecli.config import Simulation
+from gamecli.config import Simulation, VerifyExperiment
 from gamecli.experiments import Resources, executed
+from gamecli.figures.drawing import PANELS_PER_PAGE
 from gamecli.figures.output import draw
 from gamecli.figures.plan import plan_named
 from gamecli.progress import Progress, silent
 from gamecli.results import Outline, Results, files, seals
-from gamecli.results.folder import is_read_only
+from gamecli.results.folder import Folder
+from gamecli.results.locks import is_read_only
+from gamecli.results.manifest import BRANCHES, FINDINGS
 
 
 def publish(
@@ -30,3 +34,16 @@ def publish(
             return results, [path for path in paths if path.exists()]
         files.set_aside([path for path in paths if path.exists() and not seals.seal_on(path)])
         return results, draw(results, drawings, directory)
+
+
+def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
+    """Add the figures that a finished folder of `verify` lacks."""
+    from gamecli.figures import proved  # the provers are slow to import
+    from gamecli.proofs.true_basins import sampled_basins
+
+    if folder.lacks_figure(f"{proved.BASINS}.png"):
+        basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])
+        if shown := list(itertools.islice(basins, PANELS_PER_PAGE)):
+            proved.draw_basins(experiment, shown, folder)
+    if BRANCHES in folder.manifest["files"]:
+        proved.draw_branches(experiment, folder)

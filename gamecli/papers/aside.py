@@ -5,22 +5,35 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from typing import Any
+
+from gamecli.experiments.cores import limited_to
+
+
+@dataclass(frozen=True)
+class Background:
+    process: BaseProcess
+
+    def is_running(self) -> bool:
+        return self.process.is_alive()
+
+    def has_worked(self) -> bool:
+        """Wait for the work, and return whether it was done. If not, do it again to see why."""
+        self.process.join()
+        return self.process.exitcode == 0
 
 
 @contextmanager
-def aside(work: Callable[..., object], *args: Any) -> Iterator[Callable[[], bool]]:
-    """Gives a function that waits, and says whether it worked. If not, do it again to see why."""
+def aside(work: Callable[..., object], *args: Any) -> Iterator[Background]:
+    """Start the work in a process of one thread, and end that when the block does."""
     task = pickle.dumps((work, args))  # so that its slow imports are inside `_quietly` too
     process = multiprocessing.get_context("spawn").Process(target=_quietly, args=(task,))
-    process.start()
-
-    def has_worked() -> bool:
-        process.join()
-        return process.exitcode == 0
-
+    with limited_to(1):
+        process.start()
     try:
-        yield has_worked
+        yield Background(process)
     finally:
         process.terminate()
         process.join()

@@ -1,40 +1,41 @@
 """The parts of `gamecli reproduce`, and what is stored of each."""
 
 import fnmatch
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gamecli import results
 from gamecli.bundled import bundled_configs
 from gamecli.challenges import publishing as challenges
+from gamecli.challenges.deciding import Challenge, Source
+from gamecli.challenges.verdict_tables import outcome_of
 from gamecli.config import Simulation, load
-from gamecli.errors import InputError, unknown
+from gamecli.errors import InputError, notice, unknown
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.backends import cores
+from gamecli.experiments.cores import cores, limited_to
 from gamecli.figures import plan_named
-from gamecli.figures.proved import draw_proofs
-from gamecli.figures.publish import publish
+from gamecli.figures.publish import publish, publish_proofs
 from gamecli.papers import verdicts
 from gamecli.papers.aside import aside
 from gamecli.progress import Progress, silent
-from gamecli.proofs.analysis import analyse
-from gamecli.proofs.reports import certificate_of, findings_of
 from gamecli.proofs.sentences import sentences
+from gamecli.proofs.verification import Verification
 from gamecli.results import files, seals
-from gamecli.results.folder import fingerprint
+from gamecli.results.folder import finished
+from gamecli.results.identity import identity_of, source_hash
+from gamecli.results.manifest import CERTIFICATE, FINDINGS, VERDICTS
 
 LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
 GUPTA = tuple(f"gupta-f{number}" for number in range(1, 12))
 SWEEPS = ("letcher-market-basins", "letcher-market-shares")
-THEOREMS = ("letcher-refuted", "gupta-proved")
+_REFUTED, _PROVED = THEOREMS = ("letcher-refuted", "gupta-proved")
 _PARTS = (*LETCHER, *GUPTA, *SWEEPS, *THEOREMS, "verify")
 _GROUPS = {"letcher": LETCHER, "gupta": GUPTA, "figures": LETCHER + GUPTA, "basins": SWEEPS}
-_SECONDS_A_PROOF = 15
+_SECONDS_A_PROOF = 15.0
 
 
 @dataclass(frozen=True)
@@ -79,55 +80,50 @@ class Reproduction:
 
     def make_all(self, parts: list[str], begin: Callable[[str], None], progress: Progress) -> None:
         """The claims' proofs hold the interpreter's lock, so a second core needs a process."""
-        shares = len(parts) > 1 and (self.resources.jobs or cores()) > 1
+        if self.resources.engine and {*parts} <= {*THEOREMS, "verify"}:
+            notice("--engine changes nothing in the parts that --only names")
+        jobs = self.resources.jobs or cores()
         is_due = "verify" in parts and (self.force or not self.stored_claims())
-        with (
-            aside(self.make, "verify", silent) if shares and is_due else nullcontext() as has_worked
-        ):
+        is_shared = is_due and len(parts) > 1 and jobs > 1
+        with aside(self.make, "verify", 1, silent) if is_shared else nullcontext() as background:
             for part in parts:
                 begin(part)
-                if not (part == "verify" and has_worked and has_worked()):
-                    self.make(part, progress)
+                if part == "verify" and background and background.has_worked():
+                    continue
+                is_core_taken = background and background.is_running()
+                self.make(part, jobs - 1 if is_core_taken else jobs, progress)
 
-    def make(self, part: str, progress: Progress) -> None:
-        if part in THEOREMS:
-            self._prove(part, progress)
-        elif part != "verify":
-            make = publish if self.with_figures else execute
-            make(_experiment(part), self.directory / part, self.resources, self.force, progress)
-        elif self.force or not self.stored_claims():
-            files.make_folder(self.directory)
-            claims = verdicts.verify(verdicts.select([]), progress)
-            seals.write_report(self.claims_file, {"source": _source_hash(), "claims": claims})
-
-    def _prove(self, part: str, progress: Progress) -> None:
-        if not self.force and self.theorems(part):
-            return
-        files.make_folder(folder := self.directory / part)
-        prove = self._refutations if part == "letcher-refuted" else self._basins
-        said = prove(bundled_configs()[part], folder, progress)
-        seals.write_report(folder / "theorems.json", {"source": _source_hash(), "theorems": said})
-
-    def _refutations(self, config: Path, folder: Path, progress: Progress) -> dict[str, list[str]]:
-        experiment = load(config, "challenge")
-        found = challenges.publish(experiment, folder, progress, self.force, with_figures=False)
-        return {own["algorithm"]: [challenges.outcome_of(own)] for own in found["verdicts"]}
-
-    def _basins(self, config: Path, folder: Path, progress: Progress) -> dict[str, list[str]]:
-        experiment = load(config, "verify")
-        analyses = analyse(experiment, _SECONDS_A_PROOF, progress, with_traps=False)
-        seals.write_report(folder / "certificate.json", certificate_of(analyses, experiment.files))
-        if self.with_figures:
-            draw_proofs(analyses, folder)
-        return {found.game.label: list(sentences(findings_of(found))) for found in analyses}
+    def make(self, part: str, jobs: int, progress: Progress) -> None:
+        folder = self.directory / part
+        with limited_to(jobs):
+            if part == _REFUTED:
+                options = {"force": self.force, "with_figures": False}
+                challenges.publish(_refutations(), folder, progress, jobs=jobs, **options)
+            elif part == _PROVED:
+                with (basins := _basins()).stored(folder, self.force, progress) as stored:
+                    if self.with_figures:
+                        publish_proofs(basins.experiment, stored)
+            elif part != "verify":
+                make = publish if self.with_figures else execute
+                resources = replace(self.resources, jobs=jobs)
+                make(_experiment(part), folder, resources, self.force, progress)
+            elif self.force or not self.stored_claims():
+                files.make_folder(self.directory)
+                claims = verdicts.verify(verdicts.select([]), progress)
+                seals.write_report(self.claims_file, {"source": source_hash(), "claims": claims})
 
     def theorems(self, part: str) -> Theorems | None:
-        if not (stored := _current(self.directory / part / "theorems.json")):
+        """Return what a part has proved, if that is stored and current."""
+        identity = _refutations().identity if part == _REFUTED else _basins().identity
+        if not (folder := finished(identity, self.directory / part)):
             return None
-        folder = self.directory / part
-        return Theorems(
-            stored["theorems"], folder / "certificate.json", sorted(folder.glob("*.png"))
-        )
+        if part == _REFUTED:
+            found = folder.read_json(VERDICTS)["verdicts"]
+            said = {verdict["algorithm"]: [outcome_of(verdict)] for verdict in found}
+        else:
+            found = folder.read_json(FINDINGS)["games"]
+            said = {game["game"]: list(sentences(game)) for game in found}
+        return Theorems(said, folder.path / CERTIFICATE, sorted(folder.path.glob("*.png")))
 
     def exhibits(self) -> dict[str, Exhibit]:
         """Every experiment that is stored and current, whichever call made it."""
@@ -137,7 +133,7 @@ class Reproduction:
                 stored = results.load(self.directory / part)
             except InputError:
                 continue
-            if stored.manifest["hash"] == fingerprint(experiment := _experiment(part)):
+            if stored.manifest["hash"] == identity_of(experiment := _experiment(part)).hash:
                 drawings = plan_named(stored, experiment.figures)
                 paths = [stored.directory / name for d in drawings for name in d.filenames]
                 command = f"gamecli {experiment.command} {part}"
@@ -145,22 +141,21 @@ class Reproduction:
         return found
 
     def stored_claims(self) -> list[dict[str, Any]]:
-        return list(_current(self.claims_file).get("claims", ()))
-
-
-def _current(path: Path) -> dict[str, Any]:
-    """A stored report, if this very code wrote it."""
-    if not ((seal := seals.seal_on(path)) and seal.is_intact):
-        return {}
-    stored: dict[str, Any] = json.loads(path.read_bytes())
-    return stored if stored["source"] == _source_hash() else {}
+        """Return the stored verdicts on the claims, if this very code reached them."""
+        if not ((seal := seals.seal_on(self.claims_file)) and seal.is_intact):
+            return []
+        stored = json.loads(self.claims_file.read_bytes())
+        return list(stored["claims"]) if stored["source"] == source_hash() else []
 
 
 def _experiment(part: str) -> Simulation:
     return load(bundled_configs()[part], "sweep" if part in SWEEPS else "run")
 
 
-def _source_hash() -> str:
-    package = Path(__file__).parents[1]
-    paths = [*package.rglob("*.py"), *package.rglob("*.yaml"), *bundled_configs().values()]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
+def _refutations() -> Challenge:
+    return Challenge(Source(bundled_configs()[_REFUTED]))
+
+
+def _basins() -> Verification:
+    experiment = load(bundled_configs()[_PROVED], "verify")
+    return Verification(experiment, _SECONDS_A_PROOF, with_traps=False)

@@ -1,6 +1,7 @@
 """Reading the claims, and reaching a verdict on each. docs/papers.md describes their form."""
 
 import fnmatch
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,15 @@ from typing import Any
 
 from gamecli.documents import Entry, read_file
 from gamecli.errors import InputError, unknown
+from gamecli.experiments.resuming import stored_or_computed
 from gamecli.papers.checks import Fields, Finding, findings
 from gamecli.papers.scope import SCOPE_KEYS, Scope
 from gamecli.progress import Progress, silent
+from gamecli.results import files
+from gamecli.results.folder import Folder
+from gamecli.results.folder import claim as claim_folder
+from gamecli.results.identity import Identity, hash_of
+from gamecli.results.manifest import FINDINGS
 
 CLAIMS = Path(__file__).with_name("claims")
 CAVEAT = (
@@ -79,6 +86,33 @@ def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[dict[st
         for claim in claims:
             found.append(verdict_on(claim))
             monitor.advance(1)
+    return found
+
+
+def verify_into(
+    directory: Path, patterns: Sequence[str], force: bool, progress: Progress
+) -> list[dict[str, Any]]:
+    """Check the selected claims that the folder lacks, and return all their verdicts."""
+    claims, options = select(patterns), {"only": list(patterns)}
+    identity = Identity("verify", hash_of(["claims", options]), config={}, options=options)
+    with claim_folder(identity, directory, force) as folder:
+        if not folder.is_complete:
+            found = _verify_in_chunks(claims, folder, progress)
+            with folder.staging() as stage:
+                files.write_json(stage / FINDINGS, {"claims": found}, indent=1)
+        return list(folder.read_json(FINDINGS)["claims"])
+
+
+def _verify_in_chunks(
+    claims: Sequence[Claim], folder: Folder, progress: Progress
+) -> list[dict[str, Any]]:
+    found = []
+    with progress(len(claims), "claims") as monitor:
+        for claim in claims:
+            path = folder.chunk(hash_of(claim.id)[:24])
+            count = monitor.skip if path.exists() else monitor.advance
+            found.append(stored_or_computed(path, functools.partial(verdict_on, claim)))
+            count(1)
     return found
 
 

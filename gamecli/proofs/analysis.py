@@ -54,6 +54,13 @@ class Analysis:
     proved: Proved = field(default_factory=lambda: defaultdict(dict))
     reasons: Reasons = field(default_factory=lambda: defaultdict(dict))
 
+    def for_one_rule(self, cell: Cell) -> "Analysis":
+        """Return an analysis with the same points, to which only this rule is to be added."""
+        points = [Examined(x.point, x.properties, {cell.label: None}) for x in self.points]
+        return Analysis(
+            self.game, [cell], self.region, self.over, self.zeros, self.structure, points
+        )
+
 
 def analyse(
     experiment: VerifyExperiment,
@@ -65,15 +72,16 @@ def analyse(
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
         analyses = []
         for game in experiment.games:
-            analyses.append(found := _of_game(experiment, game, seconds))
+            analyses.append(found := analyse_game(experiment, game, seconds))
             monitor.advance(1)
             for cell in found.cells:
-                _add_rule(found, experiment, cell, seconds, with_traps)
+                add_rule(found, experiment, cell, seconds, with_traps)
                 monitor.advance(1)
         return analyses
 
 
-def _of_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Analysis:
+def analyse_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Analysis:
+    """Return what is found of a game itself, with nothing yet of its rules."""
     box = list(experiment.region) * (game.size // len(experiment.region))
     cells = [cell for cell in experiment.cells if cell.game is game]
     found = Analysis(game, cells, box, experiment.over, Zeros([], [box]))
@@ -104,7 +112,7 @@ def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
     yield "saddle", point.saddle_senses()
 
 
-def _add_rule(
+def add_rule(
     found: Analysis, experiment: VerifyExperiment, cell: Cell, seconds: float, with_traps: bool
 ) -> None:
     """Add all that is proved of one rule, and the reason for each answer that is missing."""

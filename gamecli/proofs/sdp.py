@@ -51,6 +51,7 @@ def maximise(objective: Floats, cones: Sequence[Cone]) -> Floats | None:
         return None
     settings, count = clarabel.DefaultSettings(), len(objective)
     settings.verbose, settings.chordal_decomposition_enable = False, False
+    settings.max_threads = 1  # It would otherwise take every core, whatever --jobs says.
     problem = sparse.csc_matrix((count, count)), -objective, sparse.csc_matrix(-table[:, 1:])
     try:
         found = clarabel.DefaultSolver(*problem, table[:, 0].copy(), kinds, settings).solve()

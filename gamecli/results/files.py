@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gamecli.errors import InputError, notice
+from gamecli.errors import InputError, MachineError, notice
 from gamecli.programs.numeric import Floats
 
 PARTIAL = ".gamecli-partial"
@@ -37,11 +37,22 @@ def atomically(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        rename(partial, path, blamed=path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def rename(source: Path, target: Path, blamed: Path) -> None:
+    """Give a file another name. Windows refuses that while a program has either file open."""
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        raise MachineError(
+            f"{blamed}: it cannot be replaced ({error.strerror}); if another program has it open, "
+            "close it there, and run the same command again"
+        ) from None
 
 
 def make_folder(path: Path) -> None:
@@ -104,14 +115,17 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def set_aside(paths: list[Path]) -> Path | None:
+def next_aside(folder: Path) -> Path:
+    """Return an unused place within a folder, for files that make way but must be kept."""
+    places = (folder / f"earlier-{number}" for number in itertools.count(1))
+    return next(place for place in places if not os.path.lexists(place))
+
+
+def set_aside(paths: list[Path]) -> None:
     """Moves files of one folder into a new one within it, and says so."""
     if not paths:
-        return None
-    names = (f"earlier-{number}" for number in itertools.count(1))
-    aside = next(place for place in map(paths[0].with_name, names) if not place.exists())
-    aside.mkdir()
+        return
+    (aside := next_aside(paths[0].parent)).mkdir()
     for path in paths:
-        path.rename(aside / path.name)
+        rename(path, aside / path.name, blamed=path)
     notice(f"moved to {aside}: {', '.join(path.name for path in paths)}")
-    return aside

@@ -1,55 +1,53 @@
-"""A folder that one command at a time writes results into."""
+"""The one way in which every command writes a folder of results.
 
-import contextlib
-import errno
+1. `claim` locks the folder, and finds what it holds of the wanted results.
+2. Work is stored in chunks as it is done, so that the same command goes on after an interruption.
+3. The finished files are staged apart, while the earlier results stay whole.
+4. One swap takes the earlier results out, and puts the staged ones in with a complete manifest.
+5. Figures are drawn from the stored results, still under the lock.
+"""
+
 import functools
-import hashlib
 import importlib.metadata
 import json
-import os
 import platform
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from gamecli.config import Experiment
-from gamecli.errors import InputError, MachineError
-from gamecli.results import files, seals
-from gamecli.results.manifest import ARRAYS, MANIFEST, ROWS, SUMMARY, TABLE, read_manifest
-from gamecli.results.replacing import data_names, is_unchanged, retire
+from gamecli.errors import InputError, notice, shorten
+from gamecli.results import files, seals, swapping
+from gamecli.results.identity import Identity, hash_of, source_hash
+from gamecli.results.locks import is_read_only, locked
+from gamecli.results.manifest import (
+    ARRAYS,
+    MANIFEST,
+    NEEDED,
+    PROVING,
+    ROWS,
+    SUMMARY,
+    TABLE,
+    WORK,
+    is_same_code,
+    read_manifest,
+    reading,
+    short_hash,
+)
+from gamecli.results.ownership import earlier_manifest
+from gamecli.results.replacing import is_unchanged, retired_by
 from gamecli.results.summary import Summary
+from gamecli.results.swapping import Move
 from gamecli.version import FORMAT, NUMERICS, VERSION
 
-WORK = "gamecli-chunks"
+_STAGED, _REMOVED = f"{WORK}/staged", f"{WORK}/removed"
 _CHUNK = re.compile(r"[0-9a-f]{16}-[0-9a-f]{24}\.npz")
 _LIBRARIES = ("numpy", "sympy", "numba", "llvmlite", "matplotlib")
 _version_of = functools.cache(importlib.metadata.version)
 _SECONDS_TO_WAIT = 5
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
-
-
-def _decisive(command: str, config: dict[str, Any]) -> dict[str, Any]:
-    unused = {"region", "figures", *(["record_every"] if command != "run" else [])}
-    return {key: value for key, value in config.items() if key not in unused}
-
-
-def fingerprint(experiment: Experiment) -> str:
-    """A hash of all that decides the numbers."""
-    config = _decisive(experiment.command, experiment.resolved)
-    # A plugin may import other files, so what it traced to counts as well as its source.
-    updates = dict.fromkeys(cell.update for cell in experiment.cells if experiment.plugins)
-    traced = [update.identity for update in updates if update]
-    decisive: list[Any] = [experiment.command, config, experiment.plugins, traced, NUMERICS]
-    decisive += [own["digest"] for own in experiment.files.listing().values()]
-    return hashlib.sha256(json.dumps(decisive).encode()).hexdigest()
-
-
-def default_directory(experiment: Experiment) -> Path:
-    return Path("outputs") / f"{files.slug(experiment.name)}-{fingerprint(experiment)[:10]}"
 
 
 @dataclass
@@ -65,7 +63,21 @@ class Folder:
         return bool(self.manifest["complete"])
 
     def chunk(self, name: str) -> Path:
-        return self._work() / f"{self.manifest['hash'][:16]}-{name}.npz"
+        """Return the place of one piece of the work, whose name is 24 hexadecimal digits."""
+        (self.path / WORK).mkdir(exist_ok=True)
+        owner = hash_of([self.manifest["hash"], self.manifest["versions"].get("source")])
+        return self.path / WORK / f"{owner[:16]}-{name}.npz"
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Give an empty folder. When the block ends, its files replace the earlier results."""
+        (stage := self.path / _STAGED).mkdir(parents=True)
+        try:
+            yield stage
+            self._swap_in(stage)
+        finally:
+            self.clear_stage()
+        self._clear_chunks()
 
     def store(
         self,
@@ -74,154 +86,138 @@ class Folder:
         table: Iterable[Mapping[str, Any]],
         documents: Mapping[str, str] | None = None,
     ) -> None:
-        """Writes the results, and puts them in the place of the earlier ones."""
-        work, command = self._work(), self.manifest["command"]
-        files.write_arrays(work / ARRAYS[command], {**arrays, **summary.arrays})
-        files.write_json(work / SUMMARY, {ROWS[command]: summary.rows})
-        files.write_csv(work / TABLE, table)
-        for name, text in (documents or {}).items():
-            files.write_text(work / name, text)
-        names = (SUMMARY, TABLE, ARRAYS[command], *(documents or ()))
-        self.manifest["files"] = {name: files.digest(work / name) for name in names}
-        retire(self.path, self.earlier, self.manifest)
-        self.write_manifest()
-        for name in names:
-            (work / name).replace(self.path / name)
-        self.manifest["complete"] = True
-        self.write_manifest()
-        self._clear_work()
+        """Put the results of a run, a sweep or a comparison in the place of the earlier ones."""
+        command = self.manifest["command"]
+        with self.staging() as stage:
+            files.write_arrays(stage / ARRAYS[command], {**arrays, **summary.arrays})
+            files.write_json(stage / SUMMARY, {ROWS[command]: summary.rows})
+            files.write_csv(stage / TABLE, table)
+            for name, text in (documents or {}).items():
+                files.write_text(stage / name, text)
 
-    def write_manifest(self) -> None:
-        files.write_json(self.path / MANIFEST, self.manifest, indent=2)
+    def read_json(self, name: str) -> Any:
+        with reading(self.path / name):
+            return json.loads((self.path / name).read_bytes())
 
-    def _work(self) -> Path:
-        (self.path / WORK).mkdir(exist_ok=True)
-        return self.path / WORK
+    def lacks_figure(self, name: str) -> bool:
+        """Return whether a figure of these results is still to be drawn, and can be."""
+        drawn = seals.Seal(short_hash(self.manifest["hash"]), is_named=False, is_intact=True)
+        return not is_read_only(self.path) and seals.seal_on(self.path / name) != drawn
 
-    def _clear_work(self) -> None:
-        for path in self._work().iterdir():
-            if (
-                _CHUNK.fullmatch(path.name)
-                or path.name in data_names("compare")
-                or path.suffix == files.PARTIAL
-            ):
+    def _swap_in(self, stage: Path) -> None:
+        paths = sorted(path for path in stage.rglob("*") if path.is_file())
+        digests = {path.relative_to(stage).as_posix(): files.digest(path) for path in paths}
+        manifest = self.manifest | {"complete": True, "files": digests}
+        files.write_json(stage / MANIFEST, manifest, indent=2)
+
+        removed, kept = retired_by(manifest, self.earlier, self.path)
+        aside = files.next_aside(self.path)
+        moves = [Move(name, f"{_REMOVED}/{name}") for name in removed]
+        moves += [Move(name, f"{aside.name}/{name}") for name in kept]
+        # The old manifest leaves first and the new one comes last, so neither is ever untrue.
+        moves.sort(key=lambda move: move.source != MANIFEST)
+        moves += [Move(f"{_STAGED}/{name}", name) for name in (*digests, MANIFEST)]
+        swapping.swap(self.path, moves)
+        self.manifest = self.earlier = manifest
+        if kept:
+            notice(f"moved to {aside}: {shorten(', '.join(kept), 300)}")
+
+    def clear_stage(self) -> None:
+        """Delete what was staged or swapped out, unless a swap that is to be undone needs it."""
+        if not (self.path / swapping.JOURNAL).exists():
+            for name in (_STAGED, _REMOVED):
+                shutil.rmtree(self.path / name, ignore_errors=True)
+
+    def _clear_chunks(self) -> None:
+        for path in list(self.path.glob(f"{WORK}/*")):
+            if _CHUNK.fullmatch(path.name) or path.suffix == files.PARTIAL:
                 path.unlink()
-        with contextlib.suppress(OSError):  # it holds someone's file
-            self._work().rmdir()
+        with suppress(OSError):  # it is gone, or holds someone's file
+            (self.path / WORK).rmdir()
         for partial in self.path.glob(f".{MANIFEST}.*{files.PARTIAL}"):
             partial.unlink()
 
 
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Makes the folder, and holds it. The system frees the lock if the process dies."""
-    files.make_folder(path)
-    try:
-        lock = FileLock(path / ".gamecli-lock", fallback_to_soft=False).acquire(_SECONDS_TO_WAIT)
-    except Timeout:
-        raise MachineError(
-            f"{path}: another gamecli is writing here; wait for it, or choose another --out"
-        ) from None
-    except OSError as error:
-        if error.errno not in _NO_LOCKS:
-            raise
-        raise MachineError(
-            f"{path}: this file system cannot lock files; choose an --out on one that can"
-        ) from None
-    with lock:
-        yield
-
-
-@contextlib.contextmanager
+@contextmanager
 def claim(
-    experiment: Experiment, path: Path, engine: str, *, insist_on_engine: bool, force: bool
+    identity: Identity,
+    path: Path,
+    force: bool,
+    engine: str | None = None,
+    insist_on_engine: bool = False,
 ) -> Iterator[Folder]:
-    """The folder, with whatever this experiment has already stored in it.
+    """Hold the folder, with whatever it has of these results.
 
     The engines may differ in the last digit of sin or exp, so one never finishes the other's work.
     """
-    wanted = _manifest(experiment, engine)
+    wanted = _manifest(identity, engine)
 
     def look() -> Folder:
-        earlier = _earlier_manifest(wanted, path, force)
+        earlier = earlier_manifest(wanted, path, force)
         if (
-            not earlier
-            or earlier["hash"] != wanted["hash"]
+            not (earlier and _is_of(earlier, identity))
             or (insist_on_engine and earlier["engine"] != engine)
             or (force and earlier["complete"])
         ):
             return Folder(path, wanted, earlier)
-        is_whole = earlier["complete"] and all(
-            is_unchanged(path / name, earlier) for name in earlier["files"]
-        )
+        is_whole = _is_whole(path, earlier)
         return Folder(path, earlier | {"config": wanted["config"], "complete": is_whole}, earlier)
 
+    swapping.settle(path)
     if is_read_only(path) and (folder := look()).is_complete:
         yield folder
         return
-    _earlier_manifest(wanted, path, force)  # refuse before even a lock is left in the folder
-    with _locked(path):
+    earlier_manifest(wanted, path, force)  # refuse before even a lock is left in the folder
+    files.make_folder(path)
+    with locked(path, _SECONDS_TO_WAIT):
+        swapping.undo_unfinished(path)
         folder = look()
-        is_new = not any(
-            (path / name).exists() for name in (MANIFEST, *data_names(experiment.command))
-        )
+        folder.clear_stage()
+        names = (MANIFEST, *NEEDED[identity.command])
+        is_new = not (folder.earlier or any((path / name).exists() for name in names))
         if is_new or (folder.is_complete and folder.manifest != folder.earlier):
-            folder.write_manifest()
+            files.write_json(path / MANIFEST, folder.manifest, indent=2)
             folder.earlier = folder.manifest.copy()
         yield folder
 
 
-def is_read_only(path: Path) -> bool:
-    return path.is_dir() and not os.access(path, os.W_OK)
+def finished(identity: Identity, path: Path) -> Folder | None:
+    """Return the folder for reading, if it holds all of these results."""
+    swapping.settle(path)
+    with suppress(InputError):  # it has no manifest, or a damaged one
+        if _is_of(manifest := read_manifest(path), identity) and _is_whole(path, manifest):
+            return Folder(path, manifest)
+    return None
 
 
-def _manifest(experiment: Experiment, engine: str) -> dict[str, Any]:
-    figures = [f.model_dump(mode="json", exclude_defaults=True) for f, _ in experiment.figures]
+def _is_of(manifest: dict[str, Any], identity: Identity) -> bool:
+    is_current = is_same_code(manifest, {"versions": _code_versions(identity)})
+    return is_current and manifest["hash"] == identity.hash
+
+
+def _is_whole(path: Path, manifest: dict[str, Any]) -> bool:
+    names = manifest["files"]
+    return bool(manifest["complete"]) and all(is_unchanged(path, name, manifest) for name in names)
+
+
+def _code_versions(identity: Identity) -> dict[str, Any]:
+    """Any change to the code may mend a proof, so proofs are reused only by the very same code."""
+    if identity.command in PROVING:
+        return {"numerics": NUMERICS, "source": source_hash()}
+    return {"numerics": NUMERICS}
+
+
+def _manifest(identity: Identity, engine: str | None) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "complete": False,
-        "command": experiment.command,
-        "hash": fingerprint(experiment),
-        "config": experiment.resolved | {"figures": figures},
-        "plugins": experiment.plugins,
-        "data": experiment.files.listing(),
+        **vars(identity),
         "engine": engine,
         "files": {},
         "versions": {
             "gamecli": VERSION,
-            "numerics": NUMERICS,
+            **_code_versions(identity),
             "python": platform.python_version(),
             **{name: _version_of(name) for name in _LIBRARIES},
         },
     }
-
-
-def _is_superseded(earlier: dict[str, Any], wanted: dict[str, Any]) -> bool:
-    """Whether it is the same config, run by an older gamecli."""
-    old, new = (
-        [m["command"], m["plugins"], json.loads(json.dumps(_decisive(m["command"], m["config"])))]
-        for m in (earlier, wanted)
-    )
-    return bool(earlier["versions"]["numerics"] < NUMERICS and old == new)
-
-
-def _earlier_manifest(wanted: dict[str, Any], path: Path, force: bool) -> dict[str, Any] | None:
-    """The folder's manifest. Unless forced, anything but this experiment's own is refused."""
-    # The manifest is written first, so look for it last: another process may be at work.
-    in_the_way = [path / name for name in data_names(wanted["command"]) if (path / name).exists()]
-    if not (path / MANIFEST).exists():
-        if in_the_way and not force:
-            raise seals.not_ours(in_the_way[0])
-        return None
-    try:
-        earlier = read_manifest(path)
-    except InputError as error:
-        if force:
-            return None
-        raise InputError(f"{error}; to write here, add --force") from None
-    if not (force or earlier["hash"] == wanted["hash"] or _is_superseded(earlier, wanted)):
-        raise InputError(
-            f"{path}: this holds the results of another config; choose another --out, "
-            "or add --force to replace them"
-        )
-    return earlier

@@ -13,8 +13,26 @@ from gamecli.version import FORMAT
 MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
 ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz", "compare": "curves.npz"}
 ROWS = {"run": "runs", "sweep": "cells", "compare": "rows"}
-_MANIFEST_KEYS = {"complete": bool, "command": str, "hash": str, "config": dict, "engine": str}
-_MANIFEST_KEYS |= {"files": dict, "data": dict, "versions": dict}
+VERDICTS, FINDINGS, CERTIFICATE = "verdicts.json", "verify.json", "certificate.json"
+BRANCHES = "branches.json"
+WORK = "gamecli-chunks"
+PROVING = ("verify", "challenge")
+
+_OF_RUNS = (SUMMARY, TABLE, ARRAYS["run"], ARRAYS["sweep"])
+# The names that each command needs for itself, whatever its config.
+NEEDED = {
+    "run": _OF_RUNS,
+    "sweep": _OF_RUNS,
+    "compare": (*_OF_RUNS, ARRAYS["compare"], "table.csv", "table.md", "table.tex"),
+    "verify": (FINDINGS, CERTIFICATE, BRANCHES),
+    "challenge": (VERDICTS, CERTIFICATE, "table.md", "table.tex"),
+}
+_MANIFEST_KEYS: dict[str, Any] = {
+    "complete": bool,
+    "hash": str,
+    "engine": str | None,
+    **dict.fromkeys(("config", "options", "files", "data", "versions"), dict),
+}
 
 
 def starts_name(game: int, seed: int, config_seed: int) -> str:
@@ -50,4 +68,18 @@ def read_manifest(directory: Path) -> dict[str, Any]:
         _ = manifest["versions"]["numerics"]
         if not all(isinstance(manifest[key], kind) for key, kind in _MANIFEST_KEYS.items()):
             raise TypeError
+        if manifest["command"] not in NEEDED or not all(map(_is_inside, manifest["files"])):
+            raise ValueError
     return manifest
+
+
+def _is_inside(name: str) -> bool:
+    """Return whether a name stays within its folder. The files of a manifest may be deleted."""
+    path = Path(name)
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def is_same_code(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Return whether two manifests are of versions of gamecli that give the same results."""
+    keys = ("numerics", "source")
+    return all(first["versions"].get(key) == second["versions"].get(key) for key in keys)

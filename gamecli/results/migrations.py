@@ -6,6 +6,7 @@ from typing import Any
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     """`format` stays as it was stored."""
+    manifest.setdefault("options", {})
     if manifest["format"] == 1:
         manifest["files"], manifest["data"] = {}, {}
         for game in manifest["config"]["game"]:

@@ -1,47 +1,70 @@
-"""Clearing a folder of earlier results. Only what gamecli wrote and finds unchanged is removed."""
+"""What becomes of earlier results. Only what gamecli wrote and finds unchanged is removed."""
 
-from pathlib import Path
-from typing import Any
+import os
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 from gamecli.results import files, seals
-from gamecli.results.manifest import ARRAYS, MANIFEST, SUMMARY, TABLE, short_hash
-from gamecli.version import NUMERICS
+from gamecli.results.manifest import MANIFEST, NEEDED, is_same_code, short_hash
 
 
-def data_names(*commands: str) -> list[str]:
-    """The files that the results of any of these commands stand in the way of."""
-    names = [SUMMARY, TABLE, ARRAYS["run"], ARRAYS["sweep"]]
-    return names + [ARRAYS["compare"], "table.csv", "table.md", "table.tex"] * (
-        "compare" in commands
-    )
+class Retired(NamedTuple):
+    """The names of the files that make way for new results."""
+
+    removed: list[str]
+    kept: list[str]  # in a new folder, `earlier-N`
 
 
-def is_unchanged(path: Path, manifest: dict[str, Any]) -> bool:
-    return path.is_file() and files.digest(path) == manifest["files"].get(path.name)
+def is_unchanged(folder: Path, name: str, manifest: dict[str, Any]) -> bool:
+    return (folder / name).is_file() and files.digest(folder / name) == manifest["files"].get(name)
 
 
-def retire(folder: Path, earlier: dict[str, Any] | None, new: dict[str, Any]) -> None:
-    """The rest is set aside, as are the results of other numerics, which cannot be made again."""
-    names = data_names(new["command"], (earlier or new)["command"])
-    data = [folder / name for name in names if (folder / name).exists()]
+def retired_by(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path) -> Retired:
+    """Sort what is in the way. Another version's results are kept: they cannot be made again."""
+    manifest = _present(folder, [MANIFEST])
+    names = [*NEEDED[new["command"]], *new["files"]]
+    subfolders = {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
+    names += [name for name in sorted(subfolders) if not (folder / name).is_dir()]
     if earlier is None:
-        files.set_aside([path for path in (*data, folder / MANIFEST) if path.exists()])
-        return
-    is_current = earlier["versions"]["numerics"] == NUMERICS
-    removed = [path for path in data if is_current and is_unchanged(path, earlier)]
-    kept = [path for path in data if path not in removed]
-    manifest = (folder / MANIFEST).read_bytes() if kept and not removed else None
-    if earlier["complete"]:
-        files.write_json(folder / MANIFEST, earlier | {"complete": False}, indent=2)
+        return Retired([], [*manifest, *_present(folder, names)])
 
-    shown = (short_hash(earlier["hash"]), *([""] if earlier["format"] == 1 else []))
-    for path in sorted(folder.iterdir()):
-        if path.suffix in seals.IMAGES and (seal := seals.seal_on(path)) and seal.results in shown:
-            if is_current and seal.is_intact and not seal.is_named:
-                removed.append(path)
-            elif earlier["hash"] != new["hash"]:
-                kept.append(path)
-    if (aside := files.set_aside(kept)) and manifest:
-        (aside / MANIFEST).write_bytes(manifest)
-    for path in removed:
-        path.unlink()
+    is_current = is_same_code(earlier, new)
+    data = _present(folder, [*earlier["files"], *NEEDED[earlier["command"]], *names])
+    unchanged = {name for name in data if is_current and is_unchanged(folder, name, earlier)}
+    removed = [name for name in data if name in unchanged]
+    kept = [name for name in data if name not in unchanged]
+    if kept and not removed:  # With their manifest, results that are kept whole still open.
+        kept += manifest
+    else:
+        removed += manifest
+
+    for name, seal in _figures_of(earlier, folder).items():
+        if is_current and seal.is_intact and not seal.is_named:
+            removed.append(name)
+        elif earlier["hash"] != new["hash"] or not is_current:
+            kept.append(name)
+    return Retired(removed, kept)
+
+
+def _present(folder: Path, names: list[str]) -> list[str]:
+    """Return the names that exist. Where case is ignored, two of them may be one file's."""
+    found: dict[tuple[str, int], str] = {}
+    for name in names:
+        if os.path.lexists(folder / name):
+            found.setdefault((name.casefold(), (folder / name).lstat().st_ino), name)
+    return list(found.values())
+
+
+def _figures_of(manifest: dict[str, Any], folder: Path) -> dict[str, seals.Seal]:
+    """Return the seal of each figure of these results. Figures lie beside the results' files."""
+    shown = [short_hash(manifest["hash"])]
+    if manifest["format"] == 1:
+        shown.append("")
+    places = {folder, *((folder / name).parent for name in manifest["files"])}
+    paths = sorted(path for place in places for path in place.glob("*"))
+    found = {
+        path.relative_to(folder).as_posix(): seal
+        for path in paths
+        if path.suffix in seals.IMAGES and (seal := seals.seal_on(path)) and seal.results in shown
+    }
+    return {name: seal for name, seal in found.items() if name not in manifest["files"]}

@@ -32,8 +32,10 @@ from gamecli.results.manifest import (
     starts_name,
 )
 from gamecli.results.summary import Row, attached, is_detached, with_lists
+from gamecli.results.swapping import settle
 from gamecli.results.tables import as_html
 
+_LOADABLE = "give a folder that run, sweep or compare wrote"
 _ROW_KEYS = {
     "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
     "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
@@ -253,21 +255,22 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
 def _no_results(directory: Path) -> InputError:
     problem = "this is a file" if directory.exists() else "there is no such folder"
     problem = f"it has no {MANIFEST}" if directory.is_dir() else problem
-    remedy = "give a folder that run, sweep or compare wrote"
-    if inside := sorted(directory.glob(f"*/{MANIFEST}")):
+    remedy = _LOADABLE
+    if inside := sorted(directory.glob(f"*/{SUMMARY}")):
         remedy += f", such as {inside[0].parent}"
     return InputError(f"{directory}: {problem}; {remedy}")
 
 
 def load(directory: str | Path) -> Results:
     """The finished results of a run, a sweep or a comparison."""
-    directory = Path(directory)
+    settle(directory := Path(directory))
     if not (directory / MANIFEST).exists():
         raise _no_results(directory)
     manifest = read_manifest(directory)
+    if (command := manifest["command"]) not in ROWS:
+        raise InputError(f"{directory}: `gamecli {command}` wrote it; {_LOADABLE}")
     if not manifest["complete"]:
         raise InputError(f"{directory}: these results are unfinished; run the same command again")
-    command = manifest["command"]
     with reading(directory / SUMMARY):
         summary = json.loads((directory / SUMMARY).read_bytes())[ROWS[command]]
         if not all(row.keys() >= _ROW_KEYS[command] for row in summary):

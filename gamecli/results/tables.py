@@ -7,20 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from gamecli.results import files, wording
+from gamecli.results.latex import in_latex
 from gamecli.results.summary import Row
 
 Table: TypeAlias = Sequence[Sequence[str]]
 
-_IN_LATEX = {sign: "\\" + sign for sign in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a row's end these two would be read as its argument
-    "*": "{*}",
-}
 _TEXT_COLUMNS = ("game", "algorithm", "settings")
 
 
@@ -85,10 +76,6 @@ def in_markdown(text: str) -> str:
     return re.sub(signs, r"\\\1", html.escape(text, quote=False))
 
 
-def in_latex(text: str) -> str:
-    return "".join(_IN_LATEX.get(sign, sign) for sign in text)
-
-
 def as_markdown(table: Table, note: str) -> str:
     header, *rows = (f"| {' | '.join(map(in_markdown, row))} |" for row in table)
     rule = "".join("|---" + ":" * (name not in _TEXT_COLUMNS) for name in table[0]) + "|"
@@ -103,7 +90,8 @@ def as_latex(table: Table, note: str) -> str:
             return f"${parts[1]}" + (rf" \times 10^{{{int(parts[2])}}}$" if parts[2] else "$")
         return in_latex(text)
 
-    header, *rows = (" & ".join(map(cell, row, table[0])) + r" \\" for row in table)
+    texts = [map(in_latex, table[0]), *(map(cell, row, table[0]) for row in table[1:])]
+    header, *rows = (" & ".join(row) + r" \\" for row in texts)
     alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in table[0])
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
     return "\n".join([f"% {note}", *lines, r"\end{tabular}", ""])

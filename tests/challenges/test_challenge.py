@@ -312,7 +312,8 @@ def test_edited_files_and_other_results_are_kept():
     assert "another config" in refusal("challenge", path, "--out", "found", "--set", "alpha=0.3")
     proof.write_text(edited := proof.read_text() + "My own remark.")
     cli_json("challenge", path, "--out", "found")
-    assert [own.read_text() for own in proof.parent.glob(f"*/{proof.name}")] == [edited]
+    assert Path("found/earlier-1/proofs", proof.name).read_text() == edited
+    assert proof.read_text() == edited.removesuffix("My own remark.")
 
 
 @pytest.mark.parametrize(

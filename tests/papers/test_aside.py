@@ -7,13 +7,13 @@ from gamecli.papers.aside import aside
 
 def test_it_says_whether_the_work_was_done(capfd):
     for worked in (True, False):  # the second time, the folder exists
-        with aside(os.mkdir, "made") as has_worked:
-            assert has_worked() is worked
+        with aside(os.mkdir, "made") as background:
+            assert background.has_worked() is worked
     assert Path("made").is_dir()
     assert capfd.readouterr() == ("", "")
 
 
 def test_work_that_nobody_waits_for_is_ended():
-    with aside(time.sleep, 600) as has_worked:
-        pass
-    assert not has_worked()
+    with aside(time.sleep, 600) as background:
+        assert background.is_running()
+    assert not background.has_worked()

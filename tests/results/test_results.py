@@ -303,7 +303,7 @@ def test_a_finished_folder_that_is_read_only_is_read(monkeypatch):
     assert not Path("out/.gamecli-lock").exists()
 
 
-@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524])
 def test_a_file_system_without_locks(monkeypatch, number):
     def flock(*arguments):
         raise OSError(number, os.strerror(number))
