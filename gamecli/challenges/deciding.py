@@ -1,10 +1,10 @@
 """Deciding all of a challenge's cases. Each is stored as it is done, and any process may do it."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any, NamedTuple
 
 from gamecli.algorithms import Plugin
@@ -69,13 +69,19 @@ class Challenge:
         for cell in {(cell.label, cell.algorithm.structure): cell for cell in cells}.values():
             if not (rules := [rule for rule in cell.algorithm.rules if rule.source]):
                 continue
-            for rule in (rule for rule in rules if rule.source == "python"):
-                with suppress(OSError, TypeError):  # its text was not kept
-                    found.append(inspect.getsource(rule.function))
+            functions = (rule.function for rule in rules if rule.source == "python")
+            found += [_described(getattr(function, "__code__", None)) for function in functions]
             for game in (cell.game, any_game(TRACED_SIZE, TRACED_SIZE)):
                 with suppress(NotShown, ArithmeticError, InputError):
                     found.append(as_json(Case.of(cell, self._shared).step_on(game).graph()))
         return found
+
+
+def _described(code: object) -> Any:
+    """Return compiled code, or one of its constants, as plain data that any process agrees on."""
+    if isinstance(code, CodeType):
+        return [code.co_code.hex(), code.co_names, [*map(_described, code.co_consts)]]
+    return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
 
 
 def _loaded_again(source: Source, expected_hash: str) -> Challenge:

@@ -37,9 +37,7 @@ plugin = click.option(
     help="Load your own rules from a Python file.",
 )
 out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="Where to write.")
-force = click.option(
-    "--force", is_flag=True, help="Work afresh, and replace another config's results."
-)
+force = click.option("--force", is_flag=True, help="Work afresh, and replace any other results.")
 json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 quiet = click.option(
     "--quiet", "-q", is_flag=True, callback=_silence, help="Show no progress and no messages."

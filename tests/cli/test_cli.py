@@ -178,3 +178,17 @@ def test_a_newcomers_slips_say_what_to_do():
         result = cli("run", "mine.yaml", *slip)
         assert result.exit_code == 2
         assert "--set KEY=VALUE" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [
+        (["challenge", "config.yaml", "--no-figures"], ["--engine", "numba"]),
+        (["verify", "--only", "d-xi"], ["--budget", "15"]),
+        (["verify", "--only", "d-xi"], ["--force"]),
+    ],
+)
+def test_a_flag_that_changes_nothing_is_named(command, flag):
+    write({"algorithm": "gd", "classes": "monotone"})
+    assert "note:" not in cli(*command).stderr
+    assert f"note: {flag[0]} changes nothing" in cli(*command, *flag).stderr

@@ -442,6 +442,21 @@ def test_a_cluster_survives_the_loss_of_a_worker():
     assert_like_an_unbroken_sweep("out")
 
 
+def test_a_scheduler_with_no_workers_is_named_and_waited_on(monkeypatch):
+    distributed, notes = pytest.importorskip("distributed"), []
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **local) as cluster:
+
+        def add_a_worker(note):
+            notes.append(note)
+            cluster.scale(1)
+
+        monkeypatch.setattr(backends, "notice", add_a_worker)
+        config = {"game": "f2", "algorithm": "gd", "iterations": 5, "patience": 0}
+        assert gamecli.sweep(config, scheduler=cluster.scheduler_address).summary
+    assert len(notes) == 1 and "has no workers" in notes[0]
+
+
 def test_a_scheduler_that_is_not_there(monkeypatch):
     monkeypatch.setattr(backends, "_SECONDS_TO_CONNECT", 0.2)
     assert "tcp://HOST:PORT" in refusal("sweep", "letcher-market", "--scheduler", "no port")
