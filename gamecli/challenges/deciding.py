@@ -104,8 +104,9 @@ def decide_all(challenge: Challenge, folder: Folder, jobs: int, progress: Progre
         tasks = [
             (folder.chunk(hash_of([unit, i])[:24]), Task(work, 1)) for i, work in enumerate(works)
         ]
-        with progress(len(tasks), unit) as monitor:
-            compute_missing(tasks, save_json, backend, monitor)
+        if tasks:
+            with progress(len(tasks), unit) as monitor:
+                compute_missing(tasks, save_json, backend, monitor)
         return [load_json(path) for path, _ in tasks]
 
     numbers = range(len(experiment.cells))

@@ -10,7 +10,7 @@ from gamecli.challenges.deciding import Challenge, Decided, decide_all
 from gamecli.challenges.verdict_tables import table_of
 from gamecli.config import load
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.cores import cores, limited_to
+from gamecli.experiments.cores import limited_to
 from gamecli.progress import Progress
 from gamecli.results import files, tables
 from gamecli.results.folder import Folder, claim
@@ -30,11 +30,12 @@ def publish(
     with_figures: bool,
 ) -> dict[str, Any]:
     """Decide whatever the folder does not yet hold, and return what `--json` prints."""
-    directory = directory or default_directory(challenge.experiment, challenge.identity)
+    identity = challenge.identity
+    directory = directory or default_directory(challenge.experiment, identity)
     # Each process has one thread, so the floats of a search do not depend on the number of jobs.
-    with limited_to(1), claim(challenge.identity, directory, force) as folder:
+    with limited_to(jobs) as count, limited_to(1), claim(identity, directory, force) as folder:
         if not folder.is_complete:
-            _store(decide_all(challenge, folder, jobs or cores(), progress), folder)
+            _store(decide_all(challenge, folder, count, progress), folder)
         found = folder.read_json(VERDICTS)
         if with_figures:
             _draw(challenge, found, folder)

@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from threadpoolctl import LibController, ThreadpoolController
 
+from gamecli.errors import InputError
+
 # A library of linear algebra reads one of these as it is loaded.
 _BLAS_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -73,7 +75,8 @@ def limited_to(threads: int | None) -> Iterator[int]:
 
     The threads within a compiled step follow the same limit.
     """
-    threads = threads or cores()
+    if (threads := threads or cores()) < 1:
+        raise InputError("`jobs` is at least 1; leave it out to use every core that is allowed")
     _limits.add(threads)
     try:
         yield threads

@@ -142,3 +142,9 @@ def test_a_busy_helper_ends_when_its_pipe_closes():
         pickler.dump(lambda monitor: time.sleep(600))
         helper.stdin.close()
         assert helper.wait(120) == 0
+
+
+@pytest.mark.parametrize("command", [gamecli.sweep, gamecli.challenge])
+def test_a_negative_count_of_jobs_is_refused(command):
+    with pytest.raises(gamecli.InputError, match="at least 1"):
+        command({"game": "f2", "algorithm": "gd", "classes": "monotone"}, jobs=-1)

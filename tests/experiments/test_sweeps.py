@@ -453,7 +453,8 @@ def test_a_scheduler_with_no_workers_is_named_and_waited_on(monkeypatch):
 
         monkeypatch.setattr(backends, "notice", add_a_worker)
         config = {"game": "f2", "algorithm": "gd", "iterations": 5, "patience": 0}
-        assert gamecli.sweep(config, scheduler=cluster.scheduler_address).summary
+        with pytest.warns(UserWarning, match="--jobs does not reach"):
+            assert gamecli.sweep(config, scheduler=cluster.scheduler_address, jobs=1).summary
     assert len(notes) == 1 and "has no workers" in notes[0]
 
 

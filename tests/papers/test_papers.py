@@ -51,7 +51,7 @@ def check_a_million_starts_on_the_market(results):
 
 @pytest.mark.slow
 def test_reproduce_makes_the_whole_page():
-    summary = cli_json("reproduce")
+    summary = cli_json("reproduce", "--jobs", 2)
     claims = {claim["id"]: claim for claim in summary["claims"]}
     reference = json.loads((DATA / "letcher-verdicts.json").read_text())
     assert len(reference["holds"] + reference["erratum"]) == 127
