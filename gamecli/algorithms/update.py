@@ -88,6 +88,13 @@ class Update:
         return depends_on([*self.next_z, *self.next_memory, *self.verdicts], STREAM)
 
     @cached_property
+    def reads_step_number(self) -> bool:
+        """Whether k enters the step in any way but as the counter of a random draw."""
+        outputs = [*self.next_z, *self.next_memory, *self.verdicts]
+        draws = {node for node in walk(outputs) if node.op in ("uniform", "shuffled")}
+        return any(node is STEP for node in walk(set(outputs) - draws, known=draws))
+
+    @cached_property
     def is_autonomous(self) -> bool:
         """Whether every step is the same map: no schedule, and nothing random."""
         return not depends_on([*self.next_z, *self.next_memory, *self.verdicts], STEP)
@@ -145,7 +152,7 @@ def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
         first.update(zip(slot.pieces, own, strict=True))
     kept = [piece for slot in memory.slots.values() for piece in in_pieces(slot.kept, slot.pieces)]
     probes = list(dict.fromkeys(piece for point in ledger.probes for piece in point))
-    if ledger.loops and loops.is_inside([*game.split(next_z), *kept, *first.values()]):
+    if ledger.loops and loops.depends_on_loop_state([*game.split(next_z), *kept, *first.values()]):
         raise InputError(
             f"{algorithm.rule.name} uses a value from inside a loop; return it in the pass's result"
         )

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.engine import State
 from gamecli.labels import Detail, Outcome
 from gamecli.outcomes import failures, rest, trends
 from gamecli.outcomes.attractors import Attractors
@@ -29,6 +30,8 @@ class Verdict(NamedTuple):
 
     lanes: Mask
     outcomes: Outcomes
+    # Lanes that may reach their attractors only after the round, with their states there.
+    arrivals: tuple[tuple[Indices, State], ...] = ()
 
 
 Detector: TypeAlias = Callable[[Evidence, Mask], Verdict | None]
@@ -91,7 +94,7 @@ def detect_convergence(evidence: Evidence, running: Mask) -> Verdict | None:
     return _reached(evidence, converged, limits)
 
 
-def detect_closed_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
+def detect_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
     """A lane whose path closes on itself is on a cycle."""
     return _cycles(evidence, running, lenient=False)
 
@@ -127,7 +130,7 @@ def detect_chaos(evidence: Evidence, running: Mask) -> Verdict | None:
     return _found(evidence, clouds, sensitivity.spectra)
 
 
-def detect_closing_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
+def detect_approximate_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
     """In the last round, any other path that nearly closes is a cycle, unless it may be chaos."""
     if not evidence.is_last:
         return None
@@ -166,18 +169,18 @@ DETECTORS: tuple[Detector, ...] = (
     detect_heteroclinic_at_rest,
     detect_collapse,
     detect_convergence,
-    detect_closed_cycle,
+    detect_cycle,
     detect_heteroclinic,
     detect_chattering_cycle,
     detect_chaos,
-    detect_closing_cycle,
+    detect_approximate_cycle,
     detect_torus,
     detect_divergence,
 )
 
 
 def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
-    """Whether the rule holds these runs where xi is not zero, with a rate that is alive."""
+    """Return which runs the rule holds where xi is not zero, and not because its rate fell to 0."""
     engine, last, runs = evidence.engine, evidence.last, evidence.resting_runs(lanes)
     state = runs.state
     rates = engine.rates(state, evidence.age - 1)
@@ -188,7 +191,7 @@ def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
     # A rate may also die in an inner rule, in the rule's memory, or for one player alone.
     if len(state.memory) or not engine.dynamics.is_autonomous:
         pull = np.where(is_fixed, 0, engine.residual(state.iterate, state))
-        answers = runs.answer_a_push(pull, rest.scale_of(last)[lanes], last.size[lanes])
+        answers = runs.respond_to_a_push(pull, rest.scale_of(last)[lanes], last.size[lanes])
         # Steps that would be zero from the outset have not died away.
         if (silent := held & ~answers).any():
             held[silent] = runs.take(silent).stay_when_restarted()
@@ -196,15 +199,30 @@ def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
 
 
 def _cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
-    """Search the steady ones among these lanes. The running mean of a cycle tends to its mean."""
+    """Search the steady ones among these lanes. The running mean of a cycle tends to its mean.
+
+    A lane that has collapsed onto a repelling cycle is undecided, and more steps would not help.
+    """
     steady = lanes & evidence.steady
     if not steady.any():
         return None
-    verdict = _found(evidence, evidence.search.cycles(steady, lenient))
+    collapsed, found, arrivals = np.zeros_like(steady), [], []
+    for closed, table, state in evidence.search.cycles(steady, lenient):
+        collapsed[closed] = repelled = evidence.cycles_repel(closed, table, state)
+        found.append((closed[~repelled], table[~repelled]))
+        if evidence.budget.exponents:
+            arrivals.append((closed[~repelled], state.take(~repelled)))
+    verdict = _found(evidence, found)
     if verdict and evidence.engine.dynamics.is_averaged:
         cycles = verdict.outcomes.attractors[verdict.outcomes.attractor.astype(np.int64)]
-        return _means(evidence, verdict.lanes, cycles)
-    return verdict
+        verdict = _means(evidence, verdict.lanes, cycles)
+    if not collapsed.any():
+        return verdict._replace(arrivals=tuple(arrivals)) if verdict else None
+    decided = collapsed | verdict.lanes if verdict else collapsed
+    outcomes = _undecided(evidence, decided)
+    if verdict:
+        outcomes.place(np.flatnonzero(verdict.lanes[decided]), verdict.outcomes)
+    return Verdict(decided, outcomes, tuple(arrivals))
 
 
 def _means(evidence: Evidence, lanes: Mask, cycles: Attractors) -> Verdict | None:

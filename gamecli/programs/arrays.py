@@ -11,11 +11,13 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import NDArray
 
 from gamecli import limits
 from gamecli.errors import InputError
@@ -25,6 +27,7 @@ from gamecli.programs.nodes import Node, Shape, lift
 
 Axes: TypeAlias = int | tuple[int, ...] | None  # None for all
 
+LOOP_DEPTH = ContextVar("loop depth", default=0)  # how many loops' passes are being traced
 _MOST_PARTS = 64
 
 
@@ -37,16 +40,52 @@ def show(shape: Shape) -> str:
 
 
 class Array(NDArrayOperatorsMixin):
-    """`node` broadcasts to `shape`."""
+    """A symbolic NumPy array: a shape, and a node that broadcasts to it."""
 
-    dtype = np.dtype(object)
+    dtype, is_contiguous = np.dtype(object), True
+    _entries: NDArray[Any] | None = None  # once NumPy has asked for them
+    _last_entries: NDArray[Any]  # as they were when they last agreed with the node
 
     def __init__(self, node: Node, shape: Shape) -> None:
         limits.ENTRIES.check(math.prod(shape))
-        self.node, self.shape = shaped.compact(node), shape
+        self._node, self.shape = shaped.compact(node), shape
+        self._loop_depth = LOOP_DEPTH.get()
+
+    @staticmethod
+    def sharing(entries: NDArray[Any]) -> Array:
+        """Return an array that shares its entries with one of NumPy's."""
+        array = Array(_node_of(entries), entries.shape)
+        array._entries, array._last_entries = entries, entries.copy()
+        return array
+
+    @property
+    def node(self) -> Node:
+        # The bytes of an array of objects are their addresses.
+        if self._entries is not None and self._entries.tobytes() != self._last_entries.tobytes():
+            self._node, self._last_entries = _node_of(self._entries), self._entries.copy()
+        return self._node
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        if LOOP_DEPTH.get() > self._loop_depth:
+            raise nodes.TracingError(
+                "a pass of a loop cannot change an array from outside; put it in the state"
+            )
+        self._node = shaped.compact(node)
+        if self._entries is not None:
+            self._entries[...] = _entries_of(node, self.shape)
+            self._last_entries = self._entries.copy()
+
+    def entries(self) -> NDArray[Any]:
+        """Return a NumPy array of a node for each entry. A change to either array changes both."""
+        if self._entries is None:
+            self._entries = _entries_of(self._node, self.shape)
+            self._last_entries = self._entries.copy()
+        return self._entries
 
     @property
     def whole(self) -> Node:
+        """The node, broadcast to the full shape."""
         return shaped.spread(nodes.as_number(self.node), self.shape)
 
     @property
@@ -59,14 +98,20 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> Any:
-        def store(new: Array) -> None:
-            self.node = shaped.transpose(new.node, new.shape)
-
-        return self._view(lambda x: shaped.transpose(x, self.shape), self.shape[::-1], store)
+        old, new = self.shape, self.shape[::-1]
+        return self._view(
+            _Rearrangement(
+                new,
+                of_node=lambda x: shaped.transpose(x, old),
+                of_entries=np.transpose,
+                stored=lambda base, x: shaped.transpose(x, new),
+                is_contiguous=sum(length > 1 for length in old) < 2,
+            )
+        )
 
     @property
     def cuts(self) -> list[int]:
-        """Where its parts begin, and the last one ends."""
+        """The positions at which the parts that it was joined from begin, and then its length."""
         is_joined = self.node.op == "join" and self.node.shape == self.shape
         lengths = map(shaped.len_of, self.node.args) if is_joined else [self.size]
         return list(itertools.accumulate(lengths, initial=0))
@@ -83,24 +128,25 @@ class Array(NDArrayOperatorsMixin):
             for ends in itertools.pairwise(cuts)
         ]
 
-    def _view(
-        self, rearrange: Callable[[Node], Node], shape: Shape, store: Callable[[Array], None]
-    ) -> Any:
-        return _View(self, rearrange, shape, store) if shape else rearrange(self.node)
+    def _view(self, rearrangement: _Rearrangement) -> Any:
+        return (
+            _View(self, rearrangement) if rearrangement.shape else rearrangement.of_node(self.node)
+        )
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        limits.SINGLY.check(len(self), "work on whole arrays")
+        limits.ENTRIES_ONE_BY_ONE.check(len(self), "work on whole arrays")
         return (self[i] for i in range(len(self)))
 
     def __getattr__(self, name: str) -> Any:
         """Any other method or attribute of NumPy's works entry by entry."""
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no `{name}`")
-        found = getattr(np.asarray(self), name)
-        return functools.partial(_entry_by_entry, found) if callable(found) else found
+        if callable(method := getattr(np.ndarray, name)):
+            return functools.partial(_entry_by_entry, method, self)
+        return getattr(np.asarray(self), name)
 
     def __bool__(self) -> bool:
         return bool(self.node)
@@ -108,19 +154,32 @@ class Array(NDArrayOperatorsMixin):
     def __index__(self) -> int:
         return self.node.__index__()
 
-    def copy(self) -> Array:
+    def copy(self, order: str = "C") -> Array:
         return Array(self.node, self.shape)
 
-    def reshape(self, *shape: Any) -> Any:
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: Any) -> Array:
+        return self.copy()
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        if order != "C":
+            return _entry_by_entry(np.ndarray.reshape, self, *shape, order=order)
         old, new = self.shape, np.broadcast_to(0, self.shape).reshape(*shape).shape
+        return (self if self.is_contiguous else self.copy())._view(
+            _Rearrangement(
+                new,
+                of_node=lambda x: shaped.reshape(nodes.as_number(x), old, new),
+                of_entries=lambda entries: entries.reshape(new),
+                stored=lambda base, x: shaped.reshape(nodes.as_number(x), new, old),
+                is_contiguous=True,
+            )
+        )
 
-        def store(value: Array) -> None:
-            self.node = shaped.reshape(nodes.as_number(value.node), new, old)
-
-        return self._view(lambda x: shaped.reshape(nodes.as_number(x), old, new), new, store)
-
-    def ravel(self) -> Array:
-        return self if self.ndim == 1 else as_array(self.reshape(-1))
+    def ravel(self, order: str = "C") -> Array:
+        if order != "C":
+            return as_array(_entry_by_entry(np.ravel, self, order))
+        return self if self.ndim == 1 and self.is_contiguous else as_array(self.reshape(-1))
 
     def fill(self, value: Any) -> None:
         self.node = lift(value)
@@ -171,8 +230,12 @@ class Array(NDArrayOperatorsMixin):
         return kept if keepdims else kept.reshape(rest)
 
     def _ranges(self, index: Any) -> shaped.Ranges | None:
-        """None for an index that is more than numbers and slices."""
+        """Return a range for each axis, or None for an index of more than numbers and slices."""
         index = [i for i in (index if isinstance(index, tuple) else [index]) if i is not None]
+        if any(isinstance(i, Array) for i in index):
+            raise nodes.TracingError("an index cannot be computed; write where(condition, a, b)")
+        if ellipses := [place for place, i in enumerate(index) if i is Ellipsis]:
+            index[ellipses[0] : ellipses[0] + 1] = [slice(None)] * (self.ndim - len(index) + 1)
         if not all(isinstance(i, int | np.integer | slice) for i in index):
             return None
         if len(index) > self.ndim:
@@ -185,103 +248,157 @@ class Array(NDArrayOperatorsMixin):
             ranges.append(range(length)[i if isinstance(i, slice) else slice(i, i + 1 or None)])
         return tuple(ranges)
 
+    def _selection(self, index: Any, ranges: shaped.Ranges) -> _Rearrangement:
+        old, new = self.shape, np.broadcast_to(0, self.shape)[index].shape
+        lengths = tuple(map(len, ranges))
+        long_axes = [axis for axis, length in enumerate(lengths) if length > 1]
+
+        def of_node(x: Node) -> Node:
+            return shaped.reshape(nodes.as_number(shaped.select(x, old, ranges)), lengths, new)
+
+        def stored(base: Node, x: Node) -> Node:
+            block = shaped.reshape(nodes.as_number(x), new, lengths)
+            return shaped.replace(base, block, ranges, old)
+
+        after_first = slice(long_axes[0] + 1 if long_axes else len(old), None)
+        is_contiguous = lengths[after_first] == old[after_first] and all(
+            ranges[axis].step == 1 for axis in long_axes
+        )
+        return _Rearrangement(new, of_node, lambda entries: entries[index], stored, is_contiguous)
+
     def __getitem__(self, index: Any) -> Any:
         if (ranges := self._ranges(index)) is None:
-            return as_array(np.asarray(self)[index])
-        lengths, shape = tuple(map(len, ranges)), np.broadcast_to(0, self.shape)[index].shape
-        if not all(lengths):
-            return Array(nodes.ZERO, shape)
-
-        def part(node: Node) -> Node:
-            selected = shaped.select(node, self.shape, ranges)
-            return shaped.reshape(nodes.as_number(selected), lengths, shape)
-
-        return self._view(part, shape, functools.partial(self.__setitem__, index))
+            return _entry_by_entry(operator.getitem, self, index)
+        selection = self._selection(index, ranges)
+        return self._view(selection) if all(ranges) else Array(nodes.ZERO, selection.shape)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if (ranges := self._ranges(index)) is None:
-            entries = np.asarray(self)
-            entries[index] = _as_entries(value)
-            self.node = as_array(entries).node
+            _entry_by_entry(operator.setitem, self, index, value)
             return
-        new, shape = as_array(value), np.broadcast_to(0, self.shape)[index].shape
-        if new.size == 1 and not shape:
+        new, selection = as_array(value), self._selection(index, ranges)
+        if new.size == 1 and not selection.shape:
             new = as_array(new.reshape(()))
-        if _common_shape(new.shape, shape) != shape:
-            raise ShapeError(f"{show(new.shape)} does not fit in {show(shape)}")
+        if _common_shape(new.shape, selection.shape) != selection.shape:
+            raise ShapeError(f"{show(new.shape)} does not fit in {show(selection.shape)}")
         if all(ranges):
-            block = shaped.reshape(nodes.as_number(new.node), shape, tuple(map(len, ranges)))
-            self.node = shaped.replace(self.node, block, ranges, self.shape)
+            self.node = selection.stored(self.node, new.node)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        """One node for each entry, for whatever NumPy does that is not done here."""
-        limits.SINGLY.check(self.size, "work on whole arrays")
-        return np.fromiter(self.ravel(), object, self.size).reshape(self.shape)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.entries().copy() if copy else self.entries()
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
     ) -> Any:
-        if any(getattr(x, "is_operator", False) for x in inputs):
+        if any(getattr(x, "is_operator", False) for x in (*inputs, *(out or ()))):
             return NotImplemented
         is_product = ufunc is np.matmul and np.ndim(inputs[1]) <= 2
-        if method != "__call__" or not (is_product or ufunc in _UFUNCS):
+        if method != "__call__" or options or not (is_product or ufunc in _UFUNCS):
+            options |= {"out": out} if out else {}
             return _entry_by_entry(getattr(ufunc, method), *inputs, **options)
         result = matmul(*inputs) if is_product else entrywise(_UFUNCS[ufunc], *inputs)
-        if out is None or not isinstance(out[0], Array):
-            return result
-        out[0][:] = result
-        return out[0]
+        return stored_in(out, result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if function in _FUNCTIONS and options.keys() <= {"axis"}:
-            return _FUNCTIONS[function](*args, **options)
-        return _entry_by_entry(function, *args, **options)
+        return call_function(function, args, options)
+
+
+def stored_in(out: tuple[Any] | None, result: Any) -> Any:
+    """Return a ufunc's result, in its `out` unless that is an array of floats."""
+    if out is None or out[0].dtype != object:
+        return result
+    out[0][...] = result
+    return out[0]
+
+
+def call_function(function: Any, args: Any, options: Any) -> Any:
+    """Call one of NumPy's functions on arrays or operators: whole if it can, else by entries."""
+    if function is np.empty_like:  # which would hold None
+        return Array(nodes.ZERO, np.broadcast_shapes(options.get("shape") or args[0].shape))
+    if function in _FUNCTIONS and options.keys() <= {"axis", "axes", "keepdims"}:
+        return _FUNCTIONS[function](*args, **options)
+    return _entry_by_entry(function, *args, **options)
+
+
+class _Rearrangement(NamedTuple):
+    """How a slice, a transpose or a reshape comes from its base."""
+
+    shape: Shape
+    of_node: Callable[[Node], Node]
+    of_entries: Callable[[NDArray[Any]], NDArray[Any]]
+    stored: Callable[[Node, Node], Node]  # the base's new node, from its old one and the view's
+    is_contiguous: bool  # NumPy reshapes any other view into a copy.
 
 
 class _View(Array):
-    """A slice, a transpose or a reshape. As in NumPy, assigning to it or its base changes both."""
+    """A rearranged array. As in NumPy, assigning to it or to its base changes both."""
 
-    def __init__(
-        self,
-        base: Array,
-        rearrange: Callable[[Node], Node],
-        shape: Shape,
-        store: Callable[[Array], None],
-    ) -> None:
-        self.shape, self._base, self._rearrange, self._store = shape, base, rearrange, store
+    def __init__(self, base: Array, rearrangement: _Rearrangement) -> None:
+        self.shape, self._base, self._rearrangement = rearrangement.shape, base, rearrangement
+        self.is_contiguous = base.is_contiguous and rearrangement.is_contiguous
         self._made_from: Node | None = None
 
     @property
     def node(self) -> Node:
         if self._made_from is not (current := self._base.node):
-            self._made_from, self._node = current, shaped.compact(self._rearrange(current))
+            self._made_from = current
+            self._node = shaped.compact(self._rearrangement.of_node(current))
         return self._node
 
     @node.setter
     def node(self, node: Node) -> None:
-        self._store(Array(node, self.shape))
+        self._base.node = self._rearrangement.stored(self._base.node, node)
+
+    def entries(self) -> NDArray[Any]:
+        """Return a view of the base's entries; or, if those are too many, a read-only copy."""
+        if self._base.size <= limits.ENTRIES_ONE_BY_ONE.most:
+            base = self._base.entries()
+            entries = self._rearrangement.of_entries(base)
+            if np.may_share_memory(entries, base):
+                return entries
+        entries = _entries_of(self.node, self.shape)
+        entries.flags.writeable = False
+        return entries
+
+
+def _entries_of(node: Node, shape: Shape) -> NDArray[Any]:
+    limits.ENTRIES_ONE_BY_ONE.check(size := math.prod(shape), "work on whole arrays")
+    flat = Array(shaped.reshape(nodes.as_number(node), shape, (size,)), (size,))
+    entries = (shaped.reshape(x, (1,), ()) for x in flat.stretches(range(size + 1)))
+    return np.fromiter(entries, object, size).reshape(shape)
+
+
+def _node_of(entries: NDArray[Any]) -> Node:
+    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
+    return shaped.reshape(flat, (entries.size,), entries.shape)
 
 
 def _entry_by_entry(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call a function of NumPy's on arrays that have a node for each entry."""
-    options = {name: _as_entries(value) for name, value in options.items()}
-    result = function(*map(_as_entries, args), **options)
-    return as_array(result) if getattr(result, "dtype", None) == np.dtype(object) else result
 
+    def as_entries(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(as_entries, value))
+        is_array = isinstance(value, Array) or getattr(value, "is_operator", False)
+        return as_array(value).entries() if is_array else value
 
-def _as_entries(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return type(value)(map(_as_entries, value))
-    return np.asarray(value) if isinstance(value, Array) else value
+    def as_arrays(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(as_arrays, value))
+        is_nodes = isinstance(value, np.ndarray) and value.dtype == object and value.ndim
+        return Array.sharing(value) if is_nodes else value
+
+    options = {name: as_entries(value) for name, value in options.items()}
+    return as_arrays(function(*as_entries(args), **options))
 
 
 def wrap(node: Node, shape: Shape) -> Any:
-    """A scalar is a plain node."""
+    """Return an Array, or the bare node if the shape is a scalar's."""
     return Array(node, shape) if shape else node
 
 
 def as_array(value: Any) -> Array:
-    """From a number, a node, or a list or array of those."""
+    """Convert a number, a node, or a list or array of those to an Array."""
     if isinstance(value, Array):
         return value
     if isinstance(value, Node):
@@ -295,12 +412,11 @@ def as_array(value: Any) -> Array:
         return Array(lift(value.item() if isinstance(value, np.ndarray) else value), ())
     if entries.dtype != object:
         return Array(finite_data(entries).node, entries.shape)
-    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
-    return as_array(Array(flat, (entries.size,)).reshape(entries.shape))
+    return Array(_node_of(entries), entries.shape)
 
 
 def joined(values: Sequence[Any]) -> Array:
-    """The values, each flattened by rows, end to end."""
+    """Return the values end to end, each flattened by rows."""
     parts = [(part.node, len(part)) for part in (as_array(value).ravel() for value in values)]
     return Array(shaped.concatenate(parts), (sum(length for _, length in parts),))
 
@@ -314,7 +430,7 @@ def _common_shape(*shapes: Shape) -> Shape:
 
 
 def entrywise(function: Callable[..., Node], *values: Any) -> Any:
-    """A function of nodes, applied with NumPy's broadcasting."""
+    """Apply a function of nodes with NumPy's broadcasting."""
     arrays = [as_array(value) for value in values]
     shape = _common_shape(*(array.shape for array in arrays))
     arrays = [Array(array.node, shape) for array in arrays]
@@ -339,7 +455,9 @@ def matmul(left: Any, right: Any) -> Any:
 
 
 def dot(left: Any, right: Any) -> Any:
-    return matmul(left, right) if np.ndim(left) and np.ndim(right) else left * right
+    if max(np.ndim(left), np.ndim(right)) > 2:
+        return _entry_by_entry(np.dot, left, right)
+    return left @ right if np.ndim(left) and np.ndim(right) else left * right
 
 
 def solve(matrix: Any, right: Any) -> Any:
@@ -354,6 +472,14 @@ def solve(matrix: Any, right: Any) -> Any:
 
 def outer(left: Any, right: Any) -> Any:
     return as_array(left).reshape(-1, 1) * as_array(right).ravel()
+
+
+def _method(name: str) -> Callable[..., Any]:
+    return lambda x, *args, **options: getattr(x, name)(*args, **options)
+
+
+def _transpose(x: Any, axes: Any = None) -> Any:
+    return x.T if axes is None else as_array(x).transpose(axes)
 
 
 _UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
@@ -382,15 +508,15 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
-    np.copy: Array.copy,
-    np.ravel: lambda x: x.reshape(-1),
-    np.reshape: Array.reshape,
-    np.transpose: lambda x: x.T,
-    np.sum: Array.sum,
-    np.max: Array.max,
-    np.min: Array.min,
-    np.mean: Array.mean,
-    np.cumsum: Array.cumsum,
+    np.copy: _method("copy"),
+    np.ravel: _method("ravel"),
+    np.reshape: _method("reshape"),
+    np.transpose: _transpose,
+    np.sum: _method("sum"),
+    np.max: _method("max"),
+    np.min: _method("min"),
+    np.mean: _method("mean"),
+    np.cumsum: _method("cumsum"),
     np.dot: dot,
     np.outer: outer,
     np.zeros_like: lambda x: Array(nodes.ZERO, x.shape),

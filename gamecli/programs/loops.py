@@ -1,5 +1,6 @@
 """Loops that end on a condition. The body is a program of its own, inside one operation."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gamecli.programs import numpy_printer
-from gamecli.programs.arrays import Array, as_array, wrap
+from gamecli.programs.arrays import LOOP_DEPTH, Array, as_array, wrap
 from gamecli.programs.graph import walk
 from gamecli.programs.nodes import Node, TracingError, as_condition, lift, make
 from gamecli.programs.numeric import Floats, lanes_among
@@ -20,7 +21,7 @@ PREFIX = "loop"  # of the symbols that stand for a loop's state
 
 @dataclass(frozen=True)
 class Repetition:
-    """The value of a `repeat` node, whose arguments are the captured values and the first state."""
+    """What a `repeat` node holds. Its arguments are the captured values and the first state."""
 
     body: Subgraph  # captured values, the state -> whether it is done, the next state, the results
     carried: int  # how many of the body's inputs are the state
@@ -64,13 +65,13 @@ class Loop:
             values[-self.carried :] = new[: self.carried]
             if done:
                 return new[self.carried :]
-            if any(value - value for value in new[: self.carried]):
+            if not all(map(math.isfinite, new[: self.carried])):
                 break
         return None
 
 
-def is_inside(nodes: Iterable[Node]) -> bool:
-    """Whether any of them needs the state of a loop."""
+def depends_on_loop_state(nodes: Iterable[Node]) -> bool:
+    """Return whether any of the nodes needs the state of a loop."""
     return any(node.op == "symbol" and node.value.startswith(PREFIX) for node in walk(nodes))
 
 
@@ -89,7 +90,11 @@ def repeated(
         return [as_array(value).whole for value in values]
 
     state = symbols_like(f"{PREFIX} {name} ", nodes_of(first))
-    done, following, results = attempt(*(wrap(x, x.shape) for x in state))
+    token = LOOP_DEPTH.set(LOOP_DEPTH.get() + 1)
+    try:
+        done, following, results = attempt(*(wrap(x, x.shape) for x in state))
+    finally:
+        LOOP_DEPTH.reset(token)
     if np.ndim(done) or [*map(np.shape, following)] != [*map(np.shape, first)]:
         raise TracingError(
             "a pass of a loop gives one condition, and a state shaped like the first"
