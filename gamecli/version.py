@@ -2,6 +2,6 @@
 
 VERSION = "0.4.0"
 # Of the files in a results folder. A change needs a migration: see docs/results.md.
-FORMAT = 3
+FORMAT = 4
 # Part of every folder's hash. Raise it when a change can alter a number or a label.
 NUMERICS = 5
