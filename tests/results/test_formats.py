@@ -70,6 +70,13 @@ def test_stored_results_of_format_3_open(command):
     assert cli_json("plot", path)["figures"]
 
 
+def test_stored_sparse_data_of_format_4_opens():
+    """Its loss is sum(X @ w), and X has 1, 2 and 3 in the columns 0, 7 and 39."""
+    (game,) = gamecli.load(shutil.copytree(DATA / "format-4" / "run", "moved")).games.values()
+    xi = game.evaluate(game.xi, [0] * 40)
+    assert {i: x for i, x in enumerate(xi) if x} == {0: 1, 7: 2, 39: 3}
+
+
 def test_a_raised_letter_in_a_name_of_format_1():
     path = Path(shutil.copytree(DATA / "format-1" / "run", "run"), "manifest.json")
     manifest = json.loads(path.read_text())
