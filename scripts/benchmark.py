@@ -208,7 +208,11 @@ def functions() -> None:
 
 
 def quadratic(n: int) -> dict:
-    game = {"players": ["x", "y"], "shapes": {"x": n, "y": n}, "data": {"A": {"normal": [n, n]}}}
+    game = {
+        "players": ["x", "y"],
+        "shapes": {"x": n, "y": n},
+        "data": {"A": {"normal": [n, n], "seed": 0}},
+    }
     return game | {"minmax": "x @ A @ y + 0.01/2*(x @ x - y @ y)"}
 
 

@@ -1,4 +1,4 @@
-"""Deciding all of a challenge's cases. Each is stored as it is done, and any process may do it."""
+"""Deciding all of a challenge's cases. They are stored one by one, and any process may do one."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -42,7 +42,7 @@ class Challenge:
     def __init__(self, source: Source) -> None:
         self.source, self._shared = source, Shared()
         self.experiment = load(source.config, "challenge", source.assignments, source.plugins)
-        self.identity = identity_of(self.experiment, further=self._plugin_steps())
+        self.identity = identity_of(self.experiment, fingerprints=self._plugin_fingerprints())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _loaded_again, (self.source, self.identity.hash)
@@ -51,7 +51,7 @@ class Challenge:
         return report_of(decide(self._case(number)), number)
 
     def edge(self, change: Change, side: Side, monitor: Monitor) -> dict[str, Any] | None:
-        """Return how far past one side of a change its verdict reaches, with the claim there."""
+        """Return the value nearest the other side where this verdict holds, and its claim."""
         low, high = (self._case(end.case) for end in change)
         found = furthest_from(side, change, low, high, self.experiment.axes[0])
         return {"value": found.value, "claim": claim_of(found.finding)} if found else None
@@ -59,10 +59,10 @@ class Challenge:
     def _case(self, number: int) -> Case:
         return Case.of(self.experiment.cells[number], self._shared)
 
-    def _plugin_steps(self) -> list[Any]:
-        """Return what tells plugins apart that take the same step on the game of the cells.
+    def _plugin_fingerprints(self) -> list[Any]:
+        """Return each plugin's bytecode and its step on a generic game, so that an edit is seen.
 
-        That game only stands in for a class, and is too simple to show every edit of a rule.
+        The cells' game only stands in for a class, and is too simple to show every edit of a rule.
         """
         found: list[Any] = []
         cells = self.experiment.cells if self.experiment.plugins else []

@@ -13,7 +13,7 @@ from gamecli.experiments import Resources, execute
 from gamecli.experiments.cores import limited_to
 from gamecli.progress import Progress
 from gamecli.results import files, tables
-from gamecli.results.folder import Folder, claim
+from gamecli.results.folder import Folder, hold_folder
 from gamecli.results.identity import default_directory
 from gamecli.results.manifest import CERTIFICATE, VERDICTS
 
@@ -33,7 +33,11 @@ def publish(
     identity = challenge.identity
     directory = directory or default_directory(challenge.experiment, identity)
     # Each process has one thread, so the floats of a search do not depend on the number of jobs.
-    with limited_to(jobs) as count, limited_to(1), claim(identity, directory, force) as folder:
+    with (
+        limited_to(jobs) as count,
+        limited_to(1),
+        hold_folder(identity, directory, force) as folder,
+    ):
         if not folder.is_complete:
             _store(decide_all(challenge, folder, count, progress), folder)
         found = folder.read_json(VERDICTS)

@@ -1,7 +1,7 @@
 """Finding the settings that change nothing, so that none is passed over in silence.
 
 One file may serve several commands, so a key of the file that another command reads is left alone.
-So is a setting of the file that `--set` has left without a use, by choosing other rules or games.
+A setting also gets no note if it is unused only because `--set` chose other rules or games.
 """
 
 from collections.abc import Iterator
@@ -14,13 +14,13 @@ from gamecli.algorithms import Algorithm, Schedule, trace
 from gamecli.config.algorithm_entries import DEFAULT_ALPHA
 from gamecli.config.experiment import Cell, Command
 from gamecli.config.figures import KINDS, read_figure
-from gamecli.config.game_entries import parameter_entries
 from gamecli.config.keys import KEYS
 from gamecli.config.request import Request
 from gamecli.config.starts import Starts
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError
 from gamecli.formulas.tokens import tokenize
+from gamecli.games.scope import named
 
 _OF_RULES = ("algorithm", "alpha", "gamma")
 _OF_RUNS = (*_OF_RULES, "game", "start", "seed", "iterations", "scorecard")
@@ -42,20 +42,22 @@ class UnusedSettings:
     is_bundled: bool
 
     def __iter__(self) -> Iterator[str]:
-        """Yield a sentence for each."""
+        """Yield a sentence for each unused setting."""
         findings = (self._keys(), self._seed(), self._parameters(), self._rule_settings())
         for name, reason in dict(pair for found in findings for pair in found).items():
             yield f"`{name}` changes nothing here: {reason}"
 
     @cached_property
-    def _assigned_heads(self) -> set[str]:
+    def _top_level_keys_set(self) -> set[str]:
         return {canonical(key.partition(".")[0]) for key in self.assigned}
 
     def _is_assigned(self, name: str) -> bool:
         return any(canonical(name) in map(canonical, key.split(".")) for key in self.assigned)
 
     def _is_worth_a_note(self, name: str) -> bool:
-        is_narrowed = not self._assigned_heads.isdisjoint({"algorithm", "game", "classes", "start"})
+        is_narrowed = not self._top_level_keys_set.isdisjoint(
+            {"algorithm", "game", "classes", "start"}
+        )
         return self._is_assigned(name) or not (self.is_bundled or is_narrowed)
 
     def _keys(self) -> Iterator[tuple[str, str]]:
@@ -64,9 +66,13 @@ class UnusedSettings:
         pinned = {part for setting in self.request.pinned for part in setting}
         for key in KEYS:
             is_setting = key in pinned and key not in ("seed", "iterations")
-            if key in self._assigned_heads and key not in _KEYS_READ[command] and not is_setting:
+            if (
+                key in self._top_level_keys_set
+                and key not in _KEYS_READ[command]
+                and not is_setting
+            ):
                 yield key, f"`gamecli {command}` does not read it"
-        if "figures" in self._assigned_heads and command in KINDS and "figures" in fields:
+        if "figures" in self._top_level_keys_set and command in KINDS and "figures" in fields:
             for kind in (read_figure(entry).kind for entry in fields["figures"].items()):
                 if kind and kind not in KINDS[command]:
                     yield f"figures: {kind}", f"`gamecli {command}` does not draw that kind"
@@ -78,30 +84,32 @@ class UnusedSettings:
                 yield "iterations", "each rule takes the steps that `compare.budget` pays for"
 
     def _seed(self) -> Iterator[tuple[str, str]]:
-        is_given = "seed" in self._assigned_heads
+        is_given = self.request.scalars.seed and self._is_worth_a_note("seed")
         updates = {cell.update for cell in self.cells if cell.update}
         is_random = self.starts.is_random or any(update.uses_draws for update in updates)
         if is_given and not is_random and "seed" in _KEYS_READ[self.request.command]:
             yield "seed", "no start and no rule is random, and random data has its own `seed`"
 
     def _parameters(self) -> Iterator[tuple[str, str]]:
-        """Yield the parameters that no text in the config mentions."""
-        if self.request.command == "challenge" or not self.request.vocabulary.parameters:
+        """Yield the parameters and arrays that no text in the config mentions."""
+        if self.request.command == "challenge":
             return
         request = self.request
         entries = [*request.definitions, *request.fields.values(), *request.pinned.values()]
         mentioned = {name for entry in entries for name in _names_within(entry)}
         for definition in self.request.definitions:
-            for name in parameter_entries(definition):
-                if name not in mentioned and self._is_worth_a_note(name):
-                    yield name, "no formula uses this parameter"
+            for key in ("parameters", "data", "draws"):
+                for name in named(definition.fields().get(key)):
+                    if name not in mentioned and self._is_worth_a_note(name):
+                        yield name, f"no formula uses this entry of `{key}`"
 
     def _rule_settings(self) -> Iterator[tuple[str, str]]:
         request, entries = self.request, self.request.algorithms
         for name in request.reader.defaults.keys() - request.overrides.keys():
             takers = [e for e in entries if name in request.reader.setting_names(e)]
             is_overridden = all(name in self._fields_of(entry) for entry in takers)
-            if is_overridden and name != "iterations" and self._is_worth_a_note(name):
+            is_budget = name == "iterations" and request.command in ("compare", "challenge")
+            if is_overridden and not is_budget and self._is_worth_a_note(name):
                 yield name, "each rule has its own" if takers else "no rule here has this option"
 
         shared = {*request.reader.defaults, *request.overrides}
@@ -119,15 +127,15 @@ class UnusedSettings:
                     yield name, f"{label} does not read it, with its other settings"
 
     def _is_idle(self, name: str, labels: list[str]) -> bool:
-        """Return whether a setting is off its default somewhere, and changes no step of these."""
+        """Return whether a setting is ever off its default, yet changes no step of these rules."""
         cells = [cell for cell in self.cells if cell.label in labels and cell.update]
         distinct = {cell.update: cell for cell in cells}.values()
-        having = [cell for cell in distinct if _defaults_of(cell.algorithm, name)]
-        if not having or any(_is_read(name, cell) for cell in having):
+        with_setting = [cell for cell in distinct if _defaults_of(cell.algorithm, name)]
+        if not with_setting or any(_is_read(name, cell) for cell in with_setting):
             return False
         values = (cell.algorithm.settings() for cell in cells)
         return any(
-            value not in _defaults_of(having[0].algorithm, name)
+            value not in _defaults_of(with_setting[0].algorithm, name)
             for settings in values
             for key, value in settings.items()
             if name in key.split(".")
@@ -147,7 +155,7 @@ def _names_within(entry: Entry) -> Iterator[str]:
     if isinstance(entry.value, dict | list):
         for part in entry.value.values() if isinstance(entry.value, dict) else entry.value:
             yield from _names_within(part)
-    elif entry.value:
+    elif entry.value and any(map(str.isalpha, entry.value)):
         with suppress(InputError):
             yield from (token.text for token in tokenize(entry.value))
 

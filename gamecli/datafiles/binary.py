@@ -1,6 +1,7 @@
 """Arrays that NumPy, SciPy and MATLAB saved, and Matrix Market files."""
 
 import io
+import re
 import zipfile
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from gamecli import limits
 from gamecli.datafiles.choice import Choice, Contents
 from gamecli.datafiles.text import as_utf8, check_archive
-from gamecli.errors import InputError, shorten, unknown
+from gamecli.errors import InputError, counted, shorten, unknown
 from gamecli.programs.data import Matrix, is_sparse
 
 NEVER_UNPICKLED = "it holds a pickle, which could run code; save numbers with np.save or as CSV"
@@ -78,7 +79,9 @@ def read_numpy(content: bytes, choice: Choice) -> Contents:
         return Contents(checked(loaded[chosen_key(loaded.files, choice.key)]))
     except InputError:
         raise
-    except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+    except MemoryError:
+        raise InputError("its array does not fit in memory, or its header is damaged") from None
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         is_pickle = "pickle" in str(error) and content[:2] in (b"\x93N", b"PK")
         raise InputError(NEVER_UNPICKLED if is_pickle else "this file is damaged") from None
 
@@ -111,8 +114,9 @@ def read_matrix_market(content: bytes, choice: Choice) -> Contents:
 
     text = as_utf8(content, choice.encoding)
     try:
-        rows, columns, entries, *_ = scipy.io.mminfo(io.BytesIO(text))
+        rows, columns, entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(text))
         limits.ENTRIES.check(max(rows, columns, entries))
+        _check_entries(text, field, 2 * (layout == "coordinate") + (field != "pattern"))
         matrix = scipy.io.mmread(io.BytesIO(text))
     except InputError:
         raise
@@ -120,4 +124,19 @@ def read_matrix_market(content: bytes, choice: Choice) -> Contents:
         raise InputError(
             f"this is no whole Matrix Market file: {shorten(str(error), 200)}"
         ) from None
+    if is_sparse(matrix) and symmetry != "general" and matrix.tocsr().nnz < matrix.nnz:
+        raise InputError(f"a {symmetry} matrix lists one triangle, but this has an entry twice")
     return Contents(_without_unit_axes(checked(matrix)))
+
+
+def _check_entries(text: bytes, field: str, count: int) -> None:
+    """Refuse a line that is not so many numbers, of which SciPy would read only the beginning."""
+    if field == "complex":
+        raise InputError("expected real numbers, but these are complex")
+    number = rb"[-+]?\d+" if field == "integer" else rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+    heading = rb"(?:[ \t]*(?:%.*)?\n)*+.*\n?"  # which ends with the line of sizes
+    entry = rb"[ \t]*(?:" + rb"[ \t]+".join([number] * count) + rb")?[ \t]*(?:\n|\Z)"
+    valid = re.match(heading + rb"(?:" + entry + rb")*+", text)
+    if valid and valid.end() < len(text):
+        line = text.count(b"\n", 0, valid.end()) + 1
+        raise InputError(f"line {line}: expected {counted(count, 'plain number')}, of type {field}")

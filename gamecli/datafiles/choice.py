@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     @property
     def name(self) -> str:
         """The name under which results and certificates store its array."""
+        # The first four fields go by position, as they do in results of every format.
         named = {key: x for key, x in self.given.items() if key in self._fields[4:]}
         return json.dumps([*self[:4], named] if named else self[:4])
 

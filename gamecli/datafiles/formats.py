@@ -22,7 +22,7 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...]
     read: Callable[[bytes, Choice], Contents]
     keys: tuple[str, ...]  # those that `read` heeds. Any matrix takes `columns` by number as well.
-    opening: bytes | None = None  # a pattern that shows the format, whatever the suffix
+    signature: bytes | None = None  # a pattern that shows the format, whatever the suffix
 
 
 def _read_text_table(content: bytes, choice: Choice) -> Contents:
@@ -53,23 +53,25 @@ FORMATS = (
 
 
 def format_of(content: bytes, suffix: str, choice: Choice) -> Format:
-    """Return the format that a file's suffix or opening shows. Other text is a table."""
+    """Return the format that a file's suffix or signature shows. Other text is a table."""
     if suffix in _PICKLES or _PICKLE.match(content):
         raise InputError(binary.NEVER_UNPICKLED)
+    if suffix in (".zip", ".tar", ".tgz"):
+        raise InputError("this is an archive; unpack it, and give the file that it holds")
     if suffix in (".xls", ".ods"):
         raise InputError("this kind of workbook is not read; save it as .xlsx or as CSV")
-    if (named := next((f for f in FORMATS if suffix in f.suffixes), _TABLE)) is not _TABLE:
-        return named
+    if (by_suffix := next((f for f in FORMATS if suffix in f.suffixes), _TABLE)) is not _TABLE:
+        return by_suffix
     if choice.key in ("features", "labels"):
         return _LIBSVM
     is_table = choice.columns is not None  # whose other columns may hold times, such as 10:30
-    shown = (f for f in FORMATS if f.opening and re.match(f.opening, content))
-    return next((f for f in shown if not (is_table and f is _LIBSVM)), _TABLE)
+    by_signature = (f for f in FORMATS if f.signature and re.match(f.signature, content))
+    return next((f for f in by_signature if not (is_table and f is _LIBSVM)), _TABLE)
 
 
-def read(content: bytes, found: Format, choice: Choice) -> Contents:
-    contents = found.read(content, choice)
-    if choice.columns is None or "columns" in found.keys:
+def read(content: bytes, file_format: Format, choice: Choice) -> Contents:
+    contents = file_format.read(content, choice)
+    if choice.columns is None or "columns" in file_format.keys:
         return contents
     if (array := contents.array).ndim != 2:
         raise InputError(f"`columns` needs a matrix, and this has {array.ndim} axes")

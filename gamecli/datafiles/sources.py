@@ -22,7 +22,7 @@ _CSR_PARTS = ("data", "indices", "indptr")
 class DataFiles:
     folder: Path = Path()
     used: dict[str, Data] = field(default_factory=dict)  # by the name of its choice
-    is_stored: ClassVar[bool] = False  # whether they are those of results or of a certificate
+    is_stored: ClassVar[bool] = False  # whether the arrays come from results or a certificate
 
     def __getitem__(self, choice: Choice) -> Data:
         if choice.name not in self.used:
@@ -30,7 +30,7 @@ class DataFiles:
         return self.used[choice.name]
 
     def add(self, array: Any, keep: bool) -> str | None:
-        """Check an array from Python. If it is to be kept, return a file's name for a copy."""
+        """Check an array from Python. If `keep`, store a copy and return a made-up file name."""
         data = Data.of(checked(array).copy())
         if keep:
             self.used[Choice(name := f"array {data.digest[:16]} {data.shape}").name] = data
@@ -42,19 +42,20 @@ class DataFiles:
             if not path.is_file():
                 raise InputError("there is no such file; a path is relative to the config")
             content, suffix = contents_of(path)
-            found = formats.format_of(content, suffix, choice)
-            array, remarks, exact = formats.read(content, found, choice)
+            file_format = formats.format_of(content, suffix, choice)
+            array, remarks, exact = formats.read(content, file_format, choice)
         except (InputError, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-        idle = [f"`{key}`" for key in choice.given if key not in ("columns", *found.keys)]
+        idle = [f"`{key}`" for key in choice.given if key not in ("columns", *file_format.keys)]
         if idle:
             remarks = [*remarks, f"in this format, nothing is changed by {' or '.join(idle)}"]
         what = (
             f"{choice.key} of {choice.file}" if choice.key and "`key`" not in idle else choice.file
         )
         notice("; ".join([f"read {what}: {_described(array)}", *remarks]))
-        digest = hashlib.sha256(hashlib.sha256(content).digest() + choice.name.encode())
-        return replace(Data.of(array, digest.hexdigest()), exact=exact)
+        if exact:  # Fractions that differ may round to the same floats.
+            return replace(Data.of(array, hashlib.sha256(content).hexdigest()), exact=exact)
+        return Data.of(array)
 
     def listing(self) -> dict[str, Any]:
         """Return what a manifest says of each array."""

@@ -75,7 +75,7 @@ def limited_to(threads: int | None) -> Iterator[int]:
 
     The threads within a compiled step follow the same limit.
     """
-    if (threads := threads or cores()) < 1:
+    if (threads := cores() if threads is None else threads) < 1:
         raise InputError("`jobs` is at least 1; leave it out to use every core that is allowed")
     _limits.add(threads)
     try:

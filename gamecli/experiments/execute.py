@@ -14,7 +14,7 @@ from gamecli.experiments.cells import dynamics_for, starts_in
 from gamecli.experiments.cores import limited_to
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
-from gamecli.results.folder import Folder, claim
+from gamecli.results.folder import Folder, hold_folder
 from gamecli.results.identity import identity_of
 
 
@@ -55,7 +55,7 @@ def executed(
     with limited_to(resources.jobs) as jobs:
         warn_of_faces(experiment)
         insist = resources.engine is not None
-        with claim(identity_of(experiment), directory, force, engine, insist) as folder:
+        with hold_folder(identity_of(experiment), directory, force, engine, insist) as folder:
             if not folder.is_complete:
                 _compute(experiment, folder, remote, jobs, progress)
             yield results.load(directory)

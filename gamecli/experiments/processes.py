@@ -1,8 +1,8 @@
 """A backend for tasks in pure Python, which hold the interpreter's lock and so need processes.
 
-This process works through the tasks itself. If they last, helpers start and take tasks from the
-same queue. Nothing depends on a helper: a task that one fails at goes back to the queue, so any
-true error is raised here.
+This process works through the tasks itself. After a second, helpers start and take tasks from
+the same queue. Their results are handed on between this process's own tasks. Nothing depends on a
+helper: a task that one fails at goes back to the queue, so any true error is raised here.
 
 `multiprocessing` does not suit. A fork would inherit the folder's lock, and a spawned process runs
 the user's script again, and cannot be sent a function from a notebook.

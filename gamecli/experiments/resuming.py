@@ -61,6 +61,6 @@ def _is_whole(path: Path) -> bool:
 
 
 def check_version(version: tuple[str, int]) -> None:
-    """On a worker, of the gamecli that sent the work."""
+    """Refuse the work if this worker's gamecli differs from the sender's."""
     if version != (VERSION, NUMERICS):
-        raise MachineError(f"a worker has gamecli {VERSION}; install {version[0]} there")
+        raise MachineError(f"a worker has another gamecli; install the same {version[0]} there")

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from gamecli.programs import arrays, nodes
+from gamecli.programs import arrays, nodes, sparse
 from gamecli.programs.arrays import Array, ShapeError, as_array, entrywise, show
 from gamecli.programs.data import arange
 from gamecli.programs.nodes import ONE, ZERO, Node, call, make
@@ -84,7 +84,10 @@ def _diag(value: Any) -> Any:
 
 
 def _spectral_norm(value: Any) -> Node:
-    return make("spectral_norm", _matrix(value).whole, shape=())
+    matrix = _matrix(value).whole
+    if (form := sparse.form_of(matrix)) and form.rows is None and form.factor.is_too_large_to_form:
+        return nodes.multiply(abs(form.scale), nodes.lift(sparse.spectral_norm(form.factor)))
+    return make("spectral_norm", matrix, shape=())
 
 
 def _elementwise(function: Callable[..., Node], usage: str, count: int = 1) -> Function:

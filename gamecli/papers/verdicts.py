@@ -17,7 +17,7 @@ from gamecli.papers.scope import SCOPE_KEYS, Scope
 from gamecli.progress import Progress, silent
 from gamecli.results import files
 from gamecli.results.folder import Folder
-from gamecli.results.folder import claim as claim_folder
+from gamecli.results.folder import hold_folder as claim_folder
 from gamecli.results.identity import Identity, hash_of
 from gamecli.results.manifest import FINDINGS
 

@@ -16,7 +16,7 @@ from gamecli.programs.numeric import Floats
 
 Matrix: TypeAlias = Any  # an array of float64, or a sparse one of SciPy's in CSR form
 
-STAYING_SPARSE = "a sparse matrix stays sparse only under @, .T, slices, scaling and `batch`"
+HOW_TO_STAY_SPARSE = "a sparse matrix stays sparse only under @, .T, slices, scaling and `batch`"
 
 
 def is_sparse(array: Any) -> bool:
@@ -30,7 +30,7 @@ class Data:
     digest: str
     shape: Shape
     source: Callable[[], Matrix] = field(compare=False, repr=False)
-    # Its entries as scalar nodes, where they were typed as such.
+    # This gives its entries exactly, if the file or the certificate has them so.
     exact: Callable[[], NDArray[Any]] | None = field(default=None, compare=False, repr=False)
     is_sparse: bool = field(default=False, repr=False)
 
@@ -40,7 +40,7 @@ class Data:
             array = np.asarray(array, float, order="C")
         if digest is None:
             parts = (array.data, array.indices, array.indptr) if is_sparse(array) else (array,)
-            hasher = hashlib.sha256()
+            hasher = hashlib.sha256(repr(array.shape).encode())
             for part in parts:
                 hasher.update(part)
             digest = hasher.hexdigest()
@@ -55,7 +55,7 @@ class Data:
     def array(self) -> Floats:
         """Its numbers as a dense array."""
         if self.is_sparse:
-            limits.ENTRIES.check(math.prod(self.shape), STAYING_SPARSE)
+            limits.ENTRIES.check(math.prod(self.shape), HOW_TO_STAY_SPARSE)
         dense: Floats = self.held.toarray() if self.is_sparse else self.held
         return dense
 

@@ -96,6 +96,8 @@ def along(op: str, x: Node, shape: Shape, axis: int) -> Node:
 def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
     if ranges == tuple(map(range, shape)) or not compact(x).shape:
         return compact(x)
+    if x.shape == shape and (form := sparse.form_of(x)) and form.rows is None:
+        return multiply(form.scale, sparse.part_of(form.factor, ranges).node)
     factor, core = split(x)
     if core.op == "join" and core.shape == shape and ranges[0].step == 1:
         parts, ends = [], itertools.accumulate((len_of(part) for part in core.args), initial=0)
@@ -169,7 +171,7 @@ def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
 def _with_a_sparse_factor(a: Node, b: Node) -> Node | None:
     """Return a @ b if one of them is sparse enough to gain by it, and otherwise None."""
     left, right = (
-        form if (form := sparse.form_of(x)) and form.is_worth_keeping(x.shape) else None
+        form if (form := sparse.form_of(x)) and form.should_stay_sparse(x.shape) else None
         for x in (a, b)
     )
     if left and right and left.rows is None and right.rows is None:

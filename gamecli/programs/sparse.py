@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli import limits
-from gamecli.programs.data import STAYING_SPARSE, Data, Matrix
+from gamecli.programs.data import HOW_TO_STAY_SPARSE, Data, Matrix
 from gamecli.programs.nodes import ONE, Node, Shape
 from gamecli.programs.numeric import Floats
 
@@ -22,7 +22,7 @@ _MOST_MADE_DENSE = 2**22  # entries
 
 @dataclass(frozen=True)
 class Factor:
-    """What a `sparse_product` node holds. Its arguments are the right factor, and any rows."""
+    """The left factor of a `sparse_product`, whose arguments are the right one and any rows."""
 
     data: Data
     is_transposed: bool = False
@@ -35,8 +35,12 @@ class Factor:
     def matrix(self) -> Matrix:
         return self.data.held.T if self.is_transposed else self.data.held
 
+    @property
+    def is_too_large_to_form(self) -> bool:
+        return math.prod(self.data.shape) > _MOST_MADE_DENSE
+
     def cost(self, rows: int | None) -> int:
-        """Return the dense multiplications that a product with so many rows is worth."""
+        """Return the cost of a product with so many rows, in dense multiplications."""
         values = self.data.held.nnz * (rows or self.data.shape[0]) // self.data.shape[0]
         return int(_COST_OF_A_VALUE * values + _COST_OF_A_CALL)
 
@@ -69,10 +73,10 @@ class Form(NamedTuple):
     factor: Factor
     rows: Node | None = None
 
-    def is_worth_keeping(self, shape: Shape) -> bool:
+    def should_stay_sparse(self, shape: Shape) -> bool:
         """Return whether a dense matrix would make a product slower, or take much memory."""
         cost = self.factor.cost(None if self.rows is None else self.rows.shape[0])
-        return cost < math.prod(shape) or math.prod(self.factor.data.shape) > _MOST_MADE_DENSE
+        return cost < math.prod(shape) or self.factor.is_too_large_to_form
 
 
 def form_of(node: Node) -> Form | None:
@@ -88,9 +92,7 @@ def form_of(node: Node) -> Form | None:
             return form._replace(scale=form.scale * (b if a.shape else a))
         case "div", (a, b) if not b.shape and (form := form_of(a)):
             return form._replace(scale=form.scale / b)
-        case "select", (x,) if (form := form_of(x)) and form.rows is None:
-            return Form(form.scale, Factor(_part_of(form.factor, node.value)))
-        case "take", (x, rows) if form := form_of(x):
+        case "take", (x, rows) if (form := form_of(x)) and form.rows is None:
             return Form(form.scale, Factor(_as_data(form.factor)), rows)
     return None
 
@@ -102,7 +104,8 @@ def _as_data(factor: Factor) -> Data:
     return Data(digest, shape, lambda: factor.matrix.tocsr(), is_sparse=True)
 
 
-def _part_of(factor: Factor, ranges: tuple[range, range]) -> Data:
+def part_of(factor: Factor, ranges: tuple[range, ...]) -> Data:
+    """Return some rows and columns of a sparse matrix, as sparse data."""
     rows, columns = ranges
 
     def part() -> Matrix:
@@ -120,8 +123,19 @@ def product_of(left: Factor, right: Factor) -> Data:
     return Data(f"{left} @ {right}", (a.shape[0], b.shape[1]), lambda: a @ b, is_sparse=True)
 
 
+def spectral_norm(factor: Factor) -> float:
+    """Return the largest singular value, by Lanczos' method from a fixed start."""
+    from scipy.sparse.linalg import svds  # importing it takes a while
+
+    matrix = factor.matrix
+    if not matrix.count_nonzero() or min(matrix.shape) < 2:
+        return float(np.linalg.norm(matrix.data))
+    start = np.random.default_rng(0).standard_normal(min(matrix.shape))
+    return float(svds(matrix, k=1, v0=start, return_singular_vectors=False)[0])
+
+
 def check_size(node: Node, shape: Shape) -> None:
     """Refuse an array with too many entries, unless it is sparse."""
     if math.prod(shape) > limits.ENTRIES.most and not (node.shape == shape and form_of(node)):
         is_from_sparse = any(map(form_of, node.args))
-        limits.ENTRIES.check(math.prod(shape), STAYING_SPARSE if is_from_sparse else "")
+        limits.ENTRIES.check(math.prod(shape), HOW_TO_STAY_SPARSE if is_from_sparse else "")

@@ -19,7 +19,7 @@ from gamecli.proofs.analysis import Analysis, add_rule, analyse_game
 from gamecli.proofs.provers import provers
 from gamecli.proofs.reports import certificate_of, findings_of
 from gamecli.results import files
-from gamecli.results.folder import Folder, claim
+from gamecli.results.folder import Folder, hold_folder
 from gamecli.results.identity import Identity, hash_of, identity_of
 from gamecli.results.manifest import BRANCHES, CERTIFICATE, FINDINGS
 
@@ -45,7 +45,7 @@ class Verification:
     @contextmanager
     def stored(self, directory: Path, force: bool, progress: Progress) -> Iterator[Folder]:
         """Prove whatever the folder does not yet hold, and hold it until the block ends."""
-        with claim(self.identity, directory, force) as folder:
+        with hold_folder(self.identity, directory, force) as folder:
             if not folder.is_complete:
                 self._store(self._reports(folder, progress), folder)
             yield folder

@@ -1,6 +1,6 @@
 """The one way in which every command writes a folder of results.
 
-1. `claim` locks the folder, and finds what it holds of the wanted results.
+1. `hold_folder` locks the folder, and finds what it holds of the wanted results.
 2. Work is stored in chunks as it is done, so that the same command goes on after an interruption.
 3. The finished files are staged apart, while the earlier results stay whole.
 4. One swap takes the earlier results out, and puts the staged ones in with a complete manifest.
@@ -38,7 +38,7 @@ from gamecli.results.manifest import (
     short_hash,
 )
 from gamecli.results.ownership import earlier_manifest
-from gamecli.results.replacing import is_unchanged, retired_by
+from gamecli.results.replacing import files_to_clear, is_unchanged
 from gamecli.results.summary import Summary
 from gamecli.results.swapping import Move
 from gamecli.version import FORMAT, NUMERICS, VERSION
@@ -52,7 +52,7 @@ _SECONDS_TO_WAIT = 5
 
 @dataclass
 class Folder:
-    """Work goes on in a folder within it, so whatever it held stays whole until the end."""
+    """A results folder. Unfinished work lies apart, so old results stay whole until the swap."""
 
     path: Path
     manifest: dict[str, Any]
@@ -110,17 +110,17 @@ class Folder:
         manifest = self.manifest | {"complete": True, "files": digests}
         files.write_json(stage / MANIFEST, manifest, indent=2)
 
-        removed, kept = retired_by(manifest, self.earlier, self.path)
+        removed, set_aside = files_to_clear(manifest, self.earlier, self.path)
         aside = files.next_aside(self.path)
         moves = [Move(name, f"{_REMOVED}/{name}") for name in removed]
-        moves += [Move(name, f"{aside.name}/{name}") for name in kept]
+        moves += [Move(name, f"{aside.name}/{name}") for name in set_aside]
         # The old manifest leaves first and the new one comes last, so neither is ever untrue.
         moves.sort(key=lambda move: move.source != MANIFEST)
         moves += [Move(f"{_STAGED}/{name}", name) for name in (*digests, MANIFEST)]
         swapping.swap(self.path, moves)
         self.manifest = self.earlier = manifest
-        if kept:
-            notice(f"moved to {aside}: {shorten(', '.join(kept), 300)}")
+        if set_aside:
+            notice(f"moved to {aside}: {shorten(', '.join(set_aside), 300)}")
 
     def clear_stage(self) -> None:
         """Delete what was staged or swapped out, unless a swap that is to be undone needs it."""
@@ -139,39 +139,39 @@ class Folder:
 
 
 @contextmanager
-def claim(
+def hold_folder(
     identity: Identity,
     path: Path,
     force: bool,
     engine: str | None = None,
     insist_on_engine: bool = False,
 ) -> Iterator[Folder]:
-    """Hold the folder, with whatever it has of these results.
+    """Lock a folder, and give it with whatever it has of these results.
 
     The engines may differ in the last digit of sin or exp, so one never finishes the other's work.
     """
     wanted = _manifest(identity, engine)
 
-    def look() -> Folder:
+    def current_state() -> Folder:
         earlier = earlier_manifest(wanted, path, force)
         if (
-            not (earlier and _is_of(earlier, identity))
+            not (earlier and _matches(earlier, identity))
             or (insist_on_engine and earlier["engine"] != engine)
             or (force and earlier["complete"])
         ):
             return Folder(path, wanted, earlier)
-        is_whole = _is_whole(path, earlier)
+        is_whole = _is_complete_and_unedited(path, earlier)
         return Folder(path, earlier | {"config": wanted["config"], "complete": is_whole}, earlier)
 
     swapping.settle(path)
-    if is_read_only(path) and (folder := look()).is_complete:
+    if is_read_only(path) and (folder := current_state()).is_complete:
         yield folder
         return
     earlier_manifest(wanted, path, force)  # refuse before even a lock is left in the folder
     files.make_folder(path)
     with locked(path, _SECONDS_TO_WAIT):
         swapping.undo_unfinished(path)
-        folder = look()
+        folder = current_state()
         folder.clear_stage()
         names = (MANIFEST, *NEEDED[identity.command])
         is_new = not (folder.earlier or any((path / name).exists() for name in names))
@@ -185,17 +185,19 @@ def finished(identity: Identity, path: Path) -> Folder | None:
     """Return the folder for reading, if it holds all of these results."""
     swapping.settle(path)
     with suppress(InputError):  # it has no manifest, or a damaged one
-        if _is_of(manifest := read_manifest(path), identity) and _is_whole(path, manifest):
+        if _matches(manifest := read_manifest(path), identity) and _is_complete_and_unedited(
+            path, manifest
+        ):
             return Folder(path, manifest)
     return None
 
 
-def _is_of(manifest: dict[str, Any], identity: Identity) -> bool:
+def _matches(manifest: dict[str, Any], identity: Identity) -> bool:
     is_current = is_same_code(manifest, {"versions": _code_versions(identity)})
     return is_current and manifest["hash"] == identity.hash
 
 
-def _is_whole(path: Path, manifest: dict[str, Any]) -> bool:
+def _is_complete_and_unedited(path: Path, manifest: dict[str, Any]) -> bool:
     names = manifest["files"]
     return bool(manifest["complete"]) and all(is_unchanged(path, name, manifest) for name in names)
 

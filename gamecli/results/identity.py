@@ -29,9 +29,9 @@ class Identity:
 
 
 def identity_of(
-    experiment: Experiment, options: Mapping[str, Any] | None = None, further: object = None
+    experiment: Experiment, options: Mapping[str, Any] | None = None, fingerprints: object = None
 ) -> Identity:
-    """Return an experiment's identity. A proof also depends on `options` and on `further`."""
+    """Return an experiment's identity. That of a proof covers flags and plugins' fingerprints."""
     config = decisive_part(experiment.command, experiment.resolved)
     # A plugin may import other files, so what it traced to counts as well as its source.
     updates = dict.fromkeys(cell.update for cell in experiment.cells if experiment.plugins)
@@ -39,7 +39,7 @@ def identity_of(
     decisive: list[Any] = [experiment.command, config, experiment.plugins, traced, NUMERICS]
     decisive += [own["digest"] for own in experiment.files.listing().values()]
     if experiment.command in PROVING:
-        decisive += [_exact_numbers(experiment), options, further]
+        decisive += [_exact_numbers(experiment), options, fingerprints]
     figures = [f.model_dump(mode="json", exclude_defaults=True) for f, _ in experiment.figures]
     return Identity(
         command=experiment.command,

@@ -28,7 +28,7 @@ _LAST_SEALED_NUMERICS = 3
 
 def earlier_manifest(wanted: dict[str, Any], folder: Path, force: bool) -> dict[str, Any] | None:
     """Return the folder's manifest. Unless forced, anything but the wanted results is refused."""
-    # The manifest is written first, so look for it last: another process may be at work.
+    # Another process writes its manifest before its results, so these are listed first.
     in_the_way = [folder / name for name in NEEDED[wanted["command"]] if (folder / name).exists()]
     if (folder / MANIFEST).exists():
         try:
@@ -49,7 +49,8 @@ def earlier_manifest(wanted: dict[str, Any], folder: Path, force: bool) -> dict[
     if not (force or is_own):
         owner = f"`gamecli {earlier['command']}`"
         if earlier["command"] == wanted["command"]:
-            owner = "another config or other flags" if wanted["options"] else "another config"
+            owner = "another config, data file or plugin"
+            owner += ", or of other flags" if wanted["options"] else ""
         raise InputError(
             f"{folder}: this holds the results of {owner}; choose another --out, "
             "or add --force to replace them"

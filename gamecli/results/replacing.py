@@ -12,15 +12,15 @@ class Retired(NamedTuple):
     """The names of the files that make way for new results."""
 
     removed: list[str]
-    kept: list[str]  # in a new folder, `earlier-N`
+    set_aside: list[str]  # in a new folder, `earlier-N`
 
 
 def is_unchanged(folder: Path, name: str, manifest: dict[str, Any]) -> bool:
     return (folder / name).is_file() and files.digest(folder / name) == manifest["files"].get(name)
 
 
-def retired_by(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path) -> Retired:
-    """Sort what is in the way. Another version's results are kept: they cannot be made again."""
+def files_to_clear(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path) -> Retired:
+    """Return what to delete, and what to set aside. Another version's results are set aside."""
     manifest = _present(folder, [MANIFEST])
     names = [*NEEDED[new["command"]], *new["files"]]
     subfolders = {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
@@ -32,9 +32,9 @@ def retired_by(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path
     data = _present(folder, [*earlier["files"], *NEEDED[earlier["command"]], *names])
     unchanged = {name for name in data if is_current and is_unchanged(folder, name, earlier)}
     removed = [name for name in data if name in unchanged]
-    kept = [name for name in data if name not in unchanged]
-    if kept and not removed:  # With their manifest, results that are kept whole still open.
-        kept += manifest
+    set_aside = [name for name in data if name not in unchanged]
+    if set_aside and not removed:  # With their manifest, results that are kept whole still open.
+        set_aside += manifest
     else:
         removed += manifest
 
@@ -42,8 +42,8 @@ def retired_by(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path
         if is_current and seal.is_intact and not seal.is_named:
             removed.append(name)
         elif earlier["hash"] != new["hash"] or not is_current:
-            kept.append(name)
-    return Retired(removed, kept)
+            set_aside.append(name)
+    return Retired(removed, set_aside)
 
 
 def _present(folder: Path, names: list[str]) -> list[str]:

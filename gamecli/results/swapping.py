@@ -55,7 +55,7 @@ def undo_unfinished(folder: Path) -> None:
 
 def settle(folder: Path) -> None:
     """Wait for a swap that is under way, or undo one that was cut short."""
-    while os.path.exists(folder / JOURNAL):  # noqa: PTH110 (it is false for a private folder)
+    while os.path.exists(folder / JOURNAL):  # noqa: PTH110 (Path.exists may raise)
         if is_read_only(folder):
             raise InputError(
                 f"{folder}: a command was killed as it replaced these results; "
@@ -82,7 +82,10 @@ def _read_journal(folder: Path) -> list[Move]:
         paths = [folder / name for move in moves for name in move]
         if all(path.resolve().is_relative_to(folder.resolve()) for path in paths):
             return moves
-    raise InputError(f"{folder / JOURNAL}: this file is damaged; delete it, and add --force")
+    raise InputError(
+        f"{folder / JOURNAL}: this file is damaged; copy out any results in "
+        f"{WORK}/removed, delete it, and add --force"
+    )
 
 
 def _remove_empty_parents(folder: Path, names: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 import scipy.io
 import scipy.sparse
@@ -19,6 +20,7 @@ from gamecli.errors import Notice
 TABLE = [[1.5, -2, 30], [4, 0.25, 6], [7, 8, 1e-3]]
 CLEAN = "âge,b,c\n1.5,-2,30\n4,0.25,6\n7,8,1e-3\n"
 BARE = CLEAN.partition("\n")[2]
+MARKET = "%%MatrixMarket matrix coordinate {}\n2 2 2\n"
 SAVED = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
@@ -35,6 +37,8 @@ SAVED = {
     "a row made a comment": CLEAN.replace("\n4", "\n# 9,9,9\n4"),
     "full width": CLEAN.replace("1.5", "１．５"),
     "quoted": "\n".join(",".join(f'"{c}"' for c in row.split(",")) for row in CLEAN.split()),
+    "a space after each comma": CLEAN.replace(",", ", "),
+    "fortran": CLEAN.replace("1e-3", "1.0D-03"),
     "old mac": CLEAN.replace("\n", "\r"),
     "units": CLEAN.replace("c\n", "c\n(yr),(kg),(m)\n"),
     "groups": "person,,result\n" + CLEAN,
@@ -126,6 +130,15 @@ def test_binary_files_and_libsvm():
         ("a1a", "1 1:2 9:1\n", {}, "takes `key: features`"),
         ("t.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n", {}, "no whole"),
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "damaged"),
+        ("t.mtx", MARKET.format("real general") + "1 1 1.5D+02\n2 1 1\n", {}, "line 3: expected 3"),
+        ("t.mtx", MARKET.format("integer general") + "1 1 1\n2 1 1.5\n", {}, "line 4: expected 3"),
+        ("t.mtx", MARKET.format("real symmetric") + "1 2 3\n2 1 3\n", {}, "an entry twice"),
+        ("t.csv", "name,a,b\nAnn,19\nBo,11,44\nCy,3,84\n", {"columns": 1}, "line 2: found 2"),
+        ("t.csv", "Ann,19\nBo,11,44\nCy,3,84\n", {"columns": 1}, "line 1: found 2"),
+        ("t.csv", "New York 19 5\nOhio 11 44\nUtah 3 84\n", {"columns": 1}, "line 1: found 4"),
+        ("t.csv", "Ann,\nBo,3\nCy,4\n", {"columns": 1}, "line 1, column 1: a value is missing"),
+        ("t.csv", "name,a\nAnn,pending\nBo,3\nCy,4\n", {"columns": 1}, "line 2, column 'a'"),
+        ("t.csv", "x\n-1/2\n3\n4\n", {"columns": "x"}, "line 2, column 'x'"),
         ("t.xlsx", CLEAN, {}, "not an .xlsx workbook"),
         ("t.csv", 'a,b,c\n1,2,"5 in\n3,4,x\n5,6,7"\n', {"columns": "a"}, "line 2: a quote"),
         ("t.csv", "a,b,c\n1,2,x\n3,y\n5,6,z\n", {"columns": "a"}, "line 3: found 2 values"),
@@ -147,6 +160,7 @@ def test_refusals_name_the_place(name, content, more, words):
     [
         ("2019,2020\n1.5,2\n3,4\n", {}, {"header": True}, [[1.5, 2], [3, 4]]),
         ("name,2019,2020\nann,5,6\nbo,7,8\n", {"columns": "1"}, {"header": True}, [5, 7]),
+        ("g,4,6,8\na,1,1,0\nb,0,2,7\n", {"columns": "3"}, {"header": True}, [0, 7]),
         ("10,20\n0.5,0.25\n", {}, {"header": False}, [[10, 20], [0.5, 0.25]]),
         ("0,1,2\n3,4,5\n", {}, {"header": False}, [[0, 1, 2], [3, 4, 5]]),
         ("1/2,1/4\n1,2\n3,4\n", {}, {"header": True}, [[1, 2], [3, 4]]),
@@ -154,6 +168,7 @@ def test_refusals_name_the_place(name, content, more, words):
         ("3 2\n1 2 3\n4 5 6\n", {}, {"skip": 1}, [[1, 2, 3], [4, 5, 6]]),
         ("9,9\na,b\n1,2\n3,4\n", {"columns": "b"}, {"skip": 1}, [2, 4]),
         ("a;b\n1.234;5\n", {}, {"decimal": ","}, [1234, 5]),
+        ('x,tags\n1.234,"3,7"\n', {"columns": "x"}, {"decimal": "."}, [1.234]),
         ("a;b\n1,234;5\n", {}, {"decimal": ","}, [1.234, 5]),
         ("id,a\n#1,5\n2,6\n", {"columns": "a"}, {"comments": False}, [5, 6]),
         ("id,a\n#1,5\n2,6\n3,7\n", {"columns": "a"}, {"comments": True}, [6, 7]),
@@ -173,6 +188,9 @@ def test_two_readings_are_refused_with_the_key_that_settles_them(content, asked,
     [
         ("0,1\n1,0\n", {}, [[0, 1], [1, 0]]),
         ("0\n1\n1\n0\n", {}, [0, 1, 1, 0]),
+        ("1, 2\n3, 4\n", {}, [[1, 2], [3, 4]]),
+        ("39, State-gov, 77516\n50, Private, 83\n", {"columns": "2"}, [77516, 83]),
+        (",,v\n0,0,1.5\n0,1,2\n", {}, [1.5, 2]),
         ("1,2,3\n4,5,6\n", {}, [[1, 2, 3], [4, 5, 6]]),
         (",0,1\n0,1.5,2\n1,3,4\n", {}, [[1.5, 2], [3, 4]]),
         ('"1" 1.5 2\n"2" 3 4\n', {}, [[1.5, 2], [3, 4]]),
@@ -190,13 +208,22 @@ def test_one_reading_needs_no_key(content, asked, expected):
     close(read(content, **asked), expected)
 
 
+def test_a_row_of_formulas_that_were_never_computed():
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [1, 2], ["=1+1", "=2+2"], [5, 6]):
+        book.active.append(row)
+    book.save("t.xlsx")
+    with pytest.raises(gamecli.InputError, match="line 3, column 'a': '=1"):
+        read(None, "t.xlsx")
+
+
 def test_a_note_accounts_for_each_line():
     text = "dropped\nTrial 2\n,a,b\n# new scale\n0,1,2\n\n1,3,4\n"
     with pytest.warns(Notice) as notes:
         read(text, skip=1, width=9)
     assert [str(note.message) for note in notes] == [
         "read table.csv: 2 rows and 2 columns; the header is line 3; left out: the first 1 line, "
-        "the words in line 2, 1 comment, 1 blank line, a column of row names; "
+        "the text in line 2, 1 comment, 1 blank line, 1 column of row names; "
         "in this format, nothing is changed by `width`"
     ]
 

@@ -50,6 +50,13 @@ def test_batches_in_several_lanes(engine, always_sparse):
     close(found, expected, 1e-10)
 
 
+def test_a_row_and_the_spectral_norm_of_a_wide_matrix():
+    """Its rows are orthogonal, so the longest is its norm."""
+    game = game_on(WIDE, "X[3] @ w / spectral_norm(-2*X.T)")
+    found = iterates(game, alpha=1, iterations=1, start={"at": {"w": 0}})[1]
+    close(found, -4 / 8000 * (np.arange(100_000) == 75))
+
+
 def test_a_proof_reads_the_same_matrix(always_sparse):
     game = game_on(X[:, :2], "sum((X @ w - labels)^2)/2")
     (point,) = gamecli.verify({"game": game, "algorithm": "gd"})["games"][0]["critical_points"]
@@ -71,7 +78,7 @@ def test_a_matrix_too_wide_to_form_is_run_and_stored(batch):
     close(stored.evaluate(stored.xi, np.zeros(100_000)), WIDE.sum(axis=0) / 2)
 
 
-@pytest.mark.parametrize("loss", ["sum((X + 1) @ w)", "spectral_norm(X) * sum(w)", "X[0] @ w"])
+@pytest.mark.parametrize("loss", ["sum((X + 1) @ w)", "sum(X^2) * sum(w)"])
 def test_what_would_form_it_is_refused_with_the_reason(loss):
     with pytest.raises(gamecli.InputError, match="stays sparse only under"):
         run(game_on(WIDE, loss), iterations=1)

@@ -1,7 +1,7 @@
-"""Tables of numbers in text. A table with one reading is read; one with two is refused.
+"""Tables of numbers in text. A table that can be understood in two ways is refused.
 
 The first rows decide the delimiter (`lines.py`), then the header and the columns (`layout.py`), and
-the decimal sign (`cells.py`). `body.py` then reads every row in that way, or names the line that
+the decimal mark (`cells.py`). `body.py` then reads every row in that way, or names the line that
 does not fit.
 """
 

@@ -5,10 +5,12 @@ import io
 import itertools
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -35,11 +37,18 @@ def read_table(text: bytes, choice: Choice) -> Contents:
     above = [line for line in top if line.number < layout.first_data.number]
     for line in above:
         if line.kind is Kind.comment and not (layout.header and line.number < layout.header.number):
-            body.check_is_no_row(line)
+            body.refuse_if_it_may_be_data(line)
     numbers, left_out = (len(text) > WORTH_PANDAS and body.by_pandas()) or body.line_by_line(lines)
     left_out += Counter(line.kind for line in above)
     is_vector = not isinstance(choice.columns, tuple) and 1 in numbers.shape
     return Contents(numbers.ravel() if is_vector else numbers, list(body.remarks(left_out)))
+
+
+def _read_csv(stream: io.BytesIO, **options: Any) -> Any:
+    import pandas as pd  # importing it takes a while
+
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(stream, **options)
 
 
 def _up_to_rows(lines: Lines, most: int) -> Iterator[Line]:
@@ -55,10 +64,11 @@ class _Body:
     top: list[Line]
     layout: Layout
     chosen: list[int]
+    marks_used: set[str] = field(default_factory=set)  # the decimal marks, as cells are read
 
     @cached_property
     def decimal(self) -> str | None:
-        """The decimal sign, if it is given, or plain, or shown by the first chosen cells."""
+        """The decimal mark of the config, or else of the first chosen cells, if they show one."""
         text, delimiter = self.lines.text, self.lines.delimiter
         if self.lines.choice.decimal:
             return self.lines.choice.decimal
@@ -66,19 +76,20 @@ class _Body:
         if not has_commas_in_cells and delimiter != ";":
             return "."
         rows = (line for line in self._data(self.top) if len(line.cells) >= self.layout.width)
-        shown = cells.signs_shown(row.cells[i] for row in rows for i in self.chosen)
+        shown = cells.certain_marks(row.cells[i] for row in rows for i in self.chosen)
         return "." if "." in shown else "," if shown else None
 
     @cached_property
-    def _signs_in_any_cell(self) -> set[str]:
-        return cells.signs_shown(cell for row in self._data(self.lines) for cell in row.cells)
+    def _marks_in_any_cell(self) -> set[str]:
+        return cells.certain_marks(cell for row in self._data(self.lines) for cell in row.cells)
 
     def _decimal_for(self, cell: str) -> str | None:
-        """Return the sign to read a cell with, or None if it has two values, as 1,234 may."""
-        if self.decimal or not cells.has_two_values(cell):
-            return self.decimal or ("," if cells.signs_that_read(cell) == {","} else ".")
-        if len(shown := self._signs_in_any_cell) == 1:
-            return min(shown)
+        """Return the mark to read a cell with, or None if it has two values, as 1,234 may."""
+        if self.decimal or not cells.is_ambiguous(cell):
+            return self.decimal or ("," if cells.possible_marks(cell) == {","} else ".")
+        if len(shown := self._marks_in_any_cell) == 1:
+            # Where commas separate the cells, a quoted "3,7" may be a list, which shows nothing.
+            return None if shown == {","} == {self.lines.delimiter} else min(shown)
         # Semicolons are the delimiter of the countries that group thousands by points.
         return None if shown or "," in cell or self.lines.delimiter == ";" else "."
 
@@ -87,7 +98,7 @@ class _Body:
         return (line for line in lines if line.kind is Kind.row and line.number >= first)
 
     def line_by_line(self, lines: Lines | list[Line]) -> tuple[Floats, Counter[Kind]]:
-        """Return the numbers, and a count of each kind of line from the first of them on."""
+        """Return the numbers, and a count of each kind of line from the first data row on."""
         numbers, kinds = array.array("d"), Counter[Kind]()
         for line in itertools.dropwhile(lambda x: x.number < self.layout.first_data.number, lines):
             kinds[line.kind] += 1
@@ -96,27 +107,25 @@ class _Body:
                 numbers.extend(self._number(line, column) for column in self.chosen)
                 limits.ENTRIES.check(len(numbers))
             elif line.kind is Kind.comment:
-                self.check_is_no_row(line)
+                self.refuse_if_it_may_be_data(line)
         return np.frombuffer(numbers).reshape(-1, len(self.chosen)), kinds
 
     def by_pandas(self) -> tuple[Floats, Counter[Kind]] | None:
-        """Return the same by pandas' reader, or None unless each line is a plain, full row."""
-        import pandas as pd  # importing it takes a while
-
+        """Return what `line_by_line` would, by pandas; or None unless each line is a full row."""
         text, first, delimiter = self.lines.text, self.layout.first_data, self.lines.delimiter
         first_rows, _ = self.line_by_line(self.top)
         if b"#" in text and re.compile(rb"^[ \t]*#", re.MULTILINE).search(text, first.offset):
             return None
         (stream := io.BytesIO(text)).seek(first.offset)
         try:
-            frame = pd.read_csv(
+            frame = _read_csv(
                 stream,
                 sep=r"\s+" if delimiter == SPACES else delimiter,
                 decimal=self.decimal or ".",
                 header=None,
                 skipinitialspace=True,
                 na_filter=False,
-                dtype={i: float if i in self.chosen else object for i in range(len(first.cells))},
+                dtype=dict.fromkeys(self.chosen, float),
             )
         except ValueError:
             return None
@@ -125,18 +134,26 @@ class _Body:
             end -= 1
         # pandas pads a short row with empty cells, which only a count of the delimiters tells.
         last, length = frame.columns[-1], len(first.cells)
-        is_full = (frame[last] != "").all() or (
-            text.count(delimiter.encode(), first.offset) == len(frame) * (length - 1)
-            and delimiter != SPACES
+        is_full = (
+            frame[last].dtype.kind in "fi"
+            or (frame[last] != "").all()
+            or (
+                text.count(delimiter.encode(), first.offset) == len(frame) * (length - 1)
+                and delimiter != SPACES
+            )
         )
-        is_empty = all((frame[i] == "").all() for i in self._columns_without_values(length))
-        if not (is_full and is_empty and len(frame) == 1 + text.count(b"\n", first.offset, end)):
+        padding_is_empty = all((frame[i] == "").all() for i in self._columns_without_values(length))
+        if not (
+            is_full and padding_is_empty and len(frame) == 1 + text.count(b"\n", first.offset, end)
+        ):
             return None
         numbers = np.empty((len(frame), len(self.chosen)))
         for place, column in enumerate(self.chosen):
             numbers[:, place] = frame[column]
-        is_plain = self.decimal is not None or (numbers == numbers.round()).all()
-        if not (is_plain and np.isfinite(numbers).all()):
+        is_unambiguous = self.decimal or (
+            (numbers == numbers.round()).all() and b".000" not in text
+        )
+        if not (is_unambiguous and np.isfinite(numbers).all()):
             return None
         if not np.array_equal(numbers[: len(first_rows)], first_rows):
             return None
@@ -153,13 +170,13 @@ class _Body:
             return
         problem = f"found {counted(len(found), 'value')} where the table has {width}"
         problem += f", in {shorten(row.text, 40)!r}"
-        if row.number == self.layout.first_data.number:
+        if row.number == self.layout.first_data.number and not self.layout.header:
             problem += f"; if it is a title, add `skip: {row.number}`"
         elif self.lines.delimiter == "," and len(found) > width:
             problem += "; with commas between values, decimals take a point"
         raise InputError(f"line {row.number}: {problem}")
 
-    def check_is_no_row(self, comment: Line) -> None:
+    def refuse_if_it_may_be_data(self, comment: Line) -> None:
         """Refuse a line that may be a comment, or a row whose first cell begins with a hash."""
         is_row = (
             len(comment.cells) == len(self.layout.first_data.cells)
@@ -178,11 +195,12 @@ class _Body:
         if not (decimal := self._decimal_for(cell)):
             problem = f'{cell} may have decimals or thousands; add `decimal: "."` or `","`'
         elif math.isfinite(number := cells.value_of(cell, decimal)):
+            self.marks_used.add(decimal)
             return number
         elif cells.is_missing(cell) or math.isinf(number):
             problem = "a value is missing or infinite; give a number, or remove the row"
         elif cells.is_number(cell):
-            problem = f"{cell} has another `decimal` sign than the table; correct it"
+            problem = f"{cell} has another `decimal` mark than the table; correct it"
         else:
             problem = f"{shorten(cell)!r} is not a number; correct it, or choose other `columns`"
         name = repr(self.layout.names[column]) if self.layout.names else column
@@ -190,16 +208,19 @@ class _Body:
 
     def remarks(self, left_out: Counter[Kind]) -> Iterator[str]:
         layout, skipped = self.layout, self.lines.choice.skip
-        yield f"the header is line {layout.header.number}" if layout.header else "no header"
-        if self.decimal == ",":
+        if layout.header:
+            yield f"the header is line {layout.header.number}"
+        else:
+            yield "the header is a comment" if layout.names else "no header"
+        if self.decimal == "," or "," in self.marks_used:
             yield "decimal commas"
         parts = [f"the first {counted(skipped, 'line')}"] if skipped else []
         if layout.titles:
             numbers = shorten(", ".join(str(line.number) for line in layout.titles))
-            parts.append(f"the words in line{'s' if layout.titles[1:] else ''} {numbers}")
+            parts.append(f"the text in line{'s' if layout.titles[1:] else ''} {numbers}")
         for kind, name in ((Kind.comment, "comment"), (Kind.blank, "blank line")):
             parts += [counted(left_out[kind], name)] if left_out[kind] else []
-        if layout.has_row_names and layout.empty_columns not in self.chosen:
-            parts.append("a column of row names")
+        if layout.name_columns and layout.empty_columns not in self.chosen:
+            parts.append(f"{counted(layout.name_columns, 'column')} of row names")
         if parts:
             yield f"left out: {', '.join(parts)}"

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from gamecli.datafiles.choice import Choice
-from gamecli.datafiles.tables.cells import is_like_a_number, is_number, is_word
+from gamecli.datafiles.tables.cells import is_like_a_number, is_number, is_word, value_of
 from gamecli.datafiles.tables.lines import SPACES, Kind, Line, has_names, split, usual_length
 from gamecli.errors import InputError, shorten, unknown
 
@@ -21,13 +23,13 @@ class Layout:
     first_data: Line
     names: list[str]  # one for each column, or none
     width: int  # Any further cell of a row is empty.
-    has_row_names: bool
-    empty_columns: int  # so many come first
+    empty_columns: int  # So many come first,
+    name_columns: int  # and then so many of row names.
 
     def chosen(self, choice: Choice) -> list[int]:
         """Return the columns that are asked for, or else all that hold data."""
         if choice.columns is None:
-            return list(range(self.empty_columns + self.has_row_names, self.width))
+            return list(range(self.empty_columns + self.name_columns, self.width))
         return positions(choice.column_list, self.names, self.width)
 
 
@@ -67,7 +69,7 @@ def layout_of(lines: list[Line], delimiter: str, choice: Choice) -> Layout:
     else:
         titles = list(itertools.takewhile(top.is_title, top.rows))
         data = top.rows[len(titles) :]
-    below = list(itertools.takewhile(top.is_second_header, data)) if header else []
+    below = list(itertools.takewhile(top.is_units_row, data)) if header else []
     if not (data := data[len(below) :]):
         raise InputError("it holds no numbers below its header")
     for title in titles:
@@ -112,27 +114,35 @@ class _Top:
     def numeric_cells(self, row: Line) -> list[str]:
         return [row.cells[i] for i in self.numeric if i < len(row.cells)]
 
-    def is_as_wide(self, row: Line) -> bool:
+    def fits_the_columns(self, row: Line) -> bool:
         return self.width <= len(row.cells) and row.width <= len(self.full_rows[0].cells)
 
     def may_be_data(self, row: Line) -> bool:
         cells = self.numeric_cells(row)
-        return self.is_as_wide(row) and any(map(is_number, cells)) and not any(map(is_word, cells))
+        return (
+            self.fits_the_columns(row)
+            and any(map(is_number, cells))
+            and not any(map(is_word, cells))
+        )
 
     def is_title(self, row: Line) -> bool:
-        """Return whether a row is a caption: one word, or words that do not fit the columns."""
+        """Return whether a row above a table with no header is a caption, and no faulty row."""
         if is_like_a_number(row.cells[0]):
             return False
-        if self.width > 1 and row.width == 1:
-            return is_word(row.cells[0])
-        return not self.is_as_wide(row) and any(map(is_word, self.numeric_cells(row)))
+        if any(map(is_number, row.cells)):
+            between = range(row.number, self.full_rows[0].number)
+            is_set_apart = any(x.kind is Kind.blank and x.number in between for x in self.lines)
+            return is_set_apart and not self.fits_the_columns(row)
+        if self.fits_the_columns(row):  # as a spreadsheet pads it
+            return self.width > 1 and row.width == 1 and any(map(is_word, self.numeric_cells(row)))
+        return any(map(is_word, row.cells))
 
-    def is_second_header(self, row: Line) -> bool:
-        """Return whether a row below the header has only units, or a rule, over the numbers."""
+    def is_units_row(self, row: Line) -> bool:
+        """Return whether a row below the header has only units, or dashes, over the numbers."""
         cells = self.numeric_cells(row)
         has_digits = any(character.isdigit() for cell in cells for character in cell)
         is_words = any(map(is_word, cells)) and all(is_word(c) or c in ("", "-") for c in cells)
-        is_bracketed = all(cell[:1] in "([-" for cell in cells)
+        is_bracketed = all(c[:1] in "([-" and not is_like_a_number(c) for c in cells)
         return is_words and (is_bracketed or (len(cells) > 1 and not has_digits))
 
     def header(self) -> Line | None:
@@ -143,9 +153,9 @@ class _Top:
         above = [row for row in self.rows if row.number < first.number]
         if named := next((row for row in self.rows if has_names(row, self.choice)), None):
             return named
-        for row in reversed(above):
-            if self._heads_the_columns(row):
-                return row
+        for place in reversed(range(len(above))):
+            if self._heads_the_columns(above[place]):
+                return self._top_of_headings(above[: place + 1])
         if self.choice.header:
             if comment := self._naming_comment(first):
                 raise InputError(
@@ -155,17 +165,29 @@ class _Top:
             return first
         return first if self._is_header_with_numbers(first) else None
 
+    def _top_of_headings(self, rows: list[Line]) -> Line:
+        """Return the first of the last rows that follow each other with a word over each number."""
+        *earlier, top = rows
+        for row in reversed(earlier):
+            is_full = self.fits_the_columns(row) and all(map(is_word, self.numeric_cells(row)))
+            if not (is_full and self.width > 1 and row.number + 1 == top.number):
+                break
+            top = row
+        return top
+
     def _heads_the_columns(self, row: Line) -> bool:
-        """Return whether a row without numbers, above the first that has one, is the header."""
-        if self.is_as_wide(row) and (row.width > 1 or self.width == 1):
+        """Return whether a row above the first full row of numbers is the header."""
+        if any(map(is_number, row.cells)) and not self.choice.header:
+            return False
+        if self.fits_the_columns(row) and (row.width > 1 or self.width == 1):
             words = [cell for cell in self.numeric_cells(row) if is_word(cell)]
             if words and all(map(is_like_a_number, words)) and not self.choice.header:
                 raise _two_readings(row, f"has {shorten(words[0])!r}, which is no number")
             return bool(words)
-        if row.width == self.width - 1 and self._has_row_names(row):
+        if row.width == len(row.cells) == self.width - 1 and self._has_row_names(row):
             return True
         is_next_to_data = row.number + 1 == self.full_rows[0].number
-        is_list = row.width > 1 and ", " not in row.text and not any(map(is_number, row.cells))
+        is_list = row.width > 1 and ", " not in row.text
         if is_next_to_data and is_list and self.delimiter != SPACES:
             raise InputError(
                 f"line {row.number + 1}: found {self.width} values where line {row.number} has "
@@ -175,12 +197,12 @@ class _Top:
         return False
 
     def _has_row_names(self, header: Line) -> bool:
-        """Return whether a header that is one cell short is R's, which does not head row names."""
+        """Return whether a header is one cell short because row names come first, as in R."""
         firsts = [row.cells[0] for row in self.full_rows]
         if self.choice.header or any(map(is_word, firsts)) or self._has_quoted_labels:
             return True
         if _counts_up(firsts):
-            raise _two_readings(header, "may head all the columns but one of row names")
+            raise _two_readings(header, "is one cell short, as a header above row names would be")
         return False
 
     @cached_property
@@ -211,6 +233,8 @@ class _Top:
     def _looks_like_headings(self, row: Line, below: list[Line]) -> bool:
         """Return whether whole numbers in rising order stand out from the columns under them."""
         cells = self.numeric_cells(row)
+        if is_word(row.cells[0]) and _rise_evenly(cells):  # as in a cross tabulation
+            return not _rise_evenly(self.numeric_cells(below[0]))
         if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
             return False
         numbers = [int(cell) for cell in cells]
@@ -224,11 +248,11 @@ class _Top:
             return sum(number in _YEARS for number in whole) <= len(under) / 2
         if not _counts_from_0(row.cells[: row.width]):
             return len(numbers) > 1 and are_fractions
-        # pandas heads its columns 0, 1, 2. But a column of labels may begin with 0, and a small
-        # payoff matrix with 0, 1.
-        recur = all(cell in column for cell, column in zip(cells, columns, strict=True))
+        # pandas heads its columns 0, 1, 2. A first row of 0, or of 0, 1, is data only if all the
+        # cells are whole, and its values values_recur or the table is square.
+        values_recur = all(cell in column for cell, column in zip(cells, columns, strict=True))
         is_square = len(below) + 1 == row.width
-        return row.width > 2 or len(whole) < len(under) or not (recur or is_square)
+        return row.width > 2 or len(whole) < len(under) or not (values_recur or is_square)
 
     def _naming_comment(self, first_data: Line) -> Line | None:
         comments = (line for line in self.lines if line.kind is Kind.comment)
@@ -254,16 +278,22 @@ class _Top:
             width = max(width, len(names))
             empty = min(empty, next((i for i, name in enumerate(names) if name), 0))
             names += [""] * (width - len(names))
-            has_row_names = not names[empty]
+            name_columns = next((i for i, name in enumerate(names[empty:]) if name), 0)
         else:
             comment = self._naming_comment(data[0])
             names = self._names_in(comment) if comment else []
-            has_row_names = self._has_quoted_labels
-        return Layout(titles, header, data[0], names, width, has_row_names, empty)
+            name_columns = int(self._has_quoted_labels)
+        return Layout(titles, header, data[0], names, width, empty, name_columns)
 
 
 def _counts_from_0(cells: list[str]) -> bool:
     return cells == [str(i) for i in range(len(cells))]
+
+
+def _rise_evenly(cells: list[str]) -> bool:
+    steps = np.diff([value_of(cell, ".") for cell in cells])
+    is_even = len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
+    return bool(is_even or (len(cells) == 2 and _counts_from_0(cells)))
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -17,7 +17,7 @@ from gamecli.errors import InputError
 SPACES = " "  # as a delimiter, any run of spaces and tabs
 _NO_DELIMITER = "\0"  # of a table with one column; no text has it
 _LINES_FOR_THE_DELIMITER = 200
-_DECIMALS = re.compile(r"^-0,|,0\d|,\d{10}")
+_EVIDENCE_OF_DECIMALS = re.compile(r"^-0,|,0\d|,\d{10}")
 
 
 class Kind(Enum):
@@ -101,7 +101,7 @@ def _quoted_cells(text: str, delimiter: str) -> list[str]:
 
 
 def _has_open_quote(text: str, delimiter: str) -> bool:
-    """A line feed at the end stays in the last cell only if that is inside quotes."""
+    """Return whether a text ends inside quotes, where a line feed would stay in a cell."""
     return _quoted_cells(text + "\n", delimiter)[-1].endswith("\n")
 
 
@@ -124,7 +124,7 @@ class _Fit(NamedTuple):
     is_never_ragged: bool
     has_only_numbers: bool
     rows_of_one_length: int
-    is_never_in_text: bool  # A tab, a semicolon or a bar is seldom anything but a delimiter.
+    is_rare_in_text: bool  # A tab, a semicolon or a bar is seldom anything but a delimiter.
     numbers: int
 
 
@@ -145,7 +145,7 @@ def lines_of(text: bytes, choice: Choice) -> Lines:
     if best == "," and _is_one_column_with_commas(Lines(text, choice, _NO_DELIMITER)):
         best = _NO_DELIMITER
     elif best == "," and fits.get(SPACES) == fits[","]:
-        raise InputError('commas or spaces may part its values; add `delimiter: ","` or `" "`')
+        raise InputError('commas or spaces may separate its values; add `delimiter: ","` or `" "`')
     return Lines(text, choice, best)
 
 
@@ -172,13 +172,13 @@ def _fit(lines: Lines) -> _Fit | None:
         is_never_ragged=all(len(row.cells) == length for row in below),
         has_only_numbers=not any(map(is_word, data)),
         rows_of_one_length=len(alike),
-        is_never_in_text=lines.delimiter not in ", ",
+        is_rare_in_text=lines.delimiter not in ", ",
         numbers=sum(map(is_number, data)),
     )
 
 
 def _is_one_column_with_commas(lines: Lines) -> bool:
-    """Return whether each row is one number, whose comma is a decimal sign and no delimiter."""
+    """Return whether each row is one number, whose comma is a decimal mark and no delimiter."""
     rows, choice = _first_rows(lines), lines.choice
     cells = [row.cells[0] for row in rows]
     numbers = list(itertools.takewhile(is_number, reversed(cells)))
@@ -189,8 +189,8 @@ def _is_one_column_with_commas(lines: Lines) -> bool:
         return choice.decimal == ","
     is_ragged = not all("," in cell for cell in numbers)
     if not above or "," in above[-1] or choice.header is False:
-        # Without a sign of decimals, such as the 0 in 1,05, these are two whole numbers.
-        if len(numbers) > 1 and (is_ragged or any(map(_DECIMALS.search, numbers))):
+        # Without evidence of decimals, such as the 0 in 1,05, these are two whole numbers.
+        if len(numbers) > 1 and (is_ragged or any(map(_EVIDENCE_OF_DECIMALS.search, numbers))):
             raise InputError(
                 'its rows may each be one number with a decimal comma; add `decimal: ","` if so, '
                 'and otherwise `delimiter: ","`'
