@@ -6,13 +6,14 @@ import click
 
 from gamecli.certificates.numbers import shown
 from gamecli.cli import terminal
-from gamecli.papers import verdicts
 from gamecli.proofs.sentences import open_questions, place_of, rounded_place, sentences
 from gamecli.results import wording
 
 
 def print_claims(claims: list[dict[str, Any]], with_details: bool) -> None:
     """A line for each, then the details of those that do not hold, or of all."""
+    from gamecli.papers import verdicts  # It imports SymPy, which a config's proofs do not need.
+
     rows = [[claim["id"], claim["verdict"], claim["method"] or ""] for claim in claims]
     terminal.print_table([["claim", "verdict", "method"], *rows])
     for claim in claims:

@@ -15,7 +15,7 @@ from gamecli import limits
 from gamecli.errors import InputError
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_BLOCK = 2**24  # bytes
+_BLOCK = 2**18  # bytes
 
 
 def contents_of(path: Path) -> tuple[bytes, str]:

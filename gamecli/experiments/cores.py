@@ -34,20 +34,24 @@ _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def cores() -> int:
     """Return the default of `--jobs`: the least that the machine and the environment allow."""
-    import joblib  # type: ignore[import-untyped]
-
     environment = _limits.user_environment()
     # OpenMP takes a list, whose first number is for the outermost level.
     texts = (environment.get(name) or "" for name in _LIMITING_VARIABLES)
     firsts = (text.partition(",")[0].strip() for text in texts)
     asked = [int(first) for first in firsts if first.isdecimal() and int(first)]
-    return min([int(joblib.cpu_count()), *_nested_quotas(), *asked])
+    return min([_usable_cores(), *_nested_quotas(), *asked])
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _nested_quotas() -> Iterator[int]:
     """Yield the quota of this process's control group, and of each group above it.
 
-    joblib reads only the topmost, which is a container's. systemd sets quotas further down.
+    The topmost is a container's, and systemd sets quotas further down.
     """
     try:
         entries = [line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gamecli.engine import Engine, State
+from gamecli.engine import Engine, State, engine_for
 from gamecli.engine.tangents import Tangents
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Window, size_of, window_over
@@ -20,6 +20,7 @@ _NUDGE = TOLERANCES.nudge
 
 _EARLY_STEPS = 8
 _WINDOWS_A_RUN, _WINDOWS_A_STRETCH, _STRETCHES = 8, 4, 4
+_LONGEST_WINDOW_ON_A_CYCLE = 256  # steps, unless two periods are longer
 _MOST_STEPS_LATER = 256  # for each look past the end of patience
 _NUMBERS_AT_ONCE = 2**20
 
@@ -64,6 +65,9 @@ class RestingRuns:
         self.engine.advance(early, min(_EARLY_STEPS, self.age))
         direction += GOLDEN * self._offset(early.iterate)
         repelled = self._may_escape(direction) | self._escapes_after_patience(direction)
+        if repelled.any() and self.repeating is not None:
+            # Transient growth is common beside cycles, and a replay costs more than this does.
+            repelled[repelled] = self.take(repelled)._escapes(direction[:, repelled])
         if repelled.any():
             suspects = self.take(repelled)
             exact_iterates, exact_steps = suspects._last_exact_iterates()
@@ -73,9 +77,8 @@ class RestingRuns:
             exact_direction *= np.fmin(
                 size_of(direction[:, repelled]) / size_of(exact_direction), 1 / _NUDGE.size
             )
-            repelled[repelled] = suspects._escapes(
-                exact_direction
-            ) | suspects._escapes_after_patience(exact_direction)
+            escapes = suspects._escapes(exact_direction)
+            repelled[repelled] = escapes | suspects._escapes_after_patience(exact_direction)
         return repelled
 
     def respond_to_a_push(self, pull: Floats, scale: Floats, motion: Floats) -> Mask:
@@ -149,14 +152,16 @@ class RestingRuns:
         digits are used up; if it shrinks greatly, rounding may merge points that differ. An error
         that a step removes altogether, with no underflow or lost term, shows an exact landing.
         """
-        state = self.engine.restart(self.start, self.state.settings)
+        # The steps are taken one by one, so compiling the Jacobian would not repay itself.
+        engine = engine_for("numpy", self.engine.dynamics, len(self.state), self.engine.monitor)
+        state = engine.restart(self.start, self.state.settings)
         exact, lanes = state.iterate.copy(), np.arange(len(state))
         size, steps = len(exact), np.zeros(len(state), np.int64)
         first_error = np.random.default_rng(0).uniform(1, 2, (size, 1))
         error = np.zeros_like(state.moving)
         for _ in range(min(_NUDGE.most_exact_steps, self.age)):
             error[:size] = np.where(error[:size] == 0, first_error, error[:size])
-            tangents = Tangents.of(self.engine, state, error[None])
+            tangents = Tangents.of(engine, state, error[None])
             if tangents is None or not len(lanes):
                 break
             is_exact = ~tangents.engine.step_saturates(tangents.state)
@@ -165,8 +170,8 @@ class RestingRuns:
             gain = abs(error[:size])
             is_moderate = (gain > _NUDGE.least_gain) & (gain < _NUDGE.most_gain)
             is_exact &= (is_moderate | (gain == 0)).all(axis=0)
-            is_exact &= ~((gain == 0).any(axis=0) & self.engine.step_absorbs(state))
-            self.engine.advance(state, 1)
+            is_exact &= ~((gain == 0).any(axis=0) & engine.step_absorbs(state))
+            engine.advance(state, 1)
             state, error, lanes = state.take(is_exact), error[:, is_exact], lanes[is_exact]
             exact[:, lanes] = state.iterate
             steps[lanes] += 1
@@ -187,7 +192,7 @@ class RestingRuns:
         return self.engine.dynamics.circles.centred(points - self.state.iterate)
 
     def _nudged(self, direction: Floats, part: float) -> tuple[State, Floats]:
-        """Return copies that have moved this part of the direction, and the size of each move."""
+        """Return copies that have moved this fraction of the way, and the size of each move."""
         least_part = np.fmin(
             _NUDGE.least_size * size_of(self.state.iterate) / size_of(direction), 1
         )
@@ -198,7 +203,10 @@ class RestingRuns:
 
     def _watch(self, copies: State, windows: int = 1) -> Window:
         """Advance the copies, and return their range. A schedule repeats its latest values."""
-        periods = max(self.age // (_WINDOWS_A_RUN * self.period), 2)
+        steps = self.age // _WINDOWS_A_RUN
+        if self.repeating is not None:
+            steps = min(steps, _LONGEST_WINDOW_ON_A_CYCLE)
+        periods = max(steps // self.period, 2)
         ranges = []
         for _ in range(windows):
             copies.k[:] = self.age - min(periods, self.age // self.period) * self.period

@@ -16,8 +16,7 @@ from gamecli.papers.checks import Fields, Finding, findings
 from gamecli.papers.scope import SCOPE_KEYS, Scope
 from gamecli.progress import Progress, silent
 from gamecli.results import files
-from gamecli.results.folder import Folder
-from gamecli.results.folder import hold_folder as claim_folder
+from gamecli.results.folder import Folder, hold_folder
 from gamecli.results.identity import Identity, hash_of
 from gamecli.results.manifest import FINDINGS
 
@@ -95,7 +94,7 @@ def verify_into(
     """Check the selected claims that the folder lacks, and return all their verdicts."""
     claims, options = select(patterns), {"only": list(patterns)}
     identity = Identity("verify", hash_of(["claims", options]), config={}, options=options)
-    with claim_folder(identity, directory, force) as folder:
+    with hold_folder(identity, directory, force) as folder:
         if not folder.is_complete:
             found = _verify_in_chunks(claims, folder, progress)
             with folder.staging() as stage:

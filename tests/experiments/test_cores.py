@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import cloudpickle
-import joblib
 import pytest
 from helpers import wait_for
 
@@ -23,7 +22,7 @@ from gamecli.progress import UNWATCHED
 
 @pytest.fixture
 def large_machine(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(cores, "_OWN_GROUPS", Path("own"))
     monkeypatch.setattr(cores, "_GROUPS", Path("groups"))
     for name in cores._LIMITING_VARIABLES:
@@ -88,7 +87,7 @@ print(json.dumps([before, inside, threads()]))
 """
 
 
-@pytest.mark.skipif(joblib.cpu_count() < 2, reason="it needs two cores")
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="it needs two cores")
 def test_the_limit_covers_a_blas_that_is_loaded_late():
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     printed = subprocess.check_output([sys.executable, "-c", LATE_IMPORT], env=environment)
