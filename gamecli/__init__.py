@@ -11,11 +11,10 @@ from gamecli.errors import InputError, MachineError
 from gamecli.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from gamecli.algorithms.ledger import grad
+    from gamecli.algorithms.cost_tally import grad
     from gamecli.algorithms.rule import rule
     from gamecli.api import challenge, compare, figure, load, run, sweep, verify
-    from gamecli.programs.norms import norm
-    from gamecli.programs.vectors import (
+    from gamecli.programs.tracing.functions import (
         clip,
         cos,
         exp,
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
         tanh,
         where,
     )
+    from gamecli.programs.tracing.norms import norm
 
 __all__ = [
     "InputError",
@@ -60,11 +60,17 @@ __all__ = [
     "where",
 ]
 
-_HOMES = {"rule": "algorithms.rule", "grad": "algorithms.ledger", "norm": "programs.norms"}
+_HOMES = {
+    "rule": "algorithms.rule",
+    "grad": "algorithms.cost_tally",
+    "norm": "programs.tracing.norms",
+}
 _HOMES |= dict.fromkeys(("challenge", "compare", "figure", "load", "run", "sweep", "verify"), "api")
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'gamecli' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"gamecli.{_HOMES.get(name, 'programs.vectors')}"), name)
+    return getattr(
+        importlib.import_module(f"gamecli.{_HOMES.get(name, 'programs.tracing.functions')}"), name
+    )

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 from gamecli import config as configs
 from gamecli.algorithms import Plugin, Rule
 from gamecli.algorithms.rule import rule
-from gamecli.config.figures import read_figure
+from gamecli.commands import Command
+from gamecli.config.entries.figures import read_figure
 from gamecli.config.sources import Config
 from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.errors import InputError, notice
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.cores import limited_to
+from gamecli.experiments.dispatch.cores import limited_to
 from gamecli.progress import silent
-from gamecli.results import Results, load, wording
-from gamecli.results.identity import default_directory
-from gamecli.results.tables import as_html
+from gamecli.results import Results, load
+from gamecli.results.folders.identity import default_directory
+from gamecli.results.text import wording
+from gamecli.results.text.tables import as_html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,24 +37,24 @@ class Options(TypedDict, total=False):
     plugins: Plugins
     out: str | Path
     force: bool
-    engine: EngineName
+    engine: str
     jobs: int
     scheduler: str
 
 
 def run(config: Config, **options: Unpack[Options]) -> Results:
     """Runs a config (a path, a bundled name or a dict), stores the results and returns them."""
-    return _execute(config, "run", **options)
+    return _execute(config, Command.RUN, **options)
 
 
 def sweep(config: Config, **options: Unpack[Options]) -> Results:
     """As `run`, for a sweep."""
-    return _execute(config, "sweep", **options)
+    return _execute(config, Command.SWEEP, **options)
 
 
 def compare(config: Config, **options: Unpack[Options]) -> Results:
     """As `run`, for a comparison."""
-    return _execute(config, "compare", **options)
+    return _execute(config, Command.COMPARE, **options)
 
 
 class Findings(dict[str, list[dict[str, Any]]]):
@@ -97,7 +99,9 @@ def verify(
     with limited_to(None):
         if config is None:
             return Findings(claims=verdicts.verify(verdicts.select(())))
-        analyses = analyse(configs.load(config, "verify", set or {}, _plugins(plugins)), budget)
+        analyses = analyse(
+            configs.load(config, Command.VERIFY, set or {}, _plugins(plugins)), budget
+        )
     return Findings(games=[*map(findings_of, analyses)])
 
 
@@ -137,18 +141,19 @@ def _plugins(given: Plugins) -> list[Plugin]:
 
 def _execute(
     config: Config,
-    command: Literal["run", "sweep", "compare"],
+    command: Literal[Command.RUN, Command.SWEEP, Command.COMPARE],
     set: Mapping[str, Any] | None = None,
     plugins: Plugins = (),
     out: str | Path | None = None,
     force: bool = False,
-    engine: EngineName | None = None,
+    engine: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Results:
-    if engine not in (None, "numpy", "numba"):
+    if engine not in (None, *EngineName):
         raise InputError("the engine is 'numpy' or 'numba'")
+    resources = Resources(EngineName(engine) if engine else None, jobs, scheduler)
     with limited_to(jobs):
         experiment = configs.load(config, command, set or {}, _plugins(plugins))
         directory = Path(out) if out else default_directory(experiment)
-        return execute(experiment, directory, Resources(engine, jobs, scheduler), force)
+        return execute(experiment, directory, resources, force)

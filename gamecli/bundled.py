@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 # A wheel holds them inside the package, and a checkout beside it.
-_CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
 
 def by_name(paths: Iterable[Path]) -> dict[str, Path]:
@@ -20,4 +20,4 @@ def bundled_configs() -> dict[str, Path]:
 
 def figure_kinds(command: str) -> list[str]:
     """Of `run` or `sweep`. Each is a file, whose name is known without importing matplotlib."""
-    return list(by_name((_PACKAGE / "figures" / f"of_{command}s").glob("[a-z]*.py")))
+    return list(by_name((PACKAGE / "figures" / f"of_{command}s").glob("[a-z]*.py")))

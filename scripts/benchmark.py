@@ -177,7 +177,7 @@ def functions() -> None:
     import gamecli as api
     from gamecli.config import load
     from gamecli.engine import dynamics_of
-    from gamecli.experiments.cores import cores
+    from gamecli.experiments.dispatch.cores import cores
 
     starts, alpha = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 256**2)), 1e-6
 
@@ -314,7 +314,7 @@ def data() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table, bomb, wide = (str(Path(folder, name)) for name in ("t.csv", "t.csv.gz", "t.npz"))
         measure("-c", DATA_FILES, table, bomb, wide)
-        read = "import sys, gamecli.datafiles as d; d.DataFiles()[d.Choice(sys.argv[1])]"
+        read = "import sys, gamecli.datafiles.files as d; d.DataFiles()[d.Choice(sys.argv[1])]"
         ours = measure("-c", read, table, repeats=3)
         peer = "import sys, pandas; pandas.read_csv(sys.argv[1]).to_numpy()"
         theirs = measure("-c", peer, table, repeats=3)

@@ -13,10 +13,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from gamecli.engine import Dynamics
-from gamecli.programs.compiled.compiler import compiled
-from gamecli.programs.compiled.llvm_pipeline import Pipeline
-from gamecli.programs.compiled.llvm_vectors import Vectors
-from gamecli.programs.compiled.numba_printer import width_for
+from gamecli.programs.backends.compiled.compiler import compiled
+from gamecli.programs.backends.compiled.llvm_pipeline import Pipeline
+from gamecli.programs.backends.compiled.llvm_vectors import Vectors
+from gamecli.programs.backends.compiled.numba_printer import width_for
 
 _PRODUCT_CHAINS, _QUOTIENT_CHAINS, _STEPS_A_PASS, _PASSES = 10, 4, 4, 200_000
 

@@ -10,14 +10,14 @@ import yaml
 from click.testing import CliRunner
 
 import gamecli
+from gamecli.algorithms.formal_steps import step_of
 from gamecli.certificates.needs import NotShown
 from gamecli.cli import main
 from gamecli.config import load
 from gamecli.documents import Entry
 from gamecli.games import read_game
-from gamecli.proofs import stability
 from gamecli.proofs.analysis import analyse
-from gamecli.proofs.maps import step_of
+from gamecli.proofs.points import stability
 from gamecli.proofs.reports import certificate_of, findings_of
 
 ROOT = Path(__file__).parents[1]

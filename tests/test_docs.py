@@ -16,7 +16,7 @@ from helpers import ROOT, cli
 from gamecli import limits
 from gamecli.algorithms import built_in
 from gamecli.cli.plot import plot
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.games import catalogue_names
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,9 +1,9 @@
 """Update rules, and the tracing that turns a rule and a game into one step."""
 
 from gamecli.algorithms.algorithm import Algorithm, Rate, Schedule
-from gamecli.algorithms.chance import STEP, STREAM
 from gamecli.algorithms.oracle import Inapplicable
 from gamecli.algorithms.plugins import Plugin, with_plugins
+from gamecli.algorithms.random_streams import STEP, STREAM
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
 from gamecli.algorithms.update import Update, products_a_step, trace

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from gamecli.algorithms.rule import Rule
-from gamecli.programs.nodes import Node
+from gamecli.programs.ir.nodes import Node
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gamecli.algorithms.oracle import Oracle
-from gamecli.programs.nodes import Node, TracingError
-from gamecli.programs.pieces import Vector, joined_like, pieces_of, symbols_like
-from gamecli.programs.vectors import traced, where
+from gamecli.programs.ir.nodes import Node, TracingError
+from gamecli.programs.tracing.functions import traced, where
+from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, symbols_like
 
 
 @dataclass

@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 
 from gamecli import limits
-from gamecli.algorithms.chance import STEP, STREAM, sample_draws
-from gamecli.algorithms.ledger import Ledger, Sample
+from gamecli.algorithms.cost_tally import Ledger, Sample
 from gamecli.algorithms.products import count_grad_of_xi, counted
+from gamecli.algorithms.random_streams import STEP, STREAM, sample_draws
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
-from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.graph import substitute
-from gamecli.programs.loops import repeated
-from gamecli.programs.nodes import ZERO, Node, TracingError, lift, make
-from gamecli.programs.pieces import Vector, vector
-from gamecli.programs.vectors import labelled, where
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import ZERO, Node, TracingError, lift, make
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.arrays import Array, as_array
+from gamecli.programs.tracing.functions import labelled, where
+from gamecli.programs.tracing.loops import repeated
+from gamecli.programs.tracing.pieces import Vector, vector
 
 
 class Inapplicable(InputError):
@@ -142,7 +143,7 @@ class Oracle:
         ledger.loops += 1
         total, *results = repeated(counting, (0, *_as_tuple(first)), most, str(ledger.loops))
         ledger.probes, ledger.labels = probes, labels
-        ledger.spent.varying += where(make("finite", total), total, most)
+        ledger.spent.varying += where(make(Op.FINITE, total), total, most)
         return tuple(results) if is_tuple else results[0]
 
     def alone(self, player: int) -> Oracle:

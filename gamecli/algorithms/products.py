@@ -4,17 +4,19 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gamecli.programs import implicit, loops, solvers
-from gamecli.programs.arrays import as_array
-from gamecli.programs.graph import walk
-from gamecli.programs.nodes import Node
-from gamecli.programs.operators import Operator
+from gamecli.programs.ir.graph import walk
+from gamecli.programs.ir.linear import MOST_DIRECT_UNKNOWNS
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing import implicit, loops
+from gamecli.programs.tracing.arrays import as_array
+from gamecli.programs.tracing.operators import Operator
 
 
 def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int) -> None:
     """Record so many products, or NaN inside a loop or GMRES, whose passes are not known."""
     nodes = list(nodes)
-    names = (node.value for node in walk(nodes) if node.op == "symbol")
+    names = (node.value for node in walk(nodes) if node.op == Op.SYMBOL)
     is_repeated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in names)
     counts[kind, *(node.rank for node in nodes)] = math.nan if is_repeated else count
 
@@ -22,8 +24,8 @@ def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int
 def _unknowns_solved_directly(vector: Node) -> int:
     """Return n if the vector depends on the unknown of a direct solve for n entries, or else 0."""
     for node in walk([vector]):
-        if node.op == "symbol" and node.value.startswith(implicit.UNKNOWN):
-            return node.shape[0] if node.shape[0] <= solvers.MOST_DIRECT_UNKNOWNS else 0
+        if node.op == Op.SYMBOL and node.value.startswith(implicit.UNKNOWN):
+            return node.shape[0] if node.shape[0] <= MOST_DIRECT_UNKNOWNS else 0
     return 0
 
 

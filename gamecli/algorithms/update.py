@@ -14,21 +14,22 @@ import numpy as np
 
 from gamecli import limits
 from gamecli.algorithms.algorithm import Algorithm, Schedule
-from gamecli.algorithms.chance import STEP, STREAM
-from gamecli.algorithms.ledger import TRACING, Ledger, Spent, Verdicts
+from gamecli.algorithms.cost_tally import TRACING, Ledger, Spent, Verdicts
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Inapplicable, Oracle
+from gamecli.algorithms.random_streams import STEP, STREAM
 from gamecli.algorithms.registry import built_in
 from gamecli.algorithms.rule import Rule
 from gamecli.errors import InputError
 from gamecli.games import Game
-from gamecli.programs import loops
-from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.graph import depends_on, substitute, walk
-from gamecli.programs.nodes import FALSE, Node, TracingError, bounded, symbol
-from gamecli.programs.pieces import Vector, fitted, in_pieces, vector
-from gamecli.programs.program import flatten
-from gamecli.programs.vectors import where
+from gamecli.programs.ir.graph import depends_on, substitute, walk
+from gamecli.programs.ir.nodes import FALSE, Node, TracingError, bounded, symbol
+from gamecli.programs.ir.op import Op
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing import loops
+from gamecli.programs.tracing.arrays import Array, as_array
+from gamecli.programs.tracing.functions import where
+from gamecli.programs.tracing.pieces import Vector, fitted, in_pieces, vector
 
 _TRACES_AFTER_A_DRAW = 40
 
@@ -96,7 +97,7 @@ class Update:
     def reads_step_number(self) -> bool:
         """Whether k enters the step in any way but as the counter of a random draw."""
         outputs = [*self.next_z, *self.next_memory, *self.verdicts]
-        draws = {node for node in walk(outputs) if node.op in ("uniform", "shuffled")}
+        draws = {node for node in walk(outputs) if node.op in (Op.UNIFORM, Op.SHUFFLED)}
         return any(node is STEP for node in walk(set(outputs) - draws, known=draws))
 
     @cached_property

@@ -9,19 +9,19 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from gamecli import deadline
 from gamecli.certificates import statements
-from gamecli.certificates.basins import Basin, check_basin
-from gamecli.certificates.continuation import Continuation
-from gamecli.certificates.intervals import Piece
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import Number
-from gamecli.certificates.points import Point
-from gamecli.certificates.rest import RestState
+from gamecli.certificates.on_classes.theorems import Theorem
+from gamecli.certificates.on_games.basins import Basin, check_basin
+from gamecli.certificates.on_games.continuation import Continuation
+from gamecli.certificates.on_games.intervals import Piece
+from gamecli.certificates.on_games.points import Point
+from gamecli.certificates.on_games.rest import RestState
+from gamecli.certificates.on_games.traps import Trap, check_trap
 from gamecli.certificates.statements import Glossary, Recogniser, Statement, Term
 from gamecli.certificates.steps import Graph, Options, Step
 from gamecli.certificates.stored_games import GameDefinition, StoredArray, read_stored_game
-from gamecli.certificates.theorems import Theorem
-from gamecli.certificates.traps import Trap, check_trap
 from gamecli.games import Game
 
 FORMAT = 1

@@ -14,18 +14,19 @@ from gamecli.exact.continuity import marked_continuous
 from gamecli.exact.domains import Domains, Region, kept_signs
 from gamecli.exact.rewriting import exact_form, without_logarithms
 from gamecli.games import Game
-from gamecli.programs.derivatives import forward
-from gamecli.programs.graph import linear_terms, rebuild, rewrite, substitute, walk
-from gamecli.programs.nodes import FALSE, ONE, TRUE, Node, lift
-from gamecli.programs.operations import Sign
-from gamecli.programs.pieces import Vector, symbols
+from gamecli.programs.ir.graph import linear_terms, rebuild, rewrite, substitute, walk
+from gamecli.programs.ir.nodes import FALSE, ONE, TRUE, Node, lift
+from gamecli.programs.ir.op import Op, Question
+from gamecli.programs.ir.operations import Sign
+from gamecli.programs.passes.derivatives import forward
+from gamecli.programs.tracing.pieces import Vector, symbols
 
 # From a point and its rates, the nearest feasible point.
 Projection: TypeAlias = Callable[[Vector, Vector], Vector]
 # The least and the greatest value of a quantity. An end that is not known is infinite.
 Bounds: TypeAlias = tuple[Fraction | float, Fraction | float]
 # What an `ask` node asks: the kind of quantity, its entry, and the arguments to differentiate by.
-Question: TypeAlias = tuple[str, int, tuple[int, ...]]
+_Asked: TypeAlias = tuple[Question, int, tuple[int, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Map:
             answers.put_into([*step.domains(free), *following, *first])
         )
         demand(
-            {n for n in walk(nodes) if n.op == "symbol"} <= {*step.state, *free.values()},
+            {n for n in walk(nodes) if n.op == Op.SYMBOL} <= {*step.state, *free.values()},
             "it changes with k",
         )
         following, first = nodes[: len(following)], nodes[len(following) :]
@@ -130,7 +131,7 @@ def _feasible_bounds(game: Game) -> list[Bounds]:
     """Return bounds on each entry of a feasible point. An irrational bound is left out."""
 
     def exactly(end: float, otherwise: float) -> Fraction | float:
-        is_fraction = math.isfinite(end) and lift(end).op == "constant"
+        is_fraction = math.isfinite(end) and lift(end).op == Op.CONSTANT
         return Fraction(lift(end).value) if is_fraction else otherwise
 
     hull = game.constraint.hull if game.constraint else [(-math.inf, math.inf)] * game.size
@@ -144,7 +145,7 @@ def _within(nodes: list[Node], bounds: Mapping[Node, Bounds]) -> list[Node]:
 
 def _decided(node: Node, bounds: Mapping[Node, Bounds]) -> Node:
     """Return the truth of a comparison if the bounds decide it, and otherwise the node itself."""
-    if node.op not in ("lt", "le") or not bounds:
+    if node.op not in (Op.LT, Op.LE) or not bounds:
         return node
     low: Fraction | float = Fraction(0)
     high = low
@@ -153,9 +154,9 @@ def _decided(node: Node, bounds: Mapping[Node, Bounds]) -> Node:
             return node
         ends = [weight * end for end in ((1, 1) if part is ONE else bounds[part])]
         low, high = low + min(ends), high + max(ends)
-    if low > 0 or (low == 0 and node.op == "le"):
+    if low > 0 or (low == 0 and node.op == Op.LE):
         return TRUE
-    return FALSE if high < 0 or (high == 0 and node.op == "lt") else node
+    return FALSE if high < 0 or (high == 0 and node.op == Op.LT) else node
 
 
 class _Answers:
@@ -176,7 +177,7 @@ class _Answers:
         self.projected = [
             i
             for i, node in enumerate(following[: len(self.feasible)])
-            if node.op == "ask" and node.value == ("projection", i, ())
+            if node.op == Op.ASK and node.value == (Question.PROJECTION, i, ())
         ]
         self.bounds = {game.z[i]: self.feasible[i] for i in self.projected}
 
@@ -184,7 +185,7 @@ class _Answers:
         order = walk(outputs)
         at_one_point = defaultdict(list)
         for node in order:
-            if node.op == "ask":
+            if node.op == Op.ASK:
                 at_one_point[*map(id, node.args)].append(node)
         new: dict[Node, Node] = {}
         is_defined: dict[Node, Node] = {}  # for each question, when its answer exists
@@ -192,13 +193,15 @@ class _Answers:
             if node in new:
                 continue
             args = [new[arg] for arg in node.args]
-            if node.op == "ask":
+            if node.op == Op.ASK:
                 asks = at_one_point[*map(id, node.args)]
-                answer = self._projected if node.value[0] == "projection" else self._evaluated
+                answer = (
+                    self._projected if node.value[0] == Question.PROJECTION else self._evaluated
+                )
                 values, conditions = answer(args, [ask.value for ask in asks])
                 new.update(zip(asks, values, strict=True))
                 is_defined.update(zip(asks, conditions, strict=True))
-            elif node.op == "finite" and node.args[0].op == "ask":
+            elif node.op == Op.FINITE and node.args[0].op == Op.ASK:
                 new[node] = is_defined[node.args[0]]
             else:
                 new[node] = _decided(rebuild(node, args), self.bounds) if args else node
@@ -212,7 +215,7 @@ class _Answers:
         return inputs, marked_continuous(exact_form(projected))
 
     def _projected(
-        self, args: list[Node], questions: list[Question]
+        self, args: list[Node], questions: list[_Asked]
     ) -> tuple[list[Node], list[Node]]:
         """Return the entries of a projection, and the conditions under which they exist."""
         demand(not any(by for _, _, by in questions), "it differentiates a projection")
@@ -222,7 +225,7 @@ class _Answers:
         return [point[entry] for _, entry, _ in questions], [TRUE] * len(questions)
 
     def _evaluated(
-        self, args: list[Node], questions: list[Question]
+        self, args: list[Node], questions: list[_Asked]
     ) -> tuple[list[Node], list[Node]]:
         """Return the game's answers at a point, and the conditions under which they exist."""
         formulas = exact_form(self._formula(*question) for question in questions)
@@ -236,11 +239,13 @@ class _Answers:
     def _formula(self, kind: str, entry: int, by: tuple[int, ...]) -> Node:
         game = self.game
         formula: Node
-        if kind == "xi":
+        if kind == Question.XI:
             formula, by = (game.hessian[entry, by[0]], by[1:]) if by else (game.xi[entry], by)
         else:
             demand(game.losses is not None, "it needs losses, and the game is a field")
-            if kind == "smooth loss":  # which is without the penalties, and asked for by gradient
+            if (
+                kind == Question.SMOOTH_LOSS
+            ):  # which is without the penalties, and asked for by gradient
                 formula, by = game.loss_gradients[entry][by[0]], by[1:]
             else:
                 formula = game.whole_losses[entry]

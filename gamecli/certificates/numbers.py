@@ -10,7 +10,8 @@ from flint import arb_mat
 from gamecli.exact.balls import Ball, enclosed
 from gamecli.exact.matrices import Matrix
 from gamecli.formulas import parse
-from gamecli.programs.nodes import Node, exponent_of, lift
+from gamecli.programs.ir.nodes import Node, exponent_of, lift
+from gamecli.programs.ir.op import Op
 
 Number: TypeAlias = float | str
 
@@ -31,7 +32,7 @@ def matrix_of(rows: Iterable[Iterable[Number]]) -> Matrix:
 
 
 def fraction_of(number: Number) -> Fraction:
-    if (node := node_of(number)).op != "constant":
+    if (node := node_of(number)).op != Op.CONSTANT:
         raise ValueError(f"{text_of(node)} is not a fraction")
     return Fraction(node.value)
 
@@ -45,11 +46,11 @@ def written(number: float) -> Number:
 def text_of(node: Node) -> str:
     """Return a constant formula as text that `node_of` reads back."""
     if not node.args:
-        return str(node.value) if node.op == "constant" else node.op
+        return str(node.value) if node.op == Op.CONSTANT else node.op
     args = [f"({text_of(arg)})" for arg in node.args]
     if node.op in _SIGNS:
         return _SIGNS[node.op].join(args)
-    if node.op in ("power", "half_power", "pow"):
+    if node.op in (Op.POWER, Op.HALF_POWER, Op.POW):
         return f"{args[0]}^({text_of(exponent_of(node))})"
     return f"{node.op}({', '.join(args)})"
 
@@ -62,7 +63,7 @@ def short(number: Fraction | int) -> str:
 def shown(number: Number | Fraction) -> str:
     """Return a number for a reader, with nothing rounded: a rounded statement may be false."""
     node = node_of(number) if isinstance(number, str) else lift(number)
-    if node.op != "constant":
+    if node.op != Op.CONSTANT:
         return text_of(node)
     value: Fraction = node.value
     if abs(value) < 1e300 and Fraction(text := repr(float(value))) == value:

@@ -7,28 +7,29 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from gamecli.certificates.basins import Basin
-from gamecli.certificates.bilinear import RootsProof
-from gamecli.certificates.classes import GameClass, Losses
-from gamecli.certificates.continuation import Continuation
-from gamecli.certificates.counterexamples import (
+from gamecli.certificates.maps import Map
+from gamecli.certificates.needs import passes
+from gamecli.certificates.numbers import Number, fraction_of, shown, text_of
+from gamecli.certificates.on_classes.bilinear import RootsProof
+from gamecli.certificates.on_classes.classes import GameClass, Losses
+from gamecli.certificates.on_classes.counterexamples import (
     Counterexample,
     LinearRun,
     first_state,
     step_sizes_among,
 )
-from gamecli.certificates.first_order import blocks_of
-from gamecli.certificates.lyapunov import LyapunovProof
-from gamecli.certificates.maps import Map
-from gamecli.certificates.needs import passes
-from gamecli.certificates.numbers import Number, fraction_of, shown, text_of
-from gamecli.certificates.quadratic import Failure
+from gamecli.certificates.on_classes.first_order import blocks_of
+from gamecli.certificates.on_classes.lyapunov import LyapunovProof
+from gamecli.certificates.on_classes.quadratic import Failure
+from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
+from gamecli.certificates.on_games.basins import Basin
+from gamecli.certificates.on_games.continuation import Continuation
+from gamecli.certificates.on_games.traps import Trap
 from gamecli.certificates.steps import Options, Step
 from gamecli.certificates.stored_games import StoredArray
-from gamecli.certificates.theorems import Theorem
-from gamecli.certificates.traps import Trap
 from gamecli.certificates.updates import linear_update, scalar_update
 from gamecli.games import Game
+from gamecli.programs.ir.op import Op
 
 # From a rule's stored options, its step and a game: the name and options of the built-in rule whose
 # step that is shown to be, or None.
@@ -192,7 +193,7 @@ def of_theorem(theorem: Theorem, glossary: Glossary) -> Statement:
         start = [*map(fraction_of, counterexample.start)]
         text = f"on {terms[-1].mention}, which is in the class, from {_tuple_of(start)}"
         if memory := first_state(Map.of(step, game), start)[game.size :]:
-            entries = (shown(x.value) if x.op == "constant" else text_of(x) for x in memory)
+            entries = (shown(x.value) if x.op == Op.CONSTANT else text_of(x) for x in memory)
             text += f" with the first memory ({', '.join(entries)})"
         return text
 
@@ -208,7 +209,7 @@ def of_theorem(theorem: Theorem, glossary: Glossary) -> Statement:
             f"{subject} converges on {games.mention}: on every game of the class, in any dimension "
             f"and from {starts}, {conclusion}"
         )
-    elif theorem.verdict == "refuted" and theorem.failure:
+    elif theorem.verdict == Conclusion.REFUTED and theorem.failure:
         sentence = f"{rule.mention} fails on {games.mention}: {run_of(witness)}, "
         sentence += _FAILURES[theorem.failure]
         if game_class.losses is Losses.coercive and step_sizes_among(step.used_settings):

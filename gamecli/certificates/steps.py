@@ -12,8 +12,8 @@ from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import Number, node_of, text_of
 from gamecli.exact.domains import Domains
 from gamecli.exact.rewriting import exact_form
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import (
+from gamecli.programs.ir.graph import substitute, walk
+from gamecli.programs.ir.nodes import (
     COMPARISONS,
     CONDITIONS,
     ZERO,
@@ -23,8 +23,9 @@ from gamecli.programs.nodes import (
     make,
     symbol,
 )
-from gamecli.programs.operations import OPERATIONS
-from gamecli.programs.pieces import symbols
+from gamecli.programs.ir.op import Op, Question
+from gamecli.programs.ir.operations import OPERATIONS
+from gamecli.programs.tracing.pieces import symbols
 
 # The numbers that a step's graph reads, by name. An inner rule's have dotted names.
 Settings: TypeAlias = Mapping[str, Number]
@@ -37,7 +38,7 @@ _SETTING = "setting "  # the start of the name of a setting's symbol
 
 def ask(kind: str, entry: int, args: Iterable[Node], by: tuple[int, ...] = ()) -> Node:
     """Return a question to the game, as `Step` describes it."""
-    return make("ask", *map(as_number, args), value=(kind, entry, by))
+    return make(Op.ASK, *map(as_number, args), value=(kind, entry, by))
 
 
 def setting_symbol(name: str) -> Node:
@@ -120,7 +121,7 @@ class Step:
         place = {node: i for i, node in enumerate(walk([*self.following, *self.first_memory]))}
         nodes = []
         for node in place:
-            value = str(node.value) if node.op == "constant" else node.value
+            value = str(node.value) if node.op == Op.CONSTANT else node.value
             nodes.append((node.op, [place[arg] for arg in node.args], value))
         return Graph(
             [place[node] for node in self.following],
@@ -158,23 +159,23 @@ class Step:
 
 
 def _symbols_in(nodes: list[Node]) -> set[Node]:
-    return {node for node in walk(nodes) if node.op == "symbol"}
+    return {node for node in walk(nodes) if node.op == Op.SYMBOL}
 
 
 def _is_number(node: Node) -> bool:
-    return node.op not in CONDITIONS and node.op != "solve"
+    return node.op not in CONDITIONS and node.op != Op.SOLVE
 
 
 def _read_node(op: str, args: list[Node], value: Any, size: int) -> Node:
     """Return one node of a stored step on `size` variables."""
-    if op == "constant":
+    if op == Op.CONSTANT:
         top, _, bottom = value.partition("/")
         return constant(Fraction(int(top), int(bottom or 1)))
-    if op == "symbol":
+    if op == Op.SYMBOL:
         return symbol(value)
-    if op in ("pi", "true", "false"):
+    if op in (Op.PI, Op.TRUE, Op.FALSE):
         return make(op)
-    if op == "ask":
+    if op == Op.ASK:
         value = (value[0], value[1], tuple(value[2]))
     demand(_is_well_formed(op, args, value, size), "the step has a node that is not well formed")
     return make(op, *args, value=value)
@@ -183,35 +184,40 @@ def _read_node(op: str, args: list[Node], value: Any, size: int) -> Node:
 def _is_well_formed(op: str, args: list[Node], value: Any, size: int) -> bool:
     """Return whether an operation has the arguments and the value that it takes."""
     # Each argument is a number (n), a condition (c) or a linear system (s).
-    kinds = "".join("n" if _is_number(a) else "s" if a.op == "solve" else "c" for a in args)
+    kinds = "".join("n" if _is_number(a) else "s" if a.op == Op.SOLVE else "c" for a in args)
     is_whole = type(value) is int
-    if op in ("power", "half_power") and is_whole:
+    if op in (Op.POWER, Op.HALF_POWER) and is_whole:
         limits.EXPONENT.check(abs(value))
     match op:
-        case "ask":
+        case Op.ASK:
             kind, entry, by = value
-            arity = {"xi": size, "loss": size, "smooth loss": size, "projection": 2 * size}
+            arity = {
+                Question.XI: size,
+                Question.LOSS: size,
+                Question.SMOOTH_LOSS: size,
+                Question.PROJECTION: 2 * size,
+            }
             are_places = type(entry) is int and 0 <= entry < size
             are_places &= all(type(i) is int and 0 <= i < len(args) for i in by)
             return kind in arity and kinds == "n" * arity[kind] and are_places
-        case "power":
+        case Op.POWER:
             return kinds == "n" and is_whole and value >= 2
-        case "half_power":
+        case Op.HALF_POWER:
             return kinds == "n" and is_whole and value % 2 == 1
-        case "aid":
+        case Op.AID:
             return kinds == "n" and is_whole
-        case "item":
+        case Op.ITEM:
             return kinds == "s" and is_whole and value >= 0
-        case "label":
+        case Op.LABEL:
             return kinds == "n"
-        case "require":
+        case Op.REQUIRE:
             return kinds == "nc" and isinstance(value, str)
     if value is not None:
         return False
-    if op == "solve":
+    if op == Op.SOLVE:
         unknowns = int(len(args) ** 0.5)
         return unknowns > 0 and kinds == "n" * (unknowns * (unknowns + 1))
-    if op in COMPARISONS or op == "floor_divide":
+    if op in COMPARISONS or op == Op.FLOOR_DIVIDE:
         return kinds == "nn"
     signatures = {"where": "cnn", "and": "cc", "or": "cc", "not": "c", "sign": "n", "floor": "n"}
     if op in signatures:

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.certificates.numbers import Number, node_of
-from gamecli.datafiles import DataFiles, StoredFiles
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.formulas import as_float
 from gamecli.games import Game, read_game
-from gamecli.programs.data import Data
-from gamecli.programs.pieces import vector
+from gamecli.programs.ir.data import Data
+from gamecli.programs.tracing.pieces import vector
 
 GameDefinition: TypeAlias = dict[str, Any]  # the keys of a config's game
 
@@ -34,8 +34,7 @@ class StoredArray:
 
 def read_stored_game(definition: GameDefinition, data: Mapping[str, StoredArray]) -> Game:
     """Read a game in scalars. `data` stands in for its files, so none is opened."""
-    files: DataFiles = StoredFiles({}, lambda _: np.empty(0))
-    files.used.update({name: array.as_data() for name, array in data.items()})
+    files = DataStore({name: array.as_data() for name, array in data.items()})
     return read_game(Entry.of(definition, "game"), files, in_scalars=True)
 
 

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gamecli.certificates.first_order import Block
 from gamecli.certificates.numbers import shown, written_sum
+from gamecli.certificates.on_classes.first_order import Block
 from gamecli.certificates.steps import K, Step, setting_symbol
 from gamecli.exact.fields import as_fraction
-from gamecli.programs.graph import rewrite, substitute, walk
-from gamecli.programs.nodes import MINUS_ONE, ZERO, Node, constant, exponent_of
+from gamecli.programs.ir.graph import rewrite, substitute, walk
+from gamecli.programs.ir.nodes import MINUS_ONE, ZERO, Node, constant, exponent_of
+from gamecli.programs.ir.op import Op, Question
 
 # How tightly each kind of expression binds. An operand that binds less gets brackets.
 _LOGIC, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(6)
@@ -60,9 +61,9 @@ def scalar_update(step: Step) -> list[str]:
 
 
 def _as_proofs_read_it(node: Node) -> Node:
-    if node.op == "aid":
+    if node.op == Op.AID:
         return constant(node.value)
-    return node.args[0] if node.op == "label" else node
+    return node.args[0] if node.op == Op.LABEL else node
 
 
 class _Writer:
@@ -77,11 +78,11 @@ class _Writer:
         self._points = {tuple(map(id, step.state[: step.size])): "z"}
         self._settings = {setting_symbol(name): name for name in step.settings}
         order, named = walk(outputs), 0
-        uses = Counter(arg for node in order if node.op != "ask" for arg in node.args)
+        uses = Counter(arg for node in order if node.op != Op.ASK for arg in node.args)
         uses.update(outputs)
         for node in order:
             text, binding = self._expression(node)
-            is_shared = uses[node] > 1 and node.args and node.op != "ask"
+            is_shared = uses[node] > 1 and node.args and node.op != Op.ASK
             if is_shared or len(text) > _LONGEST_UNNAMED:
                 named += 1
                 self.lines.append(f"t{named} = {text}")
@@ -92,33 +93,33 @@ class _Writer:
     def _expression(self, node: Node) -> tuple[str, int]:
         """Return a node's text, and how tightly it binds."""
         op, args = node.op, node.args
-        if op == "constant":
+        if op == Op.CONSTANT:
             text = shown(node.value)
             if node.value < 0:
                 return text, _SUM
             return text, _PRODUCT if "/" in text else _ATOM
-        if op == "symbol":
+        if op == Op.SYMBOL:
             name = self._settings.get(node)
             if name is None:
                 return node.value, _ATOM
             return f"setting({name})" if re.fullmatch(_TAKEN_NAMES, name) else name, _ATOM
-        if op == "ask":
+        if op == Op.ASK:
             return self._answer(node), _ATOM
-        if op in ("add", "sub") or (op == "mul" and args[0] is MINUS_ONE):
+        if op in (Op.ADD, Op.SUB) or (op == Op.MUL and args[0] is MINUS_ONE):
             return self._sum(node), _SUM
-        if op == "mul" and args[1] in self._settings:
+        if op == Op.MUL and args[1] in self._settings:
             args = args[::-1]
         if op in _INFIX:
             sign, binding = _INFIX[op]
-            is_number = args[0].op == "constant"  # whose sign needs no brackets
+            is_number = args[0].op == Op.CONSTANT  # whose sign needs no brackets
             left = self._operand(args[0], _SUM if is_number else max(binding, _COMPARISON))
             return left + sign + self._operand(args[1], binding + 1), binding
-        if op in ("power", "half_power", "pow"):
+        if op in (Op.POWER, Op.HALF_POWER, Op.POW):
             exponent = exponent_of(node)
             if exponent not in self.texts:
                 self.texts[exponent], self._binding[exponent] = self._expression(exponent)
             return f"{self._operand(args[0], _ATOM)}^{self._operand(exponent, _ATOM)}", _POWER
-        if op == "item":
+        if op == Op.ITEM:
             return f"{self._operand(args[0], _ATOM)}[{node.value}]", _ATOM
         return f"{op}({', '.join(self.texts[arg] for arg in args)})" if args else op, _ATOM
 
@@ -139,9 +140,9 @@ class _Writer:
     def _answer(self, ask: Node) -> str:
         kind, entry, by = ask.value
         point = self._point(ask.args[: self._size])
-        if kind == "projection":
+        if kind == Question.PROJECTION:
             text = f"P({point}, {self._point(ask.args[self._size :])})[{entry}]"
-        elif kind == "xi" and by:
+        elif kind == Question.XI and by:
             text, by = f"H({point})[{entry}, {by[0]}]", by[1:]
         else:
             text = f"{kind.replace(' ', '_')}({point})[{entry}]"

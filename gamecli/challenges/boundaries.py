@@ -7,12 +7,13 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from gamecli.certificates.classes import Losses
-from gamecli.certificates.intervals import settings_named
 from gamecli.certificates.numbers import fraction_of
+from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.on_classes.theorems import Conclusion
+from gamecli.certificates.on_games.intervals import settings_named
 from gamecli.challenges.cases import Case, Finding
 from gamecli.challenges.routes import PROOFS, REFUTATIONS, decide
-from gamecli.config.axes import Axis
+from gamecli.config.entries.axes import Axis
 
 _BISECTIONS = 10
 
@@ -71,7 +72,9 @@ def furthest_from(side: Side, change: Change, low: Case, high: Case, axis: Axis)
         middle = round((near + far) / 2, places)
         if middle in (near, far):
             break  # floats can come no closer
-        found = decide(case_at(middle), PROOFS if side.verdict == "proved" else REFUTATIONS)
+        found = decide(
+            case_at(middle), PROOFS if side.verdict == Conclusion.PROVED else REFUTATIONS
+        )
         if found.verdict == side.verdict:
             near, edge = middle, Edge(middle, found)
         else:

@@ -6,25 +6,26 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gamecli.algorithms import Algorithm, Inapplicable
-from gamecli.certificates.bilinear import RootsProof
-from gamecli.certificates.classes import GameClass
-from gamecli.certificates.counterexamples import Counterexample, LinearRun
-from gamecli.certificates.first_order import Block, any_game, blocks_of
-from gamecli.certificates.lyapunov import LyapunovProof
+from gamecli.algorithms.formal_steps import step_of
+from gamecli.algorithms.naming import options_of
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, passes
 from gamecli.certificates.numbers import Number, node_of, written
-from gamecli.certificates.quadratic import Failure
+from gamecli.certificates.on_classes.bilinear import RootsProof
+from gamecli.certificates.on_classes.classes import GameClass
+from gamecli.certificates.on_classes.counterexamples import Counterexample, LinearRun
+from gamecli.certificates.on_classes.first_order import Block, any_game, blocks_of
+from gamecli.certificates.on_classes.lyapunov import LyapunovProof
+from gamecli.certificates.on_classes.quadratic import Failure
+from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
-from gamecli.certificates.theorems import Conclusion, Theorem
 from gamecli.config import Cell
-from gamecli.config.classes import class_of
+from gamecli.config.entries.classes import class_of
 from gamecli.games import Game
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import Node
-from gamecli.proofs.maps import step_of
-from gamecli.proofs.naming import options_of
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.ir.op import Op
 
 TRACED_SIZE = 2  # the variables of each player, in the game on which a linear method is read
 
@@ -91,7 +92,7 @@ class Case:
 def _rational(setting: float) -> Number:
     """Return a setting exactly if it is a fraction, and otherwise as the float that a run takes."""
     text = written(setting)
-    return text if node_of(text).op == "constant" else float(setting)
+    return text if node_of(text).op == Op.CONSTANT else float(setting)
 
 
 def first_move(update: Map) -> Node:
@@ -129,7 +130,13 @@ class Finding:
 
     @property
     def verdict(self) -> Conclusion:
-        return "proved" if self.proof else "refuted" if self.refutation else "open"
+        return (
+            Conclusion.PROVED
+            if self.proof
+            else Conclusion.REFUTED
+            if self.refutation
+            else Conclusion.OPEN
+        )
 
     @property
     def rate(self) -> float | None:

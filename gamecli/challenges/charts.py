@@ -12,16 +12,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from gamecli.certificates.numbers import shown
-from gamecli.config.axes import Axis
+from gamecli.certificates.on_classes.theorems import Conclusion
+from gamecli.config.entries.axes import Axis
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
-from gamecli.figures.grids import edges_of, positions
 from gamecli.figures.output import draw_own
-from gamecli.figures.panels import Panels
-from gamecli.results.folder import Folder
+from gamecli.figures.parts.grids import edges_of, positions
+from gamecli.figures.parts.panels import Panels
+from gamecli.results.folders.folder import Folder
 
 Entry: TypeAlias = Mapping[str, Any]  # a verdict or a boundary, as --json prints it
 
-_COLOURS = {"proved": "#009E73", "refuted": "#D55E00", "open": "#BBBBBB"}
+_COLOURS: dict[str, str] = {
+    Conclusion.PROVED: "#009E73",
+    Conclusion.REFUTED: "#D55E00",
+    Conclusion.OPEN: "#BBBBBB",
+}
 _LINES: dict[str, dict[str, Any]] = {
     "rate": {"color": "#0072B2", "label": "proved rate"},
     "lower": {"color": "black", "ls": ":", "label": "attained on a linear game"},
@@ -50,7 +55,7 @@ def draw_sweep(
     edges = [
         (title(boundary), boundary[verdict], verdict)
         for boundary in boundaries
-        for verdict in ("proved", "refuted")
+        for verdict in (Conclusion.PROVED, Conclusion.REFUTED)
         if boundary[verdict] is not None
     ]
     if len(axes) == 2:
@@ -101,7 +106,9 @@ def _rates(
             ]
         )
         for (a, left), (b, right) in itertools.pairwise(verdicts):
-            axes.axvspan(a, b, color=_COLOURS[left if left == right else "open"], alpha=0.2, lw=0)
+            axes.axvspan(
+                a, b, color=_COLOURS[left if left == right else Conclusion.OPEN], alpha=0.2, lw=0
+            )
         axes.axhline(1, color="0.6", lw=0.5)
         curves = {key: np.array([row[key] for row in rows], float) for key in _LINES}
         for key, values in curves.items():

@@ -9,22 +9,24 @@ from typing import Any, NamedTuple
 
 from gamecli.algorithms import Plugin
 from gamecli.certificates.check import as_json
-from gamecli.certificates.first_order import any_game
 from gamecli.certificates.needs import NotShown
+from gamecli.certificates.on_classes.first_order import any_game
+from gamecli.certificates.on_classes.theorems import Conclusion
 from gamecli.challenges.boundaries import Change, Side, changes_in, furthest_from
 from gamecli.challenges.cases import TRACED_SIZE, Case, Shared
 from gamecli.challenges.reports import Report, claim_of, report_of
 from gamecli.challenges.routes import decide
+from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.config.load import Assignments
 from gamecli.config.sources import Config
 from gamecli.errors import InputError, MachineError
-from gamecli.experiments.backends import Task
-from gamecli.experiments.processes import processes
-from gamecli.experiments.resuming import compute_missing, load_json, save_json
+from gamecli.experiments.dispatch.backends import Task
+from gamecli.experiments.dispatch.processes import processes
+from gamecli.experiments.dispatch.resuming import compute_missing, load_json, save_json
 from gamecli.progress import Monitor, Progress
-from gamecli.results.folder import Folder
-from gamecli.results.identity import hash_of, identity_of
+from gamecli.results.folders.folder import Folder
+from gamecli.results.folders.identity import hash_of, identity_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Challenge:
 
     def __init__(self, source: Source) -> None:
         self.source, self._shared = source, Shared()
-        self.experiment = load(source.config, "challenge", source.assignments, source.plugins)
+        self.experiment = load(source.config, Command.CHALLENGE, source.assignments, source.plugins)
         self.identity = identity_of(self.experiment, fingerprints=self._plugin_fingerprints())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -116,7 +118,7 @@ def decide_all(challenge: Challenge, folder: Folder, jobs: int, progress: Progre
     claims = [report["claim"] for report in reports]
     changes = changes_in([report["verdict"] for report in reports], experiment.axes)
     boundaries: dict[Change, dict[str, Any]] = {}
-    sides = [(c, side) for c in changes or () for side in c if side.verdict != "open"]
+    sides = [(c, side) for c in changes or () for side in c if side.verdict != Conclusion.OPEN]
     edges = results("boundaries", (functools.partial(challenge.edge, *pair) for pair in sides))
     for (change, side), edge in zip(sides, edges, strict=True):
         report = reports[side.case]

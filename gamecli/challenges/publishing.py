@@ -8,14 +8,16 @@ from typing import Any
 from gamecli.certificates.check import FORMAT
 from gamecli.challenges.deciding import Challenge, Decided, decide_all
 from gamecli.challenges.verdict_tables import table_of
+from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.cores import limited_to
+from gamecli.experiments.dispatch.cores import limited_to
 from gamecli.progress import Progress
-from gamecli.results import files, tables
-from gamecli.results.folder import Folder, hold_folder
-from gamecli.results.identity import default_directory
+from gamecli.results.folders import files
+from gamecli.results.folders.folder import Folder, hold_folder
+from gamecli.results.folders.identity import default_directory
 from gamecli.results.manifest import CERTIFICATE, VERDICTS
+from gamecli.results.text import tables
 
 _MOST_FIGURES = 12  # of counterexamples; each config draws its own
 
@@ -81,7 +83,7 @@ def _run_and_draw(config: Path, challenge: Challenge, folder: Folder) -> None:
     """Run a counterexample as `gamecli run` would, and draw it from those results."""
     from gamecli import figures  # matplotlib is slow to import
 
-    experiment = load(config, "run", plugins=challenge.source.plugins)
+    experiment = load(config, Command.RUN, plugins=challenge.source.plugins)
     with tempfile.TemporaryDirectory() as scratch:
         results = execute(experiment, Path(scratch), Resources(jobs=1))
         drawing = replace(figures.plan_named(results, experiment.figures)[0], stem=config.stem)

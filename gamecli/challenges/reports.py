@@ -7,12 +7,12 @@ import yaml
 
 from gamecli.algorithms import Algorithm
 from gamecli.certificates.check import as_json
-from gamecli.certificates.counterexamples import AttractingCycle, ExactOrbit
 from gamecli.certificates.numbers import written
-from gamecli.challenges import markup
+from gamecli.certificates.on_classes.counterexamples import AttractingCycle, ExactOrbit
 from gamecli.challenges.cases import Finding
-from gamecli.challenges.writing import written_out
-from gamecli.results import files
+from gamecli.challenges.written_proofs import markup
+from gamecli.challenges.written_proofs.theorems import written_out
+from gamecli.results.folders import files
 
 
 class Report(TypedDict):

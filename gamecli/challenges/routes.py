@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from gamecli import deadline
-from gamecli.certificates.classes import Losses
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.numbers import fraction_of
-from gamecli.challenges import coercive, linear_games, orbits, proving
+from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.on_classes.theorems import Conclusion
 from gamecli.challenges.cases import Case, Finding, LowerBound, Proof, Refutation
+from gamecli.challenges.searches import coercive, linear_games, orbits, proving
 
 Candidate = TypeVar("Candidate", Proof, Refutation, LowerBound)
 
@@ -31,7 +32,7 @@ class Route(Generic[Candidate]):
     search: Callable[[Finding], Iterable[Candidate]]
     check: Callable[[Finding, Candidate], Finding]
     losses: tuple[Losses, ...]  # those of the classes that it is for
-    is_due: Callable[[Finding], bool] = lambda found: found.verdict == "open"
+    is_due: Callable[[Finding], bool] = lambda found: found.verdict == Conclusion.OPEN
 
     def walk(self, found: Finding) -> Finding:
         """Return the finding with the first candidate that passes its check, if any does."""
@@ -89,7 +90,7 @@ ROUTES: list[Route[Any]] = [
         linear_games.failures_on_larger,
         _check_refutation,
         _NOT_COERCIVE,
-        lambda found: found.verdict == "open" and _may_need_larger_games(found),
+        lambda found: found.verdict == Conclusion.OPEN and _may_need_larger_games(found),
     ),
     Route(linear_games.factors_on_larger, _check_lower, _NOT_COERCIVE, _may_need_larger_games),
     Route(linear_games.factors_of_refutation, _check_lower, _NOT_COERCIVE, _is_refuted),
@@ -119,6 +120,6 @@ def decide(case: Case, routes: Sequence[Route[Any]] = ROUTES) -> Finding:
             reason = "its step is undefined on a game of the class, or too long"
         if reason:
             reasons.insert(0 if route.check is _check_proof else len(reasons), reason)
-    if found.verdict != "open":
+    if found.verdict != Conclusion.OPEN:
         return found
     return replace(found, reason=reasons[0] if reasons else "no proof or counterexample was found")

@@ -5,7 +5,7 @@ from typing import Any
 
 from gamecli.certificates.numbers import shown
 from gamecli.config.labels import ALL_DIGITS
-from gamecli.results import tables, wording
+from gamecli.results.text import tables, wording
 
 
 def outcome_of(verdict: Mapping[str, Any]) -> str:

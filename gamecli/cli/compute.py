@@ -7,6 +7,7 @@ from typing import Any, Literal
 import click
 
 from gamecli.cli import options, terminal
+from gamecli.commands import Command
 
 
 def _flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -31,7 +32,7 @@ def run(**flags: Any) -> None:
     Example:
       gamecli run letcher-market --set algorithm=[gd,sos] --set alpha=0.02
     """
-    _compute("run", **flags)
+    _compute(Command.RUN, **flags)
 
 
 @click.command()
@@ -47,7 +48,7 @@ def sweep(**flags: Any) -> None:
     Example:
       gamecli sweep letcher-market --set "start={grid: 256, range: [-4, 4]}"
     """
-    _compute("sweep", **flags)
+    _compute(Command.SWEEP, **flags)
 
 
 @click.command()
@@ -63,11 +64,11 @@ def compare(**flags: Any) -> None:
     Example:
       gamecli compare compare-forsaken
     """
-    _compute("compare", **flags)
+    _compute(Command.COMPARE, **flags)
 
 
 def _compute(
-    command: Literal["run", "sweep", "compare"],
+    command: Literal[Command.RUN, Command.SWEEP, Command.COMPARE],
     config: str,
     assignments: tuple[str, ...],
     plugins: tuple[Path, ...],
@@ -81,8 +82,8 @@ def _compute(
     from gamecli.cli.summaries import print_as_json, print_summary
     from gamecli.config import load
     from gamecli.experiments import Resources, execute
-    from gamecli.experiments.cores import limited_to
-    from gamecli.results.identity import default_directory
+    from gamecli.experiments.dispatch.cores import limited_to
+    from gamecli.results.folders.identity import default_directory
 
     figures: list[Path] = []
     with limited_to(resources["jobs"]):

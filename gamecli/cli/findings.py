@@ -7,7 +7,7 @@ import click
 from gamecli.certificates.numbers import shown
 from gamecli.cli import terminal
 from gamecli.proofs.sentences import open_questions, place_of, rounded_place, sentences
-from gamecli.results import wording
+from gamecli.results.text import wording
 
 
 def print_claims(claims: list[dict[str, Any]], with_details: bool) -> None:

@@ -85,11 +85,12 @@ def plot(
       gamecli plot outputs/paper/gupta-f3 --kind surface --format pdf
     """
     from gamecli import figures
-    from gamecli.config.figures import read_figure
+    from gamecli.config.entries.figures import read_figure
     from gamecli.documents import Entry
-    from gamecli.experiments.cores import limited_to
-    from gamecli.results import load, seals
-    from gamecli.results.files import make_folder
+    from gamecli.experiments.dispatch.cores import limited_to
+    from gamecli.results import load
+    from gamecli.results.folders import seals
+    from gamecli.results.folders.files import make_folder
     from gamecli.results.manifest import MANIFEST
 
     click.get_current_context().with_resource(limited_to(None))

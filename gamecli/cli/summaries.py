@@ -7,9 +7,9 @@ import click
 
 from gamecli.cli.terminal import print_table
 from gamecli.results import Results
-from gamecli.results.listing import listing
 from gamecli.results.manifest import ROWS
 from gamecli.results.summary import with_lists
+from gamecli.results.text.listing import listing
 
 
 def print_as_json(results: Results) -> None:

@@ -21,7 +21,7 @@ def print_json(data: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """The first row is the header. A column that is empty below it is left out."""
-    from gamecli.results.tables import filled
+    from gamecli.results.text.tables import filled
 
     rows = filled(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,6 +1,5 @@
 """`gamecli verify`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from gamecli.cli import options, terminal
+from gamecli.commands import Command
 from gamecli.errors import InputError, MachineError, notice
 from gamecli.progress import Progress
 
@@ -84,18 +84,21 @@ def verify(
     if force and not out:
         notice("--force changes nothing here; it is for the folder of --out")
 
+    if check:
+        from gamecli.cli.check import check_certificate
+
+        check_certificate(check, as_json)
+        return
+
     from gamecli.cli import findings
     from gamecli.config import load
-    from gamecli.experiments.cores import limited_to
+    from gamecli.experiments.dispatch.cores import limited_to
 
     context.with_resource(limited_to(None))
-    if check:
-        _check(check, as_json)
-        return
     if config is None:
         found = {"claims": _claims(only, out, force, terminal.progress(quiet))}
     else:
-        experiment = load(config, "verify", assignments, plugins)
+        experiment = load(config, Command.VERIFY, assignments, plugins)
         progress = terminal.progress(quiet)
         found = {"games": _games(experiment, budget, out, force, not no_figures, progress)}
         if out:
@@ -142,44 +145,6 @@ def _games(
 
             publish_proofs(experiment, folder)
         return list(folder.read_json(FINDINGS)["games"])
-
-
-def _check(path: Path, as_json: bool) -> None:
-    from gamecli.certificates.check import verdicts
-    from gamecli.proofs.naming import recognised
-    from gamecli.results.swapping import settle
-
-    if not path.exists():
-        settle(path.parent)
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file; give a certificate.json")
-    try:
-        certificate = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        remedy = "give a certificate.json, which `verify CONFIG --out DIR` writes"
-        raise MachineError(f"{path}: this is not JSON, so nothing in it holds; {remedy}") from None
-    found, defined = [], set[str]()
-    for verdict in verdicts(certificate, recognised):
-        found.append(verdict)
-        if as_json:
-            continue
-        for definition in verdict.definitions:
-            if definition not in defined:
-                defined.add(definition)
-                click.echo(definition)
-        click.echo(
-            f"holds  {verdict.claim}"
-            if verdict.holds
-            else f"FAILS  {verdict.claim} ({verdict.fault})"
-        )
-    if as_json:
-        terminal.print_json({"claims": [verdict._asdict() for verdict in found]})
-    if not found:
-        raise MachineError(f"{path} has no claims, so it proves nothing")
-    if failures := sum(not verdict.holds for verdict in found):
-        raise MachineError(f"{failures} of the certificate's {len(found)} claims failed")
-    if not as_json:
-        click.echo(f"All {len(found)} claims hold.")
 
 
 def exit_if_off_record(claims: list[dict[str, Any]]) -> None:

@@ -1,9 +1,8 @@
 """YAML to a validated, frozen experiment."""
 
+from gamecli.config.cells import Cell
 from gamecli.config.experiment import (
-    Cell,
     ChallengeExperiment,
-    Command,
     CompareExperiment,
     Experiment,
     RunExperiment,
@@ -17,7 +16,6 @@ from gamecli.config.load import load
 __all__ = [
     "Cell",
     "ChallengeExperiment",
-    "Command",
     "CompareExperiment",
     "Experiment",
     "RunExperiment",

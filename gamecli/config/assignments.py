@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gamecli.config.starts import KINDS
+from gamecli.config.entries.starts import KINDS
 from gamecli.documents import Entry, canonical, read_text
 from gamecli.errors import InputError, shorten
 from gamecli.games import Definition

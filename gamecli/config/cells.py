@@ -1,25 +1,55 @@
 """Expanding games, algorithms and axes into cells, and tracing each distinct step once."""
 
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 from gamecli import limits
 from gamecli.algorithms import Algorithm, Inapplicable, Schedule, Update, trace
-from gamecli.config.algorithm_entries import AlgorithmReader
-from gamecli.config.axes import Axis
-from gamecli.config.experiment import Cell
-from gamecli.config.schedules import reach_of
+from gamecli.algorithms.reading import AlgorithmReader
+from gamecli.algorithms.schedules import reach_of
+from gamecli.config.entries.axes import Axis
 from gamecli.config.settings import SEED
 from gamecli.documents import Entry
 from gamecli.documents.types import Natural, Number
 from gamecli.errors import InputError, notice
 from gamecli.games import Game
-from gamecli.programs.nodes import ZERO
+from gamecli.programs.ir.nodes import ZERO
 
 PATIENCE_PER_ITERATION = 20
 PATIENT_OPERATIONS = 10**9  # the most that a run is given by default, past its iterations
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One game and one algorithm, at one point of a sweep's axes."""
+
+    game: Game
+    parameters: Mapping[str, float]  # the game's, with the axes applied
+    label: str  # the algorithm's
+    algorithm: Algorithm
+    iterations: int
+    patience: int
+    settings: Mapping[str, Any]  # this cell's value on each axis
+    update: Update | None  # None in a scorecard, where the algorithm does not apply to the game
+    seed: int
+    reported: tuple[str, ...]  # the intermediates that are measured
+
+    @property
+    def constants(self) -> list[float]:
+        """The values of `update.settings`, then of the game's parameters."""
+        return [*self.algorithm.numbers.values(), *self.parameters.values()]
+
+    def exponents(self, wanted: bool | int) -> int:
+        """How many `lyapunov` asks for. Each simplex has one fewer than it has variables."""
+        if not (wanted and self.update):
+            return 0
+        memory = sum(math.prod(piece.shape) for piece in self.update.memory)
+        most = max(1, self.game.size - len(self.game.simplices) + memory)
+        return most if wanted is True else min(wanted, most)
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,20 @@
 """A validated experiment: everything that a command needs, and nothing left to refuse."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from gamecli.algorithms import Algorithm, Update
-from gamecli.config.axes import Axis
-from gamecli.config.comparison import Comparison
-from gamecli.config.figures import FigureOptions
-from gamecli.config.measures import Measure
-from gamecli.config.starts import Starts
-from gamecli.datafiles import DataFiles
+from gamecli.algorithms import Update
+from gamecli.commands import Command
+from gamecli.config.cells import Cell
+from gamecli.config.entries.axes import Axis
+from gamecli.config.entries.comparison import Comparison
+from gamecli.config.entries.figures import FigureOptions
+from gamecli.config.entries.measures import Measure
+from gamecli.config.entries.starts import Starts
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.games import Game
-from gamecli.programs.program import Program
-
-Command: TypeAlias = Literal["run", "sweep", "compare", "verify", "challenge"]
-
-
-@dataclass(frozen=True, slots=True)
-class Cell:
-    """One game and one algorithm, at one point of a sweep's axes."""
-
-    game: Game
-    parameters: Mapping[str, float]  # the game's, with the axes applied
-    label: str  # the algorithm's
-    algorithm: Algorithm
-    iterations: int
-    patience: int
-    settings: Mapping[str, Any]  # this cell's value on each axis
-    update: Update | None  # None in a scorecard, where the algorithm does not apply to the game
-    seed: int
-    reported: tuple[str, ...]  # the intermediates that are measured
-
-    @property
-    def constants(self) -> list[float]:
-        """The values of `update.settings`, then of the game's parameters."""
-        return [*self.algorithm.numbers.values(), *self.parameters.values()]
-
-    def exponents(self, wanted: bool | int) -> int:
-        """How many `lyapunov` asks for. Each simplex has one fewer than it has variables."""
-        if not (wanted and self.update):
-            return 0
-        memory = sum(math.prod(piece.shape) for piece in self.update.memory)
-        most = max(1, self.game.size - len(self.game.simplices) + memory)
-        return most if wanted is True else min(wanted, most)
+from gamecli.programs.ir.program import Program
 
 
 class Over(NamedTuple):
@@ -66,7 +35,7 @@ class Experiment:
     cells: list[Cell]  # by game, then algorithm, then settings with the last axis fastest
     starts: Starts
     seed: int
-    files: DataFiles
+    files: DataStore
     figures: list[tuple[FigureOptions, Entry]]  # each with its place, for errors
     resolved: dict[str, Any]  # a config with nothing left to defaults, less the figures
     plugins: dict[str, str]  # the hash of the source of each plugin rule in use
@@ -74,7 +43,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class RunExperiment(Experiment):
-    command = "run"
+    command = Command.RUN
     record_every: int
     measures: list[Measure]
     measure_programs: dict[Game, Program]  # empty if there are no measures
@@ -83,7 +52,7 @@ class RunExperiment(Experiment):
 
 @dataclass(frozen=True)
 class SweepExperiment(Experiment):
-    command = "sweep"
+    command = Command.SWEEP
     scorecard: bool
     lyapunov: bool | int
     orbits_kept: int  # in each cell
@@ -91,7 +60,7 @@ class SweepExperiment(Experiment):
 
 @dataclass(frozen=True)
 class CompareExperiment(Experiment):
-    command = "compare"
+    command = Command.COMPARE
     comparison: Comparison  # with its budget and seeds
     measures: list[Measure]
     measure_programs: dict[Game, Program]
@@ -100,14 +69,14 @@ class CompareExperiment(Experiment):
 
 @dataclass(frozen=True)
 class VerifyExperiment(Experiment):
-    command = "verify"
+    command = Command.VERIFY
     region: list[tuple[float, float]]
     over: Over | None
 
 
 @dataclass(frozen=True)
 class ChallengeExperiment(Experiment):
-    command = "challenge"
+    command = Command.CHALLENGE
     axes: list[Axis]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, StrictBool, StrictInt, TypeAdapter
 
-from gamecli.config.starts import Ranges
+from gamecli.config.entries.starts import Ranges
 from gamecli.documents.types import Count, Natural, Record, Steps
 
 DEFAULTS = ("alpha", "gamma", "iterations")

@@ -6,15 +6,19 @@ from typing import Any, Literal, TypeAlias, overload
 
 from gamecli.algorithms import Plugin, products_a_step, with_plugins
 from gamecli.bundled import bundled_configs
+from gamecli.commands import Command
 from gamecli.config.assignments import read_assignments, restructure
-from gamecli.config.axes import Axis
-from gamecli.config.cells import Expansion
-from gamecli.config.classes import check_classes
-from gamecli.config.comparison import Comparison, completed, read_comparison
+from gamecli.config.cells import Cell, Expansion
+from gamecli.config.checked_games import Lineup
+from gamecli.config.entries.axes import Axis
+from gamecli.config.entries.classes import check_classes
+from gamecli.config.entries.comparison import Comparison, completed, read_comparison
+from gamecli.config.entries.figures import KINDS, FigureOptions, read_figure
+from gamecli.config.entries.measures import Measure, check_reported, measure_program, read_measures
+from gamecli.config.entries.starts import Starts
+from gamecli.config.entries.verification import read_over
 from gamecli.config.experiment import (
-    Cell,
     ChallengeExperiment,
-    Command,
     CompareExperiment,
     Experiment,
     RunExperiment,
@@ -22,11 +26,8 @@ from gamecli.config.experiment import (
     SweepExperiment,
     VerifyExperiment,
 )
-from gamecli.config.figures import KINDS, FigureOptions, read_figure
 from gamecli.config.keys import KEYS, Scalars
 from gamecli.config.labels import distinct_labels
-from gamecli.config.lineup import Lineup
-from gamecli.config.measures import Measure, check_reported, measure_program, read_measures
 from gamecli.config.request import Request
 from gamecli.config.sizes import (
     check_exponents,
@@ -36,10 +37,8 @@ from gamecli.config.sizes import (
     usual_stride,
 )
 from gamecli.config.sources import Config, open_config, without_arrays
-from gamecli.config.starts import Starts
 from gamecli.config.unused import UnusedSettings
-from gamecli.config.verification import read_over
-from gamecli.datafiles import DataFiles
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.errors import notice
 from gamecli.games import Game
@@ -50,41 +49,41 @@ Assignments: TypeAlias = Iterable[str] | Mapping[str, Any]
 @overload
 def load(
     config: Config,
-    command: Literal["run"],
+    command: Literal[Command.RUN],
     assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
-    files: DataFiles | None = None,
+    files: DataStore | None = None,
 ) -> RunExperiment: ...
 @overload
 def load(
     config: Config,
-    command: Literal["verify"],
+    command: Literal[Command.VERIFY],
     assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
-    files: DataFiles | None = None,
+    files: DataStore | None = None,
 ) -> VerifyExperiment: ...
 @overload
 def load(
     config: Config,
-    command: Literal["challenge"],
+    command: Literal[Command.CHALLENGE],
     assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
-    files: DataFiles | None = None,
+    files: DataStore | None = None,
 ) -> ChallengeExperiment: ...
 @overload
 def load(
     config: Config,
-    command: Literal["run", "sweep", "compare"],
+    command: Literal[Command.RUN, Command.SWEEP, Command.COMPARE],
     assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
-    files: DataFiles | None = None,
+    files: DataStore | None = None,
 ) -> Simulation: ...
 def load(
     config: Config,
     command: Command,
     assignments: Assignments = (),
     plugins: Iterable[Plugin] = (),
-    files: DataFiles | None = None,
+    files: DataStore | None = None,
 ) -> Experiment:
     """`files` stands in for those beside the config."""
     name, document, beside = open_config(config)
@@ -107,14 +106,18 @@ def load(
     return experiment
 
 
-def _experiment(name: str, request: Request, files: DataFiles) -> Experiment:
+def _experiment(name: str, request: Request, files: DataStore) -> Experiment:
     command, fields, lineup = request.command, request.fields, Lineup.of(request, files)
     games, starts = lineup.games, lineup.starts
     comparison, by = None, None
-    varied = fields.get("sweep") if command in ("sweep", "challenge") else None
-    if command == "compare":
+    varied = fields.get("sweep") if command in (Command.SWEEP, Command.CHALLENGE) else None
+    if command == Command.COMPARE:
         comparison, by, varied = read_comparison(fields, request.document)
-    measures = read_measures(fields.get("measures"), by) if command in ("run", "compare") else {}
+    measures = (
+        read_measures(fields.get("measures"), by)
+        if command in (Command.RUN, Command.COMPARE)
+        else {}
+    )
     axes = request.axes(varied)
     with (varied if axes and varied else request.place_of("start")).blamed():
         count = len(request.algorithms) * math.prod(len(axis.values) for axis in axes)
@@ -163,7 +166,7 @@ def _for_command(
     cells = shared.cells
     programs = {game: measure_program(game, measures.items()) for game in shared.games if measures}
     match request.command:
-        case "run":
+        case Command.RUN:
             return RunExperiment(
                 **vars(shared),
                 record_every=scalars.record_every,
@@ -171,7 +174,7 @@ def _for_command(
                 measure_programs=programs,
                 lyapunov=scalars.lyapunov,
             )
-        case "sweep":
+        case Command.SWEEP:
             size = max((cell.game.size for cell in cells), default=0)
             return SweepExperiment(
                 **vars(shared),
@@ -179,7 +182,7 @@ def _for_command(
                 lyapunov=scalars.lyapunov,
                 orbits_kept=orbits_kept(len(cells), size),
             )
-        case "compare":
+        case Command.COMPARE:
             assert comparison
             by_update = {cell.update: cell for cell in cells}
             return CompareExperiment(
@@ -189,12 +192,12 @@ def _for_command(
                 measure_programs=programs,
                 products={u: products_a_step(c.game, c.algorithm) for u, c in by_update.items()},
             )
-        case "verify":
+        case Command.VERIFY:
             over = read_over(request.fields.get("verify"), request.vocabulary, cells)
             if over:
                 shared.resolved["verify"] = {"over": {over.name: [over.low, over.high]}}
             return VerifyExperiment(**vars(shared), region=scalars.region, over=over)
-        case "challenge":
+        case Command.CHALLENGE:
             return ChallengeExperiment(**vars(shared), axes=axes)
 
 
@@ -211,7 +214,7 @@ def _expanded(
         request.overrides,
         axes,
         patience=0 if comparison else scalars.patience,
-        scorecard=scalars.scorecard or request.command == "challenge",
+        scorecard=scalars.scorecard or request.command == Command.CHALLENGE,
         rebuilt=lineup.rebuilt,
         seed=scalars.seed,
         reported=tuple(measure.name for measure in measures if measure.is_reported),
@@ -224,7 +227,7 @@ def _expanded(
         for entry, algorithm in zip(request.algorithms, algorithms, strict=True)
         for cell in expansion.cells(game, entry, algorithm["label"])
     ]
-    if request.command in ("run", "compare"):
+    if request.command in (Command.RUN, Command.COMPARE):
         cells = [cell for cell in cells if cell.update]
         check_reported(measures, {cell.update for cell in cells if cell.update})
     return algorithms, cells
@@ -233,15 +236,15 @@ def _expanded(
 def _checked(request: Request, cells: list[Cell], starts: Starts, measures: int) -> Scalars:
     """The scalars with a `record_every` that suits the cells, if the command can afford those."""
     scalars = request.scalars
-    if request.command == "run":
+    if request.command == Command.RUN:
         if "record_every" not in request.fields:
             scalars = scalars.model_copy(update={"record_every": usual_stride(cells, starts)})
         with request.place_of("iterations").blamed():
             check_record(cells, starts, scalars.record_every, measures)
-    if request.command in ("run", "sweep"):
+    if request.command in (Command.RUN, Command.SWEEP):
         with request.place_of("lyapunov").blamed():
             check_exponents(cells, scalars.lyapunov)
-    if request.command == "challenge":
+    if request.command == Command.CHALLENGE:
         check_classes(cells, request.fields["classes"])
     return scalars
 

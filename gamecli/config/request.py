@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from gamecli.algorithms.reading import AlgorithmReader
 from gamecli.algorithms.registry import Registry
-from gamecli.config.algorithm_entries import AlgorithmReader
-from gamecli.config.axes import Axis, read_axis
-from gamecli.config.classes import as_games
-from gamecli.config.experiment import Command
-from gamecli.config.game_entries import as_definition, parameter_entries, with_parameters
+from gamecli.commands import Command
+from gamecli.config.entries.axes import Axis, read_axis
+from gamecli.config.entries.classes import as_games
+from gamecli.config.entries.games import as_definition, parameter_entries, with_parameters
 from gamecli.config.keys import DEFAULTS, KEYS, Scalars
 from gamecli.config.settings import SEED, Setting, Vocabulary
 from gamecli.documents import Entry, canonical
@@ -73,9 +73,9 @@ class Request:
                 raise entry.error(f"`{found[setting].name}` sweeps the same setting; keep one")
             found[setting] = read_axis(name, setting, entry)
         axes = [axis for setting, axis in found.items() if setting not in self.pinned]
-        if self.command == "challenge" and len(axes) > 2:
+        if self.command == Command.CHALLENGE and len(axes) > 2:
             raise self.fields["sweep"].error("a challenge sweeps one setting or two; keep those")
-        for axis in axes if self.command == "compare" else ():
+        for axis in axes if self.command == Command.COMPARE else ():
             if axis.setting.scope != "algorithm" or axis.setting.name in ("iterations", "noise"):
                 raise axis.entry.error("only an algorithm's own settings can be tuned")
         return axes
@@ -84,7 +84,7 @@ class Request:
 def _fields(command: Command, document: Entry) -> dict[str, Entry]:
     """With a `game` and an `algorithm`."""
     fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
-    if command == "challenge":
+    if command == Command.CHALLENGE:
         fields = {key: own for key, own in fields.items() if key not in ("start", "figures")}
         fields["game"] = as_games(fields.get("classes"), document)
     elif "classes" in fields and "game" not in fields:

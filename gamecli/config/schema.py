@@ -6,14 +6,14 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from gamecli.algorithms import Rule, built_in
-from gamecli.certificates.classes import CLASSES
-from gamecli.config.axes import Spacing
-from gamecli.config.comparison import Comparison
-from gamecli.config.figures import FigureOptions, KindName
+from gamecli.certificates.on_classes.classes import CLASSES
+from gamecli.config.entries.axes import Spacing
+from gamecli.config.entries.comparison import Comparison
+from gamecli.config.entries.figures import FigureOptions, KindName
+from gamecli.config.entries.measures import Measure
+from gamecli.config.entries.starts import KINDS, Point
+from gamecli.config.entries.verification import Verification
 from gamecli.config.keys import Scalars
-from gamecli.config.measures import Measure
-from gamecli.config.starts import KINDS, Point
-from gamecli.config.verification import Verification
 from gamecli.documents.types import Label, NonNegative, Number, Steps
 from gamecli.games import Definition, catalogue_names
 from gamecli.games.measures import BUILT_IN

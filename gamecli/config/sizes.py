@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 
 from gamecli import limits
-from gamecli.config.experiment import Cell, Command
-from gamecli.config.starts import Starts
+from gamecli.commands import Command
+from gamecli.config.cells import Cell
+from gamecli.config.entries.starts import Starts
 from gamecli.games import Game
-from gamecli.programs.graph import walk
+from gamecli.programs.ir.graph import walk
 
 _RECORDED_BY_DEFAULT = 2**23  # numbers
 _RECORDED_WHOLE = 32  # variables
@@ -17,13 +18,13 @@ _MOST_ORBITS = 20
 def check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
     runs = cells_per_game * sum(starts.count(game) for game in games)
     limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
-    if command == "sweep":
+    if command == Command.SWEEP:
         limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
         drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
         limits.DRAWN.check(drawn, "use fewer starts")
-    if command == "challenge":
+    if command == Command.CHALLENGE:
         limits.CASES.check(cells_per_game * len(games), "use fewer values on its axes")
-    if command == "run":
+    if command == Command.RUN:
         limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
 
 

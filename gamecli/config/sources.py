@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.bundled import bundled_configs
-from gamecli.datafiles import DataFiles
+from gamecli.datafiles.files import DataFiles
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry, canonical, read_file
 from gamecli.errors import InputError, unknown
 from gamecli.games import catalogue_names
-from gamecli.programs.data import is_sparse
+from gamecli.programs.ir.data import is_sparse
 
 Config: TypeAlias = str | Path | Mapping[str, Any]
 
@@ -37,10 +38,10 @@ def open_config(config: Config) -> tuple[str, Entry, DataFiles]:
         raise InputError(f"{config}: this is a game, not a config; {remedy}")
     elif not path.suffix and not path.exists():
         raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
-    return path.stem, read_file(path), DataFiles(path.parent)
+    return path.stem, read_file(path), DataFiles(folder=path.parent)
 
 
-def without_arrays(value: Any, files: DataFiles, path: str = "") -> Any:
+def without_arrays(value: Any, files: DataStore, path: str = "") -> Any:
     """With each large array of data given to `files`, and its name in its place."""
     if isinstance(value, Mapping):
         return {key: without_arrays(own, files, f"{path}.{key}") for key, own in value.items()}

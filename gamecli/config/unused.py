@@ -11,12 +11,13 @@ from functools import cached_property
 from typing import Any
 
 from gamecli.algorithms import Algorithm, Schedule, trace
-from gamecli.config.algorithm_entries import DEFAULT_ALPHA
-from gamecli.config.experiment import Cell, Command
-from gamecli.config.figures import KINDS, read_figure
+from gamecli.algorithms.reading import DEFAULT_ALPHA
+from gamecli.commands import Command
+from gamecli.config.cells import Cell
+from gamecli.config.entries.figures import KINDS, read_figure
+from gamecli.config.entries.starts import Starts
 from gamecli.config.keys import KEYS
 from gamecli.config.request import Request
-from gamecli.config.starts import Starts
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError
 from gamecli.formulas.tokens import tokenize
@@ -25,11 +26,11 @@ from gamecli.games.scope import named
 _OF_RULES = ("algorithm", "alpha", "gamma")
 _OF_RUNS = (*_OF_RULES, "game", "start", "seed", "iterations", "scorecard")
 _KEYS_READ: dict[Command, tuple[str, ...]] = {
-    "run": (*_OF_RUNS, "patience", "lyapunov", "figures", "measures", "record_every"),
-    "sweep": (*_OF_RUNS, "patience", "lyapunov", "figures", "sweep"),
-    "compare": (*_OF_RUNS, "figures", "measures", "compare"),
-    "verify": (*_OF_RUNS, "patience", "region", "verify"),  # Runs find the cycles to trap.
-    "challenge": (*_OF_RULES, "classes", "sweep"),
+    Command.RUN: (*_OF_RUNS, "patience", "lyapunov", "figures", "measures", "record_every"),
+    Command.SWEEP: (*_OF_RUNS, "patience", "lyapunov", "figures", "sweep"),
+    Command.COMPARE: (*_OF_RUNS, "figures", "measures", "compare"),
+    Command.VERIFY: (*_OF_RUNS, "patience", "region", "verify"),  # Runs find the cycles to trap.
+    Command.CHALLENGE: (*_OF_RULES, "classes", "sweep"),
 }
 
 
@@ -76,7 +77,7 @@ class UnusedSettings:
             for kind in (read_figure(entry).kind for entry in fields["figures"].items()):
                 if kind and kind not in KINDS[command]:
                     yield f"figures: {kind}", f"`gamecli {command}` does not draw that kind"
-        if command == "compare":
+        if command == Command.COMPARE:
             in_entries = any("iterations" in self._fields_of(e) for e in self.request.algorithms)
             if self._is_assigned("iterations") or (
                 in_entries and self._is_worth_a_note("iterations")
@@ -92,7 +93,7 @@ class UnusedSettings:
 
     def _parameters(self) -> Iterator[tuple[str, str]]:
         """Yield the parameters and arrays that no text in the config mentions."""
-        if self.request.command == "challenge":
+        if self.request.command == Command.CHALLENGE:
             return
         request = self.request
         entries = [*request.definitions, *request.fields.values(), *request.pinned.values()]
@@ -108,13 +109,16 @@ class UnusedSettings:
         for name in request.reader.defaults.keys() - request.overrides.keys():
             takers = [e for e in entries if name in request.reader.setting_names(e)]
             is_overridden = all(name in self._fields_of(entry) for entry in takers)
-            is_budget = name == "iterations" and request.command in ("compare", "challenge")
+            is_budget = name == "iterations" and request.command in (
+                Command.COMPARE,
+                Command.CHALLENGE,
+            )
             if is_overridden and not is_budget and self._is_worth_a_note(name):
                 yield name, "each rule has its own" if takers else "no rule here has this option"
 
         shared = {*request.reader.defaults, *request.overrides}
         shared |= {name for cell in self.cells[:1] for name in map(_last_part, cell.settings)}
-        if request.command == "compare" and "compare" in request.fields:
+        if request.command == Command.COMPARE and "compare" in request.fields:
             tuned = request.fields["compare"].fields().get("tune")
             shared |= {*map(_last_part, tuned.mapping())} if tuned and tuned.value else set()
         labels = list(dict.fromkeys(cell.label for cell in self.cells))

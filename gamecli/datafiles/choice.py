@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gamecli.programs.data import Matrix
+from gamecli.programs.ir.data import Matrix
 
 
 class Choice(NamedTuple):

@@ -11,7 +11,7 @@ from gamecli.datafiles.tables import positions, read_table
 from gamecli.datafiles.text import as_utf8
 from gamecli.datafiles.workbooks import read_workbook
 from gamecli.errors import InputError
-from gamecli.programs.data import is_sparse
+from gamecli.programs.ir.data import is_sparse
 
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")

@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from gamecli import limits
-from gamecli.datafiles.binary import checked
+from gamecli.datafiles.checking import checked
 from gamecli.datafiles.choice import Choice, Contents
 from gamecli.datafiles.text import as_utf8
 from gamecli.errors import InputError

@@ -1,18 +1,18 @@
 """Looking inside one step: which operation broke it, and what rounding did to it."""
 
-import typing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
-from gamecli.programs.numeric import EPSILON, Floats, Indices, Mask
-from gamecli.programs.operations import OPERATIONS, Fault
-from gamecli.programs.program import VIEWS, Program
+from gamecli.numeric import EPSILON, Floats, Indices, Mask
+from gamecli.programs.ir.op import Fault, Op
+from gamecli.programs.ir.operations import OPERATIONS
+from gamecli.programs.ir.program import VIEWS, Program
 
 # A blame is a place in this list.
-FAULTS: list[Fault | None] = [None, *typing.get_args(Fault)]
+FAULTS: list[Fault | None] = [None, *Fault]
 _TRIALS = 3
 
 
@@ -60,13 +60,13 @@ def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[li
         args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
         if positions and not OPERATIONS[op].is_elementwise:
             inherited = [_in_any_entry(blame) for blame in inherited]
-        if op == "where":
+        if op == Op.WHERE:
             inherited = [np.where(args[0], inherited[1], inherited[2])]
-        if op == "require":  # outside a domain, it is no matter what became of the guarded value
-            inherited = [np.where(args[1] | (payload != "domain"), inherited[0], 0)]
+        if op == Op.REQUIRE:  # outside a domain, it is no matter what became of the guarded value
+            inherited = [np.where(args[1] | (payload != Fault.DOMAIN), inherited[0], 0)]
         finite = (
             np.isfinite(value).all(axis=0)
-            if op in ("solve", "loop") and not shape
+            if op in (Op.SOLVE, Op.LOOP) and not shape
             else np.isfinite(value)
         )
         own = _own_blame(op, payload, args, value)
@@ -75,11 +75,17 @@ def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[li
 
 
 def _own_blame(op: str, payload: Any, args: list[Any], value: Any) -> Any:
-    fault = "overflow" if op == "constant" else payload if op == "require" else OPERATIONS[op].fault
+    fault = (
+        Fault.OVERFLOW
+        if op == Op.CONSTANT
+        else payload
+        if op == Op.REQUIRE
+        else OPERATIONS[op].fault
+    )
     if not callable(fault):
         return FAULTS.index(fault)
     cases = fault(value, *args)
-    return np.select([*cases.values()], [*map(FAULTS.index, cases)], FAULTS.index("overflow"))
+    return np.select([*cases.values()], [*map(FAULTS.index, cases)], FAULTS.index(Fault.OVERFLOW))
 
 
 def _first_blame(blames: list[Any]) -> Any:
@@ -127,7 +133,7 @@ def saturates(program: Program, inputs: Floats) -> Mask:
     for some in program.in_portions(len(found)):
         values = program.values(inputs[:, some])
         for (op, positions, _, _), value in zip(program.instructions, values, strict=True):
-            if op == "mul":
+            if op == Op.MUL:
                 a, b = (values[i] for i in positions)
                 found[some] |= _in_any_entry((value == 0) & (a != 0) & (b != 0))
             elif positions and OPERATIONS[op].asymptotes:
@@ -141,7 +147,7 @@ def absorbs(program: Program, inputs: Floats) -> Mask:
     for lanes in program.in_portions(len(found)):
         values = program.values(inputs[:, lanes])
         for op, positions, _, _ in program.instructions:
-            if op in ("add", "sub"):
+            if op in (Op.ADD, Op.SUB):
                 a, b = (abs(values[i]) for i in positions)
                 smaller, larger = np.minimum(a, b), np.maximum(a, b)
                 found[lanes] |= _in_any_entry((smaller > 0) & (smaller < EPSILON * larger))

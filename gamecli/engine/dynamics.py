@@ -14,12 +14,14 @@ import numpy as np
 
 from gamecli.algorithms import STEP, STREAM, Update
 from gamecli.engine.state import Layout, State
-from gamecli.games.circles import Circles
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import ZERO, Node, as_number, make, symbol, where
-from gamecli.programs.numeric import Floats
-from gamecli.programs.pieces import Vector, fitted, symbols, symbols_like, vector
-from gamecli.programs.program import Program, flatten
+from gamecli.games.periodic import Circles
+from gamecli.numeric import Floats
+from gamecli.programs.ir.graph import substitute, walk
+from gamecli.programs.ir.nodes import ZERO, Node, as_number, make, symbol, where
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.program import Program
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.pieces import Vector, fitted, symbols, symbols_like, vector
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         shown = rows.add(mean, _either(stop, earlier, next_mean), game.z)
     watched = len(rows.now) + len(update.memory) * (not update.is_random)
     memory = rows.add(update.memory, update.next_memory, update.first_memory)
-    alive = functools.reduce(operator.and_, (make("all_finite", x, shape=()) for x in rows.next))
+    alive = functools.reduce(operator.and_, (make(Op.ALL_FINITE, x, shape=()) for x in rows.next))
     k = rows.add(STEP, STEP + 1, ZERO).start
     index_row, stopped_row, proposals_row, spent_row = k, None, None, None
     if update.steers_record:
@@ -136,7 +138,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     if update.spent.varying is not ZERO or update.first_spent.varying is not ZERO:
         spent = symbol("spent")
         spent_row = rows.add(spent, spent + update.spent.varying, update.first_spent.varying).start
-    unknown = make("div", ZERO, ZERO)
+    unknown = make(Op.DIV, ZERO, ZERO)
     values = vector(update.labels.get(name, unknown) for name in reported)
     reports = rows.add(symbols("report", len(values)), values, vector([unknown] * len(values)))
     if update.steers_record:
@@ -148,7 +150,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         if average:
             rows.add(accepted_mean, _either(accept, mean, accepted_mean), game.z)
 
-    low, high = (_add_running_extremes(rows, op, watched) for op in ("least", "greatest"))
+    low, high = (_add_running_extremes(rows, op, watched) for op in (Op.LEAST, Op.GREATEST))
     settings = [*update.settings.values(), *game.parameter_symbols, STREAM]
     z, rate = game.joined(game.z), symbol("rate")
     at_start = {STEP: ZERO, **dict(zip(game.z, game.split(game.project(z)), strict=True))}
@@ -181,7 +183,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         ),
         circles=game.circles,
         has_kinked_losses=game.losses is not None
-        and any(node.op in ("where", "sign") for node in walk(game.xi)),
+        and any(node.op in (Op.WHERE, Op.SIGN) for node in walk(game.xi)),
         is_random=update.is_random,
         is_autonomous=update.is_autonomous,
         evaluations=update.spent.fixed,

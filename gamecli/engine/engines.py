@@ -1,18 +1,25 @@
 """The engines. They take the same steps, and differ in speed alone."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias, cast, get_args
+from enum import StrEnum
+from typing import Any, cast, get_args
 
 import numpy as np
 
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.interface import Engine
-from gamecli.programs import numpy_printer
-from gamecli.programs.compiled.stages import is_foreign
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
+from gamecli.programs.backends import numpy_printer
+from gamecli.programs.backends.compiled.stages import is_foreign
 from gamecli.progress import UNWATCHED, Monitor
 
-EngineName: TypeAlias = Literal["numpy", "numba"]
+
+class EngineName(StrEnum):
+    """An engine, by the name that `--engine` takes and a manifest records."""
+
+    NUMPY = "numpy"
+    NUMBA = "numba"
+
 
 # Up to this many lanes, plain floats one lane at a time beat NumPy's overhead.
 _FEW_LANES = 12
@@ -43,7 +50,7 @@ class Compiled(Engine):
         return self.dynamics.step.cost * 0.1e-9 * (lanes + 16)
 
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        from gamecli.programs.compiled.numba_printer import (  # Numba is slow to import
+        from gamecli.programs.backends.compiled.numba_printer import (  # Numba is slow to import
             kernel,
             width_for,
         )
@@ -71,7 +78,7 @@ class CompiledArrays(Engine):
         return lanes * (0.1e-9 * step.cost + 10e-6 * calls + 0.1e-6)
 
     def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        from gamecli.programs.compiled.array_printer import (
+        from gamecli.programs.backends.compiled.array_printer import (
             kernel,  # importing Numba takes half a second
         )
 
@@ -86,7 +93,7 @@ def engine_for(
     name: EngineName, dynamics: Dynamics, lanes: int, monitor: Monitor = UNWATCHED
 ) -> Engine:
     """Lanes that share a large matrix gain more from one product with it than from compiling."""
-    if name == "numba" and not dynamics.step.has_arrays:
+    if name == EngineName.NUMBA and not dynamics.step.has_arrays:
         return Compiled(dynamics, lanes, monitor)
     interpreted, compiled = (
         kind(dynamics, lanes, monitor) for kind in (Interpreted, CompiledArrays)
@@ -94,7 +101,7 @@ def engine_for(
     is_batched = lanes > 1 and interpreted.seconds_per_step(lanes) < compiled.seconds_per_step(
         lanes
     )
-    return interpreted if name == "numpy" or is_batched else compiled
+    return interpreted if name == EngineName.NUMPY or is_batched else compiled
 
 
 def _loop_on_floats(dynamics: Dynamics, lanes: Floats, every: int, record: Floats) -> None:
@@ -152,4 +159,4 @@ def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
     programs = {dynamics.step for dynamics, _, _ in jobs}
     compiling = 1 + sum(0.2 + (3e-4 + 4e-3 * p.has_arrays) * len(p.instructions) for p in programs)
     # Most runs are decided long before their last step.
-    return "numba" if saved / 2 > compiling else "numpy"
+    return EngineName.NUMBA if saved / 2 > compiling else EngineName.NUMPY

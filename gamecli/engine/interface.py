@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from gamecli.engine import diagnosis
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
-from gamecli.programs.numeric import Floats, Mask
-from gamecli.programs.numpy_printer import evaluate
+from gamecli.numeric import Floats, Mask
+from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.progress import UNWATCHED, Advance, Monitor, unheard
 
 _SECONDS_A_BURST = 0.1  # so that Ctrl-C is heard

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from gamecli.engine.dynamics import whole
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
-from gamecli.programs.numeric import Floats, Indices
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.program import Program
+from gamecli.numeric import Floats, Indices
+from gamecli.programs.backends.numpy_printer import evaluate
+from gamecli.programs.ir.program import Program
 from gamecli.progress import Advance
 
 # Numbers that one call to the engine may return.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gamecli.programs.numeric import Floats, Indices, Mask
+from gamecli.numeric import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)

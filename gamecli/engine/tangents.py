@@ -13,18 +13,20 @@ import numpy as np
 
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
-from gamecli.programs.derivatives import forward
-from gamecli.programs.graph import reached
-from gamecli.programs.nodes import ONE, ZERO, Node, call, constant, symbol, where
-from gamecli.programs.numeric import Floats, Mask
-from gamecli.programs.pieces import Vector, fitted, symbols_like, vector
-from gamecli.programs.program import Program, as_graph, flatten
-from gamecli.programs.shaped import reduce_to
+from gamecli.numeric import Floats, Mask
+from gamecli.programs.ir.graph import reached
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, constant, symbol, where
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.program import Program
+from gamecli.programs.ir.shaped import reduce_to
+from gamecli.programs.passes.derivatives import forward
+from gamecli.programs.passes.flattening import as_graph, flatten
+from gamecli.programs.tracing.pieces import Vector, fitted, symbols_like, vector
 
 # A direction that keeps less than this part of its length is lost, as a projection's normal is.
 _LOST = 1e-12
 _BITS = 200  # a product is held as a number and a count of so many bits, so it needs no logarithm
-_UNDIFFERENTIATED = {"loop", "call"}
+_UNDIFFERENTIATED = {Op.LOOP, Op.CALL}
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from flint import arb, fmpq
 from gamecli import deadline
 from gamecli.exact.ranges import Facts, Ranges
 from gamecli.exact.rewriting import exact_form, guards, on_branches
-from gamecli.programs.graph import walk
-from gamecli.programs.nodes import Node, lift
-from gamecli.programs.operations import OPERATIONS, Sign
-from gamecli.programs.signs import Signs
+from gamecli.programs.ir.graph import walk
+from gamecli.programs.ir.nodes import Node, lift
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.operations import OPERATIONS, Sign
+from gamecli.programs.ir.signs import Signs
 
 Ball: TypeAlias = Any
 Branches: TypeAlias = Mapping[Node, bool]
@@ -62,7 +63,7 @@ class Enclosure:
         self.steps = [(n, _operation(n, self.signs), n.args) for n in order if n.args]
         branching: set[Node] = set()
         for node in order:
-            if node.op == "where" or not branching.isdisjoint(node.args):
+            if node.op == Op.WHERE or not branching.isdisjoint(node.args):
                 branching.add(node)
         self.after_branches = [step for step in self.steps if step[0] in branching]
 
@@ -108,9 +109,9 @@ class Enclosure:
 
 def _operation(node: Node, signs: Signs) -> Callable[..., Any] | None:
     """None for a branch, which `Values.branch` takes."""
-    if node.op == "where":
+    if node.op == Op.WHERE:
         return None
-    if node.op == "sqrt" and signs[node.args[0]]:
+    if node.op == Op.SQRT and signs[node.args[0]]:
         return _increasing(lambda x: x.sqrt() if x > 0 else arb(0))
     record = OPERATIONS[node.op]
     function: Any = record.on_balls or _where_finite(getattr(arb, node.op))
@@ -179,10 +180,10 @@ class Values:
         for node, _, args in reversed(self.enclosure.after_branches):
             if node not in reached:
                 continue
-            if node.op == "where":
+            if node.op == Op.WHERE:
                 taken = found[args[0]] = self.assume.get(args[0], self.all[args[0]])
                 args = args if taken is None else (args[1 if taken else 2],)
-            reached.update(args[:1] if node.op == "require" else args)
+            reached.update(args[:1] if node.op == Op.REQUIRE else args)
         return dict(reversed(found.items()))
 
     @property
@@ -203,10 +204,10 @@ class Values:
             return True
         if node.args and OPERATIONS[node.op].sign is Sign.positive:
             return True
-        if node.op == "require":
+        if node.op == Op.REQUIRE:
             facts = self.ranges.facts(node.args[1], True, facts)
-        if node.op in ("require", "mul", "div", "power") and depth:
-            factors = node.args if node.op == "mul" else node.args[:1]
+        if node.op in (Op.REQUIRE, Op.MUL, Op.DIV, Op.POWER) and depth:
+            factors = node.args if node.op == Op.MUL else node.args[:1]
             return all(self._is_nonzero(factor, facts, depth - 1) for factor in factors)
         if ball.is_finite():
             return False

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from gamecli.exact.rewriting import on_branches
-from gamecli.programs.graph import linear_terms, rewrite, walk
-from gamecli.programs.nodes import COMPARISONS, Node, make
+from gamecli.programs.ir.graph import linear_terms, rewrite, walk
+from gamecli.programs.ir.nodes import COMPARISONS, Node, make
+from gamecli.programs.ir.op import Op
 
 _CONTINUOUS = "of a continuous map"
 
@@ -25,7 +26,7 @@ def marked_continuous(outputs: Iterable[Node]) -> list[Node]:
 
 def jumps_in(nodes: Iterable[Node]) -> list[Node]:
     """Return the `where` nodes across which these nodes are not shown to be continuous."""
-    return [node for node in walk(nodes) if node.op == "where" and not _is_kink(node)]
+    return [node for node in walk(nodes) if node.op == Op.WHERE and not _is_kink(node)]
 
 
 def jump_conditions(nodes: Iterable[Node]) -> list[Node]:
@@ -43,10 +44,10 @@ def _is_kink(branch: Node) -> bool:
     gap = _gap_of(condition)
     if _ratio(if_true - if_false, gap) is not None:
         return True
-    if condition.op == "eq":
+    if condition.op == Op.EQ:
         return False
     # A side may branch at the same place again, as the derivative of max(x, 0)^2 does.
-    orders = (node for node in walk([if_true, if_false]) if node.op in ("lt", "le"))
+    orders = (node for node in walk([if_true, if_false]) if node.op in (Op.LT, Op.LE))
     alike = {node: ratio for node in orders if (ratio := _ratio(_gap_of(node), gap))}
     (first,) = on_branches([if_true], {node: ratio > 0 for node, ratio in alike.items()})
     (second,) = on_branches([if_false], {node: ratio < 0 for node, ratio in alike.items()})

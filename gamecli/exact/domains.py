@@ -16,11 +16,12 @@ from gamecli.exact import matrices
 from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, between
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.ranges import Fact, Facts, Range, Ranges, halves
-from gamecli.programs.graph import walk
-from gamecli.programs.linear import solve_system, system_rows
-from gamecli.programs.nodes import ONE, TRUE, ZERO, Node, make, split
-from gamecli.programs.operations import OPERATIONS, Sign
-from gamecli.programs.signs import Signs
+from gamecli.programs.ir.graph import walk
+from gamecli.programs.ir.linear import solve_system, system_rows
+from gamecli.programs.ir.nodes import ONE, TRUE, ZERO, Node, make, split
+from gamecli.programs.ir.op import Op, Question
+from gamecli.programs.ir.operations import OPERATIONS, Sign
+from gamecli.programs.ir.signs import Signs
 
 Conditions: TypeAlias = frozenset[Node]  # all of which must hold
 
@@ -55,11 +56,11 @@ class Domains:
 
 
 def _needs_of(node: Node, args: list[_Needs]) -> _Needs:
-    if node.op == "where":
+    if node.op == Op.WHERE:
         sides = zip(args[1], args[2], strict=True)
         return _Needs(*(args[0].finite | _on_branches(node.args[0], a, b) for a, b in sides))
     finite = _finite_needs(node, args)
-    if node.op == "log":
+    if node.op == Op.LOG:
         return _Needs(finite, args[0].finite | {node.args[0] >= 0}, finite)
     if any(arg.or_minus_infinity != arg.or_plus_infinity for arg in args):
         return _Needs(finite, *_infinite_needs(node, args, finite))
@@ -69,21 +70,21 @@ def _needs_of(node: Node, args: list[_Needs]) -> _Needs:
 def _finite_needs(node: Node, args: list[_Needs]) -> Conditions:
     of_arguments: Conditions = frozenset().union(*(arg.finite for arg in args))
     match node.op:
-        case "exp":
+        case Op.EXP:
             return args[0].or_minus_infinity
-        case "require":
+        case Op.REQUIRE:
             return args[0].finite | {node.args[1]}
-        case "and" | "or" if not (args[0].finite and args[1].finite):
+        case Op.AND | Op.OR if not (args[0].finite and args[1].finite):
             # The side that is always defined may settle the condition alone.
             first = node.args[1] if args[0].finite else node.args[0]
-            return _on_branches(first if node.op == "and" else ~first, of_arguments, frozenset())
-        case "solve":
+            return _on_branches(first if node.op == Op.AND else ~first, of_arguments, frozenset())
+        case Op.SOLVE:
             rows = [[*row[:-1], ONE] for row in system_rows(node.args)]
-            return of_arguments | {make("finite", make("item", solve_system(rows), value=0))}
-        case "ask":
+            return of_arguments | {make(Op.FINITE, make(Op.ITEM, solve_system(rows), value=0))}
+        case Op.ASK:
             # Only the game knows where its answer exists. A projection always does.
-            is_projection = node.value[0] == "projection"
-            return of_arguments if is_projection else of_arguments | {make("finite", node)}
+            is_projection = node.value[0] == Question.PROJECTION
+            return of_arguments if is_projection else of_arguments | {make(Op.FINITE, node)}
     conditions = OPERATIONS[node.op].domain.values() if node.args else ()
     return of_arguments | {condition(*node.args) for condition in conditions} - {TRUE}
 
@@ -92,14 +93,14 @@ def _infinite_needs(
     node: Node, args: list[_Needs], finite: Conditions
 ) -> tuple[Conditions, Conditions]:
     """Return the needs of a node that may be minus infinity, and of one that may be plus."""
-    if node.op in ("add", "sub"):
+    if node.op in (Op.ADD, Op.SUB):
         (_, a_minus, a_plus), (_, b_minus, b_plus) = args
-        if node.op == "sub":
+        if node.op == Op.SUB:
             b_minus, b_plus = b_plus, b_minus
         return a_minus | b_minus, a_plus | b_plus
-    if node.op not in ("mul", "div"):
+    if node.op not in (Op.MUL, Op.DIV):
         return finite, finite
-    is_first_infinite = node.op == "div" or args[0].or_minus_infinity != args[0].or_plus_infinity
+    is_first_infinite = node.op == Op.DIV or args[0].or_minus_infinity != args[0].or_plus_infinity
     infinite, other = (0, 1) if is_first_infinite else (1, 0)
     factor = node.args[other]
     _, minus, plus = map(_all_of, args[infinite])
@@ -197,22 +198,22 @@ def _is_shown(condition: Node, truth: bool, ranges: Ranges, facts: Facts) -> boo
         return True
     deadline.check()
     op, args = condition.op, condition.args
-    if op == "not":
+    if op == Op.NOT:
         return _is_shown(args[0], not truth, ranges, facts)
-    if op == ("and" if truth else "or"):
+    if op == (Op.AND if truth else Op.OR):
         return all(_is_shown(part, truth, ranges, facts) for part in _parts(condition))
-    if op in ("and", "or"):
+    if op in (Op.AND, Op.OR):
         # One side is enough, and it is needed only where the other side fails.
         return any(
             _is_shown(side, truth, ranges, ranges.facts(other, not truth, facts))
             for side, other in (args, args[::-1])
         )
-    if op == "eq":
+    if op == Op.EQ:
         return not truth and _differ(args[0], args[1], ranges, facts)
-    if op in ("lt", "le"):
+    if op in (Op.LT, Op.LE):
         small, large = args if truth else args[::-1]
         below, above = ranges.of(small, facts), ranges.of(large, facts)
-        is_strict = (op == "lt") == truth
+        is_strict = (op == Op.LT) == truth
         is_ordered = below is not None and above is not None and below[1] <= above[0]
         return is_ordered and (not is_strict or _differ(small, large, ranges, facts))
     return False
@@ -245,10 +246,10 @@ def _is_nonzero(node: Node, ranges: Ranges, facts: Facts, depth: int = _FACTOR_D
         return True
     if (span := ranges.of(node, facts)) and (span[0] > 0 or span[1] < 0):
         return True
-    if depth and node.op in ("mul", "div", "power", "sqrt"):
-        factors = node.args if node.op == "mul" else node.args[:1]
+    if depth and node.op in (Op.MUL, Op.DIV, Op.POWER, Op.SQRT):
+        factors = node.args if node.op == Op.MUL else node.args[:1]
         return all(_is_nonzero(factor, ranges, facts, depth - 1) for factor in factors)
-    if depth and node.op == "where":
+    if depth and node.op == Op.WHERE:
         condition, *sides = node.args
         return all(
             _is_nonzero(side, ranges, ranges.facts(condition, taken, facts), depth - 1)

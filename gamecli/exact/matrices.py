@@ -9,7 +9,7 @@ from flint import arb, arb_mat
 from gamecli import deadline
 from gamecli.exact.balls import Ball
 from gamecli.games.curvature import Curvature
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 Matrix: TypeAlias = Any
 

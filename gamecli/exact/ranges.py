@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from gamecli.programs.nodes import ZERO, Node, split
-from gamecli.programs.signs import Signs
+from gamecli.programs.ir.nodes import ZERO, Node, split
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.signs import Signs
 
 Range: TypeAlias = tuple[float, float]
 
@@ -77,7 +78,7 @@ class Ranges:
     def of(self, node: Node, facts: Facts, depth: int = _DEPTH) -> Range | None:
         ball = self.balls.get(node)
         core = split(node)[1]
-        if node.op == "mul" and core is not node and depth:
+        if node.op == Op.MUL and core is not node and depth:
             inner = self.of(core, facts, depth - 1)
             span = inner and _times(ends(self.balls[node.args[0]]), inner)
         elif ball is not None and ball.is_finite():
@@ -108,14 +109,14 @@ class Ranges:
     def facts(self, condition: Node, holds: bool, known: Facts, depth: int = _DEPTH) -> Facts:
         """What is known, and what the condition adds."""
         op, args = condition.op, condition.args
-        if op == "not":
+        if op == Op.NOT:
             return self.facts(args[0], not holds, known, depth)
-        if op == ("and" if holds else "or"):
+        if op == (Op.AND if holds else Op.OR):
             return self.facts(args[1], holds, self.facts(args[0], holds, known, depth), depth)
-        if op not in ("lt", "le"):
+        if op not in (Op.LT, Op.LE):
             return known
         small, large = args if holds else args[::-1]
-        is_strict = (op == "lt") == holds
+        is_strict = (op == Op.LT) == holds
         spans = [self.of(side, known, depth // 2) for side in (small, large)]
         # A comparison with NaN is false, so a false one says nothing unless both sides exist.
         if not holds and None in spans:
@@ -127,27 +128,27 @@ class Ranges:
         return facts
 
     def _from_arguments(self, node: Node, facts: Facts, depth: int) -> Range | None:
-        if node.op == "where":
+        if node.op == Op.WHERE:
             return self.of_branches(node, facts, depth)
-        if node.op not in ("add", "sub", "mul", "div", "log", "sqrt"):
+        if node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.LOG, Op.SQRT):
             return None
         a, b = self.of(node.args[0], facts, depth), self.of(node.args[-1], facts, depth)
         if a is None or b is None:
             return None
         nonzero = self.where_defined or facts.get(node.args[-1], Fact()).nonzero
         match node.op:
-            case "add":
+            case Op.ADD:
                 return below(a[0] + b[0]), above(a[1] + b[1])
-            case "sub":
+            case Op.SUB:
                 return below(a[0] - b[1]), above(a[1] - b[0])
-            case "mul":
+            case Op.MUL:
                 return _times(a, b)
-            case "div":
+            case Op.DIV:
                 inverse = _inverse(b, nonzero)
                 return inverse and _times(a, inverse)
-            case "sqrt" if a[0] >= 0:
+            case Op.SQRT if a[0] >= 0:
                 return max(0.0, below(math.sqrt(a[0]))), above(math.sqrt(a[1]))
-            case "log" if a[0] >= 0 and a[1] > 0 and nonzero:
+            case Op.LOG if a[0] >= 0 and a[1] > 0 and nonzero:
                 # log x < (exponent of x) log 2, which needs no trust in the platform's log.
                 exponent = math.frexp(a[1])[1] if a[1] < math.inf else math.inf
                 return -math.inf, exponent * (0.7 if exponent > 0 else 0.69)
@@ -156,9 +157,9 @@ class Ranges:
 
 def _only_chooses(node: Node, depth: int = 2) -> bool:
     """Whether it is a number or a choice among numbers, such as a sign, which no fact narrows."""
-    if node.op == "where" and depth:
+    if node.op == Op.WHERE and depth:
         return all(_only_chooses(branch, depth - 1) for branch in node.args[1:])
-    return node.op == "constant"
+    return node.op == Op.CONSTANT
 
 
 def _learn(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
@@ -167,7 +168,7 @@ def _learn(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
         max(old.low, fact.low), min(old.high, fact.high), old.nonzero or fact.nonzero
     )
     factor, core = split(node)
-    if node.op == "mul" and core is not node and 1e-300 < abs(factor) < 1e300:
+    if node.op == Op.MUL and core is not node and 1e-300 < abs(factor) < 1e300:
         inverse = float(1 / factor)
         scaled = _times((below(inverse), above(inverse)), (fact.low, fact.high))
         _learn(facts, core, Fact(*scaled, fact.nonzero))

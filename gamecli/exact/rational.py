@@ -14,12 +14,13 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 from gamecli import deadline
 from gamecli.exact.fields import as_fraction
 from gamecli.exact.rewriting import knowing, unguarded
-from gamecli.programs.graph import rewrite, walk
-from gamecli.programs.nodes import ZERO, Node, compare, constant
+from gamecli.programs.ir.graph import rewrite, walk
+from gamecli.programs.ir.nodes import ZERO, Node, compare, constant
+from gamecli.programs.ir.op import Op
 
 Polynomial: TypeAlias = Any
 
-_ARITHMETIC = ("constant", "add", "sub", "mul", "div", "power", "where")
+_ARITHMETIC = (Op.CONSTANT, Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.POWER, Op.WHERE)
 _MOST_TERM_PRODUCTS = 5_000_000
 
 
@@ -86,30 +87,30 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]
             continue
         args = [found[arg] for arg in node.args]
         match node.op:
-            case "constant":
+            case Op.CONSTANT:
                 value = Quotient(one * fmpq(node.value.numerator, node.value.denominator), one)
-            case "add" | "sub":
-                value = _sum(args[0], args[1], 1 if node.op == "add" else -1)
-            case "mul":
+            case Op.ADD | Op.SUB:
+                value = _sum(args[0], args[1], 1 if node.op == Op.ADD else -1)
+            case Op.MUL:
                 value = _product(*args)
-            case "div":
+            case Op.DIV:
                 value = _product(args[0], Quotient(args[1].bottom, args[1].top))
-            case "power":
+            case Op.POWER:
                 value = args[0]
                 for _ in range(node.value - 1):
                     value = Quotient(
                         _times(value.top, args[0].top), _times(value.bottom, args[0].bottom)
                     )
-            case "where":
+            case Op.WHERE:
                 value = _sum(args[2], _product(args[0], _sum(args[1], args[2], -1)))
-            case "solve":
+            case Op.SOLVE:
                 solutions[node], value = _solved(args), args[0]
-            case "item" if node.args[0] in solutions:
+            case Op.ITEM if node.args[0] in solutions:
                 value = solutions[node.args[0]][node.value]
             case _:
                 key = repr((node.op, node.value, args))
                 value = atoms[key] = atoms.get(key) or Quotient(next(unused), one)
-                if node.op == "sqrt" and args[0].bottom.is_one():
+                if node.op == Op.SQRT and args[0].bottom.is_one():
                     relations.append(value.top**2 - args[0].top)
         found[node] = value
     return [Quotient(_remainder(found[o].top, relations), found[o].bottom) for o in outputs]
@@ -131,7 +132,7 @@ def _remainder(polynomial: Polynomial, relations: list[Polynomial]) -> Polynomia
 def constants_of(nodes: Iterable[Node]) -> list[Fraction] | None:
     """Their values, if all are fractions."""
     nodes = list(nodes)
-    if all(node.op == "constant" for node in nodes):
+    if all(node.op == Op.CONSTANT for node in nodes):
         return [node.value for node in nodes]
     try:
         found = expand(nodes, [])
@@ -146,9 +147,11 @@ def folded(nodes: Iterable[Node]) -> list[Node]:
     """With each comparison and square root worked out, where its arguments come to fractions."""
 
     def rule(node: Node) -> Node:
-        if node.op in ("lt", "le", "eq") and (gap := constants_of([node.args[0] - node.args[1]])):
+        if node.op in (Op.LT, Op.LE, Op.EQ) and (
+            gap := constants_of([node.args[0] - node.args[1]])
+        ):
             return compare(node.op, constant(gap[0]), ZERO)
-        if node.op == "sqrt" and (square := constants_of(node.args)) and square[0] >= 0:
+        if node.op == Op.SQRT and (square := constants_of(node.args)) and square[0] >= 0:
             root = Fraction(*map(math.isqrt, square[0].as_integer_ratio()))
             return constant(root) if root * root == square[0] else node
         return node

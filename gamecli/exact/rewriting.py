@@ -3,10 +3,9 @@
 import functools
 from collections.abc import Iterable, Mapping
 
-from gamecli.programs.graph import combined, linear_terms, rewrite, substitute
-from gamecli.programs.linear import system_rows
-from gamecli.programs.lowering import lowered
-from gamecli.programs.nodes import (
+from gamecli.programs.ir.graph import combined, linear_terms, rewrite, substitute
+from gamecli.programs.ir.linear import system_rows
+from gamecli.programs.ir.nodes import (
     FALSE,
     ONE,
     TRUE,
@@ -19,7 +18,9 @@ from gamecli.programs.nodes import (
     split,
     where,
 )
-from gamecli.programs.operations import OPERATIONS
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.operations import OPERATIONS
+from gamecli.programs.passes.lowering import lowered
 
 
 def exact_form(outputs: Iterable[Node]) -> list[Node]:
@@ -37,11 +38,11 @@ def on_branches(outputs: Iterable[Node], branches: Mapping[Node, bool]) -> list[
 
 
 def unguarded(node: Node) -> Node:
-    return unguarded(node.args[0]) if node.op == "require" else node
+    return unguarded(node.args[0]) if node.op == Op.REQUIRE else node
 
 
 def guards(node: Node) -> list[Node]:
-    return [node.args[1], *guards(node.args[0])] if node.op == "require" else []
+    return [node.args[1], *guards(node.args[0])] if node.op == Op.REQUIRE else []
 
 
 def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
@@ -49,13 +50,13 @@ def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
 
     def rule(node: Node) -> Node:
         node = _meaning(node)
-        factor, core = split(node) if node.op == "mul" else (1, node)
+        factor, core = split(node) if node.op == Op.MUL else (1, node)
         if core in facts:
             return facts[core] if factor == 1 else multiply(constant(factor), facts[core])
-        if len(node.args) == 1 and node.args[0].op == "constant":
+        if len(node.args) == 1 and node.args[0].op == Op.CONSTANT:
             value = OPERATIONS[node.op].known.get(node.args[0].value)
             return node if value is None else constant(value)
-        if node.op == "item" and all(row[-1] is ZERO for row in system_rows(node.args[0].args)):
+        if node.op == Op.ITEM and all(row[-1] is ZERO for row in system_rows(node.args[0].args)):
             return ZERO
         return node
 
@@ -69,8 +70,8 @@ def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
     """
 
     def rule(node: Node) -> Node:
-        terms = linear_terms(node.args[0]) if node.op == "exp" else {}
-        logs = {x: int(c) for x, c in terms.items() if x.op == "log" and c.denominator == 1}
+        terms = linear_terms(node.args[0]) if node.op == Op.EXP else {}
+        logs = {x: int(c) for x, c in terms.items() if x.op == Op.LOG and c.denominator == 1}
         if not logs:
             return node
         rest = combined(node.args[0] - sum(c * x for x, c in logs.items()))
@@ -82,6 +83,6 @@ def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
 
 def difference(a: Node, b: Node) -> Node:
     """a - b with common terms cancelled. Balls cannot see that (z - step) - z is small."""
-    if a.op == "where":
+    if a.op == Op.WHERE:
         return where(a.args[0], difference(a.args[1], b), difference(a.args[2], b))
     return combined(a - b)

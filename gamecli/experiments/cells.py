@@ -9,9 +9,9 @@ from gamecli.config import Cell, Experiment, RunOrSweep, SweepExperiment
 from gamecli.engine import Dynamics, dynamics_of
 from gamecli.experiments.outlooks import is_scheduled, outlook_of
 from gamecli.labels import Outcome
+from gamecli.numeric import Floats
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
-from gamecli.programs.numeric import Floats
 
 
 def dynamics_for(cell: Cell) -> Dynamics:

@@ -11,15 +11,15 @@ import numpy as np
 from gamecli.config import Cell, SweepExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
 from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
-from gamecli.experiments.resuming import check_version
+from gamecli.experiments.dispatch.resuming import check_version
+from gamecli.numeric import Floats
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.early_stopping import SweepClassifier, scouts_among
 from gamecli.outcomes.table import PER_LANE, Outcomes
-from gamecli.programs.draws import streams
-from gamecli.programs.numeric import Floats
+from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor
-from gamecli.results.files import write_arrays
+from gamecli.results.folders.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
 _MOST_LANES, _FEWEST_LANES = 2**17, 256

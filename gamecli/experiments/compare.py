@@ -11,20 +11,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.config import Cell, CompareExperiment
-from gamecli.config.comparison import Comparison
+from gamecli.config.entries.comparison import Comparison
 from gamecli.errors import notice
-from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import dynamics_for, starts_in
-from gamecli.experiments.resuming import compute_missing
+from gamecli.experiments.dispatch.backends import Backend, Task
+from gamecli.experiments.dispatch.resuming import compute_missing
 from gamecli.experiments.trials import Trials
+from gamecli.numeric import Floats, Indices
 from gamecli.outcomes.rates import rate_of
-from gamecli.programs.draws import streams
-from gamecli.programs.numeric import Floats, Indices
+from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor, Progress
-from gamecli.results import tables, wording
-from gamecli.results.files import write_arrays
-from gamecli.results.folder import Folder
+from gamecli.results.folders.files import write_arrays
+from gamecli.results.folders.folder import Folder
 from gamecli.results.summary import Row, Summary
+from gamecli.results.text import tables, wording
 
 _Runs: TypeAlias = dict[str, Floats]  # what `Trials` keeps, for all the runs of one cell
 

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gamecli import results
+from gamecli.commands import Command
 from gamecli.config import CompareExperiment, RunExperiment, Simulation, SweepExperiment
 from gamecli.engine import EngineName, cheaper_engine
 from gamecli.errors import notice
-from gamecli.experiments import backends, compare, run, sweep
+from gamecli.experiments import compare, run, sweep
 from gamecli.experiments.cells import dynamics_for, starts_in
-from gamecli.experiments.cores import limited_to
+from gamecli.experiments.dispatch import backends
+from gamecli.experiments.dispatch.cores import limited_to
 from gamecli.experiments.faces import warn_of_faces
 from gamecli.progress import Progress, silent
-from gamecli.results.folder import Folder, hold_folder
-from gamecli.results.identity import identity_of
+from gamecli.results.folders.folder import Folder, hold_folder
+from gamecli.results.folders.identity import identity_of
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,12 @@ def _compute(
     progress: Progress,
 ) -> None:
     count = jobs
-    if experiment.command == "run":
+    if experiment.command == Command.RUN:
         remote = None  # its records stay on this machine
         # NumPy's small steps hold the interpreter's lock, so more threads only contend.
-        count = min(jobs, len(experiment.cells)) if folder.manifest["engine"] == "numba" else 1
+        count = (
+            min(jobs, len(experiment.cells)) if folder.manifest["engine"] == EngineName.NUMBA else 1
+        )
     with limited_to(jobs // count):
         backend = remote or backends.threads(count)
         match experiment:

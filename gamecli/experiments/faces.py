@@ -3,11 +3,11 @@
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.config.starts import block_length
-from gamecli.engine import engine_for
+from gamecli.config.entries.starts import block_length
+from gamecli.engine import EngineName, engine_for
 from gamecli.errors import notice
 from gamecli.experiments.cells import dynamics_for
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 _STARTS_LOOKED_AT = 100_000
 _FAINT = 1e-30
@@ -43,7 +43,7 @@ def _scales_weight(cell: Cell, point: Floats, weight: int) -> bool:
     """Whether a step keeps a weight of 0 and only scales a faint one, as `mirror` does."""
     points = np.array([point, point])
     points[1, weight] = _FAINT
-    engine = engine_for("numpy", dynamics_for(cell), 2)
+    engine = engine_for(EngineName.NUMPY, dynamics_for(cell), 2)
     state = engine.begin(points, cell.constants)
     engine.advance(state, 1)
     zero, faint = state.iterate[weight]
@@ -61,7 +61,7 @@ def _stays_on_face(cell: Cell, start: Floats, weight: int) -> bool:
     for simplex in cell.game.simplices:
         entries = [i for i in range(cell.game.size)[simplex] if i != weight]
         points[1:, entries] = rng.dirichlet(np.full(len(entries), 0.5), _POINTS_ON_FACE)
-    engine = engine_for("numpy", dynamics_for(cell), len(points))
+    engine = engine_for(EngineName.NUMPY, dynamics_for(cell), len(points))
     state = engine.begin(points, cell.constants)
     # The projection of a start may leave a weight of the size of rounding.
     is_on_face = state.iterate[weight] == 0

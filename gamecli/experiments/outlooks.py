@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from gamecli.algorithms import Algorithm, Schedule, Update, trace
+from gamecli.algorithms.schedules import rates_at
 from gamecli.config import Cell
-from gamecli.config.schedules import rates_at
+from gamecli.numeric import Floats
 from gamecli.outcomes.budget import Outlook
-from gamecli.programs.numeric import Floats
 
 _STEPS_AT_ONCE = 2**20
 # Past the end of patience a schedule is sampled at steps in this ratio, for as long as float64

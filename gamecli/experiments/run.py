@@ -8,16 +8,16 @@ import numpy as np
 
 from gamecli.config import Cell, RunExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
-from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
+from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.classify import Classifier
 from gamecli.outcomes.rates import summary_of
 from gamecli.outcomes.table import Outcomes
-from gamecli.programs.draws import streams
+from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor, Progress
-from gamecli.results.folder import Folder
+from gamecli.results.folders.folder import Folder
 from gamecli.results.summary import Summary
 
 _CLASSIFIED_AT_ONCE = 2**20  # numbers in the state

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from gamecli.config import SweepExperiment
-from gamecli.config.starts import block_length
+from gamecli.config.entries.starts import block_length
 from gamecli.experiments import tally
-from gamecli.experiments.backends import Backend, Task
 from gamecli.experiments.cells import starts_in
 from gamecli.experiments.chunks import Batch, chunks_of, load_outcomes, plan, save_outcomes
-from gamecli.experiments.resuming import compute_missing
+from gamecli.experiments.dispatch.backends import Backend, Task
+from gamecli.experiments.dispatch.resuming import compute_missing
+from gamecli.numeric import Floats
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
 from gamecli.outcomes.table import PER_LANE, Outcomes
-from gamecli.programs.numeric import Floats
 from gamecli.progress import Progress
-from gamecli.results import files
-from gamecli.results.folder import Folder
+from gamecli.results.folders import files
+from gamecli.results.folders.folder import Folder
 from gamecli.results.manifest import starts_name
 from gamecli.results.summary import Summary
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from gamecli.config import Cell, SweepExperiment
 from gamecli.experiments.cells import evidence, spectrum
 from gamecli.labels import Detail, Outcome
+from gamecli.numeric import Indices
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.equilibria import is_solution
 from gamecli.outcomes.table import Outcomes, count_values, renumber
-from gamecli.programs.numeric import Indices
 from gamecli.results.summary import leading_spectrum
 
 # A line of fixed points gives every start an attractor of its own. Past this many, the rest of

@@ -6,9 +6,9 @@ import numpy as np
 
 from gamecli.engine import Dynamics, EngineName, State, engine_for
 from gamecli.engine.recording import measured, samples_at_once
-from gamecli.experiments.resuming import check_version
-from gamecli.programs.numeric import Floats, Indices
-from gamecli.programs.program import Program
+from gamecli.experiments.dispatch.resuming import check_version
+from gamecli.numeric import Floats, Indices
+from gamecli.programs.ir.program import Program
 from gamecli.progress import Monitor
 from gamecli.version import NUMERICS, VERSION
 

@@ -9,9 +9,10 @@ from typing import IO, TypeVar
 
 from matplotlib.figure import Figure
 
-from gamecli.config.figures import KINDS, FigureOptions
-from gamecli.figures.layout import Layout, squares
-from gamecli.figures.style import rc_parameters
+from gamecli.commands import Command
+from gamecli.config.entries.figures import KINDS, FigureOptions
+from gamecli.figures.parts.layout import Layout, squares
+from gamecli.figures.parts.style import rc_parameters
 from gamecli.games import Game
 from gamecli.results import Outline, Results
 
@@ -80,7 +81,7 @@ class Kind:
 
 
 def kind_named(name: str) -> Kind:
-    folder = "of_runs" if name in KINDS["run"] else "of_sweeps"
+    folder = "of_runs" if name in KINDS[Command.RUN] else "of_sweeps"
     kind: Kind = importlib.import_module(f"gamecli.figures.{folder}.{name}").KIND
     return kind
 

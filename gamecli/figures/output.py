@@ -11,15 +11,16 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import Drawing
-from gamecli.figures.fonts import further_fonts
-from gamecli.figures.style import rc_parameters
-from gamecli.results import Results, seals
-from gamecli.results.folder import Folder
+from gamecli.figures.parts.fonts import further_fonts
+from gamecli.figures.parts.style import rc_parameters
+from gamecli.results import Results
+from gamecli.results.folders import seals
+from gamecli.results.folders.folder import Folder
+from gamecli.results.folders.seals import SIGNATURE
 from gamecli.results.manifest import short_hash
-from gamecli.results.seals import SIGNATURE
 
 
 @contextmanager

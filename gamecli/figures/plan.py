@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gamecli import limits
-from gamecli.config.figures import KINDS, FigureOptions
-from gamecli.config.starts import Grid
+from gamecli.commands import Command
+from gamecli.config.entries.figures import KINDS, FigureOptions
+from gamecli.config.entries.starts import Grid
 from gamecli.documents import Entry
 from gamecli.errors import InputError, notice
 from gamecli.figures.drawing import COMMON_OPTIONS, PANELS_PER_PAGE, Drawing, kind_named
-from gamecli.figures.fonts import check_drawable
-from gamecli.figures.style import rc_parameters
+from gamecli.figures.parts.fonts import check_drawable
+from gamecli.figures.parts.style import rc_parameters
 from gamecli.figures.subjects import (
     affords_background,
     chosen_among,
@@ -22,7 +23,7 @@ from gamecli.figures.subjects import (
 )
 from gamecli.games import Game
 from gamecli.results import Outline
-from gamecli.results.files import slug
+from gamecli.results.folders.files import slug
 
 MOST_PAGES = 10
 
@@ -50,7 +51,7 @@ def _drawings(outline: Outline, options: FigureOptions) -> list[Drawing]:
         choices = ", ".join(KINDS[outline.command])
         raise InputError(f"a {outline.command} has no {options.kind} figure; choose from {choices}")
     if options.kind == "scorecard" or (
-        outline.config["scorecard"] and outline.command == "sweep" and not options.kind
+        outline.config["scorecard"] and outline.command == Command.SWEEP and not options.kind
     ):
         if not outline.config["scorecard"]:
             raise InputError("this sweep was not scored; add `scorecard: true` to its config")
@@ -87,7 +88,11 @@ def plan_named(outline: Outline, figures: Iterable[tuple[FigureOptions, Entry]])
     drawings = []
     for options, entry in figures:
         # An entry with no kind serves each command that the config is given to.
-        others = [] if options.kind else KINDS["sweep" if outline.command == "run" else "run"]
+        others = (
+            []
+            if options.kind
+            else KINDS[Command.SWEEP if outline.command == Command.RUN else Command.RUN]
+        )
         with entry.blamed():
             drawings += plan(outline, options, others)
     return _distinct(drawings) or plan(outline, FigureOptions())
@@ -96,9 +101,9 @@ def plan_named(outline: Outline, figures: Iterable[tuple[FigureOptions, Entry]])
 def _default_kinds(
     outline: Outline, game: Game, options: FigureOptions, algorithms: int
 ) -> list[str]:
-    if outline.command == "compare":
+    if outline.command == Command.COMPARE:
         return ["curves"]
-    if outline.command == "run":
+    if outline.command == Command.RUN:
         in_plane = (game.size == 2 and not (options.quantity or options.point)) or len(
             options.variables or ()
         ) == 2

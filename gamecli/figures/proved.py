@@ -13,16 +13,16 @@ from matplotlib.patches import Circle, Patch
 
 from gamecli.certificates import numbers
 from gamecli.config import VerifyExperiment
-from gamecli.figures.backdrop import marker
-from gamecli.figures.discs import DISC, disc_legend
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.output import draw_own
-from gamecli.figures.panels import Panels
-from gamecli.figures.style import OUTCOME_COLOURS
-from gamecli.programs.numeric import Floats
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.discs import DISC, disc_legend
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.style import OUTCOME_COLOURS
+from gamecli.numeric import Floats
+from gamecli.proofs.basins.simulated import SampledBasin
 from gamecli.proofs.provers import Json
-from gamecli.proofs.true_basins import SampledBasin
-from gamecli.results.folder import Folder
+from gamecli.results.folders.folder import Folder
 from gamecli.results.manifest import BRANCHES, FINDINGS
 
 BASINS = "proved-basins"

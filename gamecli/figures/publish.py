@@ -9,9 +9,10 @@ from gamecli.figures.drawing import PANELS_PER_PAGE
 from gamecli.figures.output import draw
 from gamecli.figures.plan import plan_named
 from gamecli.progress import Progress, silent
-from gamecli.results import Outline, Results, files, seals
-from gamecli.results.folder import Folder
-from gamecli.results.locks import is_read_only
+from gamecli.results import Outline, Results
+from gamecli.results.folders import files, seals
+from gamecli.results.folders.folder import Folder
+from gamecli.results.folders.locks import is_read_only
 from gamecli.results.manifest import BRANCHES, FINDINGS
 
 
@@ -39,7 +40,7 @@ def publish(
 def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
     """Add the figures that a finished folder of `verify` lacks."""
     from gamecli.figures import proved  # the provers are slow to import
-    from gamecli.proofs.true_basins import sampled_basins
+    from gamecli.proofs.basins.simulated import sampled_basins
 
     if folder.lacks_figure(f"{proved.BASINS}.png"):
         basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Collection, Sequence
 
-from gamecli.config.figures import FigureOptions
+from gamecli.commands import Command
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.config.sizes import orbits_kept
 from gamecli.documents import canonical
 from gamecli.errors import InputError, unknown
 from gamecli.games import Game
-from gamecli.programs.nodes import Node
+from gamecli.programs.ir.nodes import Node
 from gamecli.results import Outline
 
 _MOST_LOSSES = 6
@@ -51,10 +52,10 @@ def keeps_orbits(outline: Outline) -> bool:
 
 def quantities_of(outline: Outline, game: Game, options: FigureOptions) -> Sequence[str]:
     if options.quantity:
-        of_points = ["losses", "norm", "distance"] * (outline.command == "run")
+        of_points = ["losses", "norm", "distance"] * (outline.command == Command.RUN)
         known = dict.fromkeys([*outline.measures, *of_points])
         return chosen_among("quantity", options.quantity, known)
-    if options.point and outline.command == "run":
+    if options.point and outline.command == Command.RUN:
         return ["distance"]
     return outline.measures or ["losses", "norm"][game.losses is None :]
 

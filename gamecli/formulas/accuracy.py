@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from gamecli.formulas import radicals
 from gamecli.formulas.complements import with_complements
 from gamecli.formulas.exponentials import Exponentials
-from gamecli.programs.graph import addends, rewrite
-from gamecli.programs.nodes import (
+from gamecli.programs.ir.graph import addends, rewrite
+from gamecli.programs.ir.nodes import (
     FALSE,
     ONE,
     TRUE,
@@ -23,8 +23,9 @@ from gamecli.programs.nodes import (
     make,
     split,
 )
-from gamecli.programs.operations import Sign
-from gamecli.programs.signs import Signs
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.operations import Sign
+from gamecli.programs.ir.signs import Signs
 
 
 def accurate(formulas: Iterable[Node]) -> list[Node]:
@@ -39,21 +40,21 @@ class _Rewriter:
 
     def __call__(self, node: Node) -> Node:
         match node.op, node.args:
-            case "add" | "sub", (a, b) if a is ONE or b is ONE:
+            case Op.ADD | Op.SUB, (a, b) if a is ONE or b is ONE:
                 return _beside_one(node)
-            case "mul", (a, b) if a.op == "constant":
+            case Op.MUL, (a, b) if a.op == Op.CONSTANT:
                 return node
-            case "mul", (a, b) if self.large.occur_in(a) and self.large.occur_in(b):
+            case Op.MUL, (a, b) if self.large.occur_in(a) and self.large.occur_in(b):
                 return self.large.value(node)
-            case "mul", _:
+            case Op.MUL, _:
                 return radicals.product(node)
-            case "div", (a, b):
+            case Op.DIV, (a, b):
                 return self.large.quotient(a, b) if self.large.occur_in(b) else _share(node)
-            case "log", (x,):
+            case Op.LOG, (x,):
                 return self.small.logarithm(x) if self.small.occur_in(x) else _log_near_one(x)
-            case "power" | "half_power" | "pow" | "sqrt", _:
+            case Op.POWER | Op.HALF_POWER | Op.POW | Op.SQRT, _:
                 return self.radicals.power(node)
-            case "lt" | "le" | "eq", (a, b) if a is ZERO or b is ZERO:
+            case Op.LT | Op.LE | Op.EQ, (a, b) if a is ZERO or b is ZERO:
                 return self._sign_test(node.op, a, b)
         return node
 
@@ -62,9 +63,9 @@ class _Rewriter:
         tested = a if b is ZERO else b
         if self.signs[tested] is Sign.positive:
             return compare(op, *(ONE if side is tested else ZERO for side in (a, b)))
-        if self.signs[tested] and (op, tested is b) in (("le", True), ("lt", False)):
-            return TRUE if op == "le" else FALSE
-        scaled = (self.small if op == "lt" else self.large).scaled(tested)[0]
+        if self.signs[tested] and (op, tested is b) in ((Op.LE, True), (Op.LT, False)):
+            return TRUE if op == Op.LE else FALSE
+        scaled = (self.small if op == Op.LT else self.large).scaled(tested)[0]
         return compare(op, *(scaled if side is tested else ZERO for side in (a, b)))
 
 
@@ -73,21 +74,21 @@ def _beside_one(node: Node) -> Node:
     a, b = node.args
     f = a if b is ONE else b
     x = f.args[0] if f.args else f
-    if node.op == "add":
-        return 2 * call("sigmoid", 2 * x) if f.op == "tanh" else node
+    if node.op == Op.ADD:
+        return 2 * call("sigmoid", 2 * x) if f.op == Op.TANH else node
     match f.op:
-        case "sigmoid":
+        case Op.SIGMOID:
             rest = call("sigmoid", -x)
-        case "tanh":
+        case Op.TANH:
             rest = 2 * call("sigmoid", -2 * x)
-        case "power" if f.value == 2 and x.op == "tanh":
+        case Op.POWER if f.value == 2 and x.op == Op.TANH:
             rest = call("sech2", x.args[0])
-        case "exp":
+        case Op.EXP:
             rest = -call("expm1", x)
-        case "cos":
+        case Op.COS:
             rest = call("versine", x)
-        case "share":
-            rest = make("share", *f.args[::-1])
+        case Op.SHARE:
+            rest = make(Op.SHARE, *f.args[::-1])
         case _:
             return node
     result: Node = rest if a is ONE else -rest
@@ -108,6 +109,6 @@ def _share(quotient: Node) -> Node:
         factor, core = split(part)
         if core is top:
             rest = functools.reduce(add, parts[:i] + parts[i + 1 :])
-            share: Node = make("share", part, rest) / constant(factor)
+            share: Node = make(Op.SHARE, part, rest) / constant(factor)
             return share
     return quotient

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from gamecli.programs.arrays import ShapeError, show
-from gamecli.programs.nodes import Node, Shape
+from gamecli.programs.ir.nodes import Node, Shape
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.arrays import ShapeError, show
 
 
 def check_shapes(shapes: Sequence[Shape]) -> None:
@@ -19,7 +20,7 @@ def check_shapes(shapes: Sequence[Shape]) -> None:
 
 def check_second_argument(function: str, shape: Shape, second: Node) -> None:
     """Refuse a whole number after a matrix, where it may be an axis or something else."""
-    if len(shape) < 2 or second.op != "constant" or second.value.denominator != 1:
+    if len(shape) < 2 or second.op != Op.CONSTANT or second.value.denominator != 1:
         return
     number = int(second.value)
     if not -len(shape) <= number < len(shape):

@@ -1,15 +1,16 @@
 """1 - softmax(x), computed so that it keeps its digits where one share is nearly 1."""
 
-from gamecli.programs.graph import rebuild
-from gamecli.programs.nodes import ONE, ZERO, Node, call, lift, where
-from gamecli.programs.program import VIEWS
+from gamecli.programs.ir.graph import rebuild
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, lift, where
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.program import VIEWS
 
 _LEFT_OUT = lift(-1e300)  # an exponent whose term adds nothing to a sum
 
 
 def with_complements(node: Node) -> Node:
     """Rewrite a difference between 1 and some entries of a softmax. Any other node stays."""
-    if node.op != "sub" or not node.has_arrays:
+    if node.op != Op.SUB or not node.has_arrays:
         return node
     a, b = node.args
     if a is ONE and (complement := _complement(b)) is not None:
@@ -23,10 +24,10 @@ def _complement(shares: Node) -> Node | None:
     if shares.op in VIEWS:
         inner = _complement(shares.args[0])
         return None if inner is None else rebuild(shares, [inner])
-    if shares.op != "div":
+    if shares.op != Op.DIV:
         return None
     terms, total = shares.args
-    if not (terms.op == "exp" and total.op == "sum" and total.args[0] is terms):
+    if not (terms.op == Op.EXP and total.op == Op.SUM and total.args[0] is terms):
         return None
     # At most one share is over a half. Its complement is the sum of the others.
     is_most = shares > 0.5

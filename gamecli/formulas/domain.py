@@ -8,11 +8,12 @@ there, and keeps such a place from being called a critical point.
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from gamecli.programs import nodes
-from gamecli.programs.arrays import Array
-from gamecli.programs.nodes import TRUE, Node
-from gamecli.programs.operations import OPERATIONS, Fault
-from gamecli.programs.shaped import everywhere
+from gamecli.programs.ir import nodes
+from gamecli.programs.ir.nodes import TRUE, Node
+from gamecli.programs.ir.op import Fault, Op
+from gamecli.programs.ir.operations import OPERATIONS
+from gamecli.programs.ir.shaped import everywhere
+from gamecli.programs.tracing.arrays import Array
 
 # Conditions, each under the fault of a run that breaks it.
 Domain: TypeAlias = Mapping[Fault, Node]
@@ -42,7 +43,7 @@ def common(domains: Iterable[Domain]) -> Domain:
 
 def elementwise(value: Any, op: str, *args: Formula) -> Formula:
     """Each entry needs those of the arguments, and whatever else the named operation does."""
-    if op == "where":
+    if op == Op.WHERE:
         return Formula(value, _of_branches(*args))
     numbers = [nodes.as_number(arg.node) for arg in args]
     conditions = OPERATIONS[op].domain if op in OPERATIONS else {}

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from gamecli.programs.graph import combined, rebuild
-from gamecli.programs.nodes import (
+from gamecli.programs.ir.graph import combined, rebuild
+from gamecli.programs.ir.nodes import (
     MINUS_ONE,
     ONE,
     TRUE,
@@ -23,8 +23,9 @@ from gamecli.programs.nodes import (
     split,
     where,
 )
-from gamecli.programs.program import value_of
-from gamecli.programs.shaped import along, reshape, spread
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.shaped import along, reshape, spread
+from gamecli.programs.passes.flattening import value_of
 
 # The sum of each coefficient times the exponential of its key.
 Terms: TypeAlias = dict[Node, Node]
@@ -77,46 +78,46 @@ class Exponentials:
             return _as_one(self._terms(x, depth))
 
         match node.op, node.args:
-            case "exp", (x,):
+            case Op.EXP, (x,):
                 return {x: ONE}
-            case "expm1", (x,):
+            case Op.EXPM1, (x,):
                 return _sum({x: ONE}, {ZERO: MINUS_ONE})
-            case "cosh" | "sinh", (x,):
-                return {call("logcosh", x): ONE if node.op == "cosh" else call("tanh", x)}
-            case "sigmoid", (x,) if self.with_tails:
+            case Op.COSH | Op.SINH, (x,):
+                return {call("logcosh", x): ONE if node.op == Op.COSH else call("tanh", x)}
+            case Op.SIGMOID, (x,) if self.with_tails:
                 return {-call("softplus", -x): ONE}
-            case "sech2", (x,) if self.with_tails:
+            case Op.SECH2, (x,) if self.with_tails:
                 return {-2 * call("logcosh", x): ONE}
-            case "share", (t, r) if self.with_tails:
+            case Op.SHARE, (t, r) if self.with_tails:
                 return self._terms(t / (t + r), depth)
-            case "reshape" | "select" | "transpose" | "spread", (x,):
+            case Op.RESHAPE | Op.SELECT | Op.TRANSPOSE | Op.SPREAD, (x,):
                 m, e = one(x)
                 return {rebuild(node, [e]): rebuild(node, [m])}
-            case "sum", (x,) if self.occur_in(x):
+            case Op.SUM, (x,) if self.occur_in(x):
                 terms, shift = _shifted(*one(x), x.shape, node.value[0])
                 shift = shift if node.shape else reshape(shift, shift.shape, ())
                 return {shift: rebuild(node, [terms])}
-            case "cumsum", (x,) if self.with_tails and self.occur_in(x):
+            case Op.CUMSUM, (x,) if self.with_tails and self.occur_in(x):
                 terms, shift = _shifted(*one(x), x.shape, [node.value])
                 return {shift: rebuild(node, [terms])}
-            case "matmul", (a, b) if self.with_tails and (self.occur_in(a) or self.occur_in(b)):
+            case Op.MATMUL, (a, b) if self.with_tails and (self.occur_in(a) or self.occur_in(b)):
                 (rows, e), (columns, f) = (
                     _shifted(*one(a), a.shape, [1]),
                     _shifted(*one(b), b.shape, [0]),
                 )
                 return {e + f: rebuild(node, [rows, columns])}
-            case "add" | "sub", (a, b):
+            case Op.ADD | Op.SUB, (a, b):
                 right = self._terms(b, depth)
-                signed = right if node.op == "add" else {e: -c for e, c in right.items()}
+                signed = right if node.op == Op.ADD else {e: -c for e, c in right.items()}
                 return _sum(self._terms(a, depth), signed)
-            case "mul", (a, b):
+            case Op.MUL, (a, b):
                 few, many = sorted((self._terms(a, depth), self._terms(b, depth)), key=len)
                 m, e = _as_one(few)
                 return {combined(e + f): m * c for f, c in many.items()}
-            case "div", (a, b):
+            case Op.DIV, (a, b):
                 (m, e), (n, f) = one(a), one(b)
                 return {combined(e - f): m / n}
-            case "power" | "sqrt" | "half_power" | "pow", (x, *_):
+            case Op.POWER | Op.SQRT | Op.HALF_POWER | Op.POW, (x, *_):
                 (m, e), p = one(x), exponent_of(node)
                 return {p * e: ONE if m is ONE else m**p}
         return {}
@@ -135,7 +136,7 @@ def _shifted(
     counts = mantissa != 0 if has_zeros else TRUE
     shift = spread(where(counts, exponent, lift(-1e300)), shape)
     for axis in axes:
-        shift = along("largest", shift, shift.shape, axis)
+        shift = along(Op.LARGEST, shift, shift.shape, axis)
     shift = aid(shift, 0)
     return mantissa * call("exp", where(counts, exponent - shift, ZERO)), shift
 
@@ -145,7 +146,7 @@ def _sum(a: Terms, b: Terms) -> Terms:
 
 
 def _is_positive(node: Node) -> bool:
-    return node.op == "constant" and node.value > 0
+    return node.op == Op.CONSTANT and node.value > 0
 
 
 def _is_difference(terms: Terms) -> bool:
@@ -189,4 +190,4 @@ def _share(terms: Terms, own: Node) -> Node:
         return call("sigmoid", own - others[0] + _log(terms[own] / terms[others[0]]))
     shift = _largest(terms)
     parts = {e: c * call("exp", e - shift) for e, c in terms.items()}
-    return make("share", parts[own], functools.reduce(add, (parts[e] for e in others)))
+    return make(Op.SHARE, parts[own], functools.reduce(add, (parts[e] for e in others)))

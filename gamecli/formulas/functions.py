@@ -5,12 +5,14 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from gamecli.programs import arrays, nodes, sparse
-from gamecli.programs.arrays import Array, ShapeError, as_array, entrywise, show
-from gamecli.programs.data import arange
-from gamecli.programs.nodes import ONE, ZERO, Node, call, make
-from gamecli.programs.operations import FUNCTIONS as OF_ONE_NUMBER
-from gamecli.programs.vectors import exp, log, sqrt, where
+from gamecli.programs.ir import nodes, sparse
+from gamecli.programs.ir.data import arange
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, make
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.operations import FUNCTIONS as OF_ONE_NUMBER
+from gamecli.programs.tracing import arrays
+from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, entrywise, show
+from gamecli.programs.tracing.functions import exp, log, sqrt, where
 
 
 class Function(NamedTuple):
@@ -87,7 +89,7 @@ def _spectral_norm(value: Any) -> Node:
     matrix = _matrix(value).whole
     if (form := sparse.form_of(matrix)) and form.rows is None and form.factor.is_too_large_to_form:
         return nodes.multiply(abs(form.scale), nodes.lift(sparse.spectral_norm(form.factor)))
-    return make("spectral_norm", matrix, shape=())
+    return make(Op.SPECTRAL_NORM, matrix, shape=())
 
 
 def _elementwise(function: Callable[..., Node], usage: str, count: int = 1) -> Function:
@@ -99,7 +101,7 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _elementwise(functools.partial(call, name), f"{name}(x)") for name in OF_ONE_NUMBER},
     "relu": _elementwise(lambda x: nodes.where(x <= 0, ZERO, x), "relu(x)"),
     "mod": _elementwise(operator.mod, "mod(a, b)", 2),
-    "atan2": _elementwise(lambda y, x: make("atan2", 1 * y, 1 * x), "atan2(y, x)", 2),
+    "atan2": _elementwise(lambda y, x: make(Op.ATAN2, 1 * y, 1 * x), "atan2(y, x)", 2),
     "where": _elementwise(nodes.where, "where(x > 0, a, b)", 3),
     "min": _extreme("min", -1),
     "max": _extreme("max", 1),

@@ -16,10 +16,10 @@ from gamecli.formulas.accuracy import accurate
 from gamecli.formulas.domain import Formula, elementwise, from_whole
 from gamecli.formulas.functions import FUNCTIONS
 from gamecli.formulas.tokens import Token, count_tokens, tokenize
-from gamecli.programs import nodes
-from gamecli.programs.arrays import Array, ShapeError, as_array, matmul, show
-from gamecli.programs.nodes import Node
-from gamecli.programs.program import value_of
+from gamecli.programs.ir import nodes
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, matmul, show
 
 Names: TypeAlias = Mapping[str, Node | Formula]
 

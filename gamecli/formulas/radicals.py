@@ -6,8 +6,8 @@ At 0 the chain rule gives 0 times infinity for x*sqrt(x), but 0 for x^1.5.
 import functools
 from collections.abc import Sequence
 
-from gamecli.programs.graph import addends, rebuild
-from gamecli.programs.nodes import (
+from gamecli.programs.ir.graph import addends, rebuild
+from gamecli.programs.ir.nodes import (
     ONE,
     ZERO,
     Node,
@@ -23,11 +23,13 @@ from gamecli.programs.nodes import (
     split,
     where,
 )
-from gamecli.programs.program import VIEWS, value_of
-from gamecli.programs.shaped import along, everywhere, reduced, reshape
-from gamecli.programs.vectors import scale_for
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.program import VIEWS
+from gamecli.programs.ir.shaped import along, everywhere, reduced, reshape
+from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.tracing.functions import scale_for
 
-_POWERS = ("power", "half_power", "pow", "sqrt")
+_POWERS = (Op.POWER, Op.HALF_POWER, Op.POW, Op.SQRT)
 _DEEPEST_PRODUCT = 6
 
 
@@ -36,11 +38,11 @@ def _as_power(node: Node) -> tuple[Node, Node]:
 
 
 def _is_multiple(exponent: Node, of: int) -> bool:
-    return exponent.op == "constant" and exponent.value % of == 0
+    return exponent.op == Op.CONSTANT and exponent.value % of == 0
 
 
 def _raised(base: Node, exponent: Node) -> Node:
-    is_even_power_of_abs = base.op == "abs" and _is_multiple(exponent, 2)
+    is_even_power_of_abs = base.op == Op.ABS and _is_multiple(exponent, 2)
     return raise_to(base.args[0] if is_even_power_of_abs else base, exponent)
 
 
@@ -56,7 +58,7 @@ class Radicals:
         factor, core = split(base)
         if core in self._squares and _is_multiple(p, 2):
             return multiply(constant(factor) ** p, raise_to(self._squares[core], p / 2))
-        is_root = p.op == "constant" and p.value > 0 and not _is_multiple(p, 1)
+        is_root = p.op == Op.CONSTANT and p.value > 0 and not _is_multiple(p, 1)
         if is_root and (norm := _norm(base)) is not None:
             self._squares[norm] = base
             return raise_to(norm, 2 * p)
@@ -66,7 +68,7 @@ class Radicals:
 def _merged_power(base: Node, p: Node) -> Node:
     factor, core = split(base)
     inner, q = _as_power(core)
-    if inner is core or q.op != "constant" or factor < 0:
+    if inner is core or q.op != Op.CONSTANT or factor < 0:
         return _raised(base, p)
     if _is_multiple(q, 2) and not _is_multiple(p, 1):
         inner = abs(inner)
@@ -97,9 +99,9 @@ def _norm(total: Node) -> Node | None:
 
 def _squares_within(node: Node) -> int | None:
     """Return the place of the argument that a node adds up, picks from or weights by constants."""
-    if node.op in ("sum", "cumsum", *VIEWS):
+    if node.op in (Op.SUM, Op.CUMSUM, *VIEWS):
         return 0
-    for place, other in enumerate(node.args[::-1] if node.op in ("mul", "matmul") else ()):
+    for place, other in enumerate(node.args[::-1] if node.op in (Op.MUL, Op.MATMUL) else ()):
         if other.is_constant and other.shape and (value_of(other) >= 0).all():
             return place
     return None
@@ -111,7 +113,7 @@ def _root_of_squares(node: Node) -> Node | None:
         node = node.args[place]
     if node is ONE:
         return ONE
-    is_square = node.op == "power" and node.value % 2 == 0
+    is_square = node.op == Op.POWER and node.value % 2 == 0
     return node.args[0] ** (node.value // 2) if is_square else None
 
 
@@ -129,13 +131,17 @@ def _largest_root(part: Node, size: Node) -> Node | None:
     if (place := _squares_within(part)) is None:
         return size
     argument = part.args[place]
-    if (inner := _largest_root(argument, size)) is None or part.op not in ("sum", "reshape", "mul"):
+    if (inner := _largest_root(argument, size)) is None or part.op not in (
+        Op.SUM,
+        Op.RESHAPE,
+        Op.MUL,
+    ):
         return None
-    if part.op == "mul":
+    if part.op == Op.MUL:
         return where(part.args[1 - place] != 0, inner, ZERO)
     shape = argument.shape
-    for axis in part.value[0] if part.op == "sum" else ():
-        inner, shape = along("largest", inner, shape, axis), reduced(shape, [axis])
+    for axis in part.value[0] if part.op == Op.SUM else ():
+        inner, shape = along(Op.LARGEST, inner, shape, axis), reduced(shape, [axis])
     return reshape(inner, shape, part.shape)
 
 
@@ -144,7 +150,7 @@ def _scaled(part: Node, root: Node, scale: Node) -> Node:
     if (place := _squares_within(part)) is None:
         return power(root * (1 / scale), 2)
     args = list(part.args)
-    if part.op == "reshape" and scale.shape:
+    if part.op == Op.RESHAPE and scale.shape:
         scale = reshape(scale, part.shape, args[place].shape)
     args[place] = _scaled(args[place], root, scale)
     return rebuild(part, args)
@@ -153,7 +159,7 @@ def _scaled(part: Node, root: Node, scale: Node) -> Node:
 def _root_of_quadratic_form(total: Node) -> Node | None:
     """Return the root of x @ M @ x, for a constant M, with the slope 0 where x is 0."""
     _, core = split(total)
-    if core.op != "sum" or core.shape or core.args[0].op != "mul":
+    if core.op != Op.SUM or core.shape or core.args[0].op != Op.MUL:
         return None
     x, other = map(_before_linear_maps, core.args[0].args)
     if x is not other:
@@ -165,13 +171,13 @@ def _root_of_quadratic_form(total: Node) -> Node | None:
 def _before_linear_maps(node: Node) -> Node:
     while True:
         varying = [arg for arg in node.args if not arg.is_constant]
-        if node.op not in ("reshape", "transpose", "mul", "matmul") or len(varying) != 1:
+        if node.op not in (Op.RESHAPE, Op.TRANSPOSE, Op.MUL, Op.MATMUL) or len(varying) != 1:
             return node
         node = varying[0]
 
 
 def _factors(node: Node, depth: int = _DEEPEST_PRODUCT) -> list[Node]:
-    if node.op != "mul" or not depth:
+    if node.op != Op.MUL or not depth:
         return [node]
     return [factor for arg in node.args for factor in _factors(arg, depth - 1)]
 

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gamecli.programs.nodes import aid, lift, make
-from gamecli.programs.numeric import EPSILON
-from gamecli.programs.vectors import (
+from gamecli.numeric import EPSILON
+from gamecli.programs.ir.nodes import aid, lift, make
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.functions import (
     join,
     largest,
     maximum,
@@ -70,7 +71,7 @@ class Simplex:
         """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
         top = largest(v)
         v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
-        shift = make("threshold", v.whole, shape=())
+        shift = make(Op.THRESHOLD, v.whole, shape=())
         # A point that is off only by rounding stays, so its zeros and tiny weights do too.
         shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
         return maximum(v - shift, 0)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 Matrices: TypeAlias = NDArray[Any]  # in the last two axes
 # For each matrix 1 if it is shown to hold, -1 if it is shown to fail, and 0 if neither.

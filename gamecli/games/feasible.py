@@ -12,7 +12,7 @@ from gamecli.errors import InputError, unknown
 from gamecli.games.constraints import FREE, Ball, Constraints, Interval, L1Ball, Set, Simplex
 from gamecli.games.scope import Scope, named
 from gamecli.games.variables import Variables
-from gamecli.programs.nodes import Shape
+from gamecli.programs.ir.nodes import Shape
 
 _FORMS = "simplex, {bounds: [low, high]}, {ball: r} or {l1_ball: r}"
 

@@ -5,7 +5,7 @@ from typing import Any
 from gamecli.documents import Entry
 from gamecli.games.definition import Players
 from gamecli.games.scope import Scope
-from gamecli.programs.arrays import as_array, show
+from gamecli.programs.tracing.arrays import as_array, show
 
 _IMPLIED = (
     "shapes",

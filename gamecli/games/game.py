@@ -11,21 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli.formulas import Domain, accurate, guarded
-from gamecli.games.circles import Circles
 from gamecli.games.constraints import Constraints, shrunk
 from gamecli.games.lowering import Lowering
+from gamecli.games.periodic import Circles
 from gamecli.games.sampling import Sampling
 from gamecli.games.scope import Constants, Scope
 from gamecli.games.variables import Variables
-from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.derivatives import backward, jacobian
-from gamecli.programs.graph import substitute
-from gamecli.programs.lowering import lowered
-from gamecli.programs.nodes import ONE, ZERO, Node, as_number, lift
-from gamecli.programs.numeric import Floats
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.pieces import Vector, fitted, in_pieces, joined_like, vector
-from gamecli.programs.program import Program
+from gamecli.numeric import Floats
+from gamecli.programs.backends.numpy_printer import evaluate
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, as_number, lift
+from gamecli.programs.ir.program import Program
+from gamecli.programs.passes.derivatives import backward, jacobian
+from gamecli.programs.passes.lowering import lowered
+from gamecli.programs.tracing.arrays import Array, as_array
+from gamecli.programs.tracing.pieces import Vector, fitted, in_pieces, joined_like, vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from gamecli.games.game import Game
-from gamecli.programs import implicit
-from gamecli.programs.arrays import Array, as_array
-from gamecli.programs.derivatives import backward, forward
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import Node
-from gamecli.programs.operators import Operator
-from gamecli.programs.pieces import Vector, symbols_like
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.passes.derivatives import backward, forward
+from gamecli.programs.tracing import implicit
+from gamecli.programs.tracing.arrays import Array, as_array
+from gamecli.programs.tracing.operators import Operator
+from gamecli.programs.tracing.pieces import Vector, symbols_like
 
 
 def hessian_at(game: Game, places: Mapping[Node, Node]) -> Array | Operator:

@@ -10,9 +10,10 @@ from itertools import chain
 from gamecli import limits
 from gamecli.games.scope import Scope
 from gamecli.games.variables import Variables
-from gamecli.programs.lowering import cost_in_scalars, lowered
-from gamecli.programs.nodes import Node
-from gamecli.programs.program import Program, flatten
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.ir.program import Program
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.passes.lowering import cost_in_scalars, lowered
 
 # A game with arrays is small up to this many variables, and this many operations in scalars.
 SMALL_SIZE, SMALL_COST = 32, 2000

@@ -7,11 +7,11 @@ from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games.constraints import Ball
 from gamecli.games.game import Game
-from gamecli.programs.arrays import as_array, show
-from gamecli.programs.graph import reached
-from gamecli.programs.nodes import ZERO, Node
-from gamecli.programs.operations import OPERATIONS
-from gamecli.programs.vectors import norm
+from gamecli.programs.ir.graph import reached
+from gamecli.programs.ir.nodes import ZERO, Node
+from gamecli.programs.ir.operations import OPERATIONS
+from gamecli.programs.tracing.arrays import as_array, show
+from gamecli.programs.tracing.functions import norm
 
 
 def residual(game: Game) -> Node:

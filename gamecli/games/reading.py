@@ -12,28 +12,29 @@ from typing import Any
 import numpy as np
 
 from gamecli import limits
-from gamecli.datafiles import DataFiles
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.documents.types import Bound, Number
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, accurate, common, count_tokens
 from gamecli.formulas.tokens import tokenize
 from gamecli.games import definition as catalogue
-from gamecli.games.circles import Circles, circles_of
 from gamecli.games.constraints import FREE
 from gamecli.games.definition import Definition, Players
 from gamecli.games.feasible import per_variable, read_constraints, read_penalties, read_periods
 from gamecli.games.finite import mixed_extension
 from gamecli.games.game import Game
 from gamecli.games.lowering import Lowering
+from gamecli.games.periodic import Circles, circles_of
 from gamecli.games.sampling import declare_samples
 from gamecli.games.scope import Scope, named
 from gamecli.games.variables import Variables
-from gamecli.programs.arrays import Array, as_array, show, wrap
-from gamecli.programs.graph import walk
-from gamecli.programs.lowering import cost_in_scalars, lowered
-from gamecli.programs.nodes import ZERO, Node, as_number, lift
-from gamecli.programs.pieces import Vector, symbols, vector
+from gamecli.programs.ir.graph import walk
+from gamecli.programs.ir.nodes import ZERO, Node, as_number, lift
+from gamecli.programs.ir.op import Op
+from gamecli.programs.passes.lowering import cost_in_scalars, lowered
+from gamecli.programs.tracing.arrays import Array, as_array, show, wrap
+from gamecli.programs.tracing.pieces import Vector, symbols, vector
 
 _FORMS = ("losses", "minmax", "field", "map")
 _BY_VARIABLE = ("field", "map")
@@ -46,12 +47,12 @@ def catalogue_game(name: str) -> Game:
     return read_game(catalogue.catalogue_entry(name))
 
 
-def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = False) -> Game:
+def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = False) -> Game:
     """Read a game. `in_scalars` lowers its formulas whatever its size, as proofs need."""
     definition = entry.read(Definition)
     fields = {key: own for key, own in entry.fields().items() if own.value not in (None, [], {})}
     parameters = {name: own.read(Number) for name, own in named(fields.get("parameters")).items()}
-    scope = _constants(fields, parameters, files or DataFiles())
+    scope = _constants(fields, parameters, files or DataStore())
     if "payoffs" in fields:
         fields |= mixed_extension(fields, scope)
     variables, players = _variables(entry, fields, scope)
@@ -114,7 +115,7 @@ def read_game(entry: Entry, files: DataFiles | None = None, in_scalars: bool = F
         return replace(game, sampling=sampling, sampled=one, whole_error=whole_error)
 
 
-def _constants(fields: _Fields, parameters: Mapping[str, float], files: DataFiles) -> Scope:
+def _constants(fields: _Fields, parameters: Mapping[str, float], files: DataStore) -> Scope:
     own = dict(
         zip(symbols("parameter", len(parameters)), map(lift, parameters.values()), strict=True)
     )
@@ -256,9 +257,9 @@ def _check_periods(game: Game) -> None:
 
 def _check_constants(formulas: list[Node]) -> None:
     for node in walk(formulas):
-        if node.op == "constant" and abs(node.value) > sys.float_info.max:
+        if node.op == Op.CONSTANT and abs(node.value) > sys.float_info.max:
             raise InputError("a number here is past the limit of float64 (1.8e308); rescale it")
-        if node.op == "div" and node.args[1] is ZERO:
+        if node.op == Op.DIV and node.args[1] is ZERO:
             raise InputError("this divides by zero; correct the denominator")
 
 
@@ -272,7 +273,7 @@ def _solution(entry: Entry | None, variables: Variables, scope: Scope) -> list[A
         value = as_array(scope.value(given[name]).value)
         if value.shape not in ((), shape):
             raise given[name].error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
-        if any(n.op == "symbol" and n not in scope.values for n in walk([value.node])):
+        if any(n.op == Op.SYMBOL and n not in scope.values for n in walk([value.node])):
             raise given[name].error("this must be a constant, so it cannot use the variables")
         values.append(wrap(value.node, shape))
     return values

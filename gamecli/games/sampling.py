@@ -9,11 +9,12 @@ from gamecli.documents.types import ANY_CASE, Name, Record, one_or_more
 from gamecli.errors import unknown
 from gamecli.formulas import Formula
 from gamecli.games.scope import Scope, named
-from gamecli.programs import nodes
-from gamecli.programs.arrays import Array, as_array, entrywise, show, wrap
-from gamecli.programs.data import arange
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import Node, make, symbol
+from gamecli.programs.ir import nodes
+from gamecli.programs.ir.data import arange
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import Node, make, symbol
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.arrays import Array, as_array, entrywise, show, wrap
 
 
 class Batch(Record):
@@ -37,7 +38,7 @@ class Rows:
             return self.in_turn(sample)
         places = self._places(sample)
         return Array(
-            make("shuffled", stream, places.whole, value=self.among, shape=(size,)), (size,)
+            make(Op.SHUFFLED, stream, places.whole, value=self.among, shape=(size,)), (size,)
         )
 
     def in_turn(self, sample: Node) -> Any:
@@ -106,5 +107,5 @@ def _declare_rows(scope: Scope, entry: Entry) -> Rows:
             raise fields["of"].error(f"these need equally many rows, but {shapes}")
         shape = (*rows.shape, *data[name].shape[1:])
         del scope.names[name]
-        scope.declare(name, Array(make("take", data[name].whole, rows, shape=shape), shape), entry)
+        scope.declare(name, Array(make(Op.TAKE, data[name].whole, rows, shape=shape), shape), entry)
     return Rows(rows, len(data[batch.of[0]]), batch.order)

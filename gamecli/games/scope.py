@@ -10,18 +10,20 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from gamecli import limits
-from gamecli.datafiles import Choice, DataFiles
+from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Natural, Record
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, as_float, identifier, read_formula
 from gamecli.formulas.domain import from_whole
-from gamecli.programs.arrays import Array, as_array, show, wrap
-from gamecli.programs.data import Data
-from gamecli.programs.graph import substitute, walk
-from gamecli.programs.nodes import Node, Shape, lift
-from gamecli.programs.numeric import Floats
-from gamecli.programs.program import value_of
+from gamecli.numeric import Floats
+from gamecli.programs.ir.data import Data
+from gamecli.programs.ir.graph import substitute, walk
+from gamecli.programs.ir.nodes import Node, Shape, lift
+from gamecli.programs.ir.op import Op
+from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.tracing.arrays import Array, as_array, show, wrap
 
 _PATH = re.compile(
     r".*[^\s)\]]\.(?!T$)[A-Za-z]\w*|.*\.(npy|npz|mat|csv|tsv|txt|nfg|mtx|xlsx|gz|bz2|xz)"
@@ -71,7 +73,7 @@ def named(entry: Entry | None) -> dict[str, Entry]:
 
 @dataclass(frozen=True)
 class Scope:
-    files: DataFiles
+    files: DataStore
     values: Mapping[Node, Node]  # of the parameters' symbols
     names: dict[str, Formula] = field(default_factory=dict)
     # Parameters that decided a shape or a constant, so that another value needs another game.
@@ -94,7 +96,7 @@ class Scope:
     def flat(self, values: Iterable[Any]) -> list[Node]:
         """Return each value as one node with at most one axis."""
         flat = [v.ravel().whole if isinstance(v, Array) else v for v in values]
-        norms = {node: self.fixed(node) for node in walk(flat) if node.op == "spectral_norm"}
+        norms = {node: self.fixed(node) for node in walk(flat) if node.op == Op.SPECTRAL_NORM}
         if not all(node.is_constant for node in norms.values()):
             raise InputError("spectral_norm takes a constant matrix, with no variable or sample")
         return substitute(flat, norms | self.inlined)

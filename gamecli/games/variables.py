@@ -11,7 +11,7 @@ import numpy as np
 
 from gamecli.errors import InputError, shorten, unknown
 from gamecli.formulas import identifier
-from gamecli.programs.nodes import Node, Shape, symbol
+from gamecli.programs.ir.nodes import Node, Shape, symbol
 
 
 @dataclass(frozen=True)

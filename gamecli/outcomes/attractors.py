@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.labels import Outcome
-from gamecli.outcomes import signatures
+from gamecli.numeric import Floats, Indices, Mask
+from gamecli.outcomes.orbits import signatures
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.programs.numeric import Floats, Indices, Mask
 
 CURVE_POINTS, CLOUD_POINTS = 256, 512
 _CLOUDS_COMPARED, _POINTS_COMPARED = 4, 64

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamecli.engine import Engine, State
-from gamecli.games.circles import Circles
+from gamecli.games.periodic import Circles
 from gamecli.labels import Outcome
-from gamecli.outcomes import exponents
+from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.classify import Classifier
+from gamecli.outcomes.signals import exponents
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.programs.numeric import Floats, Indices, Mask
 
 _CATCHMENT = TOLERANCES.catchment
 

@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from gamecli.engine import Engine, Recorder, State
 from gamecli.labels import Outcome
-from gamecli.outcomes import exponents, trends
+from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.detectors import DETECTORS
 from gamecli.outcomes.evidence import Evidence, with_step_noise
-from gamecli.outcomes.path_search import may_wander
-from gamecli.outcomes.recurrence import Recurrence
+from gamecli.outcomes.orbits.search import may_wander
+from gamecli.outcomes.signals import exponents, trends
+from gamecli.outcomes.signals.recurrence import Recurrence
 from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, Window, size_of
-from gamecli.programs.numeric import Floats, Indices, Mask
 from gamecli.progress import Advance, unheard
 
 

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 
 from gamecli.engine import State
 from gamecli.labels import Detail, Outcome
-from gamecli.outcomes import failures, rest, trends
+from gamecli.numeric import Floats, Indices, Mask
+from gamecli.outcomes import failures
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.evidence import Evidence
-from gamecli.outcomes.path_search import Found
+from gamecli.outcomes.orbits.search import Found
+from gamecli.outcomes.signals import rest, trends
 from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import size_of
-from gamecli.programs.numeric import Floats, Indices, Mask
 
 _REST = TOLERANCES.rest
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from gamecli.engine import Dynamics, Engine, State
 from gamecli.labels import Outcome
+from gamecli.numeric import Indices, Mask
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.catchments import Catchment, catchment_of
 from gamecli.outcomes.classify import Classifier
 from gamecli.outcomes.failures import record_halts
-from gamecli.outcomes.paths import spread
+from gamecli.outcomes.orbits.paths import spread
 from gamecli.outcomes.table import Outcomes
-from gamecli.programs.numeric import Indices, Mask
 from gamecli.progress import Advance, unheard
 
 _PILOTS, _PASSES = 4, 4

@@ -7,9 +7,9 @@ import numpy as np
 from gamecli.games import Game
 from gamecli.games.curvature import Curvature
 from gamecli.games.hessian import hessian_at
-from gamecli.programs.arrays import as_array
-from gamecli.programs.nodes import Node
-from gamecli.programs.numeric import Floats, Mask
+from gamecli.numeric import Floats, Mask
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.tracing.arrays import as_array
 
 # A trial move is this part of the point's size, and at least this many times its blur.
 _REACH, _REACH_IN_BLURS = 1e-3, 100

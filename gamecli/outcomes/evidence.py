@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.engine import Engine, State
-from gamecli.outcomes import exponents, orbits, rest, trends
+from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
-from gamecli.outcomes.nudges import RestingRuns
-from gamecli.outcomes.path_search import PathSearch
-from gamecli.outcomes.recurrence import Recurrence
+from gamecli.outcomes.orbits import closed
+from gamecli.outcomes.orbits.search import PathSearch
+from gamecli.outcomes.signals import exponents, rest, trends
+from gamecli.outcomes.signals.nudges import RestingRuns
+from gamecli.outcomes.signals.recurrence import Recurrence
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, window_over
-from gamecli.programs.numeric import Floats, Indices, Mask
 
 _REST = TOLERANCES.rest
 
@@ -83,7 +84,7 @@ class Evidence:
         if not (self.may_settle and self.is_schedule_over):
             return np.zeros(len(self.state), bool)
         last = self.last
-        steady = _has_gone_on(self.state, self.age) & orbits.is_steady(last, self.is_last)
+        steady = _has_gone_on(self.state, self.age) & closed.is_steady(last, self.is_last)
         for end in self.budget.outlook.later_steps:
             if not steady.any():
                 break
@@ -91,7 +92,7 @@ class Evidence:
             copies.k[:] = end - 2 * last.steps
             self.engine.advance(copies, last.steps)
             future = window_over(self.engine, copies, last.steps)
-            shift = orbits.shift_between(last.later.take(steady), future)
+            shift = closed.shift_between(last.later.take(steady), future)
             steady[steady] = shift <= TOLERANCES.cycle.steady_at_last * last.size[steady]
         return steady
 
@@ -136,10 +137,10 @@ class Evidence:
         rounding = _REST.jitter * self.last.rounding.iterate[:, lanes]
         spans = (cycles.high - cycles.low).T
         blur = rest.least_blur_of(self.last)[lanes]
-        lags = orbits.lags_of_repeats(self.engine, state, cycles.period, rounding)
+        lags = closed.lags_of_repeats(self.engine, state, cycles.period, rounding)
         for lag in np.unique(lags[lags > 0]).tolist():
             rows = np.flatnonzero(lags == lag)
-            repeating = orbits.repeating_variables(
+            repeating = closed.repeating_variables(
                 self.engine, state.take(rows), lag, spans[:, rows], rounding[:, rows]
             )
             has_some = repeating.any(axis=0)
@@ -196,7 +197,7 @@ class Evidence:
 def with_step_noise(engine: Engine, state: State, last: Round, age: int, is_last: bool) -> Round:
     """Add the rounding inside a step to the round, for lanes where it may be all of the motion."""
     suspects = _has_gone_on(state, age) & (
-        orbits.is_steady(last, is_last) | rest.may_be_noise(last)
+        closed.is_steady(last, is_last) | rest.may_be_noise(last)
     )
     if not suspects.any():
         return last

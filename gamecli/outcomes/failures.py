@@ -5,10 +5,10 @@ import numpy as np
 from gamecli.engine import Engine, State
 from gamecli.engine.diagnosis import FAULTS
 from gamecli.labels import Detail, Outcome
+from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import size_of
-from gamecli.programs.numeric import Floats, Indices, Mask
 
 _DIVERGENCE = TOLERANCES.divergence
 

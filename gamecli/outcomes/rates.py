@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 _FEWEST_STEPS, _BLOCKS, _FEWEST_PEAKS = 12, 12, 5
 # A measure that has fallen this far may be at rounding, so it is followed only to this far above.

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.labels import Detail, Outcome
+from gamecli.numeric import Indices
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, places_in_cells
-from gamecli.programs.numeric import Indices
 
 PER_LANE = ("outcome", "detail", "step", "attractor")
 # NumPy widens what it counts or indexes by to 64 bits, so long arrays go a block at a time.

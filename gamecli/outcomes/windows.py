@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gamecli.engine import Engine, State
-from gamecli.programs.numeric import EPSILON, Floats, Mask
+from gamecli.numeric import EPSILON, Floats, Mask
 
 _UNDERFLOW = 1e-300
 

@@ -9,14 +9,13 @@ from typing import Annotated, Any, Literal, TypeAlias
 import sympy
 from pydantic import Field
 
-from gamecli.certificates import traps
+from gamecli.algorithms.formal_steps import exact_map
+from gamecli.certificates.on_games import traps
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Natural, Number, Positive, Record, one_or_more
 from gamecli.papers.scope import SCOPE_KEYS, Scope, cell_of
-from gamecli.programs.nodes import Node
-from gamecli.proofs.maps import exact_map
-from gamecli.proofs.roots import find_zeros
-from gamecli.proofs.statements import (
+from gamecli.programs.ir.nodes import Node
+from gamecli.proofs.inequalities.statements import (
     Point,
     Region,
     Statement,
@@ -24,7 +23,8 @@ from gamecli.proofs.statements import (
     never_both_zero,
     value_of,
 )
-from gamecli.results import wording
+from gamecli.proofs.points.roots import find_zeros
+from gamecli.results.text import wording
 
 Method: TypeAlias = Literal["exact", "interval", "numerical"]
 Fields: TypeAlias = Mapping[str, Entry]

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamecli.bundled import bundled_configs
+from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.documents import Entry
+from gamecli.engine import EngineName
 from gamecli.experiments.run import cell_task
 from gamecli.games import Game
 from gamecli.labels import Outcome
-from gamecli.programs.nodes import Node, lift
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
+from gamecli.programs.ir.nodes import Node, lift
 from gamecli.progress import UNWATCHED
-from gamecli.results import wording
 from gamecli.results.summary import with_lists
+from gamecli.results.text import wording
 
 # A random result is judged as a distribution over this many streams, never by one of them.
 STREAMS = 100
@@ -39,14 +41,18 @@ def _measure(request: str) -> Measurements:
     changes = json.loads(request)
     name, label = bundled_configs()[changes.pop("config")], changes.pop("algorithm")
     target = np.array(changes.pop("target", [0, 0]), float)
-    own = [entry for entry in load(name, "run").resolved["algorithm"] if entry["label"] == label]
-    experiment = load(name, "run", changes | ({"algorithm": own} if own else {"algorithm": label}))
+    own = [
+        entry for entry in load(name, Command.RUN).resolved["algorithm"] if entry["label"] == label
+    ]
+    experiment = load(
+        name, Command.RUN, changes | ({"algorithm": own} if own else {"algorithm": label})
+    )
     cell = experiment.cells[0]
     is_random = bool(cell.update and cell.update.is_random)
     if is_random:
         starts = experiment.resolved["start"] * STREAMS
-        experiment = load(name, "run", {"algorithm": own, "start": starts})
-    engine: Any = "numba" if is_random else "numpy"
+        experiment = load(name, Command.RUN, {"algorithm": own, "start": starts})
+    engine: Any = EngineName.NUMBA if is_random else EngineName.NUMPY
     runs, arrays = cell_task(experiment, cell, engine).work(UNWATCHED)
     runs = [with_lists(run) for run in runs]
 

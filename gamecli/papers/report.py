@@ -7,7 +7,8 @@ import jinja2
 
 from gamecli.papers import verdicts
 from gamecli.papers.reproduction import GUPTA, LETCHER, SWEEPS, THEOREMS, Exhibit, Reproduction
-from gamecli.results import seals, wording
+from gamecli.results.folders import seals
+from gamecli.results.text import wording
 from gamecli.version import VERSION
 
 

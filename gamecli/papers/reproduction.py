@@ -13,20 +13,21 @@ from gamecli.bundled import bundled_configs
 from gamecli.challenges import publishing as challenges
 from gamecli.challenges.deciding import Challenge, Source
 from gamecli.challenges.verdict_tables import outcome_of
+from gamecli.commands import Command
 from gamecli.config import Simulation, load
 from gamecli.errors import InputError, notice, unknown
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.cores import cores, limited_to
+from gamecli.experiments.dispatch.cores import cores, limited_to
 from gamecli.figures import plan_named
 from gamecli.figures.publish import publish, publish_proofs
 from gamecli.papers import verdicts
-from gamecli.papers.aside import aside
+from gamecli.papers.background_process import aside
 from gamecli.progress import Progress, silent
 from gamecli.proofs.sentences import sentences
 from gamecli.proofs.verification import Verification
-from gamecli.results import files, seals
-from gamecli.results.folder import finished
-from gamecli.results.identity import identity_of, source_hash
+from gamecli.results.folders import files, seals
+from gamecli.results.folders.folder import finished
+from gamecli.results.folders.identity import identity_of, source_hash
 from gamecli.results.manifest import CERTIFICATE, FINDINGS, VERDICTS
 
 LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
@@ -149,7 +150,7 @@ class Reproduction:
 
 
 def _experiment(part: str) -> Simulation:
-    return load(bundled_configs()[part], "sweep" if part in SWEEPS else "run")
+    return load(bundled_configs()[part], Command.SWEEP if part in SWEEPS else Command.RUN)
 
 
 def _refutations() -> Challenge:
@@ -157,5 +158,5 @@ def _refutations() -> Challenge:
 
 
 def _basins() -> Verification:
-    experiment = load(bundled_configs()[_PROVED], "verify")
+    experiment = load(bundled_configs()[_PROVED], Command.VERIFY)
     return Verification(experiment, _SECONDS_A_PROOF, with_traps=False)

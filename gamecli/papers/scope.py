@@ -9,16 +9,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gamecli.commands import Command
 from gamecli.config import Cell, load
 from gamecli.documents import Entry
 from gamecli.formulas import parse
 from gamecli.games import Game, catalogue_game
 from gamecli.papers.measurements import Measurements, measure
-from gamecli.programs.derivatives import jacobian
-from gamecli.programs.graph import substitute
-from gamecli.programs.lowering import lowered
-from gamecli.programs.nodes import FALSE, TRUE, Node, lift, symbol
-from gamecli.programs.pieces import vector
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import FALSE, TRUE, Node, lift, symbol
+from gamecli.programs.passes.derivatives import jacobian
+from gamecli.programs.passes.lowering import lowered
+from gamecli.programs.tracing.pieces import vector
 
 SCOPE_KEYS = ("game", "algorithm", "branch", "runs", "let", "symbols", "on", "at")
 _FREE_SETTINGS = ("alpha", "gamma")  # the others keep their defaults
@@ -26,7 +27,7 @@ _FREE_SETTINGS = ("alpha", "gamma")  # the others keep their defaults
 
 @functools.cache
 def cell_of(game: str, algorithm: str) -> Cell:
-    return load({"game": game, "algorithm": algorithm}, "verify").cells[0]
+    return load({"game": game, "algorithm": algorithm}, Command.VERIFY).cells[0]
 
 
 @dataclass(frozen=True)

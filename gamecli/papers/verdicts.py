@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gamecli.commands import Command
 from gamecli.documents import Entry, read_file
 from gamecli.errors import InputError, unknown
-from gamecli.experiments.resuming import stored_or_computed
+from gamecli.experiments.dispatch.resuming import stored_or_computed
 from gamecli.papers.checks import Fields, Finding, findings
 from gamecli.papers.scope import SCOPE_KEYS, Scope
 from gamecli.progress import Progress, silent
-from gamecli.results import files
-from gamecli.results.folder import Folder, hold_folder
-from gamecli.results.identity import Identity, hash_of
+from gamecli.results.folders import files
+from gamecli.results.folders.folder import Folder, hold_folder
+from gamecli.results.folders.identity import Identity, hash_of
 from gamecli.results.manifest import FINDINGS
 
 CLAIMS = Path(__file__).with_name("claims")
@@ -93,7 +94,7 @@ def verify_into(
 ) -> list[dict[str, Any]]:
     """Check the selected claims that the folder lacks, and return all their verdicts."""
     claims, options = select(patterns), {"only": list(patterns)}
-    identity = Identity("verify", hash_of(["claims", options]), config={}, options=options)
+    identity = Identity(Command.VERIFY, hash_of(["claims", options]), config={}, options=options)
     with hold_folder(identity, directory, force) as folder:
         if not folder.is_complete:
             found = _verify_in_chunks(claims, folder, progress)

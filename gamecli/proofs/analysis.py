@@ -9,18 +9,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli import deadline
+from gamecli.algorithms.formal_steps import step_of
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.steps import Step
 from gamecli.config import Cell, VerifyExperiment
 from gamecli.config.experiment import Over
 from gamecli.games import Game
 from gamecli.progress import Progress, silent
-from gamecli.proofs.critical import SENSES, CriticalPoint, critical_points
-from gamecli.proofs.maps import step_of
+from gamecli.proofs.points.critical import SENSES, CriticalPoint, critical_points
+from gamecli.proofs.points.stability import is_stable
+from gamecli.proofs.points.zeros import Zeros
 from gamecli.proofs.provers import Prover, Subject, provers
-from gamecli.proofs.stability import is_stable
 from gamecli.proofs.structure import KEYS, structure_of
-from gamecli.proofs.zeros import Zeros
 
 # Witnesses, by a prover's key and then by algorithm.
 Proved: TypeAlias = defaultdict[str, dict[str, Any]]

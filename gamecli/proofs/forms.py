@@ -6,7 +6,7 @@ import numpy as np
 from flint import arb, arb_mat
 
 from gamecli.exact.matrices import Matrix, identity, is_positive, midpoints
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 from gamecli.proofs import sdp
 
 # A Lyapunov equation has the square of this many unknowns.

@@ -2,16 +2,16 @@
 
 from typing import Any
 
+from gamecli.algorithms.naming import options_of
 from gamecli.certificates.check import FORMAT, StoredRule, as_json
 from gamecli.certificates.numbers import text_of
-from gamecli.certificates.points import Point
+from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.stored_games import StoredArray
-from gamecli.datafiles import DataFiles
+from gamecli.datafiles.store import DataStore
 from gamecli.exact.balls import Ball
-from gamecli.programs.data import Data
-from gamecli.programs.nodes import lift
+from gamecli.programs.ir.data import Data
+from gamecli.programs.ir.nodes import lift
 from gamecli.proofs.analysis import Analysis, Examined, Proved
-from gamecli.proofs.naming import options_of
 from gamecli.proofs.provers import provers
 
 _DIGITS = 45
@@ -70,11 +70,11 @@ def _witnesses(proved: Proved, of_points: bool) -> dict[str, Any]:
     }
 
 
-def certificate_of(analyses: list[Analysis], files: DataFiles) -> dict[str, Any]:
+def certificate_of(analyses: list[Analysis], files: DataStore) -> dict[str, Any]:
     return {"format": FORMAT, "games": [_for_certificate(found, files) for found in analyses]}
 
 
-def _for_certificate(found: Analysis, files: DataFiles) -> dict[str, Any]:
+def _for_certificate(found: Analysis, files: DataStore) -> dict[str, Any]:
     everything = [found.proved, *(examined.proved for examined in found.points)]
     used = {label for proved in everything for witnesses in proved.values() for label in witnesses}
     rules = {}

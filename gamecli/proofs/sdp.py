@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli import deadline
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 
 class Cone(NamedTuple):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gamecli.proofs.provers import Json, provers
-from gamecli.results import wording
+from gamecli.results.text import wording
 
 _MOST_PLACES = 2  # that one sentence lists; it counts any more
 

@@ -14,9 +14,9 @@ from gamecli.exact.rational import is_identically_zero
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import FREE, Ball, Interval, L1Ball, Set, Simplex
-from gamecli.programs.graph import substitute
-from gamecli.programs.nodes import ONE, ZERO, Node, lift
-from gamecli.programs.pieces import Vector, vector
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, lift
+from gamecli.programs.tracing.pieces import Vector, vector
 
 KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 

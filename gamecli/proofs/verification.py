@@ -11,16 +11,16 @@ import numpy as np
 
 from gamecli.certificates.check import FORMAT
 from gamecli.config import Cell, VerifyExperiment
-from gamecli.datafiles import DataFiles
-from gamecli.experiments.resuming import stored_or_computed
+from gamecli.datafiles.store import DataStore
+from gamecli.experiments.dispatch.resuming import stored_or_computed
 from gamecli.games import Game
 from gamecli.progress import Monitor, Progress
 from gamecli.proofs.analysis import Analysis, add_rule, analyse_game
 from gamecli.proofs.provers import provers
 from gamecli.proofs.reports import certificate_of, findings_of
-from gamecli.results import files
-from gamecli.results.folder import Folder, hold_folder
-from gamecli.results.identity import Identity, hash_of, identity_of
+from gamecli.results.folders import files
+from gamecli.results.folders.folder import Folder, hold_folder
+from gamecli.results.folders.identity import Identity, hash_of, identity_of
 from gamecli.results.manifest import BRANCHES, CERTIFICATE, FINDINGS
 
 
@@ -80,7 +80,7 @@ class Verification:
     def _of_rule(self, of_game: Analysis, cell: Cell) -> _Report:
         found = of_game.for_one_rule(cell)
         add_rule(found, self.experiment, cell, self.seconds, self.with_traps)
-        return _report_of(found, DataFiles())  # The game's own report has the data.
+        return _report_of(found, DataStore())  # The game's own report has the data.
 
     def _store(self, reports: list[_Report], folder: Folder) -> None:
         with folder.staging() as stage:
@@ -92,7 +92,7 @@ class Verification:
                 files.write_json(stage / BRANCHES, {"branches": branches})
 
 
-def _report_of(found: Analysis, data: DataFiles) -> _Report:
+def _report_of(found: Analysis, data: DataStore) -> _Report:
     return _Report(
         findings=findings_of(found),
         certificate=certificate_of([found], data)["games"][0],

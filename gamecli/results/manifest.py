@@ -6,26 +6,31 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from gamecli.commands import Command
 from gamecli.errors import InputError
 from gamecli.results.migrations import migrated
 from gamecli.version import FORMAT
 
 MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
-ARRAYS = {"run": "trajectories.npz", "sweep": "outcomes.npz", "compare": "curves.npz"}
-ROWS = {"run": "runs", "sweep": "cells", "compare": "rows"}
+ARRAYS = {
+    Command.RUN: "trajectories.npz",
+    Command.SWEEP: "outcomes.npz",
+    Command.COMPARE: "curves.npz",
+}
+ROWS = {Command.RUN: "runs", Command.SWEEP: "cells", Command.COMPARE: "rows"}
 VERDICTS, FINDINGS, CERTIFICATE = "verdicts.json", "verify.json", "certificate.json"
 BRANCHES = "branches.json"
 WORK = "gamecli-chunks"
 PROVING = ("verify", "challenge")
 
-_OF_RUNS = (SUMMARY, TABLE, ARRAYS["run"], ARRAYS["sweep"])
+_OF_RUNS = (SUMMARY, TABLE, ARRAYS[Command.RUN], ARRAYS[Command.SWEEP])
 # The names that each command needs for itself, whatever its config.
 NEEDED = {
-    "run": _OF_RUNS,
-    "sweep": _OF_RUNS,
-    "compare": (*_OF_RUNS, ARRAYS["compare"], "table.csv", "table.md", "table.tex"),
-    "verify": (FINDINGS, CERTIFICATE, BRANCHES),
-    "challenge": (VERDICTS, CERTIFICATE, "table.md", "table.tex"),
+    Command.RUN: _OF_RUNS,
+    Command.SWEEP: _OF_RUNS,
+    Command.COMPARE: (*_OF_RUNS, ARRAYS[Command.COMPARE], "table.csv", "table.md", "table.tex"),
+    Command.VERIFY: (FINDINGS, CERTIFICATE, BRANCHES),
+    Command.CHALLENGE: (VERDICTS, CERTIFICATE, "table.md", "table.tex"),
 }
 _MANIFEST_KEYS: dict[str, Any] = {
     "complete": bool,

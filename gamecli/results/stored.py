@@ -13,15 +13,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.config.starts import Starts, read_starts
-from gamecli.datafiles import DataFiles, StoredFiles
+from gamecli.commands import Command
+from gamecli.config.entries.starts import Starts, read_starts
+from gamecli.datafiles.store import DataStore, stored_data
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games import Game, read_game
 from gamecli.labels import Outcome
+from gamecli.numeric import Floats
 from gamecli.outcomes.table import PER_LANE
-from gamecli.programs.numeric import Floats
-from gamecli.results.listing import listing
+from gamecli.results.folders.swapping import settle
 from gamecli.results.manifest import (
     ARRAYS,
     MANIFEST,
@@ -32,14 +33,24 @@ from gamecli.results.manifest import (
     starts_name,
 )
 from gamecli.results.summary import Row, attached, is_detached, with_lists
-from gamecli.results.swapping import settle
-from gamecli.results.tables import as_html
+from gamecli.results.text.listing import listing
+from gamecli.results.text.tables import as_html
 
 _LOADABLE = "give a folder that run, sweep or compare wrote"
 _ROW_KEYS = {
-    "run": {"game", "algorithm", "start", "final", "steps", "outcome", "limit", "period", "trend"},
-    "sweep": {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
-    "compare": {
+    Command.RUN: {
+        "game",
+        "algorithm",
+        "start",
+        "final",
+        "steps",
+        "outcome",
+        "limit",
+        "period",
+        "trend",
+    },
+    Command.SWEEP: {"game", "algorithm", "settings", "starts", "counts", "shares", "attractors"},
+    Command.COMPARE: {
         "game",
         "algorithm",
         "settings",
@@ -56,9 +67,9 @@ _ROW_KEYS = {
 class Outline:
     """What an experiment is about, known before it runs and after."""
 
-    command: str
+    command: Command
     config: dict[str, Any]  # resolved
-    files: DataFiles
+    files: DataStore
 
     @cached_property
     def games(self) -> dict[str, Game]:
@@ -131,12 +142,16 @@ class Results(Outline):
         """The starts that were run on a game, one a row. The default is the first game."""
         seed = self.config["seed"] if seed is None else seed
         label = game or next(iter(self.games))
-        if self.command == "run":
+        if self.command == Command.RUN:
             numbers = next((rows for (g, _), rows in self.pairs.items() if g == label), [])
             return np.reshape(
                 [self.rows[i]["start"] for i in numbers], (-1, self.games[label].size)
             )
-        if self.start_plan.is_stored and self.command == "sweep" and self.manifest["format"] > 1:
+        if (
+            self.start_plan.is_stored
+            and self.command == Command.SWEEP
+            and self.manifest["format"] > 1
+        ):
             name = starts_name(list(self.games).index(label), seed, self.config["seed"])
             with self._arrays() as arrays:
                 return np.asarray(arrays[name])
@@ -152,7 +167,7 @@ class Results(Outline):
 
     def trajectories(self, algorithm: str | None = None, game: str | None = None) -> Trajectories:
         """A run's arrays, by label. The defaults are the first algorithm and the first game."""
-        number, rows = self._pair("run", algorithm, game)
+        number, rows = self._pair(Command.RUN, algorithm, game)
         with self._arrays() as arrays:
             points, last = arrays[f"points_{number}"], arrays[f"steps_{number}"]
             evaluations = np.broadcast_to(arrays[f"evaluations_{number}"], points.shape[:2])
@@ -163,7 +178,7 @@ class Results(Outline):
 
     def curves(self, algorithm: str | None = None, game: str | None = None) -> Curves:
         """A comparison's reported runs, by label, with the same defaults."""
-        number = self._pair("compare", algorithm, game)[0]
+        number = self._pair(Command.COMPARE, algorithm, game)[0]
         with self._arrays() as arrays:
             measures, bests = (
                 dict(zip(self.measures, arrays[f"{name}_{number}"].transpose(2, 0, 1), strict=True))
@@ -181,7 +196,7 @@ class Results(Outline):
 
     def outcomes(self, cell: int = 0) -> dict[str, NDArray[Any]]:
         """A sweep's `outcome`, `detail`, `step` and `attractor` for each start of one cell."""
-        if self.command != "sweep":
+        if self.command != Command.SWEEP:
             raise InputError(f"{self.directory} holds no sweep; see its `summary`")
         arrays = self._sweep_arrays
         begin, end = arrays["offsets"][:-1][cell], arrays["offsets"][1:][cell]
@@ -275,7 +290,9 @@ def load(directory: str | Path) -> Results:
         summary = json.loads((directory / SUMMARY).read_bytes())[ROWS[command]]
         if not all(row.keys() >= _ROW_KEYS[command] for row in summary):
             raise KeyError
-        if command == "run" and not {row["outcome"] for row in summary} <= {*Outcome.__members__}:
+        if command == Command.RUN and not {row["outcome"] for row in summary} <= {
+            *Outcome.__members__
+        }:
             raise KeyError
     with reading(arrays := directory / ARRAYS[command]):
         stamp = _stamp(arrays.stat())
@@ -285,8 +302,10 @@ def load(directory: str | Path) -> Results:
             return members[name]
 
     with reading(directory / MANIFEST):
-        files = StoredFiles(manifest["data"], member)
-    results = Results(command, manifest["config"], files, directory, manifest, summary, stamp)
+        files = stored_data(manifest["data"], member)
+    results = Results(
+        Command(command), manifest["config"], files, directory, manifest, summary, stamp
+    )
     if any(read_manifest(directory)[key] != manifest[key] for key in ("complete", "files")):
         raise _replaced(directory)
     if any(map(is_detached, summary)):

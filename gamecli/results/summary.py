@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gamecli.programs.numeric import Floats
-from gamecli.results.files import Blocks
+from gamecli.numeric import Floats
+from gamecli.results.folders.files import Blocks
 
 Row: TypeAlias = dict[str, Any]
 

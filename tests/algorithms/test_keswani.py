@@ -5,7 +5,7 @@ import pytest
 from helpers import close, fate, minmax, run
 
 import gamecli
-from gamecli.programs import draws
+from gamecli.programs.ir import draws
 
 
 def nested_loops(budget=20000, temperature=0, lipschitz=None, beta=0):

@@ -11,7 +11,7 @@ from helpers import (
 
 import gamecli
 from gamecli import limits
-from gamecli.programs import nodes
+from gamecli.programs.ir import nodes
 
 
 def test_rules_nested_past_the_limit():

@@ -12,7 +12,7 @@ from jupyter_client.manager import start_new_kernel
 
 import gamecli
 from gamecli import clip, grad, join, norm
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts.style import line_styles
 
 A = np.array([[2, -1, 0.5], [0.25, 3, 1], [1, 0, -4]])
 LINEAR = {"players": ["x"], "shapes": {"x": 3}, "data": {"A": A}, "field": ["A @ x"]}

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gamecli import deadline
-from gamecli.certificates import traps
+from gamecli.algorithms.formal_steps import exact_map
+from gamecli.certificates.on_games import traps
 from gamecli.config import load
 from gamecli.proofs.analysis import analyse
-from gamecli.proofs.critical import CriticalPoint, critical_points
-from gamecli.proofs.maps import exact_map
+from gamecli.proofs.points.critical import CriticalPoint, critical_points
 from gamecli.proofs.reports import findings_of
 from gamecli.proofs.structure import structure_of
 

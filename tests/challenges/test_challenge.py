@@ -16,7 +16,7 @@ from random_cases import general, random_settings
 
 import gamecli
 from gamecli.certificates.check import verdicts
-from gamecli.certificates.quadratic import Recurrence
+from gamecli.certificates.on_classes.quadratic import Recurrence
 from gamecli.challenges.cases import Case, Shared
 from gamecli.challenges.routes import PROOFS, REFUTATIONS, decide
 from gamecli.config import load

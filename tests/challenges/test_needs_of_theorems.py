@@ -10,11 +10,11 @@ from helpers import cli, write
 
 import gamecli
 from gamecli import join, log, maximum, norm, sqrt, where
-from gamecli.certificates.classes import GameClass
 from gamecli.certificates.needs import NotShown, passes
+from gamecli.certificates.on_classes.classes import GameClass
 from gamecli.challenges.cases import Case, Shared
-from gamecli.challenges.dimensions import compare_sizes
 from gamecli.challenges.routes import decide
+from gamecli.challenges.searches.dimensions import compare_sizes
 from gamecli.config import load
 
 STRONGLY_MONOTONE = {"name": "strongly_monotone", "mu": 0.5}

@@ -11,7 +11,7 @@ import pytest
 from helpers import close
 
 import gamecli
-from gamecli.challenges.squares import sum_of_squares, total
+from gamecli.challenges.written_proofs.squares import sum_of_squares, total
 from gamecli.exact.fields import rationals
 
 

@@ -13,7 +13,8 @@ from helpers import cli_json, close, game_of, refusal, write
 
 import gamecli
 from gamecli import limits
-from gamecli.datafiles import Choice, DataFiles
+from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.files import DataFiles
 from gamecli.datafiles.tables import body
 from gamecli.errors import Notice
 

@@ -10,11 +10,11 @@ from gamecli.exact.balls import between
 from gamecli.exact.continuity import jumps_in, marked_continuous
 from gamecli.exact.domains import Domains, Region
 from gamecli.exact.rewriting import exact_form
-from gamecli.programs.nodes import symbol
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.pieces import vector
-from gamecli.programs.program import flatten
-from gamecli.programs.vectors import exp, log, maximum, norm, sign, solve, sqrt, where
+from gamecli.programs.backends.numpy_printer import evaluate
+from gamecli.programs.ir.nodes import symbol
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.functions import exp, log, maximum, norm, sign, solve, sqrt, where
+from gamecli.programs.tracing.pieces import vector
 
 x, y = symbol("x"), symbol("y")
 

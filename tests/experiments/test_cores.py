@@ -15,8 +15,8 @@ from helpers import wait_for
 import gamecli
 from gamecli.challenges import deciding
 from gamecli.errors import Notice
-from gamecli.experiments import cores, processes
-from gamecli.experiments.backends import Task
+from gamecli.experiments.dispatch import cores, processes
+from gamecli.experiments.dispatch.backends import Task
 from gamecli.progress import UNWATCHED
 
 
@@ -75,8 +75,8 @@ def test_a_nested_control_group_limits_the_cores(large_machine, texts):
 
 LATE_IMPORT = """
 import json, sys, threadpoolctl
-from gamecli.experiments.cores import limited_to
-from gamecli.programs.compiled.sharing import cores_allowed
+from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.programs.backends.compiled.sharing import cores_allowed
 def threads():
     return [library["num_threads"] for library in threadpoolctl.threadpool_info()]
 before = threads()

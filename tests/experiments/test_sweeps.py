@@ -32,10 +32,11 @@ from hypothesis import strategies as st
 
 import gamecli
 from gamecli.config import load
-from gamecli.experiments import Resources, backends, execute
+from gamecli.experiments import Resources, execute
 from gamecli.experiments import chunks as cutting
 from gamecli.experiments import sweep as sweeping
 from gamecli.experiments.chunks import Chunk
+from gamecli.experiments.dispatch import backends
 from gamecli.experiments.tally import LISTED, wilson_interval
 from gamecli.progress import Monitor
 

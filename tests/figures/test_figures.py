@@ -16,10 +16,10 @@ from PIL import Image
 
 import gamecli
 from gamecli.algorithms import built_in
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures import plan
-from gamecli.figures.fonts import further_fonts
-from gamecli.figures.style import OUTCOME_COLOURS, line_styles
+from gamecli.figures.parts.fonts import further_fonts
+from gamecli.figures.parts.style import OUTCOME_COLOURS, line_styles
 
 
 def line(axes, label):

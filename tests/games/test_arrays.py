@@ -24,7 +24,7 @@ from gamecli.algorithms import built_in
 from gamecli.algorithms.rule import one_rate
 from gamecli.games import catalogue_game, lowering
 from gamecli.games.hessian import hessian_at
-from gamecli.programs.compiled import sharing
+from gamecli.programs.backends.compiled import sharing
 
 COMPILED = {
     "robust-lasso-eg",

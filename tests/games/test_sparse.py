@@ -6,7 +6,7 @@ import scipy.sparse
 from helpers import close, iterates, run
 
 import gamecli
-from gamecli.programs import sparse
+from gamecli.programs.ir import sparse
 
 X = scipy.sparse.random_array((30, 40), density=0.2, rng=0, format="csr")
 LABELS = np.sign(np.cos(np.arange(30)))

@@ -8,18 +8,10 @@ from helpers import close
 
 from gamecli.engine.state import Layout, State
 from gamecli.labels import Detail
-from gamecli.outcomes import (
-    curves,
-    exponents,
-    failures,
-    orbits,
-    repeats,
-    rest,
-    rings,
-    sections,
-    trends,
-)
-from gamecli.outcomes.paths import Paths
+from gamecli.outcomes import failures
+from gamecli.outcomes.orbits import closed, curves, heteroclinic, repeats, sections
+from gamecli.outcomes.orbits.paths import Paths
+from gamecli.outcomes.signals import exponents, rest, trends
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, Window
 
@@ -95,7 +87,7 @@ def test_growth_and_modesty():
     [(spiral(0), True), (spiral(1e-5), False), (1 + 1e-14 * np.array(spiral(0)), False)],
 )
 def test_steadiness(columns, steady):
-    assert orbits.is_steady(last_round(*columns), False).item() == steady
+    assert closed.is_steady(last_round(*columns), False).item() == steady
 
 
 def paths_of(*columns):
@@ -136,7 +128,7 @@ def test_scattering_returns():
     scatter, laps = np.random.default_rng(1).normal(0, 1e-5, (1, 30, 1)), np.arange(30)[:, None]
 
     def accepts(returns, kinks):
-        return orbits.are_scattering(returns, np.array([kinks]), np.array([100.5]), False).item()
+        return closed.are_scattering(returns, np.array([kinks]), np.array([100.5]), False).item()
 
     assert accepts(scatter, kinks=1e-4)
     assert not accepts(scatter, kinks=1e-10)  # a smooth path's band
@@ -198,8 +190,8 @@ def test_growth(growth, is_positive, is_zero):
     ],
 )
 def test_stays_that_lengthen(lengths, lengthen):
-    assert rings.are_lengthening(lengths, 3) == lengthen
-    assert rings.lengthen_on_average(lengths) == (lengthen and len(lengths) > 100)
+    assert heteroclinic.are_lengthening(lengths, 3) == lengthen
+    assert heteroclinic.lengthen_on_average(lengths) == (lengthen and len(lengths) > 100)
 
 
 NOISE = np.random.default_rng(0).standard_normal((2, len(TIME)))

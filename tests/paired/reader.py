@@ -11,9 +11,9 @@ import yaml
 from helpers import game_of
 from random_cases import random_member
 
-from gamecli.programs.graph import substitute
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.program import flatten
+from gamecli.programs.backends.numpy_printer import evaluate
+from gamecli.programs.ir.graph import substitute
+from gamecli.programs.passes.flattening import flatten
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?:/\d+)?"
 

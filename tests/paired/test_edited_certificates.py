@@ -15,8 +15,8 @@ from helpers import field, minmax, verified
 from random_cases import pick
 
 import gamecli
+from gamecli.algorithms.naming import recognised
 from gamecli.certificates.check import verdicts
-from gamecli.proofs.naming import recognised
 
 OVER_ALPHA = {"verify": {"over": {"alpha": [0.05, 0.3]}}, "region": [-3, 3], "alpha": 0.1}
 RING = field("x0*r + x1", "x1*r - x0", let={"r": "x0^2 + x1^2 - 1"})

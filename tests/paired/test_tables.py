@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from gamecli import InputError
-from gamecli.datafiles import Choice, DataFiles
+from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.files import DataFiles
 from gamecli.datafiles.tables import body
 
 NAMES = ["age", "fare", "x1", "size (cm)", "Ω", "p-value", "b, c"]

@@ -2,7 +2,7 @@ import os
 import time
 from pathlib import Path
 
-from gamecli.papers.aside import aside
+from gamecli.papers.background_process import aside
 
 
 def test_it_says_whether_the_work_was_done(capfd):

@@ -12,8 +12,7 @@ from helpers import DATA, TEN, cli, cli_json, close, refusal
 
 import gamecli
 from gamecli.algorithms import built_in
-from gamecli.certificates import traps
-from gamecli.config import game_entries
+from gamecli.certificates.on_games import traps
 from gamecli.documents import read_text
 from gamecli.errors import InputError
 from gamecli.experiments import Resources
@@ -205,7 +204,7 @@ def test_the_verdict_comes_from_the_checks_not_the_record(claim, verdict):
 def test_a_changed_function_of_guptas_is_caught(monkeypatch, fresh_caches, game, old, new):
     text = (Path(definition.__file__).with_name("catalogue") / f"{game}.yaml").read_text()
     changed = read_text(text.replace(old, new), game)
-    monkeypatch.setattr(game_entries, "catalogue_entry", lambda name: changed)
+    monkeypatch.setattr("gamecli.config.entries.games.catalogue_entry", lambda name: changed)
     assert off_record(f"gupta-{game}-gda") == {f"gupta-{game}-gda"}
 
 

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from strategies import formulas
 
 from gamecli.games.hessian import hessian_at
-from gamecli.programs import draws
-from gamecli.programs.derivatives import jacobian
-from gamecli.programs.nodes import symbol
-from gamecli.programs.numpy_printer import evaluate
-from gamecli.programs.pieces import symbols, vector
-from gamecli.programs.program import flatten
-from gamecli.programs.vectors import solve
+from gamecli.programs.backends.numpy_printer import evaluate
+from gamecli.programs.ir import draws
+from gamecli.programs.ir.nodes import symbol
+from gamecli.programs.passes.derivatives import jacobian
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.functions import solve
+from gamecli.programs.tracing.pieces import symbols, vector
 
 
 @settings(max_examples=80)

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from gamecli.exact.balls import Enclosure, between
-from gamecli.programs import numpy_printer
-from gamecli.programs.compiled.numba_printer import kernel
-from gamecli.programs.derivatives import backward, jacobian
-from gamecli.programs.nodes import ONE, TRUE, make
-from gamecli.programs.operations import OPERATIONS, Sign
-from gamecli.programs.pieces import symbols
-from gamecli.programs.program import flatten
+from gamecli.programs.backends import numpy_printer
+from gamecli.programs.backends.compiled.numba_printer import kernel
+from gamecli.programs.ir.nodes import ONE, TRUE, make
+from gamecli.programs.ir.operations import OPERATIONS, Sign
+from gamecli.programs.passes.derivatives import backward, jacobian
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.pieces import symbols
 from gamecli.progress import UNWATCHED
 
 OWN_TESTS = {

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from gamecli.programs import numpy_printer
-from gamecli.programs.compiled import numba_printer
-from gamecli.programs.compiled.llvm_pipeline import Pipeline
-from gamecli.programs.nodes import call, make, where
-from gamecli.programs.pieces import symbols
-from gamecli.programs.program import flatten
+from gamecli.programs.backends import numpy_printer
+from gamecli.programs.backends.compiled import numba_printer
+from gamecli.programs.backends.compiled.llvm_pipeline import Pipeline
+from gamecli.programs.ir.nodes import call, make, where
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.pieces import symbols
 from gamecli.progress import UNWATCHED
 
 EXACT = [

@@ -11,19 +11,19 @@ from flint import arb, arb_mat, fmpz_mpoly_ctx
 from scipy.linalg import solve_discrete_lyapunov
 
 from gamecli import deadline
-from gamecli.certificates.basins import Basin, check_basin
+from gamecli.algorithms.formal_steps import step_of
 from gamecli.certificates.needs import passes
-from gamecli.certificates.points import Point
-from gamecli.certificates.rest import RestState
-from gamecli.certificates.stretch import expansions, signs
-from gamecli.certificates.stretch.taylor import Taylor
+from gamecli.certificates.on_games.basins import Basin, check_basin
+from gamecli.certificates.on_games.points import Point
+from gamecli.certificates.on_games.rest import RestState
+from gamecli.certificates.on_games.stretch import expansions, signs
+from gamecli.certificates.on_games.stretch.taylor import Taylor
 from gamecli.config import load
 from gamecli.exact.balls import exact
 from gamecli.formulas import parse
-from gamecli.programs.nodes import symbol
-from gamecli.proofs.basin_search import find_basin
-from gamecli.proofs.basin_smooth import SmoothSearch
-from gamecli.proofs.maps import step_of
+from gamecli.programs.ir.nodes import symbol
+from gamecli.proofs.basins.search import find_basin
+from gamecli.proofs.basins.smooth import SmoothSearch
 
 REACH = 6.0
 BETA = 0.3

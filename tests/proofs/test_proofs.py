@@ -10,16 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import formulas
 
-from gamecli.certificates import traps
+from gamecli.algorithms.formal_steps import exact_map
+from gamecli.certificates.on_games import traps
 from gamecli.config import load
 from gamecli.exact.balls import Enclosure, between
 from gamecli.formulas import parse
-from gamecli.programs.nodes import symbol
+from gamecli.programs.ir.nodes import symbol
 from gamecli.proofs.analysis import analyse
-from gamecli.proofs.critical import CriticalPoint, critical_points
-from gamecli.proofs.maps import exact_map
+from gamecli.proofs.inequalities.statements import Statement
+from gamecli.proofs.points.critical import CriticalPoint, critical_points
 from gamecli.proofs.reports import findings_of
-from gamecli.proofs.statements import Statement
 from gamecli.proofs.structure import structure_of
 
 SECONDS = 120  # never reached, except where a test says otherwise

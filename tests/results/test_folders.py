@@ -19,7 +19,7 @@ from gamecli.papers import verdicts
 from gamecli.proofs import verification
 from gamecli.proofs.analysis import analyse
 from gamecli.proofs.reports import certificate_of, findings_of
-from gamecli.results import folder, swapping
+from gamecli.results.folders import folder, swapping
 
 CONFIG = {
     "game": minmax("x^2 - y^2"),

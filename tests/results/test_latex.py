@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gamecli.results import latex, tables
+from gamecli.results.text import latex, tables
 
 
 @pytest.mark.parametrize(

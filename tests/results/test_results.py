@@ -16,7 +16,9 @@ from PIL import Image
 
 import gamecli
 from gamecli.figures import output
-from gamecli.results import files, folder, summary
+from gamecli.results import summary
+from gamecli.results.folders import files, folder
+from gamecli.version import FORMAT
 
 CONFIG = {"game": "f2", "algorithm": ["gd", "eg"], "iterations": 20, "start": [1, 2]}
 
@@ -194,7 +196,7 @@ def test_the_same_config_sets_results_of_earlier_numerics_aside_whole(command):
     Path("out/mine.png").write_bytes(b"made by gamecli")
     config = write(json.loads(Path("out/manifest.json").read_text())["config"])
     assert "earlier-1" in cli(command, config, "--out", "out", "--no-figures").stderr
-    assert gamecli.load("out").manifest["format"] == 3
+    assert gamecli.load("out").manifest["format"] == FORMAT
     assert gamecli.load("out/earlier-1").summary == before
     assert Path("out/earlier-1/mine.png").exists()
 

@@ -9,8 +9,8 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import one_rate, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative, Number, Positive
-from gamecli.programs.norms import norm
-from gamecli.programs.vectors import join, maximum, minimum, sqrt, where
+from gamecli.programs.tracing.functions import join, maximum, minimum, sqrt, where
+from gamecli.programs.tracing.norms import norm
 
 _UpToGolden = Annotated[Number, Field(gt=1, le=1.6181)]
 

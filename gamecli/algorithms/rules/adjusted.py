@@ -4,7 +4,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Number
-from gamecli.programs.vectors import rounding_of, solve, where
+from gamecli.programs.tracing.functions import rounding_of, solve, where
 
 
 def _alignment(u: Value, v: Value) -> Value:

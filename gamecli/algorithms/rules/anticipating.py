@@ -4,8 +4,8 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
-from gamecli.programs.operators import identity
-from gamecli.programs.vectors import join, minimum, solve, where
+from gamecli.programs.tracing.functions import join, minimum, solve, where
+from gamecli.programs.tracing.operators import identity
 
 
 def _look_ahead(game: Oracle, z: Value, alpha: Value, xi: Value) -> Value:

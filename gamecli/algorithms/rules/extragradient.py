@@ -5,7 +5,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative, Positive
-from gamecli.programs.vectors import minimum, norm, rounding_of, where
+from gamecli.programs.tracing.functions import minimum, norm, rounding_of, where
 
 
 @rule(projected=False)  # its prox is at the step's own rate

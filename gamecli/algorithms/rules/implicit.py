@@ -4,9 +4,9 @@ from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
-from gamecli.programs.norms import norm
-from gamecli.programs.operators import identity
-from gamecli.programs.vectors import maximum, solve
+from gamecli.programs.tracing.functions import maximum, solve
+from gamecli.programs.tracing.norms import norm
+from gamecli.programs.tracing.operators import identity
 
 # Newton's method doubles its digits, so after a correction this small only rounding is left.
 _SETTLED, _ROUNDING = 1e-10, 1e-15

@@ -11,7 +11,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Inner, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Natural, NonNegative, Positive
-from gamecli.programs.vectors import exp, join, minimum, norm, rounding_of, where
+from gamecli.programs.tracing.functions import exp, join, minimum, norm, rounding_of, where
 
 
 def _check(options: Mapping[str, Any], rates: list[float]) -> str | None:

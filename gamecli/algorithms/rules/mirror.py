@@ -5,8 +5,8 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
-from gamecli.programs.nodes import ONE, aid
-from gamecli.programs.vectors import exp, join, largest, log, maximum, where
+from gamecli.programs.ir.nodes import ONE, aid
+from gamecli.programs.tracing.functions import exp, join, largest, log, maximum, where
 
 # A weight this small is near to underflow, so its logarithm is kept in memory.
 _TINY, _LOG_OF_SMALL, _LOG_OF_ZERO = 1e-290, -600, -1e300

@@ -5,7 +5,7 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Decay, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Number
-from gamecli.programs.vectors import sqrt
+from gamecli.programs.tracing.functions import sqrt
 
 
 @rule(projected=False)

@@ -7,8 +7,8 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Shrinking, one_rate, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import Number, Positive
-from gamecli.programs.norms import norm
-from gamecli.programs.vectors import where
+from gamecli.programs.tracing.functions import where
+from gamecli.programs.tracing.norms import norm
 
 _TIE = 1 + 1e-9  # on a rotation the first trial is an exact tie, which rounding must not decide
 

@@ -1,12 +1,12 @@
 """Rules in which the first player leads and the second follows."""
 
-from gamecli.algorithms.ledger import grad
+from gamecli.algorithms.cost_tally import grad
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Repeats, rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
-from gamecli.programs.vectors import join, solve
+from gamecli.programs.tracing.functions import join, solve
 
 
 @rule(needs=("minmax", "no penalties"))

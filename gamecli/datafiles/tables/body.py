@@ -20,7 +20,7 @@ from gamecli.datafiles.tables import cells
 from gamecli.datafiles.tables.layout import Layout, layout_of
 from gamecli.datafiles.tables.lines import SPACES, Kind, Line, Lines, lines_of
 from gamecli.errors import InputError, counted, shorten
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 
 FIRST_ROWS = 500  # These decide the layout.
 WORTH_PANDAS = 500_000  # bytes; a shorter table is read in less time than importing pandas takes

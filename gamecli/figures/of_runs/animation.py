@@ -6,11 +6,11 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from gamecli.figures.backdrop import marker
 from gamecli.figures.drawing import Drawing
 from gamecli.figures.of_runs import trajectories
 from gamecli.figures.of_runs.trajectories import line_style, stage
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.style import line_styles
 from gamecli.results import Results
 
 _MILLISECONDS_A_FRAME, _MILLISECONDS_AT_THE_END = 70, 1500

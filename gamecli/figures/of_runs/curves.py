@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gamecli.config.figures import FigureOptions
+from gamecli.commands import Command
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.layout import strips
-from gamecli.figures.panels import Panels, limit
-from gamecli.figures.plane import recorded
-from gamecli.figures.quantities import (
+from gamecli.figures.parts.layout import strips
+from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.parts.plane import recorded
+from gamecli.figures.parts.quantities import (
     Curve,
     Quantity,
     of_comparison,
@@ -22,10 +23,11 @@ from gamecli.figures.quantities import (
     quantities_drawn,
     spaced,
 )
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts.style import line_styles
 from gamecli.figures.subjects import losses_drawn, quantities_of
-from gamecli.programs.numeric import Floats
-from gamecli.results import Outline, Results, wording
+from gamecli.numeric import Floats
+from gamecli.results import Outline, Results
+from gamecli.results.text import wording
 
 _BACKING = {"color": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
 _ALIKE = 0.15  # slopes
@@ -35,7 +37,7 @@ _COLUMNS = 1500  # more than a panel has pixels
 def curves(results: Results, drawing: Drawing) -> Figure:
     game, styles = results.games[drawing.games[0]], line_styles(results.algorithms)
     quantities = quantities_drawn(results, game, drawing.options)
-    is_run, asked = results.command == "run", drawing.options
+    is_run, asked = results.command == Command.RUN, drawing.options
     options = asked.model_copy(
         update={
             "against": asked.against or ("steps" if is_run else "evaluations"),
@@ -76,7 +78,7 @@ def curves(results: Results, drawing: Drawing) -> Figure:
 
 def _runs(results: Results, drawing: Drawing) -> tuple[dict[str, Any], dict[str, str], int]:
     """Each algorithm's runs and caption, and how many runs one has."""
-    if results.command == "run":
+    if results.command == Command.RUN:
         found = recorded(results, drawing, drawing.algorithms)
         captions = {label: wording.fates(runs.rows) for label, runs in found.items()}
         return found, captions, max(len(runs.rows) for runs in found.values())

@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.layout import grid
-from gamecli.figures.panels import Panels
-from gamecli.figures.plane import recorded
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts.layout import grid
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.plane import recorded
+from gamecli.figures.parts.style import line_styles
 from gamecli.games import Game
-from gamecli.programs.arrays import show
-from gamecli.programs.nodes import Node
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.tracing.arrays import show
 from gamecli.results import Results
 
 _UNDER = "0.75"

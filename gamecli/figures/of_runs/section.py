@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.motions import run_colour, shown_runs
-from gamecli.figures.panels import Panels, limit
-from gamecli.figures.plane import MOST_RUNS, dot_style, recorded
+from gamecli.figures.parts.motions import run_colour, shown_runs
+from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.parts.plane import MOST_RUNS, dot_style, recorded
 from gamecli.figures.subjects import variables_of
 from gamecli.games import Game
-from gamecli.programs.arrays import as_array, show
-from gamecli.programs.nodes import Node
-from gamecli.programs.numeric import Floats
-from gamecli.results import Results, wording
+from gamecli.numeric import Floats
+from gamecli.programs.ir.nodes import Node
+from gamecli.programs.tracing.arrays import as_array, show
+from gamecli.results import Results
+from gamecli.results.text import wording
 
 
 def section(results: Results, drawing: Drawing) -> Figure:

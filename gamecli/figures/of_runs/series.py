@@ -8,14 +8,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.layout import strips
-from gamecli.figures.motions import MOST_POINTS, shown_runs
-from gamecli.figures.panels import Panels, limit
-from gamecli.figures.plane import dot_style, recorded, without_seams
-from gamecli.figures.style import SERIES_COLOURS
+from gamecli.figures.parts.layout import strips
+from gamecli.figures.parts.motions import MOST_POINTS, shown_runs
+from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.parts.plane import dot_style, recorded, without_seams
+from gamecli.figures.parts.style import SERIES_COLOURS
 from gamecli.figures.subjects import variables_of
-from gamecli.programs.numeric import Floats
-from gamecli.results import Results, wording
+from gamecli.numeric import Floats
+from gamecli.results import Results
+from gamecli.results.text import wording
 
 _SERIES_RUNS, _SERIES_BINS = 3, 2000
 

@@ -5,17 +5,18 @@ import itertools
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.backdrop import marker
 from gamecli.figures.drawing import Drawing, Kind, on_page
-from gamecli.figures.layout import Layout, grid
-from gamecli.figures.motions import MOST_POINTS, run_colour, shown_runs
-from gamecli.figures.panels import Panels, literal
-from gamecli.figures.plane import MOST_RUNS, dot_style, recorded
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.motions import MOST_POINTS, run_colour, shown_runs
+from gamecli.figures.parts.panels import Panels, literal
+from gamecli.figures.parts.plane import MOST_RUNS, dot_style, recorded
 from gamecli.figures.subjects import variables_of
 from gamecli.games import Game
-from gamecli.results import Outline, Results, wording
+from gamecli.results import Outline, Results
+from gamecli.results.text import wording
 
 _CORNERS_NAMED = 8
 

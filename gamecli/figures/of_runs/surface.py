@@ -5,18 +5,19 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.backdrop import marker
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page, one_if_overlaid
-from gamecli.figures.layout import Layout, grid
 from gamecli.figures.of_runs.trajectories import line_style
-from gamecli.figures.panels import Panels, literal
-from gamecli.figures.plane import plane_of
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.panels import Panels, literal
+from gamecli.figures.parts.plane import plane_of
+from gamecli.figures.parts.style import line_styles
 from gamecli.games import Game
-from gamecli.programs.numeric import Floats
-from gamecli.results import Outline, Results, wording
+from gamecli.numeric import Floats
+from gamecli.results import Outline, Results
+from gamecli.results.text import wording
 
 
 def surface(results: Results, drawing: Drawing) -> Figure:

@@ -7,19 +7,20 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures import backdrop
-from gamecli.figures.backdrop import marker
-from gamecli.figures.discs import add_discs, disc_legend
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page, one_if_overlaid
-from gamecli.figures.layout import Layout, grid, squares
-from gamecli.figures.panels import Panels
-from gamecli.figures.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
-from gamecli.figures.style import line_styles
+from gamecli.figures.parts import backdrop
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.discs import add_discs, disc_legend
+from gamecli.figures.parts.layout import Layout, grid, squares
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
+from gamecli.figures.parts.style import line_styles
 from gamecli.figures.subjects import affords_background
 from gamecli.games import Game
-from gamecli.results import Outline, Results, wording
+from gamecli.results import Outline, Results
+from gamecli.results.text import wording
 
 _RUNS_WITH_ARROWS = 12
 

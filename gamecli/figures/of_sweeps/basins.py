@@ -12,20 +12,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from gamecli.config.figures import FigureOptions
-from gamecli.config.starts import Grid
+from gamecli.config.entries.figures import FigureOptions
+from gamecli.config.entries.starts import Grid
 from gamecli.errors import InputError
-from gamecli.figures.backdrop import marker
-from gamecli.figures.discs import add_discs, disc_legend
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.panels import Panels
-from gamecli.figures.plane import dot_style, without_seams
-from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
+from gamecli.figures.parts.backdrop import marker
+from gamecli.figures.parts.discs import add_discs, disc_legend
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.plane import dot_style, without_seams
+from gamecli.figures.parts.style import FURTHER_COLOURS, OUTCOME_COLOURS
 from gamecli.games import Game
 from gamecli.labels import Outcome
-from gamecli.programs.numeric import Floats
-from gamecli.results import Outline, Results, wording
+from gamecli.numeric import Floats
+from gamecli.results import Outline, Results
 from gamecli.results.summary import Row
+from gamecli.results.text import wording
 
 _PALEST = 0.6
 _MOST_DOTS = 20_000

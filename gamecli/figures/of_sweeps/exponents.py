@@ -8,15 +8,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.grids import Mesh, groups_of, positions
-from gamecli.figures.layout import Layout, grid
-from gamecli.figures.panels import Panels, limit
-from gamecli.figures.style import SERIES_COLOURS
+from gamecli.figures.parts.grids import Mesh, groups_of, positions
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.parts.style import SERIES_COLOURS
 from gamecli.games import Game
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 from gamecli.results.summary import Row, leading_spectrum
 

@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gamecli import limits
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.grids import edges_of, groups_of, positions, swatches
-from gamecli.figures.layout import Layout, grid
 from gamecli.figures.of_sweeps.exponents import against_one
-from gamecli.figures.panels import Panels, limit
-from gamecli.figures.style import OUTCOME_COLOURS
+from gamecli.figures.parts.grids import edges_of, groups_of, positions, swatches
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.parts.style import OUTCOME_COLOURS
 from gamecli.figures.subjects import keeps_orbits
 from gamecli.games import Game
-from gamecli.programs.numeric import Floats
+from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 
 

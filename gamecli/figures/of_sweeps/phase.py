@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.grids import Mesh, commonest, groups_of, present, swatches
-from gamecli.figures.layout import Layout, grid
-from gamecli.figures.panels import Panels
-from gamecli.figures.style import FURTHER_COLOURS, OUTCOME_COLOURS
+from gamecli.figures.parts.grids import Mesh, commonest, groups_of, present, swatches
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.style import FURTHER_COLOURS, OUTCOME_COLOURS
 from gamecli.results import Results
 from gamecli.results.summary import Row
 

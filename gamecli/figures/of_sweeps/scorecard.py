@@ -3,13 +3,14 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import Drawing, Kind
-from gamecli.figures.layout import Layout, balanced, grid
 from gamecli.figures.of_sweeps.shares import draw_bars
-from gamecli.figures.panels import Panels, wrapped
-from gamecli.figures.style import SCORE_COLOURS
-from gamecli.results import Results, wording
+from gamecli.figures.parts.layout import Layout, balanced, grid
+from gamecli.figures.parts.panels import Panels, wrapped
+from gamecli.figures.parts.style import SCORE_COLOURS
+from gamecli.results import Results
+from gamecli.results.text import wording
 
 _SCORE_NAMES = {"solved": "local Nash or minimax point", "elsewhere": "rests elsewhere"}
 

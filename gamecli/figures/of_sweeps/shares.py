@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from gamecli.config.figures import FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import LIMITS, Drawing, Kind, one_a_cell
-from gamecli.figures.grids import groups_of, positions, present, swatches
-from gamecli.figures.layout import Layout, grid
-from gamecli.figures.panels import Panels, limit, wrapped
-from gamecli.figures.style import OUTCOME_COLOURS, SCORE_COLOURS
+from gamecli.figures.parts.grids import groups_of, positions, present, swatches
+from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.parts.panels import Panels, limit, wrapped
+from gamecli.figures.parts.style import OUTCOME_COLOURS, SCORE_COLOURS
 from gamecli.labels import LOOKS, Outcome
-from gamecli.results import Results, wording
+from gamecli.results import Results
+from gamecli.results.text import wording
 
 _LUMA = (0.3, 0.59, 0.11)
 

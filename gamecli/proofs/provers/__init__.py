@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from gamecli.certificates.steps import Step
 from gamecli.config import Cell, VerifyExperiment
-from gamecli.programs.numeric import Floats
-from gamecli.proofs.critical import CriticalPoint
-from gamecli.proofs.zeros import Zeros
+from gamecli.numeric import Floats
+from gamecli.proofs.points.critical import CriticalPoint
+from gamecli.proofs.points.zeros import Zeros
 
 Witness = TypeVar("Witness")
 Json = Mapping[str, Any]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.certificates.basins import Basin
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import fraction_of, shown
-from gamecli.certificates.rest import RestState
-from gamecli.proofs.basin_search import find_basin
+from gamecli.certificates.on_games.basins import Basin
+from gamecli.certificates.on_games.rest import RestState
+from gamecli.proofs.basins.search import find_basin
 from gamecli.proofs.provers import Json, Prover, Subject
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from gamecli import deadline
 from gamecli.certificates.check import StoredRange, as_json
-from gamecli.certificates.continuation import Continuation
 from gamecli.certificates.needs import NotShown, demand, passes
 from gamecli.certificates.numbers import shown
+from gamecli.certificates.on_games.continuation import Continuation
 from gamecli.formulas import as_float
-from gamecli.proofs.instability import check_never_stable
 from gamecli.proofs.provers import Json, Prover, Subject
-from gamecli.proofs.range_search import Follower, Interval, Rest
+from gamecli.proofs.ranges.instability import check_never_stable
+from gamecli.proofs.ranges.search import Follower, Interval, Rest
 
 _BIFURCATIONS = {
     "flip": "a flip",

@@ -7,9 +7,9 @@ import numpy as np
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import shown
-from gamecli.certificates.traps import Trap
-from gamecli.proofs.cycle_search import STARTS_OF_EACH_KIND, trap_round_a_cycle
+from gamecli.certificates.on_games.traps import Trap
 from gamecli.proofs.provers import Json, Prover, Subject
+from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, trap_round_a_cycle
 
 
 def _search(subject: Subject) -> Trap:

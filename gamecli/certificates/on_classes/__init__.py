@@ -1,0 +1,1 @@
+"""The checks of claims about a class of games: theorems and counterexamples."""

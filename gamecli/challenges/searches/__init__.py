@@ -1,0 +1,1 @@
+"""The searches for a proof or a counterexample, which `challenges/routes.py` tries in order."""

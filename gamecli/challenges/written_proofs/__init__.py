@@ -1,0 +1,1 @@
+"""Theorems and their proofs, written for people in Markdown and LaTeX."""

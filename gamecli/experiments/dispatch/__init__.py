@@ -1,0 +1,1 @@
+"""Running tasks on threads, processes or a cluster, and resuming unfinished work."""

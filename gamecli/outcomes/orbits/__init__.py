@@ -1,0 +1,1 @@
+"""The search along a run's path for a cycle, a torus or a heteroclinic cycle."""

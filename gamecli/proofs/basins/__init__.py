@@ -1,0 +1,1 @@
+"""The searches for a basin of attraction that can be certified."""

@@ -1,0 +1,1 @@
+"""Exact proofs of identities and inequalities on a region."""

@@ -1,0 +1,1 @@
+"""The searches for a cycle, and for a trapping region round it."""

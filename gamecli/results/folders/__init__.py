@@ -1,0 +1,1 @@
+"""The protocol by which every command writes a folder: lock, stage, seal and swap."""
