@@ -138,7 +138,6 @@ def kernels() -> None:
     import jax
     import jax_baseline
     import numpy as np
-    import processor_limit
 
     from gamecli.config import load
     from gamecli.engine import dynamics_of, engine_for
@@ -146,7 +145,7 @@ def kernels() -> None:
     def rate(work: Callable[[], object], lanes: int) -> float:
         return lanes * steps / best_time(work) / 1e6
 
-    steps, ratios, limits = 1000, [], []
+    steps, ratios = 1000, []
     starts = np.random.default_rng(0).uniform(-1.5, 1.5, (16384, 2))
     for cell in load("letcher-market", "run").cells:
         dynamics, loop = dynamics_of(cell.update, False), jax_baseline.loop(cell.label, steps)
@@ -158,13 +157,10 @@ def kernels() -> None:
         theirs = max(
             rate(lambda n=n, f=loop: jax.block_until_ready(f(*starts[:n].T)), n) for n in BATCHES
         )
-        limit = processor_limit.steps_a_second(dynamics) / 1e6
         ratios.append(ours / theirs)
-        limits.append(limit / theirs)
-        name = f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}; the limit {limit:.0f}"
+        name = f"{cell.label}: {ours:.0f} M steps/s; JAX {theirs:.0f}"
         report(name, ratios[-1], "x", least=1.3)
     report("geometric mean", statistics.geometric_mean(ratios), "x", least=2.5)
-    report("  at the processor's limit", statistics.geometric_mean(limits), "x")
 
 
 def functions() -> None:
@@ -172,11 +168,8 @@ def functions() -> None:
     import jax
     import jax_baseline
     import numpy as np
-    import processor_limit
 
     import gamecli as api
-    from gamecli.config import load
-    from gamecli.engine import dynamics_of
     from gamecli.experiments.dispatch.cores import cores
 
     starts, alpha = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 256**2)), 1e-6
@@ -201,9 +194,7 @@ def functions() -> None:
         loop = jax_baseline.descent_ascent(function, alpha, 500)
         best = min(jax_seconds(loop, n, threads) for n in BATCHES for threads in {1, cores()})
         ours, theirs = (starts.shape[1] / 1e6 * n for n in (10000 / (long - short), 500 / best))
-        dynamics = dynamics_of(load(config, "run").cells[0].update, False)
-        limit = cores() * processor_limit.steps_a_second(dynamics) / 1e6
-        name = f"{formula}: {ours:.0f}; JAX {theirs:.0f}; the limit {limit:.0f}"
+        name = f"{formula}: {ours:.0f}; JAX {theirs:.0f}"
         report(name, ours / theirs, "x", least=4)
 
 

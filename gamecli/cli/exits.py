@@ -54,7 +54,7 @@ class Program(click.Group):
             if isinstance(error, BrokenPipeError):
                 _leave(1, "error: stdout was closed early; stored results are whole")
             parts = [error.filename, error.strerror or str(error)]
-            remedy = _REMEDIES.get(error.errno or 0, "earlier results are whole")
+            remedy = _REMEDIES.get(error.errno or 0, "whatever results are stored are whole")
             _leave(1, f"error: {': '.join(str(part) for part in parts if part)}; {remedy}")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import numpy as np
 
@@ -154,7 +154,9 @@ def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
     jobs = list(jobs)
     saved = 0.0
     for dynamics, lanes, steps in jobs:
-        slow, fast = (engine_for(name, dynamics, lanes) for name in get_args(EngineName))
+        slow, fast = (
+            engine_for(name, dynamics, lanes) for name in (EngineName.NUMPY, EngineName.NUMBA)
+        )
         saved += (slow.seconds_per_step(lanes) - fast.seconds_per_step(lanes)) * steps
     programs = {dynamics.step for dynamics, _, _ in jobs}
     compiling = 1 + sum(0.2 + (3e-4 + 4e-3 * p.has_arrays) * len(p.instructions) for p in programs)

@@ -82,9 +82,3 @@ def _is_inside(name: str) -> bool:
     """Return whether a name stays within its folder. The files of a manifest may be deleted."""
     path = Path(name)
     return bool(path.parts) and not path.anchor and ".." not in path.parts
-
-
-def is_same_code(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Return whether two manifests are of versions of gamecli that give the same results."""
-    keys = ("numerics", "source")
-    return all(first["versions"].get(key) == second["versions"].get(key) for key in keys)

@@ -76,13 +76,12 @@ def test_a_nested_control_group_limits_the_cores(large_machine, texts):
 LATE_IMPORT = """
 import json, sys, threadpoolctl
 from gamecli.experiments.dispatch.cores import limited_to
-from gamecli.programs.backends.compiled.sharing import cores_allowed
 def threads():
     return [library["num_threads"] for library in threadpoolctl.threadpool_info()]
 before = threads()
 with limited_to(1):
     import scipy.linalg
-    inside = [*threads(), cores_allowed()]
+    inside = threads()
 print(json.dumps([before, inside, threads()]))
 """
 

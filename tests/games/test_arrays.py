@@ -1,7 +1,6 @@
 """Games written with arrays, on both levels of graph and both engines."""
 
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,7 +23,6 @@ from gamecli.algorithms import built_in
 from gamecli.algorithms.rule import one_rate
 from gamecli.games import catalogue_game, lowering
 from gamecli.games.hessian import hessian_at
-from gamecli.programs.backends.compiled import sharing
 
 COMPILED = {
     "robust-lasso-eg",
@@ -343,25 +341,6 @@ def test_the_condition_number_is_the_chosen_one():
 def test_the_bundled_configs_run(name):
     for row in gamecli.run(name, set={"iterations": 3, "patience": 0}, out="out").summary:
         assert all(np.isfinite(own["final"]) for own in row["measures"].values())
-
-
-def test_cores_that_share_a_step_change_no_digit(monkeypatch):
-    game, finals = {"name": "mixture_gan", "parameters": {"width": 65, "size": 256}}, []
-    helpers = mock.Mock(wraps=sharing.helpers)
-    monkeypatch.setattr(sharing, "helpers", helpers)
-    for cores in (1, 3):
-        monkeypatch.setattr(sharing, "cores_allowed", lambda cores=cores: cores)
-        config = {
-            "game": game,
-            "algorithm": "gd",
-            "iterations": 40,
-            "record_every": 40,
-            "patience": 0,
-        }
-        results = gamecli.run(config, engine="numba", force=True)
-        finals.append(results.trajectories().points[0, -1])
-    assert 3 in [call.args[0] for call in helpers.call_args_list]
-    assert (finals[0] == finals[1]).all()
 
 
 def test_every_entry_of_a_periodic_array_must_be_periodic():

@@ -267,3 +267,17 @@ def test_proofs_that_have_no_manifest_are_set_aside_whole(no_basins, command, ot
     assert "--force" in refusal("challenge", config, "--out", "out", "--set", "alpha=0.4")
     cli_json(command, config, "--out", "out", "--no-figures")
     assert stored("out/earlier-1") == old
+
+
+@pytest.mark.parametrize(("first", "second"), [("run", "challenge"), ("verify", "sweep")])
+def test_force_removes_the_unedited_results_of_another_kind_of_command(first, second):
+    assert call(first).exit_code == 0
+    assert call(second, "--force").exit_code == 0
+    assert not Path("out/earlier-1").exists()
+
+
+def test_a_file_in_the_place_of_a_proof_is_set_aside_alone():
+    Path("out").mkdir()
+    Path("out/proofs").write_text("mine")
+    assert call("challenge").exit_code == 0
+    assert stored("out/earlier-1") == {"proofs": b"mine"}

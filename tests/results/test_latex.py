@@ -16,6 +16,8 @@ from gamecli.results.text import latex, tables
         ("ΑΛµ", r"A$\Lambda$$\mu$"),
         ("règle", r"r\`{e}gle"),
         ("α̂₁²", r"$\hat{\alpha}$\textsubscript{1}\textsuperscript{2}"),
+        ("φϕεϵ", r"$\varphi$$\phi$$\varepsilon$$\epsilon$"),
+        ("1½", r"1$\frac{1}{2}$"),
         ("a--b", "a-{}-b"),
         (r"\input{x} 5%", r"\textbackslash{}input\{x\} 5\%"),
         ("中", r"\textless{}U+4E2D\textgreater{}"),

@@ -21,7 +21,7 @@ from typing import Any
 
 from gamecli.errors import InputError, notice, shorten
 from gamecli.results.folders import files, seals, swapping
-from gamecli.results.folders.identity import Identity, hash_of, source_hash
+from gamecli.results.folders.identity import Identity, hash_of, is_from_this_code, source_hash
 from gamecli.results.folders.locks import is_read_only, locked
 from gamecli.results.folders.ownership import earlier_manifest
 from gamecli.results.folders.replacing import files_to_clear, is_unchanged
@@ -35,7 +35,6 @@ from gamecli.results.manifest import (
     SUMMARY,
     TABLE,
     WORK,
-    is_same_code,
     read_manifest,
     reading,
     short_hash,
@@ -193,8 +192,7 @@ def finished(identity: Identity, path: Path) -> Folder | None:
 
 
 def _matches(manifest: dict[str, Any], identity: Identity) -> bool:
-    is_current = is_same_code(manifest, {"versions": _code_versions(identity)})
-    return is_current and manifest["hash"] == identity.hash
+    return manifest["hash"] == identity.hash and is_from_this_code(manifest)
 
 
 def _is_complete_and_unedited(path: Path, manifest: dict[str, Any]) -> bool:

@@ -12,6 +12,7 @@ from gamecli.bundled import PACKAGE, bundled_configs
 from gamecli.certificates.numbers import written
 from gamecli.commands import Command
 from gamecli.config import Experiment, VerifyExperiment
+from gamecli.json_types import JsonObject
 from gamecli.results.folders import files
 from gamecli.results.manifest import PROVING, short_hash
 from gamecli.version import NUMERICS
@@ -86,3 +87,11 @@ def source_hash() -> str:
     """Return a hash of gamecli's own code, games, claims and configs."""
     paths = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.yaml"), *bundled_configs().values()]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
+
+
+def is_from_this_code(manifest: JsonObject) -> bool:
+    """Return whether this version of gamecli would give the results that a manifest describes."""
+    versions = manifest["versions"]
+    if manifest["command"] in PROVING and versions.get("source") != source_hash():
+        return False
+    return bool(versions["numerics"] == NUMERICS)

@@ -5,7 +5,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from gamecli.results.folders import files, seals
-from gamecli.results.manifest import MANIFEST, NEEDED, is_same_code, short_hash
+from gamecli.results.folders.identity import is_from_this_code
+from gamecli.results.manifest import MANIFEST, NEEDED, short_hash
 
 
 class Retired(NamedTuple):
@@ -28,13 +29,13 @@ def files_to_clear(new: dict[str, Any], earlier: dict[str, Any] | None, folder: 
     if earlier is None:
         return Retired([], [*manifest, *_present(folder, names)])
 
-    is_current = is_same_code(earlier, new)
+    is_current = is_from_this_code(earlier)
     data = _present(folder, [*earlier["files"], *NEEDED[earlier["command"]], *names])
     unchanged = {name for name in data if is_current and is_unchanged(folder, name, earlier)}
     removed = [name for name in data if name in unchanged]
     set_aside = [name for name in data if name not in unchanged]
-    if set_aside and not removed:  # With their manifest, results that are kept whole still open.
-        set_aside += manifest
+    if set_aside and not removed and earlier["complete"]:
+        set_aside += manifest  # With their manifest, results that are kept whole still open.
     else:
         removed += manifest
 

@@ -4,14 +4,16 @@ import re
 import unicodedata
 
 _GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
 _GREEK_LETTERS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 # TeX has no commands for the Greek letters that look like Latin ones.
 _LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
 _IN_FORMULAS = dict(zip(_GREEK_LETTERS, _GREEK.split(), strict=True)) | {
     "ς": "varsigma",
+    "ϵ": "epsilon",
+    "ϕ": "phi",
     "ϑ": "vartheta",
     "ϖ": "varpi",
     "ϱ": "varrho",
@@ -95,7 +97,11 @@ def _letter(letter: str) -> str:
     if len(letter) > 1:
         return "".join(map(_letter, letter))
     if (plain := unicodedata.normalize("NFKC", letter)) != letter:  # such as a micro sign
-        script = _SCRIPTS.get(unicodedata.decomposition(letter).partition(" ")[0])
+        form = unicodedata.decomposition(letter).partition(" ")[0]
+        if form == "<fraction>":
+            numerator, denominator = plain.split("\N{FRACTION SLASH}")
+            return rf"$\frac{{{numerator}}}{{{denominator}}}$"
+        script = _SCRIPTS.get(form)
         return rf"\{script}{{{in_latex(plain)}}}" if script else in_latex(plain)
     return rf"\textless{{}}U+{ord(letter):04X}\textgreater{{}}"
 

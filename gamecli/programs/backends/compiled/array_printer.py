@@ -12,7 +12,6 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from gamecli.numeric import Floats
-from gamecli.programs.backends.compiled import sharing
 from gamecli.programs.backends.compiled.compiler import compiled, compiling
 from gamecli.programs.backends.compiled.llvm_arrays import INDEX, Arrays
 from gamecli.programs.backends.compiled.stages import (
@@ -21,16 +20,12 @@ from gamecli.programs.backends.compiled.stages import (
     Pass,
     Product,
     Stages,
-    Work,
-    divisible_cost,
 )
 from gamecli.programs.ir.program import Program
 from gamecli.progress import Monitor
 
-# The arena; the steps between samples, with the addresses of the call back and a board; the record.
-_SIGNATURE = types.void(types.float64[::1], types.UniTuple(types.intp, 3), types.float64[:, ::1])
-_ASSIST = -1  # in place of the steps, on a helping thread
-_WORTH_A_THREAD = 10**7  # operations
+# The arena; the steps between samples, with the address of the callback; and the record.
+_SIGNATURE = types.void(types.float64[::1], types.UniTuple(types.intp, 2), types.float64[:, ::1])
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
 
@@ -38,7 +33,6 @@ _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 class Kernel:
     stages: Stages  # which also keeps the constants alive
     function: Callable[..., None]
-    shared_cost: int  # of a step's work that other cores may help with
 
     def __call__(self, lanes: Floats, every: int, record: Floats) -> None:
         """Advances each column of `lanes` in turn. The record is (lanes, samples, rows)."""
@@ -54,16 +48,10 @@ class Kernel:
 
         callback = _CALLBACK(call)
         address = ctypes.cast(callback, ctypes.c_void_p).value
-        cost = self.shared_cost * every * record.shape[0] * record.shape[1]
-        cores = sharing.cores_allowed() if cost >= _WORTH_A_THREAD else 1
-
-        def assist(board: int) -> None:
-            self.function(arena, (_ASSIST, 0, board), record[0])
-
-        with sharing.helpers(cores, assist) as board, np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             for lane, own in zip(lanes.T, record, strict=True):
                 arena[: len(lane)] = lane
-                self.function(arena, (every, address, board), own)
+                self.function(arena, (every, address), own)
                 if errors:
                     raise errors[0]
                 lane[:] = arena[: len(lane)]
@@ -90,26 +78,14 @@ def _compile(program: Program, changing: int, ranges: int) -> Kernel:
     stages = Stages(program, 1 + changing, ranges)
     alive, first_new = stages.places[program.inputs].start, stages.places[program.inputs].stop
 
-    shared_cost = sum(map(divisible_cost, stages.work))
-    shared_cost *= shared_cost > program.cost / 2  # or else helpers would mostly wait
-    shared = [[w for w in stage if shared_cost and divisible_cost(w)] for stage in stages.in_order]
-
-    def codegen(context: Any, builder: Any, arena: Any, numbers: Any, record: Any) -> None:
-        every, callback, address = cgutils.unpack_tuple(builder, numbers)
-        functions = [_shared_stage(context, builder, arena, stages, own) for own in shared if own]
-        board = sharing.Board(builder, address, arena.data, functions)
-        with builder.if_else(builder.icmp_signed("==", every, INDEX(_ASSIST))) as (helps, leads):
-            with helps:
-                board.assist()
-            with leads:
-                steps(Arrays(context, builder, stages, arena.data), board, callback, every, record)
-
-    def steps(arrays: Arrays, board: Any, callback: Any, every: Any, record: Any) -> None:
-        builder, arena = arrays.builder, arrays.arena
+    def codegen(context: Any, builder: Any, memory: Any, numbers: Any, record: Any) -> None:
+        every, callback = cgutils.unpack_tuple(builder, numbers)
+        arena = memory.data
+        arrays = Arrays(context, builder, stages, arena)
         samples, recorded = cgutils.unpack_tuple(builder, record.shape)
         with cgutils.for_range(builder, samples) as sample:
             with cgutils.for_range(builder, every) as step:
-                _emit_step(arrays, shared, board, callback)
+                _emit_step(arrays, callback)
                 goes_on = builder.load(builder.gep(arena, [INDEX(alive)]))
                 with builder.if_then(builder.fcmp_ordered("==", goes_on, goes_on.type(0))):
                     step.do_break()
@@ -121,38 +97,19 @@ def _compile(program: Program, changing: int, ranges: int) -> Kernel:
             row = builder.gep(record.data, [builder.mul(sample.index, recorded)])
             cgutils.raw_memcpy(builder, row, arena, recorded, 8)
 
-    return Kernel(stages, compiled(_SIGNATURE, codegen), shared_cost)
+    return Kernel(stages, compiled(_SIGNATURE, codegen))
 
 
-def _shared_stage(context: Any, outer: Any, arena: Any, stages: Stages, shared: list[Work]) -> Any:
-    function = sharing.stage_function(outer.module, arena.data)
-    builder = ir.IRBuilder(function.append_basic_block())
-    for work in shared:
-        _emit(Arrays(context, builder, stages, *function.args), work)
-    builder.ret_void()
-    return function
-
-
-def _emit_step(
-    arrays: Arrays, shared: list[list[Work]], board: sharing.Board, callback: Any
-) -> None:
+def _emit_step(arrays: Arrays, callback: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [INDEX]).as_pointer()
-    offers, calls = itertools.count(), itertools.count()
-    for stage, own in zip(arrays.stages.in_order, shared, strict=True):
-        if own:
-            board.lead(next(offers))
-        for work in stage:
-            if isinstance(work, Foreign):
+    calls = itertools.count()
+    for work in arrays.stages.work:
+        match work:
+            case Loop():
+                arrays.loop(work)
+            case Pass():
+                arrays.matrix_pass(work)
+            case Product():
+                arrays.product(work)
+            case Foreign():
                 arrays.builder.call(arrays.builder.inttoptr(callback, kind), [INDEX(next(calls))])
-            elif not (own and divisible_cost(work)):
-                _emit(arrays, work)
-
-
-def _emit(arrays: Arrays, work: Work) -> None:
-    match work:
-        case Loop():
-            arrays.loop(work)
-        case Pass():
-            arrays.matrix_pass(work)
-        case Product():
-            arrays.product(work)

@@ -49,15 +49,6 @@ class Vectors:
     def number(self, bits: Any) -> Any:
         return self.builder.bitcast(bits, self.vector)
 
-    def packed(self, x: Any) -> Any:
-        """Numbers, words or conditions, in the type of numbers."""
-        return self.number(self.builder.sext(x, self.words) if x.type == self.conditions else x)
-
-    def unpacked(self, x: Any, kind: Any) -> Any:
-        if kind == self.conditions:
-            return self.builder.icmp_signed("<", self.bits(x), self.word(0))
-        return self.builder.bitcast(x, kind)
-
     def any(self, condition: Any) -> Any:
         mask = self.builder.bitcast(condition, ir.IntType(self.width))
         return cgutils.is_not_null(self.builder, mask)

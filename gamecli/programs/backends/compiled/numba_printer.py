@@ -14,7 +14,6 @@ from numba.core import cgutils, types
 
 from gamecli.numeric import Floats
 from gamecli.programs.backends.compiled.compiler import compiled, compiling
-from gamecli.programs.backends.compiled.llvm_pipeline import Pipeline
 from gamecli.programs.backends.compiled.llvm_vectors import Vectors
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import Program
@@ -27,15 +26,18 @@ _SIGNATURE = types.void(
 )
 _REGISTER_LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
 _MOST_VECTORS, _BLOCK_BYTES = 32, 20_480  # a block stays in the first-level cache
-_LAG = 4  # vectors by which a section trails the last, so that it need not wait for it
-# A pipeline pays with enough lanes to fill it, and a step too narrow to keep a core busy by itself.
-_PIPED_LANES, _PIPED_COST, _PIPED_SLOTS = 32, 500, 64
+# A short step is one chain of operations, each waiting for the last. A vector of several registers
+# gives LLVM independent chains to interleave.
+_WIDE_LANES, _SHORT_STEP_COST = 16, 500
 
 
 def width_for(program: Program, lanes: int) -> int:
     """The lanes in a vector. With more, a very long step would take too long to compile."""
     if lanes < 4 or program.cost > 50_000:
         return 1
+    is_straight = program.operations.isdisjoint({Op.LOOP, Op.SOLVE})
+    if is_straight and lanes >= 2 * _WIDE_LANES and program.cost <= _SHORT_STEP_COST:
+        return _WIDE_LANES
     return _REGISTER_LANES if lanes >= _REGISTER_LANES else 4
 
 
@@ -45,16 +47,14 @@ def kernel(program: Program, watched: range, lanes: int, monitor: Monitor) -> Ke
     The rows before `watched` change at every step, and its own only when watching.
     It is tuned for this many lanes, and takes any multiple of their `width_for`.
     """
-    is_straight = program.operations.isdisjoint({Op.LOOP, Op.SOLVE})
-    may_pipe = is_straight and lanes >= _PIPED_LANES and program.cost <= _PIPED_COST
     with compiling(monitor):
-        return _compile(program, watched, width_for(program, lanes), may_pipe)
+        return _compile(program, watched, width_for(program, lanes))
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(program: Program, watched: range, width: int, may_pipe: bool) -> Kernel:
+def _compile(program: Program, watched: range, width: int) -> Kernel:
     def emit(context: Any, builder: Any, *args: Any) -> None:
-        _Loop(Vectors(context, builder, width), program, watched, may_pipe).emit(*args)
+        _Loop(Vectors(context, builder, width), program, watched).emit(*args)
 
     return compiled(_SIGNATURE, emit)
 
@@ -62,12 +62,10 @@ def _compile(program: Program, watched: range, width: int, may_pipe: bool) -> Ke
 class _Loop:
     """For each block of lanes, for each step, for each vector of the block."""
 
-    def __init__(self, ops: Vectors, program: Program, watched: range, may_pipe: bool) -> None:
+    def __init__(self, ops: Vectors, program: Program, watched: range) -> None:
         self.ops, self.builder, self.program = ops, ops.builder, program
         self.watched, self.outputs = watched, program.outputs[: 1 + watched.stop]
-        pipeline = Pipeline(ops, program, self.outputs) if may_pipe else None
-        self.pipeline = pipeline if pipeline and pipeline.slots <= _PIPED_SLOTS else None
-        self.slots = self.pipeline.slots if self.pipeline else program.inputs
+        self.slots = program.inputs
         self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * self.slots)))
         self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * self.slots)
         self.any_alive = cgutils.alloca_once(self.builder, cgutils.bool_t)
@@ -108,36 +106,26 @@ class _Loop:
 
     def steps(self, every: Any, vectors: Any) -> None:
         """The block leaves the loop once all its lanes have halted."""
-        builder, index = self.builder, every.type
-        sections = len(self.pipeline.sections) if self.pipeline else 1
+        builder = self.builder
         with cgutils.for_range(builder, every) as step:
             builder.store(cgutils.false_bit, self.any_alive)
-            with cgutils.for_range(
-                builder, builder.add(vectors, index((sections - 1) * _LAG))
-            ) as turn:
-                for section in range(sections):
-                    vector = builder.sub(turn.index, index(section * _LAG))
-                    with builder.if_then(builder.icmp_unsigned("<", vector, vectors), likely=True):
-                        self.section(section, self.ops.opaque(self.rows_of(vector)))
+            with cgutils.for_range(builder, vectors) as vector:
+                self.step(self.ops.opaque(self.rows_of(vector.index)))
             with builder.if_then(builder.not_(builder.load(self.any_alive)), likely=False):
                 step.do_break()
 
-    def section(self, number: int, slots: Any) -> None:
+    def step(self, slots: Any) -> None:
         def place(slot: int) -> Any:
             return self.builder.gep(slots, [cgutils.int32_t(slot)])
 
-        if self.pipeline:
-            outputs = self.pipeline.emit(number, place)
-        else:
-            inputs = [self.builder.load(place(i)) for i in range(self.program.inputs)]
-            values = self.ops.values(self.program, inputs)
-            outputs = [values[i] for i in self.outputs]
-        if outputs:
-            ends = self.watched.stop, self.watched.start
-            with self.builder.if_else(self.watching) as branches:
-                for branch, rows in zip(branches, ends, strict=True):
-                    with branch:
-                        self.finish(place, *outputs[: 1 + rows])
+        inputs = [self.builder.load(place(i)) for i in range(self.program.inputs)]
+        values = self.ops.values(self.program, inputs)
+        outputs = [values[i] for i in self.outputs]
+        ends = self.watched.stop, self.watched.start
+        with self.builder.if_else(self.watching) as branches:
+            for branch, rows in zip(branches, ends, strict=True):
+                with branch:
+                    self.finish(place, *outputs[: 1 + rows])
 
     def finish(self, place: Callable[[int], Any], alive: Any, *new: Any) -> None:
         """A lane that halts keeps its state. Always choosing lane by lane would be slower."""

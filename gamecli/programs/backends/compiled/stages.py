@@ -20,7 +20,6 @@ from gamecli.programs.ir.program import VIEWS, Instruction, Program
 
 _CACHED = 2**16  # entries of a right factor; past this, BLAS's packing wins
 _LINE = 8  # entries in a cache line
-_WORTH_SHARING = 30_000  # multiplications, which take a few microseconds
 
 
 @dataclass
@@ -59,16 +58,6 @@ class Foreign(NamedTuple):
 
 
 Work: TypeAlias = Loop | Pass | Product | Foreign
-
-
-def divisible_cost(work: Work) -> int:
-    """That of work whose rows are worth dividing among cores, and else 0."""
-    cost = 0
-    if isinstance(work, Product):
-        cost = math.prod(work.a.shape) * work.b.shape[1]
-    elif isinstance(work, Loop) and not work.sums:
-        cost = math.prod(work.shape) * (len(work.body) + len(work.loads) + len(work.stores))
-    return cost * (cost >= _WORTH_SHARING)
 
 
 def is_foreign(program: Program, instruction: Instruction) -> bool:
@@ -113,12 +102,8 @@ class Stages:
         self.size = self._allocate(fixed.size)
 
     @property
-    def in_order(self) -> list[list[Work]]:
-        return [self._stages[stage] for stage in sorted(self._stages)]
-
-    @property
     def work(self) -> list[Work]:
-        return [work for stage in self.in_order for work in stage]
+        return [work for stage in sorted(self._stages) for work in self._stages[stage]]
 
     def _shape(self, i: int) -> Shape:
         return self.program.instructions[i].shape

@@ -1,11 +1,10 @@
-"""A step that is cut into sections gives the bits of the uncut step."""
+"""A compiled step gives the same bits, however many lanes share a vector."""
 
 import numpy as np
 import pytest
 
 from gamecli.programs.backends import numpy_printer
 from gamecli.programs.backends.compiled import numba_printer
-from gamecli.programs.backends.compiled.llvm_pipeline import Pipeline
 from gamecli.programs.ir.nodes import call, make, where
 from gamecli.programs.passes.flattening import flatten
 from gamecli.programs.tracing.pieces import symbols
@@ -39,16 +38,14 @@ def stepped(program, rows, lanes_expected):
     return rows, record
 
 
-@pytest.mark.parametrize(("seed", "width"), [(0, 4), (1, 8), (2, 4), (3, 8)])
-def test_sections_change_no_bit(seed, width, monkeypatch):
-    emitted, emit = set(), Pipeline.emit
-    monkeypatch.setattr(Pipeline, "emit", lambda *args: emitted.add(args[1]) or emit(*args))
-    monkeypatch.setattr(numba_printer, "_REGISTER_LANES", width)
+@pytest.mark.parametrize(("seed", "width"), [(0, 4), (1, 16), (2, 8), (3, 16)])
+def test_the_width_of_a_vector_changes_no_bit(seed, width, monkeypatch):
+    monkeypatch.setattr(numba_printer, "_WIDE_LANES", width)
     program = random_step(seed, EXACT + SERIES * (seed > 1))
-    rows = np.random.default_rng(seed).uniform(-4, 6, (4, 8 * 37))  # the last block is short
+    assert numba_printer.width_for(program, 1000) == width
+    rows = np.random.default_rng(seed).uniform(-4, 6, (4, 16 * 37))  # the last block is short
     rows[0, 5], rows[0, 17] = np.nan, 1e7
     found, record = stepped(program, rows, 1000)
-    assert len(emitted) > 4
     for own, whole in zip((found, record), stepped(program, rows, 1), strict=True):
         np.testing.assert_array_equal(own, whole)
     if seed <= 1:
