@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gamecli.algorithms.random_streams import Chance
+from gamecli.algorithms.random_streams import RandomStreams
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import FALSE, ONE, ZERO, Node, TracingError, make
 from gamecli.programs.ir.op import Op
@@ -17,7 +17,7 @@ from gamecli.programs.passes.derivatives import backward
 from gamecli.programs.tracing.arrays import as_array
 from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, vector
 
-TRACING: ContextVar["Ledger"] = ContextVar("ledger")
+TRACING: ContextVar["CostTally"] = ContextVar("ledger")
 
 
 class Verdicts(NamedTuple):
@@ -45,8 +45,8 @@ class Spent:
 
 
 @dataclass
-class Ledger:
-    chance: Chance = field(default_factory=Chance)
+class CostTally:
+    chance: RandomStreams = field(default_factory=RandomStreams)
     samples: dict[tuple[int, ...], Sample] = field(default_factory=dict)  # by the point's pieces
     paid: set[tuple[Any, ...]] = field(default_factory=set)  # the evaluations that were counted
     probes: list[Vector] = field(default_factory=list)
@@ -77,7 +77,7 @@ def grad(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """The gradient of a scalar function of one number or array, which may call the game."""
 
     def gradient(x: Any) -> Any:
-        ledger = TRACING.get(None) or Ledger()
+        ledger = TRACING.get(None) or CostTally()
         pieces = pieces_of(x)
         tracers = [
             make(Op.LABEL, piece, value=len(ledger.tracers) + i) for i, piece in enumerate(pieces)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gamecli import limits
-from gamecli.algorithms.cost_tally import Ledger, Sample
+from gamecli.algorithms.cost_tally import CostTally, Sample
 from gamecli.algorithms.products import count_grad_of_xi, counted
 from gamecli.algorithms.random_streams import STEP, STREAM, sample_draws
 from gamecli.errors import InputError
@@ -34,7 +34,7 @@ class Inapplicable(InputError):
 @dataclass(frozen=True)
 class Oracle:
     model: Game
-    ledger: Ledger
+    ledger: CostTally
     noise: Node | None = None
     rates: Any = 0  # the calling rule's, for the prox
     only: int | None = None  # the one player who moves, after `alone`

@@ -51,7 +51,7 @@ def sample_draws(sample: Node, part: int, size: int, skipped: int = 0) -> Draws:
 
 
 @dataclass
-class Chance:
+class RandomStreams:
     own: Draws = field(default_factory=lambda: Draws(STREAM, STEP * _DRAWS))  # a rule's
     samples: int = 0
     first_samples: int = 0  # taken once, before the first step

@@ -14,7 +14,7 @@ import numpy as np
 
 from gamecli import limits
 from gamecli.algorithms.algorithm import Algorithm, Schedule
-from gamecli.algorithms.cost_tally import TRACING, Ledger, Spent, Verdicts
+from gamecli.algorithms.cost_tally import TRACING, CostTally, Spent, Verdicts
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Inapplicable, Oracle
 from gamecli.algorithms.random_streams import STEP, STREAM
@@ -109,11 +109,11 @@ class Update:
 def trace(game: Game, algorithm: Algorithm) -> Update:
     """A plugin is traced again, since whatever else it reads would be frozen into every step."""
     generators = _generators()
-    update = _trace(game, algorithm, Ledger())
+    update = _trace(game, algorithm, CostTally())
     if any(rule.source for rule in algorithm.rules):
         # A choice among a few values may come out the same by chance.
         for _ in range(1 if _generators() == generators else _TRACES_AFTER_A_DRAW):
-            if _trace(game, algorithm, Ledger()).identity != update.identity:
+            if _trace(game, algorithm, CostTally()).identity != update.identity:
                 raise InputError(
                     f"{algorithm.rule.name} gives another step each time that it is called; draw "
                     "with game.normal(n) or game.uniform(), and keep what changes in `memory`"
@@ -124,7 +124,7 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
 def products_a_step(game: Game, algorithm: Algorithm) -> float | None:
     """With H. None where a loop or an iterative solver decides how many."""
     try:
-        _trace(game, algorithm, ledger := Ledger(products={}))
+        _trace(game, algorithm, ledger := CostTally(products={}))
     except InputError:  # it uses H in a way that only an array allows
         return None
     total = sum((ledger.products or {}).values())
@@ -135,7 +135,7 @@ def _generators() -> bytes:
     return pickle.dumps((np.random.get_state(), random.getstate()))
 
 
-def _trace(game: Game, algorithm: Algorithm, ledger: Ledger) -> Update:
+def _trace(game: Game, algorithm: Algorithm, ledger: CostTally) -> Update:
     settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
     oracle = Oracle(game, ledger, settings.get("noise"))
     memory, z, rates = Memory(oracle), game.joined(game.z), _rates(game, algorithm, settings, "")

@@ -81,7 +81,7 @@ class Map:
             first_memory=[first[i - game.size] for i in kept[game.size :]],
             domain=domain,
             start_domain=start_domain,
-            periods=[game.circles.period_of(i) for i in range(game.size)],
+            periods=[game.periodic.period_of(i) for i in range(game.size)],
             nonnegative_entries=entries,
         )
 

@@ -204,7 +204,7 @@ def _is_well_formed(op: str, args: list[Node], value: Any, size: int) -> bool:
             return kinds == "n" and is_whole and value >= 2
         case Op.HALF_POWER:
             return kinds == "n" and is_whole and value % 2 == 1
-        case Op.AID:
+        case Op.ROUNDING_HELPER:
             return kinds == "n" and is_whole
         case Op.ITEM:
             return kinds == "s" and is_whole and value >= 0
@@ -223,4 +223,4 @@ def _is_well_formed(op: str, args: list[Node], value: Any, size: int) -> bool:
     if op in signatures:
         return kinds == signatures[op]
     record = OPERATIONS.get(op)
-    return bool(record and record.is_elementwise and kinds and kinds == "n" * len(record.slopes))
+    return bool(record and record.is_elementwise and kinds and kinds == "n" * len(record.partials))

@@ -61,7 +61,7 @@ def scalar_update(step: Step) -> list[str]:
 
 
 def _as_proofs_read_it(node: Node) -> Node:
-    if node.op == Op.AID:
+    if node.op == Op.ROUNDING_HELPER:
         return constant(node.value)
     return node.args[0] if node.op == Op.LABEL else node
 

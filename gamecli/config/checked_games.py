@@ -21,14 +21,14 @@ from gamecli.programs.ir.nodes import ZERO
 
 
 @dataclass(frozen=True)
-class Lineup:
+class CheckedGames:
     request: Request
     files: DataStore
     games: list[Game]
     starts: Starts
 
     @staticmethod
-    def of(request: Request, files: DataStore) -> "Lineup":
+    def of(request: Request, files: DataStore) -> "CheckedGames":
         games = [
             read_game(own, files, request.command == Command.VERIFY) for own in request.definitions
         ]
@@ -39,7 +39,7 @@ class Lineup:
         )
         games = [replace(game, label=label) for game, label in zip(games, labels, strict=True)]
         _check_defaults(request.fields, games)
-        return Lineup(request, files, games, _starts_for(request, games))
+        return CheckedGames(request, files, games, _starts_for(request, games))
 
     def rebuilt(self, game: Game, values: Mapping[str, Entry]) -> Game:
         """With other values of some parameters, which may change its size."""

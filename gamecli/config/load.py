@@ -9,7 +9,7 @@ from gamecli.bundled import bundled_configs
 from gamecli.commands import Command
 from gamecli.config.assignments import read_assignments, restructure
 from gamecli.config.cells import Cell, Expansion
-from gamecli.config.checked_games import Lineup
+from gamecli.config.checked_games import CheckedGames
 from gamecli.config.entries.axes import Axis
 from gamecli.config.entries.classes import check_classes
 from gamecli.config.entries.comparison import Comparison, completed, read_comparison
@@ -107,7 +107,7 @@ def load(
 
 
 def _experiment(name: str, request: Request, files: DataStore) -> Experiment:
-    command, fields, lineup = request.command, request.fields, Lineup.of(request, files)
+    command, fields, lineup = request.command, request.fields, CheckedGames.of(request, files)
     games, starts = lineup.games, lineup.starts
     comparison, by = None, None
     varied = fields.get("sweep") if command in (Command.SWEEP, Command.CHALLENGE) else None
@@ -202,7 +202,7 @@ def _for_command(
 
 
 def _expanded(
-    lineup: Lineup,
+    lineup: CheckedGames,
     axes: list[Axis],
     measures: Mapping[Measure, Entry],
     comparison: Comparison | None,

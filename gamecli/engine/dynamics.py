@@ -14,7 +14,7 @@ import numpy as np
 
 from gamecli.algorithms import STEP, STREAM, Update
 from gamecli.engine.state import Layout, State
-from gamecli.games.periodic import Circles
+from gamecli.games.periodic import PeriodicVariables
 from gamecli.numeric import Floats
 from gamecli.programs.ir.graph import substitute, walk
 from gamecli.programs.ir.nodes import ZERO, Node, as_number, make, symbol, where
@@ -35,7 +35,7 @@ class Dynamics:
     rates: Program  # k, settings -> the rate of each variable
     projection: Program | None  # point, the rate of any prox -> point
     layout: Layout
-    circles: Circles
+    circles: PeriodicVariables
     has_kinked_losses: bool
     is_random: bool
     is_autonomous: bool
@@ -122,7 +122,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
     next_index = where(reject, accepted_index, index) + ~stop
 
     # Angles do not wrap if memory or a mean holds earlier ones, which would be a period apart.
-    circles = Circles() if average or len(update.memory) else game.circles
+    circles = PeriodicVariables() if average or len(update.memory) else game.periodic
     iterate = shown = rows.add(game.z, vector(circles.kept_near(update.next_z, game.z)), game.z)
     if average:
         earlier = _either(reject, accepted_mean, mean)
@@ -181,7 +181,7 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
             spent_row,
             reports,
         ),
-        circles=game.circles,
+        circles=game.periodic,
         has_kinked_losses=game.losses is not None
         and any(node.op in (Op.WHERE, Op.SIGN) for node in walk(game.xi)),
         is_random=update.is_random,

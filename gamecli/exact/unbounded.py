@@ -20,7 +20,7 @@ _TOTAL |= {Op.LT, Op.LE, Op.AND, Op.OR, Op.NOT, Op.TRUE, Op.FALSE}
 _TOTAL |= {
     record.name
     for record in (OPERATIONS[name] for name in FUNCTIONS)
-    if record.slopes and not (record.domain or record.means)
+    if record.partials and not (record.domain or record.means)
 }
 
 

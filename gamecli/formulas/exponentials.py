@@ -13,13 +13,13 @@ from gamecli.programs.ir.nodes import (
     Node,
     Shape,
     add,
-    aid,
     call,
     constant,
     exponent_of,
     lift,
     make,
     maximum,
+    rounding_helper,
     split,
     where,
 )
@@ -137,7 +137,7 @@ def _shifted(
     shift = spread(where(counts, exponent, lift(-1e300)), shape)
     for axis in axes:
         shift = along(Op.LARGEST, shift, shift.shape, axis)
-    shift = aid(shift, 0)
+    shift = rounding_helper(shift, 0)
     return mantissa * call("exp", where(counts, exponent - shift, ZERO)), shift
 
 
@@ -170,7 +170,7 @@ def _ratio(a: Node, b: Node) -> Node | None:
 
 
 def _largest(terms: Terms) -> Node:
-    return aid(functools.reduce(maximum, terms), 0)
+    return rounding_helper(functools.reduce(maximum, terms), 0)
 
 
 def _as_one(terms: Terms) -> tuple[Node, Node]:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.numeric import EPSILON
-from gamecli.programs.ir.nodes import aid, lift, make
+from gamecli.programs.ir.nodes import lift, make, rounding_helper
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.functions import (
     join,
@@ -58,7 +58,7 @@ class L1Ball:
 
     def project(self, v: Any) -> Any:
         radius, sizes = lift(self.radius), abs(v)
-        edge = Simplex().project((sizes - aid(largest(sizes), 0)) / radius)
+        edge = Simplex().project((sizes - rounding_helper(largest(sizes), 0)) / radius)
         return where(sizes.sum() > radius, sign(v) * edge * radius, v)
 
     def least_product(self, g: Any) -> Any:
@@ -70,10 +70,12 @@ class Simplex:
     def project(self, v: Any) -> Any:
         """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
         top = largest(v)
-        v = v - aid(where(abs(top) > 2, top, 0), 0)  # or the 1 would be lost beside them
+        v = v - rounding_helper(
+            where(abs(top) > 2, top, 0), 0
+        )  # or the 1 would be lost beside them
         shift = make(Op.THRESHOLD, v.whole, shape=())
         # A point that is off only by rounding stays, so its zeros and tiny weights do too.
-        shift -= aid(where(abs(shift) <= EPSILON, shift, 0), 0)
+        shift -= rounding_helper(where(abs(shift) <= EPSILON, shift, 0), 0)
         return maximum(v - shift, 0)
 
     def least_product(self, g: Any) -> Any:

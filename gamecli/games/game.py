@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from gamecli.formulas import Domain, accurate, guarded
 from gamecli.games.constraints import Constraints, shrunk
 from gamecli.games.lowering import Lowering
-from gamecli.games.periodic import Circles
+from gamecli.games.periodic import PeriodicVariables
 from gamecli.games.sampling import Sampling
 from gamecli.games.scope import Constants, Scope
 from gamecli.games.variables import Variables
@@ -49,7 +49,7 @@ class Game:
     losses: Vector | None  # less the penalties; None when the game is given as a field
     field: Vector | None
     image: Vector | None  # of z, when the game is given as a map
-    circles: Circles
+    periodic: PeriodicVariables
     constraint: Constraints | None
     penalties: Mapping[str, float]  # the weight of a variable's l1 norm
     solution: list[Any] | None  # for each variable, as formulas have it

@@ -22,7 +22,7 @@ def residual(game: Game) -> Node:
 def distance(game: Game) -> Node:
     if game.solution is None:
         raise InputError(f"this needs a `solution`, which {game.label} lacks; add one to it")
-    solution = game.circles.nearest(game.precise(game.solution), game.z, game.z)
+    solution = game.periodic.nearest(game.precise(game.solution), game.z, game.z)
     return norm(game.joined(game.z) - game.joined(solution))
 
 

@@ -10,7 +10,7 @@ from gamecli.programs.ir.nodes import Node, call, where
 
 
 @dataclass(frozen=True)
-class Circles:
+class PeriodicVariables:
     """On graphs it takes z in pieces; on numbers, an array whose first axis runs over z."""
 
     spans: tuple[tuple[int, int, float], ...] = ()  # where a variable starts and stops; its period
@@ -77,5 +77,7 @@ class Circles:
         return np.concatenate(rows)
 
 
-def circles_of(periods: Mapping[str, float], parts: Mapping[str, slice]) -> Circles:
-    return Circles(tuple((parts[name].start, parts[name].stop, p) for name, p in periods.items()))
+def circles_of(periods: Mapping[str, float], parts: Mapping[str, slice]) -> PeriodicVariables:
+    return PeriodicVariables(
+        tuple((parts[name].start, parts[name].stop, p) for name, p in periods.items())
+    )

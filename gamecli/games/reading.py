@@ -25,7 +25,7 @@ from gamecli.games.feasible import per_variable, read_constraints, read_penaltie
 from gamecli.games.finite import mixed_extension
 from gamecli.games.game import Game
 from gamecli.games.lowering import Lowering
-from gamecli.games.periodic import Circles, circles_of
+from gamecli.games.periodic import PeriodicVariables, circles_of
 from gamecli.games.sampling import declare_samples
 from gamecli.games.scope import Scope, named
 from gamecli.games.variables import Variables
@@ -102,7 +102,7 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
             solution=_solution(fields.get("solution"), variables, scope),
             definition=_plain(definition),
             as_written=entry.plain(),
-            circles=circles,
+            periodic=circles,
             **graphs(formulas),
         )
         # Stored results open whatever their periods, but a proof rests on them.
@@ -201,7 +201,7 @@ def _graphs(
     scope: Scope,
     z: Vector,
     entries: Mapping[Node, Vector] | None,
-    circles: Circles,
+    circles: PeriodicVariables,
     formulas: list[Formula],
 ) -> dict[str, Any]:
     """Return the fields of a game that hold graphs. Given each variable's `entries`, in scalars."""
@@ -238,7 +238,7 @@ def _check_periods(game: Game) -> None:
     rng = np.random.default_rng(0)
     points = rng.uniform(0.1, 0.9, (_PERIOD_TRIALS, game.size))
     xi = game.evaluate(game.xi, points)
-    for part, period in game.circles.parts:
+    for part, period in game.periodic.parts:
         name = game.variables.name_of(part.start).partition("[")[0]
         if game.constraint and any(
             own is not FREE and held.start < part.stop and part.start < held.stop

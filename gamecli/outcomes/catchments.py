@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamecli.engine import Engine, State
-from gamecli.games.periodic import Circles
+from gamecli.games.periodic import PeriodicVariables
 from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.attractors import Attractors
@@ -39,10 +39,10 @@ class Catchment:
     samples: Floats  # (rows, samples), centred and in units
     to_grid: Floats  # (2, rows)
     nearest: np.ndarray[tuple[int, int], np.dtype[np.int16]]  # a sample for each square, or -1
-    circles: Circles
+    circles: PeriodicVariables
 
     @staticmethod
-    def around(states: Floats, units: Floats, circles: Circles) -> "Catchment":
+    def around(states: Floats, units: Floats, circles: PeriodicVariables) -> "Catchment":
         centre = states.mean(axis=1, keepdims=True)
         samples = (states - centre) / units
         directions = np.resize(np.linalg.eigh(samples @ samples.T)[1].T[::-1], (2, len(states)))

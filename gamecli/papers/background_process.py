@@ -26,7 +26,7 @@ class Background:
 
 
 @contextmanager
-def aside(work: Callable[..., object], *args: Any) -> Iterator[Background]:
+def background_process(work: Callable[..., object], *args: Any) -> Iterator[Background]:
     """Start the work in a process of one thread, and end that when the block does."""
     task = pickle.dumps((work, args))  # so that its slow imports are inside `_quietly` too
     process = multiprocessing.get_context("spawn").Process(target=_quietly, args=(task,))

@@ -21,7 +21,7 @@ from gamecli.experiments.dispatch.cores import cores, limited_to
 from gamecli.figures import plan_named
 from gamecli.figures.publish import publish, publish_proofs
 from gamecli.papers import verdicts
-from gamecli.papers.background_process import aside
+from gamecli.papers.background_process import background_process
 from gamecli.progress import Progress, silent
 from gamecli.proofs.sentences import sentences
 from gamecli.proofs.verification import Verification
@@ -86,7 +86,11 @@ class Reproduction:
         jobs = self.resources.jobs or cores()
         is_due = "verify" in parts and (self.force or not self.stored_claims())
         is_shared = is_due and len(parts) > 1 and jobs > 1
-        with aside(self.make, "verify", 1, silent) if is_shared else nullcontext() as background:
+        with (
+            background_process(self.make, "verify", 1, silent)
+            if is_shared
+            else nullcontext() as background
+        ):
             for part in parts:
                 begin(part)
                 if part == "verify" and background and background.has_worked():

@@ -69,7 +69,7 @@ def on_every_printer(inputs, outputs, points):
 @pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - OWN_TESTS))
 def test_an_operation(name):
     record, meaning = OPERATIONS[name], MEANINGS.get(name) or getattr(mpmath, name)
-    inputs = list(symbols("x", max(len(record.slopes), 1)))
+    inputs = list(symbols("x", max(len(record.partials), 1)))
     node, points = make(name, *inputs, value=VALUES.get(name)), samples(len(inputs))
     slopes = jacobian([node], inputs)[0]
     outputs = [node, *slopes, *backward([node], [ONE], inputs)]

@@ -5,12 +5,12 @@ from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Value
 from gamecli.documents.types import NonNegative
-from gamecli.programs.ir.nodes import ONE, aid
+from gamecli.programs.ir.nodes import ONE, rounding_helper
 from gamecli.programs.tracing.functions import exp, join, largest, log, maximum, where
 
 # A weight this small is near to underflow, so its logarithm is kept in memory.
 _TINY, _LOG_OF_SMALL, _LOG_OF_ZERO = 1e-290, -600, -1e300
-_IN_FLOATS = aid(ONE, 0) > 0  # proofs have no underflow
+_IN_FLOATS = rounding_helper(ONE, 0) > 0  # proofs have no underflow
 
 
 def _logarithms(z: Value, memory: Memory) -> Value:
@@ -21,7 +21,7 @@ def _logarithms(z: Value, memory: Memory) -> Value:
 def _weights(game: Oracle, logits: Value, memory: Memory | None = None) -> Value:
     """Each player's exp(logits), scaled to sum to 1."""
     # Taking the largest logit away keeps a large step from overflowing.
-    logits = join(*(logits[i] - aid(largest(logits[i]), 0) for i in game.players))
+    logits = join(*(logits[i] - rounding_helper(largest(logits[i]), 0) for i in game.players))
     totals = join(*(0 * logits[i] + exp(logits[i]).sum() for i in game.players))
     if memory:
         is_small = _IN_FLOATS & (logits < _LOG_OF_SMALL) & (logits > _LOG_OF_ZERO)

@@ -14,7 +14,7 @@ from gamecli.exact.fields import Rationals, rational
 from gamecli.formulas import parse
 from gamecli.numeric import Floats
 from gamecli.programs.ir.nodes import constant, symbol
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 
 
 class Losses(Enum):
@@ -208,7 +208,7 @@ def _weights(text: str, constants: tuple[tuple[str, Fraction], ...]) -> Weights:
     dz, dxi, _ = variables = [symbol(name) for name in ("dz", "dxi", "bregman")]
     names = {node.value: node for node in variables} | {key: constant(x) for key, x in constants}
     larger, smaller = (parse(side, names) for side in text.replace("@", "*").split(">="))
-    by_dz, by_dxi, by_bregman = slopes_of([larger - smaller], variables)
-    twice_dz_dz, dxi_dz, _, twice_dxi_dxi = slopes_of([by_dz, by_dxi], [dz, dxi])
+    by_dz, by_dxi, by_bregman = partials_of([larger - smaller], variables)
+    twice_dz_dz, dxi_dz, _, twice_dxi_dxi = partials_of([by_dz, by_dxi], [dz, dxi])
     weights = twice_dz_dz / 2, dxi_dz, twice_dxi_dxi / 2, by_bregman
     return Weights(*(Fraction(weight.value) for weight in weights))

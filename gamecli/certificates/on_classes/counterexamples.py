@@ -34,7 +34,7 @@ from gamecli.exact.rewriting import knowing
 from gamecli.games import Game
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.signs import Signs
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.tracing.pieces import symbols, vector
 
 _LONGEST_PERIOD, _LONGEST_EXACT_LEAD, _LONGEST_LEAD = 64, 64, 2000
@@ -80,7 +80,7 @@ class Run:
 
     @cached_property
     def _hessian(self) -> Enclosure:
-        return Enclosure(self.game.z, slopes_of(exact_xi(self.game), self.game.z))
+        return Enclosure(self.game.z, partials_of(exact_xi(self.game), self.game.z))
 
     def has_gradient_and_short_steps_on(self, box: list[Ball]) -> bool:
         """Return whether xi is not 0 on a box of z, and alpha norm(H) is under 1 there."""
@@ -238,7 +238,7 @@ class AttractingCycle(_Counterexample):
         # Three things are followed for one period: a box that encloses the ellipsoid, the centre,
         # and the product of the Jacobians.
         follow = Enclosure(update.state, update.following)
-        slopes = Enclosure(update.state, slopes_of(update.following, update.state))
+        slopes = Enclosure(update.state, partials_of(update.following, update.state))
         boxes, moved, product = [matrices.box_round(centre, inverse * radius)], centre, inverse
         for _ in range(self.period):
             values = follow(boxes[-1])

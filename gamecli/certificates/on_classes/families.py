@@ -128,7 +128,7 @@ def check_member(
     demand(
         len(game.players) == 2
         and game.losses is not None
-        and not (game.is_projected or game.circles or game.sampling)
+        and not (game.is_projected or game.periodic or game.sampling)
         and _has_form(game, H, game_class.losses)
         and all(is_definite(m, strictly=False) for m in game_class.matrix_conditions(H)),
         "the game is not in the class",

@@ -22,7 +22,7 @@ from gamecli.exact.unbounded import enclosed_everywhere
 from gamecli.programs.ir.graph import combined, walk
 from gamecli.programs.ir.nodes import Node, lift
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 
 # These limit the effort of one bound on a stretch. More effort never proves less.
 MOST_BOXES = 300_000  # `Rays` encloses the Jacobian on at most this many boxes.
@@ -114,7 +114,7 @@ def _check_everywhere(update: Map, basin: Basin, inverse: Matrix) -> None:
     demand(not jumps_in(rows), "its step may jump")
     kinks = list({node.args[0]: None for node in walk(rows) if node.op == Op.WHERE})
     for branch in all_branches(rows, kinks):
-        slopes = enclosed_everywhere(rows, slopes_of(branch, update.state))
+        slopes = enclosed_everywhere(rows, partials_of(branch, update.state))
         demand(
             slopes
             and matrices.has_norm_under(matrices.square(slopes) * inverse, ball_of(basin.rate)),

@@ -25,7 +25,7 @@ from gamecli.exact.rewriting import difference
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, symbol
-from gamecli.programs.passes.derivatives import forward, slopes_of
+from gamecli.programs.passes.derivatives import forward, partials_of
 from gamecli.programs.tracing.pieces import symbols
 
 SETTING = symbol("varied")
@@ -82,7 +82,7 @@ class Branch:
         self.update, self.size = update, len(update.state)
         self.inputs = [*update.state, SETTING]
         self.moves = list(map(difference, update.following, update.state))
-        self.slopes = slopes_of(self.moves, update.state)
+        self.slopes = partials_of(self.moves, update.state)
         self.drift = forward(self.moves, {SETTING: ONE})
         self.domain = Region(self.inputs, update.domain)
         speeds = list(symbols("speed", self.size))

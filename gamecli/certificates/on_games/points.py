@@ -27,7 +27,7 @@ from gamecli.programs.ir.nodes import ONE, ZERO, Node, constant, lift, require, 
 from gamecli.programs.ir.op import Fault, Op, Question
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.ir.signs import Signs
-from gamecli.programs.passes.derivatives import forward, slopes_of
+from gamecli.programs.passes.derivatives import forward, partials_of
 from gamecli.programs.passes.lowering import lowered
 from gamecli.programs.tracing.arrays import as_array
 from gamecli.programs.tracing.functions import join, largest, maximum
@@ -67,7 +67,7 @@ class Point:
             return given
         offsets = arb_mat([[arb(0, _TINY * max(abs(float(x)), 1))] for x in centre])
         box = [x + offset for x, offset in zip(given.balls, offsets.entries(), strict=True)]
-        slopes = slopes_of(residual, game.z)
+        slopes = partials_of(residual, game.z)
         on_box = Enclosure(game.z, [*slopes, *residual])(box)
         demand(on_box.is_finite and not on_box.open, _NOT_CRITICAL)
         at_centre = arb_mat(size, 1, Enclosure(game.z, residual)(given.balls).outputs)

@@ -24,7 +24,7 @@ from gamecli.exact.fields import as_fraction, null_space, rationals
 from gamecli.exact.rational import constants_of
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.passes.flattening import flatten
 from gamecli.proofs import sdp
 from gamecli.proofs.forms import factor_of, lyapunov_form
@@ -152,7 +152,7 @@ def _attracted(case: Case, gradient: BentGradient) -> Iterator[Refutation]:
         [abs(path[-1] - path[-1 - lag]).max(axis=0) for lag in range(1, _LONGEST_PERIOD + 1)]
     )
     periods = (gaps < 1e-7).argmax(axis=0) + 1
-    slopes = flatten(update.state, slopes_of(update.following, update.state))
+    slopes = flatten(update.state, partials_of(update.following, update.state))
     lanes = sorted(
         np.flatnonzero((periods > 1) & (gaps[0] > 1e-3)),
         key=lambda i: (len(f"{abs(_STARTS[i]):g}"), abs(_STARTS[i])),

@@ -32,7 +32,7 @@ def series(results: Results, drawing: Drawing) -> Figure:
             for variable, colour in colours.items():
                 line = np.column_stack([steps, np.clip(points[:, variable], -1e300, 1e300)])
                 if game.image is None:
-                    line = without_seams(_extremes(line), [0, game.circles.period_of(variable)])
+                    line = without_seams(_extremes(line), [0, game.periodic.period_of(variable)])
                     style: dict[str, Any] = {"lw": 0.9}
                 else:
                     line, style = line[:: len(line) // MOST_POINTS + 1], dot_style(len(line))

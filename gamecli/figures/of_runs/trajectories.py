@@ -118,7 +118,7 @@ def _arrows(axes: Any, plane: Plane, paths: Paths, colour: str) -> None:
         unit = plane.to_unit(line[:20_000])
         strokes = np.diff(unit, axis=0)
         lengths = np.hypot(*strokes.T) * (abs(unit[:-1] + strokes / 2).max(axis=1) < 0.95)
-        lengths *= (lengths < 1) | (not plane.game.circles)  # a leap across a seam is no stroke
+        lengths *= (lengths < 1) | (not plane.game.periodic)  # a leap across a seam is no stroke
         travelled = np.cumsum(lengths)
         if (total := min(lengths.sum(), 7)) < 0.15:
             continue

@@ -78,7 +78,7 @@ def basins(results: Results, drawing: Drawing) -> Figure:
             if found["outcome"] == "heteroclinic" or (
                 (found["period"] or 0) > _JOINED and game.image is None
             ):
-                periods = [game.circles.period_of(entry) for entry in (0, 1)]
+                periods = [game.periodic.period_of(entry) for entry in (0, 1)]
                 line = without_seams(np.vstack([orbit, orbit[:1]]), periods)
                 axes.plot(*line.T, color="black", lw=0.7, gid="orbit")
                 marks["orbit"] = Line2D([], [], color="black", lw=0.7)

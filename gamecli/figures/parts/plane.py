@@ -63,7 +63,7 @@ class Plane:
         if self.game.image is not None:
             dots = np.vstack(lines)
             return np.asarray(dots[self.contains(dots)][:: len(dots) // _MOST_DOTS + 1 | 1])
-        periods = [self.game.circles.period_of(entry) for entry in self.pair]
+        periods = [self.game.periodic.period_of(entry) for entry in self.pair]
         gap, lines = np.full((1, 2), np.nan), [without_seams(line, periods) for line in lines]
         unit = self.to_unit(np.vstack([part for line in lines for part in (line, gap)]))
         far = abs(unit).max(axis=1) >= 49

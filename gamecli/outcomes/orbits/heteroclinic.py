@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.games.periodic import Circles
+from gamecli.games.periodic import PeriodicVariables
 from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices
 from gamecli.outcomes.attractors import Attractors
@@ -42,7 +42,7 @@ def stays_of(path: Floats, points: Floats) -> Stays:
     return Stays(path[:, slowest], lengths, entries, depth, size)
 
 
-def ring_among(stays: Stays, circles: Circles) -> Indices:
+def ring_among(stays: Stays, circles: PeriodicVariables) -> Indices:
     """Return a stay at each place that the run goes round ever more slowly, in order; or none."""
     total, points = len(stays.lengths), circles.embedded(stays.places)
     if stays.depth > _RING.deep:
@@ -84,7 +84,9 @@ def lengthen_on_average(lengths: Indices) -> bool:
     return bool(lengthen and means[-1] > 2.5 * means[0])
 
 
-def as_attractor(cell: Indices, saddles: Floats, size: float, circles: Circles) -> Attractors:
+def as_attractor(
+    cell: Indices, saddles: Floats, size: float, circles: PeriodicVariables
+) -> Attractors:
     """Its signature depends on the saddles and on the way round them."""
     seen = signatures.directions(len(points := circles.embedded(saddles))) @ points
     turning = (seen * np.roll(np.roll(seen, -1, axis=1) - seen, 1, axis=0)).mean(axis=1) / size

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gamecli.games.periodic import Circles
+from gamecli.games.periodic import PeriodicVariables
 from gamecli.numeric import EPSILON, GOLDEN, Floats, Indices, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import size_of
@@ -28,7 +28,7 @@ def at(series: Floats, times: Any) -> Floats:
 class Paths:
     iterates: Floats  # (variables, steps, lanes)
     size: Floats  # of each lane's motion. Tolerances are parts of it
-    circles: Circles = Circles()  # noqa: RUF009
+    circles: PeriodicVariables = PeriodicVariables()  # noqa: RUF009
 
     def __len__(self) -> int:
         return len(self.size)

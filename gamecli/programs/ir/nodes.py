@@ -414,12 +414,12 @@ def maximum(a: Node, b: Node) -> Node:
     return where(b > a, b, a)
 
 
-def aid(x: Node, exactly: int) -> Node:
+def rounding_helper(x: Node, exactly: int) -> Node:
     """A number that serves rounding alone, such as a scale that cancels, or a tolerance.
 
     Runs compute it as `x`. It has no derivative, and proofs read it as `exactly`.
     """
-    return make(Op.AID, x, value=exactly)
+    return make(Op.ROUNDING_HELPER, x, value=exactly)
 
 
 def require(x: Node, condition: Node, cause: Fault) -> Node:

@@ -63,7 +63,7 @@ class Op(StrEnum):
 
     # Marks on a value.
     LABEL = "label"
-    AID = "aid"
+    ROUNDING_HELPER = "aid"
 
     # Rearranging and contracting arrays.
     SPREAD = "spread"

@@ -38,7 +38,7 @@ def _varies(node: Node, varying: Set[Node]) -> bool:
 
 
 def _partial(node: Node, position: int) -> Node:
-    slope: Node = OPERATIONS[node.op].slopes[position](node, *node.args)
+    slope: Node = OPERATIONS[node.op].partials[position](node, *node.args)
     return slope
 
 
@@ -91,7 +91,7 @@ def _unit_vectors(x: Node) -> list[Node]:
     return [embed(ONE, (range(i, i + 1),), x.shape) for i in range(x.shape[0])]
 
 
-def slopes_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
+def partials_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
     """The Jacobian's rows, end to end."""
     return [slope for row in jacobian(outputs, variables) for slope in row]
 

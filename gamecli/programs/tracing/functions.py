@@ -57,7 +57,7 @@ def scale_of(entries: Any) -> Node:
 def scale_for(size: Node) -> Node:
     """Return the same for entries of at most this size."""
     is_ordinary = (size < _SAFE_TO_SQUARE) & (size > 1 / _SAFE_TO_SQUARE)
-    return nodes.aid(
+    return nodes.rounding_helper(
         nodes.where(is_ordinary, nodes.ONE, nodes.maximum(size, nodes.lift(_TINIEST))), 1
     )
 
@@ -74,7 +74,7 @@ def norm(v: Any) -> Node:
 
 def rounding_of(size: Node) -> Node:
     """Return the largest difference between terms of this size that counts as a tie."""
-    return nodes.aid(_TIE * size, 0)
+    return nodes.rounding_helper(_TIE * size, 0)
 
 
 def solve(matrix: Any, b: Any) -> Any:

@@ -11,7 +11,7 @@ from gamecli.certificates.on_games.rest import RestState
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.passes.flattening import flatten
 
 HUGE = 1e9  # This stands for a value that is undefined or overflows.
@@ -25,7 +25,7 @@ class FloatMap:
         self.shape = (len(nodes), len(variables))
         self._centre = np.array([[float(ball)] for ball in rest.box[: len(variables)]])
         self._values = flatten(variables, nodes)
-        self._slopes = flatten(variables, [*nodes, *slopes_of(nodes, variables)])
+        self._slopes = flatten(variables, [*nodes, *partials_of(nodes, variables)])
         self._at_centre = evaluate(self._values, self._centre)
         self.tangent: Floats = self.slopes(np.zeros_like(self._centre))[0]
 

@@ -22,7 +22,7 @@ from gamecli.games.constraints import Interval, Simplex
 from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.ir.graph import combined, substitute, walk
 from gamecli.programs.ir.nodes import ZERO, symbol
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.tracing.pieces import vector
 from gamecli.proofs.forms import attracts
 from gamecli.proofs.points.equilibria import equilibria, has_continuum, payoffs_of
@@ -37,7 +37,7 @@ SENSES = ("S", "H", "H_d")
 def _xi_and_hessian(game: Game) -> Enclosure:
     """And last the losses, which may jump where xi is smooth."""
     xi, formulas = exact_xi(game), substitute(game.formulas, game.exact_parameters())
-    hessian = slopes_of(xi, game.z)
+    hessian = partials_of(xi, game.z)
     return Enclosure(game.z, [*hessian, *xi, *formulas])
 
 

@@ -17,7 +17,7 @@ from gamecli.exact.rewriting import exact_form, knowing, on_branches
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import ZERO, Node, constant
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.passes.flattening import flatten
 from gamecli.proofs.points.zeros import Root, Zeros, exact_region
 
@@ -59,7 +59,7 @@ class _Search:
     ) -> None:
         self.variables, self.zeros, self.size = list(variables), zeros, len(variables)
         self.functions = exact_form(functions)
-        self.slopes = slopes_of(self.functions, variables)
+        self.slopes = partials_of(self.functions, variables)
         self.values = Enclosure(variables, self.functions)
         self.with_slopes = Enclosure(variables, [*self.functions, *self.slopes])
         # One step outwards takes in an end such as 0.1, which no float equals.

@@ -16,7 +16,7 @@ from gamecli.exact.rewriting import difference, on_branches
 from gamecli.programs.ir.graph import depends_on, substitute, walk
 from gamecli.programs.ir.nodes import CONDITIONS, ONE, ZERO, Node, symbol
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import forward, jacobian, slopes_of
+from gamecli.programs.passes.derivatives import forward, jacobian, partials_of
 from gamecli.proofs.forms import attracts, attracts_on_cones
 from gamecli.proofs.points.critical import CriticalPoint
 
@@ -42,7 +42,7 @@ def is_stable(point: CriticalPoint, step: Step) -> bool:
     cases, changes = local.cases(), {}
     for key, case in {tuple(map(id, case.nodes)): case for case in cases}.items():
         steps = list(map(difference, case.nodes, update.state))
-        slopes = local.values(slopes_of(steps, update.state) + steps)
+        slopes = local.values(partials_of(steps, update.state) + steps)
         demand(slopes.is_finite, "its step is not differentiable at the point")
         demand(
             local.is_continuous or local.is_fixed_by(case.nodes), "its step may jump at the point"
@@ -105,7 +105,7 @@ class _Local(RestState):
     def starts(self, directions: matrices.Matrix | None) -> matrices.Matrix | None:
         """Return columns that span the first states of runs that start in these directions."""
         z = self.update.iterate
-        first = self.values(slopes_of([*z, *self.update.first_memory], z))
+        first = self.values(partials_of([*z, *self.update.first_memory], z))
         if directions is None or first.open or not first.is_finite:
             return None
         if self.values(self.update.first_memory).open:
@@ -172,7 +172,7 @@ class _Local(RestState):
         gap = condition.args[1] - condition.args[0] if condition.op in (Op.LT, Op.LE) else None
         if gap is None or not self._is_flat(gap):
             return {True: [], False: []}
-        curvature = slopes_of(slopes_of([gap], self.update.state), self.update.state)
+        curvature = partials_of(partials_of([gap], self.update.state), self.update.state)
         form = matrices.square(self.values(curvature).outputs)
         ways = {True: form, False: -form}
         return {way: [own] for way, own in ways.items() if not matrices.is_positive(-own)}

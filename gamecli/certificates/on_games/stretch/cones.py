@@ -19,7 +19,7 @@ from gamecli.exact.matrices import Matrix
 from gamecli.programs.ir.graph import linear_terms, walk
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 
 _MOST_HALVINGS = 8
 
@@ -42,7 +42,7 @@ class Rays:
     ) -> None:
         self._shape = (len(rows), len(variables))
         self._centre = centre[: len(variables)]
-        self._enclosure = Enclosure(variables, [*slopes_of(rows, variables), *rows])
+        self._enclosure = Enclosure(variables, [*partials_of(rows, variables), *rows])
         self._jumps = set(jump_conditions(rows))
         self._nonlinear = nonlinear_in(rows, variables)
         self._boxes_left = most_boxes

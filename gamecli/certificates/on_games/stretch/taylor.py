@@ -30,7 +30,7 @@ from gamecli.exact.rewriting import exact_form
 from gamecli.programs.ir.graph import linear_terms, walk
 from gamecli.programs.ir.nodes import Node, split
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import slopes_of
+from gamecli.programs.passes.derivatives import partials_of
 
 _MOST_KEPT = 6  # Linear directions are kept in the polynomial only up to this many variables.
 _DEGREES = (4, 6, 8, 10, 14, 18)
@@ -191,7 +191,7 @@ class Taylor:
 
     @functools.cached_property
     def _enclosure(self) -> Enclosure:
-        return Enclosure(self._variables, [*self._rows, *slopes_of(self._rows, self._variables)])
+        return Enclosure(self._variables, [*self._rows, *partials_of(self._rows, self._variables)])
 
     def _enclose(self, box: list[Ball]) -> tuple[Matrix, Matrix]:
         """Enclose the map and its Jacobian on a box. Both are NaN if either may be undefined."""

@@ -44,7 +44,7 @@ OPERATIONS = (
     Operation(
         Op.ADD,
         build=lambda f, a, b: nodes.add(a, b),
-        slopes=(lambda f, a, b: ONE, lambda f, a, b: ONE),
+        partials=(lambda f, a, b: ONE, lambda f, a, b: ONE),
         on_arrays=np.add,
         infix="{0} + {1}",
         on_vectors=lambda v, a, b: v.builder.fadd(a, b),
@@ -53,7 +53,7 @@ OPERATIONS = (
     Operation(
         Op.SUB,
         build=lambda f, a, b: a - b,
-        slopes=(lambda f, a, b: ONE, lambda f, a, b: MINUS_ONE),
+        partials=(lambda f, a, b: ONE, lambda f, a, b: MINUS_ONE),
         on_arrays=np.subtract,
         infix="{0} - {1}",
         on_vectors=lambda v, a, b: v.builder.fsub(a, b),
@@ -62,7 +62,7 @@ OPERATIONS = (
     Operation(
         Op.MUL,
         build=lambda f, a, b: nodes.multiply(a, b),
-        slopes=(lambda f, a, b: b, lambda f, a, b: a),
+        partials=(lambda f, a, b: b, lambda f, a, b: a),
         on_arrays=np.multiply,
         infix="{0} * {1}",
         on_vectors=lambda v, a, b: v.builder.fmul(a, b),
@@ -71,7 +71,7 @@ OPERATIONS = (
     Operation(
         Op.DIV,
         build=lambda f, a, b: nodes.divide(a, b),
-        slopes=(lambda f, a, b: 1 / b, lambda f, a, b: _over_square(-a, b)),
+        partials=(lambda f, a, b: 1 / b, lambda f, a, b: _over_square(-a, b)),
         domain={Fault.DIVISION: lambda a, b: b != 0},
         on_arrays=np.divide,
         on_floats="{0} / {1} if {1} else float(op_div({0}, {1}))",
@@ -87,21 +87,21 @@ OPERATIONS = (
     ),
     Operation(
         Op.SHARE,  # t / (t + r)
-        slopes=(lambda f, t, r: _over_square(r, t + r), lambda f, t, r: _over_square(-t, t + r)),
+        partials=(lambda f, t, r: _over_square(r, t + r), lambda f, t, r: _over_square(-t, t + r)),
         computed_as=lambda f, t, r: t / (t + r),
         means=lambda f, t, r: t / (t + r),
     ),
     Operation(
         Op.POWER,  # to a whole exponent above 1, which is the node's value
         build=lambda f, x: nodes.power(x, f.value),
-        slopes=(lambda f, x: f.value * x ** (f.value - 1),),
+        partials=(lambda f, x: f.value * x ** (f.value - 1),),
         computed_as=lambda f, x: _by_squaring(x, f.value),
         on_balls=_ball_power,
     ),
     Operation(
         Op.HALF_POWER,  # to half the node's value, which is odd
         build=lambda f, x: nodes.raise_to(x, nodes.exponent_of(f)),
-        slopes=(lambda f, x: (p := nodes.exponent_of(f)) * x ** (p - 1),),
+        partials=(lambda f, x: (p := nodes.exponent_of(f)) * x ** (p - 1),),
         sign=Sign.nonnegative,
         computed_as=lambda f, x: call("sqrt", x) ** f.value,
         means=lambda f, x: call("sqrt", x) ** f.value,
@@ -110,7 +110,7 @@ OPERATIONS = (
         Op.POW,
         build=lambda f, a, b: nodes.raise_to(a, b),
         # At a base of 0 these would be 0 times infinity.
-        slopes=(
+        partials=(
             lambda f, a, b: where((a == 0) & (b == 0), ZERO, b * a ** (b - 1)),
             lambda f, a, b: where((a == 0) & (b > 0), ZERO, f * call("log", a)),
         ),
@@ -124,7 +124,7 @@ OPERATIONS = (
     ),
     Operation(
         Op.ATAN2,
-        slopes=(lambda f, y, x: x / (x**2 + y**2), lambda f, y, x: -y / (x**2 + y**2)),
+        partials=(lambda f, y, x: x / (x**2 + y**2), lambda f, y, x: -y / (x**2 + y**2)),
         on_arrays=np.arctan2,
         # It jumps across the negative x axis.
         on_balls=lambda y, x: y.atan2(y, x) if x > 0 or y > 0 or y < 0 else x * math.nan,

@@ -18,7 +18,7 @@ def _function(name: str, slope: Form | None, is_public: bool = True, **record: A
         record.setdefault("on_arrays", getattr(np, name))
     slopes = (slope,) if slope else ()
     record["is_piecewise_constant"] = slope is None
-    return Operation(name, is_public, build=lambda f, x: call(name, x), slopes=slopes, **record)
+    return Operation(name, is_public, build=lambda f, x: call(name, x), partials=slopes, **record)
 
 
 def _decay(x: Node) -> Node:

@@ -89,12 +89,12 @@ OPERATIONS = (
     ),
     Operation(
         Op.LABEL,  # its argument, as a node that no simplification merges into another
-        slopes=(lambda f, x: nodes.ONE,),
+        partials=(lambda f, x: nodes.ONE,),
         computed_as=lambda f, x: x,
         means=lambda f, x: x,
     ),
     Operation(
-        Op.AID,
+        Op.ROUNDING_HELPER,
         is_piecewise_constant=True,
         computed_as=lambda f, x: x,
         means=lambda f, x: nodes.constant(f.value),
@@ -102,7 +102,7 @@ OPERATIONS = (
     Operation(
         Op.REQUIRE,  # the node's value is the fault where the condition fails
         build=lambda f, x, condition: nodes.require(x, condition, f.value),
-        slopes=(lambda f, x, condition: nodes.ONE,),
+        partials=(lambda f, x, condition: nodes.ONE,),
         on_arrays=lambda x, condition: np.where(condition, x, np.nan),
         on_floats="{0} if {1} else nan",
         on_vectors=lambda v, x, condition: v.builder.select(condition, x, v.splat(math.nan)),

@@ -27,7 +27,7 @@ class Operation:
 
     # The mathematics.
     build: Form | None = None  # the node for other arguments, where that may simplify
-    slopes: tuple[Form, ...] = ()  # in each argument
+    partials: tuple[Form, ...] = ()  # in each argument
     # With no slopes and no JVP, differentiating it is an error unless this is set.
     is_piecewise_constant: bool = False
     # For an operation that is not a function of scalars: its JVP, from f and the tangents.
@@ -58,4 +58,4 @@ class Operation:
 
     @property
     def has_derivative(self) -> bool:
-        return bool(self.slopes or self.jvp)
+        return bool(self.partials or self.jvp)
