@@ -14,6 +14,7 @@ from gamecli.algorithms.formal_steps import step_of
 from gamecli.certificates.needs import NotShown
 from gamecli.cli import main
 from gamecli.config import load
+from gamecli.datafiles.files import DataFiles
 from gamecli.documents import Entry
 from gamecli.games import read_game
 from gamecli.proofs.analysis import analyse
@@ -44,7 +45,7 @@ def field(*formulas, **more):
 
 
 def game_of(definition):
-    return read_game(Entry.of(definition, "test"))
+    return read_game(Entry.of(definition, "test"), DataFiles())
 
 
 def xi_at(definition, point):

@@ -34,7 +34,7 @@ class StoredArray:
 
 def read_stored_game(definition: GameDefinition, data: Mapping[str, StoredArray]) -> Game:
     """Read a game in scalars. `data` stands in for its files, so none is opened."""
-    files = DataStore({name: array.as_data() for name, array in data.items()})
+    files = DataStore({name: array.as_data() for name, array in data.items()}, is_stored=True)
     return read_game(Entry.of(definition, "game"), files, in_scalars=True)
 
 

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
 from gamecli.datafiles import formats
 from gamecli.datafiles.choice import Choice
@@ -18,7 +17,6 @@ class DataFiles(DataStore):
     """The data of a config, which is read from the files beside it."""
 
     folder: Path = Path()
-    is_stored: ClassVar[bool] = False
 
     def _read(self, choice: Choice) -> Data:
         path = self.folder / Path(choice.file).expanduser()

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 from gamecli.datafiles.checking import checked
 from gamecli.datafiles.choice import Choice
@@ -19,7 +19,7 @@ class DataStore:
     """Arrays that are already in memory, such as those of a certificate. It opens no file."""
 
     used: dict[str, Data] = field(default_factory=dict)  # by the name of its choice
-    is_stored: ClassVar[bool] = True  # whether the arrays come from results or a certificate
+    is_stored: bool = False  # whether the arrays come from results or a certificate
 
     def __getitem__(self, choice: Choice) -> Data:
         if choice.name not in self.used:
@@ -75,4 +75,4 @@ def stored_data(listing: Mapping[str, Any], stored: Callable[[str], Floats]) -> 
         )
         for number, (name, entry) in enumerate(listing.items())
     }
-    return DataStore(used)
+    return DataStore(used, is_stored=True)

@@ -19,7 +19,7 @@ from gamecli.papers import verdicts
 from gamecli.proofs import verification
 from gamecli.proofs.analysis import analyse
 from gamecli.proofs.reports import certificate_of, findings_of
-from gamecli.results.folders import folder, swapping
+from gamecli.results.folders import folder, identity, swapping
 
 CONFIG = {
     "game": minmax("x^2 - y^2"),
@@ -228,7 +228,7 @@ def test_the_papers_claims_resume(monkeypatch):
 def test_other_code_proves_afresh_and_keeps_the_old_proofs(monkeypatch):
     call("challenge", algorithm="gd")
     old = stored()
-    monkeypatch.setattr(folder, "source_hash", lambda: "another")
+    monkeypatch.setattr(identity, "source_hash", lambda: "another")
     calls = calls_of(monkeypatch, deciding, "decide")
     assert call("challenge", algorithm="gd").exit_code == 0
     assert (len(calls), stored("out/earlier-1")) == (1, old)

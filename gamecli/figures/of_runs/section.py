@@ -1,7 +1,5 @@
 """Poincare sections."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -54,7 +52,7 @@ def section(results: Results, drawing: Drawing) -> Figure:
     return panels.figure
 
 
-def _crossings(game: Any, points: Floats, heights: Floats) -> Floats:
+def _crossings(game: Game, points: Floats, heights: Floats) -> Floats:
     """By a cubic through the two points on each side."""
     before = np.flatnonzero((heights[1:-2] < 0) & (heights[2:-1] >= 0)) + 1
     around = before + np.arange(-1, 3)[:, None]
@@ -63,8 +61,8 @@ def _crossings(game: Any, points: Floats, heights: Floats) -> Floats:
     for _ in range(8):
         shares = cubic.T @ part ** np.arange(4)[:, None]
         part = np.clip(part - (shares * heights[around]).sum(axis=0) / rise, 0, 1)
-    offsets = game.circles.centred((points[around] - points[before]).T)
-    return np.asarray(game.circles.reduced(points[before].T + (offsets * shares.T).sum(axis=2)).T)
+    offsets = game.periodic.centred((points[around] - points[before]).T)
+    return np.asarray(game.periodic.reduced(points[before].T + (offsets * shares.T).sum(axis=2)).T)
 
 
 def section_of(game: Game, options: FigureOptions) -> tuple[Node, list[int]]:

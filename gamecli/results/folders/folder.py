@@ -21,7 +21,12 @@ from typing import Any
 
 from gamecli.errors import InputError, notice, shorten
 from gamecli.results.folders import files, seals, swapping
-from gamecli.results.folders.identity import Identity, hash_of, is_from_this_code, source_hash
+from gamecli.results.folders.identity import (
+    Identity,
+    code_versions,
+    hash_of,
+    is_from_this_code,
+)
 from gamecli.results.folders.locks import is_read_only, locked
 from gamecli.results.folders.ownership import earlier_manifest
 from gamecli.results.folders.replacing import files_to_clear, is_unchanged
@@ -30,7 +35,6 @@ from gamecli.results.manifest import (
     ARRAYS,
     MANIFEST,
     NEEDED,
-    PROVING,
     ROWS,
     SUMMARY,
     TABLE,
@@ -40,7 +44,7 @@ from gamecli.results.manifest import (
     short_hash,
 )
 from gamecli.results.summary import Summary
-from gamecli.version import FORMAT, NUMERICS, VERSION
+from gamecli.version import FORMAT, VERSION
 
 _STAGED, _REMOVED = f"{WORK}/staged", f"{WORK}/removed"
 _CHUNK = re.compile(r"[0-9a-f]{16}-[0-9a-f]{24}\.npz")
@@ -200,13 +204,6 @@ def _is_complete_and_unedited(path: Path, manifest: dict[str, Any]) -> bool:
     return bool(manifest["complete"]) and all(is_unchanged(path, name, manifest) for name in names)
 
 
-def _code_versions(identity: Identity) -> dict[str, Any]:
-    """Any change to the code may mend a proof, so proofs are reused only by the very same code."""
-    if identity.command in PROVING:
-        return {"numerics": NUMERICS, "source": source_hash()}
-    return {"numerics": NUMERICS}
-
-
 def _manifest(identity: Identity, engine: str | None) -> dict[str, Any]:
     return {
         "format": FORMAT,
@@ -216,7 +213,7 @@ def _manifest(identity: Identity, engine: str | None) -> dict[str, Any]:
         "files": {},
         "versions": {
             "gamecli": VERSION,
-            **_code_versions(identity),
+            **code_versions(identity.command),
             "python": platform.python_version(),
             **{name: _version_of(name) for name in _LIBRARIES},
         },

@@ -89,9 +89,17 @@ def source_hash() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
 
 
+def code_versions(command: str) -> JsonObject:
+    """Return the versions that decide a command's results.
+
+    Any change to the code may mend a proof, so proofs are reused only by the very same code.
+    """
+    if command in PROVING:
+        return {"numerics": NUMERICS, "source": source_hash()}
+    return {"numerics": NUMERICS}
+
+
 def is_from_this_code(manifest: JsonObject) -> bool:
     """Return whether this version of gamecli would give the results that a manifest describes."""
-    versions = manifest["versions"]
-    if manifest["command"] in PROVING and versions.get("source") != source_hash():
-        return False
-    return bool(versions["numerics"] == NUMERICS)
+    current = code_versions(manifest["command"])
+    return all(manifest["versions"].get(key) == version for key, version in current.items())
