@@ -130,7 +130,7 @@ def test_binary_files_and_libsvm():
         ),
         ("a1a", "1 1:2 9:1\n", {}, "takes `key: features`"),
         ("t.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n", {}, "no whole"),
-        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "damaged"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged"),
         ("t.mtx", MARKET.format("real general") + "1 1 1.5D+02\n2 1 1\n", {}, "line 3: expected 3"),
         ("t.mtx", MARKET.format("integer general") + "1 1 1\n2 1 1.5\n", {}, "line 4: expected 3"),
         ("t.mtx", MARKET.format("real symmetric") + "1 2 3\n2 1 3\n", {}, "an entry twice"),
