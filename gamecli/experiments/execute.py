@@ -57,7 +57,7 @@ def executed(
     with limited_to(resources.jobs) as jobs:
         warn_of_faces(experiment)
         insist = resources.engine is not None
-        with hold_folder(identity_of(experiment), directory, force, engine.value, insist) as folder:
+        with hold_folder(identity_of(experiment), directory, force, str(engine), insist) as folder:
             if not folder.is_complete:
                 _compute(experiment, folder, remote, jobs, progress)
             yield results.load(directory)
