@@ -1,21 +1,26 @@
-"""The arrays that programs run on."""
+"""The types of NumPy arrays and the numerical constants that the whole package shares."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
+# The gap between 1 and the next float64.
 EPSILON = float(np.finfo(float).eps)
-GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly between whole numbers
-# A pivot this small beside the terms that made it is rounding error.
+# One over the golden ratio. The fractional parts of its multiples fall evenly between 0 and 1.
+GOLDEN = (5**0.5 - 1) / 2
+# A pivot this small, relative to the terms that it was computed from, is taken as rounding error.
 PIVOT_TOLERANCE = 2.0**-50
 
 
-def lanes_among(values: Iterable[Any]) -> int:
-    """A number, or an array of one lane, serves for all."""
+def lanes_among(values: Iterable[ArrayLike]) -> int:
+    """Return the number of lanes (runs that step together) that these values broadcast to.
+
+    An array's last axis runs over the lanes. A number, or an array of one lane, serves for all.
+    """
     return max((np.shape(value)[-1] for value in values if np.ndim(value)), default=1)

@@ -1,1 +1,1 @@
-"""The graph: its nodes, the record of each operation, and its flat form, the program."""
+"""The intermediate representation: expression graphs, their operations, and flat programs."""

@@ -1,62 +1,107 @@
-"""Linear algebra in NumPy, on values whose last axis runs over the lanes."""
+"""Dense linear algebra in NumPy, for many runs at once.
 
-from typing import Any
+The last axis of every array runs over the lanes, which are the runs that step together. An array
+whose last axis has length 1 is shared by all the lanes.
+"""
 
 import numpy as np
 
 from gamecli.numeric import PIVOT_TOLERANCE, Floats
 
 
-def product(a: Any, b: Any) -> Any:
-    """Where the lanes share a matrix, they are the columns of one product with it."""
+def matmul(a: Floats, b: Floats) -> Floats:
+    """Return the matrix product a @ b in each lane, with the shape (rows, columns, lanes).
+
+    `a` has the shape (rows, inner, lanes) and `b` has (inner, columns, lanes). If either has only
+    one lane, which all share, then the other's lanes are the columns of a product with it.
+    """
     if a.shape[-1] == 1:
-        return (a[..., 0] @ b.reshape(len(b), -1)).reshape(len(a), *b.shape[1:])
+        lanes_as_columns = b.reshape(len(b), -1)
+        return (a[..., 0] @ lanes_as_columns).reshape(len(a), *b.shape[1:])
     if b.shape[-1] == 1:
         return b[..., 0].T @ a
-    left, right = (np.ascontiguousarray(np.moveaxis(x, -1, 0)) for x in (a, b))
-    return np.moveaxis(left @ right, 0, -1)
+    a_by_lane = np.ascontiguousarray(np.moveaxis(a, -1, 0))
+    b_by_lane = np.ascontiguousarray(np.moveaxis(b, -1, 0))
+    return np.moveaxis(a_by_lane @ b_by_lane, 0, -1)
 
 
 def solution(a: Floats, b: Floats) -> Floats:
-    """A singular matrix gives NaNs in its lane alone."""
-    if a.shape[-1] == 1:
-        return _solved(a[..., 0], b.reshape(len(b), -1)).reshape(b.shape)
-    b = np.broadcast_to(b, (*b.shape[:-1], a.shape[-1]))
-    return np.stack([_solved(a[..., i], b[..., i]) for i in range(a.shape[-1])], axis=-1)
+    """Return the x with a x = b in each lane. A singular matrix gives NaNs in its lane alone.
+
+    `a` has the shape (size, size, lanes), and `b` and x have (size, columns, lanes). Either
+    argument may have only one lane, which all share.
+    """
+    lanes = a.shape[-1]
+    if lanes == 1:
+        lanes_as_columns = b.reshape(len(b), -1)
+        return _solve_by_lu(a[..., 0], lanes_as_columns).reshape(b.shape)
+    b = np.broadcast_to(b, (*b.shape[:-1], lanes))
+    return np.stack([_solve_by_lu(a[..., lane], b[..., lane]) for lane in range(lanes)], axis=-1)
 
 
-def _solved(a: Floats, b: Floats) -> Floats:
-    from scipy.linalg.lapack import dgesv  # importing it takes a while
+def _solve_by_lu(a: Floats, b: Floats) -> Floats:
+    """Return the x with a x = b for one square matrix, or NaNs if it is numerically singular.
 
-    factors, _, x, _ = dgesv(a, b)
-    is_regular = (abs(factors.diagonal()) > PIVOT_TOLERANCE * abs(a).max(axis=0)).all()
+    It counts as singular if an LU pivot is negligible beside the largest entry of its column of a.
+    """
+    from scipy.linalg.lapack import dgesv  # SciPy is slow to import.
+
+    lu_factors, _, x, _ = dgesv(a, b)
+    pivots = lu_factors.diagonal()
+    is_regular = (abs(pivots) > PIVOT_TOLERANCE * abs(a).max(axis=0)).all()
     return np.asarray(x if is_regular else x * np.nan)
 
 
-def spectral_norm(a: Floats) -> Floats:
-    """From the smaller Gram matrix, whose largest eigenvalue is well conditioned."""
-    norms = np.full(a.shape[-1], np.nan)
-    for lane in np.flatnonzero(np.isfinite(a).all(axis=(0, 1))):
-        scale = abs(a[..., lane]).max() or 1
-        wide = (a[..., lane] if len(a) <= a.shape[1] else a[..., lane].T) / scale
+def _finite_lanes(matrices: Floats) -> list[int]:
+    """Return the lanes in which an array of shape (rows, columns, lanes) is wholly finite."""
+    return np.flatnonzero(np.isfinite(matrices).all(axis=(0, 1))).tolist()
+
+
+def spectral_norm(matrices: Floats) -> Floats:
+    """Return the largest singular value in each lane of an array of shape (rows, columns, lanes).
+
+    It is the square root of the largest eigenvalue of the smaller Gram matrix, and that eigenvalue
+    is well conditioned. A lane with an entry that is not finite gives NaN.
+    """
+    rows, columns, lanes = matrices.shape
+    norms = np.full(lanes, np.nan)
+    for lane in _finite_lanes(matrices):
+        matrix = matrices[..., lane]
+        # Scaling keeps the squares in the Gram matrix from overflowing or underflowing.
+        scale = abs(matrix).max() or 1
+        wide = (matrix if rows <= columns else matrix.T) / scale
         norms[lane] = scale * np.sqrt(np.linalg.eigvalsh(wide @ wide.T)[-1])
     return norms
 
 
-def leading_pair(a: Floats) -> Floats:
-    """Return u v^T, for the singular vectors of the largest singular value. At 0 it is 0."""
-    pairs = np.full(a.shape, np.nan)
-    for lane in np.flatnonzero(np.isfinite(a).all(axis=(0, 1))):
-        left, values, right = np.linalg.svd(a[..., lane], full_matrices=False)
-        pairs[..., lane] = np.outer(left[:, 0], right[0]) if values[0] else 0
-    return pairs
+def spectral_norm_gradient(matrices: Floats) -> Floats:
+    """Return u v^T in each lane, for the singular vectors u and v of the largest singular value.
+
+    The argument and the result have the shape (rows, columns, lanes). A zero matrix gives zeros,
+    and a matrix with an entry that is not finite gives NaNs.
+    """
+    gradients = np.full(matrices.shape, np.nan)
+    for lane in _finite_lanes(matrices):
+        left, singular_values, right = np.linalg.svd(matrices[..., lane], full_matrices=False)
+        gradients[..., lane] = np.outer(left[:, 0], right[0]) if singular_values[0] else 0
+    return gradients
 
 
-def threshold(v: Floats) -> Floats:
-    """What to take from every entry, so that those left above 0 sum to 1."""
-    sums = np.cumsum(np.sort(v, axis=0)[::-1], axis=0)
-    return np.asarray(((sums - 1) / np.arange(1, len(v) + 1)[:, None]).max(axis=0))
+def simplex_threshold(v: Floats) -> Floats:
+    """Return, in each lane, the t for which max(v - t, 0) sums to 1. `v` is (entries, lanes).
+
+    That vector is the projection of v onto the probability simplex. The threshold t is the largest
+    of (the sum of the k largest entries - 1) / k, over all k.
+    """
+    sums_of_largest = np.cumsum(np.sort(v, axis=0)[::-1], axis=0)
+    counts = np.arange(1, len(v) + 1)[:, None]
+    return np.asarray(((sums_of_largest - 1) / counts).max(axis=0))
 
 
-def rows_of(data: Floats, rows: Floats) -> Floats:
-    return np.moveaxis(data[rows.astype(np.intp), ..., 0], 1, -1)
+def take_rows(data: Floats, row_numbers: Floats) -> Floats:
+    """Return each lane's batch of rows of constant data, with the shape (batch, ..., lanes).
+
+    `data` has the shape (rows, ..., 1). `row_numbers` has (batch, lanes), and holds whole floats.
+    """
+    batches = data[row_numbers.astype(np.intp), ..., 0]  # Its shape is (batch, lanes, ...).
+    return np.moveaxis(batches, 1, -1)

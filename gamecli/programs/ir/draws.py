@@ -1,4 +1,4 @@
-"""Random draws as pure functions of a stream and a counter.
+"""Random draws as pure functions of two integers: a stream, which acts as a seed, and a counter.
 
 A draw therefore depends on no batch, chunk or order of work. Normal draws use only + - * / and
 square roots, which round alike everywhere, so both engines give the same bits.
@@ -7,75 +7,108 @@ square roots, which round alike everywhere, so both engines give the same bits.
 import functools
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gamecli.numeric import Floats, Indices
 from gamecli.programs.ir.nodes import PI, ZERO, Node, call, make
 from gamecli.programs.ir.op import Op
 
-# SplitMix64 (Steele, Lea and Flood, 2014): an increment, then shifts and multipliers.
+# An unsigned integer of 64 bits, as a Python int or a NumPy uint64, or an array of the latter.
+# NumPy's annotations cannot follow arithmetic that mixes these.
+_Words: TypeAlias = Any
+
+# SplitMix64 (Steele, Lea and Flood, 2014) adds this to its state for each draw.
 INCREMENT = 0x9E3779B97F4A7C15
+# It then scrambles the state in these rounds, each of which has a shift and a multiplier.
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+# The random bits in a draw or a stream. A float64 holds such an integer plus 1/2 exactly.
 BITS = 52
-_WORD = 2**64 - 1
+# The largest integer of 64 bits, which also masks a Python int to that width.
+_MAX_WORD = 2**64 - 1
 
 
-def uniform_from_words(stream: Any, counter: Any) -> Any:
-    """A number strictly between 0 and 1 from two whole numbers, as ints or arrays of uint64."""
-    x = (stream + counter * INCREMENT) & _WORD
+def uniform_from_words(stream: _Words, counter: _Words) -> float | Floats:
+    """Return the uniform draw, strictly between 0 and 1, that SplitMix64 makes at a counter.
+
+    The stream is the generator's seed. Both arguments are ints, or arrays of uint64 that broadcast.
+    """
+    state = (stream + counter * INCREMENT) & _MAX_WORD
     for shift, multiplier in ROUNDS:
-        x = ((x ^ (x >> shift)) * multiplier) & _WORD
-    return ((x >> (64 - BITS)) + 0.5) * 2.0**-BITS
+        state = ((state ^ (state >> shift)) * multiplier) & _MAX_WORD
+    draw: float | Floats = ((state >> (64 - BITS)) + 0.5) * 2.0**-BITS
+    return draw
 
 
-def uniform_values(stream: NDArray[np.float64], counter: NDArray[np.float64]) -> Any:
+def uniform_values(stream: Floats, counter: Floats) -> float | Floats:
+    """Return the uniform draws for seeds (streams) and counters that are stored as whole floats."""
     return uniform_from_words(np.uint64(stream), np.uint64(counter))
 
 
-def shuffled(stream: Any, places: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    """The rows at these places of an endless list, which has each row once in every `count`."""
-    stream, places = np.broadcast_arrays(stream, places)
-    passes, within = np.divmod(places.astype(np.int64), count)
-    rows = np.empty(places.shape)
-    for lane in range(places.shape[1]):
-        for number in range(passes[0, lane], passes[-1, lane] + 1):
-            own = passes[:, lane] == number
-            rows[own, lane] = _order(int(stream[0, lane]), number, count)[within[own, lane]]
+def shuffled_rows(stream: float | Floats, positions: Floats, row_count: int) -> Floats:
+    """Return the row numbers of each lane's batch, when data is reshuffled for every epoch.
+
+    A lane's stream (its seed) defines an endless list: one random permutation of the `row_count`
+    rows after another. The result has that list's entries at `positions`, which has the shape
+    (batch, lanes) and increases along its first axis.
+    """
+    lane_streams, positions = np.broadcast_arrays(stream, positions)
+    epochs, offsets = np.divmod(positions.astype(np.int64), row_count)
+    rows = np.empty(positions.shape)
+    for lane in range(positions.shape[1]):
+        for epoch in range(epochs[0, lane], epochs[-1, lane] + 1):
+            is_in_epoch = epochs[:, lane] == epoch
+            permutation = _epoch_permutation(int(lane_streams[0, lane]), epoch, row_count)
+            rows[is_in_epoch, lane] = permutation[offsets[is_in_epoch, lane]]
     return rows
 
 
 @functools.lru_cache(maxsize=64)
-def _order(stream: int, number: int, count: int) -> Any:
-    # Counters from the top of their range, which no other draw reaches.
-    counters = np.uint64(_WORD - number * count) - np.arange(count, dtype=np.uint64)
+def _epoch_permutation(stream: int, epoch: int, row_count: int) -> NDArray[np.int32]:
+    """Return the random order of the rows in one epoch, by sorting a uniform draw for each row."""
+    # The counters run down from the top of their range, which no other draw reaches.
+    counters = np.uint64(_MAX_WORD - epoch * row_count) - np.arange(row_count, dtype=np.uint64)
     return np.argsort(uniform_from_words(np.uint64(stream), counters)).astype(np.int32)
 
 
-def streams(seed: int, starts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The stream of each start, by its number."""
+def streams(seed: int, starts: Indices) -> Floats:
+    """Return the random stream (the seed) of each run, from the number of its starting point.
+
+    A stream is a random integer of 52 bits, so the float that stores it is exact.
+    """
     key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - BITS)
     return np.asarray(np.floor(uniform_from_words(key, starts.astype(np.uint64)) * 2.0**BITS))
 
 
 def uniform(stream: Node, counter: Node) -> Node:
+    """Return the node for the uniform draw in (0, 1) that a stream (a seed) makes at a counter."""
     return make(Op.UNIFORM, stream, counter)
 
 
 def normal(u: Node, v: Node) -> Node:
-    """Box and Muller's transform of two uniform draws, accurate to 1e-9."""
+    """Return a standard normal draw from two uniform draws in (0, 1), accurate to 1e-9.
+
+    This is Box and Muller's transform, sqrt(-2 log u) sin(pi (v - 1/2)). The logarithm and the sine
+    are Taylor series, since libraries differ in how they round those functions.
+    """
     root = u
     for _ in range(6):
         root = call("sqrt", root)
-    # -2 log(u) = 256 atanh(s), and s is below 0.29.
+    # As root = u^(1/64), we have -2 log(u) = 256 atanh(s), where s is below 0.29 for any draw.
     s = (1 - root) / (1 + root)
-    radius = call("sqrt", 256 * _odd_series(s, [Fraction(1, 2 * i + 1) for i in range(9)]))
-    sine = [Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(8)]
-    result: Node = radius * _odd_series(PI * (v - 0.5), sine)
-    return result
+    atanh_coefficients = [Fraction(1, 2 * i + 1) for i in range(9)]
+    radius = call("sqrt", 256 * _odd_polynomial(s, atanh_coefficients))
+    sine_coefficients = [Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(8)]
+    draw: Node = radius * _odd_polynomial(PI * (v - 0.5), sine_coefficients)
+    return draw
 
 
-def _odd_series(x: Node, coefficients: list[Fraction]) -> Node:
-    result: Node = x * functools.reduce(lambda tail, c: c + x**2 * tail, coefficients[::-1], ZERO)
-    return result
+def _odd_polynomial(x: Node, coefficients: list[Fraction]) -> Node:
+    """Return c0 x + c1 x^3 + c2 x^5 + ... for these coefficients, by Horner's rule in x^2."""
+    even_part = ZERO
+    for coefficient in reversed(coefficients):
+        even_part = coefficient + x**2 * even_part
+    polynomial: Node = x * even_part
+    return polynomial

@@ -1,4 +1,4 @@
-"""Walking and rewriting expression graphs, without recursion."""
+"""Walking and rewriting expression graphs, by loops, so that a deep graph needs no deep stack."""
 
 import functools
 from collections import defaultdict
@@ -12,89 +12,121 @@ from gamecli.programs.ir.operations import OPERATIONS
 
 
 def walk(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
-    """Every node that the outputs need, each once and after its arguments, short of those known."""
+    """Return the outputs and all the nodes under them, each once and after its arguments.
+
+    An argument that is in `stop_at` is left out and not searched, but the outputs themselves are
+    always listed. Raise `InputError` if there are more nodes than one step may have.
+    """
     deadline.check()
-    order: dict[Node, None] = {}
+    ordered: dict[Node, None] = {}  # The keys serve as an ordered set.
     for output in outputs:
         stack = [(output, iter(output.args))]
         while stack:
-            node, args = stack[-1]
-            for arg in args:
-                if arg not in order and arg not in known:
+            node, remaining_args = stack[-1]
+            for arg in remaining_args:
+                if arg not in ordered and arg not in known:
                     stack.append((arg, iter(arg.args)))
                     break
             else:
-                order[node] = None
+                ordered[node] = None
                 stack.pop()
-    limits.OPERATIONS.check(len(order), "use a smaller game or a first-order rule")
-    return list(order)
+    limits.OPERATIONS.check(len(ordered), "use a smaller game or a first-order rule")
+    return list(ordered)
 
 
 def rebuild(node: Node, args: list[Node]) -> Node:
-    """The operation of `node` on other arguments, simplified."""
+    """Return the operation of `node` applied to other arguments, simplified where it can be."""
     build = OPERATIONS[node.op].build
-    return build(node, *args) if build else make(node.op, *args, value=node.value)
+    if build:
+        return build(node, *args)
+    return make(node.op, *args, value=node.value)
 
 
 def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:
-    """The outputs with all the replacements made at once."""
+    """Return the outputs with each key of `replacements` replaced by its value, and simplified.
+
+    The replacements are simultaneous: none is made inside the value of another.
+    """
     outputs = list(outputs)
-    new = {old: replacement for old, replacement in replacements.items() if old is not replacement}
-    for node in walk(outputs) if new else ():
-        if node not in replacements and not new.keys().isdisjoint(node.args):
-            new[node] = rebuild(node, [new.get(arg, arg) for arg in node.args])
-    return [new.get(output, output) for output in outputs]
+    changed = {old: new for old, new in replacements.items() if old is not new}
+    if not changed:
+        return outputs
+    for node in walk(outputs):
+        if node not in replacements and not changed.keys().isdisjoint(node.args):
+            changed[node] = rebuild(node, [changed.get(arg, arg) for arg in node.args])
+    return [changed.get(output, output) for output in outputs]
 
 
 def depends_on(outputs: Iterable[Node], node: Node) -> bool:
-    return any(other is node for other in walk(outputs))
+    """Return whether `node` is one of the outputs or a subexpression of one."""
+    return any(subexpression is node for subexpression in walk(outputs))
 
 
 def reached(outputs: Iterable[Node], sources: Iterable[Node]) -> list[Node]:
-    """The operations under the outputs that depend on a source, each after its arguments."""
-    varying, found = set(sources), []
+    """Return the nodes of the outputs' graph that have one of the sources somewhere under them.
+
+    Each node comes after its arguments.
+    """
+    varying = set(sources)
+    dependents = []
     for node in walk(outputs):
         if not varying.isdisjoint(node.args):
             varying.add(node)
-            found.append(node)
-    return found
+            dependents.append(node)
+    return dependents
 
 
-def rewrite(outputs: Iterable[Node], rule: Callable[[Node], Node]) -> list[Node]:
-    """The outputs with `rule` applied to every node, after it was applied to the arguments."""
+def rewrite(outputs: Iterable[Node], transform: Callable[[Node], Node]) -> list[Node]:
+    """Return the outputs with `transform` applied once to every node, from the leaves upwards.
+
+    Before a node is transformed, it is rebuilt on its transformed arguments, which may simplify it.
+    """
     outputs = list(outputs)
-    new: dict[Node, Node] = {}
+    rewritten: dict[Node, Node] = {}
     for node in walk(outputs):
-        changed = any(new[arg] is not arg for arg in node.args)
-        new[node] = rule(rebuild(node, [new[arg] for arg in node.args]) if changed else node)
-    return [new[output] for output in outputs]
+        if any(rewritten[arg] is not arg for arg in node.args):
+            rewritten[node] = transform(rebuild(node, [rewritten[arg] for arg in node.args]))
+        else:
+            rewritten[node] = transform(node)
+    return [rewritten[output] for output in outputs]
 
 
 def addends(node: Node, depth: int = 6) -> list[Node]:
-    """The terms of a short sum, each with its sign and factor."""
-    factor, core = split(node)
-    if core.op not in (Op.ADD, Op.SUB) or not depth:
+    """Return terms that add up to the node, each with its sign and rational coefficient.
+
+    Sums and differences are taken apart down to `depth` levels. Like terms are not merged.
+    """
+    factor, rest = split(node)
+    if rest.op not in (Op.ADD, Op.SUB) or depth == 0:
         return [node]
-    a, b = (factor * arg for arg in core.args)
-    return [*addends(a, depth - 1), *addends(b if core.op == Op.ADD else -b, depth - 1)]
+    left, right = (factor * arg for arg in rest.args)
+    if rest.op == Op.SUB:
+        right = -right
+    return [*addends(left, depth - 1), *addends(right, depth - 1)]
 
 
 def linear_terms(node: Node) -> dict[Node, Fraction]:
-    """The node as a sum of multiples of things that are not sums."""
-    weights = defaultdict(Fraction, {node: Fraction(1)})
-    for part in reversed(walk([node])):
-        if not weights.get(part):
+    """Return the node as a linear combination: a nonzero rational coefficient for each term.
+
+    No term is itself a sum, a difference or a rational multiple. The constant term is under ONE.
+    """
+    coefficients = defaultdict(Fraction, {node: Fraction(1)})
+    # Parents come first, so a node's coefficient is complete before it passes to the arguments.
+    for term in reversed(walk([node])):
+        if not coefficients.get(term):
             continue
-        factor, core = split(part)
-        if part.op in (Op.ADD, Op.SUB):
-            weights[part.args[0]] += weights[part]
-            weights[part.args[1]] += weights.pop(part) * (1 if part.op == Op.ADD else -1)
-        elif core is not part:
-            weights[core] += weights.pop(part) * factor
-    return {part: weight for part, weight in weights.items() if weight}
+        factor, rest = split(term)
+        if term.op in (Op.ADD, Op.SUB):
+            left, right = term.args
+            coefficient = coefficients.pop(term)
+            coefficients[left] += coefficient
+            coefficients[right] += coefficient if term.op == Op.ADD else -coefficient
+        elif rest is not term:
+            coefficients[rest] += coefficients.pop(term) * factor
+    return {term: coefficient for term, coefficient in coefficients.items() if coefficient}
 
 
 def combined(node: Node) -> Node:
-    """A sum with its like terms gathered."""
-    terms = (weight * part for part, weight in linear_terms(node).items())
+    """Return a sum with its like terms collected, so that (x + y) + 2 x becomes 3 x + y."""
+    terms = (coefficient * term for term, coefficient in linear_terms(node).items())
     return functools.reduce(add, terms, ZERO)

@@ -1,9 +1,15 @@
-"""Linear systems in a program. Two unknowns have a closed form; more are one `solve` operation."""
+"""Linear systems A x = b whose entries are scalar nodes.
+
+One or two unknowns have a closed form. More are one `solve` node, whose arguments are the entries
+of the augmented matrix [A | b] by rows, and from which an `item` node reads each unknown.
+"""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -11,66 +17,110 @@ from gamecli.numeric import PIVOT_TOLERANCE, Floats
 from gamecli.programs.ir.nodes import FALSE, ONE, Node, make, require
 from gamecli.programs.ir.op import Fault, Op
 
-MOST_DIRECT_UNKNOWNS = 300  # A larger system that is known by its products goes to GMRES first.
+if TYPE_CHECKING:
+    from flint import arb
+
+_Entry = TypeVar("_Entry")
+
+# A system with more unknowns than this, if it is known by its products, goes to GMRES first.
+MOST_DIRECT_UNKNOWNS = 300
 
 
-def system_rows(entries: Sequence[Any]) -> list[list[Any]]:
-    """The rows [A | b] of a `solve` node's arguments."""
+def system_rows(entries: Sequence[_Entry]) -> list[list[_Entry]]:
+    """Return the n rows of an augmented matrix [A | b], from its n (n + 1) entries by rows."""
     size = math.isqrt(len(entries))
-    return [list(entries[i * (size + 1) : (i + 1) * (size + 1)]) for i in range(size)]
+    width = size + 1
+    return [list(entries[i * width : (i + 1) * width]) for i in range(size)]
 
 
 def solve_system(rows: list[list[Node]]) -> Node:
-    """The `solve` node of the rows [A | b]. Its `item` nodes are the unknowns."""
+    """Return the `solve` node for the system A x = b, from the rows of [A | b].
+
+    The node stands for the whole solution. An `item` node on it is one unknown.
+    """
     return make(Op.SOLVE, *(entry for row in rows for entry in row))
 
 
+def _unknowns(system: Node) -> list[Node]:
+    """Return an `item` node for each unknown of a `solve` node with n (n + 1) arguments."""
+    size = math.isqrt(len(system.args))
+    return [make(Op.ITEM, system, value=i) for i in range(size)]
+
+
 def solution(rows: list[list[Node]]) -> list[Node]:
-    """The x with A x = b, from the rows [A | b]."""
+    """Return the entries of the x with A x = b, from the rows of the augmented matrix [A | b].
+
+    One or two unknowns are written out by Cramer's rule. Where A is numerically singular the
+    entries are undefined, and a run fails with `Fault.SINGULAR`.
+    """
     match rows:
-        case [[a, p]]:
-            return [p / require(a, a != 0, Fault.SINGULAR)]
-        case [[a, b, p], [c, d, q]]:
-            determinant = a * d - b * c
-            regular = abs(determinant) > Fraction(PIVOT_TOLERANCE) * abs(a * d)
-            inverse = ONE / require(determinant, regular, Fault.SINGULAR)
-            if regular is FALSE:  # A product with 0 would simplify the failure away.
-                return [inverse, inverse]
-            return [(d * p - b * q) * inverse, (a * q - c * p) * inverse]
-    system = solve_system(rows)
-    return [make(Op.ITEM, system, value=i) for i in range(len(rows))]
+        case [[a, b]]:
+            return [b / require(a, a != 0, Fault.SINGULAR)]
+        case [[a11, a12, b1], [a21, a22, b2]]:
+            determinant = a11 * a22 - a12 * a21
+            is_regular = abs(determinant) > Fraction(PIVOT_TOLERANCE) * abs(a11 * a22)
+            reciprocal = ONE / require(determinant, is_regular, Fault.SINGULAR)
+            if is_regular is FALSE:
+                # A product with a numerator of 0 would simplify the failure away.
+                return [reciprocal, reciprocal]
+            return [(a22 * b1 - a12 * b2) * reciprocal, (a11 * b2 - a21 * b1) * reciprocal]
+    return _unknowns(solve_system(rows))
 
 
 def solution_jvp(system: Node, tangents: list[Node]) -> Node:
-    """A x = b gives A dx = db - dA x."""
+    """Return the `solve` node for the tangent dx of the solution of A x = b.
+
+    `system` is the `solve` node for x, and `tangents` has the entries of [dA | db] by rows.
+    Differentiating the system gives A dx = db - dA x.
+    """
     rows = system_rows(system.args)
-    x = [make(Op.ITEM, system, value=i) for i in range(len(rows))]
-    for row, change in zip(rows, system_rows(tangents), strict=True):
-        row[-1] = change[-1] - sum(d * entry for d, entry in zip(change, x, strict=False))
+    x = _unknowns(system)
+    for row, (*da_row, db) in zip(rows, system_rows(tangents), strict=True):
+        row[-1] = db - sum(da * unknown for da, unknown in zip(da_row, x, strict=True))
     return solve_system(rows)
 
 
 def solution_vjp(system: Node, adjoints: list[Node]) -> list[Node]:
-    """For each entry of [A | b]: with A^T w = the unknowns' adjoints, -w x^T and w."""
-    *columns, _ = zip(*system_rows(system.args), strict=True)
-    w = solution([[*column, adjoint] for column, adjoint in zip(columns, adjoints, strict=True)])
-    factors = [*(-make(Op.ITEM, system, value=i) for i in range(len(w))), ONE]
-    return [weight * factor for weight in w for factor in factors]
+    """Return the adjoints of the entries of [A | b] by rows, from those of the x with A x = b.
+
+    `system` is the `solve` node for x. If w solves A^T w = `adjoints`, then the adjoint of A is
+    -w x^T, and that of b is w.
+    """
+    *columns_of_a, _ = zip(*system_rows(system.args), strict=True)
+    transposed_rows = [
+        [*column, adjoint] for column, adjoint in zip(columns_of_a, adjoints, strict=True)
+    ]
+    w = solution(transposed_rows)
+    column_factors = [*(-unknown for unknown in _unknowns(system)), ONE]
+    return [weight * factor for weight in w for factor in column_factors]
 
 
-def solve_on_arrays(*entries: Floats) -> Floats:
-    from gamecli.programs.backends.compiled.elimination import eliminate  # importing it compiles it
+def solve_on_arrays(*entries: float | Floats) -> Floats:
+    """Solve A x = b by Gaussian elimination in each lane, from the entries of [A | b] by rows.
+
+    An entry is a float, or an array with a float for each lane. The result has the shape
+    (unknowns, lanes), or (unknowns,) if all the entries are floats. A singular lane gives NaNs.
+    """
+    # Importing this function compiles it, which takes time.
+    from gamecli.programs.backends.compiled.elimination import eliminate
 
     size = math.isqrt(len(entries))
-    is_one_lane = not any(isinstance(entry, np.ndarray) for entry in entries)
-    stacked = np.array(entries if is_one_lane else np.broadcast_arrays(*entries), float)
-    eliminate(stacked.reshape(len(entries), -1), np.empty((size + 1, size + 1)))
-    return stacked[:size]
+    has_lanes = any(isinstance(entry, np.ndarray) for entry in entries)
+    system = np.array(np.broadcast_arrays(*entries) if has_lanes else entries, float)
+    workspace = np.empty((size + 1, size + 1))
+    # The elimination overwrites the first entries of the system with the unknowns.
+    eliminate(system.reshape(len(entries), -1), workspace)
+    return system[:size]
 
 
-def solve_on_balls(*entries: Any) -> list[Any]:
-    from flint import arb_mat  # only proofs need it
+def solve_on_balls(*entries: arb) -> list[arb]:
+    """Return balls that enclose the x with A x = b, from balls for the entries of [A | b] by rows.
+
+    The balls are NaN if A cannot be shown to be invertible.
+    """
+    from flint import arb_mat  # Only proofs need flint.
 
     rows = system_rows(entries)
-    a, b = arb_mat([row[:-1] for row in rows]), arb_mat([row[-1:] for row in rows])
+    a = arb_mat([row[:-1] for row in rows])
+    b = arb_mat([row[-1:] for row in rows])
     return list(a.solve(b, nonstop=True).entries())

@@ -1,4 +1,4 @@
-"""The names of the operations in a graph, and of the values that some of them hold."""
+"""The names of the operations in a graph, and of the values that some of their nodes hold."""
 
 from enum import StrEnum
 
@@ -7,17 +7,17 @@ class Op(StrEnum):
     """The operations that code refers to by name. Their records are in `operations/`.
 
     A function of one number needs a member here only if some pass must recognise it. Certificates
-    store the values, so they never change.
+    store the members' strings, so those never change. Below, "the value" is `Node.value`.
     """
 
     # Leaves. In a program, every leaf is an input or a constant.
-    SYMBOL = "symbol"
-    CONSTANT = "constant"
-    DATA = "data"
+    SYMBOL = "symbol"  # a variable, whose name is the value
+    CONSTANT = "constant"  # an exact fraction, which is the value
+    DATA = "data"  # a constant array, whose `Data` is the value
     PI = "pi"
     TRUE = "true"
     FALSE = "false"
-    INPUT = "input"
+    INPUT = "input"  # the input of a program whose position is the value
 
     # Arithmetic.
     ADD = "add"
@@ -25,10 +25,10 @@ class Op(StrEnum):
     MUL = "mul"
     DIV = "div"
     FLOOR_DIVIDE = "floor_divide"
-    SHARE = "share"
-    POWER = "power"
-    HALF_POWER = "half_power"
-    POW = "pow"
+    SHARE = "share"  # a / (a + b)
+    POWER = "power"  # x^n, where the value n is an integer above 1
+    HALF_POWER = "half_power"  # x^(n/2), where the value n is odd
+    POW = "pow"  # a^b, for any other exponent
     ATAN2 = "atan2"
 
     # The functions of one number that some pass treats specially.
@@ -44,7 +44,7 @@ class Op(StrEnum):
     SINH = "sinh"
     COSH = "cosh"
     TANH = "tanh"
-    SECH2 = "sech2"
+    SECH2 = "sech2"  # 1 / cosh(x)^2, the derivative of tanh
     SIGMOID = "sigmoid"
 
     # Conditions and branches.
@@ -54,71 +54,77 @@ class Op(StrEnum):
     AND = "and"
     OR = "or"
     NOT = "not"
-    FINITE = "finite"
-    ALL_FINITE = "all_finite"
-    WHERE = "where"
-    LEAST = "least"
-    GREATEST = "greatest"
-    REQUIRE = "require"
+    FINITE = "finite"  # whether a number is finite
+    ALL_FINITE = "all_finite"  # whether every entry of an array is finite
+    WHERE = "where"  # the second argument where the first holds, and otherwise the third
+    LEAST = "least"  # the smaller of two numbers, with no derivative
+    GREATEST = "greatest"  # the larger of two numbers, with no derivative
+    REQUIRE = "require"  # the first argument where the second holds, and otherwise undefined
 
-    # Marks on a value.
-    LABEL = "label"
-    ROUNDING_HELPER = "aid"
+    # Marks on an expression, which runs compute as the expression itself.
+    LABEL = "label"  # an expression that no simplification merges into another
+    ROUNDING_HELPER = "aid"  # an expression that serves rounding alone; proofs read the value
 
     # Rearranging and contracting arrays.
-    SPREAD = "spread"
+    SPREAD = "spread"  # a broadcast to the shape that is the value
     RESHAPE = "reshape"
-    TRANSPOSE = "transpose"
-    SELECT = "select"
-    REPLACE = "replace"
-    JOIN = "join"
-    TAKE = "take"
-    SUM = "sum"
-    CUMSUM = "cumsum"
-    LARGEST = "largest"
-    THRESHOLD = "threshold"
+    TRANSPOSE = "transpose"  # the array with all its axes reversed
+    SELECT = "select"  # a slice, where the value has a range for each axis
+    REPLACE = "replace"  # the first argument, with the second in the place of such a slice
+    JOIN = "join"  # a concatenation of vectors
+    TAKE = "take"  # the rows of constant data whose numbers are the second argument
+    SUM = "sum"  # a sum along axes, where the value is (the axes, the shape of the result)
+    CUMSUM = "cumsum"  # the cumulative sums along the axis that is the value
+    LARGEST = "largest"  # the maximum along the axis that is the value
+    THRESHOLD = "threshold"  # the t for which max(v - t, 0) sums to 1
 
     # Linear algebra.
     MATMUL = "matmul"
-    SPARSE_PRODUCT = "sparse_product"
-    SOLVE = "solve"
-    ITEM = "item"
-    SOLVE_MATRIX = "solve_matrix"
+    SPARSE_PRODUCT = "sparse_product"  # a product whose sparse left factor is the value
+    SOLVE = "solve"  # a linear system of scalars, whose arguments are [A | b] by rows
+    ITEM = "item"  # the unknown of a `solve`, or the result of a `loop`, that the value numbers
+    SOLVE_MATRIX = "solve_matrix"  # the matrix X with A X = B
     SPECTRAL_NORM = "spectral_norm"
-    LEADING_PAIR = "leading_pair"
+    LEADING_PAIR = "leading_pair"  # u v^T, for the leading singular vectors u and v
 
-    # Operations that hold a subgraph, and those that evaluate them in a program.
-    OPERATOR_SOLVE = "operator_solve"
-    COLUMNS = "columns"
-    REPEAT = "repeat"
-    CALL = "call"
-    LOOP = "loop"
+    # Operations whose value holds a subgraph.
+    OPERATOR_SOLVE = "operator_solve"  # the x with A x = b, where the subgraph multiplies by A
+    COLUMNS = "columns"  # the matrix of the subgraph's results at the unit vectors
+    REPEAT = "repeat"  # a loop whose body is the subgraph
+
+    # The operations that evaluate those in a program. The value is a function on numbers.
+    CALL = "call"  # for `operator_solve` and `columns`
+    LOOP = "loop"  # for `repeat`
 
     # Random draws.
-    UNIFORM = "uniform"
-    SHUFFLED = "shuffled"
+    UNIFORM = "uniform"  # a number between 0 and 1, from a stream and a counter
+    SHUFFLED = "shuffled"  # the numbers of a batch of rows, which are reshuffled in each epoch
 
-    # A question to the game, in a step that is traced for a proof.
+    # A `Question` to the game, in a step that is traced for a proof.
     ASK = "ask"
 
 
 class Fault(StrEnum):
-    """Why an operation gave no finite number. A failed run's `Detail` has the same name."""
+    """The reasons why an operation may give no finite number.
 
-    DOMAIN = "domain"
-    SINGULAR = "singular"
-    DIVISION = "division"
+    A run that fails for one of them gets the `Detail` of the same name.
+    """
+
+    DOMAIN = "domain"  # a logarithm, root or power outside its domain
+    SINGULAR = "singular"  # a singular linear system
+    DIVISION = "division"  # a division by zero
     OVERFLOW = "overflow"
-    UNSETTLED = "unsettled"
+    UNSETTLED = "unsettled"  # a loop that ended without meeting its stopping condition
 
 
 class Question(StrEnum):
-    """What an `ask` node asks of the game."""
+    """The quantities that an `ask` node may request from a game that is not yet specified."""
 
-    XI = "xi"
+    XI = "xi"  # the simultaneous gradient
     LOSS = "loss"
     SMOOTH_LOSS = "smooth loss"  # a loss without its penalties
     PROJECTION = "projection"
 
-    # A node's rank hashes the text of its value, which is thus the same for a stored question.
+    # A node's rank hashes the text of its value. A member must therefore print as the plain string
+    # that a certificate stores for it.
     __repr__ = str.__repr__

@@ -1,43 +1,71 @@
-"""A graph flattened to straight-line assignments: plain data, which any printer can read."""
+"""Programs: graphs flattened to straight-line assignments, as plain data for any back end.
+
+A program runs on many lanes (runs that step together) at once, so a value in NumPy has one more
+axis than its instruction's shape: the last, for the lanes.
+
+The `repr` of a program goes into the rank of a `loop` node that holds it, so the names of these
+classes and of their fields must not change.
+"""
 
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import (
-    Shape,
-)
+from gamecli.programs.ir.nodes import Payload, Shape
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
 
-# Operations that only look at an array in another way.
+# The result of an instruction. Its type depends on the instruction and on the back end: a float,
+# a bool, an array of either, or a value of LLVM's.
+Value: TypeAlias = Any
+
+# The operations that only look at an array in another way, and so compute nothing.
 VIEWS = frozenset({Op.SPREAD, Op.RESHAPE, Op.TRANSPOSE, Op.SELECT})
-_PRODUCTS_A_SOLVE, _PASSES_A_LOOP = 50, 4
+
+# Estimates of cost assume that solving with a linear map takes at most this many of its products.
+_PRODUCTS_PER_SOLVE = 50
+# They also assume that a loop makes at most this many passes.
+_PASSES_PER_LOOP = 4
+# The floats, 32 MB of them, that all the values of a program may take for one block of lanes.
+_FLOATS_PER_BLOCK = 2**22
 
 
 class Instruction(NamedTuple):
-    op: str
-    args: tuple[int, ...] = ()  # positions of earlier instructions
-    value: Any = None
-    shape: Shape = ()
+    """An assignment in a program: an operation on the results of earlier instructions."""
 
-    def operands(self, values: Sequence[Any]) -> list[Any]:
-        """What a printer passes to the operation: its arguments' values, and any of its own."""
-        return [values[i] for i in self.args] + [self.value] * self.has_operand
+    op: str
+    args: tuple[int, ...] = ()  # the positions of those instructions
+    value: Payload = None  # as `Node.value`, but a constant's is a float, a bool or `Data`
+    shape: Shape = ()  # the shape of the result in one lane
+
+    def operands(self, values: Sequence[Value]) -> list[Value]:
+        """Return what to pass to the operation, given the results of the earlier instructions.
+
+        These are the arguments' results, and then any parameter in `value`, such as an axis.
+        """
+        operands = [values[i] for i in self.args]
+        if self.has_operand:
+            operands.append(self.value)
+        return operands
 
     @property
     def has_operand(self) -> bool:
+        """Whether `value` is passed to the operation after the arguments, as an axis is.
+
+        A string, such as a fault or the mark on a comparison, is only a tag and is not passed.
+        """
         return not (self.value is None or isinstance(self.value, str))
 
-    def apply(self, values: Sequence[Any]) -> Any:
-        """Its value, from those of the earlier instructions."""
+    def apply(self, values: Sequence[Value]) -> Value:
+        """Return this instruction's result in NumPy, given the results of the earlier ones."""
         if self.op == Op.CONSTANT:
+            # A constant array gets a last axis of one lane, which all the lanes share.
             return self.value.array[..., None] if self.shape else self.value
         function = OPERATIONS[self.op].on_arrays
         assert function
@@ -46,14 +74,15 @@ class Instruction(NamedTuple):
 
 @dataclass(frozen=True)
 class Program:
-    """Instructions of which the first `inputs` read the inputs, in order."""
+    """A straight-line program, in which each instruction reads only the results of earlier ones."""
 
-    inputs: int
+    inputs: int  # the number of inputs, which the first instructions read in order
     instructions: tuple[Instruction, ...]
-    outputs: tuple[int, ...]
+    outputs: tuple[int, ...]  # the positions of the instructions whose results are returned
 
     @cached_property
     def _hash(self) -> int:
+        """A hash of how the instructions are wired, cached since programs are keys of caches."""
         return hash((self.outputs, tuple(instruction.args for instruction in self.instructions)))
 
     def __hash__(self) -> int:
@@ -61,88 +90,135 @@ class Program:
 
     @cached_property
     def has_arrays(self) -> bool:
+        """Whether any instruction gives an array in each lane, and not just a scalar."""
         return any(instruction.shape for instruction in self.instructions)
 
     @cached_property
     def cost(self) -> int:
-        """Roughly the arithmetic operations in one evaluation."""
+        """An estimate of the number of arithmetic operations that the program takes in one lane."""
         return sum(map(self.cost_of, self.instructions))
 
     @cached_property
     def products(self) -> int:
-        """The part of the cost that is in products of matrices."""
-        return sum(self.cost_of(own) for own in self.instructions if own.op == Op.MATMUL)
+        """The part of the program's estimated cost that lies in dense matrix products."""
+        return sum(
+            self.cost_of(instruction)
+            for instruction in self.instructions
+            if instruction.op == Op.MATMUL
+        )
 
     @cached_property
     def shared_products(self) -> int:
-        """The part of those that is with a constant matrix, which serves all lanes at once."""
-        is_fixed: list[bool] = []
-        for op, args, _, _ in self.instructions:
-            is_fixed.append(op == Op.CONSTANT or (op in VIEWS and is_fixed[args[0]]))
-        products = (own for own in self.instructions if own.op == Op.MATMUL)
-        return sum(self.cost_of(own) for own in products if is_fixed[own.args[0]])
+        """The estimated cost of the matrix products whose left factor is a constant, or its view.
+
+        All the lanes share such a factor, so one large product serves them at once.
+        """
+        is_constant: list[bool] = []  # for each instruction so far
+        cost = 0
+        for instruction in self.instructions:
+            op, args = instruction.op, instruction.args
+            is_constant.append(op == Op.CONSTANT or (op in VIEWS and is_constant[args[0]]))
+            if op == Op.MATMUL and is_constant[args[0]]:
+                cost += self.cost_of(instruction)
+        return cost
 
     def cost_of(self, instruction: Instruction) -> int:
-        op, args, value, shape = instruction
+        """Estimate the number of arithmetic operations that one instruction takes in one lane."""
+        op, args, payload, shape = instruction
         if not args or op in VIEWS:
             return 0
-        first = self.instructions[args[0]].shape
+        first_arg_shape = self.instructions[args[0]].shape
         match op:
             case Op.SOLVE:
+                # For n unknowns there are about n^2 arguments, so this is about n^3 / 8 + 100 n.
                 return int(len(args) ** 1.5 / 8 + 100 * len(args) ** 0.5)
-            case Op.MATMUL | Op.SOLVE_MATRIX:
-                return math.prod(first) * (shape[1] + first[0] // 3 * (op != Op.MATMUL))
+            case Op.MATMUL:
+                return math.prod(first_arg_shape) * shape[1]
+            case Op.SOLVE_MATRIX:
+                # Factorising takes n^3 / 3, and each column of the solution takes n^2.
+                return math.prod(first_arg_shape) * (shape[1] + first_arg_shape[0] // 3)
             case Op.SPARSE_PRODUCT:
-                rows = self.instructions[args[1]].shape[0] if args[1:] else None
-                return int(value.cost(rows) + math.prod(shape))
+                batch_size = self.instructions[args[1]].shape[0] if len(args) > 1 else None
+                return int(payload.cost(batch_size) + math.prod(shape))
             case Op.LOOP:
-                return int(value.body.cost * min(value.most, _PASSES_A_LOOP))
+                return int(payload.body.cost * min(payload.most, _PASSES_PER_LOOP))
             case Op.CALL:
-                return int(value.product.cost * min(shape[0], _PRODUCTS_A_SOLVE))
-        return max(math.prod(shape), math.prod(first) * (op != Op.TAKE))
+                return int(payload.product.cost * min(shape[0], _PRODUCTS_PER_SOLVE))
+            case Op.TAKE:
+                # Only the rows that are taken are read.
+                return math.prod(shape)
+        return max(math.prod(shape), math.prod(first_arg_shape))
 
     @cached_property
     def operations(self) -> frozenset[str]:
+        """The names of all the operations that the program uses."""
         return frozenset(instruction.op for instruction in self.instructions)
 
     def places(self, positions: Iterable[int]) -> list[slice]:
-        """The rows that these instructions' entries take, end to end."""
+        """Return the rows that each of these instructions takes when their results are stacked.
+
+        The results are flattened and laid end to end, with one entry in each row.
+        """
         sizes = (math.prod(self.instructions[i].shape) for i in positions)
-        ends = itertools.accumulate(sizes, initial=0)
-        return list(itertools.starmap(slice, itertools.pairwise(ends)))
+        boundaries = itertools.accumulate(sizes, initial=0)
+        return [slice(start, stop) for start, stop in itertools.pairwise(boundaries)]
 
     def with_first_outputs(self, count: int) -> "Program":
-        """Return the program that computes only so many of the outputs."""
+        """Return the program cut down to its first `count` outputs and what they need."""
         return pruned(self.inputs, list(self.instructions), list(self.outputs[:count]))
 
     def arguments(self, rows: Floats) -> list[Floats]:
-        """A view of the rows for each input."""
-        inputs = zip(self.places(range(self.inputs)), self.instructions, strict=False)
-        return [rows[place].reshape(*own.shape, rows.shape[1]) for place, own in inputs]
+        """Split the stacked inputs, of shape (entries, lanes), into a view for each input.
 
-    def values(self, rows: Floats) -> list[Any]:
-        """Every instruction's value. It is slow, and meant for diagnosis."""
-        values: list[Any] = self.arguments(rows)
+        Each view has the shape of its input, and then an axis for the lanes.
+        """
+        lanes = rows.shape[1]
+        input_slices = self.places(range(self.inputs))
+        return [
+            rows[input_slice].reshape(*instruction.shape, lanes)
+            for input_slice, instruction in zip(input_slices, self.instructions, strict=False)
+        ]
+
+    def values(self, rows: Floats) -> list[Value]:
+        """Interpret the program, and return the result of every instruction.
+
+        `rows` has the stacked inputs, in the shape (entries, lanes). This is slow, and meant for
+        diagnosis.
+        """
+        results: list[Value] = self.arguments(rows)
         with np.errstate(all="ignore"):
             for instruction in self.instructions[self.inputs :]:
-                values.append(instruction.apply(values))
-        return values
+                results.append(instruction.apply(results))
+        return results
 
     def in_portions(self, lanes: int) -> Iterator[slice]:
-        """Ranges of lanes whose `values` fit in 32 MB."""
-        own = (i for i in self.instructions if i.op != Op.CONSTANT and i.op not in VIEWS)
-        at_once = max(1, 2**22 // (1 + sum(math.prod(i.shape) for i in own)))
-        return (slice(begin, begin + at_once) for begin in range(0, lanes, at_once))
+        """Split so many lanes into blocks, for each of which all the program's values fit in 32 MB.
+
+        A block has at least one lane. Constants and views take no room of their own.
+        """
+        floats_per_lane = sum(
+            math.prod(instruction.shape)
+            for instruction in self.instructions
+            if instruction.op != Op.CONSTANT and instruction.op not in VIEWS
+        )
+        block_size = max(1, _FLOATS_PER_BLOCK // (1 + floats_per_lane))
+        return (slice(start, start + block_size) for start in range(0, lanes, block_size))
 
 
 def pruned(inputs: int, instructions: list[Instruction], outputs: list[int]) -> Program:
-    """Without the instructions that nothing reads."""
+    """Return the program of these instructions, without those that no output needs.
+
+    The first `inputs` instructions read the inputs, and always stay. `outputs` lists positions
+    among the instructions. Those that stay keep their order, and are renumbered.
+    """
     needed = {*range(inputs), *outputs}
-    for i in reversed(range(len(instructions))):
-        if i in needed:
-            needed.update(instructions[i].args)
-    moved = {old: new for new, old in enumerate(sorted(needed))}
-    kept = (
-        instructions[i]._replace(args=tuple(moved[a] for a in instructions[i].args)) for i in moved
-    )
-    return Program(inputs, tuple(kept), tuple(moved[i] for i in outputs))
+    for position in reversed(range(len(instructions))):
+        if position in needed:
+            needed.update(instructions[position].args)
+    new_positions = {old: new for new, old in enumerate(sorted(needed))}
+    renumbered = []
+    for position in new_positions:
+        instruction = instructions[position]
+        new_args = tuple(new_positions[arg] for arg in instruction.args)
+        renumbered.append(instruction._replace(args=new_args))
+    return Program(inputs, tuple(renumbered), tuple(new_positions[output] for output in outputs))

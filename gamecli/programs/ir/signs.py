@@ -1,4 +1,4 @@
-"""Signs that an expression has by its form, wherever it is defined."""
+"""The signs that expressions have by their form alone, wherever they are defined."""
 
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import Node
@@ -7,24 +7,39 @@ from gamecli.programs.ir.operations import OPERATIONS, Sign
 
 
 class Signs(dict[Node, Sign]):
-    """Each node's, worked out when it is first asked for."""
+    """A mapping from any node to what is known of its sign, inferred when first looked up.
+
+    Signs that are put in beforehand, such as those of symbols, serve as assumptions.
+    """
 
     def __missing__(self, node: Node) -> Sign:
-        for part in walk([node], known=self):
-            self[part] = _sign_of(part, [self[arg] for arg in part.args])
+        """Infer and store the sign of a node, and those of the nodes under it that it needs."""
+        for subexpression in walk([node], known=self):
+            argument_signs = [self[arg] for arg in subexpression.args]
+            self[subexpression] = _sign_of(subexpression, argument_signs)
         return self[node]
 
 
-def _sign_of(node: Node, args: list[Sign]) -> Sign:
+def _sign_of(node: Node, argument_signs: list[Sign]) -> Sign:
+    """Return what follows about the sign of a node from its operation and its arguments' signs.
+
+    Signs are ordered by strength: unknown < nonnegative < positive.
+    """
     match node.op:
         case Op.CONSTANT:
-            return Sign((node.value >= 0) + (node.value > 0))
+            if node.value > 0:
+                return Sign.positive
+            return Sign.nonnegative if node.value == 0 else Sign.unknown
+        case Op.PI:
+            return Sign.positive
         case Op.ADD:
-            return max(args) if all(args) else Sign.unknown
+            return Sign.unknown if Sign.unknown in argument_signs else max(argument_signs)
         case Op.MUL | Op.DIV | Op.SHARE:
-            return min(args)
+            return min(argument_signs)
         case Op.POWER:
-            return max(args[0], Sign(node.value % 2 == 0))
+            is_even = node.value % 2 == 0
+            return max(argument_signs[0], Sign.nonnegative if is_even else Sign.unknown)
         case Op.SQRT | Op.HALF_POWER | Op.POW:
-            return max(args[0], OPERATIONS[node.op].sign)
-    return OPERATIONS[node.op].sign if args else Sign(2 * (node.op == Op.PI))
+            # A power has at least the sign of its base.
+            return max(argument_signs[0], OPERATIONS[node.op].sign)
+    return OPERATIONS[node.op].sign if argument_signs else Sign.unknown

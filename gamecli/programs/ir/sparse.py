@@ -6,137 +6,186 @@ as a batch of its rows, the product becomes a `sparse_product`. Any other operat
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gamecli import limits
 from gamecli.numeric import Floats
-from gamecli.programs.ir.data import HOW_TO_STAY_SPARSE, Data, Matrix
-from gamecli.programs.ir.nodes import ONE, Node, Shape
+from gamecli.programs.ir.data import HOW_TO_STAY_SPARSE, Data, Matrix, ObjectArray
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, Shape
 from gamecli.programs.ir.op import Op
 
-# A sparse product costs about this many dense multiplications for each value, and for each call.
-_COST_OF_A_VALUE, _COST_OF_A_CALL = 8, 50_000
-_MOST_MADE_DENSE = 2**22  # entries
+# A sparse product takes about as long as this many dense multiplications for each nonzero entry.
+_COST_PER_NONZERO = 8
+# The overhead of one call to SciPy, in the same unit.
+_COST_PER_CALL = 50_000
+# A sparse matrix with more entries than this, zeros included, stays sparse in a product even if
+# a dense one would be faster.
+_MOST_MADE_DENSE = 2**22
 
 
 @dataclass(frozen=True)
 class Factor:
-    """The left factor of a `sparse_product`, whose arguments are the right one and any rows."""
+    """Sparse data or its transpose, as the left factor that a `sparse_product` node holds.
+
+    The node's arguments are the dense right factor and, for a batch, the numbers of the data's rows
+    to use. The `repr` goes into the node's rank, so the names in it must not change.
+    """
 
     data: Data
     is_transposed: bool = False
 
     @property
     def transposed(self) -> "Factor":
+        """The transpose of this sparse matrix, which shares its data."""
         return replace(self, is_transposed=not self.is_transposed)
 
     @property
     def matrix(self) -> Matrix:
+        """The factor as a SciPy sparse array, with any transposition applied."""
         return self.data.held.T if self.is_transposed else self.data.held
 
     @property
     def is_too_large_to_form(self) -> bool:
+        """Whether a dense copy of this sparse matrix would take too much memory."""
         return math.prod(self.data.shape) > _MOST_MADE_DENSE
 
-    def cost(self, rows: int | None) -> int:
-        """Return the cost of a product with so many rows, in dense multiplications."""
-        values = self.data.held.nnz * (rows or self.data.shape[0]) // self.data.shape[0]
-        return int(_COST_OF_A_VALUE * values + _COST_OF_A_CALL)
+    def cost(self, batch_size: int | None) -> int:
+        """Estimate the cost of multiplying a vector by this matrix, in dense multiplications.
+
+        The product uses `batch_size` rows of the sparse data, or all of them if that is None.
+        """
+        row_count = self.data.shape[0]
+        nonzeros = self.data.held.nnz * (batch_size or row_count) // row_count
+        return int(_COST_PER_NONZERO * nonzeros + _COST_PER_CALL)
 
     def times(self, right: Floats, rows: Floats | None = None) -> Floats:
-        """Return the product in each lane, which is the last axis."""
+        """Return this sparse matrix times `right`, of shape (inner, columns, lanes), in each lane.
+
+        If `rows` is given, with the shape (batch, lanes), each lane uses only those rows of the
+        data, taken before any transposition. Either array may have one lane, which all share.
+        """
         if rows is None:
             product = self.matrix @ right.reshape(len(right), -1)
             return np.asarray(product).reshape(-1, *right.shape[1:])
-        lanes = max(right.shape[-1], rows.shape[-1])
+        right_lanes, rows_lanes = right.shape[-1], rows.shape[-1]
         products = []
-        for lane in range(lanes):
-            batch = self.data.held[rows[:, lane % rows.shape[-1]].astype(np.intp)]
-            batch = batch.T if self.is_transposed else batch
-            products.append(batch @ right[..., lane % right.shape[-1]])
+        for lane in range(max(right_lanes, rows_lanes)):
+            batch = self.data.held[rows[:, lane % rows_lanes].astype(np.intp)]
+            if self.is_transposed:
+                batch = batch.T
+            products.append(batch @ right[..., lane % right_lanes])
         return np.stack(products, axis=-1)
 
-    def times_nodes(self, right: Any) -> Any:
-        """Return the product with a matrix of scalar nodes."""
+    def times_nodes(self, right: ObjectArray) -> ObjectArray:
+        """Return this sparse matrix times an array of scalar nodes, summing over the nonzeros."""
         matrix = self.matrix.tocoo()
-        product = np.full((matrix.shape[0], *right.shape[1:]), 0 * ONE, object)
+        product = np.full((matrix.shape[0], *right.shape[1:]), ZERO, object)
         for row, column, value in zip(*matrix.coords, matrix.data.tolist(), strict=True):
             product[row] += value * right[column]
         return product
 
 
-class Form(NamedTuple):
-    """A node as a number times sparse data, or times a batch of its rows, or their transpose."""
+class SparseForm(NamedTuple):
+    """A node as a scalar times sparse data, or times a batch of its rows, perhaps transposed."""
 
     scale: Node
     factor: Factor
-    rows: Node | None = None
+    rows: Node | None = None  # the numbers of the rows in the batch, or None for all the data
 
     def should_stay_sparse(self, shape: Shape) -> bool:
-        """Return whether a dense matrix would make a product slower, or take much memory."""
-        cost = self.factor.cost(None if self.rows is None else self.rows.shape[0])
-        return cost < math.prod(shape) or self.factor.is_too_large_to_form
+        """Return whether a dense matrix of this shape would be slower to multiply, or too large."""
+        batch_size = None if self.rows is None else self.rows.shape[0]
+        dense_cost = math.prod(shape)
+        return self.factor.cost(batch_size) < dense_cost or self.factor.is_too_large_to_form
 
 
-def form_of(node: Node) -> Form | None:
-    """Return a node's form, or None if it is not sparse."""
+def form_of(node: Node) -> SparseForm | None:
+    """Recognise a matrix that is sparse data, perhaps scaled, transposed or cut to a batch of rows.
+
+    Return its scale, its data and the numbers of any rows, or None for any other node.
+    """
     if len(node.shape) != 2:
         return None
     match node.op, node.args:
         case Op.DATA, _ if node.value.is_sparse:
-            return Form(ONE, Factor(node.value))
-        case Op.TRANSPOSE, (x,) if form := form_of(x):
-            return form._replace(factor=form.factor.transposed)
-        case Op.MUL, (a, b) if not (a.shape and b.shape) and (form := form_of(a if a.shape else b)):
-            return form._replace(scale=form.scale * (b if a.shape else a))
-        case Op.DIV, (a, b) if not b.shape and (form := form_of(a)):
-            return form._replace(scale=form.scale / b)
-        case Op.TAKE, (x, rows) if (form := form_of(x)) and form.rows is None:
-            return Form(form.scale, Factor(_as_data(form.factor)), rows)
+            return SparseForm(ONE, Factor(node.value))
+        case Op.TRANSPOSE, (matrix,):
+            if form := form_of(matrix):
+                return form._replace(factor=form.factor.transposed)
+        case Op.MUL, (a, b) if not a.shape or not b.shape:
+            matrix, scalar = (a, b) if a.shape else (b, a)
+            if form := form_of(matrix):
+                return form._replace(scale=form.scale * scalar)
+        case Op.DIV, (matrix, divisor) if not divisor.shape:
+            if form := form_of(matrix):
+                return form._replace(scale=form.scale / divisor)
+        case Op.TAKE, (matrix, rows):
+            form = form_of(matrix)
+            if form and form.rows is None:
+                # A form's rows are taken before it is transposed, so the data must absorb a
+                # transposition that came first.
+                return SparseForm(form.scale, Factor(_as_data(form.factor)), rows)
     return None
 
 
 def _as_data(factor: Factor) -> Data:
+    """Return a sparse matrix as constant data in CSR form, with any transposition carried out."""
     if not factor.is_transposed:
         return factor.data
-    digest, shape = f"the transpose of {factor.data.digest}", factor.data.shape[::-1]
-    return Data(digest, shape, lambda: factor.matrix.tocsr(), is_sparse=True)
+    digest = f"the transpose of {factor.data.digest}"
+    return Data(digest, factor.data.shape[::-1], lambda: factor.matrix.tocsr(), is_sparse=True)
 
 
-def part_of(factor: Factor, ranges: tuple[range, ...]) -> Data:
-    """Return some rows and columns of a sparse matrix, as sparse data."""
+def submatrix(factor: Factor, ranges: tuple[range, ...]) -> Data:
+    """Return a range of rows and a range of columns of a sparse matrix, as lazy sparse data."""
     rows, columns = ranges
 
-    def part() -> Matrix:
+    def extract_submatrix() -> Matrix:
+        """Return the selected rows and columns as a SciPy array in CSR form."""
         return factor.matrix.tocsr()[np.array(rows)][:, np.array(columns)]
 
-    return Data(f"{ranges} of {factor}", (len(rows), len(columns)), part, is_sparse=True)
+    digest = f"{ranges} of {factor}"
+    return Data(digest, (len(rows), len(columns)), extract_submatrix, is_sparse=True)
 
 
 def product_of(left: Factor, right: Factor) -> Data:
-    """Return the product of two sparse matrices, as sparse data."""
+    """Return the product of two sparse matrices, as sparse data that is computed when needed.
+
+    Raise `InputError` if the product may have too many nonzero entries.
+    """
     a, b = left.matrix.tocsr(), right.matrix.tocsr()
-    terms = int(np.diff(b.indptr)[a.indices].sum())
+    shape = (a.shape[0], b.shape[1])
+    # Each nonzero in column k of a meets each nonzero in row k of b.
+    nonzeros_by_row_of_b = np.diff(b.indptr)
+    term_count = int(nonzeros_by_row_of_b[a.indices].sum())
     remedy = "put brackets round the product with a vector, as in X.T @ (X @ w)"
-    limits.ENTRIES.check(min(terms, a.shape[0] * b.shape[1]), remedy)
-    return Data(f"{left} @ {right}", (a.shape[0], b.shape[1]), lambda: a @ b, is_sparse=True)
+    limits.ENTRIES.check(min(term_count, math.prod(shape)), remedy)
+    return Data(f"{left} @ {right}", shape, lambda: a @ b, is_sparse=True)
 
 
 def spectral_norm(factor: Factor) -> float:
-    """Return the largest singular value, by Lanczos' method from a fixed start."""
-    from scipy.sparse.linalg import svds  # importing it takes a while
+    """Return a sparse matrix's largest singular value, by Lanczos' method from a fixed start."""
+    from scipy.sparse.linalg import svds  # SciPy is slow to import.
 
     matrix = factor.matrix
     if not matrix.count_nonzero() or min(matrix.shape) < 2:
+        # The iteration cannot take a zero matrix or a vector, whose norm is the Euclidean one.
         return float(np.linalg.norm(matrix.data))
     start = np.random.default_rng(0).standard_normal(min(matrix.shape))
     return float(svds(matrix, k=1, v0=start, return_singular_vectors=False)[0])
 
 
 def check_size(node: Node, shape: Shape) -> None:
-    """Refuse an array with too many entries, unless it is sparse."""
-    if math.prod(shape) > limits.ENTRIES.most and not (node.shape == shape and form_of(node)):
-        is_from_sparse = any(map(form_of, node.args))
-        limits.ENTRIES.check(math.prod(shape), HOW_TO_STAY_SPARSE if is_from_sparse else "")
+    """Raise `InputError` if a node, broadcast to `shape`, is a dense array with too many entries.
+
+    If an argument of the node is sparse, the message says how to keep the result sparse.
+    """
+    entry_count = math.prod(shape)
+    if entry_count <= limits.ENTRIES.most:
+        return
+    if node.shape == shape and form_of(node):
+        return
+    has_sparse_argument = any(map(form_of, node.args))
+    limits.ENTRIES.check(entry_count, HOW_TO_STAY_SPARSE if has_sparse_argument else "")

@@ -1,14 +1,26 @@
-"""All that gamecli knows of each operation, in one record. Every reader of a graph looks here."""
+"""All that gamecli knows of each operation, in one record. Every reader of a graph looks here.
 
-from gamecli.programs.ir.operations import arithmetic, functions, logic, structure
+To add an operation, write an `Operation` (see `record.py`) in the module of its family.
+"""
+
+from gamecli.programs.ir.operations import (
+    arithmetic,
+    functions,
+    logic,
+    matrices,
+    rearrangements,
+    reductions,
+    subgraphs,
+)
 from gamecli.programs.ir.operations.record import Operation, Sign
 
 __all__ = ["FUNCTIONS", "OPERATIONS", "Operation", "Sign"]
 
+# The record of every operation that has arguments, by its name. Leaves have none.
 OPERATIONS: dict[str, Operation] = {
     operation.name: operation
-    for module in (arithmetic, functions, logic, structure)
+    for module in (arithmetic, functions, logic, rearrangements, reductions, matrices, subgraphs)
     for operation in module.OPERATIONS
 }
-# Those that a formula may call by name.
+# The names of the functions of one number that a formula may call.
 FUNCTIONS = tuple(operation.name for operation in functions.OPERATIONS if operation.is_public)

@@ -1,8 +1,10 @@
-"""Sums, products, powers and linear systems."""
+"""The records of scalar arithmetic, linear systems, questions to a game, and uniform draws."""
+
+from __future__ import annotations
 
 import math
 import operator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,108 +13,170 @@ from gamecli.programs.ir.nodes import MINUS_ONE, ONE, ZERO, Node, call, make, wh
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations.record import Operation, Sign
 
+if TYPE_CHECKING:
+    from flint import arb
 
-def _by_squaring(base: Node, n: int) -> Node:
+
+def _power_by_squaring(base: Node, n: int) -> Node:
+    """Return base^n, for n >= 1, as plain multiplications that are not merged into a power."""
     if n == 1:
         return base
-    half = _by_squaring(base, n // 2)
-    square = make(Op.MUL, half, half)
+    half_power = _power_by_squaring(base, n // 2)
+    square = make(Op.MUL, half_power, half_power)
     return make(Op.MUL, square, base) if n % 2 else square
 
 
-def _over_square(a: Node, b: Node) -> Any:
-    """One factor at a time, since the square alone may overflow."""
-    return a * (1 / b) * (1 / b)
+def _divide_by_square(a: Node, b: Node) -> Node:
+    """Return a / b^2, one factor of 1 / b at a time, since b^2 alone may overflow."""
+    quotient: Node = a * (1 / b) * (1 / b)
+    return quotient
 
 
-def _asked_by(f: Node, position: int) -> Node:
-    kind, entry, by = f.value
-    return make(Op.ASK, *f.args, value=(kind, entry, tuple(sorted((*by, position)))))
+def _half_power_derivative(node: Node, x: Node) -> Node:
+    """Return p x^(p - 1), the derivative of the node x^p, where p is half an odd number."""
+    p = nodes.exponent_of(node)
+    derivative: Node = p * x ** (p - 1)
+    return derivative
 
 
-def _ball_power(x: Any, n: int) -> Any:
-    """From the ends: a product of balls is loose, and flint's own power of one round 0 is NaN."""
-    low, high = (x.lower(), x.upper()) if n % 2 else (x.abs_lower(), x.abs_upper())
-    return (low**n).union(high**n) if x.is_finite() else x * math.nan
+def _ask_partial(node: Node, position: int) -> Node:
+    """Return the partial derivative of an `ask` node in the argument at this position.
+
+    An `ask` node stands for a function of an unspecified game, such as one entry of its gradient.
+    Its derivative is the same node with one more position in its list of differentiations. The list
+    is sorted, since partial derivatives commute.
+    """
+    question, entry, differentiated_by = node.value
+    differentiated_by = tuple(sorted((*differentiated_by, position)))
+    return make(Op.ASK, *node.args, value=(question, entry, differentiated_by))
 
 
-def _ball_quotient(a: Any, b: Any) -> Any:
-    return a * (1 / b.lower()).union(1 / b.upper()) if b > 0 or b < 0 else a * math.nan
+def _ask_jvp(node: Node, tangents: list[Node]) -> Node:
+    """Return the tangent of an `ask` node, an unspecified function of a game, by the chain rule."""
+    terms = (_ask_partial(node, position) * tangent for position, tangent in enumerate(tangents))
+    return sum(terms, ZERO)
+
+
+def _power_on_balls(x: arb, n: int) -> arb:
+    """Return a ball that encloses x^n for n >= 1, or NaN if x is not finite.
+
+    An odd power increases with x and an even one with abs(x), so the ends of that range give the
+    ends of the result. A product of balls would be loose, and flint's own power of a ball that
+    holds 0 is NaN.
+    """
+    if not x.is_finite():
+        return x * math.nan
+    if n % 2:
+        low, high = x.lower(), x.upper()
+    else:
+        low, high = x.abs_lower(), x.abs_upper()
+    return (low**n).union(high**n)
+
+
+def _divide_on_balls(a: arb, b: arb) -> arb:
+    """Return a ball that encloses a / b, from the reciprocals of b's ends, or NaN if b may be 0."""
+    if b > 0 or b < 0:
+        return a * (1 / b.lower()).union(1 / b.upper())
+    return a * math.nan
+
+
+def _pow_on_balls(base: arb, exponent: arb) -> arb:
+    """Return a ball that encloses the power, or NaN unless base > 0 and the exponent is finite."""
+    if base > 0 and exponent.is_finite():
+        return base**exponent
+    return base * math.nan
+
+
+def _atan2_on_balls(y: arb, x: arb) -> arb:
+    """Return a ball that encloses the angle of the point (x, y).
+
+    The angle jumps across the negative x axis, so the result is NaN if the point may lie on that
+    axis or at the origin.
+    """
+    if x > 0 or y > 0 or y < 0:
+        return type(y).atan2(y, x)
+    return x * math.nan
 
 
 OPERATIONS = (
     Operation(
         Op.ADD,
-        build=lambda f, a, b: nodes.add(a, b),
-        partials=(lambda f, a, b: ONE, lambda f, a, b: ONE),
+        build=lambda node, a, b: nodes.add(a, b),
+        partials=(lambda node, a, b: ONE, lambda node, a, b: ONE),
         on_arrays=np.add,
         infix="{0} + {1}",
-        on_vectors=lambda v, a, b: v.builder.fadd(a, b),
+        on_vectors=lambda emitter, a, b: emitter.builder.fadd(a, b),
         on_balls=operator.add,
     ),
     Operation(
         Op.SUB,
-        build=lambda f, a, b: a - b,
-        partials=(lambda f, a, b: ONE, lambda f, a, b: MINUS_ONE),
+        build=lambda node, a, b: a - b,
+        partials=(lambda node, a, b: ONE, lambda node, a, b: MINUS_ONE),
         on_arrays=np.subtract,
         infix="{0} - {1}",
-        on_vectors=lambda v, a, b: v.builder.fsub(a, b),
+        on_vectors=lambda emitter, a, b: emitter.builder.fsub(a, b),
         on_balls=operator.sub,
     ),
     Operation(
         Op.MUL,
-        build=lambda f, a, b: nodes.multiply(a, b),
-        partials=(lambda f, a, b: b, lambda f, a, b: a),
+        build=lambda node, a, b: nodes.multiply(a, b),
+        partials=(lambda node, a, b: b, lambda node, a, b: a),
         on_arrays=np.multiply,
         infix="{0} * {1}",
-        on_vectors=lambda v, a, b: v.builder.fmul(a, b),
+        on_vectors=lambda emitter, a, b: emitter.builder.fmul(a, b),
         on_balls=operator.mul,
     ),
     Operation(
         Op.DIV,
-        build=lambda f, a, b: nodes.divide(a, b),
-        partials=(lambda f, a, b: 1 / b, lambda f, a, b: _over_square(-a, b)),
+        build=lambda node, a, b: nodes.divide(a, b),
+        partials=(lambda node, a, b: 1 / b, lambda node, a, b: _divide_by_square(-a, b)),
         domain={Fault.DIVISION: lambda a, b: b != 0},
         on_arrays=np.divide,
+        # Python raises an error on dividing by 0, where NumPy gives an infinity or NaN.
         on_floats="{0} / {1} if {1} else float(op_div({0}, {1}))",
-        on_vectors=lambda v, a, b: v.builder.fdiv(a, b),
+        on_vectors=lambda emitter, a, b: emitter.builder.fdiv(a, b),
         fault=lambda result, a, b: {Fault.DIVISION: b == 0},
-        on_balls=_ball_quotient,
+        on_balls=_divide_on_balls,
     ),
     Operation(
-        Op.FLOOR_DIVIDE,  # by a true division: 49 times the float nearest 1/49 is below 1
+        Op.FLOOR_DIVIDE,
         is_piecewise_constant=True,
-        computed_as=lambda f, a, b: make(Op.FLOOR, make(Op.DIV, a, b)),
-        means=lambda f, a, b: call("floor", a / b),
+        # The division is not simplified to a product: 49 times the float nearest 1/49 is below 1.
+        computed_as=lambda node, a, b: make(Op.FLOOR, make(Op.DIV, a, b)),
+        means=lambda node, a, b: call("floor", a / b),
     ),
     Operation(
-        Op.SHARE,  # t / (t + r)
-        partials=(lambda f, t, r: _over_square(r, t + r), lambda f, t, r: _over_square(-t, t + r)),
-        computed_as=lambda f, t, r: t / (t + r),
-        means=lambda f, t, r: t / (t + r),
+        # This is one operation because the quotient rule cancels when the part is most of the sum.
+        Op.SHARE,
+        partials=(
+            lambda node, part, rest: _divide_by_square(rest, part + rest),
+            lambda node, part, rest: _divide_by_square(-part, part + rest),
+        ),
+        computed_as=lambda node, part, rest: part / (part + rest),
+        means=lambda node, part, rest: part / (part + rest),
     ),
     Operation(
-        Op.POWER,  # to a whole exponent above 1, which is the node's value
-        build=lambda f, x: nodes.power(x, f.value),
-        partials=(lambda f, x: f.value * x ** (f.value - 1),),
-        computed_as=lambda f, x: _by_squaring(x, f.value),
-        on_balls=_ball_power,
+        Op.POWER,  # The exponent is the node's value, an integer above 1.
+        build=lambda node, x: nodes.power(x, node.value),
+        partials=(lambda node, x: node.value * x ** (node.value - 1),),
+        computed_as=lambda node, x: _power_by_squaring(x, node.value),
+        on_balls=_power_on_balls,
     ),
     Operation(
-        Op.HALF_POWER,  # to half the node's value, which is odd
-        build=lambda f, x: nodes.raise_to(x, nodes.exponent_of(f)),
-        partials=(lambda f, x: (p := nodes.exponent_of(f)) * x ** (p - 1),),
+        Op.HALF_POWER,  # The exponent is half of the node's value, which is odd.
+        build=lambda node, x: nodes.raise_to(x, nodes.exponent_of(node)),
+        partials=(_half_power_derivative,),
         sign=Sign.nonnegative,
-        computed_as=lambda f, x: call("sqrt", x) ** f.value,
-        means=lambda f, x: call("sqrt", x) ** f.value,
+        computed_as=lambda node, x: call("sqrt", x) ** node.value,
+        means=lambda node, x: call("sqrt", x) ** node.value,
     ),
     Operation(
         Op.POW,
-        build=lambda f, a, b: nodes.raise_to(a, b),
-        # At a base of 0 these would be 0 times infinity.
+        build=lambda node, a, b: nodes.raise_to(a, b),
+        # Without their branches, these would be 0 times infinity at a base of 0.
         partials=(
-            lambda f, a, b: where((a == 0) & (b == 0), ZERO, b * a ** (b - 1)),
-            lambda f, a, b: where((a == 0) & (b > 0), ZERO, f * call("log", a)),
+            lambda node, a, b: where((a == 0) & (b == 0), ZERO, b * a ** (b - 1)),
+            lambda node, a, b: where((a == 0) & (b > 0), ZERO, node * call("log", a)),
         ),
         domain={
             Fault.DOMAIN: lambda a, b: (a >= 0) | (b == call("floor", b)),
@@ -120,42 +184,42 @@ OPERATIONS = (
         },
         on_arrays=np.power,
         fault=lambda result, a, b: {Fault.DOMAIN: np.isnan(result) | (a == 0)},
-        on_balls=lambda a, b: a**b if a > 0 and b.is_finite() else a * math.nan,
+        on_balls=_pow_on_balls,
     ),
     Operation(
         Op.ATAN2,
-        partials=(lambda f, y, x: x / (x**2 + y**2), lambda f, y, x: -y / (x**2 + y**2)),
+        partials=(lambda node, y, x: x / (x**2 + y**2), lambda node, y, x: -y / (x**2 + y**2)),
         on_arrays=np.arctan2,
-        # It jumps across the negative x axis.
-        on_balls=lambda y, x: y.atan2(y, x) if x > 0 or y > 0 or y < 0 else x * math.nan,
+        on_balls=_atan2_on_balls,
     ),
+    # Reverse mode treats `solve` and `item` together, by `linear.solution_vjp`.
     Operation(
-        Op.SOLVE,  # of the rows [A | b], end to end
+        Op.SOLVE,  # The arguments are the entries of [A | b] by rows.
         jvp=linear.solution_jvp,
         on_arrays=linear.solve_on_arrays,
         on_floats="op_solve({args}).tolist()",
-        on_vectors=lambda v, *args: v.solve(*args),
+        on_vectors=lambda emitter, *entries: emitter.solve(*entries),
         fault=Fault.SINGULAR,
         on_balls=linear.solve_on_balls,
     ),
     Operation(
-        Op.ITEM,  # the unknown of a `solve` that the node's value numbers
-        jvp=lambda f, tangents: make(Op.ITEM, tangents[0], value=f.value),
+        Op.ITEM,  # The node's value is an index into the results of a `solve` or a `loop`.
+        jvp=lambda node, tangents: make(Op.ITEM, tangents[0], value=node.value),
         on_arrays=operator.getitem,
         infix="{0}[{1}]",
-        on_vectors=lambda v, unknowns, number: unknowns[number],
+        on_vectors=lambda emitter, results, index: results[index],
         on_balls=operator.getitem,
     ),
     Operation(
-        Op.ASK,  # a question to a game, in a step traced for proofs: see certificates/steps.py
-        jvp=lambda f, tangents: sum((_asked_by(f, i) * d for i, d in enumerate(tangents)), ZERO),
-        vjp=lambda f, adjoint, position: adjoint * _asked_by(f, position),
+        Op.ASK,  # This occurs only in a step that is traced for proofs: see certificates/steps.py.
+        jvp=_ask_jvp,
+        vjp=lambda node, adjoint, position: adjoint * _ask_partial(node, position),
     ),
     Operation(
-        Op.UNIFORM,  # from a stream and a counter
+        Op.UNIFORM,  # The arguments are a stream and a counter.
         is_piecewise_constant=True,
         on_arrays=draws.uniform_values,
         on_floats="uniform(int({0}), int({1}))",
-        on_vectors=lambda v, stream, counter: v.uniform(stream, counter),
+        on_vectors=lambda emitter, stream, counter: emitter.uniform(stream, counter),
     ),
 )

@@ -1,175 +1,234 @@
-"""Functions of one number. A new one is one entry here."""
+"""The records of the functions of one number. A new function is one more record here.
+
+By default NumPy, the C maths library and flint are each taken to have the function under its name.
+In a record's lambdas, `x` is the argument and `node` is the function's result at x.
+"""
+
+from __future__ import annotations
 
 import math
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gamecli.programs.ir.nodes import MINUS_ONE, ONE, ZERO, Node, call, constant, maximum, where
 from gamecli.programs.ir.op import Fault
 from gamecli.programs.ir.operations import series
-from gamecli.programs.ir.operations.record import Form, Operation, Sign
+from gamecli.programs.ir.operations.record import Operation, Sign
+
+if TYPE_CHECKING:
+    from flint import arb
+
+# From this size of x on, log(cosh(x)) and abs(x) - log(2) differ by less than rounding.
+_LOGCOSH_LINEAR_FROM = 20
 
 
-def _function(name: str, slope: Form | None, is_public: bool = True, **record: Any) -> Operation:
-    """By default NumPy, C and flint each have it under this name."""
-    if "computed_as" not in record:
-        record.setdefault("on_arrays", getattr(np, name))
-    slopes = (slope,) if slope else ()
-    record["is_piecewise_constant"] = slope is None
-    return Operation(name, is_public, build=lambda f, x: call(name, x), partials=slopes, **record)
+def _with_defaults(function: Operation, *, is_public: bool) -> Operation:
+    """Complete the record of a function of one number, and say whether formulas may call it.
+
+    The record gains its `build`. It also gains NumPy's function of the same name as its evaluator,
+    unless it has one already or is computed by other operations.
+    """
+    on_arrays = function.on_arrays
+    if on_arrays is None and function.computed_as is None:
+        on_arrays = getattr(np, function.name)
+    return replace(
+        function,
+        is_public=is_public,
+        build=lambda node, x: call(function.name, x),
+        on_arrays=on_arrays,
+    )
 
 
-def _decay(x: Node) -> Node:
+def _exp_minus_abs(x: Node) -> Node:
+    """Return e^(-abs(x)), which is at most 1 and so cannot overflow."""
     return call("exp", -abs(x))
 
 
-OPERATIONS = (
-    _function(
-        "sin", lambda f, x: call("cos", x), known={0: 0}, bounds=(-1, 1), on_vectors=series.sin
+def _floor_on_balls(x: arb) -> arb:
+    """Return the floor of a ball if it is the same at both ends, and otherwise NaN.
+
+    No condition in the graph shows where floor jumps, so across a jump it must count as undefined.
+    """
+    lower_floor = x.lower().floor()
+    if lower_floor == x.upper().floor():
+        return lower_floor
+    return x * math.nan
+
+
+def _accurate_logcosh(node: Node, x: Node) -> Node:
+    """Return log(cosh(x)) in a form that keeps its digits near 0 and does not overflow far away.
+
+    Near 0 it uses cosh(x) = 1 + 2 sinh(x/2)^2, and far away the asymptote abs(x) - log(2).
+    """
+    is_near_zero = abs(x) < _LOGCOSH_LINEAR_FROM
+    near_zero = call("log1p", 2 * call("sinh", x / 2) ** 2)
+    asymptote = abs(x) - call("log", constant(2))
+    return where(is_near_zero, near_zero, asymptote)
+
+
+# The functions that a formula may call by name.
+_PUBLIC_FUNCTIONS = (
+    Operation(
+        "sin",
+        partials=(lambda node, x: call("cos", x),),
+        known={0: 0},
+        bounds=(-1, 1),
+        on_vectors=series.sin,
     ),
-    _function(
-        "cos", lambda f, x: -call("sin", x), known={0: 1}, bounds=(-1, 1), on_vectors=series.cos
+    Operation(
+        "cos",
+        partials=(lambda node, x: -call("sin", x),),
+        known={0: 1},
+        bounds=(-1, 1),
+        on_vectors=series.cos,
     ),
-    _function(
+    Operation(
         "tan",
-        lambda f, x: 1 + f**2,
+        partials=(lambda node, x: 1 + node**2,),
         domain={Fault.DIVISION: lambda x: call("cos", x) != 0},
         known={0: 0},
     ),
-    _function(
+    Operation(
         "atan",
-        lambda f, x: 1 / (1 + x**2),
+        partials=(lambda node, x: 1 / (1 + x**2),),
         known={0: 0},
         is_increasing=True,
-        bounds=(-1.571, 1.571),
+        bounds=(-1.571, 1.571),  # pi/2, rounded outwards
     ),
-    _function("sinh", lambda f, x: call("cosh", x), known={0: 0}, is_increasing=True),
-    _function(
+    Operation(
+        "sinh",
+        partials=(lambda node, x: call("cosh", x),),
+        known={0: 0},
+        is_increasing=True,
+    ),
+    Operation(
         "cosh",
-        lambda f, x: call("sinh", x),
+        partials=(lambda node, x: call("sinh", x),),
         known={0: 1},
         sign=Sign.positive,
         asymptotes=(math.inf,),
     ),
-    _function(
+    Operation(
         "tanh",
-        lambda f, x: call("sech2", x),
+        partials=(lambda node, x: call("sech2", x),),
         known={0: 0},
         is_increasing=True,
         asymptotes=(-1, 1),
         bounds=(-1, 1),
         on_vectors=series.tanh,
     ),
-    _function(
+    Operation(
         "exp",
-        lambda f, x: f,
+        partials=(lambda node, x: node,),
         known={0: 1},
         sign=Sign.positive,
         is_increasing=True,
         asymptotes=(0,),
         on_vectors=series.exp,
     ),
-    _function(
+    Operation(
         "log",
-        lambda f, x: 1 / x,
+        partials=(lambda node, x: 1 / x,),
         domain={Fault.DOMAIN: lambda x: x > 0},
         known={1: 0},
         is_increasing=True,
         on_vectors=series.log,
         fault=Fault.DOMAIN,
     ),
-    _function(
+    Operation(
         "sqrt",
-        lambda f, x: 1 / f / 2,
+        partials=(lambda node, x: 1 / node / 2,),
         domain={Fault.DOMAIN: lambda x: x >= 0},
         known={0: 0, 1: 1},
         sign=Sign.nonnegative,
         is_increasing=True,
         on_floats="sqrt({0}) if {0} >= 0 else nan",
-        on_vectors=lambda v, x: v.intrinsic("sqrt", x),
+        on_vectors=lambda emitter, x: emitter.intrinsic("sqrt", x),
         fault=Fault.DOMAIN,
     ),
-    _function(
+    Operation(
         "abs",
-        lambda f, x: call("sign", x),
+        partials=(lambda node, x: call("sign", x),),
         sign=Sign.nonnegative,
         infix="abs({0})",
-        on_vectors=lambda v, x: v.intrinsic("fabs", x),
-        means=lambda f, x: where(x < 0, -x, x),
+        on_vectors=lambda emitter, x: emitter.intrinsic("fabs", x),
+        means=lambda node, x: where(x < 0, -x, x),
     ),
-    _function(
+    Operation(
         "sign",
-        None,
-        computed_as=lambda f, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, abs(x))),
-        means=lambda f, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
+        is_piecewise_constant=True,
+        # The last branch is abs(x) so that 0 gives 0, while NaN stays NaN.
+        computed_as=lambda node, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, abs(x))),
+        means=lambda node, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
     ),
-    _function(
+    Operation(
         "floor",
-        None,
-        on_vectors=lambda v, x: v.intrinsic("floor", x),
-        # Its jumps have no condition, so across one it must count as undefined.
-        on_balls=lambda x: low if (low := x.lower().floor()) == x.upper().floor() else x * math.nan,
+        is_piecewise_constant=True,
+        on_vectors=lambda emitter, x: emitter.intrinsic("floor", x),
+        on_balls=_floor_on_balls,
     ),
-    _function(
+    Operation(
         "sigmoid",
-        lambda f, x: f * call("sigmoid", -x),  # f (1 - f) loses its digits as f nears 1
+        # The usual form of the derivative, s (1 - s), loses its digits as the sigmoid s nears 1.
+        partials=(lambda node, x: node * call("sigmoid", -x),),
         known={0: Fraction(1, 2)},
         bounds=(0, 1),
         sign=Sign.positive,
         is_increasing=True,
-        computed_as=lambda f, x: where(x < 0, _decay(x), ONE) / (1 + _decay(x)),
+        computed_as=lambda node, x: where(x < 0, _exp_minus_abs(x), ONE) / (1 + _exp_minus_abs(x)),
         on_balls=lambda x: 1 / (1 + (-x).exp()),
     ),
-    _function(
+    Operation(
         "softplus",
-        lambda f, x: call("sigmoid", x),
+        partials=(lambda node, x: call("sigmoid", x),),
         sign=Sign.positive,
         is_increasing=True,
-        computed_as=lambda f, x: maximum(x, ZERO) + call("log1p", _decay(x)),
+        computed_as=lambda node, x: maximum(x, ZERO) + call("log1p", _exp_minus_abs(x)),
         on_balls=lambda x: x.exp().log1p(),
     ),
-    # The rest keep digits that their meanings, computed as written, would lose.
-    _function(
+)
+
+# The functions that only gamecli itself puts into a graph. Each keeps digits that its definition,
+# computed as it is written, would lose.
+_INTERNAL_FUNCTIONS = (
+    Operation(
         "log1p",
-        lambda f, x: 1 / (1 + x),
-        is_public=False,
+        partials=(lambda node, x: 1 / (1 + x),),
         fault=Fault.DOMAIN,
-        means=lambda f, x: call("log", 1 + x),
+        means=lambda node, x: call("log", 1 + x),
     ),
-    _function(
+    Operation(
         "expm1",
-        lambda f, x: call("exp", x),
-        is_public=False,
+        partials=(lambda node, x: call("exp", x),),
         asymptotes=(-1,),
-        means=lambda f, x: call("exp", x) - 1,
+        means=lambda node, x: call("exp", x) - 1,
     ),
-    _function(
+    Operation(
         "versine",
-        lambda f, x: call("sin", x),
-        is_public=False,
+        partials=(lambda node, x: call("sin", x),),
         sign=Sign.nonnegative,
-        computed_as=lambda f, x: 2 * call("sin", x / 2) ** 2,
-        means=lambda f, x: 1 - call("cos", x),
+        computed_as=lambda node, x: 2 * call("sin", x / 2) ** 2,
+        means=lambda node, x: 1 - call("cos", x),
     ),
-    _function(
+    Operation(
         "sech2",
-        lambda f, x: -2 * f * call("tanh", x),
-        is_public=False,
+        partials=(lambda node, x: -2 * node * call("tanh", x),),
         sign=Sign.positive,
-        computed_as=lambda f, x: 4 * _decay(2 * x) / (1 + _decay(2 * x)) ** 2,
-        means=lambda f, x: 1 - call("tanh", x) ** 2,
+        computed_as=lambda node, x: 4 * _exp_minus_abs(2 * x) / (1 + _exp_minus_abs(2 * x)) ** 2,
+        means=lambda node, x: 1 - call("tanh", x) ** 2,
     ),
-    _function(
+    Operation(
         "logcosh",
-        lambda f, x: call("tanh", x),
-        is_public=False,
-        computed_as=lambda f, x: where(
-            abs(x) < 20,
-            call("log1p", 2 * call("sinh", x / 2) ** 2),
-            abs(x) - call("log", constant(2)),
-        ),
-        means=lambda f, x: call("log", call("cosh", x)),
+        partials=(lambda node, x: call("tanh", x),),
+        computed_as=_accurate_logcosh,
+        means=lambda node, x: call("log", call("cosh", x)),
     ),
+)
+
+OPERATIONS = (
+    *(_with_defaults(function, is_public=True) for function in _PUBLIC_FUNCTIONS),
+    *(_with_defaults(function, is_public=False) for function in _INTERNAL_FUNCTIONS),
 )

@@ -1,111 +1,136 @@
-"""Conditions and branches. On balls a condition is True, False, or None if it may be either."""
+"""The records of conditions, branches and marks.
+
+On balls, a condition is True or False if it is so at every point, and None if it may be either.
+"""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from gamecli.programs.ir import nodes
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.operations.record import Operation
+from gamecli.programs.ir.operations.record import Evaluator, Operation
 
 
-def _decide(true: bool, false: bool) -> bool | None:
-    return True if true else False if false else None
+def _three_valued(surely_true: bool, surely_false: bool) -> bool | None:
+    """Return True or False for a condition that is known to be so, and None if it is undecided."""
+    if surely_true:
+        return True
+    if surely_false:
+        return False
+    return None
 
 
-def _comparison(name: str, sign: str, ufunc: np.ufunc, on_balls: Callable[..., Any]) -> Operation:
+def _comparison(name: str, relation: str, ufunc: np.ufunc, on_balls: Evaluator) -> Operation:
+    """Return the record of an operation that compares two numbers, and is false if one is NaN.
+
+    `relation` is the operator as Python and llvmlite both spell it, such as "<=". `ufunc` computes
+    the comparison on NumPy's arrays, and `on_balls` decides it in ball arithmetic.
+    """
     return Operation(
         name,
         is_piecewise_constant=True,
-        build=lambda f, a, b: nodes.compare(name, a, b, mark=f.value),
+        build=lambda node, a, b: nodes.compare(name, a, b, mark=node.value),
         on_arrays=ufunc,
-        infix=f"{{0}} {sign} {{1}}",
-        on_vectors=lambda v, a, b: v.builder.fcmp_ordered(sign, a, b),
+        infix=f"{{0}} {relation} {{1}}",
+        on_vectors=lambda emitter, a, b: emitter.builder.fcmp_ordered(relation, a, b),
         on_balls=on_balls,
     )
 
 
-def _extreme(name: str, sign: str, ufunc: np.ufunc) -> Operation:
-    """For the engines' own rows, which nothing differentiates or proves."""
+def _minimum_or_maximum(name: str, relation: str, ufunc: np.ufunc) -> Operation:
+    """Return the record of the minimum (`relation` "<") or the maximum (">") of two numbers.
+
+    Only the engines use these operations, to track a run's extremes. Nothing differentiates or
+    proves that part of a step, so the record has no derivative and no evaluator on balls.
+    """
     return Operation(
         name,
         on_arrays=ufunc,
-        on_floats=f"{{0}} if {{0}} {sign} {{1}} else {{1}}",
-        on_vectors=lambda v, a, b: v.builder.select(v.builder.fcmp_ordered(sign, a, b), a, b),
+        on_floats=f"{{0}} if {{0}} {relation} {{1}} else {{1}}",
+        on_vectors=lambda emitter, a, b: emitter.builder.select(
+            emitter.builder.fcmp_ordered(relation, a, b), a, b
+        ),
     )
 
 
 OPERATIONS = (
     # flint's comparisons are true only when they hold for every pair of points.
-    _comparison(Op.LT, "<", np.less, lambda a, b: _decide(a < b, a >= b)),
-    _comparison(Op.LE, "<=", np.less_equal, lambda a, b: _decide(a <= b, a > b)),
-    _comparison(Op.EQ, "==", np.equal, lambda a, b: _decide(a == b, a < b or a > b)),
+    _comparison(Op.LT, "<", np.less, lambda a, b: _three_valued(a < b, a >= b)),
+    _comparison(Op.LE, "<=", np.less_equal, lambda a, b: _three_valued(a <= b, a > b)),
+    _comparison(Op.EQ, "==", np.equal, lambda a, b: _three_valued(a == b, a < b or a > b)),
     Operation(
         Op.AND,
         is_piecewise_constant=True,
-        build=lambda f, a, b: a & b,
+        build=lambda node, a, b: a & b,
         on_arrays=np.logical_and,
         on_floats="{0} and {1}",
-        on_vectors=lambda v, a, b: v.builder.and_(a, b),
-        on_balls=lambda a, b: _decide(a is b is True, a is False or b is False),
+        on_vectors=lambda emitter, a, b: emitter.builder.and_(a, b),
+        on_balls=lambda a, b: _three_valued(a is True and b is True, a is False or b is False),
     ),
     Operation(
         Op.OR,
         is_piecewise_constant=True,
-        build=lambda f, a, b: a | b,
+        build=lambda node, a, b: a | b,
         on_arrays=np.logical_or,
         on_floats="{0} or {1}",
-        on_vectors=lambda v, a, b: v.builder.or_(a, b),
-        on_balls=lambda a, b: _decide(a is True or b is True, a is b is False),
+        on_vectors=lambda emitter, a, b: emitter.builder.or_(a, b),
+        on_balls=lambda a, b: _three_valued(a is True or b is True, a is False and b is False),
     ),
     Operation(
         Op.NOT,
         is_piecewise_constant=True,
-        build=lambda f, a: ~a,
+        build=lambda node, condition: ~condition,
         on_arrays=np.logical_not,
         on_floats="not {0}",
-        on_vectors=lambda v, a: v.builder.not_(a),
-        on_balls=lambda a: None if a is None else not a,
+        on_vectors=lambda emitter, condition: emitter.builder.not_(condition),
+        on_balls=lambda condition: None if condition is None else not condition,
     ),
     Operation(
         Op.FINITE,
         is_piecewise_constant=True,
         on_arrays=np.isfinite,
+        # The difference x - x is 0 if x is finite, and NaN otherwise. LLVM's "ord" means not NaN.
         on_floats="{0} - {0} == 0",
-        on_vectors=lambda v, x: v.builder.fcmp_ordered("ord", v.builder.fsub(x, x), v.splat(0.0)),
-        on_balls=lambda x: x.is_finite() or None,
+        on_vectors=lambda emitter, x: emitter.builder.fcmp_ordered(
+            "ord", emitter.builder.fsub(x, x), emitter.splat(0.0)
+        ),
+        # A ball that is not finite may just be too loose an enclosure, so it decides nothing.
+        on_balls=lambda x: True if x.is_finite() else None,
     ),
-    _extreme(Op.LEAST, "<", np.minimum),
-    _extreme(Op.GREATEST, ">", np.maximum),
+    _minimum_or_maximum(Op.LEAST, "<", np.minimum),
+    _minimum_or_maximum(Op.GREATEST, ">", np.maximum),
     Operation(
-        Op.WHERE,  # on balls it needs the ranges of its branches: see exact/balls.py
-        build=lambda f, condition, a, b: nodes.where(condition, a, b),
-        jvp=lambda f, tangents: nodes.where(f.args[0], tangents[1], tangents[2]),
+        # Reverse mode treats this specially. So does ball arithmetic, which needs the ranges of the
+        # branches: see exact/balls.py.
+        Op.WHERE,
+        build=lambda node, condition, a, b: nodes.where(condition, a, b),
+        jvp=lambda node, tangents: nodes.where(node.args[0], tangents[1], tangents[2]),
         on_arrays=np.where,
         on_floats="{1} if {0} else {2}",
-        on_vectors=lambda v, condition, a, b: v.builder.select(condition, a, b),
+        on_vectors=lambda emitter, condition, a, b: emitter.builder.select(condition, a, b),
     ),
     Operation(
-        Op.LABEL,  # its argument, as a node that no simplification merges into another
-        partials=(lambda f, x: nodes.ONE,),
-        computed_as=lambda f, x: x,
-        means=lambda f, x: x,
+        Op.LABEL,  # This equals its argument, but no simplification merges it into another node.
+        partials=(lambda node, x: nodes.ONE,),
+        computed_as=lambda node, x: x,
+        means=lambda node, x: x,
     ),
     Operation(
-        Op.ROUNDING_HELPER,
+        Op.ROUNDING_HELPER,  # The node's value is the integer that proofs read in its place.
         is_piecewise_constant=True,
-        computed_as=lambda f, x: x,
-        means=lambda f, x: nodes.constant(f.value),
+        computed_as=lambda node, x: x,
+        means=lambda node, x: nodes.constant(node.value),
     ),
     Operation(
-        Op.REQUIRE,  # the node's value is the fault where the condition fails
-        build=lambda f, x, condition: nodes.require(x, condition, f.value),
-        partials=(lambda f, x, condition: nodes.ONE,),
+        Op.REQUIRE,  # The node's value is the fault of a run that breaks the condition.
+        build=lambda node, x, condition: nodes.require(x, condition, node.value),
+        partials=(lambda node, x, condition: nodes.ONE,),
         on_arrays=lambda x, condition: np.where(condition, x, np.nan),
         on_floats="{0} if {1} else nan",
-        on_vectors=lambda v, x, condition: v.builder.select(condition, x, v.splat(math.nan)),
+        on_vectors=lambda emitter, x, condition: emitter.builder.select(
+            condition, x, emitter.splat(math.nan)
+        ),
         on_balls=lambda x, condition: x if condition else x * math.nan,
     ),
 )
