@@ -1,50 +1,83 @@
-"""Running a loop's body on numbers, until each lane is done."""
+"""Running a traced loop on numbers, pass by pass, until each lane is done."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gamecli.numeric import Floats, lanes_among
 from gamecli.programs.backends import numpy_printer
+from gamecli.programs.backends.numpy_printer import LaneValue
 from gamecli.programs.ir.program import Program
 
 
 @dataclass(frozen=True)
 class Loop:
-    """A repetition on numbers. It gives the results of the first pass that is done, or NaNs."""
+    """A loop that runs on numbers, as the value of a `loop` node or instruction.
 
-    body: Program
-    carried: int
-    most: int
+    A node's rank hashes this `repr`, so renaming the class or a field would change the order of
+    sums.
+    """
 
-    def __call__(self, *args: Any) -> Floats:
-        places = self.body.places(self.body.outputs[1 + self.carried :])
-        if not any(isinstance(arg, np.ndarray) for arg in args) and not self.body.has_arrays:
-            return np.array(self._on_floats(list(args)) or [np.nan] * len(places), float)
+    body: Program  # captured values, the state -> whether it is done, the next state, the results
+    carried: int  # how many of the body's last inputs are the state
+    most: int  # the greatest number of passes
+
+    def __call__(self, *args: LaneValue) -> Floats:
+        """Run the loop from the captured values and the first state, and return its results.
+
+        The results are those of each lane's first pass that is done, end to end, with the shape
+        (entries, lanes); on plain floats there is no axis for lanes. They are NaN for a lane that
+        runs out of passes, or whose state stops being finite before it is done.
+        """
+        result_rows = self.body.places(self.body.outputs[1 + self.carried :])
+        if self.body.has_arrays or any(isinstance(arg, np.ndarray) for arg in args):
+            return self._run_on_arrays(args, result_rows)
+        results = self._run_on_floats(args)
+        if results is None:
+            return np.full(len(result_rows), np.nan)
+        return np.array(results, float)
+
+    def _run_on_arrays(self, args: Sequence[LaneValue], result_rows: list[slice]) -> Floats:
+        """Run all lanes together until none is pending, and return results as (entries, lanes).
+
+        A lane is pending until a pass is done, which gives its results, or until its state is not
+        finite, which leaves them NaN. `result_rows` has the rows that each result takes.
+        """
         lanes = lanes_among(args)
-        results, latest = np.full((2, places[-1].stop, lanes), np.nan)
-        body, values, pending = numpy_printer.on_arrays(self.body), list(args), np.ones(lanes, bool)
+        results = np.full((result_rows[-1].stop, lanes), np.nan)
+        pass_results = results.copy()
+        is_pending = np.ones(lanes, bool)
+        body = numpy_printer.on_arrays(self.body)
+        inputs = list(args)
         for _ in range(self.most):
-            done, *new = body(*values)
-            numpy_printer.store(new[self.carried :], places, latest)
-            np.copyto(results, latest, where=pending & done)
-            values[-self.carried :] = new[: self.carried]
-            pending &= ~np.asarray(done)
-            for value in new[: self.carried]:
-                pending &= np.isfinite(value).all(axis=tuple(range(np.ndim(value) - 1)))
-            if not pending.any():
+            is_done, *outputs = body(*inputs)
+            next_state = outputs[: self.carried]
+            numpy_printer.store(outputs[self.carried :], result_rows, pass_results)
+            np.copyto(results, pass_results, where=is_pending & is_done)
+            inputs[-self.carried :] = next_state
+            is_pending &= ~np.asarray(is_done)
+            for value in next_state:
+                entry_axes = tuple(range(np.ndim(value) - 1))
+                is_pending &= np.isfinite(value).all(axis=entry_axes)
+            if not is_pending.any():
                 break
-        return np.asarray(results)
+        return results
 
-    def _on_floats(self, values: list[float]) -> list[float] | None:
+    def _run_on_floats(self, args: Sequence[float]) -> list[float] | None:
+        """Run one lane on plain floats, and return the results of the first pass that is done.
+
+        Return None if the passes run out, or the state stops being finite, before then.
+        """
         body = numpy_printer.on_floats(self.body)
+        inputs = list(args)
         for _ in range(self.most):
-            done, *new = body(*values)
-            values[-self.carried :] = new[: self.carried]
-            if done:
-                return new[self.carried :]
-            if not all(map(math.isfinite, new[: self.carried])):
+            is_done, *outputs = body(*inputs)
+            if is_done:
+                return outputs[self.carried :]
+            next_state = outputs[: self.carried]
+            if not all(map(math.isfinite, next_state)):
                 break
+            inputs[-self.carried :] = next_state
         return None

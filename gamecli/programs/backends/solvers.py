@@ -1,75 +1,120 @@
-"""Solving with a linear map, or forming it, numerically. Its product is a program of its own."""
+"""Solving with a linear map, or forming its matrix, on numbers. Its product is a program."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from gamecli import limits
 from gamecli.numeric import Floats, lanes_among
-from gamecli.programs.backends.numpy_printer import on_arrays
+from gamecli.programs.backends.numpy_printer import LaneValue, on_arrays
 from gamecli.programs.ir import dense
 from gamecli.programs.ir.linear import MOST_DIRECT_UNKNOWNS
 from gamecli.programs.ir.program import Program
 
-_RESIDUAL, _ACCEPTED = 1e-13, 1e-9  # the relative residuals that GMRES aims at and must reach
-_BASIS_NUMBERS, _MOST_PRODUCTS = 2**25, 2000
+# The relative residual that GMRES aims at.
+_TARGET_RESIDUAL = 1e-13
+# The relative residual that GMRES must reach for its answer to be used.
+_ACCEPTED_RESIDUAL = 1e-9
+# The number of floats that the Krylov basis should fit in, which sets when GMRES restarts.
+_KRYLOV_BASIS_FLOATS = 2**25
+# The fewest iterations between restarts, however long the vectors are.
+_MIN_RESTART = 10
+# The most iterations between restarts, however short the vectors are.
+_MAX_RESTART = 200
+# About how many products with the map one solve may take.
+_MAX_PRODUCTS = 2000
 
 
 @dataclass(frozen=True)
-class _Map:
-    product: Program  # of the values that it captured, then the vector
+class _LinearMap:
+    """A linear map A that is known by a program for its product with a vector.
 
-    def _times(self, captured: list[Any], vectors: Floats) -> Floats:
+    A depends on the values that the program captured, which may differ from lane to lane.
+    """
+
+    product: Program  # the captured values, a vector v -> A v
+
+    def _times(self, captured: list[LaneValue], vectors: Floats) -> Floats:
+        """Return A @ vectors, for the map A at one lane's captured values.
+
+        The columns of `vectors` go through the product's program as its lanes.
+        """
         (result,) = on_arrays(self.product)(*captured, vectors)
         return np.broadcast_to(result, (len(result), vectors.shape[1]))
 
-    def _matrix(self, captured: list[Any]) -> Floats:
-        """Return the map's matrix. The unit vectors go through the product as lanes."""
-        size = self.product.instructions[len(captured)].shape[0]
-        units = np.eye(size)
-        return np.hstack(
-            [self._times(captured, units[:, s]) for s in self.product.in_portions(size)]
-        )
-
-    @staticmethod
-    def _each_lane(work: Callable[[list[Any]], Floats], args: tuple[Any, ...]) -> Floats:
-        lanes = lanes_among(args)
-        own = (
-            [arg[..., lane % arg.shape[-1], None] if np.ndim(arg) else arg for arg in args]
-            for lane in range(lanes)
-        )
-        return np.stack([work(lane) for lane in own], axis=-1)
+    def _matrix(self, captured: list[LaneValue]) -> Floats:
+        """Return the map's matrix at one lane's captured values, by multiplying unit vectors."""
+        vector_input = self.product.instructions[len(captured)]
+        size = vector_input.shape[0]
+        identity = np.eye(size)
+        blocks = self.product.in_portions(size)
+        return np.hstack([self._times(captured, identity[:, block]) for block in blocks])
 
 
-class MatrixBuilder(_Map):
-    def __call__(self, *captured: Any) -> Floats:
-        return self._each_lane(self._matrix, captured)
+class MatrixBuilder(_LinearMap):
+    """The evaluator of a `columns` node, which forms the matrix of a linear map."""
+
+    def __call__(self, *captured: LaneValue) -> Floats:
+        """Return the map's matrix in each lane, with the shape (rows, columns, lanes)."""
+        return _map_over_lanes(self._matrix, captured)
 
 
-class Solver(_Map):
-    def __call__(self, *args: Any) -> Floats:
-        return self._each_lane(lambda own: self._solve(own[:-1], own[-1][:, 0]), args)
+class Solver(_LinearMap):
+    """The evaluator of an `operator_solve` node, which solves A x = b for a linear map A."""
 
-    def _solve(self, captured: list[Any], b: Floats) -> Floats:
+    def __call__(self, *args: LaneValue) -> Floats:
+        """Return the x with A x = b as (unknowns, lanes), from A's captured values and then b."""
+        return _map_over_lanes(self._solve_one_lane, args)
+
+    def _solve_one_lane(self, args: list[LaneValue]) -> Floats:
+        """Return the x with A x = b in one lane, from A's captured values and then b as a column.
+
+        A small system is formed and solved directly. A large one goes to GMRES, and is formed only
+        if that fails and the limit on formed matrices allows it. A failure gives NaNs.
+        """
+        *captured, b_column = args
+        b = b_column[:, 0]
         if len(b) > MOST_DIRECT_UNKNOWNS:
-            if not (scale := abs(b).max()) or not math.isfinite(scale):
-                return 0 * b
-            x = _by_gmres(lambda v: self._times(captured, v[:, None])[:, 0], b / scale)
+            scale = abs(b).max()
+            if scale == 0 or not math.isfinite(scale):
+                return np.asarray(0 * b)  # This is 0 for b = 0, and NaN where b is not finite.
+            x = _solve_by_gmres(lambda v: self._times(captured, v[:, None])[:, 0], b / scale)
             if np.isfinite(x).all() or len(b) > limits.FORMED.most:
                 return np.asarray(x * scale)
         return dense.solution(self._matrix(captured)[..., None], b[:, None, None])[:, 0, 0]
 
 
-def _by_gmres(times: Callable[[Floats], Floats], b: Floats) -> Floats:
-    """Solve by GMRES, and return NaNs if the residual is too large."""
-    from scipy.sparse.linalg import LinearOperator, gmres  # importing it takes a while
+def _map_over_lanes(
+    function: Callable[[list[LaneValue]], Floats], args: Sequence[LaneValue]
+) -> Floats:
+    """Call a function on each lane's arguments in turn, and stack the results along a last axis."""
+    results = []
+    for lane in range(lanes_among(args)):
+        results.append(function([_one_lane_of(arg, lane) for arg in args]))
+    return np.stack(results, axis=-1)
 
-    restart = min(200, max(10, _BASIS_NUMBERS // len(b)))
-    cycles = min(len(b), _MOST_PRODUCTS) // restart + 1
-    matrix = LinearOperator((len(b), len(b)), lambda v: times(v).copy(), dtype=float)
-    x = gmres(matrix, b, rtol=_RESIDUAL, restart=restart, maxiter=cycles)[0]
-    is_solved = np.linalg.norm(times(x) - b) <= _ACCEPTED * np.linalg.norm(b)
+
+def _one_lane_of(value: LaneValue, lane: int) -> LaneValue:
+    """Return one lane of a value, keeping the last axis, which is the lanes, with length 1.
+
+    A number, or an array that has only one lane, serves for every lane.
+    """
+    if np.ndim(value) == 0:
+        return value
+    return value[..., lane % value.shape[-1], None]
+
+
+def _solve_by_gmres(times: Callable[[Floats], Floats], b: Floats) -> Floats:
+    """Return the x with times(x) = b by restarted GMRES, or NaNs if its residual is too large."""
+    from scipy.sparse.linalg import LinearOperator, gmres  # SciPy is slow to import.
+
+    size = len(b)
+    restart = min(_MAX_RESTART, max(_MIN_RESTART, _KRYLOV_BASIS_FLOATS // size))
+    cycles = min(size, _MAX_PRODUCTS) // restart + 1
+    # GMRES writes to the product, which may be a read-only view.
+    matrix = LinearOperator((size, size), lambda v: times(v).copy(), dtype=float)
+    x, _ = gmres(matrix, b, rtol=_TARGET_RESIDUAL, restart=restart, maxiter=cycles)
+    is_solved = np.linalg.norm(times(x) - b) <= _ACCEPTED_RESIDUAL * np.linalg.norm(b)
     return np.asarray(x if is_solved else x * np.nan)

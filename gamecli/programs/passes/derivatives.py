@@ -1,5 +1,6 @@
-"""Derivatives of graphs: each operation has its slopes, and the chain rule joins them.
+"""Automatic differentiation of graphs, in forward and in reverse mode.
 
+Each operation's record has its partials, or its own JVP and VJP, and the chain rule joins them.
 Differentiating the graph instead of the expanded tree keeps a derivative within a small multiple
 of the size of its formula. A branch that `where` does not take never reaches the result.
 """
@@ -18,9 +19,10 @@ from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.shaped import embed, entries, reduce_to
 from gamecli.programs.passes.growth import map_within_limit
 
-_IN_WORDS = {
-    "repeat": "a loop",
-    "leading_pair": "the gradient of a spectral norm",
+# What a message calls an operation without a derivative, where its name would not tell a user.
+_OPERATIONS_IN_WORDS: dict[str, str] = {
+    Op.REPEAT: "a loop",
+    Op.LEADING_PAIR: "the gradient of a spectral norm",
 }
 
 
@@ -29,134 +31,231 @@ class NoDerivative(TracingError):
 
 
 def _varies(node: Node, varying: Set[Node]) -> bool:
-    """Return whether a change in the varying nodes changes this one."""
-    if varying.isdisjoint(node.args) or (record := OPERATIONS[node.op]).is_piecewise_constant:
+    """Return whether a node has a varying argument, and is not piecewise constant.
+
+    Raise `NoDerivative` if so and its operation cannot be differentiated.
+    """
+    if varying.isdisjoint(node.args):
         return False
-    if not record.has_derivative:
-        raise NoDerivative(f"a derivative cannot go through {_IN_WORDS.get(node.op, node.op)}")
+    operation = OPERATIONS[node.op]
+    if operation.is_piecewise_constant:
+        return False
+    if not operation.has_derivative:
+        described = _OPERATIONS_IN_WORDS.get(node.op, node.op)
+        raise NoDerivative(f"a derivative cannot go through {described}")
     return True
 
 
 def _partial(node: Node, position: int) -> Node:
-    slope: Node = OPERATIONS[node.op].partials[position](node, *node.args)
-    return slope
+    """Return the partial derivative of an elementwise node in its argument at this position."""
+    partial: Node = OPERATIONS[node.op].partials[position](node, *node.args)
+    return partial
 
 
-def _chained(slope: Node, tangent: Node) -> Node:
-    """Where a branch holds an argument still, even an infinite slope gives no change."""
-    if tangent.op == Op.WHERE and slope.op != Op.CONSTANT and any(x is ZERO for x in tangent.args):
-        return where(tangent.args[0], *(multiply(slope, x) for x in tangent.args[1:]))
-    return multiply(slope, tangent)
+def _partial_times_tangent(partial: Node, tangent: Node) -> Node:
+    """Return one term of the chain rule: a partial derivative times its argument's tangent.
+
+    If the tangent is a `where` with a branch of 0, the product moves inside the branches. That
+    branch then stays 0 even where the partial is infinite, instead of becoming NaN.
+    """
+    if tangent.op == Op.WHERE and partial.op != Op.CONSTANT:
+        condition, if_true, if_false = tangent.args
+        if if_true is ZERO or if_false is ZERO:
+            return where(condition, multiply(partial, if_true), multiply(partial, if_false))
+    return multiply(partial, tangent)
 
 
 def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
-    """The derivative of each output when the given nodes have the given tangents."""
+    """Return the derivative of each output along a direction: the Jacobian-vector product.
+
+    `direction` maps each variable to its tangent. Any other symbol is held constant.
+    """
     outputs = list(outputs)
-    return _forward(walk(outputs), outputs, direction)
+    return _propagate_tangents(walk(outputs), outputs, direction)
 
 
-def _forward(order: list[Node], outputs: list[Node], direction: Mapping[Node, Node]) -> list[Node]:
+def _propagate_tangents(
+    order: list[Node], outputs: list[Node], direction: Mapping[Node, Node]
+) -> list[Node]:
+    """Return the tangent of each output, by one sweep of forward-mode differentiation.
+
+    `order` lists every node under the outputs, each after its arguments. `direction` maps each
+    variable to its tangent.
+    """
     deadline.check()
     tangents = {node: tangent for node, tangent in direction.items() if tangent is not ZERO}
     for node in order:
         if not _varies(node, tangents.keys()):
             continue
-        changes = [tangents.get(arg, ZERO) for arg in node.args]
-        if own_rule := OPERATIONS[node.op].jvp:
-            tangent = own_rule(node, changes)
+        arg_tangents = [tangents.get(arg, ZERO) for arg in node.args]
+        jvp = OPERATIONS[node.op].jvp
+        if jvp:
+            tangent = jvp(node, arg_tangents)
         else:
-            terms = (_chained(_partial(node, i), d) for i, d in enumerate(changes) if d is not ZERO)
+            terms = (
+                _partial_times_tangent(_partial(node, position), arg_tangent)
+                for position, arg_tangent in enumerate(arg_tangents)
+                if arg_tangent is not ZERO
+            )
             tangent = functools.reduce(add, terms)
         if tangent is not ZERO:
-            tangents.setdefault(node, tangent)
+            tangents.setdefault(node, tangent)  # A tangent that `direction` gives is kept.
     return [tangents.get(output, ZERO) for output in outputs]
 
 
 def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[Node]]:
-    """Return a row for each entry of the outputs, with a column for each of the variables'."""
+    """Return the Jacobian as rows of scalar nodes, by one forward sweep for each column.
+
+    Each output and variable is a scalar or a vector. There is a row for each entry of the outputs,
+    and a column for each entry of the variables.
+    """
     outputs = list(outputs)
     order = walk(outputs)
     directions = [{x: unit} for x in variables for unit in _unit_vectors(x)]
 
     def column(direction: Mapping[Node, Node]) -> list[Node]:
-        pairs = zip(_forward(order, outputs, direction), outputs, strict=True)
-        return [entry for change, output in pairs for entry in entries(change, output.shape)]
+        """Return the derivative of every entry of the outputs along one unit direction."""
+        tangents = _propagate_tangents(order, outputs, direction)
+        column_entries = []
+        for tangent, output in zip(tangents, outputs, strict=True):
+            column_entries += entries(tangent, output.shape)
+        return column_entries
 
-    return [list(row) for row in zip(*map_within_limit(column, directions), strict=True)]
+    columns = map_within_limit(column, directions)
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _unit_vectors(x: Node) -> list[Node]:
+    """Return the standard basis of the space that x lies in: 1 for a scalar, or unit vectors."""
     if not x.shape:
         return [ONE]
     return [embed(ONE, (range(i, i + 1),), x.shape) for i in range(x.shape[0])]
 
 
 def partials_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
-    """The Jacobian's rows, end to end."""
-    return [slope for row in jacobian(outputs, variables) for slope in row]
+    """Return the entries of the Jacobian of the outputs in the variables, row after row."""
+    return [partial for row in jacobian(outputs, variables) for partial in row]
 
 
 def backward(
     outputs: Sequence[Node], weights: Iterable[Node], variables: Sequence[Node]
 ) -> list[Node]:
-    """The gradient of the weighted sum of the outputs, the weights held constant."""
+    """Return the gradient of the weighted sum of the outputs, with one node for each variable.
+
+    The weights are held constant, so this is the vector-Jacobian product. It takes one sweep of
+    reverse-mode differentiation.
+    """
     order = walk(outputs)
-    active = set(variables)
+    varying = set(variables)
     for node in order:
-        if _varies(node, active):
-            active.add(node)
+        if _varies(node, varying):
+            varying.add(node)
 
-    # Each term of an adjoint is filed under the condition on which its branch is taken.
-    terms: dict[Node, dict[Node, Node]] = {node: {} for node in active}
-
-    def contribute(node: Node, taken: Node, term: Node) -> None:
-        if node in active and term is not ZERO:
-            terms[node][taken] = terms[node].get(taken, ZERO) + term
-
+    adjoints = _Adjoints(varying)
     for output, weight in zip(outputs, weights, strict=True):
-        contribute(output, TRUE, weight)
-    unknowns: dict[Node, dict[int, Node]] = {}  # the adjoints of each linear system's
+        adjoints.add_term(output, TRUE, weight)
     for node in reversed(order):
-        if node in unknowns:
-            own = [unknowns[node].get(i, ZERO) for i in range(math.isqrt(len(node.args)))]
-            for arg, term in zip(node.args, solution_vjp(node, own), strict=True):
-                contribute(arg, TRUE, term)
-        if not node.args or not terms.get(node):
-            continue
-        taken, adjoint = _merge(terms[node])
+        adjoints.pass_to_arguments(node)
+    return [adjoints.total(variable) for variable in variables]
+
+
+class _Adjoints:
+    """The adjoints that a reverse sweep has gathered so far.
+
+    Each term of an adjoint is filed under the condition on which its branch of a `where` is taken.
+    The condition is applied as late as possible, so that an infinite or undefined partial in a
+    branch that is not taken is discarded, rather than multiplied by 0.
+    """
+
+    def __init__(self, varying: Set[Node]) -> None:
+        """Start with no terms for the varying nodes, which are those that depend on a variable."""
+        # For each varying node, the sum of the terms under each condition.
+        self._terms: dict[Node, dict[Node, Node]] = {node: {} for node in varying}
+        # For each `solve` node, the adjoint of each of its unknowns, by the unknown's index.
+        self._unknowns: dict[Node, dict[int, Node]] = {}
+
+    def add_term(self, node: Node, condition: Node, term: Node) -> None:
+        """Add to a node's adjoint a term that counts only where the condition holds.
+
+        A node that depends on no variable needs no adjoint, and is skipped.
+        """
+        if node in self._terms and term is not ZERO:
+            terms = self._terms[node]
+            terms[condition] = terms.get(condition, ZERO) + term
+
+    def pass_to_arguments(self, node: Node) -> None:
+        """Apply the chain rule at one node, which adds terms to the adjoints of its arguments.
+
+        Every node that reads this one must have been passed already, so its adjoint is complete.
+        """
+        if node in self._unknowns:
+            self._pass_through_linear_system(node)
+        if not node.args or not self._terms.get(node):
+            return
+        condition, adjoint = _merge_terms(self._terms[node])
         if node.op == Op.ITEM:
-            unknowns.setdefault(node.args[0], {})[node.value] = where(taken, adjoint, ZERO)
-            continue
+            # A linear system is differentiated once, when all its unknowns have their adjoints.
+            system = node.args[0]
+            self._unknowns.setdefault(system, {})[node.value] = where(condition, adjoint, ZERO)
+            return
         for position, arg in enumerate(node.args):
-            if arg in active and (position or node.op != Op.WHERE):
-                contribute(arg, *_pulled_back(node, position, taken, adjoint))
-    return [where(*_merge(terms[variable]), ZERO) for variable in variables]
+            is_branch_condition = position == 0 and node.op == Op.WHERE
+            if arg in self._terms and not is_branch_condition:
+                self.add_term(arg, *_argument_term(node, position, condition, adjoint))
+
+    def _pass_through_linear_system(self, system: Node) -> None:
+        """Pass the adjoints of a `solve` node's unknowns to its arguments, which are [A | b]."""
+        size = math.isqrt(len(system.args))  # A system of n unknowns has n (n + 1) entries.
+        unknown_adjoints = [self._unknowns[system].get(i, ZERO) for i in range(size)]
+        for arg, term in zip(system.args, solution_vjp(system, unknown_adjoints), strict=True):
+            self.add_term(arg, TRUE, term)
+
+    def total(self, node: Node) -> Node:
+        """Return a node's adjoint: the sum of its terms, each where its condition holds."""
+        condition, adjoint = _merge_terms(self._terms[node])
+        return where(condition, adjoint, ZERO)
 
 
-def _pulled_back(node: Node, position: int, taken: Node, adjoint: Node) -> tuple[Node, Node]:
-    """A term of one argument's adjoint, after the condition on which it counts."""
-    if vjp := OPERATIONS[node.op].vjp:
-        if taken.shape:
-            taken, adjoint = TRUE, where(taken, adjoint, ZERO)
-        return taken, vjp(node, adjoint, position)
+def _argument_term(node: Node, position: int, condition: Node, adjoint: Node) -> tuple[Node, Node]:
+    """Return what a node's adjoint passes back to its argument at this position, in reverse mode.
+
+    The adjoint counts only where `condition` holds. The result is likewise a pair: the condition on
+    which the argument's term counts, and the term.
+    """
+    vjp = OPERATIONS[node.op].vjp
+    if vjp:
+        if condition.shape:
+            # The operation moves or mixes entries, so a condition on each must be applied first.
+            adjoint = where(condition, adjoint, ZERO)
+            condition = TRUE
+        return condition, vjp(node, adjoint, position)
     if node.op == Op.WHERE:
-        taken &= node.args[0] if position == 1 else ~node.args[0]
+        condition &= node.args[0] if position == 1 else ~node.args[0]
     else:
-        if adjoint.is_constant and adjoint.shape and _may_be_infinitely_steep(node):
-            taken &= adjoint != 0  # A weight of 0 drops its term, as it does among scalars.
+        if adjoint.is_constant and adjoint.shape and _may_have_infinite_partial(node):
+            condition &= adjoint != 0  # A weight of 0 drops its term, as it does among scalars.
         adjoint *= _partial(node, position)
-    if (shape := node.args[position].shape) != node.shape:
-        return TRUE, reduce_to(where(taken, adjoint, ZERO), node.shape, shape)
-    return taken, adjoint
+    arg_shape = node.args[position].shape
+    if arg_shape != node.shape:
+        # The argument was broadcast, so its term is summed over the axes that it lacks.
+        return TRUE, reduce_to(where(condition, adjoint, ZERO), node.shape, arg_shape)
+    return condition, adjoint
 
 
-def _may_be_infinitely_steep(node: Node) -> bool:
+def _may_have_infinite_partial(node: Node) -> bool:
+    """Return whether a node's operation can have a partial that is not finite, as sqrt has at 0."""
     return bool(OPERATIONS[node.op].domain) or node.op in (Op.HALF_POWER, Op.ATAN2)
 
 
-def _merge(terms: dict[Node, Node]) -> tuple[Node, Node]:
-    """The condition on which any of the terms counts, and their sum on that condition."""
-    if len(terms) <= 1:
-        return next(iter(terms.items()), (TRUE, ZERO))
-    total = functools.reduce(add, (where(taken, term, ZERO) for taken, term in terms.items()))
+def _merge_terms(terms: dict[Node, Node]) -> tuple[Node, Node]:
+    """Merge the terms of an adjoint, each keyed by the condition on which it counts.
+
+    Return the condition on which any of them counts, and a sum that is right where that holds.
+    """
+    if not terms:
+        return TRUE, ZERO
+    if len(terms) == 1:
+        return next(iter(terms.items()))
+    masked_terms = (where(condition, term, ZERO) for condition, term in terms.items())
+    total = functools.reduce(add, masked_terms)
     return functools.reduce(operator.or_, terms), total

@@ -3,8 +3,9 @@
 import math
 import sys
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import (
     CONDITIONS,
+    FALSE,
     MINUS_ONE,
+    TRUE,
     Node,
     constant,
     make,
@@ -23,118 +26,201 @@ from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.program import Instruction, Program, pruned
 from gamecli.programs.ir.shaped import spread
 
-_NAMED_CONSTANTS = {"pi": math.pi, "true": True, "false": False}
+# The numbers that a constant node stands for: a float, a bool or a NumPy array, by its shape.
+ConstantValue: TypeAlias = Any
+
+_NAMED_CONSTANTS: dict[str, float | bool] = {Op.PI: math.pi, Op.TRUE: True, Op.FALSE: False}
+# A graph's constants are exact, so this number, too large for a float, stands for infinity.
+_BEYOND_FLOATS = 2**1025
 
 
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
-    """The program for the outputs, in the operations that the printers have."""
+    """Return the straight-line program that computes the outputs from these input symbols.
+
+    The program has only operations that the printers know, and its constant parts are computed.
+    """
     return _Flattener(list(inputs)).program(list(outputs))
 
 
 def as_graph(program: Program) -> tuple[list[Node], list[Node]]:
-    """Its inputs and outputs as nodes again, to be differentiated where only the program is."""
+    """Rebuild a program as a graph, and return its input symbols and its output nodes.
+
+    This lets a program be differentiated where its original graph is not at hand.
+    """
     nodes: list[Node] = []
-    for op, args, value, shape in program.instructions:
+    for instruction in program.instructions:
+        op, args, value, shape = instruction
         if op == Op.INPUT:
-            node = symbol(f"input {value}", shape)
-        elif op != Op.CONSTANT:
-            own = shape if program.has_arrays else None
-            node = make(op, *(nodes[i] for i in args), value=value, shape=own)
-        elif shape or isinstance(value, bool):
-            node = value.node if shape else make(str(value).lower())
+            nodes.append(symbol(f"input {value}", shape))
+        elif op == Op.CONSTANT:
+            nodes.append(_constant_as_node(instruction))
         else:
-            node = (
-                constant(Fraction(value))
-                if math.isfinite(value)
-                else constant(int(math.copysign(2, value)) ** 1025)
-            )
-        nodes.append(node)
+            # Scalar nodes are made with no stated shape, and must be so to be the same nodes.
+            stated_shape = shape if program.has_arrays else None
+            nodes.append(make(op, *(nodes[i] for i in args), value=value, shape=stated_shape))
     return nodes[: program.inputs], [nodes[i] for i in program.outputs]
 
 
-def value_of(node: Node) -> Any:
-    """Of a constant: a float or an array. It is computed once for as long as the node lives."""
+def _constant_as_node(instruction: Instruction) -> Node:
+    """Return the node for a program's constant, which is an array, a truth value or a float."""
+    if instruction.shape:
+        data: Data = instruction.value
+        return data.node
+    value = instruction.value
+    if isinstance(value, bool):
+        return TRUE if value else FALSE
+    if math.isfinite(value):
+        return constant(Fraction(value))
+    return constant(int(math.copysign(1, value)) * _BEYOND_FLOATS)
+
+
+def value_of(node: Node) -> ConstantValue:
+    """Return the value of a constant node in floating point: a number, or an array of its shape.
+
+    The value is computed once, and kept on the node for as long as that lives.
+    """
     if node.op == Op.DATA:
-        return node.value.array
+        data: Data = node.value
+        return data.array
     if node.computed is None:
-        program = _Flattener([], is_computing=True).program([node])
-        value = program.values(np.empty((0, 1)))[program.outputs[0]]
-        shaped = np.broadcast_to(value, (*node.shape, 1))[..., 0]
-        node.computed = np.array(shaped, order="C") if node.shape else shaped.item()
+        program = _Flattener([], is_evaluating_constant=True).program([node])
+        no_inputs_in_one_lane = np.empty((0, 1))
+        value = program.values(no_inputs_in_one_lane)[program.outputs[0]]
+        without_lane_axis = np.broadcast_to(value, (*node.shape, 1))[..., 0]
+        if node.shape:
+            node.computed = np.array(without_lane_axis, order="C")
+        else:
+            node.computed = without_lane_axis.item()
     return node.computed
 
 
-class _Flattener:
-    def __init__(self, inputs: list[Node], is_computing: bool = False) -> None:
-        self.instructions = [Instruction(Op.INPUT, (), i, x.shape) for i, x in enumerate(inputs)]
-        self.position = {node: row for row, node in enumerate(inputs)}
-        self.known: dict[tuple[Instruction, type], int] = {}
-        self.constants: Any = {}  # the scalar ones, by position
-        self.inputs, self.is_computing = len(inputs), is_computing
+@dataclass(frozen=True)
+class _PrecomputedConstants:
+    """The nodes made of constant arrays that a program holds as values, not as operations."""
 
-    def program(self, outputs: list[Node]) -> Program:
-        for node in walk(outputs, known=self):  # arguments first, so the recursion stays shallow
-            self.place(node)
-        return pruned(self.inputs, self.instructions, [self.place(node) for node in outputs])
+    # Whether the program is itself being made to evaluate such a constant.
+    is_evaluating_constant: bool
 
-    def __contains__(self, node: Any) -> bool:
-        """Whether it is a constant made of arrays, which is computed ahead, not looked into."""
-        if not (node.has_arrays and node.is_constant):
+    def __contains__(self, node: object) -> bool:
+        """Return whether a node is a constant made of arrays, whose value is computed ahead.
+
+        To find out, this may compute the value. While a constant is itself being evaluated, only
+        the values that are already known count, or the evaluation would recurse for ever.
+        """
+        if not (isinstance(node, Node) and node.has_arrays and node.is_constant):
             return False
-        if self.is_computing:
-            return node.op == Op.DATA or node.computed is not None
+        if node.op == Op.DATA:
+            return True
+        if self.is_evaluating_constant:
+            return node.computed is not None
+        # A broadcast or a transpose needs no memory of its own, and data cannot hold conditions.
         if node.op in (Op.SPREAD, Op.TRANSPOSE) or node.op in CONDITIONS:
             return False
         # What is not finite stays in the step, so that a run can name the operation as the cause.
-        return node.op == Op.DATA or bool(np.isfinite(value_of(node)).all())
+        return bool(np.isfinite(value_of(node)).all())
 
-    def place(self, node: Node) -> int:
-        if node not in self.position:
-            self.position[node] = self.translate(node)
-        return self.position[node]
 
-    def translate(self, node: Node) -> int:
-        if node in self:
-            value = Data.of(value_of(node), _name(node)) if node.shape else value_of(node)
-            return self.emit(Instruction(Op.CONSTANT, (), value, node.shape))
+class _Flattener:
+    """A program under construction, to which nodes are added as instructions."""
+
+    def __init__(self, inputs: list[Node], is_evaluating_constant: bool = False) -> None:
+        """Begin a program with one instruction for each input symbol.
+
+        `is_evaluating_constant` is set when the program's purpose is to compute a constant node.
+        """
+        self._input_count = len(inputs)
+        self._precomputed = _PrecomputedConstants(is_evaluating_constant)
+        self._instructions = [Instruction(Op.INPUT, (), i, x.shape) for i, x in enumerate(inputs)]
+        self._node_positions = {node: position for position, node in enumerate(inputs)}
+        self._instruction_positions: dict[tuple[Instruction, type], int] = {}
+        # A dict of the known scalar values by position, which `Instruction.apply` reads as a list.
+        self._constants: Any = {}
+
+    def program(self, outputs: list[Node]) -> Program:
+        """Add every node that the outputs need, and return the program that computes them."""
+        # Arguments come first, so the recursion stays shallow.
+        for node in walk(outputs, known=self._precomputed):
+            self._position_of(node)
+        output_positions = [self._position_of(node) for node in outputs]
+        return pruned(self._input_count, self._instructions, output_positions)
+
+    def _position_of(self, node: Node) -> int:
+        """Return the position of the instruction that computes a node, adding it if it is new."""
+        if node not in self._node_positions:
+            self._node_positions[node] = self._translate(node)
+        return self._node_positions[node]
+
+    def _translate(self, node: Node) -> int:
+        """Add the instructions that compute a node, and return the position of its result.
+
+        An operation whose record has a `computed_as` form is replaced by that form. Raise
+        `KeyError` for a symbol that is not one of the program's inputs.
+        """
+        if node in self._precomputed:
+            value = value_of(node)
+            if node.shape:
+                value = Data.of(value, _digest_of(node))
+            return self._emit(Instruction(Op.CONSTANT, (), value, node.shape))
         if node.op == Op.SYMBOL:
             raise KeyError(f"{node} is not among the program's inputs")
         if node.op == Op.CONSTANT:
-            return self.emit(Instruction(Op.CONSTANT, value=_nearest_float(node.value)))
+            return self._emit(Instruction(Op.CONSTANT, value=_nearest_float(node.value)))
         if node.op in _NAMED_CONSTANTS:
-            return self.emit(Instruction(Op.CONSTANT, value=_NAMED_CONSTANTS[node.op]))
+            return self._emit(Instruction(Op.CONSTANT, value=_NAMED_CONSTANTS[node.op]))
         op, args = node.op, node.args
         if op == Op.MUL and args[0] is MINUS_ONE and args[1].op == Op.SUB:
-            op, args = "sub", args[1].args[::-1]
-        elif (form := OPERATIONS[op].computed_as) and (other := form(node, *args)) is not None:
-            return self.place(spread(other, node.shape))
-        return self.emit(Instruction(op, tuple(map(self.place, args)), node.value, node.shape))
+            # -(a - b) is computed as b - a. The name is a plain string, whose `repr` is not the
+            # enum's, because the rank of a lowered loop's node hashes the `repr` of its program.
+            op = Op.SUB.value
+            args = args[1].args[::-1]
+        elif computed_as := OPERATIONS[op].computed_as:
+            replacement = computed_as(node, *args)
+            if replacement is not None:
+                return self._position_of(spread(replacement, node.shape))
+        arg_positions = tuple(map(self._position_of, args))
+        return self._emit(Instruction(op, arg_positions, node.value, node.shape))
 
-    def emit(self, instruction: Instruction) -> int:
-        folded: Any = None
-        if instruction.args and not instruction.shape:
-            with np.errstate(all="ignore"):
-                if all(i in self.constants for i in instruction.args):
-                    folded = instruction.apply(self.constants)
-        # What is not finite stays, to be named when a run fails.
-        if folded is not None and not np.ndim(folded) and math.isfinite(folded):
+    def _emit(self, instruction: Instruction) -> int:
+        """Append an instruction unless an equal one exists, and return its position.
+
+        A scalar operation on constants is folded into a constant, if its value is finite.
+        """
+        folded = self._folded_value(instruction)
+        # What is not finite stays an operation, to be named when a run fails.
+        if folded is not None and np.ndim(folded) == 0 and math.isfinite(folded):
             instruction = Instruction(Op.CONSTANT, value=folded.item())
-        key = (instruction, type(instruction.value))
-        if key not in self.known:
-            self.known[key] = len(self.instructions)
-            self.instructions.append(instruction)
+        key = (instruction, type(instruction.value))  # The type keeps True apart from 1.0.
+        if key not in self._instruction_positions:
+            position = len(self._instructions)
+            self._instruction_positions[key] = position
+            self._instructions.append(instruction)
             if instruction.op == Op.CONSTANT and not instruction.shape:
-                self.constants[self.known[key]] = instruction.value
+                self._constants[position] = instruction.value
             elif instruction.op == Op.SOLVE and folded is not None:
-                self.constants[self.known[key]] = folded
-        return self.known[key]
+                # This lets the `item` instructions that read the unknowns fold in turn.
+                self._constants[position] = folded
+        return self._instruction_positions[key]
+
+    def _folded_value(self, instruction: Instruction) -> ConstantValue | None:
+        """Return the value of a shapeless operation whose arguments are all constants, or None."""
+        if not instruction.args or instruction.shape:
+            return None
+        if not all(i in self._constants for i in instruction.args):
+            return None
+        with np.errstate(all="ignore"):
+            return instruction.apply(self._constants)
 
 
-def _name(node: Node) -> str:
-    return str(node.value.digest) if node.op == Op.DATA else f"computed {node.rank}"
+def _digest_of(node: Node) -> str:
+    """Return a text that identifies a constant array's node, without hashing its entries."""
+    if node.op == Op.DATA:
+        data: Data = node.value
+        return str(data.digest)
+    return f"computed {node.rank}"
 
 
 def _nearest_float(number: Fraction) -> float:
+    """Return a fraction as a float, or as an infinity if it is beyond the largest float."""
     if abs(number) > sys.float_info.max:
         return math.inf if number > 0 else -math.inf
     return float(number)

@@ -9,21 +9,27 @@ from gamecli.programs.ir import nodes
 
 _Item = TypeVar("_Item")
 _Built = TypeVar("_Built")
+
+# The total is estimated only once this many new nodes exist, since fewer are too small a sample.
 _NODES_BEFORE_ESTIMATING = 5_000
 
 
 def map_within_limit(build: Callable[[_Item], _Built], items: Sequence[_Item]) -> list[_Built]:
-    """Return each item built, or refuse as soon as the first few show that all would be too many.
+    """Return `[build(item) for item in items]`, or refuse early if that would make too many nodes.
 
-    They are built in a scattered order, so that the first few stand for all.
+    The total is extrapolated from the graph nodes made so far, and checked against the limit on
+    operations. The items are built in a scattered order, so that the first few stand for all.
     """
-    order = sorted(range(len(items)), key=lambda i: (i + 1) * GOLDEN % 1)
-    # The first is left out of the pace, since it may build what the others share.
-    built = {i: build(items[i]) for i in order[:1]}
-    before, others = nodes.alive(), order[1:]
-    for done, i in enumerate(others, 1):
+    if not items:
+        return []
+    first, *others = sorted(range(len(items)), key=lambda i: (i + 1) * GOLDEN % 1)
+    # The first is left out of the estimate, since it may build what the others share.
+    built = {first: build(items[first])}
+    nodes_before = nodes.alive()
+    for count_built, i in enumerate(others, 1):
         built[i] = build(items[i])
-        if (made := nodes.alive() - before) >= _NODES_BEFORE_ESTIMATING:
-            remedy = "use a rule without H, or write the game with arrays"
-            limits.OPERATIONS.check(made * len(others) // done, remedy)
+        new_nodes = nodes.alive() - nodes_before
+        if new_nodes >= _NODES_BEFORE_ESTIMATING:
+            estimate = new_nodes * len(others) // count_built
+            limits.OPERATIONS.check(estimate, "use a rule without H, or write the game with arrays")
     return [built[i] for i in range(len(items))]

@@ -1,7 +1,10 @@
-"""A shaped node that behaves as a NumPy array does, for formulas and for rules.
+"""`Array`, a node with a shape that behaves as a NumPy array does, for formulas and for rules.
 
 A vector that was joined from parts stays in those parts, so an update of z works on each variable
 where it lies, and the parts that are zero cost nothing.
+
+Common operations build one node for the whole array. Any other function of NumPy's is applied to an
+array of objects with one node for each entry, which is slower but needs no code of its own.
 """
 
 from __future__ import annotations
@@ -10,14 +13,14 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike
 
 from gamecli import limits
 from gamecli.errors import InputError
@@ -25,68 +28,102 @@ from gamecli.programs.ir import nodes, shaped, sparse
 from gamecli.programs.ir.data import finite_data
 from gamecli.programs.ir.nodes import Node, Shape, lift
 from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing import rearrangements
+from gamecli.programs.tracing.aliases import Index, NodeArray, NumpyValue, Operand, Traced
+from gamecli.programs.tracing.entries import (
+    entries_of_node,
+    node_of_entries,
+    part_boundaries,
+    segments,
+)
+from gamecli.programs.tracing.rearrangements import Rearrangement
+from gamecli.programs.tracing.ufuncs import UFUNCS_ON_NODES, store_in_out
 
-Axes: TypeAlias = int | tuple[int, ...] | None  # None for all
+Axes: TypeAlias = int | tuple[int, ...] | None  # the axes of a reduction, or None for all
 
-LOOP_DEPTH = ContextVar("loop depth", default=0)  # how many loops' passes are being traced
-_MOST_PARTS = 64
+# How many loops enclose the code that is being traced.
+LOOP_DEPTH = ContextVar("loop depth", default=0)
+# Vectors that together have this many part boundaries at most are combined part by part.
+_MAX_PART_BOUNDARIES = 64
 
 
 class ShapeError(InputError):
-    """Its message names the shapes; whoever catches it adds the subexpression."""
+    """An operation on arrays whose shapes do not suit it.
+
+    The message names the shapes, and whoever catches the error adds the subexpression.
+    """
 
 
 def show(shape: Shape) -> str:
+    """Return a shape as messages write it, such as "[2, 3]" or "a scalar"."""
     return f"[{', '.join(map(str, shape))}]" if shape else "a scalar"
 
 
 class Array(NDArrayOperatorsMixin):
-    """A symbolic NumPy array: a shape, and a node that broadcasts to it."""
+    """A symbolic NumPy array: a shape, and a node that broadcasts to it.
 
-    dtype, is_contiguous = np.dtype(object), True
-    _entries: NDArray[Any] | None = None  # once NumPy has asked for them
-    _last_entries: NDArray[Any]  # as they were when they last agreed with the node
+    Nodes never change, so assigning to an array gives it a new node.
+    """
+
+    dtype = np.dtype(object)
+    is_contiguous = True
+    # One node for each entry, once NumPy has asked for them. NumPy may then assign to them.
+    _entries: NodeArray | None = None
+    # A copy of the entries from when they last agreed with the node, to detect such assignments.
+    _synced_entries: NodeArray
 
     def __init__(self, node: Node, shape: Shape) -> None:
+        """Wrap a node that broadcasts to this shape, or refuse if it has too many entries."""
         sparse.check_size(node, shape)
-        self._node, self.shape = shaped.compact(node), shape
+        self._node = shaped.compact(node)
+        self.shape = shape
         self._loop_depth = LOOP_DEPTH.get()
 
     @staticmethod
-    def sharing(entries: NDArray[Any]) -> Array:
-        """Return an array that shares its entries with one of NumPy's."""
-        array = Array(_node_of(entries), entries.shape)
-        array._entries, array._last_entries = entries, entries.copy()
+    def sharing_entries(entries: NodeArray) -> Array:
+        """Return an Array backed by a NumPy array of nodes. A change to either changes both."""
+        array = Array(node_of_entries(entries), entries.shape)
+        array._entries = entries
+        array._synced_entries = entries.copy()
         return array
 
     @property
     def node(self) -> Node:
-        # The bytes of an array of objects are their addresses.
-        if self._entries is not None and self._entries.tobytes() != self._last_entries.tobytes():
-            self._node, self._last_entries = _node_of(self._entries), self._entries.copy()
+        """The node for the array's present value. It may have a smaller shape, and broadcast.
+
+        If NumPy has assigned to the array's single entries, the node is first rebuilt from them.
+        """
+        # The bytes of an array of objects are their addresses, so this compares them by identity.
+        if self._entries is not None and self._entries.tobytes() != self._synced_entries.tobytes():
+            self._node = node_of_entries(self._entries)
+            self._synced_entries = self._entries.copy()
         return self._node
 
     @node.setter
     def node(self, node: Node) -> None:
+        """Replace the array's value, and update any single entries that NumPy has been given.
+
+        A loop's body is traced only once, so it may not assign to an array made outside the loop.
+        """
         if LOOP_DEPTH.get() > self._loop_depth:
             raise nodes.TracingError(
                 "a pass of a loop cannot change an array from outside; put it in the state"
             )
         self._node = shaped.compact(node)
         if self._entries is not None:
-            self._entries[...] = _entries_of(node, self.shape)
-            self._last_entries = self._entries.copy()
+            self._entries[...] = entries_of_node(node, self.shape)
+            self._synced_entries = self._entries.copy()
 
-    def entries(self) -> NDArray[Any]:
+    def entries(self) -> NodeArray:
         """Return a NumPy array of a node for each entry. A change to either array changes both."""
         if self._entries is None:
-            self._entries = _entries_of(self._node, self.shape)
-            self._last_entries = self._entries.copy()
+            self._entries = entries_of_node(self._node, self.shape)
+            self._synced_entries = self._entries.copy()
         return self._entries
 
     @property
     def whole(self) -> Node:
-        """The node, broadcast to the full shape."""
+        """The array's node, broadcast to exactly the array's shape, with conditions as 1 or 0."""
         return shaped.spread(nodes.as_number(self.node), self.shape)
 
     @property
@@ -98,428 +135,465 @@ class Array(NDArrayOperatorsMixin):
         return math.prod(self.shape)
 
     @property
-    def T(self) -> Any:
-        old, new = self.shape, self.shape[::-1]
-        return self._view(
-            _Rearrangement(
-                new,
-                of_node=lambda x: shaped.transpose(x, old),
-                of_entries=np.transpose,
-                stored=lambda base, x: shaped.transpose(x, new),
-                is_contiguous=sum(length > 1 for length in old) < 2,
-            )
-        )
+    def T(self) -> Traced:
+        """The transpose: a view of the array with its axes reversed."""
+        return self._view(rearrangements.transposition(self.shape))
 
-    @property
-    def cuts(self) -> list[int]:
-        """The positions at which the parts that it was joined from begin, and then its length."""
-        is_joined = self.node.op == Op.JOIN and self.node.shape == self.shape
-        lengths = map(shaped.len_of, self.node.args) if is_joined else [self.size]
-        return list(itertools.accumulate(lengths, initial=0))
-
-    def stretches(self, cuts: Sequence[int]) -> list[Node]:
-        """Return the part of a vector between each cut and the next."""
-        own_cuts, node = self.cuts, self.node
-        parts = node.args if len(own_cuts) > 2 else [node]
-        known = dict(zip(itertools.pairwise(own_cuts), parts, strict=True))
-        return [
-            shaped.compact(known[ends])
-            if ends in known
-            else shaped.select(node, self.shape, (range(*ends),))
-            for ends in itertools.pairwise(cuts)
-        ]
-
-    def _view(self, rearrangement: _Rearrangement) -> Any:
-        return (
-            _View(self, rearrangement) if rearrangement.shape else rearrangement.of_node(self.node)
-        )
+    def _view(self, rearrangement: Rearrangement) -> Traced:
+        """Return a rearranged view of the array, or a bare node if the result is a scalar."""
+        if rearrangement.shape:
+            return _View(self, rearrangement)
+        return rearrangement.read(self.node)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Traced]:
+        """Iterate along the first axis, or refuse if it is too long to trace entry by entry."""
         limits.ENTRIES_ONE_BY_ONE.check(len(self), "work on whole arrays")
         return (self[i] for i in range(len(self)))
 
-    def __getattr__(self, name: str) -> Any:
-        """Any other method or attribute of NumPy's works entry by entry."""
+    def __getattr__(self, name: str) -> NumpyValue:
+        """Return a method or attribute of `np.ndarray` that this class does not define.
+
+        It works on a NumPy array that holds one node for each entry.
+        """
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"an array has no `{name}`")
-        if callable(method := getattr(np.ndarray, name)):
-            return functools.partial(_entry_by_entry, method, self)
+        attribute = getattr(np.ndarray, name)
+        if callable(attribute):
+            return functools.partial(_call_on_entries, attribute, self)
         return getattr(np.asarray(self), name)
 
     def __bool__(self) -> bool:
+        """Raise the node's `TracingError`, since a traced value has no truth value yet."""
         return bool(self.node)
 
     def __index__(self) -> int:
+        """Raise the node's `TracingError`, since a traced value cannot serve as a count."""
         return self.node.__index__()
 
     def copy(self, order: str = "C") -> Array:
+        """Return an independent array with the same value. NumPy's `order` is ignored."""
         return Array(self.node, self.shape)
 
     __copy__ = copy
 
-    def __deepcopy__(self, memo: Any) -> Array:
+    def __deepcopy__(self, memo: dict[int, object]) -> Array:
         return self.copy()
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:
+    def reshape(self, *shape: NumpyValue, order: str = "C") -> Traced:
+        """Return the array in another shape, which may be written in any way that NumPy accepts.
+
+        As in NumPy, the result is a view if the array is contiguous, and otherwise a copy.
+        """
         if order != "C":
-            return _entry_by_entry(np.ndarray.reshape, self, *shape, order=order)
-        old, new = self.shape, np.broadcast_to(0, self.shape).reshape(*shape).shape
-        return (self if self.is_contiguous else self.copy())._view(
-            _Rearrangement(
-                new,
-                of_node=lambda x: shaped.reshape(nodes.as_number(x), old, new),
-                of_entries=lambda entries: entries.reshape(new),
-                stored=lambda base, x: shaped.reshape(nodes.as_number(x), new, old),
-                is_contiguous=True,
-            )
-        )
+            return _call_on_entries(np.ndarray.reshape, self, *shape, order=order)
+        # NumPy checks the shape, and resolves any -1, on a stand-in that takes no memory.
+        new_shape = np.broadcast_to(0, self.shape).reshape(*shape).shape
+        base = self if self.is_contiguous else self.copy()
+        return base._view(rearrangements.reshaping(self.shape, new_shape))
 
     def ravel(self, order: str = "C") -> Array:
+        """Return the entries as a vector, by default row by row."""
         if order != "C":
-            return as_array(_entry_by_entry(np.ravel, self, order))
-        return self if self.ndim == 1 and self.is_contiguous else as_array(self.reshape(-1))
+            return as_array(_call_on_entries(np.ravel, self, order))
+        if self.ndim == 1 and self.is_contiguous:
+            return self
+        return as_array(self.reshape(-1))
 
-    def fill(self, value: Any) -> None:
+    def fill(self, value: Operand) -> None:
+        """Set every entry to one number or scalar node."""
         self.node = lift(value)
 
-    def sum(self, axis: Axes = None, keepdims: bool = False) -> Any:
-        axes = self._axes(axis)
-        return self._reduced(shaped.total(self.node, self.shape, axes), axes, keepdims)
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Traced:
+        """Return the sum along these axes, or by default of all the entries."""
+        axes = self._normalised_axes(axis)
+        return self._reduction_result(shaped.total(self.node, self.shape, axes), axes, keepdims)
 
-    def mean(self, axis: Axes = None, keepdims: bool = False) -> Any:
-        return self.sum(axis, keepdims) / math.prod(self.shape[i] for i in self._axes(axis))
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Traced:
+        """Return the mean along these axes, or by default of all the entries."""
+        total = self.sum(axis, keepdims)
+        return total / math.prod(self.shape[i] for i in self._normalised_axes(axis))
 
-    def max(self, axis: Axes = None, keepdims: bool = False) -> Any:
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Traced:
+        """Return the largest entry along these axes, or by default of all the entries."""
         if axis is None:
-            return as_array(self.ravel().max(0)).reshape(self.ndim * keepdims * [1])
-        node, shape, axes = self.node, self.shape, self._axes(axis)
+            largest = as_array(self.ravel().max(0))
+            return largest.reshape([1] * self.ndim if keepdims else [])
+        node = self.node
+        shape = self.shape
+        axes = self._normalised_axes(axis)
         for i in axes:
-            if not shape[i]:
+            if shape[i] == 0:
                 raise ShapeError(f"{show(shape)} has no largest entry")
-            node, shape = shaped.along(Op.LARGEST, node, shape, i), shaped.reduced(shape, [i])
-        return self._reduced(node, axes, keepdims)
+            node = shaped.along(Op.LARGEST, node, shape, i)
+            shape = shaped.reduced(shape, [i])
+        return self._reduction_result(node, axes, keepdims)
 
-    def min(self, axis: Axes = None, keepdims: bool = False) -> Any:
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Traced:
+        """Return the least entry along these axes, or by default of all, as -max(-x)."""
         return -(-self).max(axis, keepdims)
 
-    def cumsum(self, axis: int | None = None) -> Any:
+    def cumsum(self, axis: int | None = None) -> Traced:
+        """Return the cumulative sums along an axis, or by default of the flattened array."""
         if axis is None:
             return self.ravel().cumsum(0)
-        return wrap(shaped.along(Op.CUMSUM, self.node, self.shape, self._axis(axis)), self.shape)
+        sums = shaped.along(Op.CUMSUM, self.node, self.shape, self._normalised_axis(axis))
+        return wrap(sums, self.shape)
 
-    def dot(self, other: Any) -> Any:
+    def dot(self, other: Operand) -> Traced:
+        """Return `np.dot(self, other)`."""
         return dot(self, other)
 
-    def _axes(self, axis: Axes) -> list[int]:
-        return (
-            list(range(self.ndim))
-            if axis is None
-            else sorted(map(self._axis, np.ravel(axis).tolist()))
-        )
+    def _normalised_axes(self, axis: Axes) -> list[int]:
+        """Return the axes that an `axis` argument names, sorted and counted from 0. None is all."""
+        if axis is None:
+            return list(range(self.ndim))
+        return sorted(map(self._normalised_axis, np.ravel(axis).tolist()))
 
-    def _axis(self, axis: int) -> int:
+    def _normalised_axis(self, axis: int) -> int:
+        """Return a possibly negative axis as counted from 0, or raise if there is no such axis."""
         if not -self.ndim <= axis < self.ndim:
             raise ShapeError(f"{show(self.shape)} has no axis {axis}; they count from 0")
         return normalize_axis_index(axis, self.ndim)
 
-    def _reduced(self, node: Node, axes: Sequence[int], keepdims: bool) -> Any:
-        kept = Array(node, shaped.reduced(self.shape, axes))
-        rest = [length for axis, length in enumerate(self.shape) if axis not in axes]
-        return kept if keepdims else kept.reshape(rest)
+    def _reduction_result(self, node: Node, axes: Sequence[int], keepdims: bool) -> Traced:
+        """Wrap the node of a reduction of this array, such as a sum, along these axes.
 
-    def _ranges(self, index: Any) -> shaped.Ranges | None:
-        """Return a range for each axis, or None for an index of more than numbers and slices."""
-        index = [i for i in (index if isinstance(index, tuple) else [index]) if i is not None]
-        if any(isinstance(i, Array) for i in index):
-            raise nodes.TracingError("an index cannot be computed; write where(condition, a, b)")
-        if ellipses := [place for place, i in enumerate(index) if i is Ellipsis]:
-            index[ellipses[0] : ellipses[0] + 1] = [slice(None)] * (self.ndim - len(index) + 1)
-        if not all(isinstance(i, int | np.integer | slice) for i in index):
-            return None
-        if len(index) > self.ndim:
-            raise ShapeError(f"{show(self.shape)} cannot take {len(index)} indices")
-        ranges = []
-        for i, length in itertools.zip_longest(index, self.shape, fillvalue=slice(None)):
-            assert isinstance(length, int)
-            if not (isinstance(i, slice) or -length <= i < length):
-                raise ShapeError(f"{show(self.shape)} has no index {i}; they count from 0")
-            ranges.append(range(length)[i if isinstance(i, slice) else slice(i, i + 1 or None)])
-        return tuple(ranges)
+        The node has those axes with length 1. The result drops them unless `keepdims` is set.
+        """
+        with_all_axes = Array(node, shaped.reduced(self.shape, axes))
+        if keepdims:
+            return with_all_axes
+        other_lengths = [length for axis, length in enumerate(self.shape) if axis not in axes]
+        return with_all_axes.reshape(other_lengths)
 
-    def _selection(self, index: Any, ranges: shaped.Ranges) -> _Rearrangement:
-        old, new = self.shape, np.broadcast_to(0, self.shape)[index].shape
-        lengths = tuple(map(len, ranges))
-        long_axes = [axis for axis, length in enumerate(lengths) if length > 1]
+    def __getitem__(self, index: Index) -> Traced:
+        """Return a view for an index of integers and slices. Any other goes entry by entry."""
+        ranges = _selected_ranges(self.shape, index)
+        if ranges is None:
+            return _call_on_entries(operator.getitem, self, index)
+        selection = rearrangements.selection(self.shape, index, ranges)
+        is_empty = not all(ranges)
+        return Array(nodes.ZERO, selection.shape) if is_empty else self._view(selection)
 
-        def of_node(x: Node) -> Node:
-            return shaped.reshape(nodes.as_number(shaped.select(x, old, ranges)), lengths, new)
-
-        def stored(base: Node, x: Node) -> Node:
-            block = shaped.reshape(nodes.as_number(x), new, lengths)
-            return shaped.replace(base, block, ranges, old)
-
-        after_first = slice(long_axes[0] + 1 if long_axes else len(old), None)
-        is_contiguous = lengths[after_first] == old[after_first] and all(
-            ranges[axis].step == 1 for axis in long_axes
-        )
-        return _Rearrangement(new, of_node, lambda entries: entries[index], stored, is_contiguous)
-
-    def __getitem__(self, index: Any) -> Any:
-        if (ranges := self._ranges(index)) is None:
-            return _entry_by_entry(operator.getitem, self, index)
-        selection = self._selection(index, ranges)
-        return self._view(selection) if all(ranges) else Array(nodes.ZERO, selection.shape)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        if (ranges := self._ranges(index)) is None:
-            _entry_by_entry(operator.setitem, self, index, value)
+    def __setitem__(self, index: Index, value: Operand) -> None:
+        """Assign to the indexed entries a value that broadcasts to their shape, as NumPy does."""
+        ranges = _selected_ranges(self.shape, index)
+        if ranges is None:
+            _call_on_entries(operator.setitem, self, index, value)
             return
-        new, selection = as_array(value), self._selection(index, ranges)
-        if new.size == 1 and not selection.shape:
-            new = as_array(new.reshape(()))
-        if _common_shape(new.shape, selection.shape) != selection.shape:
-            raise ShapeError(f"{show(new.shape)} does not fit in {show(selection.shape)}")
-        if all(ranges):
-            self.node = selection.stored(self.node, new.node)
+        assigned = as_array(value)
+        selection = rearrangements.selection(self.shape, index, ranges)
+        if assigned.size == 1 and not selection.shape:
+            assigned = as_array(assigned.reshape(()))
+        if _broadcast_shape(assigned.shape, selection.shape) != selection.shape:
+            raise ShapeError(f"{show(assigned.shape)} does not fit in {show(selection.shape)}")
+        is_empty = not all(ranges)
+        if not is_empty:
+            self.node = selection.write(self.node, assigned.node)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NodeArray:
+        """Give `np.asarray` one node for each entry, shared with this array unless it copies."""
         return self.entries().copy() if copy else self.entries()
 
     def __array_ufunc__(
-        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any
-    ) -> Any:
-        if any(getattr(x, "is_operator", False) for x in (*inputs, *(out or ()))):
+        self,
+        ufunc: np.ufunc,
+        method: str,
+        *inputs: Operand,
+        out: tuple[Operand, ...] | None = None,
+        **options: NumpyValue,
+    ) -> Traced:
+        """Apply one of NumPy's ufuncs. Python's arithmetic operators also arrive here.
+
+        A plain call of a common ufunc builds nodes for whole arrays, and any other call goes entry
+        by entry. If an `Operator` takes part, NumPy is told to ask that instead.
+        """
+        if any(map(_is_operator, (*inputs, *(out or ())))):
             return NotImplemented
-        is_product = ufunc is np.matmul and np.ndim(inputs[1]) <= 2
-        if method != "__call__" or options or not (is_product or ufunc in _UFUNCS):
-            options |= {"out": out} if out else {}
-            return _entry_by_entry(getattr(ufunc, method), *inputs, **options)
-        result = matmul(*inputs) if is_product else entrywise(_UFUNCS[ufunc], *inputs)
-        return stored_in(out, result)
+        is_matmul = ufunc is np.matmul and np.ndim(inputs[1]) <= 2
+        if method == "__call__" and not options:
+            if is_matmul:
+                return store_in_out(out, matmul(*inputs))
+            if ufunc in UFUNCS_ON_NODES:
+                return store_in_out(out, entrywise(UFUNCS_ON_NODES[ufunc], *inputs))
+        if out:
+            options["out"] = out
+        return _call_on_entries(getattr(ufunc, method), *inputs, **options)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return call_function(function, args, options)
-
-
-def stored_in(out: tuple[Any] | None, result: Any) -> Any:
-    """Return a ufunc's result, in its `out` unless that is an array of floats."""
-    if out is None or out[0].dtype != object:
-        return result
-    out[0][...] = result
-    return out[0]
-
-
-def call_function(function: Any, args: Any, options: Any) -> Any:
-    """Call one of NumPy's functions on arrays or operators: whole if it can, else by entries."""
-    if function is np.empty_like:  # which would hold None
-        return Array(nodes.ZERO, np.broadcast_shapes(options.get("shape") or args[0].shape))
-    if function in _FUNCTIONS and options.keys() <= {"axis", "axes", "keepdims"}:
-        return _FUNCTIONS[function](*args, **options)
-    return _entry_by_entry(function, *args, **options)
-
-
-class _Rearrangement(NamedTuple):
-    """How a slice, a transpose or a reshape comes from its base."""
-
-    shape: Shape
-    of_node: Callable[[Node], Node]
-    of_entries: Callable[[NDArray[Any]], NDArray[Any]]
-    stored: Callable[[Node, Node], Node]  # the base's new node, from its old one and the view's
-    is_contiguous: bool  # NumPy reshapes any other view into a copy.
+    def __array_function__(
+        self,
+        function: Callable[..., NumpyValue],
+        types: Collection[type],
+        args: Sequence[NumpyValue],
+        options: Mapping[str, NumpyValue],
+    ) -> NumpyValue:
+        """Answer a NumPy function, such as `np.sum`, that was called on this array."""
+        return call_numpy_function(function, args, options)
 
 
 class _View(Array):
-    """A rearranged array. As in NumPy, assigning to it or to its base changes both."""
+    """A slice, transpose or reshape of a base array. As in NumPy, a change to one changes both."""
 
-    def __init__(self, base: Array, rearrangement: _Rearrangement) -> None:
-        self.shape, self._base, self._rearrangement = rearrangement.shape, base, rearrangement
+    def __init__(self, base: Array, rearrangement: Rearrangement) -> None:
+        """Make a view of `base`. Its node is built only when it is first read."""
+        self.shape = rearrangement.shape
         self.is_contiguous = base.is_contiguous and rearrangement.is_contiguous
-        self._made_from: Node | None = None
+        self._base = base
+        self._rearrangement = rearrangement
+        self._last_base_node: Node | None = None  # the node from which `_node` was built
 
     @property
     def node(self) -> Node:
-        if self._made_from is not (current := self._base.node):
-            self._made_from = current
-            self._node = shaped.compact(self._rearrangement.of_node(current))
+        """The view's node, which is built anew whenever the base array's node has changed."""
+        base_node = self._base.node
+        if base_node is not self._last_base_node:
+            self._last_base_node = base_node
+            self._node = shaped.compact(self._rearrangement.read(base_node))
         return self._node
 
     @node.setter
     def node(self, node: Node) -> None:
-        self._base.node = self._rearrangement.stored(self._base.node, node)
+        """Assign to the view, by writing the new value into the base array."""
+        self._base.node = self._rearrangement.write(self._base.node, node)
 
-    def entries(self) -> NDArray[Any]:
-        """Return a view of the base's entries; or, if those are too many, a read-only copy."""
+    def entries(self) -> NodeArray:
+        """Return a NumPy array of a node for each entry, as a view of the base array's entries.
+
+        If the base has too many entries to take apart, or NumPy gives no view of them, the result
+        is a read-only copy, so that an assignment to it fails instead of being lost.
+        """
         if self._base.size <= limits.ENTRIES_ONE_BY_ONE.most:
-            base = self._base.entries()
-            entries = self._rearrangement.of_entries(base)
-            if np.may_share_memory(entries, base):
+            base_entries = self._base.entries()
+            entries = self._rearrangement.read_entries(base_entries)
+            if np.may_share_memory(entries, base_entries):
                 return entries
-        entries = _entries_of(self.node, self.shape)
+        entries = entries_of_node(self.node, self.shape)
         entries.flags.writeable = False
         return entries
 
 
-def _entries_of(node: Node, shape: Shape) -> NDArray[Any]:
-    limits.ENTRIES_ONE_BY_ONE.check(size := math.prod(shape), "work on whole arrays")
-    flat = Array(shaped.reshape(nodes.as_number(node), shape, (size,)), (size,))
-    entries = (shaped.reshape(x, (1,), ()) for x in flat.stretches(range(size + 1)))
-    return np.fromiter(entries, object, size).reshape(shape)
+def _selected_ranges(shape: Shape, index: Index) -> shaped.Ranges | None:
+    """Return the positions that an index selects along each axis of an array of this shape.
+
+    Return None for an advanced index, such as a list or a mask. Raise if the index is out of
+    bounds, or is itself a traced array.
+    """
+    written_items = index if isinstance(index, tuple) else [index]
+    items = [item for item in written_items if item is not None]  # None only adds an axis.
+    if any(isinstance(item, Array) for item in items):
+        raise nodes.TracingError("an index cannot be computed; write where(condition, a, b)")
+    ellipses = [position for position, item in enumerate(items) if item is Ellipsis]
+    if ellipses:
+        skipped_axes = len(shape) - (len(items) - 1)
+        items[ellipses[0] : ellipses[0] + 1] = [slice(None)] * skipped_axes
+    if not all(isinstance(item, int | np.integer | slice) for item in items):
+        return None
+    if len(items) > len(shape):
+        raise ShapeError(f"{show(shape)} cannot take {len(items)} indices")
+    items += [slice(None)] * (len(shape) - len(items))
+    ranges = []
+    for item, length in zip(items, shape, strict=True):
+        if isinstance(item, slice):
+            ranges.append(range(length)[item])
+        elif -length <= item < length:
+            position = int(item) % length
+            ranges.append(range(position, position + 1))
+        else:
+            raise ShapeError(f"{show(shape)} has no index {item}; they count from 0")
+    return tuple(ranges)
 
 
-def _node_of(entries: NDArray[Any]) -> Node:
-    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
-    return shaped.reshape(flat, (entries.size,), entries.shape)
+def _is_operator(value: object) -> bool:
+    """Return whether a value is an `Operator`, a class that this module cannot import."""
+    return getattr(value, "is_operator", False)
 
 
-def _entry_by_entry(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Call a function of NumPy's on arrays that have a node for each entry."""
-
-    def as_entries(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return type(value)(map(as_entries, value))
-        is_array = isinstance(value, Array) or getattr(value, "is_operator", False)
-        return as_array(value).entries() if is_array else value
-
-    def as_arrays(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return type(value)(map(as_arrays, value))
-        is_nodes = isinstance(value, np.ndarray) and value.dtype == object and value.ndim
-        return Array.sharing(value) if is_nodes else value
-
-    options = {name: as_entries(value) for name, value in options.items()}
-    return as_arrays(function(*as_entries(args), **options))
-
-
-def wrap(node: Node, shape: Shape) -> Any:
-    """Return an Array, or the bare node if the shape is a scalar's."""
+def wrap(node: Node, shape: Shape) -> Traced:
+    """Return a node as an Array of this shape, or as it is if the shape is a scalar's."""
     return Array(node, shape) if shape else node
 
 
-def as_array(value: Any) -> Array:
-    """Convert a number, a node, or a list or array of those to an Array."""
+def as_array(value: Operand) -> Array:
+    """Convert a number, a node, an operator, or a list or NumPy array of entries, to an Array.
+
+    An Array is returned as it is, not copied. A list that holds Arrays is stacked as rows.
+    """
     if isinstance(value, Array):
         return value
     if isinstance(value, Node):
         return Array(value, ())
-    if getattr(value, "is_operator", False):
+    if _is_operator(value):
         return as_array(value.matrix)
     if isinstance(value, list | tuple) and any(isinstance(item, Array) for item in value):
         rows = [as_array(item) for item in value]
         return as_array(joined(rows).reshape(len(rows), *rows[0].shape))
-    if not (entries := np.asarray(value)).ndim:
-        return Array(lift(value.item() if isinstance(value, np.ndarray) else value), ())
+    entries = np.asarray(value)
+    if entries.ndim == 0:
+        scalar = value.item() if isinstance(value, np.ndarray) else value
+        return Array(lift(scalar), ())
     if entries.dtype != object:
         return Array(finite_data(entries).node, entries.shape)
-    return Array(_node_of(entries), entries.shape)
+    return Array(node_of_entries(entries), entries.shape)
 
 
-def joined(values: Sequence[Any]) -> Array:
-    """Return the values end to end, each flattened by rows."""
-    parts = [(part.node, len(part)) for part in (as_array(value).ravel() for value in values)]
-    return Array(shaped.concatenate(parts), (sum(length for _, length in parts),))
+def joined(values: Sequence[Operand]) -> Array:
+    """Return one vector of the values end to end, each flattened row by row."""
+    parts = []
+    for value in values:
+        flat = as_array(value).ravel()
+        parts.append((flat.node, len(flat)))
+    total_length = sum(length for _, length in parts)
+    return Array(shaped.concatenate(parts), (total_length,))
 
 
-def _common_shape(*shapes: Shape) -> Shape:
+def _broadcast_shape(*shapes: Shape) -> Shape:
+    """Return the shape that all of these broadcast to, or raise a `ShapeError` that names them."""
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
-        shown = " and ".join(show(shape) for shape in shapes if shape)
-        raise ShapeError(f"the shapes {shown} do not match") from None
+        listed = " and ".join(show(shape) for shape in shapes if shape)
+        raise ShapeError(f"the shapes {listed} do not match") from None
 
 
-def entrywise(function: Callable[..., Node], *values: Any) -> Any:
-    """Apply a function of nodes with NumPy's broadcasting."""
+def entrywise(function: Callable[..., Node], *values: Operand) -> Traced:
+    """Apply an elementwise function of nodes to the values, with NumPy's broadcasting.
+
+    If the values are vectors that were joined from a few parts, the function is applied part by
+    part and the results are joined, so that each part simplifies by itself.
+    """
     arrays = [as_array(value) for value in values]
-    shape = _common_shape(*(array.shape for array in arrays))
+    shape = _broadcast_shape(*(array.shape for array in arrays))
     if len(shape) != 1:
         return wrap(function(*(array.node for array in arrays)), shape)
-    arrays = [Array(array.node, shape) for array in arrays]
-    cuts = sorted({cut for array in arrays for cut in array.cuts})
-    if not 2 < len(cuts) <= _MOST_PARTS:
-        return wrap(function(*(array.node for array in arrays)), shape)
-    parts = map(function, *(array.stretches(cuts) for array in arrays))
-    lengths = (end - begin for begin, end in itertools.pairwise(cuts))
+    # A value that broadcasts along the vector counts as one part of the vector's full length.
+    vectors = [Array(array.node, shape).node for array in arrays]
+    boundaries = sorted({end for vector in vectors for end in part_boundaries(vector, shape)})
+    if not 2 < len(boundaries) <= _MAX_PART_BOUNDARIES:
+        return wrap(function(*vectors), shape)
+    parts = map(function, *(segments(vector, shape, boundaries) for vector in vectors))
+    lengths = (end - begin for begin, end in itertools.pairwise(boundaries))
     return Array(shaped.concatenate(list(zip(parts, lengths, strict=True))), shape)
 
 
-def matmul(left: Any, right: Any) -> Any:
+def matmul(left: Operand, right: Operand) -> Traced:
+    """Return `left @ right`, where `right` is a vector or a matrix.
+
+    `left` may have any number of axes from one up, and its last is summed over.
+    """
     a, b = as_array(left), as_array(right)
-    if not (a.ndim and 0 < b.ndim <= 2 and a.shape[-1] == len(b)):
+    if not (a.ndim > 0 and 0 < b.ndim <= 2 and a.shape[-1] == len(b)):
         raise ShapeError(f"the shapes {show(a.shape)} and {show(b.shape)} do not match for @")
     if a.ndim == b.ndim == 1:
         return (a * b).sum()
-    rows, inner, columns = a.size // len(b), len(b), b.size // len(b)
-    flat = a.reshape(rows, inner).node, b.reshape(inner, columns).node
-    product = Array(shaped.matmul(*flat, rows, inner, columns), (rows, columns))
+    inner = len(b)
+    rows = a.size // inner
+    columns = b.size // inner
+    left_matrix = a.reshape(rows, inner).node
+    right_matrix = b.reshape(inner, columns).node
+    product = Array(shaped.matmul(left_matrix, right_matrix, rows, inner, columns), (rows, columns))
     return product.reshape(a.shape[:-1] + b.shape[1:])
 
 
-def dot(left: Any, right: Any) -> Any:
+def dot(left: Operand, right: Operand) -> Traced:
+    """Return `np.dot(left, right)`: `@` for vectors and matrices, and `*` if either is a scalar.
+
+    Arrays of more than two axes are left to NumPy, entry by entry.
+    """
     if max(np.ndim(left), np.ndim(right)) > 2:
-        return _entry_by_entry(np.dot, left, right)
-    return left @ right if np.ndim(left) and np.ndim(right) else left * right
+        return _call_on_entries(np.dot, left, right)
+    if np.ndim(left) == 0 or np.ndim(right) == 0:
+        return left * right
+    return left @ right
 
 
-def solve(matrix: Any, right: Any) -> Any:
+def solve(matrix: Operand, right: Operand) -> Traced:
+    """Return the x with `matrix @ x = right`, for a square matrix and a vector or a matrix."""
     a, b = as_array(matrix), as_array(right)
     if not (0 < b.ndim <= 2 and a.shape == (len(b), len(b))):
         raise ShapeError(f"the shapes {show(a.shape)} and {show(b.shape)} are not a square system")
     columns = b.reshape(len(b), -1)
-    return Array(shaped.solution(a.node, columns.node, *columns.shape), columns.shape).reshape(
-        b.shape
-    )
+    x = Array(shaped.solution(a.node, columns.node, *columns.shape), columns.shape)
+    return x.reshape(b.shape)
 
 
-def outer(left: Any, right: Any) -> Any:
+def outer(left: Operand, right: Operand) -> Traced:
+    """Return the outer product of two arrays, each flattened first, as `np.outer` does."""
     return as_array(left).reshape(-1, 1) * as_array(right).ravel()
 
 
-def _method(name: str) -> Callable[..., Any]:
+def call_numpy_function(
+    function: Callable[..., NumpyValue],
+    args: Sequence[NumpyValue],
+    options: Mapping[str, NumpyValue],
+) -> NumpyValue:
+    """Call one of NumPy's functions on Arrays or Operators, with these arguments and keywords.
+
+    A common function with common keywords builds nodes for whole arrays. Any other call goes entry
+    by entry.
+    """
+    if function is np.empty_like:  # NumPy's would hold None, which is no node, so this gives zeros.
+        return Array(nodes.ZERO, np.broadcast_shapes(options.get("shape") or args[0].shape))
+    if function in _WHOLE_ARRAY_FUNCTIONS and options.keys() <= {"axis", "axes", "keepdims"}:
+        return _WHOLE_ARRAY_FUNCTIONS[function](*args, **options)
+    return _call_on_entries(function, *args, **options)
+
+
+def _call_on_entries(
+    function: Callable[..., NumpyValue], *args: NumpyValue, **options: NumpyValue
+) -> NumpyValue:
+    """Call a NumPy function with each Array replaced by a NumPy array of one node for each entry.
+
+    Any such arrays in the result are turned back into Arrays.
+    """
+    options = {name: _arrays_to_entries(value) for name, value in options.items()}
+    return _entries_to_arrays(function(*_arrays_to_entries(args), **options))
+
+
+def _arrays_to_entries(value: NumpyValue) -> NumpyValue:
+    """Replace each Array or Operator, also within lists and tuples, by its NumPy array of nodes."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_arrays_to_entries, value))
+    if isinstance(value, Array) or _is_operator(value):
+        return as_array(value).entries()
+    return value
+
+
+def _entries_to_arrays(value: NumpyValue) -> NumpyValue:
+    """Replace each NumPy array of nodes, also within lists and tuples, by an Array backed by it."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_entries_to_arrays, value))
+    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim > 0:
+        return Array.sharing_entries(value)
+    return value
+
+
+def _method_caller(name: str) -> Callable[..., Traced]:
+    """Return a function that calls this method of its first argument, with the other arguments."""
     return lambda x, *args, **options: getattr(x, name)(*args, **options)
 
 
-def _transpose(x: Any, axes: Any = None) -> Any:
+def _transpose(x: Operand, axes: Sequence[int] | None = None) -> Traced:
+    """Return `np.transpose(x, axes)`. With an explicit order of axes it goes entry by entry."""
     return x.T if axes is None else as_array(x).transpose(axes)
 
 
-_UFUNCS: dict[np.ufunc, Callable[..., Any]] = {
-    np.add: operator.add,
-    np.subtract: operator.sub,
-    np.multiply: operator.mul,
-    np.divide: operator.truediv,
-    np.floor_divide: operator.floordiv,
-    np.remainder: operator.mod,
-    np.power: operator.pow,
-    np.square: lambda x: x * x,
-    np.negative: operator.neg,
-    np.positive: operator.pos,
-    np.absolute: abs,
-    np.less: operator.lt,
-    np.less_equal: operator.le,
-    np.greater: operator.gt,
-    np.greater_equal: operator.ge,
-    np.equal: operator.eq,
-    np.not_equal: operator.ne,
-    np.bitwise_and: operator.and_,
-    np.bitwise_or: operator.or_,
-    np.invert: operator.invert,
-}
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+# The functions of NumPy's that need no node for each entry, with what stands in for each.
+_WHOLE_ARRAY_FUNCTIONS: dict[Callable[..., NumpyValue], Callable[..., NumpyValue]] = {
     np.shape: lambda x: x.shape,
     np.ndim: lambda x: x.ndim,
     np.size: lambda x: x.size,
-    np.copy: _method("copy"),
-    np.ravel: _method("ravel"),
-    np.reshape: _method("reshape"),
+    np.copy: _method_caller("copy"),
+    np.ravel: _method_caller("ravel"),
+    np.reshape: _method_caller("reshape"),
     np.transpose: _transpose,
-    np.sum: _method("sum"),
-    np.max: _method("max"),
-    np.min: _method("min"),
-    np.mean: _method("mean"),
-    np.cumsum: _method("cumsum"),
+    np.sum: _method_caller("sum"),
+    np.max: _method_caller("max"),
+    np.min: _method_caller("min"),
+    np.mean: _method_caller("mean"),
+    np.cumsum: _method_caller("cumsum"),
     np.dot: dot,
     np.outer: outer,
     np.zeros_like: lambda x: Array(nodes.ZERO, x.shape),

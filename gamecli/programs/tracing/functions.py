@@ -1,8 +1,7 @@
-"""The functions that rules apply to numbers and arrays."""
+"""The functions that rules apply to traced numbers and arrays."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,75 +9,111 @@ from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing import arrays, implicit
+from gamecli.programs.tracing.aliases import Operand, Traced
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.operators import Operator
 
-_SAFE_TO_SQUARE, _TINIEST = 1e75, 1e-300
-_TIE = 1e-12  # room for the rounding of long or ill-conditioned sums
+# Squaring a magnitude between this and its reciprocal neither overflows nor underflows.
+_SAFE_TO_SQUARE = 1e75
+# No scale is smaller than this, so that its reciprocal is finite even for a vector of zeros.
+_SMALLEST_SCALE = 1e-300
+# The relative difference that counts as a tie. It leaves room for the rounding of long or
+# ill-conditioned sums.
+_RELATIVE_TIE_TOLERANCE = 1e-12
 
 
-def _entrywise(function: Callable[..., Node]) -> Callable[..., Any]:
+def _entrywise(function: Callable[..., Node]) -> Callable[..., Traced]:
+    """Extend an elementwise function of nodes to numbers and arrays, with NumPy's broadcasting."""
     return functools.partial(arrays.entrywise, function)
 
 
-# `traced` turns a number into a node, and a list or an array into an `Array` of its own.
+# This turns a number into a node, and a list or an array into a new, independent `Array`.
 traced = _entrywise(lambda x: x)
+# This marks a value with a node that no simplification merges into another, so it can be found.
 labelled = _entrywise(lambda x: nodes.make(Op.LABEL, nodes.as_number(x)))
+
 where = _entrywise(nodes.where)
 minimum = _entrywise(nodes.minimum)
 maximum = _entrywise(nodes.maximum)
-sqrt, exp, log, sign, sin, cos, tanh = (
-    _entrywise(functools.partial(nodes.call, name))
-    for name in (Op.SQRT, Op.EXP, Op.LOG, Op.SIGN, Op.SIN, Op.COS, Op.TANH)
-)
+sqrt = _entrywise(functools.partial(nodes.call, Op.SQRT))
+exp = _entrywise(functools.partial(nodes.call, Op.EXP))
+log = _entrywise(functools.partial(nodes.call, Op.LOG))
+sign = _entrywise(functools.partial(nodes.call, Op.SIGN))
+sin = _entrywise(functools.partial(nodes.call, Op.SIN))
+cos = _entrywise(functools.partial(nodes.call, Op.COS))
+tanh = _entrywise(functools.partial(nodes.call, Op.TANH))
 
 
-def clip(x: Any, low: Any, high: Any) -> Any:
-    """Return x held between two ends, either of which may be None."""
-    x = x if low is None else maximum(x, low)
-    return x if high is None else minimum(x, high)
+def clip(x: Operand, low: Operand | None, high: Operand | None) -> Traced:
+    """Return x held between two bounds, entry by entry. A bound of None is no bound."""
+    if low is not None:
+        x = maximum(x, low)
+    if high is not None:
+        x = minimum(x, high)
+    return x
 
 
-def join(*parts: Any) -> Array:
-    """Return the parts end to end. A part may be a list of parts, as NumPy's concatenate takes."""
-    return arrays.joined([join(*p) if isinstance(p, list | tuple) else p for p in parts])
+def join(*parts: Operand) -> Array:
+    """Return one vector of the parts end to end, each flattened row by row.
+
+    A part may itself be a list of parts, which is the form that `np.concatenate` takes.
+    """
+    unnested = [join(*part) if isinstance(part, list | tuple) else part for part in parts]
+    return arrays.joined(unnested)
 
 
-def largest(v: Any) -> Node:
+def largest(v: Operand) -> Node:
+    """Return the largest of all the entries of an array."""
     result: Node = as_array(v).max()
     return result
 
 
-def scale_of(entries: Any) -> Node:
-    """Return what to divide the entries by before they are squared. It is 1 at ordinary sizes."""
+def scale_of(entries: Operand) -> Node:
+    """Return what to divide these entries by, so that their squares neither overflow nor underflow.
+
+    The scale is 1 at ordinary magnitudes, and otherwise about the largest absolute entry.
+    """
     return scale_for(largest(abs(entries)))
 
 
 def scale_for(size: Node) -> Node:
-    """Return the same for entries of at most this size."""
+    """Return what to divide numbers of magnitude `size` by, so that they can be squared safely.
+
+    The scale is 1 at ordinary magnitudes, and otherwise `size`, kept away from 0. It must cancel
+    from the caller's result, since it has no derivative and proofs read it as 1.
+    """
     is_ordinary = (size < _SAFE_TO_SQUARE) & (size > 1 / _SAFE_TO_SQUARE)
-    return nodes.rounding_helper(
-        nodes.where(is_ordinary, nodes.ONE, nodes.maximum(size, nodes.lift(_TINIEST))), 1
-    )
+    extreme_scale = nodes.maximum(size, nodes.lift(_SMALLEST_SCALE))
+    return nodes.rounding_helper(nodes.where(is_ordinary, nodes.ONE, extreme_scale), 1)
 
 
-def norm(v: Any) -> Node:
-    """Return the Euclidean norm of all the entries, at any magnitude."""
+def norm(v: Operand) -> Node:
+    """Return the Euclidean norm of all the entries, scaled so that no square overflows."""
     entries = join(v)
     if len(entries) <= 1:
-        return nodes.call("abs", entries.sum())
+        magnitude: Node = abs(entries.sum())
+        return magnitude
     scale = scale_of(entries)
     scaled = entries * (1 / scale)
     return nodes.multiply(scale, sqrt(scaled @ scaled))
 
 
 def rounding_of(size: Node) -> Node:
-    """Return the largest difference between terms of this size that counts as a tie."""
-    return nodes.rounding_helper(_TIE * size, 0)
+    """Return the largest difference between terms of this magnitude that counts as a tie.
+
+    The tolerance allows for rounding alone, so proofs read it as 0.
+    """
+    return nodes.rounding_helper(_RELATIVE_TIE_TOLERANCE * size, 0)
 
 
-def solve(matrix: Any, b: Any) -> Any:
-    """Return the x with matrix @ x = b. A singular matrix fails the run, unless GMRES solves it."""
-    if isinstance(matrix, Operator) and matrix.shape == 2 * np.shape(b):
-        return implicit.solution(matrix.times, as_array(b))
+def solve(matrix: Operand, b: Operand) -> Traced:
+    """Return the x with matrix @ x = b. A singular matrix fails the run, unless GMRES solves it.
+
+    For a square `Operator` and a vector b, the graph holds only the operator's product, so a large
+    system can be solved without forming its matrix.
+    """
+    if isinstance(matrix, Operator):
+        b_shape = np.shape(b)
+        if len(b_shape) == 1 and matrix.shape == (b_shape[0], b_shape[0]):
+            return implicit.solve_from_products(matrix.times, as_array(b))
     return arrays.solve(matrix, b)

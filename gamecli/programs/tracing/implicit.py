@@ -1,8 +1,10 @@
 """Solving with a linear map, or forming its matrix, when only its product with a vector is known.
 
-Each is one operation, whose `Node.value` holds the product as a subgraph.
+Each is one operation, whose `Node.value` holds the product as a subgraph. A node's rank hashes the
+`repr` of its value, so renaming the classes here, or their fields, would change the order of sums.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,90 +13,126 @@ from gamecli.numeric import Floats
 from gamecli.programs.ir.nodes import ZERO, Node, Shape, make, symbol
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array
-from gamecli.programs.tracing.subgraphs import Subgraph, closure
+from gamecli.programs.tracing.subgraphs import Subgraph, extract_subgraph
 
-# These begin the names of the symbols for the vector that a subgraph multiplies.
-UNKNOWN, UNIT_VECTOR = "unknown", "unit vector"
+# The start of the name of the symbol for a linear system's unknown vector.
+UNKNOWN = "unknown"
+# The start of the name of the symbol for the unit vector at which a column is computed.
+_UNIT_VECTOR_PREFIX = "unit vector"
 
 
 @dataclass(frozen=True)
 class System:
-    """What an `operator_solve` node holds. Its arguments are the captured values, and then b."""
+    """A linear system A x = b, as the value of the `operator_solve` node that stands for x.
 
-    product: Subgraph
+    The node's arguments are the values that the product with A captured, and then b.
+    """
+
+    product: Subgraph  # the captured values, a vector v -> A v
 
     def evaluator(self) -> Callable[..., Floats]:
+        """Return the function that solves the system on numbers, from the node's arguments."""
         from gamecli.programs.backends.solvers import Solver  # Tracing alone needs no back end.
 
         return Solver(self.product.program)
 
     def jvp(self, x: Node, tangents: Sequence[Node]) -> Node:
-        """A x = b gives A dx = db - dA x."""
+        """Return the tangent dx of the solution x of A x = b, from those of its node's arguments.
+
+        Differentiating A x = b gives A dx = db - dA x, which is a system with the same A.
+        """
         *captured, _ = x.args
-        change = tangents[-1] - self.product.jvp([*captured, x], [*tangents[:-1], ZERO])
-        return make(x.op, *captured, Array(change, x.shape).whole, value=self, shape=x.shape)
+        *captured_tangents, b_tangent = tangents
+        right_side = b_tangent - self.product.jvp([*captured, x], [*captured_tangents, ZERO])
+        return make(x.op, *captured, Array(right_side, x.shape).whole, value=self, shape=x.shape)
 
     def vjp(self, x: Node, adjoint: Node, position: int) -> Node:
-        """With A^T w = the adjoint, b gets w, and A gets -w x^T."""
+        """Return what the adjoint of the solution x of A x = b passes back to one argument.
+
+        With w the solution of A^T w = adjoint, b gets w. A gets -w x^T, so a value that A captured
+        gets minus the gradient of w^T A x in that value, with w and x held constant.
+        """
         *captured, _ = x.args
 
         def transposed_times(v: Array) -> Array:
+            """Return A^T v, as the VJP of the linear map u -> A u, here taken at u = 0."""
             return Array(self.product.vjp([*captured, ZERO], v.node, -1), x.shape)
 
-        w = solution(transposed_times, Array(adjoint, x.shape)).node
-        return w if position == len(captured) else -self.product.vjp([*captured, x], w, position)
+        w = solve_from_products(transposed_times, Array(adjoint, x.shape)).node
+        is_b = position == len(captured)
+        if is_b:
+            return w
+        return -self.product.vjp([*captured, x], w, position)
 
 
 @dataclass(frozen=True)
 class Columns:
-    """What a `columns` node holds. That node is a function's results at the unit vectors."""
+    """The value of a `columns` node: a matrix whose column j is a function of unit vector j.
 
-    function: Subgraph
+    The node's arguments are the values that the function captured.
+    """
+
+    function: Subgraph  # the captured values, a unit vector -> a column
 
     def evaluator(self) -> Callable[..., Floats]:
-        from gamecli.programs.backends.solvers import MatrixBuilder  # as in `System.evaluator`
+        """Return the function that forms the matrix on numbers, from the node's arguments."""
+        # Tracing alone needs no back end.
+        from gamecli.programs.backends.solvers import MatrixBuilder
 
         return MatrixBuilder(self.function.program)
 
     def jvp(self, matrix: Node, tangents: Sequence[Node]) -> Node:
-        def column(unit: Array) -> Array:
-            change = self.function.jvp([*matrix.args, unit.node], [*tangents, ZERO])
-            return Array(change, matrix.shape[:1])
+        """Return the tangent of a `columns` node, column by column, from its arguments' ones."""
 
-        return formed(column, matrix.shape, [*matrix.args, *tangents]).node
+        def column_tangent(unit_vector: Array) -> Array:
+            """Return the tangent of the column at this unit vector, which is held constant."""
+            tangent = self.function.jvp([*matrix.args, unit_vector.node], [*tangents, ZERO])
+            return Array(tangent, matrix.shape[:1])
+
+        return formed(column_tangent, matrix.shape, [*matrix.args, *tangents]).node
 
     def vjp(self, matrix: Node, adjoint: Node, position: int) -> Node:
-        """The adjoint of each column passes back a term of a sum."""
-        shape = matrix.args[position].shape
+        """Return what the adjoint of a `columns` node passes back to the argument at a position.
 
-        def term(unit: Array) -> Array:
-            weight = (Array(adjoint, matrix.shape) @ unit).node
-            passed = self.function.vjp([*matrix.args, unit.node], weight, position)
-            return Array(passed, shape).ravel()
+        Each column of the adjoint passes back one term. The terms are formed as the columns of
+        another matrix, and summed.
+        """
+        arg_shape = matrix.args[position].shape
 
-        size = Array(ZERO, shape).size
-        terms = formed(term, (size, matrix.shape[1]), [*matrix.args, adjoint])
-        return as_array(terms.sum(axis=1).reshape(shape)).node
+        def column_term(unit_vector: Array) -> Array:
+            """Return, flattened, the term passed back by the column at this unit vector."""
+            column_adjoint = (Array(adjoint, matrix.shape) @ unit_vector).node
+            term = self.function.vjp([*matrix.args, unit_vector.node], column_adjoint, position)
+            return Array(term, arg_shape).ravel()
+
+        terms_shape = (math.prod(arg_shape), matrix.shape[1])
+        terms = formed(column_term, terms_shape, [*matrix.args, adjoint])
+        return as_array(terms.sum(axis=1).reshape(arg_shape)).node
 
 
-def _closed(function: Callable[[Array], Array], vector: Node) -> tuple[Subgraph, list[Node]]:
-    return closure([as_array(function(Array(vector, vector.shape))).whole], [vector])
+def _trace_as_subgraph(
+    function: Callable[[Array], Array], vector_symbol: Node
+) -> tuple[Subgraph, list[Node]]:
+    """Call a function of a vector on a symbol. Return its subgraph, and the values it captured."""
+    output = as_array(function(Array(vector_symbol, vector_symbol.shape))).whole
+    return extract_subgraph([output], [vector_symbol])
 
 
-def solution(times: Callable[[Array], Array], b: Array) -> Array:
-    """Return the x with times(x) = b."""
-    product, captured = _closed(times, symbol(f"{UNKNOWN} {b.node.rank}", b.shape))
+def solve_from_products(times: Callable[[Array], Array], b: Array) -> Array:
+    """Return the vector x with times(x) = b, for a linear map `times`, as one operation."""
+    unknown = symbol(f"{UNKNOWN} {b.node.rank}", b.shape)
+    product, captured = _trace_as_subgraph(times, unknown)
     x = make(Op.OPERATOR_SOLVE, *captured, b.whole, value=System(product), shape=b.shape)
     return Array(x, b.shape)
 
 
 def formed(column: Callable[[Array], Array], shape: Shape, reads: Sequence[Node] = ()) -> Array:
-    """Return the matrix whose columns are a function of the unit vectors.
+    """Return the matrix of this shape whose column j is `column` applied to unit vector j.
 
     `reads` lists the nodes that `column` uses. They give the unit vector's symbol its name, so
     that nested calls do not share one.
     """
     limits.FORMED.check(shape[1], "use H only in products with vectors, and in `solve`")
-    name = f"{UNIT_VECTOR} {hash(tuple(node.rank for node in reads))}"
-    function, captured = _closed(column, symbol(name, shape[1:]))
+    name = f"{_UNIT_VECTOR_PREFIX} {hash(tuple(node.rank for node in reads))}"
+    function, captured = _trace_as_subgraph(column, symbol(name, shape[1:]))
     return Array(make(Op.COLUMNS, *captured, value=Columns(function), shape=shape), shape)

@@ -1,24 +1,31 @@
 """The norms of a vector or a matrix that rules may ask for."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from gamecli.programs.ir.nodes import TracingError, make
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing import functions
+from gamecli.programs.tracing.aliases import Operand, Traced
+from gamecli.programs.tracing.arrays import as_array
 from gamecli.programs.tracing.functions import join, largest, traced
 
 
-def norm(v: Any, ord: float | str | None = None) -> Any:
-    """As NumPy's: by default Euclid's or Frobenius's, and for a matrix 2 is the spectral norm."""
+def norm(v: Operand, ord: float | str | None = None) -> Traced:
+    """Return the norm of a vector or a matrix, as `np.linalg.norm` does.
+
+    The default is the Euclidean norm of all the entries, which for a matrix is the Frobenius norm.
+    For a matrix, order 2 is the spectral norm, order 1 the largest absolute column sum, and order
+    `math.inf` the largest absolute row sum. A vector counts as one column.
+    """
     v = traced(v)
     if ord in (None, "fro") or (ord == 2 and np.ndim(v) < 2):
         return functions.norm(v)
     if ord not in (1, 2, math.inf) or np.ndim(v) > 2:
         raise TracingError('the order of a norm is 1, 2, math.inf or "fro"')
     if ord == 2:
-        return make(Op.SPECTRAL_NORM, v.whole, shape=())
-    columns = abs(v if np.ndim(v) == 2 else join(v)[:, None])
-    return largest(columns.sum(axis=int(ord != 1)))
+        return make(Op.SPECTRAL_NORM, as_array(v).whole, shape=())
+    matrix = v if np.ndim(v) == 2 else join(v)[:, None]
+    summed_axis = 0 if ord == 1 else 1
+    return largest(abs(matrix).sum(axis=summed_axis))

@@ -6,59 +6,70 @@ A game's z has one piece for each variable. The pieces of a game of scalars are 
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gamecli.programs.ir import shaped
 from gamecli.programs.ir.nodes import Node, as_number, lift, symbol
+from gamecli.programs.tracing.aliases import NodeArray, Operand
 from gamecli.programs.tracing.arrays import Array, as_array
+from gamecli.programs.tracing.entries import part_boundaries, segments
 
-Vector: TypeAlias = NDArray[Any]  # of nodes
+# A NumPy array of nodes, usually with one axis and one node for each piece.
+Vector: TypeAlias = NodeArray
 
-_lift = np.frompyfunc(lift, 1, 1)
+_lift_each = np.frompyfunc(lift, 1, 1)
 
 
-def vector(pieces: Iterable[Any]) -> Vector:
-    """Return a NumPy array of nodes, from numbers or nodes, or from rows of those."""
-    result: Vector = _lift(np.array(list(pieces), dtype=object))
+def vector(pieces: Iterable[Operand]) -> Vector:
+    """Return a NumPy array of nodes, from numbers or nodes. Rows of those give a matrix."""
+    result: Vector = _lift_each(np.array(list(pieces), dtype=object))
     return result
 
 
 def symbols(prefix: str, count: int) -> Vector:
+    """Return this many scalar symbols, named by the prefix and their index from 0."""
     return vector(symbol(f"{prefix}{i}") for i in range(count))
 
 
 def symbols_like(prefix: str, pieces: Iterable[Node]) -> Vector:
+    """Return a symbol with the shape of each piece, named by the prefix and its index from 0."""
     return vector(symbol(f"{prefix}{i}", piece.shape) for i, piece in enumerate(pieces))
 
 
 def fitted(values: Iterable[Node], pieces: Iterable[Node]) -> Vector:
-    """Return each value as a number with exactly the shape of its piece."""
+    """Return each value broadcast to exactly the shape of its piece, with conditions as 1 or 0."""
     pairs = zip(values, pieces, strict=True)
     return vector(shaped.spread(as_number(value), piece.shape) for value, piece in pairs)
 
 
 def joined_like(values: Iterable[Node], pieces: Iterable[Node]) -> Array:
-    """Return one array of values that have the shapes of these pieces."""
+    """Return one vector of the values end to end, each broadcast to the length of its piece."""
     lengths = [math.prod(piece.shape) for piece in pieces]
     return Array(shaped.concatenate(list(zip(values, lengths, strict=True))), (sum(lengths),))
 
 
-def in_pieces(whole: Any, pieces: Vector) -> Vector:
-    """Return the entries of an array, cut into the shapes of these pieces."""
-    ends = itertools.accumulate((math.prod(piece.shape) for piece in pieces), initial=0)
-    stretches = as_array(whole).ravel().stretches(list(ends))
+def in_pieces(array: Operand, pieces: Vector) -> Vector:
+    """Flatten an array, and cut it into consecutive nodes that have the shapes of these pieces."""
+    lengths = (math.prod(piece.shape) for piece in pieces)
+    boundaries = list(itertools.accumulate(lengths, initial=0))
+    flat = as_array(array).ravel()
     values = (
-        stretch if piece.shape else shaped.reshape(stretch, (1,), ())
-        for stretch, piece in zip(stretches, pieces, strict=True)
+        segment if piece.shape else shaped.reshape(segment, (1,), ())
+        for segment, piece in zip(segments(flat.node, flat.shape, boundaries), pieces, strict=True)
     )
     return fitted(values, pieces)
 
 
-def pieces_of(whole: Any) -> Vector:
-    """Return a number or an array in the parts that it was joined from."""
-    flat = as_array(whole).ravel()
-    lengths = (end - begin for begin, end in itertools.pairwise(flat.cuts))
-    return in_pieces(flat, vector(symbol("piece", (n,) if n != 1 else ()) for n in lengths))
+def pieces_of(array: Operand) -> Vector:
+    """Flatten a number or an array, and return the parts that it was joined from.
+
+    An array that was not joined is one piece. A part of length 1 becomes a scalar.
+    """
+    flat = as_array(array).ravel()
+    templates = []  # Only the shapes of these symbols are used.
+    for begin, end in itertools.pairwise(part_boundaries(flat.node, flat.shape)):
+        length = end - begin
+        templates.append(symbol("piece", () if length == 1 else (length,)))
+    return in_pieces(flat, vector(templates))

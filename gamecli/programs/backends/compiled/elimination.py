@@ -3,44 +3,61 @@
 import math
 
 import numba
+from numba.core.types import CPointer
 
 from gamecli.numeric import PIVOT_TOLERANCE, Floats
 
 
 @numba.njit("void(float64[:, ::1], float64[:, ::1])", nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
-def eliminate(system: Floats, a: Floats) -> None:
-    """Solves each column of `system`, the rows [A | b] end to end, into its first entries.
+def eliminate(systems: Floats, work: Floats) -> None:
+    """Solve A x = b in each lane, in place, by Gaussian elimination with partial pivoting.
 
-    `a` is room for one lane, column by column, with the largest entry of each column last.
+    Each column of `systems` is one lane's system of n unknowns: the rows of [A | b], end to end.
+    Its first n entries are overwritten with x, or with NaNs if a pivot is only rounding error.
+
+    `work` is scratch space of shape (n + 1, n + 1). `work[j, i]` holds row i of column j of
+    [A | b], and `work[j, n]` the largest magnitude in that column at the start.
     """
-    size = len(a) - 1
-    for lane in range(system.shape[1]):
-        for j in range(size + 1):
-            a[j, size] = 0.0
-            for i in range(size):
-                a[j, i] = system[i * (size + 1) + j, lane]
-                a[j, size] = max(a[j, size], abs(a[j, i]))
-        for k in range(size):
-            best = k
-            for i in range(k + 1, size):
-                if abs(a[k, i]) > abs(a[k, best]):
-                    best = i
-            pivot = a[k, best] if abs(a[k, best]) > PIVOT_TOLERANCE * a[k, size] else math.nan
-            a[k, best] = a[k, k]
-            for j in range(k + 1, size + 1):
-                top = a[j, best] / pivot
-                a[j, best] = a[j, k]
-                a[j, k] = top
-                for i in range(k + 1, size):
-                    a[j, i] -= a[k, i] * top
-        for k in range(size - 1, -1, -1):
-            system[k, lane] = a[size, k]
+    n = len(work) - 1
+    for lane in range(systems.shape[1]):
+        # Copy in the lane's system, and find the largest magnitude in each column.
+        for j in range(n + 1):
+            work[j, n] = 0.0
+            for i in range(n):
+                work[j, i] = systems[i * (n + 1) + j, lane]
+                work[j, n] = max(work[j, n], abs(work[j, i]))
+
+        # Reduce A to upper triangular form, with an implied diagonal of ones.
+        for k in range(n):
+            pivot_row = k
+            for i in range(k + 1, n):
+                if abs(work[k, i]) > abs(work[k, pivot_row]):
+                    pivot_row = i
+            is_regular = abs(work[k, pivot_row]) > PIVOT_TOLERANCE * work[k, n]
+            pivot = work[k, pivot_row] if is_regular else math.nan
+            # Swap the pivot's row with row k, divide it by the pivot, and clear the rows below.
+            work[k, pivot_row] = work[k, k]
+            for j in range(k + 1, n + 1):
+                scaled_entry = work[j, pivot_row] / pivot
+                work[j, pivot_row] = work[j, k]
+                work[j, k] = scaled_entry
+                for i in range(k + 1, n):
+                    work[j, i] -= work[k, i] * scaled_entry
+
+        # Substitute back, in the column of b.
+        for k in range(n - 1, -1, -1):
+            systems[k, lane] = work[n, k]
             for i in range(k):
-                a[size, i] -= a[k, i] * a[size, k]
+                work[n, i] -= work[k, i] * work[n, k]
 
 
-def eliminate_in_kernel(system: int, room: int, size: int, width: int) -> None:
-    """The same, from the addresses that a kernel has."""
+def eliminate_at_pointers(systems: CPointer, work: CPointer, unknowns: int, lanes: int) -> None:
+    """Solve one linear system in each lane, in place, for a kernel that has only raw pointers.
+
+    This wraps the pointers as the two arrays that `eliminate` takes: the entries of [A | b] by
+    lanes, and its scratch space. Numba compiles it into the kernel.
+    """
     eliminate(
-        numba.carray(system, (size * (size + 1), width)), numba.carray(room, (size + 1, size + 1))
+        numba.carray(systems, (unknowns * (unknowns + 1), lanes)),
+        numba.carray(work, (unknowns + 1, unknowns + 1)),
     )

@@ -10,157 +10,272 @@ took 0.8 times as long.
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.base import BaseContext
 
-from gamecli.programs.backends.compiled.llvm_vectors import Vectors
-from gamecli.programs.backends.compiled.stages import Loop, Pass, Product, Stages
-from gamecli.programs.backends.compiled.views import View
+from gamecli.programs.backends.compiled.llvm_vectors import DOUBLE, INT32, VectorBuilder
+from gamecli.programs.backends.compiled.stages import StagedProgram
+from gamecli.programs.backends.compiled.tasks import (
+    FusedLoop,
+    MatrixPass,
+    MatrixProduct,
+    VectorProduct,
+)
+from gamecli.programs.backends.compiled.views import FLOAT_BYTES, View, without_unit_axes
+from gamecli.programs.ir.nodes import Shape
 from gamecli.programs.ir.op import Op
 
-INDEX, _DOUBLE, _LANE = ir.IntType(64), ir.DoubleType(), ir.IntType(32)
-# Entries in a vector; and the rows and columns of a tile, which fill sixteen registers of four.
-_WIDTH, _PASS_TILE, _PRODUCT_TILE = 8, (4, 4), (6, 8)
+INDEX = ir.IntType(64)  # the LLVM type of indices and offsets
+
+# The entries in one vector of a fused loop.
+_LOOP_WIDTH = 8
+# The rows and columns of a tile. Each tile is sized for sixteen registers of four floats.
+_PASS_TILE = (4, 4)
+_PRODUCT_TILE = (6, 8)
+
+# The partial sums of one total: for each width of vector that is added, a variable of that width.
+_PartialSums: TypeAlias = dict[int, ir.Value]
 
 
-class Arrays:
-    def __init__(self, context: Any, builder: Any, stages: Stages, arena: Any) -> None:
-        self.context, self.builder, self.arena, self.stages = context, builder, arena, stages
+class TaskEmitter:
+    """A writer of the LLVM instructions for each task of a staged program.
 
-    def loop(self, loop: Loop) -> None:
-        builder, instructions = self.builder, self.stages.program.instructions
-        views = [*loop.loads.values(), *(view for _, view in loop.stores)]
-        is_flat = all(view.is_contiguous or not any(view.strides) for view in views)
-        shape = (math.prod(loop.shape),) if is_flat else tuple(n for n in loop.shape if n > 1)
-        sums = [{w: self._zeros(w) for w in _widths(shape[-1], _WIDTH)} for _ in loop.sums]
-        for index, ops in self._vectors(shape):
-            values: Any = {}
-            for i, view in loop.loads.items():
-                if instructions[i].op == Op.CONSTANT and not instructions[i].shape:
-                    values[i] = ops.emit(instructions[i], [])
-                    continue
-                values[i] = self._load(view.reshaped(shape), index, ops.width)
-                if i in self.stages.conditions:
-                    values[i] = builder.fcmp_ordered("!=", values[i], ops.splat(0.0))
-            for i in loop.body:
-                values[i] = ops.emit(instructions[i], values)
-            for i, view in loop.stores:
-                is_truth = i in self.stages.conditions
-                value = builder.uitofp(values[i], ops.vector) if is_truth else values[i]
-                self._store(value, view.reshaped(shape), index)
-            for (i, _), own in zip(loop.sums, sums, strict=True):
-                builder.store(builder.fadd(builder.load(own[ops.width]), values[i]), own[ops.width])
-        for (_, view), own in zip(loop.sums, sums, strict=True):
-            builder.store(self._total(own), self.address(view, []))
+    The entries of an array go in the elements of LLVM's vectors. An index is a list of LLVM
+    integers, one for each of the leading axes.
+    """
 
-    def matrix_pass(self, work: Pass) -> None:
-        builder, (rows, columns), (tall, wide) = self.builder, work.matrix.shape, _PASS_TILE
-        if work.left:
-            cgutils.memset(builder, self.address(work.left[1], []), INDEX(8 * columns), 0)
-        for top, height in self._spans(rows, tall):
-            own = [builder.add(top, INDEX(r)) for r in range(height)]
-            sums = [{w: self._zeros(w) for w in _widths(columns, wide)} for _ in own]
-            weights = (
-                [builder.load(self.address(work.left[0], [i])) for i in own] if work.left else []
-            )
-            for j, width in self._spans(columns, wide):
-                entries = [self._load(work.matrix, [i, j], width) for i in own]
-                if work.right:
-                    y = self._load(work.right[0], [j], width)
-                    for entry, total in zip(entries, sums, strict=True):
-                        self._accumulate(total[width], entry, y)
-                if work.left:
-                    total = self._load(work.left[1], [j], width)
-                    for entry, weight in zip(entries, weights, strict=True):
-                        total = self._ops(width).fused(entry, self._splat(weight, width), total)
-                    self._store(total, work.left[1], [j])
-            if work.right:
-                for i, total in zip(own, sums, strict=True):
-                    builder.store(self._total(total), self.address(work.right[1], [i]))
+    def __init__(
+        self, context: BaseContext, builder: ir.IRBuilder, staged: StagedProgram, arena: ir.Value
+    ) -> None:
+        """Prepare to write with this builder. `arena` points to the kernel's working memory."""
+        self.context = context
+        self.builder = builder
+        self.staged = staged
+        self.arena = arena
 
-    def product(self, work: Product) -> None:
-        builder, (rows, inner), (tall, wide) = self.builder, work.a.shape, _PRODUCT_TILE
-        for j, width in self._spans(work.b.shape[1], wide):
-            for top, height in self._spans(rows, tall):
-                own = [(builder.add(top, INDEX(r)), self._zeros(width)) for r in range(height)]
-                for k, _ in self._spans(inner, 1):
-                    b = self._load(work.b, [k, j], width)
-                    for i, total in own:
-                        a = builder.load(self.address(work.a, [i, k]))
-                        self._accumulate(total, self._splat(a, width), b)
-                for i, total in own:
-                    self._store(builder.load(total), work.result, [i, j])
+    def emit_fused_loop(self, loop: FusedLoop) -> None:
+        """Emit a loop that loads, computes, stores and sums its values, a vector at a time."""
+        builder = self.builder
+        shape = _iteration_shape(loop)
+        all_partial_sums = [self._new_partial_sums(shape[-1], _LOOP_WIDTH) for _ in loop.sums]
+        for index, vectors in self._each_vector(shape):
+            values = self._emit_loads(loop, shape, index, vectors)
+            for position in loop.body:
+                values[position] = vectors.emit(self.staged.program.instructions[position], values)
+            for position, view in loop.stores:
+                value = values[position]
+                if position in self.staged.conditions:
+                    value = builder.uitofp(value, vectors.vector_type)
+                self._store(value, _reshaped(view, shape), index)
+            for (position, _), partial_sums in zip(loop.sums, all_partial_sums, strict=True):
+                total = partial_sums[vectors.width]
+                builder.store(builder.fadd(builder.load(total), values[position]), total)
+        for (_, view), partial_sums in zip(loop.sums, all_partial_sums, strict=True):
+            builder.store(self._total(partial_sums), self._address(view, []))
 
-    def address(self, view: View, index: Sequence[Any]) -> Any:
-        """Axes past those of the index are at 0."""
-        builder, buffer = self.builder, view.buffer
-        base, offset = self.arena, INDEX(view.offset + buffer.start)
-        if buffer.constant is not None:
-            base = builder.inttoptr(INDEX(buffer.constant.ctypes.data), self.arena.type)
+    def _emit_loads(
+        self, loop: FusedLoop, shape: Shape, index: Sequence[ir.Value], vectors: VectorBuilder
+    ) -> dict[int, ir.Value]:
+        """Emit a fused loop's loads at one index of `shape`, and return the vectors by position.
+
+        A scalar constant is written into the code instead of being loaded. A condition, which
+        memory holds as 1 or 0, is turned back into truth values.
+        """
+        values = {}
+        for position, view in loop.loads.items():
+            instruction = self.staged.program.instructions[position]
+            if instruction.op == Op.CONSTANT and not instruction.shape:
+                values[position] = vectors.emit(instruction, [])
+                continue
+            value = self._load(_reshaped(view, shape), index, vectors.width)
+            if position in self.staged.conditions:
+                value = self.builder.fcmp_ordered("!=", value, vectors.splat(0.0))
+            values[position] = value
+        return values
+
+    def emit_matrix_pass(self, task: MatrixPass) -> None:
+        """Emit one tiled pass over a matrix A, which computes A x, A^T y, or both.
+
+        Each tile is loaded once and serves both. A x is summed in registers, with one total for
+        each row of the tile. A^T y is summed in memory, as the rows of A weighted by y.
+        """
+        builder = self.builder
+        product, transposed_product = task.product, task.transposed_product
+        rows, columns = task.matrix.shape
+        tile_height, tile_width = _PASS_TILE
+        if transposed_product:
+            result_start = self._address(transposed_product.result, [])
+            cgutils.memset(builder, result_start, INDEX(FLOAT_BYTES * columns), 0)
+        for first_row, height in self._each_span(rows, tile_height):
+            tile_rows = [builder.add(first_row, INDEX(offset)) for offset in range(height)]
+            row_sums = [self._new_partial_sums(columns, tile_width) for _ in tile_rows]
+            row_weights = []
+            if transposed_product:
+                y = transposed_product.vector
+                row_weights = [builder.load(self._address(y, [i])) for i in tile_rows]
+            for j, width in self._each_span(columns, tile_width):
+                tile = [self._load(task.matrix, [i, j], width) for i in tile_rows]
+                if product:
+                    x_entries = self._load(product.vector, [j], width)
+                    for row_entries, partial_sums in zip(tile, row_sums, strict=True):
+                        self._add_product(partial_sums[width], row_entries, x_entries)
+                if transposed_product:
+                    self._add_weighted_rows(transposed_product, j, tile, row_weights)
+            if product:
+                for i, partial_sums in zip(tile_rows, row_sums, strict=True):
+                    builder.store(self._total(partial_sums), self._address(product.result, [i]))
+
+    def _add_weighted_rows(
+        self,
+        product: VectorProduct,
+        first_column: ir.Value,
+        tile: list[ir.Value],
+        row_weights: list[ir.Value],
+    ) -> None:
+        """Emit code that adds one tile's share to the result of a product A^T y, in memory.
+
+        `tile` has a vector for each of some rows of A, from `first_column` on, and `row_weights`
+        has the entries of y for those rows.
+        """
+        width = tile[0].type.count
+        total = self._load(product.result, [first_column], width)
+        for row_entries, weight in zip(tile, row_weights, strict=True):
+            total = self._vectors(width).fused(row_entries, self._splat(weight, width), total)
+        self._store(total, product.result, [first_column])
+
+    def emit_matrix_product(self, task: MatrixProduct) -> None:
+        """Emit a product of two matrices. Each tile of the result is summed in registers."""
+        builder = self.builder
+        rows, inner = task.left.shape
+        tile_height, tile_width = _PRODUCT_TILE
+        for j, width in self._each_span(task.right.shape[1], tile_width):
+            for first_row, height in self._each_span(rows, tile_height):
+                tile = [
+                    (builder.add(first_row, INDEX(offset)), self._new_accumulator(width))
+                    for offset in range(height)
+                ]
+                for k, _ in self._each_span(inner, 1):
+                    right_entries = self._load(task.right, [k, j], width)
+                    for i, accumulator in tile:
+                        left_entry = builder.load(self._address(task.left, [i, k]))
+                        self._add_product(
+                            accumulator, self._splat(left_entry, width), right_entries
+                        )
+                for i, accumulator in tile:
+                    self._store(builder.load(accumulator), task.result, [i, j])
+
+    def _vectors(self, width: int) -> VectorBuilder:
+        """Return a writer of operations on vectors of this width, which shares this builder."""
+        return VectorBuilder(self.context, self.builder, width)
+
+    def _each_span(self, length: int, width: int) -> Iterator[tuple[ir.Value, int]]:
+        """Emit a loop over `range(length)` in spans of this width, and yield a start and a width.
+
+        This yields at most twice, and the caller emits its body at each yield. The first is inside
+        an LLVM loop over all the full spans. The second comes after it, for a shorter last span.
+        """
+        builder = self.builder
+        full_spans, remainder = divmod(length, width)
+        if full_spans:
+            with cgutils.for_range(builder, INDEX(full_spans)) as span:
+                yield builder.mul(span.index, INDEX(width)), width
+        if remainder:
+            yield INDEX(length - remainder), remainder
+
+    def _each_vector(self, shape: Shape) -> Iterator[tuple[list[ir.Value], VectorBuilder]]:
+        """Emit nested loops over a shape, which take the last axis a vector at a time.
+
+        The caller emits the loops' body at each yield. It gets the index of the vector's first
+        entry, and a writer for vectors of that width, which is less at the end of a row.
+        """
+        if len(shape) == 1:
+            for i, width in self._each_span(shape[0], _LOOP_WIDTH):
+                yield [i], self._vectors(width)
+            return
+        for i, _ in self._each_span(shape[0], 1):
+            for inner_index, vectors in self._each_vector(shape[1:]):
+                yield [i, *inner_index], vectors
+
+    def _address(self, view: View, index: Sequence[ir.Value]) -> ir.Value:
+        """Emit the pointer to a view's entry at an index. Axes that the index omits are at 0."""
+        builder = self.builder
+        constant = view.buffer.constant
+        if constant is None:
+            base = self.arena
+            offset = INDEX(view.offset + view.buffer.start)
+        else:
+            base = builder.inttoptr(INDEX(constant.ctypes.data), self.arena.type)
             offset = INDEX(view.offset)
         for i, stride in zip(index, view.strides, strict=False):
             offset = builder.add(offset, builder.mul(i, INDEX(stride)))
         return builder.gep(base, [offset], inbounds=True)
 
-    def _ops(self, width: int) -> Vectors:
-        return Vectors(self.context, self.builder, width)
+    def _splat(self, scalar: ir.Value, width: int) -> ir.Value:
+        """Emit a vector of this width that has one run-time float in all its elements."""
+        undefined = ir.VectorType(DOUBLE, width)(ir.Undefined)
+        in_first_element = self.builder.insert_element(undefined, scalar, INT32(0))
+        all_zero_mask = ir.VectorType(INT32, width)(None)
+        return self.builder.shuffle_vector(in_first_element, undefined, all_zero_mask)
 
-    def _spans(self, length: int, width: int) -> Iterator[tuple[Any, int]]:
-        """A start and a width: first inside a loop over the whole spans, then for what is left."""
-        builder, (count, left) = self.builder, divmod(length, width)
-        if count:
-            with cgutils.for_range(builder, INDEX(count)) as span:
-                yield builder.mul(span.index, INDEX(width)), width
-        if left:
-            yield INDEX(length - left), left
+    def _load(self, view: View, index: Sequence[ir.Value], width: int) -> ir.Value:
+        """Emit a load of `width` entries of a view, from an index on along the index's last axis.
 
-    def _vectors(self, shape: Sequence[int]) -> Iterator[tuple[list[Any], Vectors]]:
-        for i, width in self._spans(shape[0], 1 if shape[1:] else _WIDTH):
-            for rest, ops in self._vectors(shape[1:]) if shape[1:] else [([], self._ops(width))]:
-                yield [i, *rest], ops
-
-    def _splat(self, value: Any, width: int) -> Any:
-        empty = ir.VectorType(_DOUBLE, width)(ir.Undefined)
-        first = self.builder.insert_element(empty, value, _LANE(0))
-        return self.builder.shuffle_vector(first, empty, ir.VectorType(_LANE, width)(None))
-
-    def _load(self, view: Any, index: Sequence[Any], width: int) -> Any:
-        """Along the index's last axis."""
-        builder, start, stride = (
-            self.builder,
-            self.address(view, index),
-            view.strides[len(index) - 1],
-        )
-        vector = ir.VectorType(_DOUBLE, width)
+        Consecutive entries take one vector load. A stride of 0 repeats one entry, and with any
+        other stride the entries are gathered one by one.
+        """
+        builder = self.builder
+        start = self._address(view, index)
+        stride = view.strides[len(index) - 1]
         if stride == 1:
-            return builder.load(builder.bitcast(start, vector.as_pointer()), align=8)
-        value = self._splat(builder.load(start), width)
-        for lane in range(1, width if stride else 0):
-            entry = builder.load(builder.gep(start, [INDEX(lane * stride)]))
-            value = builder.insert_element(value, entry, _LANE(lane))
-        return value
+            pointer = builder.bitcast(start, ir.VectorType(DOUBLE, width).as_pointer())
+            return builder.load(pointer, align=FLOAT_BYTES)
+        vector = self._splat(builder.load(start), width)
+        if stride != 0:
+            for element in range(1, width):
+                entry = builder.load(builder.gep(start, [INDEX(element * stride)]))
+                vector = builder.insert_element(vector, entry, INT32(element))
+        return vector
 
-    def _store(self, value: Any, view: Any, index: Sequence[Any]) -> None:
-        pointer = self.builder.bitcast(self.address(view, index), value.type.as_pointer())
-        self.builder.store(value, pointer, align=8)
+    def _store(self, vector: ir.Value, view: View, index: Sequence[ir.Value]) -> None:
+        """Emit a store of a vector into consecutive entries of a view, from this index on."""
+        pointer = self.builder.bitcast(self._address(view, index), vector.type.as_pointer())
+        self.builder.store(vector, pointer, align=FLOAT_BYTES)
 
-    def _zeros(self, width: int) -> Any:
-        total = cgutils.alloca_once(self.builder, ir.VectorType(_DOUBLE, width))
-        self.builder.store(self._ops(width).splat(0.0), total)
-        return total
+    def _new_accumulator(self, width: int) -> ir.Value:
+        """Emit a variable for a vector of this width, set it to zero, and return its pointer."""
+        accumulator = cgutils.alloca_once(self.builder, ir.VectorType(DOUBLE, width))
+        self.builder.store(self._vectors(width).splat(0.0), accumulator)
+        return accumulator
 
-    def _accumulate(self, total: Any, a: Any, b: Any) -> None:
-        self.builder.store(self._ops(a.type.count).fused(a, b, self.builder.load(total)), total)
+    def _new_partial_sums(self, length: int, width: int) -> _PartialSums:
+        """Emit the zeroed accumulators for summing `length` entries in vectors of this width.
 
-    def _total(self, sums: dict[int, Any]) -> Any:
-        """Of all the entries of vectors of several widths, added in pairs."""
+        There is one for the full vectors and one for a shorter last vector, where those occur.
+        Each is keyed by its width.
+        """
+        full_spans, remainder = divmod(length, width)
+        partial_sums = {}
+        if full_spans:
+            partial_sums[width] = self._new_accumulator(width)
+        if remainder:
+            partial_sums[remainder] = self._new_accumulator(remainder)
+        return partial_sums
+
+    def _add_product(self, accumulator: ir.Value, a: ir.Value, b: ir.Value) -> None:
+        """Emit `accumulator += a * b` for two vectors, as a fused multiply-add if possible."""
+        total = self._vectors(a.type.count).fused(a, b, self.builder.load(accumulator))
+        self.builder.store(total, accumulator)
+
+    def _total(self, partial_sums: _PartialSums) -> ir.Value:
+        """Emit the scalar sum of all the elements of these accumulators, by pairwise summation."""
         builder = self.builder
         terms = [
-            builder.extract_element(builder.load(total), _LANE(lane))
-            for width, total in sums.items()
-            for lane in range(width)
+            builder.extract_element(builder.load(accumulator), INT32(element))
+            for width, accumulator in partial_sums.items()
+            for element in range(width)
         ]
         while len(terms) > 1:
             pairs = itertools.zip_longest(terms[::2], terms[1::2])
@@ -168,5 +283,20 @@ class Arrays:
         return terms[0]
 
 
-def _widths(length: int, width: int) -> list[int]:
-    return [w for w in (width * (length >= width), length % width) if w]
+def _iteration_shape(loop: FusedLoop) -> Shape:
+    """Return the shape that a fused loop's code iterates over.
+
+    This is one flat axis if every array that the loop reads or writes is contiguous or repeats one
+    number. Otherwise it is the loop's own shape, without the axes of length 1.
+    """
+    views = [*loop.loads.values(), *(view for _, view in loop.stores)]
+    if all(view.is_contiguous or not any(view.strides) for view in views):
+        return (math.prod(loop.shape),)
+    return without_unit_axes(loop.shape)
+
+
+def _reshaped(view: View, iteration_shape: Shape) -> View:
+    """Return a fused loop's view in the shape that the loop iterates over, which needs no copy."""
+    reshaped = view.reshaped(iteration_shape)
+    assert reshaped is not None
+    return reshaped

@@ -2,161 +2,249 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 
+from gamecli.programs.backends.loops import Loop
 from gamecli.programs.ir import draws
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.program import Instruction, Program
 
-_DOUBLE, _WORD, _LANE, _BIT = ir.DoubleType(), ir.IntType(64), ir.IntType(32), ir.IntType(1)
+DOUBLE = ir.DoubleType()
+INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+_BOOL = ir.IntType(1)
+
+# A list or a dict of LLVM values, indexed by the positions of their instructions.
+# `Instruction.operands` reads either, but is typed for a list alone.
+_ValuesByPosition: TypeAlias = Any
 
 
-class Vectors:
-    """What an operation's `on_vectors` writes with."""
+class VectorBuilder:
+    """A writer of LLVM instructions on vectors of `width` floats, whose elements are called lanes.
 
-    def __init__(self, context: Any, builder: Any, width: int) -> None:
-        self.context, self.builder, self.width = context, builder, width
-        self.vector, self.words = ir.VectorType(_DOUBLE, width), ir.VectorType(_WORD, width)
-        self.conditions = ir.VectorType(_BIT, width)
+    Each operation's record has a form for LLVM, which is given such a writer for its code.
+    """
 
-    def values(self, program: Program, inputs: Sequence[Any]) -> list[Any]:
-        """Of all its instructions."""
+    def __init__(self, context: BaseContext, builder: ir.IRBuilder, width: int) -> None:
+        """Prepare to write with this builder, and make the vector types of this width."""
+        self.context = context
+        self.builder = builder
+        self.width = width
+        self.vector_type = ir.VectorType(DOUBLE, width)
+        self._words_type = ir.VectorType(_INT64, width)
+        self._mask_type = ir.VectorType(_BOOL, width)
+
+    def emit_program(self, program: Program, inputs: Sequence[ir.Value]) -> list[ir.Value]:
+        """Emit a scalar program on these input vectors, and return every instruction's value."""
         values = list(inputs)
         for instruction in program.instructions[program.inputs :]:
             values.append(self.emit(instruction, values))
         return values
 
-    def emit(self, instruction: Instruction, values: list[Any]) -> Any:
-        op, _, value, _ = instruction
-        if op == Op.CONSTANT:
-            return self.splat(value, _BIT if isinstance(value, bool) else _DOUBLE)
-        args, form = instruction.operands(values), OPERATIONS[op].on_vectors
-        return form(self, *args) if form else self.library_call(op, args)
+    def emit(self, instruction: Instruction, values: _ValuesByPosition) -> ir.Value:
+        """Emit one instruction, and return its value. `values` has those of earlier instructions.
 
-    def splat(self, value: float, element: Any = _DOUBLE) -> Any:
-        return ir.Constant(ir.VectorType(element, self.width), [element(value)] * self.width)
+        An operation whose record has no form for LLVM calls the C library's function of its name.
+        """
+        if instruction.op == Op.CONSTANT:
+            element_type = _BOOL if isinstance(instruction.value, bool) else DOUBLE
+            return self.splat(instruction.value, element_type)
+        operands = instruction.operands(values)
+        emit_operation = OPERATIONS[instruction.op].on_vectors
+        if emit_operation:
+            return emit_operation(self, *operands)
+        return self.library_call(instruction.op, operands)
 
-    def word(self, value: int) -> Any:
-        return self.splat(value, _WORD)
+    def splat(self, value: float, element_type: ir.Type = DOUBLE) -> ir.Value:
+        """Return the constant vector that has this value in every lane."""
+        vector_type = ir.VectorType(element_type, self.width)
+        return ir.Constant(vector_type, [element_type(value)] * self.width)
 
-    def bits(self, x: Any) -> Any:
-        return self.builder.bitcast(x, self.words)
+    def word(self, value: int) -> ir.Value:
+        """Return the constant vector that has this 64-bit integer in every lane."""
+        return self.splat(value, _INT64)
 
-    def number(self, bits: Any) -> Any:
-        return self.builder.bitcast(bits, self.vector)
+    def bits(self, x: ir.Value) -> ir.Value:
+        """Reinterpret a vector of floats as the 64-bit integers that have the same bits."""
+        return self.builder.bitcast(x, self._words_type)
 
-    def any(self, condition: Any) -> Any:
-        mask = self.builder.bitcast(condition, ir.IntType(self.width))
-        return cgutils.is_not_null(self.builder, mask)
+    def number(self, bits: ir.Value) -> ir.Value:
+        """Reinterpret a vector of 64-bit integers as the floats that have the same bits."""
+        return self.builder.bitcast(bits, self.vector_type)
 
-    def opaque(self, pointer: Any) -> Any:
-        """The same address, hidden from LLVM, whose study of many uses takes quadratic time."""
-        kind = ir.FunctionType(pointer.type, [pointer.type])
-        return self.builder.asm(kind, "", "=r,0", [pointer], side_effect=False)
+    def any_lane(self, condition: ir.Value) -> ir.Value:
+        """Emit the single truth value of whether a vector of conditions holds in any lane."""
+        packed_bits = self.builder.bitcast(condition, ir.IntType(self.width))
+        return cgutils.is_not_null(self.builder, packed_bits)
 
-    def declare(self, name: str, kind: Any, arity: int) -> Any:
-        signature = ir.FunctionType(kind, [kind] * arity)
+    def opaque_pointer(self, pointer: ir.Value) -> ir.Value:
+        """Return the same address, passed through empty inline assembly to hide it from LLVM.
+
+        LLVM's analysis of a pointer with many uses takes quadratic time, which this avoids.
+        """
+        identity_type = ir.FunctionType(pointer.type, [pointer.type])
+        return self.builder.asm(identity_type, "", "=r,0", [pointer], side_effect=False)
+
+    def _declare_pure_function(self, name: str, value_type: ir.Type, arity: int) -> ir.Function:
+        """Declare an external function without side effects, whose values all have one type."""
+        signature = ir.FunctionType(value_type, [value_type] * arity)
         return cgutils.insert_pure_function(self.builder.module, signature, name)
 
-    def intrinsic(self, name: str, *args: Any) -> Any:
-        """Numbers among the arguments stand for vectors of themselves."""
-        function = self.declare(f"llvm.{name}.v{self.width}f64", self.vector, len(args))
-        return self.builder.call(
-            function, [self.splat(a) if isinstance(a, float) else a for a in args]
-        )
+    def intrinsic(self, name: str, *args: ir.Value | float) -> ir.Value:
+        """Emit a call of an LLVM intrinsic, such as "sqrt", on vectors of floats.
 
-    def fused(self, a: Any, b: Any, c: Any) -> Any:
-        """a b + c, with one rounding where the processor can."""
+        A Python float among the arguments stands for the vector that has it in every lane.
+        """
+        full_name = f"llvm.{name}.v{self.width}f64"
+        function = self._declare_pure_function(full_name, self.vector_type, len(args))
+        vectors = [self.splat(arg) if isinstance(arg, float) else arg for arg in args]
+        return self.builder.call(function, vectors)
+
+    def fused(self, a: ir.Value | float, b: ir.Value | float, c: ir.Value | float) -> ir.Value:
+        """Emit the fused multiply-add a b + c, which rounds only once where the processor can."""
         return self.intrinsic("fmuladd", a, b, c)
 
-    def library_call(self, name: str, args: list[Any]) -> Any:
-        """A function of the C maths library, lane by lane."""
+    def library_call(self, name: str, args: list[ir.Value]) -> ir.Value:
+        """Emit a call of the C maths library's function of this name, on each lane in turn."""
 
-        def body(v: Vectors, *args: Any) -> Any:
-            function, result = v.declare(name, _DOUBLE, len(args)), v.splat(0.0)
-            for lane in map(_LANE, range(v.width)):
-                value = v.builder.call(function, [v.builder.extract_element(a, lane) for a in args])
-                result = v.builder.insert_element(result, value, lane)
+        def emit_body(vectors: VectorBuilder, *parameters: ir.Value) -> ir.Value:
+            """Emit a scalar call of the C function for each lane, and gather the results."""
+            builder = vectors.builder
+            function = vectors._declare_pure_function(name, DOUBLE, len(parameters))
+            result = vectors.splat(0.0)
+            for lane in map(INT32, range(vectors.width)):
+                scalars = [builder.extract_element(parameter, lane) for parameter in parameters]
+                result = builder.insert_element(result, builder.call(function, scalars), lane)
             return result
 
-        return self._call(f"each {name}", "noinline", body, args, [self.vector] * len(args))
+        arg_types = [self.vector_type] * len(args)
+        return self._call_helper(f"each {name}", "noinline", emit_body, args, arg_types)
 
-    def rarely(self, is_rare: Any, name: str, x: Any, usual: Any) -> Any:
-        """The library's function of x in the rare lanes, and the usual value in the others."""
+    def rarely(self, is_rare: ir.Value, name: str, x: ir.Value, fast_value: ir.Value) -> ir.Value:
+        """Emit the C library's `name(x)` in the lanes where `is_rare`, and `fast_value` elsewhere.
 
-        def body(v: Vectors, is_rare: Any, x: Any, usual: Any) -> Any:
-            with v.builder.if_then(v.any(is_rare), likely=False):
-                v.builder.ret(v.builder.select(is_rare, v.library_call(name, [x]), usual))
-            return usual
+        This is the fallback for arguments that a fast approximation does not cover. The library is
+        called only if some lane needs it.
+        """
 
-        kinds = [self.conditions, self.vector, self.vector]
-        return self._call(f"rare {name}", "alwaysinline", body, [is_rare, x, usual], kinds)
+        def emit_body(
+            vectors: VectorBuilder, is_rare: ir.Value, x: ir.Value, fast_value: ir.Value
+        ) -> ir.Value:
+            """Emit an early return with the library's value in the rare lanes, if there are any."""
+            builder = vectors.builder
+            with builder.if_then(vectors.any_lane(is_rare), likely=False):
+                builder.ret(builder.select(is_rare, vectors.library_call(name, [x]), fast_value))
+            return fast_value
 
-    def _call(
-        self, name: str, inlining: str, body: Callable[..., Any], args: list[Any], kinds: list[Any]
-    ) -> Any:
-        """Of a function that the module gets once."""
+        args = [is_rare, x, fast_value]
+        arg_types = [self._mask_type, self.vector_type, self.vector_type]
+        return self._call_helper(f"rare {name}", "alwaysinline", emit_body, args, arg_types)
+
+    def _call_helper(
+        self,
+        name: str,
+        inlining: str,
+        emit_body: Callable[..., ir.Value],
+        args: list[ir.Value],
+        arg_types: list[ir.Type],
+    ) -> ir.Value:
+        """Emit a call of a helper function that returns a vector, defining it at its first use.
+
+        The module gets one helper for each name and width. `emit_body(vectors, *parameters)` writes
+        its code and returns its result. `inlining` is LLVM's attribute for whether to inline it.
+        """
+        function_type = ir.FunctionType(self.vector_type, arg_types)
         function = cgutils.get_or_insert_function(
-            self.builder.module, ir.FunctionType(self.vector, kinds), f"{name} {self.width}"
+            self.builder.module, function_type, f"{name} {self.width}"
         )
         if function.is_declaration:
-            function.linkage, builder = "internal", ir.IRBuilder(function.append_basic_block())
+            function.linkage = "internal"
             function.attributes.add(inlining)
-            builder.ret(body(Vectors(self.context, builder, self.width), *function.args))
+            builder = ir.IRBuilder(function.append_basic_block())
+            builder.ret(emit_body(VectorBuilder(self.context, builder, self.width), *function.args))
         return self.builder.call(function, args)
 
-    def uniform(self, stream: Any, counter: Any) -> Any:
-        builder, words = self.builder, self.words
-        offset = builder.mul(builder.fptosi(counter, words), self.word(draws.INCREMENT))
-        x = builder.add(builder.fptosi(stream, words), offset)
+    def uniform(self, stream: ir.Value, counter: ir.Value) -> ir.Value:
+        """Emit a uniform draw strictly between 0 and 1, as a hash of a stream and a counter.
+
+        Both are whole numbers held as floats. The hash is SplitMix64, and gives the same bits as
+        the NumPy form in `draws`.
+        """
+        builder = self.builder
+        offset = builder.mul(builder.fptosi(counter, self._words_type), self.word(draws.INCREMENT))
+        x = builder.add(builder.fptosi(stream, self._words_type), offset)
         for shift, multiplier in draws.ROUNDS:
             x = builder.xor(x, builder.lshr(x, self.word(shift)))
             x = builder.mul(x, self.word(multiplier))
-        whole = builder.sitofp(builder.lshr(x, self.word(64 - draws.BITS)), self.vector)
-        return builder.fmul(builder.fadd(whole, self.splat(0.5)), self.splat(2.0**-draws.BITS))
+        top_bits = builder.sitofp(builder.lshr(x, self.word(64 - draws.BITS)), self.vector_type)
+        return builder.fmul(builder.fadd(top_bits, self.splat(0.5)), self.splat(2.0**-draws.BITS))
 
-    def loop(self, loop: Any, args: list[Any]) -> list[Any]:
-        """The vector goes on until each of its lanes is done, or has a state that is not finite."""
-        builder, body, count = self.builder, loop.body, loop.carried
-        nothing = [self.splat(math.nan)] * (len(body.outputs) - 1 - count)
-        firsts = [self.splat(True, _BIT), *args[-count:], *nothing]
-        pending, *cells = (cgutils.alloca_once(builder, first.type) for first in firsts)
-        for cell, first in zip([pending, *cells], firsts, strict=True):
-            builder.store(first, cell)
-        with cgutils.for_range(builder, _WORD(loop.most)) as attempt:
-            values = self.values(body, [*args[:-count], *map(builder.load, cells[:count])])
-            done, *new = (values[i] for i in body.outputs)
-            ends = builder.and_(builder.load(pending), done)
-            goes_on = builder.and_(builder.load(pending), builder.not_(done))
-            for cell, value in zip(cells[:count], new, strict=False):
-                builder.store(value, cell)
-                goes_on = builder.and_(goes_on, self.emit(Instruction(Op.FINITE, (0,)), [value]))
-            for cell, value in zip(cells[count:], new[count:], strict=True):
-                builder.store(builder.select(ends, value, builder.load(cell)), cell)
-            builder.store(goes_on, pending)
-            with builder.if_then(builder.not_(self.any(goes_on))):
-                attempt.do_break()
-        return [builder.load(cell) for cell in cells[count:]]
+    def loop(self, loop: Loop, args: list[ir.Value]) -> list[ir.Value]:
+        """Emit a loop that ends on a condition, and return its results.
 
-    def solve(self, *entries: Any) -> list[Any]:
-        from gamecli.programs.backends.compiled.elimination import (
-            eliminate_in_kernel,  # importing it compiles it
+        `args` holds the values that the body captured, and then the first state. All lanes take
+        passes together until each is done or has a state that is not finite, or the passes run out.
+        A lane's results are those of its first pass that is done, and NaN if there is none.
+        """
+        builder = self.builder
+        captured = args[: -loop.carried]
+        first_state = args[-loop.carried :]
+        no_results = [self.splat(math.nan)] * (len(loop.body.outputs) - 1 - loop.carried)
+        pending_variable, *variables = self._new_variables(
+            [self.splat(True, _BOOL), *first_state, *no_results]
         )
+        state_variables = variables[: loop.carried]
+        result_variables = variables[loop.carried :]
+        with cgutils.for_range(builder, _INT64(loop.most)) as passes:
+            values = self.emit_program(loop.body, [*captured, *map(builder.load, state_variables)])
+            is_done, *outputs = (values[i] for i in loop.body.outputs)
+            ends_now = builder.and_(builder.load(pending_variable), is_done)
+            goes_on = builder.and_(builder.load(pending_variable), builder.not_(is_done))
+            for variable, value in zip(state_variables, outputs[: loop.carried], strict=True):
+                builder.store(value, variable)
+                is_finite = self.emit(Instruction(Op.FINITE, (0,)), [value])
+                goes_on = builder.and_(goes_on, is_finite)
+            for variable, value in zip(result_variables, outputs[loop.carried :], strict=True):
+                builder.store(builder.select(ends_now, value, builder.load(variable)), variable)
+            builder.store(goes_on, pending_variable)
+            with builder.if_then(builder.not_(self.any_lane(goes_on))):
+                passes.do_break()
+        return [builder.load(variable) for variable in result_variables]
 
-        builder, pointer = self.builder, types.CPointer(types.float64)
-        size = math.isqrt(len(entries))
-        system = self.opaque(cgutils.alloca_once(builder, self.vector, size=len(entries)))
-        scratch = cgutils.alloca_once(builder, _DOUBLE, size=(size + 1) ** 2)
+    def _new_variables(self, initial_values: list[ir.Value]) -> list[ir.Value]:
+        """Emit a stack variable for each value, set it to that value, and return the pointers."""
+        variables = [cgutils.alloca_once(self.builder, value.type) for value in initial_values]
+        for variable, value in zip(variables, initial_values, strict=True):
+            self.builder.store(value, variable)
+        return variables
+
+    def solve(self, *entries: ir.Value) -> list[ir.Value]:
+        """Emit the solution of A x = b in each lane, and return a vector for each unknown.
+
+        `entries` are the rows of [A | b], end to end. They are stored on the stack, where Gaussian
+        elimination overwrites the first of them with x.
+        """
+        # Importing this module compiles it, which only a step with a linear system should pay for.
+        from gamecli.programs.backends.compiled.elimination import eliminate_at_pointers
+
+        builder = self.builder
+        unknowns = math.isqrt(len(entries))  # A system of n unknowns has n (n + 1) entries.
+        systems = self.opaque_pointer(
+            cgutils.alloca_once(builder, self.vector_type, size=len(entries))
+        )
+        work = cgutils.alloca_once(builder, DOUBLE, size=(unknowns + 1) ** 2)
         for i, entry in enumerate(entries):
-            builder.store(entry, builder.gep(system, [_LANE(i)]))
+            builder.store(entry, builder.gep(systems, [INT32(i)]))
+        pointer_type = types.CPointer(types.float64)
         self.context.compile_internal(
             builder,
-            eliminate_in_kernel,
-            types.void(pointer, pointer, types.int64, types.int64),
-            [builder.bitcast(system, scratch.type), scratch, _WORD(size), _WORD(self.width)],
+            eliminate_at_pointers,
+            types.void(pointer_type, pointer_type, types.int64, types.int64),
+            [builder.bitcast(systems, work.type), work, _INT64(unknowns), _INT64(self.width)],
         )
-        return [builder.load(builder.gep(system, [_LANE(i)])) for i in range(size)]
+        return [builder.load(builder.gep(systems, [INT32(i)])) for i in range(unknowns)]

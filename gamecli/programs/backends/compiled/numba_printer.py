@@ -6,137 +6,237 @@ fastmath, so every operation rounds as it does in NumPy.
 """
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 
 from gamecli.numeric import Floats
-from gamecli.programs.backends.compiled.compiler import compiled, compiling
-from gamecli.programs.backends.compiled.llvm_vectors import Vectors
+from gamecli.programs.backends.compiled.compiler import ArrayStruct, compile_function, compiling
+from gamecli.programs.backends.compiled.llvm_vectors import VectorBuilder
+from gamecli.programs.backends.compiled.views import FLOAT_BYTES
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import Program
 from gamecli.progress import Monitor
 
-Kernel = Callable[[Floats, tuple[int, bool], Floats], None]
+Kernel: TypeAlias = Callable[[Floats, tuple[int, bool], Floats], None]
 
 _SIGNATURE = types.void(
-    types.float64[:, ::1], types.Tuple([types.intp, types.boolean]), types.float64[:, :, ::1]
+    types.float64[:, ::1],  # the program's inputs, as (rows, lanes)
+    types.Tuple([types.intp, types.boolean]),  # the steps between samples, and whether to watch
+    types.float64[:, :, ::1],  # the record, as (samples, rows, lanes)
 )
-_REGISTER_LANES = 8 if binding.get_host_cpu_features().get("avx512f") else 4
-_MOST_VECTORS, _BLOCK_BYTES = 32, 20_480  # a block stays in the first-level cache
-# A short step is one chain of operations, each waiting for the last. A vector of several registers
-# gives LLVM independent chains to interleave.
-_WIDE_LANES, _SHORT_STEP_COST = 16, 500
+
+# The lanes in the narrowest vector that is worth using.
+_NARROW_LANES = 4
+# The lanes in one of this processor's vector registers.
+_REGISTER_LANES = 8 if binding.get_host_cpu_features().get("avx512f") else _NARROW_LANES
+# The lanes in a vector for a short step. Such a step is one chain of operations, each waiting for
+# the last, and a vector of several registers gives LLVM independent chains to interleave.
+_WIDE_LANES = 16
+# A step that costs at most this many operations is short.
+_SHORT_STEP_COST = 500
+# A step that costs more than this many operations would take too long to compile for vectors.
+_MAX_VECTORISED_COST = 50_000
+# The size of a block of lanes, which lets it stay in the first-level cache.
+_BLOCK_BYTES = 20_480
+# The most vectors in a block, however few rows a lane has.
+_MAX_VECTORS_PER_BLOCK = 32
 
 
 def width_for(program: Program, lanes: int) -> int:
-    """The lanes in a vector. With more, a very long step would take too long to compile."""
-    if lanes < 4 or program.cost > 50_000:
+    """Return how many lanes share one SIMD vector, when a step program runs on this many lanes.
+
+    Very few lanes, or a very long step, get no vectors. A short step without an inner loop or a
+    linear system gets wide ones, if there are lanes enough. Any other fills one register at most.
+    """
+    if lanes < _NARROW_LANES or program.cost > _MAX_VECTORISED_COST:
         return 1
-    is_straight = program.operations.isdisjoint({Op.LOOP, Op.SOLVE})
-    if is_straight and lanes >= 2 * _WIDE_LANES and program.cost <= _SHORT_STEP_COST:
+    is_straight_line = program.operations.isdisjoint({Op.LOOP, Op.SOLVE})
+    if is_straight_line and lanes >= 2 * _WIDE_LANES and program.cost <= _SHORT_STEP_COST:
         return _WIDE_LANES
-    return _REGISTER_LANES if lanes >= _REGISTER_LANES else 4
+    return _REGISTER_LANES if lanes >= _REGISTER_LANES else _NARROW_LANES
 
 
-def kernel(program: Program, watched: range, lanes: int, monitor: Monitor) -> Kernel:
-    """`kernel(rows, (every, watching), record)`, which does what `Engine.record` describes.
+def kernel(program: Program, extreme_rows: range, lanes: int, monitor: Monitor) -> Kernel:
+    """Return the kernel for a scalar step program, compiling it unless it is cached.
 
-    The rows before `watched` change at every step, and its own only when watching.
-    It is tuned for this many lanes, and takes any multiple of their `width_for`.
+    The program's outputs are whether the lane goes on, and then new values for its first inputs.
+    Those before `extreme_rows` are the state. Those in it are running minima and maxima.
+
+    The kernel is called as `f(rows, (every, watching), record)`. It advances `rows`, of shape
+    (inputs, lanes), in place, and after each `every` steps copies the leading rows into the next
+    sample of `record`, of shape (samples, rows, lanes). It updates the extremes only if `watching`.
+    It is tuned for this many lanes, and takes any multiple of their `vector_width`.
     """
     with compiling(monitor):
-        return _compile(program, watched, width_for(program, lanes))
+        return _compile(program, extreme_rows, width_for(program, lanes))
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(program: Program, watched: range, width: int) -> Kernel:
-    def emit(context: Any, builder: Any, *args: Any) -> None:
-        _Loop(Vectors(context, builder, width), program, watched).emit(*args)
+def _compile(program: Program, extreme_rows: range, width: int) -> Kernel:
+    """Compile the loop that steps a scalar program, with `width` lanes in each SIMD vector.
 
-    return compiled(_SIGNATURE, emit)
+    `extreme_rows` are the rows of the running minima and maxima, which follow those of the state.
+    """
+
+    def emit_body(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        rows: ArrayStruct,
+        options: ir.Value,
+        record: ArrayStruct,
+    ) -> None:
+        """Write the kernel's LLVM instructions, given the LLVM values of its three arguments."""
+        emitter = _KernelEmitter(VectorBuilder(context, builder, width), program, extreme_rows)
+        emitter.emit(rows, options, record)
+
+    return compile_function(_SIGNATURE, emit_body)
 
 
-class _Loop:
-    """For each block of lanes, for each step, for each vector of the block."""
+class _Block(NamedTuple):
+    """The lanes that the kernel is stepping together, as run-time counts of SIMD vectors."""
 
-    def __init__(self, ops: Vectors, program: Program, watched: range) -> None:
-        self.ops, self.builder, self.program = ops, ops.builder, program
-        self.watched, self.outputs = watched, program.outputs[: 1 + watched.stop]
-        self.slots = program.inputs
-        self.vectors = max(1, min(_MOST_VECTORS, _BLOCK_BYTES // (8 * ops.width * self.slots)))
-        self.block = cgutils.alloca_once(self.builder, ops.vector, self.vectors * self.slots)
-        self.any_alive = cgutils.alloca_once(self.builder, cgutils.bool_t)
+    first_vector: ir.Value  # the index of the block's first vector within a row
+    vector_count: ir.Value  # the vectors in the block, which are fewer in the last block
+    vectors_per_row: ir.Value  # the vectors in a whole row of the kernel's arrays
 
-    def emit(self, lanes: Any, task: Any, record: Any) -> None:
-        every, self.watching = cgutils.unpack_tuple(self.builder, task, 2)
-        builder, index = self.builder, every.type
-        total = builder.sdiv(builder.extract_value(lanes.shape, 1), index(self.ops.width))
-        with cgutils.for_range_slice(builder, index(0), total, index(self.vectors)) as (first, _):
-            left = builder.sub(total, first)
-            count = builder.select(
-                builder.icmp_signed("<", left, index(self.vectors)), left, index(self.vectors)
-            )
 
-            def copy(array: Any, first_row: Any, rows: Any, inwards: bool = False) -> None:
-                data = builder.bitcast(array.data, self.block.type)
-                with (
-                    cgutils.for_range(builder, rows) as row,
-                    cgutils.for_range(builder, count) as vector,
-                ):
-                    begin = builder.add(
-                        builder.mul(builder.add(first_row, row.index), total), first
-                    )
-                    outer = builder.gep(data, [builder.add(begin, vector.index)])
-                    inner = builder.gep(self.rows_of(vector.index), [row.index])
-                    source, target = (outer, inner) if inwards else (inner, outer)
-                    builder.store(builder.load(source, align=8), target, align=8)
+class _KernelEmitter:
+    """A writer of a kernel's loops: over blocks of lanes, then steps, then the block's vectors.
 
-            samples, recorded, _ = cgutils.unpack_tuple(builder, record.shape)
-            copy(lanes, index(0), index(self.program.inputs), inwards=True)
+    Each block is copied to a buffer on the stack, where it stays in the cache for all its steps.
+    The buffer holds all the rows of the first vector of lanes, then those of the second, and so on.
+    """
+
+    def __init__(self, vectors: VectorBuilder, program: Program, extreme_rows: range) -> None:
+        """Choose the size of a block, and emit the stack variables: its buffer, and one flag."""
+        self._vectors = vectors
+        self._builder = vectors.builder
+        self._program = program
+        self._extreme_rows = extreme_rows
+        bytes_per_vector = FLOAT_BYTES * vectors.width * program.inputs
+        self._vectors_per_block = max(
+            1, min(_MAX_VECTORS_PER_BLOCK, _BLOCK_BYTES // bytes_per_vector)
+        )
+        self._buffer = cgutils.alloca_once(
+            self._builder, vectors.vector_type, self._vectors_per_block * program.inputs
+        )
+        # Whether any lane of the block has gone on in the present step.
+        self._any_goes_on = cgutils.alloca_once(self._builder, cgutils.bool_t)
+
+    def emit(self, rows: ArrayStruct, options: ir.Value, record: ArrayStruct) -> None:
+        """Emit the kernel: copy in each block of lanes, step and sample it, and copy it back.
+
+        `rows` is (inputs, lanes), and `record` is (samples, recorded rows, lanes). `options` holds
+        the steps between samples, and whether to update the running extremes.
+        """
+        builder = self._builder
+        every, watching = cgutils.unpack_tuple(builder, options, 2)
+        integer = every.type
+        lanes = builder.extract_value(rows.shape, 1)
+        vectors_per_row = builder.sdiv(lanes, integer(self._vectors.width))
+        full_count = integer(self._vectors_per_block)
+        blocks = cgutils.for_range_slice(builder, integer(0), vectors_per_row, full_count)
+        with blocks as (first_vector, _):
+            remaining = builder.sub(vectors_per_row, first_vector)
+            is_short = builder.icmp_signed("<", remaining, full_count)
+            vector_count = builder.select(is_short, remaining, full_count)
+            block = _Block(first_vector, vector_count, vectors_per_row)
+
+            samples, recorded_rows, _ = cgutils.unpack_tuple(builder, record.shape)
+            self._emit_copy(block, rows, integer(0), integer(self._program.inputs), to_buffer=True)
             with cgutils.for_range(builder, samples) as sample:
-                self.steps(every, count)
-                copy(record, builder.mul(sample.index, recorded), recorded)
-            copy(lanes, index(0), index(self.watched.stop))
+                self._emit_steps(every, vector_count, watching)
+                first_row = builder.mul(sample.index, recorded_rows)
+                self._emit_copy(block, record, first_row, recorded_rows, to_buffer=False)
+            changing_rows = integer(self._extreme_rows.stop)
+            self._emit_copy(block, rows, integer(0), changing_rows, to_buffer=False)
 
-    def rows_of(self, vector: Any) -> Any:
-        return self.builder.gep(self.block, [self.builder.mul(vector, vector.type(self.slots))])
+    def _emit_copy(
+        self,
+        block: _Block,
+        array: ArrayStruct,
+        first_row: ir.Value,
+        row_count: ir.Value,
+        *,
+        to_buffer: bool,
+    ) -> None:
+        """Emit a copy of a block's first `row_count` rows, between the stack buffer and an array.
 
-    def steps(self, every: Any, vectors: Any) -> None:
-        """The block leaves the loop once all its lanes have halted."""
-        builder = self.builder
-        with cgutils.for_range(builder, every) as step:
-            builder.store(cgutils.false_bit, self.any_alive)
-            with cgutils.for_range(builder, vectors) as vector:
-                self.step(self.ops.opaque(self.rows_of(vector.index)))
-            with builder.if_then(builder.not_(builder.load(self.any_alive)), likely=False):
+        The array is read as a matrix with a column for each lane, in which those rows begin at
+        `first_row`. The copy goes from the array if `to_buffer` is set, and otherwise to it.
+        """
+        builder = self._builder
+        array_vectors = builder.bitcast(array.data, self._buffer.type)
+        with (
+            cgutils.for_range(builder, row_count) as row,
+            cgutils.for_range(builder, block.vector_count) as vector,
+        ):
+            row_start = builder.mul(builder.add(first_row, row.index), block.vectors_per_row)
+            block_start = builder.add(row_start, block.first_vector)
+            in_array = builder.gep(array_vectors, [builder.add(block_start, vector.index)])
+            in_buffer = builder.gep(self._buffered_rows(vector.index), [row.index])
+            source, target = (in_array, in_buffer) if to_buffer else (in_buffer, in_array)
+            builder.store(builder.load(source, align=FLOAT_BYTES), target, align=FLOAT_BYTES)
+
+    def _buffered_rows(self, vector_index: ir.Value) -> ir.Value:
+        """Emit the pointer to where the stack buffer holds the rows of one vector of lanes."""
+        offset = self._builder.mul(vector_index, vector_index.type(self._program.inputs))
+        return self._builder.gep(self._buffer, [offset])
+
+    def _row_address(self, rows: ir.Value, row: int) -> ir.Value:
+        """Emit the pointer to one row of a vector of lanes, from the pointer to its first row."""
+        return self._builder.gep(rows, [cgutils.int32_t(row)])
+
+    def _emit_steps(self, steps: ir.Value, vector_count: ir.Value, watching: ir.Value) -> None:
+        """Emit a loop that takes this many steps of each of the block's vectors of lanes.
+
+        The loop ends early once all the lanes have halted. `watching` is whether the steps update
+        the running extremes.
+        """
+        builder = self._builder
+        with cgutils.for_range(builder, steps) as step:
+            builder.store(cgutils.false_bit, self._any_goes_on)
+            with cgutils.for_range(builder, vector_count) as vector:
+                rows = self._vectors.opaque_pointer(self._buffered_rows(vector.index))
+                self._emit_step(rows, watching)
+            with builder.if_then(builder.not_(builder.load(self._any_goes_on)), likely=False):
                 step.do_break()
 
-    def step(self, slots: Any) -> None:
-        def place(slot: int) -> Any:
-            return self.builder.gep(slots, [cgutils.int32_t(slot)])
+    def _emit_step(self, rows: ir.Value, watching: ir.Value) -> None:
+        """Emit one step of one vector of lanes: load its rows, run the program, and update them.
 
-        inputs = [self.builder.load(place(i)) for i in range(self.program.inputs)]
-        values = self.ops.values(self.program, inputs)
-        outputs = [values[i] for i in self.outputs]
-        ends = self.watched.stop, self.watched.start
-        with self.builder.if_else(self.watching) as branches:
-            for branch, rows in zip(branches, ends, strict=True):
-                with branch:
-                    self.finish(place, *outputs[: 1 + rows])
+        `rows` points to the first row. The running extremes are updated only if `watching`.
+        """
+        builder = self._builder
+        inputs = [builder.load(self._row_address(rows, i)) for i in range(self._program.inputs)]
+        values = self._vectors.emit_program(self._program, inputs)
+        goes_on, *new_rows = (values[i] for i in self._program.outputs)
+        with builder.if_else(watching) as (if_watching, otherwise):
+            with if_watching:
+                self._emit_update(rows, goes_on, new_rows[: self._extreme_rows.stop])
+            with otherwise:
+                self._emit_update(rows, goes_on, new_rows[: self._extreme_rows.start])
 
-    def finish(self, place: Callable[[int], Any], alive: Any, *new: Any) -> None:
-        """A lane that halts keeps its state. Always choosing lane by lane would be slower."""
-        builder = self.builder
-        with builder.if_else(self.ops.any(builder.not_(alive)), likely=False) as (rarely, usually):
-            with rarely:
-                for i, after in enumerate(new):
-                    builder.store(builder.select(alive, after, builder.load(place(i))), place(i))
-                some = builder.or_(builder.load(self.any_alive), self.ops.any(alive))
-                builder.store(some, self.any_alive)
-            with usually:
-                for i, after in enumerate(new):
-                    builder.store(after, place(i))
-                builder.store(cgutils.true_bit, self.any_alive)
+    def _emit_update(self, rows: ir.Value, goes_on: ir.Value, new_rows: Sequence[ir.Value]) -> None:
+        """Emit stores of the new values into the leading `rows`, in the lanes that go on.
+
+        A lane that halts keeps its old values. Choosing lane by lane is slower, so it is done only
+        if some lane halts. The block's flag is set if any lane goes on.
+        """
+        builder = self._builder
+        any_halts = self._vectors.any_lane(builder.not_(goes_on))
+        with builder.if_else(any_halts, likely=False) as (if_any_halts, if_all_go_on):
+            with if_any_halts:
+                for i, new in enumerate(new_rows):
+                    old = builder.load(self._row_address(rows, i))
+                    builder.store(builder.select(goes_on, new, old), self._row_address(rows, i))
+                flag = builder.or_(builder.load(self._any_goes_on), self._vectors.any_lane(goes_on))
+                builder.store(flag, self._any_goes_on)
+            with if_all_go_on:
+                for i, new in enumerate(new_rows):
+                    builder.store(new, self._row_address(rows, i))
+                builder.store(cgutils.true_bit, self._any_goes_on)

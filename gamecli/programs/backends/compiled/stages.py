@@ -7,204 +7,296 @@ share a loop, so their intermediate results never reach memory. A x and A^T y sh
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gamecli.programs.backends.compiled.views import Buffer, View
+from gamecli.programs.backends.compiled.tasks import (
+    FusedLoop,
+    MatrixPass,
+    MatrixProduct,
+    NumpyCall,
+    Task,
+    VectorProduct,
+)
+from gamecli.programs.backends.compiled.views import Buffer, View, allocate, round_up_to_cache_lines
+from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.nodes import CONDITIONS, Shape
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.program import VIEWS, Instruction, Program
 
-_CACHED = 2**16  # entries of a right factor; past this, BLAS's packing wins
-_LINE = 8  # entries in a cache line
-
-
-@dataclass
-class Loop:
-    """Its values are known by their instructions' positions."""
-
-    shape: Shape
-    stage: int
-    loads: dict[int, View] = field(default_factory=dict)
-    body: list[int] = field(default_factory=list)
-    stores: list[tuple[int, View]] = field(default_factory=list)
-    sums: list[tuple[int, View]] = field(default_factory=list)
-
-
-@dataclass
-class Pass:
-    """Over a matrix with contiguous rows. Each side has a vector, and where its product goes."""
-
-    matrix: View
-    right: tuple[View, View] | None = None
-    left: tuple[View, View] | None = None
-
-
-class Product(NamedTuple):
-    a: View
-    b: View  # with contiguous rows
-    result: View
-
-
-class Foreign(NamedTuple):
-    """An operation that is left to NumPy."""
-
-    instruction: Instruction
-    args: list[View]
-    result: View
-
-
-Work: TypeAlias = Loop | Pass | Product | Foreign
+# A product of matrices is compiled if its right factor has at most this many entries, and so stays
+# in the cache. Past that, BLAS's packing wins.
+_MAX_RIGHT_FACTOR_ENTRIES = 2**16
 
 
 def is_foreign(program: Program, instruction: Instruction) -> bool:
+    """Return whether compiled code leaves this instruction of a program over arrays to NumPy.
+
+    Compiled code itself does elementwise operations, views, joins, sums of all entries, products
+    of a matrix with a vector, and products of matrices whose right factor is small.
+    """
     op, args, _, shape = instruction
     if not args or OPERATIONS[op].is_elementwise or op in VIEWS or op == Op.JOIN:
         return False
     if op == Op.MATMUL:
-        return shape[1] > 1 and math.prod(program.instructions[args[1]].shape) > _CACHED
-    return op != Op.SUM or bool(shape)
+        right_factor_entries = math.prod(program.instructions[args[1]].shape)
+        return shape[1] > 1 and right_factor_entries > _MAX_RIGHT_FACTOR_ENTRIES
+    is_sum_of_all_entries = op == Op.SUM and not shape
+    return not is_sum_of_all_entries
 
 
-class Stages:
-    """The arena holds the inputs, then the first outputs, then the intermediate results.
+class StagedProgram:
+    """A step program over arrays, divided into tasks, with memory for each value that needs it.
 
-    The `ranges` outputs after those overwrite their own inputs, which nothing else reads.
+    The tasks are grouped into numbered stages. A task reads from memory only what earlier stages
+    wrote. Each value is named by the position of its instruction in the program.
+
+    The arena, which is the kernel's working memory, holds the inputs, then whether the lane goes on
+    and the next state, and then the intermediate results.
     """
 
-    def __init__(self, program: Program, outputs: int, ranges: int) -> None:
-        self.program = program
-        self._stages: dict[int, list[Work]] = defaultdict(list)
-        self._views: dict[int, View] = {}
-        self._ready: dict[int, int] = defaultdict(
-            int
-        )  # the first stage that may read it from memory
-        self._loops: dict[int, Loop] = {}  # where each elementwise result is computed
-        self._buffers: list[Buffer] = []
-        self.conditions: set[int] = set()  # which memory holds as 1 or 0
+    def __init__(self, program: Program, state_count: int, extremes_count: int) -> None:
+        """Divide a step program into tasks, and lay out its memory.
 
-        ends = [*range(program.inputs), *program.outputs[:outputs]]
-        self.places = program.places(ends)
-        fixed = Buffer(self.places[-1].stop, start=0)
-        views = [
-            View.of(fixed, self._shape(i), p.start) for i, p in zip(ends, self.places, strict=True)
+        The program's inputs begin with `state_count` values of the state, and then `extremes_count`
+        running minima and maxima. Its outputs are whether the lane goes on, and then the new values
+        of those inputs. The new state is stored apart from the old. The extremes overwrite their
+        own inputs, which nothing else reads.
+        """
+        self.program = program
+        self.conditions: set[int] = set()  # the truth values, which memory holds as 1 or 0
+        self._tasks_by_stage: dict[int, list[Task]] = defaultdict(list)
+        self._views: dict[int, View] = {}  # where each value that is in memory lies
+        # The first stage that may read each value from memory.
+        self._ready_stage: dict[int, int] = defaultdict(int)
+        self._computing_loop: dict[int, FusedLoop] = {}  # the loop of each elementwise operation
+        self._buffers: list[Buffer] = []  # those of the intermediate results
+
+        separate_outputs = program.outputs[: 1 + state_count]
+        extremes = program.outputs[1 + state_count :][:extremes_count]
+        fixed_values = [*range(program.inputs), *separate_outputs]
+        # The stretch of the arena for each input, and then for each output that is stored apart.
+        self.fixed_slices = program.places(fixed_values)
+        fixed_buffer = Buffer(self.fixed_slices[-1].stop, start=0)
+        fixed_views = [
+            View.contiguous(fixed_buffer, self._shape(position), stretch.start)
+            for position, stretch in zip(fixed_values, self.fixed_slices, strict=True)
         ]
-        self._views.update(enumerate(views[: program.inputs]))
-        for i in range(program.inputs, len(program.instructions)):
-            self._add(i, program.instructions[i])
-        for i, view in zip(ends[program.inputs :], views[program.inputs :], strict=True):
-            self._loop_over([i], view.shape).stores.append((i, view))
-        for i, view in zip(program.outputs[outputs:][:ranges], views[outputs - 1 :], strict=False):
-            self._loop_over([i], view.shape).stores.append((i, view))
-        self.size = self._allocate(fixed.size)
+
+        self._views.update(enumerate(fixed_views[: program.inputs]))
+        for position in range(program.inputs, len(program.instructions)):
+            self._add_instruction(position, program.instructions[position])
+        for position, view in zip(separate_outputs, fixed_views[program.inputs :], strict=True):
+            self._add_store(position, view)
+        for position, view in zip(extremes, fixed_views[state_count:], strict=False):
+            self._add_store(position, view)
+        self.arena_size = allocate(self._buffers, reserved=fixed_buffer.size)
 
     @property
-    def work(self) -> list[Work]:
-        return [work for stage in sorted(self._stages) for work in self._stages[stage]]
+    def tasks(self) -> list[Task]:
+        """The tasks of the step, stage after stage, which is the order in which they must run."""
+        stages = sorted(self._tasks_by_stage)
+        return [task for stage in stages for task in self._tasks_by_stage[stage]]
 
-    def _shape(self, i: int) -> Shape:
-        return self.program.instructions[i].shape
+    def _shape(self, position: int) -> Shape:
+        """Return the shape of the value of the instruction at this position."""
+        return self.program.instructions[position].shape
 
-    def _add(self, i: int, instruction: Instruction) -> None:
-        op, args, value, shape = instruction
-        if (
-            op in CONDITIONS
-            or (value is True or value is False)
-            or (op in VIEWS and args[0] in self.conditions)
-        ):
-            self.conditions.add(i)
+    def _add_instruction(self, position: int, instruction: Instruction) -> None:
+        """Put an instruction in the earliest stage that has its arguments, by its kind of task."""
+        op, args, value, _ = instruction
+        is_view_of_condition = op in VIEWS and args[0] in self.conditions
+        if op in CONDITIONS or isinstance(value, bool) or is_view_of_condition:
+            self.conditions.add(position)
         if op == Op.CONSTANT:
-            array = value.array if shape else np.array([value], float)
-            self._views[i] = View.of(Buffer(array.size, array), shape)
+            self._add_constant(position, instruction)
         elif is_foreign(self.program, instruction):
-            stage = max(self._ready[arg] for arg in args)
-            views = [self._read(arg, stage) for arg in args]
-            self._stages[stage].append(Foreign(instruction, views, self._result(i, stage)))
+            self._add_numpy_call(position, instruction)
         elif op in VIEWS:
-            view, self._ready[i] = self._read(args[0], 0), self._ready[args[0]]
-            if not view.through(instruction):
-                view, self._ready[i] = self._copy(args[0])
-            self._views[i] = view.through(instruction) or view
+            self._add_view(position, instruction)
         elif op == Op.MATMUL:
-            self._multiply(i, *args)
+            self._add_matmul(position, *args)
         elif op == Op.JOIN:
-            loops = [self._loop_over([arg], self._shape(arg)) for arg in args]
-            whole = self._result(i, min(loop.stage for loop in loops))
-            self._ready[i] = whole.buffer.last = max(loop.stage for loop in loops) + 1
-            for arg, loop, place in zip(args, loops, self.program.places(args), strict=True):
-                loop.stores.append((arg, View.of(whole.buffer, loop.shape, place.start)))
+            self._add_join(position, args)
         elif op == Op.SUM:
-            loop = self._loop_over(args, self._shape(args[0]))
-            loop.sums.append((args[0], self._result(i, loop.stage)))
+            self._add_sum(position, args[0])
         else:
-            loop = self._loops[i] = self._loop_over(args, shape)
-            loop.body.append(i)
-            self._ready[i] = loop.stage + 1
+            self._add_elementwise(position, instruction)
 
-    def _loop_over(self, args: Sequence[int], shape: Shape) -> Loop:
-        """The earliest loop of this shape that can have these values, which it is made to load."""
-        fusable = {i for i in args if i in self._loops and self._shape(i) == shape}
-        stage = max(self._ready[i] - (i in fusable) for i in args)
-        loops = (w for w in self._stages[stage] if isinstance(w, Loop) and w.shape == shape)
-        if not (loop := next(loops, None)):
-            self._stages[stage].append(loop := Loop(shape, stage))
-        for i in args:
-            if self._loops.get(i) is not loop:
-                loop.loads[i] = self._read(i, stage).spread(shape)
+    def _add_constant(self, position: int, instruction: Instruction) -> None:
+        """Record that a constant lies in memory of its own, outside the arena. It needs no task."""
+        if instruction.shape:
+            data: Data = instruction.value
+            array = data.array
+        else:
+            array = np.array([instruction.value], float)
+        self._views[position] = View.contiguous(Buffer(array.size, array), instruction.shape)
+
+    def _add_numpy_call(self, position: int, instruction: Instruction) -> None:
+        """Add a task that leaves an instruction to NumPy, once all its arguments are in memory."""
+        stage = max(self._ready_stage[arg] for arg in instruction.args)
+        args = [self._view_for_reading(arg, stage) for arg in instruction.args]
+        result = self._new_result(position, stage)
+        self._tasks_by_stage[stage].append(NumpyCall(instruction, args, result))
+
+    def _add_view(self, position: int, instruction: Instruction) -> None:
+        """Record a broadcast, transpose, reshape or slice as a view of its argument's memory.
+
+        Only a reshape that strides cannot express costs a task, which copies the argument first.
+        """
+        arg = instruction.args[0]
+        view = self._view_for_reading(arg, 0).rearranged_by(instruction)
+        ready_stage = self._ready_stage[arg]
+        if view is None:
+            copy, ready_stage = self._add_contiguous_copy(arg)
+            view = copy.rearranged_by(instruction)
+            assert view is not None
+        self._views[position] = view
+        self._ready_stage[position] = ready_stage
+
+    def _add_join(self, position: int, parts: Sequence[int]) -> None:
+        """Join vectors end to end, by having a loop store each part in its place in the result."""
+        loops = [self._earliest_loop([part], self._shape(part)) for part in parts]
+        stages = [loop.stage for loop in loops]
+        buffer = self._new_result(position, min(stages)).buffer
+        # The parts may be written in different stages, and the result is ready after the last.
+        self._ready_stage[position] = max(stages) + 1
+        buffer.keep_until(max(stages) + 1)
+        for part, loop, stretch in zip(parts, loops, self.program.places(parts), strict=True):
+            loop.stores.append((part, View.contiguous(buffer, loop.shape, stretch.start)))
+
+    def _add_sum(self, position: int, summand: int) -> None:
+        """Add the sum of all of a value's entries to the earliest loop that can have that value."""
+        loop = self._earliest_loop([summand], self._shape(summand))
+        loop.sums.append((summand, self._new_result(position, loop.stage)))
+
+    def _add_elementwise(self, position: int, instruction: Instruction) -> None:
+        """Add an elementwise operation to the earliest loop that can have its arguments.
+
+        Its result gets memory only if something outside that loop turns out to read it.
+        """
+        loop = self._earliest_loop(instruction.args, instruction.shape)
+        loop.body.append(position)
+        self._computing_loop[position] = loop
+        self._ready_stage[position] = loop.stage + 1
+
+    def _add_matmul(self, position: int, left: int, right: int) -> None:
+        """Add the product of the matrices at the positions `left` and `right`.
+
+        A factor is first copied if its strides do not suit vector loads. If the right factor has
+        one column, the product becomes part of a pass over the left one.
+        """
+        a = self._view_for_reading(left, 0)
+        b = self._view_for_reading(right, 0)
+        a_ready_stage = self._ready_stage[left]
+        b_ready_stage = self._ready_stage[right]
+        is_vector = b.shape[1] == 1
+        loaded_axis = 0 if is_vector else 1
+        if b.strides[loaded_axis] != 1:
+            b, b_ready_stage = self._add_contiguous_copy(right)
+        if is_vector and 1 not in a.strides:
+            a, a_ready_stage = self._add_contiguous_copy(left)
+        stage = max(a_ready_stage, b_ready_stage)
+        a.buffer.keep_until(stage)
+        b.buffer.keep_until(stage)
+        result = self._new_result(position, stage)
+        if is_vector:
+            self._add_to_matrix_pass(stage, a, VectorProduct(b, result))
+        else:
+            self._tasks_by_stage[stage].append(MatrixProduct(a, b, result))
+
+    def _add_to_matrix_pass(self, stage: int, matrix: View, product: VectorProduct) -> None:
+        """Add a matrix-vector product to this stage, in a pass that it shares if it can.
+
+        A pass runs along contiguous rows, so a matrix whose rows are not contiguous is treated as
+        the transpose of another. One pass does at most one product with A, and one with A^T.
+        """
+        is_transposed = matrix.strides[1] != 1
+        row_major = matrix.transposed if is_transposed else matrix
+        tasks = self._tasks_by_stage[stage]
+        for task in tasks:
+            if isinstance(task, MatrixPass) and task.matrix == row_major:
+                existing_product = task.transposed_product if is_transposed else task.product
+                if existing_product is None:
+                    matrix_pass = task
+                    break
+        else:
+            matrix_pass = MatrixPass(row_major)
+            tasks.append(matrix_pass)
+        if is_transposed:
+            matrix_pass.transposed_product = product
+        else:
+            matrix_pass.product = product
+
+    def _add_store(self, position: int, target: View) -> None:
+        """Have the earliest loop that can have the value at this position write it to `target`."""
+        self._earliest_loop([position], target.shape).stores.append((position, target))
+
+    def _add_contiguous_copy(self, position: int) -> tuple[View, int]:
+        """Have a loop copy a value to new contiguous memory.
+
+        Return the copy, and the first stage that may read it.
+        """
+        loop = self._earliest_loop([position], self._shape(position))
+        copy = self._new_view(loop.shape, loop.stage)
+        loop.stores.append((position, copy))
+        return copy, loop.stage + 1
+
+    def _earliest_loop(self, args: Sequence[int], shape: Shape) -> FusedLoop:
+        """Return the earliest loop over this shape that can have the values at these positions.
+
+        The loop is made to load those of them that it does not compute itself.
+        """
+        stage = max(self._earliest_loop_stage(arg, shape) for arg in args)
+        loop = self._loop_in_stage(stage, shape)
+        for arg in args:
+            if self._computing_loop.get(arg) is not loop:
+                loop.loads[arg] = self._view_for_reading(arg, stage).broadcast_to(shape)
         return loop
 
-    def _new(self, shape: Shape, stage: int) -> View:
-        self._buffers.append(Buffer(-(-math.prod(shape) // _LINE) * _LINE, first=stage, last=stage))
-        return View.of(self._buffers[-1], shape)
+    def _earliest_loop_stage(self, position: int, shape: Shape) -> int:
+        """Return the first stage in which a loop over this shape can use the value at a position.
 
-    def _result(self, i: int, stage: int) -> View:
-        self._views[i], self._ready[i] = self._new(self._shape(i), stage), stage + 1
-        return self._views[i]
+        An elementwise result of that shape can be used in the very loop that computes it. Any other
+        value must be ready in memory.
+        """
+        if position in self._computing_loop and self._shape(position) == shape:
+            return self._computing_loop[position].stage
+        return self._ready_stage[position]
 
-    def _read(self, i: int, stage: int) -> View:
-        if i not in self._views:
-            self._loops[i].stores.append((i, self._result(i, self._loops[i].stage)))
-        return _kept(self._views[i], stage)
+    def _loop_in_stage(self, stage: int, shape: Shape) -> FusedLoop:
+        """Return this stage's one loop over this shape, adding an empty loop if it has none."""
+        tasks = self._tasks_by_stage[stage]
+        for task in tasks:
+            if isinstance(task, FusedLoop) and task.shape == shape:
+                return task
+        loop = FusedLoop(shape, stage)
+        tasks.append(loop)
+        return loop
 
-    def _copy(self, i: int) -> tuple[View, int]:
-        """A contiguous one, and when it is ready."""
-        loop = self._loop_over([i], self._shape(i))
-        loop.stores.append((i, view := self._new(loop.shape, loop.stage)))
-        return view, loop.stage + 1
+    def _new_view(self, shape: Shape, stage: int) -> View:
+        """Return contiguous memory of this shape, in a new buffer that this stage first writes."""
+        size = round_up_to_cache_lines(math.prod(shape))
+        buffer = Buffer(size, first_stage=stage, last_stage=stage)
+        self._buffers.append(buffer)
+        return View.contiguous(buffer, shape)
 
-    def _multiply(self, i: int, left: int, right: int) -> None:
-        (a, a_ready), (b, b_ready) = ((self._read(j, 0), self._ready[j]) for j in (left, right))
-        is_vector = b.shape[1] == 1
-        if b.strides[0 if is_vector else 1] != 1:
-            b, b_ready = self._copy(right)
-        if is_vector and 1 not in a.strides:
-            a, a_ready = self._copy(left)
-        stage = max(a_ready, b_ready)
-        a, b, result = _kept(a, stage), _kept(b, stage), self._result(i, stage)
-        if not is_vector:
-            self._stages[stage].append(Product(a, b, result))
-            return
-        matrix, side = (a, "right") if a.strides[1] == 1 else (a.transposed, "left")
-        passes = (w for w in self._stages[stage] if isinstance(w, Pass) and w.matrix == matrix)
-        if not (shared := next((own for own in passes if not getattr(own, side)), None)):
-            self._stages[stage].append(shared := Pass(matrix))
-        setattr(shared, side, (b, result))
+    def _new_result(self, position: int, stage: int) -> View:
+        """Return new memory for the value at a position, which is written in this stage."""
+        view = self._new_view(self._shape(position), stage)
+        self._views[position] = view
+        self._ready_stage[position] = stage + 1
+        return view
 
-    def _allocate(self, size: int) -> int:
-        """Gives each buffer a place, that of a finished one if it can. Returns the arena's size."""
-        size, used = -(-size // _LINE) * _LINE, defaultdict[int, list[Buffer]](list)
-        for buffer in sorted(self._buffers, key=lambda own: own.first):
-            alike = used[buffer.size]
-            if done := next((own for own in reversed(alike) if own.last < buffer.first), None):
-                alike.remove(done)
-            buffer.start, size = (done.start, size) if done else (size, size + buffer.size + _LINE)
-            alike.append(buffer)
-        return size
+    def _view_for_reading(self, position: int, stage: int) -> View:
+        """Return where the value at this position lies in memory, and keep it until this stage.
 
-
-def _kept(view: View, stage: int) -> View:
-    view.buffer.last = max(view.buffer.last, stage)
-    return view
+        If the value so far exists only inside a fused loop, that loop is made to store it.
+        """
+        if position not in self._views:
+            loop = self._computing_loop[position]
+            loop.stores.append((position, self._new_result(position, loop.stage)))
+        view = self._views[position]
+        view.buffer.keep_until(stage)
+        return view
