@@ -1,110 +1,84 @@
-"""Arrays that NumPy, SciPy and MATLAB saved, and Matrix Market files."""
+"""Reading the arrays that NumPy, SciPy and MATLAB save."""
 
 import io
-import re
 import zipfile
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from gamecli import limits
-from gamecli.datafiles.checking import checked
-from gamecli.datafiles.choice import Choice, Contents
-from gamecli.datafiles.text import as_utf8, check_archive
-from gamecli.errors import InputError, counted, shorten, unknown
+from gamecli.datafiles.checking import UncheckedArray, as_finite_floats
+from gamecli.datafiles.choice import Choice, Contents, select_key
+from gamecli.datafiles.text import check_unzipped_size
+from gamecli.errors import InputError
 from gamecli.programs.ir.data import Matrix, is_sparse
 
-NEVER_UNPICKLED = "it holds a pickle, which could run code; save numbers with np.save or as CSV"
+PICKLE_REFUSAL = "it holds a pickle, which could run code; save numbers with np.save or as CSV"
+
+# An .npz archive with these members is a sparse matrix that SciPy saved.
+_SPARSE_MEMBERS = {"format", "shape", "data"}
+# The first two bytes of an .npy file and of a zip archive, which an .npz file is.
+_NUMPY_SIGNATURES = (b"\x93N", b"PK")
 
 
-def chosen_key(names: Collection[str], key: str | None, kind: str = "arrays") -> str:
-    """Return the key that is given, or else the only one."""
-    if key is None and len(names) != 1:
-        raise InputError(f"choose one of its {kind} with `key`: {shorten(', '.join(names), 200)}")
-    if key is not None and key not in names:
-        raise InputError(unknown("key", key, names))
-    return key or next(iter(names))
+def as_vector_if_row_or_column(matrix: Matrix) -> Matrix:
+    """Return a matrix of one row or column as a dense vector, and any other array as it is.
 
-
-def _without_unit_axes(matrix: Matrix) -> Matrix:
-    """Return a row or a column as a vector, for formats that have only matrices."""
+    This serves the formats that have only matrices. A 1 by 1 matrix becomes a scalar.
+    """
     if matrix.ndim != 2 or 1 not in matrix.shape:
         return matrix
-    return (matrix.toarray() if is_sparse(matrix) else matrix).squeeze()
+    dense = matrix.toarray() if is_sparse(matrix) else matrix
+    return dense.squeeze()
 
 
-def read_numpy(content: bytes, choice: Choice) -> Contents:
+def read_numpy(content: bytes, spec: Choice) -> Contents:
+    """Read an .npy file, the array `spec.key` of an .npz file, or a sparse matrix of SciPy's.
+
+    Raise InputError if the file is damaged, or holds a pickle, which is never loaded.
+    """
     try:
         loaded = np.load(io.BytesIO(content), allow_pickle=False)
         if isinstance(loaded, np.ndarray):
-            return Contents(checked(loaded))
-        check_archive(content)
-        if choice.key is None and {"format", "shape", "data"} <= loaded.keys():
+            return Contents(as_finite_floats(loaded))
+        check_unzipped_size(content)
+        if spec.key is None and _SPARSE_MEMBERS <= loaded.keys():
             import scipy.sparse  # importing it takes a while
 
-            return Contents(checked(scipy.sparse.load_npz(io.BytesIO(content))))
-        return Contents(checked(loaded[chosen_key(loaded.files, choice.key)]))
+            return Contents(as_finite_floats(scipy.sparse.load_npz(io.BytesIO(content))))
+        return Contents(as_finite_floats(loaded[select_key(loaded.files, spec.key)]))
     except InputError:
         raise
     except MemoryError:
         raise InputError("its array does not fit in memory, or its header is damaged") from None
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        is_pickle = "pickle" in str(error) and content[:2] in (b"\x93N", b"PK")
-        raise InputError(NEVER_UNPICKLED if is_pickle else "this file is damaged") from None
+        # NumPy also speaks of a pickle for any file that it does not recognise.
+        is_pickle = "pickle" in str(error) and content[:2] in _NUMPY_SIGNATURES
+        raise InputError(PICKLE_REFUSAL if is_pickle else "this file is damaged") from None
 
 
-def read_matlab(content: bytes, choice: Choice) -> Contents:
+def read_matlab(content: bytes, spec: Choice) -> Contents:
+    """Read the array `spec.key` of a .mat file. A struct's field has a key such as `Problem.A`."""
     import scipy.io  # importing it takes a while
 
     try:
         variables = scipy.io.loadmat(io.BytesIO(content))
     except NotImplementedError:
         raise InputError("this is MATLAB's v7.3 format; save it with -v7") from None
-    except Exception:  # damage can surface as nearly anything
+    except Exception:  # Damage can surface as nearly any exception.
         raise InputError("this is not a MATLAB file, or it is damaged") from None
-    named = ((name, value) for name, value in variables.items() if not name.startswith("__"))
-    arrays = dict(field for pair in named for field in _fields_of(*pair))
-    return Contents(_without_unit_axes(checked(arrays[chosen_key(arrays, choice.key)])))
+    arrays: dict[str, UncheckedArray] = {}
+    for name, variable in variables.items():
+        if not name.startswith("__"):  # SciPy puts the file's metadata under such names.
+            arrays.update(_flatten_struct(name, variable))
+    array = as_finite_floats(arrays[select_key(arrays, spec.key)])
+    return Contents(as_vector_if_row_or_column(array))
 
 
-def _fields_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """Yield a variable, or each field of a struct under a dotted name."""
-    if not (value.dtype.names and value.size == 1):
-        yield name, value
+def _flatten_struct(name: str, variable: UncheckedArray) -> Iterator[tuple[str, UncheckedArray]]:
+    """Yield a MATLAB variable with its name, or each field of a struct under a dotted name."""
+    is_single_struct = bool(variable.dtype.names) and variable.size == 1
+    if not is_single_struct:
+        yield name, variable
         return
-    for field in value.dtype.names:
-        yield from _fields_of(f"{name}.{field}", value.flat[0][field])
-
-
-def read_matrix_market(content: bytes, choice: Choice) -> Contents:
-    import scipy.io  # importing it takes a while
-
-    text = as_utf8(content, choice.encoding)
-    try:
-        rows, columns, entries, layout, field, symmetry = scipy.io.mminfo(io.BytesIO(text))
-        limits.ENTRIES.check(max(rows, columns, entries))
-        _check_entries(text, field, 2 * (layout == "coordinate") + (field != "pattern"))
-        matrix = scipy.io.mmread(io.BytesIO(text))
-    except InputError:
-        raise
-    except (ValueError, OverflowError, RuntimeError) as error:
-        raise InputError(
-            f"this is no whole Matrix Market file: {shorten(str(error), 200)}"
-        ) from None
-    if is_sparse(matrix) and symmetry != "general" and matrix.tocsr().nnz < matrix.nnz:
-        raise InputError(f"a {symmetry} matrix lists one triangle, but this has an entry twice")
-    return Contents(_without_unit_axes(checked(matrix)))
-
-
-def _check_entries(text: bytes, field: str, count: int) -> None:
-    """Refuse a line that is not so many numbers, of which SciPy would read only the beginning."""
-    if field == "complex":
-        raise InputError("expected real numbers, but these are complex")
-    number = rb"[-+]?\d+" if field == "integer" else rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-    heading = rb"(?:[ \t]*(?:%.*)?\n)*+.*\n?"  # which ends with the line of sizes
-    entry = rb"[ \t]*(?:" + rb"[ \t]+".join([number] * count) + rb")?[ \t]*(?:\n|\Z)"
-    valid = re.match(heading + rb"(?:" + entry + rb")*+", text)
-    if valid and valid.end() < len(text):
-        line = text.count(b"\n", 0, valid.end()) + 1
-        raise InputError(f"line {line}: expected {counted(count, 'plain number')}, of type {field}")
+    for field in variable.dtype.names:
+        yield from _flatten_struct(f"{name}.{field}", variable.flat[0][field])

@@ -1,45 +1,84 @@
-"""What a config asks of a data file, and what reading it gives."""
+"""What a config asks of a data file, and what reading the file gives."""
 
 import json
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gamecli.errors import InputError, shorten, unknown
 from gamecli.programs.ir.data import Matrix
+
+# So many fields of a spec go into its stored name by position, as they do in results of every
+# format. The later ones go by keyword.
+_POSITIONAL_FIELD_COUNT = 4
 
 
 class Choice(NamedTuple):
-    """One array in a file, with the keys that say how to read it."""
+    """The specification of one array in a data file: which it is, and how to read it.
+
+    The fields are a config's keys, as in docs/data.md. None means that a key was not given.
+    """
 
     file: str
-    key: str | None = None
-    columns: str | tuple[str, ...] | None = None  # one alone gives a vector
+    key: str | None = None  # an archive's array, a workbook's sheet, or LIBSVM's features or labels
+    columns: str | tuple[str, ...] | None = None  # One alone, outside a tuple, gives a vector.
     header: bool | None = None
-    skip: int | None = None
-    comments: bool | None = None
+    skip: int | None = None  # how many lines to leave out at the top of a table
+    comments: bool | None = None  # whether a line that begins with # is a comment
     delimiter: str | None = None
-    decimal: str | None = None
+    decimal: str | None = None  # the decimal mark
     encoding: str | None = None
-    width: int | None = None
-    first_index: int | None = None
+    width: int | None = None  # the number of LIBSVM's features
+    first_index: int | None = None  # whether LIBSVM's indices count from 0 or from 1
 
     @property
-    def given(self) -> dict[str, Any]:
-        """The keys that have a value, other than the file."""
-        return {key: x for key, x in self._asdict().items() if key != "file" and x is not None}
+    def explicit_options(self) -> dict[str, object]:
+        """The keys other than `file` that the config gave, with their values."""
+        return {
+            key: value
+            for key, value in self._asdict().items()
+            if key != "file" and value is not None
+        }
 
     @property
-    def name(self) -> str:
-        """The name under which results and certificates store its array."""
-        # The first four fields go by position, as they do in results of every format.
-        named = {key: x for key, x in self.given.items() if key in self._fields[4:]}
-        return json.dumps([*self[:4], named] if named else self[:4])
+    def stored_name(self) -> str:
+        """The name under which results and certificates store the array: this spec, as JSON."""
+        parts: list[object] = list(self[:_POSITIONAL_FIELD_COUNT])
+        keyword_fields = self._fields[_POSITIONAL_FIELD_COUNT:]
+        keywords = {
+            key: value for key, value in self.explicit_options.items() if key in keyword_fields
+        }
+        if keywords:
+            parts.append(keywords)
+        return json.dumps(parts)
 
     @property
-    def column_list(self) -> tuple[str, ...]:
-        return (self.columns,) if isinstance(self.columns, str) else self.columns or ()
+    def requested_columns(self) -> tuple[str, ...]:
+        """The names or numbers under `columns`, as a tuple, which is empty if none were given."""
+        if isinstance(self.columns, str):
+            return (self.columns,)
+        return self.columns or ()
 
 
 class Contents(NamedTuple):
+    """The array that was read from a data file, with what the user is told about the reading."""
+
     array: Matrix
     remarks: Sequence[str] = ()  # on what was taken as a header, or left out
-    exact: Callable[[], Any] | None = None  # gives its fractions, in a format that has them
+    # This gives the entries as fractions, in a format that has them exactly.
+    exact: Callable[[], NDArray[np.object_]] | None = None
+
+
+def select_key(available: Collection[str], key: str | None, plural_noun: str = "arrays") -> str:
+    """Return which of a file's named arrays or sheets to read: `key`, or else the only one.
+
+    Raise InputError if the file lacks that key, or if none is given and it has several or none.
+    """
+    if key is None and len(available) != 1:
+        listed = shorten(", ".join(available), 200)
+        raise InputError(f"choose one of its {plural_noun} with `key`: {listed}")
+    if key is not None and key not in available:
+        raise InputError(unknown("key", key, available))
+    return key or next(iter(available))

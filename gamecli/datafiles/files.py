@@ -5,44 +5,63 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gamecli.datafiles import formats
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.choice import Choice, Contents
 from gamecli.datafiles.store import DataStore
-from gamecli.datafiles.text import contents_of
+from gamecli.datafiles.text import read_decompressed
 from gamecli.errors import InputError, counted, notice
 from gamecli.programs.ir.data import Data, Matrix, is_sparse
 
 
 @dataclass(frozen=True)
 class DataFiles(DataStore):
-    """The data of a config, which is read from the files beside it."""
+    """A store of a config's data, which reads each array from its file when first asked for it."""
 
-    folder: Path = Path()
+    folder: Path = Path()  # the config's, to which paths are relative
 
-    def _read(self, choice: Choice) -> Data:
-        path = self.folder / Path(choice.file).expanduser()
+    def _read(self, spec: Choice) -> Data:
+        """Read the array that a spec describes from its file, and tell the user what was read.
+
+        Raise InputError, with the file's path first, if it cannot be read.
+        """
+        path = self.folder / Path(spec.file).expanduser()
         try:
             if not path.is_file():
                 raise InputError("there is no such file; a path is relative to the config")
-            content, suffix = contents_of(path)
-            file_format = formats.format_of(content, suffix, choice)
-            array, remarks, exact = formats.read(content, file_format, choice)
+            content, suffix = read_decompressed(path)
+            file_format = formats.detect_format(content, suffix, spec)
+            contents = formats.read_array(content, file_format, spec)
         except (InputError, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-        idle = [f"`{key}`" for key in choice.given if key not in ("columns", *file_format.keys)]
-        if idle:
-            remarks = [*remarks, f"in this format, nothing is changed by {' or '.join(idle)}"]
-        what = (
-            f"{choice.key} of {choice.file}" if choice.key and "`key`" not in idle else choice.file
-        )
-        notice("; ".join([f"read {what}: {_described(array)}", *remarks]))
-        if exact:  # Fractions that differ may round to the same floats.
-            return replace(Data.of(array, hashlib.sha256(content).hexdigest()), exact=exact)
-        return Data.of(array)
+        notice(_reading_summary(spec, file_format, contents))
+        if contents.exact is None:
+            return Data.of(contents.array)
+        # Fractions that differ may round to the same floats, so the digest is that of the file.
+        digest = hashlib.sha256(content).hexdigest()
+        return replace(Data.of(contents.array, digest), exact=contents.exact)
 
 
-def _described(array: Matrix) -> str:
-    if array.ndim != 2:
-        size = counted(array.size, "number")
-        return size if array.ndim < 2 else f"{size}, of the shape {list(array.shape)}"
+def _reading_summary(spec: Choice, file_format: formats.Format, contents: Contents) -> str:
+    """Return the one line that tells the user what was read from a file, and how.
+
+    It also names any keys of the config that have no effect in the file's format.
+    """
+    effective_keys = ("columns", *file_format.keys)
+    ignored_keys = [key for key in spec.explicit_options if key not in effective_keys]
+    source = spec.file
+    if spec.key and "key" not in ignored_keys:
+        source = f"{spec.key} of {spec.file}"
+    parts = [f"read {source}: {_describe_size(contents.array)}", *contents.remarks]
+    if ignored_keys:
+        listed = " or ".join(f"`{key}`" for key in ignored_keys)
+        parts.append(f"in this format, nothing is changed by {listed}")
+    return "; ".join(parts)
+
+
+def _describe_size(array: Matrix) -> str:
+    """Return an array's size in words, such as `2 rows and 3 columns`."""
+    if array.ndim < 2:
+        return counted(array.size, "number")
+    if array.ndim > 2:
+        return f"{counted(array.size, 'number')}, of the shape {list(array.shape)}"
     sides = f"{counted(array.shape[0], 'row')} and {counted(array.shape[1], 'column')}"
     return f"{sides}, sparse with {counted(array.nnz, 'value')}" if is_sparse(array) else sides

@@ -1,16 +1,17 @@
-"""The arrays that games read, by the choice of file and keys that gives each."""
+"""The store of the arrays that games read, and the form in which results keep those arrays."""
 
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from gamecli.datafiles.checking import checked
+from gamecli.datafiles.checking import UncheckedArray, as_finite_floats
 from gamecli.datafiles.choice import Choice
 from gamecli.errors import InputError
+from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
 from gamecli.programs.ir.data import Data, Matrix
 
+# The attributes of a SciPy CSR matrix, in the order in which its constructor takes them.
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
@@ -18,61 +19,81 @@ _CSR_PARTS = ("data", "indices", "indptr")
 class DataStore:
     """Arrays that are already in memory, such as those of a certificate. It opens no file."""
 
-    used: dict[str, Data] = field(default_factory=dict)  # by the name of its choice
+    used: dict[str, Data] = field(default_factory=dict)  # under the stored name of each one's spec
     is_stored: bool = False  # whether the arrays come from results or a certificate
 
-    def __getitem__(self, choice: Choice) -> Data:
-        if choice.name not in self.used:
-            self.used[choice.name] = self._read(choice)
-        return self.used[choice.name]
+    def __getitem__(self, spec: Choice) -> Data:
+        """Return the array that a spec describes, reading it only if it is not yet in the store."""
+        name = spec.stored_name
+        if name not in self.used:
+            self.used[name] = self._read(spec)
+        return self.used[name]
 
-    def add(self, array: Any, keep: bool) -> str | None:
-        """Check an array from Python. If `keep`, store a copy and return a made-up file name."""
-        data = Data.of(checked(array).copy())
-        if keep:
-            self.used[Choice(name := f"array {data.digest[:16]} {data.shape}").name] = data
-        return name if keep else None
+    def add(self, array: UncheckedArray, keep: bool) -> str | None:
+        """Check that an array from Python holds finite numbers, and store a copy of it if `keep`.
 
-    def _read(self, choice: Choice) -> Data:
-        raise InputError(f"{choice.file} is not among the stored data")
+        Return the made-up file name by which a config can refer to the copy, or else None.
+        """
+        data = Data.of(as_finite_floats(array).copy())
+        if not keep:
+            return None
+        file_name = f"array {data.digest[:16]} {data.shape}"
+        self.used[Choice(file_name).stored_name] = data
+        return file_name
 
-    def listing(self) -> dict[str, Any]:
-        """Return what a manifest says of each array."""
-        return {
-            name: {"digest": data.digest, "shape": list(data.shape)}
-            | ({"sparse": True} if data.is_sparse else {})
-            for name, data in self.used.items()
-        }
+    def _read(self, spec: Choice) -> Data:
+        """Refuse an array that the store lacks. `DataFiles` overrides this to read its file."""
+        raise InputError(f"{spec.file} is not among the stored data")
 
-    def arrays(self) -> dict[str, Any]:
-        """Return the members of a results archive. A sparse matrix has one for each CSR part."""
-        members: dict[str, Any] = {}
+    def listing(self) -> dict[str, JsonObject]:
+        """Return each array's digest, shape and sparseness by name, for the manifest of results."""
+        descriptions: dict[str, JsonObject] = {}
+        for name, data in self.used.items():
+            descriptions[name] = {"digest": data.digest, "shape": list(data.shape)}
+            if data.is_sparse:
+                descriptions[name]["sparse"] = True
+        return descriptions
+
+    def arrays(self) -> dict[str, Matrix]:
+        """Return the arrays as the members of a results archive, named `data_0`, `data_1` and on.
+
+        A sparse matrix has one member for each of its CSR parts, such as `data_0_indptr`.
+        """
+        members: dict[str, Matrix] = {}
         for i, data in enumerate(self.used.values()):
             if data.is_sparse:
-                members |= {f"data_{i}_{part}": getattr(data.held, part) for part in _CSR_PARTS}
+                for part in _CSR_PARTS:
+                    members[f"data_{i}_{part}"] = getattr(data.held, part)
             else:
                 members[f"data_{i}"] = data.held
         return members
 
 
-def stored_data(listing: Mapping[str, Any], stored: Callable[[str], Floats]) -> DataStore:
-    """Return the data that a manifest lists. `stored` reads a member of the results' archive."""
+def stored_data(
+    descriptions: Mapping[str, JsonObject], read_member: Callable[[str], Floats]
+) -> DataStore:
+    """Return a store of the arrays that the manifest of some results describes.
 
-    def matrix(number: int, entry: Mapping[str, Any]) -> Matrix:
-        if not entry.get("sparse"):
-            return stored(f"data_{number}")
+    `read_member` reads a member of the results' archive by name. It is called only when an array's
+    numbers are first needed.
+    """
+
+    def load_array(position: int, description: JsonObject) -> Matrix:
+        """Read the manifest's array at this position from the archive, dense or as a CSR matrix."""
+        if not description.get("sparse"):
+            return read_member(f"data_{position}")
         import scipy.sparse  # importing it takes a while
 
-        parts = tuple(stored(f"data_{number}_{part}") for part in _CSR_PARTS)
-        return checked(scipy.sparse.csr_array(parts, tuple(entry["shape"])))
+        parts = tuple(read_member(f"data_{position}_{part}") for part in _CSR_PARTS)
+        return as_finite_floats(scipy.sparse.csr_array(parts, tuple(description["shape"])))
 
-    used = {
+    arrays = {
         name: Data(
-            entry["digest"],
-            tuple(entry["shape"]),
-            functools.partial(matrix, number, entry),
-            is_sparse=bool(entry.get("sparse")),
+            description["digest"],
+            tuple(description["shape"]),
+            functools.partial(load_array, position, description),
+            is_sparse=bool(description.get("sparse")),
         )
-        for number, (name, entry) in enumerate(listing.items())
+        for position, (name, description) in enumerate(descriptions.items())
     }
-    return DataStore(used, is_stored=True)
+    return DataStore(arrays, is_stored=True)

@@ -1,4 +1,4 @@
-"""One value of a document, with the place that an error about it should name."""
+"""The values of a config document, each with the location that an error about it should name."""
 
 from __future__ import annotations
 
@@ -7,17 +7,28 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gamecli.errors import InputError, shorten, unknown
 
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+    from gamecli.formulas import Names
+
 Model = TypeVar("Model", bound=BaseModel)
+# Python data from a document. Only the caller knows its type, from the key that it stands under or
+# from the annotation that it was validated against.
+DocumentData: TypeAlias = Any
+# Anything that pydantic can validate against: a class, a union, an `Annotated` type and so on.
+TypeAnnotation: TypeAlias = Any
 
 _SMART_QUOTES = "“”‘’„"
-_EXPECTED = {
+# The messages that replace pydantic's own, by its type of error.
+_TYPE_ERROR_MESSAGES = {
     "string_type": "expected text here, not a list, a mapping or nothing",
     "list_type": "expected a list here, such as [a, b]",
     "tuple_type": "expected a list here, such as [a, b]",
@@ -28,37 +39,46 @@ _EXPECTED = {
 
 
 class LocatedError(InputError):
-    """Bad input whose message already names its place."""
+    """Bad input whose message already says where in a config or a command it is."""
 
 
 def canonical(name: str) -> str:
-    """A key or a built-in name in one spelling: `Past-EG` is `past_eg`, `α` is `alpha`."""
+    """Return a key or a built-in name in one spelling: `Past-EG` is `past_eg`, `α` is `alpha`."""
     name = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
-    if len(name) == 1 and (letter := unicodedata.name(name, "")).startswith("GREEK"):
-        return letter.split()[-1].lower().replace("lamda", "lambda")
+    unicode_name = unicodedata.name(name, "") if len(name) == 1 else ""
+    if unicode_name.startswith("GREEK"):
+        # Unicode's name for λ is GREEK SMALL LETTER LAMDA.
+        return unicode_name.split()[-1].lower().replace("lamda", "lambda")
     return name
 
 
 @dataclass(frozen=True)
 class Entry:
-    """Every scalar stays text until its meaning is known, so `1e-3`, `no` and `010` are safe."""
+    """A value in a config document (text, a list, a mapping or nothing), and where it stands.
+
+    Every scalar stays text until its meaning is known, so `1e-3`, `no` and `010` are safe.
+    """
 
     value: str | list[Entry] | dict[str, Entry] | None
     place: str  # a file and line, or a command-line option
-    key: str = ""
+    key: str = ""  # the path from the document's root, such as game.players[0]
 
     @staticmethod
-    def of(data: Any, place: str) -> Entry:
-        """Python data as a document."""
+    def of(data: object, origin: str) -> Entry:
+        """Convert nested Python data to entries, whose scalars are text.
+
+        Errors about the entries name `origin` as their location.
+        """
         if isinstance(data, Entry):
             return data
         if isinstance(data, Mapping):
-            return Entry({str(key): Entry.of(value, place) for key, value in data.items()}, place)
+            return Entry({str(key): Entry.of(value, origin) for key, value in data.items()}, origin)
         if isinstance(data, list | tuple | range | np.ndarray):
-            return Entry([Entry.of(value, place) for value in data], place)
-        return Entry(None if data is None else str(data), place)
+            return Entry([Entry.of(value, origin) for value in data], origin)
+        return Entry(None if data is None else str(data), origin)
 
-    def plain(self) -> Any:
+    def plain(self) -> DocumentData:
+        """Return the entry's value as nested dicts, lists, strings and None, without locations."""
         if isinstance(self.value, dict):
             return {key: entry.plain() for key, entry in self.value.items()}
         if isinstance(self.value, list):
@@ -66,13 +86,18 @@ class Entry:
         return self.value
 
     def error(self, problem: str) -> InputError:
+        """Return an error that states a problem with this entry, after its location and key.
+
+        If the entry's text has smart quotes, those are the likely cause, and are reported instead.
+        """
         if isinstance(self.value, str) and any(quote in self.value for quote in _SMART_QUOTES):
             problem = 'smart quotes are not quotes in YAML; retype them as straight ones (")'
-        return LocatedError(": ".join(filter(None, [self.place, shorten(self.key), problem])))
+        parts = [self.place, shorten(self.key), problem]
+        return LocatedError(": ".join(part for part in parts if part))
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Gives this place to any bad input found inside the block."""
+        """Add this entry's location and key to an InputError from the block, unless it has some."""
         try:
             yield
         except LocatedError:
@@ -81,27 +106,37 @@ class Entry:
             raise self.error(str(error)) from None
 
     def text(self) -> str:
+        """Return the entry's text. Raise InputError if it is a list, a mapping or nothing."""
         if not isinstance(self.value, str):
-            raise self.error(_EXPECTED["string_type"])
+            raise self.error(_TYPE_ERROR_MESSAGES["string_type"])
         return self.value
 
     def items(self) -> list[Entry]:
-        """The entries of a list. Anything else counts as a list of one."""
+        """Return the entries of a list, each with its index added to its key path.
+
+        An entry that is not a list counts as a list of one.
+        """
         if not isinstance(self.value, list):
             return [self]
         return [replace(item, key=f"{self.key}[{i}]") for i, item in enumerate(self.value)]
 
     def mapping(self) -> dict[str, Entry]:
-        """The entries of a mapping, under their keys as written."""
+        """Return the entries of a mapping under their keys as written, each with its key path.
+
+        An entry with no value is an empty mapping. Raise InputError for text or a list.
+        """
         if self.value is None:
             return {}
         if not isinstance(self.value, dict):
-            raise self.error(_EXPECTED["dict_type"] + ", with a space after each colon")
-        prefix = self.key and f"{self.key}."
+            raise self.error(_TYPE_ERROR_MESSAGES["dict_type"] + ", with a space after each colon")
+        prefix = f"{self.key}." if self.key else ""
         return {key: replace(entry, key=prefix + key) for key, entry in self.value.items()}
 
     def fields(self, known: Collection[str] | None = None) -> dict[str, Entry]:
-        """The entries of a mapping, under canonical keys that must be among the known ones."""
+        """Return the entries of a mapping under the canonical spellings of their keys.
+
+        Raise InputError if two keys have one such spelling, or if `known` is given and lacks a key.
+        """
         fields: dict[str, Entry] = {}
         for key, entry in self.mapping().items():
             name = canonical(key)
@@ -114,39 +149,62 @@ class Entry:
         return fields
 
     @overload
-    def read(self, kind: type[Model], names: Any = None) -> Model: ...
+    def read(self, annotation: type[Model], names: Names | None = None) -> Model: ...
     @overload
-    def read(self, kind: Any, names: Any = None) -> Any: ...
-    def read(self, kind: Any, names: Any = None) -> Any:
-        """The value as a pydantic model or other type. Its numbers may use the `names`."""
-        entry = self
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            keys = [field.alias or name for name, field in kind.model_fields.items()]
-            given = self.fields(keys).items()  # a key with no value counts as absent
-            entry = replace(self, value={key: e for key, e in given if e.value is not None})
-        try:
-            return _adapter(kind).validate_python(entry.plain(), context=names)
-        except ValidationError as failure:
-            error = failure.errors()[0]
-        culprit = functools.reduce(Entry._child, error["loc"], entry)
-        if error["type"] == "missing":
-            step = error["loc"][-1]
-            raise culprit.error(
-                f"`{step}` is required; add it"
-                if isinstance(step, str)
-                else "add the missing value"
-            )
-        message = error["msg"].removeprefix("Value error, ").replace("Input should", "this should")
-        raise culprit.error(_EXPECTED.get(error["type"], message))
+    def read(self, annotation: TypeAnnotation, names: Names | None = None) -> DocumentData: ...
+    def read(self, annotation: TypeAnnotation, names: Names | None = None) -> DocumentData:
+        """Validate the entry against a pydantic model or another type, and return the result.
 
-    def _child(self, step: int | str) -> Entry:
-        if isinstance(self.value, dict) and isinstance(step, str):
-            return self.mapping().get(step, self)
-        if isinstance(self.value, list) and isinstance(step, int) and step < len(self.value):
-            return self.items()[step]
+        A number in it may be a formula that uses the `names`. Raise InputError, located at the
+        nested entry that is at fault, if it is not valid.
+        """
+        entry = self
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            entry = self._with_keys_of(annotation)
+        try:
+            return _type_adapter(annotation).validate_python(entry.plain(), context=names)
+        except ValidationError as failure:
+            first_error = failure.errors()[0]
+        raise entry._located_validation_error(first_error)
+
+    def _with_keys_of(self, model: type[BaseModel]) -> Entry:
+        """Return this mapping with its keys spelt as a model's fields, and refuse any other key.
+
+        A key with no value counts as absent, so it is dropped.
+        """
+        known_keys = [field.alias or name for name, field in model.model_fields.items()]
+        fields = self.fields(known_keys)
+        with_values = {key: entry for key, entry in fields.items() if entry.value is not None}
+        return replace(self, value=with_values)
+
+    def _located_validation_error(self, details: ErrorDetails) -> InputError:
+        """Reword a pydantic error for the user, and locate it at the nested entry at fault."""
+        culprit = self
+        for key_or_index in details["loc"]:
+            culprit = culprit._child_or_self(key_or_index)
+        if details["type"] == "missing":
+            missing = details["loc"][-1]
+            if isinstance(missing, str):
+                return culprit.error(f"`{missing}` is required; add it")
+            return culprit.error("add the missing value")
+        message = details["msg"].removeprefix("Value error, ")
+        message = message.replace("Input should", "this should")
+        return culprit.error(_TYPE_ERROR_MESSAGES.get(details["type"], message))
+
+    def _child_or_self(self, key_or_index: int | str) -> Entry:
+        """Return the entry under a mapping's key or a list's index, or else this entry itself."""
+        if isinstance(self.value, dict) and isinstance(key_or_index, str):
+            return self.mapping().get(key_or_index, self)
+        if (
+            isinstance(self.value, list)
+            and isinstance(key_or_index, int)
+            and key_or_index < len(self.value)
+        ):
+            return self.items()[key_or_index]
         return self
 
 
 @functools.lru_cache(maxsize=256)
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def _type_adapter(annotation: TypeAnnotation) -> TypeAdapter[DocumentData]:
+    """Return pydantic's validator for a type. It is cached, since building one is slow."""
+    return TypeAdapter(annotation)

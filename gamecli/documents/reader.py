@@ -1,9 +1,12 @@
-"""YAML to entries. It is read event by event, so a limit stops it before any blow-up."""
+"""Reading YAML into a tree of entries.
+
+The YAML is read event by event, so the limits on size and depth stop it before it can blow up.
+"""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import yaml
 
@@ -11,12 +14,16 @@ from gamecli import limits
 from gamecli.documents.entry import Entry
 from gamecli.errors import InputError, shorten
 
-_NOTHING = ("", "~", "null", "Null", "NULL")
-# What a line that YAML cannot read may hold, and the remedy.
-_NEAR_MISSES = {
+# A function from the number of a line, counted from 1, to the location that errors name for it.
+_LineLocator: TypeAlias = Callable[[int], str]
+
+_NULL_SPELLINGS = ("", "~", "null", "Null", "NULL")
+_NON_BREAKING_SPACE = "\u00a0"
+# Patterns for the common mistakes in a line that YAML cannot read, with the message for each.
+_COMMON_MISTAKES = {
     "```": "a Markdown fence; remove this line",
     r"\t": "a tab; indent with spaces",
-    "\u00a0": "a non-breaking space; retype it as a plain one",
+    _NON_BREAKING_SPACE: "a non-breaking space; retype it as a plain one",
     "[“”‘’]": 'smart quotes; retype them as straight ones (")',
     r"^\s*\w+:[^\s]": "put a space after the colon",
     r"^\s*\w+\s*=": "write `key: value`, not `key = value`",
@@ -24,123 +31,197 @@ _NEAR_MISSES = {
 
 
 def read_file(path: Path) -> Entry:
+    """Return the root entry of a YAML file. Errors about its entries name the file and the line."""
     try:
         with path.open("rb") as file:
-            data = file.read(limits.FILE_BYTES.most + 1)
+            content = file.read(limits.FILE_BYTES.most + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read it ({error.strerror}); check the path") from None
-    if len(data) > limits.FILE_BYTES.most:
+    if len(content) > limits.FILE_BYTES.most:
         raise InputError(f"{path}: {limits.FILE_BYTES.excess()}")
-    return _read(data, lambda line: f"{path}:{line}")
+    return _parse_yaml(content, lambda line_number: f"{path}:{line_number}")
 
 
-def read_text(text: str, place: str) -> Entry:
-    """YAML from the command line."""
-    return _read(text.encode(errors="surrogatepass"), lambda line: place)
+def read_text(text: str, origin: str) -> Entry:
+    """Return the root entry of YAML from the command line. Errors about it name `origin`."""
+    return _parse_yaml(text.encode(errors="surrogatepass"), lambda line_number: origin)
 
 
-def _read(data: bytes, place: Callable[[int], str]) -> Entry:
+def _parse_yaml(content: bytes, locate_line: _LineLocator) -> Entry:
+    """Return the root entry of a YAML document, or raise InputError with the line at fault.
+
+    `locate_line` turns a line's number into the location that errors name, such as `game.yaml:3`.
+    """
     try:
-        text = yaml.reader.Reader(data).buffer.removesuffix("\0")
+        text = yaml.reader.Reader(content).buffer.removesuffix("\0")
     except yaml.reader.ReaderError as error:
-        line = data[: error.position].count(b"\n") + 1
+        line_number = content[: error.position].count(b"\n") + 1
         raise InputError(
-            f"{place(line)}: this is not text ({error.reason}); save the file as UTF-8"
+            f"{locate_line(line_number)}: this is not text ({error.reason}); save the file as UTF-8"
         ) from None
     try:
-        return _Builder(yaml.parse(text, Loader=yaml.CBaseLoader), place).document()
+        events = yaml.parse(text, Loader=yaml.CBaseLoader)
+        return _TreeBuilder(events, locate_line).build_document()
     except yaml.MarkedYAMLError as error:
-        lines = text.splitlines()
-        numbers = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-        for number in [*numbers, numbers[0] - 1]:
-            for pattern, remedy in _NEAR_MISSES.items():
-                if 0 <= number < len(lines) and re.search(pattern, lines[number]):
-                    raise InputError(f"{place(number + 1)}: {remedy}") from None
-        raise InputError(
-            f"{place(min(numbers[0] + 1, len(lines)))}: not valid YAML ({error.problem}); "
-            "check the indentation and brackets, and put quotes round a formula"
-        ) from None
+        raise _syntax_error(error, text.splitlines(), locate_line) from None
 
 
-class _Builder:
-    def __init__(self, events: Iterator[yaml.Event], place: Callable[[int], str]) -> None:
-        self.events, self.place = events, place
-        self.anchors: dict[str | None, tuple[Entry, int, int]] = {}
-        self.values = 0  # so far, with aliases expanded
-        self.deepest = 0
+def _syntax_error(
+    error: yaml.MarkedYAMLError, lines: list[str], locate_line: _LineLocator
+) -> InputError:
+    """Reword a syntax error from the YAML parser, naming a common mistake if one is in sight.
 
-    def document(self) -> Entry:
-        entries = [
-            self.entry(event, depth=0, in_flow=False)
+    The mistake is sought in the lines that the parser marks, and in the line above the problem.
+    """
+    marked_indices = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+    problem_index = marked_indices[0]
+    for index in [*marked_indices, problem_index - 1]:
+        if not 0 <= index < len(lines):
+            continue
+        for pattern, message in _COMMON_MISTAKES.items():
+            if re.search(pattern, lines[index]):
+                return InputError(f"{locate_line(index + 1)}: {message}")
+    line_number = min(problem_index + 1, len(lines))
+    return InputError(
+        f"{locate_line(line_number)}: not valid YAML ({error.problem}); "
+        "check the indentation and brackets, and put quotes round a formula"
+    )
+
+
+class _AnchoredEntry(NamedTuple):
+    """An entry that a YAML anchor names, with what each alias of it counts towards the limits."""
+
+    entry: Entry
+    value_count: int  # itself and all that it holds, with aliases expanded
+    height: int  # the levels of nesting below it
+
+
+class _TreeBuilder:
+    """A builder of entries from a YAML parser's events, within the limits on size and depth."""
+
+    def __init__(self, events: Iterator[yaml.Event], locate_line: _LineLocator) -> None:
+        self.events = events
+        self.locate_line = locate_line
+        self.anchors: dict[str | None, _AnchoredEntry] = {}
+        self.value_count = 0  # so far, with aliases expanded
+        self.deepest_level = 0  # reached so far within the entry that is being built
+
+    def build_document(self) -> Entry:
+        """Consume all the events and return the root entry. Refuse a second nonempty document."""
+        roots = [
+            self._build_entry(event, depth=0, in_flow_style=False)
             for event in self.events
             if isinstance(event, yaml.NodeEvent)
         ]
-        entries = [entry for entry in entries if entry.value is not None]
-        if len(entries) > 1:
-            raise entries[1].error("a second YAML document starts here; remove the `---`")
-        return entries[0] if entries else Entry(None, self.place(1))
+        roots = [root for root in roots if root.value is not None]
+        if len(roots) > 1:
+            raise roots[1].error("a second YAML document starts here; remove the `---`")
+        return roots[0] if roots else Entry(None, self.locate_line(1))
 
-    def entry(self, event: yaml.NodeEvent, depth: int, in_flow: bool) -> Entry:
-        here = Entry(None, self.place(event.start_mark.line + 1 if event.start_mark else 1))
+    def _build_entry(self, event: yaml.NodeEvent, depth: int, in_flow_style: bool) -> Entry:
+        """Return the entry that begins with this event, consuming the events of all that it holds.
+
+        `depth` is its level of nesting, and `in_flow_style` says that it stands in [ ] or { }. Its
+        size and height are noted under its anchor, so that an alias counts as a full copy.
+        """
+        line_number = event.start_mark.line + 1 if event.start_mark else 1
+        blank_entry = Entry(None, self.locate_line(line_number))
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise here.error(f"no anchor &{event.anchor} comes before this; define it first")
-            entry, size, height = self.anchors[event.anchor]
-            self.count(here, size, depth + height)
-            return entry
+            return self._resolve_alias(event, depth, blank_entry)
         if getattr(event, "tag", None):
-            raise here.error("a config takes no YAML tags; remove the one that starts with `!`")
-        before, outer_deepest, self.deepest = self.values, self.deepest, depth
-        self.count(here, 1, depth)
+            raise blank_entry.error(
+                "a config takes no YAML tags; remove the one that starts with `!`"
+            )
+        count_before = self.value_count
+        deepest_level_outside = self.deepest_level
+        self.deepest_level = depth
+        self._count_towards_limits(1, depth, blank_entry)
         if isinstance(event, yaml.ScalarEvent):
-            entry = self.scalar(here, event, in_flow)
+            entry = _scalar_entry(event, in_flow_style, blank_entry)
         else:
-            children = self.children(depth + 1, bool(getattr(event, "flow_style", False)))
+            children = self._build_children(depth + 1, bool(getattr(event, "flow_style", False)))
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            entry = replace(here, value=children if is_list else self.mapping(children))
-        self.anchors[event.anchor] = (entry, self.values - before, self.deepest - depth)
-        self.deepest = max(self.deepest, outer_deepest)
+            entry = Entry(children if is_list else _pair_up_mapping(children), blank_entry.place)
+        self.anchors[event.anchor] = _AnchoredEntry(
+            entry, value_count=self.value_count - count_before, height=self.deepest_level - depth
+        )
+        self.deepest_level = max(self.deepest_level, deepest_level_outside)
         return entry
 
-    def count(self, here: Entry, size: int, depth: int) -> None:
-        self.values += size
-        self.deepest = max(self.deepest, depth)
-        if self.values > limits.YAML_VALUES.most:
-            raise here.error(limits.YAML_VALUES.excess())
-        if depth > limits.YAML_DEPTH.most:
-            raise here.error(limits.YAML_DEPTH.excess())
+    def _build_children(self, depth: int, in_flow_style: bool) -> list[Entry]:
+        """Consume the events up to the end of a list or a mapping, and return the entries in it.
 
-    def children(self, depth: int, in_flow: bool) -> list[Entry]:
+        A mapping's keys and values alternate in the result.
+        """
         children = []
         while isinstance(event := next(self.events), yaml.NodeEvent):
-            children.append(self.entry(event, depth, in_flow))
+            children.append(self._build_entry(event, depth, in_flow_style))
         return children
 
-    def scalar(self, here: Entry, event: yaml.ScalarEvent, in_flow: bool) -> Entry:
-        text, quoted = event.value, bool(event.style)
-        if in_flow and not quoted and text.count("(") > text.count(")"):
-            raise here.error(
-                f"{shorten(text)!r} ends inside a bracket: between [ ] or {{ }} a comma ends "
-                'a value, so put quotes round the formula, as in "max(x, y)"'
-            )
-        return here if text in _NOTHING and not quoted else Entry(text, here.place)
+    def _resolve_alias(self, alias: yaml.AliasEvent, depth: int, culprit: Entry) -> Entry:
+        """Return the entry that a YAML alias refers to, and count it as a copy at this depth.
 
-    def mapping(self, children: list[Entry]) -> dict[str, Entry]:
-        own: dict[str, Entry] = {}
-        merged: dict[str, Entry] = {}
-        for key_entry, entry in zip(children[::2], children[1::2], strict=True):
-            key = key_entry.text()
-            if key == "<<":
-                for source in entry.items():
-                    merged = source.mapping() | merged
-            elif key in own:
-                raise key_entry.error(
-                    f"{key}: this key is also given at {own[key].place}; keep one"
-                )
-            elif key[:1].isdigit() and entry.value is None:
-                raise key_entry.error("a decimal comma; write a point, as in 0.01")
-            elif key.startswith("\u00a0"):
-                raise key_entry.error(_NEAR_MISSES["\u00a0"])
-            else:
-                own[key] = replace(entry, place=key_entry.place)
-        return merged | own
+        An error names the location of `culprit`.
+        """
+        if alias.anchor not in self.anchors:
+            raise culprit.error(f"no anchor &{alias.anchor} comes before this; define it first")
+        anchored = self.anchors[alias.anchor]
+        self._count_towards_limits(anchored.value_count, depth + anchored.height, culprit)
+        return anchored.entry
+
+    def _count_towards_limits(self, value_count: int, depth: int, culprit: Entry) -> None:
+        """Add so many values, which reach this depth, to the document's totals.
+
+        Raise InputError, at the location of `culprit`, if the document is then too large or deep.
+        """
+        self.value_count += value_count
+        self.deepest_level = max(self.deepest_level, depth)
+        if self.value_count > limits.YAML_VALUES.most:
+            raise culprit.error(limits.YAML_VALUES.excess())
+        if depth > limits.YAML_DEPTH.most:
+            raise culprit.error(limits.YAML_DEPTH.excess())
+
+
+def _scalar_entry(event: yaml.ScalarEvent, in_flow_style: bool, blank_entry: Entry) -> Entry:
+    """Return the entry for a YAML scalar: its text, or no value for an unquoted null.
+
+    `blank_entry` has the scalar's location and no value. Inside [ ] or { }, refuse an unquoted
+    formula that a comma has cut short.
+    """
+    text = event.value
+    is_quoted = bool(event.style)
+    if in_flow_style and not is_quoted and text.count("(") > text.count(")"):
+        raise blank_entry.error(
+            f"{shorten(text)!r} ends inside a bracket: between [ ] or {{ }} a comma ends "
+            'a value, so put quotes round the formula, as in "max(x, y)"'
+        )
+    if text in _NULL_SPELLINGS and not is_quoted:
+        return blank_entry
+    return Entry(text, blank_entry.place)
+
+
+def _pair_up_mapping(keys_and_values: list[Entry]) -> dict[str, Entry]:
+    """Return a YAML mapping from its alternating keys and values, each value at its key's location.
+
+    The merge key `<<` brings in the keys of other mappings. The mapping's own keys override those,
+    and an earlier merged mapping overrides a later one. A key that is repeated is refused.
+    """
+    explicit: dict[str, Entry] = {}
+    merged: dict[str, Entry] = {}
+    for key_entry, entry in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
+        key = key_entry.text()
+        if key == "<<":
+            for source in entry.items():
+                merged = source.mapping() | merged
+        elif key in explicit:
+            raise key_entry.error(
+                f"{key}: this key is also given at {explicit[key].place}; keep one"
+            )
+        elif key[:1].isdigit() and entry.value is None:
+            # YAML reads {alpha: 0,01} as two keys, of which 01 has no value.
+            raise key_entry.error("a decimal comma; write a point, as in 0.01")
+        elif key.startswith(_NON_BREAKING_SPACE):
+            raise key_entry.error(_COMMON_MISTAKES[_NON_BREAKING_SPACE])
+        else:
+            explicit[key] = Entry(entry.value, key_entry.place, entry.key)
+    return merged | explicit

@@ -1,4 +1,4 @@
-"""Formulas as people type them, rewritten to keep their digits in float64.
+"""Rewriting formulas, as people type them, into forms that keep their digits in float64.
 
 Each rewriting is an identity wherever the formula is defined, so proofs may read the result too.
 """
@@ -6,9 +6,9 @@ Each rewriting is an identity wherever the formula is defined, so proofs may rea
 import functools
 from collections.abc import Iterable
 
-from gamecli.formulas import radicals
-from gamecli.formulas.complements import with_complements
-from gamecli.formulas.exponentials import Exponentials
+from gamecli.formulas.complements import rewrite_softmax_complement
+from gamecli.formulas.exponentials import ExponentialRewriter
+from gamecli.formulas.radicals import PowerRewriter, merge_powers_in_product
 from gamecli.programs.ir.graph import addends, rewrite
 from gamecli.programs.ir.nodes import (
     FALSE,
@@ -29,86 +29,135 @@ from gamecli.programs.ir.signs import Signs
 
 
 def accurate(formulas: Iterable[Node]) -> list[Node]:
-    return rewrite(rewrite(formulas, with_complements), _Rewriter())
+    """Return equal formulas that suffer less from cancellation, overflow and underflow."""
+    # A softmax is recognised by its quotient of exponentials, which the second pass rewrites.
+    with_complements = rewrite(formulas, rewrite_softmax_complement)
+    return rewrite(with_complements, _AccuracyRewriter())
 
 
-class _Rewriter:
+class _AccuracyRewriter:
+    """A rule for `rewrite` that replaces each node of a graph by a numerically stable form."""
+
     def __init__(self) -> None:
-        # A sigmoid cannot overflow, so only a logarithm needs to see inside one.
-        self.large, self.small = Exponentials(with_tails=False), Exponentials(with_tails=True)
-        self.signs, self.radicals = Signs(), radicals.Radicals()
+        self.exponentials = ExponentialRewriter(expands_tails=False)
+        # A sigmoid cannot overflow, so only what its underflow would spoil needs to see inside
+        # one: a logarithm, or a strict comparison with 0.
+        self.exponentials_and_tails = ExponentialRewriter(expands_tails=True)
+        self.signs = Signs()
+        self.powers = PowerRewriter()
 
     def __call__(self, node: Node) -> Node:
+        """Return a stable form of a node whose arguments are rewritten, or else the node itself."""
         match node.op, node.args:
             case Op.ADD | Op.SUB, (a, b) if a is ONE or b is ONE:
-                return _beside_one(node)
-            case Op.MUL, (a, b) if a.op == Op.CONSTANT:
-                return node
-            case Op.MUL, (a, b) if self.large.occur_in(a) and self.large.occur_in(b):
-                return self.large.value(node)
-            case Op.MUL, _:
-                return radicals.product(node)
-            case Op.DIV, (a, b):
-                return self.large.quotient(a, b) if self.large.occur_in(b) else _share(node)
+                return _rewrite_sum_with_one(node)
+            case Op.MUL, (a, b):
+                if a.op == Op.CONSTANT:
+                    return node
+                if self.exponentials.has_exponential(a) and self.exponentials.has_exponential(b):
+                    return self.exponentials.rewrite_product(node)
+                return merge_powers_in_product(node)
+            case Op.DIV, (numerator, denominator):
+                if self.exponentials.has_exponential(denominator):
+                    return self.exponentials.quotient(numerator, denominator)
+                return _rewrite_share_of_sum(node)
             case Op.LOG, (x,):
-                return self.small.logarithm(x) if self.small.occur_in(x) else _log_near_one(x)
+                if self.exponentials_and_tails.has_exponential(x):
+                    return self.exponentials_and_tails.logarithm(x)
+                return _log_or_log1p(x)
             case Op.POWER | Op.HALF_POWER | Op.POW | Op.SQRT, _:
-                return self.radicals.power(node)
+                return self.powers.rewrite_power(node)
             case Op.LT | Op.LE | Op.EQ, (a, b) if a is ZERO or b is ZERO:
-                return self._sign_test(node.op, a, b)
+                return self._comparison_with_zero(node.op, a, b)
         return node
 
-    def _sign_test(self, op: str, a: Node, b: Node) -> Node:
-        """By form where that tells, and else without the factors that underflow."""
-        tested = a if b is ZERO else b
-        if self.signs[tested] is Sign.positive:
-            return compare(op, *(ONE if side is tested else ZERO for side in (a, b)))
-        if self.signs[tested] and (op, tested is b) in ((Op.LE, True), (Op.LT, False)):
-            return TRUE if op == Op.LE else FALSE
-        scaled = (self.small if op == Op.LT else self.large).scaled(tested)[0]
-        return compare(op, *(scaled if side is tested else ZERO for side in (a, b)))
+    def _comparison_with_zero(self, op: str, left: Node, right: Node) -> Node:
+        """Return the comparison `left op right`, of which one side is 0, made safe from underflow.
+
+        If the form of the other side settles the comparison, as in exp(x) > 0, the result is TRUE
+        or FALSE. Otherwise that side loses its exponential factor, which is positive but may
+        underflow to 0.
+        """
+        tested = left if right is ZERO else right
+
+        def comparison_of(substitute: Node) -> Node:
+            """Return the comparison with 0 of a substitute that has the tested side's sign."""
+            if tested is left:
+                return compare(op, substitute, ZERO)
+            return compare(op, ZERO, substitute)
+
+        sign = self.signs[tested]
+        if sign is Sign.positive:
+            return comparison_of(ONE)
+        if sign is Sign.nonnegative:
+            if op == Op.LE and tested is right:
+                return TRUE
+            if op == Op.LT and tested is left:
+                return FALSE
+        rewriter = self.exponentials_and_tails if op == Op.LT else self.exponentials
+        return comparison_of(rewriter.factored(tested).mantissa)
 
 
-def _beside_one(node: Node) -> Node:
-    """1 - f or 1 + f, for an f that comes near enough to cancel."""
-    a, b = node.args
-    f = a if b is ONE else b
-    x = f.args[0] if f.args else f
+def _rewrite_sum_with_one(node: Node) -> Node:
+    """Rewrite 1 + f, 1 - f or f - 1 so that it does not cancel where |f| is near 1.
+
+    For example, exp(x) - 1 becomes expm1(x). The node stays if no identity is known for its f.
+    """
+    left, right = node.args
+    f = left if right is ONE else right
     if node.op == Op.ADD:
-        return 2 * call("sigmoid", 2 * x) if f.op == Op.TANH else node
-    match f.op:
-        case Op.SIGMOID:
-            rest = call("sigmoid", -x)
-        case Op.TANH:
-            rest = 2 * call("sigmoid", -2 * x)
-        case Op.POWER if f.value == 2 and x.op == Op.TANH:
-            rest = call("sech2", x.args[0])
-        case Op.EXP:
-            rest = -call("expm1", x)
-        case Op.COS:
-            rest = call("versine", x)
-        case Op.SHARE:
-            rest = make(Op.SHARE, *f.args[::-1])
-        case _:
-            return node
-    result: Node = rest if a is ONE else -rest
-    return result
+        return 2 * call("sigmoid", 2 * f.args[0]) if f.op == Op.TANH else node
+    complement = _one_minus(f)
+    if complement is None:
+        return node
+    return complement if left is ONE else -complement
 
 
-def _log_near_one(x: Node) -> Node:
-    parts = addends(x)
-    if len(parts) == 2 and any(part is ONE for part in parts):
-        return call("log1p", parts[parts[0] is ONE])
+def _one_minus(f: Node) -> Node | None:
+    """Return 1 - f in a form that has no subtraction, or None if no such form is known."""
+    match f.op, f.args:
+        case Op.SIGMOID, (x,):
+            return call("sigmoid", -x)
+        case Op.TANH, (x,):
+            complement: Node = 2 * call("sigmoid", -2 * x)
+            return complement
+        case Op.POWER, (base,) if f.value == 2 and base.op == Op.TANH:
+            return call("sech2", base.args[0])
+        case Op.EXP, (x,):
+            return -call("expm1", x)
+        case Op.COS, (x,):
+            return call("versine", x)
+        case Op.SHARE, (term, other_terms):  # which is term / (term + other_terms)
+            return make(Op.SHARE, other_terms, term)
+    return None
+
+
+def _log_or_log1p(x: Node) -> Node:
+    """Return log(x). If x is written as 1 + y, use log1p(y), which is accurate for a small y."""
+    terms = addends(x)
+    if len(terms) == 2:
+        first, second = terms
+        if first is ONE:
+            return call("log1p", second)
+        if second is ONE:
+            return call("log1p", first)
     return call("log", x)
 
 
-def _share(quotient: Node) -> Node:
-    """t/(t + r) as one operation, since the quotient rule cancels when t is most of the sum."""
-    top, parts = quotient.args[0], addends(quotient.args[1])
-    for i, part in enumerate(parts if len(parts) > 1 and top is not ONE else ()):
-        factor, core = split(part)
-        if core is top:
-            rest = functools.reduce(add, parts[:i] + parts[i + 1 :])
-            share: Node = make(Op.SHARE, part, rest) / constant(factor)
+def _rewrite_share_of_sum(quotient: Node) -> Node:
+    """Rewrite a quotient t/(c t + r), for a number c, as share(c t, r)/c. Any other one stays.
+
+    The operation share(t, r) is t/(t + r). It has derivatives of its own, since the quotient rule
+    cancels when t is most of the sum.
+    """
+    numerator, denominator = quotient.args
+    terms = addends(denominator)
+    if len(terms) < 2 or numerator is ONE:
+        return quotient
+    for i, term in enumerate(terms):
+        coefficient, unscaled_term = split(term)
+        if unscaled_term is numerator:
+            other_terms = functools.reduce(add, terms[:i] + terms[i + 1 :])
+            share: Node = make(Op.SHARE, term, other_terms) / constant(coefficient)
             return share
     return quotient

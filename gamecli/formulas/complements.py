@@ -1,37 +1,45 @@
-"""1 - softmax(x), computed so that it keeps its digits where one share is nearly 1."""
+"""Computing 1 - softmax(x) so that it keeps its digits where one probability is nearly 1."""
 
+from gamecli.formulas.exponentials import NEGLIGIBLE_EXPONENT
 from gamecli.programs.ir.graph import rebuild
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, lift, where
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import VIEWS
 
-_LEFT_OUT = lift(-1e300)  # an exponent whose term adds nothing to a sum
 
+def rewrite_softmax_complement(node: Node) -> Node:
+    """Rewrite 1 - p or p - 1 without the subtraction, if p is a softmax or some entries of one.
 
-def with_complements(node: Node) -> Node:
-    """Rewrite a difference between 1 and some entries of a softmax. Any other node stays."""
+    Any other node is returned as it is.
+    """
     if node.op != Op.SUB or not node.has_arrays:
         return node
-    a, b = node.args
-    if a is ONE and (complement := _complement(b)) is not None:
+    left, right = node.args
+    if left is ONE and (complement := _one_minus_softmax(right)) is not None:
         return complement
-    if b is ONE and (complement := _complement(a)) is not None:
+    if right is ONE and (complement := _one_minus_softmax(left)) is not None:
         return -complement
     return node
 
 
-def _complement(shares: Node) -> Node | None:
-    if shares.op in VIEWS:
-        inner = _complement(shares.args[0])
-        return None if inner is None else rebuild(shares, [inner])
-    if shares.op != Op.DIV:
+def _one_minus_softmax(probabilities: Node) -> Node | None:
+    """Return 1 - p, free of cancellation, if p is exp(x)/sum(exp(x)). Otherwise return None.
+
+    p may also be a view of such a softmax: a slice, a reshape, a transpose or a broadcast.
+    """
+    if probabilities.op in VIEWS:
+        complement = _one_minus_softmax(probabilities.args[0])
+        return None if complement is None else rebuild(probabilities, [complement])
+    if probabilities.op != Op.DIV:
         return None
-    terms, total = shares.args
-    if not (terms.op == Op.EXP and total.op == Op.SUM and total.args[0] is terms):
+    exponentials, total = probabilities.args
+    if not (exponentials.op == Op.EXP and total.op == Op.SUM and total.args[0] is exponentials):
         return None
-    # At most one share is over a half. Its complement is the sum of the others.
-    is_most = shares > 0.5
-    others = rebuild(total, [call("exp", where(is_most, _LEFT_OUT, terms.args[0]))])
-    of_the_most = call("log", others) - call("log", total)
-    of_the_rest = call("log1p", -where(is_most, ZERO, shares))
-    return call("exp", where(is_most, of_the_most, of_the_rest))
+    logits = exponentials.args[0]
+    # At most one probability is over a half. Its complement is the sum of the others.
+    is_dominant = probabilities > 0.5
+    other_exponentials = call("exp", where(is_dominant, NEGLIGIBLE_EXPONENT, logits))
+    total_of_others = rebuild(total, [other_exponentials])
+    log_complement_if_dominant = call("log", total_of_others) - call("log", total)
+    log_complement_otherwise = call("log1p", -where(is_dominant, ZERO, probabilities))
+    return call("exp", where(is_dominant, log_complement_if_dominant, log_complement_otherwise))

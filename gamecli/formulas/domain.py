@@ -1,12 +1,12 @@
-"""Where formulas are defined.
+"""Formulas together with their domains: the conditions under which they are defined.
 
-That is noted while they are read, since simplifying forgets it: y*(1/y) becomes 1. And a derivative
-can exist where its formula does not: 1/x beside log(x). Guarding the derivative makes a run fail
-there, and keeps such a place from being called a critical point.
+A domain is noted while its formula is read, since simplifying forgets it: y*(1/y) becomes 1. And a
+derivative can exist where its formula does not: 1/x beside log(x). Restricting the derivative to
+the domain makes a run fail there, and keeps such a place from being called a critical point.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import TRUE, Node
@@ -15,58 +15,82 @@ from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.shaped import everywhere
 from gamecli.programs.tracing.arrays import Array
 
-# Conditions, each under the fault of a run that breaks it.
+# A symbolic value: a bare node for a scalar, and an `Array` for anything with axes.
+Value: TypeAlias = Node | Array
+# The conditions that must all hold, each under the fault of a run that breaks it.
 Domain: TypeAlias = Mapping[Fault, Node]
 
 
 class Formula(NamedTuple):
-    value: Any  # a node or an Array
-    domain: Domain = {}  # entry by entry
+    """A symbolic scalar or array, with the conditions under which it is defined."""
+
+    value: Value
+    domain: Domain = {}  # For an array, the conditions apply entry by entry.
 
     @property
     def node(self) -> Node:
-        node: Node = self.value.node if isinstance(self.value, Array) else self.value
-        return node
+        """The graph node of the formula's value, whether that is a scalar or an array."""
+        return self.value.node if isinstance(self.value, Array) else self.value
 
     @property
     def whole_domain(self) -> Domain:
+        """The scalar conditions under which every entry of the formula is defined."""
         return {fault: everywhere(condition) for fault, condition in self.domain.items()}
 
 
+# The names that a formula may use, with what each stands for.
+Names: TypeAlias = Mapping[str, Node | Formula]
+
+
 def common(domains: Iterable[Domain]) -> Domain:
-    found: dict[Fault, Node] = {}
+    """Return the intersection of domains: for each fault, the conjunction of their conditions.
+
+    A fault whose condition always holds is left out.
+    """
+    conjunctions: dict[Fault, Node] = {}
     for domain in domains:
         for fault, condition in domain.items():
-            found[fault] = found.get(fault, TRUE) & condition
-    return {fault: condition for fault, condition in found.items() if condition is not TRUE}
+            conjunctions[fault] = conjunctions.get(fault, TRUE) & condition
+    return {fault: condition for fault, condition in conjunctions.items() if condition is not TRUE}
 
 
-def elementwise(value: Any, op: str, *args: Formula) -> Formula:
-    """Each entry needs those of the arguments, and whatever else the named operation does."""
+def with_elementwise_domain(value: Value, op: str, *operands: Formula) -> Formula:
+    """Attach its domain to `value`, the result of the elementwise operation `op` on the operands.
+
+    An entry is defined where the operands' entries are defined and meet the operation's own
+    conditions, such as a divisor that is not 0.
+    """
     if op == Op.WHERE:
-        return Formula(value, _of_branches(*args))
-    numbers = [nodes.as_number(arg.node) for arg in args]
-    conditions = OPERATIONS[op].domain if op in OPERATIONS else {}
-    own = {fault: holds(*numbers) for fault, holds in conditions.items()}
-    return Formula(value, common([*(arg.domain for arg in args), own]))
+        return Formula(value, _domain_of_where(*operands))
+    arguments = [nodes.as_number(operand.node) for operand in operands]
+    condition_builders = OPERATIONS[op].domain if op in OPERATIONS else {}
+    operation_domain = {fault: build(*arguments) for fault, build in condition_builders.items()}
+    operand_domains = [operand.domain for operand in operands]
+    return Formula(value, common([*operand_domains, operation_domain]))
 
 
-def from_whole(value: Any, *args: Formula) -> Formula:
-    """It needs every entry of the arguments."""
-    return Formula(value, common(arg.whole_domain for arg in args))
+def from_whole(value: Value, *operands: Formula) -> Formula:
+    """Attach its domain to `value`, the result of an operation on whole arrays, such as a sum.
+
+    The result counts as defined only where every entry of every operand is.
+    """
+    return Formula(value, common(operand.whole_domain for operand in operands))
 
 
-def _of_branches(condition: Formula, a: Formula, b: Formula) -> Domain:
-    """Only the branch that is taken must be defined."""
-    taken = condition.node
-    unless_other = {fault: ~taken | holds for fault, holds in a.domain.items()}
-    unless_first = {fault: taken | holds for fault, holds in b.domain.items()}
-    return common([condition.domain, unless_other, unless_first])
+def _domain_of_where(condition: Formula, if_true: Formula, if_false: Formula) -> Domain:
+    """Return the domain of where(condition, if_true, if_false).
+
+    The condition must be defined, and so must the branch that it selects, but not the other one.
+    """
+    is_true = condition.node
+    true_branch = {fault: ~is_true | is_defined for fault, is_defined in if_true.domain.items()}
+    false_branch = {fault: is_true | is_defined for fault, is_defined in if_false.domain.items()}
+    return common([condition.domain, true_branch, false_branch])
 
 
 def guarded(values: Iterable[Node], domain: Domain) -> list[Node]:
-    """The values, undefined outside the domain."""
-    values = list(values)
+    """Return the values made undefined outside a domain, so that a run which leaves it fails."""
+    restricted = list(values)
     for fault in sorted(domain):
-        values = [nodes.require(value, domain[fault], fault) for value in values]
-    return values
+        restricted = [nodes.require(value, domain[fault], fault) for value in restricted]
+    return restricted

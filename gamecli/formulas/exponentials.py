@@ -1,8 +1,12 @@
-"""Quotients and logarithms of exponentials, computed from the exponents so that none overflows."""
+"""Products, quotients and logarithms of exponentials, computed so that no exponential overflows.
+
+An expression is first expanded into a sum of terms c exp(e). The largest exponent is then factored
+out of that sum, as in the log-sum-exp trick, and the arithmetic is done on the exponents.
+"""
 
 import functools
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from gamecli.programs.ir.graph import combined, rebuild
 from gamecli.programs.ir.nodes import (
@@ -27,167 +31,278 @@ from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.shaped import along, reshape, spread
 from gamecli.programs.passes.flattening import value_of
 
-# The sum of each coefficient times the exponential of its key.
-Terms: TypeAlias = dict[Node, Node]
+# A sum of terms c exp(e), as a mapping from each exponent e to its coefficient c.
+ExponentialSum: TypeAlias = dict[Node, Node]
 
-_DEEPEST = 220  # which leaves room for a sum over every variable
-_MOST_SHARES = 8  # each costs a sum of its own
+# An exponent so low that its term adds nothing to a sum.
+NEGLIGIBLE_EXPONENT = lift(-1e300)
+# How many levels of a graph are searched for exponentials. This leaves room for a sum over every
+# named variable.
+_MAX_DEPTH = 220
+# The most terms of a numerator that become separate shares of the denominator. Each share costs a
+# sum of its own.
+_MAX_SHARES = 8
 
 
-class Exponentials:
-    def __init__(self, with_tails: bool) -> None:
-        self.with_tails = with_tails  # whether a function that vanishes exponentially is one
-        self.known: dict[Node, Terms] = {}
+class Factored(NamedTuple):
+    """A value written as mantissa * exp(exponent), so that the mantissa is of modest size."""
 
-    def occur_in(self, node: Node) -> bool:
-        return any(exponent is not ZERO for exponent in self._terms(node))
+    mantissa: Node
+    exponent: Node
 
-    def scaled(self, node: Node) -> tuple[Node, Node]:
-        """A modest m and an E for which the node is m exp(E)."""
-        return _as_one(self._terms(node))
 
-    def value(self, node: Node) -> Node:
-        return _times_exp(*_as_one(self._expanded(node, _DEEPEST)))
+class ExponentialRewriter:
+    """Expands expressions into sums of terms c exp(e), and builds stable forms from those.
+
+    With `expands_tails`, the functions that vanish exponentially (sigmoid, sech^2 and a term's
+    share of a sum) count as exponentials too, and the expansion looks inside cumulative sums and
+    matrix products.
+    """
+
+    def __init__(self, expands_tails: bool) -> None:
+        self.expands_tails = expands_tails
+        self._expansions: dict[Node, ExponentialSum] = {}
+
+    def has_exponential(self, node: Node) -> bool:
+        """Return whether a node's expansion into terms c exp(e) has an exponent other than 0."""
+        return any(exponent is not ZERO for exponent in self._expansion(node))
+
+    def factored(self, node: Node) -> Factored:
+        """Return a node as mantissa * exp(exponent), with its largest exponent factored out."""
+        return _factor_out_largest(self._expansion(node))
+
+    def rewrite_product(self, product: Node) -> Node:
+        """Return a product with its exponents added, as exp(a) exp(b) becomes exp(a + b)."""
+        mantissa, exponent = _factor_out_largest(self._expand_operation(product, _MAX_DEPTH))
+        return _times_exp(mantissa, exponent)
 
     def logarithm(self, node: Node) -> Node:
-        terms = self._terms(node)
-        if len(terms) == 2 and ZERO in terms and all(map(_is_positive, terms.values())):
-            low, high = (e + _log(terms[e]) for e in sorted(terms, key=lambda e: e is not ZERO))
-            return add(low, call("softplus", high - low))
-        mantissa, exponent = _as_one(terms)
+        """Return log(node) for a node that holds exponentials, in a form that cannot overflow.
+
+        log(a + b exp(e)), for positive numbers a and b, is log(a) + softplus(e + log(b) - log(a)).
+        Any other node is factored as m exp(e), whose logarithm is log(m) + e.
+        """
+        terms = self._expansion(node)
+        if len(terms) == 2 and ZERO in terms and all(map(_is_positive_number, terms.values())):
+            (exponent,) = (exponent for exponent in terms if exponent is not ZERO)
+            log_constant_term = ZERO + _log(terms[ZERO])
+            log_exponential_term = exponent + _log(terms[exponent])
+            softplus = call("softplus", log_exponential_term - log_constant_term)
+            return add(log_constant_term, softplus)
+        mantissa, exponent = _factor_out_largest(terms)
         return add(_log(mantissa), exponent)
 
-    def quotient(self, top: Node, bottom: Node) -> Node:
-        above, below = self._terms(top), self._terms(bottom)
-        if len(below) > 1 and len(above) <= _MOST_SHARES and not _is_difference(below):
-            weights = {e: _ratio(c, below[e]) for e, c in above.items() if e in below}
-            shares: list[Node] = [w * _share(below, e) for e, w in weights.items() if w is not None]
-            if len(shares) == len(above):
-                return functools.reduce(add, shares, ZERO)
-        (m, e), (n, f) = _as_one(above), _as_one(below)
-        return _times_exp(m / n, combined(e - f))
+    def quotient(self, numerator: Node, denominator: Node) -> Node:
+        """Return numerator/denominator in a form whose exponentials do not overflow on their own.
 
-    def _terms(self, node: Node, depth: int = _DEEPEST) -> Terms:
-        if node not in self.known:
-            found = self._expanded(node, depth - 1) if depth else {}
-            self.known[node] = {ZERO: node} if found.keys() <= {ZERO} else found
-        return self.known[node]
+        Where it can, this is a weighted sum of the shares that the denominator's terms have in it,
+        as in a softmax. Otherwise it is (m/n) exp(e - f), for the sides m exp(e) and n exp(f).
+        """
+        numerator_terms = self._expansion(numerator)
+        denominator_terms = self._expansion(denominator)
+        sum_of_shares = _quotient_as_shares(numerator_terms, denominator_terms)
+        if sum_of_shares is not None:
+            return sum_of_shares
+        top = _factor_out_largest(numerator_terms)
+        bottom = _factor_out_largest(denominator_terms)
+        return _times_exp(top.mantissa / bottom.mantissa, combined(top.exponent - bottom.exponent))
 
-    def _expanded(self, node: Node, depth: int) -> Terms:
-        def one(x: Node) -> tuple[Node, Node]:
-            return _as_one(self._terms(x, depth))
+    def _expansion(self, node: Node, depth: int = _MAX_DEPTH) -> ExponentialSum:
+        """Return a node as a sum of terms c exp(e), looking `depth` levels down, and cache that.
+
+        A node in which no exponential is found is the single term node * exp(0).
+        """
+        if node not in self._expansions:
+            terms = self._expand_operation(node, depth - 1) if depth > 0 else {}
+            has_exponential = any(exponent is not ZERO for exponent in terms)
+            self._expansions[node] = terms if has_exponential else {ZERO: node}
+        return self._expansions[node]
+
+    def _expand_operation(self, node: Node, depth: int) -> ExponentialSum:
+        """Return a node as {e: c}, a sum of terms c exp(e), by the identity for its operation.
+
+        The arguments are expanded `depth` levels down. The result is empty if no identity applies.
+        """
+
+        def factored(argument: Node) -> Factored:
+            return _factor_out_largest(self._expansion(argument, depth))
 
         match node.op, node.args:
             case Op.EXP, (x,):
                 return {x: ONE}
             case Op.EXPM1, (x,):
-                return _sum({x: ONE}, {ZERO: MINUS_ONE})
-            case Op.COSH | Op.SINH, (x,):
-                return {call("logcosh", x): ONE if node.op == Op.COSH else call("tanh", x)}
-            case Op.SIGMOID, (x,) if self.with_tails:
+                return _add_sums({x: ONE}, {ZERO: MINUS_ONE})
+            case Op.COSH, (x,):
+                return {call("logcosh", x): ONE}
+            case Op.SINH, (x,):
+                return {call("logcosh", x): call("tanh", x)}
+            case Op.SIGMOID, (x,) if self.expands_tails:
                 return {-call("softplus", -x): ONE}
-            case Op.SECH2, (x,) if self.with_tails:
+            case Op.SECH2, (x,) if self.expands_tails:
                 return {-2 * call("logcosh", x): ONE}
-            case Op.SHARE, (t, r) if self.with_tails:
-                return self._terms(t / (t + r), depth)
+            case Op.SHARE, (term, other_terms) if self.expands_tails:
+                return self._expansion(term / (term + other_terms), depth)
             case Op.RESHAPE | Op.SELECT | Op.TRANSPOSE | Op.SPREAD, (x,):
-                m, e = one(x)
-                return {rebuild(node, [e]): rebuild(node, [m])}
-            case Op.SUM, (x,) if self.occur_in(x):
-                terms, shift = _shifted(*one(x), x.shape, node.value[0])
-                shift = shift if node.shape else reshape(shift, shift.shape, ())
-                return {shift: rebuild(node, [terms])}
-            case Op.CUMSUM, (x,) if self.with_tails and self.occur_in(x):
-                terms, shift = _shifted(*one(x), x.shape, [node.value])
-                return {shift: rebuild(node, [terms])}
-            case Op.MATMUL, (a, b) if self.with_tails and (self.occur_in(a) or self.occur_in(b)):
-                (rows, e), (columns, f) = (
-                    _shifted(*one(a), a.shape, [1]),
-                    _shifted(*one(b), b.shape, [0]),
-                )
-                return {e + f: rebuild(node, [rows, columns])}
+                mantissa, exponent = factored(x)
+                return {rebuild(node, [exponent]): rebuild(node, [mantissa])}
+            case Op.SUM, (x,) if self.has_exponential(x):
+                summed_axes = node.value[0]
+                summands, shift = _share_exponent_along(factored(x), x.shape, summed_axes)
+                if not node.shape:
+                    shift = reshape(shift, shift.shape, ())
+                return {shift: rebuild(node, [summands])}
+            case Op.CUMSUM, (x,) if self.expands_tails and self.has_exponential(x):
+                summands, shift = _share_exponent_along(factored(x), x.shape, [node.value])
+                return {shift: rebuild(node, [summands])}
+            case Op.MATMUL, (a, b) if self.expands_tails:
+                if not (self.has_exponential(a) or self.has_exponential(b)):
+                    return {}
+                rows, row_shifts = _share_exponent_along(factored(a), a.shape, [1])
+                columns, column_shifts = _share_exponent_along(factored(b), b.shape, [0])
+                return {row_shifts + column_shifts: rebuild(node, [rows, columns])}
             case Op.ADD | Op.SUB, (a, b):
-                right = self._terms(b, depth)
-                signed = right if node.op == Op.ADD else {e: -c for e, c in right.items()}
-                return _sum(self._terms(a, depth), signed)
+                right_terms = self._expansion(b, depth)
+                if node.op == Op.SUB:
+                    right_terms = {e: -c for e, c in right_terms.items()}
+                return _add_sums(self._expansion(a, depth), right_terms)
             case Op.MUL, (a, b):
-                few, many = sorted((self._terms(a, depth), self._terms(b, depth)), key=len)
-                m, e = _as_one(few)
-                return {combined(e + f): m * c for f, c in many.items()}
+                return _multiply_sums(self._expansion(a, depth), self._expansion(b, depth))
             case Op.DIV, (a, b):
-                (m, e), (n, f) = one(a), one(b)
-                return {combined(e - f): m / n}
-            case Op.POWER | Op.SQRT | Op.HALF_POWER | Op.POW, (x, *_):
-                (m, e), p = one(x), exponent_of(node)
-                return {p * e: ONE if m is ONE else m**p}
+                top, bottom = factored(a), factored(b)
+                return {combined(top.exponent - bottom.exponent): top.mantissa / bottom.mantissa}
+            case Op.POWER | Op.SQRT | Op.HALF_POWER | Op.POW, (base, *_):
+                mantissa, exponent = factored(base)
+                power = exponent_of(node)
+                return {power * exponent: ONE if mantissa is ONE else mantissa**power}
         return {}
 
 
-def _shifted(
-    mantissa: Node, exponent: Node, shape: Shape, axes: Sequence[int]
-) -> tuple[Node, Node]:
-    """Return the terms m exp(e) over exp(s), and s, which is the largest e along some axes.
+def _factor_out_largest(terms: ExponentialSum) -> Factored:
+    """Return a sum of terms c exp(e) as m exp(s), where s is the largest exponent e.
 
-    A term whose mantissa is a constant 0 is left out, however large its exponent.
+    The mantissa m is the sum of the terms c exp(e - s), whose exponentials are at most 1.
     """
+    if len(terms) == 1:
+        ((exponent, coefficient),) = terms.items()
+        return Factored(coefficient, exponent)
+    shift = _largest_exponent(terms)
+    # In c exp(a) - c exp(b) the 1s that expm1 subtracts cancel, and the digits of a - b survive.
+    function = "expm1" if _is_difference(terms) else "exp"
+    shifted_terms = (c * call(function, e - shift) for e, c in terms.items())
+    return Factored(functools.reduce(add, shifted_terms), shift)
+
+
+def _largest_exponent(terms: ExponentialSum) -> Node:
+    """Return the largest exponent in a sum of terms c exp(e), to shift all the exponents by.
+
+    The shift cancels in exact arithmetic, so it has no derivative, and proofs read it as 0.
+    """
+    return rounding_helper(functools.reduce(maximum, terms), 0)
+
+
+def _share_exponent_along(array: Factored, shape: Shape, axes: Sequence[int]) -> Factored:
+    """Refactor an array m exp(e) so that the entries along some axes have one exponent in common.
+
+    That exponent s is the largest e along the axes, and the new mantissa is m exp(e - s), which can
+    be summed along them without overflow. An entry whose m is a constant 0 is left out of the
+    maximum, however large its e.
+    """
+    mantissa, exponent = array
     if exponent is ZERO:
-        return mantissa, ZERO
-    has_zeros = mantissa.is_constant and mantissa.shape and not value_of(mantissa).all()
-    counts = mantissa != 0 if has_zeros else TRUE
-    shift = spread(where(counts, exponent, lift(-1e300)), shape)
+        return array
+    is_constant_array = mantissa.is_constant and mantissa.shape != ()
+    has_zeros = is_constant_array and not value_of(mantissa).all()
+    is_included = mantissa != 0 if has_zeros else TRUE
+    shift = spread(where(is_included, exponent, NEGLIGIBLE_EXPONENT), shape)
     for axis in axes:
         shift = along(Op.LARGEST, shift, shift.shape, axis)
     shift = rounding_helper(shift, 0)
-    return mantissa * call("exp", where(counts, exponent - shift, ZERO)), shift
+    return Factored(mantissa * call("exp", where(is_included, exponent - shift, ZERO)), shift)
 
 
-def _sum(a: Terms, b: Terms) -> Terms:
-    return a | {e: a.get(e, ZERO) + c for e, c in b.items()}
+def _add_sums(left: ExponentialSum, right: ExponentialSum) -> ExponentialSum:
+    """Add two sums of terms c exp(e), by adding the coefficients of equal exponents."""
+    total = dict(left)
+    for exponent, coefficient in right.items():
+        total[exponent] = left.get(exponent, ZERO) + coefficient
+    return total
 
 
-def _is_positive(node: Node) -> bool:
+def _multiply_sums(left: ExponentialSum, right: ExponentialSum) -> ExponentialSum:
+    """Multiply two sums of terms c exp(e).
+
+    The shorter sum is first factored into one term, so the number of terms does not grow.
+    """
+    shorter, longer = sorted((left, right), key=len)
+    mantissa, exponent = _factor_out_largest(shorter)
+    return {combined(exponent + e): mantissa * c for e, c in longer.items()}
+
+
+def _quotient_as_shares(numerator: ExponentialSum, denominator: ExponentialSum) -> Node | None:
+    """Return a quotient of sums of terms c exp(e) as a weighted sum of shares, or else None.
+
+    A share is one term of the denominator over the whole of it. So each term of the numerator must
+    be a multiple of the denominator's term with the same exponent. A denominator that is one term,
+    or a difference that may cancel, gives None.
+    """
+    if len(denominator) < 2 or len(numerator) > _MAX_SHARES or _is_difference(denominator):
+        return None
+    weighted_shares: list[Node] = []
+    for exponent, coefficient in numerator.items():
+        if exponent not in denominator:
+            return None
+        weight = _ratio_if_safe(coefficient, denominator[exponent])
+        if weight is None:
+            return None
+        weighted_shares.append(weight * _share_of_term(denominator, exponent))
+    return functools.reduce(add, weighted_shares, ZERO)
+
+
+def _share_of_term(terms: ExponentialSum, exponent: Node) -> Node:
+    """Return the term with this exponent divided by the whole sum of terms c exp(e).
+
+    For two terms with positive numbers as coefficients, that is a sigmoid. Otherwise all the
+    exponents are shifted by the largest, so that none overflows.
+    """
+    other_exponents = [other for other in terms if other is not exponent]
+    if len(other_exponents) == 1 and all(map(_is_positive_number, terms.values())):
+        (other,) = other_exponents
+        return call("sigmoid", exponent - other + _log(terms[exponent] / terms[other]))
+    shift = _largest_exponent(terms)
+    shifted_terms = {e: c * call("exp", e - shift) for e, c in terms.items()}
+    sum_of_others = functools.reduce(add, (shifted_terms[other] for other in other_exponents))
+    return make(Op.SHARE, shifted_terms[exponent], sum_of_others)
+
+
+def _ratio_if_safe(numerator: Node, denominator: Node) -> Node | None:
+    """Return numerator/denominator, or None if that would divide by something that may be zero.
+
+    It is safe if the denominator is a number other than 0, or if the two differ only in their
+    numeric factors.
+    """
+    numerator_factor, numerator_rest = split(numerator)
+    denominator_factor, denominator_rest = split(denominator)
+    if denominator_factor == 0:
+        return None
+    if numerator_rest is denominator_rest:
+        return constant(numerator_factor / denominator_factor)
+    return numerator / denominator if denominator_rest is ONE else None
+
+
+def _is_positive_number(node: Node) -> bool:
     return node.op == Op.CONSTANT and node.value > 0
 
 
-def _is_difference(terms: Terms) -> bool:
+def _is_difference(terms: ExponentialSum) -> bool:
+    """Return whether a sum of exponentials has the form c exp(a) - c exp(b)."""
     return len(terms) == 2 and functools.reduce(add, terms.values()) is ZERO
 
 
 def _log(x: Node) -> Node:
+    """Return the node for log(x), with log(1) simplified to 0."""
     return ZERO if x is ONE else call("log", x)
 
 
 def _times_exp(mantissa: Node, exponent: Node) -> Node:
+    """Return the node for mantissa * exp(exponent), without a factor exp(0)."""
     return mantissa if exponent is ZERO else mantissa * call("exp", exponent)
-
-
-def _ratio(a: Node, b: Node) -> Node | None:
-    """a/b, if that needs no division by something that may be zero."""
-    (p, x), (q, y) = split(a), split(b)
-    if q == 0 or not (y is ONE or x is y):
-        return None
-    return constant(p / q) if x is y else a / b
-
-
-def _largest(terms: Terms) -> Node:
-    return rounding_helper(functools.reduce(maximum, terms), 0)
-
-
-def _as_one(terms: Terms) -> tuple[Node, Node]:
-    if len(terms) == 1:
-        ((exponent, mantissa),) = terms.items()
-        return mantissa, exponent
-    shift = _largest(terms)
-    # Two terms that may cancel do so after each has lost its 1.
-    function = "expm1" if _is_difference(terms) else "exp"
-    return functools.reduce(add, (c * call(function, e - shift) for e, c in terms.items())), shift
-
-
-def _share(terms: Terms, own: Node) -> Node:
-    """One term over the sum of them all."""
-    others = [exponent for exponent in terms if exponent is not own]
-    if len(others) == 1 and all(map(_is_positive, terms.values())):
-        return call("sigmoid", own - others[0] + _log(terms[own] / terms[others[0]]))
-    shift = _largest(terms)
-    parts = {e: c * call("exp", e - shift) for e, c in terms.items()}
-    return make(Op.SHARE, parts[own], functools.reduce(add, (parts[e] for e in others)))

@@ -1,125 +1,221 @@
-"""The functions that a formula may call, other than those of one number."""
+"""The table of the functions that a formula may call, and the definitions of those on arrays."""
 
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from gamecli.formulas.domain import Value
 from gamecli.programs.ir import nodes, sparse
 from gamecli.programs.ir.data import arange
 from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, make
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.operations import FUNCTIONS as OF_ONE_NUMBER
+from gamecli.programs.ir.operations import FUNCTIONS as UNARY_FUNCTION_NAMES
 from gamecli.programs.tracing import arrays
 from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, entrywise, show
 from gamecli.programs.tracing.functions import exp, log, sqrt, where
 
+# More arguments than any formula can have.
+_UNLIMITED = 10**9
+# The most lengths, one for each axis, that `ones` and `zeros` take.
+_MAX_LENGTHS = 8
+
 
 class Function(NamedTuple):
-    apply: Callable[..., Any]
-    usage: str
-    least: int = 1
-    most: int = 1
-    wholes_from: int = 10**9  # the first argument that is a whole number, known in advance
+    """A function that formulas may call, with what the parser needs to check a call of it."""
+
+    apply: Callable[..., Value]
+    usage: str  # an example of a call, for error messages
+    min_arguments: int = 1
+    max_arguments: int = 1
+    # The arguments from this position on are lengths or axes, which `apply` takes as Python ints.
+    first_integer_argument: int = _UNLIMITED
     is_elementwise: bool = False
-    along: Callable[[Any, int], Any] | None = None  # its form with `axis=`, if it has one
+    # The form that a call with `axis=` uses, if the function has one.
+    apply_along_axis: Callable[[Value, int], Value] | None = None
 
 
-def _along(apply: Callable[[Array, int | None], Any], name: str) -> Function:
-    def function(x: Any, axis: int | None = None) -> Any:
-        return apply(as_array(x), axis)
+def _elementwise_function(
+    build: Callable[..., Node], usage: str, argument_count: int = 1
+) -> Function:
+    """Return the table's record for a function of scalar nodes, broadcast over any arrays."""
+    apply = functools.partial(entrywise, build)
+    return Function(apply, usage, argument_count, argument_count, is_elementwise=True)
+
+
+def _function_with_axis(operation: Callable[[Array, int | None], Value], name: str) -> Function:
+    """Return the table's record for a function, such as sum, of an array and an optional axis."""
+
+    def apply(x: Value, axis: int | None = None) -> Value:
+        return operation(as_array(x), axis)
+
+    usage = f"{name}(x) or {name}(x, axis)"
+    return Function(apply, usage, max_arguments=2, first_integer_argument=1, apply_along_axis=apply)
+
+
+def _extremum_function(name: str, sign: int) -> Function:
+    """Return the table's record for `max`, if the sign is 1, or for `min`, if it is -1.
+
+    Both rest on the largest entry, since min(x) = -max(-x).
+    """
+    extremum_of_pair = functools.partial(entrywise, nodes.maximum if sign > 0 else nodes.minimum)
+
+    def apply(*values: Value) -> Value:
+        """Return the elementwise extremum of several values, or the extreme entry of one array."""
+        if len(values) > 1:
+            return functools.reduce(extremum_of_pair, values)
+        if not isinstance(values[0], Array):
+            raise ShapeError(f"{name} takes an array, or two or more values: {name}(a, b)")
+        extremum: Value = sign * (sign * values[0]).max()
+        return extremum
+
+    def apply_along_axis(x: Value, axis: int) -> Value:
+        """Return an array's largest entries along an axis, or its smallest if the sign is -1."""
+        extrema: Value = sign * (sign * as_array(x)).max(axis)
+        return extrema
 
     return Function(
-        function, f"{name}(x) or {name}(x, axis)", most=2, wholes_from=1, along=function
+        apply,
+        f"{name}(a, b)",
+        max_arguments=_UNLIMITED,
+        is_elementwise=True,
+        apply_along_axis=apply_along_axis,
     )
 
 
-def _norm(x: Array, axis: int | None) -> Any:
-    """Rewriting for accuracy keeps this from overflowing, and gives it the slope 0 at 0."""
-    return sqrt((x * x).sum(axis))
+def _relu(x: Node) -> Node:
+    return nodes.where(x <= 0, ZERO, x)
 
 
-def _extreme(name: str, sign: int) -> Function:
-    pairwise = functools.partial(entrywise, nodes.maximum if sign > 0 else nodes.minimum)
-
-    def function(*values: Any) -> Any:
-        if values[1:]:
-            return functools.reduce(pairwise, values)
-        if not isinstance(values[0], Array):
-            raise ShapeError(f"{name} takes an array, or two or more values: {name}(a, b)")
-        return sign * (sign * values[0]).max()
-
-    def along(x: Any, axis: int) -> Any:
-        return sign * (sign * as_array(x)).max(axis)
-
-    return Function(function, f"{name}(a, b)", most=10**9, is_elementwise=True, along=along)
+def _atan2(y: Node, x: Node) -> Node:
+    """Return the node for atan2(y, x). The factors of 1 turn a condition into the number 0 or 1."""
+    return make(Op.ATAN2, 1 * y, 1 * x)
 
 
-def _eye(size: int) -> Any:
-    numbers = _arange(size)
-    return 1 * (numbers[:, None] == numbers)
+def _norm(x: Array, axis: int | None) -> Value:
+    """Return the Euclidean norm along an axis, or of all the entries if the axis is None.
+
+    Rewriting for accuracy later keeps this from overflowing, and gives it the derivative 0 at 0.
+    """
+    norm: Value = sqrt((x * x).sum(axis))
+    return norm
 
 
-def _arange(*ends: int) -> Any:
-    if not (numbers := range(*ends) if ends[2:] != (0,) else None):
+def _logsumexp(x: Array, axis: int | None) -> Value:
+    """Return log(sum(exp(x))). Rewriting for accuracy later keeps this from overflowing."""
+    logarithm: Value = log(as_array(exp(x)).sum(axis))
+    return logarithm
+
+
+def _softmax(x: Array, axis: int | None) -> Value:
+    """Return exp(x)/sum(exp(x)). Rewriting for accuracy later keeps this from overflowing."""
+    probabilities: Value = exp(x) / as_array(exp(x)).sum(axis, keepdims=True)
+    return probabilities
+
+
+def _eye(size: int) -> Array:
+    """Return the identity matrix of this size, as a symbolic array."""
+    indices = _arange(size)
+    is_diagonal = indices[:, None] == indices
+    identity: Array = 1 * is_diagonal  # The factor turns the conditions into 1s and 0s.
+    return identity
+
+
+def _arange(*range_arguments: int) -> Array:
+    """Return the integers of Python's `range` as a symbolic vector, which must not be empty."""
+    has_zero_step = len(range_arguments) == 3 and range_arguments[2] == 0
+    integers = range(0) if has_zero_step else range(*range_arguments)
+    if not integers:
         raise ShapeError("this has no entries")
-    return numbers.start + numbers.step * Array(arange(len(numbers)), (len(numbers),))
+    length = len(integers)
+    vector: Array = integers.start + integers.step * Array(arange(length), (length,))
+    return vector
 
 
 def _filled(value: Node, *shape: int) -> Array:
+    """Return a symbolic array of this shape with `value` in each entry. Refuse a length of 0."""
     if min(shape) < 1:
         raise ShapeError(f"{show(shape)} has no entries")
     return Array(value, shape)
 
 
-def _matrix(value: Any) -> Array:
-    if (matrix := as_array(value)).ndim != 2:
+def _as_matrix(value: Value) -> Array:
+    """Return a value as an array, and raise ShapeError unless it has two axes."""
+    matrix = as_array(value)
+    if matrix.ndim != 2:
         raise ShapeError(f"this needs a matrix, not {show(matrix.shape)}")
     return matrix
 
 
-def _diag(value: Any) -> Any:
-    if as_array(value).ndim == 1:
-        return where(_eye(len(value)), value, 0)
-    rows, columns = _matrix(value).shape
-    return value.ravel()[: min(rows, columns) * (columns + 1) : columns + 1]
+def _diag(value: Value) -> Array:
+    """Return the diagonal matrix of a vector, or the diagonal of a matrix, as `np.diag` does."""
+    array = as_array(value)
+    if array.ndim == 1:
+        return as_array(where(_eye(len(array)), array, 0))
+    rows, columns = _as_matrix(array).shape
+    stride = columns + 1  # from one diagonal entry to the next, in the flattened matrix
+    return as_array(array.ravel()[: min(rows, columns) * stride : stride])
 
 
-def _spectral_norm(value: Any) -> Node:
-    matrix = _matrix(value).whole
-    if (form := sparse.form_of(matrix)) and form.rows is None and form.factor.is_too_large_to_form:
+def _trace(value: Value) -> Value:
+    """Return the sum of the diagonal of a matrix."""
+    trace: Value = _diag(_as_matrix(value)).sum()
+    return trace
+
+
+def _spectral_norm(value: Value) -> Node:
+    """Return the node for a matrix's largest singular value.
+
+    For a multiple of sparse data that is too large to make dense, the data's norm is computed at
+    once from its sparse form.
+    """
+    matrix = _as_matrix(value).whole
+    form = sparse.form_of(matrix)
+    if form is not None and form.rows is None and form.factor.is_too_large_to_form:
         return nodes.multiply(abs(form.scale), nodes.lift(sparse.spectral_norm(form.factor)))
     return make(Op.SPECTRAL_NORM, matrix, shape=())
 
 
-def _elementwise(function: Callable[..., Node], usage: str, count: int = 1) -> Function:
-    apply = functools.partial(entrywise, function)
-    return Function(apply, usage, count, count, is_elementwise=True)
+def _join(*parts: Value) -> Array:
+    """Return the values end to end as one vector, each flattened by rows."""
+    return arrays.joined(parts)
 
 
 FUNCTIONS: dict[str, Function] = {
-    **{name: _elementwise(functools.partial(call, name), f"{name}(x)") for name in OF_ONE_NUMBER},
-    "relu": _elementwise(lambda x: nodes.where(x <= 0, ZERO, x), "relu(x)"),
-    "mod": _elementwise(operator.mod, "mod(a, b)", 2),
-    "atan2": _elementwise(lambda y, x: make(Op.ATAN2, 1 * y, 1 * x), "atan2(y, x)", 2),
-    "where": _elementwise(nodes.where, "where(x > 0, a, b)", 3),
-    "min": _extreme("min", -1),
-    "max": _extreme("max", 1),
-    "sum": _along(Array.sum, "sum"),
-    "mean": _along(Array.mean, "mean"),
-    "cumsum": _along(Array.cumsum, "cumsum"),
-    "norm": _along(_norm, "norm"),
-    # Rewriting for accuracy keeps these two from overflowing.
-    "logsumexp": _along(lambda x, axis: log(as_array(exp(x)).sum(axis)), "logsumexp"),
-    "softmax": _along(lambda x, axis: exp(x) / as_array(exp(x)).sum(axis, True), "softmax"),
+    **{
+        name: _elementwise_function(functools.partial(call, name), f"{name}(x)")
+        for name in UNARY_FUNCTION_NAMES
+    },
+    "relu": _elementwise_function(_relu, "relu(x)"),
+    "mod": _elementwise_function(operator.mod, "mod(a, b)", argument_count=2),
+    "atan2": _elementwise_function(_atan2, "atan2(y, x)", argument_count=2),
+    "where": _elementwise_function(nodes.where, "where(x > 0, a, b)", argument_count=3),
+    "min": _extremum_function("min", sign=-1),
+    "max": _extremum_function("max", sign=1),
+    "sum": _function_with_axis(Array.sum, "sum"),
+    "mean": _function_with_axis(Array.mean, "mean"),
+    "cumsum": _function_with_axis(Array.cumsum, "cumsum"),
+    "norm": _function_with_axis(_norm, "norm"),
+    "logsumexp": _function_with_axis(_logsumexp, "logsumexp"),
+    "softmax": _function_with_axis(_softmax, "softmax"),
     "diag": Function(_diag, "diag(x)"),
-    "trace": Function(lambda a: _diag(_matrix(a)).sum(), "trace(A)"),
+    "trace": Function(_trace, "trace(A)"),
     "spectral_norm": Function(_spectral_norm, "spectral_norm(A)"),
-    "outer": Function(arrays.outer, "outer(x, y)", 2, 2),
-    "solve": Function(arrays.solve, "solve(A, b)", 2, 2),
-    "join": Function(lambda *parts: arrays.joined(parts), "join(x, y)", most=10**9),
-    "eye": Function(_eye, "eye(n)", wholes_from=0),
-    "ones": Function(functools.partial(_filled, ONE), "ones(n)", most=8, wholes_from=0),
-    "zeros": Function(functools.partial(_filled, ZERO), "zeros(n)", most=8, wholes_from=0),
-    "arange": Function(_arange, "arange(n)", most=3, wholes_from=0),
+    "outer": Function(arrays.outer, "outer(x, y)", min_arguments=2, max_arguments=2),
+    "solve": Function(arrays.solve, "solve(A, b)", min_arguments=2, max_arguments=2),
+    "join": Function(_join, "join(x, y)", max_arguments=_UNLIMITED),
+    "eye": Function(_eye, "eye(n)", first_integer_argument=0),
+    "ones": Function(
+        functools.partial(_filled, ONE),
+        "ones(n)",
+        max_arguments=_MAX_LENGTHS,
+        first_integer_argument=0,
+    ),
+    "zeros": Function(
+        functools.partial(_filled, ZERO),
+        "zeros(n)",
+        max_arguments=_MAX_LENGTHS,
+        first_integer_argument=0,
+    ),
+    "arange": Function(_arange, "arange(n)", max_arguments=3, first_integer_argument=0),
 }

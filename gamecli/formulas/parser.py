@@ -1,29 +1,37 @@
-"""The grammar of formulas, by recursive descent."""
+"""The grammar of formulas, parsed by recursive descent.
 
-import math
+comparison = sum {("<" | "<=" | ">" | ">=" | "==" | "!=") sum}
+sum        = product {("+" | "-") product}
+product    = factor {("*" | "/" | "@") factor}
+factor     = ("+" | "-") factor | atom {".T" | "[" subscript {"," subscript} "]"} ["^" factor]
+subscript  = sum | [sum] ":" [sum] [":" [sum]]
+atom       = number | name | call | "(" comparison ")"
+call       = name "(" comparison {"," comparison} ["," "axis=" comparison] ")"
+"""
+
 import operator
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from decimal import Decimal
-from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gamecli import limits
-from gamecli.errors import InputError, shorten, unknown
-from gamecli.formulas import ambiguities
-from gamecli.formulas.accuracy import accurate
-from gamecli.formulas.domain import Formula, elementwise, from_whole
+from gamecli.errors import InputError, shorten
+from gamecli.formulas import ambiguities, mistakes
+from gamecli.formulas.constants import as_float, exact_constant
+from gamecli.formulas.domain import Formula, Names, Value, from_whole, with_elementwise_domain
 from gamecli.formulas.functions import FUNCTIONS
-from gamecli.formulas.tokens import Token, count_tokens, tokenize
+from gamecli.formulas.tokens import Token, TokenKind, tokenize
 from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.flattening import value_of
-from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, matmul, show
+from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.arrays import ShapeError, as_array, matmul, show
 
-Names: TypeAlias = Mapping[str, Node | Formula]
+_BinaryOperator: TypeAlias = Callable[[Value, Value], Value]
+# What a subscript has between its colons: one index, or a slice's start, stop and perhaps step.
+# None stands for a part that is left out.
+_Subscript: TypeAlias = list[Formula | None]
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+_COMPARISONS: dict[str, _BinaryOperator] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -31,272 +39,310 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_OPENING = {"]": "["}
-_OTHER_SPELLINGS = {"ln": "log", "arctan": "atan", "sgn": "sign"}
-_ARITHMETIC = {
-    "+": ("add", operator.add),
-    "-": ("sub", operator.sub),
-    "*": ("mul", operator.mul),
-    "/": ("div", operator.truediv),
-    "^": ("pow", operator.pow),
+# For each sign, the operation whose domain it has, and the operator that builds its value.
+_ELEMENTWISE_ARITHMETIC: dict[str, tuple[Op, _BinaryOperator]] = {
+    "+": (Op.ADD, operator.add),
+    "-": (Op.SUB, operator.sub),
+    "*": (Op.MUL, operator.mul),
+    "/": (Op.DIV, operator.truediv),
+    "^": (Op.POW, operator.pow),
 }
-_NOT_FINITE = "this is not a finite number; give one that is"
-_DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
-_DECIMAL, _DIGITS_OF_A_FLOAT = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]{1,3})?"), 15
+_FUNCTION_ALIASES = {"ln": "log", "arctan": "atan", "sgn": "sign"}
 
 
-def parse(formula: str, names: Names) -> Node:
-    """The formula's value, in terms of the given names."""
-    if isinstance(value := read_formula(formula, names).value, Array):
-        raise InputError(f"expected one number, but this is {show(value.shape)}")
-    node: Node = value
-    return node
+class Parser:
+    """A parser for one formula, which builds its graph and its domain as it reads the tokens.
 
-
-def read_formula(
-    formula: str,
-    names: Names,
-    fixed: Callable[[Node], Node] = lambda node: node,
-    is_stored: bool = False,
-) -> Formula:
-    """`fixed` puts the parameters' values into a length or an index.
-
-    A form with two readings is refused, but a stored formula keeps the one that it was run with.
+    Each `_parse_` method consumes the tokens of one rule of the grammar. A parameter named `start`
+    is the offset in the text at which the subexpression in hand begins, for error messages.
+    `read_formula` describes the constructor's arguments.
     """
-    limits.FORMULA_TOKENS.check(count_tokens(formula))
-    parser = _Parser(formula, names, fixed, is_stored)
-    result = parser.comparison()
-    parser.expect("")
-    return result
 
-
-def parse_number(text: str, names: Names | None = None) -> float:
-    """A finite number, written as a decimal or as a formula such as 1/3, which it remembers."""
-    if text.lower().lstrip("+-.") in ("inf", "infinity", "nan"):
-        raise InputError(_NOT_FINITE)
-    try:
-        number = float(text)
-    except ValueError:
-        return as_float(parse(text, {} if names is None else names))
-    if not math.isfinite(number):
-        raise InputError(_NOT_FINITE)
-    is_long = len(text) > _DIGITS_OF_A_FLOAT and _DECIMAL.fullmatch(text)
-    return as_float(parse(text, {})) if is_long else number
-
-
-def as_float(constant: Node) -> float:
-    """One that remembers the exact number, unless that came from arrays."""
-    constant = nodes.as_number(constant)
-    if not math.isfinite(number := value_of(accurate([constant])[0])):
-        raise InputError(_NOT_FINITE)
-    return float(number) if constant.has_arrays else nodes.Exact.of(number, constant)
-
-
-class _Parser:
     def __init__(
-        self, formula: str, names: Names, fixed: Callable[[Node], Node], is_stored: bool
+        self,
+        text: str,
+        names: Names,
+        substitute_parameters: Callable[[Node], Node],
+        is_stored: bool,
     ) -> None:
-        self.is_stored = is_stored
-        self.formula, self.names, self.fixed = formula, names, fixed
-        self.tokens = tokenize(formula)
-        self.previous = Token("end", "")
-        self.next = next(self.tokens)
-        self.depth = 0
+        self.text = text
+        self.names = names
+        self.substitute_parameters = substitute_parameters
+        self.refuses_ambiguities = not is_stored
+        self.tokens = tokenize(text)
+        self.previous = Token(TokenKind.END, "")  # the last token that was consumed
+        self.lookahead = next(self.tokens)  # the first token that is not yet consumed
+        self.nesting_depth = 0
 
-    def take(self) -> Token:
-        self.previous, self.next = self.next, next(self.tokens, self.next)
+    def parse_formula(self) -> Formula:
+        """Parse the whole text, and raise InputError if any token is left over."""
+        formula = self._parse_comparison()
+        self._expect("")
+        return formula
+
+    # Consuming tokens.
+
+    def _advance(self) -> Token:
+        """Consume the next token and return it. The end token repeats for ever."""
+        self.previous = self.lookahead
+        self.lookahead = next(self.tokens, self.lookahead)
         return self.previous
 
-    def expect(self, text: str) -> None:
-        if self.next.text == text:
-            self.take()
-            return
-        before, found = shorten(self.previous.text), shorten(self.next.text)
-        if self.next.kind in ("name", "number") or found == "(":
-            raise InputError(f"a product needs its sign: write {before}*{found}")
-        if found == "," and _DECIMAL_COMMA.search(self.formula):
-            raise InputError("a decimal comma; write a point, as in 0.01")
-        if found == ",":
-            raise InputError("a comma belongs only between a function's arguments; remove it")
-        if found == ":":
-            raise InputError("a colon belongs only in a slice, as in x[1:]")
-        raise InputError(f"the brackets do not match; add a {text or _OPENING.get(found, '(')!r}")
+    def _expect(self, expected: str) -> None:
+        """Consume this closing bracket, or the end if `expected` is empty, or raise InputError."""
+        if self.lookahead.text != expected:
+            raise mistakes.unexpected_token_error(
+                self.text, self.previous, self.lookahead, expected
+            )
+        self._advance()
 
     @contextmanager
-    def part(self, begin: int) -> Iterator[None]:
-        """Names the subexpression from here on, in a mistake of shape."""
+    def _quoting_shape_errors(self, start: int) -> Iterator[None]:
+        """Turn a ShapeError in the block into an InputError that quotes the subexpression at fault.
+
+        That is the text from the offset `start` up to the first token that is not yet consumed.
+        """
         try:
             yield
         except ShapeError as error:
-            text = self.formula[begin : self.next.at].strip()
-            raise InputError(f"in `{shorten(text, 100)}`, {error}") from None
+            subexpression = self.text[start : self.lookahead.offset].strip()
+            raise InputError(f"in `{shorten(subexpression, 100)}`, {error}") from None
 
-    def arithmetic(self, begin: int, a: Formula, sign: str, b: Formula) -> Formula:
-        with self.part(begin):
+    # The rules of the grammar. They call each other directly, not through a shared helper, so that
+    # the deepest formula that is allowed stays within Python's limit on recursion.
+
+    def _parse_comparison(self) -> Formula:
+        """Parse a sum, or a chain of comparisons such as 0 < x < 1, which means that all hold."""
+        start = self.lookahead.offset
+        sides = [self._parse_sum()]
+        all_hold: Value = nodes.TRUE
+        while self.lookahead.text in _COMPARISONS:
+            compare = _COMPARISONS[self._advance().text]
+            left, right = sides[-1], self._parse_sum()
+            sides.append(right)
+            with self._quoting_shape_errors(start):
+                self._check_broadcast(left, right)
+                all_hold = all_hold & compare(left.value, right.value)
+        if len(sides) == 1:
+            return sides[0]
+        return with_elementwise_domain(all_hold, Op.AND, *sides)
+
+    def _parse_sum(self) -> Formula:
+        """Parse one or more products joined by + and -, which associate to the left."""
+        start = self.lookahead.offset
+        total = self._parse_product()
+        while self.lookahead.text in ("+", "-"):
+            sign = self._advance().text
+            total = self._apply_operator(start, total, sign, self._parse_product())
+        return total
+
+    def _parse_product(self) -> Formula:
+        """Parse one or more factors joined by *, / and @, which associate to the left."""
+        start = self.lookahead.offset
+        product = self._parse_factor()
+        while self.lookahead.text in ("*", "/", "@"):
+            sign = self._advance().text
+            product = self._apply_operator(start, product, sign, self._parse_factor())
+        return product
+
+    def _parse_factor(self) -> Formula:
+        """Parse an atom with any leading signs, indices, transposes and exponent.
+
+        As in mathematics, -x^2 is -(x^2), and 2^3^2 is 2^(3^2). All nesting passes through this
+        rule, so it holds the limit on depth.
+        """
+        self.nesting_depth += 1
+        if self.nesting_depth > limits.FORMULA_DEPTH.most:
+            raise InputError(limits.FORMULA_DEPTH.excess(remedy="name inner parts in `let`"))
+        start = self.lookahead.offset
+        if self.lookahead.text in ("+", "-"):
+            sign = self._advance().text
+            factor = self._apply_operator(start, Formula(nodes.ZERO), sign, self._parse_factor())
+        else:
+            factor = self._parse_atom()
+            while self.lookahead.text in ("[", ".T"):
+                factor = self._parse_index_or_transpose(start, factor)
+            if self.lookahead.text == "^":
+                self._advance()
+                factor = self._apply_operator(start, factor, "^", self._parse_factor())
+        self.nesting_depth -= 1
+        return factor
+
+    def _parse_index_or_transpose(self, start: int, operand: Formula) -> Formula:
+        """Parse the `.T` or `[...]` after an operand, and return that transpose or part of it."""
+        array = as_array(operand.value)
+        if self._advance().text == ".T":
+            return from_whole(array.T, operand)
+        subscripts = [self._parse_subscript()]
+        while self.lookahead.text == ",":
+            self._advance()
+            subscripts.append(self._parse_subscript())
+        self._expect("]")
+        with self._quoting_shape_errors(start):
+            if not array.shape:
+                raise ShapeError("a scalar takes no index; for a product, use * and round brackets")
+            selection = array[self._numpy_index(subscripts)]
+            if 0 in selection.shape:
+                raise ShapeError(f"this takes nothing from {show(array.shape)}")
+            return from_whole(selection, operand)
+
+    def _parse_subscript(self) -> _Subscript:
+        """Parse one axis's index or slice, and return its one to three colon-separated parts.
+
+        A part that is left out, as the start is in `:3`, is None.
+        """
+        parts: _Subscript = []
+        while True:
+            is_left_out = self.lookahead.text in (":", ",", "]")
+            parts.append(None if is_left_out else self._parse_sum())
+            if self.lookahead.text != ":" or len(parts) == 3:
+                return parts
+            self._advance()
+
+    def _parse_atom(self) -> Formula:
+        """Parse a number, a name, a call of a function, or an expression in round brackets."""
+        token = self._advance()
+        if token.kind is TokenKind.NUMBER:
+            return Formula(exact_constant(token.text))
+        if token.kind is TokenKind.NAME:
+            if self.lookahead.text == "(":
+                return self._parse_call(token)
+            return self._look_up(token.text)
+        if token.text != "(":
+            raise mistakes.missing_value_error(token)
+        inner = self._parse_comparison()
+        self._expect(")")
+        return inner
+
+    def _parse_call(self, name_token: Token) -> Formula:
+        """Parse the bracketed arguments after a function's name, and return the call's result.
+
+        The name may be in any case. An argument marked `axis=` must be the last.
+        """
+        lower_case_name = name_token.text.lower()
+        name = _FUNCTION_ALIASES.get(lower_case_name, lower_case_name)
+        if name not in FUNCTIONS:
+            raise mistakes.unknown_function_error(name_token.text, self.names)
+        arguments: list[Formula] = []
+        while True:
+            self._advance()  # the opening bracket, or a comma
+            is_axis = self.lookahead.text == "axis="
+            if is_axis:
+                self._advance()
+            arguments.append(self._parse_comparison())
+            if is_axis or self.lookahead.text != ",":
+                break
+        self._expect(")")
+        if is_axis:
+            return self._apply_along_axis(name_token.offset, name, arguments)
+        return self._apply_function(name_token.offset, name, arguments)
+
+    # Building values from what was parsed.
+
+    def _look_up(self, name: str) -> Formula:
+        """Return what a declared name, or pi, stands for. Raise InputError for any other name."""
+        if name in self.names:
+            meaning = self.names[name]
+            return meaning if isinstance(meaning, Formula) else Formula(meaning)
+        if name.lower() in ("pi", "π"):
+            return Formula(nodes.PI)
+        raise mistakes.unknown_name_error(self.text, name, self.names)
+
+    def _apply_operator(self, start: int, left: Formula, sign: str, right: Formula) -> Formula:
+        """Return `left sign right` with its domain, for one of the signs + - * / ^ and @.
+
+        An error of shape quotes the formula's text from the offset `start`.
+        """
+        with self._quoting_shape_errors(start):
             if sign == "@":
-                return from_whole(matmul(a.value, b.value), a, b)
-            self.check_entrywise(a, b)
-            op, function = _ARITHMETIC[sign]
-            return elementwise(function(a.value, b.value), op, a, b)
+                return from_whole(matmul(left.value, right.value), left, right)
+            self._check_broadcast(left, right)
+            op, apply = _ELEMENTWISE_ARITHMETIC[sign]
+            return with_elementwise_domain(apply(left.value, right.value), op, left, right)
 
-    def check_entrywise(self, *operands: Formula) -> None:
-        if not self.is_stored:
-            ambiguities.check_shapes([operand.value.shape for operand in operands])
+    def _apply_function(self, start: int, name: str, arguments: list[Formula]) -> Formula:
+        """Return the result, with its domain, of the named function on positional arguments.
 
-    def whole(self, formula: Formula) -> int:
-        node = self.fixed(formula.node)
+        An error of shape quotes the formula's text from the offset `start`.
+        """
+        function = FUNCTIONS[name]
+        _check_arguments(name, arguments)
+        first = arguments[0].value
+        with self._quoting_shape_errors(start):
+            if function.is_elementwise:
+                self._check_broadcast(*arguments)
+            if self.refuses_ambiguities and len(arguments) == 2:
+                ambiguities.check_second_argument(name, first.shape, arguments[1].node)
+            value_count = function.first_integer_argument
+            values = [argument.value for argument in arguments[:value_count]]
+            integers = [self._as_integer(argument) for argument in arguments[value_count:]]
+            result = function.apply(*values, *integers)
+        # `min` and `max` are elementwise in several values, but reduce a single array to a scalar.
+        is_reduction = first.shape != () and result.shape == ()
+        if not function.is_elementwise or is_reduction:
+            return from_whole(result, *arguments)
+        # A remainder is defined wherever the quotient is.
+        op = Op.DIV if name == "mod" else name
+        return with_elementwise_domain(result, op, *arguments)
+
+    def _apply_along_axis(self, start: int, name: str, arguments: list[Formula]) -> Formula:
+        """Return the result of a call such as sum(A, axis=1), whose last argument is the axis.
+
+        An error of shape quotes the formula's text from the offset `start`.
+        """
+        apply = FUNCTIONS[name].apply_along_axis
+        if apply is None or len(arguments) != 2:
+            raise InputError("`axis=` follows one array in a reduction, as in sum(A, axis=1)")
+        array, axis = arguments
+        with self._quoting_shape_errors(start):
+            return from_whole(apply(array.value, self._as_integer(axis)), array, axis)
+
+    def _numpy_index(self, subscripts: list[_Subscript]) -> tuple[int | slice, ...]:
+        """Evaluate the parsed subscripts of `x[...]` to an integer or a slice for each axis."""
+        evaluated = [
+            [None if part is None else self._as_integer(part) for part in subscript]
+            for subscript in subscripts
+        ]
+        index: list[int | slice] = []
+        for parts in evaluated:
+            match parts:
+                case [None] | [_, _, 0]:  # an empty subscript, or a slice whose step is 0
+                    raise ShapeError("an index is a number, or a slice such as 1:3")
+                case [int(position)]:
+                    index.append(position)
+                case _:
+                    index.append(slice(*parts))
+        return tuple(index)
+
+    def _as_integer(self, formula: Formula) -> int:
+        """Evaluate a length, an axis or an index, which may use the game's parameters.
+
+        Raise ShapeError unless it is a constant scalar with an integer value.
+        """
+        node = self.substitute_parameters(formula.node)
         if formula.value.shape or not node.is_constant or not as_float(node).is_integer():
             raise ShapeError("a length, an axis or an index is a whole number, known in advance")
         return int(as_float(node))
 
-    def comparison(self) -> Formula:
-        """A sum, or a chain such as 0 < x < 1."""
-        begin, sides = self.next.at, [self.sum()]
-        holds: Any = nodes.TRUE
-        while self.next.text in _COMPARISONS:
-            compare = _COMPARISONS[self.take().text]
-            sides.append(self.sum())
-            with self.part(begin):
-                self.check_entrywise(*sides[-2:])
-                holds = holds & compare(sides[-2].value, sides[-1].value)
-        return elementwise(holds, "and", *sides) if sides[1:] else sides[0]
+    def _check_broadcast(self, *operands: Formula) -> None:
+        """Refuse operands of the shapes [n] and [n, 1] as ambiguous, except in a stored formula."""
+        if self.refuses_ambiguities:
+            ambiguities.check_broadcast([operand.value.shape for operand in operands])
 
-    def sum(self) -> Formula:
-        begin, total = self.next.at, self.product()
-        while self.next.text in ("+", "-"):
-            total = self.arithmetic(begin, total, self.take().text, self.product())
-        return total
 
-    def product(self) -> Formula:
-        begin, total = self.next.at, self.factor()
-        while self.next.text in ("*", "/", "@"):
-            total = self.arithmetic(begin, total, self.take().text, self.factor())
-        return total
+def _check_arguments(function_name: str, arguments: list[Formula]) -> None:
+    """Raise InputError if a function is called with too few or too many arguments.
 
-    def factor(self) -> Formula:
-        """Signs and powers: -x^2 is -(x^2), and 2^3^2 is 2^(3^2)."""
-        self.depth += 1
-        if self.depth > limits.FORMULA_DEPTH.most:
-            raise InputError(limits.FORMULA_DEPTH.excess(remedy="name inner parts in `let`"))
-        begin = self.next.at
-        if self.next.text in ("+", "-"):
-            result = self.arithmetic(begin, Formula(nodes.ZERO), self.take().text, self.factor())
-        else:
-            result = self.atom()
-            while self.next.text in ("[", ".T"):
-                result = self.rearranged(begin, result)
-            if self.next.text == "^":
-                result = self.arithmetic(begin, result, self.take().text, self.factor())
-        self.depth -= 1
-        return result
-
-    def rearranged(self, begin: int, whole: Formula) -> Formula:
-        """Its transpose, or a part of it."""
-        array, index = as_array(whole.value), list[Any]()
-        if self.next.text == ".T":
-            self.take()
-            return from_whole(array.T, whole)
-        while not index or self.next.text == ",":
-            self.take()
-            index.append(self.slice_ends())
-        self.expect("]")
-        with self.part(begin):
-            if not array.shape:
-                raise ShapeError("a scalar takes no index; for a product, use * and round brackets")
-            ends = [[end and self.whole(end) for end in own] for own in index]
-            if any(own == [None] or (own[2:] not in ([], [None]) and not own[2]) for own in ends):
-                raise ShapeError("an index is a number, or a slice such as 1:3")
-            taken = array[tuple(slice(*e) if e[1:] else e[0] for e in ends)]
-            if 0 in taken.shape:
-                raise ShapeError(f"this takes nothing from {show(array.shape)}")
-            return from_whole(taken, whole)
-
-    def slice_ends(self) -> list[Formula | None]:
-        ends: list[Formula | None] = []
-        while not ends or (self.next.text == ":" and len(ends) < 3 and self.take()):
-            ends.append(None if self.next.text in (":", ",", "]") else self.sum())
-        return ends
-
-    def atom(self) -> Formula:
-        kind, text, _ = self.take()
-        if kind == "number":
-            return Formula(_exact(text))
-        if kind == "name":
-            return self.call(text) if self.next.text == "(" else self.name(text)
-        if text == "[":
-            raise InputError("use round brackets to group; an array belongs under `data`")
-        if text != "(":
-            place = f"before {text!r}" if text else "at the end"
-            raise InputError(f"a value is missing {place}; add a name or a number")
-        inner = self.comparison()
-        self.expect(")")
-        return inner
-
-    def name(self, name: str) -> Formula:
-        if name in self.names:
-            known = self.names[name]
-            return known if isinstance(known, Formula) else Formula(known)
-        if name.lower() in ("pi", "π"):
-            return Formula(nodes.PI)
-        if name.lower() in FUNCTIONS:
-            raise InputError(f"{name} is a function; write {name}(...)")
-        if factors := _as_product(name, self.names):
-            raise InputError(f"unknown name {name!r}; a product needs its sign: write {factors}")
-        if name == "e":
-            raise InputError("unknown name 'e'; write exp(x) for e^x")
-        if not self.names:
-            raise InputError(f"{shorten(self.formula)!r} is not a number; give one, such as 0.01")
-        raise InputError(unknown("name", name, self.names))
-
-    def call(self, name: str) -> Formula:
-        function = _OTHER_SPELLINGS.get(name.lower(), name.lower())
-        if function not in FUNCTIONS:
-            if name in self.names or function == "pi" or _as_product(name, self.names):
-                raise InputError(f"a product needs its sign: write {name}*(...)")
-            raise InputError(unknown("function", name, FUNCTIONS))
-        begin = self.previous.at
-        args: list[Formula] = []
-        has_axis = False
-        while not has_axis and (not args or self.next.text == ","):
-            self.take()
-            if has_axis := self.next.text == "axis=":
-                self.take()
-            args.append(self.comparison())
-        self.expect(")")
-        own = FUNCTIONS[function]
-        if has_axis:
-            if not own.along or len(args) != 2:
-                raise InputError("`axis=` follows one array in a reduction, as in sum(A, axis=1)")
-            with self.part(begin):
-                return from_whole(own.along(args[0].value, self.whole(args[1])), *args)
-        if not own.least <= len(args) <= own.most:
-            hint = "; decimals take a point" * (len(args) > own.most)
-            count = "one value" if own.most == 1 else "other values"
-            raise InputError(f"{function} takes {count}: {own.usage}{hint}")
-        if function == "where" and not (args[0].value.shape or args[0].node.op in nodes.CONDITIONS):
+    Also refuse a `where` whose first argument is a scalar that is no condition.
+    """
+    function = FUNCTIONS[function_name]
+    if not function.min_arguments <= len(arguments) <= function.max_arguments:
+        expected = "one value" if function.max_arguments == 1 else "other values"
+        message = f"{function_name} takes {expected}: {function.usage}"
+        if len(arguments) > function.max_arguments:
+            message += "; decimals take a point"
+        raise InputError(message)
+    if function_name == "where":
+        condition = arguments[0]
+        if not condition.value.shape and condition.node.op not in nodes.CONDITIONS:
             raise InputError("where takes a comparison and two values: where(x > 0, a, b)")
-        with self.part(begin):
-            if own.is_elementwise:
-                self.check_entrywise(*args)
-            if not self.is_stored and len(args) == 2:
-                ambiguities.check_second_argument(function, args[0].value.shape, args[1].node)
-            numbers = (self.whole(arg) for arg in args[own.wholes_from :])
-            value = own.apply(*(arg.value for arg in args[: own.wholes_from]), *numbers)
-        if own.is_elementwise and (value.shape or not args[0].value.shape):
-            return elementwise(value, "div" if function == "mod" else function, *args)
-        return from_whole(value, *args)
-
-
-def _exact(text: str) -> Node:
-    limits.NUMBER_DIGITS.check(len(text))
-    if math.isinf(float(text)):
-        raise InputError(f"{shorten(text)} is past the limit of float64 (1.8e308); rescale it")
-    limits.NUMBER_DIGITS.check(abs(int(text.lower().partition("e")[2] or 0)))
-    return nodes.constant(Fraction(Decimal(text)))
-
-
-def _as_product(name: str, names: Names) -> str:
-    """`xy` as `x*y`, when it is known names run together."""
-    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    factors = re.findall(known, name) if known and len(name) < 60 else []
-    return "*".join(factors) if "".join(factors) == name else ""

@@ -1,194 +1,120 @@
-"""Roots and fractional powers, gathered so that their slopes exist wherever the whole one's does.
+"""Gathering roots and fractional powers, so that the chain rule works wherever a derivative exists.
 
 At 0 the chain rule gives 0 times infinity for x*sqrt(x), but 0 for x^1.5.
 """
 
 import functools
-from collections.abc import Sequence
 
-from gamecli.programs.ir.graph import addends, rebuild
+from gamecli.formulas.norms import root_as_norm
 from gamecli.programs.ir.nodes import (
     ONE,
-    ZERO,
     Node,
-    Shape,
     add,
-    call,
     constant,
     exponent_of,
-    maximum,
     multiply,
-    power,
     raise_to,
     split,
-    where,
 )
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.program import VIEWS
-from gamecli.programs.ir.shaped import along, everywhere, reduced, reshape
-from gamecli.programs.passes.flattening import value_of
-from gamecli.programs.tracing.functions import scale_for
 
-_POWERS = (Op.POWER, Op.HALF_POWER, Op.POW, Op.SQRT)
-_DEEPEST_PRODUCT = 6
+_POWER_OPS = (Op.POWER, Op.HALF_POWER, Op.POW, Op.SQRT)
+# How many levels of nested multiplications are searched for powers of the same base.
+_MAX_PRODUCT_DEPTH = 6
 
 
-def _as_power(node: Node) -> tuple[Node, Node]:
-    return (node.args[0], exponent_of(node)) if node.op in _POWERS else (node, ONE)
-
-
-def _is_multiple(exponent: Node, of: int) -> bool:
-    return exponent.op == Op.CONSTANT and exponent.value % of == 0
-
-
-def _raised(base: Node, exponent: Node) -> Node:
-    is_even_power_of_abs = base.op == Op.ABS and _is_multiple(exponent, 2)
-    return raise_to(base.args[0] if is_even_power_of_abs else base, exponent)
-
-
-class Radicals:
-    """A rewriter of powers. It remembers the norms that it has made, to square them again."""
+class PowerRewriter:
+    """A rewriter of powers and roots, which remembers the norms it makes, to square them again."""
 
     def __init__(self) -> None:
-        self._squares: dict[Node, Node] = {}  # of each norm
+        self._square_of_norm: dict[Node, Node] = {}
 
-    def power(self, node: Node) -> Node:
-        """Return a power of a power as one, and a root of a sum of squares as a norm."""
-        base, p = _as_power(node)
-        factor, core = split(base)
-        if core in self._squares and _is_multiple(p, 2):
-            return multiply(constant(factor) ** p, raise_to(self._squares[core], p / 2))
-        is_root = p.op == Op.CONSTANT and p.value > 0 and not _is_multiple(p, 1)
-        if is_root and (norm := _norm(base)) is not None:
-            self._squares[norm] = base
-            return raise_to(norm, 2 * p)
-        return _merged_power(base, p)
+    def rewrite_power(self, node: Node) -> Node:
+        """Return an equal form of a power or a root, whose derivative exists in more places.
 
-
-def _merged_power(base: Node, p: Node) -> Node:
-    factor, core = split(base)
-    inner, q = _as_power(core)
-    if inner is core or q.op != Op.CONSTANT or factor < 0:
-        return _raised(base, p)
-    if _is_multiple(q, 2) and not _is_multiple(p, 1):
-        inner = abs(inner)
-    return multiply(ONE if factor == 1 else constant(factor) ** p, _raised(inner, q * p))
+        An even power of a norm becomes a power of its sum of squares. A positive fractional power
+        of a sum of squares becomes a power of a norm. A power of a power becomes one power.
+        """
+        base, exponent = _base_and_exponent(node)
+        coefficient, unscaled_base = split(base)
+        if unscaled_base in self._square_of_norm and _is_even(exponent):
+            sum_of_squares = self._square_of_norm[unscaled_base]
+            return multiply(
+                constant(coefficient) ** exponent, raise_to(sum_of_squares, exponent / 2)
+            )
+        if exponent.op == Op.CONSTANT and exponent.value > 0 and not _is_integer(exponent):
+            norm = root_as_norm(base)
+            if norm is not None:
+                self._square_of_norm[norm] = base
+                return raise_to(norm, 2 * exponent)
+        return _merge_nested_powers(base, exponent)
 
 
-def _norm(total: Node) -> Node | None:
-    """Return the root of a sum of squares, if it is one. Like abs, it has slope 0 at its kink."""
-    weights, parts = zip(*map(split, addends(total)), strict=True)
-    roots = [root for root in map(_root_of_squares, parts) if root is not None]
-    if min(weights) < 0 or len(roots) < len(parts):
-        return _root_of_quadratic_form(total)
-    is_reduced = any(_squares_within(part) is not None for part in parts)
-    if len(roots) < 2 and not is_reduced:
-        return None
-    scale = _scale(parts, roots, total.shape)
-    terms = (
-        weight * _scaled(part, root, scale)
-        for weight, part, root in zip(weights, parts, roots, strict=True)
+def merge_powers_in_product(product: Node) -> Node:
+    """Return a product with the powers of each base merged, as x*sqrt(x) becomes x^1.5.
+
+    The product stays as it is unless some base occurs twice, with an exponent that is no integer.
+    """
+    exponents_by_base: dict[Node, list[Node]] = {}
+    for factor in _factors(product):
+        base, exponent = _base_and_exponent(factor)
+        exponents_by_base.setdefault(base, []).append(exponent)
+    has_root_to_merge = any(
+        len(exponents) > 1 and not all(map(_is_integer, exponents))
+        for exponents in exponents_by_base.values()
     )
-    squares = functools.reduce(add, terms)
-    if any(x is ONE for x in parts):
-        return multiply(scale, call("sqrt", squares))
-    # Arrays compute both branches, and the unused one must not have an infinite slope.
-    radicand = where(squares == 0, ONE, squares) if is_reduced else squares
-    return where(squares == 0, ZERO, multiply(scale, call("sqrt", radicand)))
-
-
-def _squares_within(node: Node) -> int | None:
-    """Return the place of the argument that a node adds up, picks from or weights by constants."""
-    if node.op in (Op.SUM, Op.CUMSUM, *VIEWS):
-        return 0
-    for place, other in enumerate(node.args[::-1] if node.op in (Op.MUL, Op.MATMUL) else ()):
-        if other.is_constant and other.shape and (value_of(other) >= 0).all():
-            return place
-    return None
-
-
-def _root_of_squares(node: Node) -> Node | None:
-    """Return x, if a node is the square of x or a weighted sum of the squares of x's entries."""
-    while (place := _squares_within(node)) is not None:
-        node = node.args[place]
-    if node is ONE:
-        return ONE
-    is_square = node.op == Op.POWER and node.value % 2 == 0
-    return node.args[0] ** (node.value // 2) if is_square else None
-
-
-def _scale(parts: Sequence[Node], roots: list[Node], shape: Shape) -> Node:
-    """Return what to divide the roots by, so that no square overflows: one for each norm."""
-    if any(part.shape != shape and _squares_within(part) is not None for part in parts):
-        return ONE
-    sizes = [_largest_root(part, abs(root)) for part, root in zip(parts, roots, strict=True)]
-    known = [size for size in sizes if size is not None]
-    return scale_for(functools.reduce(maximum, known)) if len(known) == len(sizes) else ONE
-
-
-def _largest_root(part: Node, size: Node) -> Node | None:
-    """Return the largest size within each entry of a part, or None if entries share their roots."""
-    if (place := _squares_within(part)) is None:
-        return size
-    argument = part.args[place]
-    if (inner := _largest_root(argument, size)) is None or part.op not in (
-        Op.SUM,
-        Op.RESHAPE,
-        Op.MUL,
-    ):
-        return None
-    if part.op == Op.MUL:
-        return where(part.args[1 - place] != 0, inner, ZERO)
-    shape = argument.shape
-    for axis in part.value[0] if part.op == Op.SUM else ():
-        inner, shape = along(Op.LARGEST, inner, shape, axis), reduced(shape, [axis])
-    return reshape(inner, shape, part.shape)
-
-
-def _scaled(part: Node, root: Node, scale: Node) -> Node:
-    """Return a part with its root divided by the scale, which has the part's shape or none."""
-    if (place := _squares_within(part)) is None:
-        return power(root * (1 / scale), 2)
-    args = list(part.args)
-    if part.op == Op.RESHAPE and scale.shape:
-        scale = reshape(scale, part.shape, args[place].shape)
-    args[place] = _scaled(args[place], root, scale)
-    return rebuild(part, args)
-
-
-def _root_of_quadratic_form(total: Node) -> Node | None:
-    """Return the root of x @ M @ x, for a constant M, with the slope 0 where x is 0."""
-    _, core = split(total)
-    if core.op != Op.SUM or core.shape or core.args[0].op != Op.MUL:
-        return None
-    x, other = map(_before_linear_maps, core.args[0].args)
-    if x is not other:
-        return None
-    is_origin = everywhere(x == 0)
-    return where(is_origin, ZERO, call("sqrt", where(is_origin, ONE, total)))
-
-
-def _before_linear_maps(node: Node) -> Node:
-    while True:
-        varying = [arg for arg in node.args if not arg.is_constant]
-        if node.op not in (Op.RESHAPE, Op.TRANSPOSE, Op.MUL, Op.MATMUL) or len(varying) != 1:
-            return node
-        node = varying[0]
-
-
-def _factors(node: Node, depth: int = _DEEPEST_PRODUCT) -> list[Node]:
-    if node.op != Op.MUL or not depth:
-        return [node]
-    return [factor for arg in node.args for factor in _factors(arg, depth - 1)]
-
-
-def product(node: Node) -> Node:
-    """With each root joined to the other powers of its base."""
-    factors = [_as_power(factor) for factor in _factors(node)]
-    exponents: dict[Node, list[Node]] = {}
-    for base, exponent in factors:
-        exponents.setdefault(base, []).append(exponent)
-    if all(len(own) == 1 or all(_is_multiple(p, 1) for p in own) for own in exponents.values()):
-        return node
-    powers = (_raised(base, functools.reduce(add, own)) for base, own in exponents.items())
+    if not has_root_to_merge:
+        return product
+    powers = (
+        _power_without_needless_abs(base, functools.reduce(add, exponents))
+        for base, exponents in exponents_by_base.items()
+    )
     return functools.reduce(multiply, powers)
+
+
+def _merge_nested_powers(base: Node, exponent: Node) -> Node:
+    """Return base^exponent, with (c x^q)^p merged into c^p x^(q p), for numbers c >= 0 and q.
+
+    If q is even and p is no integer, |x| takes the place of x, as in sqrt(x^2) = |x|.
+    """
+    coefficient, unscaled_base = split(base)
+    inner_base, inner_exponent = _base_and_exponent(unscaled_base)
+    if unscaled_base.op not in _POWER_OPS or inner_exponent.op != Op.CONSTANT or coefficient < 0:
+        return _power_without_needless_abs(base, exponent)
+    if _is_even(inner_exponent) and not _is_integer(exponent):
+        inner_base = abs(inner_base)
+    raised_coefficient = ONE if coefficient == 1 else constant(coefficient) ** exponent
+    merged_power = _power_without_needless_abs(inner_base, inner_exponent * exponent)
+    return multiply(raised_coefficient, merged_power)
+
+
+def _power_without_needless_abs(base: Node, exponent: Node) -> Node:
+    """Return base^exponent, with an even power of |x| written as that of x, which has no kink."""
+    if base.op == Op.ABS and _is_even(exponent):
+        return raise_to(base.args[0], exponent)
+    return raise_to(base, exponent)
+
+
+def _factors(node: Node, depth: int = _MAX_PRODUCT_DEPTH) -> list[Node]:
+    """Return the factors of a product, flattening at most `depth` levels of multiplications."""
+    if node.op != Op.MUL or depth == 0:
+        return [node]
+    left, right = node.args
+    return _factors(left, depth - 1) + _factors(right, depth - 1)
+
+
+def _base_and_exponent(node: Node) -> tuple[Node, Node]:
+    """Return the base and the exponent of a power or a root. Any other node x counts as x^1."""
+    if node.op in _POWER_OPS:
+        return node.args[0], exponent_of(node)
+    return node, ONE
+
+
+def _is_integer(node: Node) -> bool:
+    """Return whether a node is a constant integer."""
+    return node.op == Op.CONSTANT and node.value % 1 == 0
+
+
+def _is_even(node: Node) -> bool:
+    """Return whether a node is a constant even integer."""
+    return node.op == Op.CONSTANT and node.value % 2 == 0

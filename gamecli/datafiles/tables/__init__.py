@@ -1,11 +1,11 @@
-"""Tables of numbers in text. A table that can be understood in two ways is refused.
+"""Reading tables of numbers in text. A table that can be understood in two ways is refused.
 
-The first rows decide the delimiter (`lines.py`), then the header and the columns (`layout.py`), and
-the decimal mark (`cells.py`). `body.py` then reads every row in that way, or names the line that
-does not fit.
+The first rows decide the delimiter (`delimiters.py`), then the header (`header.py`) and the columns
+(`layout.py`), and the decimal mark (`decimal_marks.py`). `body.py` then reads every row in that
+way, or names the line that does not fit.
 """
 
 from gamecli.datafiles.tables.body import read_table
-from gamecli.datafiles.tables.layout import positions
+from gamecli.datafiles.tables.layout import column_indices
 
-__all__ = ["positions", "read_table"]
+__all__ = ["column_indices", "read_table"]
