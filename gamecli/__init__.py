@@ -1,11 +1,12 @@
 """A command-line lab for learning dynamics in differentiable games.
 
-For notebooks: `run`, `sweep`, `compare`, `verify`, `challenge`, `load` and `figure`. For plugins:
-`rule`, and the functions that a rule computes with. They load on first use, for a quick `--help`.
+Notebooks use `run`, `sweep`, `compare`, `verify`, `challenge`, `load` and `figure`. Plugins use
+`rule`, and the functions that a rule computes with. Each of these is imported on first use, so that
+`--help` is quick.
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gamecli.errors import InputError, MachineError
 from gamecli.version import VERSION as __version__
@@ -60,17 +61,19 @@ __all__ = [
     "where",
 ]
 
-_HOMES = {
-    "rule": "algorithms.rule",
-    "grad": "algorithms.cost_tally",
-    "norm": "programs.tracing.norms",
+_API_NAMES = ("challenge", "compare", "figure", "load", "run", "sweep", "verify")
+_MODULE_OF_NAME = {
+    "rule": "gamecli.algorithms.rule",
+    "grad": "gamecli.algorithms.cost_tally",
+    "norm": "gamecli.programs.tracing.norms",
+    **dict.fromkeys(_API_NAMES, "gamecli.api"),
 }
-_HOMES |= dict.fromkeys(("challenge", "compare", "figure", "load", "run", "sweep", "verify"), "api")
+_MODULE_OF_OTHER_NAMES = "gamecli.programs.tracing.functions"
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    """Return one of the package's public names, importing its module on first use."""
     if name not in __all__:
         raise AttributeError(f"module 'gamecli' has no attribute {name!r}")
-    return getattr(
-        importlib.import_module(f"gamecli.{_HOMES.get(name, 'programs.tracing.functions')}"), name
-    )
+    module = importlib.import_module(_MODULE_OF_NAME.get(name, _MODULE_OF_OTHER_NAMES))
+    return getattr(module, name)

@@ -1,23 +1,32 @@
 """The configs and the kinds of figure that ship with gamecli."""
 
+import string
 from collections.abc import Iterable
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-# A wheel holds them inside the package, and a checkout beside it.
+# A wheel holds the configs inside the package, and a checkout holds them beside it.
 _CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 
 
-def by_name(paths: Iterable[Path]) -> dict[str, Path]:
-    """Files by their stems, with f2 before f10."""
-    ordered = sorted(paths, key=lambda p: (p.stem.rstrip("0123456789"), len(p.stem), p.stem))
-    return {path.stem: path for path in ordered}
+def paths_by_stem(paths: Iterable[Path]) -> dict[str, Path]:
+    """Return each path under its stem, in natural order, so that f2 comes before f10."""
+
+    def natural_order(path: Path) -> tuple[str, int, str]:
+        return path.stem.rstrip(string.digits), len(path.stem), path.stem
+
+    return {path.stem: path for path in sorted(paths, key=natural_order)}
 
 
 def bundled_configs() -> dict[str, Path]:
-    return by_name(_CONFIGS.glob("*.yaml"))
+    """Return the file of each config that ships with gamecli, under the config's name."""
+    return paths_by_stem(_CONFIGS.glob("*.yaml"))
 
 
 def figure_kinds(command: str) -> list[str]:
-    """Of `run` or `sweep`. Each is a file, whose name is known without importing matplotlib."""
-    return list(by_name((PACKAGE / "figures" / f"of_{command}s").glob("[a-z]*.py")))
+    """Return the names of the figures that can be drawn of the results of "run" or of "sweep".
+
+    Each kind of figure is a module, so the file names give the list without importing matplotlib.
+    """
+    folder = PACKAGE / "figures" / f"of_{command}s"
+    return list(paths_by_stem(folder.glob("[a-z]*.py")))

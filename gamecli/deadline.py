@@ -1,4 +1,4 @@
-"""A time limit for a whole search. The loops that take the time check it, however deep they are."""
+"""A time limit for a whole search, which its inner loops check without being passed it."""
 
 import math
 import time
@@ -6,16 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+# The reading of `time.monotonic` at which the innermost `time_limit` block must end.
 _deadline = ContextVar("deadline", default=math.inf)
 
 
 class OutOfTime(Exception):
-    """It ends the innermost `at_most` block."""
+    """The deadline has passed. The innermost `time_limit` block catches this, and ends."""
 
 
 @contextmanager
 def at_most(seconds: float) -> Iterator[None]:
-    """Leaves the block once the time is up, or that of a block round it."""
+    """Give a `with` block a deadline this many seconds from now, or any enclosing one if sooner.
+
+    Once the deadline has passed, a call of `check` inside the block leaves it without an error.
+    """
     token = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
     try:
         yield
@@ -26,14 +30,16 @@ def at_most(seconds: float) -> Iterator[None]:
 
 
 def left() -> float:
+    """Return the seconds until the deadline: negative once it has passed, infinite with none."""
     return _deadline.get() - time.monotonic()
 
 
 def shorten(seconds: float) -> None:
-    """Gives the innermost block at most this long from now."""
+    """Bring the innermost `time_limit` block's deadline to at most this many seconds from now."""
     _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
 
 
 def check() -> None:
+    """Raise OutOfTime if the deadline has passed."""
     if left() < 0:
         raise OutOfTime

@@ -1,10 +1,15 @@
-"""The outcomes and their details. Stored results hold these numbers, so they never change."""
+"""The outcomes that a run can be labelled with, their details, and how figures draw them.
+
+Stored results hold the numbers and the names of these members, so those never change.
+"""
 
 from enum import IntEnum
 from typing import NamedTuple
 
 
 class Outcome(IntEnum):
+    """What a run does in the long run. docs/outcomes.md defines each outcome."""
+
     converged = 0
     cycle = 1
     diverged = 2
@@ -16,12 +21,14 @@ class Outcome(IntEnum):
 
 
 class Look(NamedTuple):
+    """How one outcome appears in figures and tables."""
+
     colour: str
-    marker: str
-    is_rare: bool = False  # a scorecard has a column for it only if it occurs
+    marker: str  # a matplotlib marker
+    is_rare: bool = False  # A scorecard has a column for a rare outcome only if it occurs.
 
 
-# In the order that tables and legends have them.
+# Tables and legends list the outcomes in this order.
 LOOKS = {
     Outcome.converged: Look("#009E73", "o"),
     Outcome.cycle: Look("#0072B2", "s"),
@@ -35,12 +42,14 @@ LOOKS = {
 
 
 class Detail(IntEnum):
+    """What is further known of a run that is undecided or has failed."""
+
     none = 0
     # The trend of an undecided run.
     growing = 1
     shrinking = 2
     neither = 3
-    # The cause of a failed one.
+    # The cause of a failed run.
     domain = 4
     singular = 5
     division = 6
@@ -49,6 +58,7 @@ class Detail(IntEnum):
 
 
 TRENDS = (Detail.growing, Detail.shrinking, Detail.neither)
+# The words in which the cause of a failed run is reported.
 CAUSES = {
     Detail.domain: "a logarithm, root or power outside its domain",
     Detail.singular: "a singular linear system",

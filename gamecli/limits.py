@@ -4,20 +4,30 @@ from dataclasses import dataclass
 
 from gamecli.errors import InputError
 
+# A message does not spell out the digits of a size this large.
+_HUGE_SIZE = 10**30
+
 
 @dataclass(frozen=True)
 class Limit:
-    what: str
+    """The greatest number of some kind of thing that an input may have."""
+
+    what: str  # what is counted, in the plural
     most: int
 
     def excess(self, size: int | None = None, remedy: str = "") -> str:
-        """The message for input past this limit."""
-        found = "" if size is None else f"{size:,}; " if size < 10**30 else "over 1e30; "
-        return f"too many {self.what} ({found}the limit is {self.most:,})" + (
-            remedy and f"; {remedy}"
-        )
+        """Return the error message for input past this limit, with any known size and remedy."""
+        if size is None:
+            size_text = ""
+        elif size < _HUGE_SIZE:
+            size_text = f"{size:,}; "
+        else:
+            size_text = "over 1e30; "
+        message = f"too many {self.what} ({size_text}the limit is {self.most:,})"
+        return f"{message}; {remedy}" if remedy else message
 
     def check(self, size: int, remedy: str = "") -> None:
+        """Raise an InputError, which suggests the remedy, if the size is past this limit."""
         if size > self.most:
             raise InputError(self.excess(size, remedy))
 

@@ -1,4 +1,4 @@
-"""How long work reports its progress and hears that it should end, without knowing who listens."""
+"""How long work reports its progress and learns that it should end, without knowing who listens."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from gamecli import deadline
 
+# A function that is told each further amount of work that has been done.
 Advance: TypeAlias = Callable[[float], object]
 
 
@@ -14,27 +15,35 @@ class Cancelled(Exception):
     """The work is no longer wanted."""
 
 
-def unheard(news: object) -> None:
-    """For reports that nobody wants."""
+def unheard(report: object) -> None:
+    """Discard a report of progress. This is the callback to use when nobody listens."""
 
 
 @dataclass(frozen=True)
 class Monitor:
+    """The callbacks through which long work reports its progress and asks whether to go on."""
+
+    # This counts work that has just been done.
     advance: Advance = unheard
-    skip: Advance = unheard  # work that was done before, and says nothing of the pace
-    announce: Callable[[str], object] = unheard  # what holds the work up; "" once it is over
+    # This counts work that was already done before, which says nothing of the pace.
+    skip: Advance = unheard
+    # This names what holds the work up, such as "compiling", or takes "" once that is over.
+    announce: Callable[[str], object] = unheard
     is_cancelled: Callable[[], bool] = lambda: False
 
     def check(self) -> None:
+        """Raise OutOfTime if the deadline has passed, or Cancelled if the work is not wanted."""
         deadline.check()
         if self.is_cancelled():
             raise Cancelled
 
 
+# The monitor that discards every report and never cancels.
 UNWATCHED = Monitor()
-# Called with the total and its unit.
+# A function that opens a monitor, such as a progress bar, given the total work and its unit.
 Progress: TypeAlias = Callable[[int, str], AbstractContextManager[Monitor]]
 
 
 def silent(total: int, unit: str) -> AbstractContextManager[Monitor]:
+    """Open a monitor that shows nothing, for callers that want no progress bar."""
     return nullcontext(UNWATCHED)

@@ -1,154 +1,231 @@
 """Looking inside one step: which operation broke it, and what rounding did to it."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
 from gamecli.numeric import EPSILON, Floats, Indices, Mask
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations import OPERATIONS
-from gamecli.programs.ir.program import VIEWS, Program
+from gamecli.programs.ir.program import VIEWS, Instruction, Program
 
-# A blame is a place in this list.
+# What an instruction computes: an array of floats or truth values whose last axis runs over the
+# lanes, or one number or truth value for all lanes. Which it is depends on the operation.
+_Value: TypeAlias = Any
+# A fault code for each entry of a value in each lane, or one code for all.
+_FaultCodes: TypeAlias = NDArray[np.integer] | int
+
+# A fault code is an index into this list, so 0 means no fault.
 FAULTS: list[Fault | None] = [None, *Fault]
-_TRIALS = 3
+# The number of random perturbations from which a step's rounding error is estimated.
+_NOISE_TRIALS = 3
 
 
 class Halts(NamedTuple):
-    blame: Indices
-    # The largest coordinate of the iterate or a probed point: RK4's can overflow within one step.
+    """Why the next step of each lane is not finite, and how far out that step went."""
+
+    blame: Indices  # each lane's fault, as an index into FAULTS
+    # The largest magnitude of a coordinate of the iterate, or of a point where the rule evaluated
+    # the game. Those points matter since, as in RK4, they can overflow within one step.
     reach: Floats
 
 
-def explain_halts(dynamics: Dynamics, state: State) -> Halts:
+class _FaultTrace(NamedTuple):
+    """The value of each instruction of a program, and the faults behind its non-finite entries."""
+
+    values: list[_Value]
+    codes: list[_FaultCodes]
+
+
+def diagnose_failures(dynamics: Dynamics, state: State) -> Halts:
+    """Replay each lane's next step, and find the first fault that makes its result non-finite.
+
+    Also find the largest finite coordinate among the lane's iterate and the points where the step
+    evaluates the game, by which the caller tells divergence from an overflow in a subexpression.
+    """
     step = dynamics.probing_step
-    blame, reach = np.zeros(len(state), np.int64), abs(state.iterate).max(axis=0)
-    for some in step.in_portions(len(state)):
-        values, blames = _trace_step(dynamics, state.like(state.rows[:, some]))
-        changed = step.outputs[1 : 1 + dynamics.pieces]
-        blame[some] = _first_blame([_in_any_entry(blames[i]) for i in changed])
-        for probe in (values[i] for i in step.outputs[1 + dynamics.pieces :]):
-            reach[some] = np.maximum(
-                reach[some], _in_any_entry(np.where(np.isfinite(probe), abs(probe), 0))
-            )
-    return Halts(blame, reach)
+    # The outputs are whether the lane goes on, the next state, and the points of evaluation.
+    probes_start = 1 + dynamics.changing_input_count
+    state_outputs, probe_outputs = step.outputs[1:probes_start], step.outputs[probes_start:]
+
+    fault_codes = np.zeros(len(state), np.int64)
+    largest = abs(state.iterate).max(axis=0)
+    for lanes in step.in_portions(len(state)):
+        trace = _trace_step_faults(dynamics, state.like(state.rows[:, lanes]))
+        fault_codes[lanes] = _first_fault([_max_per_lane(trace.codes[i]) for i in state_outputs])
+        for i in probe_outputs:
+            probe = trace.values[i]
+            finite_magnitudes = np.where(np.isfinite(probe), abs(probe), 0)
+            largest[lanes] = np.maximum(largest[lanes], _max_per_lane(finite_magnitudes))
+    return Halts(fault_codes, largest)
 
 
-def _in_any_entry(value: Any) -> Any:
-    """The greatest over an array's entries, for each lane."""
+def _max_per_lane(value: _Value) -> _Value:
+    """Return each lane's maximum, over all axes but the last. For a mask, that is `any`."""
     return np.max(value, axis=tuple(range(np.ndim(value) - 1)))
 
 
-def _trace_step(dynamics: Dynamics, state: State) -> tuple[list[Any], list[Any]]:
-    """A rule's first memory may be at fault before any step is taken."""
-    blames = _trace_blame(dynamics.begin, np.vstack([state.iterate, state.settings]), [])[1]
-    rows = zip(dynamics.begin.outputs, dynamics.step.arguments(state.rows), strict=False)
-    return _trace_blame(
-        dynamics.probing_step, state.rows, [blames[i] * ~np.isfinite(r) for i, r in rows]
-    )
+def _trace_step_faults(dynamics: Dynamics, state: State) -> _FaultTrace:
+    """Return the values in each lane's next step, with the fault behind each non-finite one.
+
+    The state itself may be non-finite, if the rule's first memory failed before any step. The
+    faults of those entries are found by initialising the state again from its iterate.
+    """
+    initialise = dynamics.initialise
+    initial = _trace_faults(initialise, np.vstack([state.iterate, state.settings]), [])
+    step_inputs = dynamics.step.arguments(state.rows)
+    input_codes: list[_FaultCodes] = [
+        np.where(np.isfinite(value), 0, initial.codes[position])
+        for position, value in zip(initialise.outputs, step_inputs, strict=False)
+    ]
+    return _trace_faults(dynamics.probing_step, state.rows, input_codes)
 
 
-def _trace_blame(program: Program, lanes: Floats, blames: list[Any]) -> tuple[list[Any], list[Any]]:
-    """Every instruction's value, and where that is not finite, the first fault behind it."""
-    values, inputs = program.values(lanes), program.inputs
-    blames = blames + [0] * (inputs - len(blames))
-    for (op, positions, payload, shape), value in zip(
-        program.instructions[inputs:], values[inputs:], strict=True
-    ):
-        args, inherited = [values[i] for i in positions], [blames[i] for i in positions]
-        if positions and not OPERATIONS[op].is_elementwise:
-            inherited = [_in_any_entry(blame) for blame in inherited]
-        if op == Op.WHERE:
-            inherited = [np.where(args[0], inherited[1], inherited[2])]
-        if op == Op.REQUIRE:  # outside a domain, it is no matter what became of the guarded value
-            inherited = [np.where(args[1] | (payload != Fault.DOMAIN), inherited[0], 0)]
-        finite = (
-            np.isfinite(value).all(axis=0)
-            if op in (Op.SOLVE, Op.LOOP) and not shape
-            else np.isfinite(value)
-        )
-        own = _own_blame(op, payload, args, value)
-        blames.append(np.where(finite, 0, _first_blame([*inherited, own])).astype(np.int8))
-    return values, blames
+def _trace_faults(program: Program, inputs: Floats, input_codes: list[_FaultCodes]) -> _FaultTrace:
+    """Run a program on each column of `inputs`, and find the cause of every non-finite value.
+
+    A finite entry gets the fault code 0. Any other inherits the first fault among its arguments, or
+    if they have none, gets the fault of its own operation. `input_codes` gives the faults of the
+    first inputs, and the rest have none.
+    """
+    values = program.values(inputs)
+    codes = input_codes + [0] * (program.inputs - len(input_codes))
+    for position in range(program.inputs, len(program.instructions)):
+        instruction, value = program.instructions[position], values[position]
+        args = [values[i] for i in instruction.args]
+        inherited = _inherited_faults(instruction, args, [codes[i] for i in instruction.args])
+        is_finite = np.isfinite(value)
+        if instruction.op in (Op.SOLVE, Op.LOOP) and not instruction.shape:
+            # These yield several scalars along the first axis, which fail together.
+            is_finite = is_finite.all(axis=0)
+        cause = _first_fault([*inherited, _operation_fault(instruction, args, value)])
+        codes.append(np.where(is_finite, 0, cause).astype(np.int8))
+    return _FaultTrace(values, codes)
 
 
-def _own_blame(op: str, payload: Any, args: list[Any], value: Any) -> Any:
-    fault = (
-        Fault.OVERFLOW
-        if op == Op.CONSTANT
-        else payload
-        if op == Op.REQUIRE
-        else OPERATIONS[op].fault
-    )
+def _inherited_faults(
+    instruction: Instruction, args: list[_Value], arg_codes: list[_FaultCodes]
+) -> list[_FaultCodes]:
+    """Return the fault codes of an instruction's arguments that can have spoiled its result.
+
+    An elementwise operation inherits faults entry by entry, and any other from all the entries.
+    """
+    if args and not OPERATIONS[instruction.op].is_elementwise:
+        arg_codes = [_max_per_lane(codes) for codes in arg_codes]
+    if instruction.op == Op.WHERE:
+        # Only the branch that is taken matters.
+        return [np.where(args[0], arg_codes[1], arg_codes[2])]
+    if instruction.op == Op.REQUIRE:
+        # Outside a function's domain, it does not matter what became of the guarded value.
+        condition_holds = args[1]
+        guarded_value_matters = condition_holds | (instruction.value != Fault.DOMAIN)
+        return [np.where(guarded_value_matters, arg_codes[0], 0)]
+    return arg_codes
+
+
+def _operation_fault(instruction: Instruction, args: list[_Value], result: _Value) -> _FaultCodes:
+    """Return the code of the fault to blame if this operation makes its result non-finite.
+
+    Most operations can fail in only one way. For others, such as division, the fault depends on
+    the arguments, and is an overflow unless one of the operation's special cases holds.
+    """
+    if instruction.op == Op.CONSTANT:
+        return FAULTS.index(Fault.OVERFLOW)
+    if instruction.op == Op.REQUIRE:
+        return FAULTS.index(instruction.value)
+    fault = OPERATIONS[instruction.op].fault
     if not callable(fault):
         return FAULTS.index(fault)
-    cases = fault(value, *args)
-    return np.select([*cases.values()], [*map(FAULTS.index, cases)], FAULTS.index(Fault.OVERFLOW))
+    conditions = fault(result, *args)
+    codes = [FAULTS.index(case) for case in conditions]
+    return np.select(list(conditions.values()), codes, default=FAULTS.index(Fault.OVERFLOW))
 
 
-def _first_blame(blames: list[Any]) -> Any:
-    first = blames[-1]
-    for blame in blames[-2::-1]:
-        first = np.where(blame, blame, first)
+def _first_fault(candidates: list[_FaultCodes]) -> _FaultCodes:
+    """Return, entry by entry, the first nonzero fault code among the candidates, or else 0."""
+    first = candidates[-1]
+    for codes in reversed(candidates[:-1]):
+        first = np.where(codes, codes, first)
     return first
 
 
 def step_noise(dynamics: Dynamics, state: State) -> Floats:
-    """How far rounding inside one step moves each entry of the phase, as a few trials find it."""
-    step, noise = dynamics.step, np.zeros_like(state.phase)
-    places = [place for place in step.places(range(dynamics.pieces)) if place.stop <= len(noise)]
-    for some in step.in_portions(len(state)):
-        computed = step.values(state.rows[:, some])
-        for trial in range(_TRIALS):
-            disturbed = _disturbed(step, computed, np.random.default_rng(trial))
-            for place, i in zip(places, step.outputs[1:], strict=False):
-                change = np.broadcast_to(
-                    abs(disturbed[i] - computed[i]),
-                    (*step.instructions[i].shape, len(noise[0, some])),
-                )
-                noise[place, some] = np.fmax(
-                    noise[place, some], change.reshape(-1, change.shape[-1])
-                )
-            del disturbed
+    """Estimate the rounding error of each lane's next step in each entry of `state.phase_point`.
+
+    The step is recomputed a few times with every intermediate result perturbed in its last digit,
+    and the estimate is the largest change in the entry.
+    """
+    step = dynamics.step
+    noise = np.zeros_like(state.phase)
+    changing_rows = step.places(range(dynamics.changing_input_count))
+    phase_rows = [rows for rows in changing_rows if rows.stop <= len(noise)]
+    for lanes in step.in_portions(len(state)):
+        computed = step.values(state.rows[:, lanes])
+        lane_count = len(noise[0, lanes])
+        for trial in range(_NOISE_TRIALS):
+            perturbed = _perturbed_values(step, computed, np.random.default_rng(trial))
+            # Output 0 is whether the lane goes on, and the next state follows.
+            for rows, i in zip(phase_rows, step.outputs[1:], strict=False):
+                shape = (*step.instructions[i].shape, lane_count)
+                change = np.broadcast_to(abs(perturbed[i] - computed[i]), shape)
+                noise[rows, lanes] = np.fmax(noise[rows, lanes], change.reshape(-1, lane_count))
+            del perturbed  # This frees its memory before the next trial's is taken.
     return noise
 
 
-def _disturbed(program: Program, computed: list[Any], rng: np.random.Generator) -> list[Any]:
-    """The values with each result off in its last digit, and the branches as they were."""
+def _perturbed_values(
+    program: Program, computed: list[_Value], rng: np.random.Generator
+) -> list[_Value]:
+    """Recompute a program's values with each result off by a relative ±epsilon, to mimic rounding.
+
+    `computed` holds every instruction's unperturbed value. Inputs, constants and operations with no
+    derivative, such as comparisons, keep that value, so all branches are taken as they were.
+    """
     factors = 1 + EPSILON * rng.choice([-1, 1], len(computed))
-    values: list[Any] = []
-    for instruction, value, factor in zip(program.instructions, computed, factors, strict=True):
-        if instruction.args and OPERATIONS[instruction.op].has_derivative:
-            value = instruction.apply(values)
-            value = value if instruction.op in VIEWS else value * factor
-        values.append(value)
+    values: list[_Value] = []
+    for instruction, original, factor in zip(program.instructions, computed, factors, strict=True):
+        if not (instruction.args and OPERATIONS[instruction.op].has_derivative):
+            values.append(original)
+        elif instruction.op in VIEWS:  # Rearranging an array rounds nothing.
+            values.append(instruction.apply(values))
+        else:
+            values.append(instruction.apply(values) * factor)
     return values
 
 
 def saturates(program: Program, inputs: Floats) -> Mask:
-    """Whether a function has rounded to its asymptote, or a product to zero."""
-    found = np.zeros(inputs.shape[1], bool)
-    for some in program.in_portions(len(found)):
-        values = program.values(inputs[:, some])
-        for (op, positions, _, _), value in zip(program.instructions, values, strict=True):
-            if op == Op.MUL:
-                a, b = (values[i] for i in positions)
-                found[some] |= _in_any_entry((value == 0) & (a != 0) & (b != 0))
-            elif positions and OPERATIONS[op].asymptotes:
-                found[some] |= _in_any_entry(np.isin(value, OPERATIONS[op].asymptotes))
-    return found
+    """Return whether some operation of the program saturates, for each column of `inputs`.
+
+    That means that a product of nonzero numbers underflows to zero, or that a function rounds to
+    its asymptote, as tanh does to 1.
+    """
+    is_saturated = np.zeros(inputs.shape[1], bool)
+    for lanes in program.in_portions(len(is_saturated)):
+        values = program.values(inputs[:, lanes])
+        for instruction, value in zip(program.instructions, values, strict=True):
+            if instruction.op == Op.MUL:
+                a, b = (values[i] for i in instruction.args)
+                is_saturated[lanes] |= _max_per_lane((value == 0) & (a != 0) & (b != 0))
+            elif instruction.args and OPERATIONS[instruction.op].asymptotes:
+                asymptotes = OPERATIONS[instruction.op].asymptotes
+                is_saturated[lanes] |= _max_per_lane(np.isin(value, asymptotes))
+    return is_saturated
 
 
 def absorbs(program: Program, inputs: Floats) -> Mask:
-    """Whether a sum or a difference has lost the whole of one of its terms to rounding."""
-    found = np.zeros(inputs.shape[1], bool)
-    for lanes in program.in_portions(len(found)):
+    """Return whether a sum or difference in the program loses a term, for each column of `inputs`.
+
+    A nonzero term counts as lost to rounding if it is under machine epsilon times the other term.
+    """
+    loses_term = np.zeros(inputs.shape[1], bool)
+    for lanes in program.in_portions(len(loses_term)):
         values = program.values(inputs[:, lanes])
-        for op, positions, _, _ in program.instructions:
-            if op in (Op.ADD, Op.SUB):
-                a, b = (abs(values[i]) for i in positions)
+        for instruction in program.instructions:
+            if instruction.op in (Op.ADD, Op.SUB):
+                a, b = (abs(values[i]) for i in instruction.args)
                 smaller, larger = np.minimum(a, b), np.maximum(a, b)
-                found[lanes] |= _in_any_entry((smaller > 0) & (smaller < EPSILON * larger))
-    return found
+                loses_term[lanes] |= _max_per_lane((smaller > 0) & (smaller < EPSILON * larger))
+    return loses_term

@@ -14,48 +14,88 @@ from gamecli.numeric import Floats, Mask
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.progress import UNWATCHED, Advance, Monitor, unheard
 
-_SECONDS_A_BURST = 0.1  # so that Ctrl-C is heard
+# Steps are taken in bursts of about this length, so that Ctrl-C is heard between them.
+_SECONDS_PER_BURST = 0.1
 
 
 @dataclass(frozen=True)
 class Engine(ABC):
+    """A way to step many runs of one algorithm on one game together, each in a lane of a `State`.
+
+    A lane halts, and keeps its state, before its first step that would not be finite, or once the
+    rule has stopped it.
+    """
+
     dynamics: Dynamics
-    lanes_expected: int  # so that one compiled kernel serves the whole job
+    lanes_expected: int  # A compiled kernel is tuned for this many, and serves the whole job.
     monitor: Monitor = UNWATCHED
 
     @abstractmethod
     def seconds_per_step(self, lanes: int) -> float:
-        """A rough model, from timings on one machine. It affects speed, never a result."""
+        """Estimate the time that one step of this many lanes takes.
+
+        The model is rough, from timings on one machine. It affects speed, never a result.
+        """
 
     @abstractmethod
-    def _steps(self, rows: Floats, shape: tuple[int, int], every: int, watching: bool) -> Floats:
-        """Advances in place, and returns a record of shape (samples, leading rows, lanes)."""
+    def _take_steps(
+        self, rows: Floats, samples: int, recorded_rows: int, every: int, track_ranges: bool
+    ) -> Floats:
+        """Advance a state's array in place by `samples` times `every` steps.
+
+        Return its first `recorded_rows` rows after each `every` steps, as an array of shape
+        (samples, recorded_rows, lanes). The running minima and maxima in the state need be kept up
+        to date only if `track_ranges`.
+        """
 
     def begin(self, starts: Floats, constants: ArrayLike, streams: ArrayLike = 0) -> State:
-        """Step 0, from a row of `starts` for each lane. The others may be one for all."""
-        rows = np.broadcast_to(constants, (len(starts), np.shape(constants)[-1])).T
-        return self.restart(starts.T, np.vstack([rows, np.broadcast_to(streams, len(starts))]))
+        """Return the state at step 0 of a run from each row of `starts`.
+
+        `constants` holds the algorithm's numbers and then the game's parameters, and `streams` the
+        random stream. Each of the two is given either for every run, or once for all.
+        """
+        lanes = len(starts)
+        constant_rows = np.broadcast_to(constants, (lanes, np.shape(constants)[-1])).T
+        settings = np.vstack([constant_rows, np.broadcast_to(streams, lanes)])
+        return self.restart(starts.T, settings)
 
     def restart(self, points: Floats, settings: Floats) -> State:
-        """Step 0, from a column of each for each lane."""
-        changing = evaluate(self.dynamics.begin, np.vstack([points, settings]))
-        return State(self.dynamics.layout, np.vstack([changing, settings]))
+        """Return the state at step 0, with fresh memory, of a run from each column of `points`.
+
+        `settings` has a column for each run too, as `State.settings` does.
+        """
+        changing_rows = evaluate(self.dynamics.initialise, np.vstack([points, settings]))
+        return State(self.dynamics.layout, np.vstack([changing_rows, settings]))
 
     def advance(
         self, state: State, steps: int, progress: Advance = unheard, watching: bool = False
     ) -> None:
-        """Takes the steps in place. A lane halts before its first step that is not finite."""
-        for done in range(0, steps, burst := self.burst(state)):
+        """Advance every lane of the state in place by this many steps, or until the lane halts.
+
+        A lane halts before its first step that is not finite, or once the rule has stopped it.
+        `progress` is told the steps as they are done. Set `track_ranges` to keep the state's
+        running minima and maxima up to date, as `ranges_during` needs.
+        """
+        burst = self.burst(state)
+        for done in range(0, steps, burst):
             self.monitor.check()
-            count, before = min(burst, steps - done), state.k.copy()
-            self._steps(state.rows, (1, 0), count, watching)
-            if (state.k == before).all():
+            count = min(burst, steps - done)
+            k_before = state.k.copy()
+            self._take_steps(
+                state.rows, samples=1, recorded_rows=0, every=count, track_ranges=watching
+            )
+            have_all_halted = (state.k == k_before).all()
+            if have_all_halted:
                 progress(steps - done)
                 return
             progress(count)
 
     def watch(self, state: State, move: Callable[[], object]) -> tuple[State, State]:
-        """The least and the greatest values while `move` advances the state, watching."""
+        """Call `move`, and return the least and the greatest values that the state took meanwhile.
+
+        `move` must advance the state in place, with `track_ranges` set. The two results hold only
+        the tracked rows: the iterate, any running mean, and the memory unless the rule is random.
+        """
         rows, layout = state.rows, state.layout
         rows[layout.low] = rows[layout.high] = rows[: layout.watched]
         move()
@@ -66,72 +106,117 @@ class Engine(ABC):
     def record(
         self, state: State, samples: int, every: int = 1, progress: Advance = unheard
     ) -> State:
-        """Advances, watching, and keeps the state after each `every` steps. Time is axis 1."""
-        rows = state.layout.recorded
-        return state.like(self._record(state, samples, rows, every, progress, watching=True))
+        """Advance the state in place, and return `samples` snapshots, one after each `every` steps.
+
+        The result's array has the shape (rows, samples, lanes), and holds the leading rows alone.
+        The state's running minima and maxima are kept up to date.
+        """
+        rows = state.layout.recorded_row_count
+        return state.like(self._sample(state, samples, rows, every, progress, track_ranges=True))
 
     def path(self, state: State, samples: int, every: int = 1) -> Floats:
-        """Advances, and keeps the iterates alone: (variables, samples, lanes)."""
-        return self._record(state, samples, self.dynamics.size, every, unheard, watching=False)
+        """Advance the state in place, and return the iterates after each `every` steps.
 
-    def _record(
-        self, state: State, samples: int, rows: int, every: int, progress: Advance, watching: bool
+        The result has the shape (variables, samples, lanes).
+        """
+        return self._sample(state, samples, self.dynamics.size, every, unheard, track_ranges=False)
+
+    def _sample(
+        self,
+        state: State,
+        samples: int,
+        recorded_rows: int,
+        every: int,
+        progress: Advance,
+        track_ranges: bool,
     ) -> Floats:
-        at_once, parts = self.burst(state) // every, []
-        for done in range(0, samples, at_once or 1):
-            if at_once:
+        """Advance the state in place, and return its first rows after each `every` steps.
+
+        The result has the shape (recorded_rows, samples, lanes). The steps are taken in short
+        bursts, between which progress is reported and the work can be cancelled.
+        """
+        samples_per_burst = self.burst(state) // every
+        blocks: list[Floats] = []
+        if samples_per_burst:
+            for done in range(0, samples, samples_per_burst):
                 self.monitor.check()
-                shape = min(at_once, samples - done), rows
-                parts.append(self._steps(state.rows, shape, every, watching))
-                progress(len(parts[-1]) * every)
-            else:
-                self.advance(state, every, progress, watching)
-                parts.append(state.rows[None, :rows].copy())
-        return (np.concatenate(parts) if parts[1:] else parts[0]).swapaxes(0, 1)
+                count = min(samples_per_burst, samples - done)
+                block = self._take_steps(state.rows, count, recorded_rows, every, track_ranges)
+                blocks.append(block)
+                progress(count * every)
+        else:
+            # Even one sample takes longer than a burst, so `advance` divides its steps.
+            for _ in range(samples):
+                self.advance(state, every, progress, track_ranges)
+                blocks.append(state.rows[None, :recorded_rows].copy())
+        record = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+        return record.swapaxes(0, 1)
 
     def field(self, points: Floats, state: State) -> Floats:
-        """Return xi at one point for each lane."""
+        """Return the simultaneous gradient xi at each column of `points`.
+
+        Each column is evaluated with the game's parameters in the same lane of `state`.
+        """
         return evaluate(self.dynamics.field, np.vstack([points, state.settings]))
 
     def rates(self, state: State, k: Floats | int) -> Floats:
-        """Return the rate of each variable at step k of each lane."""
+        """Return each variable's step size at step k in each lane, of shape (variables, lanes)."""
         steps = np.broadcast_to(k, len(state))
         return evaluate(self.dynamics.rates, np.vstack([steps, state.settings]))
 
     def project(self, points: Floats, rate: Floats | float = 0) -> Floats:
-        """After any penalties' prox at this rate."""
-        if not (projection := self.dynamics.projection):
+        """Return each column of `points` projected onto the game's feasible set.
+
+        The prox of any l1 penalties is applied first, with the step size `rate`.
+        """
+        projection = self.dynamics.projection
+        if projection is None:
             return points
         return evaluate(projection, np.vstack([points, np.broadcast_to(rate, points.shape[1])]))
 
     def residual(self, points: Floats, state: State, length: Floats | float = 1) -> Floats:
-        """xi, or under constraints what a projected step of this length takes away."""
+        """Return a vector for each column z of `points` that is zero if z is a critical point.
+
+        It is the simultaneous gradient xi, or under constraints or penalties z - P(z - rate * xi),
+        where P is the prox and projection. The game's parameters are those in the lanes of `state`.
+        """
         xi = self.field(points, state)
-        if not self.dynamics.projection:
+        if self.dynamics.projection is None:
             return xi
         return points - self.project(points - length * xi, length)
 
     def step_noise(self, state: State) -> Floats:
-        """The rounding error of a step. The lesser of two, as one may start on a singularity."""
-        following = state.copy()
-        self.advance(following, 1)
-        return np.minimum(*(diagnosis.step_noise(self.dynamics, s) for s in (state, following)))
+        """Estimate the rounding error that one step adds to each entry of `state.phase_point`.
+
+        The estimate is the lesser of those for the next two steps, since one of them may start on
+        a singularity. The state is not changed.
+        """
+        next_state = state.copy()
+        self.advance(next_state, 1)
+        return np.minimum(
+            diagnosis.step_noise(self.dynamics, state),
+            diagnosis.step_noise(self.dynamics, next_state),
+        )
 
     def field_saturates(self, points: Floats, state: State) -> Mask:
-        """Whether rounding has flattened a part of xi, which makes it zero where it is not."""
+        """Return whether a part of xi underflows or rounds to an asymptote, at each column.
+
+        If so, the computed xi may be zero at that point although the true one is not.
+        """
         return diagnosis.saturates(self.dynamics.field, np.vstack([points, state.settings]))
 
     def step_saturates(self, state: State) -> Mask:
-        """Whether rounding flattens a part of each lane's next step, as an underflow does."""
+        """Return whether a part of each lane's next step underflows or rounds to an asymptote."""
         return diagnosis.saturates(self.dynamics.step, state.rows)
 
     def step_absorbs(self, state: State) -> Mask:
-        """Whether a sum in each lane's next step loses one of its terms to rounding."""
+        """Return whether a sum in each lane's next step loses one of its terms to rounding."""
         return diagnosis.absorbs(self.dynamics.step, state.rows)
 
     def explain_halts(self, state: State) -> diagnosis.Halts:
-        return diagnosis.explain_halts(self.dynamics, state)
+        """Return which kind of fault, such as an overflow, makes each lane's next step fail."""
+        return diagnosis.diagnose_failures(self.dynamics, state)
 
     def burst(self, state: State) -> int:
-        """Steps that take a fraction of a second."""
-        return max(1, int(_SECONDS_A_BURST / self.seconds_per_step(len(state))))
+        """Return how many steps of this state take about a tenth of a second, and at least 1."""
+        return max(1, int(_SECONDS_PER_BURST / self.seconds_per_step(len(state))))

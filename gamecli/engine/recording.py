@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gamecli.engine.dynamics import whole
+from gamecli.engine.dynamics import round_up_evaluations
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
 from gamecli.numeric import Floats, Indices
@@ -13,98 +12,166 @@ from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.program import Program
 from gamecli.progress import Advance
 
-# Numbers that one call to the engine may return.
-_BLOCK = 2**20
+# The most numbers that one call of `Engine.record` should return.
+_NUMBERS_PER_CALL = 2**20
 
 
 @dataclass(frozen=True)
 class Paths:
-    """Point j of a run is its iterate min(j * every, steps). After the last come NaNs."""
+    """The recorded trajectories of some runs, with a point for each `every` steps.
+
+    Point j of a run is its iterate min(j * every, steps). NaNs pad a run that ended before others.
+    """
 
     points: Floats  # (runs, points, variables)
-    steps: NDArray[np.int64]  # the index of each run's last iterate
-    spent: Floats  # evaluations by each point; one row serves all runs where they spend alike
+    steps: Indices  # the index of each run's last iterate
+    # The gradient evaluations made by each point: (runs, points), or one row if all runs agree.
+    spent: Floats
     measures: Floats  # (runs, iterates, measures)
 
 
 def samples_at_once(engine: Engine, state: State, every: int) -> int:
-    """As many as take little memory and a fraction of a second."""
-    return max(1, min(_BLOCK // (state.layout.recorded * len(state)), engine.burst(state) // every))
+    """Return how many samples, `every` steps apart, to ask of one call of `engine.record`.
+
+    That is as many as take little memory and a fraction of a second, and at least one.
+    """
+    limit_by_memory = _NUMBERS_PER_CALL // (state.layout.recorded_row_count * len(state))
+    limit_by_time = engine.burst(state) // every
+    return max(1, min(limit_by_memory, limit_by_time))
 
 
 def measured(measures: Program, record: State) -> Floats:
-    """Of shape (measures, samples, lanes)."""
-    observed = record.observed
-    return evaluate(measures, observed.reshape(len(observed), -1)).reshape(-1, *observed.shape[1:])
+    """Return the value of each measure, such as the residual, at each sample of a record of runs.
+
+    The result has the shape (measures, samples, lanes).
+    """
+    inputs = record.measure_inputs
+    values = evaluate(measures, inputs.reshape(len(inputs), -1))
+    return values.reshape(-1, *inputs.shape[1:])
+
+
+def _divide_rounding_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
 
 
 class Recorder:
-    """Of the first `iterations` steps of the runs in `state`. `final` is how they ended."""
+    """A recorder of the first `iterations` steps of some runs.
+
+    It keeps each run's point after each `every` steps, and any measures after every step. `final`
+    holds the state of each run at the end of what has been recorded.
+    """
 
     def __init__(
         self, engine: Engine, state: State, iterations: int, every: int, measures: Program | None
     ) -> None:
-        self.engine, self.final, self.measures = engine, state.leading().copy(), measures
-        self.iterations, self.every = iterations, every
-        self.points = np.empty((len(state), -(-iterations // every) + 1, engine.dynamics.size))
-        self.spent = None if engine.dynamics.has_fixed_cost else np.zeros(self.points.shape[:2])
-        self.values = np.empty(
-            (len(state), iterations + 1, len(measures.outputs) if measures else 0)
-        )
-        self._keep(state.like(state.rows[:, None]), np.arange(len(state)), 0, 1)
+        """Make room for the trajectories of the runs in `state`, and record their starts."""
+        self.engine = engine
+        self.iterations = iterations
+        self.every = every
+        self.measures = measures
+        self.final = state.without_ranges_and_settings().copy()
+
+        run_count = len(state)
+        point_count = _divide_rounding_up(iterations, every) + 1
+        measure_count = len(measures.outputs) if measures else 0
+        self._points = np.empty((run_count, point_count, engine.dynamics.size))
+        # Evaluations need recording only if they cannot be computed from the number of steps.
+        self._evaluations: Floats | None = None
+        if not engine.dynamics.has_fixed_cost:
+            self._evaluations = np.zeros((run_count, point_count))
+        self._measure_values = np.empty((run_count, iterations + 1, measure_count))
+
+        starts = state.like(state.rows[:, None])
+        self._store(starts, np.arange(run_count), first_step=0, stride=1)
 
     def follow(self, state: State, runs: Indices, done: int, steps: int, progress: Advance) -> int:
-        """Takes those of the next steps that belong on the record, and says how many."""
-        begin, end = done, min(done + steps, self.iterations)
-        stride = 1 if self.measures or self.spent is not None else self.every
-        at_once = samples_at_once(self.engine, state, stride)
-        while done < end:
-            length = min(stride - done % stride, end - done)
-            count = min(at_once, (end - done) // stride) if length == stride else 1
-            self._keep(
-                self.engine.record(state, count, length, progress), runs, done + length, stride
-            )
-            done += count * length
-        if done > begin:
-            self.final.put(runs, state.leading())
-        return done - begin
+        """Advance the state in place by up to `steps` steps, recording them, and return how many.
 
-    def _keep(self, record: State, runs: Indices, first: int, stride: int) -> None:
-        """The record's samples are of the steps first, first + stride, and so on."""
-        shown = record.shown
+        It takes no step past the recorder's `iterations`. The state has already taken `done` steps,
+        and `runs` gives the index of each of its lanes among the recorder's runs.
+        """
+        end = min(done + steps, self.iterations)
+        needs_every_step = self.measures is not None or self._evaluations is not None
+        stride = 1 if needs_every_step else self.every
+        max_samples = samples_at_once(self.engine, state, stride)
+        step = done
+        while step < end:
+            # A part of a stride, up to its next multiple or to the end, is a sample of its own.
+            spacing = min(stride - step % stride, end - step)
+            samples = min(max_samples, (end - step) // stride) if spacing == stride else 1
+            record = self.engine.record(state, samples, spacing, progress)
+            self._store(record, runs, step + spacing, stride)
+            step += samples * spacing
+        if step > done:
+            self.final.put(runs, state.without_ranges_and_settings())
+        return step - done
+
+    def _store(self, record: State, runs: Indices, first_step: int, stride: int) -> None:
+        """Copy samples from the engine into the trajectories of the runs with these indices.
+
+        The samples were taken after first_step, first_step + stride, ... steps.
+        """
+        if self._evaluations is None:
+            self._store_by_step(record, runs, first_step, stride)
+        else:
+            self._store_by_record_index(record, runs, self._evaluations)
+
+    def _store_by_step(self, record: State, runs: Indices, first_step: int, stride: int) -> None:
+        """Store samples of runs that move in lockstep, taken at first_step and each stride after.
+
+        Measures are stored for all the samples, and points for those at multiples of `self.every`.
+        """
         if self.measures:
             values = measured(self.measures, record).T
-        if self.spent is None:
-            if self.measures:
-                self.values[runs, first : first + values.shape[1]] = values
-            if not first % stride:
-                kept = shown[:, -first % self.every // stride :: self.every // stride].T
-                begin = -(-first // self.every)
-                self.points[runs, begin : begin + kept.shape[1]] = kept
-            return
-        # The index steps back after a rejection, and the later point overwrites the earlier.
-        index = record.index.astype(int)
+            self._measure_values[runs, first_step : first_step + values.shape[1]] = values
+        if first_step % stride:
+            return  # This is a lone sample between two of the steps whose points are kept.
+        steps_to_first_point = -first_step % self.every
+        points = record.shown[:, steps_to_first_point // stride :: self.every // stride].T
+        first_point = _divide_rounding_up(first_step, self.every)
+        self._points[runs, first_point : first_point + points.shape[1]] = points
+
+    def _store_by_record_index(self, record: State, runs: Indices, evaluations: Floats) -> None:
+        """Store each sample of these runs at the position in its trajectory that it holds itself.
+
+        Measures are stored for all the samples. Points, and their cost in `evaluations`, are stored
+        at multiples of `self.every`. After a rule rejects some steps the position goes back, and
+        the later samples overwrite the rejected ones.
+        """
+        index = record.record_index.astype(int)  # (samples, lanes)
         if self.measures:
-            self.values[runs[:, None], np.ascontiguousarray(index.T)] = values.copy()
-        position, between = np.divmod(index, self.every)
-        sample, lane = np.nonzero(between == 0)
-        self.points[runs[lane], position[sample, lane]] = shown[:, sample, lane].T
-        self.spent[runs[lane], position[sample, lane]] = self.engine.dynamics.spent(record)[
-            sample, lane
-        ]
+            values = measured(self.measures, record).T
+            self._measure_values[runs[:, None], np.ascontiguousarray(index.T)] = values.copy()
+        point_index, steps_past_point = np.divmod(index, self.every)
+        samples, lanes = np.nonzero(steps_past_point == 0)
+        destination = runs[lanes], point_index[samples, lanes]
+        self._points[destination] = record.shown[:, samples, lanes].T
+        evaluations[destination] = self.engine.dynamics.spent(record)[samples, lanes]
 
     def paths(self) -> Paths:
-        dynamics, runs = self.engine.dynamics, np.arange(len(self.final))
-        steps = self.final.index.astype(np.int64)
-        last = -(-steps // self.every)
-        points, values = self.points[:, : last.max() + 1], self.values[:, : steps.max() + 1]
-        points[runs, last] = self.final.shown.T
-        points[np.arange(points.shape[1]) > last[:, None]] = np.nan
+        """Return the recorded trajectories, each ending in its run's last iterate.
+
+        The arrays are cut to the length of the longest run, and shorter runs are padded with NaN.
+        """
+        steps = self.final.record_index.astype(np.int64)
+        last_points = -(-steps // self.every)  # This division rounds up.
+        runs = np.arange(len(self.final))
+
+        points = self._points[:, : last_points.max() + 1]
+        points[runs, last_points] = self.final.shown.T
+        points[np.arange(points.shape[1]) > last_points[:, None]] = np.nan
+
+        measure_values = self._measure_values[:, : steps.max() + 1]
         if self.measures:
-            values[np.arange(values.shape[1]) > steps[:, None]] = np.nan
-        if self.spent is None:
-            indices = np.minimum(np.arange(points.shape[1], dtype=float) * self.every, steps.max())
-            return Paths(points, steps, whole(dynamics.evaluations_after(indices[None])), values)
-        self.spent[runs, last] = dynamics.spent(self.final)
-        spent = self.spent[:, : points.shape[1]]
-        return Paths(points, steps, np.where(np.isnan(points[..., 0]), np.nan, spent), values)
+            measure_values[np.arange(measure_values.shape[1]) > steps[:, None]] = np.nan
+
+        dynamics = self.engine.dynamics
+        if self._evaluations is None:
+            multiples = np.arange(points.shape[1], dtype=float) * self.every
+            steps_at_points = np.minimum(multiples, steps.max())
+            evaluations = round_up_evaluations(dynamics.evaluations_after(steps_at_points[None]))
+        else:
+            self._evaluations[runs, last_points] = dynamics.spent(self.final)
+            is_padding = np.isnan(points[..., 0])
+            evaluations = np.where(is_padding, np.nan, self._evaluations[:, : points.shape[1]])
+        return Paths(points, steps, evaluations, measure_values)

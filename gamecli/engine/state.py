@@ -1,4 +1,4 @@
-"""The state of many runs at once, by name. Each run is a lane: one column of an array."""
+"""The state of many runs at once: an array with named rows, and a lane (column) for each run."""
 
 from dataclasses import dataclass, field
 
@@ -9,121 +9,149 @@ from gamecli.numeric import Floats, Indices, Mask
 
 @dataclass(frozen=True)
 class Layout:
-    """Where things are among the rows. Only the engines need to know."""
+    """Which rows of a state's array hold what. None stands for a row that the rule does not need.
+
+    The rows that a step changes come first, and end with `low` and `high`. The settings follow.
+    `State` says what each part means.
+    """
 
     iterate: slice
-    shown: slice
+    output_point: slice
     memory: slice
     k: int
-    index: int
+    record_index: int
     stopped: int | None
     proposals: int | None
-    low: slice  # the least and greatest values of the leading rows since they were last reset
-    high: slice
-    spent: int | None = None  # evaluations in loops
-    reports: slice = field(default_factory=lambda: slice(0, 0))
+    low: slice  # the least value of each tracked row since the ranges were last reset
+    high: slice  # the greatest value of each tracked row since then
+    loop_evaluations: int | None = None
+    reports: slice = field(default_factory=lambda: slice(0, 0))  # the rule's labelled values
 
     @property
     def watched(self) -> int:
+        """The number of leading rows whose least and greatest values the engine can track.
+
+        These are the iterate, any running mean, and the memory unless the rule is random.
+        """
         return int(self.low.stop - self.low.start)
 
     @property
-    def recorded(self) -> int:
-        return int(max(self.index + 1, self.reports.stop))
+    def recorded_row_count(self) -> int:
+        """The number of leading rows that `Engine.record` keeps of each sampled step."""
+        return int(max(self.record_index + 1, self.reports.stop))
 
     @property
     def changing(self) -> int:
+        """The number of leading rows that a step may change, which are all but the settings."""
         return int(self.high.stop)
 
 
 @dataclass(frozen=True)
 class State:
-    """Each part is a view, whose first axis runs over its entries and last over the lanes.
+    """The state of many runs: `rows` has the shape (rows, lanes), with one lane for each run.
 
-    A record or a range is a state too, of the leading parts alone.
+    Each named part is a view of `rows`, whose last axis runs over the lanes. A state may hold only
+    the leading rows, as the bounds of a range do. So does a record of several steps, whose shape is
+    (rows, samples, lanes).
     """
 
     layout: Layout
     rows: Floats
 
     def __len__(self) -> int:
+        """Return the number of lanes."""
         return int(self.rows.shape[-1])
 
     @property
     def iterate(self) -> Floats:
+        """The current point z of each run, of shape (variables, lanes)."""
         return self.rows[self.layout.iterate]
 
     @property
     def shown(self) -> Floats:
-        """What is recorded and judged: the iterate, or its running mean."""
-        return self.rows[self.layout.shown]
+        """The point that is recorded and classified: the iterate, or if averaging, its mean."""
+        return self.rows[self.layout.output_point]
 
     @property
     def memory(self) -> Floats:
+        """What the rule carries between steps besides the iterate, such as a velocity."""
         return self.rows[self.layout.memory]
 
     @property
     def phase(self) -> Floats:
-        """The iterate, any mean and the memory together: all that the next step starts from."""
+        """Each run's point in phase space: the iterate, any running mean, and the rule's memory."""
         return self.rows[: self.layout.memory.stop]
 
     @property
     def moving(self) -> Floats:
-        """A copy of the iterate and the memory, which is all that decides the next iterate."""
+        """A copy of the iterate stacked on the rule's memory, which decide the next iterate."""
         return np.vstack([self.iterate, self.memory])
 
     @property
     def settings(self) -> Floats:
-        """The algorithm's numbers, the game's parameters and the random stream."""
+        """The constant rows: the algorithm's numbers, the game's parameters, the random stream."""
         return self.rows[self.layout.changing :]
 
     @property
     def k(self) -> Floats:
-        """The steps taken."""
-        return self._row(self.layout.k)
+        """The number of steps that each run has taken."""
+        return self._row_or_zeros(self.layout.k)
 
     @property
-    def index(self) -> Floats:
-        """The iterate's place on the record. It is k unless the rule rejects paths or stops."""
-        return self._row(self.layout.index)
+    def record_index(self) -> Floats:
+        """The position of each run's iterate in its recorded trajectory.
+
+        This equals the step count k, unless the rule has stopped, or has rejected some steps and
+        gone back to an earlier iterate.
+        """
+        return self._row_or_zeros(self.layout.record_index)
 
     @property
-    def spent_in_loops(self) -> Floats:
-        return self._row(self.layout.spent)
+    def loop_evaluations(self) -> Floats:
+        """The gradient evaluations that each run has made in inner loops, such as line searches."""
+        return self._row_or_zeros(self.layout.loop_evaluations)
 
     @property
-    def observed(self) -> Floats:
-        """What measures are taken of: what is shown, then what the last step reported."""
+    def measure_inputs(self) -> Floats:
+        """The rows that measures are computed from.
+
+        These are the output point, and then the labelled values that the rule's last step reported.
+        """
         reports = self.rows[self.layout.reports]
         return np.concatenate([self.shown, reports]) if len(reports) else self.shown
 
     @property
     def has_stopped(self) -> Mask:
-        """By the rule's own choice."""
-        return self._row(self.layout.stopped) > 0
+        """Whether the rule has ended each run itself, by calling `game.stop`."""
+        return self._row_or_zeros(self.layout.stopped) > 0
 
     @property
     def proposals(self) -> Floats:
-        return self._row(self.layout.proposals)
+        """The number of trial paths that the rule has accepted or rejected in each run."""
+        return self._row_or_zeros(self.layout.proposals)
 
-    def _row(self, row: int | None) -> Floats:
+    def _row_or_zeros(self, row: int | None) -> Floats:
+        """Return a view of one row, or a zero for each lane if the layout has no such row."""
         return np.zeros(len(self)) if row is None else np.asarray(self.rows[row])
 
     def like(self, rows: Floats) -> "State":
+        """Return a state that has this one's layout and holds the given array."""
         return State(self.layout, rows)
 
-    def leading(self) -> "State":
-        """All but the ranges and the settings."""
+    def without_ranges_and_settings(self) -> "State":
+        """Return a view that leaves out the last rows: the tracked ranges and the settings."""
         return self.like(self.rows[: self.layout.low.start])
 
     def copy(self) -> "State":
+        """Return a state that holds a copy of this one's array."""
         return self.like(self.rows.copy())
 
     def take(self, lanes: Indices | Mask) -> "State":
-        """A copy of some lanes."""
+        """Return a copy of some of the lanes, chosen by their indices or by a mask."""
         if lanes.dtype == bool:
             return self.like(self.rows.compress(lanes, axis=-1))
         return self.like(self.rows.take(lanes, axis=-1))
 
     def put(self, lanes: Indices, other: "State") -> None:
+        """Overwrite the lanes at these indices with the lanes of another state, in order."""
         self.rows[..., lanes] = other.rows

@@ -1,13 +1,14 @@
-"""The step's own Jacobian, applied to a few directions in each lane, for Lyapunov exponents.
+"""The Jacobian of a step, applied to a few tangent directions in each lane, for Lyapunov exponents.
 
-The directions are further rows of the lane. Each step maps them, makes them orthonormal again by
-Gram-Schmidt, and multiplies up how much each grew.
+The directions are further rows of the lane. Each step maps them by its Jacobian, makes them
+orthonormal again by Gram-Schmidt, and multiplies up how much each grew.
 """
 
 import functools
 import math
 import operator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +25,21 @@ from gamecli.programs.passes.flattening import as_graph, flatten
 from gamecli.programs.tracing.pieces import Vector, fitted, symbols_like, vector
 
 # A direction that keeps less than this part of its length is lost, as a projection's normal is.
-_LOST = 1e-12
-_BITS = 200  # a product is held as a number and a count of so many bits, so it needs no logarithm
-_UNDIFFERENTIATED = {Op.LOOP, Op.CALL}
+_LOST_FRACTION = 1e-12
+# A direction's growth is held as mantissa * 2**(_SHIFT_BITS * shift), so that it cannot overflow
+# and a step needs no logarithm.
+_SHIFT_BITS = 200
+# A program's inner loops and its calls of GMRES have no derivative.
+_UNDIFFERENTIABLE = {Op.LOOP, Op.CALL}
 
 
 @dataclass(frozen=True)
 class Tangents:
-    """Lanes with `count` directions each. Their last changing rows are the directions' growth."""
+    """Runs that each carry `count` tangent directions, and the engine that steps both.
+
+    The last changing rows of the state are the directions, then the mantissa of each direction's
+    growth, and then the shift of each. They take the place of the tracked ranges.
+    """
 
     engine: Engine
     state: State
@@ -39,92 +47,168 @@ class Tangents:
 
     @staticmethod
     def of(engine: Engine, state: State, directions: Floats) -> "Tangents | None":
-        """From (count, iterate and memory, lanes). None if the step has a search or GMRES."""
-        layout, count = state.layout, len(directions)
-        moving = ((0, layout.iterate.stop), (layout.memory.start, layout.memory.stop))
-        ends = engine.dynamics.pieces_before(layout.low.start), engine.dynamics.pieces
-        if not (step := _linearised(engine.dynamics.step, ends, moving, count)):
+        """Return a copy of the runs in `state` that carries these tangent directions along.
+
+        `directions` has the shape (count, entries of the iterate and memory, lanes). Return None
+        if the step cannot be differentiated, because it has an inner loop or calls GMRES.
+        """
+        dynamics, layout = engine.dynamics, state.layout
+        count = len(directions)
+        step = _step_with_tangents(
+            dynamics.step,
+            tangent_rows=(
+                range(layout.iterate.stop),
+                range(layout.memory.start, layout.memory.stop),
+            ),
+            ranges_start=dynamics.count_inputs_before(layout.low.start),
+            settings_start=dynamics.changing_input_count,
+            count=count,
+        )
+        if step is None:
             return None
-        growth = np.zeros((2 * count, len(state)))
-        changing = np.vstack([state.leading().rows, *directions, growth])
-        end = slice(len(changing), len(changing))
-        layout = replace(layout, low=end, high=end)
-        engine = replace(engine, dynamics=replace(engine.dynamics, step=step, layout=layout))
-        return Tangents(engine, State(layout, np.vstack([changing, state.settings])), count)
+        growth_rows = np.zeros((2 * count, len(state)))
+        run_rows = state.without_ranges_and_settings().rows
+        changing_rows = np.vstack([run_rows, *directions, growth_rows])
+        no_rows = slice(len(changing_rows), len(changing_rows))
+        layout = replace(layout, low=no_rows, high=no_rows)
+        engine = replace(engine, dynamics=replace(dynamics, step=step, layout=layout))
+        return Tangents(engine, State(layout, np.vstack([changing_rows, state.settings])), count)
 
     def stretch(self, steps: int) -> Floats:
-        """The logarithm of each direction's growth: -inf if it is lost, NaN if the lane halts."""
-        end, k = self.state.layout.changing, self.state.k.copy()
-        products, shifts = np.split(self.state.rows[end - 2 * self.count : end], 2)
-        products[:], shifts[:] = 1, 0
+        """Advance the runs in place, and return the logarithm of each tangent direction's growth.
+
+        The result has the shape (directions, lanes), and covers these steps alone. It is -inf for
+        a direction that has collapsed to zero, and NaN in a lane that halts.
+        """
+        end = self.state.layout.changing
+        mantissas, shifts = np.split(self.state.rows[end - 2 * self.count : end], 2)
+        mantissas[:] = 1
+        shifts[:] = 0
+        k_before = self.state.k.copy()
         self.engine.advance(self.state, steps)
-        growth = np.log(products) + shifts * _BITS * math.log(2)
-        return np.where(self.state.k == k + steps, growth, np.nan)
+        log_growth = np.log(mantissas) + shifts * _SHIFT_BITS * math.log(2)
+        return np.where(self.state.k == k_before + steps, log_growth, np.nan)
 
     @property
     def directions(self) -> Floats:
-        """The directions now, as (count, iterate and memory, lanes). A lost one is zero."""
+        """The current tangent directions, of shape (count, entries of iterate and memory, lanes).
+
+        After a step they are orthonormal, except that a direction that has collapsed is zero.
+        """
         size = len(self.state.moving)
-        end = self.state.layout.changing - 2 * self.count
+        end = self.state.layout.changing - 2 * self.count  # The rows of the growth follow.
         return self.state.rows[end - self.count * size : end].reshape(self.count, size, -1)
 
     def take(self, lanes: Mask) -> "Tangents":
+        """Return a copy of the lanes in this mask, with their tangent directions."""
         return replace(self, state=self.state.take(lanes))
 
 
+class _Growth(NamedTuple):
+    """The factor by which a direction has grown, as mantissa * 2**(_SHIFT_BITS * shift)."""
+
+    mantissa: Node
+    shift: Node
+
+
 @functools.lru_cache(maxsize=64)
-def _linearised(
-    step: Program, ends: tuple[int, int], moving: tuple[tuple[int, int], ...], count: int
+def _step_with_tangents(
+    step: Program,
+    tangent_rows: tuple[range, ...],
+    ranges_start: int,
+    settings_start: int,
+    count: int,
 ) -> Program | None:
-    """Directions for the rows in the `moving` ranges replace the inputs between the `ends`."""
-    inputs, (alive, *outputs) = as_graph(step)
-    starts = [place.start for place in step.places(range(step.inputs))]
-    pieces, changing = ends
-    own = [i for i, start in enumerate(starts) if any(a <= start < b for a, b in moving)]
-    now, following = [inputs[i] for i in own], [outputs[i] for i in own]
-    if any(node.op in _UNDIFFERENTIATED for node in reached(following, now)):
+    """Return a step program that also carries `count` tangent directions and their growth.
+
+    The directions have an entry for each state row in `tangent_rows`. The new program maps them by
+    the step's Jacobian and orthonormalises them. They and their growth replace the running minima
+    and maxima, which are the inputs from `ranges_start` up to `settings_start`.
+
+    Return None if the step cannot be differentiated.
+    """
+    inputs, (goes_on, *outputs) = as_graph(step)
+    varied = [
+        i
+        for i, rows in enumerate(step.places(range(step.inputs)))
+        if any(rows.start in span for span in tangent_rows)
+    ]
+    point = [inputs[i] for i in varied]
+    next_point = [outputs[i] for i in varied]
+    if any(node.op in _UNDIFFERENTIABLE for node in reached(next_point, point)):
         return None
 
-    directions = [symbols_like(f"direction {j} ", now) for j in range(count)]
-    units, lengths = _orthonormal(
-        [fitted(forward(following, dict(zip(now, d, strict=True))), now) for d in directions]
-    )
-    products, shifts = ([symbol(f"{name} {j}") for j in range(count)] for name in ("by", "shift"))
-    grown = [_rescaled(p * r, s) for p, r, s in zip(products, lengths, shifts, strict=True)]
-    return flatten(
-        [*inputs[:pieces], *np.concatenate(directions), *products, *shifts, *inputs[changing:]],
-        [
-            alive,
-            *outputs[:pieces],
-            *(piece for unit in units for piece in fitted(unit, now)),
-            *(pair[i] for i in (0, 1) for pair in grown),
-        ],
-    )
+    directions = [symbols_like(f"direction {j} ", point) for j in range(count)]
+    jvps = []
+    for direction in directions:
+        jvp = forward(next_point, dict(zip(point, direction, strict=True)))
+        jvps.append(fitted(jvp, point))
+    next_directions, lengths = _gram_schmidt(jvps)
+
+    mantissas = [symbol(f"by {j}") for j in range(count)]
+    shifts = [symbol(f"shift {j}") for j in range(count)]
+    next_growths = [
+        _rescaled_growth(mantissa * length, shift)
+        for mantissa, length, shift in zip(mantissas, lengths, shifts, strict=True)
+    ]
+    new_inputs = [
+        *inputs[:ranges_start],
+        *np.concatenate(directions),
+        *mantissas,
+        *shifts,
+        *inputs[settings_start:],
+    ]
+    new_outputs = [goes_on, *outputs[:ranges_start]]
+    for direction in next_directions:
+        new_outputs.extend(fitted(direction, point))
+    new_outputs.extend(growth.mantissa for growth in next_growths)
+    new_outputs.extend(growth.shift for growth in next_growths)
+    return flatten(new_inputs, new_outputs)
 
 
 def _dot(a: Vector, b: Vector) -> Node:
-    terms = (reduce_to(x * y, x.shape, ()) if x.shape else x * y for x, y in zip(a, b, strict=True))
-    return functools.reduce(operator.add, terms)
+    """Return the inner product of two symbolic vectors, whose items are scalars or flat arrays."""
+    terms = []
+    for x, y in zip(a, b, strict=True):
+        product = x * y
+        terms.append(reduce_to(product, x.shape, ()) if x.shape else product)
+    total: Node = functools.reduce(operator.add, terms)
+    return total
 
 
-def _orthonormal(images: list[Vector]) -> tuple[list[Vector], list[Node]]:
-    """A lost direction has length 0, and is zero from then on."""
+def _gram_schmidt(vectors: list[Vector]) -> tuple[list[Vector], list[Node]]:
+    """Orthonormalise symbolic vectors by modified Gram-Schmidt.
+
+    Return the unit vectors, and the length of each before it was normalised. If what remains of a
+    vector is negligible beside its former length and the first vector's, it counts as lost: its
+    length is 0 and its unit vector is zero. The first vector is lost only if it is zero.
+    """
     units: list[Vector] = []
     lengths: list[Node] = []
-    for image in images:
-        before = _dot(image, image) + lengths[0] ** 2 if units else ZERO
+    for original in vectors:
+        reference_square = _dot(original, original) + lengths[0] ** 2 if units else ZERO
+        remainder = original
         for unit in units:
-            along = _dot(unit, image)
-            image = fitted((x - along * u for x, u in zip(image, unit, strict=True)), image)
-        is_lost = (square := _dot(image, image)) <= _LOST**2 * before
-        lengths.append(where(is_lost, ZERO, call("sqrt", square)))
-        scale = where(is_lost, ZERO, 1 / call("sqrt", square))
-        units.append(fitted(vector(scale * x for x in image), image))
+            component = _dot(unit, remainder)
+            differences = (x - component * u for x, u in zip(remainder, unit, strict=True))
+            remainder = fitted(differences, remainder)
+        square = _dot(remainder, remainder)
+        is_lost = square <= _LOST_FRACTION**2 * reference_square
+        length = call(Op.SQRT, square)
+        lengths.append(where(is_lost, ZERO, length))
+        scale = where(is_lost, ZERO, 1 / length)
+        units.append(fitted(vector(scale * x for x in remainder), remainder))
     return units, lengths
 
 
-def _rescaled(product: Node, shift: Node) -> tuple[Node, Node]:
-    large = constant(2**_BITS)
-    is_large, is_small = product > large, product < 1 / large
-    factor = where(is_large, 1 / large, where(is_small, large, ONE))
-    return product * factor, shift + is_large - is_small
+def _rescaled_growth(mantissa: Node, shift: Node) -> _Growth:
+    """Return mantissa * 2**(_SHIFT_BITS * shift) with the mantissa brought nearer to 1 if need be.
+
+    A mantissa beyond 2**±_SHIFT_BITS gives that factor to the shift, so that a long product of
+    growth factors neither overflows nor underflows.
+    """
+    threshold = constant(2**_SHIFT_BITS)
+    is_large = mantissa > threshold
+    is_small = mantissa < 1 / threshold
+    factor = where(is_large, 1 / threshold, where(is_small, threshold, ONE))
+    return _Growth(mantissa * factor, shift + is_large - is_small)

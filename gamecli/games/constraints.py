@@ -1,4 +1,7 @@
-"""Feasible sets and their Euclidean projections, which have no branches, so they vectorise."""
+"""Feasible sets and their Euclidean projections, as graphs.
+
+The projections have no branches, so they vectorise. Each acts on a symbolic vector.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.numeric import EPSILON
-from gamecli.programs.ir.nodes import lift, make, rounding_helper
+from gamecli.programs.ir.nodes import Node, lift, make, rounding_helper
 from gamecli.programs.ir.op import Op
+from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.functions import (
     join,
     largest,
@@ -21,108 +25,166 @@ from gamecli.programs.tracing.functions import (
     where,
 )
 
+# One end of a box: a float for all the entries, which may be infinite, or an array with a finite
+# float for each. Its users tell which by `np.ndim`, and a type checker cannot follow that.
+IntervalEnd: TypeAlias = Any
+
+# Beside entries much larger than this, rounding would lose the 1 that a simplex's entries sum to.
+_ORDINARY_MAGNITUDE = 2
+
 
 @dataclass(frozen=True)
 class Interval:
-    low: Any  # a number, which may be infinite, or a finite one for each entry
-    high: Any
+    """The box of vectors whose entries lie between `low` and `high`."""
 
-    def project(self, v: Any) -> Any:
+    low: IntervalEnd
+    high: IntervalEnd
+
+    def project(self, v: Array) -> Array:
+        """Return v with each entry clipped to the box. An infinite end clips nothing."""
         for end, clip in ((self.low, maximum), (self.high, minimum)):
-            if np.ndim(end) or math.isfinite(end):
-                v = clip(v, end if np.ndim(end) else lift(end))
+            if np.ndim(end):
+                v = clip(v, end)
+            elif math.isfinite(end):
+                v = clip(v, lift(end))
         return v
 
-    def least_product(self, g: Any) -> Any:
-        """The least <g, v> over the set, or None if it is unbounded."""
-        if not np.isfinite(np.r_[self.low, self.high]).all():
+    def linear_minimum(self, gradient: Array) -> Node | None:
+        """Return the minimum of <gradient, v> over all v in the box, or None if it is unbounded."""
+        if not (np.isfinite(self.low).all() and np.isfinite(self.high).all()):
             return None
-        return minimum(g * self.low, g * self.high).sum()
+        total: Node = minimum(gradient * self.low, gradient * self.high).sum()
+        return total
 
 
 @dataclass(frozen=True)
 class Ball:
+    """The Euclidean ball of this radius about the origin."""
+
     radius: float
 
-    def project(self, v: Any) -> Any:
-        radius, scaled = lift(self.radius), v * (1 / scale_of(v))
-        return where(norm(v) > radius, scaled / sqrt(scaled @ scaled) * radius, v)
+    def project(self, v: Array) -> Array:
+        """Return v if it lies in the ball, and else v scaled down to the ball's radius."""
+        radius = lift(self.radius)
+        scaled = v * (1 / scale_of(v))  # Its entries can be squared without overflow or underflow.
+        on_sphere = scaled / sqrt(scaled @ scaled) * radius
+        return as_array(where(norm(v) > radius, on_sphere, v))
 
-    def least_product(self, g: Any) -> Any:
-        return -lift(self.radius) * norm(g)
+    def linear_minimum(self, gradient: Array) -> Node:
+        """Return the minimum of <gradient, v> over all v in the ball."""
+        least: Node = -lift(self.radius) * norm(gradient)
+        return least
 
 
 @dataclass(frozen=True)
 class L1Ball:
+    """The vectors whose l1 norm is at most this radius."""
+
     radius: float
 
-    def project(self, v: Any) -> Any:
-        radius, sizes = lift(self.radius), abs(v)
-        edge = Simplex().project((sizes - rounding_helper(largest(sizes), 0)) / radius)
-        return where(sizes.sum() > radius, sign(v) * edge * radius, v)
+    def project(self, v: Array) -> Array:
+        """Return the Euclidean projection of v onto the l1 ball.
 
-    def least_product(self, g: Any) -> Any:
-        return -lift(self.radius) * largest(abs(g))
+        For v outside the ball, that is the projection of |v| onto the simplex whose entries sum to
+        the radius, with the signs of v put back.
+        """
+        radius = lift(self.radius)
+        magnitudes = abs(v)
+        # Shifting all entries alike leaves their projection as it is, and keeps its digits.
+        shifted = magnitudes - rounding_helper(largest(magnitudes), 0)
+        on_simplex = Simplex().project(shifted / radius)
+        return as_array(where(magnitudes.sum() > radius, sign(v) * on_simplex * radius, v))
+
+    def linear_minimum(self, gradient: Array) -> Node:
+        """Return the minimum of <gradient, v> over all v in the l1 ball."""
+        least: Node = -lift(self.radius) * largest(abs(gradient))
+        return least
 
 
 @dataclass(frozen=True)
 class Simplex:
-    def project(self, v: Any) -> Any:
-        """Lower all entries by the largest (sum - 1) / count over the top few, and cut off at 0."""
-        top = largest(v)
-        v = v - rounding_helper(
-            where(abs(top) > 2, top, 0), 0
-        )  # or the 1 would be lost beside them
-        shift = make(Op.THRESHOLD, v.whole, shape=())
-        # A point that is off only by rounding stays, so its zeros and tiny weights do too.
-        shift -= rounding_helper(where(abs(shift) <= EPSILON, shift, 0), 0)
-        return maximum(v - shift, 0)
+    """The probability simplex: the vectors whose entries are nonnegative and sum to 1."""
 
-    def least_product(self, g: Any) -> Any:
-        return -largest(-g)
+    def project(self, v: Array) -> Array:
+        """Return the Euclidean projection of v onto the probability simplex.
+
+        That is max(v - t, 0), for the threshold t that makes the entries sum to 1. A
+        `rounding_helper` here only improves accuracy in floats, and proofs read it as 0.
+        """
+        # Shifting all entries alike leaves their projection as it is. Large entries are shifted
+        # towards zero, or the 1 would be lost beside them.
+        top = largest(v)
+        v = v - rounding_helper(where(abs(top) > _ORDINARY_MAGNITUDE, top, 0), 0)
+        threshold = make(Op.THRESHOLD, v.whole, shape=())
+        # A point that is off only by rounding stays, so its zeros and tiny weights do too.
+        threshold -= rounding_helper(where(abs(threshold) <= EPSILON, threshold, 0), 0)
+        return as_array(maximum(v - threshold, 0))
+
+    def linear_minimum(self, gradient: Array) -> Node:
+        """Return the minimum of <gradient, v> over the simplex, which is the least entry."""
+        return -largest(-gradient)
 
 
 Set: TypeAlias = Interval | Ball | L1Ball | Simplex
+# The feasible set of a variable that has no constraint.
 FREE = Interval(-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
 class Constraints:
-    parts: tuple[tuple[slice, Set], ...]  # which cover z in order
+    """A game's feasible set, as a product of simple sets that each hold a slice of z."""
 
-    def project(self, z: Any) -> Any:
-        return join(*(own.project(z[part]) for part, own in self.parts))
+    parts: tuple[tuple[slice, Set], ...]  # The slices cover z in order.
+
+    def project(self, z: Array) -> Array:
+        """Return the feasible point nearest to z, by projecting each slice onto its own set."""
+        return join(*(feasible_set.project(z[part]) for part, feasible_set in self.parts))
 
     @property
     def simplices(self) -> list[slice]:
-        return [part for part, own in self.parts if isinstance(own, Simplex)]
+        """The slices of z that each lie on a probability simplex."""
+        return [part for part, feasible_set in self.parts if isinstance(feasible_set, Simplex)]
 
     @property
     def is_simplices(self) -> bool:
+        """Whether every entry of z lies on a probability simplex."""
         return len(self.simplices) == len(self.parts)
 
     @property
     def radius(self) -> float | None:
-        """If one ball holds all the variables."""
-        (_, first), *others = self.parts
-        return first.radius if isinstance(first, Ball) and not others else None
+        """The radius of the feasible set if it is one Euclidean ball for all of z, or else None."""
+        _, first_set = self.parts[0]
+        if len(self.parts) == 1 and isinstance(first_set, Ball):
+            return first_set.radius
+        return None
 
     @property
     def hull(self) -> list[tuple[float, float]]:
-        """The range of each entry."""
+        """A box that holds the feasible set, as a (low, high) pair for each entry of z."""
         ranges: list[tuple[float, float]] = []
-        for part, own in self.parts:
-            ends: Any = (0.0, 1.0)
-            if isinstance(own, Interval):
-                ends = own.low, own.high
-            elif isinstance(own, Ball | L1Ball):
-                ends = -own.radius, own.radius
+        for part, feasible_set in self.parts:
+            low, high = _enclosing_ends(feasible_set)
             count = part.stop - part.start
-            low, high = (end.tolist() if np.ndim(end) else [end] * count for end in ends)
-            ranges += zip(low, high, strict=True)
+            ranges += zip(_end_per_entry(low, count), _end_per_entry(high, count), strict=True)
         return ranges
 
 
-def shrunk(v: Any, amount: Any) -> Any:
-    """The prox of amount * |v|_1."""
-    return v - minimum(maximum(v, -amount), amount)
+def _enclosing_ends(feasible_set: Set) -> tuple[IntervalEnd, IntervalEnd]:
+    """Return a lower and an upper bound on the entries of every vector in a feasible set."""
+    if isinstance(feasible_set, Interval):
+        return feasible_set.low, feasible_set.high
+    if isinstance(feasible_set, Ball | L1Ball):
+        return -feasible_set.radius, feasible_set.radius
+    return 0.0, 1.0  # The entries on a simplex are probabilities.
+
+
+def _end_per_entry(end: IntervalEnd, count: int) -> list[float]:
+    """Return one end of a box as a list with a number for each of its `count` entries."""
+    if isinstance(end, np.ndarray):
+        return list(end.tolist())
+    return [end] * count
+
+
+def soft_threshold(v: Array, amount: Array) -> Array:
+    """Return v with each entry moved towards 0 by `amount`, but not past it: the l1 norm's prox."""
+    return as_array(v - minimum(maximum(v, -amount), amount))

@@ -1,100 +1,149 @@
-"""Reading a game's constraints, penalties and periods."""
+"""Reading a game's constraints, penalties and periods from its definition."""
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from gamecli.documents import Entry, canonical
 from gamecli.documents.types import Bound, Positive
 from gamecli.errors import InputError, unknown
-from gamecli.games.constraints import FREE, Ball, Constraints, Interval, L1Ball, Set, Simplex
+from gamecli.games.constraints import (
+    FREE,
+    Ball,
+    Constraints,
+    Interval,
+    IntervalEnd,
+    L1Ball,
+    Set,
+    Simplex,
+)
+from gamecli.games.periodic import PeriodicSpan, PeriodicVariables
 from gamecli.games.scope import Scope, named
 from gamecli.games.variables import Variables
 from gamecli.programs.ir.nodes import Shape
 
-_FORMS = "simplex, {bounds: [low, high]}, {ball: r} or {l1_ball: r}"
+# The ways to write one variable's feasible set, for error messages.
+_SET_SYNTAX = "simplex, {bounds: [low, high]}, {ball: r} or {l1_ball: r}"
 
 
 def per_variable(entry: Entry | None, variables: Variables) -> dict[str, Entry]:
+    """Return the entries of a config mapping whose keys must all be variables of the game.
+
+    An absent mapping gives no entries. Any other key raises an InputError.
+    """
     entries = named(entry)
-    for name, own in entries.items():
+    for name, item in entries.items():
         if name not in variables.shapes:
-            raise own.error(unknown("variable", name, variables.shapes))
+            raise item.error(unknown("variable", name, variables.shapes))
     return entries
 
 
 def read_constraints(
     fields: Mapping[str, Entry], variables: Variables, players: tuple[slice, ...], scope: Scope
 ) -> Constraints | None:
-    is_simplex = "simplex" in fields and fields["simplex"].read(bool)
-    keys = [
-        key for key in ("bounds", "ball", "constraints") if fields.get(key, Entry({}, "")).value
-    ]
-    if len(keys := [*keys, *["simplex"] * is_simplex]) > 1:
-        raise fields[keys[1]].error(f"this cannot go with `{keys[0]}`; keep one")
-    if is_simplex:
-        return Constraints(tuple((player, Simplex()) for player in players))
-    if keys == ["ball"]:
-        return Constraints(((slice(0, variables.size), Ball(fields["ball"].read(Positive))),))
-    if not keys:
+    """Return the feasible set that the fields of a game's definition give, or None if it has none.
+
+    `players` holds each player's slice of z. A variable that the definition leaves out is free.
+    """
+    key = _constraint_key(fields)
+    if key is None:
         return None
-    read = _interval if keys == ["bounds"] else _set
+    if key == "simplex":
+        return Constraints(tuple((player, Simplex()) for player in players))
+    if key == "ball":
+        ball = Ball(fields["ball"].read(Positive))
+        return Constraints(((slice(0, variables.size), ball),))
+    read_set = _read_interval if key == "bounds" else _read_feasible_set
     sets = {
-        name: read(entry, variables.shapes[name], scope)
-        for name, entry in per_variable(fields[keys[0]], variables).items()
+        name: read_set(entry, variables.shapes[name], scope)
+        for name, entry in per_variable(fields[key], variables).items()
     }
     return Constraints(
         tuple((part, sets.get(name, FREE)) for name, part in variables.parts.items())
     )
 
 
-def _set(entry: Entry, shape: Shape, scope: Scope) -> Set:
+def _constraint_key(fields: Mapping[str, Entry]) -> str | None:
+    """Return the one key by which a game's definition gives constraints, or None if it gives none.
+
+    Raise an InputError if it uses more than one such key.
+    """
+    keys = [key for key in ("bounds", "ball", "constraints") if key in fields and fields[key].value]
+    if "simplex" in fields and fields["simplex"].read(bool):
+        keys.append("simplex")
+    if len(keys) > 1:
+        raise fields[keys[1]].error(f"this cannot go with `{keys[0]}`; keep one")
+    return keys[0] if keys else None
+
+
+def _read_feasible_set(entry: Entry, shape: Shape, scope: Scope) -> Set:
+    """Read the simplex, box, ball or l1 ball that a config gives for a variable of this shape."""
     if isinstance(entry.value, str) and canonical(entry.value) == "simplex":
         return Simplex()
     if not isinstance(entry.value, dict) or len(entry.value) != 1:
-        raise entry.error(f"give one of {_FORMS}")
-    ((kind, own),) = entry.fields(["bounds", "ball", "l1_ball"]).items()
+        raise entry.error(f"give one of {_SET_SYNTAX}")
+    [(kind, argument)] = entry.fields(["bounds", "ball", "l1_ball"]).items()
     if kind == "bounds":
-        return _interval(own, shape, scope)
-    if not (radius := scope.constant(own, ())) > 0:
-        raise own.error("a radius must be above 0")
+        return _read_interval(argument, shape, scope)
+    radius = scope.read_scalar(argument)
+    if not radius > 0:
+        raise argument.error("a radius must be above 0")
     return Ball(radius) if kind == "ball" else L1Ball(radius)
 
 
-def _interval(entry: Entry, shape: Shape, scope: Scope) -> Interval:
-    def end(own: Entry) -> Any:
-        try:
-            return own.read(Bound)
-        except InputError:
-            numbers = scope.constant(own, shape)
-            return numbers.ravel() if np.ndim(numbers) else numbers
+def _read_interval(entry: Entry, shape: Shape, scope: Scope) -> Interval:
+    """Read the bounds [low, high] of a variable of this shape.
 
-    if len(ends := entry.items()) != 2:
+    Some entries may be pinned by equal bounds, but not all of them, and none may be infeasible.
+    """
+    ends = entry.items()
+    if len(ends) != 2:
         raise entry.error("expected a pair, [low, high]; decimals take a point")
-    low, high = map(end, ends)
-    if not (np.any(low < high) and np.all(low <= high)) or math.inf in (np.max(low), -np.min(high)):
+    low, high = (_read_interval_end(end, shape, scope) for end in ends)
+    is_ordered = np.any(low < high) and np.all(low <= high)
+    lies_at_infinity = np.max(low) == math.inf or np.min(high) == -math.inf
+    if not is_ordered or lies_at_infinity:
         raise entry.error("the low end must be below the high end; write [low, high]")
     return Interval(low, high)
 
 
-def read_periods(entry: Entry | None, variables: Variables, scope: Scope) -> dict[str, float]:
-    periods = {}
-    for name, own in per_variable(entry, variables).items():
-        periods[name] = scope.constant(own, ())
-        if not periods[name] > 0:
-            raise own.error("a period must be above 0")
-    return periods
+def _read_interval_end(entry: Entry, shape: Shape, scope: Scope) -> IntervalEnd:
+    """Read a lower or upper bound of a variable of this shape, as a number or a flat array.
+
+    The bound is a plain number, which may be infinite, or else any constant value in the game's
+    scope, such as a formula in its parameters or an array.
+    """
+    try:
+        number: float = entry.read(Bound)
+    except InputError:
+        constant = scope.constant(entry, shape)
+        return constant.ravel() if isinstance(constant, np.ndarray) else constant
+    return number
+
+
+def read_periodic_variables(
+    entry: Entry | None, variables: Variables, scope: Scope
+) -> PeriodicVariables:
+    """Read a definition's `periodic` mapping, which gives some variables a positive period each."""
+    spans = []
+    for name, period_entry in per_variable(entry, variables).items():
+        period = scope.read_scalar(period_entry)
+        if not period > 0:
+            raise period_entry.error("a period must be above 0")
+        part = variables.parts[name]
+        spans.append(PeriodicSpan(part.start, part.stop, period))
+    return PeriodicVariables(tuple(spans))
 
 
 def read_penalties(entry: Entry | None, variables: Variables, scope: Scope) -> dict[str, float]:
-    """The weight of each variable's l1 norm."""
+    """Read a definition's `penalties`, and return the weight of each named variable's l1 norm."""
     weights = {}
-    for name, own in per_variable(entry, variables).items():
-        if "l1" not in own.fields(["l1"]):
-            raise own.error("give its weight, as in {l1: 0.01}")
-        weights[name] = scope.constant(own.fields()["l1"], ())
+    for name, penalty in per_variable(entry, variables).items():
+        fields = penalty.fields(["l1"])
+        if "l1" not in fields:
+            raise penalty.error("give its weight, as in {l1: 0.01}")
+        weights[name] = scope.read_scalar(fields["l1"])
         if weights[name] < 0:
-            raise own.error("a penalty's weight cannot be negative")
+            raise penalty.error("a penalty's weight cannot be negative")
     return weights

@@ -2,24 +2,24 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli.formulas import Domain, accurate, guarded
-from gamecli.games.constraints import Constraints, shrunk
+from gamecli.games.constraints import Constraints, soft_threshold
 from gamecli.games.lowering import Lowering
 from gamecli.games.periodic import PeriodicVariables
 from gamecli.games.sampling import Sampling
 from gamecli.games.scope import Constants, Scope
 from gamecli.games.variables import Variables
+from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, Node, as_number, lift
 from gamecli.programs.ir.program import Program
 from gamecli.programs.passes.derivatives import backward, jacobian
@@ -30,109 +30,140 @@ from gamecli.programs.tracing.pieces import Vector, fitted, in_pieces, joined_li
 
 @dataclass(frozen=True, eq=False)
 class Game:
-    """z and all that is shaped like it come in pieces: one for each variable.
+    """A differentiable game: its variables, its formulas as graphs, and its constraints.
 
-    `joined` makes one array of the pieces, for rules and projections, and `split` undoes that.
-    A game that is read for proofs has a piece for each entry.
+    The point z, and all that is shaped like it, comes in pieces: a scalar or flat array node for
+    each variable. `joined` makes one array of the pieces, for rules and projections, and `split`
+    undoes that. A game that is read for proofs has a piece for each entry.
     """
 
     label: str
     variables: Variables
-    z: Vector  # symbols
-    scope: Scope
+    z: Vector  # the symbols of the pieces
+    scope: Scope  # the names that formulas about this game may use
     lowering: Lowering
-    players: tuple[slice, ...]  # each player's entries
+    players: tuple[slice, ...]  # each player's entries of z
     parameters: Mapping[str, float]
     parameter_symbols: Vector  # in the order of `parameters`
     typed: Vector  # the losses or the field, before they were rewritten for accuracy
-    domain: Domain
-    losses: Vector | None  # less the penalties; None when the game is given as a field
-    field: Vector | None
-    image: Vector | None  # of z, when the game is given as a map
+    domain: Domain  # the conditions under which the formulas are defined
+    losses: Vector | None  # without the penalties; None if the game is given as a field or a map
+    field: Vector | None  # xi, if the game is given as a field or a map
+    image: Vector | None  # F(z), if the game is given as a map F
     periodic: PeriodicVariables
     constraint: Constraints | None
-    penalties: Mapping[str, float]  # the weight of a variable's l1 norm
-    solution: list[Any] | None  # for each variable, as formulas have it
-    definition: Mapping[str, Any]  # as plain data that reads back as this game
-    as_written: Any  # the same, with each value as it was typed
+    penalties: Mapping[str, float]  # the weight of the l1 norm of each penalised variable
+    solution: list[Array | Node] | None  # a known solution, with a value for each variable
+    definition: JsonObject  # plain data that reads back as this game
+    as_written: JsonObject  # the definition with each value as the text that was typed
     # A sampled game's own formulas use all the rows. Rules see `sampled`, which uses one sample.
     sampling: Sampling | None = None
     sampled: "Game | None" = None
     # Why the formulas could not use all the rows, if the first batch stands in for them.
-    whole_error: str | None = None
+    full_data_error: str | None = None
 
     @property
     def size(self) -> int:
+        """The number of entries in z, over all the players' variables."""
         return self.variables.size
 
     @cached_property
     def owned(self) -> list[slice]:
-        """Each player's pieces."""
-        ends = list(itertools.accumulate((int(np.prod(x.shape)) for x in self.z), initial=0))
-        return [slice(ends.index(part.start), ends.index(part.stop)) for part in self.players]
+        """For each player, the slice of `self.z` that holds the symbols of its variables.
+
+        These slices count symbols, each of which may be an array. Those in `players` count entries.
+        """
+        sizes = (math.prod(piece.shape) for piece in self.z)
+        boundaries = list(itertools.accumulate(sizes, initial=0))
+        return [
+            slice(boundaries.index(entries.start), boundaries.index(entries.stop))
+            for entries in self.players
+        ]
 
     def joined(self, pieces: Iterable[Node]) -> Array:
+        """Return one flat symbolic array, from a node for each of the symbols in `self.z`."""
         return joined_like(pieces, self.z)
 
-    def split(self, whole: Any) -> Vector:
-        return in_pieces(whole, self.z)
+    def split(self, array: Array | Vector) -> Vector:
+        """Cut a symbolic array of z's length into a node for each of the symbols in `self.z`."""
+        return in_pieces(array, self.z)
 
-    def precise(self, values: Iterable[Any]) -> list[Node]:
-        """Return formulas in the game's names as flat nodes that keep their digits."""
-        return accurate(map(as_number, self.scope.flat(values)))
+    def precise(self, values: Iterable[Array | Node]) -> list[Node]:
+        """Return the values of formulas in the game's names, as nodes that are ready to evaluate.
+
+        Each is flattened to at most one axis, and rewritten by identities to lose fewer digits.
+        """
+        return accurate(map(as_number, self.scope.flat_nodes(values)))
 
     @property
     def formulas(self) -> list[Node]:
-        """The losses, or else the field."""
-        return [node for given in (self.losses, self.field) if given is not None for node in given]
+        """The graphs that define the game: its losses, or if it has none, its field xi."""
+        formulas = self.field if self.losses is None else self.losses
+        assert formulas is not None
+        return list(formulas)
 
     @cached_property
     def as_typed(self) -> "Game":
-        """The game with its formulas as they were written, where identities are easier to see."""
+        """The game with its formulas as the user wrote them, not as rewritten for accuracy.
+
+        Identities between the formulas are easier to see in that form.
+        """
         if self.losses is None:
             return replace(self, field=self.typed)
         return replace(self, losses=self.typed)
 
     @cached_property
     def is_minmax(self) -> bool:
-        """Two players, whose losses are written as each other's negative."""
+        """Whether the game has two players, whose losses are written as each other's negative."""
         return self.losses is not None and len(self.losses) == 2 and self.typed.sum() is ZERO
 
     @cached_property
     def whole_losses(self) -> Vector:
-        """The losses with their penalties. In a min-max game the opponent gains each penalty."""
+        """Each player's loss, with the l1 penalties on that player's variables added.
+
+        In a min-max game the opponent gains each penalty, so that the game stays zero-sum.
+        """
         assert self.losses is not None
-        z, costs = self.joined(self.z), [ZERO] * len(self.players)
+        z = self.joined(self.z)
+        penalties = [ZERO] * len(self.players)
         for name, weight in self.penalties.items():
             part = self.variables.parts[name]
-            owner = next(i for i, own in enumerate(self.players) if part.start < own.stop)
-            costs[owner] += lift(weight) * abs(z[part]).sum()
-        return vector(self.losses + vector(costs) - (vector(costs[::-1]) if self.is_minmax else 0))
+            owner = next(i for i, entries in enumerate(self.players) if part.start < entries.stop)
+            penalties[owner] += lift(weight) * abs(z[part]).sum()
+        opponents_penalties = vector(penalties[::-1]) if self.is_minmax else 0
+        return vector(self.losses + vector(penalties) - opponents_penalties)
 
     @cached_property
     def loss_gradients(self) -> Vector:
-        """Row i is the gradient of player i's loss in all the variables."""
+        """A matrix of nodes whose row i is the gradient of player i's loss in all the variables."""
         assert self.losses is not None
         return vector(backward([loss], [ONE], list(self.z)) for loss in self.losses)
 
     @cached_property
     def xi(self) -> Vector:
-        """Each player's own gradient, stacked. It is undefined wherever the formulas are."""
-        own = self.field
-        if own is None:
-            rows = zip(self.loss_gradients, self.owned, strict=True)
-            own = np.concatenate([row[pieces] for row, pieces in rows])
-        return fitted(guarded(own, self.domain), self.z)
+        """The simultaneous gradient: each player's gradient of its loss in its own variables.
+
+        A game that is given as a field has that field instead. Either is guarded, so that it is
+        undefined wherever the game's formulas are.
+        """
+        xi = self.field
+        if xi is None:
+            gradients = zip(self.loss_gradients, self.owned, strict=True)
+            xi = np.concatenate([gradient[pieces] for gradient, pieces in gradients])
+        return fitted(guarded(xi, self.domain), self.z)
 
     @cached_property
     def next_point(self) -> Vector:
-        """F(z), for a game that is a map. It is undefined wherever the formulas are."""
+        """F(z), for a game that is given as a map F. It is undefined wherever the formulas are."""
         assert self.image is not None
         return fitted(guarded(self.image, self.domain), self.z)
 
     @cached_property
     def residual(self) -> Vector:
-        """The natural residual z - P(z - xi), which is zero at every critical point."""
+        """The natural residual z - P(z - xi), which is zero at every critical point.
+
+        P is the prox of any penalties and then the projection. With neither, the residual is xi.
+        """
         if not self.is_projected:
             return self.xi
         z = self.joined(self.z)
@@ -140,71 +171,93 @@ class Game:
 
     @cached_property
     def hessian(self) -> Vector:
-        """H, the Jacobian of xi, with a node for each entry."""
+        """The game Hessian H, which is the Jacobian of xi, as a matrix of scalar nodes."""
         return vector(jacobian(self.xi, self.z))
 
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
-        """Return the same graphs with other values of the parameters that are not `built_in`."""
+        """Return a copy of the game that shares its graphs, and has other values of its parameters.
+
+        The graphs hold the old values of any `baked_in_parameters`, so those must not differ.
+        """
+        # A shallow copy keeps the cached derivatives, which hold the parameters as symbols.
         game = copy.copy(self)
         object.__setattr__(game, "parameters", values)
-        vars(game).pop("as_typed", None)
+        vars(game).pop("as_typed", None)  # This cached game has the old values.
         return game
 
     @property
     def built_in(self) -> list[str]:
-        """The parameters whose values its graphs hold, so that another value needs another game."""
+        """The names of the parameters whose values are fixed in the game's shapes or graphs.
+
+        To change one of these, the game must be read again from its definition.
+        """
         pairs = zip(self.parameters, self.parameter_symbols, strict=True)
-        return [name for name, symbol in pairs if symbol in self.scope.built_in]
+        return [name for name, symbol in pairs if symbol in self.scope.baked_in_parameters]
 
     @property
     def constants(self) -> Constants:
+        """The values of the game's names that depend on no variable, such as its parameters."""
         return Constants(self.scope, self.exact_parameters())
 
     @property
     def is_projected(self) -> bool:
+        """Whether a step needs a projection or a prox, as the game has constraints or penalties."""
         return bool(self.constraint or self.penalties)
 
     @property
     def simplices(self) -> list[slice]:
+        """The slices of z that are each constrained to a probability simplex."""
         return self.constraint.simplices if self.constraint else []
 
-    def project(self, z: Array, rate: Any = 0) -> Array:
-        """Apply the penalties' prox at `rate`, which is a number or a vector, and then project."""
+    def project(self, z: Array, rate: Array | Node | float = 0) -> Array:
+        """Apply the prox of any l1 penalties to a symbolic point, and project it to be feasible.
+
+        `rate` is the step size of the prox: one number, or one for each entry of z.
+        """
         for name, weight in self.penalties.items():
             part = self.variables.parts[name]
-            if not any(own.start <= part.start < own.stop for own in self.simplices):
-                z = z.copy()
-                z[part] = shrunk(z[part], lift(weight) * (rate + 0 * z)[part])
+            # The l1 norm is constant on a simplex, so a penalty there has no effect.
+            if any(simplex.start <= part.start < simplex.stop for simplex in self.simplices):
+                continue
+            z = z.copy()
+            rate_per_entry = rate + 0 * z
+            z[part] = soft_threshold(z[part], lift(weight) * rate_per_entry[part])
         return self.constraint.project(z) if self.constraint else z
 
     def project_entries(self, entries: Vector, rates: Vector | int) -> Vector:
-        """Return the projection as scalar nodes, for proofs."""
-        return vector(lowered([self.project(as_array(entries), as_array(rates)).whole]))
+        """Apply any prox at these step sizes and then project, with a scalar node for each entry.
 
-    def at(self, expressions: Iterable[Node], point: Iterable[Node]) -> Vector:
-        """Expressions in z, moved to a point that is given in pieces."""
-        return vector(substitute(expressions, dict(zip(self.z, point, strict=True))))
+        This is `project` in the form that proofs need, which has no arrays.
+        """
+        projected = self.project(as_array(entries), as_array(rates))
+        return vector(lowered([projected.whole]))
 
     def exact_parameters(self) -> dict[Node, Node]:
-        """Each parameter's symbol, and its value as it was typed."""
+        """Map each parameter's symbol to a node for its exact value as typed, such as 1/3."""
         return dict(zip(self.parameter_symbols, map(lift, self.parameters.values()), strict=True))
 
     def evaluate(self, expressions: Iterable[Node], points: ArrayLike) -> Floats:
-        """Expressions in z at points of shape (..., size). The result is (..., their entries)."""
+        """Evaluate expressions in z numerically, at points of shape (..., size).
+
+        The result has the shape (..., n), with the n entries of all the expressions end to end.
+        """
         points = np.asarray(points, dtype=float)
-        rows = np.empty((self.size + len(self.parameters), points.size // self.size))
-        rows[: self.size] = points.reshape(-1, self.size).T
-        rows[self.size :] = np.reshape(list(self.parameters.values()), (-1, 1))
-        values = evaluate(self._program(expressions), rows)
+        # The program takes a column for each point, which holds z and then the parameters.
+        inputs = np.empty((self.size + len(self.parameters), points.size // self.size))
+        inputs[: self.size] = points.reshape(-1, self.size).T
+        inputs[self.size :] = np.reshape(list(self.parameters.values()), (-1, 1))
+        values = evaluate(self._program(expressions), inputs)
         return values.T.reshape(*points.shape[:-1], len(values))
 
     def cost_of(self, expressions: Iterable[Node]) -> int:
-        """Roughly the arithmetic operations at one point."""
+        """Estimate the arithmetic operations needed to evaluate expressions in z at one point."""
         return self._program(expressions).cost
 
     def _program(self, expressions: Iterable[Node]) -> Program:
+        """Return the program that computes these expressions from z and the game's parameters."""
         return self.lowering.program([*self.z, *self.parameter_symbols], expressions)
 
     def nearest(self, points: ArrayLike) -> Floats:
-        """The feasible points nearest to these."""
-        return self.evaluate(self.split(self.project(self.joined(self.z))), points)
+        """Return the feasible point nearest to each of these points, of shape (..., size)."""
+        projection = self.split(self.project(self.joined(self.z)))
+        return self.evaluate(projection, points)

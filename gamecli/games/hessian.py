@@ -1,8 +1,10 @@
-"""H at a point, for rules. A product with it costs a few gradients, however many the variables."""
+"""The game Hessian H at a point, for rules.
+
+A product with H costs a few gradients, however many variables the game has.
+"""
 
 import functools
 from collections.abc import Mapping
-from typing import Any
 
 from gamecli.games.game import Game
 from gamecli.programs.ir.graph import substitute
@@ -13,26 +15,40 @@ from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.operators import Operator
 from gamecli.programs.tracing.pieces import Vector, symbols_like
 
+# With up to this many entries of z for each player, forming H once costs less than products do.
+_DENSE_ENTRIES_PER_PLAYER = 2
 
-def hessian_at(game: Game, places: Mapping[Node, Node]) -> Array | Operator:
-    """Return H as a matrix or an operator. `places` has the point's pieces, and any sample."""
+
+def hessian_at(game: Game, substitutions: Mapping[Node, Node]) -> Array | Operator:
+    """Return H, the Jacobian of the simultaneous gradient xi, at a symbolic point.
+
+    `substitutions` maps the symbols of z to the point, and the symbols of any sample to its values.
+    H is a matrix for a tiny game. For any other it is an operator that computes products by
+    automatic differentiation, and forms the matrix only if it must.
+    """
     shape = (game.size, game.size)
-    # With about two variables a player, forming H once costs less than the products with it.
-    if game.size <= 2 * max(2, len(game.players)):
-        return as_array(as_array(substitute(game.hessian.ravel(), places)).reshape(shape))
+    if game.size <= _DENSE_ENTRIES_PER_PLAYER * max(2, len(game.players)):
+        entries = as_array(substitute(game.hessian.ravel(), substitutions))
+        return as_array(entries.reshape(shape))
 
-    def product(is_transposed: bool, v: Any) -> Array:
-        direction, pieces = _product(game, is_transposed)
-        at = {**places, **dict(zip(direction, game.split(v), strict=True))}
-        return game.joined(substitute(pieces, at))
+    def product(v: Array, is_transposed: bool) -> Array:
+        """Return H v at the point, or H^T v if `is_transposed`."""
+        direction, product_graphs = _symbolic_product(game, is_transposed)
+        at_point_and_v = {**substitutions, **dict(zip(direction, game.split(v), strict=True))}
+        return game.joined(substitute(product_graphs, at_point_and_v))
 
-    times, transposed_times = (functools.partial(product, way) for way in (False, True))
+    times = functools.partial(product, is_transposed=False)
+    transposed_times = functools.partial(product, is_transposed=True)
     return Operator(shape, times, transposed_times, lambda: implicit.formed(times, shape))
 
 
 @functools.lru_cache(maxsize=8)
-def _product(game: Game, is_transposed: bool) -> tuple[Vector, list[Node]]:
-    """Return symbols for a direction, and the product with it in pieces."""
+def _symbolic_product(game: Game, is_transposed: bool) -> tuple[Vector, list[Node]]:
+    """Return symbols for a vector v, and the graphs of H v in terms of z and those symbols.
+
+    H is the Jacobian of the game's xi, so H v is a JVP. If `is_transposed`, the graphs are those of
+    the VJP H^T v. Both results have a node for each of the game's variables.
+    """
     v = symbols_like("direction", game.z)
     if is_transposed:
         return v, backward(list(game.xi), v, list(game.z))

@@ -1,6 +1,7 @@
 """Whether a game's finished graphs run as scalars or as arrays. Only this module asks which.
 
-The choice is for speed alone: formulas, derivatives and rules are traced on arrays either way.
+To lower a graph is to rewrite it with a scalar node for each entry of its arrays. The choice is for
+speed alone: formulas, derivatives and rules are traced on arrays either way.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,33 +16,48 @@ from gamecli.programs.ir.program import Program
 from gamecli.programs.passes.flattening import flatten
 from gamecli.programs.passes.lowering import cost_in_scalars, lowered
 
-# A game with arrays is small up to this many variables, and this many operations in scalars.
-SMALL_SIZE, SMALL_COST = 32, 2000
+# A game with arrays is small only if z has at most this many entries.
+SMALL_SIZE = 32
+# Its formulas must also take at most this many operations in scalars.
+SMALL_COST = 2000
 
 
 @dataclass(frozen=True)
 class Lowering:
+    """The choice of whether a game is small, and so is run in scalars and not in arrays."""
+
     is_small: bool
 
     @staticmethod
     def of(variables: Variables, formulas: Sequence[Node], is_sampled: bool) -> "Lowering":
+        """Decide whether a game of these variables and formulas is small enough to run in scalars.
+
+        A game with random samples never is, and one with no arrays always is. Any other must have
+        few variables and cheap formulas.
+        """
         if is_sampled:
             return Lowering(is_small=False)
         if not any(variables.shapes.values()) and not any(node.has_arrays for node in formulas):
             return Lowering(is_small=True)
-        return Lowering(variables.size <= SMALL_SIZE and cost_in_scalars(formulas) <= SMALL_COST)
+        is_small = variables.size <= SMALL_SIZE and cost_in_scalars(formulas) <= SMALL_COST
+        return Lowering(is_small)
 
-    def build_in_parameters(self, scope: Scope) -> None:
+    def inline_parameters_if_large(self, scope: Scope) -> None:
         """Make a large game's parameters constants, so that an array of them is computed once."""
         if not self.is_small:
             scope.inline_parameters()
 
     def lower_all_or_none(self, *groups: Iterable[Node]) -> list[list[Node]]:
-        """Return the groups of nodes all in scalars, or else all as they are."""
-        lists = [list(group) for group in groups]
-        if self.is_small and cost_in_scalars(chain(*lists)) <= limits.OPERATIONS.most:
-            return [lowered(nodes) for nodes in lists]
-        return lists
+        """Return the groups of nodes all rewritten with a scalar node for each entry, or unchanged.
+
+        They are rewritten if the game is small and the result stays within the limit on operations.
+        One choice serves all the groups, so that they still fit together as inputs and outputs.
+        """
+        node_lists = [list(group) for group in groups]
+        if self.is_small and cost_in_scalars(chain(*node_lists)) <= limits.OPERATIONS.most:
+            return [lowered(nodes) for nodes in node_lists]
+        return node_lists
 
     def program(self, inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
+        """Return the program from input symbols to outputs, in scalars if the game is small."""
         return flatten(*self.lower_all_or_none(inputs, outputs))

@@ -1,111 +1,158 @@
-"""What each evaluation of a game draws afresh: a batch of rows, and random arrays."""
+"""The sample that each evaluation of a game draws afresh: a batch of rows, and random arrays."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from enum import StrEnum
 
 from gamecli.documents import Entry
-from gamecli.documents.types import ANY_CASE, Name, Record, one_or_more
 from gamecli.errors import unknown
 from gamecli.formulas import Formula
+from gamecli.games.definition import Batch
 from gamecli.games.scope import Scope, named
-from gamecli.programs.ir import nodes
 from gamecli.programs.ir.data import arange
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import Node, make, symbol
+from gamecli.programs.ir.nodes import ZERO, Node, call, make, symbol
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array, entrywise, show, wrap
 
+# Measures use one fixed value of each random array. The seeds of those values count up from here.
+_FIRST_FIXED_SEED = 2**32
 
-class Batch(Record):
-    size: Any
-    of: Annotated[list[Name], one_or_more]
-    """The data whose rows are taken together."""
-    order: Annotated[Literal["random", "shuffle", "cyclic"], ANY_CASE] = "random"
+
+class BatchOrder(StrEnum):
+    """How the rows of successive batches are chosen."""
+
+    RANDOM = "random"  # uniformly, with replacement
+    SHUFFLE = "shuffle"  # each row once in every pass, in a new order
+    CYCLIC = "cyclic"  # in the data's own order, again and again
 
 
 @dataclass(frozen=True)
 class Rows:
-    symbol: Node  # their numbers
-    among: int
-    order: str
+    """The rows of a game's data that make up one batch."""
 
-    def numbers(self, sample: Node, stream: Node, uniform: Callable[[int], Any]) -> Any:
-        size = self.symbol.shape[0]
-        if self.order == "random":
-            return _floor(uniform(size) * self.among)
-        if self.order == "cyclic":
-            return self.in_turn(sample)
-        places = self._places(sample)
-        return Array(
-            make(Op.SHUFFLED, stream, places.whole, value=self.among, shape=(size,)), (size,)
-        )
+    symbol: Node  # the vector of the batch's row indices, as the game's formulas hold it
+    row_count: int  # the number of rows in the data
+    order: BatchOrder
 
-    def in_turn(self, sample: Node) -> Any:
-        places = self._places(sample)
-        return places - self.among * _floor((places + 0.5) / self.among)
+    def numbers(self, sample: Node, stream: Node, uniform: Callable[[int], Array]) -> Array:
+        """Return the graph of the indices of the data rows in batch number `sample`.
 
-    def _places(self, sample: Node) -> Any:
-        (size,) = self.symbol.shape
-        return sample * size + Array(arange(size), (size,))
+        A random order takes its numbers from `uniform(n)`, which gives n uniform draws from (0, 1).
+        A shuffled order permutes each pass over the data by the run's random `stream`.
+        """
+        (batch_size,) = self.symbol.shape
+        if self.order == BatchOrder.RANDOM:
+            return _floor(uniform(batch_size) * self.row_count)
+        if self.order == BatchOrder.CYCLIC:
+            return self.cyclic_indices(sample)
+        positions = self._positions(sample).whole
+        shuffled = make(Op.SHUFFLED, stream, positions, value=self.row_count, shape=(batch_size,))
+        return Array(shuffled, (batch_size,))
+
+    def cyclic_indices(self, sample: Node) -> Array:
+        """Return the row indices of batch number `sample`, if batches cycle through the data.
+
+        These are the batch's positions modulo the number of rows. The added half keeps rounding
+        from taking an exact quotient just below a whole number.
+        """
+        positions = self._positions(sample)
+        passes = _floor((positions + 0.5) / self.row_count)
+        return as_array(positions - self.row_count * passes)
+
+    def _positions(self, sample: Node) -> Array:
+        """Return where batch number `sample` lies in the sequence of all batches, end to end."""
+        (batch_size,) = self.symbol.shape
+        return as_array(sample * batch_size + Array(arange(batch_size), (batch_size,)))
 
 
 @dataclass(frozen=True)
 class Draw:
+    """A random array that each evaluation of the game draws afresh."""
+
     name: str
-    symbol: Node
-    range: tuple[float, float] | None  # None for standard normal numbers
+    symbol: Node  # the array, as the game's formulas hold it
+    range: tuple[float, float] | None  # that of uniform entries, or None for standard normal ones
 
 
 @dataclass(frozen=True)
 class Sampling:
+    """All that is random in one evaluation of a game: any batch of rows, and any random arrays."""
+
     rows: Rows | None
     draws: tuple[Draw, ...]
 
-    def on_first(self, formula: Formula, whole: Scope) -> Formula:
-        """A formula of a sample, at the first rows and the scope's fixed draws."""
-        places = {draw.symbol: whole.names[draw.name].node for draw in self.draws}
+    def at_first_sample(self, formula: Formula, full_scope: Scope) -> Formula:
+        """Return a formula that depends on a random sample, with one fixed sample substituted.
+
+        The batch becomes the data's first rows, and each random array its value in `full_scope`.
+        """
+        substitutions = {draw.symbol: full_scope.names[draw.name].node for draw in self.draws}
         if self.rows:
-            places[self.rows.symbol] = self.rows.in_turn(nodes.ZERO).whole
-        value, *conditions = substitute([formula.node, *formula.domain.values()], places)
+            substitutions[self.rows.symbol] = self.rows.cyclic_indices(ZERO).whole
+        value, *conditions = substitute([formula.node, *formula.domain.values()], substitutions)
         domain = dict(zip(formula.domain, conditions, strict=True))
         return Formula(wrap(value, formula.value.shape), domain)
 
 
-def _floor(x: Any) -> Any:
-    return entrywise(lambda node: nodes.call("floor", node), x)
+def _floor(x: Array) -> Array:
+    """Return a symbolic array with each entry rounded down to a whole number."""
+    return as_array(entrywise(lambda node: call(Op.FLOOR, node), x))
 
 
 def declare_samples(
-    whole: Scope, batch: Entry | None, draws: Entry | None
+    full_scope: Scope, batch: Entry | None, draws: Entry | None
 ) -> tuple[Scope, Sampling]:
-    """A scope of one sample's symbols. `whole` keeps all the rows, and gets one fixed draw."""
-    sampled, found = whole.copy(), []
+    """Read a game's `batch` and `draws`, and return a scope for one sample, and how it is drawn.
+
+    In the new scope the batched data have only one batch's rows, and the draws are symbols.
+    `full_scope` keeps all the rows, and is given one fixed value of each draw.
+    """
+    sample_scope = full_scope.copy()
+    declared_draws = []
     for number, (name, entry) in enumerate(named(draws).items()):
-        asked, shape = whole.random(entry)
+        distribution, shape = full_scope.read_distribution(entry)
         if "seed" in entry.fields():
             raise entry.error("draws follow the config's `seed`; for fixed numbers use `data`")
-        ends = asked.range or (0, 1) if asked.normal is None else None
-        found.append(Draw(name, symbol(f"draw {number}", shape), ends))
-        sampled.declare(name, wrap(found[-1].symbol, shape), entry)
-        whole.declare(name, wrap(whole.drawn(entry, 2**32 + number).node, shape), entry)
-    return sampled, Sampling(_declare_rows(sampled, batch) if batch else None, tuple(found))
+        draw = Draw(name, symbol(f"draw {number}", shape), distribution.uniform_range)
+        declared_draws.append(draw)
+        sample_scope.declare(name, wrap(draw.symbol, shape), entry)
+        fixed_value = full_scope.read_random_array(entry, seed=_FIRST_FIXED_SEED + number)
+        full_scope.declare(name, wrap(fixed_value.node, shape), entry)
+    rows = _declare_batch(sample_scope, batch) if batch else None
+    return sample_scope, Sampling(rows, tuple(declared_draws))
 
 
-def _declare_rows(scope: Scope, entry: Entry) -> Rows:
-    batch, fields = entry.read(Batch), entry.fields()
-    rows = symbol("rows", scope.shape(fields["size"]))
-    data = {name: as_array(own.value) for name, own in scope.names.items()}
-    data = {name: own for name, own in data.items() if own.shape and own.node.is_constant}
-    if len(rows.shape) != 1 or not batch.of:
+def _declare_batch(scope: Scope, entry: Entry) -> Rows:
+    """Read a game's `batch`, and make each array that it names stand for one batch of its rows.
+
+    The scope is changed in place. All the arrays share one symbol for the batch's row indices,
+    which the result holds.
+    """
+    batch = entry.read(Batch)
+    fields = entry.fields()
+    row_indices = symbol("rows", scope.read_shape(fields["size"]))
+    arrays = _constant_arrays(scope)
+    if len(row_indices.shape) != 1 or not batch.of:
         raise entry.error("give one `size`, and the data that it takes rows `of`")
+    first_name = batch.of[0]
     for name in dict.fromkeys(batch.of):
-        if name not in data:
-            raise fields["of"].error(unknown("array in `data`", name, data))
-        if len(data[name]) != len(data[batch.of[0]]):
-            shapes = " and ".join(f"{n} is {show(data[n].shape)}" for n in (batch.of[0], name))
-            raise fields["of"].error(f"these need equally many rows, but {shapes}")
-        shape = (*rows.shape, *data[name].shape[1:])
+        if name not in arrays:
+            raise fields["of"].error(unknown("array in `data`", name, arrays))
+        array = arrays[name]
+        if len(array) != len(arrays[first_name]):
+            raise fields["of"].error(
+                f"these need equally many rows, but {first_name} is "
+                f"{show(arrays[first_name].shape)} and {name} is {show(array.shape)}"
+            )
+        shape = (*row_indices.shape, *array.shape[1:])
+        batched = Array(make(Op.TAKE, array.whole, row_indices, shape=shape), shape)
         del scope.names[name]
-        scope.declare(name, Array(make(Op.TAKE, data[name].whole, rows, shape=shape), shape), entry)
-    return Rows(rows, len(data[batch.of[0]]), batch.order)
+        scope.declare(name, batched, entry)
+    return Rows(row_indices, len(arrays[first_name]), BatchOrder(batch.order))
+
+
+def _constant_arrays(scope: Scope) -> dict[str, Array]:
+    """Return the scope's constant arrays by name, leaving out scalars and all that has symbols."""
+    values = {name: as_array(formula.value) for name, formula in scope.names.items()}
+    return {name: array for name, array in values.items() if array.shape and array.node.is_constant}

@@ -1,22 +1,20 @@
 """The names that a game's formulas may use, and the reading of values in terms of them."""
 
-import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field
 
 from gamecli import limits
 from gamecli.datafiles.choice import Choice
 from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Interval, Natural, Record
 from gamecli.errors import InputError
 from gamecli.formulas import Formula, as_float, identifier, read_formula
 from gamecli.formulas.domain import from_whole
+from gamecli.games.data_sources import Distribution, random_array, read_file_choice
 from gamecli.numeric import Floats
 from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.graph import substitute, walk
@@ -25,110 +23,127 @@ from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.flattening import value_of
 from gamecli.programs.tracing.arrays import Array, as_array, show, wrap
 
-_PATH = re.compile(
+# A text is a file's path, and not a formula, if it ends in an extension. That may be a known one,
+# or any other but the transpose `.T`, unless the dot follows a space or a closing bracket.
+_FILE_PATH = re.compile(
     r".*[^\s)\]]\.(?!T$)[A-Za-z]\w*|.*\.(npy|npz|mat|csv|tsv|txt|nfg|mtx|xlsx|gz|bz2|xz)"
 )
-_DECIMAL = re.compile(r"[-+]?(?=.{1,15}$)\d*\.?\d+")  # a float prints as it was typed
-
-
-class Random(Record):
-    normal: Any = None
-    uniform: Any = None
-    range: Interval | None = None
-    seed: Natural = 0
-
-
-def _one_character(delimiter: str) -> str:
-    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter.lower(), delimiter)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-        raise ValueError('give one character in quotes, such as ";", or tab')
-    return delimiter
-
-
-class _File(Record):
-    file: str
-    key: str | None = None
-    columns: list[str] | str | None = None
-    header: bool | None = None
-    skip: Natural | None = None
-    comments: bool | None = None
-    delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    width: Count | None = None
-    first_index: Annotated[Natural, Field(le=1)] | None = None
+# This matches a decimal so short that its float prints as it was typed.
+_SHORT_DECIMAL = re.compile(r"[-+]?(?=.{1,15}$)\d*\.?\d+")
 
 
 def named(entry: Entry | None) -> dict[str, Entry]:
-    """A mapping's entries, under its keys as formulas see them."""
-    found: dict[str, tuple[str, Entry]] = {}
-    for key, own in entry.mapping().items() if entry else ():
-        with own.blamed():
+    """Return the entries of a config mapping, with each key normalised as a name in formulas.
+
+    An absent mapping gives no entries. Raise an InputError if a key cannot be a name, or if two
+    keys are one name, as θ₁ and θ1 are.
+    """
+    if entry is None:
+        return {}
+    entries: dict[str, Entry] = {}
+    written_keys: dict[str, str] = {}
+    for key, item in entry.mapping().items():
+        with item.blamed():
             name = identifier(key)
-        if name in found:
-            raise own.error(f"{key!r} and {found[name][0]!r} are one name in formulas; rename one")
-        found[name] = key, own
-    return {name: own for name, (_, own) in found.items()}
+        if name in entries:
+            earlier_key = written_keys[name]
+            raise item.error(f"{key!r} and {earlier_key!r} are one name in formulas; rename one")
+        entries[name] = item
+        written_keys[name] = key
+    return entries
 
 
 @dataclass(frozen=True)
 class Scope:
+    """The names that a game's formulas may use: its parameters, data, variables and `let`s.
+
+    A parameter stays a symbol where it can, so that one graph serves a sweep over its values.
+    """
+
     files: DataStore
-    values: Mapping[Node, Node]  # of the parameters' symbols
+    parameter_values: Mapping[Node, Node]  # each parameter's symbol, with its value
     names: dict[str, Formula] = field(default_factory=dict)
-    # Parameters that decided a shape or a constant, so that another value needs another game.
-    built_in: set[Node] = field(default_factory=set)
-    inlined: dict[Node, Node] = field(default_factory=dict)  # those that formulas hold as numbers
+    # The parameters whose values have gone into a shape or a constant, so that another value needs
+    # the game to be read again.
+    baked_in_parameters: set[Node] = field(default_factory=set)
+    # The parameters that formulas hold as numbers and not as symbols, with their values.
+    inlined_parameters: dict[Node, Node] = field(default_factory=dict)
 
     def copy(self) -> "Scope":
+        """Return a scope whose names can change apart from this one's. All else stays shared."""
         return replace(self, names=dict(self.names))
 
-    def declare(self, name: str, value: Any, entry: Entry) -> None:
+    def declare(self, name: str, value: Formula | Array | Node, entry: Entry) -> None:
+        """Give formulas a name for this value. If it is taken, raise an InputError at `entry`."""
         if name in self.names:
             raise entry.error(f"{name!r} is declared twice in this game; rename one")
         self.names[name] = value if isinstance(value, Formula) else Formula(value)
 
-    def fixed(self, node: Node) -> Node:
-        """With the parameters' values in it."""
-        self.built_in.update(own for own in walk([node]) if own in self.values)
-        return substitute([node], self.values)[0]
+    def bake_in_parameters(self, node: Node) -> Node:
+        """Return an expression with the game's parameters replaced by their values.
 
-    def flat(self, values: Iterable[Any]) -> list[Node]:
-        """Return each value as one node with at most one axis."""
-        flat = [v.ravel().whole if isinstance(v, Array) else v for v in values]
-        norms = {node: self.fixed(node) for node in walk(flat) if node.op == Op.SPECTRAL_NORM}
-        if not all(node.is_constant for node in norms.values()):
+        Each parameter that it uses is noted as baked in: another value of it needs another game.
+        """
+        used = (symbol for symbol in walk([node]) if symbol in self.parameter_values)
+        self.baked_in_parameters.update(used)
+        return substitute([node], self.parameter_values)[0]
+
+    def flat_nodes(self, values: Iterable[Array | Node]) -> list[Node]:
+        """Return the value of each formula as one finished node: a scalar or a flat array.
+
+        Any inlined parameters are replaced by their values. So are all parameters inside a spectral
+        norm, which must be that of a constant matrix.
+        """
+        nodes = [value.ravel().whole if isinstance(value, Array) else value for value in values]
+        spectral_norms = {
+            node: self.bake_in_parameters(node)
+            for node in walk(nodes)
+            if node.op == Op.SPECTRAL_NORM
+        }
+        if not all(norm.is_constant for norm in spectral_norms.values()):
             raise InputError("spectral_norm takes a constant matrix, with no variable or sample")
-        return substitute(flat, norms | self.inlined)
+        return substitute(nodes, spectral_norms | self.inlined_parameters)
 
     def inline_parameters(self) -> None:
-        self.built_in.update(self.values)
-        self.inlined.update(self.values)
+        """Make `flat_nodes` replace every parameter by its value, and note them all as baked in."""
+        self.baked_in_parameters.update(self.parameter_values)
+        self.inlined_parameters.update(self.parameter_values)
 
     def formula(self, entry: Entry) -> Formula:
+        """Parse a config entry's text as a formula in this scope's names."""
         with entry.blamed():
-            return read_formula(entry.text(), self.names, self.fixed, self.files.is_stored)
+            text = entry.text()
+            return read_formula(text, self.names, self.bake_in_parameters, self.files.is_stored)
 
-    def value(self, entry: Entry) -> Formula:
-        """A formula, a list of values, random numbers or a file."""
+    def read_value(self, entry: Entry) -> Formula:
+        """Read a config entry that is a formula, a list of values, random numbers or a file."""
         with entry.blamed():
             if isinstance(entry.value, list):
-                return self._list(entry)
-            if isinstance(entry.value, dict):
-                data = self._file(entry) if "file" in entry.fields() else self.drawn(entry)
-            elif _PATH.fullmatch(entry.text()):
+                return self._read_list(entry)
+            if isinstance(entry.value, dict) and "file" in entry.fields():
+                data = self.files[read_file_choice(entry)]
+            elif isinstance(entry.value, dict):
+                data = self.read_random_array(entry)
+            elif _FILE_PATH.fullmatch(entry.text()):
                 data = self.files[Choice(entry.text())]
             else:
                 return self.formula(entry)
-            return Formula(wrap(data.node, data.shape) if data.shape else lift(data.array.item()))
+            if not data.shape:
+                return Formula(lift(data.array.item()))
+            return Formula(wrap(data.node, data.shape))
 
-    def constant(self, entry: Entry, shape: Shape | None = None) -> Any:
-        """A value's numbers: a float or an array, broadcast to the shape if one is given."""
-        array = as_array(self.value(entry).value)
+    def constant(self, entry: Entry, shape: Shape) -> float | Floats:
+        """Evaluate a config entry that must be a finite constant: a scalar, or of this shape.
+
+        The entry may use the game's parameters and data, but not its variables. A scalar comes back
+        as a float, whatever the shape.
+        """
+        array = as_array(self.read_value(entry).value)
         with entry.blamed():
-            if shape is not None and array.shape not in ((), shape):
+            if array.shape not in ((), shape):
                 raise InputError(f"this has the shape {show(array.shape)}, not {show(shape)}")
-            if not (node := self.fixed(array.whole)).is_constant:
+            node = self.bake_in_parameters(array.whole)
+            if not node.is_constant:
                 raise InputError("this must be a constant, so it cannot use the variables")
             if not array.shape:
                 return as_float(node)
@@ -137,51 +152,58 @@ class Scope:
                 raise InputError("an entry of this is not finite")
             return numbers
 
-    def shape(self, entry: Entry) -> Shape:
-        """A length, or a list of lengths."""
-        lengths = [self.constant(item, ()) for item in entry.items()]
+    def read_scalar(self, entry: Entry) -> float:
+        """Evaluate a config entry that must be one finite number, which may use the parameters."""
+        number = self.constant(entry, ())
+        assert isinstance(number, float)
+        return number
+
+    def read_shape(self, entry: Entry) -> Shape:
+        """Read an array's shape, given as a length or a list of lengths, and check its size.
+
+        Each length may be a formula in the game's parameters.
+        """
+        lengths = [self.read_scalar(item) for item in entry.items()]
         if not all(length >= 1 and length.is_integer() for length in lengths):
             raise entry.error("a shape is a whole length from 1, or a list of those")
         shape = tuple(map(int, lengths))
         with entry.blamed():
             limits.AXES.check(len(shape))
-            limits.ENTRIES.check(int(np.prod(shape, dtype=object)))
+            limits.ENTRIES.check(math.prod(shape))
         return shape
 
-    def random(self, entry: Entry) -> tuple[Random, Shape]:
-        asked, fields = entry.read(Random), entry.fields()
-        if (asked.normal is None) == (asked.uniform is None):
+    def read_distribution(self, entry: Entry) -> tuple[Distribution, Shape]:
+        """Read {normal: shape} or {uniform: shape}, and return its keys and the array's shape."""
+        distribution = entry.read(Distribution)
+        fields = entry.fields()
+        is_normal = distribution.normal is not None
+        is_uniform = distribution.uniform is not None
+        if is_normal == is_uniform:
             raise entry.error("give one of `normal: shape`, `uniform: shape` and `file: path`")
-        if asked.range and asked.normal is not None:
+        if is_normal and distribution.range:
             raise fields["range"].error("`range` goes with `uniform`; scale the result instead")
-        return asked, self.shape(fields["uniform" if asked.normal is None else "normal"])
+        return distribution, self.read_shape(fields["normal" if is_normal else "uniform"])
 
-    def drawn(self, entry: Entry, seed: int | None = None) -> Data:
-        asked, shape = self.random(entry)
-        ends = asked.range or (0, 1) if asked.normal is None else None
-        seed = asked.seed if seed is None else seed
+    def read_random_array(self, entry: Entry, seed: int | None = None) -> Data:
+        """Return the constant random array that {normal: shape} or {uniform: shape} asks for.
 
-        def draw() -> Floats:
-            rng = np.random.default_rng(seed)
-            return rng.uniform(ends[0], ends[1], shape) if ends else rng.standard_normal(shape)
+        A `seed` that is passed here takes the place of the entry's own.
+        """
+        distribution, shape = self.read_distribution(entry)
+        if seed is None:
+            seed = distribution.seed
+        return random_array(shape, distribution.uniform_range, seed)
 
-        return Data(json.dumps([seed, ends]), shape, draw)
-
-    def _file(self, entry: Entry) -> Data:
-        asked = entry.read(_File)
-        columns = tuple(asked.columns) if isinstance(asked.columns, list) else asked.columns
-        if columns == ():
-            raise entry.error("give at least one column")
-        return self.files[Choice(**asked.model_dump())._replace(columns=columns)]
-
-    def _list(self, entry: Entry) -> Formula:
+    def _read_list(self, entry: Entry) -> Formula:
+        """Read a config list of values of one shape, and stack them along a new first axis."""
         items = entry.items()
-        if items and all(isinstance(i.value, str) and _DECIMAL.fullmatch(i.value) for i in items):
-            return Formula(as_array([float(item.text()) for item in items]))
-        formulas = [self.value(item) for item in items]
-        shapes = [as_array(formula.value).shape for formula in formulas]
         if not items:
             raise entry.error("this list is empty; give its numbers")
+        # A list of plain decimals, which may be long, needs no parsing as formulas.
+        if all(_is_short_decimal(item) for item in items):
+            return Formula(as_array([float(item.text()) for item in items]))
+        formulas = [self.read_value(item) for item in items]
+        shapes = [as_array(formula.value).shape for formula in formulas]
         for item, shape in zip(items, shapes, strict=True):
             if shape != shapes[0]:
                 raise item.error(
@@ -190,21 +212,30 @@ class Scope:
         return from_whole(as_array([formula.value for formula in formulas]), *formulas)
 
 
+def _is_short_decimal(entry: Entry) -> bool:
+    """Return whether a config entry is a plain decimal, so short that a float keeps its digits."""
+    return isinstance(entry.value, str) and bool(_SHORT_DECIMAL.fullmatch(entry.value))
+
+
 @dataclass(frozen=True)
 class Constants(Mapping[str, Formula]):
-    """The names of a scope that depend on no variable, at given values of the parameters."""
+    """The names of a game's scope that depend on no variable, at given values of the parameters."""
 
     scope: Scope
-    parameters: Mapping[Node, Node]
+    parameters: Mapping[Node, Node]  # each parameter's symbol, with the value to give it
 
     def __getitem__(self, name: str) -> Formula:
+        """Return a name's value at these parameters, or raise KeyError if that is not constant."""
         array = as_array(self.scope.names[name].value)
-        if not (node := substitute([array.node], self.parameters)[0]).is_constant:
+        node = substitute([array.node], self.parameters)[0]
+        if not node.is_constant:
             raise KeyError(name)
         return Formula(wrap(node, array.shape))
 
     def __iter__(self) -> Iterator[str]:
+        """Iterate over those of the scope's names whose values are constant."""
         return (name for name in self.scope.names if name in self)
 
     def __len__(self) -> int:
+        """Count those of the scope's names whose values are constant."""
         return sum(1 for _ in self)

@@ -1,6 +1,5 @@
-"""A game's variables, and where each lies in z."""
+"""A game's variables, and where each lies in the vector z of all their entries."""
 
-import itertools
 import math
 import re
 from collections.abc import Mapping
@@ -13,41 +12,66 @@ from gamecli.errors import InputError, shorten, unknown
 from gamecli.formulas import identifier
 from gamecli.programs.ir.nodes import Node, Shape, symbol
 
+# This matches a name with optional indices, such as x or W[0, 2].
+_ENTRY_NAME = re.compile(r"(?P<name>[^\[]*)(?:\[(?P<indices>[\d\s,]*)\])?")
+
 
 @dataclass(frozen=True)
 class Variables:
+    """A game's named scalars and arrays, which lie end to end in z, each flattened by rows."""
+
     shapes: Mapping[str, Shape]  # in the players' order
 
     @cached_property
     def parts(self) -> dict[str, slice]:
-        ends = itertools.accumulate(map(math.prod, self.shapes.values()), initial=0)
-        slices = itertools.starmap(slice, itertools.pairwise(ends))
-        return dict(zip(self.shapes, slices, strict=True))
+        """The slice of z that each variable takes, by the variable's name."""
+        parts = {}
+        start = 0
+        for name, shape in self.shapes.items():
+            stop = start + math.prod(shape)
+            parts[name] = slice(start, stop)
+            start = stop
+        return parts
 
     @cached_property
     def size(self) -> int:
+        """The number of entries in all the variables, which is the length of z."""
         return sum(map(math.prod, self.shapes.values()))
 
     @cached_property
     def symbols(self) -> dict[str, Node]:
-        """Each variable's symbol. An array's is flat, as it lies in z."""
-        return {
-            name: symbol(f"z{self.parts[name].start}", (math.prod(shape),) if shape else ())
-            for name, shape in self.shapes.items()
-        }
+        """The symbol that stands for each variable in graphs. An array's is flat, as it is in z."""
+        symbols = {}
+        for name, shape in self.shapes.items():
+            flat_shape = (math.prod(shape),) if shape else ()
+            symbols[name] = symbol(f"z{self.parts[name].start}", flat_shape)
+        return symbols
 
     def name_of(self, entry: int) -> str:
-        """Such as x, or W[0, 2]."""
-        name, part = next((name, part) for name, part in self.parts.items() if entry < part.stop)
-        place = np.unravel_index(entry - part.start, self.shapes[name]) if self.shapes[name] else ()
-        return name + f"[{', '.join(map(str, place))}]" * bool(place)
+        """Return the name of the entry of z with this index, such as "x" or "W[0, 2]"."""
+        name = next(name for name, part in self.parts.items() if entry < part.stop)
+        if not self.shapes[name]:
+            return name
+        indices = np.unravel_index(entry - self.parts[name].start, self.shapes[name])
+        return f"{name}[{', '.join(map(str, indices))}]"
 
     def entry_of(self, text: str) -> int:
-        match = re.fullmatch(r"([^\[]*)(?:\[([\d\s,]*)\])?", text.strip())
-        if not match or (name := identifier(match[1])) not in self.shapes:
+        """Return the index in z of the entry that a user names, such as "x" or "W[0, 2]".
+
+        Raise an InputError unless the text names exactly one entry of a variable.
+        """
+        match = _ENTRY_NAME.fullmatch(text.strip())
+        if not match or identifier(match["name"]) not in self.shapes:
             raise InputError(unknown("variable", text, self.shapes))
-        place, shape = [int(i) for i in re.findall(r"\d+", match[2] or "")], self.shapes[name]
-        if len(place) != len(shape) or any(i >= n for i, n in zip(place, shape, strict=True)):
-            example = self.name_of(self.parts[name].start)
+        name = identifier(match["name"])
+        shape = self.shapes[name]
+        start = self.parts[name].start
+        indices = [int(digits) for digits in re.findall(r"\d+", match["indices"] or "")]
+        is_one_entry = len(indices) == len(shape) and all(
+            index < length for index, length in zip(indices, shape, strict=True)
+        )
+        if not is_one_entry:
+            example = self.name_of(start)
             raise InputError(f"{shorten(text)!r} is not one entry of {name}, such as {example}")
-        return int(self.parts[name].start + (np.ravel_multi_index(place, shape) if shape else 0))
+        offset = np.ravel_multi_index(indices, shape) if shape else 0
+        return int(start + offset)

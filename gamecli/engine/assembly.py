@@ -1,0 +1,290 @@
+"""Assembling the programs that an engine runs from one traced step of an algorithm.
+
+The traced step gives the next iterate and memory. This module adds what a run needs besides, such
+as the running mean and the counters, and gives each quantity its rows in a `State`.
+"""
+
+import functools
+import math
+import operator
+from typing import NamedTuple
+
+from gamecli.algorithms import STEP, STREAM, Update
+from gamecli.engine.dynamics import Dynamics
+from gamecli.engine.state import Layout
+from gamecli.games import Game
+from gamecli.programs.ir.graph import substitute, walk
+from gamecli.programs.ir.nodes import ZERO, Node, as_number, make, symbol, where
+from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.program import Program
+from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.tracing.pieces import Vector, fitted, symbols, symbols_like, vector
+
+
+class _ChangingRows:
+    """The rows of a state that change at each step, as they are laid out one after another.
+
+    The three lists have an item for each scalar or flat array in those rows.
+    """
+
+    def __init__(self) -> None:
+        self.symbols: list[Node] = []  # These stand for the values before a step.
+        self.next_values: list[Node] = []  # the values after the step
+        self.first_values: list[Node] = []  # the values at step 0
+        self.row_count = 0
+
+    def add_vector(self, current: Vector, next_values: Vector, first_values: Vector) -> slice:
+        """Append a vector of state symbols, with their values after a step and at step 0.
+
+        Return the rows of the state that the symbols' entries take.
+        """
+        first_row = self.row_count
+        self.symbols.extend(fitted(current, current))
+        self.next_values.extend(fitted(next_values, current))
+        self.first_values.extend(fitted(first_values, current))
+        self.row_count += sum(math.prod(piece.shape) for piece in current)
+        return slice(first_row, self.row_count)
+
+    def add_scalar(self, current: Node, next_value: Node, first_value: Node = ZERO) -> int:
+        """Append one state symbol, with its value after a step and at step 0. Return its row."""
+        rows = self.add_vector(vector([current]), vector([next_value]), vector([first_value]))
+        return int(rows.start)
+
+
+class _RecordSymbols(NamedTuple):
+    """The nodes that follow a run along its recorded trajectory, which a rejection rewinds."""
+
+    record_index: Node  # the position of the current iterate in the trajectory
+    next_index: Node  # the position after the step
+    accepted_index: Node  # the position of the iterate that the rule last accepted
+    mean: Vector  # the running mean of the iterates
+    accepted_mean: Vector  # the running mean when the rule last accepted
+
+
+class _AssembledStep(NamedTuple):
+    """One step of a run as graphs: what it does to each row, and whether it may be taken."""
+
+    rows: _ChangingRows
+    layout: Layout
+    goes_on: Node  # the condition that the step is finite, and that the rule has not yet stopped
+
+
+@functools.lru_cache(maxsize=256)
+def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -> Dynamics:
+    """Return the programs with which an engine runs a traced step of an algorithm on its game.
+
+    If `average`, a run's output is the running mean of its iterates. `reported` names the rule's
+    labelled intermediate values that get a row of the state, so that measures can read them.
+    """
+    game = update.game
+    rows, layout, goes_on = _assemble_step(update, average, reported)
+    settings = [*update.settings.values(), *game.parameter_symbols, STREAM]
+    start, first_values, current, step_outputs, probes = game.lowering.lower_all_or_none(
+        game.z,
+        _values_at_start(game, rows),
+        rows.symbols,
+        [goes_on, *rows.next_values],
+        update.probes,
+    )
+    probing_step = flatten([*current, *settings], [*step_outputs, *probes])
+    return Dynamics(
+        initialise=flatten([*start, *settings], first_values),
+        step=probing_step.with_first_outputs(len(step_outputs)),
+        probing_step=probing_step,
+        field=game.lowering.program([*game.z, *settings], game.xi),
+        rates=game.lowering.program([STEP, *settings], fitted(update.rates, game.z)),
+        projection=_projection_program(game),
+        layout=layout,
+        circles=game.periodic,
+        has_kinked_losses=_has_kinked_losses(game),
+        is_random=update.is_random,
+        is_autonomous=update.is_autonomous,
+        step_evaluations=update.spent.fixed,
+        setup_evaluations=update.first_spent.fixed,
+    )
+
+
+def _assemble_step(update: Update, average: bool, reported: tuple[str, ...]) -> _AssembledStep:
+    """Lay out the changing rows of a run's state, and build the graph of each row's next value.
+
+    The rows hold the iterate, its running mean if `average`, the rule's memory, the counters, the
+    `reported` intermediate values, the flags of a rule that stops or rejects, and last the ranges.
+    """
+    game = update.game
+    rows = _ChangingRows()
+    record = _record_symbols(update)
+
+    iterate = rows.add_vector(game.z, _next_iterate(update, average), game.z)
+    output_point = iterate
+    if average:
+        output_point = rows.add_vector(record.mean, _next_mean(update, record), game.z)
+    tracked_count = len(rows.symbols)
+    if not update.is_random:
+        tracked_count += len(update.memory)
+    memory = rows.add_vector(update.memory, update.next_memory, update.first_memory)
+    are_finite = (make(Op.ALL_FINITE, value, shape=()) for value in rows.next_values)
+    goes_on = functools.reduce(operator.and_, are_finite)
+
+    k_row = index_row = rows.add_scalar(STEP, STEP + 1)
+    if update.steers_record:
+        index_row = rows.add_scalar(record.record_index, record.next_index)
+    loop_evaluations_row = _add_loop_evaluations(rows, update)
+    reports = _add_reports(rows, update, reported)
+
+    stopped_row = proposals_row = None
+    if update.steers_record:
+        stopped = symbol("stopped")
+        stopped_row = rows.add_scalar(stopped, as_number(update.verdicts.stop))
+        goes_on &= stopped == 0
+    if update.rejects:
+        proposals_row = _add_rejection_rows(rows, update, record, average)
+
+    low = _add_running_extremes(rows, Op.LEAST, tracked_count)
+    high = _add_running_extremes(rows, Op.GREATEST, tracked_count)
+    layout = Layout(
+        iterate=iterate,
+        output_point=output_point,
+        memory=memory,
+        k=k_row,
+        record_index=index_row,
+        stopped=stopped_row,
+        proposals=proposals_row,
+        low=low,
+        high=high,
+        loop_evaluations=loop_evaluations_row,
+        reports=reports,
+    )
+    return _AssembledStep(rows, layout, goes_on)
+
+
+def _record_symbols(update: Update) -> _RecordSymbols:
+    """Return the symbols for a run's position in its recorded trajectory and for its running mean.
+
+    The position is the step count, unless the rule can stop or reject. A rejection goes back to the
+    position last accepted, and then any step but a stop moves on by one.
+    """
+    _, reject, stop = update.verdicts
+    index = symbol("index") if update.steers_record else STEP
+    accepted_index = symbol("accepted index")
+    return _RecordSymbols(
+        record_index=index,
+        next_index=where(reject, accepted_index, index) + ~stop,
+        accepted_index=accepted_index,
+        mean=symbols_like("mean", update.game.z),
+        accepted_mean=symbols_like("accepted mean", update.game.z),
+    )
+
+
+def _next_iterate(update: Update, average: bool) -> Vector:
+    """Return the graph of the next iterate, with its periodic variables wrapped if that is safe.
+
+    They do not wrap if the rule's memory or a running mean may hold earlier values of them, which
+    would then be a period apart from the new ones.
+    """
+    if average or len(update.memory):
+        return update.next_z
+    game = update.game
+    return vector(game.periodic.wrapped_if_far(update.next_z, game.z))
+
+
+def _next_mean(update: Update, record: _RecordSymbols) -> Vector:
+    """Return the graph of the running mean of the iterates after one more step.
+
+    A rejected step continues from the mean at the iterate last accepted. A step in which the rule
+    stops adds no iterate to the mean.
+    """
+    _, reject, stop = update.verdicts
+    earlier_mean = _where_vectors(reject, record.accepted_mean, record.mean)
+    updated_mean = earlier_mean + (update.next_z - earlier_mean) / (record.next_index + 1)
+    return _where_vectors(stop, earlier_mean, updated_mean)
+
+
+def _add_loop_evaluations(rows: _ChangingRows, update: Update) -> int | None:
+    """Append a state row that counts the gradient evaluations made in the rule's inner loops.
+
+    Return the row's number, or None if the rule makes no such evaluations and so needs no row.
+    """
+    in_step, in_setup = update.spent.varying, update.first_spent.varying
+    if in_step is ZERO and in_setup is ZERO:
+        return None
+    count = symbol("spent")
+    return rows.add_scalar(count, count + in_step, in_setup)
+
+
+def _add_reports(rows: _ChangingRows, update: Update, names: tuple[str, ...]) -> slice:
+    """Append a state row for each named intermediate value of the rule, and return those rows.
+
+    A row holds NaN before the first step, and always if the rule labels no value with its name.
+    """
+    nan = make(Op.DIV, ZERO, ZERO)
+    values = vector(update.labels.get(name, nan) for name in names)
+    return rows.add_vector(symbols("report", len(values)), values, vector([nan] * len(values)))
+
+
+def _add_rejection_rows(
+    rows: _ChangingRows, update: Update, record: _RecordSymbols, average: bool
+) -> int:
+    """Append the state rows of a rule that tries paths, and accepts or rejects each.
+
+    The first row counts those proposals, and its number is returned. The others save what a
+    rejection goes back to: the last accepted position in the trajectory, and any running mean.
+    """
+    accept, reject, stop = update.verdicts
+    proposals = symbol("proposals")
+    is_decided = (accept | reject) & ~stop
+    proposals_row = rows.add_scalar(proposals, proposals + is_decided)
+
+    accepted_index = record.accepted_index
+    rows.add_scalar(accepted_index, where(accept, record.record_index, accepted_index))
+    if average:
+        accepted_mean = record.accepted_mean
+        next_accepted_mean = _where_vectors(accept, record.mean, accepted_mean)
+        rows.add_vector(accepted_mean, next_accepted_mean, update.game.z)
+    return proposals_row
+
+
+def _add_running_extremes(rows: _ChangingRows, op: Op, count: int) -> slice:
+    """Append state rows for the running minimum or maximum of the first `count` state symbols.
+
+    `op` is LEAST or GREATEST, and acts entry by entry. Return the new rows.
+    """
+    extremes = symbols_like(op, rows.symbols[:count])
+    next_extremes = vector(
+        make(op, next_value, extreme)
+        for next_value, extreme in zip(rows.next_values[:count], extremes, strict=True)
+    )
+    return rows.add_vector(extremes, next_extremes, vector(rows.first_values[:count]))
+
+
+def _where_vectors(condition: Node, if_true: Vector, if_false: Vector) -> Vector:
+    """Return nodes that equal one vector where a scalar condition holds, and else the other."""
+    return vector(where(condition, a, b) for a, b in zip(if_true, if_false, strict=True))
+
+
+def _values_at_start(game: Game, rows: _ChangingRows) -> Vector:
+    """Return the graphs of the state's rows at step 0, as functions of a start z.
+
+    The start is first projected onto the game's feasible set.
+    """
+    feasible_start = game.split(game.project(game.joined(game.z)))
+    replacements = {STEP: ZERO, **dict(zip(game.z, feasible_start, strict=True))}
+    return fitted(substitute(rows.first_values, replacements), rows.symbols)
+
+
+def _projection_program(game: Game) -> Program | None:
+    """Return the program that takes a point and a step size, applies any prox, and projects.
+
+    Return None for a game with no constraints and no penalties.
+    """
+    if not game.is_projected:
+        return None
+    rate = symbol("rate")
+    projected = game.split(game.project(game.joined(game.z), rate))
+    return game.lowering.program([*game.z, rate], projected)
+
+
+def _has_kinked_losses(game: Game) -> bool:
+    """Return whether the game has losses, and their gradients hold a branch or a sign function."""
+    if game.losses is None:
+        return False
+    return any(node.op in (Op.WHERE, Op.SIGN) for node in walk(game.xi))

@@ -1,0 +1,214 @@
+"""Reading the formulas of a game's definition, and building the game's graphs from them."""
+
+import itertools
+import sys
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from gamecli import limits
+from gamecli.documents import Entry
+from gamecli.errors import InputError
+from gamecli.formulas import Domain, Formula, accurate, common, count_tokens
+from gamecli.formulas.tokens import tokenize
+from gamecli.games.periodic import PeriodicVariables
+from gamecli.games.scope import Scope, named
+from gamecli.games.variables import Variables
+from gamecli.programs.ir.graph import walk
+from gamecli.programs.ir.nodes import ZERO, Node, Shape, as_number
+from gamecli.programs.ir.op import Op
+from gamecli.programs.passes.lowering import cost_in_scalars, lowered
+from gamecli.programs.tracing.arrays import as_array, show, wrap
+from gamecli.programs.tracing.pieces import Vector, vector
+
+
+class GameForm(StrEnum):
+    """How a definition gives a game's formulas. Each value is the key that holds them."""
+
+    LOSSES = "losses"  # a loss for each player
+    MINMAX = "minmax"  # one function, which the first player minimises and the second maximises
+    FIELD = "field"  # xi itself, with a formula for each variable
+    MAP = "map"  # the next value of each variable
+
+    @property
+    def has_losses(self) -> bool:
+        """Whether the formulas are scalar losses, as opposed to a formula for each variable."""
+        return self in (GameForm.LOSSES, GameForm.MINMAX)
+
+
+def read_form(
+    definition: Entry, fields: Mapping[str, Entry], player_count: int, variable_count: int
+) -> GameForm:
+    """Return which of `losses`, `minmax`, `field` and `map` gives a definition's formulas.
+
+    Raise an InputError unless the definition's `fields` have exactly one of those keys, with the
+    right number of formulas, and of a total length within the limit.
+    """
+    forms = [form for form in GameForm if form in fields]
+    if not forms:
+        raise definition.error(
+            "a game needs its formulas; add `losses`, `minmax`, `field`, `map` or `payoffs`"
+        )
+    if len(forms) > 1:
+        raise fields[forms[1]].error(f"this cannot go with `{forms[0]}`; keep one")
+    form = forms[0]
+    formulas = fields[form].items()
+    with definition.blamed():
+        lets = named(fields.get("let")).values()
+        token_count = sum(count_tokens(entry.text()) for entry in (*formulas, *lets))
+        limits.FORMULA_TOKENS.check(token_count)
+
+    if form == GameForm.MINMAX:
+        if player_count != 2:
+            raise fields[form].error(f"this needs two players, not {player_count}; use `losses`")
+        return form
+    if form == GameForm.LOSSES:
+        needed, owner = player_count, "player"
+    else:
+        needed, owner = variable_count, "variable"
+    if len(formulas) != needed:
+        problem = f"found {len(formulas)} formulas; give {needed}, one for each {owner}"
+        raise fields[form].error(problem)
+    return form
+
+
+def read_formulas(
+    fields: Mapping[str, Entry],
+    form: GameForm,
+    variables: Variables,
+    scope: Scope,
+    skip_bad_lets: bool = False,
+) -> list[Formula]:
+    """Declare a definition's `let`s in the scope, and then parse its losses, field or map.
+
+    `skip_bad_lets` leaves out any `let` that raises an InputError. A sampled game needs that on its
+    full data, since a `let` may make sense only for one batch.
+    """
+    _declare_lets(named(fields.get("let")), scope, skip_bad_lets)
+    entries = fields[form].items()
+    if form.has_losses:
+        return [_read_loss(entry, scope) for entry in entries]
+    return [
+        _read_variable_formula(entry, name, shape, scope)
+        for entry, (name, shape) in zip(entries, variables.shapes.items(), strict=True)
+    ]
+
+
+def _declare_lets(lets: Mapping[str, Entry], scope: Scope, skip_bad_lets: bool) -> None:
+    """Parse a definition's named subexpressions in order, and declare each one in the scope.
+
+    If `skip_bad_lets`, one that raises an InputError is left undeclared, and the error is dropped.
+    """
+    for name, entry in lets.items():
+        try:
+            undeclared = lets.keys() - scope.names.keys() - {name}
+            _refuse_forward_references(entry, undeclared)
+            scope.declare(name, scope.formula(entry), entry)
+        except InputError:
+            if not skip_bad_lets:
+                raise
+
+
+def _refuse_forward_references(entry: Entry, later_names: Container[str]) -> None:
+    """Raise an InputError if the formula of a `let` uses the name of a `let` further down.
+
+    A function call, or the constant pi, has a meaning of its own even if a later `let` takes its
+    name.
+    """
+    with entry.blamed():
+        for token, next_token in itertools.pairwise(tokenize(entry.text())):
+            is_built_in = next_token.text == "(" or token.text.lower() == "pi"
+            if token.text in later_names and not is_built_in:
+                raise InputError(f"`{token.text}` is defined further down; move it above this")
+
+
+def _read_loss(entry: Entry, scope: Scope) -> Formula:
+    """Parse the formula of a loss, and raise an InputError unless it is a scalar."""
+    formula = scope.formula(entry)
+    value = as_array(formula.value)
+    if value.shape:
+        raise entry.error(f"a loss is a scalar, but this is {show(value.shape)}; take its sum")
+    return formula._replace(value=value.node)
+
+
+def _read_variable_formula(entry: Entry, name: str, shape: Shape, scope: Scope) -> Formula:
+    """Parse the component of a field or a map for the variable that has this name and shape.
+
+    The formula must have the variable's shape, or be a scalar, which is then broadcast to it.
+    """
+    formula = scope.formula(entry)
+    value = as_array(formula.value)
+    if value.shape not in ((), shape):
+        raise entry.error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
+    return formula._replace(value=wrap(value.node, shape))
+
+
+class Graphs(NamedTuple):
+    """The fields of a `Game` that hold the graphs of its formulas, under the same names."""
+
+    typed: Vector
+    losses: Vector | None
+    field: Vector | None
+    image: Vector | None
+    domain: Domain
+
+
+@dataclass(frozen=True)
+class GraphBuilder:
+    """A builder of one game's graphs, in the symbols `z`, from its parsed formulas."""
+
+    form: GameForm
+    scope: Scope
+    z: Vector
+    periodic: PeriodicVariables
+    # For a game that is read in scalars, each variable's symbol with the symbols of its entries.
+    entry_symbols: Mapping[Node, Vector] | None
+
+    def build(self, formulas: list[Formula]) -> Graphs:
+        """Return the graphs of a game's losses, field or map, and of the domain where they exist.
+
+        The formulas are rewritten to lose fewer digits, and are also kept as they were typed. A
+        min-max function f gives the losses f and -f. A map F gives the field z - F(z), with the
+        periodic variables of F(z) taken nearest to z.
+        """
+        nodes = self.scope.flat_nodes(formula.value for formula in formulas)
+        typed = [as_number(node) for node in self._lowered_if_in_scalars(nodes)]
+        _check_constants(typed)
+        if self.form == GameForm.MINMAX:
+            typed = [typed[0], -typed[0]]
+
+        typed_domain = common(formula.whole_domain for formula in formulas)
+        conditions = self._lowered_if_in_scalars(self.scope.flat_nodes(typed_domain.values()))
+        rewritten = self._lowered_if_in_scalars(accurate([*typed, *conditions]))
+        values = vector(rewritten[: len(typed)])
+        domain = dict(zip(typed_domain, rewritten[len(typed) :], strict=True))
+
+        if self.form.has_losses:
+            return Graphs(vector(typed), losses=values, field=None, image=None, domain=domain)
+        if self.form == GameForm.FIELD:
+            return Graphs(vector(typed), losses=None, field=values, image=None, domain=domain)
+        z = self.z
+        next_z = vector(self.periodic.nearest_equivalent(values, z))
+        typed_field = vector(z - vector(self.periodic.nearest_equivalent(typed, z)))
+        return Graphs(typed_field, losses=None, field=z - next_z, image=next_z, domain=domain)
+
+    def _lowered_if_in_scalars(self, nodes: list[Node]) -> list[Node]:
+        """Return a scalar node for each entry of these nodes, if the game is read in scalars.
+
+        For any other game, return the nodes as they are.
+        """
+        if self.entry_symbols is None:
+            return nodes
+        if any(node.has_arrays for node in nodes):
+            limits.OPERATIONS.check(int(cost_in_scalars(nodes)), "use a smaller game")
+        return lowered(nodes, self.entry_symbols)
+
+
+def _check_constants(formulas: list[Node]) -> None:
+    """Raise an InputError if a formula has a constant beyond float64, or divides by zero."""
+    for node in walk(formulas):
+        if node.op == Op.CONSTANT and abs(node.value) > sys.float_info.max:
+            raise InputError("a number here is past the limit of float64 (1.8e308); rescale it")
+        if node.op == Op.DIV and node.args[1] is ZERO:
+            raise InputError("this divides by zero; correct the denominator")
