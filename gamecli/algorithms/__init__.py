@@ -6,7 +6,8 @@ from gamecli.algorithms.plugins import Plugin, with_plugins
 from gamecli.algorithms.random_streams import STEP, STREAM
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
-from gamecli.algorithms.update import Update, products_a_step, trace
+from gamecli.algorithms.tracing import products_a_step, trace
+from gamecli.algorithms.update import Update
 
 __all__ = [
     "STEP",

@@ -1,12 +1,13 @@
-"""A rule with its settings."""
+"""An algorithm, which is a rule together with its settings."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from gamecli.algorithms.rule import Rule
+from gamecli.algorithms.rule import Rule, SettingValue
+from gamecli.json_types import JsonObject
 from gamecli.programs.ir.nodes import Node
 
 
@@ -16,52 +17,77 @@ class Schedule:
 
     text: str
     node: Node = field(compare=False, repr=False)
-    rank: int  # the node's, since the text may use a game's constants
-
-    def plain(self) -> str:
-        return self.text
+    # The node's structural hash. It tells apart equal texts that use different games' constants.
+    rank: int
 
 
-# One for all the players, or one for each.
+# A step size: one for all the players, or a tuple with one for each.
 Rate: TypeAlias = float | Schedule | tuple[float | Schedule, ...]
 
 
 @dataclass(frozen=True)
 class Algorithm:
+    """An update rule with a value for its rate and for each of its options.
+
+    The value of an option may itself be an `Algorithm`, which is then called an inner algorithm.
+    Lookahead's `base` is an example.
+    """
+
     rule: Rule
-    options: Mapping[str, Any]  # all of the rule's; an inner rule is an Algorithm itself
-    alpha: Rate | None  # None for an inner rule that takes the outer one's
-    average: bool = False
-    noise: float = 0.0
+    options: Mapping[str, SettingValue]  # every option of the rule, those left at defaults too
+    alpha: Rate | None  # None for an inner algorithm that takes the outer one's rate
+    average: bool = False  # whether runs report the running mean of the iterates
+    noise: float = 0.0  # the standard deviation of the normal noise that is added to xi
     # The settings that were written with a game's constants, as they were typed.
-    derived: Mapping[str, Any] = field(default_factory=dict)
+    derived: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def _inner_algorithms(self) -> list[Algorithm]:
+        """The values of the options that take another algorithm, such as lookahead's `base`."""
+        return [self.options[name] for name in self.rule.inner_options]
 
     @property
     def is_derived(self) -> bool:
-        inner = (self.options[name].is_derived for name in self.rule.inner_options)
-        return bool(self.derived) or any(inner)
+        """Whether any setting, here or in an inner algorithm, is a formula in game constants."""
+        return bool(self.derived) or any(inner.is_derived for inner in self._inner_algorithms)
 
     @property
     def rates(self) -> dict[str, float | Schedule]:
+        """The step sizes by setting name: "alpha", or "alpha.0", "alpha.1"... for the players.
+
+        An inner algorithm that takes the outer one's rate has none.
+        """
         if isinstance(self.alpha, tuple):
             return {f"alpha.{player}": rate for player, rate in enumerate(self.alpha)}
         return {} if self.alpha is None else {"alpha": self.alpha}
 
     @property
     def all_rates(self) -> tuple[float | Schedule, ...]:
-        """Its rates, and those of any inner rules."""
-        inner = (self.options[name].all_rates for name in self.rule.inner_options)
-        return (*self.rates.values(), *(rate for rates in inner for rate in rates))
+        """The step sizes of this algorithm, followed by those of the algorithms nested in it."""
+        rates = list(self.rates.values())
+        for inner in self._inner_algorithms:
+            rates += inner.all_rates
+        return tuple(rates)
 
     @property
     def rules(self) -> list[Rule]:
-        """Its rule, and any inner ones."""
-        inner = (self.options[name].rules for name in self.rule.inner_options)
-        return [self.rule, *(rule for rules in inner for rule in rules)]
+        """The rule of this algorithm, followed by those of the algorithms nested in it."""
+        rules = [self.rule]
+        for inner in self._inner_algorithms:
+            rules += inner.rules
+        return rules
 
-    def settings(self, prefix: str = "") -> dict[str, Any]:
-        """Every setting, an inner rule's under dotted names."""
-        flat: dict[str, Any] = {prefix + "name": self.rule, prefix + "average": self.average}
+    def settings(self, prefix: str = "") -> dict[str, SettingValue]:
+        """Return every setting in one flat mapping, with `prefix` before each name.
+
+        The settings of an inner algorithm have dotted names, such as "base.gamma". The value under
+        "name" is the `Rule` itself. Zero noise is given as None, so that it is no float setting
+        and the traced step draws nothing.
+        """
+        flat: dict[str, SettingValue] = {
+            prefix + "name": self.rule,
+            prefix + "average": self.average,
+        }
         for name, value in {**self.rates, "noise": self.noise or None, **self.options}.items():
             if isinstance(value, Algorithm):
                 flat |= value.settings(f"{prefix}{name}.")
@@ -71,25 +97,46 @@ class Algorithm:
 
     @property
     def numbers(self) -> dict[str, float]:
-        """The settings that are inputs of the step program, so changing one compiles nothing."""
+        """The settings whose values are floats, by dotted name.
+
+        These are inputs of the step's program, so changing one needs no new tracing or compiling.
+        """
         return {name: value for name, value in self.settings().items() if isinstance(value, float)}
 
     @property
     def structure(self) -> Hashable:
-        """Equal for algorithms that differ in their `numbers` alone."""
+        """A cache key that is equal for algorithms that differ only in their float settings.
+
+        Such algorithms share one traced step.
+        """
         return tuple(
             (name, float if isinstance(value, float) else repr(value))
             for name, value in self.settings().items()
         )
 
-    def plain(self) -> dict[str, Any]:
-        """As a config entry."""
-        rates = [r.text if isinstance(r, Schedule) else r for r in self.rates.values()]
-        alpha = {"per_player": rates} if isinstance(self.alpha, tuple) else next(iter(rates), None)
-        common = {"alpha": alpha, "average": self.average or None, "noise": self.noise or None}
-        options = {
-            name: value.plain() if isinstance(value, Algorithm | Schedule) else value
-            for name, value in self.options.items()
-        }
-        given = {name: value for name, value in common.items() if value is not None}
-        return {"name": self.rule.name, **given, **options, **self.derived}
+    def plain(self) -> JsonObject:
+        """Return the algorithm as plain data, in the form of a config's `algorithm` entry.
+
+        A setting that was written with a game's constants is given as it was typed.
+        """
+        entry: JsonObject = {"name": self.rule.name}
+        if isinstance(self.alpha, tuple):
+            entry["alpha"] = {"per_player": [_as_config_value(rate) for rate in self.alpha]}
+        elif self.alpha is not None:
+            entry["alpha"] = _as_config_value(self.alpha)
+        if self.average:
+            entry["average"] = self.average
+        if self.noise:
+            entry["noise"] = self.noise
+        for name, value in self.options.items():
+            entry[name] = _as_config_value(value)
+        return {**entry, **self.derived}
+
+
+def _as_config_value(setting: object) -> object:
+    """Return a setting as a config holds it: a schedule as text, and an algorithm as a mapping."""
+    if isinstance(setting, Schedule):
+        return setting.text
+    if isinstance(setting, Algorithm):
+        return setting.plain()
+    return setting

@@ -1,11 +1,14 @@
-"""Tracing a rule for a proof: on a game that answers every question with the question itself."""
+"""Tracing a rule for a proof, with the game's gradients, losses and projection left unevaluated.
+
+A certificate can then hold the step and the game apart.
+"""
 
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
 
 from gamecli import limits
 from gamecli.algorithms import STEP, STREAM, Algorithm, trace
+from gamecli.algorithms.traced_value import TracedValue
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import written
@@ -17,52 +20,75 @@ from gamecli.programs.passes.lowering import cost_in_scalars, lowered
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.pieces import Vector, symbols, vector
 
-_LARGEST = 50
+# No step is traced for a proof on a game with more variables than this.
+_MAX_VARIABLES = 50
 
 
-class _Formal(Game):
+class _FormalGame(Game):
+    """A game that answers each query with an `ask` node: a placeholder that names the query."""
+
     @cached_property
     def xi(self) -> Vector:
+        """A placeholder for each entry of the simultaneous gradient xi at z."""
         return vector(ask(Question.XI, i, self.z) for i in range(self.size))
 
     @cached_property
     def whole_losses(self) -> Vector:
+        """A placeholder for each player's loss at z, penalties included."""
         return vector(ask(Question.LOSS, i, self.z) for i in range(len(self.players)))
 
     @cached_property
     def loss_gradients(self) -> Vector:
-        players, entries = range(len(self.players)), range(self.size)
+        """A matrix of placeholders: (i, j) is the derivative of player i's smooth loss by z_j."""
         return vector(
-            [ask(Question.SMOOTH_LOSS, i, self.z, (j,)) for j in entries] for i in players
+            [ask(Question.SMOOTH_LOSS, i, self.z, (j,)) for j in range(self.size)]
+            for i in range(len(self.players))
         )
 
-    def project(self, z: Array, rate: Any = 0) -> Array:
-        args = [*z, *(rate + 0 * z)]
-        answers = [ask(Question.PROJECTION, i, args) for i in range(self.size)]
-        return as_array(answers) if self.is_projected else z
+    def project(self, z: Array, rate: TracedValue = 0) -> Array:
+        """Return a placeholder for each entry of the prox and projection of z at this rate.
+
+        A game with no constraints or penalties returns z itself.
+        """
+        if not self.is_projected:
+            return z
+        rate_of_each_entry = rate + 0 * z
+        arguments = [*z, *rate_of_each_entry]
+        return as_array([ask(Question.PROJECTION, i, arguments) for i in range(self.size)])
+
+
+def _as_formal_game(game: Game) -> _FormalGame:
+    """Return a copy of a game whose gradients, losses and projection are left as placeholders."""
+    formal_game = _FormalGame(**{field.name: getattr(game, field.name) for field in fields(game)})
+    # A map's own formula for F(z) would bypass the placeholders, so rules get z - xi instead.
+    return replace(formal_game, image=None)
 
 
 def step_of(game: Game, algorithm: Algorithm) -> Step:
-    """Trace a rule whose steps are all one formula. It raises `NotShown` for any other."""
+    """Trace one step of an algorithm for a proof, in scalars, with the game left as placeholders.
+
+    Proofs need every step to be the same deterministic formula. Raise `NotShown`, with the reason,
+    if the step is random, depends on k, stops or loops, or if it or the game is too large.
+    """
     demand(not game.sampling, "the game is sampled")
-    demand(game.size <= _LARGEST, f"the game has over {_LARGEST} variables")
-    formal = replace(
-        _Formal(**{own.name: getattr(game, own.name) for own in fields(game)}), image=None
-    )
-    update = trace(formal, algorithm)
+    demand(game.size <= _MAX_VARIABLES, f"the game has over {_MAX_VARIABLES} variables")
+    update = trace(_as_formal_game(game), algorithm)
     graphs = [*update.next_z, *update.next_memory, *update.first_memory]
     demand(cost_in_scalars(graphs) <= limits.OPERATIONS.most, "its step is too long in scalars")
-    nodes, kept = lowered(graphs), lowered(update.memory)
-    count = game.size + len(kept)
-    demand(not depends_on(nodes, STREAM), "it is random")
+    outputs = lowered(graphs)  # the next iterate and memory, and then the first memory
+    memory_entries = lowered(update.memory)
+    state_size = game.size + len(memory_entries)
+    demand(not depends_on(outputs, STREAM), "it is random")
     demand(not update.steers_record, "it stops by itself")
-    demand(all(node.op != Op.LOOP for node in walk(nodes)), "it searches in a loop")
-    demand(not depends_on(nodes[:count], STEP), "it changes with k")
-    memory = dict(zip(kept, symbols("m", len(kept)), strict=True))
-    nodes = substitute(nodes, memory | {STEP: K})
+    demand(all(node.op != Op.LOOP for node in walk(outputs)), "it searches in a loop")
+    demand(not depends_on(outputs[:state_size], STEP), "it changes with k")
+    # A certificate calls the entries of the memory m0, m1 and so on.
+    memory_symbols = dict(zip(memory_entries, symbols("m", len(memory_entries)), strict=True))
+    outputs = substitute(outputs, memory_symbols | {STEP: K})
     settings = {name: written(number) for name, number in algorithm.numbers.items()}
-    return Step(nodes[:count], nodes[count:], settings)
+    return Step(outputs[:state_size], outputs[state_size:], settings)
 
 
 def exact_map(game: Game, algorithm: Algorithm) -> Map:
+    """Return one step of the algorithm on this game as a map in exact arithmetic, for proofs."""
     return Map.of(step_of(game, algorithm), game)

@@ -1,13 +1,13 @@
-"""What a rule carries from one step to the next."""
+"""The state that a rule carries from one step to the next, besides the iterate."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from gamecli.algorithms.oracle import Oracle
+from gamecli.algorithms.traced_value import TracedValue
 from gamecli.programs.ir.nodes import Node, TracingError
 from gamecli.programs.tracing.functions import traced, where
 from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, symbols_like
@@ -15,52 +15,64 @@ from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, symb
 
 @dataclass
 class Slot:
-    pieces: Vector  # symbols for the value that the last step left
-    first: Any
-    kept: Any
+    """A named number or array in a rule's memory, such as a velocity."""
+
+    symbols: Vector  # for the value that the previous step left, in pieces
+    initial_value: TracedValue  # before the first step
+    current_value: TracedValue  # Once the rule has returned, this is what the next step receives.
 
 
 @dataclass(frozen=True)
 class Memory:
-    game: Oracle
-    slots: dict[str, Slot] = field(default_factory=dict)
-    prefix: str = ""
+    """The `memory` argument of a rule: named values that last from one step to the next."""
 
-    def recall(self, name: str, first: Any) -> Any:
+    oracle: Oracle
+    slots: dict[str, Slot] = field(default_factory=dict)  # shared with every view from `within`
+    prefix: str = ""  # the start of the keys in `slots` that belong to this view
+
+    def recall(self, name: str, first: TracedValue) -> TracedValue:
         """Return the value most recently kept under `name`, even in this step, or else `first`.
 
-        `first` may be a function with no arguments, whose gradients then count once.
+        `first` may be a function with no arguments. The gradients that it evaluates are then
+        counted once for the run, and not at every step.
         """
-        if (key := self.prefix + name) not in self.slots:
-            with self.game.setting_up():
-                value = traced(first() if callable(first) else first)
-            self.slots[key] = self._slot(value)
-        return traced(self.slots[key].kept)
+        key = self.prefix + name
+        if key not in self.slots:
+            with self.oracle.setting_up():
+                initial_value = traced(first() if callable(first) else first)
+            self.slots[key] = self._new_slot(initial_value)
+        return traced(self.slots[key].current_value)
 
-    def _slot(self, first: Any) -> Slot:
-        prefix, model = f"memory{len(self.slots)}_", self.game.model
-        # A value like z is cut as z is, so that nothing need be moved.
-        like = model.z if np.shape(first) == (model.size,) else pieces_of(first)
-        pieces = symbols_like(prefix, like)
-        return Slot(pieces, first, joined_like(pieces, pieces).reshape(np.shape(first)))
+    def _new_slot(self, initial_value: TracedValue) -> Slot:
+        """Return a memory slot whose current value is new symbols, shaped like the initial one."""
+        game = self.oracle.model
+        shape = np.shape(initial_value)
+        # A value shaped like z is cut into pieces as z is, so that no entries need be moved.
+        template = game.z if shape == (game.size,) else pieces_of(initial_value)
+        symbols = symbols_like(f"memory{len(self.slots)}_", template)
+        return Slot(symbols, initial_value, joined_like(symbols, symbols).reshape(shape))
 
-    def keep(self, name: str, value: Any) -> Any:
-        """Stores `value` for the next step, and returns it."""
-        if (slot := self.slots.get(self.prefix + name)) is None:
+    def keep(self, name: str, value: TracedValue) -> TracedValue:
+        """Store `value` under `name` for the next step, and return it.
+
+        The name must have been recalled before, and the value must have the shape of its `first`.
+        """
+        slot = self.slots.get(self.prefix + name)
+        if slot is None:
             raise TracingError(f"call memory.recall({name!r}, first=...) before keeping it")
-        if np.shape(value) != np.shape(slot.first):
+        if np.shape(value) != np.shape(slot.initial_value):
             raise TracingError(
                 f"{name!r} must keep the shape of its `first`; for zeros write first=0 * z"
             )
-        slot.kept = traced(value)
+        slot.current_value = traced(value)
         return value
 
     def within(self, name: str) -> Memory:
-        """A part of this memory, for an inner rule."""
+        """Return a view of this memory with a namespace of its own, to hand to an inner rule."""
         return replace(self, prefix=f"{self.prefix}{name}.")
 
     def forget(self, when: Node) -> None:
-        """Reset this part of the memory to its first values where the condition holds."""
+        """Reset each value in this view of the memory to its first one, where `when` holds."""
         for key, slot in self.slots.items():
             if key.startswith(self.prefix):
-                slot.kept = where(when, slot.first, slot.kept)
+                slot.current_value = where(when, slot.initial_value, slot.current_value)

@@ -1,7 +1,7 @@
 """A rule's name and options in a certificate, which count only if they give the stored step."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
 
 from gamecli.algorithms import Algorithm, Rule, built_in
 from gamecli.algorithms.formal_steps import step_of
@@ -14,12 +14,17 @@ from gamecli.games import Game
 
 
 def options_of(algorithm: Algorithm) -> Options:
-    """Return the name of a traced rule and its settings that are not floats, by dotted names."""
-    return {
-        name: value.name if isinstance(value, Rule) else value
-        for name, value in algorithm.settings().items()
-        if not isinstance(value, float | None) and name.rpartition(".")[2] != "average"
-    }
+    """Return the rule's name and the settings that tracing builds into its step, by dotted names.
+
+    Float settings are left out, since they stay symbols in the step. So are settings that are
+    None, and `average`, which does not change the step.
+    """
+    options: Options = {}
+    for name, value in algorithm.settings().items():
+        if isinstance(value, float | None) or name.rpartition(".")[2] == "average":
+            continue
+        options[name] = value.name if isinstance(value, Rule) else value
+    return options
 
 
 def in_words(options: Options) -> str:
@@ -33,24 +38,37 @@ def in_words(options: Options) -> str:
 
 
 def recognised(options: Options, step: Step, game: Game) -> str | None:
-    """Return a built-in rule in words, if tracing it with these options gives this very step."""
+    """Return the description of the built-in rule that a certificate names, if the name is true.
+
+    The name and `options` are not trusted. The built-in rule is traced on the game with them, and
+    the result is None unless that gives the very graph of the certificate's `step`.
+    """
     try:
-        entry = Entry.of(_nested({**options, **step.used_settings}), "rule")
+        entry = Entry.of(_as_nested_entry({**options, **step.used_settings}), "rule")
         algorithm, _ = AlgorithmReader(built_in(), {}).read(entry, {})
-        is_same = step_of(game, algorithm).has_graph_of(step)
+        is_same_step = step_of(game, algorithm).has_graph_of(step)
     except (InputError, NotShown):
         return None
-    return in_words(options_of(algorithm)) if is_same else None
+    return in_words(options_of(algorithm)) if is_same_step else None
 
 
-def _nested(flat: dict[str, Any]) -> dict[str, Any]:
-    """Return settings under dotted names as a config's entry."""
-    groups: dict[str, dict[str, Any]] = {}
-    for name, value in flat.items():
+def _as_nested_entry(settings: Mapping[str, object]) -> dict[str, object]:
+    """Turn settings under dotted names into the nested mapping of a config's algorithm entry.
+
+    So "base.name" becomes the `name` inside `base`, and "alpha.0" and "alpha.1" become the list
+    in `alpha: {per_player: [...]}`.
+    """
+    entry: dict[str, object] = {}
+    groups: dict[str, dict[str, object]] = {}
+    for name, value in settings.items():
         if "." in name:
-            outer, _, rest = name.partition(".")
-            groups.setdefault(outer, {})[rest] = value
-    entry = {name: value for name, value in flat.items() if "." not in name}
+            outer_name, _, inner_name = name.partition(".")
+            groups.setdefault(outer_name, {})[inner_name] = value
+        else:
+            entry[name] = value
     for name, group in groups.items():
-        entry[name] = {"per_player": list(group.values())} if name == "alpha" else _nested(group)
+        if name == "alpha":
+            entry[name] = {"per_player": list(group.values())}
+        else:
+            entry[name] = _as_nested_entry(group)
     return entry

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gamecli import limits
-from gamecli.algorithms.cost_tally import CostTally, Sample
-from gamecli.algorithms.products import count_grad_of_xi, counted
-from gamecli.algorithms.random_streams import STEP, STREAM, sample_draws
+from gamecli.algorithms.cost_tally import CostTally, Evaluation
+from gamecli.algorithms.products import count_grad_of_xi, with_counted_products
+from gamecli.algorithms.random_streams import STEP
+from gamecli.algorithms.samples import Sample, draw_sample, gradient_noise
+from gamecli.algorithms.traced_value import TracedValue
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
@@ -24,25 +25,33 @@ from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.functions import labelled, where
 from gamecli.programs.tracing.loops import repeated
+from gamecli.programs.tracing.operators import Operator
 from gamecli.programs.tracing.pieces import Vector, vector
+
+_Values: TypeAlias = tuple[TracedValue, ...]
 
 
 class Inapplicable(InputError):
-    """The rule cannot run on this kind of game."""
+    """The error for a rule that cannot run on this kind of game."""
 
 
 @dataclass(frozen=True)
 class Oracle:
+    """The `game` argument of a rule. It answers with graphs, and counts what the answers cost.
+
+    The error for a mistyped method lists every public method, in the order of their definitions.
+    """
+
     model: Game
-    ledger: CostTally
-    noise: Node | None = None
-    rates: Any = 0  # the calling rule's, for the prox
-    only: int | None = None  # the one player who moves, after `alone`
-    held: Sample | None = None  # the sample that every question uses, after `sample`
+    tally: CostTally
+    noise: Node | None = None  # the standard deviation of the normal noise that is added to xi
+    rates: Array | int = 0  # the calling rule's alpha, which is the default rate of the prox
+    moving_player: int | None = None  # the one player who moves, after `alone`
+    held_sample: Sample | None = None  # the sample that every query uses, after `sample`
 
     @property
     def players(self) -> tuple[slice, ...]:
-        """Each player's part of z."""
+        """The slice of z that belongs to each player."""
         return self.model.players
 
     @property
@@ -50,107 +59,154 @@ class Oracle:
         """The step number, from 0."""
         return STEP
 
-    def xi(self, z: Array) -> Any:
-        """Each player's gradient of its own loss, stacked."""
-        return self._gradient(self.only, z, cost=Fraction(1))
+    def xi(self, z: Array) -> Array:
+        """Return each player's gradient of its own loss at z, stacked. It costs one evaluation.
 
-    def own_gradient(self, player: int, z: Array) -> Any:
-        """One player's part of xi, with zeros for the others. It costs that player's share."""
+        In a view from `alone`, the entries of the other players are zero.
+        """
+        return self._gradient(self.moving_player, z, cost=Fraction(1))
+
+    def own_gradient(self, player: int, z: Array) -> Array:
+        """Return one player's part of xi at z, with zeros for the others.
+
+        With n players it costs 1/n of an evaluation.
+        """
         return self._gradient(player, z, cost=Fraction(1, len(self.players)))
 
-    def image(self, z: Array) -> Any:
-        """z - xi, which for a `map` is computed as F(z) itself."""
-        xi = self.xi(z)
-        if self.model.image is None or self.noise is not None or self.only is not None:
-            return z - xi
-        return self.model.joined(substitute(self._game.next_point, self._places(z)))
+    def image(self, z: Array) -> Array:
+        """Return z - xi(z), at the cost of one evaluation.
 
-    def hessian(self, z: Array) -> Any:
-        """H, the Jacobian of xi."""
-        H = hessian_at(self._game, places := self._places(z))
-        return H if self.ledger.products is None else counted(H, places, self.ledger.products)
+        For a game given as a map F, xi is z - F(z), so F(z) is computed directly, without the two
+        subtractions. That is not possible with noise, or when only one player moves.
+        """
+        xi = self.xi(z)  # This counts the evaluation and takes its sample in either case.
+        if self.model.image is None or self.noise is not None or self.moving_player is not None:
+            difference: Array = z - xi
+            return difference
+        next_point = self._queried_game.next_point
+        return self.model.joined(substitute(next_point, self._substitutions_at(z)))
+
+    def hessian(self, z: Array) -> Array | Operator:
+        """Return H, the Jacobian of xi at z, as a matrix or as an operator that acts like one."""
+        substitutions = self._substitutions_at(z)
+        H = hessian_at(self._queried_game, substitutions)
+        if self.tally.hessian_products is None:
+            return H
+        return with_counted_products(H, substitutions, self.tally.hessian_products)
 
     def losses(self, z: Array) -> Array:
-        return as_array(substitute(self._with_losses.whole_losses, self._places(z)))
+        """Return the vector of the players' losses at z, with any penalties included."""
+        losses = self._queried_game_with_losses.whole_losses
+        return as_array(substitute(losses, self._substitutions_at(z)))
 
-    def loss_gradient(self, player: int, z: Array) -> Any:
-        """The gradient of one player's loss in all the variables."""
-        pieces = self._with_losses.loss_gradients[player]
-        return self.model.joined(substitute(pieces, self._places(z)))
+    def loss_gradient(self, player: int, z: Array) -> Array:
+        """Return the gradient at z of one player's loss, less penalties, in all the variables."""
+        pieces = self._queried_game_with_losses.loss_gradients[player]
+        return self.model.joined(substitute(pieces, self._substitutions_at(z)))
 
-    def project(self, z: Array, rate: Any = None) -> Any:
-        """Apply any penalties' prox at `rate`, which is alpha by default, and then project."""
-        rate = (self.rates if rate is None else rate) + 0 * (z := self.point(z))
-        for number, part in enumerate(self.players if self.model.penalties else ()):
-            if self.only not in (None, number):
-                rate[part] = ZERO
-        return self.model.project(z, rate)
+    def project(self, z: Array, rate: TracedValue | None = None) -> Array:
+        """Apply any penalties' prox to z at `rate`, and then project it onto the constraints.
+
+        `rate` is a number or a vector like z. By default it is the calling rule's alpha.
+        """
+        z = self.point(z)
+        if rate is None:
+            rate = self.rates
+        rate_of_each_entry = rate + 0 * z
+        if self.model.penalties and self.moving_player is not None:
+            for player, entries in enumerate(self.players):
+                if player != self.moving_player:
+                    rate_of_each_entry[entries] = ZERO  # The prox at rate 0 is the identity.
+        return self.model.project(z, rate_of_each_entry)
 
     def sample(self) -> Oracle:
-        """The game with one new sample held fixed, and its noise too."""
-        return replace(self, held=self._new_sample())
+        """Return a view of the game in which every query uses one new sample and its noise."""
+        return replace(self, held_sample=self._new_sample())
 
     def uniform(self) -> Node:
-        """A fresh draw from (0, 1), out of this start's own stream."""
-        return self.ledger.chance.own.uniform()
+        """Return a fresh uniform draw from (0, 1), out of this run's own random stream."""
+        return self.tally.random_streams.rule_draws.uniform()
 
-    def normal(self, size: int) -> Any:
-        """Fresh standard normal draws."""
-        return self.ledger.chance.own.normals(size)
+    def normal(self, size: int) -> Array:
+        """Return a vector of fresh standard normal draws, out of this run's own random stream."""
+        return self.tally.random_streams.rule_draws.normals(size)
 
     def accept(self, when: Node | bool) -> None:
-        """Where the condition holds, the path up to the present iterate stays on the record."""
-        self._decide("accept", when)
+        """Accept the present iterate where `when` holds: a later rejection goes back to here."""
+        self._add_decision("accept", when)
 
     def reject(self, when: Node | bool) -> None:
-        """Where the condition holds, the record goes back to the iterate last accepted."""
-        self._decide("reject", when)
+        """Take the run's recorded path back to the iterate last accepted, where `when` holds."""
+        self._add_decision("reject", when)
 
     def stop(self, when: Node | bool) -> None:
-        """Where the condition holds, the run ends here, or on a rejection at the last accepted."""
-        self._decide("stop", when)
+        """End the run at the present iterate, where `when` holds.
 
-    def label(self, name: str, value: Any) -> Any:
-        """Names an intermediate, so that others can ask for it. Go on with what this returns."""
-        self.ledger.labels[name] = named = labelled(value)
-        return named
-
-    def loop(self, attempt: Callable[[Any], Any], first: Any, most: int = 60) -> Any:
-        """Repeats `attempt(state)`, which gives (is_done, next_state, result), until it is done.
-
-        It returns that pass's result: a value or a tuple of them. Only the passes made are counted,
-        and a run that needs over `most` fails.
+        If the step also rejects, the run ends at the iterate last accepted.
         """
-        ledger, is_tuple = self.ledger, False
-        limits.REPEATS.check(most, "allow fewer passes")
-        probes, labels, verdicts = list(ledger.probes), dict(ledger.labels), ledger.verdicts
+        self._add_decision("stop", when)
 
-        def counting(so_far: Node, *state: Any) -> Any:
-            nonlocal is_tuple
-            with ledger.counted_separately() as spent:
-                outcome = attempt(state if isinstance(first, tuple) else state[0])
-            if (
-                not (isinstance(outcome, tuple) and len(outcome) == 3)
-                or ledger.verdicts is not verdicts
-            ):
+    def label(self, name: str, value: TracedValue) -> TracedValue:
+        """Name an intermediate value, so that a config's measures or a claim can refer to it.
+
+        The result is a marked copy of the value, and the rule should go on with that copy.
+        """
+        marked = labelled(value)
+        self.tally.labels[name] = marked
+        return marked
+
+    def loop(
+        self, attempt: Callable[[TracedValue], _Values], first: TracedValue, most: int = 60
+    ) -> TracedValue:
+        """Repeat `attempt(state)` from the state `first`, and return the last pass's result.
+
+        `attempt` returns (is_done, next_state, result), and the loop ends at the first pass that
+        is done. A state or a result is a value or a tuple of values. Only the evaluations of the
+        passes that are made are counted, and a run that needs over `most` passes fails.
+        """
+        limits.REPEATS.check(most, "allow fewer passes")
+        tally = self.tally
+        outer_probes = list(tally.probes)
+        outer_labels = dict(tally.labels)
+        outer_decisions = tally.decisions
+        result_is_tuple = False
+
+        def counted_pass(
+            evaluations: Node, *state: TracedValue
+        ) -> tuple[TracedValue, _Values, _Values]:
+            """Trace one pass of the rule's loop, and return (is_done, next state, results).
+
+            The running total of evaluations of xi goes in front of both the state and the results.
+            """
+            nonlocal result_is_tuple
+            with tally.counted_separately() as pass_cost:
+                returned = attempt(state if isinstance(first, tuple) else state[0])
+            is_triple = isinstance(returned, tuple) and len(returned) == 3
+            if not is_triple or tally.decisions is not outer_decisions:
                 raise TracingError(
                     "a pass of a loop returns (is_done, next_state, result), and stops no run"
                 )
-            done, following, result = outcome
-            so_far, is_tuple = so_far + lift(spent.fixed) + spent.varying, isinstance(result, tuple)
-            return done, (so_far, *_as_tuple(following)), (so_far, *_as_tuple(result))
+            is_done, next_state, result = returned
+            result_is_tuple = isinstance(result, tuple)
+            evaluations = evaluations + lift(pass_cost.fixed) + pass_cost.varying
+            return is_done, (evaluations, *_as_tuple(next_state)), (evaluations, *_as_tuple(result))
 
-        ledger.loops += 1
-        total, *results = repeated(counting, (0, *_as_tuple(first)), most, str(ledger.loops))
-        ledger.probes, ledger.labels = probes, labels
-        ledger.spent.varying += where(make(Op.FINITE, total), total, most)
-        return tuple(results) if is_tuple else results[0]
+        tally.loop_count += 1
+        first_state = (0, *_as_tuple(first))
+        evaluations, *results = repeated(counted_pass, first_state, most, str(tally.loop_count))
+        # The points and labels of a pass depend on the loop's state, which ends with the loop.
+        tally.probes = outer_probes
+        tally.labels = outer_labels
+        # A loop that is never done gives NaN for every result, and is charged `most` evaluations.
+        tally.evaluations.varying += where(make(Op.FINITE, evaluations), evaluations, most)
+        return tuple(results) if result_is_tuple else results[0]
 
     def alone(self, player: int) -> Oracle:
         """Return a view of the game whose `xi` and prox leave the other players where they are."""
-        return replace(self, only=player)
+        return replace(self, moving_player=player)
 
-    def point(self, z: Any) -> Any:
+    def point(self, z: TracedValue) -> Array:
+        """Return a copy of z as an `Array`. Raise unless it is a vector of the game's size."""
         if z is None or np.shape(z) != (self.model.size,):
             raise TracingError(
                 f"expected a point with {self.model.size} entries, like z; "
@@ -160,84 +216,106 @@ class Oracle:
 
     @contextmanager
     def setting_up(self) -> Iterator[None]:
-        """Gradients and samples inside the block count once, not at every step."""
-        with self.ledger.chance.setting_up(), self.ledger.counted_separately() as spent:
+        """Count the evaluations and samples inside the block once for the run, not at each step."""
+        with self.tally.random_streams.setting_up(), self.tally.counted_separately() as cost:
             yield
-        self.ledger.first_spent.fixed += spent.fixed
-        self.ledger.first_spent.varying += spent.varying
+        self.tally.initial_evaluations.fixed += cost.fixed
+        self.tally.initial_evaluations.varying += cost.varying
 
     @property
-    def _game(self) -> Game:
+    def _queried_game(self) -> Game:
+        """The game whose formulas answer a rule: for a sampled game, its version on one sample."""
         return self.model.sampled or self.model
 
     @property
-    def _with_losses(self) -> Game:
+    def _queried_game_with_losses(self) -> Game:
+        """The game whose losses answer a rule. A vector field has none, so it is refused."""
         if self.model.losses is None:
             raise Inapplicable("needs losses, and this game is a `field`")
-        return self._game
+        return self._queried_game
 
     @property
     def _is_random(self) -> bool:
+        """Whether evaluations of xi are random, because the game is sampled or noise is added."""
         return self.model.sampled is not None or self.noise is not None
 
-    def _sample_at(self, pieces: Vector, is_new: bool = False) -> Sample:
-        """Return the held sample, or else a point's latest one, which may have to be new."""
-        if self.held:
-            return self.held
-        pieces = self.ledger.without_tracers(pieces)
-        if (key := tuple(map(id, pieces))) not in self.ledger.samples or is_new:
-            self.ledger.samples[key] = self._new_sample()
-            self.ledger.probes.append(pieces)
-        return self.ledger.samples[key]
+    def _sample_at(self, point: Vector, resample: bool = False) -> Sample:
+        """Return the random sample that a query of the game at this point should use.
+
+        A sample that is held fixed always wins. Otherwise the point's latest sample is reused, so
+        that H and the losses match the xi that was last evaluated there. A new one is drawn, and
+        the point recorded as probed, if it has none or if `resample` is set.
+        """
+        if self.held_sample:
+            return self.held_sample
+        point = self.tally.without_tracers(point)
+        key = tuple(map(id, point))
+        if resample or key not in self.tally.latest_samples:
+            self.tally.latest_samples[key] = self._new_sample()
+            self.tally.probes.append(point)
+        return self.tally.latest_samples[key]
 
     def _new_sample(self) -> Sample:
-        number, places = self.ledger.chance.next_sample(), {}
-        if not (self.model.sampled and (sampling := self.model.sampling)):
-            return Sample(number, {})
-        if rows := sampling.rows:
-            uniforms = sample_draws(number, 1, rows.symbol.shape[0]).uniforms
-            places[rows.symbol] = rows.numbers(number, STREAM, uniforms).whole
-        for part, draw in enumerate(sampling.draws, 2):
-            own = sample_draws(number, part, 2 * (size := math.prod(draw.symbol.shape)))
-            if ends := draw.range:
-                flat = ends[0] + (ends[1] - ends[0]) * own.uniforms(size)
-            else:
-                flat = own.normals(size)
-            places[draw.symbol] = as_array(flat.reshape(draw.symbol.shape)).whole
-        return Sample(number, places)
+        """Draw the run's next sample of the game's data rows and random arrays."""
+        return draw_sample(self.model, self.tally.random_streams.next_sample_number())
 
-    def _places(self, z: Any) -> dict[Node, Node]:
-        pieces = self.model.split(self.point(z))
-        return dict(zip(self.model.z, pieces, strict=True)) | self._sample_at(pieces).places
+    def _substitutions_at(self, z: TracedValue) -> dict[Node, Node]:
+        """Return the values to substitute in the game's formulas, to evaluate them at z.
 
-    def _gradient(self, player: int | None, z: Array, cost: Fraction) -> Any:
-        """Each call takes a new sample. Where nothing is random, one point is one evaluation."""
-        model, pieces = self.model, self.model.split(self.point(z))
-        sample = self._sample_at(pieces, is_new=self._is_random)
-        plain = self.ledger.without_tracers(pieces)
-        if (key := (player, sample, *map(id, plain))) not in self.ledger.paid:
-            self.ledger.paid.add(key)
-            self.ledger.probes.append(plain)
-            self.ledger.spent.fixed += cost
-        if self.ledger.products is not None:
-            count_grad_of_xi(pieces, plain, self.ledger.products)
-        own = slice(None) if player is None else model.owned[player]
-        gradient = vector([ZERO] * len(pieces))
-        gradient[own] = substitute(self._game.xi[own], self._places(z))
-        whole = model.joined(gradient)
+        They cover the symbols of the variables, and those of the random sample in use at z.
+        """
+        point = self.model.split(self.point(z))
+        variables = dict(zip(self.model.z, point, strict=True))
+        return variables | self._sample_at(point).substitutions
+
+    def _gradient(self, player: int | None, z: Array, cost: Fraction) -> Array:
+        """Return one player's part of xi at z, with any noise, and count `cost` evaluations.
+
+        The other players' entries are zero. With `player` None, the result is all of xi. If xi is
+        random, each call takes a new sample, unless one is held fixed.
+        """
+        game = self.model
+        point = game.split(self.point(z))
+        sample = self._sample_at(point, resample=self._is_random)
+        self._count_evaluation(player, point, sample, cost)
+        player_pieces = slice(None) if player is None else game.owned[player]
+        pieces = vector([ZERO] * len(point))
+        formulas = self._queried_game.xi[player_pieces]
+        pieces[player_pieces] = substitute(formulas, self._substitutions_at(z))
+        gradient = game.joined(pieces)
         if self.noise is not None:
-            part = slice(0, model.size) if player is None else self.players[player]
-            draws = sample_draws(sample.number, 0, 2 * model.size, 2 * part.start)
-            whole[part] = whole[part] + self.noise * draws.normals(len(whole[part]))
-        return whole
+            entries = slice(0, game.size) if player is None else self.players[player]
+            noise = self.noise * gradient_noise(sample, game.size, entries)
+            gradient[entries] = gradient[entries] + noise
+        return gradient
 
-    def _decide(self, verdict: str, when: Any) -> None:
+    def _count_evaluation(
+        self, player: int | None, point: Vector, sample: Sample, cost: Fraction
+    ) -> None:
+        """Add an evaluation of one player's gradient, or with None of all xi, to the step's cost.
+
+        Asking again for the same player, point and sample is free. If products with H are being
+        counted, differentiating through this evaluation with `grad` counts as one of them.
+        """
+        tally = self.tally
+        point_without_tracers = tally.without_tracers(point)
+        evaluation = Evaluation(player, sample, tuple(map(id, point_without_tracers)))
+        if evaluation not in tally.counted_evaluations:
+            tally.counted_evaluations.add(evaluation)
+            tally.probes.append(point_without_tracers)
+            tally.evaluations.fixed += cost
+        if tally.hessian_products is not None:
+            count_grad_of_xi(point, point_without_tracers, tally.hessian_products)
+
+    def _add_decision(self, action: Literal["accept", "reject", "stop"], when: TracedValue) -> None:
+        """Make the step accept, reject or stop where `when` holds, besides where it already did."""
         if np.ndim(when):
-            raise TracingError(f"game.{verdict} takes one condition, such as norm(xi) < 1e-6")
-        verdicts = self.ledger.verdicts
-        either = getattr(verdicts, verdict) | lift(when)
-        self.ledger.verdicts = verdicts._replace(**{verdict: either})
+            raise TracingError(f"game.{action} takes one condition, such as norm(xi) < 1e-6")
+        decisions = self.tally.decisions
+        condition = getattr(decisions, action) | lift(when)
+        self.tally.decisions = decisions._replace(**{action: condition})
 
 
-def _as_tuple(value: Any) -> tuple[Any, ...]:
+def _as_tuple(value: TracedValue) -> _Values:
+    """Return a tuple as it is, and any other value as a tuple of one."""
     return value if isinstance(value, tuple) else (value,)

@@ -1,57 +1,91 @@
-"""Counting a step's products with H."""
+"""Counting the products of the game Hessian H with vectors in one step of a rule."""
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypeAlias
 
+from gamecli.algorithms.traced_value import TracedValue
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.linear import MOST_DIRECT_UNKNOWNS
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing import implicit, loops
-from gamecli.programs.tracing.arrays import as_array
+from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.operators import Operator
 
-
-def _note(counts: dict[Any, float], kind: str, nodes: Iterable[Node], count: int) -> None:
-    """Record so many products, or NaN inside a loop or GMRES, whose passes are not known."""
-    nodes = list(nodes)
-    names = (node.value for node in walk(nodes) if node.op == Op.SYMBOL)
-    is_repeated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in names)
-    counts[kind, *(node.rank for node in nodes)] = math.nan if is_repeated else count
+# How many products each distinct use of H stands for, or NaN where tracing cannot tell. A key is
+# the kind of use, followed by the structural hash of each of its operands.
+ProductCounts: TypeAlias = dict[tuple[str | int, ...], float]
 
 
-def _unknowns_solved_directly(vector: Node) -> int:
-    """Return n if the vector depends on the unknown of a direct solve for n entries, or else 0."""
+def with_counted_products(
+    hessian: Array | Operator, substitutions: Mapping[Node, Node], counts: ProductCounts
+) -> Operator:
+    """Wrap H in an operator that records in `counts` how many matrix-vector products are taken.
+
+    `substitutions` holds the point and the sample at which H was evaluated. Reading H's entries,
+    or solving with it directly, counts as one product for each column.
+    """
+    H = Operator.of(hessian)
+
+    def product(v: TracedValue, is_transposed: bool) -> TracedValue:
+        """Return H v or H^T v, and record the product, or the direct solve that it is part of."""
+        vector = as_array(v).whole
+        if unknowns := _size_of_direct_solve(vector):
+            _record_products(counts, f"solve for {unknowns}", substitutions.values(), unknowns)
+        else:
+            operands = [*substitutions.values(), vector]
+            _record_products(counts, f"product {is_transposed}", operands, 1)
+        return H.transposed_times(v) if is_transposed else H.times(v)
+
+    def entries() -> Array:
+        """Return H as a dense matrix, and record one matrix-vector product for each column."""
+        _record_products(counts, "entries", substitutions.values(), len(H))
+        return H.matrix
+
+    return Operator(
+        H.shape,
+        lambda v: product(v, is_transposed=False),
+        lambda v: product(v, is_transposed=True),
+        entries,
+    )
+
+
+def count_grad_of_xi(
+    point: Iterable[Node], point_without_tracers: Iterable[Node], counts: ProductCounts
+) -> None:
+    """Record one product with H if `grad` is differentiating through xi at this point.
+
+    `grad` marks its argument with tracer nodes, so it is doing so exactly when removing the
+    tracers changes the point. The derivative of xi along a vector is one product with H.
+    """
+    point = list(point)
+    if any(a is not b for a, b in zip(point, point_without_tracers, strict=True)):
+        _record_products(counts, "through", point, 1)
+
+
+def _record_products(
+    counts: ProductCounts, kind: str, operands: Iterable[Node], count: int
+) -> None:
+    """Record in `counts` that one use of H on these operands costs `count` products.
+
+    The same kind of use on the same operands is recorded only once, as it is computed only once.
+    If an operand depends on a loop's state or on GMRES's unknown, the count is NaN, since the
+    number of passes is not known in advance.
+    """
+    operands = list(operands)
+    symbol_names = (node.value for node in walk(operands) if node.op == Op.SYMBOL)
+    is_iterated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in symbol_names)
+    key: tuple[str | int, ...] = (kind, *(operand.rank for operand in operands))
+    counts[key] = math.nan if is_iterated else count
+
+
+def _size_of_direct_solve(vector: Node) -> int:
+    """Return n if the vector depends on the unknown of a direct solve for n entries, or else 0.
+
+    A linear system that is too large for a direct solve goes to GMRES, and also gives 0.
+    """
     for node in walk([vector]):
         if node.op == Op.SYMBOL and node.value.startswith(implicit.UNKNOWN):
             return node.shape[0] if node.shape[0] <= MOST_DIRECT_UNKNOWNS else 0
     return 0
-
-
-def counted(matrix: Any, places: Mapping[Node, Node], counts: dict[Any, float]) -> Operator:
-    """H as an operator that notes its use. All its entries count as one product a column."""
-    H = Operator.of(matrix)
-
-    def product(is_transposed: bool, v: Any) -> Any:
-        vector = as_array(v).whole
-        if unknowns := _unknowns_solved_directly(vector):
-            _note(counts, f"solve for {unknowns}", places.values(), unknowns)
-        else:
-            _note(counts, f"product {is_transposed}", [*places.values(), vector], 1)
-        return H.transposed_times(v) if is_transposed else H.times(v)
-
-    def entries() -> Any:
-        _note(counts, "entries", places.values(), len(H))
-        return H.matrix
-
-    return Operator(H.shape, lambda v: product(False, v), lambda v: product(True, v), entries)
-
-
-def count_grad_of_xi(
-    point: Iterable[Node], without_tracers: Iterable[Node], counts: dict[Any, float]
-) -> None:
-    """Count one product with H if `grad` is differentiating xi at this point."""
-    point = list(point)
-    if any(a is not b for a, b in zip(point, without_tracers, strict=True)):
-        _note(counts, "through", point, 1)

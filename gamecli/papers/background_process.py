@@ -7,39 +7,46 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
-from typing import Any
 
 from gamecli.experiments.dispatch.cores import limited_to
 
 
 @dataclass(frozen=True)
-class Background:
+class BackgroundProcess:
+    """A handle on a function that is being run in another process."""
+
     process: BaseProcess
 
     def is_running(self) -> bool:
         return self.process.is_alive()
 
     def has_worked(self) -> bool:
-        """Wait for the work, and return whether it was done. If not, do it again to see why."""
+        """Wait for the process to end, and return whether its work succeeded.
+
+        The process prints no error, so to see why it failed, do the work again in this one.
+        """
         self.process.join()
         return self.process.exitcode == 0
 
 
 @contextmanager
-def background_process(work: Callable[..., object], *args: Any) -> Iterator[Background]:
-    """Start the work in a process of one thread, and end that when the block does."""
-    task = pickle.dumps((work, args))  # so that its slow imports are inside `_quietly` too
-    process = multiprocessing.get_context("spawn").Process(target=_quietly, args=(task,))
+def background_process(work: Callable[..., object], *args: object) -> Iterator[BackgroundProcess]:
+    """Start `work(*args)` in a new process of one thread, and end that when the block does."""
+    # Unpickling makes the slow imports. Pickling by hand moves them inside `_run_silently`, so
+    # that an interrupt during them prints no traceback either.
+    task = pickle.dumps((work, args))
+    process = multiprocessing.get_context("spawn").Process(target=_run_silently, args=(task,))
     with limited_to(1):
         process.start()
     try:
-        yield Background(process)
+        yield BackgroundProcess(process)
     finally:
         process.terminate()
         process.join()
 
 
-def _quietly(task: bytes) -> None:
+def _run_silently(task: bytes) -> None:
+    """Call a pickled (function, arguments) pair. On any failure, exit with 1 and no traceback."""
     try:
         work, args = pickle.loads(task)
         work(*args)

@@ -1,10 +1,14 @@
-"""The general checkers. Each returns a finding: proved, refuted with a witness, or neither."""
+"""The checks that a claim may ask for. Each gives a finding: proved, refuted, or neither.
 
-import itertools
-import re
-from collections.abc import Callable, Iterator, Mapping
+Besides statements, there are the named checkers of `_CHECKERS`. The fields of each checker are
+the keys that a claim's YAML gives it.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, TypeAlias
+from enum import StrEnum
+from typing import Annotated
 
 import sympy
 from pydantic import Field
@@ -13,242 +17,289 @@ from gamecli.algorithms.formal_steps import exact_map
 from gamecli.certificates.on_games import traps
 from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Natural, Number, Positive, Record, one_or_more
+from gamecli.papers.finding import Finding, Method
 from gamecli.papers.scope import SCOPE_KEYS, Scope, cell_of
+from gamecli.papers.statement_checks import check_chain
 from gamecli.programs.ir.nodes import Node
-from gamecli.proofs.inequalities.statements import (
-    Point,
-    Region,
-    Statement,
-    count_real_roots,
-    never_both_zero,
-    value_of,
-)
+from gamecli.proofs.inequalities.statements import count_real_roots, never_both_zero
 from gamecli.proofs.points.roots import find_zeros
 from gamecli.results.text import wording
 
-Method: TypeAlias = Literal["exact", "interval", "numerical"]
-Fields: TypeAlias = Mapping[str, Entry]
+# The time limit of one search. It is far more than any claim needs, so that a slow machine reaches
+# the same verdicts.
+_SECONDS_PER_SEARCH = 300
 
-# Far more than any claim needs, so that a slow machine reaches the same verdicts.
-_SECONDS = 300
-_RELATIONS = re.compile(r"(==|<=|>=|<|>)")
-
-
-@dataclass(frozen=True)
-class Finding:
-    holds: bool | None
-    method: Method
-    note: str  # what was shown, or the witness against it
+# The texts of one or more formulas.
+_Formulas = Annotated[list[str], Field(min_length=1), one_or_more]
 
 
-def findings(checks: Entry, scope: Scope) -> Iterator[Finding]:
-    """A check is a statement, or a mapping with one checker's key and any keys of a scope."""
+def run_checks(checks: Entry, scope: Scope) -> Iterator[Finding]:
+    """Run one check from a claim's YAML, or a nested list of them, and yield the findings.
+
+    A check is a statement such as `a < b`, or a mapping with one checker's key and any keys of a
+    scope.
+    """
     for check in checks.items():
         if isinstance(check.value, list):
-            yield from findings(check, scope)
+            yield from run_checks(check, scope)
         elif isinstance(check.value, str):
-            yield from _statements(check, scope, None)
+            yield from check_chain(check, scope, witness=None)
         else:
-            yield from _of_mapping(check, scope)
+            yield from _run_mapping_check(check, scope)
 
 
-def _of_mapping(check: Entry, scope: Scope) -> Iterator[Finding]:
+def _run_mapping_check(check: Entry, scope: Scope) -> Iterator[Finding]:
+    """Run a check that is written as a mapping, and yield its findings.
+
+    Exactly one key says what to check: `that` for statements, which may come with a `witness`, or
+    the name of a checker. The other keys change the scope for this check alone.
+    """
     kinds = check.fields().keys() & {"that", *_CHECKERS}
     if len(kinds) != 1:
         raise check.error(f"a check has one of that, {', '.join(_CHECKERS)}")
-    if (kind := kinds.pop()) == "that":
+    kind = kinds.pop()
+    if kind == "that":
         fields = check.fields([*SCOPE_KEYS, kind, "witness"])
         for statement in fields[kind].items():
-            yield from _statements(statement, scope.within(fields), fields.get("witness"))
+            yield from check_chain(statement, scope.within(fields), fields.get("witness"))
     else:
-        fields, (checker, model) = check.fields([*SCOPE_KEYS, kind]), _CHECKERS[kind]
-        yield checker(fields[kind].read(model), _Formulas(scope.within(fields), fields[kind]))
-
-
-def _regions(scope: Scope) -> list[Region]:
-    def end(entry: Entry) -> Node | None:
-        return None if entry.text().endswith("inf") else scope.formula(entry)
-
-    regions = []
-    for region in scope.settings["on"].items() if "on" in scope.settings else ():
-        bounds = {scope[name]: pair.items() for name, pair in region.mapping().items()}
-        regions.append({x: (end(low), end(high)) for x, (low, high) in bounds.items()})
-    return [*regions] or [{}]
-
-
-def _statements(entry: Entry, scope: Scope, witness: Entry | None) -> Iterator[Finding]:
-    """Identities and signs: each link of a chain such as `a < b == c`, on each region."""
-    parts = [part.strip() for part in _RELATIONS.split(entry.text())]
-    if len(parts) < 3:
-        raise entry.error("a statement needs one of == < <= > >=")
-    for i, region in itertools.product(range(1, len(parts), 2), _regions(scope)):
-        sides = [scope.formula(entry, parts[j]) for j in (i - 1, i + 1)]
-        left, right = sides[::-1] if ">" in parts[i] else sides
-        relation: Any = parts[i].replace(">", "<")
-        statement, text = Statement(left, relation, right, region), " ".join(parts[i - 1 : i + 2])
-        method: Method | None = statement.proof()
-        if method is None and (point := statement.counterexample(scope.point(witness))) is not None:
-            values = " and ".join(_number(side, point) for side in sides)
-            place = ", ".join(f"{scope.name_of(x)} = {_number(x, point)}" for x in point)
-            note = f"{text} fails{place and ' at ' + place}: its sides are {values}"
-            yield Finding(False, "numerical" if scope.measurements else "exact", note)
-        else:
-            yield Finding(
-                method and True, "numerical" if scope.measurements else method or "exact", text
-            )
-
-
-def _number(node: Node, point: Point) -> str:
-    return f"{float(value_of(node, point)):.7g}"
+        fields = check.fields([*SCOPE_KEYS, kind])
+        checker = fields[kind].read(_CHECKERS[kind])
+        yield checker.run(_Context(scope.within(fields), fields[kind]))
 
 
 @dataclass(frozen=True)
-class _Formulas:
-    """A checker's scope, and the place to blame for its formulas."""
+class _Context:
+    """The scope of a checker's formulas, and the YAML entry at which to report errors in them."""
 
     scope: Scope
     entry: Entry
 
-    def __call__(self, text: str) -> Node:
-        return self.scope.formula(self.entry, text)
+    def parse(self, formula: str) -> Node:
+        """Parse a checker's formula with the names of its scope, and blame errors on its entry."""
+        return self.scope.formula(self.entry, formula)
 
 
-_Texts = Annotated[list[str], Field(min_length=1), one_or_more]
-_Part = Literal["H", "S", "H_d"]
+class _Checker(Record):
+    """The arguments of a named check in a claim's YAML, with the method that carries it out."""
+
+    @abstractmethod
+    def run(self, context: _Context) -> Finding:
+        """Carry out this check of a paper's claim: prove it, refute it, or leave it open."""
 
 
-def _part_of(H: Any, part: _Part, first_player: int) -> Any:
-    blocks = H[:first_player, :first_player], H[first_player:, first_player:]
-    return {"H": H, "S": (H + H.T) / 2, "H_d": sympy.diag(*blocks)}[part]
+class _MatrixPart(StrEnum):
+    """A part of a game Hessian, by the symbol that claims use for it."""
+
+    WHOLE = "H"
+    SYMMETRIC = "S"
+    BLOCK_DIAGONAL = "H_d"
 
 
-class _Spectrum(Record):
-    """The least and greatest real part of the eigenvalues of a matrix, or of a part of it."""
+def _matrix_part(H: sympy.Matrix, part: _MatrixPart, first_player_size: int) -> sympy.Matrix:
+    """Return H itself, its symmetric part, or its two players' diagonal blocks, as `part` asks."""
+    if part == _MatrixPart.SYMMETRIC:
+        return (H + H.T) / 2
+    if part == _MatrixPart.BLOCK_DIAGONAL:
+        n = first_player_size
+        return sympy.diag(H[:n, :n], H[n:, n:])
+    return H
 
-    of: list[list[str]]
-    part: _Part
+
+class _SpectrumChecker(_Checker):
+    """A check of the least or the greatest real part of the eigenvalues of a constant matrix."""
+
+    of: list[list[str]]  # the rows of the matrix, whose first player has one variable
+    part: _MatrixPart
     min: str | None = None
     max: str | None = None
 
+    def run(self, context: _Context) -> Finding:
+        """Compare the claimed `min` and `max` with the eigenvalues' extreme real parts, exactly.
 
-def _spectrum(asked: _Spectrum, formula: _Formulas) -> Finding:
-    H = sympy.Matrix([[formula(entry).value for entry in row] for row in asked.of])
-    values = sorted(_part_of(H, asked.part, 1).eigenvals(), key=sympy.re)
-    if not (ends := [(e, v) for e, v in ((asked.min, values[0]), (asked.max, values[-1])) if e]):
-        raise formula.entry.error("give `min` or `max`")
-    holds = all(sympy.re(value) == formula(end).value for end, value in ends)
-    note = f"the eigenvalues of {asked.part} are {', '.join(map(str, values))}"
-    return Finding(holds, "exact", note)
-
-
-class _Alike(Record):
-    """What every matrix up to a size shares with a part of it, however two players split it."""
-
-    part: _Part
-    shares: Literal["quadratic form", "sum of eigenvalues"]
-    up_to: Annotated[Count, Field(ge=2)]
-
-
-def _alike(asked: _Alike, formula: _Formulas) -> Finding:
-    def measure(matrix: Any) -> Any:
-        if asked.shares == "sum of eigenvalues":  # by Vieta's formulas
-            return -matrix.charpoly().all_coeffs()[1]
-        u = sympy.Matrix(sympy.symbols(f"u:{matrix.rows}"))
-        return (u.T * matrix * u)[0]
-
-    sizes = range(2, asked.up_to + 1)
-    holds = all(
-        sympy.expand(measure(H) - measure(_part_of(H, asked.part, split))) == 0
-        for H in (sympy.Matrix(n, n, sympy.symbols(f"h:{n * n}")) for n in sizes)
-        for split in range(1, H.rows)
-    )
-    note = f"H and {asked.part} have one {asked.shares}, for every H of up to {asked.up_to} rows"
-    return Finding(holds, "exact", note)
+        The eigenvalues are those of the chosen `part` of the rational matrix whose rows are `of`.
+        """
+        H = sympy.Matrix([[context.parse(entry).value for entry in row] for row in self.of])
+        matrix = _matrix_part(H, self.part, first_player_size=1)
+        eigenvalues = sorted(matrix.eigenvals(), key=sympy.re)
+        if not (self.min or self.max):
+            raise context.entry.error("give `min` or `max`")
+        extremes = [(self.min, eigenvalues[0]), (self.max, eigenvalues[-1])]
+        holds = all(
+            sympy.re(eigenvalue) == context.parse(claimed).value
+            for claimed, eigenvalue in extremes
+            if claimed
+        )
+        note = f"the eigenvalues of {self.part} are {', '.join(map(str, eigenvalues))}"
+        return Finding(holds, Method.EXACT, note)
 
 
-class _Roots(Record):
-    """The number of real roots of a polynomial, or of a resultant."""
+class _MatrixQuantity(StrEnum):
+    """A quantity that a matrix may have in common with a part of itself."""
 
-    of: _Texts
+    QUADRATIC_FORM = "quadratic form"
+    SUM_OF_EIGENVALUES = "sum of eigenvalues"
+
+
+def _quantity_of(matrix: sympy.Matrix, quantity: _MatrixQuantity) -> sympy.Expr:
+    """Return the sum of a matrix A's eigenvalues, or its form u^T A u in symbols u0, u1..."""
+    if quantity == _MatrixQuantity.SUM_OF_EIGENVALUES:
+        return -matrix.charpoly().all_coeffs()[1]  # This is one of Vieta's formulas.
+    u = sympy.Matrix(sympy.symbols(f"u:{matrix.rows}"))
+    return (u.T * matrix * u)[0]
+
+
+class _SharedQuantityChecker(_Checker):
+    """A check that every square matrix up to a size shares a quantity with a part of itself."""
+
+    part: _MatrixPart
+    shares: _MatrixQuantity
+    up_to: Annotated[Count, Field(ge=2)]  # the largest number of rows
+
+    def run(self, context: _Context) -> Finding:
+        """Check that H and its `part` have the same quadratic form, or sum of eigenvalues.
+
+        H is a matrix of symbols, so the identity is exact. It is checked at each size from 2 to
+        `up_to`.
+        """
+        holds = all(self._holds_at_size(n) for n in range(2, self.up_to + 1))
+        note = f"H and {self.part} have one {self.shares}, for every H of up to {self.up_to} rows"
+        return Finding(holds, Method.EXACT, note)
+
+    def _holds_at_size(self, n: int) -> bool:
+        """Return whether a symbolic n by n matrix and its `part` agree in the quantity `shares`.
+
+        They must agree for every way of dividing the n variables between two players.
+        """
+        H = sympy.Matrix(n, n, sympy.symbols(f"h:{n * n}"))
+        quantity_of_whole = _quantity_of(H, self.shares)
+        for first_player_size in range(1, n):
+            part = _matrix_part(H, self.part, first_player_size)
+            if sympy.expand(quantity_of_whole - _quantity_of(part, self.shares)) != 0:
+                return False
+        return True
+
+
+class _RootCountChecker(_Checker):
+    """A check of the number of distinct real roots of a polynomial, or of a resultant."""
+
+    of: _Formulas
     count: Natural
-    eliminate: str | None = None
-    positive: bool = False
+    eliminate: str | None = None  # the variable that the resultant of two functions removes
+    positive: bool = False  # whether only positive roots count
+
+    def run(self, context: _Context) -> Finding:
+        """Count the distinct real or positive roots exactly, and compare with the claimed `count`.
+
+        The roots are those of the one function in `of`, or of the resultant of its two functions
+        in the variable `eliminate`. The finding is open if they cannot be counted.
+        """
+        eliminated = context.scope[self.eliminate] if self.eliminate else None
+        functions = [context.parse(formula) for formula in self.of]
+        root_count = count_real_roots(functions, eliminated, self.positive)
+        subject = f"the resultant in {self.eliminate}" if self.eliminate else "it"
+        kind = "positive" if self.positive else "real"
+        noun = "root" if root_count == 1 else "roots"
+        holds = None if root_count is None else root_count == self.count
+        return Finding(holds, Method.EXACT, f"{subject} has {root_count} {kind} {noun}")
 
 
-def _roots(asked: _Roots, formula: _Formulas) -> Finding:
-    eliminate = formula.scope[asked.eliminate] if asked.eliminate else None
-    count = count_real_roots([*map(formula, asked.of)], eliminate, asked.positive)
-    subject = f"the resultant in {asked.eliminate}" if asked.eliminate else "it"
-    kind = "positive" if asked.positive else "real"
-    note = f"{subject} has {count} {kind} root{'s' * (count != 1)}"
-    return Finding(None if count is None else count == asked.count, "exact", note)
+class _NoCommonZeroChecker(_Checker):
+    """A check that two functions have no common zero inside the scope's regions."""
+
+    of: _Formulas
+    eliminate: str  # the variable that their resultant removes
+
+    def run(self, context: _Context) -> Finding:
+        """Prove that two functions share no zero, as their resultant keeps its sign on each region.
+
+        That condition is sufficient but not necessary, so a failure leaves the finding open.
+        """
+        functions = [context.parse(formula) for formula in self.of]
+        eliminated = context.scope[self.eliminate]
+        is_proved = all(
+            never_both_zero(functions, eliminated, region) for region in context.scope.regions()
+        )
+        note = f"the resultant in {self.eliminate} keeps its sign"
+        return Finding(True if is_proved else None, Method.EXACT, note)
 
 
-class _Apart(Record):
-    """Two functions with no common zero on the region."""
+class _ZeroCountChecker(_Checker):
+    """A check of the number of common zeros, in a square, of two functions of x and y."""
 
-    of: _Texts
-    eliminate: str
-
-
-def _apart(asked: _Apart, formula: _Formulas) -> Finding:
-    functions, eliminate = [*map(formula, asked.of)], formula.scope[asked.eliminate]
-    holds = all(never_both_zero(functions, eliminate, region) for region in _regions(formula.scope))
-    return Finding(holds or None, "exact", f"the resultant in {asked.eliminate} keeps its sign")
-
-
-class _Zeros(Record):
-    """The number of common zeros in a square."""
-
-    of: _Texts
-    box: Interval
+    of: _Formulas
+    box: Interval  # the range of each of the two variables
     count: Count
 
+    def run(self, context: _Context) -> Finding:
+        """Certify the functions' common zeros in the square, and compare their number with `count`.
 
-def _zeros(asked: _Zeros, formula: _Formulas) -> Finding:
-    variables, side = list(formula.scope.game.z), asked.box
-    zeros = find_zeros([*map(formula, asked.of)], variables, [side, side], _SECONDS)
-    found = len(zeros.roots)
-    holds = False if found > asked.count else found == asked.count if zeros.is_complete else None
-    note = f"{found} certified zero{'s' * (found != 1)} in [{side[0]:g}, {side[1]:g}]^2"
-    for root in zeros.roots[-1:]:
-        note += f", {'among them ' * (found > 1)}{wording.point(root.point, 7)}"
-    return Finding(holds, "interval", note)
-
-
-class _Trap(Record):
-    """A ring about the origin that traps the algorithm, at the default alpha and gamma."""
-
-    inner: Positive
-    outer: Positive
-    square: bool = False
-    shift: Number = 0.0
-    bound: Positive | None = None
-
-
-def _trap(asked: _Trap, formula: _Formulas) -> Finding:
-    cell = cell_of(formula.scope.text("game"), formula.scope.text("algorithm"))
-    update = exact_map(cell.game, cell.algorithm)
-    shape = traps.pierced_square if asked.square else traps.annulus
-    trap = traps.Trap(shape((0, 0), asked.inner, asked.outer), asked.shift, asked.bound)
-    # The hole holds the origin, where the update rests. A prover that accepts it is broken.
-    control = replace(trap, ring=shape((0, 0), 0, asked.inner))
-    holds = traps.certify(update, trap, _SECONDS) and not traps.certify(update, control, _SECONDS)
-    z = f"z + {trap.shift:g} m" if trap.shift else "z"
-    region = [
-        f"norm({z}) >= {asked.inner:g}",
-        f"{'max abs' if asked.square else 'norm'}({z}) <= {asked.outer:g}",
-    ]
-    region += [f"max abs(m) <= {trap.bound:g}, m being the last xi"] if trap.bound else []
-    note = f"the update maps the set {', '.join(region)} into itself, and is never still on it"
-    return Finding(holds or None, "interval", note)
+        Too many zeros refute the claim. Otherwise it is decided only if the interval search has
+        covered the whole square.
+        """
+        variables = list(context.scope.game.z)
+        functions = [context.parse(formula) for formula in self.of]
+        zeros = find_zeros(functions, variables, [self.box, self.box], _SECONDS_PER_SEARCH)
+        zero_count = len(zeros.roots)
+        holds: bool | None = None
+        if zeros.is_complete or zero_count > self.count:
+            holds = zero_count == self.count
+        low, high = self.box
+        noun = "zero" if zero_count == 1 else "zeros"
+        note = f"{zero_count} certified {noun} in [{low:g}, {high:g}]^2"
+        if zeros.roots:
+            example = wording.point(zeros.roots[-1].point, 7)
+            note += f", among them {example}" if zero_count > 1 else f", {example}"
+        return Finding(holds, Method.INTERVAL, note)
 
 
-_CHECKERS: dict[str, tuple[Callable[[Any, _Formulas], Finding], type[Record]]] = {
-    "spectrum": (_spectrum, _Spectrum),
-    "alike": (_alike, _Alike),
-    "roots": (_roots, _Roots),
-    "apart": (_apart, _Apart),
-    "zeros": (_zeros, _Zeros),
-    "trap": (_trap, _Trap),
+class _TrapChecker(_Checker):
+    """A check that a ring about the origin traps the algorithm, at its default alpha and gamma."""
+
+    inner: Positive  # the radius of the hole
+    outer: Positive  # the outer radius, or the half-width of a square
+    square: bool = False  # whether the outer edge is a square, and not a circle
+    shift: Number = 0.0  # For a rule with memory m, the ring holds z + shift * m.
+    bound: Positive | None = None  # the largest size of an entry of m; None if there is no memory
+
+    def run(self, context: _Context) -> Finding:
+        """Prove that the algorithm's update maps the ring into itself, with no fixed point there.
+
+        As a control, the prover must also fail on the ring's hole, which holds the fixed point at
+        the origin: a prover that accepts that is broken. A failure leaves the finding open.
+        """
+        cell = cell_of(context.scope.text("game"), context.scope.text("algorithm"))
+        update = exact_map(cell.game, cell.algorithm)
+        make_ring = traps.pierced_square if self.square else traps.annulus
+        trap = traps.Trap(make_ring((0, 0), self.inner, self.outer), self.shift, self.bound)
+        control = replace(trap, ring=make_ring((0, 0), 0, self.inner))
+        note = (
+            f"the update maps the set {self._describe_set()} into itself, and is never still on it"
+        )
+        is_certified = traps.certify(update, trap, _SECONDS_PER_SEARCH)
+        if is_certified and not traps.certify(update, control, _SECONDS_PER_SEARCH):
+            return Finding(True, Method.INTERVAL, note)
+        return Finding(None, Method.INTERVAL, note)
+
+    def _describe_set(self) -> str:
+        """Return the inequalities on the iterate z and the memory m that define a trap, as text."""
+        point = f"z + {self.shift:g} m" if self.shift else "z"
+        outer_norm = "max abs" if self.square else "norm"
+        conditions = [
+            f"norm({point}) >= {self.inner:g}",
+            f"{outer_norm}({point}) <= {self.outer:g}",
+        ]
+        if self.bound:
+            conditions.append(f"max abs(m) <= {self.bound:g}, m being the last xi")
+        return ", ".join(conditions)
+
+
+# The checkers, under the keys by which a claim asks for them.
+_CHECKERS: dict[str, type[_Checker]] = {
+    "spectrum": _SpectrumChecker,
+    "alike": _SharedQuantityChecker,
+    "roots": _RootCountChecker,
+    "apart": _NoCommonZeroChecker,
+    "zeros": _ZeroCountChecker,
+    "trap": _TrapChecker,
 }

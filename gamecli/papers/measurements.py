@@ -2,7 +2,7 @@
 
 import functools
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.experiments.run import cell_task
 from gamecli.games import Game
-from gamecli.labels import Outcome
+from gamecli.json_types import JsonObject
+from gamecli.labels import Detail, Outcome
 from gamecli.numeric import Floats
 from gamecli.programs.ir.nodes import Node, lift
 from gamecli.progress import UNWATCHED
@@ -21,83 +22,161 @@ from gamecli.results.summary import with_lists
 from gamecli.results.text import wording
 
 # A random result is judged as a distribution over this many streams, never by one of them.
-STREAMS = 100
-_QUANTILES = {"least_": 0, "low_": 0.05, "": 0.5, "high_": 0.95, "most_": 1}
+_RANDOM_STREAM_COUNT = 100
+# The prefix that a claim puts before a quantity's name to get each of these quantiles over the
+# runs. So `distance` is the median distance, and `most_distance` is the largest.
+_QUANTILES_BY_PREFIX = {"least_": 0, "low_": 0.05, "": 0.5, "high_": 0.95, "most_": 1}
+# Values are clipped to this size before they are averaged, so that the mean stays finite.
+_LARGEST_AVERAGED = 1e300
 
 
 class Measurements(NamedTuple):
-    numbers: dict[str, Node]
-    description: str
+    """Statistics of one algorithm's runs, for a claim to refer to."""
+
+    numbers: dict[str, Node]  # constants, by the names that a claim's formulas use
+    description: str  # how the runs ended, in words
+    game: Game  # the game that was run
+
+
+class _Runs(NamedTuple):
+    """The finished runs of one algorithm on one game."""
+
+    summaries: list[JsonObject]  # one for each run, as `gamecli run` stores it
+    paths: Floats  # the recorded iterates, with shape (runs, steps, variables)
     game: Game
 
 
 def measure(entry: Entry) -> Measurements:
-    """`entry` names a `config`, one `algorithm`, perhaps another `start`, and a `target` point."""
+    """Run the experiment that a claim's `runs` entry describes, and return its statistics.
+
+    The entry names a bundled `config` and one `algorithm`. It may give another `start`, and a
+    `target` point from which distances are measured, by default the origin.
+    """
     return _measure(json.dumps(entry.plain()))
 
 
 @functools.cache
-def _measure(request: str) -> Measurements:
-    changes = json.loads(request)
-    name, label = bundled_configs()[changes.pop("config")], changes.pop("algorithm")
-    target = np.array(changes.pop("target", [0, 0]), float)
-    own = [
-        entry for entry in load(name, Command.RUN).resolved["algorithm"] if entry["label"] == label
-    ]
-    experiment = load(
-        name, Command.RUN, changes | ({"algorithm": own} if own else {"algorithm": label})
-    )
-    cell = experiment.cells[0]
-    is_random = bool(cell.update and cell.update.is_random)
-    if is_random:
-        starts = experiment.resolved["start"] * STREAMS
-        experiment = load(name, Command.RUN, {"algorithm": own, "start": starts})
-    engine: Any = EngineName.NUMBA if is_random else EngineName.NUMPY
-    runs, arrays = cell_task(experiment, cell, engine).work(UNWATCHED)
-    runs = [with_lists(run) for run in runs]
+def _measure(request_json: str) -> Measurements:
+    """Run the experiment of a claim's `runs` entry, and return its statistics.
 
-    starts, finals = (np.array([run[key] for run in runs]) for key in ("start", "final"))
-    ends = np.array([run["limit"] or run["final"] for run in runs])
-    columns = {
+    The entry comes as JSON text so that it can key the cache, since claims share experiments.
+    """
+    overrides = json.loads(request_json)
+    config_name = overrides.pop("config")
+    label = overrides.pop("algorithm")
+    target = np.array(overrides.pop("target", [0, 0]), float)
+    runs = _run_algorithm(config_name, label, overrides)
+    numbers = {name: lift(value) for name, value in _statistics(runs, target).items()}
+    return Measurements(numbers, _describe_runs(runs.summaries), runs.game)
+
+
+def _run_algorithm(config_name: str, label: str, overrides: JsonObject) -> _Runs:
+    """Run one algorithm on a bundled config's first game, with `overrides` for the config's keys.
+
+    `label` picks one of the config's algorithms, or else names a rule. If the step is random, each
+    start is repeated many times, and every repeat has a random stream of its own.
+    """
+    config = bundled_configs()[config_name]
+    all_entries = load(config, Command.RUN).resolved["algorithm"]
+    labelled_entries = [entry for entry in all_entries if entry["label"] == label]
+    experiment = load(config, Command.RUN, overrides | {"algorithm": labelled_entries or label})
+    cell = experiment.cells[0]
+    engine = EngineName.NUMPY
+    if cell.update and cell.update.is_random:
+        starts = experiment.resolved["start"] * _RANDOM_STREAM_COUNT
+        experiment = load(config, Command.RUN, {"algorithm": labelled_entries, "start": starts})
+        engine = EngineName.NUMBA
+    summaries, arrays = cell_task(experiment, cell, engine).work(UNWATCHED)
+    return _Runs([with_lists(summary) for summary in summaries], arrays["points"], cell.game)
+
+
+def _statistics(runs: _Runs, target: Floats) -> dict[str, float]:
+    """Return the statistics of some runs, under the names that claims use.
+
+    An outcome's name, such as `converged`, gives the share of runs with that outcome, and `growing`
+    the share that are undecided but growing. Each quantity of a single run, such as its distance
+    from `target`, gives its quantiles and its mean, under prefixes such as `low_` and `mean_`.
+    """
+    statistics = {}
+    for outcome in Outcome:
+        has_outcome = [run["outcome"] == outcome.name for run in runs.summaries]
+        statistics[outcome.name] = float(np.mean(has_outcome))
+    is_growing = [run["trend"] == Detail.growing.name for run in runs.summaries]
+    statistics["growing"] = float(np.mean(is_growing))
+    for name, values in _quantities_per_run(runs, target).items():
+        quantiles = np.quantile(values, list(_QUANTILES_BY_PREFIX.values()), method="nearest")
+        for prefix, quantile in zip(_QUANTILES_BY_PREFIX, quantiles, strict=True):
+            statistics[prefix + name] = float(quantile)
+        clipped = np.clip(values, -_LARGEST_AVERAGED, _LARGEST_AVERAGED)
+        statistics[f"mean_{name}"] = float(np.mean(clipped))
+    return statistics
+
+
+def _quantities_per_run(runs: _Runs, target: Floats) -> dict[str, Floats]:
+    """Return each quantity that a claim can ask about, with one value for each run in the plane.
+
+    Distances are in the maximum norm. `distance` is from `target` to the run's limit, or to its
+    final iterate if it has none; `moved` is from the start to the final iterate; and `nearest` is
+    the path's closest approach to the origin. `turns` counts the last lap's turns round `target`.
+    """
+    summaries = runs.summaries
+    starts = np.array([run["start"] for run in summaries])
+    finals = np.array([run["final"] for run in summaries])
+    limits = np.array([run["limit"] or run["final"] for run in summaries])
+    turns = [
+        _turns_in_last_lap(path - target, run["period"])
+        for run, path in zip(summaries, runs.paths, strict=True)
+    ]
+    return {
         "final_x": finals[:, 0],
         "final_y": finals[:, 1],
-        "distance": abs(ends - target).max(axis=1),  # of the limit
-        "turns": [
-            _turns(run, path - target) for run, path in zip(runs, arrays["points"], strict=True)
-        ],
+        "distance": abs(limits - target).max(axis=1),
+        "turns": np.array(turns),
         "moved": abs(finals - starts).max(axis=1),
-        "nearest": np.nanmin(abs(arrays["points"]).max(axis=2), axis=1),
-        "evaluations": [run["evaluations"] for run in runs],
-        "proposals": [run.get("proposals", 0) for run in runs],
+        "nearest": np.nanmin(abs(runs.paths).max(axis=2), axis=1),
+        "evaluations": np.array([run["evaluations"] for run in summaries]),
+        "proposals": np.array([run.get("proposals", 0) for run in summaries]),
     }
-    numbers = {o.name: np.mean([run["outcome"] == o.name for run in runs]) for o in Outcome}
-    numbers["growing"] = np.mean([run["trend"] == "growing" for run in runs])
-    for key, values in columns.items():
-        quantiles = np.quantile(values, [*_QUANTILES.values()], method="nearest")
-        numbers |= {
-            prefix + key: value for prefix, value in zip(_QUANTILES, quantiles, strict=True)
-        }
-        numbers[f"mean_{key}"] = np.mean(np.clip(values, -1e300, 1e300))
-    exactly = {key: lift(value) for key, value in numbers.items()}
-    return Measurements(exactly, _describe(runs), cell.game)
 
 
-def _turns(run: dict[str, Any], path: Floats) -> float:
-    """How often a cycle's last lap winds round the origin."""
-    lap = path[-1 - round(run["period"] or 0) :]
+def _turns_in_last_lap(path: Floats, period: float | None) -> float:
+    """Return how many times the last `period` steps of a path wind round the origin, either way.
+
+    The path has shape (steps, 2). A run that is no cycle has no period, and gives 0.
+    """
+    lap = path[-1 - round(period or 0) :]
     angles = np.unwrap(np.arctan2(*np.nan_to_num(lap).T))
     return float(abs(angles[-1] - angles[0]) / (2 * np.pi))
 
 
-def _describe(runs: list[dict[str, Any]]) -> str:
+def _describe_runs(runs: list[JsonObject]) -> str:
+    """Return a phrase on how a single run ended, or how the runs of many random streams did.
+
+    For many runs it gives their outcomes, and then the spread of those that reached a limit; or,
+    if none did, the median of each coordinate of the final iterates.
+    """
     if len(runs) == 1:
         final = wording.point(runs[0]["final"], 7)
         return f"{wording.fate(runs[0])}; {final} at step {runs[0]['steps']}"
-    text = f"of {len(runs)} random streams, {wording.fates(runs)}"
-    if stopped := [[*r["limit"], r["evaluations"], r["proposals"]] for r in runs if r["limit"]]:
-        low, high = np.quantile(stopped, [0.05, 0.95], axis=0, method="nearest")
-        parts = zip(("x", "y", "steps", "proposals"), low, high, strict=True)
-        spans = (f"{name} {a:.4g}" + f" to {b:.4g}" * bool(a != b) for name, a, b in parts)
-        return f"{text}; from 5% to 95%, {', '.join(spans)}"
-    typical = np.quantile([run["final"] for run in runs], 0.5, axis=0, method="nearest")
-    return f"{text}; the median run ends at {wording.point(typical.tolist(), 4)}"
+    outcomes = f"of {len(runs)} random streams, {wording.fates(runs)}"
+    runs_with_limits = [run for run in runs if run["limit"]]
+    if runs_with_limits:
+        return f"{outcomes}; from 5% to 95%, {_describe_spread(runs_with_limits)}"
+    median = np.quantile([run["final"] for run in runs], 0.5, axis=0, method="nearest")
+    return f"{outcomes}; the median run ends at {wording.point(median.tolist(), 4)}"
+
+
+def _describe_spread(runs: list[JsonObject]) -> str:
+    """Return, as text, the 5% to 95% range of the limits, steps and proposals of stopped runs.
+
+    The runs are of Keswani's algorithm in the plane, each of whose steps costs one evaluation.
+    """
+    rows = [[*run["limit"], run["evaluations"], run["proposals"]] for run in runs]
+    lows, highs = np.quantile(rows, [0.05, 0.95], axis=0, method="nearest")
+    ranges = []
+    for name, low, high in zip(("x", "y", "steps", "proposals"), lows, highs, strict=True):
+        if low == high:
+            ranges.append(f"{name} {low:.4g}")
+        else:
+            ranges.append(f"{name} {low:.4g} to {high:.4g}")
+    return ", ".join(ranges)

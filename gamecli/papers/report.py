@@ -1,20 +1,32 @@
 """The reproduction as one page that works offline."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
+from gamecli.json_types import JsonObject
 from gamecli.papers import verdicts
-from gamecli.papers.reproduction import GUPTA, LETCHER, SWEEPS, THEOREMS, Exhibit, Reproduction
+from gamecli.papers.reproduction import (
+    GUPTA_PARTS,
+    LETCHER_PARTS,
+    SWEEP_PARTS,
+    THEOREMS,
+    Exhibit,
+    Reproduction,
+)
 from gamecli.results.folders import seals
 from gamecli.results.text import wording
 from gamecli.version import VERSION
 
 
 def write(
-    reproduction: Reproduction, exhibits: dict[str, Exhibit], claims: list[dict[str, Any]]
+    reproduction: Reproduction, exhibits: dict[str, Exhibit], claims: list[JsonObject]
 ) -> None:
+    """Write the reproduction's HTML page, with its experiments, theorems and verdicts on claims.
+
+    `exhibits` has the stored experiments by name. The page links to their files by relative paths.
+    """
     page = reproduction.page
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -24,11 +36,15 @@ def write(
         lstrip_blocks=True,
     )
     environment.filters["link"] = lambda path: path.relative_to(page.parent).as_posix()
-    text = environment.get_template("report.html").render(
-        **{
-            name: {part: exhibits[part] for part in parts if part in exhibits}
-            for name, parts in (("letcher", LETCHER), ("gupta", GUPTA), ("sweeps", SWEEPS))
-        },
+
+    def exhibits_among(parts: Iterable[str]) -> dict[str, Exhibit]:
+        """Return the stored experiments that have these names, leaving out any that is missing."""
+        return {part: exhibits[part] for part in parts if part in exhibits}
+
+    html = environment.get_template("report.html").render(
+        letcher=exhibits_among(LETCHER_PARTS),
+        gupta=exhibits_among(GUPTA_PARTS),
+        sweeps=exhibits_among(SWEEP_PARTS),
         theorems={part: reproduction.theorems(part) for part in THEOREMS},
         claims=claims,
         tally=verdicts.tally(claims),
@@ -37,4 +53,4 @@ def write(
         signature=f"{seals.SIGNATURE}, {seals.blank()}",
         version=VERSION,
     )
-    seals.write_document(page, text)
+    seals.write_document(page, html)

@@ -1,12 +1,14 @@
-"""The parts of `gamecli reproduce`, and what is stored of each."""
+"""The parts of `gamecli reproduce`, and what is stored of each.
+
+A part is one bundled config, whose results go in a folder of its name, or the check of the claims.
+"""
 
 import fnmatch
 import json
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from gamecli import results
 from gamecli.bundled import bundled_configs
@@ -20,6 +22,7 @@ from gamecli.experiments import Resources, execute
 from gamecli.experiments.dispatch.cores import cores, limited_to
 from gamecli.figures import plan_named
 from gamecli.figures.publish import publish, publish_proofs
+from gamecli.json_types import JsonObject
 from gamecli.papers import verdicts
 from gamecli.papers.background_process import background_process
 from gamecli.progress import Progress, silent
@@ -30,137 +33,203 @@ from gamecli.results.folders.folder import finished
 from gamecli.results.folders.identity import identity_of, source_hash
 from gamecli.results.manifest import CERTIFICATE, FINDINGS, VERDICTS
 
-LETCHER = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
-GUPTA = tuple(f"gupta-f{number}" for number in range(1, 12))
-SWEEPS = ("letcher-market-basins", "letcher-market-shares")
-_REFUTED, _PROVED = THEOREMS = ("letcher-refuted", "gupta-proved")
-_PARTS = (*LETCHER, *GUPTA, *SWEEPS, *THEOREMS, "verify")
-_GROUPS = {"letcher": LETCHER, "gupta": GUPTA, "figures": LETCHER + GUPTA, "basins": SWEEPS}
-_SECONDS_A_PROOF = 15.0
+LETCHER_PARTS = ("letcher-market", "letcher-market-sigma", "letcher-zero-sum")
+GUPTA_PARTS = tuple(f"gupta-f{number}" for number in range(1, 12))
+SWEEP_PARTS = ("letcher-market-basins", "letcher-market-shares")
+_REFUTATIONS_PART = "letcher-refuted"  # a counterexample for each of Letcher's ten algorithms
+_BASIN_PROOFS_PART = "gupta-proved"  # proved basins on Gupta's functions
+_CLAIMS_PART = "verify"  # the verdicts on both papers' claims
+
+THEOREMS = (_REFUTATIONS_PART, _BASIN_PROOFS_PART)
+_EXPERIMENT_PARTS = (*LETCHER_PARTS, *GUPTA_PARTS, *SWEEP_PARTS)
+_ALL_PARTS = (*_EXPERIMENT_PARTS, *THEOREMS, _CLAIMS_PART)  # in the order in which they are made
+# The names that `--only` takes for several parts at once.
+_PART_GROUPS = {
+    "letcher": LETCHER_PARTS,
+    "gupta": GUPTA_PARTS,
+    "figures": LETCHER_PARTS + GUPTA_PARTS,
+    "basins": SWEEP_PARTS,
+}
+_SECONDS_PER_PROOF = 15.0  # the time limit of each search for a proof on Gupta's functions
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    command: str
+    """A stored run or sweep, as the reproduction's page shows it."""
+
+    command: str  # the command line that makes it
     results: results.Results
     figures: list[Path]
 
 
 @dataclass(frozen=True)
 class Theorems:
-    sentences: dict[str, list[str]]  # under a heading each
+    """The stored results of a part that proves things, as the reproduction's page shows them."""
+
+    sentences: dict[str, list[str]]  # what was proved, by the algorithm or game that it is about
     certificate: Path
     figures: list[Path]
 
 
 @dataclass(frozen=True)
 class Reproduction:
+    """A call of `gamecli reproduce`, which makes parts in a directory and reads them back."""
+
     directory: Path
     resources: Resources
-    force: bool
+    force: bool  # whether to make again what is stored, and to replace files of other origin
     with_figures: bool
 
     @property
     def page(self) -> Path:
+        """The path of the HTML report."""
         return self.directory / "index.html"
 
     @property
     def claims_file(self) -> Path:
+        """The path of the stored verdicts on the papers' claims."""
         return self.directory / "claims.json"
 
     def select(self, only: Sequence[str]) -> list[str]:
-        """The parts that `--only` names. It also refuses to overwrite someone's files."""
-        chosen = set() if only else set(_PARTS)
-        for name in (piece.strip().lower() for names in only for piece in names.split(",")):
-            if not (found := _GROUPS.get(name) or fnmatch.filter(_PARTS, name)):
-                raise InputError(f"--only: {unknown('part', name, [*_GROUPS, *_PARTS])}")
-            chosen.update(found)
+        """Return the parts that the values of `--only` name, or all the parts if there are none.
+
+        Each value is a comma-separated list of groups and globs. Unless `force` is set, this also
+        raises if the page or the claims' file exists and gamecli did not write it.
+        """
+        chosen = set() if only else set(_ALL_PARTS)
+        names = [name.strip().lower() for value in only for name in value.split(",")]
+        for name in names:
+            matches = _PART_GROUPS.get(name) or fnmatch.filter(_ALL_PARTS, name)
+            if not matches:
+                raise InputError(f"--only: {unknown('part', name, [*_PART_GROUPS, *_ALL_PARTS])}")
+            chosen.update(matches)
         if not self.force:
             seals.refuse_others([self.page, self.claims_file])
-        return [part for part in _PARTS if part in chosen]
+        return [part for part in _ALL_PARTS if part in chosen]
 
-    def make_all(self, parts: list[str], begin: Callable[[str], None], progress: Progress) -> None:
-        """The claims' proofs hold the interpreter's lock, so a second core needs a process."""
-        if self.resources.engine and {*parts} <= {*THEOREMS, "verify"}:
+    def make_all(
+        self, parts: list[str], announce: Callable[[str], None], progress: Progress
+    ) -> None:
+        """Compute and store these parts of the reproduction in turn, announcing each by name.
+
+        Given a spare core, the papers' claims are checked meanwhile. That takes a second process,
+        since their proofs hold the interpreter's lock. If that process fails, the claims are
+        checked again in this one, where the error can be seen.
+        """
+        if self.resources.engine and set(parts) <= {*THEOREMS, _CLAIMS_PART}:
             notice("--engine changes nothing in the parts that --only names")
         jobs = self.resources.jobs or cores()
-        is_due = "verify" in parts and (self.force or not self.stored_claims())
-        is_shared = is_due and len(parts) > 1 and jobs > 1
-        with (
-            background_process(self.make, "verify", 1, silent)
-            if is_shared
-            else nullcontext() as background
-        ):
+        must_check_claims = _CLAIMS_PART in parts and self._claims_need_checking()
+        with ExitStack() as stack:
+            claims_process = None
+            if must_check_claims and len(parts) > 1 and jobs > 1:
+                claims_process = stack.enter_context(
+                    background_process(self._make_part, _CLAIMS_PART, 1, silent)
+                )
             for part in parts:
-                begin(part)
-                if part == "verify" and background and background.has_worked():
+                announce(part)
+                if part == _CLAIMS_PART and claims_process and claims_process.has_worked():
                     continue
-                is_core_taken = background and background.is_running()
-                self.make(part, jobs - 1 if is_core_taken else jobs, progress)
+                is_core_taken = claims_process is not None and claims_process.is_running()
+                self._make_part(part, jobs - 1 if is_core_taken else jobs, progress)
 
-    def make(self, part: str, jobs: int, progress: Progress) -> None:
+    def _make_part(self, part: str, jobs: int, progress: Progress) -> None:
+        """Compute and store one part of the reproduction, on at most `jobs` cores.
+
+        Results that are already stored and current are reused, unless `force` is set.
+        """
         folder = self.directory / part
         with limited_to(jobs):
-            if part == _REFUTED:
-                options = {"force": self.force, "with_figures": False}
-                challenges.publish(_refutations(), folder, progress, jobs=jobs, **options)
-            elif part == _PROVED:
-                with (basins := _basins()).stored(folder, self.force, progress) as stored:
+            if part == _REFUTATIONS_PART:
+                challenge = _letcher_challenge()
+                challenges.publish(
+                    challenge, folder, progress, force=self.force, jobs=jobs, with_figures=False
+                )
+            elif part == _BASIN_PROOFS_PART:
+                verification = _gupta_verification()
+                with verification.stored(folder, self.force, progress) as stored:
                     if self.with_figures:
-                        publish_proofs(basins.experiment, stored)
-            elif part != "verify":
-                make = publish if self.with_figures else execute
+                        publish_proofs(verification.experiment, stored)
+            elif part == _CLAIMS_PART:
+                if self._claims_need_checking():
+                    self._check_and_store_claims(progress)
+            else:
+                run_experiment = publish if self.with_figures else execute
                 resources = replace(self.resources, jobs=jobs)
-                make(_experiment(part), folder, resources, self.force, progress)
-            elif self.force or not self.stored_claims():
-                files.make_folder(self.directory)
-                claims = verdicts.verify(verdicts.select([]), progress)
-                seals.write_report(self.claims_file, {"source": source_hash(), "claims": claims})
+                run_experiment(_load_experiment(part), folder, resources, self.force, progress)
+
+    def _claims_need_checking(self) -> bool:
+        """Return whether to check the papers' claims: if forced, or no current verdicts exist."""
+        return self.force or not self.stored_claims()
+
+    def _check_and_store_claims(self, progress: Progress) -> None:
+        """Check every claim of the papers, and store the verdicts with a hash of gamecli's code."""
+        files.make_folder(self.directory)
+        claims = verdicts.verify(verdicts.select([]), progress)
+        seals.write_report(self.claims_file, {"source": source_hash(), "claims": claims})
 
     def theorems(self, part: str) -> Theorems | None:
-        """Return what a part has proved, if that is stored and current."""
-        identity = _refutations().identity if part == _REFUTED else _basins().identity
-        if not (folder := finished(identity, self.directory / part)):
+        """Return what a part has proved, or None unless its results are stored and current.
+
+        The part is either the refutation of Letcher's algorithms, with a sentence for each
+        algorithm, or the proof of basins on Gupta's functions, with sentences for each game.
+        """
+        is_refutation = part == _REFUTATIONS_PART
+        identity = (_letcher_challenge() if is_refutation else _gupta_verification()).identity
+        folder = finished(identity, self.directory / part)
+        if not folder:
             return None
-        if part == _REFUTED:
-            found = folder.read_json(VERDICTS)["verdicts"]
-            said = {verdict["algorithm"]: [outcome_of(verdict)] for verdict in found}
+        if is_refutation:
+            refutations = folder.read_json(VERDICTS)["verdicts"]
+            proved = {verdict["algorithm"]: [outcome_of(verdict)] for verdict in refutations}
         else:
-            found = folder.read_json(FINDINGS)["games"]
-            said = {game["game"]: list(sentences(game)) for game in found}
-        return Theorems(said, folder.path / CERTIFICATE, sorted(folder.path.glob("*.png")))
+            games = folder.read_json(FINDINGS)["games"]
+            proved = {game["game"]: list(sentences(game)) for game in games}
+        return Theorems(proved, folder.path / CERTIFICATE, sorted(folder.path.glob("*.png")))
 
     def exhibits(self) -> dict[str, Exhibit]:
-        """Every experiment that is stored and current, whichever call made it."""
-        found = {}
-        for part in (*LETCHER, *GUPTA, *SWEEPS):
+        """Return, by name, every run and sweep that is stored and current, whichever call made it.
+
+        Stored results are current if their hash is that of the bundled config as it is today.
+        """
+        exhibits = {}
+        for part in _EXPERIMENT_PARTS:
             try:
                 stored = results.load(self.directory / part)
             except InputError:
                 continue
-            if stored.manifest["hash"] == identity_of(experiment := _experiment(part)).hash:
-                drawings = plan_named(stored, experiment.figures)
-                paths = [stored.directory / name for d in drawings for name in d.filenames]
-                command = f"gamecli {experiment.command} {part}"
-                found[part] = Exhibit(command, stored, [path for path in paths if path.exists()])
-        return found
+            experiment = _load_experiment(part)
+            if stored.manifest["hash"] != identity_of(experiment).hash:
+                continue
+            drawings = plan_named(stored, experiment.figures)
+            paths = [stored.directory / name for drawing in drawings for name in drawing.filenames]
+            figures = [path for path in paths if path.exists()]
+            exhibits[part] = Exhibit(f"gamecli {experiment.command} {part}", stored, figures)
+        return exhibits
 
-    def stored_claims(self) -> list[dict[str, Any]]:
-        """Return the stored verdicts on the claims, if this very code reached them."""
-        if not ((seal := seals.seal_on(self.claims_file)) and seal.is_intact):
+    def stored_claims(self) -> list[JsonObject]:
+        """Return the stored verdicts on the papers' claims.
+
+        The list is empty if the file is missing or edited, or if other code than this wrote it.
+        """
+        seal = seals.seal_on(self.claims_file)
+        if not (seal and seal.is_intact):
             return []
         stored = json.loads(self.claims_file.read_bytes())
         return list(stored["claims"]) if stored["source"] == source_hash() else []
 
 
-def _experiment(part: str) -> Simulation:
-    return load(bundled_configs()[part], Command.SWEEP if part in SWEEPS else Command.RUN)
+def _load_experiment(part: str) -> Simulation:
+    """Load the bundled config of this name, as the sweep or the run that it is."""
+    return load(bundled_configs()[part], Command.SWEEP if part in SWEEP_PARTS else Command.RUN)
 
 
-def _refutations() -> Challenge:
-    return Challenge(Source(bundled_configs()[_REFUTED]))
+def _letcher_challenge() -> Challenge:
+    """Return the search for a game on which each of Letcher's ten algorithms fails to converge."""
+    return Challenge(Source(bundled_configs()[_REFUTATIONS_PART]))
 
 
-def _basins() -> Verification:
-    experiment = load(bundled_configs()[_PROVED], Command.VERIFY)
-    return Verification(experiment, _SECONDS_A_PROOF, with_traps=False)
+def _gupta_verification() -> Verification:
+    """Return the search for proved basins of attraction on the functions of Gupta's paper."""
+    experiment = load(bundled_configs()[_BASIN_PROOFS_PART], Command.VERIFY)
+    return Verification(experiment, _SECONDS_PER_PROOF, with_traps=False)

@@ -1,0 +1,31 @@
+"""Messages for the exceptions that a user's plugin raises."""
+
+import traceback
+
+from gamecli.algorithms.oracle import Oracle
+from gamecli.errors import InputError
+from gamecli.programs.ir.nodes import TracingError
+
+
+def describe_plugin_error(error: Exception, filename: str) -> str:
+    """Return a one-line message for an exception, placed at its innermost line in the plugin file.
+
+    Two common mistakes get advice: asking `game` for an attribute that it lacks, and calling a
+    NumPy function that cannot work on symbols.
+    """
+    frames = traceback.extract_tb(error.__traceback__)
+    line_numbers = [frame.lineno for frame in frames if frame.filename == filename]
+    location = f"{filename}:{line_numbers[-1]}" if line_numbers else filename
+    if isinstance(error, TracingError | InputError):
+        return f"{location}: {error}"
+    if isinstance(error, AttributeError) and isinstance(error.obj, Oracle):
+        methods = ", ".join(
+            name
+            for name, attribute in vars(Oracle).items()
+            if callable(attribute) and not name.startswith("_")
+        )
+        return f"{location}: `game` has no `{error.name}`; it has players, k, {methods}"
+    if "ufunc" in str(error) or isinstance(error.__cause__, TracingError):
+        advice = "use where, sqrt, exp, norm or solve from gamecli"
+        return f"{location}: NumPy cannot trace this; {advice}"
+    return f"{location}: {type(error).__name__}: {error}"
