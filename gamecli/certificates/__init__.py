@@ -1,5 +1,6 @@
-"""What a certificate says, and the checks of it. With `exact`, it is all that a sceptic must read.
+"""The claims that a certificate makes, and the checks that prove them.
 
-Nothing here looks for anything: each check takes a witness, and is true only if that proves its
-claim. The provers call the same checks, so what `verify` reports is what `--check` accepts.
+This package and `gamecli.exact` are all that a sceptic must read. Nothing here searches: each check
+is given a witness, and passes only if that witness proves its claim. The provers call the same
+checks, so what `verify` reports is what `verify --check` accepts. Start reading at `check.py`.
 """

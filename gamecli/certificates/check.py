@@ -1,14 +1,19 @@
-"""Reading a certificate, and checking each of its claims."""
+"""Reading a certificate, and checking each of its claims.
+
+The fields of the `Stored...` records are the keys of the file. Nothing in the file is trusted: a
+claim holds only if its check ends with no error of any kind.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from gamecli import deadline
 from gamecli.certificates import statements
+from gamecli.certificates.glossary import Glossary, Recogniser, Term
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import Number
@@ -19,20 +24,21 @@ from gamecli.certificates.on_games.intervals import Piece
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.on_games.rest import RestState
 from gamecli.certificates.on_games.traps import Trap, check_trap
-from gamecli.certificates.statements import Glossary, Recogniser, Statement, Term
+from gamecli.certificates.statements import Statement
 from gamecli.certificates.steps import Graph, Options, Step
 from gamecli.certificates.stored_games import GameDefinition, StoredArray, read_stored_game
 from gamecli.games import Game
+from gamecli.json_types import JsonObject
 
-FORMAT = 1
-_SECONDS_A_CLAIM = 600
+FORMAT = 1  # the version of the certificate's layout
+_SECONDS_PER_CLAIM = 600  # a claim whose check takes longer fails
 
 Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
 class StoredRule(Graph):
-    """A rule's step on one game, with its settings."""
+    """A rule's step on one game, with its settings and its options."""
 
     settings: dict[str, Number]
     options: Options = field(default_factory=dict)
@@ -40,93 +46,126 @@ class StoredRule(Graph):
 
 @dataclass(frozen=True)
 class StoredRange:
-    over: str
+    """An interval of one setting or parameter, on which a rest point is claimed to be stable."""
+
+    over: str  # the name of what is varied
     low: Annotated[float, Field(alias="from")]
     high: Annotated[float, Field(alias="to")]
-    pieces: list[Piece]
+    pieces: list[Piece]  # the witnesses, which together cover the interval
 
 
 @dataclass(frozen=True)
 class StoredPoint:
-    """A critical point, with witnesses under the labels of their rules."""
+    """A critical point, with the witnesses of its basins and ranges under their rules' labels."""
 
     point: list[Number]
-    is_exact: bool
+    is_exact: bool  # whether the critical point is exactly at `point`, and not merely beside it
     basins: dict[str, Basin]
     ranges: dict[str, list[StoredRange]]
 
 
 @dataclass(frozen=True)
 class StoredGame:
-    """All that `verify` proved of one game."""
+    """A game, with the witnesses of everything that `verify` proved of it."""
 
     game: GameDefinition
-    steps: dict[str, StoredRule]
+    steps: dict[str, StoredRule]  # by the rule's label
     critical_points: list[StoredPoint]
-    traps: dict[str, dict[str, Any]]  # as `Trap.as_json` writes them
-    data: dict[str, StoredArray] = field(default_factory=dict)
+    traps: dict[str, JsonObject]  # by the rule's label, as `Trap.as_json` writes them
+    data: dict[str, StoredArray] = field(default_factory=dict)  # by the name of the data file
 
 
 class Verdict(NamedTuple):
-    claim: str
+    """The result of checking one claim. `verify --check --json` prints these fields as keys."""
+
+    claim: str  # the statement, in words
     holds: bool
-    fault: str | None = None  # why it fails
+    fault: str | None = None  # the reason why the claim fails
     definitions: tuple[str, ...] = ()  # of the games, rules and classes that the claim mentions
 
 
-# A claim is read into its statement, and a check that raises `NotShown` unless that is proved.
-Claim: TypeAlias = tuple[Statement, Callable[[], object]]
+class Claim(NamedTuple):
+    """A statement, and a check that raises an error unless the statement is proved."""
+
+    statement: Statement
+    check: Callable[[], object]
 
 
-def verdicts(certificate: Any, recognise: Recogniser = lambda *_: None) -> Iterator[Verdict]:
-    """Yield a verdict for each claim. Whatever cannot be read is a claim that fails."""
+def _recognise_nothing(options: Options, step: Step, game: Game) -> None:
+    """Identify no stored step as a built-in rule, so that claims give only its equations."""
+
+
+def verdicts(
+    certificate: JsonObject, recognise: Recogniser = _recognise_nothing
+) -> Iterator[Verdict]:
+    """Check each claim of a parsed certificate, and yield a verdict for it.
+
+    The file is not trusted, and no error escapes: if the rest cannot be read, the last verdict is a
+    failure of the whole certificate. `recognise` supplies the names of built-in rules, which appear
+    in the statements and have no effect on what is checked.
+    """
     glossary = Glossary(recognise)
     try:
         demand(certificate["format"] == FORMAT, "its format is unknown; upgrade gamecli")
         for entry in certificate["games"]:
-            yield from map(_verdict, _GameClaims(_read(StoredGame, entry), glossary).readers())
+            game_claims = _GameClaims(_read_record(StoredGame, entry), glossary)
+            for read_claim in game_claims.claim_readers():
+                yield _check_claim(read_claim)
         for entry in certificate.get("challenges", ()):
-            theorem = _read(Theorem, entry)
+            theorem = _read_record(Theorem, entry)
             if theorem.claims_anything:
-                yield _verdict(partial(_theorem_claim, theorem, glossary))
-    except Exception as error:  # the file may hold anything
-        yield Verdict("the certificate", False, _fault(error))
+                yield _check_claim(partial(_theorem_claim, theorem, glossary))
+    except Exception as error:  # The file may hold anything.
+        yield Verdict("the certificate", False, _describe_error(error))
 
 
-def as_json(record: object) -> Any:
-    """Return a record as a certificate stores it."""
-    return _adapter(type(record)).dump_python(record, mode="json", by_alias=True)
+def as_json(record: object) -> JsonObject:
+    """Return a dataclass, such as a witness, as the JSON object that a certificate stores."""
+    stored: JsonObject = _adapter_for(type(record)).dump_python(record, mode="json", by_alias=True)
+    return stored
 
 
-def _read(kind: type[Record], stored: Any) -> Record:
-    record: Record = _adapter(kind).validate_python(stored)
+def _read_record(record_type: type[Record], stored: object) -> Record:
+    """Build a dataclass from stored JSON. Raise pydantic's `ValidationError` on a mismatch."""
+    record: Record = _adapter_for(record_type).validate_python(stored)
     return record
 
 
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+# Building a pydantic adapter is slow, so there is one for each type of record.
+_adapter_for: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def _verdict(read: Callable[[], Claim]) -> Verdict:
+def _check_claim(read_claim: Callable[[], Claim]) -> Verdict:
+    """Read one claim and run its check, within a time limit, and return the verdict.
+
+    The claim holds only if both finish. Any error, or running out of time, makes it fail.
+    """
     statement = Statement("a claim that cannot be stated")
+    # When the time is up the block below is left silently, and this fault stands.
     fault: str | None = "it takes too long"
     try:
-        with deadline.at_most(_SECONDS_A_CLAIM):
-            statement, check = read()
+        with deadline.at_most(_SECONDS_PER_CLAIM):
+            statement, check = read_claim()
             check()
             fault = None
-    except Exception as error:  # a witness may hold anything
-        fault = _fault(error)
-    definitions = dict.fromkeys(term.definition for term in statement.terms if term.definition)
-    return Verdict(statement.text, fault is None, fault, tuple(definitions))
+    except Exception as error:  # A witness may hold anything.
+        fault = _describe_error(error)
+    definitions = [term.definition for term in statement.terms if term.definition]
+    distinct_definitions = tuple(dict.fromkeys(definitions))
+    return Verdict(statement.text, fault is None, fault, distinct_definitions)
 
 
-def _fault(error: Exception) -> str:
-    """Say on one line what went wrong, since the message may quote the file."""
+def _describe_error(error: Exception) -> str:
+    """Return the reason why a claim failed with this error, on one line.
+
+    The message may quote the file, so one with line breaks or control characters is escaped.
+    """
     if isinstance(error, NotShown):
         message = str(error)
     elif isinstance(error, ValidationError):
-        first = error.errors()[0]
-        message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        first_error = error.errors()[0]
+        path = ".".join(map(str, first_error["loc"]))
+        message = f"{path}: {first_error['msg']}"
     elif isinstance(error, KeyError):
         message = f"{error} is missing"
     else:
@@ -135,70 +174,112 @@ def _fault(error: Exception) -> str:
 
 
 def _theorem_claim(theorem: Theorem, glossary: Glossary) -> Claim:
-    return statements.of_theorem(theorem, glossary), theorem.check
+    """Return the statement of a result about a rule on a class of games, paired with its check."""
+    return Claim(statements.theorem_statement(theorem, glossary), theorem.check)
 
 
 @dataclass
 class _GameClaims:
-    """Reads the claims about one game."""
+    """A reader of the claims about one game: its critical points, basins, ranges and traps."""
 
     stored: StoredGame
     glossary: Glossary
-    _rules: dict[str, tuple[Step, Term]] = field(default_factory=dict)
-    _points: dict[tuple[Number, ...], Point] = field(default_factory=dict)
+    _rules_by_label: dict[str, tuple[Step, Term]] = field(default_factory=dict)
+    _certified_points: dict[tuple[Number, ...], Point] = field(default_factory=dict)
 
     @cached_property
     def game(self) -> Game:
+        """The game that the claims are about, built from its stored formulas and data."""
         return read_stored_game(self.stored.game, self.stored.data)
 
     @cached_property
     def game_term(self) -> Term:
-        return self.glossary.game(self.game, self.stored.data)
+        """The game's name in statements, such as "game 1", with its printed definition."""
+        return self.glossary.game_term(self.game, self.stored.data)
 
-    def readers(self) -> Iterator[Callable[[], Claim]]:
-        for stored in self.stored.critical_points:
-            place = statements.place_of(stored.point, stored.is_exact)
-            yield partial(self._point, stored, place)
-            for label, basin in stored.basins.items():
-                yield partial(self._basin, stored, place, label, basin)
-            for label, ranges in stored.ranges.items():
-                for interval in ranges:
-                    yield partial(self._range, stored, place, label, interval)
+    def claim_readers(self) -> Iterator[Callable[[], Claim]]:
+        """Yield, for each claim about the game, a function that builds its statement and check.
+
+        The building is put off so that a claim which cannot be read fails alone. Each critical
+        point comes with its basins and its stable ranges, and the traps come last.
+        """
+        for point in self.stored.critical_points:
+            point_text = statements.describe_point(point.point, point.is_exact)
+            yield partial(self._critical_point_claim, point, point_text)
+            for label, basin in point.basins.items():
+                yield partial(self._basin_claim, point, point_text, label, basin)
+            for label, intervals in point.ranges.items():
+                for interval in intervals:
+                    yield partial(self._range_claim, point, point_text, label, interval)
         for label, trap in self.stored.traps.items():
-            yield partial(self._trap, label, trap)
+            yield partial(self._trap_claim, label, trap)
 
-    def _rule(self, label: str) -> tuple[Step, Term]:
-        if label not in self._rules:
-            stored = self.stored.steps[label]
-            step = Step.read(stored, stored.settings)
-            options = stored.options or {"name": label}
-            self._rules[label] = step, self.glossary.rule(options, step, self.game)
-        return self._rules[label]
+    def _read_rule(self, label: str) -> tuple[Step, Term]:
+        """Return the validated step of the rule with this label, and its term for statements.
 
-    def _point(self, stored: StoredPoint, place: str) -> Claim:
-        return statements.of_point(place, self.game_term), partial(self._certified, stored)
+        Each rule is read only once. With no stored options, the label is tried as the name of a
+        built-in rule.
+        """
+        if label not in self._rules_by_label:
+            stored_rule = self.stored.steps[label]
+            step = Step.read(stored_rule, stored_rule.settings)
+            options = stored_rule.options or {"name": label}
+            self._rules_by_label[label] = step, self.glossary.rule_term(options, step, self.game)
+        return self._rules_by_label[label]
 
-    def _basin(self, stored: StoredPoint, place: str, label: str, basin: Basin) -> Claim:
-        step, rule = self._rule(label)
+    def _critical_point_claim(self, point: StoredPoint, point_text: str) -> Claim:
+        """Return the claim that the game has a critical point at, or beside, a stored point."""
+        statement = statements.critical_point_statement(point_text, self.game_term)
+        return Claim(statement, partial(self._certify_point, point))
+
+    def _basin_claim(self, point: StoredPoint, point_text: str, label: str, basin: Basin) -> Claim:
+        """Return the claim that the labelled rule converges to a critical point from a basin.
+
+        The claim's check certifies the point first, and then the basin's witness.
+        """
+        step, rule_term = self._read_rule(label)
         has_constraints = self.game.constraint is not None
-        statement = statements.of_basin(basin, place, rule, self.game_term, has_constraints)
-        return statement, lambda: check_basin(basin, RestState(self._certified(stored), step))
+        statement = statements.basin_statement(
+            basin, point_text, rule_term, self.game_term, has_constraints
+        )
+        return Claim(
+            statement, lambda: check_basin(basin, RestState(self._certify_point(point), step))
+        )
 
-    def _range(self, stored: StoredPoint, place: str, label: str, interval: StoredRange) -> Claim:
-        step, rule = self._rule(label)
+    def _range_claim(
+        self, point: StoredPoint, point_text: str, label: str, interval: StoredRange
+    ) -> Claim:
+        """Return the claim that the labelled rule is stable over an interval of one setting.
+
+        What is stable is the rest point that continues the critical point as the setting, or a
+        parameter of the game, changes. The critical point is certified here, before the check.
+        """
+        step, rule_term = self._read_rule(label)
         low, high = interval.low, interval.high
-        continuation = Continuation(self._certified(stored), step, interval.over)
-        statement = statements.of_range(continuation, low, high, place, rule, self.game_term)
-        return statement, partial(continuation.check_range, interval.pieces, low, high)
+        continuation = Continuation(self._certify_point(point), step, interval.over)
+        statement = statements.range_statement(
+            continuation, low, high, point_text, rule_term, self.game_term
+        )
+        return Claim(statement, partial(continuation.check_range, interval.pieces, low, high))
 
-    def _trap(self, label: str, stored: dict[str, Any]) -> Claim:
-        (step, rule), trap = self._rule(label), Trap.from_json(stored)
-        statement = statements.of_trap(trap, self.glossary.ring(trap), rule, self.game_term)
-        return statement, lambda: check_trap(Map.of(step, self.game), trap, deadline.left())
+    def _trap_claim(self, label: str, stored_trap: JsonObject) -> Claim:
+        """Return the claim that the labelled rule neither leaves a ring nor converges in it."""
+        step, rule_term = self._read_rule(label)
+        trap = Trap.from_json(stored_trap)
+        ring_term = self.glossary.ring_term(trap)
+        statement = statements.trap_statement(trap, ring_term, rule_term, self.game_term)
+        return Claim(statement, lambda: check_trap(Map.of(step, self.game), trap, deadline.left()))
 
-    def _certified(self, stored: StoredPoint) -> Point:
-        if (key := tuple(stored.point)) not in self._points:
-            self._points[key] = Point.certified(self.game, stored.point)
-        point = self._points[key]
-        demand(point.exact or not stored.is_exact, "the point is not exactly a critical point")
+    def _certify_point(self, stored_point: StoredPoint) -> Point:
+        """Return the critical point that is proved to be at, or beside, the stored coordinates.
+
+        Raise `NotShown` if none is proved, or if the certificate calls the coordinates exact and
+        they are not. The proof for each set of coordinates is made only once.
+        """
+        coordinates = tuple(stored_point.point)
+        if coordinates not in self._certified_points:
+            self._certified_points[coordinates] = Point.certified(self.game, stored_point.point)
+        point = self._certified_points[coordinates]
+        if stored_point.is_exact:
+            demand(point.exact, "the point is not exactly a critical point")
         return point

@@ -1,4 +1,4 @@
-"""How a check says that one of its needs is not met."""
+"""The way in which a check reports a hypothesis of its proof that it could not show."""
 
 from collections.abc import Callable
 from typing import ParamSpec
@@ -7,15 +7,15 @@ Arguments = ParamSpec("Arguments")
 
 
 class NotShown(Exception):
-    """A proof needs something that could not be shown. The message says what.
+    """The error for a hypothesis of a proof that could not be shown. The message says which.
 
-    It never means that the opposite holds. Findings turn it into `null` or `open`, with this
+    It never means that the opposite holds. A search turns it into `null` or `open`, with the
     message as the reason, and `verify --check` turns it into a claim that fails.
     """
 
 
 def demand(is_met: object, reason: str) -> None:
-    """Raise `NotShown` with this reason unless the need is met."""
+    """Raise `NotShown` with this reason unless `is_met`, a hypothesis of a proof, is truthy."""
     if not is_met:
         raise NotShown(reason)
 
@@ -23,7 +23,7 @@ def demand(is_met: object, reason: str) -> None:
 def passes(
     check: Callable[Arguments, object], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> bool:
-    """Return whether a check ends without `NotShown`."""
+    """Call a check with these arguments, and return whether it ends without raising `NotShown`."""
     try:
         check(*args, **kwargs)
     except NotShown:

@@ -1,4 +1,4 @@
-"""Numbers as a certificate writes them. A decimal means itself, and text is a constant formula."""
+"""Reading and writing the numbers of a certificate, with no rounding in either direction."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -8,74 +8,105 @@ from typing import TypeAlias
 from flint import arb_mat
 
 from gamecli.exact.balls import Ball, enclosed
-from gamecli.exact.matrices import Matrix
 from gamecli.formulas import parse
 from gamecli.programs.ir.nodes import Node, exponent_of, lift
 from gamecli.programs.ir.op import Op
 
+# A number as a certificate stores it. A float means the decimal that it prints as, so 0.1 is
+# exactly 1/10. Text is a constant formula, such as "1/3" or "sqrt(2)".
 Number: TypeAlias = float | str
 
-_SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
-_MOST_DIGITS = 40  # of a decimal; a longer one is shown as a fraction
+_INFIX_OPERATORS: dict[str, str] = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/"}
+# A number that needs more decimal places than this is printed as a fraction.
+_MAX_DECIMAL_PLACES = 40
+# A fraction below this in size converts to a float without overflow.
+_SAFE_FLOAT_SIZE = 1e300
 
 
 def node_of(number: Number) -> Node:
+    """Return a stored number as an exact expression: text is parsed, and 0.1 becomes 1/10."""
     return parse(number, {}) if isinstance(number, str) else lift(number)
 
 
 def ball_of(number: Number) -> Ball:
+    """Return a ball (an interval) that contains the exact value of a stored number."""
     return enclosed([node_of(number)])[0]
 
 
-def matrix_of(rows: Iterable[Iterable[Number]]) -> Matrix:
-    return arb_mat([[*map(ball_of, row)] for row in rows])
+def matrix_of(rows: Iterable[Iterable[Number]]) -> arb_mat:
+    """Return a matrix of balls that contain the exact values of these rows of stored numbers."""
+    return arb_mat([[ball_of(number) for number in row] for row in rows])
 
 
 def fraction_of(number: Number) -> Fraction:
-    if (node := node_of(number)).op != Op.CONSTANT:
+    """Return a stored number as a fraction. Raise `ValueError` for a formula such as sqrt(2)."""
+    node = node_of(number)
+    if node.op != Op.CONSTANT:
         raise ValueError(f"{text_of(node)} is not a fraction")
     return Fraction(node.value)
 
 
 def written(number: float) -> Number:
-    """Return a setting for storing: a float if it is a decimal or from data, else its formula."""
+    """Return a numeric setting in the form in which a certificate stores it.
+
+    A float from a config may remember the formula that it was rounded from, such as 1/3, and is
+    then stored as that formula's text. A plain decimal is stored as a float, and so is a number
+    that was computed from arrays of data.
+    """
     node = lift(number)
-    return float(number) if node is lift(float(number)) or node.has_arrays else text_of(node)
+    is_plain_decimal = node is lift(float(number))
+    if is_plain_decimal or node.has_arrays:
+        return float(number)
+    return text_of(node)
 
 
 def text_of(node: Node) -> str:
-    """Return a constant formula as text that `node_of` reads back."""
+    """Return a constant expression as fully bracketed text, which `node_of` reads back."""
+    if node.op == Op.CONSTANT:
+        return str(node.value)
     if not node.args:
-        return str(node.value) if node.op == Op.CONSTANT else node.op
-    args = [f"({text_of(arg)})" for arg in node.args]
-    if node.op in _SIGNS:
-        return _SIGNS[node.op].join(args)
+        return node.op  # a named constant, such as pi
+    operands = [f"({text_of(arg)})" for arg in node.args]
+    if node.op in _INFIX_OPERATORS:
+        return _INFIX_OPERATORS[node.op].join(operands)
     if node.op in (Op.POWER, Op.HALF_POWER, Op.POW):
-        return f"{args[0]}^({text_of(exponent_of(node))})"
-    return f"{node.op}({', '.join(args)})"
+        return f"{operands[0]}^({text_of(exponent_of(node))})"
+    return f"{node.op}({', '.join(operands)})"
 
 
 def short(number: Fraction | int) -> str:
-    """Return a fraction as exact text for a formula: a decimal if up to 15 digits give it."""
-    return text if Fraction(text := f"{float(number):.15g}") == number else str(number)
+    """Return a fraction as exact text: a decimal if 15 digits give it exactly, and else "p/q"."""
+    decimal = f"{float(number):.15g}"
+    return decimal if Fraction(decimal) == number else str(number)
 
 
 def shown(number: Number | Fraction) -> str:
-    """Return a number for a reader, with nothing rounded: a rounded statement may be false."""
+    """Return a number as text for a reader, unrounded, since a rounded statement may be false.
+
+    The text is the first of these that is exact: the digits of a float, a longer decimal, a
+    fraction "p/q", or a formula.
+    """
     node = node_of(number) if isinstance(number, str) else lift(number)
     if node.op != Op.CONSTANT:
         return text_of(node)
     value: Fraction = node.value
-    if abs(value) < 1e300 and Fraction(text := repr(float(value))) == value:
-        return text.removesuffix(".0")
-    for places in range(_MOST_DIGITS + 1):
-        if (scaled := value * 10**places).denominator == 1:
-            return f"{Decimal(f'{scaled}e-{places}'):f}"
+    if abs(value) < _SAFE_FLOAT_SIZE:
+        float_text = repr(float(value))
+        if Fraction(float_text) == value:
+            return float_text.removesuffix(".0")
+    for places in range(_MAX_DECIMAL_PLACES + 1):
+        scaled = value * 10**places
+        if scaled.denominator == 1:
+            decimal = Decimal(f"{scaled}e-{places}")
+            return f"{decimal:f}"
     return str(value)
 
 
 def written_sum(terms: Iterable[tuple[Fraction | int, str]]) -> str:
-    """Return a sum of multiples of named things, as one would type it. A name may be empty."""
+    """Return (weight, name) pairs as a sum that one would type, such as "x - 0.5*y + 2".
+
+    An empty name marks a constant term. Terms of weight 0 are left out, and an empty sum is "0".
+    """
     text = ""
     for weight, name in terms:
         if not weight:

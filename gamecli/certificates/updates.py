@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from gamecli.certificates.numbers import shown, written_sum
 from gamecli.certificates.on_classes.first_order import Block
@@ -12,144 +14,258 @@ from gamecli.programs.ir.graph import rewrite, substitute, walk
 from gamecli.programs.ir.nodes import MINUS_ONE, ZERO, Node, constant, exponent_of
 from gamecli.programs.ir.op import Op, Question
 
-# How tightly each kind of expression binds. An operand that binds less gets brackets.
-_LOGIC, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(6)
-_INFIX = {
-    "and": (" and ", _LOGIC),
-    "or": (" or ", _LOGIC),
-    "lt": (" < ", _COMPARISON),
-    "le": (" <= ", _COMPARISON),
-    "eq": (" == ", _COMPARISON),
-    "mul": ("*", _PRODUCT),
-    "div": ("/", _PRODUCT),
+
+class _Precedence(IntEnum):
+    """How tightly each kind of expression binds. An operand that binds too loosely is bracketed."""
+
+    LOGIC = auto()
+    COMPARISON = auto()
+    SUM = auto()
+    PRODUCT = auto()
+    POWER = auto()
+    ATOM = auto()
+
+
+class _Expression(NamedTuple):
+    """The text of an expression, and the precedence of its outermost operator."""
+
+    text: str
+    precedence: _Precedence
+
+
+_INFIX_OPERATORS: dict[str, tuple[str, _Precedence]] = {
+    Op.AND: (" and ", _Precedence.LOGIC),
+    Op.OR: (" or ", _Precedence.LOGIC),
+    Op.LT: (" < ", _Precedence.COMPARISON),
+    Op.LE: (" <= ", _Precedence.COMPARISON),
+    Op.EQ: (" == ", _Precedence.COMPARISON),
+    Op.MUL: ("*", _Precedence.PRODUCT),
+    Op.DIV: ("/", _Precedence.PRODUCT),
 }
-_LONGEST_UNNAMED = 60  # letters in an expression
-_TAKEN_NAMES = r"[zmtp]\d*|xi|H|P|D|pi|loss|true|false|\d.*"
+# An expression of more characters than this gets a name and a line of its own.
+_MAX_INLINE_LENGTH = 60
+# The names that already mean something in a printed update, and text that looks like a number.
+_RESERVED_NAMES = r"[zmtp]\d*|xi|H|P|D|pi|loss|true|false|\d.*"
 
 
 def linear_update(blocks: Sequence[Block]) -> list[str]:
-    """Return a linear method in vectors: z, its memory m1, m2..., and its probes p1, p2...."""
+    """Return the equations of a linear method in vectors, such as "next z = z - 0.5*xi(p1)".
+
+    The iterate is z, the vectors of its memory are m1, m2..., and the points at which it evaluates
+    xi are p1, p2.... With a block of coefficients for each player, each has its own equations.
+    """
     lines = []
     for player, block in enumerate(blocks, 1):
-        state = ["z", *(f"m{i}" for i in range(1, len(block.following)))]
-        probes = [f"p{i + 1}" for i in range(len(block.probes))]
-        columns = [*state, *(f"xi({probe})" for probe in probes)]
-        targets = [*(f"{probe} =" for probe in probes), *(f"next {name} =" for name in state)]
         if len(blocks) > 1:
             lines.append(f"in the entries of player {player}:")
-        for target, row in zip(targets, [*block.probes, *block.following], strict=True):
-            lines.append(
-                f"{target} {written_sum(zip(map(as_fraction, row), columns, strict=True))}"
-            )
+        state_names = ["z", *(f"m{i}" for i in range(1, len(block.following)))]
+        probe_names = [f"p{i + 1}" for i in range(len(block.probes))]
+        column_names = [*state_names, *(f"xi({name})" for name in probe_names)]
+        left_sides = [*probe_names, *(f"next {name}" for name in state_names)]
+        for left_side, row in zip(left_sides, [*block.probes, *block.following], strict=True):
+            right_side = written_sum(zip(map(as_fraction, row), column_names, strict=True))
+            lines.append(f"{left_side} = {right_side}")
     return lines
 
 
 def scalar_update(step: Step) -> list[str]:
-    """Return any step entry by entry, in z0, z1..., its memory m0, m1..., and its settings.
+    """Return the equations of any step entry by entry, such as "next z0 = z0 - alpha*xi(z)[0]".
 
-    xi(p)[i] is an entry of xi, H(p)[i, j] one of its Jacobian, D[j] any further derivative, and
-    P(p, rates) the projection. Names p1, p2... are points, and t1, t2... other shared values.
+    The iterate is z0, z1... and the memory m0, m1.... xi(p)[i] is an entry of xi, H(p)[i, j] one of
+    its Jacobian, D[j] any further derivative, and P(p, rates) the projection. Earlier lines define
+    the points p1, p2... and the other intermediate values t1, t2....
     """
     first_memory = substitute(step.first_memory, {K: ZERO})
-    outputs = rewrite([*first_memory, *step.following], _as_proofs_read_it)
-    targets = [f"first {m.value}" for m in step.state[step.size :]]
-    targets += [f"next {variable.value}" for variable in step.state]
-    writer = _Writer(step, outputs)
-    return writer.lines + [
-        f"{target} = {writer.texts[node]}" for target, node in zip(targets, outputs, strict=True)
-    ]
+    outputs = rewrite([*first_memory, *step.following], _without_run_time_marks)
+    left_sides = [f"first {variable.value}" for variable in step.state[step.size :]]
+    left_sides += [f"next {variable.value}" for variable in step.state]
+    writer = _GraphWriter(step)
+    right_sides = writer.write(outputs)
+    equations = [f"{left} = {right}" for left, right in zip(left_sides, right_sides, strict=True)]
+    return [*writer.definitions, *equations]
 
 
-def _as_proofs_read_it(node: Node) -> Node:
+def _without_run_time_marks(node: Node) -> Node:
+    """Return a node as proofs read it, without the marks that matter only to runs in floats.
+
+    A number that serves rounding alone becomes its exact value, and a labelled value loses its
+    label.
+    """
     if node.op == Op.ROUNDING_HELPER:
         return constant(node.value)
-    return node.args[0] if node.op == Op.LABEL else node
+    if node.op == Op.LABEL:
+        return node.args[0]
+    return node
 
 
-class _Writer:
-    """Writes a graph's nodes as text, with a line for each shared or long expression."""
+class _GraphWriter:
+    """A printer of a step's expressions, which gives a name to each shared or long one."""
 
-    def __init__(self, step: Step, outputs: list[Node]) -> None:
-        self.lines: list[str] = []
-        self.texts: dict[Node, str] = {}
-        self._binding: dict[Node, int] = {}
-        self._terms: dict[Node, list[tuple[int, str]]] = {}  # of each unnamed sum, with their signs
-        self._size = step.size
-        self._points = {tuple(map(id, step.state[: step.size])): "z"}
-        self._settings = {setting_symbol(name): name for name in step.settings}
-        order, named = walk(outputs), 0
-        uses = Counter(arg for node in order if node.op != Op.ASK for arg in node.args)
-        uses.update(outputs)
-        for node in order:
-            text, binding = self._expression(node)
-            is_shared = uses[node] > 1 and node.args and node.op != Op.ASK
-            if is_shared or len(text) > _LONGEST_UNNAMED:
-                named += 1
-                self.lines.append(f"t{named} = {text}")
-                text, binding = f"t{named}", _ATOM
-                self._terms.pop(node, None)
-            self.texts[node], self._binding[node] = text, binding
+    def __init__(self, step: Step) -> None:
+        """Prepare to print this step's formulas, in which the iterate is the point called z."""
+        self.definitions: list[str] = []  # the lines that define t1, t2... and p1, p2...
+        self._variable_count = step.size
+        self._setting_names = {setting_symbol(name): name for name in step.settings}
+        self._expressions: dict[Node, _Expression] = {}
+        # The sign and the text of each term, for the sums that have no name.
+        self._sum_terms: dict[Node, list[tuple[int, str]]] = {}
+        # A point's key is the identities of its entries.
+        self._point_names = {tuple(map(id, step.state[: step.size])): "z"}
 
-    def _expression(self, node: Node) -> tuple[str, int]:
-        """Return a node's text, and how tightly it binds."""
+    def write(self, outputs: list[Node]) -> list[str]:
+        """Return the text of each output, and add the lines that it relies on to `definitions`.
+
+        An expression that is long, or is used more than once, is defined once as t1, t2.... Being
+        used twice does not count for symbols, constants and queries to the game, which are short.
+        """
+        nodes = walk(outputs)
+        # The arguments of a query are printed only once, in the definition of its point.
+        use_counts = Counter(arg for node in nodes if node.op != Op.ASK for arg in node.args)
+        use_counts.update(outputs)
+        name_count = 0
+        for node in nodes:
+            expression = self._format(node)
+            is_shared = use_counts[node] > 1 and bool(node.args) and node.op != Op.ASK
+            if is_shared or len(expression.text) > _MAX_INLINE_LENGTH:
+                name_count += 1
+                self.definitions.append(f"t{name_count} = {expression.text}")
+                expression = _Expression(f"t{name_count}", _Precedence.ATOM)
+                self._sum_terms.pop(node, None)
+            self._expressions[node] = expression
+        return [self._expressions[output].text for output in outputs]
+
+    def _format(self, node: Node) -> _Expression:
+        """Return the text and the precedence of a node whose arguments have been formatted."""
         op, args = node.op, node.args
         if op == Op.CONSTANT:
-            text = shown(node.value)
-            if node.value < 0:
-                return text, _SUM
-            return text, _PRODUCT if "/" in text else _ATOM
+            return _format_constant(node)
         if op == Op.SYMBOL:
-            name = self._settings.get(node)
-            if name is None:
-                return node.value, _ATOM
-            return f"setting({name})" if re.fullmatch(_TAKEN_NAMES, name) else name, _ATOM
+            return _Expression(self._symbol_text(node), _Precedence.ATOM)
         if op == Op.ASK:
-            return self._answer(node), _ATOM
+            return _Expression(self._query_text(node), _Precedence.ATOM)
         if op in (Op.ADD, Op.SUB) or (op == Op.MUL and args[0] is MINUS_ONE):
-            return self._sum(node), _SUM
-        if op == Op.MUL and args[1] in self._settings:
-            args = args[::-1]
-        if op in _INFIX:
-            sign, binding = _INFIX[op]
-            is_number = args[0].op == Op.CONSTANT  # whose sign needs no brackets
-            left = self._operand(args[0], _SUM if is_number else max(binding, _COMPARISON))
-            return left + sign + self._operand(args[1], binding + 1), binding
+            return _Expression(self._sum_text(node), _Precedence.SUM)
+        if op in _INFIX_OPERATORS:
+            return self._format_infix(node)
         if op in (Op.POWER, Op.HALF_POWER, Op.POW):
-            exponent = exponent_of(node)
-            if exponent not in self.texts:
-                self.texts[exponent], self._binding[exponent] = self._expression(exponent)
-            return f"{self._operand(args[0], _ATOM)}^{self._operand(exponent, _ATOM)}", _POWER
+            return _Expression(self._power_text(node), _Precedence.POWER)
         if op == Op.ITEM:
-            return f"{self._operand(args[0], _ATOM)}[{node.value}]", _ATOM
-        return f"{op}({', '.join(self.texts[arg] for arg in args)})" if args else op, _ATOM
+            system = self._operand_text(args[0], _Precedence.ATOM)
+            return _Expression(f"{system}[{node.value}]", _Precedence.ATOM)
+        if not args:
+            return _Expression(op, _Precedence.ATOM)
+        return _Expression(f"{op}({self._list_text(args)})", _Precedence.ATOM)
 
-    def _sum(self, node: Node) -> str:
-        """Return a sum or a negative with its inner sums opened, and the added terms first."""
-        signs = {"add": (1, 1), "sub": (1, -1), "mul": (0, -1)}[node.op]
-        terms = [
-            (sign * inner_sign, text)
-            for sign, arg in zip(signs, node.args, strict=True)
-            for inner_sign, text in self._terms.get(arg) or [(1, self._operand(arg, _PRODUCT))]
-        ]
-        self._terms[node] = sorted((term for term in terms if term[0]), key=lambda term: -term[0])
-        return written_sum(self._terms[node])
+    def _symbol_text(self, symbol: Node) -> str:
+        """Return the printed name of a variable or a setting.
 
-    def _operand(self, node: Node, binding: int) -> str:
-        return self.texts[node] if self._binding[node] >= binding else f"({self.texts[node]})"
+        A setting whose name could be mistaken for something else, such as z0 or xi, is printed as
+        "setting(NAME)".
+        """
+        setting_name = self._setting_names.get(symbol)
+        if setting_name is None:
+            return str(symbol.value)
+        if re.fullmatch(_RESERVED_NAMES, setting_name):
+            return f"setting({setting_name})"
+        return setting_name
 
-    def _answer(self, ask: Node) -> str:
-        kind, entry, by = ask.value
-        point = self._point(ask.args[: self._size])
-        if kind == Question.PROJECTION:
-            text = f"P({point}, {self._point(ask.args[self._size :])})[{entry}]"
-        elif kind == Question.XI and by:
-            text, by = f"H({point})[{entry}, {by[0]}]", by[1:]
+    def _format_infix(self, node: Node) -> _Expression:
+        """Return a product, quotient, comparison, `and` or `or` as text, with any brackets needed.
+
+        A setting is moved to the front of a product, as in alpha*x.
+        """
+        operator, precedence = _INFIX_OPERATORS[node.op]
+        left, right = node.args
+        if node.op == Op.MUL and right in self._setting_names:
+            left, right = right, left
+        if left.op == Op.CONSTANT:
+            # The minus sign of a leading number needs no brackets.
+            left_text = self._operand_text(left, _Precedence.SUM)
         else:
-            text = f"{kind.replace(' ', '_')}({point})[{entry}]"
-        return "".join(f"D[{j}]" for j in by) + text
+            # `and` and `or` have one precedence here, so one inside another is always bracketed.
+            left_text = self._operand_text(left, max(precedence, _Precedence.COMPARISON))
+        right_text = self._operand_text(right, precedence + 1)
+        return _Expression(left_text + operator + right_text, precedence)
 
-    def _point(self, entries: Sequence[Node]) -> str:
-        if (key := tuple(map(id, entries))) not in self._points:
-            self._points[key] = name = f"p{len(self._points)}"
-            self.lines.append(f"{name} = ({', '.join(self.texts[x] for x in entries)})")
-        return self._points[key]
+    def _power_text(self, node: Node) -> str:
+        """Return a power as "base^exponent", with brackets round either unless it is an atom."""
+        exponent = exponent_of(node)
+        # A whole or half exponent is the node's value and not an argument, so it may be new.
+        if exponent not in self._expressions:
+            self._expressions[exponent] = self._format(exponent)
+        base_text = self._operand_text(node.args[0], _Precedence.ATOM)
+        exponent_text = self._operand_text(exponent, _Precedence.ATOM)
+        return f"{base_text}^{exponent_text}"
+
+    def _sum_text(self, node: Node) -> str:
+        """Return a + b, a - b or (-1)*b as one flat sum, with the added terms first.
+
+        An operand that is itself an unnamed sum is merged in, so a - (b - c) reads "a + c - b". The
+        node's signed terms are recorded, so that an outer sum can merge them in turn.
+        """
+        first, second = node.args
+        if node.op == Op.ADD:
+            signed_operands = [(1, first), (1, second)]
+        elif node.op == Op.SUB:
+            signed_operands = [(1, first), (-1, second)]
+        else:
+            signed_operands = [(-1, second)]
+        terms = []
+        for sign, operand in signed_operands:
+            if operand in self._sum_terms:
+                terms += [(sign * inner, text) for inner, text in self._sum_terms[operand]]
+            else:
+                terms.append((sign, self._operand_text(operand, _Precedence.PRODUCT)))
+        added = [(sign, text) for sign, text in terms if sign > 0]
+        subtracted = [(sign, text) for sign, text in terms if sign < 0]
+        self._sum_terms[node] = added + subtracted
+        return written_sum(self._sum_terms[node])
+
+    def _operand_text(self, node: Node, least_precedence: int) -> str:
+        """Return a formatted node's text, in brackets if its precedence is below the given one."""
+        text, precedence = self._expressions[node]
+        return text if precedence >= least_precedence else f"({text})"
+
+    def _list_text(self, nodes: Sequence[Node]) -> str:
+        """Return the texts of nodes that have been formatted, with commas between them."""
+        return ", ".join(self._expressions[node].text for node in nodes)
+
+    def _query_text(self, ask: Node) -> str:
+        """Return the text of an `ask` node, which queries the game at a point.
+
+        Examples are xi(z)[0], loss(p1)[1], H(z)[0, 1] for a derivative of xi, and P(p1, p2)[0] for
+        the projection of p1 with the step sizes p2. A prefix D[j] marks each further derivative.
+        """
+        question, entry, derivative_indices = ask.value
+        point = self._point_name(ask.args[: self._variable_count])
+        if question == Question.PROJECTION:
+            step_sizes = self._point_name(ask.args[self._variable_count :])
+            text = f"P({point}, {step_sizes})[{entry}]"
+        elif question == Question.XI and derivative_indices:
+            text = f"H({point})[{entry}, {derivative_indices[0]}]"
+            derivative_indices = derivative_indices[1:]
+        else:
+            text = f"{question.replace(' ', '_')}({point})[{entry}]"
+        return "".join(f"D[{j}]" for j in derivative_indices) + text
+
+    def _point_name(self, entries: Sequence[Node]) -> str:
+        """Return the name of the point with these entries: z for the iterate, or p1, p2....
+
+        A point that is met for the first time gets the next name, and a line in `definitions`.
+        """
+        key = tuple(map(id, entries))
+        if key not in self._point_names:
+            name = f"p{len(self._point_names)}"
+            self._point_names[key] = name
+            self.definitions.append(f"{name} = ({self._list_text(entries)})")
+        return self._point_names[key]
+
+
+def _format_constant(node: Node) -> _Expression:
+    """Return a constant's exact text. A negative one binds as a sum does, and p/q as a product."""
+    text = shown(node.value)
+    if node.value < 0:
+        return _Expression(text, _Precedence.SUM)
+    if "/" in text:
+        return _Expression(text, _Precedence.PRODUCT)
+    return _Expression(text, _Precedence.ATOM)

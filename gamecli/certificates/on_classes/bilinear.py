@@ -1,4 +1,4 @@
-"""The proof that a rule converges on the class `bilinear`, from the roots of its step.
+"""The proof that a rule converges on the class `bilinear`, from the eigenvalues of its step.
 
 In the singular vectors of A, the game x @ A @ y splits into games s x y. The proof needs a step
 that is linear on those, and defined there with its first memory, for every s from mu to L. It also
@@ -11,7 +11,7 @@ import itertools
 import operator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
@@ -32,127 +32,192 @@ from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node, constant, symbol
 
-Polynomial: TypeAlias = Any  # flint's fmpq_poly, in the singular value
+Polynomial: TypeAlias = fmpq_poly  # in the singular value s
 
 SINGULAR = symbol("singular value")
-_PIECES = 64  # into which the singular values are cut, to show that the step is defined
-_TEST_VALUES = Fraction(3, 7), Fraction(2, 3), Fraction(10, 11)
+# The number of intervals into which [mu, L] is cut, to show that the step is defined on each.
+_SUBINTERVAL_COUNT = 64
+# The singular values of `rotated_game`.
+_TEST_SINGULAR_VALUES = Fraction(3, 7), Fraction(2, 3), Fraction(10, 11)
 
 
 @dataclass(frozen=True)
 class RootsProof:
-    """The witness of a theorem: the step on `scalar_game`, and on `rotated_game`."""
+    """The witness that a rule converges on bilinear games: its step, traced on two games."""
 
-    step: Graph
-    rotated: Annotated[Graph, Field(alias="turned")]
+    step: Graph  # on `scalar_game`
+    rotated: Annotated[Graph, Field(alias="turned")]  # on `rotated_game`
 
     def matrix(self, settings: Settings, game_class: GameClass) -> list[list[Node]]:
-        """Return the step's matrix on s x y, in terms of s, once the step meets its needs."""
+        """Return the rows of the step's matrix on the game s*x*y, as formulas in s.
+
+        Raise `NotShown` unless the class is the bilinear one, the step is linear and defined for
+        every s from mu to L, and on a test game it acts on each singular value separately.
+        """
         demand(game_class.losses is Losses.bilinear, "the proof is of the wrong kind")
         update = Map.of(Step.read(self.step, settings), scalar_game(), free={"game.s": SINGULAR})
-        if (rows := linear_part(update.following, update.state)) is None:
+        rows = linear_part(update.following, update.state)
+        if rows is None:
             raise NotShown("it is not linear on bilinear games")
-        _check_defined(update, rows, game_class)
+        _check_defined_for_all_singular_values(update, rows, game_class)
         demand(
-            _splits(Step.read(self.rotated, settings), rows),
+            _splits_by_singular_value(Step.read(self.rotated, settings), rows),
             "it is not shown to act on each singular value separately",
         )
         return rows
 
     def check(self, settings: Settings, game_class: GameClass, rate: Fraction | None) -> None:
-        """Demand that for s from mu to L every root is smaller than the rate, or else than 1."""
+        """Raise `NotShown` unless the rule converges on the bilinear class, at `rate` if given.
+
+        It is enough that, for every singular value s from mu to L, the eigenvalues of the step on
+        s*x*y are smaller than the rate in modulus, or than 1 with no rate. Schur and Cohn's test
+        turns that into the positivity of polynomials in s, which is decided exactly. At s = 0 they
+        may vanish, since xi is 0 there anyway; so a rate needs mu > 0.
+        """
         demand(rate is None or (game_class.mu and 0 < rate < 1), "the rate is out of range")
-        polynomial = characteristic(self.matrix(settings, game_class))
-        low, high = rational(game_class.mu), rational(game_class.L)
-        tests = fields.schur_tests(polynomial, rational(rate or 1))
+        coefficients = characteristic(self.matrix(settings, game_class))
+        mu, L = rational(game_class.mu), rational(game_class.L)
+        radius = rational(rate or 1)
+        tests = fields.schur_tests(coefficients, radius)
         demand(
-            all(fields.is_positive_on(test, low, high) for test in tests),
+            all(fields.is_positive_on(test, mu, L) for test in tests),
             "its roots are not all inside that radius",
         )
 
 
 @functools.cache
 def scalar_game() -> Game:
+    """Return the zero-sum game s*x*y in two scalars, whose parameter s is a singular value."""
     return game_from({"players": ["x", "y"], "parameters": {"s": 1}, "minmax": "s*x*y"})
 
 
 @functools.cache
 def rotated_game() -> Game:
-    """Return a bilinear game of 3 + 3 variables, with three singular values and a full A."""
-    vectors = _rotation()
-    A = vectors[:3, :3] * rationals(_TEST_VALUES) @ vectors[3:, 3:].T
+    """Return a zero-sum game x @ A @ y, whose 3 x 3 matrix A is dense, with a known rational SVD.
+
+    It serves to test that a rule acts on each pair of singular vectors separately.
+    """
+    singular_vectors = _test_singular_vectors()
+    U, V = singular_vectors[:3, :3], singular_vectors[3:, 3:]
+    A = (U * rationals(_TEST_SINGULAR_VALUES)) @ V.T
     terms = (f"({A[i, j]})*x{i}*y{j}" for i, j in np.ndindex(3, 3))
-    players = [[f"{name}{i}" for i in range(3)] for name in "xy"]
+    players = [["x0", "x1", "x2"], ["y0", "y1", "y2"]]
     return game_from({"players": players, "minmax": " + ".join(terms)})
 
 
 @functools.cache
-def _rotation() -> Rationals:
-    """Return the singular vectors of that game, which Cayley's transform makes rational."""
-    vectors, one = rationals([[0] * 6] * 6), np.eye(3, dtype=int)
-    for player, (a, b, c) in ((slice(3), (1, 2, 3)), (slice(3, 6), (2, -1, 5))):
-        skew = np.array([[0, a, b], [-a, 0, c], [-b, -c, 0]])
-        rotation = fmpq_mat((one + skew).tolist()).solve(fmpq_mat((one - skew).tolist()))
-        vectors[player, player] = rotation.tolist()
-    return vectors
+def _test_singular_vectors() -> Rationals:
+    """Return the 6 x 6 matrix diag(U, V) of two fixed rational rotations.
+
+    U and V hold the left and the right singular vectors of the matrix of `rotated_game`.
+    """
+    singular_vectors = rationals([[0] * 6] * 6)
+    singular_vectors[:3, :3] = _cayley_rotation(1, 2, 3).tolist()
+    singular_vectors[3:, 3:] = _cayley_rotation(2, -1, 5).tolist()
+    return singular_vectors
 
 
-def _check_defined(update: Map, rows: list[list[Node]], game_class: GameClass) -> None:
-    entries = Enclosure([SINGULAR], itertools.chain(*rows))
-    states = Region([*update.state, SINGULAR], update.domain)
-    starts = Region([*update.state, SINGULAR], update.start_domain)
-    width, anywhere = game_class.L - game_class.mu, [UNKNOWN] * len(update.state)
-    cuts = [exact(game_class.mu + width * i / _PIECES) for i in range(_PIECES + 1)]
-    for values in (low.union(high) for low, high in itertools.pairwise(cuts)):
+def _cayley_rotation(a: int, b: int, c: int) -> fmpq_mat:
+    """Return the rational 3 x 3 rotation (I + S)^-1 (I - S), for the skew S with these entries."""
+    identity = np.eye(3, dtype=int)
+    skew = np.array([[0, a, b], [-a, 0, c], [-b, -c, 0]])
+    return fmpq_mat((identity + skew).tolist()).solve(fmpq_mat((identity - skew).tolist()))
+
+
+def _check_defined_for_all_singular_values(
+    update: Map, rows: list[list[Node]], game_class: GameClass
+) -> None:
+    """Raise `NotShown` unless a step on s*x*y is defined at every state, for all s from mu to L.
+
+    Its first memory must be defined too, and its matrix, `rows`, must be finite. This is shown in
+    ball arithmetic, on short intervals of s, with the state left unbounded.
+    """
+    matrix_enclosure = Enclosure([SINGULAR], itertools.chain(*rows))
+    defined_states = Region([*update.state, SINGULAR], update.domain)
+    defined_starts = Region([*update.state, SINGULAR], update.start_domain)
+    any_state = [UNKNOWN] * len(update.state)
+    width = game_class.L - game_class.mu
+    cuts = [
+        exact(game_class.mu + width * i / _SUBINTERVAL_COUNT) for i in range(_SUBINTERVAL_COUNT + 1)
+    ]
+    for low, high in itertools.pairwise(cuts):
+        s = low.union(high)
         demand(
-            entries([values]).is_finite and states.contains([*anywhere, values]),
+            matrix_enclosure([s]).is_finite and defined_states.contains([*any_state, s]),
             "its step is not shown to be defined everywhere",
         )
         demand(
-            starts.contains([*anywhere, values]),
+            defined_starts.contains([*any_state, s]),
             "its first memory is not shown to be defined at every start",
         )
 
 
-def _splits(rotated: Step, rows: list[list[Node]]) -> bool:
-    """Return whether the step on the rotated game has this matrix at each singular value."""
-    update = Map.of(rotated, rotated_game())
+def _splits_by_singular_value(rotated_step: Step, rows: list[list[Node]]) -> bool:
+    """Return whether a step on the 3 x 3 test game acts on each singular value separately.
+
+    `rows` is the rule's matrix on s*x*y, in terms of s. In the basis of the test game's singular
+    vectors, the step's matrix must be exactly one copy of that for each singular value, with no
+    coupling. Raise `NotShown` if the step is not shown to be defined everywhere.
+    """
+    update = Map.of(rotated_step, rotated_game())
     update.check_defined_everywhere()
-    whole = rational_linear_part(update.following, update.state)
-    if whole is None or len(whole) != 3 * len(rows) or len(whole) % 6:
+    step_matrix = rational_linear_part(update.following, update.state)
+    if step_matrix is None:
         return False
-    vectors, expected = np.kron(np.eye(len(whole) // 6, dtype=object), _rotation()), 0 * whole
-    for i, value in enumerate(_TEST_VALUES):
-        entries = constants_of(substitute(itertools.chain(*rows), {SINGULAR: constant(value)}))
+    # The state must be whole vectors like z, each with 3 entries of x and then 3 of y.
+    state_size = len(step_matrix)
+    if state_size != 3 * len(rows) or state_size % 6 != 0:
+        return False
+    expected = 0 * step_matrix
+    for i, singular_value in enumerate(_TEST_SINGULAR_VALUES):
+        formulas = substitute(itertools.chain(*rows), {SINGULAR: constant(singular_value)})
+        entries = constants_of(formulas)
         if entries is None:
             return False
+        # Every third entry of the state, from i on, belongs to this singular value.
         expected[i::3, i::3] = np.reshape(rationals(entries), (len(rows), -1))
-    return bool((vectors.T @ whole @ vectors == expected).all())
+    basis = np.kron(np.eye(state_size // 6, dtype=object), _test_singular_vectors())
+    return bool((basis.T @ step_matrix @ basis == expected).all())
 
 
 def over_one_denominator(rows: list[list[Node]]) -> tuple[Rationals, Polynomial]:
-    """Return a matrix of polynomials in s, and the polynomial that it is divided by."""
+    """Write a matrix of formulas in the singular value s as N(s) / d(s), and return N and d.
+
+    N is an array of polynomials, and d is the least common multiple of the entries' denominators.
+    Raise `NotShown` if an entry is not a rational function of s alone.
+    """
     entries = expand(itertools.chain(*rows), [SINGULAR])
-    tops = [in_one_variable(entry.top) for entry in entries]
-    bottoms = [in_one_variable(entry.bottom) for entry in entries]
+    numerators = [in_one_variable(entry.top) for entry in entries]
+    denominators = [in_one_variable(entry.bottom) for entry in entries]
     demand(
-        all(polynomial is not None for polynomial in (*tops, *bottoms)),
+        all(polynomial is not None for polynomial in (*numerators, *denominators)),
         "its step is no rational function of the singular value",
     )
-    common = functools.reduce(lambda a, b: a * b // a.gcd(b), bottoms)
-    numerators = np.empty(len(tops), object)
-    numerators[:] = [top * (common // bottom) for top, bottom in zip(tops, bottoms, strict=True)]
-    return numerators.reshape(len(rows), -1), common
+    common_denominator = functools.reduce(lambda a, b: a * b // a.gcd(b), denominators)
+    # The array is made first, so that NumPy does not take a polynomial for a row of coefficients.
+    matrix = np.empty(len(entries), object)
+    matrix[:] = [
+        numerator * (common_denominator // denominator)
+        for numerator, denominator in zip(numerators, denominators, strict=True)
+    ]
+    return matrix.reshape(len(rows), -1), common_denominator
 
 
 def characteristic(rows: list[list[Node]]) -> list[Polynomial]:
-    """Return a multiple of a matrix's characteristic polynomial, from its constant term up."""
-    numerators, common = over_one_denominator(rows)
-    # This is Faddeev and LeVerrier's recurrence.
-    product, coefficients = numerators.copy(), [fmpq_poly(1)]
-    for k in range(1, len(rows) + 1):
-        coefficients.append(-functools.reduce(operator.add, product.diagonal()) / fmpq(k))
-        for i in range(len(rows)):
+    """Return the coefficients of a matrix's characteristic polynomial, from the constant term up.
+
+    The n x n matrix is N(s) / d(s), in the singular value s. The result is det(t d I - N), which is
+    the characteristic polynomial times d^n, so that each coefficient is a polynomial in s.
+    """
+    N, denominator = over_one_denominator(rows)
+    n = len(rows)
+    # Faddeev and LeVerrier's recurrence gives the coefficients of det(t I - N), from the top down.
+    coefficients = [fmpq_poly(1)]
+    product = N.copy()
+    for k in range(1, n + 1):
+        trace = functools.reduce(operator.add, product.diagonal())
+        coefficients.append(-trace / fmpq(k))
+        for i in range(n):
             product[i, i] += coefficients[-1]
-        product = numerators @ product
-    return [c * common**power for power, c in enumerate(coefficients[::-1])]
+        product = N @ product
+    return [c * denominator**power for power, c in enumerate(reversed(coefficients))]

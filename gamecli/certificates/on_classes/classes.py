@@ -20,19 +20,23 @@ from gamecli.programs.passes.derivatives import partials_of
 class Losses(Enum):
     """What a class asks of the form of a game's losses, besides its inequalities."""
 
-    any = auto()
+    any = auto()  # any two losses will do
     shared = auto()  # both players have the one loss f
     bilinear = auto()  # the game is minmax x @ A @ y, with a square A
-    coercive = auto()  # they are smooth, and grow without bound
+    coercive = auto()  # the losses are smooth, and grow without bound
 
 
 class Weights(NamedTuple):
-    """An inequality as numbers: the sum of these multiples of four quantities is 0 or more."""
+    """The coefficients of an inequality between two points a and b of a game.
 
-    dz_dz: Fraction
-    dxi_dz: Fraction
-    dxi_dxi: Fraction
-    bregman: Fraction
+    With dz = a - b and dxi = xi(a) - xi(b), it says that the sum of these multiples of four
+    quantities is at least 0.
+    """
+
+    dz_dz: Fraction  # the coefficient of dz @ dz
+    dxi_dz: Fraction  # the coefficient of dxi @ dz
+    dxi_dxi: Fraction  # the coefficient of dxi @ dxi
+    bregman: Fraction  # the coefficient of f(a) - f(b) - xi(b) @ dz, for a shared loss f
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ class Inequality:
     """An inequality between two points a and b, which every game of a class meets.
 
     Its text is linear in the inner products of dz = a - b and dxi = xi(a) - xi(b), and in
-    bregman = f(a) - f(b) - xi(b) @ dz. Certificates hold weights for it, so its scale is fixed.
+    bregman = f(a) - f(b) - xi(b) @ dz. Certificates store multipliers of the inequality, so it must
+    never be rescaled.
     """
 
     name: str
@@ -50,19 +55,21 @@ class Inequality:
 
 @dataclass(frozen=True)
 class ClassDefinition:
-    """All that gamecli knows of one class of games."""
+    """The definition of a class of games, in terms of constants such as mu and L."""
 
     name: str
-    constants: tuple[str, ...]
-    sentence: str  # it follows "in which", and its formulas are LaTeX
+    constants: tuple[str, ...]  # their names
+    sentence: str  # the words that follow "the games in which", with formulas in LaTeX
     inequalities: tuple[Inequality, ...] = ()
     losses: Losses = Losses.any
-    at_mu_0: str | None = None  # if mu must be positive, the advice for a user who gave 0
+    # The advice for a user who gives mu = 0, if the class needs mu > 0.
+    advice_for_zero_mu: str | None = None
 
 
 _LIPSCHITZ = Inequality("Lipschitz continuity", "L*dz @ dz >= dxi @ dxi / L")
-_HAS_A_ZERO = r"$\xi$ is $L$-Lipschitz and has a zero $z^*$"
-_INNER = r"\langle \xi(a) - \xi(b), a - b \rangle"
+# These are parts that several of the sentences share.
+_LIPSCHITZ_WITH_A_ZERO = r"$\xi$ is $L$-Lipschitz and has a zero $z^*$"
+_DXI_DOT_DZ = r"\langle \xi(a) - \xi(b), a - b \rangle"
 
 _DEFINITIONS = (
     ClassDefinition(
@@ -78,7 +85,7 @@ _DEFINITIONS = (
         ("mu", "L"),
         r"the players share one $\mu$-strongly convex loss $f$, whose gradient $\xi$ is "
         r"$L$-Lipschitz and whose minimiser is $z^*$",
-        # Such losses are those that meet this, by Taylor, Hendrickx and Glineur (2017).
+        # This inequality characterises such losses, by Taylor, Hendrickx and Glineur (2017).
         (
             Inequality(
                 "the interpolation inequality of Taylor, Hendrickx and Glineur",
@@ -86,36 +93,39 @@ _DEFINITIONS = (
             ),
         ),
         Losses.shared,
-        at_mu_0="a convex loss is in the larger class `cocoercive`",
+        advice_for_zero_mu="a convex loss is in the larger class `cocoercive`",
     ),
     ClassDefinition(
         "strongly_monotone",
         ("mu", "L"),
-        rf"{_HAS_A_ZERO}, and ${_INNER} \ge \mu \lVert a - b \rVert^2$ for all $a$ and $b$",
+        rf"{_LIPSCHITZ_WITH_A_ZERO}, and ${_DXI_DOT_DZ} \ge \mu \lVert a - b \rVert^2$ "
+        "for all $a$ and $b$",
         (_LIPSCHITZ, Inequality("strong monotonicity", "dxi @ dz >= mu*dz @ dz")),
-        at_mu_0="that class is `monotone`",
+        advice_for_zero_mu="that class is `monotone`",
     ),
     ClassDefinition(
         "monotone",
         ("L",),
-        rf"{_HAS_A_ZERO}, and ${_INNER} \ge 0$ for all $a$ and $b$",
+        rf"{_LIPSCHITZ_WITH_A_ZERO}, and ${_DXI_DOT_DZ} \ge 0$ for all $a$ and $b$",
         (_LIPSCHITZ, Inequality("monotonicity", "dxi @ dz >= 0")),
     ),
     ClassDefinition(
         "cocoercive",
         ("L",),
-        rf"$\xi$ has a zero $z^*$, and ${_INNER} \ge \lVert \xi(a) - \xi(b) \rVert^2 / L$ "
+        rf"$\xi$ has a zero $z^*$, and ${_DXI_DOT_DZ} \ge \lVert \xi(a) - \xi(b) \rVert^2 / L$ "
         "for all $a$ and $b$",
         (Inequality("cocoercivity", "dxi @ dz >= dxi @ dxi / L"),),
     ),
     ClassDefinition(
         "weak_minty",
         ("rho", "L"),
-        rf"{_HAS_A_ZERO} with $\langle \xi(z), z - z^* \rangle \ge -\rho \lVert \xi(z) \rVert^2$ "
-        "for all $z$",
+        rf"{_LIPSCHITZ_WITH_A_ZERO} with $\langle \xi(z), z - z^* \rangle "
+        r"\ge -\rho \lVert \xi(z) \rVert^2$ for all $z$",
         (
             _LIPSCHITZ,
-            Inequality("the weak Minty condition", "dxi @ dz >= -rho*dxi @ dxi", True),
+            Inequality(
+                "the weak Minty condition", "dxi @ dz >= -rho*dxi @ dxi", is_at_solution=True
+            ),
         ),
     ),
     ClassDefinition("coercive", (), "the losses are smooth and coercive", losses=Losses.coercive),
@@ -131,84 +141,125 @@ class GameClass:
     constants: Mapping[str, Fraction]
 
     def __post_init__(self) -> None:
-        if not (self.L > 0 and self.mu <= self.L and all(x >= 0 for x in self.constants.values())):
+        """Raise `ValueError` unless the class's constants, such as mu and L, are in range."""
+        are_nonnegative = all(value >= 0 for value in self.constants.values())
+        if not (self.L > 0 and self.mu <= self.L and are_nonnegative):
             raise ValueError("a class needs L above 0, mu from 0 to L, and rho from 0")
-        if self.definition.at_mu_0 and not self.mu:
-            raise ValueError(f"mu must be above 0; for 0, {self.definition.at_mu_0}")
+        advice = self.definition.advice_for_zero_mu
+        if advice and self.mu == 0:
+            raise ValueError(f"mu must be above 0; for 0, {advice}")
 
     @staticmethod
     def from_json(stored: Mapping[str, Number]) -> "GameClass":
-        if (definition := CLASSES.get(str(stored["name"]))) is None:
+        """Return the class that a mapping such as {"name": "monotone", "L": 1} stands for.
+
+        Keys that the class has no use for are ignored. Raise `ValueError` for an unknown name, or a
+        constant that is out of range or is no fraction.
+        """
+        definition = CLASSES.get(str(stored["name"]))
+        if definition is None:
             raise ValueError("the class is unknown")
-        return GameClass(
-            definition, {key: fraction_of(stored[key]) for key in definition.constants}
-        )
+        constants = {name: fraction_of(stored[name]) for name in definition.constants}
+        return GameClass(definition, constants)
 
     def as_json(self) -> dict[str, Number]:
-        return {"name": self.name, **{key: str(value) for key, value in self.constants.items()}}
+        """Return the class as a certificate stores it: its name, and its constants as text."""
+        return {"name": self.name, **{name: str(value) for name, value in self.constants.items()}}
 
     def with_constant(self, name: str, value: Fraction) -> "GameClass":
+        """Return a copy of the class with another value for one constant, such as mu."""
         return replace(self, constants={**self.constants, name: value})
 
     @property
     def name(self) -> str:
+        """The name of the class of games without its constants, such as "monotone"."""
         return self.definition.name
 
     @property
     def losses(self) -> Losses:
+        """The form that the class asks of a game's losses: any, shared, bilinear or coercive."""
         return self.definition.losses
 
     @property
     def mu(self) -> Fraction:
-        """The modulus that makes a linear rate possible, or 0 if the class has none."""
+        """The constant that makes a linear rate possible, or 0 if the class has none.
+
+        It is the modulus of strong convexity or monotonicity, or a least singular value.
+        """
         return self.constants.get("mu", Fraction(0))
 
     @property
     def L(self) -> Fraction:
-        """The Lipschitz constant, which is also the unit of xi in proofs; 1 if there is none."""
+        """The Lipschitz constant of xi, by which proofs scale xi, or 1 if the class has none."""
         return self.constants.get("L", Fraction(1))
 
     @property
     def title(self) -> str:
-        """The name with the constants, as in "monotone (L = 1)"."""
-        values = ", ".join(f"{key} = {short(value)}" for key, value in self.constants.items())
+        """The name of the class with its constants, as in "monotone (L = 1)"."""
+        values = ", ".join(f"{name} = {short(value)}" for name, value in self.constants.items())
         return f"{self.name} ({values})" if values else self.name
 
     def weights(self, inequality: Inequality) -> Weights:
-        return _weights(inequality.text, tuple(self.constants.items()))
+        """Return an inequality's coefficients as numbers, at this class's mu, L and rho."""
+        return _parse_inequality(inequality.text, tuple(self.constants.items()))
 
     def matrix_conditions(self, H: Rationals | Floats) -> list[Rationals | Floats]:
-        """Return matrices that are all semidefinite just when xi = H z meets the inequalities.
+        """Return matrices that are all positive semidefinite just when xi = H z meets the class.
 
-        H is a matrix of fractions, or a stack of matrices of floats.
+        There is one for Lipschitz continuity and one for each other inequality of the class. For a
+        linear xi each inequality is a quadratic form in dz = a - b, since xi(a) - xi(b) = H dz and
+        the Bregman divergence is dz @ H @ dz / 2. H is one matrix of fractions, or a stack of
+        matrices of floats on its last two axes.
         """
-        number = rational if H.dtype == object else float
-        one = np.eye(H.shape[-1], dtype=H.dtype)
-        symmetric, square = (H + H.swapaxes(-1, -2)) / 2, H.swapaxes(-1, -2) @ H
+        to_entry_type = rational if H.dtype == object else float
+        identity = np.eye(H.shape[-1], dtype=H.dtype)
+        transposed = H.swapaxes(-1, -2)
+        symmetric_part = (H + transposed) / 2
+        gram = transposed @ H
         conditions = []
         for inequality in dict.fromkeys([_LIPSCHITZ, *self.definition.inequalities]):
-            dz_dz, dxi_dz, dxi_dxi, bregman = map(number, self.weights(inequality))
-            conditions.append(dz_dz * one + (dxi_dz + bregman / 2) * symmetric + dxi_dxi * square)
+            dz_dz, dxi_dz, dxi_dxi, bregman = map(to_entry_type, self.weights(inequality))
+            conditions.append(
+                dz_dz * identity + (dxi_dz + bregman / 2) * symmetric_part + dxi_dxi * gram
+            )
         return conditions
 
     def admits_slopes(self, low: Fraction, high: Fraction) -> bool:
-        """Return whether xi = s z meets the inequalities for every number s from low to high."""
+        """Return whether xi = s z meets the class's inequalities for every s from low to high.
+
+        Each inequality then says that a quadratic in the number s is at least 0. A quadratic is
+        least at an end of the interval or at its vertex, so those three values of s are tested.
+        """
         for inequality in self.definition.inequalities:
-            dz_dz, dxi_dz, dxi_dxi, bregman = self.weights(inequality)
-            linear = dxi_dz + bregman / 2
-            vertex = min(max(-linear / (2 * dxi_dxi), low), high) if dxi_dxi else low
-            if any(dz_dz + linear * s + dxi_dxi * s * s < 0 for s in (low, vertex, high)):
+            weights = self.weights(inequality)
+            a = weights.dxi_dxi
+            b = weights.dxi_dz + weights.bregman / 2
+            c = weights.dz_dz
+            candidates = [low, high]
+            if a != 0:
+                vertex = -b / (2 * a)
+                candidates.append(min(max(vertex, low), high))
+            if any(a * s * s + b * s + c < 0 for s in candidates):
                 return False
         return True
 
 
 @functools.lru_cache(maxsize=256)
-def _weights(text: str, constants: tuple[tuple[str, Fraction], ...]) -> Weights:
-    """Read an inequality as if its vectors were numbers, which gives the same weights."""
-    dz, dxi, _ = variables = [symbol(name) for name in ("dz", "dxi", "bregman")]
-    names = {node.value: node for node in variables} | {key: constant(x) for key, x in constants}
+def _parse_inequality(text: str, constants: tuple[tuple[str, Fraction], ...]) -> Weights:
+    """Return the coefficients of an inequality such as "dxi @ dz >= mu*dz @ dz", left minus right.
+
+    `constants` has the (name, value) of mu, L and the like. The vectors dz and dxi are read as
+    numbers, which gives the same coefficients, and these are then found by differentiating.
+    """
+    dz, dxi, bregman = symbol("dz"), symbol("dxi"), symbol("bregman")
+    names = {"dz": dz, "dxi": dxi, "bregman": bregman}
+    names |= {name: constant(value) for name, value in constants}
     larger, smaller = (parse(side, names) for side in text.replace("@", "*").split(">="))
-    by_dz, by_dxi, by_bregman = partials_of([larger - smaller], variables)
-    twice_dz_dz, dxi_dz, _, twice_dxi_dxi = partials_of([by_dz, by_dxi], [dz, dxi])
-    weights = twice_dz_dz / 2, dxi_dz, twice_dxi_dxi / 2, by_bregman
-    return Weights(*(Fraction(weight.value) for weight in weights))
+    by_dz, by_dxi, by_bregman = partials_of([larger - smaller], [dz, dxi, bregman])
+    by_dz_dz, by_dz_dxi, _, by_dxi_dxi = partials_of([by_dz, by_dxi], [dz, dxi])
+    return Weights(
+        dz_dz=Fraction(by_dz_dz.value) / 2,
+        dxi_dz=Fraction(by_dz_dxi.value),
+        dxi_dxi=Fraction(by_dxi_dxi.value) / 2,
+        bregman=Fraction(by_bregman.value),
+    )

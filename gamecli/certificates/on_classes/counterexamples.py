@@ -1,63 +1,76 @@
 """Counterexamples: a game that is in a class, and a start from which xi does not tend to 0.
 
-Each kind of witness is a class, whose `_failure` proves how the run fails. All of them need the
-first memory to be defined at the start, and the step along the whole run.
+Each kind of witness is a dataclass, whose fields are keys of a certificate and whose
+`_prove_failure` proves how the run fails. All of them need the first memory to be defined at the
+start, and the step along the whole run.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import flint
-from flint import arb, arb_mat
+from flint import arb_mat
 
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import Number, ball_of, fraction_of, matrix_of
 from gamecli.certificates.on_classes.classes import GameClass, Losses
-from gamecli.certificates.on_classes.families import FamilyMember, check_member
+from gamecli.certificates.on_classes.families import FamilyMember, check_game_in_class
 from gamecli.certificates.on_classes.quadratic import Failure, Recurrence
+from gamecli.certificates.on_classes.runs import UNDEFINED_ALONG_RUN, Run
 from gamecli.certificates.on_games import traps
-from gamecli.certificates.on_games.points import exact_xi
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, between, enclosed
-from gamecli.exact.domains import Region, kept_signs
-from gamecli.exact.fields import as_fraction, null_space, rationals
-from gamecli.exact.ranges import Range, halves
+from gamecli.exact.balls import Ball, Enclosure, enclosed
+from gamecli.exact.domains import Region
+from gamecli.exact.fields import Rationals, as_fraction, null_space, rationals
 from gamecli.exact.rational import constants_of, folded, is_identically_zero
 from gamecli.exact.rewriting import knowing
-from gamecli.games import Game
+from gamecli.json_types import JsonObject
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.ir.signs import Signs
 from gamecli.programs.passes.derivatives import partials_of
-from gamecli.programs.tracing.pieces import symbols, vector
+from gamecli.programs.tracing.pieces import Vector, symbols, vector
 
-_LONGEST_PERIOD, _LONGEST_EXACT_LEAD, _LONGEST_LEAD = 64, 64, 2000
-_MOST_HALVINGS = 32  # of a box on a trap's ring
-_SECONDS_FOR_A_TRAP = 600
-_NO_FAILURE = "where the run ends up, xi may be 0 or alpha norm(H) may reach 1"
-_UNDEFINED = "its step is not shown to be defined along the run"
+# These limits keep the check of any stored witness short.
+_MAX_PERIOD = 64  # steps in one lap of a cycle
+_MAX_EXACT_LEAD = 64  # steps before a cycle, in exact arithmetic
+_MAX_ENCLOSED_LEAD = 2000  # steps before a cycle, in ball arithmetic
+_SECONDS_PER_TRAP = 600  # for the proof that the step keeps a trap
+
+# Balls widen a little at each step, so the steps before a cycle get more bits the more they are.
+_BASE_PRECISION_BITS = 256
+_EXTRA_BITS_PER_STEP = 8
 
 
 def step_sizes_among(settings: Settings) -> list[Number]:
-    """Return each player's alpha and each inner rule's."""
+    """Return the value of every step size in a rule's settings: each player's and inner rule's.
+
+    A step size is a setting with `alpha` as one part of its dotted name.
+    """
     return [value for name, value in settings.items() if "alpha" in name.split(".")]
 
 
 def stepped(update: Map, state: Iterable[Node], steps: int = 1) -> list[Node]:
-    """Take steps exactly, with whatever comes out constant written as one."""
+    """Return the state after some steps of a rule, computed exactly.
+
+    The entries may have free symbols. Comparisons and square roots are worked out wherever their
+    arguments come to fractions. Whether the step is defined is not checked.
+    """
     for _ in range(steps):
-        state = folded(knowing(update.following, dict(zip(update.state, state, strict=True))))
+        values = dict(zip(update.state, state, strict=True))
+        state = folded(knowing(update.following, values))
     return list(state)
 
 
 def first_state(update: Map, start: Sequence[Fraction]) -> list[Node]:
-    """Return a start with its first memory, exactly."""
+    """Return the exact state in which a run begins: the start, and then the rule's first memory.
+
+    Raise `NotShown` unless the first memory is shown to be defined at this start.
+    """
     z = list(vector(start))
     values = dict(zip(update.iterate, z, strict=True))
     domain, *memory = folded(knowing([update.start_domain, *update.first_memory], values))
@@ -65,61 +78,45 @@ def first_state(update: Map, start: Sequence[Fraction]) -> list[Node]:
     return [*z, *memory]
 
 
-@dataclass(frozen=True)
-class Run:
-    """A step on a counterexample's game, from its start."""
-
-    game: Game
-    update: Map
-    start: list[Fraction]
-    step_sizes: list[Ball]  # those that must not overshoot where the run ends up
-
-    @cached_property
-    def _xi(self) -> Enclosure:
-        return Enclosure(self.game.z, exact_xi(self.game))
-
-    @cached_property
-    def _hessian(self) -> Enclosure:
-        return Enclosure(self.game.z, partials_of(exact_xi(self.game), self.game.z))
-
-    def has_gradient_and_short_steps_on(self, box: list[Ball]) -> bool:
-        """Return whether xi is not 0 on a box of z, and alpha norm(H) is under 1 there."""
-        if not any(entry > 0 or entry < 0 for entry in self._xi(box).outputs):
-            return False
-        if not self.step_sizes:
-            return True
-        H = matrices.square(self._hessian(box).outputs)
-        return all(matrices.has_norm_under(H * alpha, arb(1)) for alpha in self.step_sizes)
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Counterexample(ABC):
+    """The part that all counterexamples share: a game, a start, and a rule's step on the game."""
+
     game: GameDefinition
-    family: FamilyMember | None = None
+    family: FamilyMember | None = None  # what shows the game's class, unless its xi is linear
     start: list[Number]
     step: Graph
 
-    def run(self, settings: Settings, game_class: GameClass) -> Run:
-        """Return the run, once its game is shown to be in the class."""
-        check_member(self.game, self.family, game_class)
-        game, step = game_from(self.game), Step.read(self.step, settings)
+    def _read_run(self, settings: Settings, game_class: GameClass) -> Run:
+        """Return the run that this witness describes: a game, the rule's map on it, and a start.
+
+        Raise `NotShown` unless the game is in the class. On the coercive class, the run also
+        carries the rule's step sizes, which must then be shown to be small where the run ends up.
+        """
+        check_game_in_class(self.game, self.family, game_class)
+        game = game_from(self.game)
+        step = Step.read(self.step, settings)
         demand(len(self.start) == game.size, "the start has the wrong size")
         # A class with no L has games that are too steep for any alpha, which would refute nothing.
-        alphas = (
-            step_sizes_among(step.used_settings) if game_class.losses is Losses.coercive else []
-        )
-        start = [*map(fraction_of, self.start)]
-        return Run(game, Map.of(step, game), start, [*map(ball_of, alphas)])
+        is_coercive = game_class.losses is Losses.coercive
+        step_sizes = step_sizes_among(step.used_settings) if is_coercive else []
+        start = [fraction_of(x) for x in self.start]
+        return Run(game, Map.of(step, game), start, [ball_of(alpha) for alpha in step_sizes])
 
     def check(self, settings: Settings, game_class: GameClass) -> Failure:
-        """Return how the run is proved to fail."""
-        failure = self._failure(self.run(settings, game_class))
+        """Prove that the game is in the class and xi does not tend to 0, and return how it fails.
+
+        Raise `NotShown` if either is not shown. On the coercive class only a spurious limit or a
+        trap counts, since only for those is alpha norm(H) < 1 shown wherever the run ends up.
+        """
+        failure = self._prove_failure(self._read_run(settings, game_class))
         if game_class.losses is Losses.coercive:
-            demand(failure in (Failure.spurious, Failure.trapped), "the run may be overshooting")
+            demand(failure in (Failure.SPURIOUS, Failure.TRAPPED), "the run may be overshooting")
         return failure
 
     @abstractmethod
-    def _failure(self, run: Run) -> Failure: ...
+    def _prove_failure(self, run: Run) -> Failure:
+        """Return the way in which xi is proved not to tend to 0 on a run, or raise `NotShown`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,20 +126,29 @@ class LinearRun(_Counterexample):
     route: Literal["linear"] = "linear"
 
     def check_attains(self, settings: Settings, game_class: GameClass, factor: Fraction) -> None:
-        """Demand that along this run xi falls no faster than the powers of a factor."""
-        run = self.run(settings, game_class)
+        """Raise `NotShown` unless the game is in the class and xi is not O(r^k) for any r < factor.
+
+        That holds if the shortest linear recurrence which xi obeys along this run has a root of at
+        least that modulus. The factor is then a lower bound on the rule's rate on the class.
+        """
+        run = self._read_run(settings, game_class)
         recurrence = Recurrence.of(run.game, run.update, rationals(run.start))
         demand(factor > 0 and recurrence.attains(factor), "the run does not attain that factor")
 
-    def _failure(self, run: Run) -> Failure:
-        if failure := Recurrence.of(run.game, run.update, rationals(run.start)).failure:
-            return failure
-        raise NotShown("xi tends to 0 along the run")
+    def _prove_failure(self, run: Run) -> Failure:
+        """Return how xi fails to tend to 0 on a linear run, which its recurrence's roots decide.
+
+        Raise `NotShown` if the run is not linear, or if xi does tend to 0.
+        """
+        failure = Recurrence.of(run.game, run.update, rationals(run.start)).failure
+        if failure is None:
+            raise NotShown("xi tends to 0 along the run")
+        return failure
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExactOrbit(_Counterexample):
-    """After `lead` steps, z returns exactly after every `period` steps.
+    """A run in which, after `lead` steps, z returns exactly after every `period` steps.
 
     The memory may drift meanwhile, but only along the `directions`.
     """
@@ -150,71 +156,88 @@ class ExactOrbit(_Counterexample):
     route: Literal["exact orbit"] = "exact orbit"
     lead: int
     period: int
-    directions: list[list[Number]]
+    directions: list[list[Number]]  # each has an entry for each entry of the memory
 
-    def _failure(self, run: Run) -> Failure:
+    def _prove_failure(self, run: Run) -> Failure:
+        """Prove in exact arithmetic that z becomes periodic, through a point where xi is not 0.
+
+        After `lead` steps the run is in an affine set of states, which share one z and whose memory
+        varies along `directions`. One lap of `period` steps from a symbolic point of that set must
+        end in it, so by induction every lap does. The failure is spurious if z never moves during
+        the lap, and a cycle if it does. Raise `NotShown` if any of this is not shown.
+        """
         demand(
-            0 < self.period <= _LONGEST_PERIOD and 0 <= self.lead <= _LONGEST_EXACT_LEAD,
+            0 < self.period <= _MAX_PERIOD and 0 <= self.lead <= _MAX_EXACT_LEAD,
             "the period or the lead is out of range",
         )
         update, size = run.update, run.game.size
-        path = [first_state(update, run.start)]
-        for _ in range(self.lead):
-            path.append(stepped(update, path[-1]))
-        state = vector(path.pop())
-        demand(constants_of(state) is not None, "the run's states are not fractions")
+        *lead_states, after_lead = _exact_path(update, first_state(update, run.start), self.lead)
+        anchor = vector(after_lead)
+        demand(constants_of(anchor) is not None, "the run's states are not fractions")
 
-        # One lap is taken from any state of the affine subspace that the directions span.
-        directions = rationals([[0] * size + [*map(fraction_of, row)] for row in self.directions])
-        directions = directions.reshape(-1, len(state))
-        anywhere = state
-        for distance, direction in zip(symbols("t", len(directions)), directions, strict=True):
-            anywhere = anywhere + distance * vector(map(as_fraction, direction))
-        lap = [list(anywhere)]
-        for _ in range(self.period):
-            lap.append(stepped(update, lap[-1]))
-        moves = vector(lap.pop()) - state
-        normals = (vector(map(as_fraction, normal)) for normal in null_space(directions))
+        directions = self._directions_of_state(size, len(anchor))
+        *lap_states, after_lap = _exact_path(
+            update, _generic_point(anchor, directions), self.period
+        )
         demand(
-            is_identically_zero((normal * moves).sum() for normal in normals),
+            _is_in_span(vector(after_lap) - anchor, directions),
             "the run does not return after that period",
         )
 
-        _check_defined_at(update, [*path, *lap])
-        demand(run.has_gradient_and_short_steps_on(enclosed(state[:size])), _NO_FAILURE)
-        offsets = constants_of(x for later in lap for x in vector(later[:size]) - state[:size])
+        run.check_defined_at([*lead_states, *lap_states])
+        z = anchor[:size]
+        run.check_nonzero_xi_and_short_steps_on(enclosed(z))
+        # The iterates within a lap must not depend on how far the memory has drifted.
+        offsets = constants_of(entry for state in lap_states for entry in vector(state[:size]) - z)
         if offsets is None:
             raise NotShown("the iterates are not shown to repeat")
-        return Failure.cycles if any(offsets) else Failure.spurious
+        return Failure.CYCLES if any(offsets) else Failure.SPURIOUS
+
+    def _directions_of_state(self, iterate_size: int, state_size: int) -> Rationals:
+        """Return the directions of the memory's drift as rows of a state, with zeros for z."""
+        rows = [[0] * iterate_size + [fraction_of(x) for x in row] for row in self.directions]
+        return rationals(rows).reshape(-1, state_size)
 
 
-def _check_defined_at(update: Map, states: list[list[Node]]) -> None:
-    """Demand that the step is defined at exact states, whose memory may have free symbols.
+def _exact_path(update: Map, state: list[Node], steps: int) -> list[list[Node]]:
+    """Return a state and the exact state after each of this many steps: `steps` + 1 in all."""
+    path = [state]
+    for _ in range(steps):
+        path.append(stepped(update, path[-1]))
+    return path
 
-    A memory that is not known may be any that has the signs which the step keeps.
+
+def _generic_point(anchor: Vector, directions: Rationals) -> list[Node]:
+    """Return anchor + t0 directions[0] + t1 directions[1] + ..., with a free symbol for each t."""
+    point = anchor
+    for t, direction in zip(symbols("t", len(directions)), directions, strict=True):
+        point = point + t * vector(map(as_fraction, direction))
+    return list(point)
+
+
+def _is_in_span(displacement: Vector, directions: Rationals) -> bool:
+    """Return whether a symbolic vector is shown to lie in the span of the rows of `directions`.
+
+    It does if its product with every normal of that span is identically 0.
     """
-    first_signs = Signs()
-    firsts = zip(update.memory, update.first_memory, strict=True)
-    signs = kept_signs(
-        {variable: first_signs[first] for variable, first in firsts},
-        dict(zip(update.state, update.following, strict=True)),
-    )
-    for state in states:
-        values = zip(update.state, (constants_of([x]) for x in state), state, strict=True)
-        known = {
-            variable: vector(fraction)[0] if fraction else node
-            for variable, fraction, node in values
-            if fraction or node.is_constant
-        }
-        (domain,) = folded(knowing([update.domain], known))
-        demand(Region(update.state, domain, signs).is_everything(), _UNDEFINED)
+    normals = (vector(map(as_fraction, normal)) for normal in null_space(directions))
+    return is_identically_zero((normal * displacement).sum() for normal in normals)
+
+
+class _Lap(NamedTuple):
+    """Enclosures of what one period of steps does to an ellipsoid of states."""
+
+    boxes: list[list[Ball]]  # the ellipsoid's image before each step, starting with itself
+    centre_image: list[Ball]  # the ellipsoid's centre after the last step
+    jacobian_times_axes: arb_mat  # the lap's Jacobian on the ellipsoid, times the matrix of axes
 
 
 @dataclass(frozen=True, kw_only=True)
 class AttractingCycle(_Counterexample):
-    """After `lead` steps the run is in a small ellipsoid, which each `period` maps into itself.
+    """A run that after `lead` steps is in a small ellipsoid, which each `period` maps into itself.
 
-    The ellipsoid is |factor (s - centre)| <= radius, and a lap shrinks distances in it by `rate`.
+    The ellipsoid is |factor (state - centre)| <= radius, and its centre is where the run then is. A
+    lap of `period` steps shrinks distances in that norm by `rate`.
     """
 
     route: Literal["attracted"] = "attracted"
@@ -224,91 +247,108 @@ class AttractingCycle(_Counterexample):
     rate: float
     radius: float
 
-    def _failure(self, run: Run) -> Failure:
+    def _prove_failure(self, run: Run) -> Failure:
+        """Prove that the run tends to a periodic orbit, through a point where xi is not 0.
+
+        A lap of `period` steps must be smooth on the ellipsoid |factor (state - centre)| <= radius,
+        contract it by `rate`, and move its centre by under (1 - rate) * radius. It then maps the
+        ellipsoid into itself, so a run that enters converges to the lap's fixed point, by Banach's
+        theorem. With period 1 the failure is spurious; otherwise z must be shown to move during
+        the lap, and it is a cycle. Raise `NotShown` if any of this is not shown.
+        """
         demand(
-            0 < self.period <= _LONGEST_PERIOD and 0 <= self.lead <= _LONGEST_LEAD,
+            0 < self.period <= _MAX_PERIOD and 0 <= self.lead <= _MAX_ENCLOSED_LEAD,
             "the period or the lead is out of range",
         )
         demand(self.radius > 0 and 0 < self.rate < 1, "the radius or the rate is out of range")
-        update, size = run.update, run.game.size
-        factor, radius, rate = matrix_of(self.factor), ball_of(self.radius), ball_of(self.rate)
-        inverse, state = matrices.inverse(factor), self._after_lead(run)
-        centre = [x.mid() for x in state]
+        factor = matrix_of(self.factor)
+        radius = ball_of(self.radius)
+        rate = ball_of(self.rate)
+        axes = matrices.inverse(factor)
+        after_lead = self._enclose_state_after_lead(run)
+        centre = [x.mid() for x in after_lead]
 
-        # Three things are followed for one period: a box that encloses the ellipsoid, the centre,
-        # and the product of the Jacobians.
-        follow = Enclosure(update.state, update.following)
-        slopes = Enclosure(update.state, partials_of(update.following, update.state))
-        boxes, moved, product = [matrices.box_round(centre, inverse * radius)], centre, inverse
-        for _ in range(self.period):
-            values = follow(boxes[-1])
-            demand(values.is_finite and update.defined_states.contains(boxes[-1]), _UNDEFINED)
-            demand(not values.open, "the step branches beside the cycle")
-            product = matrices.square(slopes(boxes[-1]).outputs) * product
-            boxes.append(values.outputs)
-            moved = follow(moved).outputs
-
-        demand(matrices.has_norm_under(factor * product, rate), "a lap is not shown to contract")
-        for point in (state, moved):
-            offset = factor * arb_mat([[a - b] for a, b in zip(point, centre, strict=True)])
+        lap = self._enclose_lap(run.update, centre, axes, radius)
+        demand(
+            matrices.has_norm_under(factor * lap.jacobian_times_axes, rate),
+            "a lap is not shown to contract",
+        )
+        for point in (after_lead, lap.centre_image):
+            offset = arb_mat([[x - c] for x, c in zip(point, centre, strict=True)])
             demand(
-                matrices.has_norm_under(offset, (1 - rate) * radius),
+                matrices.has_norm_under(factor * offset, (1 - rate) * radius),
                 "the run is not shown to stay in the ellipsoid",
             )
-        first, *others = (box[:size] for box in boxes[:-1])
-        demand(run.has_gradient_and_short_steps_on(first), _NO_FAILURE)
-        if not others:
-            return Failure.spurious
-        demand(
-            any(not a.overlaps(b) for box in others for a, b in zip(first, box, strict=True)),
-            "the run may come to rest",
-        )
-        return Failure.cycles
 
-    def _after_lead(self, run: Run) -> list[Ball]:
+        first_z, *later_zs = (box[: run.game.size] for box in lap.boxes)
+        run.check_nonzero_xi_and_short_steps_on(first_z)
+        if not later_zs:
+            return Failure.SPURIOUS
+        demand(any(_are_disjoint(first_z, z) for z in later_zs), "the run may come to rest")
+        return Failure.CYCLES
+
+    def _enclose_state_after_lead(self, run: Run) -> list[Ball]:
+        """Return balls that contain the run's state after its first `lead` steps.
+
+        Raise `NotShown` unless each of those steps is shown to be defined.
+        """
         update = run.update
-        with flint.ctx.workprec(256 + 8 * self.lead):  # balls widen a little at each step
+        with flint.ctx.workprec(_BASE_PRECISION_BITS + _EXTRA_BITS_PER_STEP * self.lead):
             state = enclosed(first_state(update, run.start))
-            follow = Enclosure(update.state, update.following)
+            step = Enclosure(update.state, update.following)
             for _ in range(self.lead):
-                demand(update.defined_states.contains(state), _UNDEFINED)
-                state = follow(state).outputs
+                demand(update.defined_states.contains(state), UNDEFINED_ALONG_RUN)
+                state = step(state).outputs
         return state
+
+    def _enclose_lap(self, update: Map, centre: list[Ball], axes: arb_mat, radius: Ball) -> _Lap:
+        """Follow the ellipsoid of states centre + axes u, |u| <= radius, for `period` steps.
+
+        Three things are enclosed: a box round the ellipsoid, its centre, and the product of the
+        steps' Jacobians on those boxes. Raise `NotShown` unless the step is defined on each box and
+        takes one branch on all of it, which makes the lap smooth.
+        """
+        step = Enclosure(update.state, update.following)
+        jacobian = Enclosure(update.state, partials_of(update.following, update.state))
+        box = matrices.box_round(centre, axes * radius)
+        boxes = []
+        centre_image = centre
+        product = axes
+        for _ in range(self.period):
+            image = step(box)
+            demand(image.is_finite and update.defined_states.contains(box), UNDEFINED_ALONG_RUN)
+            demand(not image.open, "the step branches beside the cycle")
+            product = matrices.square(jacobian(box).outputs) * product
+            boxes.append(box)
+            box = image.outputs
+            centre_image = step(centre_image).outputs
+        return _Lap(boxes, centre_image, product)
+
+
+def _are_disjoint(first_box: list[Ball], second_box: list[Ball]) -> bool:
+    """Return whether two boxes share no point, because in some coordinate they lie apart."""
+    return any(not a.overlaps(b) for a, b in zip(first_box, second_box, strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrappedRun(_Counterexample):
-    """The start is in a trap, on which xi is not 0."""
+    """A run that starts in a trap, on which xi is not 0."""
 
     route: Literal["trapped"] = "trapped"
-    trap: dict[str, Any]  # as `Trap.as_json` writes it
+    trap: JsonObject  # as `Trap.as_json` writes it
 
-    def _failure(self, run: Run) -> Failure:
+    def _prove_failure(self, run: Run) -> Failure:
+        """Prove that the run stays for ever in a bounded trap on which xi is not 0.
+
+        The first state must be in the trap, and the step must map the trap into itself and never
+        rest in it. Raise `NotShown` if any of this is not shown.
+        """
         trap = traps.Trap.from_json(self.trap)
         start = enclosed(first_state(run.update, run.start))
         demand(trap.contains(start), "the start is not in the trap")
-        _check_gradient_and_short_steps_on(trap, run)
-        traps.check_trap(run.update, trap, _SECONDS_FOR_A_TRAP)
-        return Failure.trapped
-
-
-def _check_gradient_and_short_steps_on(trap: traps.Trap, run: Run) -> None:
-    """Demand `has_gradient_and_short_steps_on` wherever z can be in a trap."""
-    offset = abs(ball_of(trap.shift)) * ball_of(trap.bound or 0)
-    centre = [*map(ball_of, trap.ring.centre)]
-    walls = Enclosure([traps.U, traps.V], trap.ring.walls)
-    reaches = (1.01 * side + float(offset.upper()) for side in trap.ring.box)
-    boxes: list[tuple[list[Range], int]] = [([(-reach, reach) for reach in reaches], 0)]
-    while boxes:
-        spans, halvings = boxes.pop()
-        box = [between(*span) for span in spans]
-        if any(wall > 0 for wall in walls([x + offset.union(-offset) for x in box]).outputs):
-            continue
-        if not run.has_gradient_and_short_steps_on(
-            [x + c for x, c in zip(box, centre, strict=True)]
-        ):
-            demand(halvings < _MOST_HALVINGS, _NO_FAILURE)
-            boxes += [(half, halvings + 1) for half in halves(spans, halvings % 2)]
+        run.check_nonzero_xi_and_short_steps_in_trap(trap)
+        traps.check_trap(run.update, trap, _SECONDS_PER_TRAP)
+        return Failure.TRAPPED
 
 
 Counterexample: TypeAlias = LinearRun | ExactOrbit | AttractingCycle | TrappedRun

@@ -1,7 +1,7 @@
-"""The games that counterexamples use, and the proof that one is in a class.
+"""The games that counterexamples use, and the proof that such a game is in a class.
 
-A game with a linear xi is judged from its formulas. Any other comes from a family, whose numbers
-show its class.
+A game with a linear xi is judged from its formulas. Any other must come from one of three families,
+for which a few numbers decide the class. The families' field names are keys of a certificate.
 """
 
 import itertools
@@ -21,33 +21,37 @@ from gamecli.games.definition import catalogue_entry
 
 @dataclass(frozen=True)
 class BentGradient:
-    """A shared loss whose gradient in x is piecewise linear, with `slopes` between `knots`.
+    """A shared loss whose gradient is continuous and piecewise linear in x, and linear in y."""
 
-    Its gradient in y is linear, with the `other` slope.
-    """
-
-    offset: Number
-    knots: list[Number]
-    slopes: list[Number]
-    other: Number
+    offset: Number  # the value at x = 0 of the gradient's leftmost linear piece
+    knots: list[Number]  # the values of x at which the slope changes
+    slopes: list[Number]  # the slope of each piece, from the left; one more than the knots
+    other: Number  # the slope of the gradient in y
 
     def definition(self) -> GameDefinition:
-        slopes = [*map(fraction_of, self.slopes)]
+        """Return the game whose players share a loss with this piecewise linear gradient.
+
+        Each knot adds relu(x - knot)^2/2, times the change in the gradient's slope there.
+        """
+        slopes = [fraction_of(slope) for slope in self.slopes]
         terms = [(fraction_of(self.offset), "x"), (slopes[0], "x^2/2")]
         for knot, (before, after) in zip(self.knots, itertools.pairwise(slopes), strict=True):
-            past = written_sum([(1, "x"), (-fraction_of(knot), "")])
-            terms.append((after - before, f"relu({past})^2/2"))
-        return _shared(written_sum([*terms, (fraction_of(self.other), "y^2/2")]))
+            x_minus_knot = written_sum([(1, "x"), (-fraction_of(knot), "")])
+            terms.append((after - before, f"relu({x_minus_knot})^2/2"))
+        terms.append((fraction_of(self.other), "y^2/2"))
+        return _game_with_shared_loss(written_sum(terms))
 
     def is_in(self, game_class: GameClass) -> bool:
-        """Return whether the game is in a class.
+        """Return whether this game, with its piecewise linear gradient, is shown to be in a class.
 
-        Each difference quotient of xi lies between the least slope and the greatest.
+        If the knots are in order, every difference quotient of xi lies between the least slope and
+        the greatest, so it is enough that the class admits that range. A class also needs a zero of
+        xi, which exists if both outermost slopes in x are positive.
         """
-        knots = [*map(fraction_of, self.knots)]
-        slopes = [*map(fraction_of, self.slopes)]
-        has_a_zero = slopes[0] > 0 and slopes[-1] > 0
-        slopes.append(fraction_of(self.other))
+        knots = [fraction_of(knot) for knot in self.knots]
+        slopes_in_x = [fraction_of(slope) for slope in self.slopes]
+        has_a_zero = slopes_in_x[0] > 0 and slopes_in_x[-1] > 0
+        slopes = [*slopes_in_x, fraction_of(self.other)]
         return (
             game_class.losses in (Losses.any, Losses.shared)
             and knots == sorted(knots)
@@ -58,44 +62,62 @@ class BentGradient:
 
 @dataclass(frozen=True)
 class Quartic:
-    """A shared loss, which is coercive, and whose gradient at the origin is not 0."""
+    """A shared quartic loss, which is coercive, and whose gradient at the origin is not 0."""
 
-    scale: Number
-    square: Number
-    cube: Number
+    scale: Number  # a factor of the whole loss
+    square: Number  # the coefficient of x^2/2
+    cube: Number  # the coefficient of x^3/3
 
     def definition(self) -> GameDefinition:
-        cube, square = fraction_of(self.cube), fraction_of(self.square)
-        in_x = written_sum([(1, "x^4/4"), (cube, "x^3/3"), (square, "x^2/2"), (1, "x")])
-        return _shared(written_sum([(fraction_of(self.scale), f"({in_x} + y^4/4 + y^2/2)")]))
+        """Return the game whose players share this quartic loss.
+
+        The loss is scale * (x^4/4 + cube x^3/3 + square x^2/2 + x + y^4/4 + y^2/2).
+        """
+        cube = fraction_of(self.cube)
+        square = fraction_of(self.square)
+        terms_in_x = written_sum([(1, "x^4/4"), (cube, "x^3/3"), (square, "x^2/2"), (1, "x")])
+        loss = written_sum([(fraction_of(self.scale), f"({terms_in_x} + y^4/4 + y^2/2)")])
+        return _game_with_shared_loss(loss)
 
     def is_in(self, game_class: GameClass) -> bool:
+        """Return whether the class is the coercive one, and this quartic loss is in it.
+
+        The leading terms are scale * (x^4 + y^4)/4, so a positive scale makes the loss coercive.
+        """
         return game_class.losses is Losses.coercive and fraction_of(self.scale) > 0
 
 
 @dataclass(frozen=True)
 class Market:
-    """A multiple of Letcher's market. Its losses are coercive by the claims of his Appendix D."""
+    """A multiple of Letcher's market, a game whose only critical point is a strict maximum."""
 
-    scale: Number
+    scale: Number  # a factor of both losses
 
     def definition(self) -> GameDefinition:
-        market, scale = catalogue_entry("market").plain(), fraction_of(self.scale)
-        losses = [written_sum([(scale, f"({loss})")]) for loss in market["losses"]]
-        return {key: market[key] for key in ("players", "let") if key in market} | {
-            "losses": losses
-        }
+        """Return the catalogue's game `market`, with both losses multiplied by `scale`."""
+        market = catalogue_entry("market").plain()
+        scale = fraction_of(self.scale)
+        definition = {key: market[key] for key in ("players", "let") if key in market}
+        definition["losses"] = [written_sum([(scale, f"({loss})")]) for loss in market["losses"]]
+        return definition
 
     def is_in(self, game_class: GameClass) -> bool:
+        """Return whether the class is the coercive one, and this multiple of the market is in it.
+
+        The market's losses are coercive by Appendix D of Letcher's "On the Impossibility of Global
+        Convergence", and so are their positive multiples.
+        """
         return game_class.losses is Losses.coercive and fraction_of(self.scale) > 0
 
 
-def _shared(loss: str) -> GameDefinition:
+def _game_with_shared_loss(loss: str) -> GameDefinition:
+    """Return the definition of the game in which the players x and y both minimise this formula."""
     return {"players": ["x", "y"], "let": {"f": loss}, "losses": ["f", "f"]}
 
 
 FamilyNumbers: TypeAlias = BentGradient | Quartic | Market
-_NAMES: dict[type[FamilyNumbers], Literal["bent", "quartic", "market"]] = {
+FamilyName: TypeAlias = Literal["bent", "quartic", "market"]
+_FAMILY_NAMES: dict[type[FamilyNumbers], FamilyName] = {
     BentGradient: "bent",
     Quartic: "quartic",
     Market: "market",
@@ -104,47 +126,68 @@ _NAMES: dict[type[FamilyNumbers], Literal["bent", "quartic", "market"]] = {
 
 @dataclass(frozen=True)
 class FamilyMember:
-    """One game of a family, as a certificate names it."""
+    """A game of a family as a certificate stores it: the family's name, and the game's numbers."""
 
-    name: Literal["bent", "quartic", "market"]
+    name: FamilyName
     numbers: FamilyNumbers
 
     @staticmethod
     def of(numbers: FamilyNumbers) -> "FamilyMember":
-        return FamilyMember(_NAMES[type(numbers)], numbers)
+        """Return the numbers of a counterexample's game together with its family's stored name."""
+        return FamilyMember(_FAMILY_NAMES[type(numbers)], numbers)
 
 
-def check_member(
+def check_game_in_class(
     definition: GameDefinition, member: FamilyMember | None, game_class: GameClass
 ) -> None:
-    """Demand that a game is in a class."""
+    """Raise `NotShown` unless the game with this definition is proved to be in a class.
+
+    If it is said to be a `member` of a family, it must be exactly the game that the member's
+    numbers define, and those numbers decide. Otherwise its xi must be linear, and its matrix
+    decides.
+    """
     if member:
         demand(definition == member.numbers.definition(), "the game is not that of its family")
         demand(member.numbers.is_in(game_class), "the game is not shown to be in the class")
-        return
-    game = game_from(definition)
-    if (H := rational_linear_part(exact_xi(game), list(game.z))) is None:
+    else:
+        _check_linear_game_in_class(game_from(definition), game_class)
+
+
+def _check_linear_game_in_class(game: Game, game_class: GameClass) -> None:
+    """Raise `NotShown` unless a game has xi = H z for a rational H, and is in a class.
+
+    Like every game of a class it must have two players with losses, and no constraints, penalties,
+    periodic variables or sampling. The class's inequalities are then quadratic forms in the
+    difference of two points, so they hold exactly when their matrices are positive semidefinite.
+    """
+    H = rational_linear_part(exact_xi(game), list(game.z))
+    if H is None:
         raise NotShown("the game's xi is not linear")
     demand(
         len(game.players) == 2
         and game.losses is not None
         and not (game.is_projected or game.periodic or game.sampling)
-        and _has_form(game, H, game_class.losses)
-        and all(is_definite(m, strictly=False) for m in game_class.matrix_conditions(H)),
+        and _has_loss_form(game, H, game_class.losses)
+        and all(is_definite(matrix, strictly=False) for matrix in game_class.matrix_conditions(H)),
         "the game is not in the class",
     )
 
 
-def _has_form(game: Game, H: Rationals, losses: Losses) -> bool:
-    """Return whether a game of two players, with xi = H z, is shown to have such losses."""
+def _has_loss_form(game: Game, H: Rationals, loss_form: Losses) -> bool:
+    """Return whether a game of two players, with xi = H z, is shown to have losses of this form.
+
+    Shared losses must be the same formula. A bilinear game must be zero-sum, with players of equal
+    size whose own blocks of H are 0. Coercivity is never shown here, but only for the families.
+    """
     x, y = game.players
-    match losses:
+    match loss_form:
         case Losses.any:
             return True
         case Losses.shared:
             return game.typed[0] is game.typed[1]
         case Losses.bilinear:
             is_square = H[x, y].shape == H[y, x].shape
-            return game.is_minmax and is_square and not any([*H[x, x].flat, *H[y, y].flat])
+            own_blocks_are_zero = not any([*H[x, x].flat, *H[y, y].flat])
+            return game.is_minmax and is_square and own_blocks_are_zero
         case Losses.coercive:
             return False

@@ -1,6 +1,8 @@
-"""Reading a step as a linear method: sums of multiples of z, its memory and answers of xi.
+"""Reading a step as a linear method: sums of multiples of z, its memory and values of xi.
 
-Such a step treats all of a player's coordinates alike and apart. So it defines one update in every
+A *probe* is a point at which the step evaluates xi. In a linear method, the probes and the next
+state are fixed linear combinations of the state and of xi at earlier probes. Such a step treats
+each of a player's coordinates separately and in the same way. So it defines one update in every
 dimension, and that update is what a theorem speaks of.
 """
 
@@ -8,7 +10,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,18 +25,22 @@ from gamecli.programs.ir.nodes import TRUE, Node, make
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.tracing.pieces import symbols
 
+# The coefficients that make one vector: a row for each coordinate, with the columns of a block.
+_CoefficientRows: TypeAlias = list[list[Fraction]]
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """What the method does to each coordinate of one player.
+    """The coefficients with which a linear method updates each coordinate of one player.
 
-    The columns stand for z, each vector of the memory, and the answer of xi at each probe.
+    In both matrices, the columns stand for z, each vector of the memory, and xi at each probe.
     """
 
-    following: Rationals  # a row for z, and one for each vector of the memory
-    probes: Rationals  # a row for each point at which it asks for xi
+    following: Rationals  # a row for the next z, and one for each vector of the next memory
+    probes: Rationals  # a row for each point at which the method evaluates xi
 
     def __eq__(self, other: object) -> bool:
+        """Return whether two blocks of a linear method have exactly the same coefficients."""
         return (
             isinstance(other, Block)
             and np.array_equal(self.following, other.following)
@@ -42,13 +48,17 @@ class Block:
         )
 
     def rest(self) -> Rationals:
-        """Return the rest state for z = 1, at which every probe is z and xi is 0.
+        """Return the state (z, memory...) with z = 1 at which the method rests, if xi is 0 at z.
 
-        By linearity, any other z rests at that multiple of this state.
+        At that state the step changes nothing, and evaluates xi only at z. By linearity, any other
+        zero of xi rests at a multiple of it. Raise `NotShown` if there is no such state.
         """
-        size = len(self.following)
-        one = np.eye(size, dtype=object)
-        equations = np.vstack([self.following[:, :size] - one, self.probes[:, :size] - one[0]])
+        state_size = len(self.following)
+        identity = np.eye(state_size, dtype=object)
+        # Since xi is 0, its columns drop out.
+        state_is_unchanged = self.following[:, :state_size] - identity
+        probes_are_at_z = self.probes[:, :state_size] - identity[0]
+        equations = np.vstack([state_is_unchanged, probes_are_at_z])
         for solution in null_space(rationals(equations)):
             if solution[0]:
                 return np.asarray(solution / solution[0])
@@ -57,93 +67,153 @@ class Block:
         )
 
 
-class _Place(NamedTuple):
-    """Where a variable or an answer stands in a block."""
+class _Position(NamedTuple):
+    """The vector, and the entry of it, that a symbol of the state or a value of xi stands for."""
 
-    coordinate: int
-    column: int
+    coordinate: int  # the entry
+    column: int  # the vector, as a column of a block
 
 
 @functools.cache
-def any_game(first: int, second: int) -> Game:
-    """Return a game whose players have these numbers of variables, to trace a rule on."""
-    players = [[f"x{i}" for i in range(first)], [f"y{i}" for i in range(second)]]
+def any_game(first_player_size: int, second_player_size: int) -> Game:
+    """Return a placeholder game whose two players have these numbers of variables.
+
+    A rule is traced on it with xi and the losses left unanswered, so its formulas do not matter.
+    """
+    players = [
+        [f"x{i}" for i in range(first_player_size)],
+        [f"y{i}" for i in range(second_player_size)],
+    ]
     return game_from({"players": players, "losses": ["x0*y0", "x0*y0"]})
 
 
 def check_defined_on_any_game(step: Step) -> None:
-    """Demand that the step and its first memory are defined whatever xi and the losses answer."""
-    reasons = (
+    """Raise `NotShown` unless a step and its first memory are defined everywhere, on every game.
+
+    Each value that the step asks of the game is taken to exist, and to be any real number. A
+    derivative is not taken to exist, since a Lipschitz xi may have none.
+    """
+    step_domain, start_domain = step.domains()
+    demand(
+        _holds_whatever_the_game(step_domain, step.state),
         "its step is not shown to be defined everywhere",
+    )
+    demand(
+        _holds_whatever_the_game(start_domain, step.state),
         "its first memory is not shown to be defined at every start",
     )
-    for domain, reason in zip(step.domains(), reasons, strict=True):
-        # A Lipschitz xi has a value everywhere, but may have no derivative.
-        values = [ask for ask in _asks_in([domain]) if not ask.value[2]]
-        (domain,) = substitute([domain], {make(Op.FINITE, ask): TRUE for ask in values})
-        answers = symbols("answer", len(values))
-        (domain,) = substitute([domain], dict(zip(values, answers, strict=True)))
-        demand(not _asks_in([domain]), reason)
-        demand(Region([*step.state, *answers], domain).is_everything(), reason)
 
 
-def blocks_of(step: Step, first_player: int) -> list[Block]:
-    """Return a block for each player, or one for both if they are treated alike.
+def _holds_whatever_the_game(condition: Node, state: list[Node]) -> bool:
+    """Return whether a condition is shown at every state, whatever finite values the game supplies.
 
-    The first player has `first_player` variables. It raises `NotShown` for any other kind of step.
+    Each `ask` node for a value, of xi or a loss, becomes a free real variable. The answer is False
+    if the condition also involves a derivative of those.
     """
-    following, size = step.with_settings()[0], step.size
-    asks = _asks_in(following)
-    demand(not depends_on(following, K), "it changes with k")
-    demand(
-        all(a.value[0] == Question.XI and not a.value[2] for a in asks), "it uses H or the losses"
-    )
-    demand(len(following) % size == 0, "its memory is not made of vectors like z")
+    value_asks = []
+    for ask in _asks_in([condition]):
+        _, _, derivative_indices = ask.value
+        if not derivative_indices:
+            value_asks.append(ask)
+    (condition,) = substitute([condition], {make(Op.FINITE, ask): TRUE for ask in value_asks})
+    free_values = symbols("answer", len(value_asks))
+    (condition,) = substitute([condition], dict(zip(value_asks, free_values, strict=True)))
+    if _asks_in([condition]):
+        return False
+    return Region([*state, *free_values], condition).is_everything()
+
+
+def blocks_of(step: Step, first_player_size: int) -> list[Block]:
+    """Return a linear method's coefficients: a block for each player, or one if they are the same.
+
+    A linear method makes its next state, and each point at which it evaluates xi, from fixed
+    multiples of z, its memory and earlier values of xi. It works coordinate by coordinate, and in
+    the same way for all of a player's. Raise `NotShown` for any other step.
+    """
+    next_state, _ = step.with_settings()
+    size = step.size
+    asks = _asks_in(next_state)
+    demand(not depends_on(next_state, K), "it changes with k")
+    demand(all(map(_is_value_of_xi, asks)), "it uses H or the losses")
+    demand(len(next_state) % size == 0, "its memory is not made of vectors like z")
     demand(asks, "it never asks for xi")
 
-    vectors = len(following) // size
-    places = {x: _Place(i % size, i // size) for i, x in enumerate(step.state)}
-    waiting = {tuple(map(id, ask.args)): ask.args for ask in asks}
-    columns = vectors + len(waiting)
-    probes: list[list[list[Fraction]]] = []
-    while waiting:
-        # The probes are put in an order that does not depend on the size of the game.
-        ready = {
-            key: _rows(point, places, columns)
-            for key, point in waiting.items()
-            if all(ask in places for ask in _asks_in(point))
-        }
-        first = min(ready, key=lambda key: (ready[key][0], ready[key][-1]))
-        for ask in asks:
-            if tuple(map(id, ask.args)) == first:
-                places[ask] = _Place(ask.value[1], vectors + len(probes))
-        probes.append(ready[first])
-        del waiting[first]
-
-    states = [_rows(following[i * size : (i + 1) * size], places, columns) for i in range(vectors)]
-    blocks = [
-        Block(rationals([rows[i] for rows in states]), rationals([rows[i] for rows in probes]))
-        for i in range(size)
+    vector_count = len(next_state) // size  # z and the vectors of the memory
+    positions = {symbol: _Position(i % size, i // size) for i, symbol in enumerate(step.state)}
+    probes = _read_probes(asks, positions, vector_count)
+    column_count = vector_count + len(probes)
+    next_vectors = [
+        _coefficient_rows(next_state[i * size : (i + 1) * size], positions, column_count)
+        for i in range(vector_count)
     ]
+
+    blocks = []
+    for coordinate in range(size):
+        next_state_matrix = rationals([rows[coordinate] for rows in next_vectors])
+        probe_matrix = rationals([rows[coordinate] for rows in probes])
+        blocks.append(Block(next_state_matrix, probe_matrix))
+    first_block, last_block = blocks[0], blocks[-1]
     demand(
-        all(block == blocks[0 if i < first_player else -1] for i, block in enumerate(blocks)),
+        all(block == first_block for block in blocks[:first_player_size])
+        and all(block == last_block for block in blocks[first_player_size:]),
         "it treats one player's coordinates differently",
     )
-    return [blocks[0]] if blocks[0] == blocks[-1] else [blocks[0], blocks[-1]]
+    return [first_block] if first_block == last_block else [first_block, last_block]
+
+
+def _read_probes(
+    asks: list[Node], positions: dict[Node, _Position], first_column: int
+) -> list[_CoefficientRows]:
+    """Return the coefficients of each point at which a linear method evaluates xi, in order of use.
+
+    `asks` are the entries of xi that the step reads. `positions` gives the coordinate and the
+    column of each symbol of the state, and the `asks` are added to it: xi at each point gets the
+    next column, from `first_column` on.
+    """
+    unread_points = {tuple(map(id, ask.args)): ask.args for ask in asks}
+    column_count = first_column + len(unread_points)
+    probes: list[_CoefficientRows] = []
+    while unread_points:
+        # A point is ready once every value of xi that it depends on has a column.
+        ready = {
+            key: _coefficient_rows(point, positions, column_count)
+            for key, point in unread_points.items()
+            if all(ask in positions for ask in _asks_in(point))
+        }
+        # Choosing by one coordinate of each player gives the same order in games of every size.
+        chosen = min(ready, key=lambda key: (ready[key][0], ready[key][-1]))
+        for ask in asks:
+            if tuple(map(id, ask.args)) == chosen:
+                _, entry, _ = ask.value
+                positions[ask] = _Position(entry, first_column + len(probes))
+        probes.append(ready[chosen])
+        del unread_points[chosen]
+    return probes
 
 
 def _asks_in(nodes: Iterable[Node]) -> list[Node]:
+    """Return these expressions' `ask` nodes, which query xi, a loss or the projection."""
     return [node for node in walk(nodes) if node.op == Op.ASK]
 
 
-def _rows(
-    vector: Sequence[Node], places: Mapping[Node, _Place], columns: int
-) -> list[list[Fraction]]:
-    """Return the weights that make each coordinate of a vector."""
-    rows = [[Fraction(0)] * columns for _ in vector]
-    for coordinate, node in enumerate(vector):
-        for part, weight in linear_terms(node).items():
-            demand(part in places, "it is not linear in its gradients")
-            demand(places[part].coordinate == coordinate, "it mixes coordinates")
-            rows[coordinate][places[part].column] = weight
+def _is_value_of_xi(ask: Node) -> bool:
+    """Return whether a query to the game is for an entry of xi itself, and not for a derivative."""
+    question, _, derivative_indices = ask.value
+    return question == Question.XI and not derivative_indices
+
+
+def _coefficient_rows(
+    vector: Sequence[Node], positions: Mapping[Node, _Position], column_count: int
+) -> _CoefficientRows:
+    """Return each entry of a vector as a row of coefficients of z, the memory and values of xi.
+
+    `positions` gives the coordinate and the column of each symbol and each value of xi. Raise
+    `NotShown` if an entry is not a linear combination of those, or draws on another coordinate.
+    """
+    rows = [[Fraction(0)] * column_count for _ in vector]
+    for coordinate, entry in enumerate(vector):
+        for term, coefficient in linear_terms(entry).items():
+            demand(term in positions, "it is not linear in its gradients")
+            demand(positions[term].coordinate == coordinate, "it mixes coordinates")
+            rows[coordinate][positions[term].column] = coefficient
     return rows

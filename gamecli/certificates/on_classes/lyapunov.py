@@ -1,14 +1,15 @@
-"""A Lyapunov function for a linear method, on every game of a class in any dimension.
+"""The proof, by a Lyapunov function V, that a linear method converges on a class in any dimension.
 
 A probe is a point at which the step evaluates xi. With g = xi/L and F = (f - f*)/L, every vector
-here is a combination of one basis:
+here is a combination of one basis, which `lyapunov_basis.py` builds:
 
 - z - z* and the memory, as they were `history` steps ago;
 - g at each probe since then, and at each probe of the present step.
 
 V is a quadratic form in all of these but the present step's, plus multiples of F at the past
 probes. Once weighted inequalities of the class are subtracted, V must be positive definite, and so
-must the decrease: rate^2 V less the next V.
+must the decrease: rate^2 V less the next V. Then V, which bounds a multiple of |z - z*|^2, is
+O(rate^2k).
 
 With no rate, the decrease has no term in z - z*. The other basis vectors then tend to 0. So do g at
 a probe and that probe's distance from z, and so xi(z) tends to 0.
@@ -24,154 +25,208 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import Number, fraction_of
 from gamecli.certificates.on_classes.classes import GameClass, Inequality, Losses
 from gamecli.certificates.on_classes.first_order import Block, blocks_of, check_defined_on_any_game
+from gamecli.certificates.on_classes.lyapunov_basis import Probe, inequality_form, unroll
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.exact.fields import Rationals, is_definite, rational, rationals
 
-Numbers: TypeAlias = NDArray[Any]  # fractions in a check, and floats in a search
+# The same formulas serve a check, in exact fractions, and a search, in floats.
+RationalsOrFloats: TypeAlias = NDArray[Any]
 
-SOLUTION = -1  # the number of z* among the probes
-MOST_HISTORY = 2
-
-
-class Probe(NamedTuple):
-    """A point and g there, each as its weights in the basis."""
-
-    point: Rationals
-    answer: Rationals
+SOLUTION = -1  # the index of z* among the probes, where it comes last
+_MAX_HISTORY = 2  # the number of past steps that V may depend on
 
 
 class Instance(NamedTuple):
-    """One of the class's inequalities, between two probes that are numbered in order of time."""
+    """An inequality of the class, applied to one pair of probes."""
 
     inequality: Inequality
-    a: int
+    a: int  # the index of a probe, in order of time
     b: int
 
 
 class Unknowns(NamedTuple):
-    """The parts of a witness."""
+    """The parts of a witness: the coefficients of V, and the multipliers of the inequalities."""
 
-    forms: list[Numbers]  # V's matrix, for each block
-    loss_weights: Numbers  # of F at each past probe, in V
-    decrease_multipliers: Numbers  # of each instance, in the decrease
-    positivity_multipliers: Numbers  # of each instance between past probes, in V's positivity
+    forms: list[RationalsOrFloats]  # V's matrix, for each block of the method
+    loss_weights: RationalsOrFloats  # V's coefficient of F at each past probe
+    decrease_multipliers: RationalsOrFloats  # one for each instance, to show that V decreases
+    # One for each instance that involves only past probes and z*, to show that V is positive.
+    positivity_multipliers: RationalsOrFloats
 
 
 class Remainders(NamedTuple):
-    """What is left once the weighted inequalities are taken away."""
+    """What is left of V and of its decrease, once the weighted inequalities are subtracted."""
 
-    decreases: list[Numbers]  # of the decrease, for each block
-    forms: list[Numbers]  # of V, for each block
-    loss_weights: Numbers  # of F, which is never negative, in the decrease and then in V
+    decreases: list[RationalsOrFloats]  # the matrix that is left of the decrease, for each block
+    forms: list[RationalsOrFloats]  # the matrix that is left of V, for each block
+    # The coefficients of F, which is never negative, that are left in the decrease and then in V.
+    loss_weights: RationalsOrFloats
 
 
 class Problem:
-    """The conditions on a Lyapunov function, which are linear in one vector of unknowns."""
+    """The conditions on a Lyapunov function V, which are linear in one vector of unknowns."""
 
     def __init__(self, blocks: Sequence[Block], game_class: GameClass, history: int) -> None:
-        states, probes = len(blocks[0].following), len(blocks[0].probes)
-        self.blocks, self.history = blocks, history
-        self.past_probes = probes * history  # those that V sees
-        self.size = states + self.past_probes  # of V's basis
-        self.has_losses = game_class.losses is Losses.shared
-        self.instances = _instances(game_class, probes * (history + 1))
-        self.past_instances = sum(max(x.a, x.b) < self.past_probes for x in self.instances)
+        """Set up the conditions for a Lyapunov function V of a linear method on a class of games.
 
-        # For each block: V's basis one step later, the probes, and each instance as a form.
-        self.next_bases: list[Numbers] = []
+        `blocks` has the method's coefficients, for each player or for both. V may depend on
+        `history` past steps. Those steps and the present one are written in one basis, and each of
+        the class's inequalities, between each two points at which they evaluate xi, as a matrix.
+        """
+        state_size = len(blocks[0].following)
+        probes_per_step = len(blocks[0].probes)
+        probe_count = probes_per_step * (history + 1)
+        self.blocks = blocks
+        self.history = history
+        self.past_probes = probes_per_step * history  # the number of probes that V depends on
+        self.form_size = state_size + self.past_probes  # the number of vectors that V depends on
+        self.has_losses = game_class.losses is Losses.shared  # whether F has a meaning
+        self.instances = _inequality_instances(game_class, probe_count)
+        # The instances that involve only past probes and z* come first.
+        self.past_instance_count = sum(max(a, b) < self.past_probes for _, a, b in self.instances)
+
+        # Each of these lists has an item for each block.
+        self.next_bases: list[RationalsOrFloats] = []  # the vectors of V, one step later
         self.probes: list[list[Probe]] = []
-        self.instance_forms: list[Numbers] = []
+        self.instance_forms: list[RationalsOrFloats] = []  # of shape (instances, basis, basis)
         for block in blocks:
-            following, points = _unrolled(block, history, game_class.L)
-            self.next_bases.append(following)
-            self.probes.append(points)
-            self.instance_forms.append(
-                np.array([_form(game_class, x, points) for x in self.instances])
-            )
-        # And the multiples of F at each probe, in each instance.
-        one = np.eye(len(points), dtype=object)[:, :-1]
-        self.loss_table: Numbers = np.array(
-            [
-                rational(game_class.weights(x.inequality).bregman) * (one[x.a] - one[x.b])
-                for x in self.instances
+            next_basis, probes = unroll(block, history, game_class.L)
+            forms = [
+                inequality_form(game_class, inequality, probes[a], probes[b])
+                for inequality, a, b in self.instances
             ]
+            self.next_bases.append(next_basis)
+            self.probes.append(probes)
+            self.instance_forms.append(np.array(forms))
+        self.instance_loss_weights: RationalsOrFloats = _loss_weights_of_instances(
+            game_class, self.instances, probe_count
         )
 
-        entries = len(blocks) * self.size * (self.size + 1) // 2
-        values = self.past_probes if self.has_losses else 0
-        # Where each of the four parts of the unknowns ends.
-        self.ends = np.cumsum([entries, values, len(self.instances), self.past_instances])
+        triangle_size = self.form_size * (self.form_size + 1) // 2
+        part_sizes = [
+            len(blocks) * triangle_size,
+            self.past_probes if self.has_losses else 0,
+            len(self.instances),
+            self.past_instance_count,
+        ]
+        # The index at which each field of `Unknowns` ends, in the vector of unknowns.
+        self.ends = np.cumsum(part_sizes)
 
     def in_floats(self) -> "Problem":
-        other = copy.copy(self)
-        other.next_bases = [matrix.astype(float) for matrix in self.next_bases]
-        other.instance_forms = [table.astype(float) for table in self.instance_forms]
-        other.loss_table = self.loss_table.astype(float)
-        return other
+        """Return a copy of the conditions with their matrices in floats, for a numerical search."""
+        rounded = copy.copy(self)
+        rounded.next_bases = [matrix.astype(float) for matrix in self.next_bases]
+        rounded.instance_forms = [forms.astype(float) for forms in self.instance_forms]
+        rounded.instance_loss_weights = self.instance_loss_weights.astype(float)
+        return rounded
 
-    def split(self, unknowns: Numbers) -> Unknowns:
-        """Cut the unknowns into their parts, along their last axis."""
-        entries, *weights = np.split(unknowns, self.ends[:-1], axis=-1)
-        place = np.zeros((self.size, self.size), int)
-        place[np.triu_indices(self.size)] = range(self.size * (self.size + 1) // 2)
-        triangles = np.split(entries, len(self.blocks), axis=-1)
-        return Unknowns([upper[..., np.maximum(place, place.T)] for upper in triangles], *weights)
+    def split(self, unknowns: RationalsOrFloats) -> Unknowns:
+        """Cut a vector of unknowns into the Lyapunov function's coefficients and the multipliers.
 
-    def remainders(self, unknowns: Numbers, rate: Fraction | float) -> Remainders:
-        parts, size, past = self.split(unknowns), self.size, self.past_probes
-        factor = rational(rate * rate) if unknowns.dtype == object else float(rate * rate)
-        decreases, forms = [], []
-        for form, following, table in zip(
+        The vector is the last axis, and any earlier axes are kept. It starts with the upper
+        triangle of each block's matrix, row by row, and these are expanded to symmetric matrices.
+        """
+        matrix_entries, *other_parts = np.split(unknowns, self.ends[:-1], axis=-1)
+        n = self.form_size
+        upper_index = np.zeros((n, n), int)
+        upper_index[np.triu_indices(n)] = range(n * (n + 1) // 2)
+        symmetric_index = np.maximum(upper_index, upper_index.T)
+        triangles = np.split(matrix_entries, len(self.blocks), axis=-1)
+        return Unknowns([triangle[..., symmetric_index] for triangle in triangles], *other_parts)
+
+    def remainders(self, unknowns: RationalsOrFloats, rate: Fraction | float) -> Remainders:
+        """Return what is left of a Lyapunov function V, and of rate^2 V less the next V.
+
+        From each, the class's inequalities are subtracted with their multipliers. What is left is a
+        quadratic form for each block of the method, and multiples of the loss's excess F. The last
+        axis of `unknowns` has V and the multipliers, and the result is linear in it. Any earlier
+        axes are kept.
+        """
+        parts = self.split(unknowns)
+        n = self.form_size
+        is_exact = unknowns.dtype == object
+        squared_rate = rational(rate * rate) if is_exact else float(rate * rate)
+        decreases = []
+        forms = []
+        for form, next_basis, instance_forms in zip(
             parts.forms, self.next_bases, self.instance_forms, strict=True
         ):
-            decrease = -following.T @ form @ following - np.tensordot(
-                parts.decrease_multipliers, table, 1
-            )
-            decrease[..., :size, :size] += factor * form
+            minus_next_form = -next_basis.T @ form @ next_basis
+            decrease = minus_next_form - np.tensordot(parts.decrease_multipliers, instance_forms, 1)
+            # V depends on the first n vectors of the basis.
+            decrease[..., :n, :n] += squared_rate * form
             decreases.append(decrease)
-            past_forms = table[: self.past_instances, :size, :size]
-            forms.append(form - np.tensordot(parts.positivity_multipliers, past_forms, 1))
+            past_instance_forms = instance_forms[: self.past_instance_count, :n, :n]
+            forms.append(form - np.tensordot(parts.positivity_multipliers, past_instance_forms, 1))
+        return Remainders(decreases, forms, self._remaining_loss_weights(parts, squared_rate))
+
+    def _remaining_loss_weights(
+        self, parts: Unknowns, squared_rate: fmpq | float
+    ) -> RationalsOrFloats:
+        """Return the coefficients of F = (f - f*)/L that the weighted inequalities leave over.
+
+        The last axis has those in the decrease, rate^2 V less the next V, at every point at which
+        xi is evaluated; and then those in V, at the past points. It is empty with no shared loss f.
+        """
         if not self.has_losses:
-            return Remainders(decreases, forms, parts.loss_weights)
-        in_decrease = -parts.decrease_multipliers @ self.loss_table
-        in_decrease[..., :past] += factor * parts.loss_weights
-        in_decrease[..., in_decrease.shape[-1] - past :] -= parts.loss_weights
-        in_v = (
-            parts.loss_weights
-            - parts.positivity_multipliers @ self.loss_table[: self.past_instances, :past]
-        )
-        return Remainders(decreases, forms, np.concatenate([in_decrease, in_v], axis=-1))
+            return parts.loss_weights
+        past = self.past_probes
+        in_decrease = -parts.decrease_multipliers @ self.instance_loss_weights
+        # V has F at the earliest probes, and the next V at as many of the latest.
+        probe_count = in_decrease.shape[-1]
+        in_decrease[..., :past] += squared_rate * parts.loss_weights
+        in_decrease[..., probe_count - past :] -= parts.loss_weights
+        past_instance_weights = self.instance_loss_weights[: self.past_instance_count, :past]
+        in_v = parts.loss_weights - parts.positivity_multipliers @ past_instance_weights
+        return np.concatenate([in_decrease, in_v], axis=-1)
 
     def is_solved_by(self, unknowns: Rationals, rate: Fraction | None) -> bool:
-        if unknowns.shape != (self.ends[-1],) or not (rate is None or 0 < rate < 1):
+        """Return whether exact unknowns give a Lyapunov function V that proves convergence.
+
+        V, and its decrease rate^2 V less the next V, must each be a positive definite form plus
+        nonnegative multiples of the class's inequalities and of f - f*. Then |z - z*| is O(rate^k).
+        With no rate, the decrease is taken at rate 1, must not involve z - z*, and must be definite
+        in the other vectors. Those are then square-summable, so xi tends to 0.
+        """
+        if unknowns.shape != (self.ends[-1],):
             return False
-        decreases, forms, values = self.remainders(unknowns, rate or 1)
+        if rate is not None and not 0 < rate < 1:
+            return False
+        decreases, forms, loss_weights = self.remainders(unknowns, rate or 1)
         if rate is None:
+            # The first vector of the basis is z - z*.
             if any(any(decrease[0]) for decrease in decreases):
                 return False
             decreases = [decrease[1:, 1:] for decrease in decreases]
-        weights = [*unknowns[self.ends[1] :], *values]
-        return all(x >= 0 for x in weights) and all(map(is_definite, [*decreases, *forms]))
+        multipliers = unknowns[self.ends[1] :]
+        if any(weight < 0 for weight in [*multipliers, *loss_weights]):
+            return False
+        return all(is_definite(matrix) for matrix in [*decreases, *forms])
 
 
 @dataclass(frozen=True)
 class LyapunovProof:
-    """The witness of a theorem. Its step is traced on two players of equal size."""
+    """The witness that a linear method converges on a class: a Lyapunov function V."""
 
-    step: Graph
-    history: int
-    unknowns: list[Number]
+    step: Graph  # traced on two players of equal size
+    history: int  # the number of past steps that V depends on
+    unknowns: list[Number]  # the fields of `Unknowns`, end to end
 
     def problem(self, settings: Settings, game_class: GameClass) -> Problem:
-        """Return the conditions that the unknowns must meet, once the step meets its needs."""
+        """Return the conditions that this witness's Lyapunov function must meet on a class.
+
+        Raise `NotShown` unless the class is defined by inequalities alone or with a shared loss,
+        and the step is a linear method that is defined everywhere and rests where xi is 0.
+        """
         demand(game_class.losses in (Losses.any, Losses.shared), "the proof is of the wrong kind")
-        demand(0 <= self.history <= MOST_HISTORY, "the proof's history is out of range")
+        demand(0 <= self.history <= _MAX_HISTORY, "the proof's history is out of range")
         step = Step.read(self.step, settings)
         blocks = blocks_of(step, step.size // 2)
         check_defined_on_any_game(step)
@@ -179,55 +234,52 @@ class LyapunovProof:
 
     @property
     def exact_unknowns(self) -> Rationals:
-        return rationals([*map(fraction_of, self.unknowns)])
+        """The Lyapunov function's coefficients and the multipliers, as a vector of fractions."""
+        return rationals([fraction_of(number) for number in self.unknowns])
 
     def check(self, settings: Settings, game_class: GameClass, rate: Fraction | None) -> None:
-        """Demand that the step converges on the class, at the rate if one is given."""
+        """Raise `NotShown` unless this Lyapunov function proves convergence on the whole class.
+
+        With a rate, the conclusion is that |z - z*| is O(rate^k), and with none that xi tends to 0.
+        The conditions are tested in exact fractions. They involve only inner products, so the proof
+        holds in every dimension.
+        """
         demand(
             self.problem(settings, game_class).is_solved_by(self.exact_unknowns, rate),
             "the Lyapunov function is not shown to fall",
         )
 
 
-def _instances(game_class: GameClass, probes: int) -> list[Instance]:
-    """Return every inequality between two probes or z*, in the order of a witness's weights."""
-    found = []
-    for later in range(probes):
-        for earlier in range(SOLUTION, later):
+def _inequality_instances(game_class: GameClass, probe_count: int) -> list[Instance]:
+    """Return each of a class's inequalities for each pair among the probes and the solution z*.
+
+    The probes are the points at which a method evaluates xi, numbered in order of time. The order
+    of the result is that of the multipliers in a certificate, so it must never change.
+    """
+    instances = []
+    for later in range(probe_count):
+        for earlier in (SOLUTION, *range(later)):
             for inequality in game_class.definition.inequalities:
                 if earlier == SOLUTION or not inequality.is_at_solution:
-                    found.append(Instance(inequality, later, earlier))
+                    instances.append(Instance(inequality, later, earlier))
                 # Only an inequality with a Bregman term changes when a and b are swapped.
                 if "bregman" in inequality.text:
-                    found.append(Instance(inequality, earlier, later))
-    return found
+                    instances.append(Instance(inequality, earlier, later))
+    return instances
 
 
-def _form(game_class: GameClass, instance: Instance, probes: list[Probe]) -> Rationals:
-    """Return an instance, divided by L and without its multiples of F, as a quadratic form."""
-    dz_dz, dxi_dz, dxi_dxi, bregman = map(rational, game_class.weights(instance.inequality))
-    a, b, L = probes[instance.a], probes[instance.b], rational(game_class.L)
-    dz, dg = a.point - b.point, a.answer - b.answer
-    form = dz_dz / L * _product(dz, dz) + dxi_dz * _product(dg, dz) + dxi_dxi * L * _product(dg, dg)
-    return np.asarray(form - bregman * _product(b.answer, dz))
+def _loss_weights_of_instances(
+    game_class: GameClass, instances: list[Instance], probe_count: int
+) -> Rationals:
+    """Return the coefficient of F = (f - f*)/L at each probe in each instance of an inequality.
 
-
-def _product(u: Rationals, v: Rationals) -> Rationals:
-    return np.asarray((np.outer(u, v) + np.outer(v, u)) / 2)
-
-
-def _unrolled(block: Block, history: int, L: Fraction) -> tuple[Rationals, list[Probe]]:
-    """Return V's basis one step later, and the probes, of which z* is the last."""
-    states, count, rest = len(block.following), len(block.probes), block.rest()
-    basis = rationals(np.eye(states + count * (history + 1), dtype=int).tolist())
-    # The memory is measured from its rest at z, so that only the first vector sees z*.
-    along = np.r_[0, rest[1:]]
-    state = basis[:states] + np.outer(along, basis[0])
-    probes: list[Probe] = []
-    for step, answers in enumerate(np.split(basis[states:], history + 1)):
-        known = np.vstack([state, answers * rationals(L)])
-        probes += map(Probe, block.probes @ known, answers)
-        state = block.following @ known
-        if step == 0:
-            following = np.vstack([state - np.outer(along, state[0]), basis[states + count :]])
-    return following, [*probes, Probe(0 * basis[0], 0 * basis[0])]
+    A probe is a point at which the method evaluates xi. The shape is (instances, probes). An
+    inequality between a and b has F(a) - F(b), times the coefficient of its Bregman term.
+    """
+    # Row i picks out F at probe i. The last row is for z*, where F is 0.
+    loss_at = np.eye(probe_count + 1, dtype=object)[:, :-1]
+    rows = [
+        rational(game_class.weights(inequality).bregman) * (loss_at[a] - loss_at[b])
+        for inequality, a, b in instances
+    ]
+    return np.array(rows)

@@ -32,80 +32,116 @@ Witness: TypeAlias = LyapunovProof | RootsProof | Counterexample
 
 @dataclass(frozen=True, kw_only=True)
 class Theorem:
-    """One verdict of a challenge with its witnesses, as a certificate stores it."""
+    """A certificate's verdict on one rule and one class of games, with its witnesses."""
 
-    game_class: Annotated[dict[str, Number], Field(alias="class")]
+    game_class: Annotated[dict[str, Number], Field(alias="class")]  # as `GameClass.as_json` has it
     algorithm: str  # a label; without `options` it is tried as the name of a built-in rule
     options: Options = field(default_factory=dict)
     settings: dict[str, Number]
     verdict: Conclusion
-    rate: float | None
+    rate: float | None  # the proved linear rate, if there is one
     proof: LyapunovProof | RootsProof | None
-    failure: Failure | None
+    failure: Failure | None  # the way in which the refutation's run fails
     refutation: Annotated[Counterexample, Field(discriminator="route")] | None
-    lower: float | None
+    lower: float | None  # a lower bound on any rate that holds on the whole class
     attained: LinearRun | None  # the witness of `lower`, unless that is the refutation
 
     @property
     def claims_anything(self) -> bool:
+        """Whether the entry makes a claim: a verdict other than open, a rate or a lower bound."""
         return self.verdict != Conclusion.OPEN or self.lower is not None or self.rate is not None
 
     @property
     def main_witness(self) -> Witness:
-        """The witness whose step is the rule that the claim speaks of."""
-        witnesses = {
+        """The witness of the verdict, whose stored step is the rule that the claim speaks of.
+
+        For an open verdict it is the run that attains the lower bound on the rate. If the witness
+        is missing, `NotShown` is raised.
+        """
+        witness_by_verdict = {
             Conclusion.PROVED: self.proof,
             Conclusion.REFUTED: self.refutation,
             Conclusion.OPEN: self.attained,
         }
-        if (witness := witnesses[self.verdict]) is None:
+        witness = witness_by_verdict[self.verdict]
+        if witness is None:
             raise NotShown("the verdict has no witness")
         return witness
 
     @property
-    def lower_witness(self) -> LinearRun:
-        if not isinstance(witness := self.attained or self.refutation, LinearRun):
+    def lower_bound_witness(self) -> LinearRun:
+        """The linear run that attains the lower bound on the rate, which may be the refutation.
+
+        If there is no such run, `NotShown` is raised.
+        """
+        witness = self.attained or self.refutation
+        if not isinstance(witness, LinearRun):
             raise NotShown("the lower bound has no witness")
         return witness
 
-    def traced(self, witness: Witness) -> tuple[Step, Game]:
-        """Return a witness's step, and a game of the kind that it was traced on."""
+    def step_and_game_of(self, witness: Witness) -> tuple[Step, Game]:
+        """Return a witness's step with the theorem's settings, and a game that the step fits.
+
+        A Lyapunov proof covers every game, so it gets a placeholder with two players who halve the
+        variables. A proof by roots is about s*x*y, and a counterexample has a game of its own.
+        """
         step = Step.read(witness.step, self.settings)
         if isinstance(witness, LyapunovProof):
-            return step, any_game(step.size // 2, step.size - step.size // 2)
-        return step, scalar_game() if isinstance(witness, RootsProof) else game_from(witness.game)
+            first_player_size = step.size // 2
+            return step, any_game(first_player_size, step.size - first_player_size)
+        if isinstance(witness, RootsProof):
+            return step, scalar_game()
+        return step, game_from(witness.game)
 
     def check(self) -> None:
-        """Demand the verdict, with its rate or its failure, and any lower bound."""
-        game_class, witness = GameClass.from_json(self.game_class), self.main_witness
+        """Raise `NotShown` unless the witnesses prove all that the theorem claims.
+
+        A proof must show convergence on the whole class, at the stated rate if there is one. A
+        refutation must show a run in the class that fails in exactly the stated way. A lower bound
+        on the rate must be attained by a run.
+        """
+        game_class = GameClass.from_json(self.game_class)
+        witness = self.main_witness
         if isinstance(witness, LyapunovProof | RootsProof):
             rate = None if self.rate is None else fraction_of(self.rate)
             witness.check(self.settings, game_class, rate)
         else:
             demand(self.rate is None, "only a proof has a rate")
         if self.verdict == Conclusion.REFUTED and self.refutation:
-            failure = self.refutation.check(self.settings, game_class)
-            demand(failure is self.failure, f"the run's failure is `{failure}`")
+            proved_failure = self.refutation.check(self.settings, game_class)
+            demand(proved_failure is self.failure, f"the run's failure is `{proved_failure}`")
         self.check_lower()
 
     def check_lower(self) -> None:
-        """Demand that any lower bound is attained on the class, by the step of the verdict."""
+        """Raise `NotShown` unless the lower bound on the rate, if there is one, is proved.
+
+        One run on a game of the class, along which xi decays no faster than `lower`^k, rules out
+        any smaller rate for the class. That run must be of the same rule as the verdict.
+        """
         if self.lower is None:
             return
         game_class = GameClass.from_json(self.game_class)
-        self.lower_witness.check_attains(self.settings, game_class, fraction_of(self.lower))
+        witness = self.lower_bound_witness
+        witness.check_attains(self.settings, game_class, fraction_of(self.lower))
         demand(
-            is_same_rule(self.traced(self.main_witness), self.traced(self.lower_witness)),
+            _is_same_rule(self.step_and_game_of(self.main_witness), self.step_and_game_of(witness)),
             "the lower bound is that of another step",
         )
 
 
-def is_same_rule(first: tuple[Step, Game], second: tuple[Step, Game]) -> bool:
-    """Return whether two steps, each with its game, are one graph or one linear method."""
-    (step, game), (other, other_game) = first, second
-    if game.players == other_game.players and step.has_graph_of(other):
+def _is_same_rule(first: tuple[Step, Game], second: tuple[Step, Game]) -> bool:
+    """Return whether two steps, each with the game that it was traced on, are shown to be one rule.
+
+    They are if they have the same formulas for the same players, or if they are linear methods with
+    the same coefficients, which does not depend on the sizes of the games.
+    """
+    first_step, first_game = first
+    second_step, second_game = second
+    if first_game.players == second_game.players and first_step.has_graph_of(second_step):
         return True
     try:
-        return blocks_of(step, game.players[0].stop) == blocks_of(other, other_game.players[0].stop)
+        first_blocks = blocks_of(first_step, first_game.players[0].stop)
+        second_blocks = blocks_of(second_step, second_game.players[0].stop)
     except NotShown:
         return False
+    return first_blocks == second_blocks

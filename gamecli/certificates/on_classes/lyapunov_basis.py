@@ -1,0 +1,84 @@
+"""A few steps of a linear method, and a class's inequalities, in the basis of a Lyapunov proof.
+
+A probe is a point at which the step evaluates xi, and g = xi/L. The basis is:
+
+- z - z*, as it was `history` steps ago;
+- each vector of the memory at that time, less its value at rest at that z;
+- g at each probe since then, and at each probe of the present step.
+
+Each vector of those steps is a linear combination of the basis, and is held as its coefficients.
+Each inner product of two such vectors is then a quadratic form, whatever the dimension of the game.
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from gamecli.certificates.on_classes.classes import GameClass, Inequality
+from gamecli.certificates.on_classes.first_order import Block
+from gamecli.exact.fields import Rationals, rational, rationals
+
+
+class Probe(NamedTuple):
+    """A point at which a method evaluates xi, and the result, as coefficients in the basis."""
+
+    point: Rationals  # the point less z*
+    gradient: Rationals  # g = xi/L at the point
+
+
+def unroll(block: Block, history: int, L: Fraction) -> tuple[Rationals, list[Probe]]:
+    """Take `history` + 1 steps of a linear method on a symbolic basis, for a Lyapunov proof.
+
+    The basis is the first state, measured from rest, and then g = xi/L at each point at which the
+    steps evaluate xi. The Lyapunov function reads all of it but the last step's g. Return, as rows
+    of coefficients, what those vectors become one step later; and each point of evaluation with its
+    g, in order of time, followed by the solution z*, for which both are 0.
+    """
+    state_size = len(block.following)
+    probes_per_step = len(block.probes)
+    rest_state = block.rest()
+    basis = rationals(np.eye(state_size + probes_per_step * (history + 1), dtype=int).tolist())
+    # The memory is measured from its rest at z, so that only the first basis vector involves z*.
+    memory_at_rest = np.r_[0, rest_state[1:]]
+    state = basis[:state_size] + np.outer(memory_at_rest, basis[0])
+
+    probes: list[Probe] = []
+    later_states = []
+    for gradients in np.split(basis[state_size:], history + 1):
+        state_and_xi = np.vstack([state, gradients * rationals(L)])
+        probes += map(Probe, block.probes @ state_and_xi, gradients)
+        state = block.following @ state_and_xi
+        later_states.append(state)
+
+    second_state = later_states[0]
+    second_state_from_rest = second_state - np.outer(memory_at_rest, second_state[0])
+    later_gradients = basis[state_size + probes_per_step :]
+    solution = Probe(0 * basis[0], 0 * basis[0])
+    return np.vstack([second_state_from_rest, later_gradients]), [*probes, solution]
+
+
+def inequality_form(game_class: GameClass, inequality: Inequality, a: Probe, b: Probe) -> Rationals:
+    """Return the symmetric matrix of a class's inequality between two points, as a quadratic form.
+
+    The points, and g = xi/L at each, are coefficients in one basis. The inequality is divided by L.
+    It says that this form, plus its Bregman coefficient times (f(a) - f(b))/L, is at least 0.
+    """
+    dz_dz, dxi_dz, dxi_dxi, bregman = map(rational, game_class.weights(inequality))
+    L = rational(game_class.L)
+    dz = a.point - b.point
+    dg = a.gradient - b.gradient
+    return np.asarray(
+        dz_dz / L * _inner_product_form(dz, dz)
+        + dxi_dz * _inner_product_form(dg, dz)
+        + dxi_dxi * L * _inner_product_form(dg, dg)
+        - bregman * _inner_product_form(b.gradient, dz)
+    )
+
+
+def _inner_product_form(u: Rationals, v: Rationals) -> Rationals:
+    """Return the symmetric matrix of <u, v> as a quadratic form in the basis of u and v.
+
+    u and v are coefficients. The inner product is the sum of entry (i, j) times <basis i, basis j>.
+    """
+    return np.asarray((np.outer(u, v) + np.outer(v, u)) / 2)
