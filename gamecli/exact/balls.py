@@ -1,4 +1,8 @@
-"""Graphs in python-flint's ball arithmetic: each result is a ball that holds every true value."""
+"""Evaluating expression graphs in python-flint's ball arithmetic.
+
+A ball is an interval, held as a midpoint and a radius, and a box is one ball for each input. Each
+result is a ball that contains the true value at every point of the box.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -6,210 +10,319 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from flint import arb, fmpq
 
 from gamecli import deadline
-from gamecli.exact.ranges import Facts, Ranges
-from gamecli.exact.rewriting import exact_form, guards, on_branches
+from gamecli.exact.ranges import Facts, NodeValue, RangeAnalysis
+from gamecli.exact.rewriting import exact_form, guard_conditions, on_branches
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import Node, lift
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
-Ball: TypeAlias = Any
+Ball: TypeAlias = arb
+# The truth that is assumed for some conditions of `where` nodes.
 Branches: TypeAlias = Mapping[Node, bool]
-_Step: TypeAlias = tuple[Node, Callable[..., Any] | None, tuple[Node, ...]]
+# A node, the function that encloses it (None for a `where`), and its arguments. It is a plain
+# tuple because the innermost loop of every proof unpacks it.
+_Instruction: TypeAlias = tuple[Node, Callable[..., NodeValue] | None, tuple[Node, ...]]
 
-UNKNOWN: Ball = arb("nan")  # unbounded, or perhaps undefined
-_MOST_FORKS = 4
+# The ball of a value that may be unbounded or undefined.
+UNKNOWN: Ball = arb("nan")
+# At most this many undecided conditions are split into cases. Each doubles the work.
+_MAX_SPLIT_CONDITIONS = 4
+# How deep into a product the search for nonzero factors goes.
+_MAX_FACTOR_DEPTH = 8
 
 
 def exact(number: Fraction) -> Ball:
+    """Return a tight ball that contains the fraction."""
     return arb(fmpq(number.numerator, number.denominator))
 
 
 def between(low: float, high: float) -> Ball:
-    return arb(low).union(arb(high)) if math.isfinite(low) and math.isfinite(high) else UNKNOWN
+    """Return a ball that contains [low, high], or the NaN ball if an end is not finite."""
+    if math.isfinite(low) and math.isfinite(high):
+        return arb(low).union(arb(high))
+    return UNKNOWN
 
 
-def _increasing(function: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
+def _by_endpoints(function: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
+    """Wrap an increasing function so that it encloses a ball's image from the ball's two ends.
+
+    That is tighter than evaluating it on a wide ball. A ball that is not finite gives NaN.
+    """
     return lambda x: function(x.lower()).union(function(x.upper())) if x.is_finite() else UNKNOWN
 
 
-def _where_finite(function: Callable[[Ball], Ball]) -> Callable[[Ball], Ball]:
-    """flint says that sin(NaN) lies in [-1, 1], which would hide an undefined argument."""
+def _propagating_nan(function: Callable[[Ball], Ball]) -> Callable[..., Ball]:
+    """Wrap a function of a ball so that an argument that is not finite gives the NaN ball.
+
+    flint says that sin(NaN) lies in [-1, 1], which would hide an undefined argument.
+    """
     return lambda x: function(x) if x.is_finite() else UNKNOWN
 
 
-_LEAVES: dict[str, Callable[[Any], Any]] = {
-    "constant": exact,
-    "pi": lambda _: arb.pi(),
-    "true": lambda _: True,
-    "false": lambda _: False,
+# For each kind of leaf but a symbol, the function from the node's `value` to its enclosure.
+_LEAF_VALUES: dict[str, Callable[[Fraction], NodeValue]] = {
+    Op.CONSTANT: exact,
+    Op.PI: lambda _: arb.pi(),
+    Op.TRUE: lambda _: True,
+    Op.FALSE: lambda _: False,
 }
 
 
 class Enclosure:
-    """Encloses the outputs over boxes of the inputs."""
+    """An expression graph, prepared for repeated evaluation in ball arithmetic.
+
+    Calling it on a box, which has one ball for each input symbol, encloses every node on that box.
+    """
 
     def __init__(self, inputs: Iterable[Node], outputs: Iterable[Node]) -> None:
-        self.inputs, self.outputs = list(inputs), exact_form(outputs)
+        """Sort the outputs' graph into constant leaves and instructions, in evaluation order."""
+        self.inputs = list(inputs)
+        self.outputs = exact_form(outputs)
         order = walk(self.outputs)
-        self.leaves = {n: _LEAVES[n.op](n.value) for n in order if n.op in _LEAVES}
+        self.leaf_values = {
+            node: _LEAF_VALUES[node.op](node.value) for node in order if node.op in _LEAF_VALUES
+        }
         self.signs = Signs()
-        self.steps = [(n, _operation(n, self.signs), n.args) for n in order if n.args]
+        self.instructions = [
+            (node, _ball_function(node, self.signs), node.args) for node in order if node.args
+        ]
+        # Only the `where` nodes, and the nodes that depend on one, change with the assumptions.
         branching: set[Node] = set()
         for node in order:
             if node.op == Op.WHERE or not branching.isdisjoint(node.args):
                 branching.add(node)
-        self.after_branches = [step for step in self.steps if step[0] in branching]
+        self.branching_instructions = [
+            instruction for instruction in self.instructions if instruction[0] in branching
+        ]
 
     def __call__(
         self, box: Sequence[Ball], assume: Branches | None = None, extend: bool = False
     ) -> "Values":
-        """The values where the assumed conditions hold.
+        """Enclose every node at those points of the box where the assumed conditions hold.
 
-        With `extend`, they are instead those of the assumed branches' formulas on all of the box.
+        `assume` gives a truth to some conditions of `where` nodes. With `extend`, the formulas of
+        the assumed sides are instead enclosed on all of the box, even where they are not taken.
         """
-        return self._run(self.steps, dict(zip(self.inputs, box, strict=True)), assume or {}, extend)
+        input_balls = dict(zip(self.inputs, box, strict=True))
+        return self._evaluate(self.instructions, input_balls, assume or {}, extend)
 
-    def cases(self, whole: "Values") -> Iterator[list[Ball]]:
-        """Tighter outputs that together cover the box: one for each way of its first branches."""
-        forks, seen = whole.open[:_MOST_FORKS], set()
-        for taken in product((True, False), repeat=len(forks)):
-            case = self._run(self.after_branches, whole.all, dict(zip(forks, taken, strict=True)))
-            outputs = (
-                tuple((ball.mid().man_exp(), ball.rad().man_exp()) for ball in case.outputs)
-                if case.is_finite
-                else None
-            )
-            if outputs not in seen and not case.is_contradictory:
-                seen.add(outputs)
+    def outputs_by_case(self, on_box: "Values") -> Iterator[list[Ball]]:
+        """Yield tighter enclosures of the outputs, by splitting an evaluation into cases.
+
+        Each case assumes a truth for the first few conditions that `on_box` left undecided, so the
+        cases cover the box. Impossible cases are skipped, and so are repeated results, among which
+        all that are not finite count as equal.
+        """
+        conditions = on_box.open[:_MAX_SPLIT_CONDITIONS]
+        seen = set()
+        for truths in product((True, False), repeat=len(conditions)):
+            assumptions = dict(zip(conditions, truths, strict=True))
+            case = self._evaluate(self.branching_instructions, on_box.by_node, assumptions)
+            fingerprint = None
+            if case.is_finite:
+                fingerprint = tuple(
+                    (ball.mid().man_exp(), ball.rad().man_exp()) for ball in case.outputs
+                )
+            if fingerprint not in seen and not case.is_contradictory:
+                seen.add(fingerprint)
                 yield case.outputs
 
-    def _run(
-        self, steps: list[_Step], known: dict[Node, Any], assume: Branches, extend: bool = False
+    def _evaluate(
+        self,
+        instructions: list[_Instruction],
+        initial_values: dict[Node, NodeValue],
+        assume: Branches,
+        extend: bool = False,
     ) -> "Values":
+        """Run the instructions in ball arithmetic, from the values of the nodes that they read.
+
+        `assume` and `extend` decide how `where` nodes are enclosed, as in `__call__`.
+        """
         deadline.check()
-        found = Values(self, assume)
-        values = found.all
-        values.update(known)
-        for node, operation, args in steps:
-            if operation is None:
-                values[node] = found.branch(node, extend)
-            elif len(args) == 2:
-                values[node] = operation(values[args[0]], values[args[1]])
+        evaluation = Values(self, assume)
+        values = evaluation.by_node
+        values.update(initial_values)
+        for node, function, args in instructions:
+            if function is None:
+                values[node] = evaluation.enclose_where(node, extend)
+            elif len(args) == 2:  # the commonest case, which is faster without a list
+                values[node] = function(values[args[0]], values[args[1]])
             else:
-                values[node] = operation(*[values[arg] for arg in args])
-        return found
+                values[node] = function(*[values[arg] for arg in args])
+        return evaluation
 
 
-def _operation(node: Node, signs: Signs) -> Callable[..., Any] | None:
-    """None for a branch, which `Values.branch` takes."""
+def _ball_function(node: Node, signs: Signs) -> Callable[..., NodeValue] | None:
+    """Return the function that encloses a node, given the enclosures of its arguments.
+
+    Return None for a `where` node, which `EnclosedValues.enclose_where` handles.
+    """
     if node.op == Op.WHERE:
         return None
-    if node.op == Op.SQRT and signs[node.args[0]]:
-        return _increasing(lambda x: x.sqrt() if x > 0 else arb(0))
-    record = OPERATIONS[node.op]
-    function: Any = record.on_balls or _where_finite(getattr(arb, node.op))
-    if isinstance(node.value, int):
+    if node.op == Op.SQRT and signs[node.args[0]] >= Sign.nonnegative:
+        # The argument is nonnegative by its form, so any negative part of its ball is spurious.
+        return _by_endpoints(lambda x: x.sqrt() if x > 0 else arb(0))
+    operation = OPERATIONS[node.op]
+    function = operation.on_balls or _propagating_nan(getattr(arb, node.op))
+    if isinstance(node.value, int):  # a power's exponent, or an item's index
         return lambda x: function(x, node.value)
-    return _increasing(function) if record.is_increasing else function
+    return _by_endpoints(function) if operation.is_increasing else function
 
 
 def enclosed(constants: Iterable[Node]) -> list[Ball]:
+    """Return a ball for each of these expressions, which must have no symbols."""
     return Enclosure([], constants)([]).outputs
 
 
 def settled(nodes: Sequence[Node], variables: Sequence[Node], box: Sequence[Ball]) -> list[Node]:
-    """Return the nodes without the branches and guards that go one way on all of the box."""
-    values = Enclosure(variables, nodes)(box).all
-    return on_branches(nodes, {n: truth for n, truth in values.items() if isinstance(truth, bool)})
+    """Return the nodes without the branches and guards that go one way on all of the box.
+
+    The box has one ball for each variable. The results equal the nodes throughout it.
+    """
+    values = Enclosure(variables, nodes)(box).by_node
+    decided = {node: value for node, value in values.items() if isinstance(value, bool)}
+    return on_branches(nodes, decided)
 
 
 def as_typed(number: float) -> Ball:
-    """A setting or a bound, which may be infinite."""
+    """Return a ball for a setting or a bound as the user typed it, so that 0.1 is a tenth.
+
+    The number may be infinite.
+    """
     return enclosed([lift(number)])[0] if math.isfinite(number) else arb(number)
 
 
 class Values:
-    """One evaluation. A condition's value is True, False or None."""
+    """The result of evaluating an `Enclosure` on one box, under some assumed conditions.
+
+    `by_node` has a ball for each number. For each condition it has True or False if that is its
+    truth on all of the box, and None if it is undecided.
+    """
 
     def __init__(self, enclosure: Enclosure, assume: Branches) -> None:
-        self.enclosure, self.assume = enclosure, assume
-        self.all: dict[Node, Any] = dict(enclosure.leaves)
+        """Start with the values of the graph's constants alone. The `Enclosure` adds the others."""
+        self.enclosure = enclosure
+        self.assume = assume
+        self.by_node: dict[Node, NodeValue] = dict(enclosure.leaf_values)
 
-    def branch(self, node: Node, extend: bool) -> Ball:
+    def enclose_where(self, node: Node, extend: bool) -> Ball:
+        """Enclose a `where` node whose arguments have been enclosed.
+
+        One side's ball serves if the condition is decided on the box, or is assumed and `extend`
+        is set. Otherwise the result spans each possible side, over the points that take that side.
+        """
         condition = node.args[0]
-        taken = self.assume.get(condition, self.all[condition])
-        if taken is not None and (extend or self.all[condition] is not None):
-            return self.all[node.args[1 if taken else 2]]
-        span = self.ranges.of_branches(node, {})
+        truth = self.assume.get(condition, self.by_node[condition])
+        if truth is not None and (extend or self.by_node[condition] is not None):
+            return self.by_node[node.args[1 if truth else 2]]
+        span = self.ranges.range_of_where(node, {})
         return between(*span) if span else UNKNOWN
 
     @cached_property
-    def ranges(self) -> Ranges:
-        return Ranges(self.all, self.assume, self.enclosure.signs)
+    def ranges(self) -> RangeAnalysis:
+        """The analysis that refines these balls into ranges, which may have infinite ends."""
+        return RangeAnalysis(self.by_node, self.assume, self.enclosure.signs)
 
     @cached_property
     def outputs(self) -> list[Ball]:
-        return [self.all[node] for node in self.enclosure.outputs]
+        """The balls of the graph's outputs, in order."""
+        return [self.by_node[node] for node in self.enclosure.outputs]
 
     @property
     def is_finite(self) -> bool:
+        """Whether every output is shown to be defined and bounded on the box."""
         return all(ball.is_finite() for ball in self.outputs)
 
     @property
     def is_contradictory(self) -> bool:
-        return any(self.all.get(c) is (not taken) for c, taken in self.assume.items())
+        """Whether some assumed condition is shown to have the opposite truth on all of the box."""
+        return any(
+            self.by_node.get(condition) is (not truth) for condition, truth in self.assume.items()
+        )
 
     @property
     def is_empty(self) -> bool:
-        """No point of the box meets the assumptions and lies in the outputs' domain."""
-        return self.is_contradictory or any(
-            self.all[guard] is False for node in self.enclosure.outputs for guard in guards(node)
+        """Whether it is shown that no point of the box meets the assumptions and has a value.
+
+        An output has no value where one of its guards (`require` conditions) is false.
+        """
+        if self.is_contradictory:
+            return True
+        return any(
+            self.by_node[guard] is False
+            for output in self.enclosure.outputs
+            for guard in guard_conditions(output)
         )
 
     @cached_property
-    def conditions(self) -> dict[Node, bool | None]:
-        """Those of the branches that reach the outputs, innermost first, and which way they go."""
-        reached, found = set(self.enclosure.outputs), {}
-        for node, _, args in reversed(self.enclosure.after_branches):
-            if node not in reached:
+    def branch_conditions(self) -> dict[Node, bool | None]:
+        """The condition of each `where` that affects the outputs, innermost first, with its truth.
+
+        The truth is the assumed one if there is one, and None if it is undecided on the box. A
+        `where` that lies only on a side that is not taken, or only in a guard, is left out.
+        """
+        needed = set(self.enclosure.outputs)
+        truths: dict[Node, bool | None] = {}
+        for node, _, args in reversed(self.enclosure.branching_instructions):
+            if node not in needed:
                 continue
             if node.op == Op.WHERE:
-                taken = found[args[0]] = self.assume.get(args[0], self.all[args[0]])
-                args = args if taken is None else (args[1 if taken else 2],)
-            reached.update(args[:1] if node.op == Op.REQUIRE else args)
-        return dict(reversed(found.items()))
+                condition, if_true, if_false = args
+                truth = self.assume.get(condition, self.by_node[condition])
+                truths[condition] = truth
+                if truth is None:
+                    needed.update(args)
+                else:
+                    needed.add(if_true if truth else if_false)
+            elif node.op == Op.REQUIRE:
+                needed.add(args[0])
+            else:
+                needed.update(args)
+        return dict(reversed(truths.items()))
 
     @property
     def open(self) -> list[Node]:
-        return [condition for condition, taken in self.conditions.items() if taken is None]
+        """The branch conditions that may go either way within the box, innermost first."""
+        return [condition for condition, truth in self.branch_conditions.items() if truth is None]
 
     @property
     def decided(self) -> dict[Node, bool]:
-        return {c: taken for c, taken in self.conditions.items() if taken is not None}
+        """The branch conditions that are assumed, or go one way on the box, with their truths."""
+        truths = self.branch_conditions
+        return {condition: truth for condition, truth in truths.items() if truth is not None}
 
     def has_no_zero(self) -> bool:
-        """At no point where they are defined are all the outputs zero."""
+        """Return True only if some output is nonzero at each point of the box where it is defined.
+
+        The outputs then have no common zero in the box.
+        """
         return any(self._is_nonzero(node, {}) for node in self.enclosure.outputs)
 
-    def _is_nonzero(self, node: Node, facts: Facts, depth: int = 8) -> bool:
-        """Factor by factor, since a ball round exp(-100..-1) holds 0."""
-        if (ball := self.all[node]) > 0 or ball < 0:
+    def _is_nonzero(self, node: Node, facts: Facts, depth: int = _MAX_FACTOR_DEPTH) -> bool:
+        """Return True only if a node is nonzero on the box, where it is defined and the facts hold.
+
+        A product is tested factor by factor, down to `depth` levels, since a ball may contain 0
+        though no true value is 0, as the ball of exp([-100, -1]) does.
+        """
+        ball = self.by_node[node]
+        if ball > 0 or ball < 0:
             return True
         if node.args and OPERATIONS[node.op].sign is Sign.positive:
             return True
         if node.op == Op.REQUIRE:
-            facts = self.ranges.facts(node.args[1], True, facts)
+            facts = self.ranges.facts_assuming(node.args[1], True, facts)
         if node.op in (Op.REQUIRE, Op.MUL, Op.DIV, Op.POWER) and depth:
             factors = node.args if node.op == Op.MUL else node.args[:1]
             return all(self._is_nonzero(factor, facts, depth - 1) for factor in factors)
         if ball.is_finite():
             return False
-        span = replace(self.ranges, where_defined=True).of(node, facts)
+        # An unbounded value, as beside a pole, may still keep one sign.
+        span = replace(self.ranges, only_where_defined=True).of(node, facts)
         return span is not None and (span[0] > 0 or span[1] < 0)

@@ -1,4 +1,8 @@
-"""Which of a graph's branches may be jumps. At the others, the kinks, it is continuous."""
+"""Telling a graph's kinks from its possible jumps.
+
+A `where` node is a kink if its two sides agree where its condition changes, as in abs and max, so
+that it is continuous. Any other `where` node counts as a jump.
+"""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -8,20 +12,24 @@ from gamecli.programs.ir.graph import linear_terms, rewrite, walk
 from gamecli.programs.ir.nodes import COMPARISONS, Node, make
 from gamecli.programs.ir.op import Op
 
-_CONTINUOUS = "of a continuous map"
+# The `value` of a comparison on which no jump hangs.
+_CONTINUOUS_MARK = "of a continuous map"
 
 
 def marked_continuous(outputs: Iterable[Node]) -> list[Node]:
-    """Return the outputs of a map that is known to be continuous, such as a projection.
+    """Return the outputs of a map that is known to be continuous, with its comparisons marked.
 
-    Its comparisons get a mark, which says that no jump hangs on them. The mark also makes them
-    distinct nodes, so a rule's identical comparison may still count as a jump.
+    An example is a projection. A branch on a marked comparison never counts as a jump. The mark
+    also makes them distinct nodes, so a rule's identical comparison may still count as one.
     """
 
-    def mark(node: Node) -> Node:
-        return make(node.op, *node.args, value=_CONTINUOUS) if node.op in COMPARISONS else node
+    def marked(node: Node) -> Node:
+        """Return a comparison with the mark of continuity, and any other node unchanged."""
+        if node.op in COMPARISONS:
+            return make(node.op, *node.args, value=_CONTINUOUS_MARK)
+        return node
 
-    return rewrite(outputs, mark)
+    return rewrite(outputs, marked)
 
 
 def jumps_in(nodes: Iterable[Node]) -> list[Node]:
@@ -30,39 +38,52 @@ def jumps_in(nodes: Iterable[Node]) -> list[Node]:
 
 
 def jump_conditions(nodes: Iterable[Node]) -> list[Node]:
-    """Return the conditions of those jumps, each once."""
+    """Return, once each, the conditions of the `where` nodes at which these nodes may jump."""
     return list(dict.fromkeys(jump.args[0] for jump in jumps_in(nodes)))
 
 
 def _is_kink(branch: Node) -> bool:
-    """Return whether the sides of a `where` meet as its condition turns, as in min and abs."""
+    """Return True only if a `where` node's sides agree where its condition changes, as in abs.
+
+    A comparison of a with b changes only where a - b = 0. So it is enough that the sides differ by
+    a constant multiple of a - b.
+    """
     condition, if_true, if_false = branch.args
-    if condition.value == _CONTINUOUS:
+    if condition.value == _CONTINUOUS_MARK:
         return True
     if condition.op not in COMPARISONS:
         return False
-    gap = _gap_of(condition)
-    if _ratio(if_true - if_false, gap) is not None:
+    gap = _left_minus_right(condition)
+    if _constant_ratio(if_true - if_false, gap) is not None:
         return True
     if condition.op == Op.EQ:
         return False
-    # A side may branch at the same place again, as the derivative of max(x, 0)^2 does.
-    orders = (node for node in walk([if_true, if_false]) if node.op in (Op.LT, Op.LE))
-    alike = {node: ratio for node in orders if (ratio := _ratio(_gap_of(node), gap))}
-    (first,) = on_branches([if_true], {node: ratio > 0 for node, ratio in alike.items()})
-    (second,) = on_branches([if_false], {node: ratio < 0 for node, ratio in alike.items()})
-    return _ratio(first - second, gap) is not None
+    # A side may branch at the same place again, as the derivative of max(x, 0)^2 does. Such an
+    # inner inequality goes the same way as this one if its ratio is positive, and else the other.
+    ratios: dict[Node, Fraction] = {}
+    for node in walk([if_true, if_false]):
+        if node.op in (Op.LT, Op.LE):
+            ratio = _constant_ratio(_left_minus_right(node), gap)
+            if ratio:
+                ratios[node] = ratio
+    (true_side,) = on_branches([if_true], {node: r > 0 for node, r in ratios.items()})
+    (false_side,) = on_branches([if_false], {node: r < 0 for node, r in ratios.items()})
+    return _constant_ratio(true_side - false_side, gap) is not None
 
 
-def _gap_of(comparison: Node) -> Node:
+def _left_minus_right(comparison: Node) -> Node:
+    """Return a - b for a comparison of a with b."""
     gap: Node = comparison.args[0] - comparison.args[1]
     return gap
 
 
-def _ratio(node: Node, other: Node) -> Fraction | None:
-    """Return the number c with node = c * other, if their terms show that there is one."""
-    terms, others = linear_terms(node), linear_terms(other)
+def _constant_ratio(node: Node, reference: Node) -> Fraction | None:
+    """Return the number c with node = c * reference, or None if their terms do not show one."""
+    terms = linear_terms(node)
+    reference_terms = linear_terms(reference)
     if not terms:
         return Fraction(0)
-    ratios = {terms[x] / others[x] for x in terms} if terms.keys() == others.keys() else set()
+    if terms.keys() != reference_terms.keys():
+        return None
+    ratios = {weight / reference_terms[term] for term, weight in terms.items()}
     return ratios.pop() if len(ratios) == 1 else None

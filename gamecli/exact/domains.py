@@ -1,7 +1,7 @@
-"""Where a graph is defined.
+"""Where a graph is defined: reading off its domain, and showing that a set lies in the domain.
 
-Simplifying forgets that: 0 * log(x) becomes 0, and exp(log(x)) becomes x. So the conditions are
-read from a graph before it is simplified, and a proof shows them on its region separately.
+Simplifying forgets the domain: 0 * log(x) becomes 0, and exp(log(x)) becomes x. So the conditions
+are read from a graph before it is simplified, and a proof shows them on its region separately.
 """
 
 import functools
@@ -11,25 +11,27 @@ from typing import NamedTuple, TypeAlias
 
 from flint import arb_mat
 
-from gamecli import deadline
 from gamecli.exact import matrices
 from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, between
+from gamecli.exact.conditions import has_truth
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.ranges import Fact, Facts, Range, Ranges, halves
+from gamecli.exact.ranges import Range, RangeAnalysis, halves
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.linear import solve_system, system_rows
-from gamecli.programs.ir.nodes import ONE, TRUE, ZERO, Node, make, split
+from gamecli.programs.ir.nodes import ONE, TRUE, Node, make
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.ir.operations import OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
 Conditions: TypeAlias = frozenset[Node]  # all of which must hold
 
-_MOST_CELLS, _SMALLEST_CELL = 20_000, 2.0**-16  # in covering an ellipsoid
-_FACTOR_DEPTH = 8  # how far into a product a search for nonzero factors goes
+# Covering an ellipsoid gives up after this many cells.
+_MAX_CELLS = 20_000
+# It also gives up at a cell that is narrower than this, where the ellipsoid's radius is 1.
+_MIN_CELL_WIDTH = 2.0**-16
 
 
-class _Needs(NamedTuple):
+class _NodeDomain(NamedTuple):
     """The conditions under which one node has a value.
 
     A run takes log(0) as minus infinity and exp of that as 0, which is how multiplicative weights
@@ -37,142 +39,192 @@ class _Needs(NamedTuple):
     """
 
     finite: Conditions
-    or_minus_infinity: Conditions
-    or_plus_infinity: Conditions
+    finite_or_minus_infinity: Conditions
+    finite_or_plus_infinity: Conditions
+
+    @property
+    def may_be_infinite(self) -> bool:
+        """Whether the node can take an infinite value that counts as defined, as log(0) does."""
+        return self.finite_or_minus_infinity != self.finite_or_plus_infinity
 
 
 class Domains:
-    """Works out, once for each node, the conditions under which it is defined."""
+    """The conditions under which nodes are defined, worked out once for each node."""
 
     def __init__(self) -> None:
-        self._needs: dict[Node, _Needs] = {}
+        self._node_domains: dict[Node, _NodeDomain] = {}
 
     def of(self, outputs: Iterable[Node]) -> Node:
-        """Return the condition under which all the outputs, in `exact_form`, are finite."""
+        """Return the condition under which all the outputs are defined and finite.
+
+        The outputs must be in `exact_form`.
+        """
         outputs = list(outputs)
-        for node in walk([n for n in outputs if n not in self._needs], known=self._needs):
-            self._needs[node] = _needs_of(node, [self._needs[arg] for arg in node.args])
-        return _all_of(frozenset().union(*(self._needs[node].finite for node in outputs)))
+        domains = self._node_domains
+        new_outputs = [output for output in outputs if output not in domains]
+        for node in walk(new_outputs, known=domains):
+            domains[node] = _domain_of(node, [domains[arg] for arg in node.args])
+        return _conjunction(frozenset().union(*(domains[output].finite for output in outputs)))
 
 
-def _needs_of(node: Node, args: list[_Needs]) -> _Needs:
+def _domain_of(node: Node, arg_domains: list[_NodeDomain]) -> _NodeDomain:
+    """Return the conditions under which a node has a value, from those of its arguments."""
     if node.op == Op.WHERE:
-        sides = zip(args[1], args[2], strict=True)
-        return _Needs(*(args[0].finite | _on_branches(node.args[0], a, b) for a, b in sides))
-    finite = _finite_needs(node, args)
-    if node.op == Op.LOG:
-        return _Needs(finite, args[0].finite | {node.args[0] >= 0}, finite)
-    if any(arg.or_minus_infinity != arg.or_plus_infinity for arg in args):
-        return _Needs(finite, *_infinite_needs(node, args, finite))
-    return _Needs(finite, finite, finite)
+        condition_domain, true_domain, false_domain = arg_domains
+        # The three kinds of domain are each combined in the same way.
+        return _NodeDomain(
+            *(
+                condition_domain.finite | _conditions_of_taken_side(node.args[0], if_true, if_false)
+                for if_true, if_false in zip(true_domain, false_domain, strict=True)
+            )
+        )
+    finite = _conditions_for_finite(node, arg_domains)
+    if node.op == Op.LOG:  # log(0) is minus infinity.
+        return _NodeDomain(finite, arg_domains[0].finite | {node.args[0] >= 0}, finite)
+    if any(domain.may_be_infinite for domain in arg_domains):
+        return _domain_with_infinite_argument(node, arg_domains, finite)
+    return _NodeDomain(finite, finite, finite)
 
 
-def _finite_needs(node: Node, args: list[_Needs]) -> Conditions:
-    of_arguments: Conditions = frozenset().union(*(arg.finite for arg in args))
+def _conditions_for_finite(node: Node, arg_domains: list[_NodeDomain]) -> Conditions:
+    """Return the conditions under which a node other than a `where` has a finite value.
+
+    Usually its arguments must be finite, and lie in the domain of its operation.
+    """
+    args_finite: Conditions = frozenset().union(*(domain.finite for domain in arg_domains))
     match node.op:
         case Op.EXP:
-            return args[0].or_minus_infinity
+            return arg_domains[0].finite_or_minus_infinity
         case Op.REQUIRE:
-            return args[0].finite | {node.args[1]}
-        case Op.AND | Op.OR if not (args[0].finite and args[1].finite):
-            # The side that is always defined may settle the condition alone.
-            first = node.args[1] if args[0].finite else node.args[0]
-            return _on_branches(first if node.op == Op.AND else ~first, of_arguments, frozenset())
+            return arg_domains[0].finite | {node.args[1]}
+        case Op.AND | Op.OR if not (arg_domains[0].finite and arg_domains[1].finite):
+            # One operand has no conditions. The other matters only where that one does not settle
+            # the result alone.
+            always_defined = node.args[1] if arg_domains[0].finite else node.args[0]
+            other_matters = always_defined if node.op == Op.AND else ~always_defined
+            return _conditions_of_taken_side(other_matters, args_finite, frozenset())
         case Op.SOLVE:
+            # The matrix must be regular, which a finite solution of A x = (1, ..., 1) shows.
             rows = [[*row[:-1], ONE] for row in system_rows(node.args)]
-            return of_arguments | {make(Op.FINITE, make(Op.ITEM, solve_system(rows), value=0))}
+            return args_finite | {make(Op.FINITE, make(Op.ITEM, solve_system(rows), value=0))}
         case Op.ASK:
             # Only the game knows where its answer exists. A projection always does.
             is_projection = node.value[0] == Question.PROJECTION
-            return of_arguments if is_projection else of_arguments | {make(Op.FINITE, node)}
-    conditions = OPERATIONS[node.op].domain.values() if node.args else ()
-    return of_arguments | {condition(*node.args) for condition in conditions} - {TRUE}
+            return args_finite if is_projection else args_finite | {make(Op.FINITE, node)}
+    condition_builders = OPERATIONS[node.op].domain.values() if node.args else ()
+    return args_finite | ({build(*node.args) for build in condition_builders} - {TRUE})
 
 
-def _infinite_needs(
-    node: Node, args: list[_Needs], finite: Conditions
-) -> tuple[Conditions, Conditions]:
-    """Return the needs of a node that may be minus infinity, and of one that may be plus."""
+def _domain_with_infinite_argument(
+    node: Node, arg_domains: list[_NodeDomain], finite: Conditions
+) -> _NodeDomain:
+    """Return the domain of a node with an argument that may be infinite, such as log(0).
+
+    `finite` has the conditions under which the node is finite. An infinity passes only through a
+    sum with no infinity of the other sign, and through a product or quotient with a nonzero number.
+    """
     if node.op in (Op.ADD, Op.SUB):
-        (_, a_minus, a_plus), (_, b_minus, b_plus) = args
+        (_, first_minus, first_plus), (_, second_minus, second_plus) = arg_domains
         if node.op == Op.SUB:
-            b_minus, b_plus = b_plus, b_minus
-        return a_minus | b_minus, a_plus | b_plus
+            second_minus, second_plus = second_plus, second_minus
+        return _NodeDomain(finite, first_minus | second_minus, first_plus | second_plus)
     if node.op not in (Op.MUL, Op.DIV):
-        return finite, finite
-    is_first_infinite = node.op == Op.DIV or args[0].or_minus_infinity != args[0].or_plus_infinity
-    infinite, other = (0, 1) if is_first_infinite else (1, 0)
-    factor = node.args[other]
-    _, minus, plus = map(_all_of, args[infinite])
-    return (
-        args[other].finite | {(factor > 0) & minus | (factor < 0) & plus | _all_of(finite)},
-        args[other].finite | {(factor > 0) & plus | (factor < 0) & minus | _all_of(finite)},
+        return _NodeDomain(finite, finite, finite)
+    if node.op == Op.DIV or arg_domains[0].may_be_infinite:
+        infinite_domain, factor_domain = arg_domains
+        factor = node.args[1]
+    else:
+        factor_domain, infinite_domain = arg_domains
+        factor = node.args[0]
+    # A positive factor keeps the sign of an infinity, and a negative one reverses it.
+    minus = _conjunction(infinite_domain.finite_or_minus_infinity)
+    plus = _conjunction(infinite_domain.finite_or_plus_infinity)
+    is_finite = _conjunction(finite)
+    return _NodeDomain(
+        finite,
+        factor_domain.finite | {((factor > 0) & minus) | ((factor < 0) & plus) | is_finite},
+        factor_domain.finite | {((factor > 0) & plus) | ((factor < 0) & minus) | is_finite},
     )
 
 
-def _on_branches(condition: Node, if_true: Conditions, if_false: Conditions) -> Conditions:
-    """Only the branch that is taken must be defined."""
+def _conditions_of_taken_side(
+    condition: Node, if_true: Conditions, if_false: Conditions
+) -> Conditions:
+    """Return conditions which say that `if_true` hold where a condition does, else `if_false`.
+
+    They are the domain of a branch, of which only the side that is taken must be defined.
+    """
     shared = if_true & if_false
-    one_sided = {~condition | _all_of(if_true - shared), condition | _all_of(if_false - shared)}
-    return shared | one_sided - {TRUE}
+    implications = {
+        ~condition | _conjunction(if_true - shared),
+        condition | _conjunction(if_false - shared),
+    }
+    return shared | (implications - {TRUE})
 
 
-def _all_of(conditions: Conditions) -> Node:
+def _conjunction(conditions: Conditions) -> Node:
+    """Return the `and` of the conditions, in an order that is the same in every process."""
     return functools.reduce(operator.and_, sorted(conditions, key=lambda node: node.rank), TRUE)
 
 
 def kept_signs(first: Mapping[Node, Sign], following: Mapping[Node, Node]) -> dict[Node, Sign]:
-    """Return the signs that variables have for ever, from their first signs and their updates."""
+    """Return the sign that each variable keeps at every step of an iteration, by induction.
+
+    `first` has the variables' signs at the start, and `following` their next values as formulas.
+    The signs are weakened until those of the formulas are at least as strong.
+    """
     signs = dict(first)
     while True:
-        of_updates = Signs(signs)
-        kept = {x: min(sign, of_updates[following[x]]) for x, sign in signs.items()}
-        if list(kept.values()) == list(signs.values()):
-            return kept
-        signs = kept
+        formula_signs = Signs(signs)
+        weakened = {x: min(sign, formula_signs[following[x]]) for x, sign in signs.items()}
+        if list(weakened.values()) == list(signs.values()):
+            return weakened
+        signs = weakened
 
 
 class Region:
-    """The points at which a condition from `Domains` holds.
-
-    `signs` may give the signs that some of the variables are known to have.
-    """
+    """The set of points at which a condition from `DomainAnalysis` holds."""
 
     def __init__(
         self, variables: Iterable[Node], condition: Node, signs: Mapping[Node, Sign] = {}
     ) -> None:
+        """Prepare the condition for tests on boxes. `signs` has any known signs of variables."""
         self._enclosure = Enclosure(variables, [condition])
         self._signs = Signs(signs)
 
     def contains(self, box: Sequence[Ball]) -> bool:
-        """Return True only if the condition is shown at every point of the box."""
+        """Return True only if the region's condition holds at every point of the box."""
         (condition,) = self._enclosure.outputs
         if condition is TRUE:
             return True
-        ranges = Ranges(self._enclosure(box).all, {}, self._signs, is_all_defined=True)
-        return _is_shown(condition, True, ranges, {})
+        ranges = RangeAnalysis(self._enclosure(box).by_node, {}, self._signs, is_all_defined=True)
+        return has_truth(condition, True, ranges, {})
 
     def contains_ellipsoid(self, centre: Sequence[Ball], axes: Matrix) -> bool:
-        """Return True only if it is shown at centre + axes u, for every u with |u| <= 1."""
-        whole = matrices.box_round(centre, axes)
-        if self.contains(whole):
+        """Return True only if the region contains centre + axes u, for every u with |u| <= 1.
+
+        If the ellipsoid's bounding box is too big to show that, the ellipsoid is covered by
+        smaller boxes, by bisection.
+        """
+        bounding_box = matrices.box_round(centre, axes)
+        if self.contains(bounding_box):
             return True
-        # Only the variables that the condition reads are cut, within the ellipsoid's shadow.
-        read = set(walk(self._enclosure.outputs))
-        entries = [i for i, variable in enumerate(self._enclosure.inputs) if variable in read]
+        # Only the variables that the condition reads are cut.
+        nodes_read = set(walk(self._enclosure.outputs))
+        entries = [i for i, variable in enumerate(self._enclosure.inputs) if variable in nodes_read]
         if not entries:
             return False
-        rows = arb_mat([axes.tolist()[i] for i in entries])
-        shadow = matrices.cholesky(rows * rows.transpose())
-        cells = [[(-1.0, 1.0)] * len(entries)]  # which cover the unit ball
-        for _ in range(_MOST_CELLS):
+        projected_axes = matrices.projected_ellipsoid_axes(axes, entries)
+        # The cells cover the unit ball, which `projected_axes` maps onto the projected ellipsoid.
+        cells = [[(-1.0, 1.0)] * len(entries)]
+        for _ in range(_MAX_CELLS):
             cell = cells.pop()
-            offsets = shadow * arb_mat([[between(*side)] for side in cell])
-            box = list(whole)
+            offsets = projected_axes * arb_mat([[between(*side)] for side in cell])
+            box = list(bounding_box)
             for i, offset in zip(entries, offsets.entries(), strict=True):
                 box[i] = centre[i] + offset
             if not (_is_outside_unit_ball(cell) or self.contains(box)):
-                if max(high - low for low, high in cell) < _SMALLEST_CELL:
+                if max(high - low for low, high in cell) < _MIN_CELL_WIDTH:
                     return False
                 cells += halves(cell)
             if not cells:
@@ -180,79 +232,14 @@ class Region:
         return False
 
     def is_everything(self) -> bool:
-        """Return True only if the condition is shown for all real values of the variables."""
+        """Return True only if the region's condition holds for all real values of the variables."""
         return self.contains([UNKNOWN] * len(self._enclosure.inputs))
 
 
 def _is_outside_unit_ball(cell: list[Range]) -> bool:
-    """The cell's ends are short binary fractions, so this sum is exact."""
-    return sum(0 if low < 0 < high else min(low * low, high * high) for low, high in cell) > 1
+    """Return whether even the point of a box that is nearest to the origin has a norm above 1.
 
-
-def _is_shown(condition: Node, truth: bool, ranges: Ranges, facts: Facts) -> bool:
-    """Return whether the condition has this truth wherever the facts hold.
-
-    Its operands may be taken to be defined, since a domain has their conditions too.
+    The box's ends must be short binary fractions, so that the sum of their squares is exact.
     """
-    if ranges.balls[condition] is truth:
-        return True
-    deadline.check()
-    op, args = condition.op, condition.args
-    if op == Op.NOT:
-        return _is_shown(args[0], not truth, ranges, facts)
-    if op == (Op.AND if truth else Op.OR):
-        return all(_is_shown(part, truth, ranges, facts) for part in _parts(condition))
-    if op in (Op.AND, Op.OR):
-        # One side is enough, and it is needed only where the other side fails.
-        return any(
-            _is_shown(side, truth, ranges, ranges.facts(other, not truth, facts))
-            for side, other in (args, args[::-1])
-        )
-    if op == Op.EQ:
-        return not truth and _differ(args[0], args[1], ranges, facts)
-    if op in (Op.LT, Op.LE):
-        small, large = args if truth else args[::-1]
-        below, above = ranges.of(small, facts), ranges.of(large, facts)
-        is_strict = (op == Op.LT) == truth
-        is_ordered = below is not None and above is not None and below[1] <= above[0]
-        return is_ordered and (not is_strict or _differ(small, large, ranges, facts))
-    return False
-
-
-def _parts(chain: Node) -> list[Node]:
-    """Return the operands of a chain of `and`s, or of `or`s."""
-    parts, waiting = [], [chain]
-    while waiting:
-        node = waiting.pop()
-        if node.op == chain.op:
-            waiting += node.args
-        else:
-            parts.append(node)
-    return parts
-
-
-def _differ(a: Node, b: Node, ranges: Ranges, facts: Facts) -> bool:
-    if a is ZERO or b is ZERO:
-        return _is_nonzero(a if b is ZERO else b, ranges, facts)
-    first, second = ranges.of(a, facts), ranges.of(b, facts)
-    return bool(first and second and (first[1] < second[0] or second[1] < first[0]))
-
-
-def _is_nonzero(node: Node, ranges: Ranges, facts: Facts, depth: int = _FACTOR_DEPTH) -> bool:
-    if node is ZERO:
-        return False
-    node = split(node)[1]
-    if facts.get(node, Fact()).nonzero or ranges.signs[node] is Sign.positive:
-        return True
-    if (span := ranges.of(node, facts)) and (span[0] > 0 or span[1] < 0):
-        return True
-    if depth and node.op in (Op.MUL, Op.DIV, Op.POWER, Op.SQRT):
-        factors = node.args if node.op == Op.MUL else node.args[:1]
-        return all(_is_nonzero(factor, ranges, facts, depth - 1) for factor in factors)
-    if depth and node.op == Op.WHERE:
-        condition, *sides = node.args
-        return all(
-            _is_nonzero(side, ranges, ranges.facts(condition, taken, facts), depth - 1)
-            for side, taken in zip(sides, (True, False), strict=True)
-        )
-    return False
+    least_squares = (0 if low < 0 < high else min(low * low, high * high) for low, high in cell)
+    return sum(least_squares) > 1

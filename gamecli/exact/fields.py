@@ -1,4 +1,4 @@
-"""Matrices and polynomials of fractions: signs, null spaces, and roots inside a circle."""
+"""Exact algebra over the rationals: definiteness, null spaces, and the location of roots."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,81 +9,125 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 from numpy.typing import NDArray
 
-Rationals: TypeAlias = NDArray[Any]  # of fmpq
+# An array of flint's `fmpq`. Its dtype is object, whose entries NumPy's types cannot name.
+Rationals: TypeAlias = NDArray[Any]
 
 
-def rational(number: Any) -> Any:
+def rational(number: Fraction | int | fmpq) -> fmpq:
+    """Return a Python fraction or integer as flint's rational, and anything else unchanged."""
     return fmpq(*number.as_integer_ratio()) if isinstance(number, Fraction | int) else number
 
 
-def rationals(numbers: Any) -> Rationals:
-    return np.asarray(np.frompyfunc(rational, 1, 1)(np.array(numbers, object)), object)
+def rationals(numbers: object) -> Rationals:
+    """Return an array or nested lists of fractions and integers as an array of flint rationals."""
+    convert_entries = np.frompyfunc(rational, 1, 1)
+    return np.asarray(convert_entries(np.array(numbers, object)), object)
 
 
-def as_fraction(number: Any) -> Fraction:
+def as_fraction(number: fmpq | Fraction | int) -> Fraction:
+    """Return a rational number, such as flint's, as a Python fraction."""
     return Fraction(int(number.numerator), int(number.denominator))
 
 
 def is_definite(form: Rationals, strictly: bool = True) -> bool:
-    """Whether a symmetric matrix is positive definite, or else semidefinite."""
+    """Return whether a symmetric matrix is positive definite, or semidefinite if not `strictly`.
+
+    This is exact symmetric Gaussian elimination: a matrix with a positive first pivot is definite
+    just when that pivot's Schur complement is. A semidefinite matrix may also have a zero pivot,
+    if the rest of its row is zero.
+    """
     while len(form):
-        pivot, row, form = form[0, 0], form[0, 1:], form[1:, 1:]
+        pivot = form[0, 0]
+        row = form[0, 1:]
         if pivot < 0 or (pivot == 0 and (strictly or any(row))):
             return False
-        form = form - np.outer(row, row / pivot) if pivot else form
+        form = form[1:, 1:]
+        if pivot:
+            form = form - np.outer(row, row / pivot)
     return True
 
 
 def null_space(matrix: Rationals) -> Rationals:
-    """A basis, one vector a row. Each has a 1 at a place of its own, in order."""
+    """Return a basis of the solutions of `matrix @ x = 0`, one vector a row.
+
+    Vector i is 1 in the i-th free column of the reduced row echelon form, and 0 in the other free
+    columns.
+    """
     width = matrix.shape[1]
-    reduced, rank = fmpq_mat(len(matrix), width, matrix.ravel().tolist()).rref()
-    rows = np.array(reduced.entries(), object).reshape(-1, width)[:rank]
-    pivots = [next(j for j, x in enumerate(row) if x) for row in rows]
-    free = [j for j in range(width) if j not in pivots]
-    basis = rationals(np.eye(width, dtype=int)[free].tolist()).reshape(-1, width)
-    basis[:, pivots] = -rows[:, free].T
+    echelon, rank = fmpq_mat(len(matrix), width, matrix.ravel().tolist()).rref()
+    rows = np.array(echelon.entries(), object).reshape(-1, width)[:rank]
+    pivot_columns = [next(j for j, entry in enumerate(row) if entry) for row in rows]
+    free_columns = [j for j in range(width) if j not in pivot_columns]
+    basis = rationals(np.eye(width, dtype=int)[free_columns].tolist()).reshape(-1, width)
+    basis[:, pivot_columns] = -rows[:, free_columns].T
     return basis
 
 
-def schur_tests(coefficients: Sequence[Any], radius: Any) -> list[Any]:
-    """All are positive just when all the roots are inside the radius, by Schur and Cohn.
+def schur_tests(coefficients: Sequence[fmpq | fmpq_poly], radius: fmpq) -> list[fmpq_poly]:
+    """Return quantities that are all positive just when every root of p is under `radius` in size.
 
-    The coefficients rise in degree, and are fractions or polynomials in something else.
+    The coefficients of p rise in degree. They are rationals or polynomials in a parameter, and the
+    results are polynomials in that parameter.
+
+    By the Schur-Cohn theorem, a_0 + ... + a_n x^n has its roots in the open unit disc just when
+    a_n^2 - a_0^2 > 0 and its Schur transform, of degree n - 1, has its roots there too.
     """
-    terms, tests = [fmpq_poly(c * radius**i) for i, c in enumerate(coefficients)], []
+    terms = [fmpq_poly(coefficient * radius**i) for i, coefficient in enumerate(coefficients)]
+    tests = []
     while len(terms) > 1:
-        first, last = terms[0], terms[-1]
-        terms = [last * a - first * b for a, b in zip(terms[1:], terms[-2::-1], strict=True)]
+        constant, leading = terms[0], terms[-1]
+        # The Schur transform is (a_n p - a_0 p*) / x, where p* has p's coefficients reversed.
+        pairs = zip(terms[1:], terms[-2::-1], strict=True)
+        terms = [leading * term - constant * mirrored for term, mirrored in pairs]
         tests.append(terms[-1])
-        if (common := _common_factor(terms)).is_zero():
+        common = _common_factor(terms)
+        if common.is_zero():
             break
         terms = [term // common for term in terms]
     return tests
 
 
-def _common_factor(terms: list[Any]) -> Any:
-    """With the size of the last, so that the numbers stay short."""
+def _common_factor(polynomials: list[fmpq_poly]) -> fmpq_poly:
+    """Return the greatest common divisor of the polynomials, or 0 if they are all 0.
+
+    It is scaled so that dividing by it leaves the last one with a leading coefficient of size 1,
+    which keeps the numbers short.
+    """
     common = fmpq_poly(0)
-    for term in terms:
-        common = common.gcd(term)
-    return common * (abs(terms[-1].leading_coefficient()) or 1)
+    for polynomial in polynomials:
+        common = common.gcd(polynomial)
+    return common * (abs(polynomials[-1].leading_coefficient()) or 1)
 
 
-def is_inside(coefficients: Sequence[Any], radius: Any) -> bool:
+def is_inside(coefficients: Sequence[fmpq], radius: fmpq) -> bool:
+    """Return whether every complex root of a polynomial is under `radius` in size, by Schur-Cohn.
+
+    The coefficients rise in degree.
+    """
+    # With no parameter each test is a constant polynomial, so any argument gives its value.
     return all(test(0) > 0 for test in schur_tests(coefficients, radius))
 
 
-def is_positive_on(polynomial: Any, low: Any, high: Any) -> bool:
-    """On the closed interval, by Sturm's count of roots. A root at 0 does not count."""
-    while not (low or polynomial(0) or polynomial.is_zero()):
+def is_positive_on(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:
+    """Return whether a polynomial is positive on [low, high]. If low is 0, it may vanish there.
+
+    It must be positive at both ends and have no root between them. By Sturm's theorem, it has none
+    just when its Sturm sequence changes sign equally often at the two ends.
+    """
+    while low == 0 and polynomial(0) == 0 and not polynomial.is_zero():
         polynomial //= fmpq_poly([0, 1])
     if not (polynomial(low) > 0 and polynomial(high) > 0):
         return False
-    chain = [polynomial, polynomial.derivative()]
-    while not chain[-1].is_zero():
-        rest = chain[-2] % chain[-1]
-        chain.append(-rest / (abs(rest.leading_coefficient()) or 1))
-    signs = ([own(x) > 0 for own in chain if own(x)] for x in (low, high))
-    at_low, at_high = (sum(a != b for a, b in itertools.pairwise(own)) for own in signs)
-    return at_low == at_high
+    sturm_sequence = [polynomial, polynomial.derivative()]
+    while not sturm_sequence[-1].is_zero():
+        remainder = sturm_sequence[-2] % sturm_sequence[-1]
+        # Dividing by a positive number keeps the signs, and keeps the coefficients short.
+        sturm_sequence.append(-remainder / (abs(remainder.leading_coefficient()) or 1))
+    return _sign_changes(sturm_sequence, low) == _sign_changes(sturm_sequence, high)
+
+
+def _sign_changes(polynomials: list[fmpq_poly], x: fmpq) -> int:
+    """Return how often the polynomials' values at x change sign, in order and ignoring zeros."""
+    values = [polynomial(x) for polynomial in polynomials]
+    is_positive = [value > 0 for value in values if value != 0]
+    return sum(a != b for a, b in itertools.pairwise(is_positive))

@@ -1,25 +1,31 @@
-"""Signs of quadratic forms, norms and zeros, for matrices of balls."""
+"""Linear algebra on matrices of balls: definiteness, norms, ellipsoids and Krawczyk's test.
+
+A matrix of balls stands for every real matrix with entries in those balls. A test that returns
+True has shown its claim for all of them.
+"""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb, arb_mat
 
 from gamecli import deadline
 from gamecli.exact.balls import Ball
-from gamecli.games.curvature import Curvature
+from gamecli.games.curvature import Curvature, Matrices
 from gamecli.numeric import Floats
 
-Matrix: TypeAlias = Any
+Matrix: TypeAlias = arb_mat
 
 
 def square(entries: Sequence[Ball]) -> Matrix:
+    """Return the square matrix that has these entries, row by row."""
     size = round(len(entries) ** 0.5)
     return arb_mat(size, size, list(entries))
 
 
 def block(matrix: Matrix, rows: slice, columns: slice) -> Matrix:
+    """Return the submatrix in these rows and columns."""
     return arb_mat([row[columns] for row in matrix.tolist()[rows]])
 
 
@@ -28,7 +34,7 @@ def identity(size: int) -> Matrix:
 
 
 def inverse(matrix: Matrix) -> Matrix:
-    """Its entries are NaN unless the matrix is shown to be regular."""
+    """Enclose a matrix's inverse. The entries are NaN unless it is shown to be invertible."""
     return matrix.solve(identity(matrix.nrows()), nonstop=True)
 
 
@@ -37,72 +43,117 @@ def is_finite(matrix: Matrix) -> bool:
 
 
 def midpoints(matrix: Matrix) -> Floats:
+    """Return the midpoint of each ball of a matrix, rounded to a float."""
     return np.array([[float(ball) for ball in row] for row in matrix.tolist()])
 
 
 def sizes(matrix: Matrix) -> Floats:
+    """Return the greatest absolute value in each ball of a matrix, rounded to a float."""
     return np.array([[float(ball.abs_upper()) for ball in row] for row in matrix.tolist()])
 
 
 def is_positive(matrix: Matrix) -> bool | None:
-    """True if u^T M u > 0 for all u != 0, False if it is negative for some u, else None."""
-    form = matrix + matrix.transpose()
-    rows = form.tolist()
-    while rows and (pivot := rows[0][0]) > 0:
+    """Return True if u^T M u > 0 for all u != 0, False if it is negative for some u, else None.
+
+    M need not be symmetric. Gaussian elimination runs on M + M^T while the pivots are positive,
+    and the form is definite if they all are. Otherwise a direction in which the remaining Schur
+    complement is negative gives one in which M is.
+    """
+    rows = (matrix + matrix.transpose()).tolist()
+    while rows and rows[0][0] > 0:
         deadline.check()
+        pivot, *pivot_row = rows[0]
         rows = [
-            [a - row[0] * b / pivot for a, b in zip(row[1:], rows[0][1:], strict=True)]
+            [a - row[0] * b / pivot for a, b in zip(row[1:], pivot_row, strict=True)]
             for row in rows[1:]
         ]
     if not rows:
         return True
     if any(row[i] < 0 for i, row in enumerate(rows)):
         return False
-    rest = arb_mat(rows)
-    if not np.isfinite(values := midpoints(rest)).all():
+    complement = arb_mat(rows)
+    approximation = midpoints(complement)
+    if not np.isfinite(approximation).all():
         return None
-    u = arb_mat(np.linalg.eigh(values)[1][:, :1].tolist())
-    return False if (u.transpose() * rest * u)[0, 0] < 0 else None
+    # Floats suggest the eigenvector of the least eigenvalue, and balls check it.
+    u = arb_mat(np.linalg.eigh(approximation)[1][:, :1].tolist())
+    return False if (u.transpose() * complement * u)[0, 0] < 0 else None
 
 
 def curvature(H: Matrix) -> Curvature:
-    def solve(a: Any, b: Any) -> Any:
-        return np.array(arb_mat(a.tolist()).solve(arb_mat(b.tolist()), nonstop=True).tolist())
+    """Return the second-order tests of a critical point with game Hessian H, in ball arithmetic."""
 
-    def positive(matrix: Any) -> int:
+    def solve(A: Matrices, B: Matrices) -> Matrices:
+        """Enclose A^-1 B for NumPy arrays of balls. It is NaN unless A is shown to be regular."""
+        return np.array(arb_mat(A.tolist()).solve(arb_mat(B.tolist()), nonstop=True).tolist())
+
+    def definiteness(matrix: Matrices) -> int:
+        """Return 1 if a matrix of balls is positive definite, -1 if u^T M u can be < 0, else 0."""
         return {True: 1, None: 0, False: -1}[is_positive(arb_mat(matrix.tolist()))]
 
-    return Curvature(np.array(H.tolist()), positive, solve)
+    return Curvature(np.array(H.tolist()), definiteness, solve)
 
 
 def has_norm_under(matrix: Matrix, bound: Ball) -> bool:
-    return bool(is_positive(identity(matrix.ncols()) * bound * bound - matrix.transpose() * matrix))
+    """Return True only if a matrix M has a spectral norm strictly under the bound.
+
+    That is so just when bound^2 I - M^T M is positive definite.
+    """
+    gap = identity(matrix.ncols()) * bound * bound - matrix.transpose() * matrix
+    return bool(is_positive(gap))
 
 
 def cholesky(form: Matrix) -> Matrix:
-    """L, with L L^T equal to it."""
-    rows = form.tolist()
+    """Enclose the lower triangular L with L L^T equal to a symmetric positive definite matrix."""
+    rows = form.tolist()  # L overwrites these, entry by entry.
     for i, row in enumerate(rows):
-        for j in range(len(rows)):
-            rest = row[j] - sum(row[k] * rows[j][k] for k in range(j)) if j <= i else arb(0)
-            row[j] = rest.sqrt() if j == i else rest / rows[j][j] if j < i else rest
+        for j in range(i + 1):
+            remainder = row[j] - sum(row[k] * rows[j][k] for k in range(j))
+            row[j] = remainder.sqrt() if j == i else remainder / rows[j][j]
+        for j in range(i + 1, len(rows)):
+            row[j] = arb(0)
     return arb_mat(rows)
 
 
 def orthonormal_rows(matrix: Matrix) -> Matrix:
-    """Enclose orthonormal rows with the same span. They are NaN unless these are independent."""
+    """Enclose orthonormal rows with the same span as those of M, as L^-1 M where L L^T = M M^T.
+
+    The result is NaN unless the rows of M are shown to be independent.
+    """
     return inverse(cholesky(matrix * matrix.transpose())) * matrix
 
 
 def box_round(centre: Sequence[Ball], axes: Matrix) -> list[Ball]:
-    """Return the least box that holds centre + axes u, for every u with |u| <= 1."""
-    reaches = (sum((x * x for x in row), arb(0)).upper().sqrt() for row in axes.tolist())
-    return [x + reach.union(-reach) for x, reach in zip(centre, reaches, strict=True)]
+    """Return the least box that holds centre + axes u, for every u with |u| <= 1.
+
+    By the Cauchy-Schwarz inequality, its half-width in each coordinate is the norm of that row.
+    """
+    box = []
+    for middle, row in zip(centre, axes.tolist(), strict=True):
+        half_width = sum((x * x for x in row), arb(0)).upper().sqrt()
+        box.append(middle + half_width.union(-half_width))
+    return box
 
 
-def has_one_zero(at_centre: Matrix, slopes: Matrix, offsets: Matrix) -> bool:
-    """Krawczyk's test, of a map with this value at a box's centre and this Jacobian on it."""
-    rough = inverse(slopes.mid()).mid()
-    moves = (identity(slopes.nrows()) - rough * slopes) * offsets - rough * at_centre
-    pairs = zip(offsets.entries(), moves.entries(), strict=True)
-    return all(offset.is_finite() and offset.contains_interior(move) for offset, move in pairs)
+def projected_ellipsoid_axes(axes: Matrix, coordinates: Sequence[int]) -> Matrix:
+    """Return square axes for the projection of the ellipsoid {axes u : |u| <= 1} on coordinates.
+
+    The projection is {A u : |u| <= 1}, where A has those rows of `axes`. Any L with L L^T = A A^T
+    gives the same set, so the Cholesky factor serves.
+    """
+    all_rows = axes.tolist()
+    A = arb_mat([all_rows[i] for i in coordinates])
+    return cholesky(A * A.transpose())
+
+
+def passes_krawczyk_test(at_centre: Matrix, jacobian: Matrix, offsets: Matrix) -> bool:
+    """Return True only if a smooth map f has exactly one zero in a box, by Krawczyk's theorem.
+
+    The box is c + `offsets`. `at_centre` encloses f(c), and `jacobian` encloses f's Jacobian J on
+    the whole box. The theorem needs (I - Y J) offsets - Y f(c) to lie in the interior of `offsets`
+    for some fixed matrix Y, which here is an approximate inverse of J. Vectors are columns.
+    """
+    Y = inverse(jacobian.mid()).mid()
+    image = (identity(jacobian.nrows()) - Y * jacobian) * offsets - Y * at_centre
+    pairs = zip(offsets.entries(), image.entries(), strict=True)
+    return all(offset.is_finite() and offset.contains_interior(entry) for offset, entry in pairs)

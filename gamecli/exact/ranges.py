@@ -1,6 +1,7 @@
-"""Ranges with infinite ends, narrowed by the conditions of the branches that they are on.
+"""Interval arithmetic with infinite ends, narrowed by the conditions of the enclosing branches.
 
-A ball cannot say that min(1, a / s) lies in [0, 1] on the branch where s > 0. A range can.
+A ball cannot say that min(1, a / s) lies in [0, 1] on the branch where s > 0, since a / s is
+unbounded there. A range can. Ends are floats, and every operation rounds them outwards.
 """
 
 import math
@@ -8,14 +9,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+from flint import arb
+
 from gamecli.programs.ir.nodes import ZERO, Node, split
 from gamecli.programs.ir.op import Op
+from gamecli.programs.ir.operations import Sign
 from gamecli.programs.ir.signs import Signs
 
+# The closed interval (low, high). Either end may be infinite.
 Range: TypeAlias = tuple[float, float]
+# The enclosure of one node, whose type depends on the node's operation: a ball for a number; True,
+# False or None (undecided) for a condition; and a list of balls for a linear system.
+NodeValue: TypeAlias = Any
 
 
 class Fact(NamedTuple):
+    """What the conditions of a branch say of one node: its bounds, and whether it is nonzero."""
+
     low: float = -math.inf
     high: float = math.inf
     nonzero: bool = False
@@ -23,26 +33,40 @@ class Fact(NamedTuple):
 
 Facts: TypeAlias = Mapping[Node, Fact]
 
-_DEPTH = 12
+# How many levels of operations the search for a range descends.
+_MAX_DEPTH = 12
+# Floats on either side of log 2.
+_BELOW_LOG_2 = 0.69
+_ABOVE_LOG_2 = 0.7
 
 
 def below(x: float) -> float:
+    """Return the greatest float below x, which rounds a lower bound outwards."""
     return math.nextafter(x, -math.inf)
 
 
 def above(x: float) -> float:
+    """Return the least float above x, which rounds an upper bound outwards."""
     return math.nextafter(x, math.inf)
 
 
-def ends(ball: Any) -> Range:
-    """Floats on either side of a finite ball."""
-    low, high = ball.lower(), ball.upper()
-    a, b = float(low), float(high)
-    return a if low == a else below(a), b if high == b else above(b)
+def ends(ball: arb) -> Range:
+    """Return floats (low, high) that enclose a finite ball, rounded outwards unless exact."""
+    exact_low = ball.lower()
+    exact_high = ball.upper()
+    low = float(exact_low)
+    high = float(exact_high)
+    return (
+        low if exact_low == low else below(low),
+        high if exact_high == high else above(high),
+    )
 
 
 def halves(box: list[Range], side: int | None = None) -> list[list[Range]]:
-    """Cut a box in two across one side, by default its longest."""
+    """Return the two halves of a box that is cut in the coordinate `side`, by default the widest.
+
+    A box has one (low, high) for each coordinate.
+    """
     if side is None:
         widths = [high - low for low, high in box]
         side = widths.index(max(widths))
@@ -51,124 +75,173 @@ def halves(box: list[Range], side: int | None = None) -> list[list[Range]]:
     return [[*box[:side], half, *box[side + 1 :]] for half in ((low, middle), (middle, high))]
 
 
-def _times(a: Range, b: Range) -> Range:
-    products = [(below(x * y), above(x * y)) if x and y else (0.0, 0.0) for x in a for y in b]
-    return min(low for low, _ in products), max(high for _, high in products)
+def _product(a: Range, b: Range) -> Range:
+    """Return the product of two intervals, rounded outwards. Zero times an infinite end is 0."""
+    corners = [(below(x * y), above(x * y)) if x and y else (0.0, 0.0) for x in a for y in b]
+    return min(low for low, _ in corners), max(high for _, high in corners)
 
 
-def _inverse(span: Range, nonzero: bool) -> Range | None:
+def _reciprocal(span: Range, nonzero: bool) -> Range | None:
+    """Return the range of 1/x for x in an interval, or None if x may be 0 or of either sign.
+
+    `nonzero` says that x is known not to be 0, so an end at 0 gives an infinite end.
+    """
     low, high = span
     if low > 0 or (low == 0 and high > 0 and nonzero):
-        return max(0.0, below(1 / high)), above(1 / low) if low else math.inf
+        greatest = above(1 / low) if low else math.inf
+        return max(0.0, below(1 / high)), greatest
     if high < 0 or (high == 0 and low < 0 and nonzero):
-        return below(1 / high) if high else -math.inf, min(0.0, above(1 / low))
+        least = below(1 / high) if high else -math.inf
+        return least, min(0.0, above(1 / low))
     return None
 
 
 @dataclass(frozen=True)
-class Ranges:
-    """`of` returns None when a node may be undefined."""
+class RangeAnalysis:
+    """The ranges of a graph's nodes on one box, refined from their balls on that box."""
 
-    balls: Mapping[Node, Any]
-    assume: Mapping[Node, bool]
-    signs: Signs
-    where_defined: bool = False  # whether to leave out the points where a denominator is zero
+    balls: Mapping[Node, NodeValue]
+    assume: Mapping[Node, bool]  # the assumed truths of some conditions of `where` nodes
+    signs: Signs  # the signs that nodes have by their form
+    only_where_defined: bool = False  # whether to leave out the points where a denominator is zero
     is_all_defined: bool = False  # whether every node is known to have a real value
 
-    def of(self, node: Node, facts: Facts, depth: int = _DEPTH) -> Range | None:
+    def of(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
+        """Return bounds on a node where the facts hold, or None if the node may be undefined.
+
+        The bounds come from the node's ball if that is finite, and otherwise from its arguments,
+        down to `depth` levels. The facts and the node's known sign then narrow them.
+        """
         ball = self.balls.get(node)
-        core = split(node)[1]
-        if node.op == Op.MUL and core is not node and depth:
-            inner = self.of(core, facts, depth - 1)
-            span = inner and _times(ends(self.balls[node.args[0]]), inner)
+        _, unscaled = split(node)
+        if node.op == Op.MUL and unscaled is not node and depth:
+            # The node is a constant times another, of which the facts may say more.
+            span = self.of(unscaled, facts, depth - 1)
+            if span is not None:
+                span = _product(ends(self.balls[node.args[0]]), span)
         elif ball is not None and ball.is_finite():
             span = ends(ball)
         else:
-            span = self._from_arguments(node, facts, depth - 1) if depth else None
-        if span is None and not self.is_all_defined:
-            return None
-        span = span or (-math.inf, math.inf)
+            span = self._range_from_arguments(node, facts, depth - 1) if depth else None
+        if span is None:
+            if not self.is_all_defined:
+                return None
+            span = (-math.inf, math.inf)
         fact = facts.get(node, Fact())
-        low = max(span[0], fact.low, 0.0 if self.signs[node] else -math.inf)
+        low = max(span[0], fact.low, 0.0 if self.signs[node] >= Sign.nonnegative else -math.inf)
+        high = min(span[1], fact.high)
         # An empty range belongs to a branch that is never taken, so any range serves.
-        return min(low, high := min(span[1], fact.high)), max(low, high)
+        return min(low, high), max(low, high)
 
-    def of_branches(self, node: Node, facts: Facts, depth: int = _DEPTH) -> Range | None:
-        condition = node.args[0]
-        taken = self.assume.get(condition, self.balls[condition])
+    def range_of_where(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
+        """Return bounds on a `where` node, or None if a side that may be taken may be undefined.
+
+        The result spans the sides that may be taken. Each is bounded only where the condition
+        selects it.
+        """
+        condition, if_true, if_false = node.args
+        known_truth = self.assume.get(condition, self.balls[condition])
+        possible_truths = (True, False) if known_truth is None else (known_truth,)
         spans = []
-        for way in (True, False) if taken is None else (taken,):
-            branch = node.args[1 if way else 2]
-            known = facts if _only_chooses(branch) else self.facts(condition, way, facts, depth)
-            span = self.of(branch, known, depth)
+        for truth in possible_truths:
+            side = if_true if truth else if_false
+            if _is_choice_of_constants(side):
+                side_facts = facts
+            else:
+                side_facts = self.facts_assuming(condition, truth, facts, depth)
+            span = self.of(side, side_facts, depth)
             if span is None:
                 return None
             spans.append(span)
         return min(low for low, _ in spans), max(high for _, high in spans)
 
-    def facts(self, condition: Node, holds: bool, known: Facts, depth: int = _DEPTH) -> Facts:
-        """What is known, and what the condition adds."""
+    def facts_assuming(
+        self, condition: Node, truth: bool, facts: Facts, depth: int = _MAX_DEPTH
+    ) -> Facts:
+        """Return the facts, together with the bounds that follow if a condition has this truth.
+
+        Only inequalities and their conjunctions add anything: from a <= b, a is at most b's upper
+        bound and b is at least a's lower bound. The facts that are passed in are not changed.
+        """
         op, args = condition.op, condition.args
         if op == Op.NOT:
-            return self.facts(args[0], not holds, known, depth)
-        if op == (Op.AND if holds else Op.OR):
-            return self.facts(args[1], holds, self.facts(args[0], holds, known, depth), depth)
+            return self.facts_assuming(args[0], not truth, facts, depth)
+        if op == (Op.AND if truth else Op.OR):  # Both operands have that truth.
+            after_first = self.facts_assuming(args[0], truth, facts, depth)
+            return self.facts_assuming(args[1], truth, after_first, depth)
         if op not in (Op.LT, Op.LE):
-            return known
-        small, large = args if holds else args[::-1]
-        is_strict = (op == Op.LT) == holds
-        spans = [self.of(side, known, depth // 2) for side in (small, large)]
+            return facts
+        smaller, larger = args if truth else args[::-1]
+        is_strict = (op == Op.LT) == truth
+        smaller_span = self.of(smaller, facts, depth // 2)
+        larger_span = self.of(larger, facts, depth // 2)
         # A comparison with NaN is false, so a false one says nothing unless both sides exist.
-        if not holds and None in spans:
-            return known
-        low, high = spans[0][0] if spans[0] else -math.inf, spans[1][1] if spans[1] else math.inf
-        facts = dict(known)
-        _learn(facts, small, Fact(high=high, nonzero=is_strict and large is ZERO))
-        _learn(facts, large, Fact(low=low, nonzero=is_strict and small is ZERO))
-        return facts
+        if not truth and (smaller_span is None or larger_span is None):
+            return facts
+        low = smaller_span[0] if smaller_span else -math.inf
+        high = larger_span[1] if larger_span else math.inf
+        new_facts = dict(facts)
+        _add_fact(new_facts, smaller, Fact(high=high, nonzero=is_strict and larger is ZERO))
+        _add_fact(new_facts, larger, Fact(low=low, nonzero=is_strict and smaller is ZERO))
+        return new_facts
 
-    def _from_arguments(self, node: Node, facts: Facts, depth: int) -> Range | None:
+    def _range_from_arguments(self, node: Node, facts: Facts, depth: int) -> Range | None:
+        """Return bounds on a node by interval arithmetic on the ranges of its arguments.
+
+        Return None if the node may be undefined, or if its operation is not one of those here.
+        """
         if node.op == Op.WHERE:
-            return self.of_branches(node, facts, depth)
+            return self.range_of_where(node, facts, depth)
         if node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.LOG, Op.SQRT):
             return None
-        a, b = self.of(node.args[0], facts, depth), self.of(node.args[-1], facts, depth)
+        # For a function of one argument, a and b are the same.
+        a = self.of(node.args[0], facts, depth)
+        b = self.of(node.args[-1], facts, depth)
         if a is None or b is None:
             return None
-        nonzero = self.where_defined or facts.get(node.args[-1], Fact()).nonzero
+        is_b_nonzero = self.only_where_defined or facts.get(node.args[-1], Fact()).nonzero
         match node.op:
             case Op.ADD:
                 return below(a[0] + b[0]), above(a[1] + b[1])
             case Op.SUB:
                 return below(a[0] - b[1]), above(a[1] - b[0])
             case Op.MUL:
-                return _times(a, b)
+                return _product(a, b)
             case Op.DIV:
-                inverse = _inverse(b, nonzero)
-                return inverse and _times(a, inverse)
+                reciprocal = _reciprocal(b, is_b_nonzero)
+                return None if reciprocal is None else _product(a, reciprocal)
             case Op.SQRT if a[0] >= 0:
                 return max(0.0, below(math.sqrt(a[0]))), above(math.sqrt(a[1]))
-            case Op.LOG if a[0] >= 0 and a[1] > 0 and nonzero:
-                # log x < (exponent of x) log 2, which needs no trust in the platform's log.
+            case Op.LOG if a[0] >= 0 and a[1] > 0 and is_b_nonzero:
+                # log x < (binary exponent of x) log 2, which needs no trust in the platform's log.
                 exponent = math.frexp(a[1])[1] if a[1] < math.inf else math.inf
-                return -math.inf, exponent * (0.7 if exponent > 0 else 0.69)
+                return -math.inf, exponent * (_ABOVE_LOG_2 if exponent > 0 else _BELOW_LOG_2)
         return None
 
 
-def _only_chooses(node: Node, depth: int = 2) -> bool:
-    """Whether it is a number or a choice among numbers, such as a sign, which no fact narrows."""
+def _is_choice_of_constants(node: Node, depth: int = 2) -> bool:
+    """Return whether a node is a constant, or up to `depth` nested `where`s among constants.
+
+    An example is sign(x). Working out a condition's facts for such a node would be wasted.
+    """
     if node.op == Op.WHERE and depth:
-        return all(_only_chooses(branch, depth - 1) for branch in node.args[1:])
+        return all(_is_choice_of_constants(side, depth - 1) for side in node.args[1:])
     return node.op == Op.CONSTANT
 
 
-def _learn(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
+def _add_fact(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
+    """Intersect what `facts` holds of a node with a new fact, in place.
+
+    If the node is a constant c times x, also record the fact divided by c for x.
+    """
     old = facts.get(node, Fact())
     facts[node] = Fact(
         max(old.low, fact.low), min(old.high, fact.high), old.nonzero or fact.nonzero
     )
-    factor, core = split(node)
-    if node.op == Op.MUL and core is not node and 1e-300 < abs(factor) < 1e300:
-        inverse = float(1 / factor)
-        scaled = _times((below(inverse), above(inverse)), (fact.low, fact.high))
-        _learn(facts, core, Fact(*scaled, fact.nonzero))
+    factor, unscaled = split(node)
+    # The factor's reciprocal must neither overflow nor underflow as a float.
+    if node.op == Op.MUL and unscaled is not node and 1e-300 < abs(factor) < 1e300:
+        reciprocal = float(1 / factor)
+        reciprocal_span = (below(reciprocal), above(reciprocal))
+        low, high = _product(reciprocal_span, (fact.low, fact.high))
+        _add_fact(facts, unscaled, Fact(low, high, fact.nonzero))

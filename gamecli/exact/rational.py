@@ -1,7 +1,7 @@
-"""Graphs as exact rational functions, for identities and signs.
+"""Expression graphs as exact rational functions, for proving identities and signs.
 
-Anything else, such as sin(x) or a condition, becomes a variable of its own. An identity that holds
-for every value of those variables holds for the true ones.
+Any node that is not arithmetic, such as sin(x) or a condition, becomes a new variable, called an
+atom. An identity that holds for every value of the atoms holds for their true values.
 """
 
 import math
@@ -9,172 +9,273 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from gamecli import deadline
 from gamecli.exact.fields import as_fraction
 from gamecli.exact.rewriting import knowing, unguarded
 from gamecli.programs.ir.graph import rewrite, walk
-from gamecli.programs.ir.nodes import ZERO, Node, compare, constant
+from gamecli.programs.ir.nodes import COMPARISONS, ZERO, Node, compare, constant
 from gamecli.programs.ir.op import Op
 
-Polynomial: TypeAlias = Any
+Polynomial: TypeAlias = fmpq_mpoly  # in several variables, with rational coefficients
 
+# The operations that never become atoms.
 _ARITHMETIC = (Op.CONSTANT, Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.POWER, Op.WHERE)
-_MOST_TERM_PRODUCTS = 5_000_000
+# One product of polynomials may multiply at most this many pairs of terms.
+_MAX_TERM_PRODUCTS = 5_000_000
 
 
 class TooLarge(ArithmeticError):
-    """Expanding the expression would take too long."""
+    """Expanding an expression as a rational function would take too long."""
 
 
-class Quotient(NamedTuple):
+class RationalFunction(NamedTuple):
+    """A quotient of two polynomials."""
+
     top: Polynomial
     bottom: Polynomial
 
 
-def _times(a: Polynomial, b: Polynomial) -> Polynomial:
+def _polynomial_product(a: Polynomial, b: Polynomial) -> Polynomial:
+    """Return a * b, or raise `TooLarge` if they have too many terms to multiply in good time."""
     deadline.check()
-    if len(a) * len(b) > _MOST_TERM_PRODUCTS:
+    if len(a) * len(b) > _MAX_TERM_PRODUCTS:
         raise TooLarge
     return a * b
 
 
-def _reduced(top: Polynomial, bottom: Polynomial) -> Quotient:
-    if bottom.is_zero():
+def _in_lowest_terms(numerator: Polynomial, denominator: Polynomial) -> RationalFunction:
+    """Return a quotient of polynomials with no common factor, and with a monic denominator."""
+    if denominator.is_zero():
         raise ZeroDivisionError
-    common = top.gcd(bottom) * bottom.leading_coefficient()
-    return Quotient(top / common, bottom / common)
+    common = numerator.gcd(denominator) * denominator.leading_coefficient()
+    return RationalFunction(numerator / common, denominator / common)
 
 
-def _sum(a: Quotient, b: Quotient, sign: int = 1) -> Quotient:
-    top = _times(a.top, b.bottom) + sign * _times(b.top, a.bottom)
-    return _reduced(top, _times(a.bottom, b.bottom))
+def _sum(a: RationalFunction, b: RationalFunction, sign: int = 1) -> RationalFunction:
+    """Return a + sign * b, in lowest terms."""
+    first = _polynomial_product(a.top, b.bottom)
+    second = _polynomial_product(b.top, a.bottom)
+    denominator = _polynomial_product(a.bottom, b.bottom)
+    return _in_lowest_terms(first + sign * second, denominator)
 
 
-def _product(a: Quotient, b: Quotient) -> Quotient:
-    return _reduced(_times(a.top, b.top), _times(a.bottom, b.bottom))
+def _product(a: RationalFunction, b: RationalFunction) -> RationalFunction:
+    """Return a * b, in lowest terms."""
+    numerator = _polynomial_product(a.top, b.top)
+    denominator = _polynomial_product(a.bottom, b.bottom)
+    return _in_lowest_terms(numerator, denominator)
 
 
-def _solved(entries: list[Quotient]) -> list[Quotient]:
-    """The x of the rows [A | b], by Gauss and Jordan."""
+def _quotient(a: RationalFunction, b: RationalFunction) -> RationalFunction:
+    """Return a / b, in lowest terms. Raise `ZeroDivisionError` if b is identically zero."""
+    return _product(a, RationalFunction(b.bottom, b.top))
+
+
+def _power(base: RationalFunction, exponent: int) -> RationalFunction:
+    """Return a rational function to a positive power. That makes no common factor to cancel."""
+    numerator, denominator = base
+    for _ in range(exponent - 1):
+        numerator = _polynomial_product(numerator, base.top)
+        denominator = _polynomial_product(denominator, base.bottom)
+    return RationalFunction(numerator, denominator)
+
+
+def _linear_solution(entries: list[RationalFunction]) -> list[RationalFunction]:
+    """Return the x with A x = b, by Gauss-Jordan elimination on rational functions.
+
+    `entries` has the rows of [A | b], end to end. Raise `ZeroDivisionError` if A is singular.
+    """
     size = math.isqrt(len(entries))
     rows = [entries[i : i + size + 1] for i in range(0, len(entries), size + 1)]
     for j in range(size):
-        pivot = next((i for i in range(j, size) if not rows[i][j].top.is_zero()), j)
-        rows[j], rows[pivot] = rows[pivot], rows[j]
-        own = rows[j] = [_product(x, Quotient(*rows[j][j][::-1])) for x in rows[j]]
+        pivot_index = next((i for i in range(j, size) if not rows[i][j].top.is_zero()), j)
+        rows[j], rows[pivot_index] = rows[pivot_index], rows[j]
+        pivot = rows[j][j]
+        rows[j] = [_quotient(entry, pivot) for entry in rows[j]]
         for i, row in enumerate(rows):
             if i != j:
-                rows[i] = [_sum(x, _product(row[j], y), -1) for x, y in zip(row, own, strict=True)]
+                pairs = zip(row, rows[j], strict=True)
+                rows[i] = [_sum(x, _product(row[j], y), sign=-1) for x, y in pairs]
     return [row[-1] for row in rows]
 
 
-def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[Quotient]:
-    """The outputs in lowest terms. The polynomials' first variables are the given ones."""
+def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[RationalFunction]:
+    """Return each output as a quotient of polynomials, which equals it wherever it is defined.
+
+    The polynomials' first variables are `variables`. The others are atoms, which stand for the
+    remaining symbols and for nodes that are not arithmetic, such as sin(x). Each quotient is put
+    in lowest terms, and then sqrt(p)^2 is replaced by p in its numerator.
+
+    Raise `TooLarge` if that takes too long, and `ZeroDivisionError` at a denominator that is
+    identically zero.
+    """
     outputs = rewrite(knowing(outputs, {}), unguarded)
     order = walk(outputs)
-    found: dict[Node, Quotient] = {}
-    others = sum(node.op not in _ARITHMETIC for node in set(order).difference(variables))
-    ring = fmpq_mpoly_ctx.get(("v", max(1, len(variables) + others)), "lex")
-    one, unused = ring.constant(1), iter(ring.gens())
-    found.update((variable, Quotient(next(unused), one)) for variable in variables)
-    atoms: dict[str, Quotient] = {}
-    relations: list[Polynomial] = []
-    solutions: dict[Node, list[Quotient]] = {}
+    max_atoms = sum(node.op not in _ARITHMETIC for node in set(order).difference(variables))
+    converter = _Converter(max(1, len(variables) + max_atoms))
+    functions = {variable: converter.new_variable() for variable in variables}
     for node in order:
-        if node in found:
-            continue
-        args = [found[arg] for arg in node.args]
+        if node not in functions:
+            functions[node] = converter.convert(node, [functions[arg] for arg in node.args])
+    results = []
+    for output in outputs:
+        numerator, denominator = functions[output]
+        numerator = _without_squared_roots(numerator, converter.root_relations)
+        results.append(RationalFunction(numerator, denominator))
+    return results
+
+
+class _Converter:
+    """A converter of nodes to rational functions in one polynomial ring, a node at a time."""
+
+    def __init__(self, variable_count: int) -> None:
+        """Make a ring with this many variables, which must be enough for the atoms too."""
+        ring = fmpq_mpoly_ctx.get(("v", variable_count), "lex")
+        self._one = ring.constant(1)
+        self._unused_variables = iter(ring.gens())
+        self._atoms: dict[str, RationalFunction] = {}  # by the text of the operation and arguments
+        self._solutions: dict[Node, list[RationalFunction]] = {}  # of each `solve` node
+        # For each atom r that stands for the square root of a polynomial p, this has r^2 - p.
+        self.root_relations: list[Polynomial] = []
+
+    def new_variable(self) -> RationalFunction:
+        """Take the ring's next unused variable, and return it as a rational function."""
+        return RationalFunction(next(self._unused_variables), self._one)
+
+    def convert(self, node: Node, args: list[RationalFunction]) -> RationalFunction:
+        """Return a node as a rational function, given its arguments as rational functions."""
         match node.op:
             case Op.CONSTANT:
-                value = Quotient(one * fmpq(node.value.numerator, node.value.denominator), one)
-            case Op.ADD | Op.SUB:
-                value = _sum(args[0], args[1], 1 if node.op == Op.ADD else -1)
+                value = fmpq(node.value.numerator, node.value.denominator)
+                return RationalFunction(self._one * value, self._one)
+            case Op.ADD:
+                return _sum(args[0], args[1])
+            case Op.SUB:
+                return _sum(args[0], args[1], sign=-1)
             case Op.MUL:
-                value = _product(*args)
+                return _product(args[0], args[1])
             case Op.DIV:
-                value = _product(args[0], Quotient(args[1].bottom, args[1].top))
+                return _quotient(args[0], args[1])
             case Op.POWER:
-                value = args[0]
-                for _ in range(node.value - 1):
-                    value = Quotient(
-                        _times(value.top, args[0].top), _times(value.bottom, args[0].bottom)
-                    )
+                return _power(args[0], node.value)
             case Op.WHERE:
-                value = _sum(args[2], _product(args[0], _sum(args[1], args[2], -1)))
+                # The condition is an atom, whose true value is 1 or 0.
+                condition, if_true, if_false = args
+                return _sum(if_false, _product(condition, _sum(if_true, if_false, sign=-1)))
             case Op.SOLVE:
-                solutions[node], value = _solved(args), args[0]
-            case Op.ITEM if node.args[0] in solutions:
-                value = solutions[node.args[0]][node.value]
-            case _:
-                key = repr((node.op, node.value, args))
-                value = atoms[key] = atoms.get(key) or Quotient(next(unused), one)
-                if node.op == Op.SQRT and args[0].bottom.is_one():
-                    relations.append(value.top**2 - args[0].top)
-        found[node] = value
-    return [Quotient(_remainder(found[o].top, relations), found[o].bottom) for o in outputs]
+                self._solutions[node] = _linear_solution(args)
+                return args[0]  # a placeholder, since only `item` nodes read a `solve` node
+            case Op.ITEM if node.args[0] in self._solutions:
+                index: int = node.value
+                return self._solutions[node.args[0]][index]
+        return self._atom(node, args)
+
+    def _atom(self, node: Node, args: list[RationalFunction]) -> RationalFunction:
+        """Return the ring variable that stands for a node that is not arithmetic, such as sin(x).
+
+        The same operation on equal arguments gets the same variable. For a square root r of a
+        polynomial p, the relation r^2 - p is recorded too.
+        """
+        key = repr((node.op, node.value, args))
+        if key not in self._atoms:
+            self._atoms[key] = self.new_variable()
+        atom = self._atoms[key]
+        if node.op == Op.SQRT and args[0].bottom.is_one():
+            self.root_relations.append(atom.top**2 - args[0].top)
+        return atom
 
 
-def _remainder(polynomial: Polynomial, relations: list[Polynomial]) -> Polynomial:
-    """With the square of each square root replaced by its argument, outermost root first."""
+def _without_squared_roots(polynomial: Polynomial, relations: list[Polynomial]) -> Polynomial:
+    """Return a polynomial with r^2 replaced by p, for each relation r^2 - p of a root r = sqrt(p).
+
+    The relations go from the innermost root to the outermost, and r is the last variable in its
+    relation. Outer roots are replaced first, since their p may contain inner ones.
+    """
     for relation in reversed(relations):
-        root = max(i for i, degree in enumerate(relation.degrees()) if degree)
-        square = relation.context().gens()[root] ** 2
-        lowered, factor = 0 * polynomial, polynomial.context().constant(1)
+        root_index = max(i for i, degree in enumerate(relation.degrees()) if degree)
+        root_squared = relation.context().gens()[root_index] ** 2
+        radicand = root_squared - relation
+        # Write the polynomial in base r^2, and sum its digits times the powers of p.
+        reduced = 0 * polynomial
+        radicand_power = polynomial.context().constant(1)
         while not polynomial.is_zero():
-            polynomial, rest = divmod(polynomial, square)
-            lowered, factor = lowered + rest * factor, factor * (square - relation)
-        polynomial = lowered
+            polynomial, digit = divmod(polynomial, root_squared)
+            reduced = reduced + digit * radicand_power
+            radicand_power = radicand_power * radicand
+        polynomial = reduced
     return polynomial
 
 
 def constants_of(nodes: Iterable[Node]) -> list[Fraction] | None:
-    """Their values, if all are fractions."""
+    """Return the nodes' exact values, or None unless each is shown to be a rational constant."""
     nodes = list(nodes)
     if all(node.op == Op.CONSTANT for node in nodes):
         return [node.value for node in nodes]
     try:
-        found = expand(nodes, [])
+        functions = expand(nodes, [])
     except (TooLarge, ZeroDivisionError):
         return None
-    if not all(own.top.is_constant() and own.bottom.is_constant() for own in found):
-        return None
-    return [as_fraction(sum(own.top.coeffs(), fmpq()) / own.bottom.coeffs()[0]) for own in found]
+    values = []
+    for numerator, denominator in functions:
+        if not (numerator.is_constant() and denominator.is_constant()):
+            return None
+        # A constant polynomial has one coefficient, or none if it is zero.
+        values.append(as_fraction(sum(numerator.coeffs(), fmpq()) / denominator.coeffs()[0]))
+    return values
 
 
 def folded(nodes: Iterable[Node]) -> list[Node]:
-    """With each comparison and square root worked out, where its arguments come to fractions."""
+    """Return the nodes with each comparison and square root worked out, where that is exact."""
+    return rewrite(nodes, _folded_node)
 
-    def rule(node: Node) -> Node:
-        if node.op in (Op.LT, Op.LE, Op.EQ) and (
-            gap := constants_of([node.args[0] - node.args[1]])
-        ):
+
+def _folded_node(node: Node) -> Node:
+    """Return the exact value of a comparison or square root, or the node itself if it has none.
+
+    A comparison has one if its sides differ by a rational constant, and a square root if its
+    argument is the square of one.
+    """
+    if node.op in COMPARISONS:
+        gap = constants_of([node.args[0] - node.args[1]])
+        if gap is not None:
             return compare(node.op, constant(gap[0]), ZERO)
-        if node.op == Op.SQRT and (square := constants_of(node.args)) and square[0] >= 0:
-            root = Fraction(*map(math.isqrt, square[0].as_integer_ratio()))
-            return constant(root) if root * root == square[0] else node
-        return node
-
-    return rewrite(nodes, rule)
+    if node.op == Op.SQRT:
+        values = constants_of(node.args)
+        if values is not None and values[0] >= 0:
+            (radicand,) = values
+            root = Fraction(math.isqrt(radicand.numerator), math.isqrt(radicand.denominator))
+            if root * root == radicand:
+                return constant(root)
+    return node
 
 
 def vanishes_at(nodes: Iterable[Node], values: Mapping[Node, Node]) -> bool:
-    """Return True only if the nodes are zero at these exact values, wherever they are defined."""
-    rest = [node for node in knowing(nodes, values) if node is not ZERO]
-    return not rest or is_identically_zero(folded(rest))
+    """Return True only if the nodes, wherever they are defined, are zero at these exact values.
+
+    `values` maps symbols to their values. The nodes must vanish identically in any other symbol.
+    """
+    remaining = [node for node in knowing(nodes, values) if node is not ZERO]
+    return not remaining or is_identically_zero(folded(remaining))
 
 
 def in_one_variable(polynomial: Polynomial) -> Any:
-    """As an fmpq_poly in the first variable, or None if it has others."""
+    """Return a polynomial as an `fmpq_poly` in its first variable, or None if it uses any other."""
     if any(degree > 0 for degree in polynomial.degrees()[1:]):
         return None
-    return sum((c * fmpq_poly([0, 1]) ** p[0] for p, c in polynomial.terms()), fmpq_poly(0))
+    x = fmpq_poly([0, 1])
+    terms = (coefficient * x ** powers[0] for powers, coefficient in polynomial.terms())
+    return sum(terms, fmpq_poly(0))
 
 
 def is_identically_zero(expressions: Iterable[Node]) -> bool:
-    """True only if that is proved, wherever the expressions are defined."""
+    """Return True only if the expressions are zero wherever they are defined.
+
+    The proof expands them as rational functions. False means only that this did not show it.
+    """
     try:
-        return all(quotient.top.is_zero() for quotient in expand(expressions, []))
+        functions = expand(expressions, [])
     except (TooLarge, ZeroDivisionError):
         return False
+    return all(function.top.is_zero() for function in functions)

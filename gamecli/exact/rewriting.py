@@ -1,6 +1,9 @@
-"""Exact rewritings of graphs, which make them easier to enclose."""
+"""Rewritings of expression graphs that keep their real values and make them easier to enclose.
 
-import functools
+A guard is the condition of a `require(x, condition)` node, which is x where the condition holds
+and is undefined elsewhere.
+"""
+
 from collections.abc import Iterable, Mapping
 
 from gamecli.programs.ir.graph import combined, linear_terms, rewrite, substitute
@@ -24,43 +27,67 @@ from gamecli.programs.passes.lowering import lowered
 
 
 def exact_form(outputs: Iterable[Node]) -> list[Node]:
-    """Return scalars in the operations that proofs read. Every kink then has a condition."""
-    return rewrite(lowered(outputs), _meaning)
+    """Return the outputs as scalar nodes that use only the basic operations that proofs read.
+
+    For instance abs(x) becomes a `where`, so that every kink has an explicit condition.
+    """
+    return rewrite(lowered(outputs), _in_basic_operations)
 
 
-def _meaning(node: Node) -> Node:
-    means = OPERATIONS[node.op].means if node.args else None
-    return means(node, *node.args) if means else node
+def _in_basic_operations(node: Node) -> Node:
+    """Return a node's definition in more basic operations, or the node itself if it has none.
+
+    For instance expm1(x) is exp(x) - 1.
+    """
+    definition = OPERATIONS[node.op].means if node.args else None
+    return definition(node, *node.args) if definition else node
 
 
-def on_branches(outputs: Iterable[Node], branches: Mapping[Node, bool]) -> list[Node]:
-    return substitute(outputs, {c: TRUE if taken else FALSE for c, taken in branches.items()})
+def on_branches(outputs: Iterable[Node], truths: Mapping[Node, bool]) -> list[Node]:
+    """Return the outputs with these conditions fixed at these truths, and so fewer branches."""
+    constants = {condition: TRUE if truth else FALSE for condition, truth in truths.items()}
+    return substitute(outputs, constants)
 
 
 def unguarded(node: Node) -> Node:
-    return unguarded(node.args[0]) if node.op == Op.REQUIRE else node
+    """Return the x inside any `require(x, condition)` nodes that wrap this node's value."""
+    while node.op == Op.REQUIRE:
+        node = node.args[0]
+    return node
 
 
-def guards(node: Node) -> list[Node]:
-    return [node.args[1], *guards(node.args[0])] if node.op == Op.REQUIRE else []
+def guard_conditions(node: Node) -> list[Node]:
+    """Return the conditions of the `require(x, condition)` nodes that wrap this node's value."""
+    conditions = []
+    while node.op == Op.REQUIRE:
+        node, condition = node.args
+        conditions.append(condition)
+    return conditions
 
 
-def knowing(outputs: Iterable[Node], facts: Mapping[Node, Node]) -> list[Node]:
-    """The outputs where each key has the given value, also where it appears only by simplifying."""
+def knowing(outputs: Iterable[Node], values: Mapping[Node, Node]) -> list[Node]:
+    """Return the outputs with each key of `values` replaced by its value, and then simplified.
 
-    def rule(node: Node) -> Node:
-        node = _meaning(node)
-        factor, core = split(node) if node.op == Op.MUL else (1, node)
-        if core in facts:
-            return facts[core] if factor == 1 else multiply(constant(factor), facts[core])
+    Unlike plain substitution, this also replaces a key that appears only through simplifying. It
+    puts in the exact values of functions too, such as cos(0) = 1.
+    """
+
+    def simplified(node: Node) -> Node:
+        """Return a node's known or exact value if it has one, and otherwise its basic form."""
+        node = _in_basic_operations(node)
+        factor, unscaled = split(node) if node.op == Op.MUL else (1, node)
+        if unscaled in values:
+            value = values[unscaled]
+            return value if factor == 1 else multiply(constant(factor), value)
         if len(node.args) == 1 and node.args[0].op == Op.CONSTANT:
-            value = OPERATIONS[node.op].known.get(node.args[0].value)
-            return node if value is None else constant(value)
+            exact_value = OPERATIONS[node.op].known.get(node.args[0].value)
+            return node if exact_value is None else constant(exact_value)
+        # Where a linear system A x = 0 has a unique solution, that is 0.
         if node.op == Op.ITEM and all(row[-1] is ZERO for row in system_rows(node.args[0].args)):
             return ZERO
         return node
 
-    return rewrite(outputs, rule)
+    return rewrite(outputs, simplified)
 
 
 def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
@@ -68,21 +95,36 @@ def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
 
     The two differ where x < 0, so a proof must show the domain of the original.
     """
+    return rewrite(outputs, _with_logarithms_as_factors)
 
-    def rule(node: Node) -> Node:
-        terms = linear_terms(node.args[0]) if node.op == Op.EXP else {}
-        logs = {x: int(c) for x, c in terms.items() if x.op == Op.LOG and c.denominator == 1}
-        if not logs:
-            return node
-        rest = combined(node.args[0] - sum(c * x for x, c in logs.items()))
-        powers = (power(x.args[0], c) for x, c in logs.items())
-        return functools.reduce(multiply, powers, ONE if rest is ZERO else call("exp", rest))
 
-    return rewrite(outputs, rule)
+def _with_logarithms_as_factors(node: Node) -> Node:
+    """Rewrite a node exp(n log(x) + t) as x^n exp(t), for each term with a whole number n.
+
+    Any other node is returned unchanged.
+    """
+    if node.op != Op.EXP:
+        return node
+    multiples = {
+        term: int(weight)
+        for term, weight in linear_terms(node.args[0]).items()
+        if term.op == Op.LOG and weight.denominator == 1
+    }
+    if not multiples:
+        return node
+    other_terms = combined(node.args[0] - sum(n * log for log, n in multiples.items()))
+    product = ONE if other_terms is ZERO else call("exp", other_terms)
+    for log, n in multiples.items():
+        product = multiply(product, power(log.args[0], n))
+    return product
 
 
 def difference(a: Node, b: Node) -> Node:
-    """a - b with common terms cancelled. Balls cannot see that (z - step) - z is small."""
+    """Return a - b with like terms cancelled, on each side of any `where` at the top of a.
+
+    Ball arithmetic cannot see that (z - step) - z is small unless z is cancelled first.
+    """
     if a.op == Op.WHERE:
-        return where(a.args[0], difference(a.args[1], b), difference(a.args[2], b))
+        condition, if_true, if_false = a.args
+        return where(condition, difference(if_true, b), difference(if_false, b))
     return combined(a - b)

@@ -1,4 +1,4 @@
-"""Enclosures over all of space, for graphs whose only nonlinear parts are bounded."""
+"""Enclosures over all of space, for graphs in which the variables enter only bounded functions."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,38 +10,73 @@ from gamecli.exact.rewriting import exact_form
 from gamecli.programs.ir.graph import linear_terms, substitute, walk
 from gamecli.programs.ir.nodes import ONE, Node, symbol
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.operations import FUNCTIONS, OPERATIONS
+from gamecli.programs.ir.operations import FUNCTIONS, OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
-_RANGES = {name: record.bounds for name, record in OPERATIONS.items() if record.bounds}
+# The range of each bounded function, such as sin.
+_FUNCTION_RANGES = {name: record.bounds for name, record in OPERATIONS.items() if record.bounds}
 # The operations that are defined everywhere, and whose jumps all have a condition.
-_TOTAL: set[str] = {Op.SYMBOL, Op.CONSTANT, Op.PI, Op.ADD, Op.SUB, Op.MUL, Op.POWER, Op.WHERE}
-_TOTAL |= {Op.LT, Op.LE, Op.AND, Op.OR, Op.NOT, Op.TRUE, Op.FALSE}
-_TOTAL |= {
-    record.name
-    for record in (OPERATIONS[name] for name in FUNCTIONS)
-    if record.partials and not (record.domain or record.means)
+_TOTAL_OPERATIONS: set[str] = {
+    *(Op.SYMBOL, Op.CONSTANT, Op.PI, Op.TRUE, Op.FALSE),
+    *(Op.ADD, Op.SUB, Op.MUL, Op.POWER),
+    *(Op.WHERE, Op.LT, Op.LE, Op.AND, Op.OR, Op.NOT),
+    *(
+        record.name
+        for record in (OPERATIONS[name] for name in FUNCTIONS)
+        if record.partials and not (record.domain or record.means)
+    ),
 }
 
 
-def enclosed_everywhere(defined: Sequence[Node], bounded: Sequence[Node]) -> list[Ball] | None:
-    """Balls for the `bounded` nodes. None unless they and the others are defined everywhere."""
-    signs, balls, bounded = Signs(), dict[Node, Ball](), exact_form(bounded)
-    for node in walk([*defined, *bounded]):
-        is_positive = node.op in (Op.DIV, Op.LOG, Op.SQRT) and signs[node.args[-1]] == 2
-        if not (node.op in _TOTAL or is_positive or node.is_constant):
-            return None
-    names = {node: symbol(f"bounded {i}") for i, node in enumerate(walk(bounded))}
-    for node in names:
-        if node.op in _RANGES and not node.is_constant:
-            balls[names[node]] = between(*_RANGES[node.op])
-        elif node.op == Op.DIV and node.args[0] is ONE and not node.is_constant:
-            terms = linear_terms(node.args[1])
-            if (least := terms.get(ONE, 0)) > 0 and all(
-                c > 0 and signs[x] for x, c in terms.items()
-            ):
-                balls[names[node]] = arb(0).union(exact(1 / Fraction(least)))
-    named = substitute(bounded, {node: name for node, name in names.items() if name in balls})
-    if any(node.op == Op.SYMBOL and node not in balls for node in walk(named)):
+def enclose_everywhere(defined: Sequence[Node], bounded: Sequence[Node]) -> list[Ball] | None:
+    """Return balls that hold the `bounded` nodes' values for all real values of their symbols.
+
+    Each bounded part, such as sin(x), is replaced by its range. Return None if a symbol appears
+    outside such parts, or unless the nodes of both lists are shown to be defined everywhere.
+    """
+    signs = Signs()
+    bounded = exact_form(bounded)
+    if not all(_is_defined_everywhere(node, signs) for node in walk([*defined, *bounded])):
         return None
-    return Enclosure(balls, named)(list(balls.values())).outputs
+    placeholders: dict[Node, Node] = {}  # a new symbol for each bounded part
+    ranges: dict[Node, Ball] = {}  # of each of those symbols
+    for i, node in enumerate(walk(bounded)):
+        ball = _global_range(node, signs)
+        if ball is not None:
+            placeholders[node] = symbol(f"bounded {i}")
+            ranges[placeholders[node]] = ball
+    outputs = substitute(bounded, placeholders)
+    if any(node.op == Op.SYMBOL and node not in ranges for node in walk(outputs)):
+        return None
+    return Enclosure(ranges, outputs)(list(ranges.values())).outputs
+
+
+def _is_defined_everywhere(node: Node, signs: Signs) -> bool:
+    """Return whether a node's operation is defined at every point where its arguments are.
+
+    A division, logarithm or square root qualifies if its last argument is positive by its form. A
+    constant is accepted untested, since it does not depend on the point.
+    """
+    if node.op in _TOTAL_OPERATIONS or node.is_constant:
+        return True
+    return node.op in (Op.DIV, Op.LOG, Op.SQRT) and signs[node.args[-1]] == Sign.positive
+
+
+def _global_range(node: Node, signs: Signs) -> Ball | None:
+    """Return a ball that holds a varying node's values on all of space, or None if none is known.
+
+    One is known for a bounded function such as sin, and for 1 / (c + nonnegative terms) with a
+    constant c > 0, which lies in [0, 1/c].
+    """
+    if node.is_constant:
+        return None
+    if node.op in _FUNCTION_RANGES:
+        return between(*_FUNCTION_RANGES[node.op])
+    if node.op == Op.DIV and node.args[0] is ONE:
+        terms = linear_terms(node.args[1])
+        c = terms.get(ONE, Fraction(0))
+        if c > 0 and all(
+            weight > 0 and signs[x] >= Sign.nonnegative for x, weight in terms.items()
+        ):
+            return arb(0).union(exact(1 / c))
+    return None

@@ -1,8 +1,8 @@
 """Tying a stable interval to the critical point that it is said to continue.
 
-The rest state is carried from the config's own value of the setting to the interval. Either it
-moves along a straight line, which is checked exactly and may cross other branches, or it is
-followed in short steps, on each of which it is unique.
+The rest state is carried from the config's own value of the setting, its base value, to the
+interval. Either it moves along a straight line, which is checked exactly and may cross other
+branches, or it is followed in short steps, on each of which it is unique.
 """
 
 import itertools
@@ -18,7 +18,8 @@ from gamecli.certificates.maps import Map, moves_from_start
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import ball_of, node_of
 from gamecli.certificates.on_games.following import followed
-from gamecli.certificates.on_games.intervals import SETTING, Branch, Piece, varied_by
+from gamecli.certificates.on_games.intervals import SETTING, Branch, Piece, names_varied_by
+from gamecli.certificates.on_games.optimality import rests_by_optimality
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.on_games.rest import RestState
 from gamecli.certificates.steps import Step, ask, setting_symbol
@@ -31,8 +32,10 @@ from gamecli.programs.ir.op import Question
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.tracing.pieces import symbols
 
-_LINE_PIECES = 32
-_SIMPLE_SLOPE = 10**6  # the largest denominator in a line's guessed slope
+# A straight branch is checked on this many equal spans of the setting.
+_LINE_SPANS = 32
+# The largest denominator in the guessed slope of a straight branch.
+_MAX_SLOPE_DENOMINATOR = 10**6
 
 
 @dataclass(frozen=True)
@@ -41,33 +44,43 @@ class Continuation:
 
     point: Point
     step: Step
-    over: str
+    over: str  # the name of a rule's setting, or `game.NAME` for a game's parameter
 
     @cached_property
     def varied(self) -> list[str]:
-        names = varied_by(self.over, self.step, self.point.game)
+        """The full names of the settings, or of the one parameter, that change together."""
+        names = names_varied_by(self.over, self.step, self.point.game)
         demand(names, "the range is over no setting of the rule and no parameter of the game")
         return names
 
     @cached_property
     def is_over_parameter(self) -> bool:
+        """Whether a parameter of the game is varied, and not a setting of the rule."""
         return self.varied[0] not in self.step.settings
 
     @cached_property
     def origin(self) -> Node:
-        """The config's own value of what is varied."""
+        """The value that the config gives to the varied setting or parameter, as a constant."""
         if self.is_over_parameter:
             return lift(self.point.game.parameters[self.over.removeprefix("game.")])
         return node_of(self.step.settings[self.varied[0]])
 
     @cached_property
     def branch(self) -> Branch:
-        free = dict.fromkeys(self.varied, SETTING)
-        return Branch(Map.of(self.step, self.point.game, self.point.project, free))
+        """The equation of the rule's rest states, with the varied quantity as a free symbol."""
+        return self._rest_branch_of(self.step)
+
+    def _rest_branch_of(self, step: Step) -> Branch:
+        """Return the equation of a step's rest states on this game, with the varied names free."""
+        free_symbols = dict.fromkeys(self.varied, SETTING)
+        return Branch(Map.of(step, self.point.game, self.point.project, free_symbols))
 
     @cached_property
     def state_at_origin(self) -> list[Ball]:
-        """A tight box round the point and its memory, which must be at rest at `origin`."""
+        """A tight box round the point and its first memory, at the config's value of the setting.
+
+        Reading it raises `NotShown` unless the step is defined there, and rests there.
+        """
         step = self.step
         if not self.is_over_parameter:
             step = step.with_values(dict.fromkeys(self.varied, self.origin))
@@ -81,112 +94,169 @@ class Continuation:
         return self.point_with_memory(enclosed([self.origin])[0])
 
     def check_range(self, pieces: Sequence[Piece], low: float, high: float) -> None:
-        """Demand that the rest state which continues the point is stable from low to high."""
+        """Demand that the rest state which continues the point is stable from low to high.
+
+        The pieces must prove that some branch is stable there, and it must be the point's branch.
+        """
         self.branch.check_stable_on(pieces, low, high)
         self.check_leads_to(pieces)
 
     def check_leads_to(self, pieces: Sequence[Piece]) -> None:
-        """Demand that the branch in these pieces, which must be proved, continues the point."""
-        value, low, high = float(enclosed([self.origin])[0]), pieces[0].low, pieces[-1].high
+        """Demand that the branch in these pieces, which must be proved, continues the point.
+
+        The point's rest state is carried to one value of the setting within the pieces. There it
+        must lie in the piece's box, or the move must be one-to-one across both, so that it is the
+        piece's one rest state.
+        """
+        low, high = pieces[0].low, pieces[-1].high
+        value = float(enclosed([self.origin])[0])
         if not low <= value <= high:
             # They are compared a little inside the interval, since its end may be at a kink.
             value = low + (high - low) * (0.1 if value < low else 0.9)
         piece = next(piece for piece in pieces if piece.low <= value <= piece.high)
         state = self.state_at(value)
-        is_inside = all(a.contains(b) for a, b in zip(piece.box, state, strict=True))
+        is_in_box = all(outer.contains(x) for outer, x in zip(piece.box, state, strict=True))
         demand(
-            is_inside or self.branch.is_one_to_one(piece.box, state, ball_of(value)),
+            is_in_box or self.branch.is_one_to_one(piece.box, state, ball_of(value)),
             "the stable branch is not the one that continues the point",
         )
 
     def state_at(self, value: float) -> list[Ball]:
-        """Return a tight box round the rest state that continues the point to this value."""
-        first = self.state_at_origin
+        """Return a tight box round the rest state that continues the point to this setting.
+
+        The proofs are tried in turn: the point does not move; it moves along a straight line; the
+        critical point can be followed; the rest state can be. Raise `NotShown` if all fail.
+        """
+        base_state = self.state_at_origin
         if self.point_stays(self.origin, node_of(value)):
             return self.point_with_memory(ball_of(value))
-        if state := self._along_line(first, value):
+        if state := self._state_along_tangent(base_state, value):
             return state
         if self.is_over_parameter:
             with suppress(NotShown):
-                return self._with_the_critical_point(value)
-        return followed(self.branch, first, self.origin, value)
+                return self._state_by_following_critical_point(value)
+        return followed(self.branch, base_state, self.origin, value)
 
     def point_stays(self, start: Node, end: Node) -> bool:
-        """Return True only if the point itself is a rest point for all values between two."""
+        """Return True only if the point itself is a rest point for all settings between two.
+
+        The setting is left as a symbol, and the optimality conditions must show it. They cannot
+        for a parameter of the game, which may move the critical point.
+        """
         if self.is_over_parameter:
             return False
-        free = dict.fromkeys(map(setting_symbol, self.varied), SETTING)
-        following = substitute(self.step.following, free)
-        first_memory = substitute(self.step.first_memory, free)
-        at_any_value = replace(self.step, following=following, first_memory=first_memory)
+        free_symbols = dict.fromkeys(map(setting_symbol, self.varied), SETTING)
+        step_at_any_value = replace(
+            self.step,
+            following=substitute(self.step.following, free_symbols),
+            first_memory=substitute(self.step.first_memory, free_symbols),
+        )
         is_nonnegative = all(value >= 0 for value in enclosed([start, end]))
         signs = {SETTING: Sign.nonnegative} if is_nonnegative else {}
-        return self.point.rests_by_optimality(at_any_value, signs)
+        return rests_by_optimality(self.point, step_at_any_value, signs)
 
-    def _with_the_critical_point(self, value: float) -> list[Ball]:
-        """Follow the critical point itself, and demand that the rule rests where that leads.
+    def _state_by_following_critical_point(self, value: float) -> list[Ball]:
+        """Follow the critical point to a value of the parameter, and return its rest state.
 
-        A rule may branch in many places at once where the point meets a constraint. The projected
-        xi branches there only once.
+        Raise `NotShown` unless the point keeps to its face, and the rule rests where it leads. This
+        can succeed where following the rest state fails: a rule may branch in many places at once
+        where the point meets a constraint, but the projected xi branches there only once.
         """
         game = self.point.game
-        free = dict.fromkeys(self.varied, SETTING)
-        critical = Branch(Map.of(_projected_descent(game.size), game, self.point.project, free))
-        box = list(followed(critical, self.point.nearby, self.origin, value))
+        critical_points = self._rest_branch_of(_projected_descent(game.size))
+        box = list(followed(critical_points, self.point.nearby, self.origin, value))
         for simplex, used in self.point.supports:
             for i in simplex:
                 if i not in used and self.point.is_slack(i):
-                    box[i] = arb(0)  # the projection that was followed holds it there
+                    box[i] = arb(0)  # The projection that was followed holds this weight at 0.
                 else:
                     demand(box[i] > 0, "the point may leave its face")
         parameters = {**game.parameters, self.over.removeprefix("game."): value}
-        moved = replace(self, point=Point(game.with_parameters(parameters), box, None))
-        return moved.state_at_origin
+        moved_point = Point(game.with_parameters(parameters), box, None)
+        return replace(self, point=moved_point).state_at_origin
 
     def point_with_memory(self, setting: Ball) -> list[Ball]:
-        """Return a box round the point and the first memory there, for these values."""
+        """Return a box round the point and the rule's first memory there, for these settings."""
         update = self.branch.update
-        memory = Enclosure([*update.iterate, SETTING], update.first_memory)
-        return [*self.point.nearby, *memory([*self.point.nearby, setting]).outputs]
+        first_memory = Enclosure([*update.iterate, SETTING], update.first_memory)
+        near_point = self.point.nearby
+        return [*near_point, *first_memory([*near_point, setting]).outputs]
 
-    def _along_line(self, state: list[Ball], value: float) -> list[Ball] | None:
-        """Return the rest state at a value, if up to there the branch is its own tangent line."""
-        update, (origin,) = self.branch.update, enclosed([self.origin])
-        if not (self.point.exact and (local := self.branch.at(state, origin))):
+    def _state_along_tangent(self, base_state: list[Ball], value: float) -> list[Ball] | None:
+        """Return the rest state at a setting if the branch is a straight line up to it, else None.
+
+        The line is guessed from the branch's tangent at `base_state`. On each short span of the
+        setting, the state on the line must not branch, the step must be defined there, and its
+        move must be identically 0. This needs no uniqueness, so it may cross other branches.
+        """
+        update = self.branch.update
+        (base_value,) = enclosed([self.origin])
+        line = self._guessed_tangent_line(base_state, base_value)
+        if line is None:
             return None
-        tangent = (-local.slopes.solve(local.drift, nonstop=True)).entries()
-        line = {
-            variable: lift(x) + _simple(slope) * (SETTING - self.origin)
-            for variable, x, slope in zip(update.iterate, self.point.exact, tangent, strict=False)
-        }
-        first = dict(zip(update.memory, update.first_memory, strict=True))
-        (domain,) = substitute(substitute([update.domain & update.start_domain], first), line)
-        moves = substitute(
-            moves_from_start(update.state, update.following, update.first_memory), line
+        # Each of these becomes a function of the setting alone.
+        first_memory = dict(zip(update.memory, update.first_memory, strict=True))
+        (domain,) = substitute(
+            substitute([update.domain & update.start_domain], first_memory), line
         )
-        states = Enclosure([SETTING], substitute(substitute(update.state, first), line))
+        moves = moves_from_start(update.state, update.following, update.first_memory)
+        moves = substitute(moves, line)
+        state = Enclosure([SETTING], substitute(substitute(update.state, first_memory), line))
 
-        defined, width = Region([SETTING], domain), ball_of(value) - origin
-        cuts = (origin + width * i / _LINE_PIECES for i in range(_LINE_PIECES + 1))
-        for span in (a.union(b) for a, b in itertools.pairwise(cuts)):
-            if states([span]).open:
+        defined_settings = Region([SETTING], domain)
+        distance = ball_of(value) - base_value
+        cuts = [base_value + distance * i / _LINE_SPANS for i in range(_LINE_SPANS + 1)]
+        for start, end in itertools.pairwise(cuts):
+            span = [start.union(end)]
+            if state(span).open:
                 return None
-            if not (defined.contains([span]) and Enclosure([SETTING], moves)([span]).is_finite):
+            if not (
+                defined_settings.contains(span) and Enclosure([SETTING], moves)(span).is_finite
+            ):
                 return None
-            if not vanishes_at(settled(moves, [SETTING], [span]), {}):
+            if not vanishes_at(settled(moves, [SETTING], span), {}):
                 return None
-        return states([ball_of(value)]).outputs
+        return state([ball_of(value)]).outputs
+
+    def _guessed_tangent_line(
+        self, base_state: list[Ball], base_value: Ball
+    ) -> dict[Node, Node] | None:
+        """Return each symbol of the iterate as a linear function of the setting, through the point.
+
+        The slopes are simple fractions near the branch's tangent, which the implicit function
+        theorem gives. Return None unless the point is rational, and the step is smooth there.
+        """
+        if not self.point.exact:
+            return None
+        at_base = self.branch.at(base_state, base_value)
+        if at_base is None:
+            return None
+        tangent = (-at_base.slopes.solve(at_base.drift, nonstop=True)).entries()
+        # The tangent has entries for the memory too, which are not needed.
+        entries = zip(self.branch.update.iterate, self.point.exact, tangent, strict=False)
+        return {
+            variable: lift(coordinate) + _guessed_fraction(slope) * (SETTING - self.origin)
+            for variable, coordinate, slope in entries
+        }
 
 
 def _projected_descent(size: int) -> Step:
-    """Return the step P(z - xi), whose rest points are the critical points."""
+    """Return the step z -> P(z - xi) on `size` variables, which rests just at critical points.
+
+    P is the game's projection, and xi is its simultaneous gradient.
+    """
     z = list(symbols("z", size))
-    moved = [x - ask(Question.XI, i, z) for i, x in enumerate(z)]
-    return Step([ask(Question.PROJECTION, i, [*moved, *[ONE] * size]) for i in range(size)], [], {})
+    descended = [x - ask(Question.XI, i, z) for i, x in enumerate(z)]
+    prox_step_sizes = [ONE] * size
+    next_z = [ask(Question.PROJECTION, i, [*descended, *prox_step_sizes]) for i in range(size)]
+    return Step(next_z, first_memory=[], settings={})
 
 
-def _simple(slope: Ball) -> Fraction:
-    """Guess the fraction that a ball stands for. Where a branch has no tangent, the guess is 0."""
+def _guessed_fraction(slope: Ball) -> Fraction:
+    """Guess the simple fraction that the ball of a tangent's slope stands for.
+
+    The ball is not finite where a branch has no tangent, and then the guess is 0.
+    """
     if not slope.is_finite():
         return Fraction(0)
-    return Fraction(float(slope)).limit_denominator(_SIMPLE_SLOPE)
+    return Fraction(float(slope)).limit_denominator(_MAX_SLOPE_DENOMINATOR)

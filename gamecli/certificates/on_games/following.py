@@ -1,6 +1,6 @@
 """Following a rest state as a setting changes, in steps that prove it unique and continuous.
 
-Each step is the interval Newton method: if the Newton step from a box's centre stays inside the
+Each step is the interval Newton method: if the Newton step from a point of a box stays inside the
 box, for every mean of the Jacobians there, the box has exactly one rest state. That holds across
 kinks too, but not across jumps.
 """
@@ -19,15 +19,23 @@ from gamecli.exact.balls import Ball, enclosed, exact
 from gamecli.exact.matrices import Matrix
 from gamecli.programs.ir.nodes import Node
 
-_MOST_TRIES, _MOST_HALVINGS = 20_000, 40  # of steps along a branch
-_WIDENINGS, _NARROWINGS = 4, 5  # of a box, in one step
+# At most this many steps along a branch are tried, failures included.
+_MAX_ATTEMPTS = 20_000
+# Following gives up at a step that is shorter than this part of the whole way.
+_MIN_STEP = Fraction(1, 2**40)
+# In one step, a box is inflated at most this many times in search of a proof.
+_MAX_INFLATIONS = 4
+# After a step, this many Newton iterations shrink the box again.
+_MAX_CONTRACTIONS = 5
+# Inflation adds at least this part of 1 + |x| to the radius of a ball x.
+_MIN_INFLATION = 2.0**-150
 
 
-class _Stretch(NamedTuple):
-    """One step along a branch: for each value of the setting, the box has one rest state."""
+class _IsolatingBox(NamedTuple):
+    """A box that has exactly one rest state for each value of the setting in some span."""
 
     box: list[Ball]
-    slopes: list[Matrix]  # which hold the move's Jacobians on it
+    jacobians: list[Matrix]  # which between them hold every mean of the move's Jacobians on it
 
 
 def followed(
@@ -35,65 +43,92 @@ def followed(
     state: list[Ball],
     start: Node,
     end: float,
-    accepts: Callable[[Matrix], bool] = lambda slopes: True,
+    accepts: Callable[[Matrix], bool] = lambda jacobian: True,
 ) -> list[Ball]:
-    """Return a tight box round the rest state at `end`, from one round the rest state at `start`.
+    """Return a tight box round the rest state at the setting `end`, by validated continuation.
 
-    Each step is shortened until `accepts` takes the enclosures of the move's Jacobian on it.
+    `state` is a box round the rest state at the setting `start`. Each step proves that the rest
+    state is unique in a box, and so moves continuously. A step is halved until that proof works
+    and `accepts` takes each enclosure of the move's Jacobian on it. Raise `NotShown` on failure.
     """
-    (origin,) = enclosed([start])
-    width = ball_of(end) - origin
-    done, part = Fraction(0), Fraction(1)
-    for _ in range(_MOST_TRIES):
-        if done == 1 or start is node_of(end):
+    (start_ball,) = enclosed([start])
+    distance = ball_of(end) - start_ball
+    # Both are parts of the whole distance.
+    progress = Fraction(0)
+    step = Fraction(1)
+    for _ in range(_MAX_ATTEMPTS):
+        if progress == 1 or start is node_of(end):
             return state
-        part = min(part, 1 - done)
-        here, there = (origin + width * exact(x) for x in (done, done + part))
-        stretch = _stretch(branch, state, here.union(there))
-        if stretch and all(map(accepts, stretch.slopes)):
-            state, done, part = _narrowed(branch, stretch.box, there), done + part, 2 * part
-        elif (part := part / 2) < Fraction(1, 2**_MOST_HALVINGS):
-            break
+        step = min(step, 1 - progress)
+        setting = start_ball + distance * exact(progress)
+        next_setting = start_ball + distance * exact(progress + step)
+        isolating = _isolating_box(branch, state, setting.union(next_setting))
+        if isolating is not None and all(map(accepts, isolating.jacobians)):
+            state = _contracted(branch, isolating.box, next_setting)
+            progress += step
+            step *= 2
+        else:
+            step /= 2
+            if step < _MIN_STEP:
+                break
     raise NotShown("the rest point could not be followed that far")
 
 
-def _stretch(branch: Branch, state: list[Ball], span: Ball) -> _Stretch | None:
-    """Return a box that holds a state's box, and one rest state for each value in the span."""
+def _isolating_box(branch: Branch, state: list[Ball], span: Ball) -> _IsolatingBox | None:
+    """Return a box that holds the box `state`, and one rest state for each setting in the span.
+
+    The box is inflated until the interval Newton step lands in its interior, which proves that.
+    Return None if that does not happen, or if the rest state is not shown to be feasible.
+    """
     box = state
-    for _ in range(_WIDENINGS + 1):
-        slopes = branch.mean_slopes(box, span)
-        if not (slopes and (reached := _newton_step(branch, state, slopes, span))):
+    for _ in range(_MAX_INFLATIONS + 1):
+        jacobians = branch.mean_jacobians(box, span)
+        if jacobians is None:
             return None
-        if all(a.contains_interior(b) for a, b in zip(box, reached, strict=True)):
-            is_feasible = all(branch.has_feasible_rest_in(box, matrix) for matrix in slopes)
-            return _Stretch(box, slopes) if is_feasible else None
-        box = [_widened(a.union(b)) for a, b in zip(reached, state, strict=True)]
+        image = _newton_image(branch, state, jacobians, span)
+        if image is None:
+            return None
+        if all(outer.contains_interior(inner) for outer, inner in zip(box, image, strict=True)):
+            is_feasible = all(branch.has_feasible_rest_in(box, jacobian) for jacobian in jacobians)
+            return _IsolatingBox(box, jacobians) if is_feasible else None
+        box = [_inflated(a.union(b)) for a, b in zip(image, state, strict=True)]
     return None
 
 
-def _narrowed(branch: Branch, box: list[Ball], setting: Ball) -> list[Ball]:
-    """Return a smaller box round the one rest state that a box has at this value."""
-    for _ in range(_NARROWINGS):
-        slopes = branch.mean_slopes(box, setting)
-        if not (slopes and (reached := _newton_step(branch, box, slopes, setting))):
+def _contracted(branch: Branch, box: list[Ball], setting: Ball) -> list[Ball]:
+    """Return a smaller box round the one rest state that a box has at this setting.
+
+    Every zero in a box also lies in its interval Newton image, so the two are intersected.
+    """
+    for _ in range(_MAX_CONTRACTIONS):
+        jacobians = branch.mean_jacobians(box, setting)
+        if jacobians is None:
             break
-        box = [a.intersection(b) for a, b in zip(box, reached, strict=True)]
+        image = _newton_image(branch, box, jacobians, setting)
+        if image is None:
+            break
+        box = [a.intersection(b) for a, b in zip(box, image, strict=True)]
     return box
 
 
-def _newton_step(
-    branch: Branch, box: list[Ball], slopes: list[Matrix], setting: Ball
+def _newton_image(
+    branch: Branch, box: list[Ball], jacobians: list[Matrix], setting: Ball
 ) -> list[Ball] | None:
-    """Return where Newton's step from a box's centre may lead, if all the slopes are regular."""
+    """Enclose Newton's step c - J^-1 move(c) from a box's centre c, for every J in `jacobians`.
+
+    Return None if the move may be undefined at c, or if some J may be singular.
+    """
     centre = [x.mid() for x in box]
-    if not (at_centre := branch.at(centre, setting, must_be_smooth=False)):
+    at_centre = branch.at(centre, setting, must_be_smooth=False)
+    if at_centre is None:
         return None
-    steps = (matrix.solve(at_centre.move, nonstop=True).entries() for matrix in slopes)
-    offsets = [reduce(arb.union, entry) for entry in zip(*steps, strict=True)]
-    if not all(offset.is_finite() for offset in offsets):
+    steps = [jacobian.solve(at_centre.move, nonstop=True).entries() for jacobian in jacobians]
+    hull_of_steps = [reduce(arb.union, entries) for entries in zip(*steps, strict=True)]
+    if not all(offset.is_finite() for offset in hull_of_steps):
         return None
-    return [x - offset for x, offset in zip(centre, offsets, strict=True)]
+    return [x - offset for x, offset in zip(centre, hull_of_steps, strict=True)]
 
 
-def _widened(ball: Ball) -> Ball:
-    return ball + arb(0, ball.rad() / 2 + 2.0**-150 * (1 + abs(ball)).upper())
+def _inflated(ball: Ball) -> Ball:
+    """Return a ball with 1.5 times the radius, plus a trace so that even an exact one widens."""
+    return ball + arb(0, ball.rad() / 2 + _MIN_INFLATION * (1 + abs(ball)).upper())

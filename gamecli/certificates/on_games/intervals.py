@@ -1,4 +1,4 @@
-"""An interval of one setting, throughout which a branch of rest states is stable.
+"""Checking an interval of one setting, throughout which a branch of rest states is stable.
 
 It is proved piece by piece. On each, Krawczyk's test puts exactly one rest state in a box for each
 value of the setting, and one factor R gives R J R^-1 a norm under 1 for the Jacobians there. That
@@ -28,25 +28,36 @@ from gamecli.programs.ir.nodes import ONE, ZERO, symbol
 from gamecli.programs.passes.derivatives import forward, partials_of
 from gamecli.programs.tracing.pieces import symbols
 
+# The symbol for the setting or parameter that is varied.
 SETTING = symbol("varied")
-# The cuts of a segment of matrices. They are finer near its ends, which may be nearly singular.
-_SEGMENT_CUTS = sorted({0, 1, *(x for n in range(2, 26) for x in (0.7**n, 1 - 0.7**n))})
+# Where a segment between two matrices is cut, from 0 to 1. The cuts are finer near its ends, which
+# may be nearly singular.
+_CUTS_NEAR_ZERO = [0.7**n for n in range(2, 26)]
+_SEGMENT_CUTS = sorted({0, 1, *_CUTS_NEAR_ZERO, *(1 - cut for cut in _CUTS_NEAR_ZERO)})
 
 
 def settings_named(settings: Settings, name: str) -> list[str]:
-    """Return the settings of this name, of a rule and of its inner rules."""
+    """Return the dotted names of all settings with this name, in a rule or its inner rules."""
     return [setting for setting in settings if setting.rpartition(".")[2] == name]
 
 
-def varied_by(over: str, step: Step, game: Game) -> list[str]:
-    """Return what a range varies: a rule's settings, or a parameter that only formulas use."""
-    parameters = (f"game.{name}" for name in game.parameters if name not in game.built_in)
+def names_varied_by(over: str, step: Step, game: Game) -> list[str]:
+    """Return the full names of what a range over the name `over` varies, which may be nothing.
+
+    That is a game's parameter `game.NAME`, unless its value is built into the game's graphs, or
+    else each of the rule's settings of that name.
+    """
+    parameters = [f"game.{name}" for name in game.parameters if name not in game.built_in]
     return [over] if over in parameters else settings_named(step.settings, over)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """From `low` to `high`, the rest state is within `radii` of `centre`."""
+    """The witness that a rest state is stable for each value of a setting from `low` to `high`.
+
+    The rest state stays within `radii` of `centre`, entry by entry. With R the `factor`, the step's
+    Jacobian J there has |R J R^-1| < 1.
+    """
 
     low: float
     high: float
@@ -56,134 +67,200 @@ class Piece:
 
     @property
     def span(self) -> Ball:
+        """A ball that holds the piece's values of the setting, from `low` to `high`."""
         return ball_of(self.low).union(ball_of(self.high))
 
     @property
     def offsets(self) -> Matrix:
+        """The piece's box of states minus its centre, as a column of balls round 0."""
         return arb_mat([[arb(0, radius)] for radius in self.radii])
 
     @property
     def box(self) -> list[Ball]:
+        """The box of states in which the piece says that the rest state lies."""
         return [arb(x, radius) for x, radius in zip(self.centre, self.radii, strict=True)]
 
 
-class Expansion(NamedTuple):
-    """The move with its derivatives, enclosed on a box of states and a span of the setting."""
+class MoveEnclosure(NamedTuple):
+    """A step's move with its derivatives, enclosed on a box of states and a span of the setting."""
 
-    move: Matrix
-    drift: Matrix  # the derivative by the setting
-    slopes: Matrix  # the Jacobian in the state
+    move: Matrix  # the next state minus this one, as a column
+    drift: Matrix  # the move's derivative by the setting, as a column
+    slopes: Matrix  # of the move, by the state
 
 
 class Branch:
-    """A map in which SETTING is free. Its move is the next state less this one."""
+    """The equation move(state, setting) = 0, whose solutions form branches of rest states.
+
+    The move is a step's next state minus its state. The setting is the free symbol `SETTING`.
+    """
 
     def __init__(self, update: Map) -> None:
-        self.update, self.size = update, len(update.state)
+        """Differentiate the move of a map in which `SETTING` is free, ready for enclosing."""
+        self.update = update
+        self.size = len(update.state)
         self.inputs = [*update.state, SETTING]
         self.moves = list(map(difference, update.following, update.state))
-        self.slopes = partials_of(self.moves, update.state)
+        self.slopes = partials_of(self.moves, update.state)  # row by row
         self.drift = forward(self.moves, {SETTING: ONE})
         self.domain = Region(self.inputs, update.domain)
-        speeds = list(symbols("speed", self.size))
-        change = forward(self.slopes, dict(zip(self.inputs, [*speeds, ONE], strict=True)))
-        self._values = Enclosure(self.inputs, [*self.moves, *self.drift, *self.slopes])
-        self._change = Enclosure([*self.inputs, *speeds], change)
+        # This is the Jacobian's total derivative by the setting, along a branch with this tangent.
+        tangent = list(symbols("speed", self.size))
+        direction = dict(zip(self.inputs, [*tangent, ONE], strict=True))
+        jacobian_derivative = forward(self.slopes, direction)
+        self._move_and_partials = Enclosure(self.inputs, [*self.moves, *self.drift, *self.slopes])
+        self._jacobian_derivative = Enclosure([*self.inputs, *tangent], jacobian_derivative)
 
     def check_stable_on(self, pieces: Sequence[Piece], low: float, high: float) -> None:
-        """Demand that the pieces hold one branch of rest states, stable from low to high."""
+        """Demand that the pieces hold one branch of rest states, stable from low to high.
+
+        The pieces must cover that interval of the setting in order, each must be stable, and each
+        must have the same rest state as the next where they meet.
+        """
         demand(
             pieces and pieces[0].low <= low < high <= pieces[-1].high,
             "the pieces do not cover the interval",
         )
         demand(all(map(self.is_stable_on, pieces)), "a piece is not shown to be stable")
         demand(
-            all(itertools.starmap(self.joins, itertools.pairwise(pieces))),
+            all(self.joins(first, second) for first, second in itertools.pairwise(pieces)),
             "the pieces are not shown to be of one branch",
         )
 
     def at(
         self, box: Sequence[Ball], setting: Ball, must_be_smooth: bool = True
-    ) -> Expansion | None:
-        """Enclose the move. Return None where it may be undefined or, by default, may branch."""
-        values, n = self._values([*box, setting]), self.size
-        if not values.is_finite or (must_be_smooth and values.open):
-            return None
-        if not self.domain.contains([*box, setting]):
-            return None
-        move, drift, slopes = values.outputs[:n], values.outputs[n : 2 * n], values.outputs[2 * n :]
-        return Expansion(arb_mat(n, 1, move), arb_mat(n, 1, drift), matrices.square(slopes))
+    ) -> MoveEnclosure | None:
+        """Enclose the step's move and its derivatives, on a box of states and a ball of settings.
 
-    def mean_slopes(self, box: Sequence[Ball], setting: Ball) -> list[Matrix] | None:
-        """Return matrices of balls that between them hold every mean of the Jacobians on a box.
-
-        It returns None where the move may be undefined, or may jump.
+        Return None if the move may be undefined there or, with `must_be_smooth`, may branch there.
         """
         inputs = [*box, setting]
-        if not (whole := self.at(box, setting, must_be_smooth=False)):
+        values = self._move_and_partials(inputs)
+        if not values.is_finite or (must_be_smooth and values.open):
             return None
-        if not (kinks := self._values(inputs).open):
-            return [whole.slopes]
+        if not self.domain.contains(inputs):
+            return None
+        n = self.size
+        return MoveEnclosure(
+            move=arb_mat(n, 1, values.outputs[:n]),
+            drift=arb_mat(n, 1, values.outputs[n : 2 * n]),
+            slopes=matrices.square(values.outputs[2 * n :]),
+        )
+
+    def mean_jacobians(self, box: Sequence[Ball], setting: Ball) -> list[Matrix] | None:
+        """Return matrices of balls that between them hold every mean of the Jacobians on a box.
+
+        By the mean value theorem, the move changes between two states of the box by such a mean
+        times their difference, even across kinks. Return None if it may be undefined or may jump.
+        """
+        inputs = [*box, setting]
+        on_box = self.at(box, setting, must_be_smooth=False)
+        if on_box is None:
+            return None
+        kinks = self._move_and_partials(inputs).open
+        if not kinks:
+            return [on_box.slopes]
         if jumps_in(settled(self.moves, self.inputs, inputs)):
             return None
-        sides = [self._values(inputs, {kinks[0]: way}, extend=True) for way in (True, False)]
+        sides = [
+            self._move_and_partials(inputs, {kinks[0]: truth}, extend=True)
+            for truth in (True, False)
+        ]
         if any(side.open or not side.is_finite for side in sides):
-            return [whole.slopes]
-        # Across one kink the means lie on a segment, which short pieces enclose far more tightly.
+            return [on_box.slopes]
+        # Across one kink the means lie on the segment between the two sides' Jacobians, which short
+        # pieces enclose far more tightly than one matrix does.
         first, second = (matrices.square(side.outputs[2 * self.size :]) for side in sides)
-        parts = (between(*ends) for ends in itertools.pairwise(_SEGMENT_CUTS))
-        return [first + (second - first) * part for part in parts]
+        return [
+            first + (second - first) * between(start, end)
+            for start, end in itertools.pairwise(_SEGMENT_CUTS)
+        ]
 
-    def has_feasible_rest_in(self, box: Sequence[Ball], slopes: Matrix) -> bool:
-        """Return whether the map's `nonnegative_entries` are 0 or more at any rest state in a box.
+    def has_feasible_rest_in(self, box: Sequence[Ball], jacobian: Matrix) -> bool:
+        """Return True only if the map's `nonnegative_entries` are >= 0 at any rest state in a box.
 
-        Where an entry's range holds 0, that entry's move must vanish at 0 and be monotone in it, so
-        that it can rest nowhere else.
+        `jacobian` encloses the move's Jacobian on the box. Where an entry's ball holds 0, that
+        entry's move must vanish at 0 and be strictly monotone in it, so it can rest nowhere else.
         """
         for i in self.update.nonnegative_entries:
             if box[i] > 0:
                 continue
             (move_at_zero,) = substitute([self.moves[i]], {self.update.state[i]: ZERO})
-            if not (box[i].contains(0) and move_at_zero is ZERO and not slopes[i, i].contains(0)):
+            if not (box[i].contains(0) and move_at_zero is ZERO and not jacobian[i, i].contains(0)):
                 return False
         return True
 
     def is_stable_on(self, piece: Piece) -> bool:
-        """Return whether a piece has one rest state for each value of the setting, a stable one."""
+        """Return True only if a piece's box has one rest state for each setting, a stable one.
+
+        Krawczyk's test, taken over all the piece's settings at once, shows that the rest state
+        exists and is unique. It must also be feasible, and the step's Jacobian there must contract.
+        """
         if not (piece.low < piece.high and min(piece.radii) > 0):
             return False
-        low, high, centre = ball_of(piece.low), ball_of(piece.high), [*map(arb, piece.centre)]
-        middle, half = (low + high) / 2, (high - low) / 2
-        on_box, on_span = self.at(piece.box, piece.span), self.at(centre, piece.span)
-        at_middle = self.at(centre, middle)
-        if not (on_box and on_span and at_middle):
+        low, high = ball_of(piece.low), ball_of(piece.high)
+        middle = (low + high) / 2
+        half_width = (high - low) / 2
+        centre = [arb(x) for x in piece.centre]
+        on_box = self.at(piece.box, piece.span)
+        at_centre = self.at(centre, piece.span)
+        at_centre_and_middle = self.at(centre, middle)
+        if on_box is None or at_centre is None or at_centre_and_middle is None:
             return False
-        move = at_middle.move + on_span.drift * half.union(-half)
-        if not matrices.has_one_zero(move, on_box.slopes, piece.offsets):
+        # The mean value theorem in the setting encloses the move at the centre, for all settings.
+        setting_offsets = half_width.union(-half_width)
+        move = at_centre_and_middle.move + at_centre.drift * setting_offsets
+        if not matrices.passes_krawczyk_test(move, on_box.slopes, piece.offsets):
             return False
         if not self.has_feasible_rest_in(piece.box, on_box.slopes):
             return False
 
-        # The mean value theorem gives the rest state at the middle, and how fast it moves.
-        offset = -on_box.slopes.solve(at_middle.move, nonstop=True)
-        speeds = -on_box.slopes.solve(on_box.drift, nonstop=True)
-        there = self.at([x + d for x, d in zip(centre, offset.entries(), strict=True)], middle)
-        if not there:
+        # An interval Newton step from the centre encloses the rest state at the middle setting.
+        newton_step = -on_box.slopes.solve(at_centre_and_middle.move, nonstop=True)
+        rest_state = [x + dx for x, dx in zip(centre, newton_step.entries(), strict=True)]
+        at_rest = self.at(rest_state, middle)
+        if at_rest is None:
             return False
-        change = matrices.square(self._change([*piece.box, piece.span, *speeds.entries()]).outputs)
-        factor, one = matrix_of(piece.factor), matrices.identity(self.size)
-        inverse = matrices.inverse(factor)
-        # A norm is convex, so the two ends stand for all between them.
-        ends = (one + factor * (there.slopes + change * way) * inverse for way in (half, -half))
-        return all(matrices.has_norm_under(end, arb(1)) for end in ends)
+        return self._contracts_along(piece, on_box, at_rest.slopes, half_width)
 
-    def joins(self, first: Piece, second: Piece) -> bool:
-        """Where they meet, the move is one-to-one across both boxes, so their rest state is one."""
-        return first.high == second.low and self.is_one_to_one(
-            first.box, second.box, ball_of(first.high)
+    def _contracts_along(
+        self, piece: Piece, on_box: MoveEnclosure, middle_jacobian: Matrix, half_width: Ball
+    ) -> bool:
+        """Return True only if |R J R^-1| < 1 at each rest state of a piece, so that it is stable.
+
+        R is the piece's factor, and J is the step's Jacobian: I plus that of the move. `on_box`
+        encloses the move on the whole piece, and `middle_jacobian` its Jacobian at the rest state
+        of the middle setting. By the mean value theorem, J differs from its value there by t D,
+        where |t| <= half_width and D encloses J's derivative along the branch. A norm is convex,
+        so the two extreme values of t stand for all between them.
+        """
+        # The implicit function theorem gives the rest state's derivative by the setting.
+        tangent = -on_box.slopes.solve(on_box.drift, nonstop=True)
+        derivative = self._jacobian_derivative([*piece.box, piece.span, *tangent.entries()])
+        D = matrices.square(derivative.outputs)
+        R = matrix_of(piece.factor)
+        R_inverse = matrices.inverse(R)
+        identity = matrices.identity(self.size)
+        return all(
+            matrices.has_norm_under(identity + R * (middle_jacobian + D * t) * R_inverse, arb(1))
+            for t in (half_width, -half_width)
         )
 
+    def joins(self, first: Piece, second: Piece) -> bool:
+        """Return True only if two proved pieces meet at one setting, and share a rest state there.
+
+        Each has a rest state in its box, so it is enough that the move is one-to-one across both.
+        """
+        if first.high != second.low:
+            return False
+        return self.is_one_to_one(first.box, second.box, ball_of(first.high))
+
     def is_one_to_one(self, box: Sequence[Ball], other: Sequence[Ball], setting: Ball) -> bool:
-        """Return whether, at one value of the setting, two boxes have one rest state at most."""
-        both = self.at([a.union(b) for a, b in zip(box, other, strict=True)], setting)
-        return bool(both and matrices.is_finite(matrices.inverse(both.slopes)))
+        """Return True only if the move is one-to-one across two boxes of states, at one setting.
+
+        The boxes then have at most one rest state between them. By the mean value theorem, it is
+        enough that every matrix in the enclosure of the Jacobian on their hull is invertible.
+        """
+        hull = [a.union(b) for a, b in zip(box, other, strict=True)]
+        on_hull = self.at(hull, setting)
+        return on_hull is not None and matrices.is_finite(matrices.inverse(on_hull.slopes))

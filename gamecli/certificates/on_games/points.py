@@ -1,253 +1,291 @@
-"""A critical point, the face that it lies on, and whether a rule rests there."""
+"""A certified critical point of a game, and the face of the feasible set that it lies on.
+
+xi is the game's simultaneous gradient and P its projection. A critical point is a zero of the
+residual P(z - xi) - z. The entries of z in a simplex are the weights of strategies.
+"""
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, cast
 
 from flint import arb, arb_mat
 
-from gamecli.certificates.maps import Map, moves_from_start
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import Number, fraction_of
-from gamecli.certificates.steps import Step
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, as_typed, exact, settled
+from gamecli.exact.balls import (
+    Ball,
+    Enclosure,
+    as_typed,
+    exact,
+    settled,
+)
 from gamecli.exact.domains import Domains, Region
-from gamecli.exact.rational import folded, is_identically_zero, vanishes_at
-from gamecli.exact.rewriting import difference, exact_form, knowing, unguarded, without_logarithms
+from gamecli.exact.rational import folded, vanishes_at
+from gamecli.exact.rewriting import (
+    difference,
+    exact_form,
+    knowing,
+    unguarded,
+)
 from gamecli.formulas import guarded
 from gamecli.games import Game
 from gamecli.games.constraints import Interval, L1Ball, Set, Simplex
-from gamecli.programs.ir.graph import rewrite, substitute, walk
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, constant, lift, require, split, symbol
-from gamecli.programs.ir.op import Fault, Op, Question
-from gamecli.programs.ir.operations import Sign
-from gamecli.programs.ir.signs import Signs
-from gamecli.programs.passes.derivatives import forward, partials_of
+from gamecli.programs.ir.graph import substitute, walk
+from gamecli.programs.ir.nodes import ZERO, Node, constant, lift, require, split
+from gamecli.programs.ir.op import Fault, Op
+from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.passes.lowering import lowered
-from gamecli.programs.tracing.arrays import as_array
+from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.functions import join, largest, maximum
 from gamecli.programs.tracing.pieces import Vector, vector
 
-_TINY = 2.0**-120  # the point is within this of its digits, as a part of its size or of 1
 _NOT_CRITICAL = "the point is not shown to be critical"
-_MOST_UNUSED = 3  # strategies that a projection may bring into use; each doubles its length
+# The true point is within this of its stored digits, as a part of each entry's size or of 1.
+_DIGITS_TOLERANCE = 2.0**-120
+# A point's neighbourhood is wider than its balls by this part of each entry's size.
+_NEIGHBOURHOOD_RADIUS = 2.0**-160
+# For that purpose, an entry that is 0 counts as having this size.
+_SIZE_OF_ZERO = 1e-9
+# A projection onto a face may bring at most this many strategies into use. Each doubles its length.
+_MAX_TIED_STRATEGIES = 3
+# How often the vanishing entries of xi are simplified by one another.
+_SIMPLIFYING_ROUNDS = 3
 
 
-@functools.lru_cache(maxsize=1)  # every critical point of a game asks for the same graphs
+@functools.lru_cache(maxsize=1)  # Every critical point of a game asks for the same graphs.
 def exact_xi(game: Game) -> list[Node]:
+    """Return the game's simultaneous gradient xi for proofs, with its parameters as typed."""
     return exact_form(substitute(game.xi, game.exact_parameters()))
 
 
-def residual_of(game: Game, projection: Any) -> list[Node]:
-    """Return P(z - xi) - z, which is 0 just at the critical points."""
-    moved = projection(game.z - vector(map(unguarded, exact_xi(game))), 1)
-    residual = guarded(map(difference, exact_form(moved), game.z), game.domain)
+def residual_of(game: Game, projection: Callable[[Vector, int], Vector]) -> list[Node]:
+    """Return P(z - xi) - z, which is 0 just at the game's critical points.
+
+    P is `projection`, which takes a point and the step size for the prox of any penalties. The
+    result is undefined outside the domain of the game's formulas.
+    """
+    xi = vector(map(unguarded, exact_xi(game)))
+    projected = exact_form(projection(game.z - xi, 1))
+    residual = guarded(map(difference, projected, game.z), game.domain)
     return exact_form(substitute(residual, game.exact_parameters()))
 
 
 @dataclass(frozen=True)
 class Point:
+    """A critical point of a game, enclosed in one tight ball for each entry of z."""
+
     game: Game
     balls: Sequence[Ball]  # the weight of a strategy that is out of use is exactly 0
-    exact: tuple[Fraction, ...] | None
+    exact: tuple[Fraction, ...] | None  # None unless the point is known to be rational
 
     @staticmethod
     def certified(game: Game, digits: Sequence[Number]) -> "Point":
-        """Return the critical point at these coordinates or, by Krawczyk's test, beside them."""
+        """Return the critical point at or beside these coordinates, or raise `NotShown`.
+
+        Either the residual P(z - xi) - z is exactly zero at them, or Krawczyk's test shows that it
+        has exactly one zero in a tiny box round them.
+        """
         demand(len(digits) == game.size, "the point has the wrong size")
         centre = tuple(map(fraction_of, digits))
-        given = Point(game, [*map(exact, centre)], centre)
-        residual, size = residual_of(game, given.project), game.size
-        if given._is_zero_of(residual):
-            return given
-        offsets = arb_mat([[arb(0, _TINY * max(abs(float(x)), 1))] for x in centre])
-        box = [x + offset for x, offset in zip(given.balls, offsets.entries(), strict=True)]
-        slopes = partials_of(residual, game.z)
-        on_box = Enclosure(game.z, [*slopes, *residual])(box)
+        candidate = Point(game, [exact(x) for x in centre], centre)
+        residual = residual_of(game, candidate.project)
+        if candidate._is_exact_zero_of(residual):
+            return candidate
+
+        radii = [_DIGITS_TOLERANCE * max(abs(float(x)), 1) for x in centre]
+        offsets = arb_mat([[arb(0, radius)] for radius in radii])
+        box = [x + offset for x, offset in zip(candidate.balls, offsets.entries(), strict=True)]
+        on_box = Enclosure(game.z, [*partials_of(residual, game.z), *residual])(box)
+        # Krawczyk's test needs the residual to be smooth on the box.
         demand(on_box.is_finite and not on_box.open, _NOT_CRITICAL)
-        at_centre = arb_mat(size, 1, Enclosure(game.z, residual)(given.balls).outputs)
-        jacobian = matrices.square(on_box.outputs[:-size])
-        demand(matrices.has_one_zero(at_centre, jacobian, offsets), _NOT_CRITICAL)
-        unused = [i for part, used in given.supports for i in part if i not in used]
+        at_centre = arb_mat(game.size, 1, Enclosure(game.z, residual)(candidate.balls).outputs)
+        jacobian = matrices.square(on_box.outputs[: -game.size])
+        demand(matrices.passes_krawczyk_test(at_centre, jacobian, offsets), _NOT_CRITICAL)
+
+        # The projection gives a weight of exactly 0 to a strategy that is strictly worse.
+        unused = [i for simplex, used in candidate.supports for i in simplex if i not in used]
         point = Point(game, [arb(0) if i in unused else x for i, x in enumerate(box)], None)
         demand(all(map(point.is_slack, unused)), _NOT_CRITICAL)
         return point
 
-    def _is_zero_of(self, residual: list[Node]) -> bool:
-        """Return whether the residual is defined at this rational point, and exactly zero."""
-        z = list(self.game.z)
-        xi = exact_xi(self.game)
-        (domain,) = folded(knowing([Domains().of(xi)], self.values))
-        if not Region([], domain).is_everything():
+    def _is_exact_zero_of(self, residual: list[Node]) -> bool:
+        """Return True only if the residual is defined at this rational point, and is exactly 0."""
+        xi_domain = Domains().of(exact_xi(self.game))
+        (is_defined,) = folded(knowing([xi_domain], self.values))
+        if not Region([], is_defined).is_everything():
             return False
+        near_point = settled(residual, list(self.game.z), self.balls)
+        at_point = folded(knowing(near_point, self.values))
+        at_point = settled(at_point, [], [])
         # Expanding drops guards, and those of the projection say that this face is the right one.
-        at_point = settled(folded(knowing(settled(residual, z, self.balls), self.values)), [], [])
-        return all(node.op != Op.REQUIRE for node in walk(at_point)) and vanishes_at(at_point, {})
+        # So each must have been shown to hold, which removes it.
+        has_guards = any(node.op == Op.REQUIRE for node in walk(at_point))
+        return not has_guards and vanishes_at(at_point, {})
 
     @property
     def values(self) -> dict[Node, Node]:
-        return dict(zip(self.game.z, map(constant, self.exact or ()), strict=False))
+        """The map from each symbol of z to its constant, or {} unless the point is rational."""
+        if not self.exact:
+            return {}
+        return dict(zip(self.game.z, map(constant, self.exact), strict=False))
 
     @cached_property
     def nearby(self) -> list[Ball]:
-        """A box with the point in its interior."""
-        return [ball + arb(0, 2.0**-160 * (abs(float(ball)) or 1e-9)) for ball in self.balls]
+        """A tiny box with the point in its interior."""
+        return [
+            ball + arb(0, _NEIGHBOURHOOD_RADIUS * (abs(float(ball)) or _SIZE_OF_ZERO))
+            for ball in self.balls
+        ]
 
     @cached_property
     def xi(self) -> list[Ball]:
+        """The game's simultaneous gradient, enclosed on the point's neighbourhood."""
         return Enclosure(self.game.z, exact_xi(self.game))(self.nearby).outputs
 
     @property
     def parts(self) -> list[tuple[range, Set]]:
-        own = self.game.constraint.parts if self.game.constraint else ()
-        return [(range(part.start, part.stop), kind) for part, kind in own]
+        """The game's constraints, each as the entries of z that it holds and their feasible set."""
+        if not self.game.constraint:
+            return []
+        parts = self.game.constraint.parts
+        return [(range(part.start, part.stop), feasible_set) for part, feasible_set in parts]
 
     @cached_property
     def supports(self) -> list[tuple[range, list[int]]]:
-        """Each simplex, with its strategies in use."""
-        simplices = (part for part, kind in self.parts if isinstance(kind, Simplex))
-        return [(part, [i for i in part if not self.balls[i].is_zero()]) for part in simplices]
+        """The entries of z in each simplex, with those of them that are not exactly 0 here."""
+        supports = []
+        for entries, feasible_set in self.parts:
+            if isinstance(feasible_set, Simplex):
+                supports.append((entries, [i for i in entries if not self.balls[i].is_zero()]))
+        return supports
 
     def is_slack(self, unused: int) -> bool:
-        """Return whether a strategy is strictly worse than those in use."""
+        """Return True only if the strategy at this entry of z is strictly worse than those in use.
+
+        Its entry of the gradient xi must exceed theirs, which are all equal at a critical point.
+        """
         return any(
-            unused in part and self.xi[unused] > self.xi[used[0]] for part, used in self.supports
+            unused in simplex and self.xi[unused] > self.xi[used[0]]
+            for simplex, used in self.supports
         )
 
     def is_inside(self, entry: int) -> bool:
-        """Return whether no constraint is active on an entry of the point."""
-        part, kind = next(((p, k) for p, k in self.parts if entry in p), (range(0), None))
-        near = self.nearby[part.start : part.stop]
-        if isinstance(kind, Interval) and self.game.constraint:
-            low, high = map(as_typed, self.game.constraint.hull[entry])
-            return bool(low < self.nearby[entry] < high)
-        if kind is None or isinstance(kind, Simplex | Interval):
-            return kind is None
-        order = 1 if isinstance(kind, L1Ball) else 2
-        return bool(
-            sum(abs(x) if order == 1 else x * x for x in near) < as_typed(kind.radius) ** order
-        )
+        """Return True only if this entry of z can move both ways from the point and stay feasible.
+
+        An entry of a simplex never can, since the weights must sum to 1.
+        """
+        constraint = self.game.constraint
+        if not constraint:
+            return True
+        for entries, feasible_set in self.parts:
+            if entry not in entries:
+                continue
+            if isinstance(feasible_set, Simplex):
+                return False
+            if isinstance(feasible_set, Interval):
+                low, high = map(as_typed, constraint.hull[entry])
+                return bool(low < self.nearby[entry] < high)
+            coordinates = self.nearby[entries.start : entries.stop]
+            radius = as_typed(feasible_set.radius)
+            if isinstance(feasible_set, L1Ball):
+                return bool(sum(abs(x) for x in coordinates) < radius)
+            return bool(sum(x * x for x in coordinates) < radius**2)
+        return True
 
     @cached_property
     def is_interior(self) -> bool:
-        return not self.game.penalties and all(map(self.is_inside, range(self.game.size)))
+        """Whether the game has no penalties, and no constraint is active at the point."""
+        entries = range(self.game.size)
+        return not self.game.penalties and all(map(self.is_inside, entries))
 
     @cached_property
-    def facts(self) -> dict[Node, Node]:
-        """Nodes whose exact values at the point are known."""
+    def known_values(self) -> dict[Node, Node]:
+        """Nodes whose exact values at the point are known, with those values.
+
+        At a rational point they are its coordinates. At any other they follow from its being
+        critical: an entry that xi presses against a bound equals that bound, and xi is 0 in each
+        entry with no active constraint. Those conclusions are not drawn under penalties.
+        """
         if self.exact or self.game.penalties:
             return self.values
-        free, facts = [i for i in range(self.game.size) if self.is_inside(i)], {}
-        hull = self.game.constraint.hull if self.game.constraint else []
-        for i in (i for part, own in self.parts if isinstance(own, Interval) for i in part):
-            if self.xi[i] > 0 or self.xi[i] < 0:
-                facts[self.game.z[i]] = lift(hull[i][0 if self.xi[i] > 0 else 1])
-        field = [exact_xi(self.game)[i] for i in free]
-        for _ in range(3):  # knowing one to be zero can change the form of the others
-            field = [*field, *knowing(field, facts)][-2 * self.game.size :]
-            cores = (split(part)[1] for entry in field for part in (entry, unguarded(entry)))
-            facts |= {core: ZERO for core in cores if core.op != Op.CONSTANT}
-        return facts
+        size = self.game.size
+        vanishing = [exact_xi(self.game)[i] for i in range(size) if self.is_inside(i)]
+        known = self._entries_at_bounds()
+        # Knowing one entry of xi to be zero can change the form of the others.
+        for _ in range(_SIMPLIFYING_ROUNDS):
+            vanishing = [*vanishing, *knowing(vanishing, known)][-2 * size :]
+            for node in vanishing:
+                for form in (node, unguarded(node)):
+                    _, unscaled = split(form)
+                    if unscaled.op != Op.CONSTANT:
+                        known[unscaled] = ZERO
+        return known
 
-    def project(self, v: Vector, rates: Any) -> Any:
-        """Return the game's projection, written so that it branches only where the face changes."""
+    def _entries_at_bounds(self) -> dict[Node, Node]:
+        """Return the symbols of z that must be at an end of their interval, each with that end.
+
+        At a critical point, an entry is at its lower bound if xi > 0 there, and at its upper bound
+        if xi < 0.
+        """
+        bounds = self.game.constraint.hull if self.game.constraint else []
+        at_bounds = {}
+        for entries, feasible_set in self.parts:
+            if not isinstance(feasible_set, Interval):
+                continue
+            for i in entries:
+                low, high = bounds[i]
+                if self.xi[i] > 0:
+                    at_bounds[self.game.z[i]] = lift(low)
+                elif self.xi[i] < 0:
+                    at_bounds[self.game.z[i]] = lift(high)
+        return at_bounds
+
+    def project(self, v: Vector, rates: Vector | int) -> Vector:
+        """Return the game's projection of v, written to branch only where the face changes.
+
+        A projection onto a simplex is replaced by one onto the point's face, which is undefined
+        where the two differ. `rates` are the step sizes for the prox of any penalties.
+        """
         if self.game.penalties or not self.supports:
             return self.game.project_entries(v, rates)
-        used = {part.start: own for part, own in self.supports}
-        parts = (
-            self._onto_face(v, part, used[part.start])
-            if used.get(part.start)
-            else kind.project(as_array(v[part.start : part.stop]))
-            for part, kind in self.parts
-        )
-        return vector(lowered([join(*parts).whole]))
+        used_by_first_entry = {simplex.start: used for simplex, used in self.supports}
+        projections = []
+        for entries, feasible_set in self.parts:
+            used = used_by_first_entry.get(entries.start)
+            if used:
+                projections.append(self._project_onto_face(v, entries, used))
+            else:
+                projections.append(feasible_set.project(as_array(v[entries.start : entries.stop])))
+        return vector(lowered([join(*projections).whole]))
 
-    def _onto_face(self, v: Vector, part: range, used: list[int]) -> Any:
-        """Project onto the point's face of a simplex.
+    def _project_onto_face(self, v: Vector, simplex: range, used: list[int]) -> Array | list[Node]:
+        """Project v's entries in a simplex onto the point's face, where the strategies are `used`.
 
-        The result is undefined where the true projection would leave that face.
+        The projection onto a simplex is max(v - threshold, 0), where the threshold is the greatest
+        (sum - 1) / count over sets of entries. Here those sets are `used` with any of the tied
+        strategies: the unused ones that are not strictly worse. The result is undefined where the
+        true projection would drop a used strategy, or take up a worse one.
         """
-        loose = [i for i in part if i not in used and not self.is_slack(i)]
-        if len(loose) > _MOST_UNUSED:
-            return Simplex().project(as_array(v[part.start : part.stop]))
-        extras = (c for n in range(len(loose) + 1) for c in itertools.combinations(loose, n))
-        shift = largest(
-            vector((v[[*used, *more]].sum() - 1) / (len(used) + len(more)) for more in extras)
-        )
-        return [
-            require(v[i] - shift, v[i] > shift, Fault.DOMAIN)
-            if i in used
-            else maximum(v[i] - shift, 0)
-            if i in loose
-            else require(ZERO, v[i] < shift, Fault.DOMAIN)
-            for i in part
-        ]
-
-    def is_rest_of(self, step: Step) -> bool:
-        """Return whether the step, if it is defined there, keeps the point and its first memory.
-
-        This says nothing of the branches that are taken beside the point.
-        """
-        if self.rests_by_optimality(step):
-            return True
-        if not self.exact:
-            return False
-        update = Map.of(step, self.game, self.project)
-        moves = moves_from_start(update.state, update.following, update.first_memory)
-        return vanishes_at(settled(moves, list(self.game.z), self.balls), self.values)
-
-    def rests_by_optimality(self, step: Step, signs: Mapping[Node, Sign] = {}) -> bool:
-        """Return whether the optimality conditions alone show that the step fixes the point.
-
-        The step may have free symbols, and `signs` may give their signs.
-        """
-        z, size = list(self.game.z), self.game.size
-        parts = (self.game.variables.parts[name] for name in self.game.penalties)
-        penalised = {i for part in parts for i in range(part.start, part.stop)}
-        is_free = [self.is_inside(i) and i not in penalised for i in range(size)]
-        xi = [ZERO if is_free[i] else symbol(f"xi {i}") for i in range(size)]
-        on_face: dict[Node, Node] = {}
-        for part, used in self.supports:
-            on_face |= {z[i]: ZERO for i in part if i not in used}
-            on_face[z[used[0]]] = ONE - sum(z[i] for i in used[1:])
-            for i in used:
-                xi[i] = symbol(f"xi {used[0]}")
-
-        def stays_put(nodes: Sequence[Node], at: Sequence[Node]) -> bool:
-            gaps = [difference(a, b) for a, b in zip(nodes, at, strict=True) if a is not b]
-            gaps = [gap for gap in gaps if gap is not ZERO]
-            return not gaps or is_identically_zero(substitute(without_logarithms(gaps), on_face))
-
-        def is_projected_back(part: range, args: Sequence[Node]) -> bool:
-            """Return whether a projection is of z - r xi, with r >= 0 as its prox's rate too."""
-            pushed = [i for i in part if xi[i] is not ZERO]
-            rate = -forward([args[pushed[0]]], {xi[pushed[0]]: ONE})[0] if pushed else ZERO
-            prox_rates = [args[size + i] for i in part if i in penalised]
-            return (
-                bool(Signs(signs)[rate])
-                and stays_put([args[i] for i in part], [z[i] - rate * xi[i] for i in part])
-                and stays_put(prox_rates, [rate] * len(prox_rates))
-            )
-
-        known: dict[Any, tuple[Node, bool]] = {}  # holding the node keeps its arguments' ids
-
-        def answered(node: Node) -> Node:
-            kind, entry, by = node.value if node.op == Op.ASK else (None, 0, ())
-            if kind == Question.XI and not by and stays_put(node.args, z):
-                return xi[entry]
-            if kind == Question.PROJECTION and not by:
-                parts = (p for p, k in self.parts if entry in p and not isinstance(k, Interval))
-                part = next(parts, range(entry, entry + 1))
-                if (key := (part, *map(id, node.args))) not in known:
-                    known[key] = node, is_projected_back(part, node.args)
-                if known[key][1]:
-                    return cast(Node, z[entry])
-            return node
-
-        moves = rewrite(moves_from_start(step.state, *step.with_settings()), answered)
-        return is_identically_zero(substitute(without_logarithms(knowing(moves, {})), on_face))
+        tied = [i for i in simplex if i not in used and not self.is_slack(i)]
+        if len(tied) > _MAX_TIED_STRATEGIES:
+            full_projection: Array = Simplex().project(as_array(v[simplex.start : simplex.stop]))
+            return full_projection
+        thresholds = []
+        for count in range(len(tied) + 1):
+            for added in itertools.combinations(tied, count):
+                support = [*used, *added]
+                thresholds.append((v[support].sum() - 1) / len(support))
+        threshold = largest(vector(thresholds))
+        weights = []
+        for i in simplex:
+            if i in used:
+                weights.append(require(v[i] - threshold, v[i] > threshold, Fault.DOMAIN))
+            elif i in tied:
+                weights.append(maximum(v[i] - threshold, 0))
+            else:
+                weights.append(require(ZERO, v[i] < threshold, Fault.DOMAIN))
+        return weights

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from flint import arb
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import Map, moves_from_start
 from gamecli.certificates.needs import demand
+from gamecli.certificates.on_games.optimality import rests_by_optimality
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.steps import Step
 from gamecli.exact.balls import Ball, Enclosure, Values, settled
@@ -18,20 +19,31 @@ from gamecli.exact.rewriting import difference, knowing, on_branches
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ZERO, Node
 
-_MOST_CONDITIONS = 5  # that are taken both ways; each doubles the work
+# At most this many conditions are taken both ways. Each doubles the work.
+_MAX_SPLIT_CONDITIONS = 5
+# The memory's balls are widened by this, so that the rest state is in the interior of its box.
+_MEMORY_PADDING = 2.0**-200
 
 
-def all_branches(nodes: list[Node], conditions: Sequence[Node]) -> list[list[Node]]:
-    """Return the distinct formulas that the nodes have as the first few conditions go each way."""
-    conditions = conditions[:_MOST_CONDITIONS]
-    truths = itertools.product((True, False), repeat=len(conditions))
-    branches = (on_branches(nodes, dict(zip(conditions, row, strict=True))) for row in truths)
-    return list({tuple(map(id, branch)): branch for branch in branches}.values())
+def branch_formulas(nodes: list[Node], conditions: Sequence[Node]) -> list[list[Node]]:
+    """Return the distinct formulas that the nodes have as the first few conditions go each way.
+
+    A formula is a list of nodes. At each point, the nodes equal one of these formulas.
+    """
+    conditions = conditions[:_MAX_SPLIT_CONDITIONS]
+    distinct: dict[tuple[int, ...], list[Node]] = {}
+    for truths in itertools.product((True, False), repeat=len(conditions)):
+        formula = on_branches(nodes, dict(zip(conditions, truths, strict=True)))
+        distinct[tuple(map(id, formula))] = formula  # Equal expressions are the same object.
+    return list(distinct.values())
 
 
 @dataclass(frozen=True)
 class RestState:
-    """The state made of a critical point and of the memory that a run from it starts with."""
+    """The state made of a critical point and of the memory that a run from it starts with.
+
+    It is only a candidate for a fixed point of the step, until `check_rest` has passed.
+    """
 
     point: Point
     step: Step
@@ -43,96 +55,137 @@ class RestState:
 
     @cached_property
     def box(self) -> list[Ball]:
-        """A tiny box with the state in its interior."""
-        memory = Enclosure(self.update.iterate, self.update.first_memory)(self.point.nearby)
-        return [*self.point.nearby, *(ball + arb(0, 2.0**-200) for ball in memory.outputs)]
+        """A tiny box with the rest state (the point, then its first memory) in its interior."""
+        near_point = self.point.nearby
+        memory = Enclosure(self.update.iterate, self.update.first_memory)(near_point)
+        return [*near_point, *(ball + arb(0, _MEMORY_PADDING) for ball in memory.outputs)]
 
     def values(self, nodes: list[Node]) -> Values:
-        """Enclose functions of the state on that box."""
+        """Enclose functions of the state on the tiny box round the rest state."""
         return Enclosure(self.update.state, nodes)(self.box)
 
-    def jumps_of(self, nodes: list[Node]) -> list[Node]:
-        """Return the conditions on which the nodes may jump at the state itself."""
+    def jumps_at_state(self, nodes: list[Node]) -> list[Node]:
+        """Return the branch conditions on which the nodes may jump at the rest state itself."""
         undecided = set(self.values(nodes).open)
-        return [c for c in jump_conditions(nodes) if c in undecided] if undecided else []
+        if not undecided:
+            return []
+        return [condition for condition in jump_conditions(nodes) if condition in undecided]
 
     @cached_property
     def branches(self) -> list[list[Node]]:
-        """The step's formula on each side of any jumps at the state. Kinks stay in them."""
-        return all_branches(self.update.following, self.jumps_of(self.update.following))
+        """The step's formula on each side of any jumps at the rest state. Kinks stay in them."""
+        next_state = self.update.following
+        return branch_formulas(next_state, self.jumps_at_state(next_state))
 
-    def coverings(self) -> Iterator[list[list[Node]]]:
-        """Yield lists of formulas that fix the state. At each state the step equals one of a list.
+    def step_coverings(self) -> Iterator[list[list[Node]]]:
+        """Yield lists of formulas, such that at each state the step equals one formula of a list.
 
-        The first list is `branches`. The second is split at the kinks too, which balls find easier.
+        The first list splits the step at its jumps at the rest state. A second splits it at its
+        kinks there too, which ball arithmetic finds easier, if each piece still fixes that state.
         """
         yield self.branches
-        following = self.update.following
-        finer = all_branches(following, self.values(following).open)
-        if len(finer) > len(self.branches) and all(map(self._is_continuous_rest, finer)):
+        next_state = self.update.following
+        finer = branch_formulas(next_state, self.values(next_state).open)
+        if len(finer) > len(self.branches) and all(map(self._fixes_continuously, finer)):
             yield finer
 
-    def _is_continuous_rest(self, formula: list[Node]) -> bool:
-        is_continuous = self.values(formula).is_finite and not self.jumps_of(formula)
-        return is_continuous and self.is_fixed_by(formula)
+    def _is_continuous_formula(self, formula: list[Node]) -> bool:
+        """Return True only if a formula is finite beside the rest state, and has no jump there."""
+        return self.values(formula).is_finite and not self.jumps_at_state(formula)
+
+    def _fixes_continuously(self, formula: list[Node]) -> bool:
+        """Return True only if a step's formula is continuous at the rest state and fixes it."""
+        return self._is_continuous_formula(formula) and self.is_fixed_by(formula)
 
     def vanish(self, nodes: list[Node]) -> bool:
-        """Return True only if the nodes, which must be defined there, are zero at the state."""
-        update, point = self.update, self.point
-        first = dict(zip(update.memory, update.first_memory, strict=True))
-        if point.exact:
-            return vanishes_at(
-                settled(substitute(nodes, first), update.iterate, point.balls), point.values
-            )
-        nodes = substitute(on_branches(nodes, self.values(nodes).decided), first)
-        return all(difference(node, ZERO) is ZERO for node in knowing(nodes, point.facts))
+        """Return True only if functions of the state are exactly zero at the rest state.
 
-    def is_fixed_by(self, following: list[Node]) -> bool:
-        """Return True only if one formula of the step keeps the state exactly."""
-        return self.vanish([a - b for a, b in zip(following, self.update.state, strict=True)])
+        They must be defined there. At a rational point they are evaluated exactly. At any other,
+        they must simplify to 0 given what is known there, such as that entries of xi vanish.
+        """
+        update, point = self.update, self.point
+        first_memory = dict(zip(update.memory, update.first_memory, strict=True))
+        if point.exact:
+            nodes = substitute(nodes, first_memory)
+            nodes = settled(nodes, update.iterate, point.balls)
+            return vanishes_at(nodes, point.values)
+        nodes = on_branches(nodes, self.values(nodes).decided)
+        nodes = knowing(substitute(nodes, first_memory), point.known_values)
+        return all(difference(node, ZERO) is ZERO for node in nodes)
+
+    def is_fixed_by(self, next_state: list[Node]) -> bool:
+        """Return True only if this formula for the next state keeps the rest state exactly."""
+        moves = [new - old for new, old in zip(next_state, self.update.state, strict=True)]
+        return self.vanish(moves)
 
     @cached_property
     def is_fixed(self) -> bool:
-        """Whether the step is shown to keep the state itself, whatever it does beside it."""
-        return self.is_fixed_by(self.update.following) or self.point.is_rest_of(self.step)
+        """Whether the step, if it is defined at the rest state, is shown to keep that state.
+
+        This says nothing of the branches that are taken beside it. Three proofs are tried in turn.
+        """
+        return (
+            self.is_fixed_by(self.update.following)
+            or rests_by_optimality(self.point, self.step)
+            or self._first_move_vanishes()
+        )
+
+    def _first_move_vanishes(self) -> bool:
+        """Return True only if the point is rational, and the first step from it is exactly 0."""
+        update, point = self.update, self.point
+        if not point.exact:
+            return False
+        moves = moves_from_start(update.state, update.following, update.first_memory)
+        moves = settled(moves, list(point.game.z), point.balls)
+        return vanishes_at(moves, point.values)
 
     @cached_property
     def is_continuous(self) -> bool:
-        """Whether the step is shown to be continuous at a state that it keeps.
+        """Whether the step is shown to be continuous at the rest state, given that it keeps it.
 
         That is so if it has no jump there, or if each side of every jump keeps the state too.
         """
-        has_jumps = self.jumps_of(self.update.following)
-        return not has_jumps or all(map(self._is_continuous_rest, self.branches))
+        has_jumps = self.jumps_at_state(self.update.following)
+        return not has_jumps or all(map(self._fixes_continuously, self.branches))
 
     @cached_property
-    def first_memories(self) -> list[list[Node]]:
-        """The first memory's formula on each side of any jumps at the point."""
-        return all_branches(self.update.first_memory, self.jumps_of(self.update.first_memory))
+    def first_memory_formulas(self) -> list[list[Node]]:
+        """The formula of the rule's first memory on each side of any jumps at the point."""
+        first_memory = self.update.first_memory
+        return branch_formulas(first_memory, self.jumps_at_state(first_memory))
 
-    def first_coverings(self) -> Iterator[list[list[Node]]]:
-        """Yield lists of formulas for the first memory, as `coverings` does for the step."""
-        yield self.first_memories
-        first = self.update.first_memory
-        finer = all_branches(first, self.values(first).open)
-        if len(finer) > len(self.first_memories) and all(map(self._is_first_memory, finer)):
+    def first_memory_coverings(self) -> Iterator[list[list[Node]]]:
+        """Yield lists of formulas, such that at each start the first memory equals one of a list.
+
+        The first list splits the first memory at its jumps at the point. A second splits it at its
+        kinks there too, if each piece still gives the same memory at the point.
+        """
+        yield self.first_memory_formulas
+        first_memory = self.update.first_memory
+        finer = branch_formulas(first_memory, self.values(first_memory).open)
+        is_finer = len(finer) > len(self.first_memory_formulas)
+        if is_finer and all(map(self._gives_first_memory, finer)):
             yield finer
 
-    def _is_first_memory(self, formula: list[Node]) -> bool:
-        """Return True only if a formula is continuous at the point, and gives the memory there."""
+    def _gives_first_memory(self, formula: list[Node]) -> bool:
+        """Return True only if a formula equals the first memory at the point, with no jump."""
         gaps = [a - b for a, b in zip(formula, self.update.first_memory, strict=True)]
-        return self.values(formula).is_finite and not self.jumps_of(formula) and self.vanish(gaps)
+        return self._is_continuous_formula(formula) and self.vanish(gaps)
 
     def check_defined(self) -> None:
-        """Demand that starts beside the point lead to states beside this one, and can step."""
+        """Demand that starts beside the point give states beside the rest state, and can step.
+
+        So the first memory must be defined and continuous at the point, and the step defined on a
+        box round the rest state.
+        """
         demand(
             self.update.defined_starts.contains(self.point.nearby)
             and all(ball.is_finite() for ball in self.box),
             "its first memory is not shown to be defined beside the point",
         )
         demand(
-            not self.jumps_of(self.update.first_memory)
-            or all(map(self._is_first_memory, self.first_memories)),
+            not self.jumps_at_state(self.update.first_memory)
+            or all(map(self._gives_first_memory, self.first_memory_formulas)),
             "its first memory may jump at the point",
         )
         demand(
@@ -141,7 +194,10 @@ class RestState:
         )
 
     def check_rest(self) -> None:
-        """Demand that the step is defined beside the state, keeps it, and is continuous at it."""
+        """Demand that the step is defined beside the rest state, and has a fixed point there.
+
+        The step must also be continuous at that state.
+        """
         self.check_defined()
         demand(self.is_fixed, "it is not shown to rest at the point")
         demand(self.is_continuous, "its step may jump at the point")

@@ -1,5 +1,5 @@
-"""Bounding how far a map stretches the rays from a centre, out to an ellipsoid.
+"""Bounding a map's stretch: the ratio |f(c + A u) - f(c)| / |u| on an ellipsoid round a centre c.
 
-There are two proofs, and either is enough. `cones.Rays` serves any continuous map. `taylor.Taylor`
-serves smooth maps, and loses far less.
+There are two proofs, and either is enough. `cones.ConeStretchProof` serves any continuous map.
+`taylor.TaylorStretchProof` serves smooth maps, and loses far less.
 """

@@ -1,4 +1,4 @@
-"""The stretch of any continuous map, from its Jacobian on cones.
+"""Bounding the stretch of any continuous map, from its Jacobian on cones.
 
 Along a ray, the map changes by the mean of its Jacobian times the ray. So it is enough to bound the
 norm of that mean on thin cones that cover the ellipsoid.
@@ -16,121 +16,151 @@ from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure, between
 from gamecli.exact.continuity import jump_conditions
 from gamecli.exact.matrices import Matrix
+from gamecli.exact.ranges import Range
 from gamecli.programs.ir.graph import linear_terms, walk
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.derivatives import partials_of
 
-_MOST_HALVINGS = 8
+# The proof gives up at a cone that has been halved this many times.
+_MAX_HALVINGS = 8
 
 # A patch is a box on a face of the cube [-1, 1]^n. The rays through it make a cone.
-_Patch: TypeAlias = Sequence[tuple[float, float]]
+_Patch: TypeAlias = Sequence[Range]
 
 
 def nonlinear_in(nodes: list[Node], variables: list[Node]) -> list[int]:
-    """Return the positions of the variables in which the nodes may be nonlinear."""
-    parts = [part for node in nodes for part in linear_terms(node) if part.op != Op.SYMBOL]
-    used = set(walk(parts))
+    """Return the positions of the variables in which the nodes may be nonlinear.
+
+    They are those that appear in some term of a node, other than a multiple of a lone symbol.
+    """
+    nonlinear_terms = [
+        term for node in nodes for term in linear_terms(node) if term.op != Op.SYMBOL
+    ]
+    used = set(walk(nonlinear_terms))
     return [i for i, variable in enumerate(variables) if variable in used]
 
 
-class Rays:
-    """A map along the rays from a centre. Only its nonlinear variables are cut into cones."""
+class ConeStretchProof:
+    """A bound on how far a continuous map stretches the rays from a centre, proved cone by cone.
+
+    Only the variables in which the map is nonlinear are cut into cones, since its Jacobian depends
+    on no other.
+    """
 
     def __init__(
-        self, rows: list[Node], variables: list[Node], centre: list[Ball], most_boxes: int
+        self, outputs: list[Node], variables: list[Node], centre: list[Ball], max_boxes: int
     ) -> None:
-        self._shape = (len(rows), len(variables))
+        """Prepare the map from the variables to the outputs, and its Jacobian, for enclosing.
+
+        Any entries of `centre` beyond the variables are ignored. `max_boxes` is the budget of boxes
+        on which the Jacobian is enclosed.
+        """
+        self._jacobian_shape = (len(outputs), len(variables))
         self._centre = centre[: len(variables)]
-        self._enclosure = Enclosure(variables, [*partials_of(rows, variables), *rows])
-        self._jumps = set(jump_conditions(rows))
-        self._nonlinear = nonlinear_in(rows, variables)
-        self._boxes_left = most_boxes
+        self._enclosure = Enclosure(variables, [*partials_of(outputs, variables), *outputs])
+        self._jump_conditions = set(jump_conditions(outputs))
+        self._nonlinear_indices = nonlinear_in(outputs, variables)
+        self._boxes_left = max_boxes
 
-    def stretch_at_most(self, bound: Ball, axes: Matrix, right: Matrix) -> bool:
-        """Return True only if each mean Jacobian times `right` has a norm under `bound`.
+    def stretch_at_most(self, bound: Ball, axes: Matrix, shape: Matrix) -> bool:
+        """Return True only if |f(x) - f(c)| <= bound |w| at each x = c + shape w of an ellipsoid.
 
-        The means are taken from the centre to centre + axes u, for every u with |u| <= 1.
+        f is the map and c its centre. The ellipsoid is c + axes u for |u| <= 1. By the mean value
+        theorem f(x) - f(c) = M shape w, where M is the mean Jacobian from c to x. So it is enough
+        that M shape has a norm under the bound on every cone. A cone that fails is subdivided.
         """
 
-        def is_small(mean: Matrix | None) -> bool:
-            return mean is not None and matrices.has_norm_under(mean * right, bound)
+        def is_within_bound(mean_jacobian: Matrix | None) -> bool:
+            """Return True only if a mean Jacobian exists, and times `shape` has a small norm."""
+            if mean_jacobian is None:
+                return False
+            return matrices.has_norm_under(mean_jacobian * shape, bound)
 
-        count = len(self._nonlinear)
-        if not count:
-            return is_small(self._slopes([]))
-        rows = arb_mat([axes.tolist()[i] for i in self._nonlinear])
-        shadow = matrices.cholesky(rows * rows.transpose())
-        cones = [(face, 0) for face in _faces(count)]
+        dimension = len(self._nonlinear_indices)
+        if dimension == 0:
+            return is_within_bound(self._enclose_jacobian([]))
+        projected_axes = matrices.projected_ellipsoid_axes(axes, self._nonlinear_indices)
+        cones = [(face, 0) for face in _cube_faces(dimension)]
         while cones:
             patch, halvings = cones.pop()
-            if all(map(is_small, self._means(shadow, patch, 2**halvings))):
+            if all(map(is_within_bound, self._mean_jacobians(projected_axes, patch, 2**halvings))):
                 continue
-            if halvings >= _MOST_HALVINGS or self._boxes_left < 2 ** (halvings + count):
+            if halvings >= _MAX_HALVINGS or self._boxes_left < 2 ** (halvings + dimension):
                 return False
-            cones += [(smaller, halvings + 1) for smaller in _halved(patch)]
+            cones += [(smaller, halvings + 1) for smaller in _subdivided(patch)]
         return True
 
-    def _means(self, shadow: Matrix, patch: _Patch, pieces: int) -> Iterator[Matrix | None]:
-        """Yield the mean Jacobian from the centre to the end of each piece of a cone.
+    def _mean_jacobians(
+        self, axes: Matrix, patch: _Patch, segment_count: int
+    ) -> Iterator[Matrix | None]:
+        """Enclose, in turn, the mean Jacobian from the centre to the end of each segment of a cone.
 
-        Any other mean on the cone lies between two of these.
+        The cone's rays run from the centre to axes w/|w|, for w in the patch, and are cut into
+        equal segments. The mean up to any other point lies between two of these means, so it obeys
+        any bound on their norms. Yield None and stop where the map may be undefined or may jump.
         """
-        direction = (shadow * arb_mat([[x] for x in _unit_vectors(patch)])).entries()
-        total = arb_mat(*self._shape)
-        for piece in range(pieces):
-            offsets = [(x * piece / pieces).union(x * (piece + 1) / pieces) for x in direction]
-            slopes = self._slopes(offsets)
-            if slopes is None:
+        ray = (axes * arb_mat([[x] for x in _enclose_unit_vectors(patch)])).entries()
+        total = arb_mat(*self._jacobian_shape)
+        for i in range(segment_count):
+            offsets = [(x * i / segment_count).union(x * (i + 1) / segment_count) for x in ray]
+            jacobian = self._enclose_jacobian(offsets)
+            if jacobian is None:
                 yield None
                 return
-            total += slopes
-            yield total / (piece + 1)
+            total += jacobian
+            yield total / (i + 1)
 
-    def _slopes(self, offsets: list[Ball]) -> Matrix | None:
-        """Enclose the Jacobian on a box, or return None if the map may be undefined or jump."""
+    def _enclose_jacobian(self, offsets: list[Ball]) -> Matrix | None:
+        """Enclose the Jacobian on a box, or return None if the map may be undefined or jump there.
+
+        The box is the centre plus `offsets` in the nonlinear variables. It uses up one box of the
+        budget.
+        """
         self._boxes_left -= 1
         box = list(self._centre)
-        for i, offset in zip(self._nonlinear, offsets, strict=True):
+        for i, offset in zip(self._nonlinear_indices, offsets, strict=True):
             box[i] += offset
         values = self._enclosure(box)
-        if not values.is_finite or (self._jumps and not self._jumps.isdisjoint(values.open)):
+        if not values.is_finite:
             return None
-        return arb_mat(*self._shape, values.outputs[: math.prod(self._shape)])
+        jumps = self._jump_conditions
+        if jumps and not jumps.isdisjoint(values.open):
+            return None
+        return arb_mat(*self._jacobian_shape, values.outputs[: math.prod(self._jacobian_shape)])
 
 
-def _faces(count: int) -> Iterator[_Patch]:
-    """Yield the faces of the cube in this many dimensions."""
-    whole = [(-1.0, 1.0)] * count
-    for i in range(count):
-        for side in (-1.0, 1.0):
-            yield [*whole[:i], (side, side), *whole[i + 1 :]]
+def _cube_faces(dimension: int) -> Iterator[_Patch]:
+    """Yield the faces of the cube [-1, 1]^dimension, each as one (low, high) a coordinate."""
+    cube = [(-1.0, 1.0)] * dimension
+    for i in range(dimension):
+        for end in (-1.0, 1.0):
+            yield [*cube[:i], (end, end), *cube[i + 1 :]]
 
 
-def _halved(patch: _Patch) -> Iterator[_Patch]:
-    """Return the patches that are left when every side of this one is halved."""
-    sides = []
+def _subdivided(patch: _Patch) -> Iterator[_Patch]:
+    """Return the boxes that result from halving a box in every coordinate that has a width."""
+    halves_by_side = []
     for low, high in patch:
         middle = (low + high) / 2
-        sides.append([(low, middle), (middle, high)] if low < high else [(low, high)])
-    return itertools.product(*sides)
+        halves_by_side.append([(low, middle), (middle, high)] if low < high else [(low, high)])
+    return itertools.product(*halves_by_side)
 
 
-def _unit_vectors(patch: _Patch) -> list[Ball]:
-    """Enclose w/|w| for every w in the patch.
+def _enclose_unit_vectors(patch: _Patch) -> list[Ball]:
+    """Enclose w/|w| for every w in a box on a face of the cube [-1, 1]^n.
 
-    Each coordinate of w/|w| rises with that of w, and is extreme where the other coordinates are.
+    Entry i of it is w_i / sqrt(w_i^2 + s), where s sums the squares of the other entries. That is
+    monotone in w_i and in s, so it is extreme at the ends of their ranges.
     """
-    least = [0 if low < 0 < high else min(low * low, high * high) for low, high in patch]
-    most = [max(low * low, high * high) for low, high in patch]
+    min_squares = [0 if low < 0 < high else min(low * low, high * high) for low, high in patch]
+    max_squares = [max(low * low, high * high) for low, high in patch]
     balls = []
-    for i, ends in enumerate(patch):
+    for i, side in enumerate(patch):
         # These sums are exact, since the ends are short binary fractions.
-        others = between(sum(least) - least[i], sum(most) - most[i])
+        s_range = between(sum(min_squares) - min_squares[i], sum(max_squares) - max_squares[i])
         corners = [
-            arb(w) / (w * w + rest).sqrt()
-            for w in ends
-            for rest in (others.lower(), others.upper())
+            arb(w) / (w * w + s).sqrt() for w in side for s in (s_range.lower(), s_range.upper())
         ]
         balls.append(functools.reduce(arb.union, corners))
     return balls

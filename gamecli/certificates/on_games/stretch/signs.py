@@ -1,243 +1,214 @@
-"""The sign of a polynomial on the unit ball, by bisection in exact integers."""
+"""Proving that a polynomial is nonnegative on the unit ball, by bisection in exact integers."""
 
-import functools
-import itertools
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import arb, fmpz_mpoly
-from numpy.typing import NDArray
 
 from gamecli import deadline
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.on_games.stretch.expansions import MOST_DIRECTIONS, UNIT, Parts, size_of
+from gamecli.certificates.on_games.stretch.cells import (
+    COORDINATE_SCALE,
+    Cells,
+    Integers,
+    MonomialBasis,
+    monomial_basis,
+    rebatched,
+    truncated,
+)
+from gamecli.certificates.on_games.stretch.expansions import (
+    MOST_DIRECTIONS,
+    UNIT,
+    HomogeneousParts,
+    bombieri_norm,
+)
 
-_Integers: TypeAlias = NDArray[np.int64]
-
-# The sizes of a polynomial's coefficients sum to at most 2^_BITS at first. Halving a cell adds no
-# more than its rounding to that sum, so nothing overflows 64 bits.
-_BITS = 56
-_SIDE = 2**14  # A cell's centre and half widths are integers, which stand for themselves over this.
-_MOST_MULTIPLIER = 2**58 // (_SIDE**2 * MOST_DIRECTIONS)
-_MOST_SHELLS = 40
-_BATCH = 2**18  # About this many coefficients are handled at once.
-_GUIDING_TERMS = 100  # The side to halve is chosen from this many of the lowest terms.
-
-
-class _Cells(NamedTuple):
-    """Boxes, one a column. Each has a polynomial on [-1, 1]^n that is below the true one on it."""
-
-    coefficients: _Integers
-    centres: _Integers
-    half_widths: _Integers
-
-    def chosen(self, columns: NDArray[np.intp]) -> "_Cells":
-        return _Cells(*(rows.take(columns, axis=1) for rows in self))
-
-
-class _Monomials:
-    """The monomials up to a degree. They go by degree, so a lower degree's are the first few."""
-
-    def __init__(self, count: int, degree: int) -> None:
-        listed = [
-            tuple(factors.count(i) for i in range(count))
-            for j in range(degree + 1)
-            for factors in itertools.combinations_with_replacement(range(count), j)
-        ]
-        self.count, self.degree = count, degree
-        self.rows = {powers: row for row, powers in enumerate(listed)}
-        self.powers = np.array(listed, dtype=np.int64)
-        self.linear = np.arange(1, count + 1)
-        self.squares = np.array([self.rows[tuple(2 * self.powers[i])] for i in self.linear])
-        is_even = (self.powers % 2 == 0).all(axis=1)
-        self.higher_even = np.flatnonzero(is_even & (self.powers.sum(axis=1) > 2))
-        # For each variable, this has the row of each monomial with one factor of it fewer.
-        self._lowered = [
-            np.array([self.rows.get((*p[:i], p[i] - 1, *p[i + 1 :]), 0) for p in listed])
-            for i in range(count)
-        ]
-        self._binomials = np.array(
-            [[math.comb(n, m) for m in range(degree + 1)] for n in range(degree + 1)]
-        )
-
-    def halves(self, cells: _Cells, axis: int) -> list[_Cells]:
-        """Halve the cells across an axis, by putting (y - 1)/2 and (y + 1)/2 for its variable."""
-        powers = self.powers[:, axis]
-        scaled = cells.coefficients >> powers[:, None]
-        # Each shift is off by under 1, and it then multiplies (y +- 1)^power.
-        rounding = (1 << powers).sum()
-        even, odd = scaled.copy(), np.zeros_like(scaled)
-        even[0] -= rounding
-        sources = targets = np.arange(len(powers))
-        for drop in range(1, self.degree + 1):
-            remains = powers[sources] >= drop
-            sources, targets = sources[remains], self._lowered[axis][targets[remains]]
-            total = odd if drop % 2 else even
-            total[targets] += self._binomials[powers[sources], drop, None] * scaled[sources]
-        half_widths = cells.half_widths.copy()
-        half_widths[axis] //= 2
-        move = cells.half_widths - half_widths
-        return [
-            _Cells(even - odd, cells.centres - move, half_widths),
-            _Cells(even + odd, cells.centres + move, half_widths),
-        ]
-
-
-_monomials = functools.lru_cache(maxsize=64)(_Monomials)
+# The sizes of a polynomial's coefficients sum to at most 2 to this power at first. Halving a cell
+# adds no more than its rounding to that sum, so nothing overflows 64 bits.
+_COEFFICIENT_BITS = 56
+# A Lagrange multiplier is at most this, so that its product with any |v|^2 cannot overflow either.
+_MAX_MULTIPLIER = 2**58 // (COORDINATE_SCALE**2 * MOST_DIRECTIONS)
+# The proof gives up after this many shells.
+_MAX_SHELLS = 40
+# Terms count as negligible if they are this many bits smaller than the quadratic part.
+_NEGLIGIBLE_BITS = 9
+# The axis to halve is chosen from this many of the lowest terms.
+_GUIDING_TERMS = 100
+# In that choice, sizes are shifted down by this many bits, to leave room for multiplying by powers.
+_HEADROOM_BITS = 5
 
 
 @dataclass
 class Effort:
-    """The number of cells that a proof may still take."""
+    """The number of cells that a proof by bisection may still examine."""
 
     cells: int
 
     def spend(self, cells: int) -> None:
+        """Take this many cells from the budget, and raise `NotShown` if it is overdrawn."""
         self.cells -= cells
         demand(self.cells >= 0, "the sign takes too many cells")
 
 
-def check_nonnegative(parts: Parts, count: int, effort: Effort) -> None:
-    """Demand that a polynomial is nonnegative on the unit ball.
+def check_nonnegative(parts: HomogeneousParts, dimension: int, budget: Effort) -> None:
+    """Demand that a polynomial p in `dimension` variables is nonnegative on the unit ball.
 
-    Its lowest part must be quadratic and nearly diagonal.
-
-    The cube [-1, 1]^n is cut into shells, each half as wide as the last. They end at a cube on
-    which the quadratic part outweighs all the others.
+    Its lowest part must be quadratic and nearly diagonal. Since p(0) = 0, bisection cannot succeed
+    at the origin. So the cube [-1, 1]^n is cut into shells, each half as wide as the last, which
+    are checked by bisection. They end at a cube on which the quadratic part, bounded below by
+    Gershgorin's theorem, outweighs all the others.
     """
-    least = _least_eigenvalue(parts[2], count)
-    demand(least > 0, "the error of the expansion outweighs its margin")
-    sizes = {j: size_of(part) for j, part in parts.items() if j > 2}
-    terms = [
-        (tuple(map(int, powers)), int(coefficient))
+    least_eigenvalue = _gershgorin_lower_bound(parts[2], dimension)
+    demand(least_eigenvalue > 0, "the error of the expansion outweighs its margin")
+    higher_norms = {j: bombieri_norm(part) for j, part in parts.items() if j > 2}
+    terms = {
+        tuple(map(int, powers)): int(coefficient)
         for part in parts.values()
         for powers, coefficient in part.terms()
-    ]
+    }
     degree = max(parts)
-    monomials = _monomials(count, degree)
-    for shell in range(_MOST_SHELLS):
-        reach = arb(min(4**shell, count)).sqrt() / 2**shell
-        if sum(size * reach ** (j - 2) for j, size in sizes.items()) < arb(least) / UNIT:
+    basis = monomial_basis(dimension, degree)
+    for shell in range(_MAX_SHELLS):
+        # What is left is the unit ball within a cube of half-width 2^-shell. With that cube scaled
+        # to [-1, 1]^n, this is the greatest |v|^2 in it.
+        radius_squared = min(4**shell, dimension)
+        unscaled_radius = arb(radius_squared).sqrt() / 2**shell
+        higher_terms = sum(norm * unscaled_radius ** (j - 2) for j, norm in higher_norms.items())
+        if higher_terms < arb(least_eigenvalue) / UNIT:
             return
-        # These are the terms of a multiple of p(v / 2^shell), whose shell is the outermost.
-        scaled = {powers: c << (shell * (degree - sum(powers))) for powers, c in terms}
-        excess = max(sum(map(abs, scaled.values())).bit_length() - _BITS, 0)
-        coefficients = np.zeros((len(monomials.rows), 1), dtype=np.int64)
-        for powers, coefficient in scaled.items():
-            coefficients[monomials.rows[powers]] = coefficient >> excess
-        coefficients[0] -= len(scaled)  # Each coefficient was rounded by under 1.
-        origin = np.zeros((count, 1), dtype=np.int64)
-        cube = _Cells(coefficients, origin, origin + _SIDE)
-        negligible = (least << (shell * (degree - 2))) >> (excess + 9)
-        _check_shell(cube, monomials, min(4**shell, count) * _SIDE**2, negligible, effort)
+        # These are the terms of 2^(shell degree) p(v / 2^shell), for which this shell is outermost.
+        scaled = {powers: c << (shell * (degree - sum(powers))) for powers, c in terms.items()}
+        cube, dropped_bits = _whole_cube(scaled, basis)
+        scaled_eigenvalue = least_eigenvalue << (shell * (degree - 2))
+        negligible = scaled_eigenvalue >> (dropped_bits + _NEGLIGIBLE_BITS)
+        _check_shell(cube, basis, radius_squared * COORDINATE_SCALE**2, negligible, budget)
     raise NotShown("the quadratic part is too weak")
 
 
-def _check_shell(
-    cube: _Cells, monomials: _Monomials, radius_squared: int, negligible: int, effort: Effort
-) -> None:
-    """Demand the sign within a radius, on the part of the cube outside its middle half."""
-    waiting = [(cube, monomials)]
-    while waiting:
-        deadline.check()
-        cells, monomials = _truncated(*waiting.pop(), negligible)
-        effort.spend(cells.centres.shape[1])
+def _whole_cube(terms: dict[tuple[int, ...], int], basis: MonomialBasis) -> tuple[Cells, int]:
+    """Return the cube [-1, 1]^n as one cell, with a polynomial in 64-bit integers, and a count k.
 
-        distances = abs(cells.centres)
-        nearest = np.maximum(distances - cells.half_widths, 0)
-        is_outside = (nearest**2).sum(axis=0) > radius_squared
-        is_in_middle = (distances + cells.half_widths).max(axis=0) <= _SIDE // 2
-        slack = radius_squared - (distances**2).sum(axis=0)
-        is_centre_in_shell = (slack >= 0) & (distances.max(axis=0) >= _SIDE // 2)
+    `terms` has a polynomial's integer coefficients, by their powers. Each loses its k lowest bits
+    so as to fit, and the cell's polynomial is at most 2^-k times the original on the cube.
+    """
+    total_size = sum(map(abs, terms.values()))
+    dropped_bits = max(total_size.bit_length() - _COEFFICIENT_BITS, 0)
+    coefficients = np.zeros((len(basis.row_of), 1), dtype=np.int64)
+    for powers, coefficient in terms.items():
+        coefficients[basis.row_of[powers]] = coefficient >> dropped_bits
+    coefficients[0] -= len(terms)  # Each coefficient was rounded by under 1.
+    origin = np.zeros((basis.dimension, 1), dtype=np.int64)
+    return Cells(coefficients, centres=origin, half_widths=origin + COORDINATE_SCALE), dropped_bits
+
+
+def _check_shell(
+    cube: Cells, basis: MonomialBasis, radius_squared: int, negligible: int, budget: Effort
+) -> None:
+    """Demand that a cube's polynomial is nonnegative within a radius, outside the middle half-cube.
+
+    This is branch and bound on batches of cells. A cell is done if it misses that shell or has a
+    nonnegative lower bound, and is halved otherwise. `radius_squared` is in the cells' integer
+    coordinates. Top degrees whose terms sum to at most `negligible` are dropped, for speed.
+    """
+    pending = [(cube, basis)]
+    while pending:
+        deadline.check()
+        cells, basis = pending.pop()
+        cells, basis = truncated(cells, basis, negligible)
+        budget.spend(cells.centres.shape[1])
+
+        centre_sizes = abs(cells.centres)
+        nearest_point = np.maximum(centre_sizes - cells.half_widths, 0)
+        is_beyond_radius = (nearest_point**2).sum(axis=0) > radius_squared
+        is_in_middle = (centre_sizes + cells.half_widths).max(axis=0) <= COORDINATE_SCALE // 2
+        # The constant term is the value at a cell's centre, so a negative one ends the proof early.
+        slack = radius_squared - (centre_sizes**2).sum(axis=0)
+        is_centre_in_shell = (slack >= 0) & (centre_sizes.max(axis=0) >= COORDINATE_SCALE // 2)
         is_negative = is_centre_in_shell & (cells.coefficients[0] < 0)
         demand(not is_negative.any(), "the polynomial is negative")
 
-        multipliers = _multipliers(cells, monomials)
-        is_open = ~(is_outside | is_in_middle)
-        is_open &= _lower_bounds(cells, monomials, slack, multipliers) < 0
-        if not is_open.any():
+        multipliers = _suggested_multipliers(cells, basis)
+        is_unproved = ~(is_beyond_radius | is_in_middle)
+        is_unproved &= _lower_bounds(cells, basis, slack, multipliers) < 0
+        if not is_unproved.any():
             continue
-        axes = _axes_to_halve(cells, monomials, multipliers)
+        axes = _axes_to_halve(cells, basis, multipliers)
         children = []
-        for axis in np.unique(axes[is_open]):
-            chosen = cells.chosen(np.flatnonzero(is_open & (axes == axis)))
-            demand((chosen.half_widths[axis] > 1).all(), "the sign needs too small a cell")
-            children += monomials.halves(chosen, axis)
-        waiting += [(batch, monomials) for batch in _batches(children)]
+        for axis in np.unique(axes[is_unproved]):
+            parents = cells.select(np.flatnonzero(is_unproved & (axes == axis)))
+            demand((parents.half_widths[axis] > 1).all(), "the sign needs too small a cell")
+            children += basis.halve(parents, axis)
+        pending += [(batch, basis) for batch in rebatched(children)]
 
 
-def _least_eigenvalue(quadratic: fmpz_mpoly, count: int) -> int:
-    """Return Gershgorin's lower bound for a quadratic form, as a coefficient."""
-    bounds = [0] * count
+def _gershgorin_lower_bound(quadratic: fmpz_mpoly, dimension: int) -> int:
+    """Return a lower bound on the eigenvalues of a quadratic form, in its coefficients' units.
+
+    By Gershgorin's theorem it is the least, over the rows of the form's matrix, of the diagonal
+    entry minus the sizes of the others. A term c v_i v_j puts c/2 in two rows, rounded up in size.
+    """
+    row_bounds = [0] * dimension
     for powers, coefficient in quadratic.terms():
         for i, power in enumerate(powers):
             if power == 2:
-                bounds[i] += int(coefficient)
+                row_bounds[i] += int(coefficient)
             elif power == 1:
-                bounds[i] -= abs(int(coefficient)) // 2 + 1
-    return min(bounds)
+                row_bounds[i] -= abs(int(coefficient)) // 2 + 1
+    return min(row_bounds)
 
 
-def _batches(groups: list[_Cells]) -> Iterator[_Cells]:
-    """Yield all the cells, in batches of a size that suits the processor's cache."""
-    joined = [np.hstack(rows) for rows in zip(*groups, strict=True)]
-    count = min(math.ceil(joined[0].size / _BATCH), joined[0].shape[1])
-    for batch in zip(*(np.array_split(rows, count, axis=1) for rows in joined), strict=True):
-        yield _Cells(*batch)
+def _suggested_multipliers(cells: Cells, basis: MonomialBasis) -> Integers:
+    """Suggest for each cell a Lagrange multiplier m >= 0 for the constraint that bounds |v|.
 
-
-def _truncated(cells: _Cells, monomials: _Monomials, negligible: int) -> tuple[_Cells, _Monomials]:
-    """Drop the highest degrees while they are negligible, and lower the constants to match."""
-    while monomials.degree > 2:
-        lower = _monomials(monomials.count, monomials.degree - 1)
-        dropped = abs(cells.coefficients[len(lower.rows) :]).sum(axis=0)
-        if dropped.max() > negligible:
-            break
-        kept = cells.coefficients[: len(lower.rows)].copy()
-        kept[0] -= dropped
-        cells, monomials = cells._replace(coefficients=kept), lower
-    return cells, monomials
-
-
-def _multipliers(cells: _Cells, monomials: _Monomials) -> _Integers:
-    """Suggest for each cell the m >= 0 for which p(v) + m |v|^2 has the least slope."""
-    outward = 2.0 * cells.centres * cells.half_widths
-    fall = -(cells.coefficients[monomials.linear] * outward).sum(axis=0)
-    best = fall / np.maximum((outward**2).sum(axis=0), 1)
-    return np.asarray(best.clip(0, _MOST_MULTIPLIER // 2), dtype=np.int64)
+    By least squares, it gives p(v) + m |v|^2 the least gradient at the cell's centre, where p is
+    the cell's polynomial. Any m >= 0 gives a valid bound, so floats may choose it.
+    """
+    # Both gradients are by the cell's own coordinates.
+    norm_gradient = 2.0 * cells.centres * cells.half_widths
+    polynomial_gradient = cells.coefficients[basis.linear_rows]
+    outward_fall = -(polynomial_gradient * norm_gradient).sum(axis=0)
+    best = outward_fall / np.maximum((norm_gradient**2).sum(axis=0), 1)
+    # Half the limit leaves room for the multiples that `_lower_bounds` tries.
+    return np.asarray(best.clip(0, _MAX_MULTIPLIER // 2), dtype=np.int64)
 
 
 def _lower_bounds(
-    cells: _Cells, monomials: _Monomials, slack: _Integers, multipliers: _Integers
-) -> _Integers:
-    """Bound each polynomial from below, on the part of its cell that lies within the radius r.
+    cells: Cells, basis: MonomialBasis, slack: Integers, multipliers: Integers
+) -> Integers:
+    """Bound each cell's polynomial p from below, on the part of the cell where |v| <= r.
 
-    There p(v) >= p(v) - m (r^2 - |v|^2) for any m >= 0. `slack` is r^2 - |v|^2 at the centre.
+    There p(v) >= p(v) - m (r^2 - |v|^2) for any Lagrange multiplier m >= 0. The right side is
+    bounded term by term, in the cell's coordinates y in [-1, 1]^n, and the best of a few multiples
+    of the suggested m is taken. `slack` is r^2 - |v|^2 at each cell's centre.
     """
     coefficients = cells.coefficients
-    linear, squares = coefficients[monomials.linear], coefficients[monomials.squares]
+    linear = coefficients[basis.linear_rows]
+    squares = coefficients[basis.square_rows]
     # Any other term is at least minus the size of its coefficient, or 0 if it is a positive square.
-    others = abs(coefficients[monomials.count + 1 :]).sum(axis=0) - abs(squares).sum(axis=0)
-    others -= np.maximum(coefficients[monomials.higher_even], 0).sum(axis=0)
+    other_terms = abs(coefficients[basis.dimension + 1 :]).sum(axis=0) - abs(squares).sum(axis=0)
+    other_terms -= np.maximum(coefficients[basis.higher_square_rows], 0).sum(axis=0)
     bounds = []
     for quarters in (0, 2, 4, 6):
-        multiplier = multipliers * quarters // 4
-        slope = abs(linear + 2 * multiplier * cells.centres * cells.half_widths)
-        bend = squares + multiplier * cells.half_widths**2
-        # On [-1, 1], a y + b y^2 is least at an end, or else it stays above -|a|/2.
-        along_axes = np.minimum(bend - slope, -slope // 2).sum(axis=0)
-        bounds.append(coefficients[0] - multiplier * slack + along_axes - others)
+        m = multipliers * quarters // 4
+        # Each coordinate y has the terms +-a y + b y^2, with a >= 0. On [-1, 1] their sum is least
+        # at an end, where it is b - a, or else it stays above -a/2.
+        a = abs(linear + 2 * m * cells.centres * cells.half_widths)
+        b = squares + m * cells.half_widths**2
+        along_axes = np.minimum(b - a, -a // 2).sum(axis=0)
+        bounds.append(coefficients[0] - m * slack + along_axes - other_terms)
     return np.asarray(np.max(bounds, axis=0))
 
 
-def _axes_to_halve(cells: _Cells, monomials: _Monomials, multipliers: _Integers) -> _Integers:
-    """Suggest for each cell the axis that its lower bound loses most on."""
-    guiding = slice(monomials.count + 1, _GUIDING_TERMS)
-    sizes = abs(cells.coefficients[guiding]) >> 5  # The shift leaves room for the powers.
-    losses = monomials.powers[guiding].T @ sizes + ((multipliers * cells.half_widths**2) >> 5)
+def _axes_to_halve(cells: Cells, basis: MonomialBasis, multipliers: Integers) -> Integers:
+    """Suggest for each cell the axis to halve: the one on which its lower bound loses most.
+
+    An axis's loss is the size of the low nonlinear terms, each weighted by its power of that
+    variable, plus the curvature that the cell's Lagrange multiplier adds.
+    """
+    guiding_rows = slice(basis.dimension + 1, _GUIDING_TERMS)
+    term_sizes = abs(cells.coefficients[guiding_rows]) >> _HEADROOM_BITS
+    multiplier_curvature = (multipliers * cells.half_widths**2) >> _HEADROOM_BITS
+    losses = basis.powers[guiding_rows].T @ term_sizes + multiplier_curvature
     # No bound can succeed at the origin, so a cell that holds it must shrink into the middle.
     holds_origin = (abs(cells.centres) <= cells.half_widths).all(axis=0)
     widest = cells.half_widths.argmax(axis=0)

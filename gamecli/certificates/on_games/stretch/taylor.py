@@ -1,7 +1,8 @@
-"""The stretch of a smooth map, as the sign of a polynomial.
+"""Bounding the stretch of a smooth map, as the sign of a polynomial.
 
-The map is enclosed in polynomials with a bounded error. That turns the claim into the sign of one
-polynomial on the unit ball. In a few variables, boxes cover what one expansion cannot reach.
+The map is enclosed in Taylor models. The claim |g(v)| <= |v| then says that one polynomial, below
+the margin |v|^2 - |g(v)|^2, is nonnegative on the unit ball. In a few variables, boxes cover what
+one expansion cannot reach.
 """
 
 import functools
@@ -18,8 +19,8 @@ from gamecli.certificates.on_games.stretch.expansions import (
     FUNCTIONS,
     MOST_DIRECTIONS,
     Algebra,
-    Expansion,
-    Parts,
+    HomogeneousParts,
+    TaylorModel,
 )
 from gamecli.certificates.on_games.stretch.signs import Effort, check_nonnegative
 from gamecli.exact import matrices
@@ -32,31 +33,45 @@ from gamecli.programs.ir.nodes import Node, split
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.derivatives import partials_of
 
-_MOST_KEPT = 6  # Linear directions are kept in the polynomial only up to this many variables.
+_EXPANDABLE_OPERATIONS = {Op.MUL, Op.DIV, Op.POWER, Op.POW, *FUNCTIONS}
+# Linear directions are kept in the polynomial only up to this many variables.
+_MAX_DIMENSION_WITH_LINEAR = 6
+# The degrees of expansion that are tried, in order.
 _DEGREES = (4, 6, 8, 10, 14, 18)
-_MOST_TERMS = 3100
-# The degree rises until the error is a small part of the margin at the centre. In a plane, high
-# degrees cost little.
-_SMALL_ERROR, _SMALL_ERROR_IN_A_PLANE = 0.04, 0.003
-_HOPELESS_ERROR = 10  # The degree stops rising at an error that is over this and still growing.
-_MOST_BOXED = 3  # Up to this many variables, boxes cover what one expansion cannot reach.
-_CORES = (1, 0.5, 0.25, 0.125, 0.0625, 0.03125)  # These are the radii that it is tried on.
-_LEAST_SIDE = 2**-14  # A box is halved no further than this.
-_CELLS_A_BOX = 15  # A box takes about as long as this many cells.
+# A degree is not tried if it has more monomials than this.
+_MAX_MONOMIALS = 3100
+# The degree rises until the error is this part of the margin at the centre.
+_TARGET_ERROR = 0.04
+# In a plane, high degrees cost little, so the target is smaller.
+_TARGET_ERROR_IN_A_PLANE = 0.003
+# The degree stops rising at an error that is over this and still growing.
+_HOPELESS_ERROR = 10
+# Up to this many variables, boxes cover what one expansion cannot reach.
+_MAX_DIMENSION_FOR_BOXES = 3
+# In that case the expansion is tried on balls of these radii, in order.
+_CORE_RADII = (1, 0.5, 0.25, 0.125, 0.0625, 0.03125)
+# A box is halved no further than this width.
+_MIN_BOX_WIDTH = 2**-14
+# A box takes about as long as this many cells of the polynomial's bisection.
+_CELLS_PER_BOX = 15
 
-# A sum gives the weight of each of its terms, none of which is a sum itself.
-_Sum: TypeAlias = dict[Node, Fraction]
+# A sum, as the weight of each of its terms, none of which is a sum itself.
+_WeightedTerms: TypeAlias = dict[Node, Fraction]
 
 
 def is_smooth(nodes: list[Node]) -> bool:
-    """Return whether the nodes use only operations that `Taylor` can expand."""
-    known = {"mul", "div", "power", "pow", *FUNCTIONS}
-    return all(node.op in known for node in _nonlinear_operations(exact_form(nodes)))
+    """Return whether the nodes use only operations that can be expanded as Taylor models."""
+    operations = _nonlinear_operations(exact_form(nodes))
+    return all(node.op in _EXPANDABLE_OPERATIONS for node in operations)
 
 
 def nonlinear_directions(nodes: list[Node], variables: list[Node]) -> Matrix:
-    """Return independent rows C such that the nodes are linear in s plus a function of C s."""
-    arguments = {arg: None for node in _nonlinear_operations(nodes) for arg in node.args}
+    """Return independent rows C such that the nodes are linear in s plus a function of C s.
+
+    s is the vector of the variables. The rows span the linear forms in s that appear in the
+    arguments of nonlinear operations.
+    """
+    arguments = dict.fromkeys(arg for node in _nonlinear_operations(nodes) for arg in node.args)
     entries = []
     for terms in map(linear_terms, arguments):
         weights = [terms.get(variable, Fraction(0)) for variable in variables]
@@ -65,178 +80,247 @@ def nonlinear_directions(nodes: list[Node], variables: list[Node]) -> Matrix:
     return arb_mat(rank, len(variables), echelon.entries()[: rank * len(variables)])
 
 
-def kept_counts(count: int, size: int) -> list[int]:
-    """Return the numbers of variables to try, with `count` nonlinear directions out of `size`.
+def kept_counts(nonlinear_count: int, variable_count: int) -> list[int]:
+    """Return the numbers of variables in which to try expanding a map, in order.
 
-    The first is the cheapest. The second keeps linear directions too, and so loses less.
+    The first counts only the map's nonlinear directions, and is the cheapest. A second keeps some
+    linear directions too, and so loses less.
     """
-    more = min(size, _MOST_KEPT)
-    return [count, more] if more > count else [count]
+    with_linear = min(variable_count, _MAX_DIMENSION_WITH_LINEAR)
+    return [nonlinear_count, with_linear] if with_linear > nonlinear_count else [nonlinear_count]
 
 
 def _nonlinear_operations(nodes: list[Node]) -> list[Node]:
-    """Return the varying operations that are neither sums nor multiples, innermost first."""
-    varying = [node for node in walk(nodes) if node.args and not node.is_constant]
-    return [node for node in varying if node.op not in (Op.ADD, Op.SUB) and split(node)[1] is node]
+    """Return the varying operations under the nodes that are neither sums nor constant multiples.
+
+    Each comes after those in its arguments.
+    """
+    operations = []
+    for node in walk(nodes):
+        if node.args and not node.is_constant and node.op not in (Op.ADD, Op.SUB):
+            _, unscaled = split(node)
+            if unscaled is node:
+                operations.append(node)
+    return operations
 
 
 class Taylor:
-    """A map about a centre, as polynomials with a bounded error."""
+    """A bound on how far a smooth map f stretches the rays from a centre c, by Taylor models."""
 
     def __init__(
-        self, rows: list[Node], variables: list[Node], centre: list[Ball], most_cells: int
+        self, outputs: list[Node], variables: list[Node], centre: list[Ball], max_cells: int
     ) -> None:
-        self._rows = exact_form(rows)
-        self._sums = [linear_terms(row) for row in self._rows]
+        """Take the map from the variables to the outputs, and split each output into its terms.
+
+        Any entries of `centre` beyond the variables are ignored. `max_cells` is the budget of each
+        attempt at bisection.
+        """
+        self._outputs = exact_form(outputs)
+        self._sums = [linear_terms(output) for output in self._outputs]
         self._variables = variables
         self._centre = centre[: len(variables)]
-        self._most_cells = most_cells
+        self._max_cells = max_cells
 
     def stretch_at_most(self, bound: Ball, axes: Matrix) -> bool:
-        """Return True only if |f(centre + axes u) - f(centre)| <= bound |u| whenever |u| <= 1."""
-        if self._most_cells <= 0 or not is_smooth(self._rows):
+        """Return True only if |f(centre + axes u) - f(centre)| <= bound |u| whenever |u| <= 1.
+
+        No proof is tried for a map f that is not smooth, is linear, or is nonlinear in too many
+        directions.
+        """
+        if self._max_cells <= 0 or not is_smooth(self._outputs):
             return False
-        directions = nonlinear_directions(self._rows, self._variables)
+        directions = nonlinear_directions(self._outputs, self._variables)
         if not 0 < directions.nrows() <= MOST_DIRECTIONS:
             return False
         return any(
-            passes(self._check_stretch, bound, axes, directions * axes, count)
-            for count in kept_counts(directions.nrows(), len(self._variables))
+            passes(self._check_stretch, bound, axes, directions * axes, dimension)
+            for dimension in kept_counts(directions.nrows(), len(self._variables))
         )
 
-    def _check_stretch(self, bound: Ball, axes: Matrix, directions: Matrix, count: int) -> None:
-        """Demand the stretch of a map that is linear in u across the directions.
+    def _check_stretch(self, bound: Ball, axes: Matrix, directions: Matrix, dimension: int) -> None:
+        """Demand |f(c + axes u) - f(c)| <= bound |u| for |u| <= 1, by eliminating linear variables.
 
-        Write u = B v + w, where B has `count` orthonormal columns whose span holds the directions,
-        and w is orthogonal to them. Over the bound, the map's change is g(v) + L w. With
-        I - L L^T = K K^T, the greatest value of |g + L w|^2 - |w|^2 over all w is |K^-1 g|^2. So it
-        is enough that the margin |v|^2 - |K^-1 g(v)|^2 is nonnegative on the unit ball.
+        The map f is nonlinear only in `directions` times u. Write u = B v + w, where B has
+        `dimension` orthonormal columns whose span holds the directions, and w is orthogonal to
+        them. Divided by the bound, f's change is g(v) + L w. With I - L L^T = K K^T, the greatest
+        value of |g + L w|^2 - |w|^2 over all w is |K^-1 g|^2. So it is enough that the margin
+        |v|^2 - |K^-1 g(v)|^2 is nonnegative on the unit ball.
         """
-        linear = _weights(self._sums, self._variables) * axes / bound
-        basis = _basis(directions, linear, count)
-        across = linear - linear * basis * basis.transpose()
-        room = matrices.identity(across.nrows()) - across * across.transpose()
-        demand(matrices.is_positive(room), "the linear variables are stretched")
-        left = matrices.inverse(matrices.cholesky(room)) / bound
+        linear_part = _weight_matrix(self._sums, self._variables) * axes / bound
+        B = _expansion_basis(directions, linear_part, dimension)
+        L = linear_part - linear_part * B * B.transpose()
+        K_K_transposed = matrices.identity(L.nrows()) - L * L.transpose()
+        demand(matrices.is_positive(K_K_transposed), "the linear variables are stretched")
+        # From here on, K^-1 g(v) = left (f(c + right v) - f(c)).
+        left = matrices.inverse(matrices.cholesky(K_K_transposed)) / bound
 
+        _, jacobian = self._enclose(self._centre)
+        tangent_map = left * jacobian * axes * B
+        demand(
+            matrices.has_norm_under(tangent_map, arb(1)), "the tangents at the centre are stretched"
+        )
         # Bisection loses least along the principal axes of the margin's quadratic part.
-        _, slopes = self._enclose(self._centre)
-        tangent = left * slopes * axes * basis
-        demand(matrices.has_norm_under(tangent, arb(1)), "the tangents at the centre are stretched")
-        _, singular_values, turn = np.linalg.svd(matrices.midpoints(tangent))
-        right = axes * basis * matrices.orthonormal_rows(arb_mat(turn.tolist())).transpose()
-        least_margin = 1 - singular_values[0] ** 2
-        small_error = least_margin * (_SMALL_ERROR if count > 2 else _SMALL_ERROR_IN_A_PLANE)
+        _, singular_values, principal_axes = np.linalg.svd(matrices.midpoints(tangent_map))
+        rotation = matrices.orthonormal_rows(arb_mat(principal_axes.tolist())).transpose()
+        right = axes * B * rotation
+        self._check_margin(left, right, margin_at_centre=1 - singular_values[0] ** 2)
 
-        effort = Effort(self._most_cells)
-        for core in _CORES if count <= _MOST_BOXED else _CORES[:1]:
-            margin, error = self._margin(left / core, right * core, small_error)
-            if error < small_error:
-                break
-        demand(error < least_margin, "the error of the expansion outweighs the margin")
-        check_nonnegative(margin, count, effort)
-        if core < 1:
-            self._check_boxes(left, right, core, effort)
+    def _check_margin(self, left: Matrix, right: Matrix, margin_at_centre: float) -> None:
+        """Demand that the margin |v|^2 - |left (f(c + right v) - f(c))|^2 is >= 0 for |v| <= 1.
 
-    def _margin(self, left: Matrix, right: Matrix, small_error: float) -> tuple[Parts, Ball]:
-        """Return a polynomial below |v|^2 - |left (f(centre + right v) - f(centre))|^2.
-
-        The second result is the error that it allows for, which is infinite if there is none.
+        A polynomial below the margin shows that on a core: the whole ball, or in a few variables
+        a smaller one, on which the expansion is accurate. Boxes show it outside the core.
+        `margin_at_centre` estimates the least of margin / |v|^2 near 0, and sets the accuracy.
         """
-        terms = list({term: None for row in self._sums for term in row})
-        weights = left * _weights(self._sums, terms)
-        count = right.ncols()
-        margin: Parts = {}
-        error = arb(math.inf)
-        with suppress(NotShown):
-            for degree in (d for d in _DEGREES if math.comb(count + d, d) <= _MOST_TERMS):
-                algebra, last_error = Algebra(count, degree), error
-                expansions = self._expand(algebra, terms, right)
-                rows = [algebra.combination(row, expansions) for row in weights.tolist()]
-                margin, error = algebra.margin(rows)
-                if error < small_error or (error > last_error and error > _HOPELESS_ERROR):
-                    break
-        return margin, error
+        dimension = right.ncols()
+        relative_error = _TARGET_ERROR if dimension > 2 else _TARGET_ERROR_IN_A_PLANE
+        target_error = margin_at_centre * relative_error
+        core_radii = _CORE_RADII if dimension <= _MAX_DIMENSION_FOR_BOXES else (1,)
+        for core_radius in core_radii:
+            polynomial, error = self._margin_polynomial(
+                left / core_radius, right * core_radius, target_error
+            )
+            if error < target_error:
+                break
+        demand(error < margin_at_centre, "the error of the expansion outweighs the margin")
+        budget = Effort(self._max_cells)
+        check_nonnegative(polynomial, dimension, budget)
+        if core_radius < 1:
+            self._check_margin_outside_core(left, right, core_radius, budget)
 
-    def _check_boxes(self, left: Matrix, right: Matrix, core: float, effort: Effort) -> None:
-        """Demand the margin's sign on the unit ball outside a core, by the mean value theorem."""
-        count = right.ncols()
+    def _margin_polynomial(
+        self, left: Matrix, right: Matrix, target_error: float
+    ) -> tuple[HomogeneousParts, Ball]:
+        """Return a polynomial below |v|^2 - |left (f(c + right v) - f(c))|^2 on the unit ball.
+
+        The second result is the error that the polynomial allows for, as a multiple of |v|^2. The
+        degree rises until that meets the target. It is infinite if f could not be expanded at all.
+        """
+        terms = list(dict.fromkeys(term for output in self._sums for term in output))
+        weights = left * _weight_matrix(self._sums, terms)
+        dimension = right.ncols()
+        degrees = [d for d in _DEGREES if math.comb(dimension + d, d) <= _MAX_MONOMIALS]
+        polynomial: HomogeneousParts = {}
+        error = arb(math.inf)
+        with suppress(NotShown):  # The result of the last degree that worked still stands.
+            for degree in degrees:
+                arithmetic = Algebra(dimension, degree)
+                models = self._expand(arithmetic, terms, right)
+                components = [arithmetic.combination(row, models) for row in weights.tolist()]
+                previous_error = error
+                polynomial, error = arithmetic.margin_polynomial(components)
+                if error < target_error or (error > previous_error and error > _HOPELESS_ERROR):
+                    break
+        return polynomial, error
+
+    def _check_margin_outside_core(
+        self, left: Matrix, right: Matrix, core_radius: float, budget: Effort
+    ) -> None:
+        """Demand that the margin |v|^2 - |g(v)|^2 is nonnegative for core_radius < |v| <= 1.
+
+        Here g(v) = left (f(c + right v) - f(c)), for the map f and its centre c. Boxes are halved
+        until the mean value theorem, about the middle of each, shows the sign on it.
+        """
+        dimension = right.ncols()
         centre = arb_mat([[x] for x in self._centre])
-        at_centre, _ = self._enclose(self._centre)
-        values = Enclosure(self._variables, self._rows)
-        boxes = [[(-1.0, 1.0)] * count]
+        f_at_centre, _ = self._enclose(self._centre)
+        f = Enclosure(self._variables, self._outputs)
+        boxes = [[(-1.0, 1.0)] * dimension]
         while boxes:
             box = boxes.pop()
             # These sums are exact, since the ends are short binary fractions.
-            nearest = sum(max(low, -high, 0) ** 2 for low, high in box)
-            farthest = sum(max(-low, high) ** 2 for low, high in box)
-            if nearest > 1 or farthest <= core**2:
+            min_norm_squared = sum(max(low, -high, 0) ** 2 for low, high in box)
+            max_norm_squared = sum(max(-low, high) ** 2 for low, high in box)
+            if min_norm_squared > 1 or max_norm_squared <= core_radius**2:
                 continue
-            effort.spend(_CELLS_A_BOX)
+            budget.spend(_CELLS_PER_BOX)
+            # The box is v + d, where v is its middle.
             v = arb_mat([[(low + high) / 2] for low, high in box])
-            moves = arb_mat([[arb(0, (high - low) / 2)] for low, high in box])
+            d = arb_mat([[arb(0, (high - low) / 2)] for low, high in box])
             middle = centre + right * v
-            g = left * (arb_mat([[x] for x in values(middle.entries()).outputs]) - at_centre)
-            at_middle = (v.transpose() * v - g.transpose() * g)[0, 0]
-            is_in_ball = (v.transpose() * v)[0, 0] <= 1
-            demand(not (is_in_ball and at_middle < 0), "the margin is negative")
+            g = left * (arb_mat([[x] for x in f(middle.entries()).outputs]) - f_at_centre)
+            margin_at_middle = (v.transpose() * v - g.transpose() * g)[0, 0]
+            is_middle_in_ball = (v.transpose() * v)[0, 0] <= 1
+            demand(not (is_middle_in_ball and margin_at_middle < 0), "the margin is negative")
 
-            # At v + d the margin is |v + d|^2 - |g + J d|^2, for a mean Jacobian J of the box.
-            slopes = left * (self._enclose((middle + right * moves).entries())[1] * right)
-            bends = matrices.identity(count) - slopes.transpose() * slopes
-            rise = moves.transpose() * ((v - slopes.transpose() * g) * 2 + bends * moves)
-            if not at_middle + rise[0, 0] >= 0:
-                demand(max(high - low for low, high in box) > _LEAST_SIDE, "a box is too small")
+            # At v + d the margin is |v + d|^2 - |g + J d|^2, for a mean Jacobian J of g on the box.
+            # That exceeds the margin at v by d^T (2 (v - J^T g) + (I - J^T J) d).
+            _, f_jacobian = self._enclose((middle + right * d).entries())
+            J = left * (f_jacobian * right)
+            quadratic_form = matrices.identity(dimension) - J.transpose() * J
+            change = d.transpose() * ((v - J.transpose() * g) * 2 + quadratic_form * d)
+            if not margin_at_middle + change[0, 0] >= 0:
+                demand(max(high - low for low, high in box) > _MIN_BOX_WIDTH, "a box is too small")
                 boxes += halves(box)
 
     @functools.cached_property
-    def _enclosure(self) -> Enclosure:
-        return Enclosure(self._variables, [*self._rows, *partials_of(self._rows, self._variables)])
+    def _map_and_jacobian(self) -> Enclosure:
+        """The map's outputs and then its Jacobian, row by row, prepared for ball arithmetic."""
+        partials = partials_of(self._outputs, self._variables)
+        return Enclosure(self._variables, [*self._outputs, *partials])
 
     def _enclose(self, box: list[Ball]) -> tuple[Matrix, Matrix]:
-        """Enclose the map and its Jacobian on a box. Both are NaN if either may be undefined."""
-        height, width = len(self._rows), len(self._variables)
-        found = self._enclosure(box)
-        outputs = found.outputs if found.is_finite else [UNKNOWN] * len(found.outputs)
-        return arb_mat(height, 1, outputs[:height]), arb_mat(height, width, outputs[height:])
+        """Enclose the map, as a column, and its Jacobian on a box.
 
-    def _expand(self, algebra: Algebra, terms: list[Node], axes: Matrix) -> list[Expansion]:
-        """Expand the terms at centre + axes v, as functions of v."""
-        known = {
-            variable: algebra.affine(middle, row)
+        Both are NaN if either may be undefined.
+        """
+        height, width = len(self._outputs), len(self._variables)
+        values = self._map_and_jacobian(box)
+        balls = values.outputs if values.is_finite else [UNKNOWN] * len(values.outputs)
+        return arb_mat(height, 1, balls[:height]), arb_mat(height, width, balls[height:])
+
+    def _expand(self, arithmetic: Algebra, terms: list[Node], axes: Matrix) -> list[TaylorModel]:
+        """Return a Taylor model in v of each term, with the variables set to centre + axes v.
+
+        A term is a constant, a variable or a nonlinear operation, but not a sum.
+        """
+        models = {
+            variable: arithmetic.affine(middle, row)
             for variable, middle, row in zip(
                 self._variables, self._centre, axes.tolist(), strict=True
             )
         }
 
-        def of_term(term: Node) -> Expansion:
-            return Expansion.of_constant(enclosed([term])[0]) if term.is_constant else known[term]
+        def model_of_term(term: Node) -> TaylorModel:
+            """Return the Taylor model of a constant, or of a term that is already expanded."""
+            if term.is_constant:
+                return TaylorModel.of_constant(enclosed([term])[0])
+            return models[term]
 
-        def of_sum(node: Node) -> Expansion:
-            weights = linear_terms(node)
-            total = algebra.combination([*map(exact, weights.values())], [*map(of_term, weights)])
-            return total.measured()
+        def model_of_sum(node: Node) -> TaylorModel:
+            """Return the Taylor model of a weighted sum of terms that are already expanded."""
+            weight_of = linear_terms(node)
+            weights = [exact(weight) for weight in weight_of.values()]
+            term_models = [model_of_term(term) for term in weight_of]
+            return arithmetic.combination(weights, term_models).with_recomputed_bounds()
 
-        arguments: dict[Node, Expansion] = {}
+        argument_models: dict[Node, TaylorModel] = {}
         for node in _nonlinear_operations(terms):
-            arguments |= {arg: of_sum(arg) for arg in node.args if arg not in arguments}
-            known[node] = algebra.apply(node, [arguments[arg] for arg in node.args])
-        return [of_term(term) for term in terms]
+            for arg in node.args:
+                if arg not in argument_models:
+                    argument_models[arg] = model_of_sum(arg)
+            models[node] = arithmetic.apply(node, [argument_models[arg] for arg in node.args])
+        return [model_of_term(term) for term in terms]
 
 
-def _basis(directions: Matrix, linear: Matrix, count: int) -> Matrix:
-    """Return orthonormal columns: the directions, and then those that `linear` stretches most."""
+def _expansion_basis(directions: Matrix, linear_part: Matrix, dimension: int) -> Matrix:
+    """Return `dimension` orthonormal columns, the first of which span the rows of `directions`.
+
+    Any further columns are the orthogonal directions that `linear_part` stretches most. Floats
+    choose those, and ball arithmetic then makes all the columns orthonormal.
+    """
     rows = matrices.orthonormal_rows(directions)
-    demand(matrices.is_finite(rows) and matrices.is_finite(linear), "the axes are degenerate")
+    demand(matrices.is_finite(rows) and matrices.is_finite(linear_part), "the axes are degenerate")
     spanned = matrices.midpoints(rows)
-    others = np.linalg.svd(spanned)[2][len(spanned) :]
-    if count > len(spanned):
-        by_stretch = np.linalg.svd(matrices.midpoints(linear) @ others.T)[2] @ others
-        added = by_stretch[: count - len(spanned)].tolist()
+    complement = np.linalg.svd(spanned)[2][len(spanned) :]
+    if dimension > len(spanned):
+        on_complement = matrices.midpoints(linear_part) @ complement.T
+        most_stretched_first = np.linalg.svd(on_complement)[2] @ complement
+        added = most_stretched_first[: dimension - len(spanned)].tolist()
         rows = matrices.orthonormal_rows(arb_mat([*rows.tolist(), *added]))
     return rows.transpose()
 
 
-def _weights(sums: list[_Sum], terms: list[Node]) -> Matrix:
-    """Return the weight of each term in each sum."""
-    return arb_mat([[exact(row.get(term, Fraction(0))) for term in terms] for row in sums])
+def _weight_matrix(sums: list[_WeightedTerms], terms: list[Node]) -> Matrix:
+    """Return the matrix whose entry [i, j] is the weight of term j in sum i, or else 0."""
+    return arb_mat([[exact(weights.get(term, Fraction(0))) for term in terms] for weights in sums])
