@@ -1,130 +1,137 @@
-"""Attractors as a table, and the grouping of those that are the same."""
+"""A table of attractors: limits, cycles, tori, chaotic sets and rings of saddles."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices, Mask
-from gamecli.outcomes.orbits import signatures
-from gamecli.outcomes.tolerances import TOLERANCES
+from gamecli.outcomes.grouping import representatives_of_clouds, representatives_of_points
+from gamecli.outcomes.orbits.signatures import SIGNATURE_LENGTH
 
-CURVE_POINTS, CLOUD_POINTS = 256, 512
-_CLOUDS_COMPARED, _POINTS_COMPARED = 4, 64
-ARRAY_COLUMNS = ("curve", "spectrum")  # they hold an array or None in each row
+# An orbit is drawn from at most this many points.
+CURVE_POINTS = 256
+# A chaotic attractor is sampled at this many points.
+CLOUD_POINTS = 512
+# These columns hold an array or None in each row.
+ARRAY_COLUMNS = ("curve", "spectrum")
 
 
 @dataclass(frozen=True)
 class Attractors:
-    """One row each. A point's `low` and `high` are its limit."""
+    """A table with one row for each attractor, held as one array for each column.
+
+    The names of the columns are keys in the stored chunks of a sweep.
+    """
 
     cell: Indices  # attractors of different cells are never the same
     outcome: NDArray[np.int8]
-    low: Floats  # (attractors, variables)
+    # The corners of the bounding box, as (attractors, variables). For a limit both are the limit.
+    low: Floats
     high: Floats
-    blur: Floats  # how far off a limit or a signature may be, and still be this one
-    critical: Mask
-    period: Floats
-    signature: Floats  # of a cycle, a torus or a ring of saddles
-    curve: NDArray[Any]  # points on it: in order along a cycle, or the saddles of a ring
-    spectrum: NDArray[Any]  # Lyapunov exponents, and their errors
+    # The uncertainty: how far off a limit or a signature may be, and still be this attractor's.
+    blur: Floats
+    critical: Mask  # whether a limit is a critical point of the game
+    period: Floats  # of a cycle, in steps; otherwise NaN
+    signature: Floats  # the averages that identify a cycle, a torus or a ring of saddles
+    # Points on the attractor, as (points, variables): in order along a cycle, or a ring's saddles.
+    curve: NDArray[np.object_]
+    # The Lyapunov exponents above their errors, as (2, exponents).
+    spectrum: NDArray[np.object_]
 
     @staticmethod
-    def of(
-        outcome: Outcome, cell: Indices, low: Floats, high: Floats, **known: Any
+    def with_outcome(
+        outcome: Outcome,
+        cell: Indices,
+        low: Floats,
+        high: Floats,
+        *,
+        uncertainty: Floats | None = None,
+        critical: Mask | None = None,
+        period: Floats | None = None,
+        signature: Floats | None = None,
+        curve: Iterable[Floats] | None = None,
     ) -> "Attractors":
+        """Return a table of attractors that all have one outcome, with a row for each `cell` entry.
+
+        `low` and `high` are the corners of their bounding boxes, as (attractors, variables). A
+        column that is not given is left blank, as are the Lyapunov spectra.
+        """
         count = len(cell)
-        columns = {
-            "blur": np.zeros(count),
-            "critical": np.zeros(count, bool),
-            "period": np.full(count, np.nan),
-            "signature": np.zeros((count, signatures.LENGTH)),
-        } | known
-        for name in ARRAY_COLUMNS:
-            columns[name] = np.fromiter(known.get(name, [None] * count), object, count)
-        return Attractors(cell, np.full(count, outcome, np.int8), low, high, **columns)
+        return Attractors(
+            cell=cell,
+            outcome=np.full(count, outcome, np.int8),
+            low=low,
+            high=high,
+            blur=np.zeros(count) if uncertainty is None else uncertainty,
+            critical=np.zeros(count, bool) if critical is None else critical,
+            period=np.full(count, np.nan) if period is None else period,
+            signature=np.zeros((count, SIGNATURE_LENGTH)) if signature is None else signature,
+            curve=np.full(count, None) if curve is None else np.fromiter(curve, object, count),
+            spectrum=np.full(count, None),
+        )
 
     @staticmethod
-    def points(cell: Indices, limits: Floats, blur: Floats, critical: Mask) -> "Attractors":
-        return Attractors.of(Outcome.converged, cell, limits, limits, blur=blur, critical=critical)
+    def of_limits(
+        cell: Indices, limits: Floats, uncertainty: Floats, critical: Mask
+    ) -> "Attractors":
+        """Return a table of point attractors, one for each row of `limits`."""
+        return Attractors.with_outcome(
+            Outcome.converged, cell, limits, limits, uncertainty=uncertainty, critical=critical
+        )
 
     @staticmethod
     def none(size: int) -> "Attractors":
-        return Attractors.of(Outcome.converged, np.empty(0, np.int64), *np.empty((2, 0, size)))
+        """Return a table with no rows, for a game of this many variables."""
+        no_points = np.empty((0, size))
+        return Attractors.with_outcome(
+            Outcome.converged, np.empty(0, np.int64), no_points, no_points
+        )
 
     @staticmethod
-    def joined(tables: Sequence["Attractors"]) -> "Attractors":
-        columns = ([getattr(table, f.name) for table in tables] for f in fields(Attractors))
-        return Attractors(*map(np.concatenate, columns))
+    def concatenate(tables: Sequence["Attractors"]) -> "Attractors":
+        """Return one table with the rows of all these tables, in order."""
+        columns = []
+        for column in fields(Attractors):
+            columns.append(np.concatenate([getattr(table, column.name) for table in tables]))
+        return Attractors(*columns)
 
     def __len__(self) -> int:
         return len(self.cell)
 
     def __getitem__(self, rows: Indices | Mask | slice) -> "Attractors":
+        """Return a table of the selected rows."""
         return Attractors(*[column[rows] for column in vars(self).values()])
 
     def has(self, column: str) -> Mask:
-        return np.fromiter((own is not None for own in getattr(self, column)), bool, len(self))
+        """Return which rows hold an array, and not None, in the column "curve" or "spectrum"."""
+        return np.fromiter((entry is not None for entry in getattr(self, column)), bool, len(self))
 
     def representatives(self) -> Indices:
-        """For each row, the row that stands for all those that are the same attractor."""
-        chosen = np.arange(len(self))
+        """Return for each row the one row that stands for all those of the same attractor.
+
+        Only rows of one cell and one outcome can be the same. Limits are compared by position,
+        chaotic attractors by their clouds of points, and other orbits by their signatures.
+        """
+        representative = np.arange(len(self))
         for outcome in np.unique(self.outcome):
             rows = np.flatnonzero(self.outcome == outcome)
+            cell = self.cell[rows]
             if outcome == Outcome.chaotic:
-                chosen[rows] = rows[_same_clouds(self.cell[rows], self.curve[rows])]
+                among_rows = representatives_of_clouds(cell, self.curve[rows])
             else:
-                marks = self.low if outcome == Outcome.converged else self.signature
-                chosen[rows] = rows[_same_points(self.cell[rows], marks[rows], self.blur[rows])]
-        return chosen
+                features = self.low if outcome == Outcome.converged else self.signature
+                uncertainty = self.blur[rows]
+                among_rows = representatives_of_points(cell, features[rows], uncertainty)
+            representative[rows] = rows[among_rows]
+        return representative
 
 
-def places_in_cells(cell: Indices) -> Indices:
-    """0, 1, 2 and so on along each cell's rows, which lie together in the cells' order."""
+def positions_within_cells(cell: Indices) -> Indices:
+    """Return each row's position among the rows of its cell, given the rows' sorted cell numbers.
+
+    For example, the cells [0, 0, 0, 2, 2] give [0, 1, 2, 0, 1].
+    """
     return np.arange(len(cell)) - np.searchsorted(cell, cell)
-
-
-def _same_points(cell: Indices, limits: Floats, blur: Floats) -> Indices:
-    """Splits the points, one coordinate at a time, wherever their blurs leave a gap."""
-    group, coordinates = np.unique(cell, return_inverse=True)[1], np.arange(limits.shape[1])
-    while True:
-        order = np.lexsort((blur, group))
-        sharpest = order[np.diff(group[order], prepend=-1) != 0][group]
-        # A gap needs a point that is clear of the sharpest in its group.
-        is_clear = abs(limits - limits[sharpest]) > (blur + blur[sharpest])[:, None]
-        coordinates, groups = coordinates[is_clear.any(axis=0)[coordinates]], group.max(initial=0)
-        if not len(coordinates):
-            return np.asarray(sharpest)
-        while len(coordinates) and group.max() == groups:
-            values, coordinates = limits[:, coordinates[0]], coordinates[1:]
-            order = np.lexsort((values, group))
-            gap = np.diff(values[order]) > blur[order][1:] + blur[order][:-1]
-            group[order] = np.cumsum(np.r_[0, gap | (np.diff(group[order]) != 0)])
-
-
-def _same_clouds(cell: Indices, clouds: NDArray[Any]) -> Indices:
-    chosen, known = np.arange(len(cell)), defaultdict[int, list[int]](list)
-    summaries = np.zeros((len(cell), 0))
-    if len(np.unique(cell)) < len(cell):
-        summaries = np.array([[*own.mean(axis=0), *own.std(axis=0)] for own in clouds])
-    for row, others in enumerate(known[own] for own in cell.tolist()):
-        apart = abs(summaries[others] - summaries[row]).max(axis=1, initial=0)
-        nearest = (others[i] for i in np.argsort(apart, kind="stable")[:_CLOUDS_COMPARED])
-        same = (i for i in nearest if _is_among(*clouds[[row, i]]) and _is_among(*clouds[[i, row]]))
-        chosen[row] = next(same, row)
-        others += [row] * int(chosen[row] == row)
-    return chosen
-
-
-def _is_among(cloud: Floats, other: Floats) -> bool:
-    centre, size = other.mean(axis=0), np.ptp(other, axis=0).max()
-    other = (other - centre) / size
-    some = np.vstack([(cloud[-_POINTS_COMPARED:] - centre) / size, other[-_POINTS_COMPARED:]])
-    other = other[:-_POINTS_COMPARED]
-    squares = (some**2).sum(axis=1) + ((other**2).sum(axis=1) - 2 * some @ other.T).min(axis=1)
-    across, within = np.median(np.sqrt(abs(squares)).reshape(2, -1), axis=1)
-    return bool(across <= TOLERANCES.attractor.same_cloud * within + 1e-6)

@@ -1,35 +1,53 @@
 """Running lanes until their outcomes are known.
 
-Each round doubles the steps taken so far, and compares its two halves. A lane's outcome depends on
-that lane alone, whatever else is in the batch.
+Every lane begins as *running*, at step 0. The running lanes go on together in rounds, each of which
+doubles the steps taken so far, until the last spends the budget. A round is watched in two halves,
+and all that is kept of each is the range that the state covered. At the end of a round this
+evidence goes to the detectors in turn, and the first verdict on a lane stands. The lane then takes
+no more rounds, and is in one of three states:
+
+- It has *settled* on an attractor: a limit, a cycle, a torus, a chaotic set or a ring of saddles.
+- It has *broken off* with no attractor: it has diverged, or a step has failed.
+- It has *collapsed*: rounding has left it on a point or a cycle that repels. It is undecided.
+
+A step that is not finite, or a rule's own stop, counts in any round. Rest, cycles, collapses and a
+ring of saddles on which a lane has frozen count once the record and any schedule allow. Everything
+else waits for the last round, which is watched in finer pieces. A lane that is still running after
+that is undecided, and gets a trend. Lyapunov exponents that are only to be reported come last.
+
+A lane's outcome depends on that lane alone, whatever else is in the batch.
 """
 
 import itertools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gamecli.engine import Engine, Recorder, State
 from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices, Mask
-from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
+from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.detectors import DETECTORS
 from gamecli.outcomes.evidence import Evidence, with_step_noise
-from gamecli.outcomes.orbits.search import may_wander
-from gamecli.outcomes.signals import exponents, trends
+from gamecli.outcomes.finished_runs import FinishedRuns
+from gamecli.outcomes.orbits.sampler import may_wander
+from gamecli.outcomes.signals import trends
 from gamecli.outcomes.signals.recurrence import Recurrence
 from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, Window, size_of
+from gamecli.outcomes.verdicts import Arrival, Verdict
+from gamecli.outcomes.windows import Round, Window, max_norm
 from gamecli.progress import Advance, unheard
+
+# A round of fewer steps than this cannot show that a run rests or cycles.
+_FEWEST_STEPS_TO_SETTLE = 4
 
 
 class Classifier:
-    """Classifies lanes that are at step 0. `final` and, if asked for, `travel` say how they ended.
+    """The classification of a batch of lanes, from step 0 to their outcomes. Call `run` once.
 
-    `progress` hears of lanes done, in parts as their steps are spent. With a `recorder`, `cells`
-    numbers the lanes among its runs.
+    In the private methods, `state` holds only the lanes that are still running, and `lanes` has
+    their indices in the whole batch.
     """
 
     def __init__(
@@ -42,187 +60,244 @@ class Classifier:
         recorder: Recorder | None = None,
         keeps_travel: bool = False,
     ) -> None:
-        self.engine, self.dynamics, self.budget = engine, engine.dynamics, budget
-        self.cells, self.start, self.progress = cells, state.iterate.copy(), progress
+        """Prepare to classify the lanes of `state`, which is at step 0 and is advanced in place.
+
+        `cells` has each lane's cell; with a `recorder` of the iterates, it numbers the lanes among
+        the recorder's runs. `progress` is told of lanes done, in fractions as their steps are
+        spent. With `keeps_travel`, the ranges that the lanes cover are kept in `travel`.
+        """
+        self.engine = engine
+        self.dynamics = engine.dynamics
+        self.budget = budget
+        self.cells = cells
+        self.progress = progress
+        self.recorder = recorder
+        self.start = state.iterate.copy()
+        self.first_residual = self._residual_norm(state) if budget.is_scored else None
+
         self.outcomes = Outcomes.undecided(len(state), self.dynamics.size)
-        self.final, self.recorder = state, recorder
-        self.first_residual = self._residual(state) if budget.is_scored else None
-        self.collapsed = np.zeros(len(state), bool)
-        self.arrivals: list[tuple[Indices, State]] = []
-        self.travel = np.zeros((state.layout.watched * keeps_travel, len(state)))
+        self.final_state = state
+        self.has_collapsed = np.zeros(len(state), bool)
+        self.arrivals: list[Arrival] = []
+        # The width of each entry's range over the whole run. It has no rows unless it is kept.
+        self.travel = np.zeros((state.layout.watched if keeps_travel else 0, len(state)))
 
     def run(self) -> Outcomes:
+        """Step the lanes until each has an outcome or its budget is spent, and return the outcomes.
+
+        They come with any Lyapunov exponents and sample paths that the budget asks for.
+        """
         with np.errstate(all="ignore"):
-            self._run()
-            self._add_examples()
-            self._add_exponents()
+            self._run_rounds()
+            finished = FinishedRuns(
+                engine=self.engine,
+                budget=self.budget,
+                cells=self.cells,
+                outcomes=self.outcomes,
+                final_state=self.final_state,
+                has_collapsed=self.has_collapsed,
+                arrivals=self.arrivals,
+            )
+            finished.add_examples()
+            finished.add_exponents()
         return self.outcomes
 
-    def _run(self) -> None:
-        state, ids = self.final, np.arange(len(self.cells))
-        past = self._window(state, ids, 0, 0)
-        for done, end in itertools.pairwise([0, *self.budget.round_ends()]):
-            past, running = self._classify_round(state, ids, past, done, end)
-            if state is not self.final:
-                self.final.put(ids, state)
+    def _run_rounds(self) -> None:
+        """Take rounds of steps, dropping the lanes that each decides, until none is left running.
+
+        After each round the final states of the lanes, and any record of their travel, are updated.
+        """
+        state = self.final_state
+        lanes = np.arange(len(self.cells))
+        past = self._advance(state, lanes, begin=0, end=0)
+        for begin, end in itertools.pairwise([0, *self.budget.round_ends()]):
+            evidence = self._gather_evidence(state, lanes, past, begin, end)
+            running = self._ask_detectors(evidence, lanes)
+            past = evidence.latest_round.entire_run
+            del evidence  # Its arrays would otherwise take up memory all through the next round.
+
+            if state is not self.final_state:
+                self.final_state.put(lanes, state)
             if len(self.travel):
-                self.travel[:, ids] = past.span.rows
-            self.progress(np.sum(~running) * (1 - end / max(self.budget.total, 1)))
+                self.travel[:, lanes] = past.span.rows
+            unspent_fraction = 1 - end / max(self.budget.total, 1)
+            self.progress(np.sum(~running) * unspent_fraction)
             if not running.any():
                 return
             if not running.all():
-                state, ids, past = state.take(running), ids[running], past.take(running)
+                state = state.take(running)
+                lanes = lanes[running]
+                past = past.take(running)
 
-    def _classify_round(
-        self, state: State, ids: Indices, past: Window, done: int, end: int
-    ) -> tuple[Window, Mask]:
-        """Returns the window of the whole run so far, and the lanes that go on."""
-        is_last = end == self.budget.total
-        may_settle = self.budget.may_stop_early or end >= self.budget.iterations
-        may_settle &= is_last or done >= self.budget.outlook.stable_from
-        may_settle &= end - done >= 4 and not self.dynamics.is_random
-        before = (
-            state.copy() if is_last and may_settle and not self.dynamics.is_autonomous else None
+    def _gather_evidence(
+        self, state: State, lanes: Indices, past: Window, begin: int, end: int
+    ) -> Evidence:
+        """Advance the running lanes from step `begin` to `end`, and return what that round shows.
+
+        `state` holds the running lanes, whose indices in the batch are `lanes`, and `past` has the
+        ranges that they covered before the round.
+        """
+        is_last_round = end == self.budget.total
+        may_settle = self._may_settle(begin, end)
+        state_before_round = None
+        recurrence = None
+        trend_summary = None
+        if is_last_round:
+            if may_settle and not self.dynamics.is_autonomous:
+                state_before_round = state.copy()
+            if may_settle and may_wander(self.dynamics):
+                recurrence = Recurrence(self.engine)
+            trend_summary = trends.Course(
+                state.shown.copy(), self._residual_norm(state), self.dynamics.is_random
+            )
+
+        earlier, later = self._advance_in_halves(
+            state, lanes, begin, end, trend_summary, recurrence
         )
-        wanders = is_last and may_settle and may_wander(self.dynamics)
-        recurrence = Recurrence(self.engine) if wanders else None
-        last, course = self._round(state, ids, past, done, end, recurrence)
+        latest_round = Round(past, earlier, later, steps_per_half=(end - begin) // 2)
         if may_settle:
-            last = with_step_noise(self.engine, state, last, end, is_last)
+            latest_round = with_step_noise(self.engine, state, latest_round, end, is_last_round)
 
-        lanes = ids if len(ids) < len(self.cells) else slice(None)  # a slice saves copies
-        evidence = Evidence(
+        # While every lane is running, a slice saves copies.
+        selection = lanes if len(lanes) < len(self.cells) else slice(None)
+        return Evidence(
             engine=self.engine,
             budget=self.budget,
-            cells=self.cells[lanes],
-            start=self.start[:, lanes],
+            cells=self.cells[selection],
+            start=self.start[:, selection],
             state=state,
-            before=before,
-            last=last,
-            age=end,
+            state_before_round=state_before_round,
+            latest_round=latest_round,
+            steps_taken=end,
             may_settle=may_settle,
-            is_schedule_over=is_last or done >= self.budget.outlook.constant_from,
+            is_schedule_over=is_last_round or begin >= self.budget.outlook.constant_from,
             recurrence=recurrence,
-            course=course if last.steps else None,
+            trend_summary=trend_summary if latest_round.steps_per_half else None,
         )
-        running = np.ones(len(ids), bool)
-        for detector in DETECTORS:
-            if running.any() and (verdict := detector(evidence, running)):
-                self.outcomes.place(ids[verdict.lanes], verdict.outcomes)
-                # Only a collapse ends a run with no outcome.
-                self.collapsed[ids[verdict.lanes]] = verdict.outcomes.outcome == Outcome.undecided
-                self.arrivals += [(ids[own], there) for own, there in verdict.arrivals]
-                running = running & ~verdict.lanes
-        self.outcomes.step[ids[running]] = end
-        if evidence.course and running.any():
-            self._add_trends(ids, last, evidence.course, running)
-        return last.whole, running
 
-    def _round(
+    def _may_settle(self, begin: int, end: int) -> bool:
+        """Return whether the round from step `begin` to `end` may show that a run rests or cycles.
+
+        It may not if the rule is random, if the round is very short, or if the recorded iterations
+        must be finished and are not. Nor may it while a schedule could still unsettle a limit,
+        unless it is the last round.
+        """
+        budget = self.budget
+        if self.dynamics.is_random or end - begin < _FEWEST_STEPS_TO_SETTLE:
+            return False
+        if end < budget.iterations and not budget.may_stop_early:
+            return False
+        return end == budget.total or begin >= budget.outlook.stable_from
+
+    def _advance_in_halves(
         self,
         state: State,
-        ids: Indices,
-        past: Window,
-        done: int,
+        lanes: Indices,
+        begin: int,
         end: int,
+        trend_summary: trends.Course | None,
         recurrence: Recurrence | None,
-    ) -> tuple[Round, trends.Course | None]:
-        """Takes the steps. The last round also gives its course, for a trend."""
+    ) -> tuple[Window, Window]:
+        """Advance `state` from step `begin` to `end`, and return the ranges covered in each half.
 
-        def place() -> tuple[Floats, Floats]:
-            return state.shown.copy(), self._residual(state)
+        Only the last round has a `trend_summary`. That round is taken in finer pieces, and each
+        piece is also added to the summary, and to any record of `recurrence`.
+        """
+        piece_count = 2 if trend_summary is None else trends.PIECES
+        cuts = (begin + np.arange(piece_count + 1) * (end - begin) // piece_count).tolist()
+        halves: list[Window] = []
+        for i, (piece_begin, piece_end) in enumerate(itertools.pairwise(cuts)):
+            window = self._advance(state, lanes, piece_begin, piece_end)
+            if trend_summary is not None:
+                trend_summary.add(window, state.shown.copy(), self._residual_norm(state))
+            if recurrence is not None:
+                recurrence.add(window, state)
+            begins_half = i % (piece_count // 2) == 0
+            if not begins_half:
+                window = window | halves.pop()
+            halves.append(window)
+        return halves[0], halves[1]
 
-        course = (
-            trends.Course(*place(), self.dynamics.is_random) if end == self.budget.total else None
-        )
-        count, halves = trends.PIECES if course else 2, list[Window]()
-        cuts = (done + np.arange(count + 1) * (end - done) // count).tolist()
-        for i, (begin, stop) in enumerate(itertools.pairwise(cuts)):
-            halves.append(self._window(state, ids, begin, stop - begin))
-            if course:
-                course.add(halves[-1], *place())
-            if recurrence:
-                recurrence.add(halves[-1], state)
-            if i % (count // 2):
-                halves.append(halves.pop() | halves.pop())
-        return Round(past, halves[0], halves[1], (end - done) // 2), course
+    def _advance(self, state: State, lanes: Indices, begin: int, end: int) -> Window:
+        """Advance `state` in place from step `begin` to `end`, and return the ranges it covered.
 
-    def _residual(self, state: State) -> Floats:
+        Any recorder takes the steps that belong on the record, for the batch's lanes `lanes`.
+        """
+
+        def report_steps(steps: float) -> None:
+            """Report steps that all running lanes have taken as progress, counted in whole runs."""
+            self.progress(steps * len(state) / max(self.budget.total, 1))
+
+        def take_steps() -> None:
+            """Take the steps from `begin` to `end`: first any that are recorded, then the rest."""
+            steps = end - begin
+            if self.recorder is not None:
+                steps -= self.recorder.follow(state, self.cells[lanes], begin, steps, report_steps)
+            self.engine.advance(state, steps, report_steps, watching=True)
+
+        low, high = self.engine.watch(state, take_steps)
+        return Window(low, high)
+
+    def _residual_norm(self, state: State) -> Floats:
+        """Return the Euclidean norm of the projected xi, at each lane's iterate or running mean."""
         return np.asarray(np.hypot.reduce(abs(self.engine.residual(state.shown, state))))
 
-    def _window(self, state: State, ids: Indices, done: int, steps: int) -> Window:
-        def progress(taken: float) -> None:
-            self.progress(taken * len(state) / max(self.budget.total, 1))
+    def _ask_detectors(self, evidence: Evidence, lanes: Indices) -> Mask:
+        """Record each detector's verdict on a round in turn, and return which lanes still run.
 
-        def move() -> None:
-            left = steps
-            if self.recorder:
-                left -= self.recorder.follow(state, self.cells[ids], done, steps, progress)
-            self.engine.advance(state, left, progress, watching=True)
+        `lanes` has the batch's index for each lane of the evidence. After the last round, the lanes
+        that are left get their trends.
+        """
+        running = np.ones(len(lanes), bool)
+        for detector in DETECTORS:
+            verdict = detector(evidence, running)
+            if verdict is not None:
+                self._record_verdict(verdict, lanes)
+                running = running & ~verdict.lanes
+            if not running.any():
+                return running
+        self.outcomes.step[lanes[running]] = evidence.steps_taken
+        if evidence.trend_summary is not None:
+            self._add_trends(lanes, running, evidence.latest_round, evidence.trend_summary)
+        return running
 
-        return Window(*self.engine.watch(state, move))
+    def _record_verdict(self, verdict: Verdict, lanes: Indices) -> None:
+        """Store a verdict's outcomes, and any states that it gives for lanes on their attractors.
 
-    def _add_examples(self) -> None:
-        outcomes, budget = self.outcomes, self.budget
-        lanes = np.flatnonzero((outcomes.attractor < 0) & (self.final.k == outcomes.step))
-        lanes = lanes[np.unique(self.cells[lanes], return_index=True)[1]]
-        if not (len(lanes) and (budget.exponents or budget.curves)):
+        The verdict numbers the lanes of one round, and `lanes` has their indices in the batch.
+        """
+        decided = lanes[verdict.lanes]
+        self.outcomes.place(decided, verdict.outcomes)
+        # Only a collapse onto a repelling point or cycle ends a run with no outcome.
+        self.has_collapsed[decided] = verdict.outcomes.outcome == Outcome.undecided
+        for arrival in verdict.arrivals:
+            self.arrivals.append(Arrival(lanes[arrival.lanes], arrival.state))
+
+    def _add_trends(
+        self, lanes: Indices, undecided: Mask, last_round: Round, trend_summary: trends.Course
+    ) -> None:
+        """Record whether each lane that the last round left undecided is growing or shrinking.
+
+        `lanes` has the batch's index for each lane of the round. For a scorecard, the end points of
+        those that are slowly closing in on a critical point are recorded too.
+        """
+        # A lane has room if its move, carried on very far, is mostly not undone by a constraint, or
+        # by going round in a periodic variable.
+        end = trend_summary.end
+        far_move = TOLERANCES.trend.extrapolation_factor * (end - trend_summary.start)
+        half_length = max_norm(far_move) / 2
+        is_blocked = max_norm(self.engine.project(end + far_move) - end) < half_length
+        has_room = ~is_blocked & (max_norm(self.dynamics.circles.centred(far_move)) > half_length)
+        self.outcomes.detail[lanes[undecided]] = trends.trend(trend_summary, has_room)[undecided]
+
+        if self.first_residual is None:
             return
-        state = self.final.take(lanes)
-        outcomes.examples = Attractors.of(
-            Outcome.undecided, self.cells[lanes], *[state.iterate.T] * 2
+        is_nearing = undecided & trends.is_nearing_critical_point(
+            last_round, trend_summary, self.first_residual[lanes]
         )
-        outcomes.examples.spectrum[:] = self._spectra(lanes, np.full(len(lanes), np.nan))
-        if budget.curves and self.dynamics.is_autonomous and not self.dynamics.is_averaged:
-            paths = self.dynamics.circles.reduced(self.engine.path(state, CURVE_POINTS)).T
-            for row in np.flatnonzero(outcomes.outcome[lanes] == Outcome.undecided):
-                outcomes.examples.curve[row] = paths[row]
-
-    def _add_exponents(self) -> None:
-        """To each attractor that has too few, from the first lane that reached it."""
-        if self.budget.exponents:
-            table = self.outcomes.attractors
-            rows, lanes = np.unique(self.outcomes.attractor, return_index=True)
-            lanes = lanes[rows >= 0]
-            lacks = ~table.has("spectrum") | (self.budget.exponents > exponents.DIRECTIONS)
-            lacks &= table.outcome != Outcome.heteroclinic  # its averages over time have no limit
-            table.spectrum[lacks] = self._spectra(lanes[lacks], table.period[lacks])
-
-    def _spectra(self, lanes: Indices, periods: Floats) -> NDArray[np.object_]:
-        """Measure the exponents of these lanes on their attractors. Each is an array or None."""
-        spectra = np.full(len(lanes), None)
-        if not self.budget.exponents:
-            return spectra
-        count = max(self.budget.exponents, exponents.DIRECTIONS)
-        ages = self.outcomes.step[lanes].astype(float)
-        rests = self.outcomes.outcome[lanes] == Outcome.converged
-        lengths = exponents.steps_to_measure(self.budget.iterations, ages, periods, rests)
-        # A run that has collapsed is no longer on its true orbit.
-        is_true = ~self.collapsed[lanes]
-        settled = self.final.copy()
-        for arrived, there in self.arrivals:
-            has_attractor = self.outcomes.attractor[arrived] >= 0
-            settled.put(arrived[has_attractor], there.take(has_attractor))
-        for steps in np.unique(lengths[is_true]):
-            rows = np.flatnonzero(is_true & (lengths == steps))
-            growth = exponents.growth_over(
-                self.engine, settled.take(lanes[rows]), count, int(steps)
-            )
-            if growth:
-                spectra[rows] = np.fromiter(growth.reported_spectra, object)
-                is_unsettled = self.outcomes.attractor[lanes[rows]] < 0
-                spectra[rows[is_unsettled & growth.is_changing]] = None
-        return spectra
-
-    def _add_trends(self, ids: Indices, last: Round, course: trends.Course, running: Mask) -> None:
-        """Say where the lanes are heading that no detector has decided by the last round."""
-        end, move = course.end, TOLERANCES.trend.far_ahead * (course.end - course.start)
-        has_room = ~(size_of(self.engine.project(end + move) - end) < size_of(move) / 2)
-        has_room &= size_of(self.dynamics.circles.centred(move)) > size_of(move) / 2
-        self.outcomes.detail[ids[running]] = trends.trend(course, has_room)[running]
-        if self.first_residual is not None:
-            near = running & trends.is_nearing(last, course, self.first_residual[ids])
-            blur = size_of((last.earlier | last.later).span.shown)[near]
-            self.outcomes.nearing = Attractors.points(
-                self.cells[ids[near]], end.T[near], blur, near[near]
-            )
+        self.outcomes.nearing = Attractors.of_limits(
+            self.cells[lanes[is_nearing]],
+            end.T[is_nearing],
+            uncertainty=max_norm(last_round.both_halves.span.shown)[is_nearing],
+            critical=np.ones(is_nearing.sum(), bool),
+        )

@@ -1,169 +1,207 @@
 """The detectors of outcomes, and the order in which they are asked at the end of each round.
 
-A detector takes the evidence and a mask of the lanes that no earlier one has decided. It returns a
-verdict on any of those lanes, or None. It changes nothing, so the order only says which outcome
-wins where two would fit. A lane that no detector decides goes on to the next round.
+A detector takes the evidence and `running`, a mask of the lanes that no earlier one has decided. It
+returns a verdict on any of those lanes, or None. It changes nothing, so the order only says which
+outcome wins where two would fit.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gamecli.engine import State
 from gamecli.labels import Detail, Outcome
-from gamecli.numeric import Floats, Indices, Mask
+from gamecli.numeric import Mask
 from gamecli.outcomes import failures
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.evidence import Evidence
-from gamecli.outcomes.orbits.search import Found
+from gamecli.outcomes.orbits.aperiodic_search import sample_chaotic_attractors, search_for_tori
+from gamecli.outcomes.orbits.cycle_search import search_for_cycles
+from gamecli.outcomes.orbits.heteroclinic_search import search_for_rings
+from gamecli.outcomes.orbits.sampler import LaneAttractors
 from gamecli.outcomes.signals import rest, trends
-from gamecli.outcomes.table import Outcomes
+from gamecli.outcomes.signals.criticality import is_critical
+from gamecli.outcomes.signals.repelling_cycles import are_cycles_repelling
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import size_of
-
-_REST = TOLERANCES.rest
-
-
-class Verdict(NamedTuple):
-    """The lanes that a detector has decided, and the outcome of each of them in turn."""
-
-    lanes: Mask
-    outcomes: Outcomes
-    # Lanes that may reach their attractors only after the round, with their states there.
-    arrivals: tuple[tuple[Indices, State], ...] = ()
-
+from gamecli.outcomes.verdicts import (
+    Arrival,
+    Verdict,
+    blank_outcomes,
+    limits_of_lanes,
+    verdict_of_attractors,
+    verdict_of_search,
+)
+from gamecli.outcomes.windows import max_norm
 
 Detector: TypeAlias = Callable[[Evidence, Mask], Verdict | None]
 
 
 def detect_failure(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that could not take a finite step has failed, or has diverged by overflow."""
+    """Label the running lanes that could not take a finite step as failed, or as diverged."""
     state = evidence.state
-    broken = running & (state.k < evidence.age) & ~state.has_stopped
-    if not broken.any():
+    has_halted = running & (state.k < evidence.steps_taken) & ~state.has_stopped
+    if not has_halted.any():
         return None
-    outcomes = _undecided(evidence, broken)
-    rows, start = np.arange(broken.sum()), evidence.start[:, broken]
-    failures.record_halts(evidence.engine, outcomes, rows, state.take(broken), start)
-    return Verdict(broken, outcomes)
+    outcomes = blank_outcomes(evidence, has_halted)
+    failures.label_halted_lanes(
+        evidence.engine,
+        outcomes,
+        np.arange(has_halted.sum()),
+        state.take(has_halted),
+        evidence.start[:, has_halted],
+    )
+    return Verdict(has_halted, outcomes)
 
 
 def detect_stop(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that met its rule's own stopping test has converged."""
-    stopped = running & evidence.state.has_stopped
-    if not stopped.any():
+    """Label the running lanes that met their rule's own stopping test as converged there."""
+    has_stopped = running & evidence.state.has_stopped
+    if not has_stopped.any():
         return None
-    state = evidence.state.take(stopped)
-    blur = _REST.blur_of_size * size_of(state.shown)
-    critical = rest.is_critical(evidence.engine, state.shown, blur, state)
-    verdict = _reached(evidence, stopped, _limits(evidence, stopped, state.shown, blur, critical))
+    state = evidence.state.take(has_stopped)
+    uncertainty = TOLERANCES.rest.uncertainty_per_size * max_norm(state.shown)
+    critical = is_critical(evidence.engine, state.shown, uncertainty, state)
+    limits = limits_of_lanes(evidence, has_stopped, state.shown, uncertainty, critical)
+    verdict = verdict_of_attractors(evidence, has_stopped, limits)
     verdict.outcomes.step[:] = state.k
     return verdict
 
 
 def detect_heteroclinic_at_rest(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that floats have frozen at a saddle may have been going round a ring of saddles."""
-    collapsed = running & evidence.collapsed
-    if not collapsed.any():
+    """Label as heteroclinic the lanes that floats froze at a saddle on their way round a ring.
+
+    The candidates are the running lanes that have collapsed onto a repelling point.
+    """
+    has_collapsed = running & evidence.has_collapsed
+    if not has_collapsed.any():
         return None
-    return _found(evidence, evidence.search.rings(collapsed, evidence.start))
+    rings = search_for_rings(evidence.path_sampler, has_collapsed, evidence.start)
+    return verdict_of_search(evidence, rings)
 
 
 def detect_collapse(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that rests on a repelling point is undecided, and more steps would not help."""
-    collapsed = running & evidence.collapsed
-    return Verdict(collapsed, _undecided(evidence, collapsed)) if collapsed.any() else None
+    """End as undecided the lanes that rounding has left on a repelling point.
+
+    More steps would not help, since in floats such a lane never leaves.
+    """
+    has_collapsed = running & evidence.has_collapsed
+    if not has_collapsed.any():
+        return None
+    return Verdict(has_collapsed, blank_outcomes(evidence, has_collapsed))
 
 
 def detect_convergence(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane has converged if it rests at a critical point, or where its rule holds it."""
-    resting = running & evidence.resting & ~evidence.repelled
-    if not resting.any():
+    """Label as converged the running lanes that rest at a point which does not repel them.
+
+    The point must be critical. Once any schedule is over, it may instead be one where the rule
+    holds the run against a nonzero xi.
+    """
+    is_resting = running & evidence.is_resting & ~evidence.is_repelled
+    if not is_resting.any():
         return None
-    blur, state = rest.blur_of(evidence.last), evidence.state.take(resting)
-    critical = resting.copy()
-    critical[resting] = rest.is_critical(evidence.engine, state.iterate, blur[resting], state)
-    converged, pulled = critical.copy(), resting & ~critical
-    if evidence.is_schedule_over and pulled.any():
-        converged[pulled] = _are_held(evidence, pulled)
+    uncertainty = rest.limit_uncertainty(evidence.latest_round)
+    resting = evidence.state.take(is_resting)
+    critical = np.zeros_like(is_resting)
+    critical[is_resting] = is_critical(
+        evidence.engine, resting.iterate, uncertainty[is_resting], resting
+    )
+
+    converged = critical.copy()
+    rests_elsewhere = is_resting & ~critical
+    if evidence.is_schedule_over and rests_elsewhere.any():
+        converged[rests_elsewhere] = _are_held_by_rule(evidence, rests_elsewhere)
     if not converged.any():
         return None
     points = evidence.state.iterate[:, converged]
-    limits = _limits(evidence, converged, points, blur[converged], critical[converged])
-    return _reached(evidence, converged, limits)
+    limits = limits_of_lanes(
+        evidence, converged, points, uncertainty[converged], critical[converged]
+    )
+    return verdict_of_attractors(evidence, converged, limits)
 
 
 def detect_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane whose path closes on itself is on a cycle."""
-    return _cycles(evidence, running, lenient=False)
+    """Label as cycles the running lanes whose paths close on themselves to a strict tolerance."""
+    return _verdict_on_cycles(evidence, running, lenient=False)
 
 
 def detect_heteroclinic(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that stalls in the last round is heteroclinic if its stays at saddles lengthen."""
-    if not evidence.recurrence:
+    """Label as heteroclinic the lanes that stall in the last round, if their stays lengthen.
+
+    A stay is a stretch that the run spends near one of a ring of saddles.
+    """
+    if evidence.recurrence is None:
         return None
-    stalled = running & evidence.recurrence.has_stalled(evidence.last)
-    return _found(evidence, evidence.search.rings(stalled, evidence.start))
+    has_stalled = running & evidence.recurrence.has_stalled(evidence.latest_round)
+    rings = search_for_rings(evidence.path_sampler, has_stalled, evidence.start)
+    return verdict_of_search(evidence, rings)
 
 
 def detect_chattering_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """In the last round, a path of fine steps is on a cycle if it nearly closes.
+    """Label as cycles, in the last round, the lanes of very short steps whose paths nearly close.
 
     Chatter at a jump of the rule may have a positive exponent, but it is only a step wide. So this
     detector comes before that of chaos.
     """
-    if not evidence.recurrence:
+    if evidence.recurrence is None:
         return None
-    is_fine = evidence.recurrence.takes_fine_steps(evidence.last)
-    return _cycles(evidence, running & is_fine, lenient=True)
+    takes_fine_steps = evidence.recurrence.takes_fine_steps(evidence.latest_round)
+    return _verdict_on_cycles(evidence, running & takes_fine_steps, lenient=True)
 
 
 def detect_chaos(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that recurs in the last round is chaotic if its largest exponent is positive."""
-    if not evidence.recurrence:
+    """Label as chaotic, in the last round, recurrent lanes with a positive Lyapunov exponent."""
+    if evidence.recurrence is None:
         return None
-    sensitivity = evidence.sensitivity(running)
-    ranges = evidence.last.earlier | evidence.last.later
-    chaotic = running & sensitivity.is_positive
-    clouds = evidence.search.clouds(chaotic, ranges.low.iterate, ranges.high.iterate)
-    return _found(evidence, clouds, sensitivity.spectra)
+    findings = evidence.examine_exponents(running)
+    is_chaotic = running & findings.is_positive
+    ranges = evidence.latest_round.both_halves
+    clouds = sample_chaotic_attractors(
+        evidence.path_sampler, is_chaotic, ranges.low.iterate, ranges.high.iterate
+    )
+    return verdict_of_search(evidence, clouds, findings.spectra)
 
 
 def detect_approximate_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """In the last round, any other path that nearly closes is a cycle, unless it may be chaos."""
-    if not evidence.is_last:
+    """Label as cycles, in the last round, any other lanes whose paths nearly close.
+
+    Lanes that may be chaotic are left out, as are those of very short steps, which an earlier
+    detector has tried.
+    """
+    if not evidence.is_last_round:
         return None
-    if evidence.recurrence:
-        running = running & ~evidence.recurrence.takes_fine_steps(evidence.last)
-        running &= ~evidence.sensitivity(running).may_be_positive
-    return _cycles(evidence, running, lenient=True)
+    if evidence.recurrence is not None:
+        running = running & ~evidence.recurrence.takes_fine_steps(evidence.latest_round)
+        running &= ~evidence.examine_exponents(running).may_be_positive
+    return _verdict_on_cycles(evidence, running, lenient=True)
 
 
 def detect_torus(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane with two exponents of zero is on a torus if it fills a surface evenly."""
-    if not evidence.recurrence:
+    """Label as tori, in the last round, the lanes with two zero exponents that fill a surface."""
+    if evidence.recurrence is None:
         return None
-    sensitivity = evidence.sensitivity(running)
-    tori = evidence.search.tori(running & sensitivity.has_two_zeros)
-    return _found(evidence, tori, sensitivity.spectra)
+    findings = evidence.examine_exponents(running)
+    tori = search_for_tori(evidence.path_sampler, running & findings.has_two_zeros)
+    return verdict_of_search(evidence, tori, findings.spectra)
 
 
 def detect_divergence(evidence: Evidence, running: Mask) -> Verdict | None:
-    """A lane that is far out and still escaping in the last round has diverged."""
-    if not evidence.course:
+    """Label as diverged, in the last round, the lanes that are far out and still escaping."""
+    if evidence.trend_summary is None:
         return None
-    is_far = failures.has_grown(size_of(evidence.last.later.magnitude.shown), evidence.start)
-    diverged = running & is_far & trends.is_escaping(evidence.last, evidence.course)
+    size = max_norm(evidence.latest_round.later.magnitude.shown)
+    is_far_out = failures.has_grown(size, evidence.start)
+    diverged = (
+        running & is_far_out & trends.is_escaping(evidence.latest_round, evidence.trend_summary)
+    )
     if not diverged.any():
         return None
-    outcomes = _undecided(evidence, diverged)
-    outcomes.outcome[:], outcomes.detail[:] = Outcome.diverged, Detail.none
+    outcomes = blank_outcomes(evidence, diverged)
+    outcomes.outcome[:] = Outcome.diverged
+    outcomes.detail[:] = Detail.none
     return Verdict(diverged, outcomes)
 
 
-# Those after the closed cycle wait for the last round, so that no transient passes for an outcome.
+# Those after `detect_cycle` wait for the last round, so that no transient passes for an outcome.
 DETECTORS: tuple[Detector, ...] = (
     detect_failure,
     detect_stop,
@@ -180,107 +218,100 @@ DETECTORS: tuple[Detector, ...] = (
 )
 
 
-def _are_held(evidence: Evidence, lanes: Mask) -> Mask:
-    """Return which runs the rule holds where xi is not zero, and not because its rate fell to 0."""
-    engine, last, runs = evidence.engine, evidence.last, evidence.resting_runs(lanes)
+def _are_held_by_rule(evidence: Evidence, lanes: Mask) -> Mask:
+    """Return whether each of these lanes, which rest where xi is not zero, is held by its rule.
+
+    The alternative is that its steps have only died away, as under a rate that falls to zero. The
+    latest rate must be large enough to move the iterate. A rule with memory or a schedule must also
+    respond to a push, or else stay put when it is restarted from the same point.
+    """
+    engine = evidence.engine
+    latest_round = evidence.latest_round
+    runs = evidence.resting_runs(lanes)
     state = runs.state
-    rates = engine.rates(state, evidence.age - 1)
-    # A variable whose rate was always zero is fixed on purpose.
-    is_fixed = (rates == 0) & (last.whole.span.iterate[:, lanes] == 0)
-    xi = np.where((rates == 0) & ~is_fixed, 0, engine.field(state.iterate, state))
-    held = rest.is_held(xi, rates, runs.noise)
+    rates = engine.rates(state, evidence.steps_taken - 1)
+    # A variable whose rate is zero, and which has never moved, is fixed on purpose.
+    is_fixed = (rates == 0) & (latest_round.entire_run.span.iterate[:, lanes] == 0)
+    has_dead_rate = (rates == 0) & ~is_fixed
+    xi = np.where(has_dead_rate, 0, engine.field(state.iterate, state))
+    is_held = rest.is_held(xi, rates, runs.iterate_rounding)
+
     # A rate may also die in an inner rule, in the rule's memory, or for one player alone.
     if len(state.memory) or not engine.dynamics.is_autonomous:
-        pull = np.where(is_fixed, 0, engine.residual(state.iterate, state))
-        answers = runs.respond_to_a_push(pull, rest.scale_of(last)[lanes], last.size[lanes])
-        # Steps that would be zero from the outset have not died away.
-        if (silent := held & ~answers).any():
-            held[silent] = runs.take(silent).stay_when_restarted()
-    return held
+        gradient = np.where(is_fixed, 0, engine.residual(state.iterate, state))
+        responds = runs.respond_to_a_push(
+            gradient, rest.run_scale(latest_round)[lanes], latest_round.motion[lanes]
+        )
+        is_unresponsive = is_held & ~responds
+        if is_unresponsive.any():
+            # Steps that would be zero from the outset have not died away.
+            is_held[is_unresponsive] = runs.take(is_unresponsive).stay_when_restarted()
+    return is_held
 
 
-def _cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
-    """Search the steady ones among these lanes. The running mean of a cycle tends to its mean.
+def _verdict_on_cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
+    """Search the steady lanes in this mask for cycles, and return a verdict on those that have one.
 
-    A lane that has collapsed onto a repelling cycle is undecided, and more steps would not help.
+    A lenient search accepts paths that nearly close. An averaged run on a cycle has converged, to
+    the cycle's mean. A lane that rounding has collapsed onto a repelling cycle ends as undecided,
+    since more steps would not help.
     """
-    steady = lanes & evidence.steady
-    if not steady.any():
+    is_steady = lanes & evidence.is_steady
+    if not is_steady.any():
         return None
-    collapsed, found, arrivals = np.zeros_like(steady), [], []
-    for closed, table, state in evidence.search.cycles(steady, lenient):
-        collapsed[closed] = repelled = evidence.cycles_repel(closed, table, state)
-        found.append((closed[~repelled], table[~repelled]))
-        if evidence.budget.exponents:
-            arrivals.append((closed[~repelled], state.take(~repelled)))
-    verdict = _found(evidence, found)
-    if verdict and evidence.engine.dynamics.is_averaged:
-        cycles = verdict.outcomes.attractors[verdict.outcomes.attractor.astype(np.int64)]
-        verdict = _means(evidence, verdict.lanes, cycles)
-    if not collapsed.any():
-        return verdict._replace(arrivals=tuple(arrivals)) if verdict else None
-    decided = collapsed | verdict.lanes if verdict else collapsed
-    outcomes = _undecided(evidence, decided)
-    if verdict:
-        outcomes.place(np.flatnonzero(verdict.lanes[decided]), verdict.outcomes)
-    return Verdict(decided, outcomes, tuple(arrivals))
+    has_collapsed = np.zeros_like(is_steady)
+    true_cycles = []
+    arrivals = []
+    budget = evidence.budget
+    for cycles in search_for_cycles(evidence.path_sampler, is_steady, lenient, budget.curves):
+        repels = are_cycles_repelling(
+            evidence.engine, cycles, evidence.latest_round, evidence.start
+        )
+        has_collapsed[cycles.lanes] = repels
+        true_cycles.append(LaneAttractors(cycles.lanes[~repels], cycles.attractors[~repels]))
+        if budget.exponents:
+            arrivals.append(Arrival(cycles.lanes[~repels], cycles.end_state.take(~repels)))
+
+    verdict = verdict_of_search(evidence, true_cycles)
+    if verdict is not None and evidence.engine.dynamics.is_averaged:
+        cycle_of_each_lane = verdict.outcomes.attractors[
+            verdict.outcomes.attractor.astype(np.int64)
+        ]
+        verdict = _verdict_on_means(evidence, verdict.lanes, cycle_of_each_lane)
+    if has_collapsed.any():
+        verdict = _with_undecided_lanes(evidence, verdict, has_collapsed)
+    if verdict is None:
+        return None
+    return verdict._replace(arrivals=tuple(arrivals))
 
 
-def _means(evidence: Evidence, lanes: Mask, cycles: Attractors) -> Verdict | None:
-    """Label averaged runs as converged at their cycles' means.
+def _with_undecided_lanes(evidence: Evidence, verdict: Verdict | None, lanes: Mask) -> Verdict:
+    """Return a verdict that ends these lanes as undecided, and keeps any outcomes of `verdict`."""
+    if verdict is None:
+        return Verdict(lanes, blank_outcomes(evidence, lanes))
+    all_lanes = lanes | verdict.lanes
+    outcomes = blank_outcomes(evidence, all_lanes)
+    outcomes.place(np.flatnonzero(verdict.lanes[all_lanes]), verdict.outcomes)
+    return Verdict(all_lanes, outcomes)
 
-    A mean that may be critical, but is not known closely enough to tell, gets no label.
+
+def _verdict_on_means(evidence: Evidence, lanes: Mask, cycles: Attractors) -> Verdict | None:
+    """Label the averaged runs in this mask as converged at the means of their cycles.
+
+    `cycles` has a row for each of those runs, whose `curve` is the one point that is its mean. A
+    mean that may be critical, but is not known closely enough to tell, gets no label.
     """
     means = np.vstack(list(cycles.curve)).T
-    critical = rest.is_critical(evidence.engine, means, cycles.blur, evidence.state.take(lanes))
-    limits = _limits(evidence, lanes, means, cycles.blur, critical)
-    limits.period[:] = cycles.period  # the exponents are still those of the cycle
-    is_known = ~critical | (cycles.blur <= _REST.sharp_mean * evidence.last.size[lanes])
-    known = lanes.copy()
-    known[lanes] = is_known
-    return _reached(evidence, known, limits[is_known]) if known.any() else None
+    uncertainty = cycles.blur
+    critical = is_critical(evidence.engine, means, uncertainty, evidence.state.take(lanes))
+    limits = limits_of_lanes(evidence, lanes, means, uncertainty, critical)
+    limits.period[:] = cycles.period  # The Lyapunov exponents are still those of the cycle.
 
-
-def _found(
-    evidence: Evidence, found: Found, spectra: NDArray[np.object_] | None = None
-) -> Verdict | None:
-    """Gather what a search has found into one verdict. `spectra` has an entry for every lane."""
-    count = len(evidence.state)
-    decided, rows = np.zeros(count, bool), np.zeros(count, np.int64)
-    tables: list[Attractors] = []
-    for lanes, table in found:
-        if spectra is not None:
-            table.spectrum[:] = spectra[lanes]
-        places = np.arange(len(table))
-        if Outcome.chaotic in table.outcome:  # clouds are large, so only distinct ones stay
-            distinct, places = np.unique(table.representatives(), return_inverse=True)
-            table = table[distinct]
-        decided[lanes], rows[lanes] = True, places + sum(map(len, tables))
-        tables.append(table)
-    if not decided.any():
+    cycle_size = evidence.latest_round.motion[lanes]
+    is_precise = uncertainty <= TOLERANCES.rest.critical_mean_uncertainty * cycle_size
+    is_labelled = ~critical | is_precise
+    if not is_labelled.any():
         return None
-    return _reached(evidence, decided, Attractors.joined(tables), rows[decided])
-
-
-def _limits(
-    evidence: Evidence, lanes: Mask, points: Floats, blur: Floats, critical: Mask
-) -> Attractors:
-    """Return an attractor for each of these lanes, at its column of `points`."""
-    points = evidence.engine.dynamics.circles.reduced(points, blur)
-    return Attractors.points(evidence.cells[lanes], points.T, blur, critical)
-
-
-def _reached(
-    evidence: Evidence, lanes: Mask, attractors: Attractors, rows: Indices | None = None
-) -> Verdict:
-    """Say that the lanes reached the given rows of `attractors`; by default, a row each."""
-    outcomes = _undecided(evidence, lanes)
-    outcomes.settle(np.arange(lanes.sum()), attractors, rows)
-    return Verdict(lanes, outcomes)
-
-
-def _undecided(evidence: Evidence, lanes: Mask) -> Outcomes:
-    """Return blank outcomes for these lanes, dated at the end of the round."""
-    outcomes = Outcomes.undecided(int(lanes.sum()), evidence.engine.dynamics.size)
-    outcomes.step[:] = evidence.age
-    return outcomes
+    labelled_lanes = lanes.copy()
+    labelled_lanes[lanes] = is_labelled
+    return verdict_of_attractors(evidence, labelled_lanes, limits[is_labelled])

@@ -1,8 +1,9 @@
-"""The outcomes of many starts at once.
+"""The outcomes of many starts at once, with most runs stopped as soon as they near an attractor.
 
 A few pilots from each cell are classified in full. Other lanes stop as soon as they enter the
-catchment of a pilot's attractor, and whatever is left is classified in full too. The pilots come
-from a sample of the whole cell, its scouts, so a label depends on its start and its cell alone.
+catchment of a pilot's attractor, and whatever is left is classified in full too. The pilots are
+drawn from candidates that sample the whole cell, so a label depends on its start and its cell
+alone, however the cell is cut into chunks.
 """
 
 from collections.abc import Hashable
@@ -16,76 +17,122 @@ from gamecli.labels import Outcome
 from gamecli.numeric import Indices, Mask
 from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
-from gamecli.outcomes.catchments import Catchment, catchment_of
+from gamecli.outcomes.catchments import Catchment, find_catchment
 from gamecli.outcomes.classify import Classifier
-from gamecli.outcomes.failures import record_halts
-from gamecli.outcomes.orbits.paths import spread
+from gamecli.outcomes.failures import label_halted_lanes
+from gamecli.outcomes.orbits.paths import quasi_random_indices
 from gamecli.outcomes.table import Outcomes
 from gamecli.progress import Advance, unheard
 
-_PILOTS, _PASSES = 4, 4
-# Catchments repay their cost from this many starts in a cell. Points are cheap to classify in full.
-_STARTS_FOR_CYCLES, _MANY_STARTS = 256, 1024
-_FEWEST_SCOUTS, _STARTS_A_SCOUT, _MOST_SCOUTS = 256, 256, 4096
-_FIRST_LOOK = 16
-_MOST_VARIABLES = 200  # a catchment is probed along every axis
+# Each pass classifies this many pilots from each cell.
+_PILOTS_PER_PASS = 4
+# There are at most this many passes.
+_MAX_PASSES = 4
+# The catchment of an orbit repays its cost from this many starts in a cell.
+_STARTS_FOR_CATCHMENTS = 256
+# Points are cheap to classify in full, so their catchments need this many starts. In so large a
+# cell, a pass that catches nothing is also worth following with another.
+_STARTS_IN_LARGE_CELL = 1024
+# A cell has one candidate for pilot among this many starts, within the next two limits.
+_STARTS_PER_CANDIDATE = 256
+# At least this many candidates are drawn from a cell.
+_FEWEST_CANDIDATES = 256
+# At most this many candidates are drawn from a cell.
+_MAX_CANDIDATES = 4096
+# Lanes take at least this many steps between checks of whether they are in a catchment.
+_LEAST_STEPS_BETWEEN_CHECKS = 16
+# A game of more variables than this gets no catchments, since they are probed along every axis.
+_MAX_VARIABLES = 200
 
 
-class _Net(NamedTuple):
+class _KnownAttractor(NamedTuple):
+    """An attractor that pilots have reached, with the catchment in which other lanes may stop."""
+
+    attractor: Attractors  # a table of one row
     catchment: Catchment
-    attractor: Attractors
-    horizon: int  # the steps that its slowest pilot took
+    pilot_steps: int  # the steps that its slowest pilot took
 
 
-_latest_nets: dict[Hashable, list[list[_Net]]] = {}
+# A cache of one entry: each cell's known attractors, for the latest chunk that this process ran.
+_latest_known_attractors: dict[Hashable, list[list[_KnownAttractor]]] = {}
 
 
 def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
-    """The numbers of a cell's scouts. It has none if no catchment could serve it."""
+    """Return the indices of an even sample of a cell's starts, from which pilot runs are drawn.
+
+    The sample is empty if stopping early cannot serve the cell: if its runs are not orbits of one
+    fixed map, have too many variables, or are too few or too short to repay the cost.
+    """
     if (
         not dynamics.is_plain
-        or dynamics.size > _MOST_VARIABLES
-        or starts < _STARTS_FOR_CYCLES
-        or budget.total <= _FIRST_LOOK
+        or dynamics.size > _MAX_VARIABLES
+        or starts < _STARTS_FOR_CATCHMENTS
+        or budget.total <= _LEAST_STEPS_BETWEEN_CHECKS
     ):
         return np.arange(0)
-    count = np.clip(starts // _STARTS_A_SCOUT, _FEWEST_SCOUTS, _MOST_SCOUTS)
-    return np.arange(starts) if starts <= count else np.unique(spread(count, starts))
+    count = np.clip(starts // _STARTS_PER_CANDIDATE, _FEWEST_CANDIDATES, _MAX_CANDIDATES)
+    if starts <= count:
+        return np.arange(starts)
+    return np.unique(quasi_random_indices(count, starts))
 
 
 @dataclass(frozen=True)
 class SweepClassifier:
-    """Of some cells with equally many starts. A state holds each cell's lanes in turn."""
+    """A classifier for a chunk of a sweep, which has equally many lanes from each of its cells.
+
+    Every state that it is given holds all of one cell's lanes, then all of the next's, and so on.
+    """
 
     engine: Engine
     budget: Budget
-    cells: int
-    starts: int  # in a whole cell
+    cells: int  # how many there are in the chunk
+    starts: int  # in a whole cell, of which the chunk may hold only some
 
     def classify(self, state: State, scouts: State, progress: Advance = unheard) -> Outcomes:
-        outcomes = Outcomes.undecided(len(state), self.engine.dynamics.size)
-        waiting = np.ones(len(state), bool)
-        with np.errstate(all="ignore"):
-            for ids, nets in zip(self._by_cell(state), self._shared_nets(scouts), strict=True):
-                if nets:
-                    waiting[ids] = self._follow(state, ids, nets, outcomes, progress)
-        if len(rest := np.flatnonzero(waiting)):
-            outcomes.place(rest, self._classifier(state, rest, progress).run())
-        return outcomes.group().keep_curves(self.budget.curves, self.starts > 1)
+        """Return the outcomes of the lanes of `state`, with each attractor listed once.
 
-    def _by_cell(self, state: State) -> Indices:
+        `pilot_candidates` is a sample of the starts of each whole cell, and may be empty. A few of
+        them are followed first, to find attractors. Lanes that come near one of those stop early,
+        and the rest are classified in full. Both states are at step 0, and are left alone.
+        """
+        outcomes = Outcomes.undecided(len(state), self.engine.dynamics.size)
+        is_left = np.ones(len(state), bool)
+        with np.errstate(all="ignore"):
+            known_by_cell = self._cached_known_attractors(scouts)
+            for lanes, known in zip(self._lanes_by_cell(state), known_by_cell, strict=True):
+                if known:
+                    is_left[lanes] = self._catch_lanes(state, lanes, known, outcomes, progress)
+        if is_left.any():
+            lanes_left = np.flatnonzero(is_left)
+            outcomes.place(lanes_left, self._full_classifier(state, lanes_left, progress).run())
+        outcomes.group()
+        # Chaotic attractors of different starts are compared by their clouds, across chunks too.
+        outcomes.drop_surplus_curves(self.budget.curves, are_clouds_needed=self.starts > 1)
+        return outcomes
+
+    def _lanes_by_cell(self, state: State) -> Indices:
+        """Return the indices of the lanes of `state`, as an array with one row for each cell."""
         return np.arange(len(state)).reshape(self.cells, -1)
 
-    def _classifier(
-        self, state: State, ids: Indices, progress: Advance = unheard, is_pilot: bool = False
+    def _full_classifier(
+        self, state: State, lanes: Indices, progress: Advance = unheard, keeps_travel: bool = False
     ) -> Classifier:
-        cells = ids // (len(state) // self.cells)
+        """Return a classifier that follows copies of these lanes to the end, with no catchments."""
+        lanes_per_cell = len(state) // self.cells
         return Classifier(
-            self.engine, self.budget, state.take(ids), cells, progress, keeps_travel=is_pilot
+            self.engine,
+            self.budget,
+            state.take(lanes),
+            lanes // lanes_per_cell,
+            progress,
+            keeps_travel=keeps_travel,
         )
 
-    def _shared_nets(self, scouts: State) -> list[list[_Net]]:
-        """The chunks of one cell have the same scouts, and so the same nets."""
+    def _cached_known_attractors(self, candidates: State) -> list[list[_KnownAttractor]]:
+        """Return each cell's attractors and catchments, as pilots from these candidates find them.
+
+        The chunks of one cell have the same candidates, so the latest result is kept for the next.
+        """
         dynamics = self.engine.dynamics
         key = (
             type(self.engine),
@@ -94,86 +141,139 @@ class SweepClassifier:
             self.budget,
             self.starts,
             self.cells,
+            candidates.rows.tobytes(),
         )
-        if (nets := _latest_nets.get(whole := (*key, scouts.rows.tobytes()))) is None:
-            nets = self._nets(scouts)
-            _latest_nets.clear()
-            _latest_nets[whole] = nets
-        return nets
+        known_by_cell = _latest_known_attractors.get(key)
+        if known_by_cell is None:
+            known_by_cell = self._find_attractors(candidates)
+            _latest_known_attractors.clear()
+            _latest_known_attractors[key] = known_by_cell
+        return known_by_cell
 
-    def _nets(self, scouts: State) -> list[list[_Net]]:
-        """Each cell's. A pass takes its pilots from the scouts that no net has caught."""
-        nets: list[list[_Net]] = [[] for _ in range(self.cells)]
-        if not len(scouts):
-            return nets
-        unused = Outcomes.undecided(len(scouts), self.engine.dynamics.size)
+    def _find_attractors(self, candidates: State) -> list[list[_KnownAttractor]]:
+        """Return each cell's attractors that have catchments, by classifying a few pilots in full.
+
+        `candidates` is a sample of each cell's starts. Each of a few passes draws its pilots from
+        the candidates that no catchment has yet caught. A cell is done once those stand for too few
+        starts to repay another pass, or, unless it is large, once a pass catches none of them.
+        """
+        known_by_cell: list[list[_KnownAttractor]] = [[] for _ in range(self.cells)]
+        if not len(candidates):
+            return known_by_cell
+        # The candidates' own outcomes are not wanted.
+        scratch = Outcomes.undecided(len(candidates), self.engine.dynamics.size)
         # Those that blow up at once would make poor pilots.
-        alive = self._follow(scouts, np.arange(len(scouts)), [], unused)
-        crowds = {cell: ids[alive[ids]] for cell, ids in enumerate(self._by_cell(scouts))}
-        starts_a_scout = self.starts * self.cells / len(scouts)
-        for attempt in range(_PASSES):
-            worthwhile = _STARTS_FOR_CYCLES / starts_a_scout
-            if not (crowds := {c: ids for c, ids in crowds.items() if len(ids) >= worthwhile}):
+        survives = self._catch_lanes(candidates, np.arange(len(candidates)), [], scratch)
+        uncaught = [lanes[survives[lanes]] for lanes in self._lanes_by_cell(candidates)]
+        starts_per_candidate = self.starts * self.cells / len(candidates)
+        fewest_worth_a_pass = _STARTS_FOR_CATCHMENTS / starts_per_candidate
+
+        cells = list(range(self.cells))
+        for pass_number in range(_MAX_PASSES):
+            cells = [cell for cell in cells if len(uncaught[cell]) >= fewest_worth_a_pass]
+            if not cells:
                 break
-            pilots = [ids[spread(_PILOTS, len(ids), attempt * _PILOTS)] for ids in crowds.values()]
-            classifier = self._classifier(scouts, np.concatenate(pilots), is_pilot=True)
-            found = classifier.run().group()
-            for i, (cell, ids) in enumerate(list(crowds.items())):
-                new = self._nets_of(classifier, found, np.arange(_PILOTS) + i * _PILOTS)
-                left = ids[self._follow(scouts, ids, new, unused)] if new else ids
-                nets[cell] += new
-                crowds[cell] = (
-                    left if len(left) < len(ids) or self.starts >= _MANY_STARTS else ids[:0]
-                )
-        return nets
+            pools = [uncaught[cell] for cell in cells]
+            newly_known = self._run_pilots(candidates, pools, pass_number)
+            for cell, pool, known in zip(cells, pools, newly_known, strict=True):
+                if known:
+                    known_by_cell[cell] += known
+                    uncaught[cell] = pool[self._catch_lanes(candidates, pool, known, scratch)]
+                caught_none = len(uncaught[cell]) == len(pool)
+                if caught_none and self.starts < _STARTS_IN_LARGE_CELL:
+                    uncaught[cell] = np.arange(0)
+        return known_by_cell
 
-    def _nets_of(self, classifier: Classifier, found: Outcomes, pilots: Indices) -> list[_Net]:
-        nets = []
-        for row in np.unique(found.attractor[pilots]):
-            if row < 0 or (
-                found.attractors.outcome[row] == Outcome.converged and self.starts < _MANY_STARTS
-            ):
+    def _run_pilots(
+        self, candidates: State, pools: list[Indices], pass_number: int
+    ) -> list[list[_KnownAttractor]]:
+        """Classify a few pilots from each pool in full, and return the attractors of each pool.
+
+        A pool has the indices of some of one cell's candidates. The pilots are spread evenly over
+        it, at other positions in each pass. Only attractors that have catchments are returned.
+        """
+        skip = pass_number * _PILOTS_PER_PASS
+        pilots = [pool[quasi_random_indices(_PILOTS_PER_PASS, len(pool), skip)] for pool in pools]
+        classifier = self._full_classifier(candidates, np.concatenate(pilots), keeps_travel=True)
+        classifier.run().group()
+        lanes_by_pool = np.arange(len(pools) * _PILOTS_PER_PASS).reshape(len(pools), -1)
+        return [self._attractors_with_catchments(classifier, lanes) for lanes in lanes_by_pool]
+
+    def _attractors_with_catchments(
+        self, classifier: Classifier, pilots: Indices
+    ) -> list[_KnownAttractor]:
+        """Return the attractors that these lanes of a finished classifier reached, with catchments.
+
+        An attractor is left out if no catchment can be shown, or if it is a point and the cell is
+        not large. A catchment takes its scale from the pilot that travelled least to get there.
+        """
+        outcomes = classifier.outcomes
+        known = []
+        for row in np.unique(outcomes.attractor[pilots]):
+            if row < 0:
                 continue
-            attractor = found.attractors[row[None]]
-            arrivals = pilots[found.attractor[pilots] == row]
-            nearest = arrivals[
-                [classifier.travel[: len(attractor.low.T), arrivals].max(axis=0).argmin()]
-            ]
-            steps = int(found.step[arrivals].max())
-            lane, travel = classifier.final.take(nearest), classifier.travel[:, nearest]
-            if catchment := catchment_of(self.engine, self.budget, attractor, lane, travel):
-                nets.append(_Net(catchment, attractor, steps))
-        return nets
+            attractor = outcomes.attractors[np.array([row])]
+            if attractor.outcome[0] == Outcome.converged and self.starts < _STARTS_IN_LARGE_CELL:
+                continue
+            arrivals = pilots[outcomes.attractor[pilots] == row]
+            distances = classifier.travel[: self.engine.dynamics.size, arrivals].max(axis=0)
+            nearest = arrivals[[distances.argmin()]]
+            catchment = find_catchment(
+                self.engine,
+                self.budget,
+                attractor,
+                lane=classifier.final_state.take(nearest),
+                travel=classifier.travel[:, nearest],
+            )
+            if catchment is not None:
+                pilot_steps = int(outcomes.step[arrivals].max())
+                known.append(_KnownAttractor(attractor, catchment, pilot_steps))
+        return known
 
-    def _follow(
+    def _catch_lanes(
         self,
-        everyone: State,
-        followed: Indices,
-        nets: list[_Net],
+        initial_state: State,
+        lanes: Indices,
+        known: list[_KnownAttractor],
         outcomes: Outcomes,
         progress: Advance = unheard,
     ) -> Mask:
-        """Advances some lanes, settling each that halts or is caught. It marks those left."""
-        horizon = max((net.horizon for net in nets), default=_FIRST_LOOK)
-        state, places, step = everyone.take(followed), np.arange(len(followed)), 0
-        caught_by, waiting = np.full(len(followed), -1), np.ones(len(followed), bool)
-        while step < horizon and len(places):
-            stride = min(max(_FIRST_LOOK, step // 8), horizon - step)
+        """Step copies of these lanes, and label each that enters a known attractor's catchment.
+
+        Lanes whose steps stop being finite are labelled too. The labels go into `outcomes`, which
+        has an entry for every lane of `initial_state`. The copies go on for as long as the slowest
+        pilot did, or only briefly if no attractor is known. Return which of `lanes` got no label.
+        """
+        horizon = max((entry.pilot_steps for entry in known), default=_LEAST_STEPS_BETWEEN_CHECKS)
+        caught_by = np.full(len(lanes), -1)  # an index into `known`
+        is_left = np.ones(len(lanes), bool)
+        state = initial_state.take(lanes)
+        active = np.arange(len(lanes))  # the positions in `lanes` of those that `state` holds
+        step = 0
+        while step < horizon and len(active):
+            # Checks grow rarer with time, so that a lane overshoots by at most about an eighth.
+            stride = min(max(_LEAST_STEPS_BETWEEN_CHECKS, step // 8), horizon - step)
             self.engine.advance(state, stride)
             step += stride
-            done = state.k < step
-            if len(halted := followed[places[done]]):
-                start = everyone.iterate.take(halted, axis=1)
-                record_halts(self.engine, outcomes, halted, state.take(done), start)
-            for number, net in enumerate(nets):
-                inside = net.catchment.contains(state.phase) & ~done
-                caught_by[places[inside]], outcomes.step[followed[places[inside]]] = number, step
-                done |= inside
-            if done.any():
-                progress(done.sum())
-                waiting[places[done]] = False
-                state, places = state.take(~done), places[~done]
-        if (caught := caught_by >= 0).any():
-            attractors = Attractors.joined([net.attractor for net in nets])
-            outcomes.settle(followed[caught], attractors, caught_by[caught])
-        return waiting
+
+            is_done = state.k < step
+            if is_done.any():
+                halted = lanes[active[is_done]]
+                start = initial_state.iterate.take(halted, axis=1)
+                label_halted_lanes(self.engine, outcomes, halted, state.take(is_done), start)
+            for index, entry in enumerate(known):
+                is_inside = entry.catchment.contains(state.phase) & ~is_done
+                caught_by[active[is_inside]] = index
+                outcomes.step[lanes[active[is_inside]]] = step
+                is_done |= is_inside
+            if is_done.any():
+                progress(is_done.sum())
+                is_left[active[is_done]] = False
+                state = state.take(~is_done)
+                active = active[~is_done]
+
+        is_caught = caught_by >= 0
+        if is_caught.any():
+            attractors = Attractors.concatenate([entry.attractor for entry in known])
+            outcomes.assign_attractors(lanes[is_caught], attractors, caught_by[is_caught])
+        return is_left

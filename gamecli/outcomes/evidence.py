@@ -8,28 +8,25 @@ from numpy.typing import NDArray
 
 from gamecli.engine import Engine, State
 from gamecli.numeric import Floats, Indices, Mask
-from gamecli.outcomes.attractors import Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.orbits import closed
-from gamecli.outcomes.orbits.search import PathSearch
+from gamecli.outcomes.orbits.sampler import PathSampler
 from gamecli.outcomes.signals import exponents, rest, trends
-from gamecli.outcomes.signals.nudges import RestingRuns
+from gamecli.outcomes.signals.perturbations import SettledRuns
 from gamecli.outcomes.signals.recurrence import Recurrence
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, window_over
-
-_REST = TOLERANCES.rest
+from gamecli.outcomes.windows import Round, advance_and_watch
 
 
 @dataclass(frozen=True)
-class Sensitivity:
-    """What the Lyapunov exponents show of each lane. Nothing is shown of one not yet measured."""
+class ExponentFindings:
+    """What the Lyapunov exponents show of each lane. Nothing is shown of one not yet examined."""
 
-    is_measured: Mask
-    is_positive: Mask
+    is_examined: Mask
+    is_positive: Mask  # whether the largest exponent is shown to be positive
     may_be_positive: Mask
     has_two_zeros: Mask
-    spectra: NDArray[np.object_]  # an array or None for each lane
+    spectra: NDArray[np.object_]  # for each lane, the exponents above their errors, or None
 
 
 @dataclass(frozen=True)
@@ -38,174 +35,194 @@ class Evidence:
 
     engine: Engine
     budget: Budget
-    cells: Indices
-    start: Floats
-    state: State
-    before: State | None  # the state before the round, if paths cannot go on past its end
-    last: Round
-    age: int  # the steps taken
-    may_settle: bool  # whether the round may show that a run rests
+    cells: Indices  # the cell of each lane
+    start: Floats  # (variables, lanes)
+    state: State  # at the end of the round
+    state_before_round: State | None  # kept only if paths cannot go on past the round's end
+    latest_round: Round
+    steps_taken: int
+    may_settle: bool  # whether the round may show that a run rests or cycles
     # Until the schedule is over, the only outcome allowed is rest at an attracting critical point.
     is_schedule_over: bool
-    # These two are None before the final round.
+    # These two are None before the last round.
     recurrence: Recurrence | None  # and also if the runs can only rest or cycle
-    course: trends.Course | None
+    trend_summary: trends.Course | None
 
     @property
-    def is_last(self) -> bool:
-        return self.age == self.budget.total
+    def is_last_round(self) -> bool:
+        """Whether the runs have spent their whole budget of steps."""
+        return self.steps_taken == self.budget.total
 
     @cached_property
-    def resting(self) -> Mask:
-        """The lanes that have stopped moving, with no memory that will wake them."""
+    def is_resting(self) -> Mask:
+        """The lanes that have stopped moving, with no memory that will set them moving again."""
         if not self.may_settle:
             return np.zeros(len(self.state), bool)
-        tolerance = _REST.converged_at_last if self.is_last else _REST.converged_early
-        resting = rest.is_at_rest(self.last, tolerance, not self.engine.dynamics.is_autonomous)
-        resting &= _has_gone_on(self.state, self.age)
-        return resting & ~rest.will_wake(self.engine, self.state, self.last, tolerance, resting)
+        if self.is_last_round:
+            tolerance = TOLERANCES.rest.converged_at_last
+        else:
+            tolerance = TOLERANCES.rest.converged_early
+        has_schedule = not self.engine.dynamics.is_autonomous
+        is_resting = rest.is_at_rest(self.latest_round, tolerance, has_schedule)
+        is_resting &= _is_still_stepping(self.state, self.steps_taken)
+        will_move = rest.will_move_again(
+            self.engine, self.state, self.latest_round, tolerance, is_resting
+        )
+        return is_resting & ~will_move
 
     @cached_property
-    def repelled(self) -> Mask:
-        """The resting lanes whose point repels them."""
-        repelled = self.resting.copy()
-        if repelled.any():
-            repelled[self.resting] = self.resting_runs(self.resting).are_repelled()
-        return repelled
+    def is_repelled(self) -> Mask:
+        """The lanes that rest only by rounding, at a point from which a perturbed copy escapes."""
+        is_repelled = np.zeros(len(self.state), bool)
+        if self.is_resting.any():
+            is_repelled[self.is_resting] = self.resting_runs(self.is_resting).are_repelled()
+        return is_repelled
 
     @property
-    def collapsed(self) -> Mask:
+    def has_collapsed(self) -> Mask:
         """The lanes that rest on a repelling point, which no schedule will make attracting."""
-        return self.repelled & self.is_schedule_over
+        return self.is_repelled & self.is_schedule_over
 
     @cached_property
-    def steady(self) -> Mask:
-        """The moving lanes that cover the same ground twice, and still will under any schedule."""
+    def is_steady(self) -> Mask:
+        """The moving lanes that covered the same ranges in both halves of the round.
+
+        These may be on cycles. If a schedule goes on changing after the budget is spent, a lane
+        must also cover those ranges at each of the later steps that the budget lists.
+        """
         if not (self.may_settle and self.is_schedule_over):
             return np.zeros(len(self.state), bool)
-        last = self.last
-        steady = _has_gone_on(self.state, self.age) & closed.is_steady(last, self.is_last)
-        for end in self.budget.outlook.later_steps:
-            if not steady.any():
+        is_steady = closed.is_steady(self.latest_round, self.is_last_round)
+        is_steady &= _is_still_stepping(self.state, self.steps_taken)
+        for later_step in self.budget.outlook.later_steps:
+            if not is_steady.any():
                 break
-            copies = self.state.take(steady)
-            copies.k[:] = end - 2 * last.steps
-            self.engine.advance(copies, last.steps)
-            future = window_over(self.engine, copies, last.steps)
-            shift = closed.shift_between(last.later.take(steady), future)
-            steady[steady] = shift <= TOLERANCES.cycle.steady_at_last * last.size[steady]
-        return steady
+            is_steady[is_steady] = self._keeps_ranges_at(later_step, is_steady)
+        return is_steady
 
-    @cached_property
-    def search(self) -> PathSearch:
-        """The search along paths, which it follows for one to two times the round's length."""
-        if self.before:
-            origin, halves = self.before, 2
-        else:
-            origin, halves = self.state, 4 if self.is_last else 3
-        return PathSearch(
-            self.engine,
-            origin,
-            self.cells,
-            self.last.size,
-            self.age,
-            halves * self.last.steps,
-            self.budget.curves,
-            is_behind=bool(self.before),
-        )
+    def _keeps_ranges_at(self, later_step: int, lanes: Mask) -> Mask:
+        """Return whether each of these lanes would keep its ranges under a schedule's later values.
 
-    def resting_runs(self, lanes: Mask) -> RestingRuns:
-        """Return these lanes in the form in which their rest can be tested."""
-        outlook = self.budget.outlook
-        return RestingRuns(
-            self.engine,
-            self.state.take(lanes),
-            self.start[:, lanes],
-            self.last.noise[lanes],
-            rest.blur_of(self.last)[lanes],
-            self.age,
-            outlook.later_steps if outlook.stable_from > self.age else (),
-        )
-
-    def cycles_repel(self, lanes: Indices, cycles: Attractors, state: State) -> Mask:
-        """Whether floats have collapsed each of these lanes onto a cycle that repels it.
-
-        `state` has the lanes on their cycles, which they may have reached only after the round.
-        Rounding would throw a run off such a cycle, unless some of its variables repeat exactly.
+        Copies take a round's worth of steps that ends at `later_step`. The first half lets them
+        adjust, and the ranges of the second are compared with those of the run's latest half-round.
         """
-        repelled = np.zeros(len(lanes), bool)
-        rounding = _REST.jitter * self.last.rounding.iterate[:, lanes]
-        spans = (cycles.high - cycles.low).T
-        blur = rest.least_blur_of(self.last)[lanes]
-        lags = closed.lags_of_repeats(self.engine, state, cycles.period, rounding)
-        for lag in np.unique(lags[lags > 0]).tolist():
-            rows = np.flatnonzero(lags == lag)
-            repeating = closed.repeating_variables(
-                self.engine, state.take(rows), lag, spans[:, rows], rounding[:, rows]
-            )
-            has_some = repeating.any(axis=0)
-            if len(rows := rows[has_some]):
-                runs = RestingRuns(
-                    self.engine,
-                    state.take(rows),
-                    self.start[:, lanes[rows]],
-                    self.last.noise[lanes[rows]],
-                    blur[rows],
-                    int(state.k.max()),
-                    later_steps=(),
-                    period=lag,
-                    repeating=repeating[:, has_some],
-                )
-                repelled[rows] = runs.are_repelled()
-        return repelled
-
-    def sensitivity(self, lanes: Mask) -> Sensitivity:
-        """Measure the exponents of those of these lanes that recur. No lane is measured twice."""
-        known = self._known_sensitivity
-        lanes = lanes & ~known.is_measured
-        if not (self.recurrence and lanes.any()):
-            return known
-        known.is_measured[lanes] = True
-        lanes &= self.recurrence.is_recurrent(self.last)
-        if lanes.any() and (growth := self._growth(lanes)):
-            known.is_positive[lanes] = growth.is_positive
-            known.may_be_positive[lanes] = growth.may_be_positive
-            known.has_two_zeros[lanes] = growth.zeros >= 2
-            known.spectra[lanes] = np.fromiter(growth.reported_spectra, object)
-        return known
+        half = self.latest_round.steps_per_half
+        copies = self.state.take(lanes)
+        copies.k[:] = later_step - 2 * half
+        self.engine.advance(copies, half)
+        future = advance_and_watch(self.engine, copies, half)
+        shift = closed.range_shift(self.latest_round.later.take(lanes), future)
+        return shift <= TOLERANCES.cycle.range_shift_at_last * self.latest_round.motion[lanes]
 
     @cached_property
-    def _known_sensitivity(self) -> Sensitivity:
+    def path_sampler(self) -> PathSampler:
+        """The source of step-by-step paths for the searches for cycles, tori and other orbits.
+
+        Paths go on from the end of the round, for up to one and a half times its length, or twice
+        that of the last round. Where a schedule must not be run past the end, they repeat the round
+        itself, from the state that was saved before it.
+        """
+        if self.state_before_round is not None:
+            origin = self.state_before_round
+            half_rounds = 2
+        else:
+            origin = self.state
+            half_rounds = 4 if self.is_last_round else 3
+        return PathSampler(
+            engine=self.engine,
+            state=origin,
+            cells=self.cells,
+            orbit_size=self.latest_round.motion,
+            steps_taken=self.steps_taken,
+            max_steps=half_rounds * self.latest_round.steps_per_half,
+            is_behind=self.state_before_round is not None,
+        )
+
+    def resting_runs(self, lanes: Mask) -> SettledRuns:
+        """Return copies of these resting lanes, with all that is needed to perturb and watch them.
+
+        A schedule's later values are tried too, unless it can no longer unsettle a limit.
+        """
+        outlook = self.budget.outlook
+        may_be_unsettled = outlook.stable_from > self.steps_taken
+        return SettledRuns(
+            engine=self.engine,
+            state=self.state.take(lanes),
+            start=self.start[:, lanes],
+            iterate_rounding=self.latest_round.iterate_rounding[lanes],
+            uncertainty=rest.limit_uncertainty(self.latest_round)[lanes],
+            steps_taken=self.steps_taken,
+            later_steps=outlook.later_steps if may_be_unsettled else (),
+        )
+
+    def examine_exponents(self, lanes: Mask) -> ExponentFindings:
+        """Measure the Lyapunov exponents of the recurrent lanes in this mask, and return findings.
+
+        The findings cover all the lanes, and build up from call to call, so that no lane is
+        measured twice. Nothing is measured in a round that has no record of recurrence.
+        """
+        findings = self._exponent_findings
+        new_lanes = lanes & ~findings.is_examined
+        if self.recurrence is None or not new_lanes.any():
+            return findings
+        findings.is_examined[new_lanes] = True
+        recurrent = new_lanes & self.recurrence.is_recurrent(self.latest_round)
+        if not recurrent.any():
+            return findings
+        growth = self._measure_growth(recurrent)
+        if growth is not None:
+            findings.is_positive[recurrent] = growth.is_positive
+            findings.may_be_positive[recurrent] = growth.may_be_positive
+            findings.has_two_zeros[recurrent] = growth.zeros >= 2
+            findings.spectra[recurrent] = np.fromiter(growth.reported_spectra, object)
+        return findings
+
+    @cached_property
+    def _exponent_findings(self) -> ExponentFindings:
+        """The cache of what is known of each lane's Lyapunov exponents, which begins blank."""
         count = len(self.state)
-        return Sensitivity(
-            is_measured=np.zeros(count, bool),
+        return ExponentFindings(
+            is_examined=np.zeros(count, bool),
             is_positive=np.zeros(count, bool),
             may_be_positive=np.zeros(count, bool),
             has_two_zeros=np.zeros(count, bool),
             spectra=np.full(count, None),
         )
 
-    def _growth(self, lanes: Mask) -> exponents.Growth | None:
+    def _measure_growth(self, lanes: Mask) -> exponents.Growth | None:
+        """Measure how tangent directions grow in these lanes, for long enough to tell chaos.
+
+        The result is None if the rule's step cannot be differentiated.
+        """
         # A shorter measurement could fall within one stay near a saddle, where growth is temporary.
-        least = max(TOLERANCES.exponents.wandering_steps, self.age // (2 * trends.PIECES))
-        if 0 < self.budget.exponents <= exponents.DIRECTIONS:  # they serve for the report too
-            least = max(least, self.budget.iterations)
-        state = self.state.take(lanes)
-        return exponents.growth_until_clear(self.engine, state, least, self.age // 2)
+        steps_per_piece = self.steps_taken // (2 * trends.PIECES)
+        least_steps = max(TOLERANCES.exponents.wandering_steps, steps_per_piece)
+        if 0 < self.budget.exponents <= exponents.EXPONENTS_TO_CLASSIFY:
+            # These exponents are also the ones that are reported, which need the full length.
+            least_steps = max(least_steps, self.budget.iterations)
+        return exponents.measure_growth_until_clear(
+            self.engine, self.state.take(lanes), least_steps, max_steps=self.steps_taken // 2
+        )
 
 
-def with_step_noise(engine: Engine, state: State, last: Round, age: int, is_last: bool) -> Round:
-    """Add the rounding inside a step to the round, for lanes where it may be all of the motion."""
-    suspects = _has_gone_on(state, age) & (
-        closed.is_steady(last, is_last) | rest.may_be_noise(last)
-    )
-    if not suspects.any():
-        return last
-    noise = np.zeros_like(state.phase)
-    noise[:, suspects] = engine.step_noise(state.take(suspects))
-    return replace(last, step_noise=noise)
+def with_step_noise(
+    engine: Engine, state: State, latest_round: Round, steps_taken: int, is_last_round: bool
+) -> Round:
+    """Return the round with a measurement of the rounding inside a step, where that may matter.
+
+    A large term that cancels leaves far more rounding than the iterate's size suggests. So it is
+    measured for the lanes whose motion may be nothing else: those that are steady, or faint.
+    """
+    is_steady = closed.is_steady(latest_round, is_last_round)
+    is_faint = rest.may_be_rounding_noise(latest_round)
+    is_suspect = _is_still_stepping(state, steps_taken) & (is_steady | is_faint)
+    if not is_suspect.any():
+        return latest_round
+    step_noise = np.zeros_like(state.phase)
+    step_noise[:, is_suspect] = engine.step_noise(state.take(is_suspect))
+    return replace(latest_round, step_noise=step_noise)
 
 
-def _has_gone_on(state: State, age: int) -> Mask:
-    """Whether each lane has taken all its steps, and has not met its own stopping rule."""
-    return np.asarray((state.k >= age) & ~state.has_stopped)
+def _is_still_stepping(state: State, steps_taken: int) -> Mask:
+    """Return which lanes have taken all these steps, and have not met their own stopping rule."""
+    return np.asarray((state.k >= steps_taken) & ~state.has_stopped)

@@ -8,34 +8,47 @@ from gamecli.labels import Detail, Outcome
 from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import size_of
+from gamecli.outcomes.windows import max_norm
 
-_DIVERGENCE = TOLERANCES.divergence
-
-
-_CAUSES = np.array([Detail[fault or "none"] for fault in FAULTS], np.int8)
+# The engine names a fault by its index in `FAULTS`. This has the `Detail` for each such index.
+_DETAIL_OF_FAULT = np.array([Detail[fault] if fault else Detail.none for fault in FAULTS], np.int8)
 
 
 def has_grown(size: Floats, start: Floats) -> Mask:
-    return np.asarray(size / _DIVERGENCE.growth > np.maximum(size_of(start), 1))
+    """Return whether each size is so many times its start's that the run may be diverging.
+
+    `start` is (variables, lanes). A start's size is its max-norm, taken as at least 1.
+    """
+    start_size = np.maximum(max_norm(start), 1)
+    return np.asarray(size / TOLERANCES.divergence.growth_factor > start_size)
 
 
 def is_modest(size: Floats, start: Floats) -> Mask:
-    """An overflow at such an iterate is a subexpression's fault, not divergence."""
-    return ~has_grown(size, start) & (size <= _DIVERGENCE.modest)
+    """Return whether iterates of these sizes are neither huge nor far larger than their starts.
+
+    An overflow at such an iterate is the fault of a subexpression, and not divergence.
+    """
+    return ~has_grown(size, start) & (size <= TOLERANCES.divergence.ordinary_size)
 
 
-def record_halts(
-    engine: Engine, outcomes: Outcomes, ids: Indices, state: State, start: Floats
+def label_halted_lanes(
+    engine: Engine, outcomes: Outcomes, lanes: Indices, state: State, start: Floats
 ) -> None:
-    """Gives the halted lanes their outcomes."""
+    """Label lanes whose next step is not finite as diverged, or as failed with a cause.
+
+    `state` and `start` hold only the halted lanes, and `lanes` has their indices in `outcomes`,
+    which is changed in place. A lane has diverged if its iterate had already grown huge, or if the
+    step overflowed after evaluating the game at a huge point. Otherwise the operation that broke
+    the step is the cause of its failure.
+    """
     cause = np.full(len(state), Detail.none, np.int8)
-    suspects = np.flatnonzero(~has_grown(size_of(state.iterate), start))
-    blame, reach = engine.explain_halts(state.take(suspects))
-    is_divergence = (_CAUSES[blame] == Detail.overflow) & ~is_modest(reach, start[:, suspects])
-    cause[suspects] = np.where(is_divergence, Detail.none, _CAUSES[blame])
-    outcomes.outcome[ids], outcomes.detail[ids] = (
-        np.where(cause, Outcome.failed, Outcome.diverged),
-        cause,
-    )
-    outcomes.step[ids] = state.k + 1
+    not_grown = np.flatnonzero(~has_grown(max_norm(state.iterate), start))
+    fault_index, largest_coordinate = engine.explain_halts(state.take(not_grown))
+    fault = _DETAIL_OF_FAULT[fault_index]
+    is_ordinary = is_modest(largest_coordinate, start[:, not_grown])
+    is_divergence = (fault == Detail.overflow) & ~is_ordinary
+    cause[not_grown] = np.where(is_divergence, Detail.none, fault)
+
+    outcomes.outcome[lanes] = np.where(cause == Detail.none, Outcome.diverged, Outcome.failed)
+    outcomes.detail[lanes] = cause
+    outcomes.step[lanes] = state.k + 1

@@ -1,117 +1,162 @@
-"""What became of each of a set of lanes."""
+"""The outcome of each of a set of lanes, with the attractors that they reached."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.labels import Detail, Outcome
 from gamecli.numeric import Indices
-from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, places_in_cells
+from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, positions_within_cells
 
+# These fields of `Outcomes` have an entry for each lane. Their names are keys in stored results.
 PER_LANE = ("outcome", "detail", "step", "attractor")
-# NumPy widens what it counts or indexes by to 64 bits, so long arrays go a block at a time.
-_BLOCK = 2**20
+# NumPy widens what it counts or indexes by to 64 bits, so long arrays go this many at a time.
+_BLOCK_LENGTH = 2**20
 
 
-def count_values(values: NDArray[Any], length: int) -> Indices:
-    """How often each of 0 to `length` - 1 occurs. -1 is not counted."""
+def count_values(values: NDArray[np.int8] | NDArray[np.int32], length: int) -> Indices:
+    """Return how often each of 0 to `length` - 1 occurs among the values. -1 is not counted."""
+    # The values are shifted up by one, so that -1 falls in a first bin, which is dropped.
     counts = np.zeros(length + 1, np.int64)
-    for begin in range(0, len(values), _BLOCK):
-        counts += np.bincount(values[begin : begin + _BLOCK] + 1, minlength=length + 1)
+    for begin in range(0, len(values), _BLOCK_LENGTH):
+        counts += np.bincount(values[begin : begin + _BLOCK_LENGTH] + 1, minlength=length + 1)
     return counts[1:]
 
 
 def renumber(values: NDArray[np.int32], numbers: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Replaces each value by its entry in `numbers`, in place."""
-    for begin in range(0, len(values), _BLOCK):
-        values[begin : begin + _BLOCK] = numbers[values[begin : begin + _BLOCK]]
+    """Replace each value v by `numbers[v]`, in place and block by block, and return the array."""
+    for begin in range(0, len(values), _BLOCK_LENGTH):
+        block = slice(begin, begin + _BLOCK_LENGTH)
+        values[block] = numbers[values[block]]
     return values
 
 
 @dataclass
 class Outcomes:
-    outcome: NDArray[np.int8]
-    detail: NDArray[np.int8]
-    step: NDArray[np.uint32]  # at which the outcome was decided
-    attractor: NDArray[np.int32]  # a row of `attractors`, or -1
+    """What each of a set of lanes does in the long run, and the attractors that they reach.
+
+    The names of the fields are keys in the stored chunks of a sweep.
+    """
+
+    outcome: NDArray[np.int8]  # each lane's `Outcome`
+    detail: NDArray[np.int8]  # each lane's `Detail`: a trend, or the cause of a failure
+    step: NDArray[np.uint32]  # at which each outcome was decided
+    attractor: NDArray[np.int32]  # each lane's row of `attractors`, or -1
     attractors: Attractors
     nearing: Attractors  # in a scorecard, the last point of each undecided lane that is closing in
     examples: Attractors  # the first lane of each cell that ran on, and reached no attractor
 
     @staticmethod
     def undecided(count: int, size: int) -> "Outcomes":
+        """Return undecided outcomes at step 0, for `count` lanes of this many variables each."""
         return Outcomes(
-            np.full(count, Outcome.undecided, np.int8),
-            np.full(count, Detail.neither, np.int8),
-            np.zeros(count, np.uint32),
-            np.full(count, -1, np.int32),
-            *(Attractors.none(size) for _ in range(3)),
+            outcome=np.full(count, Outcome.undecided, np.int8),
+            detail=np.full(count, Detail.neither, np.int8),
+            step=np.zeros(count, np.uint32),
+            attractor=np.full(count, -1, np.int32),
+            attractors=Attractors.none(size),
+            nearing=Attractors.none(size),
+            examples=Attractors.none(size),
         )
 
-    def settle(self, lanes: Indices, attractors: Attractors, rows: Indices | None = None) -> None:
-        """The lanes reached the given rows of `attractors`; by default, a row each."""
-        rows = np.arange(len(lanes)) if rows is None else rows
+    def assign_attractors(
+        self, lanes: Indices, attractors: Attractors, rows: Indices | None = None
+    ) -> None:
+        """Append these attractors to the table, and record that these lanes reached them.
+
+        `rows` has each lane's row of `attractors`. By default the i-th lane reached the i-th row.
+        """
+        if rows is None:
+            rows = np.arange(len(lanes))
         self.outcome[lanes] = attractors.outcome[rows]
         self.detail[lanes] = Detail.none
         self.attractor[lanes] = rows + len(self.attractors)
-        self.attractors = Attractors.joined([self.attractors, attractors])
+        self.attractors = Attractors.concatenate([self.attractors, attractors])
 
     def place(self, lanes: Indices | slice, part: "Outcomes") -> None:
-        """Takes the outcomes of some of the lanes from `part`."""
-        self.outcome[lanes], self.detail[lanes] = part.outcome, part.detail
-        self.step[lanes], self.attractor[lanes] = part.step, part._shifted(len(self.attractors))
-        self.attractors = Attractors.joined([self.attractors, part.attractors])
-        self.nearing = Attractors.joined([self.nearing, part.nearing])
-        examples = Attractors.joined([self.examples, part.examples])
-        self.examples = examples[np.unique(examples.cell, return_index=True)[1]]
+        """Overwrite the outcomes of these lanes with `part`, which has an entry for each of them.
+
+        The attractors of `part` are appended to the table, and its lanes' row numbers are shifted
+        to match. Of the example runs that reached no attractor, each cell keeps only its first.
+        """
+        self.outcome[lanes] = part.outcome
+        self.detail[lanes] = part.detail
+        self.step[lanes] = part.step
+        self.attractor[lanes] = np.where(
+            part.attractor < 0, part.attractor, part.attractor + len(self.attractors)
+        )
+        self.attractors = Attractors.concatenate([self.attractors, part.attractors])
+        self.nearing = Attractors.concatenate([self.nearing, part.nearing])
+        examples = Attractors.concatenate([self.examples, part.examples])
+        first_of_each_cell = np.unique(examples.cell, return_index=True)[1]
+        self.examples = examples[first_of_each_cell]
 
     def group(self) -> "Outcomes":
-        """Lists each attractor once, by cell and then from the most reached to the least."""
-        same = self.attractors.representatives()
-        for name in ARRAY_COLUMNS:  # only some of the rows for one attractor have these
-            column, has = getattr(self.attractors, name), self.attractors.has(name)
-            givers = np.flatnonzero(has & ~has[same])[::-1]
-            column[same[givers]] = column[givers]
-        counts = np.bincount(same, self.counts(), len(same))
-        order = np.lexsort((-counts, self.attractors.cell))
-        order = order[counts[order] > 0]
-        rank = np.full(len(same) + 1, -1, np.int32)
-        rank[order] = np.arange(len(order))
-        renumber(self.attractor, rank[np.append(same, -1)])
+        """Merge the rows that are the same attractor, in place, and return these outcomes.
+
+        The table then lists each attractor that some lane reached once: by cell, and then from the
+        most reached to the least. The lanes' row numbers are changed to match.
+        """
+        representative = self.attractors.representatives()
+        self._pass_arrays_to(representative)
+
+        lane_counts = np.bincount(representative, self.counts(), len(representative))
+        order = np.lexsort((-lane_counts, self.attractors.cell))
+        order = order[lane_counts[order] > 0]
+
+        # A last entry of -1 maps the lanes that have no attractor, whose row is -1, to -1 again.
+        new_row = np.full(len(representative) + 1, -1, np.int32)
+        new_row[order] = np.arange(len(order))
+        renumber(self.attractor, new_row[np.append(representative, -1)])
         self.attractors = self.attractors[order]
         return self
 
-    def keep_curves(self, count: int, are_clouds_needed: bool) -> "Outcomes":
-        """Only for so many of each cell's attractors, once they are grouped. Saddles all stay."""
+    def _pass_arrays_to(self, representative: Indices) -> None:
+        """Give a representative that lacks a curve or a spectrum the first one of its duplicates.
+
+        `representative` has, for each row of the table of attractors, the row that stands for it.
+        Only some of the rows for one attractor have these arrays.
+        """
+        for name in ARRAY_COLUMNS:
+            column = getattr(self.attractors, name)
+            has_array = self.attractors.has(name)
+            # The last assignment to a row wins, so the donors go in reverse.
+            donors = np.flatnonzero(has_array & ~has_array[representative])[::-1]
+            column[representative[donors]] = column[donors]
+
+    def drop_surplus_curves(self, curves_per_cell: int, are_clouds_needed: bool) -> None:
+        """Discard the sampled points of all but the first few attractors of each cell.
+
+        The attractors must already be merged and sorted. A ring's saddles always stay. So do the
+        clouds of chaotic attractors, if they are needed to compare those with others.
+        """
         table = self.attractors
-        is_needed = (table.outcome == Outcome.chaotic) & are_clouds_needed
-        is_needed |= table.outcome == Outcome.heteroclinic
-        table.curve[(places_in_cells(table.cell) >= count) & ~is_needed] = None
-        return self
+        is_needed = table.outcome == Outcome.heteroclinic
+        if are_clouds_needed:
+            is_needed |= table.outcome == Outcome.chaotic
+        is_surplus = positions_within_cells(table.cell) >= curves_per_cell
+        table.curve[is_surplus & ~is_needed] = None
 
     def part(self, lanes: slice, first: int, last: int) -> "Outcomes":
-        """Some lanes, whose attractors are the rows from `first` up to `last`."""
-        attractor = (
-            np.maximum(self.attractor[lanes] - np.int32(first), -1)
-            if first
-            else self.attractor[lanes]
-        )
-        attractors = self.attractors[first:last]
+        """Return the outcomes of a slice of the lanes, whose attractors are the rows `first:last`.
+
+        The result shares its arrays with these outcomes, but for the lanes' row numbers when they
+        must be counted from a `first` other than 0. `nearing` and `examples` are not cut down.
+        """
+        attractor = self.attractor[lanes]
+        if first:
+            attractor = np.maximum(attractor - np.int32(first), -1)
         return Outcomes(
-            self.outcome[lanes],
-            self.detail[lanes],
-            self.step[lanes],
-            attractor,
-            attractors,
-            self.nearing,
-            self.examples,
+            outcome=self.outcome[lanes],
+            detail=self.detail[lanes],
+            step=self.step[lanes],
+            attractor=attractor,
+            attractors=self.attractors[first:last],
+            nearing=self.nearing,
+            examples=self.examples,
         )
 
     def counts(self) -> Indices:
-        """How many lanes reached each attractor."""
+        """Return how many lanes reached each attractor."""
         return count_values(self.attractor, len(self.attractors))
-
-    def _shifted(self, offset: int) -> NDArray[np.int32]:
-        return np.where(self.attractor < 0, self.attractor, self.attractor + offset)

@@ -1,1 +1,1 @@
-"""The search along a run's path for a cycle, a torus or a heteroclinic cycle."""
+"""The searches along a run's path for a cycle, a torus, a chaotic set or a ring of saddles."""

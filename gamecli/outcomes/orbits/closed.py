@@ -1,200 +1,287 @@
-"""Whether paths have settled on closed orbits: a few points, a loop of small steps, or a curve."""
+"""Whether paths have settled on closed orbits.
 
-from dataclasses import dataclass
+A closed orbit is one of three things: finitely many points that repeat, a loop of short steps whose
+returns to a section have settled, or a curve that long steps fill densely.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.engine import Engine, State
 from gamecli.numeric import Floats, Indices, Mask
-from gamecli.outcomes.orbits import curves, sections, signatures
+from gamecli.outcomes.orbits import curves, sections
 from gamecli.outcomes.orbits.paths import Paths
 from gamecli.outcomes.orbits.repeats import least_period
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, Window, size_of, window_over
-
-_CYCLE = TOLERANCES.cycle
-_RETURNS = TOLERANCES.returns
-_CURVE = TOLERANCES.curve
+from gamecli.outcomes.windows import Round, Window, max_norm
 
 
-_RAMP = 16  # steps
-
-
-def shift_between(earlier: Window, later: Window) -> Floats:
-    """Return the furthest that an end of any variable's range has moved."""
+def range_shift(earlier: Window, later: Window) -> Floats:
+    """Return for each lane the furthest that an end of any variable's range has moved."""
     return np.maximum(
-        size_of(later.low.iterate - earlier.low.iterate),
-        size_of(later.high.iterate - earlier.high.iterate),
+        max_norm(later.low.iterate - earlier.low.iterate),
+        max_norm(later.high.iterate - earlier.high.iterate),
     )
 
 
-def is_steady(last: Round, is_last_chance: bool) -> Mask:
-    """The iterate covers the same ground twice, so its path is worth a look for a cycle."""
-    earlier, later = last.earlier, last.later
-    shift = shift_between(earlier, later)
-    swelling = later.span.iterate > _CYCLE.swelling * earlier.span.iterate + last.rounding.iterate
-    return np.asarray(
-        (shift <= (_CYCLE.steady_at_last if is_last_chance else _CYCLE.steady_early) * last.size)
-        & (last.size > _CYCLE.above_noise * last.noise)
-        & ~swelling.any(axis=0)
+def is_steady(latest_round: Round, is_last_round: bool) -> Mask:
+    """Return which lanes covered the same ranges in both halves of a round, and so may be cycling.
+
+    The ranges must have hardly shifted, none may have grown much, and the motion must be well above
+    rounding. The last round allows a larger shift.
+    """
+    tolerances = TOLERANCES.cycle
+    earlier, later = latest_round.earlier, latest_round.later
+    motion = latest_round.motion
+    allowed = tolerances.range_shift_at_last if is_last_round else tolerances.range_shift_early
+    stays_put = range_shift(earlier, later) <= allowed * motion
+    is_above_rounding = motion > tolerances.least_size_in_roundings * latest_round.iterate_rounding
+    widest_span = (
+        tolerances.range_growth * earlier.span.iterate + latest_round.entry_rounding.iterate
     )
+    has_grown = (later.span.iterate > widest_span).any(axis=0)
+    return np.asarray(stays_put & is_above_rounding & ~has_grown)
 
 
 @dataclass(frozen=True)
 class Cycles:
-    """For each lane."""
+    """What the tests for a closed orbit have shown of each lane's path."""
 
-    period: Floats  # NaN where none is shown
-    blur: Floats  # how far the path may be from its orbit, as a part of the size
-    is_locked: Mask  # the orbit is a few points
-    is_curve: Mask  # or long steps fill it
-    needs_more: Mask  # a longer path may show what this one does not
+    period: Floats  # in steps; NaN where no cycle is shown
+    uncertainty: Floats  # how far the path may be from its orbit, over the orbit's size
+    is_finite_orbit: Mask  # whether the orbit is a few points
+    is_dense_curve: Mask  # whether the orbit is a curve that long steps fill
+    needs_longer_path: Mask  # whether a longer path may show what this one does not
 
     @property
     def are_found(self) -> Mask:
+        """The lanes whose paths have been shown to be cycles."""
         return ~np.isnan(self.period)
 
     def take(self, lanes: Mask) -> "Cycles":
+        """Return a copy with only the lanes in this mask."""
         return Cycles(*(column[lanes] for column in vars(self).values()))
 
-    def weights(self, steps: int, shorter: int = 1) -> Floats:
-        """For averages over each orbit."""
-        longest = (steps // 2 - 1) // shorter
-        ramp = np.where(self.is_curve, longest, np.where(self.is_locked, 0.1, _RAMP))
-        return signatures.weights_of(np.where(self.is_curve, longest, self.period), ramp, steps)
+
+class _Laps(NamedTuple):
+    """What the returns to a section have shown of each lane's path."""
+
+    period: Floats  # in steps; NaN where the returns have not settled
+    uncertainty: Floats  # how far the path may be from its orbit, over the orbit's size
+    are_too_few: Mask  # whether a longer path, with more returns, may show more
 
 
-def means_over(paths: Paths, period: Floats) -> tuple[Floats, Floats]:
-    """Return the mean of each cycle over all of its path, and how far off that may be.
+def find_cycles(paths: Paths, steps_taken: int, lenient: bool) -> Cycles:
+    """Test whether each path, which follows a run of `steps_taken` steps, is a closed orbit.
 
-    The error comes from the means over the first and the last two thirds of the path.
+    Three tests are tried in turn: that the iterates repeat; for short steps, that the returns to a
+    Poincaré section have settled; and for longer steps, that the iterates fill a closed curve. A
+    lenient test also accepts paths that are still closing in on their orbits, or chatter widely.
     """
-
-    def mean(iterates: Floats) -> Floats:
-        steps = iterates.shape[1]
-        span = period * np.maximum(steps // (2 * period), 1)
-        weights = signatures.weights_of(span, np.maximum(steps - span - 1, 1), steps)
-        return np.asarray(np.einsum("vtl,tl->vl", iterates[:, -len(weights) :], weights))
-
-    third = paths.steps // 3
-    difference = size_of(mean(paths.iterates[:, :-third]) - mean(paths.iterates[:, third:]))
-    return mean(paths.iterates), _CYCLE.mean_error * difference + _CYCLE.least_blur * paths.size
-
-
-def lags_of_repeats(engine: Engine, state: State, periods: Floats, rounding: Floats) -> Indices:
-    """Return the steps in which variables of each cycle may repeat exactly, or 0 if none can.
-
-    That is the period, if it is whole. Otherwise it is the short lag at which most of them return.
-    """
-    is_whole = periods == np.round(periods)
-    lags = np.where(is_whole, periods, 0).astype(np.int64)
-    if not is_whole.all():
-        others = state.take(~is_whole)
-        path = engine.path(others.copy(), TOLERANCES.nudge.longest_repeat)
-        offsets = engine.dynamics.circles.centred(path - others.iterate[:, None])
-        counts = (abs(offsets) <= rounding[:, None, ~is_whole]).sum(axis=0)
-        lags[~is_whole] = np.where(counts.any(axis=0), counts.argmax(axis=0) + 1, 0)
-    return lags
-
-
-def repeating_variables(
-    engine: Engine, state: State, lag: int, spans: Floats, rounding: Floats
-) -> Mask:
-    """Return which variables of each lane repeat after this lag, to their rounding.
-
-    They must cover their `spans` meanwhile, as one that only pauses at a bound does not.
-    """
-    later = state.copy()
-    covered = window_over(engine, later, 2 * lag).span.iterate
-    offsets = engine.dynamics.circles.centred(later.iterate - state.iterate)
-    return np.asarray((abs(offsets) <= rounding) & (covered >= spans - rounding))
-
-
-def find_cycles(paths: Paths, age: int, lenient: bool) -> Cycles:
-    """After `age` steps. If lenient, also those that are still closing in, or chatter widely."""
-    ages = np.full(len(paths), float(age))
-    step = size_of(paths.stride)
-    may_close_in = lenient & (step > _CYCLE.fine_step)  # fine steps nearly repeat at many lags
-    lock, error, near_lock = least_period(
-        paths.points, paths.size, paths.rounding, ages, may_close_in
+    tolerances = TOLERANCES.cycle
+    step_length = max_norm(paths.longest_step)
+    # Very short steps nearly repeat at many lags, so only an exact repeat counts for them.
+    has_coarse_steps = step_length > tolerances.fine_step
+    repeat = least_period(
+        paths.points,
+        paths.orbit_size,
+        paths.relative_rounding,
+        terms_in_run=np.full(len(paths), float(steps_taken)),
+        lenient=lenient & has_coarse_steps,
     )
-    is_locked = lock > 1
-    period, blur = np.where(is_locked, lock, np.nan), np.where(is_locked, 2 * error, 0)
-    # One that is about to lock would be taken for a curve, and so for another attractor.
-    is_open = ~is_locked & (lenient | (near_lock == 0) | (near_lock > _CYCLE.long_lock))
-    needs_more = np.zeros(len(paths), bool)
+    is_finite_orbit = repeat.lag > 1
+    cycles = Cycles(
+        period=np.where(is_finite_orbit, repeat.lag, np.nan),
+        uncertainty=np.where(is_finite_orbit, 2 * repeat.error, 0),
+        is_finite_orbit=is_finite_orbit,
+        is_dense_curve=np.zeros(len(paths), bool),
+        needs_longer_path=np.zeros(len(paths), bool),
+    )
 
-    if (some := (step <= _CYCLE.small_step) & (is_open | (lock > _CYCLE.long_lock))).any():
-        lap, own_blur, needs_more[some] = _laps(paths.take(some), age, lenient | is_locked[some])
-        whole = np.where(is_locked[some], lock[some] / np.round(lock[some] / lap), lap)
-        some[some] = closes = ~np.isnan(lap)
-        period[some], blur[some], is_locked[some] = whole[closes], own_blur[closes], False
+    # A path that is about to repeat would be taken for a curve, and so for another attractor.
+    is_about_to_repeat = (repeat.near_lag > 0) & (repeat.near_lag <= tolerances.long_exact_period)
+    is_unexplained = ~is_finite_orbit & (lenient | ~is_about_to_repeat)
+    has_long_period = repeat.lag > tolerances.long_exact_period
+    can_be_interpolated = step_length <= tolerances.longest_interpolated_step
+    may_be_loop = can_be_interpolated & (is_unexplained | has_long_period)
+    if may_be_loop.any():
+        _add_loops(cycles, paths, may_be_loop, repeat.lag, steps_taken, lenient)
 
-    is_curve = is_open & np.isnan(period) & (step > _CYCLE.fine_step)
-    if is_curve.any():
-        distance, pieces = curves.distance_from_a_curve(own := paths.take(is_curve))
-        needs_more[is_curve] |= distance <= _CURVE.near_it
-        is_curve[is_curve] = fits = distance <= own.rounding + (
-            _CURVE.on_it_at_last if lenient else _CYCLE.closed
+    may_be_curve = is_unexplained & ~cycles.are_found & has_coarse_steps
+    if may_be_curve.any():
+        _add_dense_curves(cycles, paths, may_be_curve, lenient)
+
+    return replace(
+        cycles,
+        uncertainty=cycles.uncertainty + tolerances.least_uncertainty,
+        needs_longer_path=cycles.needs_longer_path & ~cycles.are_found,
+    )
+
+
+def _add_loops(
+    cycles: Cycles, paths: Paths, among: Mask, exact_lag: Indices, steps_taken: int, lenient: bool
+) -> None:
+    """Record in `cycles` the paths in this mask whose returns to a Poincaré section have settled.
+
+    A path may already be known to repeat exactly after `exact_lag` steps, which take it several
+    times round its loop. It is then tested leniently, and its period becomes that of one lap.
+    """
+    repeats_exactly = cycles.is_finite_orbit[among]
+    laps = _measure_laps(paths.take(among), steps_taken, lenient | repeats_exactly)
+    cycles.needs_longer_path[among] = laps.are_too_few
+
+    laps_per_repeat = np.round(exact_lag[among] / laps.period)
+    period = np.where(repeats_exactly, exact_lag[among] / laps_per_repeat, laps.period)
+    has_settled = ~np.isnan(laps.period)
+    settled_lanes = np.flatnonzero(among)[has_settled]
+    cycles.period[settled_lanes] = period[has_settled]
+    cycles.uncertainty[settled_lanes] = laps.uncertainty[has_settled]
+    cycles.is_finite_orbit[settled_lanes] = False
+
+
+def _add_dense_curves(cycles: Cycles, paths: Paths, among: Mask, lenient: bool) -> None:
+    """Record in `cycles` the paths in this mask whose iterates fill a smooth closed curve.
+
+    The period of such a path is the steps for one turn round the curve. A path that only comes near
+    to a curve is marked as worth following for longer.
+    """
+    candidates = paths.take(among)
+    distance, pieces = curves.distance_from_a_curve(candidates)
+    cycles.needs_longer_path[among] |= distance <= TOLERANCES.curve.promising_arc_distance
+
+    allowed = TOLERANCES.curve.arc_distance_at_last if lenient else TOLERANCES.cycle.repeat_mismatch
+    fills_curve = distance <= candidates.relative_rounding + allowed
+    cycles.is_dense_curve[among] = fills_curve
+    cycles.period[cycles.is_dense_curve] = [
+        curves.rotation_period(candidates.points[..., i], pieces[i])
+        for i in np.flatnonzero(fills_curve)
+    ]
+
+
+def _measure_laps(paths: Paths, steps_taken: int, lenient: Mask) -> _Laps:
+    """Return the period of each path whose returns to a Poincaré section have settled, or NaN.
+
+    A period that is a whole number to within the tolerance is rounded. The uncertainty allows for
+    kinks in the orbit, at which interpolation between steps is poor.
+    """
+    tolerances = TOLERANCES.returns
+    period = np.full(len(paths), np.nan)
+    uncertainty = np.full(len(paths), np.nan)
+    are_too_few = np.ones(len(paths), bool)
+    groups = list(sections.returns_of(paths))
+    if not groups:
+        return _Laps(period, uncertainty, are_too_few)
+
+    longest_lap = np.zeros(len(paths))
+    for returns in groups:
+        longest_lap[returns.lanes] = returns.laps[-tolerances.max_passes :].max(axis=0)
+        are_too_few[returns.lanes] = len(returns.laps) < tolerances.enough_returns
+    interpolation_error = sections.interpolation_error(paths, longest_lap)
+
+    for returns in groups:
+        lanes = returns.lanes
+        period[lanes], uncertainty[lanes] = _period_of_returns(
+            returns,
+            rounding=paths.relative_rounding[lanes] * np.sqrt(longest_lap[lanes]),
+            laps_in_run=steps_taken / longest_lap[lanes],
+            interpolation_error=interpolation_error[lanes],
+            lenient=lenient[lanes],
         )
-        period[is_curve] = [
-            curves.rotation_period(own.points[..., i], pieces[i]) for i in np.flatnonzero(fits)
-        ]
-    needs_more &= np.isnan(period)
-    return Cycles(period, blur + _CYCLE.least_blur, is_locked, is_curve, needs_more)
+
+    is_whole_number = abs(period - np.round(period)) <= TOLERANCES.cycle.repeat_mismatch * period
+    period = np.where(is_whole_number, np.round(period), period)
+    uncertainty_of_kinks = np.minimum(
+        tolerances.scatter_in_interpolation_errors / 3 * interpolation_error,
+        TOLERANCES.cycle.max_kink_uncertainty,
+    )
+    return _Laps(period, uncertainty + uncertainty_of_kinks, are_too_few)
 
 
-def _laps(paths: Paths, age: int, lenient: Mask) -> tuple[Floats, Floats, Mask]:
-    """The period and the scatter of returns that have settled, and whether they are too few."""
-    period, blur = np.full((2, len(paths)), np.nan)
-    are_few, found = np.ones(len(paths), bool), list(sections.returns_of(paths))
-    if not found:
-        return period, blur, are_few
-    lap = np.zeros(len(paths))
-    for lanes, _, laps in found:
-        lap[lanes] = laps[-_RETURNS.most_passes :].max(axis=0)
-        are_few[lanes] = len(laps) < _RETURNS.enough
-    kinks = sections.interpolation_error(paths, lap)
-    for lanes, places, laps in found:
-        ones, rounding = np.ones(len(lanes)), paths.rounding[lanes] * np.sqrt(lap[lanes])
-        passes, error, _ = least_period(places, ones, rounding, age / lap[lanes], lenient[lanes])
-        steps = np.cumsum(laps[::-1], axis=0)[np.maximum(passes, 1) - 1, np.arange(len(lanes))]
-        scatter_period, band = _scatter(places, laps, kinks[lanes], lenient[lanes])
-        is_scatter = (passes != 1) & ~np.isnan(scatter_period)
-        period[lanes] = np.where(is_scatter, scatter_period, np.where(passes, steps, np.nan))
-        blur[lanes] = np.where(is_scatter, 3 * band, 2 * error)
-    is_whole = abs(period - np.round(period)) <= _CYCLE.closed * period
-    period = np.where(is_whole, np.round(period), period)
-    return period, blur + np.minimum(_RETURNS.kinks / 3 * kinks, _CYCLE.most_blur_of_kinks), are_few
+def _period_of_returns(
+    returns: sections.Returns,
+    rounding: Floats,
+    laps_in_run: Floats,
+    interpolation_error: Floats,
+    lenient: Mask,
+) -> tuple[Floats, Floats]:
+    """Return the period in steps that returns to a Poincaré section show, and their uncertainty.
+
+    The returns may repeat after some number of passes through the section, or scatter about a fixed
+    point. A scatter is preferred to a repeat that takes several passes. The period is NaN if they
+    do neither. The arrays have an entry for each lane of `returns`.
+    """
+    lane_count = len(returns.lanes)
+    repeat = least_period(returns.places, np.ones(lane_count), rounding, laps_in_run, lenient)
+    passes = repeat.lag
+    time_of_last_laps = np.cumsum(returns.laps[::-1], axis=0)
+    time_of_passes = time_of_last_laps[np.maximum(passes, 1) - 1, np.arange(lane_count)]
+    repeat_period = np.where(passes > 0, time_of_passes, np.nan)
+
+    scatter_period, scatter_width = _period_of_scatter(returns, interpolation_error, lenient)
+    is_scatter = (passes != 1) & ~np.isnan(scatter_period)
+    period = np.where(is_scatter, scatter_period, repeat_period)
+    uncertainty = np.where(is_scatter, 3 * scatter_width, 2 * repeat.error)
+    return period, uncertainty
 
 
-def _scatter(places: Floats, laps: Floats, kinks: Floats, lenient: Mask) -> tuple[Floats, Floats]:
-    """The period of returns that scatter, in the fewest passes that bring them together."""
-    period, band = np.full((2, len(kinks)), np.nan)
-    times = np.cumsum(laps, axis=0)
-    for passes in range(1, min(_RETURNS.most_passes, len(laps) // _RETURNS.laps_at_last) + 1):
-        returns, own = places[:, ::-passes], times[::-passes]
-        mean_lap, width = (own[0] - own[-1]) / (len(own) - 1), np.ptp(returns, axis=1).max(axis=0)
-        is_first = np.isnan(band) & (width <= _RETURNS.large_jitter)
-        band[is_first] = width[is_first]
-        fits = is_first & are_scattering(returns, kinks, mean_lap, lenient)
-        period[fits] = mean_lap[fits]
-    return period, band
+def _period_of_scatter(
+    returns: sections.Returns, interpolation_error: Floats, lenient: Mask
+) -> tuple[Floats, Floats]:
+    """Return the mean period of returns that scatter about a fixed point, and the scatter's width.
+
+    An orbit may pass its Poincaré section several times before it closes. So every return is tried,
+    then every second one, and so on, and each lane is judged at the fewest passes that bring its
+    returns close together. The period is NaN where they never are, or fail the test of a scatter.
+    """
+    tolerances = TOLERANCES.returns
+    period = np.full(len(returns.lanes), np.nan)
+    scatter_width = np.full(len(returns.lanes), np.nan)
+    return_times = np.cumsum(returns.laps, axis=0)
+    max_passes = min(tolerances.max_passes, len(returns.laps) // tolerances.laps_at_last)
+    for passes in range(1, max_passes + 1):
+        # These run backwards from the latest return.
+        features = returns.places[:, ::-passes]
+        times = return_times[::-passes]
+        mean_period = (times[0] - times[-1]) / (len(times) - 1)
+        width = np.ptp(features, axis=1).max(axis=0)
+
+        is_first_close = np.isnan(scatter_width) & (width <= tolerances.scatter_at_last)
+        scatter_width[is_first_close] = width[is_first_close]
+        fits = is_first_close & are_scattering(features, interpolation_error, mean_period, lenient)
+        period[fits] = mean_period[fits]
+    return period, scatter_width
 
 
-def are_scattering(returns: Floats, kinks: Floats, period: Floats, lenient: Mask) -> Mask:
-    """They scatter no more than the orbit's kinks explain, about a fixed place."""
-    count, band = returns.shape[1], np.ptp(returns, axis=1).max(axis=0)
-    lasts = (count >= _RETURNS.laps_early) & (count * period >= _RETURNS.steps_early)
-    early = lasts & (band <= _RETURNS.small_jitter)
-    position = np.linspace(-0.5, 0.5, count)[:, None]
+def are_scattering(
+    returns: Floats, interpolation_error: Floats, period: Floats, lenient: Mask
+) -> Mask:
+    """Return whether returns to a Poincaré section scatter narrowly about a point, with no drift.
+
+    `returns` is (coordinates, returns, lanes). On an orbit with kinks, the error of interpolating
+    between steps scatters the returns, and the scatter must be no wider than that error explains.
+    It must also be very narrow over many laps, or in a lenient lane merely narrow. The drift is the
+    slope of a least-squares line, and is compared with the scatter about that line.
+    """
+    tolerances = TOLERANCES.returns
+    count = returns.shape[1]
+    width = np.ptp(returns, axis=1).max(axis=0)
+    has_lasted = (count >= tolerances.laps_early) & (count * period >= tolerances.steps_early)
+    is_narrow = has_lasted & (width <= tolerances.scatter_early)
+    is_narrow |= lenient & (width <= tolerances.scatter_at_last)
+    is_explained = width <= tolerances.scatter_in_interpolation_errors * interpolation_error
+
+    time = np.linspace(-0.5, 0.5, count)[:, None]
     centred = returns - returns.mean(axis=1, keepdims=True)
-    drift = (position * centred).sum(axis=1, keepdims=True) / (position**2).sum()
-    scatter = (centred - position * drift).std(axis=1).max(axis=0)
-    allowed = scatter * min(_RETURNS.drift_deviations, _RETURNS.drift_errors / np.sqrt(count))
-    # With a nearly whole period, the error of interpolation changes so slowly that it drifts.
-    beats = abs(period - np.round(period)) * count
-    allowed += (beats < 1) * 3 * kinks * np.minimum(2, 2 * np.pi * beats)
-    is_narrow = early | (lenient & (band <= _RETURNS.large_jitter))
-    is_narrow &= band <= _RETURNS.kinks * kinks
-    return np.asarray(is_narrow & (abs(drift).max(axis=(0, 1)) <= allowed))
+    drift = (time * centred).sum(axis=1, keepdims=True) / (time**2).sum()
+    deviation = (centred - time * drift).std(axis=1).max(axis=0)
+    allowed_drift = deviation * min(
+        tolerances.drift_in_deviations, tolerances.drift_in_standard_errors / np.sqrt(count)
+    )
+    # The error of interpolation depends on where a return falls within its step. With a nearly
+    # whole period that phase slips by under one step in all, so the error looks like a drift.
+    phase_slip = abs(period - np.round(period)) * count
+    false_drift = 3 * interpolation_error * np.minimum(2, 2 * np.pi * phase_slip)
+    allowed_drift += np.where(phase_slip < 1, false_drift, 0)
+    has_no_drift = abs(drift).max(axis=(0, 1)) <= allowed_drift
+    return np.asarray(is_narrow & is_explained & has_no_drift)

@@ -1,73 +1,95 @@
 """Stretches of several runs, step by step. Each array's last axis runs over the lanes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gamecli.games.periodic import PeriodicVariables
 from gamecli.numeric import EPSILON, GOLDEN, Floats, Indices, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import size_of
+from gamecli.outcomes.windows import max_norm
 
+# A path's longest step is looked for among this many of its steps.
 _STEPS_SAMPLED = 256
 
 
-def spread(count: int, among: int, first: int = 0) -> Indices:
-    """Places that fall evenly, and in step with no grid or period."""
-    return ((first + 1 + np.arange(count)) * GOLDEN % 1 * among).astype(np.int64)
+def quasi_random_indices(count: int, length: int, skip: int = 0) -> Indices:
+    """Return `count` indices below `length` that fall evenly, and in step with no grid or period.
+
+    They are the fractional parts of the multiples of the golden ratio, scaled by `length`, with the
+    first `skip` multiples left out. An index may occur more than once.
+    """
+    multiples = (skip + 1 + np.arange(count)) * GOLDEN
+    return (multiples % 1 * length).astype(np.int64)
 
 
-def at(series: Floats, times: Any) -> Floats:
-    """Of (..., steps, lanes), each lane at its own times."""
+def at_lane_times(series: Floats, times: Indices) -> Floats:
+    """Return the entries of a series of shape (..., steps, lanes), each lane at its own times.
+
+    `times` is (lanes,) or (count, lanes), and its axes replace the last two of the series.
+    """
     return np.asarray(series[..., times, np.arange(series.shape[-1])])
 
 
 @dataclass(frozen=True)
 class Paths:
+    """The iterates of several lanes at equal intervals, with the size of each lane's orbit."""
+
     iterates: Floats  # (variables, steps, lanes)
-    size: Floats  # of each lane's motion. Tolerances are parts of it
-    circles: PeriodicVariables = PeriodicVariables()  # noqa: RUF009
+    orbit_size: Floats  # the widest range of any variable of a lane; tolerances are fractions of it
+    periodic: PeriodicVariables = field(default_factory=PeriodicVariables)
 
     def __len__(self) -> int:
-        return len(self.size)
+        """Return the number of lanes."""
+        return len(self.orbit_size)
 
     @property
     def steps(self) -> int:
+        """The number of iterates in each lane's path."""
         return int(self.iterates.shape[1])
 
     @cached_property
     def points(self) -> Floats:
-        """The iterates, in coordinates that have no seam."""
-        return self.circles.embedded(self.iterates)
+        """The iterates with each periodic variable as a point on a circle, so that none jumps."""
+        return self.periodic.embedded(self.iterates)
 
     @cached_property
-    def rounding(self) -> Floats:
-        magnitude = size_of(self.iterates[:, -1]) / self.size + 1
-        return TOLERANCES.cycle.roundings * EPSILON * magnitude
+    def relative_rounding(self) -> Floats:
+        """How far rounding may part two equal points of each path, over the orbit's size."""
+        relative_magnitude = max_norm(self.iterates[:, -1]) / self.orbit_size + 1
+        return TOLERANCES.cycle.equal_within_roundings * EPSILON * relative_magnitude
 
     @cached_property
     def fastest(self) -> Indices:
-        """When each lane takes the longest of a sample of its later steps."""
+        """The time of each lane's longest step, among a sample from the path's later half."""
         half = self.steps // 2
-        times = half + np.unique(spread(min(_STEPS_SAMPLED, half), self.steps - half - 1))
+        sample = quasi_random_indices(min(_STEPS_SAMPLED, half), self.steps - half - 1)
+        times = half + np.unique(sample)
         moves = self.points[:, times + 1] - self.points[:, times]
-        return np.asarray(times[size_of(moves).argmax(axis=0)])
+        return np.asarray(times[max_norm(moves).argmax(axis=0)])
 
     @cached_property
-    def stride(self) -> Floats:
-        """That step, as a part of the size."""
-        return (at(self.points, self.fastest + 1) - at(self.points, self.fastest)) / self.size
+    def longest_step(self) -> Floats:
+        """The longest sampled step of each lane over its orbit's size, as (coordinates, lanes)."""
+        before = at_lane_times(self.points, self.fastest)
+        after = at_lane_times(self.points, self.fastest + 1)
+        return (after - before) / self.orbit_size
 
-    def extent(self) -> tuple[Floats, Floats]:
-        """Of the later half. An angle's starts in [0, period)."""
-        later = self.iterates[:, self.steps // 2 :]
-        low, high = later.min(axis=1), later.max(axis=1)
-        self.circles.clamp(low, high)
-        return (reduced := self.circles.reduced(low)), high + (reduced - low)
+    def bounding_box(self) -> tuple[Floats, Floats]:
+        """Return the low and high corners of a box round the later half of each path.
+
+        Both are (variables, lanes). The range of a periodic variable is at most one period wide,
+        and is shifted so that it starts in [0, period).
+        """
+        later_half = self.iterates[:, self.steps // 2 :]
+        low, high = later_half.min(axis=1), later_half.max(axis=1)
+        self.periodic.clamp(low, high)
+        shifted_low = self.periodic.reduced(low)
+        return shifted_low, high + (shifted_low - low)
 
     def take(self, lanes: Mask) -> "Paths":
+        """Return the paths of the lanes in this mask, with no copy if it selects them all."""
         if lanes.all():
             return self
-        return Paths(self.iterates.compress(lanes, axis=-1), self.size[lanes], self.circles)
+        return Paths(self.iterates.compress(lanes, axis=-1), self.orbit_size[lanes], self.periodic)

@@ -5,92 +5,151 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.numeric import Floats, Indices, Mask
-from gamecli.outcomes.orbits.paths import at, spread
+from gamecli.outcomes.orbits.paths import at_lane_times, quasi_random_indices
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import size_of
+from gamecli.outcomes.windows import max_norm
 
-_CYCLE = TOLERANCES.cycle
-
-_SPOT_CHECKS, _LAGS_TRIED = 8, 4
+# A lag is a candidate if the last term, and this many others, repeat at it.
+_SPOT_CHECKS = 8
+# At most this many of a lane's candidates are checked on all the terms.
+_LAGS_TRIED = 4
 
 
 class Repeat(NamedTuple):
-    lag: Indices  # 0 where none is shown
-    error: Floats  # how far the sequence may be from its limit
-    near_lag: Indices  # the least that nearly repeats, or 0
+    """How each lane's sequence repeats."""
+
+    lag: Indices  # the least period, or 0 where none is shown
+    error: Floats  # how far the sequence may be from its periodic limit, over its size
+    near_lag: Indices  # the least lag at which it nearly repeats, or 0
 
 
 def least_period(
-    sequence: Floats, size: Floats, rounding: Floats, age: Floats, lenient: Mask
+    sequence: Floats, size: Floats, rounding: Floats, terms_in_run: Floats, lenient: Mask
 ) -> Repeat:
-    """Of the later half of (coordinates, terms, lanes). `age` counts all of the run's terms."""
-    found = Repeat(*(np.zeros(len(size), kind) for kind in (np.int64, float, np.int64)))
-    lags, lanes = _candidates(
-        sequence, size * (rounding + np.where(lenient, _CYCLE.settling, _CYCLE.nearly_closed))
+    """Return the least period of the later half of each lane's sequence.
+
+    `sequence` is (coordinates, terms, lanes), and the other arguments have an entry for each lane.
+    Mismatches are measured as fractions of `size`, as `rounding` is. A lag is a period if all the
+    terms repeat at it; or, in a lenient lane, if the mismatch falls geometrically with little left
+    to go. `terms_in_run` counts all of the run's terms, over which a mismatch could have added up.
+    The first few candidate lags of each lane are tried, least first, until one repeats.
+    """
+    tolerances = TOLERANCES.cycle
+    lane_count = len(size)
+    result = Repeat(
+        lag=np.zeros(lane_count, np.int64),
+        error=np.zeros(lane_count),
+        near_lag=np.zeros(lane_count, np.int64),
     )
+    loosest = np.where(lenient, tolerances.remaining_distance, tolerances.near_repeat_mismatch)
+    candidate_lags, candidate_lanes = _candidate_lags(sequence, size * (rounding + loosest))
+
     for attempt in range(_LAGS_TRIED):
-        some, first = np.unique(lanes, return_index=True)
-        if not len(some):
+        lanes, first_candidates = np.unique(candidate_lanes, return_index=True)
+        if not len(lanes):
             break
-        own = sequence if len(some) == len(size) else sequence.take(some, axis=-1)
-        lag, mismatch = lags[first], _mismatch(own, lags[first]) / size[some]
-        worst = mismatch.max(axis=0)
-        is_closed = worst <= _CYCLE.closed + rounding[some]
-        error = np.where(is_closed, worst * np.maximum(age[some] / lag, 1), np.inf)
-        error = np.fmin(error, np.where(lenient[some], _way_to_go(mismatch, lag), np.inf))
-        repeats = is_closed | (error <= _CYCLE.settling)
-        is_least = repeats & _is_least(own, lag * repeats, _CYCLE.distinct * error * size[some])
-        found.lag[some], found.error[some] = lag * is_least, error
-        if not attempt:
-            found.near_lag[some] = lag * (worst <= _CYCLE.nearly_closed + rounding[some])
-        untried = ~np.isin(lanes, some[repeats])
-        untried[first] = False
-        lags, lanes = lags[untried], lanes[untried]
-    return found
+        lag = candidate_lags[first_candidates]
+        terms = sequence if len(lanes) == lane_count else sequence.take(lanes, axis=-1)
+        mismatch = _mismatch_at_lags(terms, lag) / size[lanes]
+        worst_mismatch = mismatch.max(axis=0)
+
+        is_exact = worst_mismatch <= tolerances.repeat_mismatch + rounding[lanes]
+        periods_in_run = np.maximum(terms_in_run[lanes] / lag, 1)
+        error_if_exact = np.where(is_exact, worst_mismatch * periods_in_run, np.inf)
+        error_if_converging = np.where(lenient[lanes], _remaining_distance(mismatch, lag), np.inf)
+        error = np.fmin(error_if_exact, error_if_converging)
+        repeats = is_exact | (error <= tolerances.remaining_distance)
+
+        divisor_tolerance = tolerances.divisor_margin * error * size[lanes]
+        is_least = _no_divisor_repeats(terms, np.where(repeats, lag, 0), divisor_tolerance)
+        result.lag[lanes] = np.where(repeats & is_least, lag, 0)
+        result.error[lanes] = error
+        if attempt == 0:
+            nearly_repeats = worst_mismatch <= tolerances.near_repeat_mismatch + rounding[lanes]
+            result.near_lag[lanes] = np.where(nearly_repeats, lag, 0)
+
+        is_left = ~np.isin(candidate_lanes, lanes[repeats])
+        is_left[first_candidates] = False
+        candidate_lags, candidate_lanes = candidate_lags[is_left], candidate_lanes[is_left]
+    return result
 
 
-def _candidates(sequence: Floats, tolerance: Floats) -> tuple[Indices, Indices]:
-    """The lags, least first, at which a few terms repeat; and their lanes."""
-    last, half = sequence.shape[1] - 1, sequence.shape[1] // 2
-    earlier = sequence[:, last - half : last][:, ::-1]
-    lags, lanes = np.nonzero(abs(earlier[0] - sequence[0, last]) <= tolerance)
-    lags += 1
-    for time in last - np.r_[0, spread(_SPOT_CHECKS, half)]:
-        gaps = size_of(sequence[:, time, lanes] - sequence[:, time - lags, lanes])
-        lags, lanes = lags[gaps <= tolerance[lanes]], lanes[gaps <= tolerance[lanes]]
+def _candidate_lags(sequence: Floats, tolerance: Floats) -> tuple[Indices, Indices]:
+    """Return the lags at which a few spot checks of a sequence repeat, and the lane of each lag.
+
+    `sequence` is (coordinates, terms, lanes), and `tolerance` has a distance for each lane. The
+    lags go up to half of the sequence's length, and are in increasing order.
+    """
+    last = sequence.shape[1] - 1
+    half = sequence.shape[1] // 2
+    # The first coordinate of the last term rules out most lags cheaply.
+    terms_backwards = sequence[:, last - half : last][:, ::-1]
+    positions, lanes = np.nonzero(abs(terms_backwards[0] - sequence[0, last]) <= tolerance)
+    lags = positions + 1
+    for time in last - np.r_[0, quasi_random_indices(_SPOT_CHECKS, half)]:
+        gaps = max_norm(sequence[:, time, lanes] - sequence[:, time - lags, lanes])
+        repeats = gaps <= tolerance[lanes]
+        lags, lanes = lags[repeats], lanes[repeats]
     return lags, lanes
 
 
-def _mismatch(sequence: Floats, lags: Indices) -> Floats:
-    """Of each term in the later half with the one so far before it."""
-    terms = sequence.shape[1]
-    first = terms - terms // 2
-    return size_of(sequence[:, first:] - at(sequence, np.arange(first, terms)[:, None] - lags))
+def _mismatch_at_lags(sequence: Floats, lags: Indices) -> Floats:
+    """Return the distance from each term in a sequence's later half to the term a lag before it.
+
+    `sequence` is (coordinates, terms, lanes), with one lag for each lane. The result is (later
+    terms, lanes).
+    """
+    term_count = sequence.shape[1]
+    first = term_count - term_count // 2
+    earlier_times = np.arange(first, term_count)[:, None] - lags
+    return max_norm(sequence[:, first:] - at_lane_times(sequence, earlier_times))
 
 
-def _way_to_go(mismatch: Floats, lag: Indices) -> Floats:
-    """The sum of a mismatch that falls geometrically. A spiral's is its whole size."""
-    part = max(1, len(mismatch) // 4)
-    before, now = mismatch[:part].max(axis=0), mismatch[-part:].max(axis=0)
-    fall = (now / before) ** (lag / max(len(mismatch) - part, 1))
-    return np.where(now <= before / _CYCLE.closing_in, now / (1 - fall), np.inf)
+def _remaining_distance(mismatch: Floats, lag: Indices) -> Floats:
+    """Return how far each sequence has still to go to its periodic limit, as a geometric series.
+
+    `mismatch` is (terms, lanes): the distance from each term to the one `lag` before it. Its ratio
+    for each period is estimated from its first and last quarters. The result is infinite unless the
+    mismatch clearly falls. For a spiral into a point, the sum is the spiral's whole size.
+    """
+    quarter = max(1, len(mismatch) // 4)
+    early = mismatch[:quarter].max(axis=0)
+    late = mismatch[-quarter:].max(axis=0)
+    ratio_per_period = (late / early) ** (lag / max(len(mismatch) - quarter, 1))
+    clearly_falls = late <= early / TOLERANCES.cycle.mismatch_fall
+    return np.where(clearly_falls, late / (1 - ratio_per_period), np.inf)
 
 
-def _is_least(sequence: Floats, lags: Indices, tolerance: Floats) -> Mask:
-    """Near a flip, twice the period repeats long before the period does."""
+def _no_divisor_repeats(sequence: Floats, lags: Indices, tolerance: Floats) -> Mask:
+    """Return whether each lane's sequence fails to repeat at every proper divisor of its lag.
+
+    Near a period-doubling bifurcation, twice the period repeats long before the period does. It is
+    enough to try the lag over each of its prime factors, on the last quarter of the terms.
+    `sequence` is (coordinates, terms, lanes). A lane whose lag is 0 is not tested, and gets True.
+    """
+    primes: set[int] = set()
+    for lag in np.unique(lags).tolist():
+        primes.update(_prime_factors(lag))
+
     is_least = np.ones(len(lags), bool)
-    for prime in {p for lag in np.unique(lags).tolist() for p in _primes_in(lag)}:
-        some = (lags % prime == 0) & (lags > 0)
-        shorter = _mismatch(sequence.compress(some, axis=-1), lags[some] // prime)
-        is_least[some] &= shorter[-max(1, len(shorter) // 2) :].max(axis=0) > tolerance[some]
+    for prime in primes:
+        is_divisible = (lags % prime == 0) & (lags > 0)
+        terms = sequence.compress(is_divisible, axis=-1)
+        mismatch = _mismatch_at_lags(terms, lags[is_divisible] // prime)
+        latest_mismatch = mismatch[-max(1, len(mismatch) // 2) :].max(axis=0)
+        is_least[is_divisible] &= latest_mismatch > tolerance[is_divisible]
     return is_least
 
 
-def _primes_in(number: int) -> list[int]:
-    primes, divisor = [], 2
+def _prime_factors(number: int) -> list[int]:
+    """Return the prime factors of a number, with repetition. 0 and 1 have none."""
+    factors = []
+    divisor = 2
     while divisor * divisor <= number:
         while number % divisor == 0:
-            primes.append(divisor)
+            factors.append(divisor)
             number //= divisor
         divisor += 1
-    return primes + [number] * (number > 1)
+    if number > 1:
+        factors.append(number)
+    return factors

@@ -1,4 +1,4 @@
-"""When and where paths of small steps return to a section across them."""
+"""When and where paths of short steps return to a Poincaré section across them."""
 
 import math
 from collections.abc import Iterator
@@ -7,106 +7,188 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.numeric import Floats, Indices
-from gamecli.outcomes.orbits.paths import Paths, at
+from gamecli.outcomes.orbits.paths import Paths, at_lane_times
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import size_of
+from gamecli.outcomes.windows import max_norm
 
-_RETURNS = TOLERANCES.returns
 
-# Returns fall between steps. Sixteen-point interpolation finds them to about 1e-10 on a smooth
-# orbit of a dozen steps or more; a straight line would hide a slow spiral in its own error.
-_ORDER = 16
-_OFFSETS = np.arange(_ORDER)[:, None, None] - 7
-_WEIGHTS, _DIFFERENCE = (
-    np.array([(-1) ** j * math.comb(n, j) for j in range(n + 1)], float)
-    for n in (_ORDER - 1, _ORDER)
-)
-_MARGIN = 9  # steps that interpolation needs at each end of the path
+def _alternating_binomials(n: int) -> Floats:
+    """Return (-1)^j C(n, j) for j from 0 to n: the coefficients of an n-th finite difference."""
+    return np.array([(-1) ** j * math.comb(n, j) for j in range(n + 1)], float)
 
+
+# Returns fall between steps. Interpolation through this many points finds them to about 1e-10 on a
+# smooth orbit of a dozen steps or more; a straight line would hide a slow spiral in its own error.
+_STENCIL_POINTS = 16
+# This point of the stencil is the start of the step that is interpolated.
+_STENCIL_ORIGIN = 7
+# The stencil's times from that start, shaped to broadcast against (returns, lanes).
+_STENCIL_OFFSETS = np.arange(_STENCIL_POINTS)[:, None, None] - _STENCIL_ORIGIN
+# The weights of barycentric interpolation at equally spaced points.
+_BARYCENTRIC_WEIGHTS = _alternating_binomials(_STENCIL_POINTS - 1)
+# The finite difference of lowest order that vanishes on every interpolating polynomial.
+_ERROR_DIFFERENCE = _alternating_binomials(_STENCIL_POINTS)
+# The error of interpolation is estimated once in this many steps.
+_ERROR_STRIDE = 4
+# Interpolation needs this many steps at each end of the path.
+_END_MARGIN = 9
+# A crossing's time is refined by this many steps of the secant method.
 _SECANT_STEPS = 5
-# Lanes with about as many returns are taken together, each with the most of these that it has.
-_COUNTS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256])
+# Lanes with about as many laps are taken together, each with the most of these that it has.
+_LAP_COUNTS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256])
 
 
 class Returns(NamedTuple):
+    """The latest returns to their sections of some lanes, which have equally many."""
+
     lanes: Indices
-    # (coordinates, returns, lanes), as parts of the size. Beside the point on the section are one
-    # from a quarter of a lap earlier, and the lap's time: they show motion that a section cannot.
+    # (coordinates, returns, lanes). First come the point on the section and one from a quarter of a
+    # lap earlier, over the orbit's size; then the lap's time, over the last lap's. The second point
+    # and the time show motion that a section cannot.
     places: Floats
     laps: Floats  # (returns, lanes): the steps since the return before
 
 
 def returns_of(paths: Paths) -> Iterator[Returns]:
-    """To a section through the fastest step, for the lanes that cross it three times or more."""
-    origin = at(paths.points, paths.fastest)
-    height = np.einsum("vtl,vl->tl", paths.points, paths.stride)
-    height -= np.einsum("vl,vl->l", origin + paths.stride * paths.size / 2, paths.stride)
-    times, lanes = _crossings(paths, origin, height)
-    counts = np.bincount(lanes, minlength=len(paths))
-    ends, buckets = np.cumsum(counts), np.searchsorted(_COUNTS, counts - 1, "right")
+    """Yield the returns of paths to a Poincaré section, for lanes that cross it at least thrice.
+
+    Each lane's section is the hyperplane that bisects its longest step at right angles. Lanes with
+    about as many crossings are yielded together, each with the same number of its latest returns.
+    """
+    origin = at_lane_times(paths.points, paths.fastest)
+    normal = paths.longest_step
+    height = np.einsum("vtl,vl->tl", paths.points, normal)
+    height -= np.einsum("vl,vl->l", origin + normal * paths.orbit_size / 2, normal)
+
+    crossing_times, crossing_lanes = _crossings(paths, origin, height)
+    crossings_per_lane = np.bincount(crossing_lanes, minlength=len(paths))
+    end_of_lane = np.cumsum(crossings_per_lane)
+    buckets = np.searchsorted(_LAP_COUNTS, crossings_per_lane - 1, "right")
     for bucket in np.unique(buckets[buckets > 0]):
-        some = np.flatnonzero(buckets == bucket)
-        before = times[ends[some] + np.arange(-_COUNTS[bucket - 1] - 1, 0)[:, None]]
-        part = _zero_within_step(height[before + _OFFSETS, some])
-        laps = np.diff(before, axis=0) + np.diff(part, axis=0)
-        points = (
-            _interpolate(paths.points, some, origin[:, some], before[1:], part[1:] - back)
-            for back in (0, laps / 4)
-        )
-        places = np.concatenate([*(p / paths.size[some] for p in points), [laps / laps[-1]]])
-        yield Returns(some, places, laps)
+        lanes = np.flatnonzero(buckets == bucket)
+        lap_count = _LAP_COUNTS[bucket - 1]
+        latest_crossings = end_of_lane[lanes] + np.arange(-lap_count - 1, 0)[:, None]
+        yield _interpolate_returns(paths, lanes, origin, height, crossing_times[latest_crossings])
+
+
+def _interpolate_returns(
+    paths: Paths, lanes: Indices, origin: Floats, height: Floats, times: Indices
+) -> Returns:
+    """Locate between steps the crossings of these lanes' sections, and describe each return.
+
+    `times` is (crossings, these lanes): the step before each crossing. The first crossing only
+    begins the first lap. `height` is (steps, all lanes): the signed height above the section.
+    Points are given from `origin`, which is (coordinates, all lanes), over the orbit's size.
+    """
+    fractions = _zero_within_step(height[times + _STENCIL_OFFSETS, lanes])
+    laps = np.diff(times, axis=0) + np.diff(fractions, axis=0)
+    lane_origin = origin[:, lanes]
+    on_section = _interpolate(paths.points, lanes, lane_origin, times[1:], fractions[1:])
+    quarter_lap_earlier = _interpolate(
+        paths.points, lanes, lane_origin, times[1:], fractions[1:] - laps / 4
+    )
+    size = paths.orbit_size[lanes]
+    features = np.concatenate([on_section / size, quarter_lap_earlier / size, [laps / laps[-1]]])
+    return Returns(lanes, features, laps)
 
 
 def _crossings(paths: Paths, origin: Floats, height: Floats) -> tuple[Indices, Indices]:
-    """The step before each, and its lane; by lane, and then in time."""
+    """Return the step before each upward crossing of a Poincaré section, and the crossing's lane.
+
+    `height` is (steps, lanes): the signed height above the section. A crossing counts only if it is
+    near the lane's column of `origin`, and if the path has been well away from the section since
+    the crossing before, so that chatter counts once. The order is by lane, and then by time.
+    """
+    tolerances = TOLERANCES.returns
     is_below = height < 0
-    times, lanes = np.nonzero((is_below[:-1] > is_below[1:])[_MARGIN:-_MARGIN])
-    times += _MARGIN
-    distance = size_of(paths.points[:, times, lanes] - origin[:, lanes]) / paths.size[lanes]
-    is_near = distance < (_RETURNS.near_part + _RETURNS.near_steps * size_of(paths.stride))[lanes]
-    order = np.argsort(lanes[is_near], kind="stable")
-    times, lanes = times[is_near][order], lanes[is_near][order]
-    reach = abs(height)
-    is_away = reach > _RETURNS.away * reach[paths.steps // 2 :].max(axis=0)
-    absences = np.cumsum(is_away, axis=0, dtype=np.int32)[times, lanes]
-    is_new = (np.diff(absences, prepend=0) > 0) | (np.diff(lanes, prepend=-1) > 0) & (absences > 0)
+    crosses_upwards = is_below[:-1] & ~is_below[1:]
+    times, lanes = np.nonzero(crosses_upwards[_END_MARGIN:-_END_MARGIN])
+    times += _END_MARGIN
+
+    offsets = paths.points[:, times, lanes] - origin[:, lanes]
+    near_distance = tolerances.near_distance + tolerances.near_steps * max_norm(paths.longest_step)
+    is_near = max_norm(offsets) / paths.orbit_size[lanes] < near_distance[lanes]
+    by_lane = np.argsort(lanes[is_near], kind="stable")
+    times, lanes = times[is_near][by_lane], lanes[is_near][by_lane]
+
+    distance = abs(height)
+    is_away = distance > tolerances.away_fraction * distance[paths.steps // 2 :].max(axis=0)
+    steps_away_so_far = np.cumsum(is_away, axis=0, dtype=np.int32)[times, lanes]
+    was_away_since_last = np.diff(steps_away_so_far, prepend=0) > 0
+    is_first_of_lane = np.diff(lanes, prepend=-1) > 0
+    is_new = was_away_since_last | (is_first_of_lane & (steps_away_so_far > 0))
     return times[is_new], lanes[is_new]
 
 
-def _shares(part: Floats) -> Floats:
-    """Of the points at the offsets, in the value at this part of a step."""
-    weights = _WEIGHTS[:, None, None] / (np.clip(part, 1e-18, 1 - 1e-16) - _OFFSETS)
-    return np.asarray(weights / _in_order_sum(weights))
+def _interpolation_weights(fractions: Floats) -> Floats:
+    """Return the weights of the stencil's points in the value at these fractions of a step.
+
+    They are the Lagrange basis polynomials, by the barycentric formula. `fractions` is (returns,
+    lanes), and the result is (stencil points, returns, lanes).
+    """
+    # The formula divides by zero at a point of the stencil, so 0 and 1 are moved inwards.
+    inside_step = np.clip(fractions, 1e-18, 1 - 1e-16)
+    terms = _BARYCENTRIC_WEIGHTS[:, None, None] / (inside_step - _STENCIL_OFFSETS)
+    return np.asarray(terms / _sum_in_order(terms))
 
 
-def _in_order_sum(terms: Floats) -> Floats:
-    """NumPy's own order of adding depends on the array's shape, and so on the other lanes."""
+def _sum_in_order(terms: Floats) -> Floats:
+    """Return the sum along the first axis, adding the terms strictly from first to last.
+
+    NumPy's own order of adding depends on the array's shape, so its rounding in one lane would
+    depend on which other lanes there are.
+    """
     return np.asarray(sum(terms[1:], terms[0]))
 
 
 def _zero_within_step(heights: Floats) -> Floats:
-    """For heights at the offsets, where between 0 and 1 they pass zero."""
-    (below, above), last = heights[7:9], np.zeros(heights.shape[1:])
-    part, last_height = below / (below - above), below
+    """Return the fraction of a step at which the polynomial through these heights passes zero.
+
+    `heights` is (stencil points, crossings, lanes), and changes sign between the two middle points
+    of the stencil. The secant method refines the zero of the straight line between those two.
+    """
+    below, above = heights[_STENCIL_ORIGIN], heights[_STENCIL_ORIGIN + 1]
+    previous_fraction, previous_height = np.zeros(heights.shape[1:]), below
+    fraction = below / (below - above)
     for _ in range(_SECANT_STEPS):
-        height = _in_order_sum(_shares(part) * heights)
-        move = np.nan_to_num(height * (part - last) / (height - last_height), posinf=0, neginf=0)
-        last, last_height, part = part, height, np.clip(part - move, 0, 1)
-    return np.asarray(part)
+        height = _sum_in_order(_interpolation_weights(fraction) * heights)
+        correction = height * (fraction - previous_fraction) / (height - previous_height)
+        # Once the method has converged, the two heights are equal and the quotient is not finite.
+        correction = np.nan_to_num(correction, posinf=0, neginf=0)
+        previous_fraction, previous_height = fraction, height
+        fraction = np.clip(fraction - correction, 0, 1)
+    return np.asarray(fraction)
 
 
 def _interpolate(
-    points: Floats, lanes: Indices, origin: Floats, steps: Indices, parts: Floats
+    points: Floats, lanes: Indices, origin: Floats, times: Indices, time_offsets: Floats
 ) -> Floats:
-    whole = np.floor(parts)
-    around = points[:, steps + whole.astype(np.int64) + _OFFSETS, lanes] - origin[:, None, None]
-    return _in_order_sum((_shares(parts - whole) * around).swapaxes(0, 1))
+    """Return these lanes' positions at `times + time_offsets`, by polynomial interpolation.
+
+    `points` is (coordinates, steps, all lanes). The whole `times` and the real `time_offsets` are
+    (returns, these lanes). The result is (coordinates, returns, these lanes), relative to `origin`.
+    """
+    whole_steps = np.floor(time_offsets)
+    stencil_times = times + whole_steps.astype(np.int64) + _STENCIL_OFFSETS
+    stencil_points = points[:, stencil_times, lanes] - origin[:, None, None]
+    weights = _interpolation_weights(time_offsets - whole_steps)
+    return _sum_in_order((weights * stencil_points).swapaxes(0, 1))
 
 
 def interpolation_error(paths: Paths, laps: Floats) -> Floats:
-    """In each lane's last so many steps. It is about a twentieth of a kink's change of step."""
-    recent = paths.points[:, -min(int(laps.max()) + 2 * _ORDER, paths.steps) :][:, ::-1]
-    windows = np.lib.stride_tricks.sliding_window_view(recent, _ORDER + 1, axis=1)[:, ::4]
-    errors = size_of(np.einsum("vtlw,w->vtl", windows, _DIFFERENCE / 2**_ORDER))
-    is_recent = 4 * np.arange(len(errors))[:, None] <= laps + _ORDER - 1
-    return np.asarray((errors * is_recent).max(axis=0) / paths.size)
+    """Estimate the worst error of interpolation in each lane's last lap, over the orbit's size.
+
+    `laps` has the steps in each lane's lap. The estimate is a scaled finite difference of the
+    stencil's order. That is tiny on a smooth orbit, and at a kink it is about a twentieth of the
+    change of step.
+    """
+    recent_steps = min(int(laps.max()) + 2 * _STENCIL_POINTS, paths.steps)
+    latest_first = paths.points[:, -recent_steps:][:, ::-1]
+    stencils = np.lib.stride_tricks.sliding_window_view(latest_first, _STENCIL_POINTS + 1, axis=1)
+    differences = np.einsum(
+        "vtlw,w->vtl", stencils[:, ::_ERROR_STRIDE], _ERROR_DIFFERENCE / 2**_STENCIL_POINTS
+    )
+    errors = max_norm(differences)
+    steps_from_end = _ERROR_STRIDE * np.arange(len(errors))[:, None]
+    is_in_last_lap = steps_from_end <= laps + _STENCIL_POINTS - 1
+    return np.asarray(np.where(is_in_last_lap, errors, 0).max(axis=0) / paths.orbit_size)

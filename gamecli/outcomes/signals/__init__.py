@@ -1,1 +1,1 @@
-"""The measurements of a run that the detectors read: rest, trends, recurrence and exponents."""
+"""The measurements that the detectors read: rest, repulsion, trends, recurrence and exponents."""

@@ -6,59 +6,78 @@ import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.engine.tangents import Tangents
-from gamecli.numeric import Floats, Mask
+from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
 
-_EXPONENTS = TOLERANCES.exponents
-
+# Growth is measured in this many consecutive blocks of steps, whose scatter gives its error.
 BLOCKS = 16
-DIRECTIONS = 2  # they tell chaos, a torus and a cycle apart
+# This many exponents tell chaos, a torus and a cycle apart.
+EXPONENTS_TO_CLASSIFY = 2
+# The first tangent direction is a chord of the orbit over this many steps.
 _CHORD_STEPS = 37
-_LONGER_FOR_CHAOS = 8
+# A run that may be chaotic is measured for up to this many times as long as others.
+_EXTRA_TIME_FOR_CHAOS = 8
 
 
 @dataclass(frozen=True)
 class Growth:
-    """Of each direction, in consecutive blocks of steps."""
+    """How much some orthonormalised tangent directions grew, in consecutive blocks of steps."""
 
-    logarithms: Floats  # (BLOCKS, directions, lanes)
-    steps: Floats  # in each lane's blocks
-    warm_up: int  # the steps before them
+    log_growth: Floats  # (BLOCKS, directions, lanes): the logarithm of each block's factor
+    steps_per_block: Floats  # for each lane
+    warm_up_steps: int  # taken before the first block
     memory_drifts: Mask  # whether an entry of each lane's memory grows without bound
-    dimensions: int  # of the iterate and the memory
+    dimensions: int  # of the iterate and the memory together
+
+    def take(self, lanes: Indices) -> "Growth":
+        """Return a copy of the measurements of these lanes."""
+        return Growth(
+            self.log_growth[..., lanes],
+            self.steps_per_block[lanes],
+            self.warm_up_steps,
+            self.memory_drifts[lanes],
+            self.dimensions,
+        )
 
     @property
     def spectra(self) -> Floats:
-        """(lanes, exponents and their errors, directions), largest first.
+        """The Lyapunov exponents, largest first, above their errors, as (lanes, 2, exponents).
 
         An error is the standard error of the blocks, unless they follow a trend. Then it is their
         whole range, plus the bias of directions that are still turning. A trend as large as the
         blocks' deviation may go unseen, so no error is less than the bias that goes with that one.
         """
-        rates = self.logarithms / self.steps
-        spread, deviation = np.ptp(rates, axis=0), rates.std(axis=0, ddof=1)
+        block_exponents = self.log_growth / self.steps_per_block
+        block_range = np.ptp(block_exponents, axis=0)
+        deviation = block_exponents.std(axis=0, ddof=1)
         errors = np.where(
             self._follows_trend,
-            spread + self._turning_bias(spread),
+            block_range + self._turning_bias(block_range),
             np.maximum(deviation / np.sqrt(BLOCKS), self._turning_bias(deviation)),
         )
-        both = np.array([rates.mean(axis=0), np.maximum(errors, _EXPONENTS.least_error)])
-        order = np.argsort(-both[:1], axis=1, kind="stable")
-        return np.take_along_axis(both, order, axis=1).transpose(2, 0, 1)
+        errors = np.maximum(errors, TOLERANCES.exponents.least_error)
+        exponents_and_errors = np.array([block_exponents.mean(axis=0), errors])
+        largest_first = np.argsort(-exponents_and_errors[:1], axis=1, kind="stable")
+        return np.take_along_axis(exponents_and_errors, largest_first, axis=1).transpose(2, 0, 1)
 
     def _turning_bias(self, trend: Floats) -> Floats:
-        """Return the gap between two exponents that would leave a trend of this size in the blocks.
+        """Return how far off an exponent may be while its direction still turns to the fastest.
 
-        Among n dimensions a direction begins with 1/n of its square along the fastest. So it turns
-        more slowly, and the gap may be wider, but it loses at most a factor of sqrt(n) in all.
+        If two exponents differ by a small gap, a direction turns slowly from one to the other, and
+        over T steps the blocks' estimates change by about gap^2 T. So a `trend` of that size in the
+        blocks means a bias of sqrt(trend / T). Among n dimensions a direction begins with 1/n of
+        its square along the fastest. It then turns more slowly, and the gap may be sqrt(n) times
+        wider, but its length loses at most a factor of sqrt(n) in all.
         """
-        steps, size = BLOCKS * self.steps, self.dimensions
-        gap = np.sqrt(trend / steps)
-        return np.asarray(np.maximum(gap, np.minimum(gap * size**0.5, np.log(size) / (2 * steps))))
+        total_steps = BLOCKS * self.steps_per_block
+        gap = np.sqrt(trend / total_steps)
+        wider_gap = gap * self.dimensions**0.5
+        greatest_loss = np.log(self.dimensions) / (2 * total_steps)
+        return np.asarray(np.maximum(gap, np.minimum(wider_gap, greatest_loss)))
 
     @property
     def reported_spectra(self) -> Floats:
-        """The spectra, with NaN where memory drifts.
+        """The Lyapunov exponents and their errors, with NaN for each lane whose memory drifts.
 
         Exponents depend on the coordinates of a state that has no bound. A weight that falls by a
         factor each step has a negative exponent, but the logarithm that stands for it has 0.
@@ -67,111 +86,193 @@ class Growth:
 
     @property
     def is_changing(self) -> Mask:
-        """Whether a trend changes a direction's growth over all the blocks by a factor of e."""
-        is_large = BLOCKS * np.ptp(self.logarithms, axis=0) > 1
+        """The lanes whose exponents have not settled, since the blocks follow a large trend.
+
+        A trend is large if it could change a direction's growth over all the blocks by a factor e.
+        """
+        is_large = BLOCKS * np.ptp(self.log_growth, axis=0) > 1
         return np.asarray((self._follows_trend & is_large).any(axis=0))
 
     @property
     def _follows_trend(self) -> Mask:
-        """Whether neighbouring blocks are far more alike than others, for each direction."""
-        differences = (np.diff(self.logarithms, axis=0) ** 2).mean(axis=0)
-        return np.asarray(differences < _EXPONENTS.trend * self.logarithms.var(axis=0, ddof=1))
+        """Whether the growth follows a trend from block to block, as (directions, lanes).
+
+        This is von Neumann's test: the mean square difference of neighbouring blocks is small
+        beside the variance of them all.
+        """
+        mean_square_difference = (np.diff(self.log_growth, axis=0) ** 2).mean(axis=0)
+        variance = self.log_growth.var(axis=0, ddof=1)
+        return np.asarray(mean_square_difference < TOLERANCES.exponents.trend_ratio * variance)
 
     @property
     def is_positive(self) -> Mask:
-        """The first direction grows far, evenly, and to the end."""
-        first = self.logarithms[:, 0]
-        error = first.std(axis=0, ddof=1) * np.sqrt(BLOCKS)
-        least = np.maximum(_EXPONENTS.clear_growth, _EXPONENTS.standard_errors * error)
-        is_clear = first.sum(axis=0) >= least
-        return np.asarray(is_clear & (first[-BLOCKS // 8 :].sum(axis=0) > 0))
+        """The lanes whose largest Lyapunov exponent is shown to be positive.
+
+        The first direction must grow by a huge factor, and by several standard errors of its total.
+        It must also still grow over the last eighth of the blocks.
+        """
+        tolerances = TOLERANCES.exponents
+        first_direction = self.log_growth[:, 0]
+        error_of_total = first_direction.std(axis=0, ddof=1) * np.sqrt(BLOCKS)
+        least_total = np.maximum(
+            tolerances.clear_log_growth, tolerances.standard_errors * error_of_total
+        )
+        grows_clearly = first_direction.sum(axis=0) >= least_total
+        grows_to_the_end = first_direction[-BLOCKS // 8 :].sum(axis=0) > 0
+        return np.asarray(grows_clearly & grows_to_the_end)
 
     @property
     def may_be_positive(self) -> Mask:
-        return np.asarray(self.logarithms[:, 0].sum(axis=0) > self._neutral)
+        """The lanes whose first direction grew by more than a Lyapunov exponent of zero allows."""
+        return np.asarray(self.log_growth[:, 0].sum(axis=0) > self._neutral_log_growth)
 
     @property
-    def zeros(self) -> Floats:
-        """How many directions neither grow nor shrink faster than a power of time."""
-        furthest = abs(np.cumsum(self.logarithms, axis=0)).max(axis=0)
-        return np.asarray((furthest <= self._neutral).sum(axis=0))
+    def zeros(self) -> Indices:
+        """The number of each lane's Lyapunov exponents that are zero.
+
+        An exponent is zero if its direction never grows or shrinks faster than a power of time.
+        """
+        largest_excursion = abs(np.cumsum(self.log_growth, axis=0)).max(axis=0)
+        return np.asarray((largest_excursion <= self._neutral_log_growth).sum(axis=0))
 
     @property
-    def _neutral(self) -> Floats:
-        time = BLOCKS * self.steps / self.warm_up
-        return np.asarray(_EXPONENTS.slack + _EXPONENTS.shear * np.log(time))
+    def _neutral_log_growth(self) -> Floats:
+        """The logarithm of the most that a direction with an exponent of zero may grow by.
+
+        Shear makes such a direction grow as a power of time, which is counted in warm-ups here.
+        """
+        tolerances = TOLERANCES.exponents
+        time = BLOCKS * self.steps_per_block / self.warm_up_steps
+        return np.asarray(tolerances.neutral_log_slack + tolerances.neutral_power * np.log(time))
 
 
-def steps_to_measure(iterations: int, ages: Floats, periods: Floats, rests: Mask) -> Floats:
-    """Return `iterations`, doubled until it is enough for runs of these ages and periods.
+def steps_to_measure(
+    iterations: int, steps_taken: Floats, periods: Floats, is_at_rest: Mask
+) -> Floats:
+    """Return for how many steps to measure each run's Lyapunov exponents.
 
-    A period is NaN for a run that does not cycle. Doubling lets many runs be measured together.
+    That is `iterations`, doubled until it is enough, so that many runs can be measured together.
+    Enough is a fixed minimum, which is higher for a run that neither rests nor cycles; a fraction
+    of the steps that the run has taken; and several laps of any cycle. A period is NaN for a run
+    that does not cycle.
     """
-    wanders = np.isnan(periods) & ~rests
-    fewest = np.where(wanders, _EXPONENTS.wandering_steps, _EXPONENTS.fewest_steps)
-    needed = np.maximum(fewest, _EXPONENTS.part_of_run * ages)
-    needed = np.fmax(needed, _EXPONENTS.fewest_laps * periods)
-    least = max(iterations, 1)
-    return np.asarray(least * 2 ** np.ceil(np.log2(np.maximum(needed / least, 1))))
+    tolerances = TOLERANCES.exponents
+    wanders = np.isnan(periods) & ~is_at_rest
+    needed = np.where(wanders, tolerances.wandering_steps, tolerances.fewest_steps)
+    needed = np.maximum(needed, tolerances.fraction_of_run * steps_taken)
+    needed = np.fmax(needed, tolerances.fewest_laps * periods)
+    base_steps = max(iterations, 1)
+    doublings = np.ceil(np.log2(np.maximum(needed / base_steps, 1)))
+    return np.asarray(base_steps * 2**doublings)
 
 
-def growth_over(engine: Engine, state: State, count: int, steps: int) -> Growth | None:
-    """Of directions in no special position. None for a step that has no Jacobian here."""
-    tangents = Tangents.of(engine, state, _directions(state, count))
-    return _blocks(tangents, steps) if tangents else None
+def measure_growth(engine: Engine, state: State, count: int, steps: int) -> Growth | None:
+    """Measure the growth of `count` random tangent directions, over about this many steps.
 
-
-def growth_until_clear(engine: Engine, state: State, least: int, most: int) -> Growth | None:
-    """Over ever more steps, until the first direction is seen to grow, to shrink, or to do neither.
-
-    That direction is a chord of the orbit. So it stays in any subspace that the run stays in, and
-    a cycle is not called chaotic for being unstable in a way that the run can never feel.
+    The state is left alone. The result is None if the rule's step cannot be differentiated.
     """
-    directions, later = _directions(state, DIRECTIONS), state.copy()
-    engine.advance(later, _CHORD_STEPS)
-    chord = later.moving - state.moving
-    directions[0] = chord / abs(chord).max(axis=0)
-    if not (tangents := Tangents.of(engine, state, directions)):
+    tangents = Tangents.of(engine, state, _random_directions(state, count))
+    if tangents is None:
         return None
-    whole, lanes = _blocks(tangents, least), np.arange(len(state))
+    return _measure_in_blocks(tangents, steps)
+
+
+def measure_growth_until_clear(
+    engine: Engine, state: State, least_steps: int, max_steps: int
+) -> Growth | None:
+    """Measure the growth of two tangent directions, until the first clearly grows or shrinks.
+
+    After `least_steps`, the measurement of each unclear lane is doubled in length for as long as it
+    stays within `max_steps`, or several times that if the lane may be chaotic. The state is left
+    alone. The result is None if the rule's step cannot be differentiated.
+    """
+    tangents = Tangents.of(engine, state, _directions_from_chord(engine, state))
+    if tangents is None:
+        return None
+    growth = _measure_in_blocks(tangents, least_steps)
+    lanes = np.arange(len(state))
     while True:
-        own = Growth(
-            whole.logarithms[..., lanes],
-            whole.steps[lanes],
-            whole.warm_up,
-            whole.memory_drifts[lanes],
-            whole.dimensions,
-        )
-        goes_on = ~own.is_positive & (own.logarithms[:, 0].sum(axis=0) > -_EXPONENTS.clear_growth)
-        following_steps = 2 * BLOCKS * own.steps[0]
-        goes_on &= following_steps <= most * np.where(own.may_be_positive, _LONGER_FOR_CHAOS, 1)
+        ongoing = growth.take(lanes)
+        goes_on = _needs_longer_measurement(ongoing, max_steps)
         if not goes_on.any():
-            return whole
-        tangents, lanes, block = tangents.take(goes_on), lanes[goes_on], 2 * int(own.steps[0])
-        earlier = own.logarithms[::2, :, goes_on] + own.logarithms[1::2, :, goes_on]
-        following = [tangents.stretch(block) for _ in earlier]
-        whole.logarithms[..., lanes], whole.steps[lanes] = [*earlier, *following], block
+            return growth
+        tangents = tangents.take(goes_on)
+        lanes = lanes[goes_on]
+
+        # The blocks so far are merged in pairs, and as many new ones of that length follow.
+        block_steps = 2 * int(ongoing.steps_per_block[0])
+        merged_blocks = ongoing.log_growth[::2, :, goes_on] + ongoing.log_growth[1::2, :, goes_on]
+        new_blocks = [tangents.stretch(block_steps) for _ in merged_blocks]
+        growth.log_growth[..., lanes] = [*merged_blocks, *new_blocks]
+        growth.steps_per_block[lanes] = block_steps
 
 
-def _directions(state: State, count: int) -> Floats:
-    size = len(state.moving)
-    directions = np.random.default_rng(0).standard_normal((min(count, size), size, 1))
+def _needs_longer_measurement(growth: Growth, max_steps: int) -> Mask:
+    """Return which lanes' largest exponents are of unclear sign, and can be measured twice as long.
+
+    All the lanes must have been measured for equally long. One that may be chaotic is allowed
+    several times `max_steps`.
+    """
+    total_log_growth = growth.log_growth[:, 0].sum(axis=0)
+    is_unclear = ~growth.is_positive & (total_log_growth > -TOLERANCES.exponents.clear_log_growth)
+    doubled_steps = 2 * BLOCKS * growth.steps_per_block[0]
+    allowed_steps = max_steps * np.where(growth.may_be_positive, _EXTRA_TIME_FOR_CHAOS, 1)
+    return np.asarray(is_unclear & (doubled_steps <= allowed_steps))
+
+
+def _random_directions(state: State, count: int) -> Floats:
+    """Return up to `count` random tangent directions, the same for every lane and on every call.
+
+    The result is (directions, entries of the iterate and the memory, lanes).
+    """
+    dimensions = len(state.moving)
+    directions = np.random.default_rng(0).standard_normal((min(count, dimensions), dimensions, 1))
     return np.repeat(directions, len(state), axis=2)
 
 
-def _blocks(tangents: Tangents, steps: int) -> Growth:
-    block = max(1, -(-steps // BLOCKS))
-    tangents.stretch(2 * block)  # the directions turn to those that grow most
+def _directions_from_chord(engine: Engine, state: State) -> Floats:
+    """Return tangent directions for each lane: first a chord of its orbit, and then a random one.
+
+    A chord stays in any subspace that the run stays in. So a cycle is not called chaotic for being
+    unstable in a way that the run can never feel.
+    """
+    directions = _random_directions(state, EXPONENTS_TO_CLASSIFY)
+    later = state.copy()
+    engine.advance(later, _CHORD_STEPS)
+    chord = later.moving - state.moving
+    directions[0] = chord / abs(chord).max(axis=0)
+    return directions
+
+
+def _measure_in_blocks(tangents: Tangents, steps: int) -> Growth:
+    """Advance tangent directions in place, and return their growth in each of `BLOCKS` blocks.
+
+    The blocks cover at least `steps` steps. Two more come first, unmeasured, in which the
+    directions turn to those that grow most. The rule's memory is watched too: an entry drifts if
+    its mean change in a block is several standard errors, and it has grown in size.
+    """
+    tolerances = TOLERANCES.exponents
+    block_steps = max(1, -(-steps // BLOCKS))  # rounded up
+    warm_up_steps = 2 * block_steps
+    tangents.stretch(warm_up_steps)
+
     memory = tangents.state.memory  # a view, which changes with the steps
-    first, squares, logarithms = memory.copy(), np.zeros_like(memory), []
+    first_memory = memory.copy()
+    squared_changes = np.zeros_like(memory)
+    log_growth = []
     for _ in range(BLOCKS):
-        before = memory.copy()
-        logarithms.append(tangents.stretch(block))
-        squares += (memory - before) ** 2
-    drift = (memory - first) / BLOCKS
-    variance = np.maximum(squares / BLOCKS - drift**2, 0)
-    drifts = abs(drift) > _EXPONENTS.drift_errors * np.sqrt(variance / BLOCKS)
-    drifts &= abs(memory) > (1 + _EXPONENTS.least_drift) * abs(first)
-    steps_a_block = np.full(len(tangents.state), float(block))
-    memory_drifts, size = np.asarray(drifts.any(axis=0)), len(tangents.state.moving)
-    return Growth(np.array(logarithms), steps_a_block, 2 * block, memory_drifts, size)
+        memory_before = memory.copy()
+        log_growth.append(tangents.stretch(block_steps))
+        squared_changes += (memory - memory_before) ** 2
+
+    mean_change = (memory - first_memory) / BLOCKS
+    variance = np.maximum(squared_changes / BLOCKS - mean_change**2, 0)
+    drifts = abs(mean_change) > tolerances.drift_in_standard_errors * np.sqrt(variance / BLOCKS)
+    drifts &= abs(memory) > (1 + tolerances.least_drift) * abs(first_memory)
+    return Growth(
+        log_growth=np.array(log_growth),
+        steps_per_block=np.full(len(tangents.state), float(block_steps)),
+        warm_up_steps=warm_up_steps,
+        memory_drifts=np.asarray(drifts.any(axis=0)),
+        dimensions=len(tangents.state.moving),
+    )

@@ -1,4 +1,4 @@
-"""Whether a run keeps covering the same ground, from the pieces of its last round."""
+"""Whether a run keeps covering the same ground, or stalls, from the pieces of its last round."""
 
 from dataclasses import dataclass, field
 
@@ -6,46 +6,85 @@ import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.numeric import Floats, Mask
+from gamecli.outcomes.signals.trends import PIECES
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, Window, size_of, window_over
+from gamecli.outcomes.windows import Round, Window, advance_and_watch, max_norm
 
-_CYCLE = TOLERANCES.cycle
-_RECURRENCE = TOLERANCES.recurrence
+# In a short run, the pace is measured over one step for each this many that have been taken.
+_STEPS_TAKEN_PER_PACE_STEP = 128
 
 
 @dataclass
 class Recurrence:
+    """The range that each lane covered in each piece of the last round, and its pace after each."""
+
     engine: Engine
-    spans: list[Floats] = field(default_factory=list)
-    moves: list[Floats] = field(default_factory=list)  # in a few steps from each piece's end
+    spans: list[Floats] = field(default_factory=list)  # each piece's, as (variables, lanes)
+    # How far each lane moves in a few steps from each piece's end.
+    short_moves: list[Floats] = field(default_factory=list)
 
     def add(self, piece: Window, end: State) -> None:
-        following, steps = end.copy(), min(_RECURRENCE.stall_steps, int(end.k.max()) // 128 + 1)
+        """Record a piece's ranges, and how far a copy of the state at its end moves in a few steps.
+
+        The state itself is left alone.
+        """
+        steps_for_short_run = int(end.k.max()) // _STEPS_TAKEN_PER_PACE_STEP + 1
+        steps = min(TOLERANCES.recurrence.pace_steps, steps_for_short_run)
         self.spans.append(piece.span.iterate)
-        self.moves.append(size_of(window_over(self.engine, following, steps).span.iterate))
+        following_steps = advance_and_watch(self.engine, end.copy(), steps)
+        self.short_moves.append(max_norm(following_steps.span.iterate))
 
-    def has_stalled(self, last: Round) -> Mask:
-        """As near a saddle: it is frozen, or far below its own pace, and not just dying away."""
-        sizes, slowest = np.max(self.spans, axis=1), np.min(self.moves, axis=0)
-        travel = size_of(last.whole.span.iterate)
-        pace = last.size * _RECURRENCE.stall_steps / (last.steps / 4)
-        is_small = sizes.max(axis=0) <= _RECURRENCE.dying * travel
-        is_shrinking = (sizes[-1] < sizes[0]) & (sizes[-1] > _RECURRENCE.negligible * sizes[0])
-        is_dying = is_small & is_shrinking
-        is_frozen = last.size <= _RECURRENCE.negligible * travel
-        is_slow = is_frozen | (slowest <= _RECURRENCE.below_pace * pace)
-        return np.asarray((slowest <= _RECURRENCE.stall * travel) & is_slow & ~is_dying)
+    def has_stalled(self, last_round: Round) -> Mask:
+        """Return which lanes nearly stopped after some piece of the last round, as near a saddle.
 
-    def takes_fine_steps(self, last: Round) -> Mask:
-        return np.asarray(np.max(self.moves, axis=0) <= _RECURRENCE.fine * last.size)
+        Such a lane hardly moved in a few steps, and is either frozen or far below its usual pace. A
+        lane whose motion is small and shrinking all through the round is only converging.
+        """
+        tolerances = TOLERANCES.recurrence
+        piece_sizes = np.max(self.spans, axis=1)
+        slowest_move = np.min(self.short_moves, axis=0)
+        travel = max_norm(last_round.entire_run.span.iterate)
 
-    def is_recurrent(self, last: Round) -> Mask:
-        spans, whole = np.array(self.spans), (last.earlier | last.later).span.iterate
-        changes = np.sign(np.diff(spans, axis=0)).mean(axis=0)
-        drifts = (abs(changes) == 1) & (abs(spans[-1] - spans[0]) > _RECURRENCE.drift * whole)
-        is_negligible = whole <= _RECURRENCE.negligible * last.whole.span.iterate
-        is_over = is_negligible & (spans[-1] <= spans[0])
-        is_over |= (whole <= _CYCLE.above_noise * last.noise) & (changes < 1)
-        recurs = (spans.min(axis=0) >= _RECURRENCE.covers * whole) & ~drifts
-        moves = last.size > _CYCLE.above_noise * last.noise
-        return np.asarray((recurs | is_over).all(axis=0) & moves)
+        is_small = piece_sizes.max(axis=0) <= tolerances.dying_motion * travel
+        first_size, last_size = piece_sizes[0], piece_sizes[-1]
+        has_shrunk = last_size < first_size
+        still_moves = last_size > tolerances.negligible_motion * first_size
+        is_dying_away = is_small & has_shrunk & still_moves
+
+        # At its usual pace, a lane would cross its latest range once in a piece.
+        steps_per_piece = last_round.steps_per_half / (PIECES // 2)
+        usual_move = last_round.motion * tolerances.pace_steps / steps_per_piece
+        is_frozen = last_round.motion <= tolerances.negligible_motion * travel
+        is_slow = is_frozen | (slowest_move <= tolerances.stalled_pace * usual_move)
+        hardly_moved = slowest_move <= tolerances.stalled_motion * travel
+        return np.asarray(hardly_moved & is_slow & ~is_dying_away)
+
+    def takes_fine_steps(self, last_round: Round) -> Mask:
+        """Return which lanes cover little of their range in a few steps, wherever that is tried."""
+        largest_move = np.max(self.short_moves, axis=0)
+        return np.asarray(largest_move <= TOLERANCES.recurrence.fine_motion * last_round.motion)
+
+    def is_recurrent(self, last_round: Round) -> Mask:
+        """Return which lanes are still moving, and cover the same ground in each piece of a round.
+
+        Each variable must either recur or have died out. It recurs if every piece covers much of
+        its range over the round, and the pieces' ranges do not steadily grow or shrink. It has died
+        out if its range is negligible, or near rounding, and is not growing.
+        """
+        tolerances = TOLERANCES.recurrence
+        spans = np.array(self.spans)  # (pieces, variables, lanes)
+        round_span = last_round.both_halves.span.iterate
+        # This is 1 if the range grows from every piece to the next, and -1 if it always shrinks.
+        mean_sign = np.sign(np.diff(spans, axis=0)).mean(axis=0)
+        has_changed = abs(spans[-1] - spans[0]) > tolerances.range_drift * round_span
+        drifts = (abs(mean_sign) == 1) & has_changed
+        recurs = (spans.min(axis=0) >= tolerances.least_coverage * round_span) & ~drifts
+
+        noise_floor = TOLERANCES.cycle.least_size_in_roundings * last_round.iterate_rounding
+        travel = last_round.entire_run.span.iterate
+        is_negligible = round_span <= tolerances.negligible_motion * travel
+        has_died_out = is_negligible & (spans[-1] <= spans[0])
+        has_died_out |= (round_span <= noise_floor) & (mean_sign < 1)
+
+        is_moving = last_round.motion > noise_floor
+        return np.asarray((recurs | has_died_out).all(axis=0) & is_moving)

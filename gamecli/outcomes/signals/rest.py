@@ -1,155 +1,150 @@
-"""Whether a run has come to rest, and whether that is at a critical point of the game."""
-
-import functools
-from collections.abc import Callable, Iterable
+"""Whether a run has come to rest, and how well its limit is known."""
 
 import numpy as np
 
 from gamecli.engine import Engine, State
 from gamecli.numeric import Floats, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, size_of
+from gamecli.outcomes.windows import Round, max_norm
 
-_REST = TOLERANCES.rest
-
+# Drifting memory is extrapolated by each of these numbers of steps, which go up to about 10^9.
 _STEPS_AHEAD = 4.0 ** np.arange(2, 16)
-_MOST_AXES, _RANDOM_DIRECTIONS = 200, 8
 
 
-def is_still(now: Floats, before: Floats, negligible: Floats, rounding: Floats) -> Mask:
-    """The motion is down to rounding, or negligible and still shrinking."""
-    return (now <= rounding) | ((now <= negligible) & (now <= before / _REST.shrinkage))
+def is_still(motion: Floats, earlier_motion: Floats, negligible: Floats, rounding: Floats) -> Mask:
+    """Return whether each motion is down to rounding, or is negligible and still shrinking fast.
 
-
-def is_jitter(now: Floats, before: Floats, noise: Floats) -> Mask:
-    """The motion is other coordinates' rounding: near their noise, and steady."""
-    return (now <= _REST.jitter * noise) & (before / _REST.shrinkage <= now) & (now <= before)
-
-
-def _memory_motion(last: Round, tolerance: float) -> tuple[Mask, Mask]:
-    """The entries that have settled, and the others that do not decay, such as a counter."""
-    now, before = last.later.span.memory, last.earlier.span.memory
-    settled = now <= np.maximum(tolerance * last.whole.span.memory, last.rounding.memory)
-    return settled, ~settled & (now >= before * _REST.no_decay)
-
-
-def scale_of(last: Round) -> Floats:
-    """Return the size of each iterate, or of its whole travel if that is greater."""
-    return np.maximum(size_of(last.later.magnitude.iterate), size_of(last.whole.span.iterate))
-
-
-def may_be_noise(last: Round) -> Mask:
-    """The motion is faint, and not dying away."""
-    before = size_of(last.earlier.span.iterate)
-    return (last.size <= _REST.faint * scale_of(last)) & (last.size > before / _REST.shrinkage)
-
-
-def is_at_rest(last: Round, tolerance: float, has_schedule: bool = False) -> Mask:
-    """The iterate has stopped, and no memory is decaying towards waking it."""
-    now, before, travel = (w.span.iterate for w in (last.later, last.earlier, last.whole))
-    # Just after a large move, a coordinate may be tiny only because it has yet to grow.
-    is_calm = size_of(before) <= _REST.calm * size_of(travel)
-    still = is_still(now, before, tolerance * travel * is_calm, last.rounding.iterate)
-    still |= is_jitter(now, before, last.noise) & is_calm
-    if has_schedule:  # Under a falling rate, a run nears its limit only as a power of k.
-        is_negligible = now <= _REST.converged_early * travel * is_calm
-        still |= is_negligible & (now <= before / _REST.shrinkage_under_schedule)
-    settled, drifting = _memory_motion(last, tolerance)
-    return np.asarray(still.all(axis=0) & (settled | drifting).all(axis=0))
-
-
-def will_wake(engine: Engine, state: State, last: Round, tolerance: float, among: Mask) -> Mask:
-    """Whether drifting memory, such as a weight's logarithm, would move the iterate in time."""
-    drifting = _memory_motion(last, tolerance)[1]
-    wakes = among & drifting.any(axis=0)
-    if wakes.any():
-        state, following = state.take(wakes), state.take(wakes)
-        engine.advance(following, 1)
-        drift = (following.memory - state.memory) * drifting[:, wakes]
-        furthest = np.zeros(len(state))
-        for steps in _STEPS_AHEAD:
-            ahead = state.copy()
-            ahead.memory[:] += steps * drift
-            engine.advance(ahead, 2)
-            furthest = np.fmax(furthest, size_of(ahead.iterate - state.iterate))
-        wakes[wakes] = furthest > _REST.waking * scale_of(last)[wakes]
-    return np.asarray(wakes)
-
-
-def blur_of(last: Round) -> Floats:
-    """How far the true limit of a lane at rest may be from its iterate."""
-    return _REST.blur_of_motion * last.size + least_blur_of(last)
-
-
-def least_blur_of(last: Round) -> Floats:
-    """Return the uncertainty that each lane's size and travel leave, even if it repeats exactly."""
-    size, travel = size_of(last.later.high.iterate), size_of(last.whole.span.iterate)
-    return _REST.blur_of_size * size + _REST.blur_of_travel * travel
-
-
-def is_held(xi: Floats, rates: Floats, noise: Floats) -> Mask:
-    """The rule rests against a pull. Steps too small for float64 to take do not count."""
-    is_pulled = size_of(rates * xi) > _REST.clear_pull * noise
-    return np.asarray(is_pulled | ((rates == 0) & (xi != 0)).any(axis=0))
-
-
-def _directions(size: int) -> Iterable[Floats]:
-    """Return the axes; or if those are many, the diagonal and a few random directions.
-
-    The random entries differ in size, since entries of one size cancel in a sparse row of H.
+    `motion` and `earlier_motion` are the ranges that variables covered in a round's two halves.
     """
-    if size <= _MOST_AXES:
-        return np.eye(size)
-    rng = np.random.default_rng(0)
-    return [np.ones(size), *rng.uniform(-1, 1, (_RANDOM_DIRECTIONS, size))]
+    is_shrinking = motion <= earlier_motion / TOLERANCES.rest.shrink_factor
+    return (motion <= rounding) | ((motion <= negligible) & is_shrinking)
 
 
-def is_critical(engine: Engine, limits: Floats, blur: Floats, state: State) -> Mask:
-    """Whether the projected xi is no larger at each limit than it varies within its blur."""
-    xi = engine.field(limits, state)
-    rates = np.fmax(engine.rates(state, 0), engine.rates(state, state.k - 1))
-    least_length = _REST.least_probe * size_of(limits) / (size_of(xi) + 1e-200)
-    length = np.maximum(size_of(rates), least_length)
+def is_jitter(motion: Floats, earlier_motion: Floats, iterate_rounding: Floats) -> Mask:
+    """Return whether each variable's motion is only the rounding that other variables pass to it.
 
-    residual = functools.partial(engine.residual, state=state, length=length)
-    at_limit, variation = residual(limits), np.zeros_like(limits)
-    for direction in _directions(len(limits)):
-        changes = (abs(residual(limits + np.outer(direction, d)) - at_limit) for d in (blur, -blur))
-        variation += np.nan_to_num(np.fmax(*changes))
-    critical = np.asarray((abs(at_limit) <= variation).all(axis=0))
-    flat = np.flatnonzero(critical & (xi == 0).any(axis=0) & (variation == 0).any(axis=0))
-    critical[flat] = ~engine.field_saturates(limits[:, flat], state.take(flat))
-    if engine.dynamics.has_kinked_losses and len(lanes := np.flatnonzero(critical)):
-        critical[lanes] = ~_slopes_through_a_kink(
-            functools.partial(engine.residual, state=state.take(lanes), length=length[lanes]),
-            limits[:, lanes],
-            np.maximum(blur[lanes], _REST.least_blur),
-        )
-    return critical
+    Such motion is within a few times the rounding of the whole iterate, and from one half of a
+    round to the next it neither grows nor shrinks fast.
+    """
+    tolerances = TOLERANCES.rest
+    is_near_rounding = motion <= tolerances.jitter_in_roundings * iterate_rounding
+    is_level = (earlier_motion / tolerances.shrink_factor <= motion) & (motion <= earlier_motion)
+    return is_near_rounding & is_level
 
 
-def _slopes_through_a_kink(
-    residual: Callable[[Floats], Floats], limits: Floats, blur: Floats
+def _settled_and_drifting_memory(latest_round: Round, tolerance: float) -> tuple[Mask, Mask]:
+    """Return which entries of the rule's memory have settled, and which others drift.
+
+    An entry has settled if its latest motion is within rounding, or within `tolerance` of all its
+    travel. It drifts if its motion does not decay, as a counter's does not. The remaining entries
+    are still decaying. Both masks are (entries, lanes).
+    """
+    motion = latest_round.later.span.memory
+    earlier_motion = latest_round.earlier.span.memory
+    negligible = tolerance * latest_round.entire_run.span.memory
+    has_settled = motion <= np.maximum(negligible, latest_round.entry_rounding.memory)
+    is_undecayed = motion >= earlier_motion * TOLERANCES.rest.undecayed_fraction
+    return has_settled, ~has_settled & is_undecayed
+
+
+def run_scale(latest_round: Round) -> Floats:
+    """Return the size of each lane's latest iterates, or of its whole travel if that is greater."""
+    magnitude = max_norm(latest_round.later.magnitude.iterate)
+    travel = max_norm(latest_round.entire_run.span.iterate)
+    return np.maximum(magnitude, travel)
+
+
+def may_be_rounding_noise(latest_round: Round) -> Mask:
+    """Return which lanes move very little for their scale, but are not slowing to a stop."""
+    tolerances = TOLERANCES.rest
+    earlier_motion = max_norm(latest_round.earlier.span.iterate)
+    is_faint = latest_round.motion <= tolerances.faint_fraction * run_scale(latest_round)
+    return is_faint & (latest_round.motion > earlier_motion / tolerances.shrink_factor)
+
+
+def is_at_rest(latest_round: Round, tolerance: float, has_schedule: bool = False) -> Mask:
+    """Return which lanes have stopped in every variable, with no memory that is still decaying.
+
+    A variable has stopped if its motion in the round's later half is rounding, or is shrinking fast
+    and under `tolerance` times all its travel. Decaying memory could yet set the run moving again.
+    """
+    tolerances = TOLERANCES.rest
+    motion = latest_round.later.span.iterate
+    earlier_motion = latest_round.earlier.span.iterate
+    travel = latest_round.entire_run.span.iterate
+    # Just after a large move, a variable may be tiny only because it has yet to grow. So nothing
+    # above its own rounding is negligible unless the whole round was calm.
+    is_calm = max_norm(earlier_motion) <= tolerances.calm_fraction * max_norm(travel)
+    calm_travel = np.where(is_calm, travel, 0)
+
+    rounding = latest_round.entry_rounding.iterate
+    has_stopped = is_still(motion, earlier_motion, tolerance * calm_travel, rounding)
+    has_stopped |= is_jitter(motion, earlier_motion, latest_round.iterate_rounding) & is_calm
+    if has_schedule:
+        # Under a falling rate, a run nears its limit only as a power of k.
+        is_negligible = motion <= tolerances.converged_early * calm_travel
+        is_shrinking = motion <= earlier_motion / tolerances.shrink_factor_under_schedule
+        has_stopped |= is_negligible & is_shrinking
+
+    has_settled, drifts = _settled_and_drifting_memory(latest_round, tolerance)
+    return np.asarray(has_stopped.all(axis=0) & (has_settled | drifts).all(axis=0))
+
+
+def will_move_again(
+    engine: Engine, state: State, latest_round: Round, tolerance: float, among: Mask
 ) -> Mask:
-    """Whether a loss has slopes of one sign on both sides of a limit, which xi at the limit lacks.
+    """Return which of the resting lanes in this mask have memory that will set them moving again.
 
-    So it is for relu(x) - relu(-x)/10, whose two kinks each get the slope 0 at 0.
+    Memory may drift steadily while the iterate is still, as the logarithm of a tiny weight does.
+    The drift of one step is extrapolated by ever more steps, and from each such memory the rule
+    takes two steps, to see if the iterate moves. `tolerance` says which memory counts as settled.
     """
-    at_limit = residual(limits)
+    _, drifts = _settled_and_drifting_memory(latest_round, tolerance)
+    has_drift = among & drifts.any(axis=0)
+    will_move = np.zeros(len(state), bool)
+    if not has_drift.any():
+        return will_move
 
-    def jumps_to_one_sign(direction: Floats) -> Mask:
-        move, sides = np.outer(direction, blur), []
-        for sign in (1, -1):
-            far, near = residual(limits + sign * move), residual(limits + sign * move / 2)
-            has_jumped = abs(far - at_limit) > _REST.jump * abs(far - near)
-            sides.append(np.sign(far) * has_jumped)
-        return np.asarray(sides[0] * sides[1] > 0)
+    current = state.take(has_drift)
+    following = current.copy()
+    engine.advance(following, 1)
+    drift_per_step = (following.memory - current.memory) * drifts[:, has_drift]
+    furthest_move = np.zeros(len(current))
+    for steps in _STEPS_AHEAD:
+        future = current.copy()
+        future.memory[:] += steps * drift_per_step
+        engine.advance(future, 2)
+        furthest_move = np.fmax(furthest_move, max_norm(future.iterate - current.iterate))
+    scale = run_scale(latest_round)[has_drift]
+    will_move[has_drift] = furthest_move > TOLERANCES.rest.waking_fraction * scale
+    return will_move
 
-    # Only a variable's own axis shows its slopes. Other directions suggest which axes to try.
-    suspects = np.zeros(len(limits), bool)
-    for direction in _directions(len(limits)):
-        suspects |= jumps_to_one_sign(direction).any(axis=1)
-    found = np.zeros(len(blur), bool)
-    for i in np.flatnonzero(suspects)[:_MOST_AXES]:
-        found |= jumps_to_one_sign(np.eye(1, len(limits), i)[0])[i]
-    return found
+
+def limit_uncertainty(latest_round: Round) -> Floats:
+    """Return how far the true limit of each resting lane may be from its iterate."""
+    from_motion = TOLERANCES.rest.uncertainty_per_motion * latest_round.motion
+    return from_motion + least_uncertainty(latest_round)
+
+
+def least_uncertainty(latest_round: Round) -> Floats:
+    """Return the uncertainty of position that each lane has even if it repeats exactly.
+
+    It is a tiny fraction of the iterate's size, plus a tiny fraction of the way travelled.
+    """
+    tolerances = TOLERANCES.rest
+    size = max_norm(latest_round.later.high.iterate)
+    travel = max_norm(latest_round.entire_run.span.iterate)
+    return tolerances.uncertainty_per_size * size + tolerances.uncertainty_per_travel * travel
+
+
+def is_held(xi: Floats, rates: Floats, iterate_rounding: Floats) -> Mask:
+    """Return which resting lanes are held in place by their rule, against a nonzero gradient xi.
+
+    That is so if the gradient step `rates * xi` is well above rounding, so that floats would have
+    taken it. It is also so if xi acts on a variable whose rate of 0 fixes it. `xi` and `rates` are
+    (variables, lanes).
+    """
+    least_step = TOLERANCES.rest.clear_step_in_roundings * iterate_rounding
+    would_have_moved = max_norm(rates * xi) > least_step
+    has_fixed_variable = ((rates == 0) & (xi != 0)).any(axis=0)
+    return np.asarray(would_have_moved | has_fixed_variable)

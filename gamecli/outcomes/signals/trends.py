@@ -12,126 +12,194 @@ from numpy.typing import NDArray
 from gamecli.labels import Detail
 from gamecli.numeric import Floats, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
-from gamecli.outcomes.windows import Round, Window, size_of
+from gamecli.outcomes.windows import Round, Window, max_norm
 
-_DIVERGENCE = TOLERANCES.divergence
-_TREND = TOLERANCES.trend
-
+# The last round is cut into this many pieces.
 PIECES = 8
 
 
 @dataclass
-class Pieces:
-    """Consecutive windows. Of each only its size is kept, and how far its centre has moved."""
+class BoxSequence:
+    """The bounding boxes of consecutive pieces of runs: their sizes, and how their centres move."""
 
     sizes: list[Floats] = field(default_factory=list)
-    shifts: list[Floats] = field(default_factory=list)
-    _centre: Floats | None = None
+    centre_shifts: list[Floats] = field(default_factory=list)  # from each box to the next
+    _last_centre: Floats | None = None
 
     def add(self, low: Floats, high: Floats) -> None:
+        """Record the size of the next box, and how far its centre is from that of the one before.
+
+        The box's corners are (variables, lanes).
+        """
         centre = low / 2 + high / 2
-        self.sizes.append(size_of(high - low))
-        if self._centre is not None:
-            self.shifts.append(size_of(centre - self._centre))
-        self._centre = centre
+        self.sizes.append(max_norm(high - low))
+        if self._last_centre is not None:
+            self.centre_shifts.append(max_norm(centre - self._last_centre))
+        self._last_centre = centre
 
     @property
-    def hold_laps(self) -> Mask:
-        """Each has about the same centre as the last."""
-        most = _TREND.off_centre * np.maximum(self.sizes[1:], self.sizes[:-1])
-        return np.asarray((np.array(self.shifts) <= most).all(axis=0))
+    def hold_whole_laps(self) -> Mask:
+        """The lanes whose boxes each have about the centre of the last, as those of laps do."""
+        larger_sizes = np.maximum(self.sizes[1:], self.sizes[:-1])
+        allowed_shifts = TOLERANCES.trend.centre_shift * larger_sizes
+        return np.asarray((np.array(self.centre_shifts) <= allowed_shifts).all(axis=0))
 
 
 class Course:
-    """It is given piece by piece, each end with the size of the projected xi there."""
+    """A summary of the runs' last round, gathered piece by piece, from which trends are read.
+
+    Points are (variables, lanes), and are the running means of an averaged run. A residual is the
+    norm of the projected xi, with an entry for each lane.
+    """
 
     def __init__(self, start: Floats, residual: Floats, is_random: bool) -> None:
-        self.start, self.end, self.residuals, self.is_random = start, start, [residual], is_random
-        self._headings: tuple[Floats, Floats] | None = None  # the least and greatest, of its moves
-        self.singles, self.pairs = Pieces(), Pieces()
-        self._unpaired: list[tuple[Floats, Floats]] = []
+        """Begin at the points where the round starts, with their residuals."""
+        self.start = start
+        self.end = start
+        self.residuals = [residual]  # at the start, and at the end of each piece
+        self.is_random = is_random
+        self.pieces = BoxSequence()
+        self.pairs_of_pieces = BoxSequence()
+        # The least and the greatest of each entry, among the directions of the pieces' net moves.
+        self._heading_bounds: tuple[Floats, Floats] | None = None
+        # The corners of a piece's box, while it waits for the second piece of its pair.
+        self._unpaired_box: tuple[Floats, Floats] | None = None
 
     def add(self, piece: Window, end: Floats, residual: Floats) -> None:
-        low, high = piece.low.shown, piece.high.shown
-        heading = (end - self.end) / size_of(end - self.end)
-        least, greatest = self._headings or (heading, heading)
-        self.end, self._headings = end, (np.minimum(least, heading), np.maximum(greatest, heading))
+        """Record the round's next piece: its ranges, its end points and the residuals there.
+
+        The piece's bounding box is recorded alone, and every second one also joined with the one
+        before. The direction of its net move widens the bounds on such directions.
+        """
+        heading = (end - self.end) / max_norm(end - self.end)
+        least, greatest = self._heading_bounds or (heading, heading)
+        self._heading_bounds = np.minimum(least, heading), np.maximum(greatest, heading)
+        self.end = end
         self.residuals.append(residual)
-        self.singles.add(low, high)
-        if self._unpaired:
-            earlier_low, earlier_high = self._unpaired.pop()
-            self.pairs.add(np.minimum(earlier_low, low), np.maximum(earlier_high, high))
+
+        low, high = piece.low.shown, piece.high.shown
+        self.pieces.add(low, high)
+        if self._unpaired_box is None:
+            # Views would keep the ranges of the rule's whole memory alive.
+            self._unpaired_box = low.copy(), high.copy()
         else:
-            self._unpaired.append((low.copy(), high.copy()))  # or else they would hold the memory
+            earlier_low, earlier_high = self._unpaired_box
+            self.pairs_of_pieces.add(np.minimum(earlier_low, low), np.maximum(earlier_high, high))
+            self._unpaired_box = None
 
     @property
     def is_straight(self) -> Mask:
-        """Every move is along the whole one."""
-        whole = (self.end - self.start) / size_of(self.end - self.start)
-        return np.asarray(
-            np.all([size_of(own - whole) <= _TREND.turn for own in self._headings or ()], axis=0)
-        )
+        """The lanes whose net move in every piece points the same way as that over the round."""
+        heading = (self.end - self.start) / max_norm(self.end - self.start)
+        deviations = [max_norm(bound - heading) for bound in self._heading_bounds or ()]
+        return np.asarray((np.array(deviations) <= TOLERANCES.trend.turning_angle).all(axis=0))
 
     @property
-    def is_improving(self) -> Mask:
+    def has_falling_residual(self) -> Mask:
+        """The lanes in which the norm of the projected xi fell in every piece of the round."""
         residuals = np.array(self.residuals)
-        return np.asarray((residuals[1:] < _TREND.fall * residuals[:-1]).all(axis=0))
+        falls = residuals[1:] < TOLERANCES.trend.residual_fall * residuals[:-1]
+        return np.asarray(falls.all(axis=0))
 
 
-def even_change(sizes: Floats, least: float) -> Floats:
-    """1 if the sizes rise evenly by this factor in all, -1 if they fall so, and else 0."""
-    changes = np.diff(np.log(sizes), axis=0)
-    way = np.sign(changes[0])
-    is_even = (way * changes).min(axis=0) * _TREND.uneven >= abs(changes).max(axis=0)
-    return np.where(is_even & (abs(changes.sum(axis=0)) > np.log(least)), way, 0)
+def _sign_of_even_change(sizes: Floats, least_factor: float) -> Floats:
+    """Return 1 for each lane whose sizes rise evenly, -1 where they fall evenly, and otherwise 0.
+
+    `sizes` is (pieces, lanes). A change is even if the logarithm moves the same way at every piece,
+    by amounts within a small ratio of each other. It must also exceed `least_factor` in all.
+    """
+    log_changes = np.diff(np.log(sizes), axis=0)
+    sign = np.sign(log_changes[0])
+    least_change = (sign * log_changes).min(axis=0)
+    is_even = least_change * TOLERANCES.trend.change_ratio >= abs(log_changes).max(axis=0)
+    is_large = abs(log_changes.sum(axis=0)) > np.log(least_factor)
+    return np.where(is_even & is_large, sign, 0)
 
 
-def _of_laps(course: Course) -> Floats:
-    least = _TREND.change_under_noise if course.is_random else 1
-    single, in_pairs = (
-        even_change(np.array(pieces.sizes), max(least, change)) * pieces.hold_laps
-        for pieces, change in (
-            (course.singles, _TREND.change),
-            (course.pairs, _TREND.change_in_pairs),
-        )
-    )
-    return np.where(single, single, in_pairs)
+def _trend_of_laps(summary: Course) -> Floats:
+    """Return 1 for each lane whose laps grow evenly in the last round, -1 if they shrink, or 0.
+
+    The round's pieces are compared one by one, if they hold whole laps. Where that shows nothing,
+    they are compared in pairs, which can hold longer laps. Under noise the change must be larger.
+    """
+    tolerances = TOLERANCES.trend
+    least_under_noise = tolerances.size_change_under_noise if summary.is_random else 1
+
+    def sign_of_change(boxes: BoxSequence, least_factor: float) -> Floats:
+        """Return 1 or -1 where boxes that hold whole laps grow or shrink evenly, and else 0."""
+        sign = _sign_of_even_change(np.array(boxes.sizes), max(least_under_noise, least_factor))
+        return np.where(boxes.hold_whole_laps, sign, 0)
+
+    by_pieces = sign_of_change(summary.pieces, tolerances.size_change)
+    by_pairs = sign_of_change(summary.pairs_of_pieces, tolerances.size_change_in_pairs)
+    return np.where(by_pieces != 0, by_pieces, by_pairs)
 
 
-def _of_line(course: Course, has_room: Mask) -> Floats:
-    sizes, half = np.array(course.singles.sizes), PIECES // 2
-    pace = sizes[half:].sum(axis=0) / sizes[:half].sum(axis=0)
-    changes = np.diff(np.log(sizes), axis=0)
-    shrinks = even_change(sizes, _TREND.change) < 0
-    is_geometric = shrinks & (changes[-1] <= _TREND.keeps_pace * changes[0])
-    arrives = course.is_improving & ((pace < _TREND.slowing_to_a_limit) | is_geometric)
-    leaves = ~course.is_improving & (pace > _TREND.keeps_pace) & has_room
-    return np.asarray(course.is_straight * (1.0 * leaves - arrives))
+def _trend_of_line(summary: Course, has_room: Mask) -> Floats:
+    """Return 1 for each lane that leaves along a straight line, -1 if it nears a limit so, or 0.
+
+    A lane leaves if it keeps its pace, xi is not falling, and it has room before any constraint. It
+    nears a limit if xi falls, and it either slows markedly or slows by a steady factor.
+    """
+    tolerances = TOLERANCES.trend
+    sizes = np.array(summary.pieces.sizes)
+    half = PIECES // 2
+    pace_ratio = sizes[half:].sum(axis=0) / sizes[:half].sum(axis=0)
+    log_changes = np.diff(np.log(sizes), axis=0)
+    slows_evenly = _sign_of_even_change(sizes, tolerances.size_change) < 0
+    keeps_slowing = log_changes[-1] <= tolerances.steady_fraction * log_changes[0]
+    slows_to_limit = (pace_ratio < tolerances.slowing_to_a_limit) | (slows_evenly & keeps_slowing)
+
+    arrives = summary.has_falling_residual & slows_to_limit
+    leaves = ~summary.has_falling_residual & (pace_ratio > tolerances.steady_fraction) & has_room
+    sign = np.select([leaves, arrives], [1.0, -1.0], 0.0)
+    return np.where(summary.is_straight, sign, 0)
 
 
-def trend(course: Course, has_room: Mask) -> NDArray[np.int8]:
-    """`has_room` says that the constraints would let the last move go on for ever."""
-    way = _of_laps(course) + _of_line(course, has_room)
-    choices = [Detail.growing, Detail.shrinking]
-    return np.select([way > 0, way < 0], choices, Detail.neither).astype(np.int8)
+def trend(summary: Course, has_room: Mask) -> NDArray[np.int8]:
+    """Return each lane's trend in the last round, as the `Detail` growing, shrinking or neither.
+
+    A trend is shown by laps that change size evenly, or by a straight path. `has_room` says where
+    the constraints would let the round's move go on for ever.
+    """
+    sign = _trend_of_laps(summary) + _trend_of_line(summary, has_room)
+    details = np.select([sign > 0, sign < 0], [Detail.growing, Detail.shrinking], Detail.neither)
+    return details.astype(np.int8)
 
 
-def is_escaping(last: Round, course: Course) -> Mask:
-    """It is breaking new ground, is not slowing down, and is not nearing a distant rest."""
-    before, now = (size_of(window.span.shown) for window in (last.earlier, last.later))
-    reach, earlier_reach = (size_of(w.magnitude.shown) for w in (last.later, last.past))
-    keeps_pace = now >= _DIVERGENCE.still_speeding * before
-    spreads = keeps_pace & (reach >= _DIVERGENCE.still_spreading * earlier_reach)
-    return np.asarray(spreads & ~course.is_improving)
+def is_escaping(last_round: Round, summary: Course) -> Mask:
+    """Return which lanes reach much further out than before the last round, with no slowing.
+
+    A lane in which xi keeps falling does not count, since it may be nearing a distant rest point.
+    """
+    tolerances = TOLERANCES.divergence
+    earlier_motion = max_norm(last_round.earlier.span.shown)
+    motion = max_norm(last_round.later.span.shown)
+    past_reach = max_norm(last_round.past.magnitude.shown)
+    reach = max_norm(last_round.later.magnitude.shown)
+    keeps_pace = motion >= tolerances.kept_pace * earlier_motion
+    reaches_further = reach >= tolerances.reach_growth * past_reach
+    return np.asarray(keeps_pace & reaches_further & ~summary.has_falling_residual)
 
 
-def is_nearing(last: Round, course: Course, first_residual: Floats) -> Mask:
-    """The projected xi and the motion are a small part of what they were, and still falling."""
-    residuals, half = np.array(course.residuals), PIECES // 2
-    before, now = (size_of(window.span.shown) for window in (last.earlier, last.later))
-    is_small = (residuals.max(axis=0) <= _TREND.near * first_residual) & (
-        before <= _TREND.near * size_of(last.whole.span.shown)
-    )
-    is_falling = residuals[-half:].max(axis=0) < _TREND.keeps_pace * residuals[:half].max(axis=0)
-    is_falling &= now < _TREND.keeps_pace * before
-    return np.asarray(is_small & is_falling & (not course.is_random))
+def is_nearing_critical_point(last_round: Round, summary: Course, first_residual: Floats) -> Mask:
+    """Return which lanes are slowly closing in on a critical point when their steps run out.
+
+    The projected xi must be a small fraction of `first_residual`, its norm at the start, and the
+    motion a small fraction of all the travel. Both must still be falling. Random runs never count.
+    """
+    if summary.is_random:
+        return np.zeros(len(first_residual), bool)
+    tolerances = TOLERANCES.trend
+    residuals = np.array(summary.residuals)
+    earlier_motion = max_norm(last_round.earlier.span.shown)
+    motion = max_norm(last_round.later.span.shown)
+    travel = max_norm(last_round.entire_run.span.shown)
+    is_small = residuals.max(axis=0) <= tolerances.nearing_fraction * first_residual
+    is_small &= earlier_motion <= tolerances.nearing_fraction * travel
+
+    half = PIECES // 2
+    earlier_residual = residuals[:half].max(axis=0)
+    is_falling = residuals[-half:].max(axis=0) < tolerances.steady_fraction * earlier_residual
+    is_falling &= motion < tolerances.steady_fraction * earlier_motion
+    return np.asarray(is_small & is_falling)
