@@ -1,8 +1,8 @@
-"""gamecli from Python, for notebooks and scripts."""
+"""The Python interface to gamecli, for notebooks and scripts."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack
 
 from gamecli import config as configs
 from gamecli.algorithms import Plugin, Rule
@@ -15,6 +15,7 @@ from gamecli.engine import EngineName
 from gamecli.errors import InputError, notice
 from gamecli.experiments import Resources, execute
 from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.json_types import JsonObject
 from gamecli.progress import silent
 from gamecli.results import Results, load
 from gamecli.results.folders.identity import default_directory
@@ -26,123 +27,175 @@ if TYPE_CHECKING:
 
 __all__ = ["challenge", "compare", "figure", "load", "run", "sweep", "verify"]
 
-_BUDGET = 15.0  # seconds for each of the searches of `verify`
+# The default time for each of the proofs that `verify` searches for.
+_DEFAULT_SECONDS_PER_PROOF = 15.0
 
-_Given: TypeAlias = str | Path | Rule | Callable[..., Any]
-Plugins: TypeAlias = _Given | Iterable[_Given]
+# One plugin as a user may give it: a Python file's path, a rule, or a function to make a rule of.
+_PluginArgument: TypeAlias = str | Path | Rule | Callable[..., object]
+Plugins: TypeAlias = _PluginArgument | Iterable[_PluginArgument]
 
 
 class Options(TypedDict, total=False):
-    set: Mapping[str, Any]
-    plugins: Plugins
-    out: str | Path
-    force: bool
-    engine: str
-    jobs: int
-    scheduler: str
+    """The keyword arguments of `run`, `sweep` and `compare`, which mirror the commands' flags."""
+
+    set: Mapping[str, object]  # changes to the config, by the keys that `--set` takes
+    plugins: Plugins  # the user's own rules
+    out: str | Path  # the folder for the results
+    force: bool  # whether to work afresh, and replace any other results
+    engine: str  # "numpy" or "numba"
+    jobs: int  # how many cores to use
+    scheduler: str  # the address of a dask scheduler
 
 
 def run(config: Config, **options: Unpack[Options]) -> Results:
-    """Runs a config (a path, a bundled name or a dict), stores the results and returns them."""
+    """Run each algorithm on each game from each start, and store and return the trajectories.
+
+    `config` is a path, a bundled config's name or a dict. No figure is drawn.
+    """
     return _execute(config, Command.RUN, **options)
 
 
 def sweep(config: Config, **options: Unpack[Options]) -> Results:
-    """As `run`, for a sweep."""
+    """Find the outcomes of runs over many starts and settings, and store and return the results.
+
+    `config` is a path, a bundled config's name or a dict. No figure is drawn.
+    """
     return _execute(config, Command.SWEEP, **options)
 
 
 def compare(config: Config, **options: Unpack[Options]) -> Results:
-    """As `run`, for a comparison."""
+    """Tune each algorithm on the same budget of evaluations, and store and return the comparison.
+
+    `config` is a path, a bundled config's name or a dict. No figure is drawn.
+    """
     return _execute(config, Command.COMPARE, **options)
 
 
-class Findings(dict[str, list[dict[str, Any]]]):
-    """What `gamecli verify --json` prints."""
+class Findings(dict[str, list[JsonObject]]):
+    """The data that `gamecli verify --json` prints, as a dict that a notebook shows as a table.
+
+    Its one key is "games" for a config, or "claims" for the papers' claims.
+    """
 
     def _repr_html_(self) -> str:
+        """Return the table that Jupyter shows: of the papers' claims, or of the critical points."""
         if "claims" in self:
-            keys = ("id", "verdict", "method")
-            return as_html(
-                [keys, *([claim[key] or "" for key in keys] for claim in self["claims"])]
-            )
-        labels = list(self["games"][0]["traps"])
-        table = [["game", "critical point", "kind", "strict Nash", "strict minimax", *labels]]
-        for game in self["games"]:
-            for point in game["critical_points"]:
-                truths = (point["nash"], point["minimax"], *map(point["stable"].get, labels))
-                place = [game["game"], wording.point(point["point"]), point["kind"] or "?"]
-                table.append([*place, *(wording.TRUTHS[truth] for truth in truths)])
-        notes = (
-            f"{g['game']}: the list is {'' if g['complete'] else 'not shown to be '}complete."
-            for g in self["games"]
-        )
-        return as_html(table, " ".join(notes))
+            return _claims_as_html(self["claims"])
+        return _critical_points_as_html(self["games"])
+
+
+def _claims_as_html(claims: list[JsonObject]) -> str:
+    """Return an HTML table of the papers' claims, with each one's id, verdict and method."""
+    header = ["id", "verdict", "method"]
+    rows = [[claim["id"], claim["verdict"], claim["method"] or ""] for claim in claims]
+    return as_html([header, *rows])
+
+
+def _critical_points_as_html(games: list[JsonObject]) -> str:
+    """Return an HTML table of the critical points that `verify` found in these games.
+
+    Each algorithm has a column, which says whether the point attracts it. A note under the table
+    says whether each game's list of points is proved to be complete.
+    """
+    algorithm_labels = list(games[0]["traps"])
+    table = [["game", "critical point", "kind", "strict Nash", "strict minimax", *algorithm_labels]]
+    notes = []
+    for game in games:
+        for point in game["critical_points"]:
+            description = [game["game"], wording.point(point["point"]), point["kind"] or "?"]
+            stabilities = [point["stable"].get(label) for label in algorithm_labels]
+            answers = [point["nash"], point["minimax"], *stabilities]
+            table.append([*description, *(wording.TRUTHS[answer] for answer in answers)])
+        completeness = "complete" if game["complete"] else "not shown to be complete"
+        notes.append(f"{game['game']}: the list is {completeness}.")
+    return as_html(table, " ".join(notes))
 
 
 def verify(
     config: Config | None = None,
     *,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     plugins: Plugins = (),
-    budget: float = _BUDGET,
+    budget: float = _DEFAULT_SECONDS_PER_PROOF,
 ) -> Findings:
-    """Certifies a config's games, with so many seconds for each proof; or checks the papers."""
-    from gamecli.papers import verdicts  # the provers are slow to import
+    """Certify a config's games or, with no config, check the papers' claims. Nothing is stored.
+
+    `set` changes the config, `plugins` adds the user's own rules, and `budget` is the seconds for
+    each proof. Without a config these change nothing, and each one that is given gets a note.
+    """
+    from gamecli.papers import verdicts  # The provers are slow to import.
     from gamecli.proofs.analysis import analyse
     from gamecli.proofs.reports import findings_of
 
     if config is None:
-        given = {"set": set, "plugins": plugins, "budget": budget != _BUDGET}
-        for name in filter(given.get, given):
-            notice(f"`{name}` changes nothing without a config")
+        was_given = {
+            "set": bool(set),
+            "plugins": bool(plugins),
+            "budget": budget != _DEFAULT_SECONDS_PER_PROOF,
+        }
+        for name in was_given:
+            if was_given[name]:
+                notice(f"`{name}` changes nothing without a config")
+        with limited_to(None):
+            all_claims = verdicts.select(())
+            return Findings(claims=verdicts.verify(all_claims))
     with limited_to(None):
-        if config is None:
-            return Findings(claims=verdicts.verify(verdicts.select(())))
-        analyses = analyse(
-            configs.load(config, Command.VERIFY, set or {}, _plugins(plugins)), budget
-        )
-    return Findings(games=[*map(findings_of, analyses)])
+        experiment = configs.load(config, Command.VERIFY, set or {}, _plugin_list(plugins))
+        analyses = analyse(experiment, budget)
+    return Findings(games=[findings_of(analysis) for analysis in analyses])
 
 
 def challenge(
     config: Config,
     *,
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     plugins: Plugins = (),
     out: str | Path | None = None,
     force: bool = False,
     jobs: int | None = None,
-) -> dict[str, Any]:
-    """Proves or refutes each algorithm on each class, and returns what `--json` prints."""
-    from gamecli.challenges.deciding import Challenge, Source  # the provers are slow to import
+) -> JsonObject:
+    """Prove or refute that each of a config's algorithms converges on each of its classes of games.
+
+    Store the proofs and counterexamples, without figures, and return what `gamecli challenge
+    --json` prints. The keyword arguments mirror that command's flags.
+    """
+    from gamecli.challenges.deciding import Challenge, Source  # The provers are slow to import.
     from gamecli.challenges.publishing import publish
 
-    asked = Challenge(Source(config, set or {}, _plugins(plugins)))
+    source = Source(config, set or {}, _plugin_list(plugins))
     directory = Path(out) if out else None
-    return publish(asked, directory, silent, force=force, jobs=jobs, with_figures=False)
+    return publish(Challenge(source), directory, silent, force=force, jobs=jobs, with_figures=False)
 
 
-def figure(results: Results, **options: Any) -> "Figure":
-    """The first figure that `gamecli plot` would draw with these options."""
-    from gamecli import figures  # matplotlib is slow to import
+def figure(results: Results, **options: object) -> "Figure":
+    """Return the first matplotlib figure that `gamecli plot` would draw with these options."""
+    from gamecli import figures  # matplotlib is slow to import.
 
     with limited_to(None):
         drawings = figures.plan(results, read_figure(Entry.of(options, "figure")))
         return figures.build(results, drawings[0])
 
 
-def _plugins(given: Plugins) -> list[Plugin]:
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [
-        own if isinstance(own, Rule) else rule(own) if callable(own) else Path(own) for own in items
-    ]
+def _plugin_list(plugins: Plugins) -> list[Plugin]:
+    """Return the `plugins` argument, one plugin or several, as a list of rules and paths."""
+    if isinstance(plugins, Iterable) and not isinstance(plugins, str):
+        return [_as_plugin(plugin) for plugin in plugins]
+    return [_as_plugin(plugins)]
+
+
+def _as_plugin(plugin: _PluginArgument) -> Plugin:
+    """Return a rule as it is, a plain function as a rule, and a file's name as a path."""
+    if isinstance(plugin, Rule):
+        return plugin
+    if callable(plugin):
+        return rule(plugin)
+    return Path(plugin)
 
 
 def _execute(
     config: Config,
     command: Literal[Command.RUN, Command.SWEEP, Command.COMPARE],
-    set: Mapping[str, Any] | None = None,
+    set: Mapping[str, object] | None = None,
     plugins: Plugins = (),
     out: str | Path | None = None,
     force: bool = False,
@@ -150,10 +203,15 @@ def _execute(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Results:
+    """Load a config for a run, a sweep or a comparison, and compute, store and return its results.
+
+    The optional arguments mirror the command line's flags, and None leaves one to its default.
+    Results that the folder already holds are reused, unless `force`.
+    """
     if engine not in (None, *EngineName):
         raise InputError("the engine is 'numpy' or 'numba'")
     resources = Resources(EngineName(engine) if engine else None, jobs, scheduler)
     with limited_to(jobs):
-        experiment = configs.load(config, command, set or {}, _plugins(plugins))
+        experiment = configs.load(config, command, set or {}, _plugin_list(plugins))
         directory = Path(out) if out else default_directory(experiment)
         return execute(experiment, directory, resources, force)

@@ -3,11 +3,11 @@
 import click
 
 from gamecli.cli import catalogue, challenge, compute, new, plot, reproduce, verify
-from gamecli.cli.exits import Program
+from gamecli.cli.exits import ErrorReportingGroup
 from gamecli.version import VERSION
 
 
-@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=ErrorReportingGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="gamecli")
 def main() -> None:
     """A lab for learning dynamics in differentiable games.

@@ -1,14 +1,16 @@
 """`gamecli challenge`."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import click
 
 from gamecli.cli import options, terminal
 from gamecli.errors import notice
+from gamecli.json_types import JsonObject
 
-_LISTED = 40
+# Up to this many verdicts get a line each. Any more are summarised.
+_MAX_VERDICTS_LISTED = 40
 
 
 @click.command()
@@ -48,51 +50,72 @@ def challenge(
 
     if engine:
         notice("--engine changes nothing in a challenge, whose proofs use no engine")
-    found = publish(
+    report = publish(
         Challenge(Source(config, assignments, plugins)),
         out,
-        terminal.progress(quiet),
+        terminal.progress_display(quiet),
         force=force,
         jobs=jobs,
         with_figures=not no_figures,
     )
     if as_json:
-        terminal.print_json(found)
+        terminal.print_json(report)
     else:
-        _print(found["verdicts"], found["boundaries"] or [])
-    terminal.tell(f"Proofs, counterexamples and the certificate are in {found['directory']}", quiet)
+        _print_verdicts(report["verdicts"])
+        for boundary in report["boundaries"] or []:
+            _print_boundary(boundary)
+    message = f"Proofs, counterexamples and the certificate are in {report['directory']}"
+    terminal.print_message(message, quiet)
 
 
-def _print(verdicts: list[dict[str, Any]], boundaries: list[dict[str, Any]]) -> None:
-    from gamecli.challenges.verdict_tables import outcome_of, settings_of, table_of
+def _print_verdicts(verdicts: list[JsonObject]) -> None:
+    """Print a challenge's verdicts, in a form that depends on how many there are.
 
-    if len(verdicts) <= _LISTED:
-        rows = (
-            [
-                own["class"],
-                own["algorithm"],
-                settings_of(own),
-                outcome_of(own),
-                str(own["lower"] or ""),
-                own["reason"] or "",
-            ]
-            for own in verdicts
-        )
-        terminal.print_table(
-            [["class", "algorithm", "settings", "verdict", "rate at least", "why"], *rows]
-        )
+    A few get a line each. More become a table of algorithms against classes or, if a setting was
+    swept, only the counts of proved, refuted and open cases.
+    """
+    from gamecli.certificates.on_classes.theorems import Conclusion
+    from gamecli.challenges.verdict_tables import table_of
+
+    if len(verdicts) <= _MAX_VERDICTS_LISTED:
+        header = ["class", "algorithm", "settings", "verdict", "rate at least", "why"]
+        terminal.print_table([header, *map(_verdict_row, verdicts)])
     elif not verdicts[0]["settings"]:
-        terminal.print_table(table_of(verdicts)[0])
+        table, _ = table_of(verdicts)
+        terminal.print_table(table)
     else:
-        kinds = [own["verdict"] for own in verdicts]
-        click.echo(
-            ", ".join(f"{kinds.count(k)} {k}" for k in ("proved", "refuted", "open"))
-            + "; see table.md"
-        )
-    for own in boundaries:
-        edges = (
-            f"{key} at {own['setting']} = {own[key]}"
-            for key in ("proved", "refuted")
-            if own[key] is not None
-        )
-        click.echo(f"{own['algorithm']} on {own['class']}: {', and '.join(edges)}")
+        counts = Counter(verdict["verdict"] for verdict in verdicts)
+        conclusions = (Conclusion.PROVED, Conclusion.REFUTED, Conclusion.OPEN)
+        tally = ", ".join(f"{counts[conclusion]} {conclusion}" for conclusion in conclusions)
+        click.echo(f"{tally}; see table.md")
+
+
+def _verdict_row(verdict: JsonObject) -> list[str]:
+    """Return the row of a table for the verdict on one algorithm and one class of games.
+
+    The columns are the class, the algorithm, the swept settings, the verdict, a lower bound on the
+    rate of convergence, and the reason. The last two may be empty.
+    """
+    from gamecli.challenges.verdict_tables import outcome_of, settings_of
+
+    return [
+        verdict["class"],
+        verdict["algorithm"],
+        settings_of(verdict),
+        outcome_of(verdict),
+        str(verdict["lower"] or ""),
+        verdict["reason"] or "",
+    ]
+
+
+def _print_boundary(boundary: JsonObject) -> None:
+    """Print the values of a swept setting, either side of where an algorithm's verdict changes.
+
+    Convergence on the class is proved at one value and refuted at the other. Either may be missing.
+    """
+    sides = [
+        f"{side} at {boundary['setting']} = {boundary[side]}"
+        for side in ("proved", "refuted")
+        if boundary[side] is not None
+    ]
+    click.echo(f"{boundary['algorithm']} on {boundary['class']}: {', and '.join(sides)}")

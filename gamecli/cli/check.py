@@ -1,4 +1,4 @@
-"""`gamecli verify --check`. It imports no search, solver, compiler or figure."""
+"""`gamecli verify --check`. This module imports no search, solver, compiler or figure."""
 
 import json
 from pathlib import Path
@@ -6,13 +6,39 @@ from pathlib import Path
 import click
 
 from gamecli.algorithms.naming import recognised
-from gamecli.certificates.check import verdicts
+from gamecli.certificates.check import Verdict, verdicts
 from gamecli.cli import terminal
 from gamecli.errors import InputError, MachineError
 
 
 def check_certificate(path: Path, as_json: bool) -> None:
-    """Print whether each claim of a certificate holds, and raise unless all do."""
+    """Print whether each claim of a certificate holds, and raise unless it has some and all do.
+
+    As text, each verdict is printed as soon as it is reached. As JSON, all are printed at the end.
+    """
+    certificate = _read_certificate(path)
+    all_verdicts = []
+    printed_definitions: set[str] = set()
+    for verdict in verdicts(certificate, recognised):
+        all_verdicts.append(verdict)
+        if not as_json:
+            _print_verdict(verdict, printed_definitions)
+    if as_json:
+        terminal.print_json({"claims": [verdict._asdict() for verdict in all_verdicts]})
+    if not all_verdicts:
+        raise MachineError(f"{path} has no claims, so it proves nothing")
+    failures = sum(not verdict.holds for verdict in all_verdicts)
+    if failures:
+        raise MachineError(f"{failures} of the certificate's {len(all_verdicts)} claims failed")
+    if not as_json:
+        click.echo(f"All {len(all_verdicts)} claims hold.")
+
+
+def _read_certificate(path: Path) -> object:
+    """Return the JSON in a certificate's file, without checking its form.
+
+    A missing file is bad input, but a file that is not JSON counts as a failed check.
+    """
     if not path.exists():
         from gamecli.results.folders.swapping import settle
 
@@ -20,29 +46,22 @@ def check_certificate(path: Path, as_json: bool) -> None:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file; give a certificate.json")
     try:
-        certificate = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         remedy = "give a certificate.json, which `verify CONFIG --out DIR` writes"
         raise MachineError(f"{path}: this is not JSON, so nothing in it holds; {remedy}") from None
-    found, defined = [], set[str]()
-    for verdict in verdicts(certificate, recognised):
-        found.append(verdict)
-        if as_json:
-            continue
-        for definition in verdict.definitions:
-            if definition not in defined:
-                defined.add(definition)
-                click.echo(definition)
-        click.echo(
-            f"holds  {verdict.claim}"
-            if verdict.holds
-            else f"FAILS  {verdict.claim} ({verdict.fault})"
-        )
-    if as_json:
-        terminal.print_json({"claims": [verdict._asdict() for verdict in found]})
-    if not found:
-        raise MachineError(f"{path} has no claims, so it proves nothing")
-    if failures := sum(not verdict.holds for verdict in found):
-        raise MachineError(f"{failures} of the certificate's {len(found)} claims failed")
-    if not as_json:
-        click.echo(f"All {len(found)} claims hold.")
+
+
+def _print_verdict(verdict: Verdict, printed_definitions: set[str]) -> None:
+    """Print whether one claim holds, after the definitions of the games and rules that it mentions.
+
+    Each definition is printed only once: `printed_definitions` holds those so far, and is updated.
+    """
+    for definition in verdict.definitions:
+        if definition not in printed_definitions:
+            printed_definitions.add(definition)
+            click.echo(definition)
+    if verdict.holds:
+        click.echo(f"holds  {verdict.claim}")
+    else:
+        click.echo(f"FAILS  {verdict.claim} ({verdict.fault})")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypedDict, Unpack
 
 import click
 
@@ -10,20 +10,44 @@ from gamecli.cli import options, terminal
 from gamecli.commands import Command
 
 
-def _flags(command: Callable[..., None]) -> Callable[..., None]:
-    shared = (
+class _Flags(TypedDict):
+    """The arguments that click passes to each of `run`, `sweep` and `compare`."""
+
+    config: str
+    assignments: tuple[str, ...]
+    plugins: tuple[Path, ...]
+    out: Path | None
+    force: bool
+    as_json: bool
+    quiet: bool
+    no_figures: bool
+    engine: str | None
+    jobs: int | None
+
+
+def _with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Decorate a command with the CONFIG argument and the flags of `run`, `sweep` and `compare`."""
+    decorators = (
         click.argument("config", shell_complete=options.complete_config),
-        *(options.set_, options.plugin, options.out, options.force, options.json),
-        *(options.quiet, options.no_figures, options.engine, options.jobs),
+        options.set_,
+        options.plugin,
+        options.out,
+        options.force,
+        options.json,
+        options.quiet,
+        options.no_figures,
+        options.engine,
+        options.jobs,
     )
-    for flag in reversed(shared):
-        command = flag(command)
+    # Stacked decorators apply from the bottom up, so this keeps the order above in `--help`.
+    for decorator in reversed(decorators):
+        command = decorator(command)
     return command
 
 
 @click.command()
-@_flags
-def run(**flags: Any) -> None:
+@_with_shared_flags
+def run(**flags: Unpack[_Flags]) -> None:
     """Record every game x algorithm x start, and find its outcome.
 
     CONFIG is a YAML file, or a bundled name from `gamecli list`.
@@ -32,13 +56,13 @@ def run(**flags: Any) -> None:
     Example:
       gamecli run letcher-market --set algorithm=[gd,sos] --set alpha=0.02
     """
-    _compute(Command.RUN, **flags)
+    _compute_and_report(Command.RUN, flags, scheduler=None)
 
 
 @click.command()
-@_flags
+@_with_shared_flags
 @options.scheduler
-def sweep(**flags: Any) -> None:
+def sweep(scheduler: str | None, **flags: Unpack[_Flags]) -> None:
     """Map outcomes over many starts and settings.
 
     CONFIG is a YAML file, or a bundled name from `gamecli list`. After an interruption, the same
@@ -48,13 +72,13 @@ def sweep(**flags: Any) -> None:
     Example:
       gamecli sweep letcher-market --set "start={grid: 256, range: [-4, 4]}"
     """
-    _compute(Command.SWEEP, **flags)
+    _compute_and_report(Command.SWEEP, flags, scheduler)
 
 
 @click.command()
-@_flags
+@_with_shared_flags
 @options.scheduler
-def compare(**flags: Any) -> None:
+def compare(scheduler: str | None, **flags: Unpack[_Flags]) -> None:
     """Tune each algorithm on one budget, and write tables and curves.
 
     CONFIG is a YAML file, or a bundled name from `gamecli list`. After an interruption, the same
@@ -64,40 +88,43 @@ def compare(**flags: Any) -> None:
     Example:
       gamecli compare compare-forsaken
     """
-    _compute(Command.COMPARE, **flags)
+    _compute_and_report(Command.COMPARE, flags, scheduler)
 
 
-def _compute(
+def _compute_and_report(
     command: Literal[Command.RUN, Command.SWEEP, Command.COMPARE],
-    config: str,
-    assignments: tuple[str, ...],
-    plugins: tuple[Path, ...],
-    out: Path | None,
-    force: bool,
-    as_json: bool,
-    quiet: bool,
-    no_figures: bool,
-    **resources: Any,
+    flags: _Flags,
+    scheduler: str | None,
 ) -> None:
+    """Load a config, compute and store its results and figures, and print a summary of them.
+
+    `scheduler` is the address of a dask scheduler, or None to work on this machine.
+    """
     from gamecli.cli.summaries import print_as_json, print_summary
     from gamecli.config import load
-    from gamecli.experiments import Resources, execute
+    from gamecli.experiments import execute
     from gamecli.experiments.dispatch.cores import limited_to
     from gamecli.results.folders.identity import default_directory
 
-    figures: list[Path] = []
-    with limited_to(resources["jobs"]):
-        experiment = load(config, command, assignments, plugins)
-        job = (experiment, out or default_directory(experiment), Resources(**resources), force)
-        if no_figures:
-            results = execute(*job, terminal.progress(quiet))
+    figure_paths: list[Path] = []
+    with limited_to(flags["jobs"]):
+        experiment = load(flags["config"], command, flags["assignments"], flags["plugins"])
+        directory = flags["out"] or default_directory(experiment)
+        resources = options.as_resources(flags["engine"], flags["jobs"], scheduler)
+        progress = terminal.progress_display(flags["quiet"])
+        if flags["no_figures"]:
+            results = execute(experiment, directory, resources, flags["force"], progress)
         else:
             from gamecli.figures.publish import publish
 
-            results, figures = publish(*job, terminal.progress(quiet))
-    if as_json:
+            results, figure_paths = publish(
+                experiment, directory, resources, flags["force"], progress
+            )
+    if flags["as_json"]:
         print_as_json(results)
     else:
         print_summary(results)
-    drawn = f" ({', '.join(path.name for path in figures)})" if figures else ""
-    terminal.tell(f"Results are in {results.directory}{drawn}", quiet)
+    message = f"Results are in {results.directory}"
+    if figure_paths:
+        message += f" ({', '.join(path.name for path in figure_paths)})"
+    terminal.print_message(message, flags["quiet"])

@@ -7,9 +7,14 @@ import click
 
 from gamecli.errors import InputError
 
-_TEMPLATES = Path(__file__).with_name("templates")
-_KINDS = {".yaml": "config", ".yml": "config", ".py": "plugin"}
-_FIRST_USE = {"config": "run {}", "plugin": "run gupta-f3 --set algorithm=my_rule --plugin {}"}
+_TEMPLATE_FOLDER = Path(__file__).with_name("templates")
+# The template that a new file gets, by the file's suffix.
+_TEMPLATE_BY_SUFFIX = {".yaml": "config", ".yml": "config", ".py": "plugin"}
+# A command with which to try a file made from each template. The file's name fills the braces.
+_SUGGESTED_COMMANDS = {
+    "config": "run {}",
+    "plugin": "run gupta-f3 --set algorithm=my_rule --plugin {}",
+}
 
 
 @click.command()
@@ -23,13 +28,15 @@ def new(file: Path) -> None:
     Example:
       gamecli new my_rule.py
     """
-    if not (kind := _KINDS.get(file.suffix.lower())):
+    template = _TEMPLATE_BY_SUFFIX.get(file.suffix.lower())
+    if template is None:
         raise InputError(f"{file}: end its name in .yaml for a config, or in .py for a plugin")
     try:
         with file.open("xb") as target:
-            target.write((_TEMPLATES / f"{kind}.txt").read_bytes())
+            target.write((_TEMPLATE_FOLDER / f"{template}.txt").read_bytes())
     except FileExistsError:
         raise InputError(f"{file}: it exists already; choose another name") from None
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{file.parent}: there is no such folder; make it first") from None
-    click.echo(f"Wrote {file}. Try: gamecli {_FIRST_USE[kind].format(shlex.quote(str(file)))}")
+    suggestion = _SUGGESTED_COMMANDS[template].format(shlex.quote(str(file)))
+    click.echo(f"Wrote {file}. Try: gamecli {suggestion}")

@@ -1,8 +1,9 @@
 """`gamecli plot`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import click
 
@@ -10,7 +11,16 @@ from gamecli.bundled import figure_kinds
 from gamecli.cli import options, terminal
 from gamecli.errors import InputError
 
-_LISTS = (
+if TYPE_CHECKING:
+    from gamecli.documents import Entry
+    from gamecli.figures import Drawing
+    from gamecli.results import Results
+
+# The value of a flag for a figure's option: its text, a switch, or None if it was not given.
+_FlagValue: TypeAlias = str | bool | None
+
+# The flags whose value is a list with commas between its items.
+_LIST_FLAGS = (
     "format",
     "games",
     "algorithms",
@@ -74,7 +84,7 @@ _LISTS = (
 @options.json
 @options.quiet
 def plot(
-    directory: Path, out: Path | None, force: bool, as_json: bool, quiet: bool, **flags: Any
+    directory: Path, out: Path | None, force: bool, as_json: bool, quiet: bool, **flags: _FlagValue
 ) -> None:
     """Draw figures from stored results.
 
@@ -86,63 +96,146 @@ def plot(
     """
     from gamecli import figures
     from gamecli.config.entries.figures import read_figure
-    from gamecli.documents import Entry
     from gamecli.experiments.dispatch.cores import limited_to
     from gamecli.results import load
-    from gamecli.results.folders import seals
     from gamecli.results.folders.files import make_folder
-    from gamecli.results.manifest import MANIFEST
 
     click.get_current_context().with_resource(limited_to(None))
     results = load(directory)
-    labels = {*results.games, *results.algorithms}
-    given = {
-        key: Entry.of(_items(value, labels) if key in _LISTS else value, f"--{key}")
-        for key, value in flags.items()
-        if value is not None
-    }
-    image = out if out and out.suffix.lower() in seals.IMAGES and not out.is_dir() else None
-    if image and image.suffix.lower() == ".gif":
-        given.setdefault("kind", Entry("animation", "--out"))
-    elif image:
-        given["format"] = Entry(image.suffix[1:], "--out")
+    image = out if out and _is_image_path(out) else None
+    overrides = _options_from_flags(flags, {*results.games, *results.algorithms})
     if image:
-        given["name"] = Entry("image", "--out")
-    named = [] if "kind" in given else results.config.get("figures")
-    entries = [Entry(Entry.of(figure, MANIFEST).fields() | given, "") for figure in named or [{}]]
+        overrides = _with_options_for_image(overrides, image)
+    entries = _figure_entries(results, overrides)
     drawings = figures.plan_named(results, [(read_figure(entry), entry) for entry in entries])
-    target = image.parent if image else out or directory
     if image:
-        if len(drawings) > 1:
-            raise InputError(
-                f"that is {len(drawings)} figures; give --out a folder, or choose a --kind"
-            )
-        drawings = [replace(drawings[0], stem=image.stem)]
-        if (name := drawings[0].filenames[0]) != image.name:
-            raise InputError(f"--out {image}: this figure is written as {name}; use that name")
+        drawings = [_sole_drawing_for(image, drawings)]
+        folder = image.parent
+    else:
+        folder = out or directory
 
     if not force:
-        seals.refuse_others(target / name for drawing in drawings for name in drawing.filenames)
-        if image and not seals.is_replaceable(image, is_named=True):
-            raise seals.not_ours(image)
-    make_folder(target)
-    paths = [str(path) for path in figures.draw(results, drawings, target, overwrite=force)]
+        _refuse_to_overwrite(folder, drawings, image)
+    make_folder(folder)
+    paths = [str(path) for path in figures.draw(results, drawings, folder, overwrite=force)]
     if as_json:
-        terminal.print_json({"directory": str(target), "figures": paths})
+        terminal.print_json({"directory": str(folder), "figures": paths})
     else:
         click.echo("\n".join(paths))
 
 
-def _items(text: str, labels: set[str]) -> list[str]:
-    """A list split at its commas, but not inside a name like `co (a=1, b=2)` or `W[0, 1]`."""
-    pieces, items = (
-        (text.strip("[]") if text[:1] == "[" and text not in labels else text).split(","),
-        [],
-    )
+def _is_image_path(out: Path) -> bool:
+    """Return whether the path given to `--out` names one image's file, rather than a folder."""
+    from gamecli.results.folders import seals
+
+    return out.suffix.lower() in seals.IMAGES and not out.is_dir()
+
+
+def _options_from_flags(flags: Mapping[str, _FlagValue], labels: set[str]) -> dict[str, "Entry"]:
+    """Return the figure's options that the command line gives, as a config's entries would be.
+
+    A list is split at its commas. `labels` are the results' games and algorithms, whose own commas
+    must not split it.
+    """
+    from gamecli.documents import Entry
+
+    entries = {}
+    for name, value in flags.items():
+        if name in _LIST_FLAGS and isinstance(value, str):
+            entries[name] = Entry.of(_split_list(value, labels), f"--{name}")
+        elif value is not None:
+            entries[name] = Entry.of(value, f"--{name}")
+    return entries
+
+
+def _with_options_for_image(overrides: Mapping[str, "Entry"], image: Path) -> dict[str, "Entry"]:
+    """Return a figure's options, with those added that writing it to this one file implies.
+
+    A .gif makes the default kind an animation, and any other suffix sets the format. The figure
+    also gets a placeholder for a name, which marks it as one that the user named.
+    """
+    from gamecli.documents import Entry
+
+    entries = dict(overrides)
+    if image.suffix.lower() == ".gif":
+        entries.setdefault("kind", Entry("animation", "--out"))
+    else:
+        entries["format"] = Entry(image.suffix.removeprefix("."), "--out")
+    entries["name"] = Entry("image", "--out")
+    return entries
+
+
+def _figure_entries(results: "Results", overrides: dict[str, "Entry"]) -> list["Entry"]:
+    """Return the options of each figure to draw, as config entries.
+
+    These are the figures of the results' stored config, each with the command line's `overrides`
+    applied. If those choose a kind, or the config names no figure, they alone make one entry.
+    """
+    from gamecli.documents import Entry
+    from gamecli.results.manifest import MANIFEST
+
+    stored_figures = results.config.get("figures")
+    if "kind" in overrides or not stored_figures:
+        return [Entry(overrides, "")]
+    return [Entry(Entry.of(figure, MANIFEST).fields() | overrides, "") for figure in stored_figures]
+
+
+def _sole_drawing_for(image: Path, drawings: list["Drawing"]) -> "Drawing":
+    """Return the one planned drawing, renamed so that it is written to the file that `--out` names.
+
+    Raise `InputError` if several are planned, or if it cannot be written under exactly that name.
+    """
+    if len(drawings) > 1:
+        raise InputError(
+            f"that is {len(drawings)} figures; give --out a folder, or choose a --kind"
+        )
+    drawing = replace(drawings[0], stem=image.stem)
+    filename = drawing.filenames[0]
+    if filename != image.name:
+        raise InputError(f"--out {image}: this figure is written as {filename}; use that name")
+    return drawing
+
+
+def _refuse_to_overwrite(folder: Path, drawings: list["Drawing"], image: Path | None) -> None:
+    """Raise `InputError` if a drawing's file in the folder exists, and gamecli did not write it.
+
+    `image` is the one file that `--out` names, if any. That is also refused if it has been edited
+    since. gamecli knows its own files by a digest, or seal, that it embeds in each.
+    """
+    from gamecli.results.folders import seals
+
+    seals.refuse_others(folder / name for drawing in drawings for name in drawing.filenames)
+    if image and not seals.is_replaceable(image, is_named=True):
+        raise seals.not_ours(image)
+
+
+def _split_list(text: str, labels: set[str]) -> list[str]:
+    """Split a flag's list at its commas, but not inside a name like `co (a=1, b=2)` or `W[0, 1]`.
+
+    `labels` are the known names that may hold commas. Brackets round the whole list are dropped.
+    """
+    if text.startswith("[") and text not in labels:
+        text = text.strip("[]")
+    pieces = text.split(",")
+    items = []
     while pieces:
-        known = (n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]).strip() in labels)
-        closed = (n for n, piece in enumerate(pieces, 1) if "]" in piece and "[" in pieces[0])
-        length = next(known, 0) or next(closed, 1)
+        length = _pieces_in_first_item(pieces, labels)
         items.append(",".join(pieces[:length]).strip())
         pieces = pieces[length:]
     return items
+
+
+def _pieces_in_first_item(pieces: list[str], labels: set[str]) -> int:
+    """Return how many pieces of a text that was split at every comma make up its first list item.
+
+    Prefer the longest run of two or more that spells a known label. Otherwise, if the first piece
+    opens a square bracket, go on to the piece that closes it. Otherwise the item is one piece.
+    """
+    for length in range(len(pieces), 1, -1):
+        if ",".join(pieces[:length]).strip() in labels:
+            return length
+    if "[" in pieces[0]:
+        for length, piece in enumerate(pieces, start=1):
+            if "]" in piece:
+                return length
+    return 1

@@ -1,12 +1,11 @@
 """`gamecli reproduce`."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from gamecli.cli import options, terminal
-from gamecli.cli.verify import exit_if_off_record
+from gamecli.cli.verify import require_recorded_verdicts
 
 
 @click.command()
@@ -30,7 +29,8 @@ def reproduce(
     as_json: bool,
     quiet: bool,
     no_figures: bool,
-    **resources: Any,
+    engine: str | None,
+    jobs: int | None,
 ) -> None:
     """Reproduce both papers, into outputs/paper/.
 
@@ -41,39 +41,41 @@ def reproduce(
     Example:
       gamecli reproduce --only letcher
     """
-    from gamecli.experiments import Resources
     from gamecli.papers import report, verdicts
     from gamecli.papers.reproduction import THEOREMS, Exhibit, Reproduction, Theorems
 
-    job = Reproduction(
-        out or Path("outputs", "paper"), Resources(**resources), force, not no_figures
-    )
-    parts = job.select(only)
+    directory = out or Path("outputs", "paper")
+    resources = options.as_resources(engine, jobs, scheduler=None)
+    reproduction = Reproduction(directory, resources, force, with_figures=not no_figures)
+    parts = reproduction.select(only)
 
-    def begin(part: str) -> None:
-        terminal.tell(f"[{parts.index(part) + 1}/{len(parts)}] {part}", quiet)
+    def announce_part(part: str) -> None:
+        """Say on stderr which part of the reproduction is beginning, as in `[2/11] gupta-f2`."""
+        terminal.print_message(f"[{parts.index(part) + 1}/{len(parts)}] {part}", quiet)
 
-    job.make_all(parts, begin, terminal.progress(quiet))
-    exhibits, claims = job.exhibits(), job.stored_claims()
-    report.write(job, exhibits, claims)
+    reproduction.make_all(parts, announce_part, terminal.progress_display(quiet))
+    exhibits = reproduction.exhibits()
+    claims = reproduction.stored_claims()
+    report.write(reproduction, exhibits, claims)
 
-    shown: list[Exhibit | Theorems] = [
-        *exhibits.values(),
-        *filter(None, map(job.theorems, THEOREMS)),
-    ]
-    figures = [str(path) for own in shown for path in own.figures]
+    experiments: list[Exhibit | Theorems] = list(exhibits.values())
+    for part in THEOREMS:
+        theorems = reproduction.theorems(part)
+        if theorems:
+            experiments.append(theorems)
+    figure_paths = [str(path) for experiment in experiments for path in experiment.figures]
     if as_json:
         terminal.print_json(
             {
-                "directory": str(job.directory),
-                "page": str(job.page),
-                "figures": figures,
+                "directory": str(reproduction.directory),
+                "page": str(reproduction.page),
+                "figures": figure_paths,
                 "claims": claims,
             }
         )
     else:
-        click.echo(f"Figures: {len(figures)}. Experiments: {len(shown)}.")
+        click.echo(f"Figures: {len(figure_paths)}. Experiments: {len(experiments)}.")
         if claims:
             click.echo(verdicts.tally(claims))
-        click.echo(f"Open {job.page}")
-    exit_if_off_record(claims)
+        click.echo(f"Open {reproduction.page}")
+    require_recorded_verdicts(claims)

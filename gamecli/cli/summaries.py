@@ -1,4 +1,4 @@
-"""Results as tables for the terminal."""
+"""Printing the results of a run, a sweep or a comparison, as a table or as JSON."""
 
 import json
 import sys
@@ -13,15 +13,20 @@ from gamecli.results.text.listing import listing
 
 
 def print_as_json(results: Results) -> None:
-    """An entry at a time, since all of them as lists may not fit in memory."""
+    """Print the results' folder and summary rows on stdout as one JSON object.
+
+    The rows are written one at a time, since their arrays may not all fit in memory as lists.
+    """
     directory = json.dumps(str(results.directory))
     sys.stdout.write(f'{{"directory": {directory}, "{ROWS[results.command]}": [')
     for i, row in enumerate(results.rows):
-        sys.stdout.write(", " * bool(i) + json.dumps(with_lists(row), allow_nan=False))
+        separator = ", " if i > 0 else ""
+        sys.stdout.write(separator + json.dumps(with_lists(row), allow_nan=False))
     click.echo("]}")
 
 
 def print_summary(results: Results) -> None:
+    """Print the summary table of a run, a sweep or a comparison, and any note under it."""
     rows, note = listing(results)
     print_table(rows)
     if note:

@@ -1,7 +1,7 @@
 """`gamecli verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from gamecli.cli import options, terminal
 from gamecli.commands import Command
 from gamecli.errors import InputError, MachineError, notice
+from gamecli.json_types import JsonObject
 from gamecli.progress import Progress
 
 if TYPE_CHECKING:
@@ -95,51 +96,64 @@ def verify(
     from gamecli.experiments.dispatch.cores import limited_to
 
     context.with_resource(limited_to(None))
+    progress = terminal.progress_display(quiet)
     if config is None:
-        found = {"claims": _claims(only, out, force, terminal.progress(quiet))}
-    else:
-        experiment = load(config, Command.VERIFY, assignments, plugins)
-        progress = terminal.progress(quiet)
-        found = {"games": _games(experiment, budget, out, force, not no_figures, progress)}
-        if out:
-            terminal.tell(f"The certificate is {out / 'certificate.json'}", quiet)
+        claims = _verify_claims(only, out, force, progress)
+        if as_json:
+            terminal.print_json({"claims": claims})
+        else:
+            findings.print_claims(claims, with_details=bool(only))
+        require_recorded_verdicts(claims)
+        return
 
+    experiment = load(config, Command.VERIFY, assignments, plugins)
+    games = _verify_games(experiment, budget, out, force, not no_figures, progress)
+    if out:
+        terminal.print_message(f"The certificate is {out / 'certificate.json'}", quiet)
     if as_json:
-        terminal.print_json(found)
-    elif config is None:
-        findings.print_claims(found["claims"], with_details=bool(only))
+        terminal.print_json({"games": games})
     else:
-        findings.print_games(found["games"])
-        terminal.tell("For a certificate and figures, add --out DIR", quiet or bool(out))
-    exit_if_off_record(found.get("claims", []))
+        findings.print_games(games)
+        if not out:
+            terminal.print_message("For a certificate and figures, add --out DIR", quiet)
 
 
-def _claims(
-    only: tuple[str, ...], out: Path | None, force: bool, progress: Progress
-) -> list[dict[str, Any]]:
+def _verify_claims(
+    patterns: tuple[str, ...], out: Path | None, force: bool, progress: Progress
+) -> list[JsonObject]:
+    """Check the papers' claims whose ids match the patterns, or all, and return a verdict on each.
+
+    With a folder `out`, the verdicts are stored there, and stored ones are reused unless `force`.
+    """
     from gamecli.papers import verdicts
 
     if out:
-        return verdicts.verify_into(out, only, force, progress)
-    return verdicts.verify(verdicts.select(only), progress)
+        return verdicts.verify_into(out, patterns, force, progress)
+    return verdicts.verify(verdicts.select(patterns), progress)
 
 
-def _games(
+def _verify_games(
     experiment: "VerifyExperiment",
-    budget: float,
+    seconds_per_proof: float,
     out: Path | None,
     force: bool,
     with_figures: bool,
     progress: Progress,
-) -> list[dict[str, Any]]:
+) -> list[JsonObject]:
+    """Search for proofs about each of a config's games, and return the findings on each.
+
+    With a folder `out`, the findings, a certificate and any figures are stored there, and stored
+    ones are reused unless `force`.
+    """
     from gamecli.proofs.analysis import analyse
     from gamecli.proofs.reports import findings_of
     from gamecli.proofs.verification import Verification
     from gamecli.results.manifest import FINDINGS
 
     if not out:
-        return [*map(findings_of, analyse(experiment, budget, progress))]
-    with Verification(experiment, budget).stored(out, force, progress) as folder:
+        analyses = analyse(experiment, seconds_per_proof, progress)
+        return [findings_of(analysis) for analysis in analyses]
+    with Verification(experiment, seconds_per_proof).stored(out, force, progress) as folder:
         if with_figures:
             from gamecli.figures.publish import publish_proofs
 
@@ -147,6 +161,8 @@ def _games(
         return list(folder.read_json(FINDINGS)["games"])
 
 
-def exit_if_off_record(claims: list[dict[str, Any]]) -> None:
-    if differing := [claim["id"] for claim in claims if claim["verdict"] != claim["recorded"]]:
-        raise MachineError(f"these verdicts differ from the record: {', '.join(differing)}")
+def require_recorded_verdicts(claims: list[JsonObject]) -> None:
+    """Raise `MachineError` if the verdict on any of the papers' claims is not the one on record."""
+    differing_ids = [claim["id"] for claim in claims if claim["verdict"] != claim["recorded"]]
+    if differing_ids:
+        raise MachineError(f"these verdicts differ from the record: {', '.join(differing_ids)}")

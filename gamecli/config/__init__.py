@@ -1,4 +1,4 @@
-"""YAML to a validated, frozen experiment."""
+"""Reading a YAML config into a validated, frozen experiment."""
 
 from gamecli.config.cells import Cell
 from gamecli.config.experiment import (

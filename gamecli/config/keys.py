@@ -1,26 +1,34 @@
 """The top-level keys of a config."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, StrictBool, StrictInt, TypeAdapter
 
 from gamecli.config.entries.starts import Ranges
 from gamecli.documents.types import Count, Natural, Record, Steps
 
-DEFAULTS = ("alpha", "gamma", "iterations")
+# The top-level keys that give a setting to each algorithm entry that lacks its own.
+ALGORITHM_DEFAULT_KEYS = ("alpha", "gamma", "iterations")
 
 
-def _count_or_truth(text: Any) -> Any:
-    """1 is a count, and 0 is none."""
-    if str(text).strip().isdecimal():
-        return int(text) or False
+def _parse_exponent_count(value: object) -> bool | int:
+    """Parse a config's `lyapunov` as a count of exponents, or as true for all or false for none.
+
+    Digits are read as a count, so 1 means one exponent and not true. A count of 0 becomes False.
+    """
+    text = str(value)
+    if text.strip().isdecimal():
+        count = int(text)
+        return count if count else False
     try:
-        return TypeAdapter(bool).validate_python(text)
+        return TypeAdapter(bool).validate_python(value)
     except ValueError:
         raise ValueError("give true for all the exponents, or how many of the largest") from None
 
 
-class Scalars(Record):
+class TopLevelOptions(Record):
+    """The top-level keys of a config that hold plain values and can be read without any game."""
+
     seed: Natural = 0
     patience: Steps | None = None
     """The most further steps spent on deciding an outcome; at most 20 x iterations by default."""
@@ -30,14 +38,14 @@ class Scalars(Record):
     """Where verify looks."""
     scorecard: bool = False
     """In a sweep, score each algorithm on each game, and skip the pairs that do not apply."""
-    lyapunov: Annotated[StrictBool | StrictInt, BeforeValidator(_count_or_truth)] = False
+    lyapunov: Annotated[StrictBool | StrictInt, BeforeValidator(_parse_exponent_count)] = False
     """Lyapunov exponents: true for all of them, or how many of the largest."""
 
 
-KEYS = (
+TOP_LEVEL_KEYS = (
     "game",
     "algorithm",
-    *DEFAULTS,
+    *ALGORITHM_DEFAULT_KEYS,
     "start",
     "sweep",
     "compare",
@@ -45,5 +53,5 @@ KEYS = (
     "classes",
     "measures",
     "figures",
-    *Scalars.model_fields,
+    *TopLevelOptions.model_fields,
 )

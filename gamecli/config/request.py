@@ -6,91 +6,121 @@ from dataclasses import dataclass, replace
 from gamecli.algorithms.reading import AlgorithmReader
 from gamecli.algorithms.registry import Registry
 from gamecli.commands import Command
+from gamecli.config.assignments import Assignment
 from gamecli.config.entries.axes import Axis, read_axis
-from gamecli.config.entries.classes import as_games
-from gamecli.config.entries.games import as_definition, parameter_entries, with_parameters
-from gamecli.config.keys import DEFAULTS, KEYS, Scalars
-from gamecli.config.settings import SEED, Setting, Vocabulary
+from gamecli.config.entries.classes import stand_in_games
+from gamecli.config.entries.games import full_definition, parameter_entries, with_parameters
+from gamecli.config.keys import ALGORITHM_DEFAULT_KEYS, TOP_LEVEL_KEYS, TopLevelOptions
+from gamecli.config.settings import SEED, KnownSettings, Setting, SettingScope
 from gamecli.documents import Entry, canonical
+
+# A challenge sweeps at most this many settings.
+_MAX_CHALLENGE_AXES = 2
+# Every algorithm entry has these settings, but a comparison may not tune them.
+_UNTUNABLE_SETTINGS = ("iterations", "noise")
 
 
 @dataclass(frozen=True)
 class Request:
+    """A config as one command sees it, with `--set` applied and its games not yet read."""
+
     command: Command
     document: Entry
     fields: Mapping[str, Entry]  # the top-level keys that have a value
-    scalars: Scalars
-    definitions: list[Entry]  # of the games
-    reader: AlgorithmReader
-    vocabulary: Vocabulary
-    pinned: Mapping[Setting, Entry]  # by `--set`
+    options: TopLevelOptions
+    game_definitions: list[Entry]  # in full, with the parameters that `--set` gives
+    algorithm_reader: AlgorithmReader
+    known_settings: KnownSettings
+    assigned_settings: Mapping[Setting, Entry]  # the value of each setting that `--set` gives
 
     @staticmethod
-    def of(
-        command: Command, document: Entry, pending: list[tuple[str, Entry]], registry: Registry
+    def read(
+        command: Command, document: Entry, assignments: list[Assignment], registry: Registry
     ) -> "Request":
-        """`pending` has the assignments that may name settings."""
-        fields = _fields(command, document)
-        reader = AlgorithmReader(registry, {key: fields[key] for key in DEFAULTS if key in fields})
-        definitions = [as_definition(entry) for entry in fields["game"].items()]
-        vocabulary = Vocabulary(
-            parameters={name for entry in definitions for name in parameter_entries(entry)},
-            options={
-                name for own in fields["algorithm"].items() for name in reader.setting_names(own)
-            },
+        """Read a config's top-level keys, and apply the `--set` assignments that are still to do.
+
+        Those name a setting of a game or an algorithm, or else a bare top-level key. `registry`
+        holds the rules that the config may name.
+        """
+        fields = _top_level_fields(command, document)
+        defaults = {key: fields[key] for key in ALGORITHM_DEFAULT_KEYS if key in fields}
+        reader = AlgorithmReader(registry, defaults)
+        definitions = [full_definition(entry) for entry in fields["game"].items()]
+        known_settings = _known_settings(definitions, fields["algorithm"].items(), reader)
+
+        assigned_fields, assigned_settings = _resolve_assignments(assignments, known_settings)
+        fields |= assigned_fields
+        option_fields = {key: fields[key] for key in TopLevelOptions.model_fields if key in fields}
+        options = replace(document, value=option_fields).read(TopLevelOptions)
+        parameters = _values_in_scope(assigned_settings, SettingScope.GAME)
+        return Request(
+            command=command,
+            document=document,
+            fields=fields,
+            options=options,
+            game_definitions=[with_parameters(entry, parameters) for entry in definitions],
+            algorithm_reader=reader,
+            known_settings=known_settings,
+            assigned_settings=assigned_settings,
         )
-        pinned: dict[Setting, Entry] = {}
-        for key, entry in pending:
-            if canonical(key) in KEYS and not vocabulary.meanings(key):
-                fields[canonical(key)] = entry
-                pinned |= {SEED: entry} if canonical(key) == SEED.name else {}
-            else:
-                others = [own for own in KEYS if own not in DEFAULTS]
-                pinned[vocabulary.resolve(key, entry, others)] = entry
-        given = {key: fields[key] for key in Scalars.model_fields if key in fields}
-        scalars = replace(document, value=given).read(Scalars)
-        definitions = [with_parameters(entry, _in_scope(pinned, "game")) for entry in definitions]
-        return Request(command, document, fields, scalars, definitions, reader, vocabulary, pinned)
 
     @property
-    def algorithms(self) -> list[Entry]:
+    def algorithm_entries(self) -> list[Entry]:
+        """The entries under the config's `algorithm` key, as a list even if there is only one."""
         return self.fields["algorithm"].items()
 
     @property
-    def overrides(self) -> dict[str, Entry]:
-        """Of the algorithms' settings."""
-        return _in_scope(self.pinned, "algorithm")
+    def algorithm_overrides(self) -> dict[str, Entry]:
+        """The values that `--set` gives to the algorithms' settings, by the setting's name."""
+        return _values_in_scope(self.assigned_settings, SettingScope.ALGORITHM)
 
-    def place_of(self, key: str) -> Entry:
-        """For an error about a key, which the config may have left to its default."""
+    def entry_to_blame(self, key: str) -> Entry:
+        """Return the config entry that an error about a top-level key should point to.
+
+        That is the key's own entry, or the whole document if the key was left to its default.
+        """
         return self.fields.get(key, self.document)
 
-    def axes(self, varied: Entry | None) -> list[Axis]:
-        """Those of `sweep` or `tune`, less any that `--set` holds at one value."""
-        found: dict[Setting, Axis] = {}
-        for name, entry in varied.mapping().items() if varied else ():
-            if (setting := self.vocabulary.resolve(name, entry)) in found:
-                raise entry.error(f"`{found[setting].name}` sweeps the same setting; keep one")
-            found[setting] = read_axis(name, setting, entry)
-        axes = [axis for setting, axis in found.items() if setting not in self.pinned]
-        if self.command == Command.CHALLENGE and len(axes) > 2:
+    def read_axes(self, axes_entry: Entry | None) -> list[Axis]:
+        """Return the axes in a config's `sweep` or `compare.tune`, less any that `--set` fixes.
+
+        Raise if two axes vary the same setting, or if the command cannot vary these settings.
+        """
+        if not axes_entry:
+            return []
+        axis_of: dict[Setting, Axis] = {}
+        for name, entry in axes_entry.mapping().items():
+            setting = self.known_settings.resolve(name, entry)
+            if setting in axis_of:
+                raise entry.error(f"`{axis_of[setting].name}` sweeps the same setting; keep one")
+            axis_of[setting] = read_axis(name, setting, entry)
+        axes = [axis for setting, axis in axis_of.items() if setting not in self.assigned_settings]
+        if self.command == Command.CHALLENGE and len(axes) > _MAX_CHALLENGE_AXES:
             raise self.fields["sweep"].error("a challenge sweeps one setting or two; keep those")
-        for axis in axes if self.command == Command.COMPARE else ():
-            if axis.setting.scope != "algorithm" or axis.setting.name in ("iterations", "noise"):
-                raise axis.entry.error("only an algorithm's own settings can be tuned")
+        if self.command == Command.COMPARE:
+            for axis in axes:
+                scope, name = axis.setting
+                if scope != SettingScope.ALGORITHM or name in _UNTUNABLE_SETTINGS:
+                    raise axis.entry.error("only an algorithm's own settings can be tuned")
         return axes
 
 
-def _fields(command: Command, document: Entry) -> dict[str, Entry]:
-    """With a `game` and an `algorithm`."""
-    fields = {key: entry for key, entry in document.fields(KEYS).items() if entry.value is not None}
+def _top_level_fields(command: Command, document: Entry) -> dict[str, Entry]:
+    """Return the top-level keys of a config that have a value, and require `game` and `algorithm`.
+
+    A challenge ignores `start` and `figures`, and gets a stand-in game for each of its `classes`.
+    If every game is a map, the algorithm defaults to `iterate`.
+    """
+    all_fields = document.fields(TOP_LEVEL_KEYS)
+    fields = {key: entry for key, entry in all_fields.items() if entry.value is not None}
     if command == Command.CHALLENGE:
-        fields = {key: own for key, own in fields.items() if key not in ("start", "figures")}
-        fields["game"] = as_games(fields.get("classes"), document)
+        fields.pop("start", None)
+        fields.pop("figures", None)
+        fields["game"] = stand_in_games(fields.get("classes"), document)
     elif "classes" in fields and "game" not in fields:
         raise fields["classes"].error("`classes` is for `gamecli challenge`; or add a `game`")
     games = fields["game"].items() if "game" in fields else []
-    if games and all("map" in as_definition(game).fields() for game in games):
+    if games and all("map" in full_definition(game).fields() for game in games):
         fields.setdefault("algorithm", Entry("iterate", document.place, "algorithm"))
     for key, example in (("game", "market"), ("algorithm", "gd")):
         if key not in fields or fields[key].value == []:
@@ -98,5 +128,40 @@ def _fields(command: Command, document: Entry) -> dict[str, Entry]:
     return fields
 
 
-def _in_scope(pinned: Mapping[Setting, Entry], scope: str) -> dict[str, Entry]:
-    return {setting.name: entry for setting, entry in pinned.items() if setting.scope == scope}
+def _known_settings(
+    game_definitions: list[Entry], algorithm_entries: list[Entry], reader: AlgorithmReader
+) -> KnownSettings:
+    """Collect the names of all the games' parameters and of all the algorithms' settings."""
+    return KnownSettings(
+        game_parameters={name for entry in game_definitions for name in parameter_entries(entry)},
+        algorithm_settings={
+            name for entry in algorithm_entries for name in reader.setting_names(entry)
+        },
+    )
+
+
+def _resolve_assignments(
+    assignments: list[Assignment], known_settings: KnownSettings
+) -> tuple[dict[str, Entry], dict[Setting, Entry]]:
+    """Return the values that `--set` gives to top-level keys, and those that it gives to settings.
+
+    A top-level key that is also an algorithm's setting, such as `alpha`, counts as the setting, so
+    that it beats an entry's own value. The seed counts as both, so that it also fixes a swept seed.
+    Raise if a key has no meaning, or several.
+    """
+    other_keys = [key for key in TOP_LEVEL_KEYS if key not in ALGORITHM_DEFAULT_KEYS]
+    fields: dict[str, Entry] = {}
+    settings: dict[Setting, Entry] = {}
+    for key, value in assignments:
+        if canonical(key) in TOP_LEVEL_KEYS and not known_settings.meanings(key):
+            fields[canonical(key)] = value
+            if canonical(key) == SEED.name:
+                settings[SEED] = value
+        else:
+            settings[known_settings.resolve(key, value, other_keys)] = value
+    return fields, settings
+
+
+def _values_in_scope(values: Mapping[Setting, Entry], scope: SettingScope) -> dict[str, Entry]:
+    """Return the values of only the games' settings, or only the algorithms', by bare name."""
+    return {setting.name: entry for setting, entry in values.items() if setting.scope == scope}

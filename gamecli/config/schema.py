@@ -1,6 +1,6 @@
 """The config's JSON Schema, built from the same models that validate it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
@@ -11,117 +11,148 @@ from gamecli.config.entries.axes import Spacing
 from gamecli.config.entries.comparison import Comparison
 from gamecli.config.entries.figures import FigureOptions, KindName
 from gamecli.config.entries.measures import Measure
-from gamecli.config.entries.starts import KINDS, Point
+from gamecli.config.entries.starts import START_KINDS, Point
 from gamecli.config.entries.verification import Verification
-from gamecli.config.keys import Scalars
+from gamecli.config.keys import TopLevelOptions
 from gamecli.documents.types import Label, NonNegative, Number, Steps
 from gamecli.games import Definition, catalogue_names
 from gamecli.games.measures import BUILT_IN
+from gamecli.json_types import JsonObject
 
-_Schema = dict[str, Any]
+if TYPE_CHECKING:
+    from pydantic_core.core_schema import ListSchema
 
-
-class _Generator(GenerateJsonSchema):
-    def list_schema(self, schema: Any) -> Any:
-        """Wherever a list of plain values belongs, one value may stand alone."""
-        listed = super().list_schema(schema)
-        return _any_of(listed, listed["items"]) if listed.get("minItems", 0) <= 1 else listed
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
+# A type as a value, such as a model or `list[Point]`, for which Python has no annotation.
+_Annotation: TypeAlias = Any
 
 
-def _of(kind: Any) -> _Schema:
-    return TypeAdapter(kind).json_schema(schema_generator=_Generator)
-
-
-def _any_of(*choices: _Schema) -> _Schema:
-    return {"anyOf": list(choices)}
-
-
-def _one_or_more(item: _Schema) -> _Schema:
-    return _any_of(item, {"type": "array", "items": item})
-
-
-def _mapping(properties: _Schema, *required: str) -> _Schema:
+def config_schema() -> JsonObject:
+    """Return the JSON Schema of a whole config, which editors use to complete and check one."""
+    game_definition: JsonObject = _schema_of(Definition) | {"required": []}
+    # References are resolved from the root, so the models nested in a game must be defined there.
+    nested_models = game_definition.pop("$defs")
     return {
-        "type": "object",
-        "properties": properties,
-        "required": list(required),
-        "additionalProperties": False,
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "gamecli config",
+        **_closed_object(_top_level_schemas()),
+        "anyOf": [{"required": ["game"]}, {"required": ["classes"]}],
+        "$defs": {
+            **nested_models,
+            "game": _any_of({"enum": catalogue_names()}, game_definition),
+            "algorithm": _algorithm_schema(),
+        },
     }
 
 
-def _algorithm(rule: Rule, rate: _Schema) -> _Schema:
-    common = {
-        "label": _of(Label),
-        "iterations": _of(Steps),
-        "average": _of(bool),
-        "noise": _of(NonNegative),
+def _top_level_schemas() -> dict[str, JsonObject]:
+    """Return the JSON Schema of each top-level key of a config."""
+    axis = _any_of({"not": {"type": "object"}}, _schema_of(Spacing))
+    measure = _any_of({"type": "string", "examples": list(BUILT_IN)}, _schema_of(Measure))
+    return {
+        "game": _one_or_more({"$ref": "#/$defs/game"}),
+        "algorithm": _one_or_more({"$ref": "#/$defs/algorithm"}),
+        "alpha": {
+            **_rate_schema(),
+            "description": "The rate: a number, a formula in k, or one for each player.",
+        },
+        "gamma": {**_schema_of(Number), "description": "For the rules that have it, such as co."},
+        "iterations": _schema_of(Steps),
+        "start": _any_of(_schema_of(list[Point]), *map(_schema_of, START_KINDS.values())),
+        "sweep": {"type": "object", "additionalProperties": axis},
+        "compare": _schema_of(Comparison),
+        "classes": _one_or_more(_game_class_schema()),
+        "verify": _schema_of(Verification),
+        "measures": _one_or_more(measure),
+        "figures": _one_or_more(_any_of(_schema_of(KindName), _schema_of(FigureOptions))),
+        **_schema_of(TopLevelOptions)["properties"],
     }
-    inner = {name: {"$ref": "#/$defs/algorithm"} for name in rule.inner_options}
-    name = {"enum": [rule.name, *rule.aliases], "description": rule.summary}
-    own = _of(rule.options)["properties"]
-    return _mapping({"name": name, "alpha": rate, **common, **own, **inner}, "name")
 
 
-def config_schema() -> _Schema:
-    registry, number = built_in(), _of(Number)
-    rate = _any_of(
-        number, _mapping({"per_player": {"type": "array", "items": number}}, "per_player")
-    )
-    # Any other name may be a plugin's.
+def _rate_schema() -> JsonObject:
+    """Return the JSON Schema of a step size: a number or a formula, or one for each player."""
+    number = _schema_of(Number)
+    per_player = _closed_object({"per_player": {"type": "array", "items": number}}, "per_player")
+    return _any_of(number, per_player)
+
+
+def _algorithm_schema() -> JsonObject:
+    """Return the JSON Schema of one algorithm entry: a rule's name, or a mapping of settings."""
+    registry = built_in()
+    bare_name = {"type": "string", "examples": list(registry.names)}
+    # Any name that is not built in may be a plugin's, whose options are unknown here.
     plugin = {
         "type": "object",
         "required": ["name"],
         "properties": {"name": {"not": {"enum": list(registry.names)}}},
     }
-    algorithm = _any_of(
-        {"type": "string", "examples": list(registry.names)},
-        *(_algorithm(rule, rate) for rule in registry.rules),
-        plugin,
-    )
-    game = _any_of({"enum": catalogue_names()}, _of(Definition) | {"required": []})
+    return _any_of(bare_name, *map(_rule_schema, registry.rules), plugin)
+
+
+def _rule_schema(rule: Rule) -> JsonObject:
+    """Return the JSON Schema of an algorithm entry that names this rule and gives its settings."""
     properties = {
-        "game": _one_or_more({"$ref": "#/$defs/game"}),
-        "algorithm": _one_or_more({"$ref": "#/$defs/algorithm"}),
-        "alpha": rate
-        | {"description": "The rate: a number, a formula in k, or one for each player."},
-        "gamma": number | {"description": "For the rules that have it, such as co."},
-        "iterations": _of(Steps),
-        "start": _any_of(_of(list[Point]), *map(_of, KINDS.values())),
-        "sweep": {
-            "type": "object",
-            "additionalProperties": _any_of({"not": {"type": "object"}}, _of(Spacing)),
-        },
-        "compare": _of(Comparison),
-        "classes": _one_or_more(
-            _any_of(
-                {"enum": list(CLASSES)},
-                *(
-                    _mapping(
-                        {
-                            "name": {"const": name},
-                            "label": _of(Label),
-                            **dict.fromkeys(definition.constants, number),
-                        },
-                        "name",
-                    )
-                    for name, definition in CLASSES.items()
-                ),
-            )
-        ),
-        "verify": _of(Verification),
-        "measures": _one_or_more(
-            _any_of({"type": "string", "examples": list(BUILT_IN)}, _of(Measure))
-        ),
-        "figures": _one_or_more(_any_of(_of(KindName), _of(FigureOptions))),
-        **_of(Scalars)["properties"],
+        "name": {"enum": [rule.name, *rule.aliases], "description": rule.summary},
+        "alpha": _rate_schema(),
+        "label": _schema_of(Label),
+        "iterations": _schema_of(Steps),
+        "average": _schema_of(bool),
+        "noise": _schema_of(NonNegative),
+        **_schema_of(rule.options)["properties"],
     }
+    # The value of an inner option is itself an algorithm entry.
+    for option in rule.inner_options:
+        properties[option] = {"$ref": "#/$defs/algorithm"}
+    return _closed_object(properties, "name")
+
+
+def _game_class_schema() -> JsonObject:
+    """Return the JSON Schema of a class of games: its name, or a mapping with its constants."""
+    choices: list[JsonObject] = [{"enum": list(CLASSES)}]
+    for name, definition in CLASSES.items():
+        constants = dict.fromkeys(definition.constants, _schema_of(Number))
+        properties = {"name": {"const": name}, "label": _schema_of(Label), **constants}
+        choices.append(_closed_object(properties, "name"))
+    return _any_of(*choices)
+
+
+class _ConfigSchemaGenerator(GenerateJsonSchema):
+    """Pydantic's generator of JSON Schemas, adapted to the short forms that configs allow."""
+
+    def list_schema(self, schema: "ListSchema") -> JsonObject:
+        """Return the JSON Schema of a list, which also accepts one item without the brackets.
+
+        A list that needs at least two items has no such short form.
+        """
+        as_list = super().list_schema(schema)
+        if as_list.get("minItems", 0) > 1:
+            return as_list
+        return _any_of(as_list, as_list["items"])
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        """Tell pydantic to give no field a title, which would only repeat the field's key."""
+        return False
+
+
+def _schema_of(annotation: _Annotation) -> JsonObject:
+    """Return the JSON Schema of a pydantic model, or of any other type that pydantic validates."""
+    return TypeAdapter(annotation).json_schema(schema_generator=_ConfigSchemaGenerator)
+
+
+def _any_of(*choices: JsonObject) -> JsonObject:
+    """Return a JSON Schema that accepts whatever any of these schemas does."""
+    return {"anyOf": list(choices)}
+
+
+def _one_or_more(item: JsonObject) -> JsonObject:
+    """Return a JSON Schema that accepts one such item, or a list of them."""
+    return _any_of(item, {"type": "array", "items": item})
+
+
+def _closed_object(properties: JsonObject, *required: str) -> JsonObject:
+    """Return the JSON Schema of a mapping that may have these properties and no others."""
     return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "gamecli config",
-        **_mapping(properties),
-        "anyOf": [{"required": [key]} for key in ("game", "classes")],
-        "$defs": {**game["anyOf"][1].pop("$defs"), "game": game, "algorithm": algorithm},
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
     }

@@ -5,32 +5,45 @@ from dataclasses import replace
 
 from gamecli.documents import Entry, canonical
 
-_MAY_BE_RANDOM = {"data", "payoffs", "at"}
-_FIRST_SEED = 2**33  # beyond the seeds that people give to starts, and those of `draws`
+# The keys of a game's definition, or of a start, under which a random array may stand.
+_KEYS_WITH_RANDOM_ARRAYS = {"data", "payoffs", "at"}
+# Generated seeds begin here, beyond the seeds that people give to starts, and those of `draws`.
+_FIRST_SEED = 2**33
 
 
 def with_seeds(definition: Entry) -> Entry:
-    """Give each random array that has no seed one of its own, which stored results then record."""
+    """Return a game's definition or a `start` entry, with a seed added to each unseeded array.
+
+    This concerns random arrays such as `{normal: [3, 3]}`. Stored results then record the seeds.
+    """
     if not isinstance(definition.value, dict):
         return definition
     fields = definition.fields()
-    for key in fields.keys() & _MAY_BE_RANDOM:
-        fields[key] = _seeded(fields[key], key)
+    for key in fields.keys() & _KEYS_WITH_RANDOM_ARRAYS:
+        fields[key] = _with_seeds_within(fields[key], key)
     return replace(definition, value=fields)
 
 
-def _seeded(entry: Entry, path: str) -> Entry:
-    """Seed an entry from its place, such as "data.A", so that other entries do not affect it."""
+def _with_seeds_within(entry: Entry, path: str) -> Entry:
+    """Return a config entry with a seed added to each random array, at any depth, that has none.
+
+    `path` is the entry's dotted path, such as "data.A". A seed is a checksum of the array's path,
+    so that adding or removing other entries does not affect it.
+    """
     if isinstance(entry.value, list):
-        items = [_seeded(item, f"{path}.{i}") for i, item in enumerate(entry.items())]
+        items = [_with_seeds_within(item, f"{path}.{i}") for i, item in enumerate(entry.items())]
         return replace(entry, value=items)
     if not isinstance(entry.value, dict):
         return entry
-    parts = entry.mapping()
-    given = {canonical(key) for key, part in parts.items() if part.value is not None}
+    children = entry.mapping()
+    children_with_values = {
+        key: child for key, child in children.items() if child.value is not None
+    }
+    keys = {canonical(key) for key in children_with_values}
     # The keys of `data` and `at` themselves are the user's names, which may be any words.
-    if path not in ("data", "at") and given & {"normal", "uniform"} and "seed" not in given:
+    is_random_array = path not in ("data", "at") and ("normal" in keys or "uniform" in keys)
+    if is_random_array and "seed" not in keys:
         seed = Entry.of(_FIRST_SEED + zlib.crc32(path.encode()), entry.place)
-        parts = {key: part for key, part in parts.items() if part.value is not None}
-        return replace(entry, value=parts | {"seed": seed})
-    return replace(entry, value={key: _seeded(x, f"{path}.{key}") for key, x in parts.items()})
+        return replace(entry, value=children_with_values | {"seed": seed})
+    seeded = {key: _with_seeds_within(child, f"{path}.{key}") for key, child in children.items()}
+    return replace(entry, value=seeded)

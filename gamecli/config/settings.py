@@ -1,55 +1,94 @@
-"""Names in `--set` and `sweep`, and what each refers to."""
+"""The names that `--set` and `sweep` use, and the setting that each refers to."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeAlias
 
 from gamecli.documents import Entry, canonical
 from gamecli.errors import unknown
 
+# A setting's value as plain data: a number, a truth value, text, or a list or a dict of those.
+# Which of them it is depends on the setting.
+SettingValue: TypeAlias = Any
+
+
+class SettingScope(StrEnum):
+    """What a setting belongs to: the games, the algorithms, or the config as a whole."""
+
+    GAME = "game"
+    ALGORITHM = "algorithm"
+    CONFIG = "config"
+
 
 class Setting(NamedTuple):
-    scope: Literal["game", "algorithm", "config"]
+    """A game's parameter, an algorithm's setting or the config's seed, which a sweep can vary."""
+
+    scope: SettingScope
     name: str
 
 
-SEED = Setting("config", "seed")
+SEED = Setting(SettingScope.CONFIG, "seed")
 
 
 @dataclass(frozen=True)
-class Vocabulary:
-    """The settings that one config's games and algorithms have."""
+class KnownSettings:
+    """The names of the settings that one config's games and algorithms have."""
 
-    parameters: Collection[str]
-    options: Collection[str]
+    game_parameters: Collection[str]
+    algorithm_settings: Collection[str]
 
     def meanings(self, key: str) -> list[Setting]:
-        scope, _, name = key.strip().rpartition(".")
-        found = []
-        if canonical(scope) in ("", "game", "game.parameters"):
-            # Parameters may differ in case alone, so an exact match comes first.
-            alike = [p for p in self.parameters if canonical(p) == canonical(name)]
-            found += [Setting("game", p) for p in ([name] if name in alike else alike)]
-        if canonical(scope) in ("", "algorithm") and canonical(name) in self.options:
-            found.append(Setting("algorithm", canonical(name)))
-        return found
+        """Return every setting that a key of `--set` or `sweep` could mean, games' ones first.
 
-    def resolve(self, key: str, entry: Entry, others: Collection[str] = ()) -> Setting:
-        """The one setting that `key` names. `others` are further keys that the user may mean."""
+        A bare name, such as `sigma`, may mean a game's parameter or an algorithm's setting. The
+        prefix `game.`, `game.parameters.` or `algorithm.` narrows it to one of the two.
+        """
+        prefix, _, name = key.strip().rpartition(".")
+        meanings = []
+        if canonical(prefix) in ("", "game", "game.parameters"):
+            matches = [
+                parameter
+                for parameter in self.game_parameters
+                if canonical(parameter) == canonical(name)
+            ]
+            # Parameters may differ in case alone, so an exact match excludes the others.
+            if name in matches:
+                matches = [name]
+            meanings += [Setting(SettingScope.GAME, parameter) for parameter in matches]
+        if canonical(prefix) in ("", "algorithm") and canonical(name) in self.algorithm_settings:
+            meanings.append(Setting(SettingScope.ALGORITHM, canonical(name)))
+        return meanings
+
+    def resolve(self, key: str, entry: Entry, top_level_keys: Collection[str] = ()) -> Setting:
+        """Return the one setting that `key` names; if none or several, raise an error at `entry`.
+
+        `top_level_keys` are further keys that the user may have meant. They are suggested for a
+        misspelt name, and they make a game's parameter of the same name ambiguous.
+        """
         meanings = self.meanings(key)
-        if not meanings and canonical(key) == SEED.name:
-            return SEED
         if not meanings:
-            scope, dot, _ = key.rpartition(".")
-            names = [*self.parameters] * (scope != "algorithm") + [*self.options] * (
-                scope != "game"
-            )
-            known = [scope + dot + name for name in sorted(names)]
-            problem = unknown("setting", key, [*known, *others])
+            if canonical(key) == SEED.name:
+                return SEED
+            problem = unknown("setting", key, [*self._suggestions_for(key), *top_level_keys])
             raise entry.error(f"no game or algorithm here uses this: {problem}")
-        choices = [".".join(meaning) for meaning in meanings]
-        if canonical(key) in others and meanings[0].scope == "game" and len(meanings) == 1:
+        choices = [f"{meaning.scope}.{meaning.name}" for meaning in meanings]
+        is_one_parameter = len(meanings) == 1 and meanings[0].scope == SettingScope.GAME
+        if is_one_parameter and canonical(key) in top_level_keys:
             choices.append(f"the top-level key `{key}` in the file")
         if len(choices) > 1:
             raise entry.error(f"{key!r} has two meanings here; use {' or '.join(choices)}")
         return meanings[0]
+
+    def _suggestions_for(self, unknown_key: str) -> list[str]:
+        """Return the known settings to suggest for an unknown key, written with the key's prefix.
+
+        After `game.` only parameters are suggested, and after `algorithm.` only algorithm settings.
+        """
+        prefix, dot, _ = unknown_key.rpartition(".")
+        names: list[str] = []
+        if prefix != SettingScope.ALGORITHM:
+            names += self.game_parameters
+        if prefix != SettingScope.GAME:
+            names += self.algorithm_settings
+        return [prefix + dot + name for name in sorted(names)]

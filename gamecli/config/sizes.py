@@ -10,52 +10,93 @@ from gamecli.config.entries.starts import Starts
 from gamecli.games import Game
 from gamecli.programs.ir.graph import walk
 
-_RECORDED_BY_DEFAULT = 2**23  # numbers
-_RECORDED_WHOLE = 32  # variables
-_MOST_ORBITS = 20
+# By default, every iterate is recorded unless a game has more variables than this.
+_MAX_VARIABLES_RECORDED_IN_FULL = 32
+# By default, the runs on larger games are thinned until they record about this many numbers.
+_MAX_NUMBERS_RECORDED_BY_DEFAULT = 2**23
+# A sweep stores the points of at most this many attractors in each cell.
+_MAX_ORBITS_PER_CELL = 20
+# A rough count of the operations that one node of a step needs to carry one tangent vector.
+_OPERATIONS_PER_TANGENT_NODE = 3
 
 
-def check_size(command: Command, games: list[Game], cells_per_game: int, starts: Starts) -> None:
-    runs = cells_per_game * sum(starts.count(game) for game in games)
-    limits.CELLS.check(cells_per_game * len(games), "use fewer values on its axes")
+def check_experiment_size(
+    command: Command, games: list[Game], cells_per_game: int, starts: Starts
+) -> None:
+    """Raise `InputError` if a command would have too many cells, runs or random numbers to draw."""
+    cell_count = cells_per_game * len(games)
+    run_count = cells_per_game * sum(starts.count(game) for game in games)
+    limits.CELLS.check(cell_count, "use fewer values on its axes")
     if command == Command.SWEEP:
-        limits.SWEEP_RUNS.check(runs, "use fewer starts or cells")
-        drawn = sum(starts.count(game) * game.size for game in games) * starts.is_random
-        limits.DRAWN.check(drawn, "use fewer starts")
+        limits.SWEEP_RUNS.check(run_count, "use fewer starts or cells")
+        if starts.is_random:
+            numbers_drawn = sum(starts.count(game) * game.size for game in games)
+            limits.DRAWN.check(numbers_drawn, "use fewer starts")
     if command == Command.CHALLENGE:
-        limits.CASES.check(cells_per_game * len(games), "use fewer values on its axes")
+        limits.CASES.check(cell_count, "use fewer values on its axes")
     if command == Command.RUN:
-        limits.RUNS.check(runs, "use `gamecli sweep`, which keeps outcomes only")
+        limits.RUNS.check(run_count, "use `gamecli sweep`, which keeps outcomes only")
 
 
-def orbits_kept(cells: int, size: int) -> int:
-    """The attractors in each cell of a sweep whose points are stored, for figures."""
-    return min(_MOST_ORBITS, limits.ORBITS.most // (cells * size))
+def orbits_kept(cell_count: int, game_size: int) -> int:
+    """Return how many attractors in each cell of a sweep may have their points stored, for figures.
+
+    The cells share one allowance, so a large sweep gets 0. `game_size` is the number of variables
+    of its largest game.
+    """
+    return min(_MAX_ORBITS_PER_CELL, limits.ORBITS.most // (cell_count * game_size))
 
 
-def check_exponents(cells: list[Cell], wanted: bool | int) -> None:
-    for cell in {cell.update: cell for cell in cells}.values():
-        if cell.update and (count := cell.exponents(wanted)):
-            remedy = "ask for the largest few, as in `lyapunov: 2`"
-            limits.EXPONENTS.check(count, remedy)
-            each = len(walk(cell.update.formulas)) + count * len(
-                [*cell.game.z, *cell.update.memory]
-            )
-            limits.OPERATIONS.check(3 * count * each, remedy)
+def check_exponent_cost(cells: list[Cell], requested: bool | int) -> None:
+    """Raise `InputError` if the Lyapunov exponents asked for are too many, or too costly a step.
+
+    `requested` is the config's `lyapunov`: a count, True for all, or False for none. Each exponent
+    needs a tangent vector, which goes through the step's graph and is orthogonalised against the
+    others.
+    """
+    remedy = "ask for the largest few, as in `lyapunov: 2`"
+    one_cell_per_update = {cell.update: cell for cell in cells}
+    for update, cell in one_cell_per_update.items():
+        exponent_count = cell.exponents(requested)
+        if not (update and exponent_count):
+            continue
+        limits.EXPONENTS.check(exponent_count, remedy)
+        state_pieces = len(cell.game.z) + len(update.memory)
+        nodes_per_tangent = len(walk(update.formulas)) + exponent_count * state_pieces
+        operations = _OPERATIONS_PER_TANGENT_NODE * exponent_count * nodes_per_tangent
+        limits.OPERATIONS.check(operations, remedy)
 
 
-def usual_stride(cells: list[Cell], starts: Starts) -> int:
-    """Return the default `record_every`: 1 for a few variables, or else the least that fits."""
-    wide = (cell for cell in cells if cell.game.size > _RECORDED_WHOLE)
-    numbers = sum(cell.iterations * cell.game.size * starts.count(cell.game) for cell in wide)
-    strides: Iterator[int] = (n * 10**p for p in itertools.count() for n in (1, 2, 5))
-    return next(stride for stride in strides if numbers <= stride * _RECORDED_BY_DEFAULT)
+def default_record_every(cells: list[Cell], starts: Starts) -> int:
+    """Return the default number of steps between the iterates that `run` records.
 
-
-def check_record(cells: list[Cell], starts: Starts, every: int, measures: int) -> None:
+    It is the least of 1, 2, 5, 10, 20, 50, ... at which the runs on games with many variables stay
+    within the default allowance of numbers. Games with few variables do not count towards that.
+    """
     numbers = sum(
-        ((cell.iterations // every + 2) * cell.game.size + cell.iterations * measures)
-        * starts.count(cell.game)
+        cell.iterations * cell.game.size * starts.count(cell.game)
         for cell in cells
+        if cell.game.size > _MAX_VARIABLES_RECORDED_IN_FULL
     )
+    strides: Iterator[int] = (
+        digit * 10**power for power in itertools.count() for digit in (1, 2, 5)
+    )
+    return next(
+        stride for stride in strides if numbers <= stride * _MAX_NUMBERS_RECORDED_BY_DEFAULT
+    )
+
+
+def check_record_size(
+    cells: list[Cell], starts: Starts, record_every: int, measure_count: int
+) -> None:
+    """Raise `InputError` if `run` would record too many numbers.
+
+    Each run records its start, every `record_every`-th iterate and its last iterate, and each
+    measure at every step.
+    """
+    numbers = 0
+    for cell in cells:
+        iterates = cell.iterations // record_every + 2
+        numbers_per_run = iterates * cell.game.size + cell.iterations * measure_count
+        numbers += numbers_per_run * starts.count(cell.game)
     limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")

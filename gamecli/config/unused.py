@@ -6,204 +6,248 @@ A setting also gets no note if it is unused only because `--set` chose other rul
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
-from gamecli.algorithms import Algorithm, Schedule, trace
-from gamecli.algorithms.reading import DEFAULT_ALPHA
 from gamecli.commands import Command
 from gamecli.config.cells import Cell
 from gamecli.config.entries.figures import KINDS, read_figure
 from gamecli.config.entries.starts import Starts
-from gamecli.config.keys import KEYS
+from gamecli.config.ignored_settings import is_changed_but_ignored
+from gamecli.config.keys import TOP_LEVEL_KEYS
 from gamecli.config.request import Request
 from gamecli.documents import Entry, canonical
 from gamecli.errors import InputError
 from gamecli.formulas.tokens import tokenize
 from gamecli.games.scope import named
 
-_OF_RULES = ("algorithm", "alpha", "gamma")
-_OF_RUNS = (*_OF_RULES, "game", "start", "seed", "iterations", "scorecard")
-_KEYS_READ: dict[Command, tuple[str, ...]] = {
-    Command.RUN: (*_OF_RUNS, "patience", "lyapunov", "figures", "measures", "record_every"),
-    Command.SWEEP: (*_OF_RUNS, "patience", "lyapunov", "figures", "sweep"),
-    Command.COMPARE: (*_OF_RUNS, "figures", "measures", "compare"),
-    Command.VERIFY: (*_OF_RUNS, "patience", "region", "verify"),  # Runs find the cycles to trap.
-    Command.CHALLENGE: (*_OF_RULES, "classes", "sweep"),
+# The top-level keys that every command reads.
+_RULE_KEYS = ("algorithm", "alpha", "gamma")
+# The top-level keys that are read by every command that runs algorithms on games.
+_RUN_KEYS = (*_RULE_KEYS, "game", "start", "seed", "iterations", "scorecard")
+_KEYS_READ_BY: dict[Command, tuple[str, ...]] = {
+    Command.RUN: (*_RUN_KEYS, "patience", "lyapunov", "figures", "measures", "record_every"),
+    Command.SWEEP: (*_RUN_KEYS, "patience", "lyapunov", "figures", "sweep"),
+    Command.COMPARE: (*_RUN_KEYS, "figures", "measures", "compare"),
+    Command.VERIFY: (*_RUN_KEYS, "patience", "region", "verify"),  # Runs find the cycles to trap.
+    Command.CHALLENGE: (*_RULE_KEYS, "classes", "sweep"),
 }
+# A `--set` under one of these keys may replace whatever used another setting of the file.
+_REPLACING_KEYS = {"algorithm", "game", "classes", "start"}
+
+
+class UnusedSetting(NamedTuple):
+    """The name of a setting that changes nothing, and the reason in words for the user."""
+
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True)
-class UnusedSettings:
+class UnusedSettingFinder:
+    """A search of one loaded config for the settings that have no effect on its experiment."""
+
     request: Request
     cells: list[Cell]
     starts: Starts
-    assigned: list[str]  # the keys of `--set`
-    is_bundled: bool
+    assigned_keys: list[str]  # the keys of `--set`, as they were typed
+    is_bundled: bool  # whether the config ships with gamecli
 
-    def __iter__(self) -> Iterator[str]:
-        """Yield a sentence for each unused setting."""
-        findings = (self._keys(), self._seed(), self._parameters(), self._rule_settings())
-        for name, reason in dict(pair for found in findings for pair in found).items():
-            yield f"`{name}` changes nothing here: {reason}"
+    def notes(self) -> list[str]:
+        """Return one sentence for the user about each setting that changes nothing.
+
+        If several searches find the same setting, the sentence gives the last reason.
+        """
+        unused = [
+            *self._unread_top_level_keys(),
+            *self._undrawn_figures(),
+            *self._iterations_replaced_by_budget(),
+            *self._unused_seed(),
+            *self._unused_game_entries(),
+            *self._unused_algorithm_defaults(),
+            *self._ignored_shared_settings(),
+            *self._ignored_entry_settings(),
+        ]
+        reasons = {setting.name: setting.reason for setting in unused}
+        return [f"`{name}` changes nothing here: {reason}" for name, reason in reasons.items()]
 
     @cached_property
-    def _top_level_keys_set(self) -> set[str]:
-        return {canonical(key.partition(".")[0]) for key in self.assigned}
+    def _assigned_top_level_keys(self) -> set[str]:
+        """The first part of each `--set` key in canonical spelling: `start` for `start.std`."""
+        return {canonical(key.partition(".")[0]) for key in self.assigned_keys}
+
+    @cached_property
+    def _algorithm_labels(self) -> list[str]:
+        """The labels of the algorithms that have any cell, in the order in which they appear."""
+        return list(dict.fromkeys(cell.label for cell in self.cells))
 
     def _is_assigned(self, name: str) -> bool:
-        return any(canonical(name) in map(canonical, key.split(".")) for key in self.assigned)
+        """Return whether a name is one of the dot-separated parts of any `--set` key."""
+        parts = {canonical(part) for key in self.assigned_keys for part in key.split(".")}
+        return canonical(name) in parts
 
     def _is_worth_a_note(self, name: str) -> bool:
-        is_narrowed = not self._top_level_keys_set.isdisjoint(
-            {"algorithm", "game", "classes", "start"}
-        )
-        return self._is_assigned(name) or not (self.is_bundled or is_narrowed)
+        """Return whether the user should be told if this setting turns out to change nothing.
 
-    def _keys(self) -> Iterator[tuple[str, str]]:
-        command, fields = self.request.command, self.request.fields
-        # In a challenge, `game.mu` is a constant of a class.
-        pinned = {part for setting in self.request.pinned for part in setting}
-        for key in KEYS:
-            is_setting = key in pinned and key not in ("seed", "iterations")
-            if (
-                key in self._top_level_keys_set
-                and key not in _KEYS_READ[command]
-                and not is_setting
-            ):
-                yield key, f"`gamecli {command}` does not read it"
-        if "figures" in self._top_level_keys_set and command in KINDS and "figures" in fields:
-            for kind in (read_figure(entry).kind for entry in fields["figures"].items()):
-                if kind and kind not in KINDS[command]:
-                    yield f"figures: {kind}", f"`gamecli {command}` does not draw that kind"
-        if command == Command.COMPARE:
-            in_entries = any("iterations" in self._fields_of(e) for e in self.request.algorithms)
-            if self._is_assigned("iterations") or (
-                in_entries and self._is_worth_a_note("iterations")
-            ):
-                yield "iterations", "each rule takes the steps that `compare.budget` pays for"
+        A setting from `--set` is always worth a note. One in the file is not if the file is bundled
+        with gamecli, or if `--set` changed the algorithms, games or starts that it may be for.
+        """
+        if self._is_assigned(name):
+            return True
+        return not self.is_bundled and self._assigned_top_level_keys.isdisjoint(_REPLACING_KEYS)
 
-    def _seed(self) -> Iterator[tuple[str, str]]:
-        is_given = self.request.scalars.seed and self._is_worth_a_note("seed")
+    def _unread_top_level_keys(self) -> Iterator[UnusedSetting]:
+        """Yield each top-level key that `--set` gives but the command does not read."""
+        command = self.request.command
+        # A `--set` key may only look like a top-level one, and name a setting or a setting's scope.
+        # In a challenge, for instance, `game.mu` is a constant of a class.
+        words_in_settings: set[str] = set()
+        for setting in self.request.assigned_settings:
+            words_in_settings |= {setting.scope, setting.name}
+        words_in_settings -= {"seed", "iterations"}
+        for key in TOP_LEVEL_KEYS:
+            is_assigned = key in self._assigned_top_level_keys and key not in words_in_settings
+            if is_assigned and key not in _KEYS_READ_BY[command]:
+                yield UnusedSetting(key, f"`gamecli {command}` does not read it")
+
+    def _undrawn_figures(self) -> Iterator[UnusedSetting]:
+        """Yield each kind of figure that the command does not draw, if `--set` gave `figures`."""
+        command = self.request.command
+        figures = self.request.fields.get("figures")
+        if not (figures and "figures" in self._assigned_top_level_keys and command in KINDS):
+            return
+        for entry in figures.items():
+            kind = read_figure(entry).kind
+            if kind and kind not in KINDS[command]:
+                reason = f"`gamecli {command}` does not draw that kind"
+                yield UnusedSetting(f"figures: {kind}", reason)
+
+    def _iterations_replaced_by_budget(self) -> Iterator[UnusedSetting]:
+        """Yield `iterations` if `--set` or an algorithm entry gives it in a comparison.
+
+        There the budget of evaluations decides how many steps each algorithm takes.
+        """
+        if self.request.command != Command.COMPARE:
+            return
+        entries = self.request.algorithm_entries
+        is_in_an_entry = any("iterations" in _fields_if_mapping(entry) for entry in entries)
+        is_given = is_in_an_entry or self._is_assigned("iterations")
+        if is_given and self._is_worth_a_note("iterations"):
+            reason = "each rule takes the steps that `compare.budget` pays for"
+            yield UnusedSetting("iterations", reason)
+
+    def _unused_seed(self) -> Iterator[UnusedSetting]:
+        """Yield `seed` if it is not the default of 0, but no start and no rule is random."""
+        is_given = self.request.options.seed != 0 and self._is_worth_a_note("seed")
         updates = {cell.update for cell in self.cells if cell.update}
         is_random = self.starts.is_random or any(update.uses_draws for update in updates)
-        if is_given and not is_random and "seed" in _KEYS_READ[self.request.command]:
-            yield "seed", "no start and no rule is random, and random data has its own `seed`"
+        if is_given and not is_random and "seed" in _KEYS_READ_BY[self.request.command]:
+            reason = "no start and no rule is random, and random data has its own `seed`"
+            yield UnusedSetting("seed", reason)
 
-    def _parameters(self) -> Iterator[tuple[str, str]]:
-        """Yield the parameters and arrays that no text in the config mentions."""
-        if self.request.command == Command.CHALLENGE:
-            return
+    def _unused_game_entries(self) -> Iterator[UnusedSetting]:
+        """Yield each parameter or array of a game that no formula in the config mentions.
+
+        A challenge has none: its games only stand in for classes, and use none of their parameters.
+        """
         request = self.request
-        entries = [*request.definitions, *request.fields.values(), *request.pinned.values()]
-        mentioned = {name for entry in entries for name in _names_within(entry)}
-        for definition in self.request.definitions:
+        if request.command == Command.CHALLENGE:
+            return
+        entries = [
+            *request.game_definitions,
+            *request.fields.values(),
+            *request.assigned_settings.values(),
+        ]
+        mentioned = {token for entry in entries for token in _formula_tokens_within(entry)}
+        for definition in request.game_definitions:
             for key in ("parameters", "data", "draws"):
                 for name in named(definition.fields().get(key)):
                     if name not in mentioned and self._is_worth_a_note(name):
-                        yield name, f"no formula uses this entry of `{key}`"
+                        yield UnusedSetting(name, f"no formula uses this entry of `{key}`")
 
-    def _rule_settings(self) -> Iterator[tuple[str, str]]:
-        request, entries = self.request, self.request.algorithms
-        for name in request.reader.defaults.keys() - request.overrides.keys():
-            takers = [e for e in entries if name in request.reader.setting_names(e)]
-            is_overridden = all(name in self._fields_of(entry) for entry in takers)
-            is_budget = name == "iterations" and request.command in (
-                Command.COMPARE,
-                Command.CHALLENGE,
-            )
-            if is_overridden and not is_budget and self._is_worth_a_note(name):
-                yield name, "each rule has its own" if takers else "no rule here has this option"
+    def _unused_algorithm_defaults(self) -> Iterator[UnusedSetting]:
+        """Yield each top-level default, such as `gamma`, on which no algorithm entry falls back.
 
-        shared = {*request.reader.defaults, *request.overrides}
-        shared |= {name for cell in self.cells[:1] for name in map(_last_part, cell.settings)}
+        Either no rule has the setting, or every entry that has it gives its own value.
+        """
+        request = self.request
+        reader = request.algorithm_reader
+        for name in reader.defaults.keys() - request.algorithm_overrides.keys():
+            # A comparison's default budget is `iterations`, and a challenge does not read that key.
+            if name == "iterations" and request.command in (Command.COMPARE, Command.CHALLENGE):
+                continue
+            entries = [
+                entry for entry in request.algorithm_entries if name in reader.setting_names(entry)
+            ]
+            is_overridden = all(name in _fields_if_mapping(entry) for entry in entries)
+            if is_overridden and self._is_worth_a_note(name):
+                reason = "each rule has its own" if entries else "no rule here has this option"
+                yield UnusedSetting(name, reason)
+
+    def _ignored_shared_settings(self) -> Iterator[UnusedSetting]:
+        """Yield each setting that all the algorithms are given, but that affects no step."""
+        for name in sorted(self._shared_setting_names()):
+            if self._is_worth_a_note(name) and is_changed_but_ignored(name, self.cells):
+                yield UnusedSetting(name, "no rule here reads it")
+
+    def _shared_setting_names(self) -> set[str]:
+        """Return the bare names of the settings that are given outside any one algorithm entry.
+
+        They come from the top-level defaults, from `--set`, and from the axes of `sweep` or
+        `compare.tune`.
+        """
+        request = self.request
+        names = {*request.algorithm_reader.defaults, *request.algorithm_overrides}
+        if self.cells:
+            names.update(map(_bare_name, self.cells[0].settings))
         if request.command == Command.COMPARE and "compare" in request.fields:
-            tuned = request.fields["compare"].fields().get("tune")
-            shared |= {*map(_last_part, tuned.mapping())} if tuned and tuned.value else set()
-        labels = list(dict.fromkeys(cell.label for cell in self.cells))
-        for name in sorted(shared):
-            if self._is_worth_a_note(name) and self._is_idle(name, labels):
-                yield name, "no rule here reads it"
-        for entry, label in zip(entries, labels, strict=False):
-            for name in _keys_within(entry) if len(entries) == len(labels) else ():
-                if self._is_worth_a_note(name) and self._is_idle(name, [label]):
-                    yield name, f"{label} does not read it, with its other settings"
+            tune = request.fields["compare"].fields().get("tune")
+            if tune and tune.value:
+                names.update(map(_bare_name, tune.mapping()))
+        return names
 
-    def _is_idle(self, name: str, labels: list[str]) -> bool:
-        """Return whether a setting is ever off its default, yet changes no step of these rules."""
-        cells = [cell for cell in self.cells if cell.label in labels and cell.update]
-        distinct = {cell.update: cell for cell in cells}.values()
-        with_setting = [cell for cell in distinct if _defaults_of(cell.algorithm, name)]
-        if not with_setting or any(_is_read(name, cell) for cell in with_setting):
-            return False
-        values = (cell.algorithm.settings() for cell in cells)
-        return any(
-            value not in _defaults_of(with_setting[0].algorithm, name)
-            for settings in values
-            for key, value in settings.items()
-            if name in key.split(".")
-        )
-
-    @staticmethod
-    def _fields_of(entry: Entry) -> dict[str, Entry]:
-        return entry.fields() if isinstance(entry.value, dict) else {}
+    def _ignored_entry_settings(self) -> Iterator[UnusedSetting]:
+        """Yield each setting in an algorithm's own entry that does not affect that one's step."""
+        entries = self.request.algorithm_entries
+        if len(entries) != len(self._algorithm_labels):
+            return  # Some algorithm has no cell, so the labels cannot be paired with the entries.
+        for entry, label in zip(entries, self._algorithm_labels, strict=True):
+            for name in filter(self._is_worth_a_note, _keys_within(entry)):
+                cells = [cell for cell in self.cells if cell.label == label]
+                if is_changed_but_ignored(name, cells):
+                    yield UnusedSetting(name, f"{label} does not read it, with its other settings")
 
 
-def _last_part(key: str) -> str:
-    return canonical(key.rpartition(".")[2])
+def _fields_if_mapping(entry: Entry) -> dict[str, Entry]:
+    """Return the fields of a config entry, or none if it is a bare value such as `gd`."""
+    return entry.fields() if isinstance(entry.value, dict) else {}
 
 
-def _names_within(entry: Entry) -> Iterator[str]:
-    """Yield the names in each value of an entry that could be a formula."""
-    if isinstance(entry.value, dict | list):
-        for part in entry.value.values() if isinstance(entry.value, dict) else entry.value:
-            yield from _names_within(part)
-    elif entry.value and any(map(str.isalpha, entry.value)):
+def _bare_name(dotted_key: str) -> str:
+    """Return the last part of a dotted key in canonical spelling: `alpha` for `algorithm.α`."""
+    return canonical(dotted_key.rpartition(".")[2])
+
+
+def _formula_tokens_within(entry: Entry) -> Iterator[str]:
+    """Yield the tokens of each text, at any depth of a config entry, that could be a formula.
+
+    The names that formulas use are among them. A text with no letter is passed over, and so is
+    whatever cannot be split into tokens.
+    """
+    if isinstance(entry.value, dict):
+        for child in entry.value.values():
+            yield from _formula_tokens_within(child)
+    elif isinstance(entry.value, list):
+        for item in entry.value:
+            yield from _formula_tokens_within(item)
+    elif entry.value and any(character.isalpha() for character in entry.value):
         with suppress(InputError):
             yield from (token.text for token in tokenize(entry.value))
 
 
 def _keys_within(entry: Entry) -> Iterator[str]:
-    """Yield the keys of an algorithm entry, and of any inner rule's."""
-    for key, part in entry.fields().items() if isinstance(entry.value, dict) else ():
+    """Yield the keys of an algorithm entry and of its nested mappings, such as inner rules."""
+    for key, child in _fields_if_mapping(entry).items():
         yield key
-        yield from _keys_within(part)
-
-
-def _defaults_of(algorithm: Algorithm, name: str) -> list[Any]:
-    """Return a setting's default in each rule of an algorithm that has it."""
-    if name == "alpha":
-        return [DEFAULT_ALPHA]
-    rules = (rule for rule in algorithm.rules if name not in rule.inner_options)
-    return [rule.keywords[name].default for rule in rules if name in rule.keywords]
-
-
-def _is_read(name: str, cell: Cell) -> bool:
-    """Return whether a cell's step would change with a setting."""
-    assert cell.update
-    values = [x for key, x in cell.algorithm.settings().items() if name in key.split(".")]
-    if all(isinstance(value, float) for value in values) and not cell.update.ignores(name):
-        return True
-    # An option such as `lipschitz` may also steer the rule by being given at all.
-    other = _with_default(cell.algorithm, name)
-    if other.structure == cell.algorithm.structure:
-        return not cell.update.ignores(name)
-    try:
-        return trace(cell.game, other).identity != cell.update.identity
-    except InputError:
-        return True
-
-
-def _with_default(algorithm: Algorithm, name: str) -> Algorithm:
-    """Return the algorithm with a setting at its default, wherever it has one."""
-    options = dict(algorithm.options)
-    for option, value in options.items():
-        parameter = algorithm.rule.keywords[option]
-        if isinstance(value, Algorithm):
-            options[option] = _with_default(value, name)
-        elif option == name and parameter.default is not parameter.empty:
-            options[option] = parameter.default
-    is_scheduled = any(isinstance(rate, Schedule) for rate in algorithm.rates.values())
-    alpha = DEFAULT_ALPHA if name == "alpha" and is_scheduled else algorithm.alpha
-    return replace(algorithm, options=options, alpha=alpha)
+        yield from _keys_within(child)

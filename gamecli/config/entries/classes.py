@@ -1,4 +1,8 @@
-"""The `classes` of a challenge. Each stands in as a game, so that its constants are parameters."""
+"""The `classes` of a challenge.
+
+A dummy game stands in for each class of games, with the class's constants as its parameters. So
+`--set` and `sweep` reach those constants as they reach any game's parameters.
+"""
 
 from dataclasses import replace
 
@@ -8,45 +12,67 @@ from gamecli.config.cells import Cell
 from gamecli.documents import Entry, canonical
 from gamecli.errors import unknown
 
-_STAND_IN = {"players": ["x", "y"], "minmax": "x*y"}
+# The definition of the dummy game, which is the same for every class.
+_STAND_IN_GAME = {"players": ["x", "y"], "minmax": "x*y"}
 
 
-def as_games(classes: Entry | None, document: Entry) -> Entry:
+def stand_in_games(classes: Entry | None, document: Entry) -> Entry:
+    """Return a `game` entry that lists a dummy game for each of a challenge's classes of games.
+
+    Raise an error at the config's `document` if `classes` is absent or empty.
+    """
     if not (classes and classes.items()):
         raise document.error("`classes` is required; add `classes: [{name: monotone, L: 1}]`")
-    return replace(classes, value=[*map(_as_game, classes.items())])
+    return replace(classes, value=[_stand_in_game(entry) for entry in classes.items()])
 
 
-def _as_game(entry: Entry) -> Entry:
-    name = entry.fields().get("name") if isinstance(entry.value, dict) else entry
-    if name is None or name.value is None:
+def _stand_in_game(entry: Entry) -> Entry:
+    """Return the definition of a dummy game for a class of games, such as `{name: monotone, L: 1}`.
+
+    The game has the class's name and label, and the class's constants as its parameters. The
+    Lipschitz constant L defaults to 1, and any other constant is required.
+    """
+    is_mapping = isinstance(entry.value, dict)
+    name_entry = entry.fields().get("name") if is_mapping else entry
+    if name_entry is None or name_entry.value is None:
         raise entry.error("a class needs its name, as in {name: monotone, L: 1}")
-    if (kind := canonical(name.text())) not in CLASSES:
-        raise name.error(unknown("class", name.text(), CLASSES))
-    constants = CLASSES[kind].constants
-    keys = {canonical(key): key for key in constants}
-    given = {} if name is entry else entry.fields(["name", "label", *keys])
-    numbers = {"L": Entry("1", entry.place)} | {
-        keys[k]: own for k, own in given.items() if k in keys and own.value
-    }
-    if missing := [key for key in constants if key not in numbers]:
-        raise entry.error(f"{kind} needs `{missing[0]}`; add it")
-    parameters = replace(entry, value={key: numbers[key] for key in constants})
-    fields = Entry.of(_STAND_IN | {"name": kind}, entry.place).fields()
-    return replace(
-        entry,
-        value=fields | {"parameters": parameters} | {k: given[k] for k in given if k == "label"},
-    )
+    class_name = canonical(name_entry.text())
+    if class_name not in CLASSES:
+        raise name_entry.error(unknown("class", name_entry.text(), CLASSES))
+
+    constants = CLASSES[class_name].constants
+    fields = entry.fields(["name", "label", *map(canonical, constants)]) if is_mapping else {}
+    parameters = {}
+    for constant in constants:
+        constant_entry = fields.get(canonical(constant))
+        if constant_entry and constant_entry.value:
+            parameters[constant] = constant_entry
+        elif constant == "L":
+            parameters[constant] = Entry("1", entry.place)
+        else:
+            raise entry.error(f"{class_name} needs `{constant}`; add it")
+
+    definition = Entry.of(_STAND_IN_GAME | {"name": class_name}, entry.place).fields()
+    definition["parameters"] = replace(entry, value=parameters)
+    if "label" in fields:
+        definition["label"] = fields["label"]
+    return replace(entry, value=definition)
 
 
 def class_of(cell: Cell) -> GameClass:
-    numbers = {key: written(number) for key, number in cell.parameters.items()}
-    return GameClass.from_json({"name": cell.game.definition["name"], **numbers})
+    """Return the class of games for which the dummy game in a challenge's cell stands.
+
+    The game's name is the class's, and the cell's parameters are its constants. Raise `ValueError`
+    if the class does not allow those constants.
+    """
+    constants = {name: written(number) for name, number in cell.parameters.items()}
+    return GameClass.from_json({"name": cell.game.definition["name"], **constants})
 
 
-def check_classes(cells: list[Cell], entry: Entry) -> None:
+def check_class_constants(cells: list[Cell], classes_entry: Entry) -> None:
+    """Raise an error at a config's `classes` unless each cell's class allows its constants."""
     try:
         for cell in cells:
             class_of(cell)
     except ValueError as error:
-        raise entry.error(str(error)) from None
+        raise classes_entry.error(str(error)) from None

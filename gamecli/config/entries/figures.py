@@ -23,25 +23,39 @@ from gamecli.documents.types import (
 )
 from gamecli.labels import LOOKS
 
+# The shortest that a figure's width or height may be, in inches.
+_MIN_INCHES = 1.5
+# The longest that a figure's width or height may be, in inches.
+_MAX_INCHES = 60
+
+# The kinds of figure that each command draws.
 KINDS = {
     Command.RUN: figure_kinds(Command.RUN),
     Command.SWEEP: figure_kinds(Command.SWEEP),
     Command.COMPARE: ["curves"],
 }
+# These two types are built at run time, for pydantic, so a type checker cannot know them.
 KindName: Any = Literal[*KINDS[Command.RUN], *KINDS[Command.SWEEP]]
-_Outcome: Any = Literal[*(outcome.name for outcome in LOOKS)]
+_OutcomeName: Any = Literal[*(outcome.name for outcome in LOOKS)]
 
 
-def _size(value: Any) -> Any:
-    return value.lower().split("x") if isinstance(value, str) else value
+def _split_size(size: object) -> object:
+    """Split a figure's size that is text, such as "6x4", into its width and its height.
+
+    Any other value is returned unchanged, for pydantic to validate as a pair.
+    """
+    return size.lower().split("x") if isinstance(size, str) else size
 
 
-def _fits(size: tuple[float, float]) -> tuple[float, float]:
-    if not all(1.5 <= side <= 60 for side in size):
-        raise ValueError("give a width and a height from 1.5 to 60 inches")
+def _checked_size(size: tuple[float, float]) -> tuple[float, float]:
+    """Return a figure's width and height in inches, and raise unless both are within the limits."""
+    if not all(_MIN_INCHES <= side <= _MAX_INCHES for side in size):
+        raise ValueError(f"give a width and a height from {_MIN_INCHES} to {_MAX_INCHES} inches")
     return size
 
 
+# The options of one figure. `gamecli plot --help` and docs/figures.md say what each means.
+# A docstring here would appear in the config's JSON Schema.
 class FigureOptions(Record):
     kind: Annotated[KindName, ANY_CASE] | None = None
     name: Label | None = None
@@ -49,7 +63,7 @@ class FigureOptions(Record):
     format: Annotated[list[Annotated[Literal["png", "pdf", "svg"], ANY_CASE]], one_or_more] = [
         "png"
     ]
-    size: Annotated[Pair, BeforeValidator(_size), AfterValidator(_fits)] | None = None
+    size: Annotated[Pair, BeforeValidator(_split_size), AfterValidator(_checked_size)] | None = None
     dpi: Annotated[Count, Field(ge=30, le=1200)] | None = None
     style: str | None = None
     games: Annotated[list[str], one_or_more] | None = None
@@ -75,13 +89,13 @@ class FigureOptions(Record):
     log: bool | None = None
     frames: Annotated[Count, Field(ge=2), at_most(limits.FRAMES)] = 60
     axes: Annotated[list[str], one_or_more] | None = None
-    outcome: Annotated[_Outcome, ANY_CASE] | None = None
+    outcome: Annotated[_OutcomeName, ANY_CASE] | None = None
     colour: Annotated[Literal["outcome", "period"], ANY_CASE] = "outcome"
     section: FormulaText | None = None
 
 
 def read_figure(entry: Entry) -> FigureOptions:
-    """An entry may be just its kind."""
+    """Read one figure's options from a mapping, or from the bare name of a kind of figure."""
     if isinstance(entry.value, str):
         entry = Entry({"kind": entry}, entry.place, entry.key)
     return entry.read(FigureOptions)

@@ -10,41 +10,50 @@ from gamecli.games import Definition, catalogue_names
 from gamecli.games.definition import catalogue_entry
 from gamecli.games.scope import named
 
-_FORMS = ("players", "losses", "minmax", "field", "map", "payoffs")
+# An entry with any of these keys defines its own game, so its name is not looked up.
+_DEFINING_KEYS = ("players", "losses", "minmax", "field", "map", "payoffs")
 
 
-def as_definition(entry: Entry) -> Entry:
-    """The entry as a whole definition, with a named game's filled in from the catalogue."""
-    fields = (
-        entry.fields(Definition.model_fields) if isinstance(entry.value, dict) else {"name": entry}
-    )
-    fields = {key: own for key, own in fields.items() if own.value is not None}
-    if "name" not in fields or any(form in fields for form in _FORMS):
+def full_definition(entry: Entry) -> Entry:
+    """Return a config's `game` entry as a complete definition, with seeds for its random arrays.
+
+    An entry that names a built-in game is filled in from the catalogue. The entry's own keys
+    replace the catalogue's, except that its `parameters` change only those that it lists.
+    """
+    if isinstance(entry.value, dict):
+        fields = entry.fields(Definition.model_fields)
+    else:
+        fields = {"name": entry}
+    fields = {key: field for key, field in fields.items() if field.value is not None}
+    if "name" not in fields or any(key in fields for key in _DEFINING_KEYS):
         return with_seeds(replace(entry, value=fields))
-    name = fields.pop("name")
-    if canonical(name.text()) not in catalogue_names():
-        problem = unknown("game", name.text(), catalogue_names())
-        raise name.error(f"{problem} (your own needs `players` and `losses` or `minmax`)")
+
+    name_entry = fields.pop("name")
+    name = canonical(name_entry.text())
+    if name not in catalogue_names():
+        problem = unknown("game", name_entry.text(), catalogue_names())
+        raise name_entry.error(f"{problem} (your own needs `players` and `losses` or `minmax`)")
     changes = fields.pop("parameters").mapping() if "parameters" in fields else {}
-    fields = catalogue_entry(canonical(name.text())).fields() | fields
-    definition = with_seeds(replace(entry, value=fields))
-    known = parameter_entries(definition)
+    definition = with_seeds(replace(entry, value=catalogue_entry(name).fields() | fields))
+    parameters = parameter_entries(definition)
     for key, change in changes.items():
-        if canonical(key) not in known:
-            raise change.error(unknown("parameter", key, known) if known else "this game has none")
+        if canonical(key) not in parameters:
+            problem = unknown("parameter", key, parameters) if parameters else "this game has none"
+            raise change.error(problem)
     return with_parameters(definition, {canonical(key): change for key, change in changes.items()})
 
 
 def parameter_entries(definition: Entry) -> dict[str, Entry]:
+    """Return the entry of each parameter in a game's definition, by the name that formulas use."""
     return named(definition.fields().get("parameters"))
 
 
 def with_parameters(definition: Entry, values: Mapping[str, Entry]) -> Entry:
-    """The definition with new values for those of the parameters that it has."""
-    if not values.keys() & (own := parameter_entries(definition)).keys():
+    """Return a game's definition with new values of its parameters. Other names are ignored."""
+    parameters = parameter_entries(definition)
+    if values.keys().isdisjoint(parameters):
         return definition
+    changed = {name: values.get(name, entry) for name, entry in parameters.items()}
     fields = definition.fields()
-    changed = {name: values.get(name, entry) for name, entry in own.items()}
-    return replace(
-        definition, value=fields | {"parameters": replace(fields["parameters"], value=changed)}
-    )
+    fields["parameters"] = replace(fields["parameters"], value=changed)
+    return replace(definition, value=fields)

@@ -1,4 +1,4 @@
-"""The `measures` entries of a config."""
+"""The `measures` entries of a config: the scalars that are evaluated at every step of a run."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
@@ -12,9 +12,12 @@ from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node, symbol
 from gamecli.programs.ir.program import Program
 
-_TAKEN = ("losses", "norm")  # by the curves of every run
+# Every run has curves of these names, so no measure may take them.
+_RESERVED_NAMES = ("losses", "norm")
 
 
+# One measure: a built-in one, a formula, or an intermediate value that a rule labels.
+# A docstring here would appear in the config's JSON Schema.
 class Measure(Record):
     name: Label
     formula: FormulaText | None = None
@@ -23,55 +26,90 @@ class Measure(Record):
 
     @property
     def is_reported(self) -> bool:
-        """Whether it is an intermediate that rules label."""
+        """Whether the measure is an intermediate value that a rule labels during its step.
+
+        Any measure that is neither a formula nor built in is taken to be one.
+        """
         return self.formula is None and self.name not in measures.BUILT_IN
 
 
-def read_measures(entry: Entry | None, first: Entry | None = None) -> dict[Measure, Entry]:
-    """`first` names one to put first, which the entry need not have."""
-    found: dict[Measure, Entry] = {}
-    for item in entry.items() if entry else ():
-        measure, own = _read(item)
-        if canonical(measure.name) in (*_TAKEN, *(canonical(other.name) for other in found)):
+def read_measures(
+    measures_entry: Entry | None, first_name: Entry | None = None
+) -> dict[Measure, Entry]:
+    """Read a config's `measures`, and return each measure with its config entry, in order.
+
+    `first_name` names a measure to put first, which is added if the config does not list it. Raise
+    if a listed name is reserved or repeated.
+    """
+    items = measures_entry.items() if measures_entry else []
+    entry_of: dict[Measure, Entry] = {}
+    taken_names = set(_RESERVED_NAMES)
+    for item in items:
+        measure, entry = _read_measure(item)
+        if canonical(measure.name) in taken_names:
             raise item.error(f"the name {measure.name!r} is taken; choose another")
-        found[measure] = own
-    if first is None:
-        return found
-    alike = (pair for pair in found.items() if canonical(pair[0].name) == canonical(first.text()))
-    return dict([next(alike, None) or _read(first)]) | found
+        taken_names.add(canonical(measure.name))
+        entry_of[measure] = entry
+    if first_name is None:
+        return entry_of
+    for measure, entry in entry_of.items():
+        if canonical(measure.name) == canonical(first_name.text()):
+            return {measure: entry} | entry_of
+    measure, entry = _read_measure(first_name)
+    return {measure: entry} | entry_of
 
 
-def _read(item: Entry) -> tuple[Measure, Entry]:
-    own = Entry({"name": item}, item.place, item.key) if isinstance(item.value, str) else item
-    measure = own.read(Measure)
-    if measure.formula is None and (name := canonical(measure.name)) in measures.BUILT_IN:
-        measure = measure.model_copy(update={"name": name})
-    return measure, own
+def _read_measure(item: Entry) -> tuple[Measure, Entry]:
+    """Read one measure from a bare name or a mapping, and return it with its entry as a mapping.
+
+    The name of a built-in measure is put in canonical spelling.
+    """
+    entry = Entry({"name": item}, item.place, item.key) if isinstance(item.value, str) else item
+    measure = entry.read(Measure)
+    canonical_name = canonical(measure.name)
+    if measure.formula is None and canonical_name in measures.BUILT_IN:
+        measure = measure.model_copy(update={"name": canonical_name})
+    return measure, entry
 
 
-def check_reported(entries: Mapping[Measure, Entry], updates: Iterable[Update]) -> None:
-    labels = [pair for update in updates for pair in update.labels.items()]
+def check_reported_measures(entries: Mapping[Measure, Entry], updates: Iterable[Update]) -> None:
+    """Raise unless each measure that is neither built in nor a formula is a scalar of some rule's.
+
+    Rules label intermediate values by name, and `updates` are their traced steps. At least one must
+    have the measure's name as a label, and none may give that label to an array.
+    """
+    labelled_values = [pair for update in updates for pair in update.labels.items()]
     for measure, entry in entries.items():
-        values = [value for name, value in labels if name == measure.name]
-        if measure.is_reported and not values:
-            problem = unknown("measure", measure.name, {*measures.BUILT_IN, *dict(labels)})
+        if not measure.is_reported:
+            continue
+        values = [value for label, value in labelled_values if label == measure.name]
+        if not values:
+            known_names = {*measures.BUILT_IN, *(label for label, _ in labelled_values)}
+            problem = unknown("measure", measure.name, known_names)
             raise entry.error(f"{problem} (your own is {{name: ..., formula: ...}})")
-        if measure.is_reported and not all(isinstance(value, Node) for value in values):
+        if not all(isinstance(value, Node) for value in values):
             raise entry.error(
                 "a measure is a scalar, but a rule labels an array so; take one entry"
             )
 
 
-def measure_program(game: Game, entries: Iterable[tuple[Measure, Entry]]) -> Program:
-    """From z, and then what the rule reports, to each measure."""
-    nodes, reports = [], list[Node]()
-    for measure, entry in entries:
+def measure_program(game: Game, entries: Mapping[Measure, Entry]) -> Program:
+    """Return the program that evaluates the measures on a game, with one output for each, in order.
+
+    The inputs are the iterate z, and then the value of each measure that a rule reports from its
+    step; those pass straight through. The game's parameters are fixed at their values.
+    """
+    outputs: list[Node] = []
+    reported_inputs: list[Node] = []
+    for measure, entry in entries.items():
         with entry.blamed():
             if measure.is_reported:
-                reports.append(symbol(f"report{len(reports)}"))
-                nodes.append(reports[-1])
+                reported_value = symbol(f"report{len(reported_inputs)}")
+                reported_inputs.append(reported_value)
+                outputs.append(reported_value)
             elif measure.formula is None:
-                nodes.append(measures.BUILT_IN[measure.name](game))
+                outputs.append(measures.BUILT_IN[measure.name](game))
             else:
-                nodes.append(measures.of_formula(game, entry.fields()["formula"]))
-    return game.lowering.program([*game.z, *reports], substitute(nodes, game.exact_parameters()))
+                outputs.append(measures.of_formula(game, entry.fields()["formula"]))
+    inputs = [*game.z, *reported_inputs]
+    return game.lowering.program(inputs, substitute(outputs, game.exact_parameters()))

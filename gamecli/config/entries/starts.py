@@ -1,7 +1,11 @@
-"""Where runs begin. Starts come in blocks, so a sweep never holds all of them."""
+"""The `start` entry of a config: the points from which runs begin.
+
+Starts are generated in blocks, so a sweep never holds all of them. The models in `START_KINDS` are
+described in comments, since their docstrings would appear in the config's JSON Schema.
+"""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -10,27 +14,41 @@ from gamecli.documents import Entry
 from gamecli.documents.types import Count, Interval, Number, Positive, Record
 from gamecli.errors import unknown
 from gamecli.games import Game, feasible
+from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats, Indices
 
+# A block of starts holds at most about this many floats, which take 4 MiB.
+_NUMBERS_PER_BLOCK = 2**19
+# A grid's size is computed for at most this many variables, at which it is past every limit.
+_MAX_GRID_VARIABLES = 200
 
-def _as_rows(value: Any) -> Any:
-    """One row may be written without the outer brackets."""
-    is_row = isinstance(value, list) and not any(isinstance(item, list) for item in value)
-    return [value] if is_row else value
+# The consecutive indices of the starts in one block. Some models have a field named `range`, which
+# would hide the built-in type in their annotations.
+_BlockIndices: TypeAlias = range
 
 
-# One pair for all the variables, or one for each.
+def _wrap_single_range(value: object) -> object:
+    """Return a lone range `[low, high]` as `[[low, high]]`, and any other value unchanged."""
+    is_flat_list = isinstance(value, list) and not any(isinstance(item, list) for item in value)
+    return [value] if is_flat_list else value
+
+
+# One (low, high) pair for all the variables, or one for each.
 Ranges = Annotated[
-    list[Interval], BeforeValidator(_as_rows, json_schema_input_type=Interval | list[Interval])
+    list[Interval],
+    BeforeValidator(_wrap_single_range, json_schema_input_type=Interval | list[Interval]),
 ]
+# The coordinates of one start.
+Point = Annotated[list[Number], Field(min_length=1)]
 
 
-def per_variable(ranges: list[tuple[float, float]], size: int) -> Floats:
-    """A (low, high) row for each variable."""
-    return np.broadcast_to(np.array(ranges), (size, 2))
+def _range_per_variable(ranges: list[tuple[float, float]], variable_count: int) -> Floats:
+    """Return an array with a (low, high) row for each variable. A single range serves them all."""
+    return np.broadcast_to(np.array(ranges), (variable_count, 2))
 
 
-def check_ranges(entry: Entry, ranges: list[tuple[float, float]], game: Game) -> None:
+def check_range_count(entry: Entry, ranges: list[tuple[float, float]], game: Game) -> None:
+    """Raise an error at `entry` unless there is one range, or one for each variable of the game."""
     if len(ranges) not in (1, game.size):
         raise entry.error(
             f"found {len(ranges)} ranges; give 1, or {game.size} for the variables of {game.label}"
@@ -38,58 +56,87 @@ def check_ranges(entry: Entry, ranges: list[tuple[float, float]], game: Game) ->
 
 
 def block_length(game: Game) -> int:
-    """Starts that take a few megabytes."""
-    return max(1, 2**19 // game.size)
+    """Return how many of a game's starting points fit in a block of a few megabytes, at least 1."""
+    return max(1, _NUMBERS_PER_BLOCK // game.size)
 
 
 class Starts(Record):
+    """A recipe for the starting points of runs on any game. Each subclass is one kind of recipe."""
+
     is_random: ClassVar[bool] = False
 
     @property
     def is_stored(self) -> bool:
-        """Whether a sweep keeps them, since another NumPy might draw others."""
+        """Whether a sweep stores these starts with its results, rather than only their recipe.
+
+        It stores those that are random, or may use random data as `at` may, since another version
+        of NumPy might draw other numbers.
+        """
         return self.is_random or isinstance(self, At)
 
     def count(self, game: Game) -> int:
-        """How many starts the game gets."""
+        """Return how many starting points the game gets."""
         raise NotImplementedError
 
-    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Return the starts with these consecutive indices, one a row.
+
+        Random kinds draw from `rng`, so the blocks must be asked for in order.
+        """
         raise NotImplementedError
 
     def blocks(self, game: Game, seed: int, length: int) -> Iterator[Floats]:
-        """The starts in order, one a row, at most `length` at a time."""
-        rng, numbers = np.random.default_rng(seed), range(self.count(game))
-        for begin in numbers[::length]:
-            yield self._take(game, numbers[begin : begin + length], rng)
+        """Yield the game's starts in order, in arrays of at most `length` rows, one start a row.
+
+        One generator draws all the blocks, so the starts do not depend on `length`.
+        """
+        rng = np.random.default_rng(seed)
+        indices = range(self.count(game))
+        for first in indices[::length]:
+            yield self._block(game, indices[first : first + length], rng)
 
     def all(self, game: Game, seed: int) -> Floats:
+        """Return all the game's starting points in one array, one a row."""
         return next(self.blocks(game, seed, self.count(game)))
 
-    def some(self, game: Game, seed: int, numbers: Indices) -> Floats:
-        """The starts of these numbers, which are in order."""
-        found, length = [np.empty((0, game.size))], block_length(game)
-        for i, block in enumerate(self.blocks(game, seed, length) if len(numbers) else ()):
-            found.append(block[numbers[numbers // length == i] % length])
-        return np.vstack(found)
+    def some(self, game: Game, seed: int, indices: Indices) -> Floats:
+        """Return the starts with these indices, one a row. The indices must be in increasing order.
 
-    def plain(self) -> Any:
+        All the starts are generated, a block at a time, and only the chosen ones are retained.
+        """
+        if len(indices) == 0:
+            return np.empty((0, game.size))
+        length = block_length(game)
+        block_of_index, row_of_index = np.divmod(indices, length)
+        chosen = [np.empty((0, game.size))]
+        for i, block in enumerate(self.blocks(game, seed, length)):
+            chosen.append(block[row_of_index[block_of_index == i]])
+        return np.vstack(chosen)
+
+    def as_config(self) -> JsonObject | list[list[float]]:
+        """Return the value of a config's `start` key that gives these starts, as plain data."""
         return self.model_dump(mode="json")
 
 
 class Points(Starts):
+    """Starting points that the config lists one by one."""
+
     points: list[list[Number]]
 
     def count(self, game: Game) -> int:
+        """Return how many starting points are listed."""
         return len(self.points)
 
-    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
-        return np.array(self.points[numbers.start : numbers.stop])
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Return the listed starting points with these consecutive indices, one a row."""
+        return np.array(self.points[indices.start : indices.stop])
 
-    def plain(self) -> Any:
+    def as_config(self) -> list[list[float]]:
+        """Return the starting points as a config's `start` key gives them: as a bare list."""
         return self.points
 
 
+# Starts whose entries are independent and normal, with mean 0 and standard deviation `std`.
 class Normal(Starts):
     is_random: ClassVar[bool] = True
     normal: Count
@@ -97,12 +144,15 @@ class Normal(Starts):
     std: Annotated[Positive, Field(le=1e300)] = 1.0
 
     def count(self, game: Game) -> int:
+        """Return the number of starts, which is the n of the config's `{normal: n}`."""
         return self.normal
 
-    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal((len(numbers), game.size)) * self.std
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Draw a start for each index, one a row, with independent normal entries of mean 0."""
+        return rng.standard_normal((len(indices), game.size)) * self.std
 
 
+# Starts that are uniform in the box that `range` gives.
 class Uniform(Starts):
     is_random: ClassVar[bool] = True
     uniform: Count
@@ -110,123 +160,175 @@ class Uniform(Starts):
     range: Ranges
 
     def count(self, game: Game) -> int:
+        """Return the number of starts, which is the n of the config's `{uniform: n}`."""
         return self.uniform
 
-    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
-        low, high = per_variable(self.range, game.size).T
-        return rng.uniform(low, high, (len(numbers), game.size))
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Draw a start for each index, one a row, with each variable uniform in its range."""
+        low, high = _range_per_variable(self.range, game.size).T
+        return rng.uniform(low, high, (len(indices), game.size))
 
 
+# Random starts for games whose variables are probabilities.
 class Dirichlet(Starts):
     is_random: ClassVar[bool] = True
     dirichlet: Count
     """How many starts: uniform on each simplex, and standard normal in any other variable."""
 
     def count(self, game: Game) -> int:
+        """Return the number of starts, which is the n of the config's `{dirichlet: n}`."""
         return self.dirichlet
 
-    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
-        if not game.simplices:
-            return rng.standard_normal((len(numbers), game.size))
-        starts = rng.standard_exponential((len(numbers), game.size))
-        is_free = np.ones(game.size, bool)
-        for part in game.simplices:
-            starts[:, part] /= starts[:, part].sum(axis=1, keepdims=True)
-            is_free[part] = False
-        if is_free.any():  # from the same draws, so that a start does not depend on its block
-            from scipy.special import ndtri_exp  # importing it takes a while
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Draw a start for each index, one a row: uniform on each simplex, and normal elsewhere.
 
-            starts[:, is_free] = ndtri_exp(-starts[:, is_free])
+        Independent exponential draws, divided by their sum, are uniform on a simplex.
+        """
+        if not game.simplices:
+            return rng.standard_normal((len(indices), game.size))
+        starts = rng.standard_exponential((len(indices), game.size))
+        is_off_simplices = np.ones(game.size, bool)
+        for simplex in game.simplices:
+            starts[:, simplex] /= starts[:, simplex].sum(axis=1, keepdims=True)
+            is_off_simplices[simplex] = False
+        if is_off_simplices.any():
+            from scipy.special import ndtri_exp  # Importing it takes a while.
+
+            # For an exponential E, exp(-E) is uniform, so its normal quantile is standard normal.
+            # Reusing the same draws keeps a start from depending on the length of its block.
+            starts[:, is_off_simplices] = ndtri_exp(-starts[:, is_off_simplices])
         return starts
 
 
+# One start, which is given variable by variable.
 class At(Starts):
-    at: dict[str, Any]
+    at: JsonObject
     """A formula, a list or a data entry for each variable."""
 
     def count(self, game: Game) -> int:
+        """Return 1, since `{at: ...}` describes a single starting point."""
         return 1
 
-    def _take(self, game: Game, numbers: range, rng: np.random.Generator) -> Floats:
-        return _point_at(Entry.of(self.at, "start"), game)[None]
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Return the single starting point that `{at: ...}` describes, as an array of one row."""
+        return _evaluate_point(Entry.of(self.at, "start"), game)[np.newaxis]
 
 
-def _point_at(entry: Entry, game: Game) -> Floats:
-    given, point = feasible.per_variable(entry, game.variables), np.empty(game.size)
+def _evaluate_point(entry: Entry, game: Game) -> Floats:
+    """Return the flat point z that a config entry gives as a formula, list or data per variable.
+
+    Raise unless every one of the game's named variables has a value.
+    """
+    value_entries = feasible.per_variable(entry, game.variables)
+    point = np.empty(game.size)
     for name, shape in game.variables.shapes.items():
-        if name not in given:
+        if name not in value_entries:
             raise entry.error(f"give a value for {name} too")
-        point[game.variables.parts[name]] = np.ravel(game.scope.constant(given[name], shape))
+        value = game.scope.constant(value_entries[name], shape)
+        point[game.variables.parts[name]] = np.ravel(value)
     return point
 
 
+# Starts on a regular grid over the box that `range` gives.
 class Grid(Starts):
     grid: Count
     """How many values of each variable, ends included."""
     range: Ranges
 
     def count(self, game: Game) -> int:
-        return int(self.grid ** min(game.size, 200))  # which is past every limit
+        """Return the number of grid points: the values a variable, to the power of the variables.
 
-    def ticks(self, size: int) -> list[Floats]:
-        return [np.linspace(low, high, self.grid) for low, high in per_variable(self.range, size)]
+        The power is capped, to avoid a huge integer for a grid that is refused in any case.
+        """
+        return int(self.grid ** min(game.size, _MAX_GRID_VARIABLES))
 
-    def _take(self, game: Game, numbers: Any, rng: np.random.Generator) -> Floats:
-        rest, columns = np.arange(numbers.start, numbers.stop), []
-        for ticks in reversed(self.ticks(game.size)):
-            rest, place = np.divmod(rest, self.grid)
-            columns.append(ticks[place])
+    def values_per_variable(self, variable_count: int) -> list[Floats]:
+        """Return, for each variable, the evenly spaced values that it takes on the grid."""
+        ranges = _range_per_variable(self.range, variable_count)
+        return [np.linspace(low, high, self.grid) for low, high in ranges]
+
+    def _block(self, game: Game, indices: _BlockIndices, rng: np.random.Generator) -> Floats:
+        """Return the grid points with these consecutive indices, one a row.
+
+        Written in base `grid`, an index has one digit for each variable, which selects that
+        variable's value. So the last variable varies fastest.
+        """
+        quotients = np.arange(indices.start, indices.stop)
+        columns = []
+        for values in reversed(self.values_per_variable(game.size)):
+            quotients, digits = np.divmod(quotients, self.grid)
+            columns.append(values[digits])
         return np.stack(columns[::-1], axis=1)
 
 
-KINDS: dict[str, type[Starts]] = {
+# The kinds of start that are written as a mapping, by the key that selects each.
+START_KINDS: dict[str, type[Starts]] = {
     "normal": Normal,
     "uniform": Uniform,
     "grid": Grid,
     "dirichlet": Dirichlet,
     "at": At,
 }
-Point = Annotated[list[Number], Field(min_length=1)]
 
 
 def default_starts(games: list[Game]) -> Starts:
-    return Dirichlet(dirichlet=1) if _have_simplices(games) else Normal(normal=1)
+    """Return one random start: uniform on simplices if any game has them, else standard normal."""
+    return Dirichlet(dirichlet=1) if _any_has_simplices(games) else Normal(normal=1)
 
 
-def _have_simplices(games: list[Game]) -> bool:
+def _any_has_simplices(games: list[Game]) -> bool:
+    """Return whether any of the games constrains some variables to a probability simplex."""
     return any(game.simplices for game in games)
 
 
 def read_starts(entry: Entry, games: list[Game]) -> Starts:
+    """Read a config's `start`, and raise unless it suits every game.
+
+    It is one point, a list of points, or a mapping such as `{normal: 100}`.
+    """
     if isinstance(entry.value, dict):
-        return _read_kind(entry, games)
+        return _read_start_mapping(entry, games)
     if not isinstance(entry.value, list) or not entry.value:
         raise entry.error("give a point, as in [0.5, -0.3], a list of points, or {normal: 100}")
-    rows = entry.items() if isinstance(entry.value[0].value, list) else [entry]
-    points = [row.read(Point) for row in rows]
-    for row, point in zip(rows, points, strict=True):
+    is_list_of_points = isinstance(entry.value[0].value, list)
+    point_entries = entry.items() if is_list_of_points else [entry]
+    points = [point_entry.read(Point) for point_entry in point_entries]
+    for point_entry, point in zip(point_entries, points, strict=True):
         for game in games:
-            if len(point) != game.size:
-                raise row.error(
-                    f"found {len(point)} numbers; give {game.size}, one for each variable of "
-                    f"{game.label}" + " (decimals take a point)" * (len(point) > game.size)
-                )
+            _check_point_length(point_entry, len(point), game)
     return Points.model_construct(points=points)
 
 
-def _read_kind(entry: Entry, games: list[Game]) -> Starts:
+def _check_point_length(entry: Entry, length: int, game: Game) -> None:
+    """Raise an error at `entry` unless a starting point has one number for each game variable."""
+    if length == game.size:
+        return
+    problem = f"found {length} numbers; give {game.size}, one for each variable of {game.label}"
+    if length > game.size:
+        # A decimal comma, as in [0,5, 1], splits one number into two.
+        problem += " (decimals take a point)"
+    raise entry.error(problem)
+
+
+def _read_start_mapping(entry: Entry, games: list[Game]) -> Starts:
+    """Read a `start` such as `{grid: 8, range: [-1, 1]}`, and raise unless it suits every game.
+
+    Exactly one of its keys must name a kind of start.
+    """
     fields = entry.fields()
-    kinds = [key for key in fields if key in KINDS]
+    kinds = [key for key in fields if key in START_KINDS]
     if len(kinds) > 1:
         raise fields[kinds[1]].error(f"this cannot go with `{kinds[0]}`; keep one")
     if not kinds:
-        raise entry.error(unknown("kind of start", next(iter(fields), ""), KINDS))
-    starts = entry.read(KINDS[kinds[0]])
-    if isinstance(starts, Dirichlet) and not _have_simplices(games):
+        first_key = next(iter(fields), "")
+        raise entry.error(unknown("kind of start", first_key, START_KINDS))
+    starts = entry.read(START_KINDS[kinds[0]])
+    if isinstance(starts, Dirichlet) and not _any_has_simplices(games):
         raise entry.error("`dirichlet` is for games on simplices; use `normal` or `uniform`")
-    for game in games if isinstance(starts, At) else ():
-        _point_at(fields["at"], game)
+    if isinstance(starts, At):
+        for game in games:
+            _evaluate_point(fields["at"], game)  # This raises if the point does not suit the game.
     if isinstance(starts, Uniform | Grid):
         for game in games:
-            check_ranges(fields["range"], starts.range, game)
+            check_range_count(fields["range"], starts.range, game)
     return starts

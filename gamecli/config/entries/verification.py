@@ -5,31 +5,44 @@ from pydantic import Field
 from gamecli.certificates.on_games.intervals import settings_named
 from gamecli.config.cells import Cell
 from gamecli.config.experiment import Over
-from gamecli.config.settings import Vocabulary
+from gamecli.config.settings import KnownSettings, SettingScope
 from gamecli.documents import Entry
 from gamecli.documents.types import Interval, Record
 
 
+# The keys of a config's `verify`. A docstring here would appear in the config's JSON Schema.
 class Verification(Record):
     over: dict[str, Interval] = Field({}, max_length=1)
     """One setting or parameter, and the range in which its stable intervals are proved."""
 
 
-def read_over(entry: Entry | None, vocabulary: Vocabulary, cells: list[Cell]) -> Over | None:
-    if not (
-        entry and (given := entry.fields(Verification.model_fields).get("over")) and given.value
-    ):
+def read_setting_range(
+    verify_entry: Entry | None, known_settings: KnownSettings, cells: list[Cell]
+) -> Over | None:
+    """Read `verify.over`, the setting and range in which to prove stability, or None if absent.
+
+    Raise unless a proof can vary the setting as one real number. A game's parameter must not be
+    built into its graphs, as a size is, and then no algorithm may have a setting that is a formula
+    in the game's constants. An algorithm's setting must be a float in some cell.
+    """
+    if not verify_entry:
         return None
-    if not isinstance(given.value, dict) or len(given.value) > 1:
-        raise given.error("give one setting and its range, as in {alpha: [0, 1]}")
-    ((key, own),) = given.mapping().items()
-    (scope, name), (low, high) = vocabulary.resolve(key, own), own.read(Interval)
-    if scope == "game":
+    over_entry = verify_entry.fields(Verification.model_fields).get("over")
+    if not (over_entry and over_entry.value):
+        return None
+    if not isinstance(over_entry.value, dict) or len(over_entry.value) > 1:
+        raise over_entry.error("give one setting and its range, as in {alpha: [0, 1]}")
+    key, range_entry = next(iter(over_entry.mapping().items()))
+    scope, name = known_settings.resolve(key, range_entry)
+    low, high = range_entry.read(Interval)
+    if scope == SettingScope.GAME:
         if any(name in cell.game.built_in or cell.algorithm.is_derived for cell in cells):
-            raise own.error(
+            raise range_entry.error(
                 "a shape, a constraint or a rule's setting follows this; write that as a number"
             )
         return Over(f"game.{name}", float(low), float(high))
     if not any(settings_named(cell.algorithm.numbers, name) for cell in cells):
-        raise own.error("this must be one real number of some algorithm's; give it such a value")
+        raise range_entry.error(
+            "this must be one real number of some algorithm's; give it such a value"
+        )
     return Over(name, float(low), float(high))

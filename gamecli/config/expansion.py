@@ -1,0 +1,271 @@
+"""Expanding games, algorithms and axes into cells, and tracing each distinct step once."""
+
+import itertools
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+from gamecli import limits
+from gamecli.algorithms import Algorithm, Inapplicable, Schedule, Update, trace
+from gamecli.algorithms.reading import AlgorithmReader
+from gamecli.algorithms.schedules import reach_of
+from gamecli.config.cells import Cell
+from gamecli.config.entries.axes import Axis
+from gamecli.config.settings import SEED, Setting, SettingScope
+from gamecli.documents import Entry
+from gamecli.documents.types import Natural, Number
+from gamecli.errors import InputError, notice
+from gamecli.games import Game
+from gamecli.programs.ir.nodes import ZERO
+
+# The default patience is this multiple of a run's iterations.
+_PATIENCE_PER_ITERATION = 20
+# The default patience is cut so that its steps cost at most this many arithmetic operations.
+_MAX_PATIENCE_OPERATIONS = 10**9
+
+# A point of a sweep's grid: for every axis in order, the index of the chosen value.
+GridPoint: TypeAlias = tuple[int, ...]
+# A choice on only some axes: from the index of an axis to the index of its chosen value.
+AxisChoices: TypeAlias = Mapping[int, int]
+
+
+class _TracedAlgorithm(NamedTuple):
+    """An algorithm, the iterations that its entry asks for, and its step traced on one game."""
+
+    algorithm: Algorithm
+    iterations: int
+    update: Update | None  # None where the algorithm does not apply to the game
+
+
+@dataclass(frozen=True)
+class CellBuilder:
+    """A builder of one experiment's cells, which caches the games and the traced steps.
+
+    An axis is referred to by its index in `axes`.
+    """
+
+    reader: AlgorithmReader
+    overrides: Mapping[str, Entry]  # the algorithms' settings that `--set` gives
+    axes: list[Axis]
+    patience: int | None  # None for the default
+    allows_inapplicable: bool  # whether a rule that cannot run on a game gets a cell, not an error
+    rebuild_game: Callable[[Game, Mapping[str, Entry]], Game]  # at new values of some parameters
+    seed: int
+    reported_measures: tuple[str, ...]  # the names of the measures that are intermediates of a rule
+    budget: int | None  # evaluations a run, in a comparison, where the axes are for tuning
+    game_cache: dict[Hashable, Game] = field(default_factory=dict)
+    update_cache: dict[Hashable, Update | None] = field(default_factory=dict)
+
+    def cells(self, game: Game, entry: Entry, label: str) -> Iterator[Cell]:
+        """Yield the cell of one game and one algorithm entry at each point of the axes' grid.
+
+        The last axis varies fastest. In a comparison, only the axes that the algorithm reads vary.
+        `label` is the algorithm's label.
+        """
+        algorithm_axes = self.algorithm_axes(entry)
+        swept_parameters = self._swept_parameters(game)
+        # A built-in parameter, such as a size, is part of the game's graphs, so each of its values
+        # needs a game of its own.
+        built_in_axes = [i for i in swept_parameters if self.axes[i].setting.name in game.built_in]
+        varied_axes = self._tuned_axes(game, entry) if self.budget else range(len(self.axes))
+        seed_axis = next((i for i, axis in enumerate(self.axes) if axis.setting == SEED), None)
+
+        traced: dict[tuple[int, ...], _TracedAlgorithm] = {}
+        # A setting such as `alpha: 1/L` follows the parameters, so it is read again in every cell.
+        follows_parameters = False
+        for point in self._grid_points(varied_axes):
+            cell_game = self._game_at(game, {i: point[i] for i in built_in_axes})
+            parameters = self._parameters_at(game, swept_parameters, point)
+            key = tuple(point[i] for i in algorithm_axes + built_in_axes)
+            if key not in traced or follows_parameters:
+                choices = {i: point[i] for i in algorithm_axes}
+                algorithm, iterations = self.read_algorithm(
+                    cell_game.with_parameters(parameters), entry, choices
+                )
+                update = self._traced_step(cell_game, algorithm, entry)
+                traced[key] = _TracedAlgorithm(algorithm, iterations, update)
+                follows_parameters |= algorithm.is_derived
+            algorithm, iterations, update = traced[key]
+            if self.budget and update:
+                with entry.blamed():
+                    iterations = _steps_within_budget(update, self.budget)
+            iterations, patience = self._step_counts(algorithm, update, iterations, label)
+            yield Cell(
+                game=cell_game,
+                parameters=parameters,
+                label=label,
+                algorithm=algorithm,
+                iterations=iterations,
+                patience=0 if update and update.rejects else patience,
+                settings={self.axes[i].name: self.axes[i].values[point[i]] for i in varied_axes},
+                update=update,
+                seed=self._seed_at(seed_axis, point),
+                reported=self.reported_measures,
+            )
+
+    def read_algorithm(
+        self, game: Game, entry: Entry, choices: AxisChoices
+    ) -> tuple[Algorithm, int]:
+        """Return the algorithm that a config entry describes, and its number of iterations.
+
+        The values chosen on the axes, and those of `--set`, override the entry's own. Formulas in
+        the settings may use the game's constants.
+        """
+        reader = replace(self.reader, names=game.constants)
+        return reader.read(entry, {**self.overrides, **self._chosen_values(choices)})
+
+    def algorithm_axes(self, entry: Entry) -> list[int]:
+        """Return the indices of the axes that vary a setting of this algorithm entry."""
+        names = self.reader.setting_names(entry)
+        settings = {Setting(SettingScope.ALGORITHM, name) for name in names}
+        return [i for i, axis in enumerate(self.axes) if axis.setting in settings]
+
+    def _tuned_axes(self, game: Game, entry: Entry) -> list[int]:
+        """Return the indices of the axes on which a comparison tunes this algorithm entry.
+
+        The step is traced at each value of each axis, with the other axes at their first values.
+        An axis is left out if all those steps ignore its setting.
+        """
+        candidates = self.algorithm_axes(entry)
+        first_values = dict.fromkeys(candidates, 0)
+        updates = set()
+        for axis_index in candidates:
+            for value_index in range(len(self.axes[axis_index].values)):
+                choices = first_values | {axis_index: value_index}
+                algorithm, _ = self.read_algorithm(game, entry, choices)
+                updates.add(self._traced_step(game, algorithm, entry))
+        tuned = []
+        for axis_index in candidates:
+            name = self.axes[axis_index].setting.name
+            if not all(update and update.ignores(name) for update in updates):
+                tuned.append(axis_index)
+        return tuned
+
+    def _grid_points(self, varied_axes: Collection[int]) -> Iterator[GridPoint]:
+        """Return every combination of value indices, one index an axis, with the last axis fastest.
+
+        An axis whose index is not in `varied_axes` stays at its first value.
+        """
+        lengths = [len(axis.values) if i in varied_axes else 1 for i, axis in enumerate(self.axes)]
+        return itertools.product(*map(range, lengths))
+
+    def _chosen_values(self, choices: AxisChoices) -> dict[str, Entry]:
+        """Return the value chosen on each of some axes, by the name of the setting that it varies.
+
+        `choices` maps the index of an axis to the index of one of its values.
+        """
+        return {
+            self.axes[axis_index].setting.name: self.axes[axis_index].value_entry(value_index)
+            for axis_index, value_index in choices.items()
+        }
+
+    def _swept_parameters(self, game: Game) -> dict[int, list[float]]:
+        """Return the values of each axis that varies a parameter of this game, by axis index."""
+        return {
+            axis_index: [axis.value_entry(i).read(Number) for i in range(len(axis.values))]
+            for axis_index, axis in enumerate(self.axes)
+            if axis.setting.scope == SettingScope.GAME and axis.setting.name in game.parameters
+        }
+
+    def _parameters_at(
+        self, game: Game, swept_parameters: Mapping[int, list[float]], point: GridPoint
+    ) -> Mapping[str, float]:
+        """Return a game's parameters, with the swept ones at their values at a point of the grid.
+
+        `swept_parameters` holds the values of each axis that varies a parameter, by axis index.
+        """
+        if not swept_parameters:
+            return game.parameters
+        changes = {
+            self.axes[i].setting.name: values[point[i]] for i, values in swept_parameters.items()
+        }
+        return {**game.parameters, **changes}
+
+    def _game_at(self, game: Game, choices: AxisChoices) -> Game:
+        """Return the game rebuilt at the parameter values chosen on some axes, with caching.
+
+        This serves parameters that are built into the game's graphs, such as a size. With no
+        choices, the game itself is returned.
+        """
+        if not choices:
+            return game
+        key = (game, *choices.items())
+        if key not in self.game_cache:
+            self.game_cache[key] = self.rebuild_game(game, self._chosen_values(choices))
+        return self.game_cache[key]
+
+    def _seed_at(self, seed_axis: int | None, point: GridPoint) -> int:
+        """Return the seed at a point of the grid: the config's seed, unless an axis varies it."""
+        if seed_axis is None:
+            return self.seed
+        seed: int = self.axes[seed_axis].value_entry(point[seed_axis]).read(Natural)
+        return seed
+
+    def _step_counts(
+        self, algorithm: Algorithm, update: Update | None, iterations: int, label: str
+    ) -> tuple[int, int]:
+        """Return a cell's iterations and its patience, the further steps for deciding an outcome.
+
+        A step-size schedule may shorten both. The iterations end, with a note that names `label`,
+        where a rate is negative or undefined, and the patience ends after the last positive rate.
+        """
+        default_patience = _default_patience(update, iterations)
+        patience = default_patience if self.patience is None else self.patience
+        if not any(isinstance(rate, Schedule) for rate in algorithm.all_rates):
+            return iterations, patience
+        valid_steps, moving_steps = reach_of(algorithm.all_rates, iterations + patience)
+        if valid_steps < iterations:
+            notice(
+                f"the rate of {label} is negative or undefined at step {valid_steps}, "
+                "so it ends there"
+            )
+        return min(iterations, valid_steps), max(moving_steps - iterations, 0)
+
+    def _traced_step(self, game: Game, algorithm: Algorithm, entry: Entry) -> Update | None:
+        """Return one step of the algorithm on the game as a graph, with caching.
+
+        Algorithms that differ only in their float settings share one step. If the algorithm does
+        not apply to the game, return None where that is allowed, and else raise an error at its
+        config entry.
+        """
+        key = (game, algorithm.structure)
+        if key not in self.update_cache:
+            with entry.blamed():
+                try:
+                    self.update_cache[key] = trace(game, algorithm)
+                except Inapplicable as reason:
+                    if not self.allows_inapplicable:
+                        remedy = f"it cannot run on {game.label}, so choose another algorithm"
+                        raise Inapplicable(f"{reason}; {remedy}") from None
+                    self.update_cache[key] = None
+        return self.update_cache[key]
+
+
+def _default_patience(update: Update | None, iterations: int) -> int:
+    """Return the default number of steps, after a run's iterations, for deciding its outcome.
+
+    It is a multiple of the iterations, or fewer if the step `update` is costly.
+    """
+    patience = min(_PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
+    if not update:
+        return patience
+    patience = min(patience, _MAX_PATIENCE_OPERATIONS // max(update.cost, 1))
+    # A random step on a sampled game never comes to rest, so waiting would decide nothing.
+    return 0 if update.game.sampling and update.is_random else patience
+
+
+def _steps_within_budget(update: Update, budget: int) -> int:
+    """Return how many steps a budget of gradient evaluations pays for, after any initial ones.
+
+    If the step has loops whose length varies, they are charged only one player's share of an
+    evaluation, so the result is the most steps that the budget might pay for.
+    """
+    evaluations_per_step = update.spent.fixed
+    if update.spent.varying is not ZERO:
+        evaluations_per_step += Fraction(1, len(update.game.players))
+    if not evaluations_per_step:
+        raise InputError("this rule never evaluates xi, so no budget can hold it; call game.xi")
+    steps = max(0, (budget - update.first_spent.fixed) // evaluations_per_step)
+    limits.STEPS.check(steps)
+    return steps
