@@ -1,4 +1,4 @@
-"""A run or a sweep: expand it, skip what is done, dispatch the rest, store the results."""
+"""Carrying out a run, a sweep or a comparison: skip what is done, dispatch the rest, store it."""
 
 from gamecli.experiments.execute import Resources, execute, executed
 

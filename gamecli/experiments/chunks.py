@@ -1,149 +1,184 @@
-"""A sweep in chunks. Where a cell is cut depends on that cell alone."""
+"""Cutting a sweep into chunks: sets of runs that a worker classifies together, and stores as one.
+
+Where a cell's starts are cut depends on that cell alone.
+"""
 
 import hashlib
+import math
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from gamecli.config import Cell, SweepExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
-from gamecli.experiments.cells import budget_of, dynamics_for, starts_in
+from gamecli.experiments.cells import budget_of, count_starts, dynamics_of_cell
 from gamecli.experiments.dispatch.resuming import check_version
 from gamecli.numeric import Floats
-from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.early_stopping import SweepClassifier, scouts_among
-from gamecli.outcomes.table import PER_LANE, Outcomes
+from gamecli.outcomes.table import Outcomes
 from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor
-from gamecli.results.folders.files import write_arrays
 from gamecli.version import NUMERICS, VERSION
 
-_MOST_LANES, _FEWEST_LANES = 2**17, 256
-_LANES_A_CORE = 1000
-_LANES_A_PRODUCT = 32  # enough for a product with a shared matrix to run at full speed
-_MOST_NUMBERS = 2**21  # in the lanes of one chunk
-_MOST_OPERATIONS = 1e12  # if no lane of the chunk stops early
-_TABLES = ("attractors", "nearing", "examples")
+# The most runs in one chunk.
+_MAX_LANES = 2**17
+# The most numbers in the state of all of a chunk's lanes.
+_MAX_STATE_NUMBERS = 2**21
+# The most operations that a chunk takes, if none of its lanes stops early.
+_MAX_OPERATIONS = 1e12
+# Runs are cut into about this many chunks, so that a small sweep still uses several cores.
+_PREFERRED_CHUNK_COUNT = 8
+# A small game's runs are not cut finer than this merely to use more cores.
+_MIN_LANES_PER_CORE = 1000
+# A small game's runs are never cut finer than this.
+_MIN_SCALAR_LANES = 256
+# This many lanes are enough for a product with a shared matrix to run at full speed.
+_LANES_FOR_FAST_PRODUCT = 32
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Several whole cells in one chunk, or one cell in several."""
+    """Cells of a sweep that run together: several whole cells in one chunk, or one in several.
 
-    # Positions in the experiment. Cells that differ only in an ignored axis share their runs.
-    cells: list[list[int]]
-    starts: int  # in each cell
-    length: int  # starts in each chunk
+    Cells that differ only in an axis that they ignore have identical runs. They form a group, which
+    is run once.
+    """
+
+    cell_groups: list[list[int]]  # indices into the experiment's cells
+    starts_per_cell: int
+    starts_per_chunk: int
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """All that a worker needs."""
+    """A block of starts in some cells of a sweep, with all that a worker needs to classify them."""
 
     dynamics: Dynamics
     budget: Budget
     engine: EngineName
-    constants: Floats  # a row for each cell
-    starts: Floats
-    first_start: int
-    starts_in_cell: int
-    scouts: Floats  # the starts of a sample of the whole cell
+    constants: Floats  # (cells, constants): the algorithm's numbers and the game's parameters
+    starts: Floats  # (starts, variables)
+    first_start_index: int  # the index of `starts[0]` among all the starts of a cell
+    starts_per_cell: int
+    scouts: Floats  # a sample of all of a cell's starts, from which its attractors are found first
     seed: int
-    version: tuple[str, int]
+    version: tuple[str, int]  # the sender's versions of gamecli and of its numerics
 
     def __len__(self) -> int:
+        """Return the number of runs in the chunk: one for each start in each cell."""
         return len(self.constants) * len(self.starts)
 
     def __call__(self, monitor: Monitor) -> Outcomes:
+        """Run each of the chunk's starts in each of its cells, and return the outcomes by cell."""
         check_version(self.version)
         engine = engine_for(self.engine, self.dynamics, len(self), monitor)
-        classifier = SweepClassifier(engine, self.budget, len(self.constants), self.starts_in_cell)
-        state, scouts = self._begin(engine, self.starts), self._begin(engine, self.scouts)
-        return classifier.classify(state, scouts, monitor.advance)
+        classifier = SweepClassifier(engine, self.budget, len(self.constants), self.starts_per_cell)
+        state = self._initial_state(engine, self.starts, self.first_start_index)
+        # Scouts get random streams too, since a rule's first memory may be random.
+        scout_state = self._initial_state(engine, self.scouts, 0)
+        return classifier.classify(state, scout_state, monitor.advance)
 
-    def _begin(self, engine: Engine, starts: Floats) -> State:
-        """Each of the starts in each cell. Scouts get streams too, for a random first memory."""
-        cells, numbers = np.indices((len(self.constants), len(starts))).reshape(2, -1)
-        first = self.first_start if starts is self.starts else 0
-        own_streams = streams(self.seed, first + numbers)
-        return engine.begin(starts[numbers], self.constants[cells], own_streams)
+    def _initial_state(self, engine: Engine, starts: Floats, first_stream: int) -> State:
+        """Return the state at step 0, with a lane for each start in each cell, cell by cell.
+
+        In every cell, `starts[i]` draws from the random stream numbered `first_stream + i`.
+        """
+        cell_of_lane, start_of_lane = np.indices((len(self.constants), len(starts))).reshape(2, -1)
+        lane_streams = streams(self.seed, first_stream + start_of_lane)
+        return engine.begin(starts[start_of_lane], self.constants[cell_of_lane], lane_streams)
 
 
-def plan(experiment: SweepExperiment) -> list[Batch]:
-    alike: dict[Hashable, dict[Hashable, list[int]]] = {}
-    for i, cell in enumerate(experiment.cells):
-        if cell.update:
-            same_program = alike.setdefault((cell.update, cell.iterations, cell.seed), {})
-            same_program.setdefault(tuple(cell.constants), []).append(i)
+def plan_batches(experiment: SweepExperiment) -> list[Batch]:
+    """Divide a sweep's cells into batches, each of which is then run in one chunk or more.
+
+    Cells with the same step program share a batch, as many as fit whole in one chunk. A cell with
+    too many starts for one chunk has a batch to itself.
+    """
     batches: list[Batch] = []
-    for cells in (list(same_program.values()) for same_program in alike.values()):
-        starts = starts_in(experiment, first := experiment.cells[cells[0][0]])
-        length = _lanes_per_chunk(experiment, first, starts)
-        together = max(1, _lanes_per_chunk(experiment, first, starts * len(cells)) // starts)
-        together = together if starts <= length else 1
-        for begin in range(0, len(cells), together):
-            batches.append(Batch(cells[begin : begin + together], starts, length))
+    for cell_groups in _cell_groups_by_program(experiment):
+        first_cell = experiment.cells[cell_groups[0][0]]
+        starts_per_cell = count_starts(experiment, first_cell)
+        starts_per_chunk = _lanes_per_chunk(experiment, first_cell, starts_per_cell)
+        groups_per_batch = 1
+        if starts_per_cell <= starts_per_chunk:
+            lanes = _lanes_per_chunk(experiment, first_cell, starts_per_cell * len(cell_groups))
+            groups_per_batch = max(1, lanes // starts_per_cell)
+        for begin in range(0, len(cell_groups), groups_per_batch):
+            batch_groups = cell_groups[begin : begin + groups_per_batch]
+            batches.append(Batch(batch_groups, starts_per_cell, starts_per_chunk))
     return batches
 
 
-def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total: int) -> int:
-    step = dynamics_for(cell).step
-    affordable = _MOST_OPERATIONS // (step.cost * (budget_of(experiment, cell).total + 1))
-    fitting = min(
-        _MOST_LANES, _MOST_NUMBERS // step.places(range(step.inputs))[-1].stop, affordable
+def _cell_groups_by_program(experiment: SweepExperiment) -> list[list[list[int]]]:
+    """Return the indices of a sweep's cells, sorted into those that can step together.
+
+    Each outer list is for one traced step, count of iterations and seed. Each group within it has
+    the cells whose constants are equal too, so that their runs are identical. Cells whose algorithm
+    does not apply to their game are left out.
+    """
+    groups_by_program: dict[Hashable, dict[Hashable, list[int]]] = {}
+    for i, cell in enumerate(experiment.cells):
+        if cell.update:
+            groups = groups_by_program.setdefault((cell.update, cell.iterations, cell.seed), {})
+            groups.setdefault(tuple(cell.constants), []).append(i)
+    return [list(groups.values()) for groups in groups_by_program.values()]
+
+
+def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total_lanes: int) -> int:
+    """Return how many runs to put in one chunk, out of `total_lanes` runs of this cell's step.
+
+    The aim is several chunks, so that several cores have work, each with enough lanes to vectorise
+    well. That is capped by limits on a chunk's memory and its operations.
+    """
+    step = dynamics_of_cell(cell).step
+    operations_per_lane = step.cost * (budget_of(experiment, cell).total + 1)
+    numbers_per_lane = step.places(range(step.inputs))[-1].stop
+    max_lanes = min(
+        _MAX_LANES, _MAX_STATE_NUMBERS // numbers_per_lane, _MAX_OPERATIONS // operations_per_lane
     )
-    # A small sweep still uses several cores.
+    even_share = math.ceil(total_lanes / _PREFERRED_CHUNK_COUNT)
     if step.has_arrays:
-        return int(max(1, min(fitting, max(min(_LANES_A_PRODUCT, -(-total // 2)), -(-total // 8)))))
-    return int(max(_FEWEST_LANES, min(fitting, max(_LANES_A_CORE, -(-total // 8)))))
+        min_lanes = 1
+        # Even a few runs of a large game are worth cutting in two.
+        efficient_lanes = min(_LANES_FOR_FAST_PRODUCT, math.ceil(total_lanes / 2))
+    else:
+        min_lanes = _MIN_SCALAR_LANES
+        efficient_lanes = _MIN_LANES_PER_CORE
+    preferred_lanes = max(efficient_lanes, even_share)
+    return int(max(min_lanes, min(max_lanes, preferred_lanes)))
 
 
 def chunks_of(
     experiment: SweepExperiment, batch: Batch, engine: EngineName
 ) -> Iterator[tuple[str, Chunk]]:
-    """Each with a name that covers its cells and its starts."""
-    cell = experiment.cells[batch.cells[0][0]]
-    dynamics, budget = dynamics_for(cell), budget_of(experiment, cell)
-    constants = np.array([experiment.cells[twins[0]].constants for twins in batch.cells])
-    sample = scouts_among(batch.starts, dynamics, budget)
-    scouts = experiment.starts.some(cell.game, cell.seed, sample)
-    for i, starts in enumerate(experiment.starts.blocks(cell.game, cell.seed, batch.length)):
-        first = i * batch.length
-        name = hashlib.sha256(repr((engine, batch.cells, first)).encode() + starts.tobytes())
-        place = (starts, first, batch.starts, scouts)
-        chunk = Chunk(dynamics, budget, engine, constants, *place, cell.seed, (VERSION, NUMERICS))
-        yield name.hexdigest()[:24], chunk
+    """Yield the chunks of a batch of cells in the order of their starts, each after its name.
 
-
-def save_outcomes(path: Path, outcomes: Outcomes) -> None:
-    arrays = {name: getattr(outcomes, name) for name in PER_LANE}
-    for table in _TABLES:
-        for name, column in vars(getattr(outcomes, table)).items():
-            if name in ARRAY_COLUMNS:
-                rows = np.flatnonzero(getattr(outcomes, table).has(name))
-                shapes = np.array([(i, *column[i].shape) for i in rows], np.int64).reshape(-1, 3)
-                arrays[f"{table} {name} shapes"] = shapes
-                column = np.concatenate([[], *map(np.ravel, column[rows])])
-            arrays[f"{table} {name}"] = column
-    write_arrays(path, arrays)
-
-
-def load_outcomes(path: Path) -> Outcomes:
-    def table(stored: Any, table: str) -> Attractors:
-        columns = {own.name: stored[f"{table} {own.name}"] for own in fields(Attractors)}
-        for name in ARRAY_COLUMNS:
-            numbers, columns[name] = columns[name], np.full(len(columns["cell"]), None)
-            shapes = stored[f"{table} {name} shapes"]
-            for (row, *shape), end in zip(
-                shapes, np.cumsum(shapes[:, 1:].prod(axis=1)), strict=True
-            ):
-                columns[name][row] = numbers[end - shape[0] * shape[1] : end].reshape(shape)
-        return Attractors(**columns)
-
-    with np.load(path) as stored:
-        tables: dict[str, Any] = {name: table(stored, name) for name in _TABLES}
-        return Outcomes(**{name: stored[name] for name in PER_LANE}, **tables)
+    The name is a hash of the engine, the cells and the starts, so that a stored chunk is reused
+    only for the very same runs.
+    """
+    cell = experiment.cells[batch.cell_groups[0][0]]
+    dynamics = dynamics_of_cell(cell)
+    budget = budget_of(experiment, cell)
+    constants = np.array([experiment.cells[group[0]].constants for group in batch.cell_groups])
+    scout_indices = scouts_among(batch.starts_per_cell, dynamics, budget)
+    scouts = experiment.starts.some(cell.game, cell.seed, scout_indices)
+    start_blocks = experiment.starts.blocks(cell.game, cell.seed, batch.starts_per_chunk)
+    for i, starts in enumerate(start_blocks):
+        first_start_index = i * batch.starts_per_chunk
+        description = repr((engine, batch.cell_groups, first_start_index))
+        name = hashlib.sha256(description.encode() + starts.tobytes()).hexdigest()[:24]
+        chunk = Chunk(
+            dynamics=dynamics,
+            budget=budget,
+            engine=engine,
+            constants=constants,
+            starts=starts,
+            first_start_index=first_start_index,
+            starts_per_cell=batch.starts_per_cell,
+            scouts=scouts,
+            seed=cell.seed,
+            version=(VERSION, NUMERICS),
+        )
+        yield name, chunk

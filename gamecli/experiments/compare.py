@@ -1,4 +1,4 @@
-"""`compare`: tune each algorithm on some seeds, and report its best setting on others."""
+"""The command `compare`: tune each algorithm on some seeds, and report its best on others."""
 
 import hashlib
 import itertools
@@ -6,214 +6,200 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from gamecli.config import Cell, CompareExperiment
-from gamecli.config.entries.comparison import Comparison
-from gamecli.errors import notice
-from gamecli.experiments.cells import dynamics_for, starts_in
+from gamecli.experiments import scoring
+from gamecli.experiments.cells import count_starts, dynamics_of_cell
 from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.experiments.dispatch.resuming import compute_missing
-from gamecli.experiments.trials import Trials
+from gamecli.experiments.trials import CurveArrays, Trials
 from gamecli.numeric import Floats, Indices
-from gamecli.outcomes.rates import rate_of
 from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor, Progress
 from gamecli.results.folders.files import write_arrays
 from gamecli.results.folders.folder import Folder
-from gamecli.results.summary import Row, Summary
-from gamecli.results.text import tables, wording
+from gamecli.results.summary import Summary
+from gamecli.results.text.comparison import comparison_csv_row, comparison_documents
 
-_Runs: TypeAlias = dict[str, Floats]  # what `Trials` keeps, for all the runs of one cell
-
-_MARKS = 500  # evenly spaced, and as many again for a log axis
-_SCALAR_LANES, _ARRAY_LANES, _MOST_NUMBERS = 256, 32, 2**21  # in one chunk
-
-
-@dataclass(frozen=True)
-class _Job:
-    experiment: CompareExperiment
-    folder: Folder
-    backend: Backend
-    monitor: Monitor
-
-    @property
-    def comparison(self) -> Comparison:
-        return self.experiment.comparison
-
-    @property
-    def signs(self) -> Floats:
-        return np.array([-1.0 if m.best == "max" else 1.0 for m in self.experiment.measures])
-
-    def runs(self, cells: list[Cell], seeds: range, marks: Floats) -> list[_Runs]:
-        """Cells that share a step go through it together."""
-        groups = [
-            list(own) for _, own in itertools.groupby(cells, lambda c: (c.update, c.iterations))
-        ]
-        stored: list[list[Path]] = [[] for _ in groups]
-
-        def tasks() -> Iterator[tuple[Path, Task]]:
-            for number, group in enumerate(groups):
-                for i, trials in enumerate(self._trials(group, seeds, marks)):
-                    key = (
-                        trials.engine,
-                        group[0].game.label,
-                        group[0].label,
-                        number,
-                        i,
-                        seeds,
-                        len(marks),
-                    )
-                    name = hashlib.sha256(
-                        repr(key).encode() + trials.constants.tobytes() + trials.starts.tobytes()
-                    )
-                    stored[number].append(path := self.folder.chunk(name.hexdigest()[:24]))
-                    yield path, Task(trials, len(trials.starts))
-
-        compute_missing(tasks(), write_arrays, self.backend, self.monitor)
-        found: list[_Runs] = []
-        for group, paths in zip(groups, stored, strict=True):
-            parts = [dict(np.load(path)) for path in paths]
-            cut = {
-                name: np.split(np.concatenate([p[name] for p in parts]), len(group))
-                for name in parts[0]
-            }
-            found += [{name: own[i] for name, own in cut.items()} for i in range(len(group))]
-        return found
-
-    def _trials(self, cells: list[Cell], seeds: range, marks: Floats) -> Iterator[Trials]:
-        experiment, game, dynamics = self.experiment, cells[0].game, dynamics_for(cells[0])
-        starts = np.vstack([experiment.starts.all(game, seed) for seed in seeds])
-        own = np.concatenate(
-            [streams(seed, np.arange(len(starts) // len(seeds))) for seed in seeds]
-        )
-        constants = np.array([cell.constants for cell in cells])
-        lanes = min(
-            _ARRAY_LANES if dynamics.step.has_arrays else _SCALAR_LANES,
-            _MOST_NUMBERS // dynamics.layout.changing + 1,
-        )
-        total = len(cells) * len(starts)
-        for some in np.array_split(np.arange(total), math.ceil(total / lanes)):
-            cell, run = np.divmod(some, len(starts))
-            yield Trials(
-                dynamics=dynamics,
-                engine=self.folder.manifest["engine"],
-                measures=experiment.measure_programs[game],
-                signs=self.signs,
-                target=self.comparison.target,
-                steps=cells[0].iterations,
-                marks=marks,
-                starts=starts[run],
-                constants=constants[cell],
-                streams=own[run],
-            )
-
-    def score(self, runs: _Runs) -> tuple[float, float]:
-        """The median evaluations to the target, then the median last value. Lower is better."""
-        last = runs["measures"][:, -1, 0] * self.signs[0]
-        return _median(runs["reached"][:, 0]), _median(np.where(np.isnan(last), np.inf, last))
-
-    def edges(self, cell: Cell) -> dict[str, Any]:
-        """Its settings that are at an end of their axes."""
-        return {n: v for n, v in cell.settings.items() if _is_end(v, self.comparison.tune[n])}
-
-    def best(self, cells: list[Cell], tried: dict[int, _Runs]) -> Cell:
-        """Of equals, one inside the axes, since widening them would then gain nothing."""
-        if not cells[1:]:
-            return cells[0]
-        scores = [self.score(tried[id(cell)]) for cell in cells]
-        least = min(scores)
-        equals = [cell for cell, score in zip(cells, scores, strict=True) if score == least]
-        is_finite = math.isfinite(min(least))
-        return min(equals, key=lambda cell: len(self.edges(cell)) * is_finite)
-
-    def scored(self, cell: Cell, runs: _Runs) -> Row:
-        evaluations, last = self.score(runs)
-        return {
-            "game": cell.game.label,
-            "algorithm": cell.label,
-            "settings": cell.settings,
-            "evaluations": _number(evaluations),
-            "final": last * self.signs[0] if math.isfinite(last) else None,
-        }
-
-    def row(self, cell: Cell, runs: _Runs, even: Indices) -> Row:
-        """`even` has the places of the evenly spaced marks."""
-        row, each = self.scored(cell, runs), self.experiment.products[cell.update]
-        steps = runs["steps"][:, -1] if row["evaluations"] is None else runs["reached"][:, 1]
-        with np.errstate(all="ignore"):
-            rate = rate_of(np.median(runs["measures"][:, even, 0], axis=0))
-        if rate and rate["kind"] == "linear":
-            rate["value"] **= (len(even) - 1) / _median(runs["steps"][:, even[-1]])
-        # Where no run ends finite, no value is best.
-        if edges := (self.edges(cell) if row["final"] is not None else {}):
-            best = wording.settings(edges, wording.digits_for(self.comparison.tune))
-            notice(f"{cell.label} on {cell.game.label} is best at {best}, an end; widen that axis")
-        return row | {
-            "at_edge": bool(edges),
-            "products": None if each is None else _number(each * _median(steps)),
-            "rate": rate,
-            "runs": len(steps),
-            "reached": None
-            if self.comparison.target is None
-            else int(np.isfinite(runs["reached"][:, 0]).sum()),
-        }
+# A curve has about this many evenly spaced checkpoints, and as many again for a log axis.
+_CHECKPOINTS_PER_SCALE = 500
+# The most runs of a small game in one chunk.
+_MAX_SCALAR_LANES = 256
+# The most runs of a large game in one chunk.
+_MAX_ARRAY_LANES = 32
+# The state of all of a chunk's runs holds about this many numbers at most.
+_MAX_STATE_NUMBERS = 2**21
 
 
 def compare(
     experiment: CompareExperiment, folder: Folder, backend: Backend, progress: Progress
 ) -> None:
+    """Tune each algorithm on each game, run its best setting, and store the results in the folder.
+
+    Each cell is one candidate setting. Tuning uses other seeds than the reported runs do, so that
+    the report does not gain from the luck of the tuning.
+    """
     comparison = experiment.comparison
     assert comparison.budget and comparison.seeds
-    pairs = [
-        list(own) for _, own in itertools.groupby(experiment.cells, lambda c: (c.game, c.label))
+    candidates_by_pair = [
+        list(cells)
+        for _, cells in itertools.groupby(experiment.cells, lambda cell: (cell.game, cell.label))
     ]
-    tuned = [cell for own in pairs if own[1:] for cell in own]
-    reported = range(experiment.seed, experiment.seed + comparison.seeds)
-    unseen = range(reported.stop, reported.stop + comparison.seeds)
-    spacing = math.ceil(comparison.budget / _MARKS)
-    even = np.arange(0, comparison.budget + 1, spacing)
-    marks = np.unique(np.r_[even, np.geomspace(1, comparison.budget, _MARKS).round()])
+    # An algorithm with only one candidate needs no tuning.
+    tuned_cells = [cell for cells in candidates_by_pair if len(cells) > 1 for cell in cells]
+    report_seeds = range(experiment.seed, experiment.seed + comparison.seeds)
+    tuning_seeds = range(report_seeds.stop, report_seeds.stop + comparison.seeds)
+    checkpoints, even_indices = _checkpoints_for(comparison.budget)
 
-    total = comparison.seeds * sum(
-        starts_in(experiment, cell) for cell in (*tuned, *(own[0] for own in pairs))
-    )
-    with progress(total, "runs") as monitor:
-        job = _Job(experiment, folder, backend, monitor)
-        tried = dict(zip(map(id, tuned), job.runs(tuned, unseen, marks[-1:]), strict=True))
-        best = [job.best(own, tried) for own in pairs]
-        found = job.runs(best, reported, marks)
+    starts_in_tuning = sum(count_starts(experiment, cell) for cell in tuned_cells)
+    starts_in_report = sum(count_starts(experiment, cells[0]) for cells in candidates_by_pair)
+    with progress(comparison.seeds * (starts_in_tuning + starts_in_report), "runs") as monitor:
+        runner = _TrialRunner(experiment, folder, backend, monitor)
+        # Tuning needs only the last checkpoint, which is the budget.
+        tuning_curves = runner.curves_of(tuned_cells, tuning_seeds, checkpoints[-1:])
+        score_by_cell_id = {
+            id(cell): scoring.score_of(experiment, curves)
+            for cell, curves in zip(tuned_cells, tuning_curves, strict=True)
+        }
+        best_cells = [
+            scoring.best_cell(experiment, candidates, score_by_cell_id)
+            for candidates in candidates_by_pair
+        ]
+        report_curves = runner.curves_of(best_cells, report_seeds, checkpoints)
 
-    rows = [
-        job.row(cell, runs, np.searchsorted(marks, even))
-        for cell, runs in zip(best, found, strict=True)
+    rows = []
+    arrays: dict[str, Floats] = {}
+    for i, (cell, curves) in enumerate(zip(best_cells, report_curves, strict=True)):
+        rows.append(scoring.report_row(experiment, cell, curves, even_indices))
+        arrays |= {f"{name}_{i}": array for name, array in curves.items()}
+    arrays["evaluations"] = checkpoints
+    tuning_rows = [
+        scoring.score_row(experiment, cell, score_by_cell_id[id(cell)]) for cell in tuned_cells
     ]
-    arrays = {f"{name}_{i}": runs[name] for i, runs in enumerate(found) for name in runs}
-    scores = [job.scored(cell, tried[id(cell)]) for cell in tuned] or rows
+    # summary.csv has the score of every setting that was tried, or the report if nothing was tuned.
+    csv_rows = (comparison_csv_row(row, comparison.tune) for row in tuning_rows or rows)
     folder.store(
         Summary(rows, []),
-        arrays | {"evaluations": marks} | experiment.files.arrays(),
-        (tables.flat(row, comparison.tune) for row in scores),
-        tables.documents(rows, experiment.resolved["compare"]),
+        arrays | experiment.files.arrays(),
+        csv_rows,
+        comparison_documents(rows, experiment.resolved["compare"]),
     )
 
 
-def _median(values: Floats) -> float:
-    """The mean of the middle two without overflow."""
-    low, high = np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]].tolist()
-    return float(low if low == high else low / 2 + high / 2)
+def _checkpoints_for(budget: int) -> tuple[Floats, Indices]:
+    """Return the counts of evaluations, from 0 to the budget, at which curves are stored.
+
+    Some are evenly spaced, and the others suit a log axis. The second result has the indices of
+    the evenly spaced ones.
+    """
+    spacing = math.ceil(budget / _CHECKPOINTS_PER_SCALE)
+    evenly_spaced = np.arange(0, budget + 1, spacing)
+    log_spaced = np.geomspace(1, budget, _CHECKPOINTS_PER_SCALE).round()
+    checkpoints = np.unique(np.r_[evenly_spaced, log_spaced])
+    return checkpoints, np.searchsorted(checkpoints, evenly_spaced)
 
 
-def _number(value: float) -> int | float | None:
-    return None if not math.isfinite(value) else int(value) if value == int(value) else value
+@dataclass(frozen=True)
+class _TrialRunner:
+    """A runner of a comparison's cells, which stores each chunk of runs so that it can resume."""
+
+    experiment: CompareExperiment
+    folder: Folder
+    backend: Backend
+    monitor: Monitor
+
+    def curves_of(self, cells: list[Cell], seeds: range, checkpoints: Floats) -> list[CurveArrays]:
+        """Return, for each cell, the curves of its runs from every start of each of these seeds.
+
+        The curves are sampled at `checkpoints`, which are counts of evaluations. Neighbouring cells
+        that share a step program run together. Chunks that the folder has are not run again.
+        """
+        groups = [
+            list(group)
+            for _, group in itertools.groupby(cells, lambda cell: (cell.update, cell.iterations))
+        ]
+        chunk_paths: list[list[Path]] = [[] for _ in groups]
+
+        def tasks() -> Iterator[tuple[Path, Task[CurveArrays]]]:
+            """Yield each chunk's path and task, and note the path under its group of cells."""
+            for group_index, group in enumerate(groups):
+                for chunk_index, trials in enumerate(self._chunks(group, seeds, checkpoints)):
+                    name = _chunk_name(trials, group[0], group_index, chunk_index, seeds)
+                    path = self.folder.chunk(name)
+                    chunk_paths[group_index].append(path)
+                    yield path, Task(trials, len(trials.starts))
+
+        compute_missing(tasks(), write_arrays, self.backend, self.monitor)
+        curves_by_cell: list[CurveArrays] = []
+        for group, paths in zip(groups, chunk_paths, strict=True):
+            curves_by_cell += _load_curves_by_cell(paths, len(group))
+        return curves_by_cell
+
+    def _chunks(self, cells: list[Cell], seeds: range, checkpoints: Floats) -> Iterator[Trials]:
+        """Yield the runs of cells that share a step program, in chunks of nearly equal size.
+
+        The runs are ordered by cell, then by seed, then by start. All the cells get the same starts
+        and the same random streams.
+        """
+        experiment = self.experiment
+        game = cells[0].game
+        dynamics = dynamics_of_cell(cells[0])
+        starts = np.vstack([experiment.starts.all(game, seed) for seed in seeds])
+        indices_in_seed = np.arange(len(starts) // len(seeds))
+        stream_of_start = np.concatenate([streams(seed, indices_in_seed) for seed in seeds])
+        constants = np.array([cell.constants for cell in cells])
+        max_lanes = min(
+            _MAX_ARRAY_LANES if dynamics.step.has_arrays else _MAX_SCALAR_LANES,
+            _MAX_STATE_NUMBERS // dynamics.layout.changing + 1,
+        )
+        run_count = len(cells) * len(starts)
+        for runs in np.array_split(np.arange(run_count), math.ceil(run_count / max_lanes)):
+            cell_of_run, start_of_run = np.divmod(runs, len(starts))
+            yield Trials(
+                dynamics=dynamics,
+                engine=self.folder.manifest["engine"],
+                measures=experiment.measure_programs[game],
+                signs=scoring.measure_signs(experiment),
+                target=experiment.comparison.target,
+                max_steps=cells[0].iterations,
+                checkpoints=checkpoints,
+                starts=starts[start_of_run],
+                constants=constants[cell_of_run],
+                streams=stream_of_start[start_of_run],
+            )
 
 
-def _is_end(value: Any, values: list[Any]) -> bool:
-    """A choice among kinds, such as true or false, has no ends."""
-    if len(values) < 2 or any(isinstance(own, bool | dict) for own in values):
-        return False
-    if all(isinstance(own, int | float) for own in values):
-        return value in (min(values), max(values))
-    return value in (values[0], values[-1]) and not all(str(own).isidentifier() for own in values)
+def _chunk_name(
+    trials: Trials, first_cell: Cell, group_index: int, chunk_index: int, seeds: range
+) -> str:
+    """Return the name under which a chunk of a comparison's runs is stored: a hash of those runs.
+
+    The chunk is number `chunk_index` of a group of cells that begins with `first_cell`.
+    """
+    description = (
+        trials.engine,
+        first_cell.game.label,
+        first_cell.label,
+        group_index,
+        chunk_index,
+        seeds,
+        len(trials.checkpoints),
+    )
+    hashed = repr(description).encode() + trials.constants.tobytes() + trials.starts.tobytes()
+    return hashlib.sha256(hashed).hexdigest()[:24]
+
+
+def _load_curves_by_cell(chunk_paths: list[Path], cell_count: int) -> list[CurveArrays]:
+    """Read the stored chunks of a group of cells, and return the curves of each cell's runs.
+
+    End to end, the chunks hold the runs cell by cell, with equally many for each.
+    """
+    chunks = [dict(np.load(path)) for path in chunk_paths]
+    curves_by_cell: list[CurveArrays] = [{} for _ in range(cell_count)]
+    for name in chunks[0]:
+        all_runs = np.concatenate([chunk[name] for chunk in chunks])
+        for curves, part in zip(curves_by_cell, np.split(all_runs, cell_count), strict=True):
+            curves[name] = part
+    return curves_by_cell

@@ -11,10 +11,10 @@ from gamecli.config import CompareExperiment, RunExperiment, Simulation, SweepEx
 from gamecli.engine import EngineName, cheaper_engine
 from gamecli.errors import notice
 from gamecli.experiments import compare, run, sweep
-from gamecli.experiments.cells import dynamics_for, starts_in
+from gamecli.experiments.cells import count_starts, dynamics_of_cell
 from gamecli.experiments.dispatch import backends
 from gamecli.experiments.dispatch.cores import limited_to
-from gamecli.experiments.faces import warn_of_faces
+from gamecli.experiments.simplex_faces import warn_of_starts_stuck_on_faces
 from gamecli.progress import Progress, silent
 from gamecli.results.folders.folder import Folder, hold_folder
 from gamecli.results.folders.identity import identity_of
@@ -22,11 +22,11 @@ from gamecli.results.folders.identity import identity_of
 
 @dataclass(frozen=True)
 class Resources:
-    """How to compute. The numbers do not depend on it."""
+    """The engine, the cores and the cluster to compute with. A folder's hash leaves them out."""
 
-    engine: EngineName | None = None  # by default, whichever is cheaper
-    jobs: int | None = None  # by default, as many as `cores` allows
-    scheduler: str | None = None
+    engine: EngineName | None = None  # by default, whichever is estimated to be faster
+    jobs: int | None = None  # by default, as many cores as the machine and the environment allow
+    scheduler: str | None = None  # the address of a dask scheduler
 
 
 def execute(
@@ -36,56 +36,78 @@ def execute(
     force: bool = False,
     progress: Progress = silent,
 ) -> results.Results:
-    """Computes whatever the folder does not yet hold."""
-    with executed(experiment, directory, resources, force, progress) as found:
-        return found
+    """Return the results of a run, a sweep or a comparison, computing whatever the folder lacks.
+
+    With `force`, finished results in the folder are replaced, whether they are these or others.
+    """
+    with executed(experiment, directory, resources, force, progress) as stored_results:
+        return stored_results
 
 
 @contextmanager
 def executed(
     experiment: Simulation, directory: Path, resources: Resources, force: bool, progress: Progress
 ) -> Iterator[results.Results]:
-    """The same, and no other command can change the folder until the block ends."""
-    seeds = (experiment.comparison.seeds or 1) if isinstance(experiment, CompareExperiment) else 1
-    engine = resources.engine or cheaper_engine(
-        (dynamics_for(cell), seeds * starts_in(experiment, cell), cell.iterations + cell.patience)
-        for cell in experiment.cells
-        if cell.update
-    )
-    _note_idle_resources(experiment, resources)
-    remote = backends.cluster(resources.scheduler) if resources.scheduler else None
+    """Compute whatever a folder lacks of an experiment's results, and yield them under its lock.
+
+    No other command can change the folder until the block ends, so figures can safely be drawn.
+    With `force`, finished results in the folder are replaced, whether they are these or others.
+    """
+    engine = resources.engine or _faster_engine_for(experiment)
+    _warn_of_ignored_resources(experiment, resources)
+    cluster = backends.cluster_backend(resources.scheduler) if resources.scheduler else None
     with limited_to(resources.jobs) as jobs:
-        warn_of_faces(experiment)
-        insist = resources.engine is not None
-        with hold_folder(identity_of(experiment), directory, force, engine.value, insist) as folder:
+        warn_of_starts_stuck_on_faces(experiment)
+        insist_on_engine = resources.engine is not None
+        identity = identity_of(experiment)
+        with hold_folder(identity, directory, force, str(engine), insist_on_engine) as folder:
             if not folder.is_complete:
-                _compute(experiment, folder, remote, jobs, progress)
+                _compute_and_store(experiment, folder, cluster, jobs, progress)
             yield results.load(directory)
 
 
-def _note_idle_resources(experiment: Simulation, resources: Resources) -> None:
+def _faster_engine_for(experiment: Simulation) -> EngineName:
+    """Return the engine that is estimated to finish an experiment sooner, compiling included."""
+    seed_count = 1
+    if isinstance(experiment, CompareExperiment):
+        seed_count = experiment.comparison.seeds or 1
+    workloads = []
+    for cell in experiment.cells:
+        if cell.update:
+            run_count = seed_count * count_starts(experiment, cell)
+            workloads.append((dynamics_of_cell(cell), run_count, cell.iterations + cell.patience))
+    return cheaper_engine(workloads)
+
+
+def _warn_of_ignored_resources(experiment: Simulation, resources: Resources) -> None:
+    """Tell the user if the scheduler or the count of jobs that they gave will have no effect."""
     if resources.scheduler and isinstance(experiment, RunExperiment):
         notice("`scheduler` changes nothing in a run, whose records stay on this machine")
     elif resources.scheduler and resources.jobs:
         notice("--jobs does not reach a scheduler's workers; set their threads as you start them")
 
 
-def _compute(
+def _compute_and_store(
     experiment: Simulation,
     folder: Folder,
-    remote: backends.Backend | None,
+    cluster: backends.Backend | None,
     jobs: int,
     progress: Progress,
 ) -> None:
-    count = jobs
+    """Compute an experiment on the cluster, or else on local threads, and store it in the folder.
+
+    The `jobs` cores are shared out: each thread's linear algebra gets an equal part of them.
+    """
+    thread_count = jobs
     if experiment.command == Command.RUN:
-        remote = None  # its records stay on this machine
-        # NumPy's small steps hold the interpreter's lock, so more threads only contend.
-        count = (
-            min(jobs, len(experiment.cells)) if folder.manifest["engine"] == EngineName.NUMBA else 1
-        )
-    with limited_to(jobs // count):
-        backend = remote or backends.threads(count)
+        cluster = None  # The records of `run` stay on this machine.
+        if folder.manifest["engine"] == EngineName.NUMBA:
+            thread_count = min(jobs, len(experiment.cells))
+        else:
+            # NumPy's small steps hold the interpreter's lock, so more threads only contend.
+            thread_count = 1
+    with limited_to(jobs // thread_count):
+        backend = cluster or backends.thread_backend(thread_count)
         match experiment:
             case RunExperiment():
                 run.run(experiment, folder, backend, progress)

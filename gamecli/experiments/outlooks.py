@@ -1,9 +1,14 @@
-"""What a cell's schedules will still do, which says when its runs may be given an outcome."""
+"""Looking ahead at a cell's schedules, to say from which step its runs may be given an outcome.
+
+A schedule is a rate or an option that is a formula in the step number k. While one will still
+change, a run that seems to have settled may be unsettled again, so it must not be labelled yet.
+"""
 
 import functools
 import math
 import weakref
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +18,29 @@ from gamecli.config import Cell
 from gamecli.numeric import Floats
 from gamecli.outcomes.budget import Outlook
 
-_STEPS_AT_ONCE = 2**20
-# Past the end of patience a schedule is sampled at steps in this ratio, for as long as float64
-# counts exactly. An outcome is tested again at every 256th sample, and at the extremes.
-_SAMPLE_RATIO, _LAST_STEP, _SAMPLES_A_TRIAL = 1.01, 1e15, 256
+# Schedules are evaluated on this many steps at a time, to bound the memory.
+_STEPS_PER_BLOCK = 2**20
+# Past the end of patience, a schedule is sampled at steps that grow in this ratio.
+_SAMPLE_RATIO = 1.01
+# The samples end at this step, up to which float64 counts exactly.
+_LAST_SAMPLED_STEP = 1e15
+# An outcome is tested again at one sample in this many, and at the schedules' extremes.
+_SAMPLES_PER_RETEST = 256
 
-# Whether the rule behind each update uses k outside its schedules, as an anchored rule does.
-_reads_step_number = weakref.WeakKeyDictionary[Update, bool]()
+# A cache of whether the rule behind each update uses k outside its schedules.
+_rule_uses_k_by_update = weakref.WeakKeyDictionary[Update, bool]()
+
+
+class _ScheduleForecast(NamedTuple):
+    """When some schedules last change. A step past the end of patience counts as infinity."""
+
+    last_change: float  # from this step on, every schedule is constant
+    last_rise: float  # from this step on, no schedule increases
+    retest_steps: tuple[int, ...]  # steps past the end of patience at which to test an outcome
 
 
 def is_scheduled(cell: Cell) -> bool:
-    """Whether the step changes with k in any way but by random draws."""
+    """Return whether a cell's step changes with the step number k, other than by random draws."""
     assert cell.update
     if cell.update.is_random:
         return cell.update.reads_step_number
@@ -31,38 +48,54 @@ def is_scheduled(cell: Cell) -> bool:
 
 
 def outlook_of(cell: Cell) -> Outlook:
-    """Say from which steps a cell's runs may be labelled, and at which later ones to try them."""
+    """Return from which steps a cell's runs may be given outcomes, in view of its schedules.
+
+    A schedule is a setting that varies with the step number k. The result has the step from which
+    every step is the same map, the step from which an attracting critical point stays attracting,
+    and, if the map never stops changing, some far later steps at which an outcome must still hold.
+    A rule with no schedule needs no such care, and nor does a random one, which never settles.
+    """
     assert cell.update
     if cell.update.is_autonomous or cell.update.is_random:
         return Outlook()
     algorithm = cell.algorithm
-    if cell.update not in _reads_step_number:
-        unscheduled = trace(cell.update.game, _without_schedules(algorithm))
-        _reads_step_number[cell.update] = not unscheduled.is_autonomous
-    rates = tuple(rate for rate in algorithm.all_rates if isinstance(rate, Schedule))
-    constant_from, falling_from, later_steps = _course_of(
-        _schedules_of(algorithm), rates, cell.iterations + cell.patience
-    )
-    if _reads_step_number[cell.update]:
-        return Outlook(math.inf, math.inf, later_steps)
+    rule_uses_k = _rule_uses_step_number(cell.update, algorithm)
+    scheduled_rates = tuple(rate for rate in algorithm.all_rates if isinstance(rate, Schedule))
+    total_steps = cell.iterations + cell.patience
+    forecast = _forecast_schedules(_schedules_of(algorithm), scheduled_rates, total_steps)
+    if rule_uses_k:
+        return Outlook(math.inf, math.inf, forecast.retest_steps)
     # A smaller step of plain descent is a mean of the larger step and no step, so a critical point
     # stays stable as the rate falls. That is false of other rules, and of a rate for each player.
     rule = algorithm.rule
-    is_descent = rule.name == "gd" and rule.source is None and len(algorithm.rates) == 1
-    return Outlook(
-        constant_from,
-        falling_from if is_descent else constant_from,
-        later_steps if constant_from == math.inf else (),
-    )
+    is_plain_descent = rule.name == "gd" and rule.source is None and len(algorithm.rates) == 1
+    stable_from = forecast.last_rise if is_plain_descent else forecast.last_change
+    retest_steps = forecast.retest_steps if forecast.last_change == math.inf else ()
+    return Outlook(forecast.last_change, stable_from, retest_steps)
+
+
+def _rule_uses_step_number(update: Update, algorithm: Algorithm) -> bool:
+    """Return whether a rule itself uses the step number k, as Halpern's anchored rule does.
+
+    It does if its step still depends on k when it is traced with a constant for each schedule. The
+    answer is cached under `update`, the algorithm's traced step.
+    """
+    if update not in _rule_uses_k_by_update:
+        unscheduled_update = trace(update.game, _without_schedules(algorithm))
+        _rule_uses_k_by_update[update] = not unscheduled_update.is_autonomous
+    return _rule_uses_k_by_update[update]
 
 
 def _schedules_of(algorithm: Algorithm) -> tuple[Schedule, ...]:
-    """Return the rates and options that are formulas in k, an inner rule's too."""
+    """Return an algorithm's rates and options that are formulas in k, with any inner rule's."""
     return tuple(value for value in algorithm.settings().values() if isinstance(value, Schedule))
 
 
 def _without_schedules(algorithm: Algorithm) -> Algorithm:
-    """Return the algorithm with a number for each schedule. Tracing does not read that number."""
+    """Return an algorithm with the number 1 for its rate and for each option that varies with k.
+
+    Inner algorithms are treated alike. The result is only traced, which does not read that number.
+    """
     options = dict(algorithm.options)
     for name, value in options.items():
         if isinstance(value, Algorithm):
@@ -73,41 +106,51 @@ def _without_schedules(algorithm: Algorithm) -> Algorithm:
 
 
 @functools.lru_cache(maxsize=256)
-def _course_of(
-    schedules: tuple[Schedule, ...], rates: tuple[Schedule, ...], total: int
-) -> tuple[float, float, tuple[int, ...]]:
-    """Return the steps of the schedules' last change and last rise, and later steps to try.
+def _forecast_schedules(
+    schedules: tuple[Schedule, ...], rates: tuple[Schedule, ...], total_steps: int
+) -> _ScheduleForecast:
+    """Return the steps at which any schedule last changes and last rises, and later steps to test.
 
-    A change or a rise past the end of patience counts as one at infinity.
+    The schedules are evaluated at each of a run's `total_steps` steps, and at sparse samples after
+    that. A change or a rise among those samples counts as one at infinity. `rates` has the
+    schedules that are step sizes, since the samples end where one of those becomes invalid.
     """
-    samples = _samples_after(total, rates)
-    later_steps = _steps_to_try(schedules, samples)
+    later_samples = _sample_steps_from(total_steps, rates)
+    retest_steps = _choose_retest_steps(schedules, later_samples)
     if not schedules:
-        return 0, 0, later_steps
+        return _ScheduleForecast(0, 0, retest_steps)
     last_change = last_rise = 0.0
-    for begin in range(0, total, _STEPS_AT_ONCE):
-        steps = np.arange(begin, min(begin + _STEPS_AT_ONCE + 1, total), dtype=float)
-        changes = _changes(schedules, steps)
+    for begin in range(0, total_steps, _STEPS_PER_BLOCK):
+        # Blocks overlap by one step, so that no change falls between two of them.
+        steps = np.arange(begin, min(begin + _STEPS_PER_BLOCK + 1, total_steps), dtype=float)
+        changes = _schedule_changes(schedules, steps)
         last_change = steps[1:][(changes != 0).any(axis=0)].max(initial=last_change)
         last_rise = steps[1:][(changes > 0).any(axis=0)].max(initial=last_rise)
-    changes = _changes(schedules, np.r_[total - 1, samples])
-    if (changes != 0).any():
+    later_changes = _schedule_changes(schedules, np.r_[total_steps - 1, later_samples])
+    if (later_changes != 0).any():
         last_change = math.inf
-    if (changes > 0).any():
+    if (later_changes > 0).any():
         last_rise = math.inf
-    return last_change, last_rise, later_steps
+    return _ScheduleForecast(last_change, last_rise, retest_steps)
 
 
-def _changes(schedules: tuple[Schedule, ...], steps: Floats) -> Floats:
-    """Return each schedule's change from step to step. It is NaN where an option is undefined."""
+def _schedule_changes(schedules: tuple[Schedule, ...], steps: Floats) -> Floats:
+    """Return each schedule's change from each of these steps to the next: (schedules, steps - 1).
+
+    A change is NaN where a schedule is undefined.
+    """
     with np.errstate(invalid="ignore"):
         return np.diff(rates_at(schedules, steps), axis=1)
 
 
-def _samples_after(total: int, rates: tuple[Schedule, ...]) -> Floats:
-    """Return ever sparser steps from `total` on, until a rate is negative or undefined."""
-    powers = np.arange(0, math.log(_LAST_STEP / max(total, 1)), math.log(_SAMPLE_RATIO))
-    steps = np.unique(np.round(max(total, 1) * np.exp(powers)))
+def _sample_steps_from(first_step: int, rates: tuple[Schedule, ...]) -> Floats:
+    """Return step numbers that grow geometrically from `first_step`, at which to sample schedules.
+
+    They end before the first at which one of the scheduled `rates` is negative or not finite.
+    """
+    first_step = max(first_step, 1)
+    log_ratios = np.arange(0, math.log(_LAST_SAMPLED_STEP / first_step), math.log(_SAMPLE_RATIO))
+    steps = np.unique(np.round(first_step * np.exp(log_ratios)))
     if not rates:
         return np.asarray(steps)
     values = rates_at(rates, steps)
@@ -115,14 +158,20 @@ def _samples_after(total: int, rates: tuple[Schedule, ...]) -> Floats:
     return np.asarray(steps[np.logical_and.accumulate(is_valid)])
 
 
-def _steps_to_try(schedules: tuple[Schedule, ...], samples: Floats) -> tuple[int, ...]:
-    """Choose a few of the samples, with the last and those where a schedule is most extreme."""
-    if not len(samples):
+def _choose_retest_steps(schedules: tuple[Schedule, ...], sampled_steps: Floats) -> tuple[int, ...]:
+    """Return a few of the sampled step numbers, in order, at which to test an outcome again.
+
+    They are the samples at regular intervals, the last sample, and those at which a schedule is
+    least or greatest.
+    """
+    if not len(sampled_steps):
         return ()
-    chosen = {*range(_SAMPLES_A_TRIAL, len(samples), _SAMPLES_A_TRIAL), len(samples) - 1}
+    last = len(sampled_steps) - 1
+    chosen = {*range(_SAMPLES_PER_RETEST, len(sampled_steps), _SAMPLES_PER_RETEST), last}
     for schedule in schedules:
-        (values,) = rates_at([schedule], samples)
+        (values,) = rates_at([schedule], sampled_steps)
         # A test runs the steps just before its sample, so the last of equal values serves best.
-        backwards = values[::-1]
-        chosen |= {len(values) - 1 - int(i) for i in (backwards.argmin(), backwards.argmax())}
-    return tuple(int(samples[i]) for i in sorted(chosen))
+        reversed_values = values[::-1]
+        chosen.add(last - int(reversed_values.argmin()))
+        chosen.add(last - int(reversed_values.argmax()))
+    return tuple(int(sampled_steps[i]) for i in sorted(chosen))

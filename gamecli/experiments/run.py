@@ -1,27 +1,35 @@
-"""`run`: every trajectory, recorded and classified."""
+"""The command `run`: record every trajectory, and classify its outcome."""
 
 import functools
 from contextlib import closing
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from gamecli.config import Cell, RunExperiment
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
-from gamecli.experiments.cells import budget_of, dynamics_for, evidence, spectrum
+from gamecli.experiments.attractor_fields import attractor_fields, exponent_fields
+from gamecli.experiments.cells import budget_of, dynamics_of_cell
 from gamecli.experiments.dispatch.backends import Backend, Task
+from gamecli.json_types import JsonObject
 from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
+from gamecli.numeric import Floats
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.classify import Classifier
 from gamecli.outcomes.rates import summary_of
 from gamecli.outcomes.table import Outcomes
 from gamecli.programs.ir.draws import streams
 from gamecli.progress import Monitor, Progress
+from gamecli.results.archive import LoadedArray
 from gamecli.results.folders.folder import Folder
-from gamecli.results.summary import Summary
+from gamecli.results.summary import Row, Summary
 
-_CLASSIFIED_AT_ONCE = 2**20  # numbers in the state
-_SCALARS = (
+# Runs are classified in blocks whose state holds about this many numbers at most.
+_MAX_STATE_NUMBERS = 2**20
+# The keys of a run's row that go into summary.csv as they are.
+_PLAIN_CSV_COLUMNS = (
+    "game",
+    "algorithm",
     "outcome",
     "critical",
     "period",
@@ -35,103 +43,182 @@ _SCALARS = (
 )
 
 
+class CellRuns(NamedTuple):
+    """The runs of one algorithm on one game, from every start."""
+
+    rows: list[Row]  # each run's row of the summary
+    arrays: dict[str, LoadedArray]  # `points`, `steps`, `evaluations` and any `measures`
+
+
 def run(experiment: RunExperiment, folder: Folder, backend: Backend, progress: Progress) -> None:
-    cells, engine = experiment.cells, folder.manifest["engine"]
-    tasks = [cell_task(experiment, cell, engine) for cell in cells]
+    """Record and classify each algorithm on each game from every start, and store the results."""
+    tasks = [cell_task(experiment, cell, folder.manifest["engine"]) for cell in experiment.cells]
     with (
         progress(int(sum(task.amount for task in tasks)), "steps") as monitor,
         closing(backend(enumerate(tasks), monitor)) as finished,
     ):
-        done = dict(finished)
-    runs = [row for i in range(len(cells)) for row in done[i][0]]
-    arrays = {f"{name}_{i}": a for i in range(len(cells)) for name, a in done[i][1].items()}
-    summary = Summary.of(runs)
-    size = max((g.size for g in experiment.games if summary.holds(g.size)), default=0)
-    exponents = max(len(row["exponents"] or ()) for row in runs) if runs else 0
-    folder.store(
-        summary,
-        arrays | experiment.files.arrays(),
-        (_flat(row, size, exponents) for row in summary.rows),
-    )
+        runs_by_cell = dict(finished)
+
+    rows: list[Row] = []
+    arrays: dict[str, LoadedArray] = {}
+    for i in range(len(tasks)):
+        rows += runs_by_cell[i].rows
+        arrays |= {f"{name}_{i}": array for name, array in runs_by_cell[i].arrays.items()}
+    summary = Summary.of(rows)
+    # The CSV leaves out points that are too long for summary.json.
+    inline_sizes = [game.size for game in experiment.games if summary.has_points_inline(game.size)]
+    coordinate_count = max(inline_sizes, default=0)
+    exponent_count = max((len(row["exponents"] or ()) for row in rows), default=0)
+    csv_rows = (_run_csv_row(row, coordinate_count, exponent_count) for row in summary.rows)
+    folder.store(summary, arrays | experiment.files.arrays(), csv_rows)
 
 
-def cell_task(experiment: RunExperiment, cell: Cell, engine: EngineName) -> Task:
-    """It returns the cell's entries in the summary, and its arrays."""
-    work = functools.partial(_run_cell, experiment, cell, dynamics_for(cell), engine)
+def cell_task(experiment: RunExperiment, cell: Cell, engine: EngineName) -> Task[CellRuns]:
+    """Return the task that records and classifies the runs of one algorithm on one game."""
+    work = functools.partial(_run_cell, experiment, cell, dynamics_of_cell(cell), engine)
     return Task(work, budget_of(experiment, cell).total)
 
 
 def _run_cell(
-    experiment: RunExperiment, cell: Cell, dynamics: Dynamics, name: EngineName, monitor: Monitor
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    starts = experiment.starts.all(cell.game, experiment.seed)
-    numbers = np.arange(len(starts))
-    engine = engine_for(name, dynamics, len(starts), monitor)
-    state = engine.begin(starts, cell.constants, streams(experiment.seed, numbers))
-    measures = experiment.measure_programs.get(cell.game)
-    recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measures)
-    outcomes = _classified(engine, budget_of(experiment, cell), state, recorder)
-    state, paths = recorder.final, recorder.paths()
+    experiment: RunExperiment,
+    cell: Cell,
+    dynamics: Dynamics,
+    engine_name: EngineName,
+    monitor: Monitor,
+) -> CellRuns:
+    """Run one algorithm on one game from every start, and return the summary's rows and the record.
 
-    # Each run reports its own limit or period, and then which attractor that is.
-    own = [evidence(outcomes.attractors, row, experiment, cell) for row in outcomes.attractor]
-    for lane, found in zip(outcomes.examples.cell, outcomes.examples.spectrum, strict=True):
-        own[lane] |= spectrum(found, experiment, cell)
+    A run may go on past its record while its outcome is decided. Its `final`, `steps` and
+    `evaluations` are those at the end of the record.
+    """
+    starts = experiment.starts.all(cell.game, experiment.seed)
+    engine = engine_for(engine_name, dynamics, len(starts), monitor)
+    state = engine.begin(starts, cell.constants, streams(experiment.seed, np.arange(len(starts))))
+    measure_program = experiment.measure_programs.get(cell.game)
+    recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measure_program)
+    outcomes = _classify_and_record(engine, budget_of(experiment, cell), state, recorder)
+    final_state = recorder.final
+    paths = recorder.paths()
     if dynamics.circles:
         paths.points.T[:] = dynamics.circles.reduced(paths.points.T)
-    shared, spent = outcomes.group().attractor, dynamics.spent(state)
-    runs = []
-    for i, final in enumerate(dynamics.circles.reduced(state.shown).T.copy()):
-        outcome, detail = Outcome(outcomes.outcome[i]), Detail(outcomes.detail[i])
+
+    # Each run reports its own limit or period, so those are read before equal attractors merge.
+    fields_by_run = _attractor_fields_by_run(outcomes, experiment, cell)
+    attractor_of_run = outcomes.group().attractor
+    evaluations = dynamics.spent(final_state)
+    final_points = dynamics.circles.reduced(final_state.shown).T.copy()
+    rows = []
+    for i, final_point in enumerate(final_points):
+        outcome = Outcome(outcomes.outcome[i])
+        detail = Detail(outcomes.detail[i])
         row = {
             "game": cell.game.label,
             "algorithm": cell.label,
             "start": starts[i],
-            "final": final,
+            "final": final_point,
             "steps": int(paths.steps[i]),
-            "evaluations": int(spent[i]),
+            "evaluations": int(evaluations[i]),
             "outcome": outcome.name,
-            **own[i],
+            **fields_by_run[i],
             "trend": detail.name if detail in TRENDS else None,
             "cause": CAUSES.get(detail),
             "decided_at": None if outcome is Outcome.undecided else int(outcomes.step[i]),
-            "attractor": int(shared[i]) if shared[i] >= 0 else None,
+            "attractor": int(attractor_of_run[i]) if attractor_of_run[i] >= 0 else None,
         }
-        if measures:
-            pairs = zip(experiment.measures, paths.measures[i, : paths.steps[i] + 1].T, strict=True)
-            row["measures"] = {m.name: summary_of(values, m.best == "max") for m, values in pairs}
+        if measure_program:
+            row["measures"] = _measure_summaries(
+                experiment, paths.measures[i, : paths.steps[i] + 1]
+            )
         if dynamics.rejects:
-            row["proposals"] = int(state.proposals[i])
-        runs.append(row)
-    arrays = {"points": paths.points, "steps": paths.steps, "evaluations": paths.spent}
-    return runs, arrays | ({"measures": paths.measures} if measures else {})
+            row["proposals"] = int(final_state.proposals[i])
+        rows.append(row)
+
+    arrays: dict[str, LoadedArray] = {
+        "points": paths.points,
+        "steps": paths.steps,
+        "evaluations": paths.spent,
+    }
+    if measure_program:
+        arrays["measures"] = paths.measures
+    return CellRuns(rows, arrays)
 
 
-def _classified(engine: Engine, budget: Budget, state: State, recorder: Recorder) -> Outcomes:
-    def progress(lanes: float) -> None:
-        engine.monitor.advance(lanes / len(state) * budget.total)
+def _classify_and_record(
+    engine: Engine, budget: Budget, state: State, recorder: Recorder
+) -> Outcomes:
+    """Step the runs in `state` until their outcomes are decided, while `recorder` keeps the paths.
 
-    outcomes, numbers = Outcomes.undecided(len(state), engine.dynamics.size), np.arange(len(state))
-    for some in np.array_split(
-        numbers, min(len(state), state.rows.size // _CLASSIFIED_AT_ONCE + 1)
-    ):
-        own = state if len(some) == len(state) else state.take(some)
-        outcomes.place(some, Classifier(engine, budget, own, some, progress, recorder).run())
+    The runs go a block at a time, to bound the memory. Equal attractors are not yet merged in the
+    result, so each run still has its own limit or period.
+    """
+    run_count = len(state)
+
+    def report_progress(finished_runs: float) -> None:
+        """Report a count of finished runs to the monitor, as their share of the budget's steps."""
+        engine.monitor.advance(finished_runs / run_count * budget.total)
+
+    outcomes = Outcomes.undecided(run_count, engine.dynamics.size)
+    block_count = min(run_count, state.rows.size // _MAX_STATE_NUMBERS + 1)
+    for lanes in np.array_split(np.arange(run_count), block_count):
+        block_state = state if len(lanes) == run_count else state.take(lanes)
+        classifier = Classifier(engine, budget, block_state, lanes, report_progress, recorder)
+        outcomes.place(lanes, classifier.run())
+    # The classifier took each run for a cell of its own, and attractors merge only within a cell.
     outcomes.attractors.cell[:] = 0
     return outcomes
 
 
-def _flat(row: dict[str, Any], size: int, exponents: int) -> dict[str, Any]:
-    """The entry as a row of the CSV, with so many columns for each point."""
-    flat = {key: row.get(key) for key in ("game", "algorithm", *_SCALARS)}
-    for name, own in row.get("measures", {}).items():
-        rate = own["rate"] or {}
-        flat |= {f"{name}.{key}": own[key] for key in ("final", "best")}
-        flat |= {f"{name}.rate.{key}": rate.get(key) for key in ("kind", "value")}
-    lengths = dict.fromkeys(("start", "final", "limit"), size)
-    for name, length in (
-        lengths | dict.fromkeys(("exponents", "exponent_errors"), exponents)
-    ).items():
-        own = row[name] if isinstance(row[name], list) else []
-        flat |= {f"{name}_{i}": own[i] if i < len(own) else None for i in range(length)}
-    return flat
+def _attractor_fields_by_run(
+    outcomes: Outcomes, experiment: RunExperiment, cell: Cell
+) -> list[JsonObject]:
+    """Return, for each run, the summary's fields on its attractor, such as the limit or the period.
+
+    A run that went on and reached no attractor still gets its Lyapunov exponents, if it has any.
+    """
+    fields_by_run = [
+        attractor_fields(outcomes.attractors, row, experiment, cell) for row in outcomes.attractor
+    ]
+    # Each run was classified as a cell of its own, so an example's cell is the index of its run.
+    unsettled = outcomes.examples
+    for run_index, spectrum in zip(unsettled.cell, unsettled.spectrum, strict=True):
+        fields_by_run[run_index] |= exponent_fields(spectrum, experiment, cell)
+    return fields_by_run
+
+
+def _measure_summaries(experiment: RunExperiment, values: Floats) -> JsonObject:
+    """Return each measure's final value, best value and fitted rate along one run, by name.
+
+    `values` has shape (iterates, measures).
+    """
+    return {
+        measure.name: summary_of(series, measure.best == "max")
+        for measure, series in zip(experiment.measures, values.T, strict=True)
+    }
+
+
+def _run_csv_row(row: Row, coordinate_count: int, exponent_count: int) -> Row:
+    """Return a run's row of the summary, flattened for summary.csv.
+
+    Each point gets `coordinate_count` columns, such as `final_0`, and the Lyapunov exponents and
+    their errors get `exponent_count` each. A column that the run has no number for holds None.
+    """
+    columns = {key: row.get(key) for key in _PLAIN_CSV_COLUMNS}
+    for name, measure in row.get("measures", {}).items():
+        rate = measure["rate"] or {}
+        columns[f"{name}.final"] = measure["final"]
+        columns[f"{name}.best"] = measure["best"]
+        columns[f"{name}.rate.kind"] = rate.get("kind")
+        columns[f"{name}.rate.value"] = rate.get("value")
+    column_counts = {
+        "start": coordinate_count,
+        "final": coordinate_count,
+        "limit": coordinate_count,
+        "exponents": exponent_count,
+        "exponent_errors": exponent_count,
+    }
+    for key, column_count in column_counts.items():
+        # What is not a list is None, or a reference to a long point in the archive.
+        numbers = row[key] if isinstance(row[key], list) else []
+        for i in range(column_count):
+            columns[f"{key}_{i}"] = numbers[i] if i < len(numbers) else None
+    return columns

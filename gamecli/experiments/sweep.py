@@ -1,117 +1,204 @@
-"""`sweep`: compute the chunks that are missing, then merge them all."""
+"""The command `sweep`: compute the chunks that are missing, then merge them all into results."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from gamecli.config import SweepExperiment
 from gamecli.config.entries.starts import block_length
 from gamecli.experiments import tally
-from gamecli.experiments.cells import starts_in
-from gamecli.experiments.chunks import Batch, chunks_of, load_outcomes, plan, save_outcomes
+from gamecli.experiments.cells import count_starts
+from gamecli.experiments.chunk_files import load_outcomes, save_outcomes
+from gamecli.experiments.chunks import Batch, chunks_of, plan_batches
 from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.experiments.dispatch.resuming import compute_missing
-from gamecli.numeric import Floats
+from gamecli.numeric import Floats, Indices
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
 from gamecli.outcomes.table import PER_LANE, Outcomes
 from gamecli.progress import Progress
-from gamecli.results.folders import files
+from gamecli.results.folders.files import BlockwiseArray, WritableArray
 from gamecli.results.folders.folder import Folder
-from gamecli.results.manifest import starts_name
-from gamecli.results.summary import Summary
+from gamecli.results.manifest import starts_array_name
+from gamecli.results.summary import Row, Summary
+
+
+class _Orbit(NamedTuple):
+    """Points on an attractor of a sweep's cell, or the last points of an undecided run."""
+
+    cell_index: int
+    attractor_index: int  # among the cell's attractors, or -1 for an undecided run
+    points: Floats  # (points, variables)
 
 
 def sweep(
     experiment: SweepExperiment, folder: Folder, backend: Backend, progress: Progress
 ) -> None:
-    batches = plan(experiment)
-    stored: list[list[Path]] = [[] for _ in batches]
+    """Classify every start of every cell of a sweep, and store the results in the folder.
 
-    def tasks() -> Iterator[tuple[Path, Task]]:
-        for batch, paths in zip(batches, stored, strict=True):
+    The runs go in chunks, each stored as it finishes. Chunks that the folder has are not run again.
+    """
+    batches = plan_batches(experiment)
+    chunk_paths: list[list[Path]] = [[] for _ in batches]
+
+    def tasks() -> Iterator[tuple[Path, Task[Outcomes]]]:
+        """Yield each chunk's path and task, and note the path under its batch in `chunk_paths`.
+
+        Chunks are made only as they are needed, so that a sweep's starts are never all in memory.
+        """
+        for batch, paths in zip(batches, chunk_paths, strict=True):
             for name, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
-                paths.append(folder.chunk(name))
-                yield paths[-1], Task(chunk, len(chunk))
+                path = folder.chunk(name)
+                paths.append(path)
+                yield path, Task(chunk, len(chunk))
 
-    with progress(sum(len(b.cells) * b.starts for b in batches), "runs") as monitor:
+    run_count = sum(len(batch.cell_groups) * batch.starts_per_cell for batch in batches)
+    with progress(run_count, "runs") as monitor:
         compute_missing(tasks(), save_outcomes, backend, monitor)
-    _merge(experiment, folder, batches, stored)
-
-
-def _gather(paths: list[Path], outcomes: Outcomes) -> Outcomes:
-    done = 0
-    for part in map(load_outcomes, paths):
-        outcomes.place(slice(done, done := done + len(part.outcome)), part)
-    return outcomes.group()
-
-
-def _of_cell(table: Attractors, cell: int) -> Attractors:
-    return table[np.flatnonzero(table.cell == cell)] if len(table) else table
-
-
-def _orbits(outcomes: Outcomes, cell: int, most: int) -> dict[tuple[int, int], Floats]:
-    """By their cell, and their place among its attractors; that of an undecided run is -1."""
-    curves = [
-        *enumerate(outcomes.attractors.curve[:most]),
-        *((-1, own) for own in outcomes.examples.curve),
-    ]
-    return {(cell, place): own for place, own in curves if own is not None}
-
-
-def _stacked(orbits: list[Floats]) -> Floats:
-    """A short one repeats its last point, and a smaller game's has NaN for further variables."""
-    size = max((own.shape[1] for own in orbits), default=2)
-    stacked = np.full((len(orbits), CURVE_POINTS, size), np.nan)
-    for row, own in zip(stacked, orbits, strict=True):
-        row[:, : own.shape[1]] = own[np.arange(CURVE_POINTS).clip(max=len(own) - 1)]
-    return stacked
+    _merge(experiment, folder, batches, chunk_paths)
 
 
 def _merge(
-    experiment: SweepExperiment, folder: Folder, batches: list[Batch], stored: list[list[Path]]
+    experiment: SweepExperiment, folder: Folder, batches: list[Batch], chunk_paths: list[list[Path]]
 ) -> None:
-    offsets = np.cumsum([0, *(starts_in(experiment, cell) for cell in experiment.cells)])
-    whole = Outcomes.undecided(offsets[-1], 0)
-    entries, orbits = {}, dict[tuple[int, int], Floats]()
-    for batch, paths in zip(batches, stored, strict=True):
-        first, size = batch.cells[0][0], experiment.cells[batch.cells[0][0]].game.size
-        if batch.cells == [[first]]:  # one cell may be huge, so it is gathered where it belongs
-            room = whole.part(slice(offsets[first], offsets[first + 1]), 0, 0)
-            room.attractors = room.nearing = room.examples = Attractors.none(size)
-        else:
-            room = Outcomes.undecided(len(batch.cells) * batch.starts, size)
-        outcomes = _gather(paths, room)
-        ends = np.searchsorted(outcomes.attractors.cell, np.arange(len(batch.cells) + 1))
-        for i, number in ((i, n) for i, twins in enumerate(batch.cells) for n in twins):
-            own = outcomes.part(
-                slice(i * batch.starts, (i + 1) * batch.starts), ends[i], ends[i + 1]
-            )
-            own.nearing, own.examples = (
-                _of_cell(t, i) for t in (outcomes.nearing, outcomes.examples)
-            )
-            entries[number], listed = tally.entry(experiment, experiment.cells[number], own)
-            place = slice(offsets[number], offsets[number + 1])
-            whole.outcome[place], whole.detail[place] = own.outcome, own.detail
-            whole.step[place], whole.attractor[place] = own.step, listed
-            orbits |= _orbits(own, number, experiment.orbits_kept)
+    """Combine a sweep's stored chunks into its summary and arrays, and store those in the folder.
 
-    cells = [
-        entries.get(i) or tally.entry(experiment, cell, Outcomes.undecided(0, cell.game.size))[0]
-        for i, cell in enumerate(experiment.cells)
-    ]
-    arrays: dict[str, Any] = {
+    `chunk_paths` has the files of each batch of cells, in the order of their starts.
+    """
+    # In the arrays of all the sweep's runs, cell i has those from offsets[i] to offsets[i + 1].
+    offsets = np.cumsum([0, *(count_starts(experiment, cell) for cell in experiment.cells)])
+    all_runs = Outcomes.undecided(offsets[-1], 0)
+    row_by_cell: dict[int, Row] = {}
+    orbits: list[_Orbit] = []
+    for batch, paths in zip(batches, chunk_paths, strict=True):
+        destination = _blank_outcomes_for(experiment, batch, all_runs, offsets)
+        batch_outcomes = _load_chunks_into(destination, paths)
+        for cell_index, outcomes in _split_by_cell(batch, batch_outcomes):
+            cell = experiment.cells[cell_index]
+            row_by_cell[cell_index], attractor_of_run = tally.cell_row(experiment, cell, outcomes)
+            runs = slice(offsets[cell_index], offsets[cell_index + 1])
+            all_runs.outcome[runs] = outcomes.outcome
+            all_runs.detail[runs] = outcomes.detail
+            all_runs.step[runs] = outcomes.step
+            all_runs.attractor[runs] = attractor_of_run
+            orbits += _orbits_to_store(outcomes, cell_index, experiment.orbits_kept)
+
+    rows = []
+    for cell_index, cell in enumerate(experiment.cells):
+        if cell_index not in row_by_cell:  # The cell's algorithm does not apply to its game.
+            no_runs = Outcomes.undecided(0, cell.game.size)
+            row_by_cell[cell_index], _ = tally.cell_row(experiment, cell, no_runs)
+        rows.append(row_by_cell[cell_index])
+    arrays: dict[str, WritableArray] = {
         **experiment.files.arrays(),
         "offsets": offsets,
-        **{name: getattr(whole, name) for name in PER_LANE},
-        "orbits": _stacked(list(orbits.values())),
-        "orbit_cells": np.array([cell for cell, _ in orbits], np.int64),
-        "orbit_attractors": np.array([place for _, place in orbits], np.int64),
+        **{name: getattr(all_runs, name) for name in PER_LANE},
+        "orbits": _stack_orbits([orbit.points for orbit in orbits]),
+        "orbit_cells": np.array([orbit.cell_index for orbit in orbits], np.int64),
+        "orbit_attractors": np.array([orbit.attractor_index for orbit in orbits], np.int64),
+        **_starts_arrays(experiment),
     }
-    for i, game in enumerate(experiment.games if experiment.starts.is_stored else ()):
-        for seed in dict.fromkeys([experiment.seed, *(cell.seed for cell in experiment.cells)]):
+    folder.store(Summary.of(rows), arrays, map(tally.cell_csv_row, rows))
+
+
+def _blank_outcomes_for(
+    experiment: SweepExperiment, batch: Batch, all_runs: Outcomes, offsets: Indices
+) -> Outcomes:
+    """Return undecided outcomes for a batch's runs, which its stored chunks are to fill in.
+
+    A batch of one cell may be huge, so it gets a view of the cell's own part of `all_runs`, from
+    `offsets[i]` to `offsets[i + 1]` for cell i. Any other batch gets new arrays.
+    """
+    first_cell = batch.cell_groups[0][0]
+    variable_count = experiment.cells[first_cell].game.size
+    if batch.cell_groups != [[first_cell]]:
+        return Outcomes.undecided(len(batch.cell_groups) * batch.starts_per_cell, variable_count)
+    view = all_runs.part(slice(offsets[first_cell], offsets[first_cell + 1]), 0, 0)
+    view.attractors = view.nearing = view.examples = Attractors.none(variable_count)
+    return view
+
+
+def _load_chunks_into(destination: Outcomes, chunk_paths: list[Path]) -> Outcomes:
+    """Fill `destination` with the outcomes of stored chunks, end to end, and return it.
+
+    An attractor that several chunks found is then listed once.
+    """
+    begin = 0
+    for path in chunk_paths:
+        chunk_outcomes = load_outcomes(path)
+        end = begin + len(chunk_outcomes.outcome)
+        destination.place(slice(begin, end), chunk_outcomes)
+        begin = end
+    return destination.group()
+
+
+def _split_by_cell(batch: Batch, outcomes: Outcomes) -> Iterator[tuple[int, Outcomes]]:
+    """Yield the index of each cell of a batch, with its own part of the batch's outcomes.
+
+    The batch ran each group of identical cells once, so all the cells of a group get the same part.
+    The runs and the attractors in `outcomes` are in the order of the groups.
+    """
+    group_count = len(batch.cell_groups)
+    attractor_offsets = np.searchsorted(outcomes.attractors.cell, np.arange(group_count + 1))
+    for i, cell_indices in enumerate(batch.cell_groups):
+        runs = slice(i * batch.starts_per_cell, (i + 1) * batch.starts_per_cell)
+        for cell_index in cell_indices:
+            part = outcomes.part(runs, attractor_offsets[i], attractor_offsets[i + 1])
+            part.nearing = _rows_of_cell(outcomes.nearing, i)
+            part.examples = _rows_of_cell(outcomes.examples, i)
+            yield cell_index, part
+
+
+def _rows_of_cell(table: Attractors, cell_in_batch: int) -> Attractors:
+    """Return the rows of a batch's table of attractors that belong to one of its cells."""
+    if not len(table):
+        return table
+    return table[np.flatnonzero(table.cell == cell_in_batch)]
+
+
+def _orbits_to_store(outcomes: Outcomes, cell_index: int, max_attractors: int) -> list[_Orbit]:
+    """Return the sampled points of a cell's first attractors, for those that are not single points.
+
+    The last points of an undecided run follow, if the cell kept one as an example.
+    """
+    orbits = []
+    for attractor_index, points in enumerate(outcomes.attractors.curve[:max_attractors]):
+        if points is not None:
+            orbits.append(_Orbit(cell_index, attractor_index, points))
+    for points in outcomes.examples.curve:  # A cell has at most one example.
+        if points is not None:
+            orbits.append(_Orbit(cell_index, -1, points))
+    return orbits
+
+
+def _stack_orbits(orbits: list[Floats]) -> Floats:
+    """Return orbits of different sizes as one array of shape (orbits, CURVE_POINTS, variables).
+
+    A long orbit is cut, and a short one repeats its last point. The orbit of a smaller game has NaN
+    for the variables that it lacks.
+    """
+    variable_count = max((orbit.shape[1] for orbit in orbits), default=2)
+    stacked = np.full((len(orbits), CURVE_POINTS, variable_count), np.nan)
+    for padded, orbit in zip(stacked, orbits, strict=True):
+        point_indices = np.arange(CURVE_POINTS).clip(max=len(orbit) - 1)
+        padded[:, : orbit.shape[1]] = orbit[point_indices]
+    return stacked
+
+
+def _starts_arrays(experiment: SweepExperiment) -> dict[str, BlockwiseArray]:
+    """Return a sweep's starts for each game and seed, by their names in the archive.
+
+    Starts that can be generated again exactly, such as a grid, are not stored.
+    """
+    if not experiment.starts.is_stored:
+        return {}
+    seeds = dict.fromkeys([experiment.seed, *(cell.seed for cell in experiment.cells)])
+    arrays = {}
+    for game_index, game in enumerate(experiment.games):
+        shape = (experiment.starts.count(game), game.size)
+        for seed in seeds:
             blocks = experiment.starts.blocks(game, seed, block_length(game))
-            name = starts_name(i, seed, experiment.seed)
-            arrays[name] = files.Blocks((experiment.starts.count(game), game.size), blocks)
-    folder.store(Summary.of(cells), arrays, map(tally.flat, cells))
+            name = starts_array_name(game_index, seed, experiment.seed)
+            arrays[name] = BlockwiseArray(shape, blocks)
+    return arrays

@@ -1,84 +1,135 @@
-"""The names of a folder's files, and the reading of its manifest."""
+"""The names of a results folder's files, and the reading of its manifest."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import TypeAlias
 
 from gamecli.commands import Command
 from gamecli.errors import InputError
-from gamecli.results.migrations import migrated
+from gamecli.json_types import JsonObject
+from gamecli.results.migrations import migrate_manifest
 from gamecli.version import FORMAT
 
-MANIFEST, SUMMARY, TABLE = "manifest.json", "summary.json", "summary.csv"
-ARRAYS = {
+# The contents of manifest.json, which say which results a folder holds and whether they are
+# complete. docs/results.md lists the keys.
+Manifest: TypeAlias = JsonObject
+
+MANIFEST = "manifest.json"
+SUMMARY_JSON = "summary.json"
+SUMMARY_CSV = "summary.csv"
+VERDICTS = "verdicts.json"
+FINDINGS = "verify.json"
+CERTIFICATE = "certificate.json"
+BRANCHES = "branches.json"
+# The subfolder for unfinished work: chunks, staged files, and the journal of a swap.
+WORK_FOLDER = "gamecli-chunks"
+
+# The file in which each command stores its arrays.
+ARCHIVE_NAMES = {
     Command.RUN: "trajectories.npz",
     Command.SWEEP: "outcomes.npz",
     Command.COMPARE: "curves.npz",
 }
+# The key of summary.json under which each command lists its rows.
 ROWS = {Command.RUN: "runs", Command.SWEEP: "cells", Command.COMPARE: "rows"}
-VERDICTS, FINDINGS, CERTIFICATE = "verdicts.json", "verify.json", "certificate.json"
-BRANCHES = "branches.json"
-WORK = "gamecli-chunks"
-PROVING = ("verify", "challenge")
+PROVING_COMMANDS = (Command.VERIFY, Command.CHALLENGE)
 
-_OF_RUNS = (SUMMARY, TABLE, ARRAYS[Command.RUN], ARRAYS[Command.SWEEP])
-# The names that each command needs for itself, whatever its config.
-NEEDED = {
-    Command.RUN: _OF_RUNS,
-    Command.SWEEP: _OF_RUNS,
-    Command.COMPARE: (*_OF_RUNS, ARRAYS[Command.COMPARE], "table.csv", "table.md", "table.tex"),
+_RUN_AND_SWEEP_FILES = (
+    SUMMARY_JSON,
+    SUMMARY_CSV,
+    ARCHIVE_NAMES[Command.RUN],
+    ARCHIVE_NAMES[Command.SWEEP],
+)
+# The file names that each command needs for itself, whatever its config.
+RESERVED_NAMES = {
+    Command.RUN: _RUN_AND_SWEEP_FILES,
+    Command.SWEEP: _RUN_AND_SWEEP_FILES,
+    Command.COMPARE: (
+        *_RUN_AND_SWEEP_FILES,
+        ARCHIVE_NAMES[Command.COMPARE],
+        "table.csv",
+        "table.md",
+        "table.tex",
+    ),
     Command.VERIFY: (FINDINGS, CERTIFICATE, BRANCHES),
     Command.CHALLENGE: (VERDICTS, CERTIFICATE, "table.md", "table.tex"),
 }
-_MANIFEST_KEYS: dict[str, Any] = {
+
+# Keys that every manifest must have, with the types of their values.
+_REQUIRED_TYPES: dict[str, type | UnionType] = {
     "complete": bool,
     "hash": str,
     "engine": str | None,
-    **dict.fromkeys(("config", "options", "files", "data", "versions"), dict),
+    "config": dict,
+    "options": dict,
+    "files": dict,
+    "data": dict,
+    "versions": dict,
 }
 
 
-def starts_name(game: int, seed: int, config_seed: int) -> str:
-    """Of the array that holds a sweep's starts."""
-    return f"starts_{game}" if seed == config_seed else f"starts_{game}_seed_{seed}"
+def starts_array_name(game_index: int, seed: int, config_seed: int) -> str:
+    """Return the name of the array in a sweep's archive that has one game's starts for a seed."""
+    if seed == config_seed:
+        return f"starts_{game_index}"
+    return f"starts_{game_index}_seed_{seed}"
 
 
 def short_hash(digest: str) -> str:
+    """Return the prefix of a results hash that folder names and the seals in figures carry."""
     return digest[:10]
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def blaming_file(path: Path) -> Iterator[None]:
+    """Turn an error in the block into an InputError that calls this file missing or damaged.
+
+    An InputError or a PermissionError already explains itself, so it passes through.
+    """
     try:
         yield
     except (InputError, PermissionError):
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: this file is missing; run the config again") from None
-    except Exception:  # damage to an archive can surface as nearly anything
+    except Exception:  # Damage to an archive can surface as nearly anything.
         raise InputError(f"{path}: this file is damaged; run the config again") from None
 
 
-def read_manifest(directory: Path) -> dict[str, Any]:
-    with reading(directory / MANIFEST):
-        manifest: dict[str, Any] = json.loads((directory / MANIFEST).read_bytes())
+def read_manifest(directory: Path) -> Manifest:
+    """Return a results folder's manifest, migrated to the current format.
+
+    Raise InputError if it is missing, is damaged, or has a newer format than this gamecli reads.
+    """
+    path = directory / MANIFEST
+    with blaming_file(path):
+        manifest: Manifest = json.loads(path.read_bytes())
         if manifest["format"] > FORMAT:
             raise InputError(
                 f"{directory}: these results have format {manifest['format']}, newer than this "
                 f"gamecli reads ({FORMAT}); upgrade gamecli"
             )
-        manifest = migrated(manifest)
-        _ = manifest["versions"]["numerics"]
-        if not all(isinstance(manifest[key], kind) for key, kind in _MANIFEST_KEYS.items()):
-            raise TypeError
-        if manifest["command"] not in NEEDED or not all(map(_is_inside, manifest["files"])):
-            raise ValueError
+        migrate_manifest(manifest)
+        _check_manifest(manifest)
     return manifest
 
 
-def _is_inside(name: str) -> bool:
-    """Return whether a name stays within its folder. The files of a manifest may be deleted."""
+def _check_manifest(manifest: Manifest) -> None:
+    """Raise KeyError, TypeError or ValueError unless a migrated manifest is well formed."""
+    for key, required_type in _REQUIRED_TYPES.items():
+        if not isinstance(manifest[key], required_type):
+            raise TypeError(f"{key} has the wrong type")
+    if manifest["command"] not in RESERVED_NAMES:
+        raise ValueError("the command is unknown")
+    # gamecli may delete the files that a manifest lists, so none may lie outside the folder.
+    if not all(map(_stays_inside_folder, manifest["files"])):
+        raise ValueError("a file lies outside the folder")
+
+
+def _stays_inside_folder(name: str) -> bool:
+    """Return whether a file name is a relative path, not empty, that never goes up by `..`."""
     path = Path(name)
     return bool(path.parts) and not path.anchor and ".." not in path.parts

@@ -1,89 +1,145 @@
-"""The summary's entries. Where their points would swamp the JSON, the arrays hold them instead."""
+"""The rows of a summary, and the storing of the points in them.
+
+Where long points would swamp summary.json they are *detached*: their numbers go end to end in the
+archive's array `coordinates`, and the row holds a reference, `{"at": offset, "shape": [...]}`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
-from gamecli.results.folders.files import Blocks
+from gamecli.results.folders.files import BlockwiseArray
 
-Row: TypeAlias = dict[str, Any]
+# One row of a summary: a run, a sweep's cell, or an algorithm in a comparison.
+Row: TypeAlias = JsonObject
+_Point = TypeVar("_Point")
 
-_POINTS = ("start", "final", "limit", "extent")
-# Points of more than so many variables move once they have so many numbers in all, or one is long.
-_SHORT, _MOST_NUMBERS, _LONG = 16, 500_000, 200
+# The keys whose values are points, in a row or in an attractor of a sweep's cell.
+_POINT_KEYS = ("start", "final", "limit", "extent")
+# A point of up to this many variables is short, and always stays in the JSON.
+_MAX_SHORT_VARIABLES = 16
+# All the long points are detached if they have more than this many numbers together,
+_MOST_NUMBERS = 500_000
+# or if one of them has more than this many variables.
+_MAX_INLINE_VARIABLES = 200
 
 
-def _entries(row: Row) -> Iterator[Row]:
-    return iter([row, *row.get("attractors", ())])
+def _points_in(row: Row) -> Iterator[object]:
+    """Yield each point of a summary row and of its attractors, in whatever form it is held."""
+    for entry in (row, *row.get("attractors", ())):
+        for key in _POINT_KEYS:
+            if entry.get(key) is not None:
+                yield entry[key]
 
 
-def _changed(row: Row, change: Callable[[Any], Any]) -> Row:
-    own = {key: change(row[key]) for key in _POINTS if row.get(key) is not None}
+def _map_points(row: Row, convert: Callable[[_Point], object]) -> Row:
+    """Return a copy of a summary row, with `convert` applied to its points and its attractors'."""
+    converted = {key: convert(row[key]) for key in _POINT_KEYS if row.get(key) is not None}
     if "attractors" in row:
-        own["attractors"] = [_changed(attractor, change) for attractor in row["attractors"]]
-    return row | own
+        converted["attractors"] = [_map_points(entry, convert) for entry in row["attractors"]]
+    return row | converted
 
 
 def with_lists(row: Row) -> Row:
-    """The entry as `--json` prints it."""
-    return _changed(row, lambda point: point.tolist() if isinstance(point, np.ndarray) else point)
+    """Return a summary row with its points as lists in place of arrays, as `--json` prints it."""
+    return _map_points(row, _array_as_list)
+
+
+def _array_as_list(point: object) -> object:
+    """Return a NumPy array as nested lists, and anything else unchanged."""
+    return point.tolist() if isinstance(point, np.ndarray) else point
 
 
 def leading_spectrum(cell: Row) -> Row:
-    """Of a sweep's cell: its most reached attractor, or else a run that reached none."""
-    own = cell["attractors"][0] if cell["attractors"] else cell.get("unsettled")
-    return {key: (own or {}).get(key) for key in ("exponents", "exponent_errors")}
+    """Return the Lyapunov `exponents` and `exponent_errors` that stand for a sweep's cell.
+
+    They are those of its most reached attractor or, if it has no attractor, of a run that reached
+    none. Both are None if they were not measured.
+    """
+    keys = ("exponents", "exponent_errors")
+    source = cell["attractors"][0] if cell["attractors"] else cell.get("unsettled")
+    if source is None:
+        return dict.fromkeys(keys)
+    return {key: source.get(key) for key in keys}
 
 
-def is_detached(row: Row) -> bool:
-    return any(isinstance(entry.get(key), dict) for entry in _entries(row) for key in _POINTS)
+def has_detached_points(row: Row) -> bool:
+    """Return whether any point of a stored summary row is a reference into the archive."""
+    return any(isinstance(point, dict) for point in _points_in(row))
 
 
-def attached(row: Row, numbers: Floats) -> Row:
-    """The entry with a view of the stored numbers for each point that refers to them."""
+def with_points_attached(row: Row, coordinates: Floats) -> Row:
+    """Return a stored summary row with each reference replaced by the point that it refers to.
 
-    def view(point: Any) -> Any:
+    A reference is `{"at": offset, "shape": [...]}`, and becomes a view of the flat `coordinates`.
+    """
+
+    def attach(point: object) -> object:
+        """Return the view of `coordinates` that a reference names, or a plain point unchanged."""
         if not isinstance(point, dict):
             return point
-        return numbers[point["at"] :][: np.prod(point["shape"])].reshape(point["shape"])
+        from_offset = coordinates[point["at"] :]
+        return from_offset[: np.prod(point["shape"])].reshape(point["shape"])
 
-    return _changed(row, view)
+    return _map_points(row, attach)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """As it is stored."""
+    """A summary that is ready to store: rows of plain JSON, and any points detached from them."""
 
     rows: list[Row]
-    detached: list[Floats]
+    detached: list[Floats]  # in the order of their offsets in `coordinates`
 
     @staticmethod
     def of(rows: list[Row]) -> "Summary":
-        """From entries whose points are arrays."""
-        points = (entry.get(key) for row in rows for entry in _entries(row) for key in _POINTS)
-        movable = [point for point in points if point is not None and len(point) > _SHORT]
-        if sum(p.size for p in movable) <= _MOST_NUMBERS and all(len(p) <= _LONG for p in movable):
+        """Return the storable summary of rows whose points are arrays.
+
+        Points become lists. But if the long ones would swamp the JSON, each of them is detached:
+        it is kept as an array for the archive, and its row gets its offset and shape instead.
+        """
+        if not _has_too_many_coordinates(rows):
             return Summary([with_lists(row) for row in rows], [])
-        detached, total = [], 0
+        detached: list[Floats] = []
+        next_offset = 0
 
-        def detach(point: Floats) -> Any:
-            nonlocal total
-            if len(point) <= _SHORT:
+        def detach_if_long(point: Floats) -> object:
+            """Return a short point as a list. Add a long one to `detached`, and refer to it."""
+            nonlocal next_offset
+            if len(point) <= _MAX_SHORT_VARIABLES:
                 return point.tolist()
+            reference = {"at": next_offset, "shape": point.shape}
             detached.append(point)
-            total += point.size
-            return {"at": total - point.size, "shape": point.shape}
+            next_offset += point.size
+            return reference
 
-        return Summary([_changed(row, detach) for row in rows], detached)
+        return Summary([_map_points(row, detach_if_long) for row in rows], detached)
 
-    def holds(self, variables: int) -> bool:
-        """Whether the rows themselves hold points of this many variables."""
-        return variables <= _SHORT or not self.detached
+    def has_points_inline(self, variable_count: int) -> bool:
+        """Return whether points of this many variables are in the rows, and not in the archive."""
+        return variable_count <= _MAX_SHORT_VARIABLES or not self.detached
 
     @property
-    def arrays(self) -> dict[str, Blocks]:
-        total = sum(point.size for point in self.detached)
-        return {"coordinates": Blocks((total,), self.detached)} if total else {}
+    def arrays(self) -> dict[str, BlockwiseArray]:
+        """The archive's array `coordinates`, with the detached points end to end, if any exist."""
+        total_size = sum(point.size for point in self.detached)
+        if not total_size:
+            return {}
+        return {"coordinates": BlockwiseArray((total_size,), self.detached)}
+
+
+def _has_too_many_coordinates(rows: list[Row]) -> bool:
+    """Return whether the long points of these rows are too large or too many to store as JSON."""
+    long_points = [
+        point
+        for row in rows
+        for point in _points_in(row)
+        if isinstance(point, np.ndarray) and len(point) > _MAX_SHORT_VARIABLES
+    ]
+    if sum(point.size for point in long_points) > _MOST_NUMBERS:
+        return True
+    return any(len(point) > _MAX_INLINE_VARIABLES for point in long_points)

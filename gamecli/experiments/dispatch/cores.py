@@ -13,7 +13,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from gamecli.errors import InputError
 
-# A library of linear algebra reads one of these as it is loaded.
+# A library of linear algebra (a BLAS) reads one of these environment variables as it is loaded.
 _BLAS_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -21,6 +21,7 @@ _BLAS_VARIABLES = (
     "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# The environment variables by which a user or a job scheduler limits the cores.
 _LIMITING_VARIABLES = (
     *_BLAS_VARIABLES,
     "OMP_THREAD_LIMIT",
@@ -29,45 +30,58 @@ _LIMITING_VARIABLES = (
     "SLURM_CPUS_PER_TASK",
     "SLURM_CPUS_ON_NODE",
 )
-_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# The file in which Linux lists the control groups of this process.
+_OWN_GROUPS = Path("/proc/self/cgroup")
+# The folder in which Linux has the settings of all control groups.
+_GROUPS = Path("/sys/fs/cgroup")
 
 
 def cores() -> int:
-    """Return the default of `--jobs`: the least that the machine and the environment allow."""
-    environment = _limits.user_environment()
-    # OpenMP takes a list, whose first number is for the outermost level.
-    texts = (environment.get(name) or "" for name in _LIMITING_VARIABLES)
-    firsts = (text.partition(",")[0].strip() for text in texts)
-    asked = [int(first) for first in firsts if first.isdecimal() and int(first)]
-    return min([_usable_cores(), *_nested_quotas(), *asked])
+    """Return how many cores gamecli uses by default: the least of all the limits on this process.
+
+    The limits are its CPU affinity, its control groups' quotas, and the user's environment
+    variables, such as OMP_NUM_THREADS.
+    """
+    environment = _thread_limits.user_environment()
+    requested_counts = []
+    for name in _LIMITING_VARIABLES:
+        # OpenMP takes a list, whose first number is for the outermost level.
+        first_item = (environment.get(name) or "").partition(",")[0].strip()
+        if first_item.isdecimal() and int(first_item) > 0:
+            requested_counts.append(int(first_item))
+    return min([_schedulable_cores(), *_control_group_quotas(), *requested_counts])
 
 
-def _usable_cores() -> int:
+def _schedulable_cores() -> int:
+    """Return how many cores this process may run on, or the machine's count if that is unknown."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-def _nested_quotas() -> Iterator[int]:
-    """Yield the quota of this process's control group, and of each group above it.
+def _control_group_quotas() -> Iterator[int]:
+    """Yield the CPU quota of this process's Linux control group, and of each group above it.
 
-    The topmost is a container's, and systemd sets quotas further down.
+    A quota is in cores, rounded up. A group without one yields nothing. The topmost is a
+    container's, and systemd sets quotas further down.
     """
     try:
         entries = [line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()]
     except OSError:
         return
-    for _, controllers, name in entries:
-        if not controllers:  # version 2
-            top, names = _GROUPS, ["cpu.max"]
+    for _, controllers, group_name in entries:
+        if not controllers:  # This is version 2 of control groups.
+            root = _GROUPS
+            file_names = ["cpu.max"]
         elif "cpu" in controllers.split(","):
-            top, names = _GROUPS / "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+            root = _GROUPS / "cpu"
+            file_names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
         else:
             continue
-        group = PurePosixPath(name.lstrip("/"))
+        group = PurePosixPath(group_name.lstrip("/"))
         for level in (group, *group.parents):
-            with suppress(OSError, ValueError):  # it has no such file, or the quota is "max"
-                text = " ".join((top / level / name).read_text() for name in names)
+            with suppress(OSError, ValueError):  # There is no such file, or the quota is "max".
+                text = " ".join((root / level / name).read_text() for name in file_names)
                 quota, period = map(int, text.split())
                 if quota > 0:
                     yield math.ceil(quota / period)
@@ -75,78 +89,97 @@ def _nested_quotas() -> Iterator[int]:
 
 @contextmanager
 def limited_to(threads: int | None) -> Iterator[int]:
-    """Keep all linear algebra within so many threads, by default `cores()`, and give that count.
+    """Keep all linear algebra within so many threads until the block ends, and yield that count.
 
-    The threads within a compiled step follow the same limit.
+    None stands for every core that is allowed. The threads within a compiled step follow the same
+    limit. Where such blocks overlap, the least of their limits holds.
     """
-    if (threads := cores() if threads is None else threads) < 1:
+    if threads is None:
+        threads = cores()
+    if threads < 1:
         raise InputError("`jobs` is at least 1; leave it out to use every core that is allowed")
-    _limits.add(threads)
+    _thread_limits.add(threads)
     try:
         yield threads
     finally:
-        _limits.remove(threads)
+        _thread_limits.remove(threads)
 
 
-class _Limits:
-    """The limits in force, of which the least counts. Blocks in several threads may overlap.
+class _ThreadLimits:
+    """The limits on BLAS threads that are in force, of which the least counts.
 
-    threadpoolctl reaches only the libraries that are loaded. SciPy has a BLAS of its own and is
-    imported late, so the limit is put in the environment too. Child processes find it there.
+    There may be several, since blocks in different threads may overlap. threadpoolctl reaches only
+    the libraries that are loaded. SciPy has a BLAS of its own and is imported late, so the limit is
+    put in the environment too. Child processes find it there.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._in_force: list[int] = []
-        self._user_variables: dict[str, str | None] = {}
-        self._user_threads: dict[str, int] = {}  # by the library's file
+        # The user's own settings, which are saved while any limit is in force.
+        self._user_variables: dict[str, str | None] = {}  # None for a variable that was not set
+        self._user_threads: dict[str, int] = {}  # by the path of each BLAS library
 
     def user_environment(self) -> Mapping[str, str | None]:
+        """Return the environment variables as the user set them, before any limit changed them."""
         with self._lock:
             return {**os.environ, **self._user_variables}
 
     def add(self, threads: int) -> None:
+        """Put a limit on BLAS threads in force. The first limit saves the user's own settings."""
         with self._lock:
             if not self._in_force:
                 self._user_variables = {name: os.environ.get(name) for name in _BLAS_VARIABLES}
-                self._user_threads = {lib.filepath: lib.num_threads for lib in _libraries()}
+                self._user_threads = {
+                    library.filepath: library.num_threads for library in _loaded_blas_libraries()
+                }
             self._in_force.append(threads)
-            self._apply(min(self._in_force))
+            self._set_blas_threads(min(self._in_force))
 
     def remove(self, threads: int) -> None:
+        """Lift a limit on BLAS threads. The least one left then holds, or the user's settings."""
         with self._lock:
             self._in_force.remove(threads)
             if self._in_force:
-                self._apply(min(self._in_force))
+                self._set_blas_threads(min(self._in_force))
             else:
-                self._restore()
+                self._restore_user_settings()
 
-    def _apply(self, threads: int) -> None:
+    def _set_blas_threads(self, threads: int) -> None:
+        """Set the thread count of each BLAS library: those loaded, and those yet to be loaded."""
         os.environ.update(dict.fromkeys(_BLAS_VARIABLES, str(threads)))
-        for library in _libraries():
+        for library in _loaded_blas_libraries():
             library.set_num_threads(threads)
 
-    def _restore(self) -> None:
-        """Put the user's settings back. A library that was loaded meanwhile gets the others'."""
+    def _restore_user_settings(self) -> None:
+        """Put back the environment variables and the BLAS thread counts from before any limit.
+
+        A library that was loaded meanwhile gets the least of the counts that the others had.
+        """
         for name, value in self._user_variables.items():
             if value is None:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
         self._user_variables = {}
-        usual = min(self._user_threads.values(), default=1)
-        for library in _libraries():
-            library.set_num_threads(self._user_threads.get(library.filepath, usual))
+        default_threads = min(self._user_threads.values(), default=1)
+        for library in _loaded_blas_libraries():
+            library.set_num_threads(self._user_threads.get(library.filepath, default_threads))
 
 
-def _libraries() -> list[LibController]:
-    return _libraries_among(len(sys.modules))
+def _loaded_blas_libraries() -> list[LibController]:
+    """Return a controller of the threads of each BLAS library that this process has loaded."""
+    return _find_blas_libraries(len(sys.modules))
 
 
 @functools.lru_cache(maxsize=1)
-def _libraries_among(modules: int) -> list[LibController]:
-    """Find the loaded BLAS libraries. That is slow, so it is done again only after an import."""
+def _find_blas_libraries(imported_module_count: int) -> list[LibController]:
+    """Search this process for the BLAS libraries that it has loaded.
+
+    The search is slow, so it is cached. The argument serves only as the cache's key, which makes
+    the search run again after an import.
+    """
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-_limits = _Limits()
+_thread_limits = _ThreadLimits()

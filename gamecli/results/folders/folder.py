@@ -17,9 +17,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gamecli.errors import InputError, notice, shorten
+from gamecli.json_types import JsonObject
 from gamecli.results.folders import files, seals, swapping
 from gamecli.results.folders.identity import (
     Identity,
@@ -28,29 +28,36 @@ from gamecli.results.folders.identity import (
     is_from_this_code,
 )
 from gamecli.results.folders.locks import is_read_only, locked
-from gamecli.results.folders.ownership import earlier_manifest
+from gamecli.results.folders.ownership import existing_manifest_or_refuse
 from gamecli.results.folders.replacing import files_to_clear, is_unchanged
 from gamecli.results.folders.swapping import Move
 from gamecli.results.manifest import (
-    ARRAYS,
+    ARCHIVE_NAMES,
     MANIFEST,
-    NEEDED,
+    RESERVED_NAMES,
     ROWS,
-    SUMMARY,
-    TABLE,
-    WORK,
+    SUMMARY_CSV,
+    SUMMARY_JSON,
+    WORK_FOLDER,
+    Manifest,
+    blaming_file,
     read_manifest,
-    reading,
     short_hash,
 )
 from gamecli.results.summary import Summary
 from gamecli.version import FORMAT, VERSION
 
-_STAGED, _REMOVED = f"{WORK}/staged", f"{WORK}/removed"
-_CHUNK = re.compile(r"[0-9a-f]{16}-[0-9a-f]{24}\.npz")
-_LIBRARIES = ("numpy", "sympy", "numba", "llvmlite", "matplotlib")
-_version_of = functools.cache(importlib.metadata.version)
+# New files wait here for the swap.
+_STAGED_FOLDER = f"{WORK_FOLDER}/staged"
+# The swap moves old files here, so that it can be undone. They are deleted after it.
+_REMOVED_FOLDER = f"{WORK_FOLDER}/removed"
+_CHUNK_FILE_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{24}\.npz")
+# The libraries whose versions a manifest records.
+_RECORDED_LIBRARIES = ("numpy", "sympy", "numba", "llvmlite", "matplotlib")
+# How long to wait for the lock of a folder that another command holds.
 _SECONDS_TO_WAIT = 5
+
+_library_version = functools.cache(importlib.metadata.version)
 
 
 @dataclass
@@ -58,23 +65,32 @@ class Folder:
     """A results folder. Unfinished work lies apart, so old results stay whole until the swap."""
 
     path: Path
-    manifest: dict[str, Any]
-    earlier: dict[str, Any] | None = None  # the manifest that was there
+    manifest: Manifest  # the manifest of the wanted results, which may not be complete yet
+    existing_manifest: Manifest | None = None  # the manifest of what is on disk, if anything
 
     @property
     def is_complete(self) -> bool:
+        """Whether the folder holds all of the wanted results, so nothing is left to compute."""
         return bool(self.manifest["complete"])
 
     def chunk(self, name: str) -> Path:
-        """Return the place of one piece of the work, whose name is 24 hexadecimal digits."""
-        (self.path / WORK).mkdir(exist_ok=True)
-        owner = hash_of([self.manifest["hash"], self.manifest["versions"].get("source")])
-        return self.path / WORK / f"{owner[:16]}-{name}.npz"
+        """Return the path at which to store one piece of the work, and create its subfolder.
+
+        `name` is 24 hexadecimal digits. It is prefixed by a hash of the wanted results and, for
+        proofs, of gamecli's source, so that no other work is ever resumed from this piece.
+        """
+        (self.path / WORK_FOLDER).mkdir(exist_ok=True)
+        owner_hash = hash_of([self.manifest["hash"], self.manifest["versions"].get("source")])
+        return self.path / WORK_FOLDER / f"{owner_hash[:16]}-{name}.npz"
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """Give an empty folder. When the block ends, its files replace the earlier results."""
-        (stage := self.path / _STAGED).mkdir(parents=True)
+        """Yield an empty folder for new results, which replace the earlier ones as the block ends.
+
+        If the block fails, the earlier results stay, and so do the chunks of unfinished work.
+        """
+        stage = self.path / _STAGED_FOLDER
+        stage.mkdir(parents=True)
         try:
             yield stage
             self._swap_in(stage)
@@ -85,60 +101,78 @@ class Folder:
     def store(
         self,
         summary: Summary,
-        arrays: Mapping[str, Any],
-        table: Iterable[Mapping[str, Any]],
+        arrays: Mapping[str, files.WritableArray],
+        csv_rows: Iterable[Mapping[str, object]],
         documents: Mapping[str, str] | None = None,
     ) -> None:
-        """Put the results of a run, a sweep or a comparison in the place of the earlier ones."""
+        """Write the results of a run, a sweep or a comparison in the place of the earlier ones.
+
+        `documents` has the text of any further files, by file name.
+        """
         command = self.manifest["command"]
         with self.staging() as stage:
-            files.write_arrays(stage / ARRAYS[command], {**arrays, **summary.arrays})
-            files.write_json(stage / SUMMARY, {ROWS[command]: summary.rows})
-            files.write_csv(stage / TABLE, table)
+            files.write_arrays(stage / ARCHIVE_NAMES[command], {**arrays, **summary.arrays})
+            files.write_json(stage / SUMMARY_JSON, {ROWS[command]: summary.rows})
+            files.write_csv(stage / SUMMARY_CSV, csv_rows)
             for name, text in (documents or {}).items():
                 files.write_text(stage / name, text)
 
-    def read_json(self, name: str) -> Any:
-        with reading(self.path / name):
-            return json.loads((self.path / name).read_bytes())
+    def read_json(self, name: str) -> JsonObject:
+        """Read one of the folder's JSON files. Raise InputError if it is missing or damaged."""
+        with blaming_file(self.path / name):
+            contents: JsonObject = json.loads((self.path / name).read_bytes())
+        return contents
 
     def lacks_figure(self, name: str) -> bool:
-        """Return whether a figure of these results is still to be drawn, and can be."""
-        drawn = seals.Seal(short_hash(self.manifest["hash"]), is_named=False, is_intact=True)
-        return not is_read_only(self.path) and seals.seal_on(self.path / name) != drawn
+        """Return whether the figure with this file name is still to be drawn, and can be.
+
+        It is drawn already if the file's seal says that it shows these results and is unedited.
+        """
+        if is_read_only(self.path):
+            return False
+        seal_if_drawn = seals.Seal(
+            short_hash(self.manifest["hash"]), is_named=False, is_intact=True
+        )
+        return seals.seal_on(self.path / name) != seal_if_drawn
 
     def _swap_in(self, stage: Path) -> None:
+        """Replace the folder's results by the files in `stage`, all together or not at all.
+
+        A complete manifest, with the digest of each new file, goes in with them. Old files are
+        removed or, if they must be kept, set aside in a new subfolder `earlier-N`.
+        """
         paths = sorted(path for path in stage.rglob("*") if path.is_file())
-        digests = {path.relative_to(stage).as_posix(): files.digest(path) for path in paths}
+        digests = {path.relative_to(stage).as_posix(): files.file_digest(path) for path in paths}
         manifest = self.manifest | {"complete": True, "files": digests}
         files.write_json(stage / MANIFEST, manifest, indent=2)
 
-        removed, set_aside = files_to_clear(manifest, self.earlier, self.path)
-        aside = files.next_aside(self.path)
-        moves = [Move(name, f"{_REMOVED}/{name}") for name in removed]
-        moves += [Move(name, f"{aside.name}/{name}") for name in set_aside]
+        to_remove, to_set_aside = files_to_clear(manifest, self.existing_manifest, self.path)
+        backup_folder = files.unused_backup_folder(self.path)
+        moves = [Move(name, f"{_REMOVED_FOLDER}/{name}") for name in to_remove]
+        moves += [Move(name, f"{backup_folder.name}/{name}") for name in to_set_aside]
         # The old manifest leaves first and the new one comes last, so neither is ever untrue.
         moves.sort(key=lambda move: move.source != MANIFEST)
-        moves += [Move(f"{_STAGED}/{name}", name) for name in (*digests, MANIFEST)]
+        moves += [Move(f"{_STAGED_FOLDER}/{name}", name) for name in (*digests, MANIFEST)]
         swapping.swap(self.path, moves)
-        self.manifest = self.earlier = manifest
-        if set_aside:
-            notice(f"moved to {aside}: {shorten(', '.join(set_aside), 300)}")
+        self.manifest = self.existing_manifest = manifest
+        if to_set_aside:
+            notice(f"moved to {backup_folder}: {shorten(', '.join(to_set_aside), 300)}")
 
     def clear_stage(self) -> None:
-        """Delete what was staged or swapped out, unless a swap that is to be undone needs it."""
+        """Delete the files that were staged or swapped out, unless a swap is still to be undone."""
         if not (self.path / swapping.JOURNAL).exists():
-            for name in (_STAGED, _REMOVED):
+            for name in (_STAGED_FOLDER, _REMOVED_FOLDER):
                 shutil.rmtree(self.path / name, ignore_errors=True)
 
     def _clear_chunks(self) -> None:
-        for path in list(self.path.glob(f"{WORK}/*")):
-            if _CHUNK.fullmatch(path.name) or path.suffix == files.PARTIAL:
+        """Delete the stored pieces of unfinished work and any half-written files, and no others."""
+        for path in list(self.path.glob(f"{WORK_FOLDER}/*")):
+            if _CHUNK_FILE_NAME.fullmatch(path.name) or path.suffix == files.PARTIAL_SUFFIX:
                 path.unlink()
-        with suppress(OSError):  # it is gone, or holds someone's file
-            (self.path / WORK).rmdir()
-        for partial in self.path.glob(f".{MANIFEST}.*{files.PARTIAL}"):
-            partial.unlink()
+        with suppress(OSError):  # The work folder is gone, or it holds someone else's file.
+            (self.path / WORK_FOLDER).rmdir()
+        for partial_manifest in self.path.glob(f".{MANIFEST}.*{files.PARTIAL_SUFFIX}"):
+            partial_manifest.unlink()
 
 
 @contextmanager
@@ -149,62 +183,86 @@ def hold_folder(
     engine: str | None = None,
     insist_on_engine: bool = False,
 ) -> Iterator[Folder]:
-    """Lock a folder, and give it with whatever it has of these results.
+    """Create and lock a folder for the results with this identity, and yield it.
+
+    The folder's `is_complete` says whether it already has them. A complete folder that is read-only
+    is yielded without a lock. Other results in it raise InputError, unless `force`.
 
     The engines may differ in the last digit of sin or exp, so one never finishes the other's work.
+    A folder that was begun keeps its engine, or with `insist_on_engine` starts afresh on `engine`.
     """
-    wanted = _manifest(identity, engine)
-
-    def current_state() -> Folder:
-        earlier = earlier_manifest(wanted, path, force)
-        if (
-            not (earlier and _matches(earlier, identity))
-            or (insist_on_engine and earlier["engine"] != engine)
-            or (force and earlier["complete"])
-        ):
-            return Folder(path, wanted, earlier)
-        is_whole = _is_complete_and_unedited(path, earlier)
-        return Folder(path, earlier | {"config": wanted["config"], "complete": is_whole}, earlier)
-
+    new_manifest = _unfinished_manifest(identity, engine)
     swapping.settle(path)
-    if is_read_only(path) and (folder := current_state()).is_complete:
-        yield folder
-        return
-    earlier_manifest(wanted, path, force)  # refuse before even a lock is left in the folder
+    if is_read_only(path):
+        folder = _inspect_folder(path, new_manifest, force, insist_on_engine)
+        if folder.is_complete:
+            yield folder
+            return
+    # Refusing now leaves nothing behind in another's folder, not even a lock file.
+    existing_manifest_or_refuse(new_manifest, path, force)
     files.make_folder(path)
     with locked(path, _SECONDS_TO_WAIT):
-        swapping.undo_unfinished(path)
-        folder = current_state()
+        swapping.undo_unfinished_swap(path)
+        folder = _inspect_folder(path, new_manifest, force, insist_on_engine)
         folder.clear_stage()
-        names = (MANIFEST, *NEEDED[identity.command])
-        is_new = not (folder.earlier or any((path / name).exists() for name in names))
-        if is_new or (folder.is_complete and folder.manifest != folder.earlier):
+        names = (MANIFEST, *RESERVED_NAMES[identity.command])
+        is_unused = not (folder.existing_manifest or any((path / name).exists() for name in names))
+        # Complete results are reused when only parts of the config outside the hash have changed.
+        has_new_config = folder.is_complete and folder.manifest != folder.existing_manifest
+        if is_unused or has_new_config:
             files.write_json(path / MANIFEST, folder.manifest, indent=2)
-            folder.earlier = folder.manifest.copy()
+            folder.existing_manifest = folder.manifest.copy()
         yield folder
+
+
+def _inspect_folder(
+    path: Path, new_manifest: Manifest, force: bool, insist_on_engine: bool
+) -> Folder:
+    """Return a folder as it stands, with the manifest under which the work is to go on.
+
+    That is the stored manifest, with the new config, if it is of the wanted results. It is
+    `new_manifest` if the work must start afresh: the folder has other results or none, another
+    engine is insisted on, or `force` asks to compute complete results again.
+    """
+    existing = existing_manifest_or_refuse(new_manifest, path, force)
+    if (
+        existing is None
+        or not _describes_results(existing, new_manifest["hash"])
+        or (insist_on_engine and existing["engine"] != new_manifest["engine"])
+        or (force and existing["complete"])
+    ):
+        return Folder(path, new_manifest, existing)
+    is_complete = _is_complete_and_unedited(path, existing)
+    resumed = existing | {"config": new_manifest["config"], "complete": is_complete}
+    return Folder(path, resumed, existing)
 
 
 def finished(identity: Identity, path: Path) -> Folder | None:
-    """Return the folder for reading, if it holds all of these results."""
+    """Return a folder for reading, or None unless it has these results, complete and unedited."""
     swapping.settle(path)
-    with suppress(InputError):  # it has no manifest, or a damaged one
-        if _matches(manifest := read_manifest(path), identity) and _is_complete_and_unedited(
+    with suppress(InputError):  # The folder has no manifest, or a damaged one.
+        manifest = read_manifest(path)
+        if _describes_results(manifest, identity.hash) and _is_complete_and_unedited(
             path, manifest
         ):
             return Folder(path, manifest)
     return None
 
 
-def _matches(manifest: dict[str, Any], identity: Identity) -> bool:
-    return manifest["hash"] == identity.hash and is_from_this_code(manifest)
+def _describes_results(manifest: Manifest, results_hash: str) -> bool:
+    """Return whether a manifest is of the results with this hash, as this gamecli computes them."""
+    return manifest["hash"] == results_hash and is_from_this_code(manifest)
 
 
-def _is_complete_and_unedited(path: Path, manifest: dict[str, Any]) -> bool:
-    names = manifest["files"]
-    return bool(manifest["complete"]) and all(is_unchanged(path, name, manifest) for name in names)
+def _is_complete_and_unedited(path: Path, manifest: Manifest) -> bool:
+    """Return whether a manifest is marked complete, and each of its files still has its digest."""
+    if not manifest["complete"]:
+        return False
+    return all(is_unchanged(path, name, manifest) for name in manifest["files"])
 
 
-def _manifest(identity: Identity, engine: str | None) -> dict[str, Any]:
+def _unfinished_manifest(identity: Identity, engine: str | None) -> Manifest:
+    """Return the manifest of results that are yet to be computed, so it lists no files."""
     return {
         "format": FORMAT,
         "complete": False,
@@ -215,6 +273,6 @@ def _manifest(identity: Identity, engine: str | None) -> dict[str, Any]:
             "gamecli": VERSION,
             **code_versions(identity.command),
             "python": platform.python_version(),
-            **{name: _version_of(name) for name in _LIBRARIES},
+            **{name: _library_version(name) for name in _RECORDED_LIBRARIES},
         },
     }

@@ -6,7 +6,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from gamecli.bundled import PACKAGE, bundled_configs
 from gamecli.certificates.numbers import written
@@ -14,38 +13,49 @@ from gamecli.commands import Command
 from gamecli.config import Experiment, VerifyExperiment
 from gamecli.json_types import JsonObject
 from gamecli.results.folders import files
-from gamecli.results.manifest import PROVING, short_hash
+from gamecli.results.manifest import PROVING_COMMANDS, Manifest, short_hash
 from gamecli.version import NUMERICS
 
 
 @dataclass(frozen=True)
 class Identity:
-    """The fields of a manifest that say which results a folder holds."""
+    """The part of a manifest that says which results a folder holds. Its fields are stored keys."""
 
     command: Command
-    hash: str
-    config: dict[str, Any]
-    plugins: dict[str, str] = field(default_factory=dict)
-    data: dict[str, Any] = field(default_factory=dict)
-    options: dict[str, Any] = field(default_factory=dict)  # those that decide the results
+    hash: str  # covers everything that decides the results
+    config: JsonObject  # resolved, with its figures
+    plugins: dict[str, str] = field(default_factory=dict)  # the hash of each plugin rule's source
+    data: JsonObject = field(default_factory=dict)  # the digest and shape of each array of data
+    options: JsonObject = field(default_factory=dict)  # the flags that decide the results
 
 
 def identity_of(
-    experiment: Experiment, options: Mapping[str, Any] | None = None, fingerprints: object = None
+    experiment: Experiment,
+    options: Mapping[str, object] | None = None,
+    fingerprints: object = None,
 ) -> Identity:
-    """Return an experiment's identity. That of a proof covers flags and plugins' fingerprints."""
-    config = decisive_part(experiment.command, experiment.resolved)
-    # A plugin may import other files, so what it traced to counts as well as its source.
-    updates = dict.fromkeys(cell.update for cell in experiment.cells if experiment.plugins)
-    traced = [update.identity for update in updates if update]
-    decisive: list[Any] = [experiment.command, config, experiment.plugins, traced, NUMERICS]
-    decisive += [own["digest"] for own in experiment.files.listing().values()]
-    if experiment.command in PROVING:
-        decisive += [_exact_numbers(experiment), options, fingerprints]
-    figures = [f.model_dump(mode="json", exclude_defaults=True) for f, _ in experiment.figures]
+    """Return the identity of an experiment's results, with a hash of all that decides them.
+
+    The hash covers the command, the config, plugins, data and the version of the numerics. For a
+    command that proves, it also covers the numbers as typed, the command's flags in `options`, and
+    `fingerprints`, which is any JSON data that changes when a plugin is edited.
+    """
+    hashed: list[object] = [
+        experiment.command,
+        decisive_config(experiment.command, experiment.resolved),
+        experiment.plugins,
+        _traced_step_identities(experiment),
+        NUMERICS,
+    ]
+    hashed += [array["digest"] for array in experiment.files.listing().values()]
+    if experiment.command in PROVING_COMMANDS:
+        hashed += [_numbers_as_typed(experiment), options, fingerprints]
+    figures = [
+        figure.model_dump(mode="json", exclude_defaults=True) for figure, _ in experiment.figures
+    ]
     return Identity(
         command=experiment.command,
-        hash=hash_of(decisive),
+        hash=hash_of(hashed),
         config=experiment.resolved | {"figures": figures},
         plugins=experiment.plugins,
         data=experiment.files.listing(),
@@ -53,32 +63,51 @@ def identity_of(
     )
 
 
+def _traced_step_identities(experiment: Experiment) -> list[object]:
+    """Return a fingerprint of each distinct traced step, or nothing if no plugin is in use.
+
+    A plugin may import other files, so the hash of its own source does not show every edit.
+    """
+    if not experiment.plugins:
+        return []
+    distinct_updates = dict.fromkeys(cell.update for cell in experiment.cells)
+    return [update.identity for update in distinct_updates if update]
+
+
 def default_directory(experiment: Experiment, identity: Identity | None = None) -> Path:
-    """Return the folder for an experiment's results, named by its identity or by the given one."""
+    """Return `outputs/<config name>-<short hash>`, the default folder of an experiment's results.
+
+    The hash is that of `identity` if it is given, and otherwise of the experiment's own identity.
+    """
     full_hash = (identity or identity_of(experiment)).hash
     return Path("outputs") / f"{files.slug(experiment.name)}-{short_hash(full_hash)}"
 
 
-def decisive_part(command: str, config: Mapping[str, Any]) -> dict[str, Any]:
+def decisive_config(command: Command, config: JsonObject) -> JsonObject:
     """Return a resolved config without the keys that cannot change this command's results."""
-    unused = {"figures"}
+    ignored_keys = {"figures"}
     if command != Command.RUN:
-        unused.add("record_every")
+        ignored_keys.add("record_every")
     if command != Command.VERIFY:
-        unused.add("region")
-    return {key: value for key, value in config.items() if key not in unused}
+        ignored_keys.add("region")
+    return {key: value for key, value in config.items() if key not in ignored_keys}
 
 
-def _exact_numbers(experiment: Experiment) -> list[Any]:
-    """Return the numbers as typed, since a proof about 1/3 is not about the float nearest to it."""
-    numbers = [cell.constants for cell in experiment.cells]
+def _numbers_as_typed(experiment: Experiment) -> list[object]:
+    """Return the games, the cells' constants and any region as the user typed them, for hashing.
+
+    A proof about 1/3 is not about the float nearest to it, so the two need different hashes.
+    """
+    number_rows = [cell.constants for cell in experiment.cells]
     if isinstance(experiment, VerifyExperiment):
-        numbers += [list(side) for side in experiment.region]
+        number_rows += [list(bounds) for bounds in experiment.region]
     games = [game.as_written for game in experiment.games]
-    return [games, [[written(x) for x in row] for row in numbers]]
+    exact_rows = [list(map(written, row)) for row in number_rows]
+    return [games, exact_rows]
 
 
 def hash_of(data: object) -> str:
+    """Return the SHA-256 of data's JSON text, in hexadecimal. The order of keys matters."""
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
@@ -89,17 +118,17 @@ def source_hash() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(paths))).hexdigest()
 
 
-def code_versions(command: str) -> JsonObject:
-    """Return the versions that decide a command's results.
+def code_versions(command: Command) -> JsonObject:
+    """Return the versions that decide a command's results, as a manifest records them.
 
     Any change to the code may mend a proof, so proofs are reused only by the very same code.
     """
-    if command in PROVING:
+    if command in PROVING_COMMANDS:
         return {"numerics": NUMERICS, "source": source_hash()}
     return {"numerics": NUMERICS}
 
 
-def is_from_this_code(manifest: JsonObject) -> bool:
+def is_from_this_code(manifest: Manifest) -> bool:
     """Return whether this version of gamecli would give the results that a manifest describes."""
     current = code_versions(manifest["command"])
     return all(manifest["versions"].get(key) == version for key, version in current.items())

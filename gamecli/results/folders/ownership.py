@@ -3,97 +3,140 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from gamecli.commands import Command
 from gamecli.errors import InputError
 from gamecli.results.folders import seals
-from gamecli.results.folders.identity import decisive_part, hash_of
+from gamecli.results.folders.identity import decisive_config, hash_of
 from gamecli.results.manifest import (
     CERTIFICATE,
     FINDINGS,
     MANIFEST,
-    NEEDED,
+    RESERVED_NAMES,
     VERDICTS,
+    Manifest,
     read_manifest,
 )
 from gamecli.version import NUMERICS
 
-# Up to numerics 3, `challenge` and `verify` wrote these with a seal in each, and no manifest.
-_SEALED_RESULTS = (
-    *(VERDICTS, FINDINGS, CERTIFICATE, "theorems.json", "table.md", "table.tex"),
-    *("rates.png", "map.png", "proved-basins.png", "branches.png", "proofs/*", "counterexamples/*"),
+# Up to this version of the numerics, `challenge` and `verify` wrote no manifest.
+_LAST_LEGACY_NUMERICS = 3
+# They wrote these files, each with a seal in it.
+_LEGACY_FILE_PATTERNS = (
+    VERDICTS,
+    FINDINGS,
+    CERTIFICATE,
+    "theorems.json",
+    "table.md",
+    "table.tex",
+    "rates.png",
+    "map.png",
+    "proved-basins.png",
+    "branches.png",
+    "proofs/*",
+    "counterexamples/*",
 )
-_LAST_SEALED_NUMERICS = 3
 
 
-def earlier_manifest(wanted: dict[str, Any], folder: Path, force: bool) -> dict[str, Any] | None:
-    """Return the folder's manifest. Unless forced, anything but the wanted results is refused."""
+def existing_manifest_or_refuse(wanted: Manifest, folder: Path, force: bool) -> Manifest | None:
+    """Return the manifest of the results in a folder, or None if it has none that can be read.
+
+    Unless `force`, raise InputError if writing the results that `wanted` describes would displace
+    another experiment's results, or files that gamecli did not write. Results of the same
+    experiment from an older gamecli may be displaced. Old proofs that were stored without a
+    manifest get a reconstructed one.
+    """
     # Another process writes its manifest before its results, so these are listed first.
-    in_the_way = [folder / name for name in NEEDED[wanted["command"]] if (folder / name).exists()]
+    reserved_paths = [folder / name for name in RESERVED_NAMES[wanted["command"]]]
+    in_the_way = [path for path in reserved_paths if path.exists()]
     if (folder / MANIFEST).exists():
         try:
-            earlier = read_manifest(folder)
+            existing = read_manifest(folder)
         except InputError as error:
             if force:
                 return None
             raise InputError(f"{error}; to write here, add --force") from None
-        is_own = earlier["hash"] == wanted["hash"] or _is_superseded(earlier, wanted)
-    elif sealed := _manifest_of_sealed_results(folder):
+        is_same_experiment = existing["hash"] == wanted["hash"] or _is_superseded(existing, wanted)
+    elif legacy := _reconstruct_legacy_manifest(folder):
         if not force:
             seals.refuse_others(in_the_way)
-        earlier, is_own = sealed, _may_be_same_question(sealed, wanted)
+        existing = legacy
+        is_same_experiment = _may_be_same_experiment(legacy, wanted)
     elif in_the_way and not force:
         raise seals.not_ours(in_the_way[0])
     else:
         return None
-    if not (force or is_own):
-        owner = f"`gamecli {earlier['command']}`"
-        if earlier["command"] == wanted["command"]:
-            owner = "another config, data file or plugin"
-            owner += ", or of other flags" if wanted["options"] else ""
-        raise InputError(
-            f"{folder}: this holds the results of {owner}; choose another --out, "
-            "or add --force to replace them"
-        )
-    return earlier
+    if not (force or is_same_experiment):
+        raise _other_results_error(folder, existing, wanted)
+    return existing
 
 
-def _is_superseded(earlier: dict[str, Any], wanted: dict[str, Any]) -> bool:
-    """Return whether the earlier results are of the same config, run by an older gamecli."""
+def _other_results_error(folder: Path, existing: Manifest, wanted: Manifest) -> InputError:
+    """Return the error for a folder that holds the results of another command or experiment."""
+    if existing["command"] != wanted["command"]:
+        owner = f"`gamecli {existing['command']}`"
+    elif wanted["options"]:
+        owner = "another config, data file or plugin, or of other flags"
+    else:
+        owner = "another config, data file or plugin"
+    return InputError(
+        f"{folder}: this holds the results of {owner}; choose another --out, "
+        "or add --force to replace them"
+    )
 
-    def question(manifest: dict[str, Any]) -> Any:
-        config = decisive_part(manifest["command"], manifest["config"])
-        parts = [manifest["command"], manifest["plugins"], manifest["options"], config]
-        return json.loads(json.dumps(parts))
 
-    is_older = earlier["versions"]["numerics"] < NUMERICS
-    return bool(is_older and question(earlier) == question(wanted))
+def _is_superseded(existing: Manifest, wanted: Manifest) -> bool:
+    """Return whether existing results are of the wanted experiment, but from older numerics."""
+    is_older = existing["versions"]["numerics"] < NUMERICS
+    return bool(is_older and _experiment_definition(existing) == _experiment_definition(wanted))
 
 
-def _manifest_of_sealed_results(folder: Path) -> dict[str, Any] | None:
-    """Describe the results of a `challenge` or a `verify` that wrote no manifest."""
+def _experiment_definition(manifest: Manifest) -> object:
+    """Return the command, plugins, flags and config of a manifest, in a form fit for comparing.
+
+    They go through JSON, so that a manifest in memory equals the same one read from disk.
+    """
+    config = decisive_config(manifest["command"], manifest["config"])
+    parts = [manifest["command"], manifest["plugins"], manifest["options"], config]
+    return json.loads(json.dumps(parts))
+
+
+def _reconstruct_legacy_manifest(folder: Path) -> Manifest | None:
+    """Return a stand-in manifest for an old `challenge` or `verify`, which wrote none.
+
+    Their files are known by the seal that gamecli put in each. Return None if the folder has no
+    sealed report of either command.
+    """
     reports = [name for name in (VERDICTS, FINDINGS, CERTIFICATE) if seals.seal_on(folder / name)]
     if not reports:
         return None
-    stored_hash = None
-    if VERDICTS in reports and FINDINGS not in reports:  # with both, two commands wrote here
-        stored_hash = re.search(rb'"hash": "(\w+)"', (folder / VERDICTS).read_bytes())
-    paths = [path for pattern in _SEALED_RESULTS for path in sorted(folder.glob(pattern))]
+    stored_hash = "unknown"
+    # With both of these reports, two commands wrote here, so no one hash describes the folder.
+    if VERDICTS in reports and FINDINGS not in reports:
+        match = re.search(rb'"hash": "(\w+)"', (folder / VERDICTS).read_bytes())
+        if match:
+            stored_hash = match[1].decode()
+    paths = [path for pattern in _LEGACY_FILE_PATTERNS for path in sorted(folder.glob(pattern))]
     return {
         "format": 3,
         "complete": True,
-        "command": "challenge" if VERDICTS in reports else "verify",
-        "hash": stored_hash[1].decode() if stored_hash else "unknown",
+        "command": Command.CHALLENGE if VERDICTS in reports else Command.VERIFY,
+        "hash": stored_hash,
         "files": {path.relative_to(folder).as_posix(): "" for path in paths if seals.seal_on(path)},
-        "versions": {"numerics": _LAST_SEALED_NUMERICS},
+        "versions": {"numerics": _LAST_LEGACY_NUMERICS},
     }
 
 
-def _may_be_same_question(sealed: dict[str, Any], wanted: dict[str, Any]) -> bool:
-    """Compare a challenge by the hash that it had then. A `verify` left no sign of its config."""
-    if sealed["command"] != wanted["command"]:
+def _may_be_same_experiment(legacy: Manifest, wanted: Manifest) -> bool:
+    """Return whether old proofs, which were stored without a manifest, may be of the wanted config.
+
+    An old `verify` left no sign of its config, so any `verify` matches it. A `challenge` matches if
+    its config, with no plugins, has the stored hash under the old way of hashing.
+    """
+    if legacy["command"] != wanted["command"]:
         return False
-    config = decisive_part(Command.CHALLENGE, wanted["config"])
-    former_hash = hash_of(["challenge", config, {}, [], _LAST_SEALED_NUMERICS])
-    return bool(sealed["command"] == Command.VERIFY or sealed["hash"] == former_hash)
+    if legacy["command"] == Command.VERIFY:
+        return True
+    config = decisive_config(Command.CHALLENGE, wanted["config"])
+    former_hash = hash_of([Command.CHALLENGE, config, {}, [], _LAST_LEGACY_NUMERICS])
+    return bool(legacy["hash"] == former_hash)

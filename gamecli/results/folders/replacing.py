@@ -2,70 +2,102 @@
 
 import os
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gamecli.results.folders import files, seals
 from gamecli.results.folders.identity import is_from_this_code
-from gamecli.results.manifest import MANIFEST, NEEDED, short_hash
+from gamecli.results.manifest import MANIFEST, RESERVED_NAMES, Manifest, short_hash
 
 
-class Retired(NamedTuple):
-    """The names of the files that make way for new results."""
+class FilesToClear(NamedTuple):
+    """The names, relative to a results folder, of the files that make way for new results."""
 
-    removed: list[str]
-    set_aside: list[str]  # in a new folder, `earlier-N`
-
-
-def is_unchanged(folder: Path, name: str, manifest: dict[str, Any]) -> bool:
-    return (folder / name).is_file() and files.digest(folder / name) == manifest["files"].get(name)
+    to_remove: list[str]
+    to_set_aside: list[str]  # these are kept in a new subfolder, `earlier-N`
 
 
-def files_to_clear(new: dict[str, Any], earlier: dict[str, Any] | None, folder: Path) -> Retired:
-    """Return what to delete, and what to set aside. Another version's results are set aside."""
-    manifest = _present(folder, [MANIFEST])
-    names = [*NEEDED[new["command"]], *new["files"]]
-    subfolders = {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
-    names += [name for name in sorted(subfolders) if not (folder / name).is_dir()]
+def is_unchanged(folder: Path, name: str, manifest: Manifest) -> bool:
+    """Return whether a file of a folder exists, and has the digest that the manifest records."""
+    path = folder / name
+    return path.is_file() and files.file_digest(path) == manifest["files"].get(name)
+
+
+def files_to_clear(new: Manifest, earlier: Manifest | None, folder: Path) -> FilesToClear:
+    """Return which of a folder's files to delete, and which to set aside, for new results.
+
+    `earlier` is the manifest of the results in the folder, if it has any. A result file is deleted
+    only if this version of gamecli wrote it and it is unedited, and a figure only if it also has a
+    default name. The rest are set aside, except that other figures stay if the new results are the
+    very same.
+    """
+    manifest_file = _existing_names(folder, [MANIFEST])
+    needed_names = _names_needed_by(new, folder)
     if earlier is None:
-        return Retired([], [*manifest, *_present(folder, names)])
+        return FilesToClear([], [*manifest_file, *_existing_names(folder, needed_names)])
 
-    is_current = is_from_this_code(earlier)
-    data = _present(folder, [*earlier["files"], *NEEDED[earlier["command"]], *names])
-    unchanged = {name for name in data if is_current and is_unchanged(folder, name, earlier)}
-    removed = [name for name in data if name in unchanged]
-    set_aside = [name for name in data if name not in unchanged]
-    if set_aside and not removed and earlier["complete"]:
-        set_aside += manifest  # With their manifest, results that are kept whole still open.
+    is_current_version = is_from_this_code(earlier)
+    to_remove: list[str] = []
+    to_set_aside: list[str] = []
+    candidates = [*earlier["files"], *RESERVED_NAMES[earlier["command"]], *needed_names]
+    for name in _existing_names(folder, candidates):
+        if is_current_version and is_unchanged(folder, name, earlier):
+            to_remove.append(name)
+        else:
+            to_set_aside.append(name)
+    if to_set_aside and not to_remove and earlier["complete"]:
+        to_set_aside += (
+            manifest_file  # With their manifest, results that are kept whole still open.
+        )
     else:
-        removed += manifest
+        to_remove += manifest_file
 
-    for name, seal in _figures_of(earlier, folder).items():
-        if is_current and seal.is_intact and not seal.is_named:
-            removed.append(name)
-        elif earlier["hash"] != new["hash"] or not is_current:
-            set_aside.append(name)
-    return Retired(removed, set_aside)
+    for name, seal in _figure_seals(earlier, folder).items():
+        if is_current_version and seal.is_intact and not seal.is_named:
+            to_remove.append(name)
+        elif earlier["hash"] != new["hash"] or not is_current_version:
+            to_set_aside.append(name)
+    return FilesToClear(to_remove, to_set_aside)
 
 
-def _present(folder: Path, names: list[str]) -> list[str]:
-    """Return the names that exist. Where case is ignored, two of them may be one file's."""
-    found: dict[tuple[str, int], str] = {}
+def _names_needed_by(manifest: Manifest, folder: Path) -> list[str]:
+    """Return the names in a folder that must be free before a manifest's files can move in.
+
+    They are its files, its command's reserved names, and any subfolder that is not a folder yet.
+    """
+    names = [*RESERVED_NAMES[manifest["command"]], *manifest["files"]]
+    subfolders = {str(parent) for name in names for parent in PurePosixPath(name).parents[:-1]}
+    return names + [name for name in sorted(subfolders) if not (folder / name).is_dir()]
+
+
+def _existing_names(folder: Path, names: list[str]) -> list[str]:
+    """Return those of the names that exist in a folder, with each file named once.
+
+    On a file system that ignores case, two spellings may name one file. The first is then kept.
+    """
+    name_by_file: dict[tuple[str, int], str] = {}
     for name in names:
         if os.path.lexists(folder / name):
-            found.setdefault((name.casefold(), (folder / name).lstat().st_ino), name)
-    return list(found.values())
+            inode = (folder / name).lstat().st_ino
+            name_by_file.setdefault((name.casefold(), inode), name)
+    return list(name_by_file.values())
 
 
-def _figures_of(manifest: dict[str, Any], folder: Path) -> dict[str, seals.Seal]:
-    """Return the seal of each figure of these results. Figures lie beside the results' files."""
-    shown = [short_hash(manifest["hash"])]
+def _figure_seals(manifest: Manifest, folder: Path) -> dict[str, seals.Seal]:
+    """Return, by file name, the seal of each figure that was drawn from a manifest's results.
+
+    A seal is a mark inside an image that names the results that it shows. Figures are sought in
+    the folder and beside each of the manifest's files. Those files themselves are left out.
+    """
+    accepted_hashes = [short_hash(manifest["hash"])]
     if manifest["format"] == 1:
-        shown.append("")
-    places = {folder, *((folder / name).parent for name in manifest["files"])}
-    paths = sorted(path for place in places for path in place.glob("*"))
-    found = {
-        path.relative_to(folder).as_posix(): seal
-        for path in paths
-        if path.suffix in seals.IMAGES and (seal := seals.seal_on(path)) and seal.results in shown
-    }
-    return {name: seal for name, seal in found.items() if name not in manifest["files"]}
+        accepted_hashes.append("")  # The figures of format 1 name no results.
+    directories = {folder, *((folder / name).parent for name in manifest["files"])}
+    figure_seals = {}
+    for path in sorted(path for directory in directories for path in directory.glob("*")):
+        if path.suffix not in seals.IMAGES:
+            continue
+        name = path.relative_to(folder).as_posix()
+        seal = seals.seal_on(path)
+        if seal and seal.results_hash in accepted_hashes and name not in manifest["files"]:
+            figure_seals[name] = seal
+    return figure_seals

@@ -1,96 +1,156 @@
-"""Each figure and page that gamecli writes holds a seal: a digest of its own name and bytes.
+"""Seals: the marks by which gamecli knows its own untouched files, and so replaces no others.
 
-So gamecli knows its own untouched files wherever they are, and replaces no others.
+Each figure and page that gamecli writes holds a seal, which is text of the form
+`gamecli-seal-<hash of the results>-<named or default>-<digest>`. The digest covers the file's own
+name and bytes, so it no longer matches once the file is edited or renamed. A file is first rendered
+with a placeholder whose digest is zeros, and the digest is filled in as the file is written.
 """
 
 import hashlib
-import itertools
 import json
 import re
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gamecli.errors import InputError, notice
 from gamecli.results.folders import files
 
+# Text that gamecli puts in its figures and pages. Those from before seals existed have only this.
 SIGNATURE = "made by gamecli"
 IMAGES = (".png", ".pdf", ".svg", ".gif")
 
-_DIGITS = 16
-_SEAL = re.compile(rb"gamecli-seal-([0-9a-f]*)-(named|default)-([0-9a-f]{16})")
-_REMEDY = "choose another --out, or add --force"
+_DIGEST_LENGTH = 16  # in hexadecimal digits
+_SEAL_PATTERN = re.compile(
+    rb"gamecli-seal-(?P<results>[0-9a-f]*)-(?P<naming>named|default)-(?P<digest>[0-9a-f]{16})"
+)
+_PNG_CHECKSUM_BYTES = 4
+_DEFAULT_REMEDY = "choose another --out, or add --force"
 
 
 class Seal(NamedTuple):
-    results: str  # the start of their hash
-    is_named: bool  # by the user
-    is_intact: bool
+    """What the seal in a figure or a page says of that file."""
+
+    results_hash: str  # the short hash of the results that it shows, or "" if it names none
+    is_named: bool  # whether the user chose the file's name
+    is_intact: bool  # whether the file has the name and the bytes that it was written with
 
 
-def blank(results: str = "", is_named: bool = False) -> str:
-    """The text to put in a file, for `write` to complete."""
-    return f"gamecli-seal-{results}-{'named' if is_named else 'default'}-{'0' * _DIGITS}"
+def blank(results_hash: str = "", is_named: bool = False) -> str:
+    """Return the text of a seal with a digest of zeros, to embed in a file for `write_sealed`.
+
+    It records the short hash of the results that the file shows, and whether the user named it.
+    """
+    naming = "named" if is_named else "default"
+    return f"gamecli-seal-{results_hash}-{naming}-{'0' * _DIGEST_LENGTH}"
 
 
-def _digest(path: Path, data: bytes, seal: re.Match[bytes]) -> bytes:
-    # A PNG has the checksum of the seal's chunk just after it.
-    rest = data[: seal.start(3)], data[seal.end() + 4 * (path.suffix == ".png") :]
-    return hashlib.sha256(b"".join([path.name.encode(), *rest])).hexdigest()[:_DIGITS].encode()
+def _seal_digest(path: Path, contents: bytes, seal_match: re.Match[bytes]) -> bytes:
+    """Return the digest that belongs in a file's seal: a hash of the file's name and contents.
 
-
-def write(path: Path, data: bytes) -> None:
-    seal, sealed = _SEAL.search(data), bytearray(data)
-    assert seal
-    sealed[seal.start(3) : seal.end()] = _digest(path, data, seal)
+    The bytes that depend on the digest are left out. They are the digest itself and, in a PNG, the
+    checksum of the seal's chunk, which comes just after it.
+    """
+    skipped_end = seal_match.end()
     if path.suffix == ".png":
-        chunk = sealed[data.rindex(b"tEXt", 0, seal.start()) : seal.end()]
-        sealed[seal.end() : seal.end() + 4] = zlib.crc32(chunk).to_bytes(4)
-    with files.atomically(path) as file:
+        skipped_end += _PNG_CHECKSUM_BYTES
+    hashed = path.name.encode() + contents[: seal_match.start("digest")] + contents[skipped_end:]
+    return hashlib.sha256(hashed).hexdigest()[:_DIGEST_LENGTH].encode()
+
+
+def write(path: Path, contents: bytes) -> None:
+    """Write a file atomically, and fill in the placeholder seal that its contents hold.
+
+    The seal gets a digest of the file's name and contents, by which a later edit can be detected.
+    """
+    seal_match = _SEAL_PATTERN.search(contents)
+    assert seal_match
+    seal_end = seal_match.end()
+    sealed = bytearray(contents)
+    sealed[seal_match.start("digest") : seal_end] = _seal_digest(path, contents, seal_match)
+    if path.suffix == ".png":
+        # The seal ends a tEXt chunk, whose checksum must be brought up to date.
+        chunk_start = contents.rindex(b"tEXt", 0, seal_match.start())
+        checksum = zlib.crc32(sealed[chunk_start:seal_end])
+        sealed[seal_end : seal_end + _PNG_CHECKSUM_BYTES] = checksum.to_bytes(_PNG_CHECKSUM_BYTES)
+    with files.atomic_writer(path) as file:
         file.write(sealed)
 
 
 def seal_on(path: Path) -> Seal | None:
-    """What a file says of itself. One from before there were seals has a broken one."""
-    data = path.read_bytes() if path.is_file() else b""
-    if seal := _SEAL.search(data):
-        return Seal(seal[1].decode(), seal[2] == b"named", seal[3] == _digest(path, data, seal))
-    return Seal("", False, False) if SIGNATURE.encode() in data else None
+    """Return the seal that gamecli embedded in a file, or None if there is no such file or mark.
+
+    A file from before seals existed has only gamecli's signature. It counts as having a broken
+    seal, since nothing shows whether it was edited.
+    """
+    contents = path.read_bytes() if path.is_file() else b""
+    seal_match = _SEAL_PATTERN.search(contents)
+    if seal_match:
+        return Seal(
+            results_hash=seal_match["results"].decode(),
+            is_named=seal_match["naming"] == b"named",
+            is_intact=seal_match["digest"] == _seal_digest(path, contents, seal_match),
+        )
+    if SIGNATURE.encode() in contents:
+        return Seal(results_hash="", is_named=False, is_intact=False)
+    return None
 
 
 def is_replaceable(path: Path, is_named: bool = False) -> bool:
-    """What the user named gives way only to a file that is named so again."""
+    """Return whether a new file may take this path: it is free, or has gamecli's own unedited file.
+
+    `is_named` says that the user chose the new file's name. A file that the user named gives way
+    only to one that is named so again.
+    """
     seal = seal_on(path)
-    return not path.exists() or bool(seal and seal.is_intact and is_named >= seal.is_named)
+    if not path.exists():
+        return True
+    if seal is None or not seal.is_intact:
+        return False
+    return is_named or not seal.is_named
 
 
-def refuse_others(paths: Iterable[Path], remedy: str = _REMEDY) -> None:
+def refuse_others(paths: Iterable[Path], remedy: str = _DEFAULT_REMEDY) -> None:
+    """Raise InputError if any of these paths exists with no seal to show that gamecli wrote it."""
     for path in paths:
         if path.exists() and not seal_on(path):
             raise not_ours(path, remedy)
 
 
-def not_ours(path: Path, remedy: str = _REMEDY) -> InputError:
+def not_ours(path: Path, remedy: str = _DEFAULT_REMEDY) -> InputError:
+    """Return the error for a file that is in the way, and that may hold the user's own work."""
     return InputError(f"{path}: gamecli did not write this, or it has been edited; {remedy}")
 
 
 def place_for(path: Path, is_named: bool) -> Path:
-    """The path, or a numbered one beside it if what is there must be kept."""
-    beside = (path.with_stem(f"{path.stem}-new{n if n > 1 else ''}") for n in itertools.count(1))
-    place = next(p for p in itertools.chain([path], beside) if is_replaceable(p, is_named))
-    if place != path:
-        notice(f"{path} may hold your own work, so it stays; the new figure is {place.name}")
-    return place
+    """Return where to save a figure without overwriting the user's work.
+
+    That is `path` if it may be replaced. Otherwise it is the first such of `NAME-new`, `NAME-new2`
+    and so on, and the user is told. `is_named` says that the user chose the figure's name.
+    """
+    candidate = path
+    attempt = 0
+    while not is_replaceable(candidate, is_named):
+        attempt += 1
+        ending = "-new" if attempt == 1 else f"-new{attempt}"
+        candidate = path.with_stem(path.stem + ending)
+    if candidate != path:
+        notice(f"{path} may hold your own work, so it stays; the new figure is {candidate.name}")
+    return candidate
 
 
 def write_document(path: Path, text: str) -> None:
-    """A page or a report, whose name is fixed. An edited one is kept in a folder beside it."""
+    """Write a page or a report whose name is fixed, and whose text holds a placeholder seal.
+
+    A file at that path that may hold the user's work is first moved to a folder `earlier-N`.
+    """
     if not is_replaceable(path):
         files.set_aside([path])
     write(path, text.encode())
 
 
-def write_report(path: Path, data: Mapping[str, Any]) -> None:
+def write_report(path: Path, data: Mapping[str, object]) -> None:
+    """Write data as a JSON file with gamecli's signature and a seal, which shows any later edit."""
     report = {"about": SIGNATURE, "seal": blank(), **data}
     write_document(path, json.dumps(report, allow_nan=False, indent=1) + "\n")

@@ -1,4 +1,4 @@
-"""Several moves within a folder, which happen all together or not at all.
+"""Swaps: several moves of files within a folder, which happen all together or not at all.
 
 The moves are listed in a journal before the first is made, and the journal is deleted after the
 last. If a move fails, those before it are undone at once. If the process is killed, the journal
@@ -16,67 +16,84 @@ from typing import NamedTuple
 
 from gamecli.errors import InputError
 from gamecli.results.folders import files
-from gamecli.results.folders.locks import Busy, is_read_only, locked
-from gamecli.results.manifest import WORK
+from gamecli.results.folders.locks import FolderBusyError, is_read_only, locked
+from gamecli.results.manifest import WORK_FOLDER
 
-JOURNAL = f"{WORK}/journal.json"
-_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
-_SECONDS_BETWEEN_LOOKS = 0.1
+JOURNAL = f"{WORK_FOLDER}/journal.json"
+# These go by name, since Windows has no SIGHUP.
+_TERMINATING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+# How long to wait for the lock before looking again at whether another command's swap has ended.
+_POLL_SECONDS = 0.1
 
 
 class Move(NamedTuple):
-    """Both names are relative to the folder. Nothing has the target's name when its turn comes."""
+    """A renaming within a swap. Nothing has the target's name when its turn comes."""
 
-    source: str
-    target: str
+    source: str  # relative to the results folder
+    target: str  # relative to the results folder
 
 
 def swap(folder: Path, moves: Sequence[Move]) -> None:
-    """Make all the moves, or none. The caller holds the folder's lock."""
-    with _signals_held():
+    """Make all of these moves of files within a folder, or none. The caller holds its lock.
+
+    A journal lists the moves while they are under way, so that they can be undone after a kill.
+    """
+    with _deferring_signals():
         files.write_json(folder / JOURNAL, moves)
         try:
             for source, target in moves:
                 (folder / target).parent.mkdir(parents=True, exist_ok=True)
-                files.rename(folder / source, folder / target, blamed=folder / source)
+                files.rename(folder / source, folder / target, named_in_error=folder / source)
         except BaseException:
-            _undo(folder, moves)
+            _undo_moves(folder, moves)
             raise
         (folder / JOURNAL).unlink()
         _remove_empty_parents(folder, (move.source for move in moves))
 
 
-def undo_unfinished(folder: Path) -> None:
-    """Undo the swap of a command that was killed. The caller holds the folder's lock."""
+def undo_unfinished_swap(folder: Path) -> None:
+    """Put back any files that a killed command was swapping. The caller holds the folder's lock."""
     if (folder / JOURNAL).exists():
-        with _signals_held():
-            _undo(folder, _read_journal(folder))
+        with _deferring_signals():
+            _undo_moves(folder, _read_journal(folder))
 
 
 def settle(folder: Path) -> None:
-    """Wait for a swap that is under way, or undo one that was cut short."""
+    """Return once no swap of old results for new is under way in a folder.
+
+    A journal file shows that one has begun. If its command is alive, that command holds the lock,
+    and this waits. If it was killed, this takes the lock and puts the old results back.
+    """
     while os.path.exists(folder / JOURNAL):  # noqa: PTH110 (Path.exists may raise)
         if is_read_only(folder):
             raise InputError(
                 f"{folder}: a command was killed as it replaced these results; "
                 "make the folder writable, and they will be restored"
             )
-        with suppress(Busy), locked(folder, _SECONDS_BETWEEN_LOOKS):
-            undo_unfinished(folder)
+        with suppress(FolderBusyError), locked(folder, _POLL_SECONDS):
+            undo_unfinished_swap(folder)
 
 
-def _undo(folder: Path, moves: Sequence[Move]) -> None:
-    """Move back whatever was moved. It can itself be cut short and begun again."""
+def _undo_moves(folder: Path, moves: Sequence[Move]) -> None:
+    """Reverse those of a swap's moves that were made, last first, and delete the swap's journal.
+
+    The files themselves show which moves were made, so this can be cut short and begun again.
+    """
     for source, target in reversed(moves):
-        if os.path.lexists(folder / target) and not os.path.lexists(folder / source):
+        was_made = os.path.lexists(folder / target) and not os.path.lexists(folder / source)
+        if was_made:
             (folder / source).parent.mkdir(parents=True, exist_ok=True)
-            files.rename(folder / target, folder / source, blamed=folder / target)
+            files.rename(folder / target, folder / source, named_in_error=folder / target)
     (folder / JOURNAL).unlink()
     _remove_empty_parents(folder, (move.target for move in moves))
 
 
 def _read_journal(folder: Path) -> list[Move]:
-    """Return the journal's moves. A folder may come from anyone, so none of them may leave it."""
+    """Return the moves that the journal of an unfinished swap lists.
+
+    Raise InputError if it is damaged. A folder may come from anyone, so a move that leads out of
+    the folder counts as damage.
+    """
     with suppress(ValueError, TypeError):
         moves = [Move(*names) for names in json.loads((folder / JOURNAL).read_bytes())]
         paths = [folder / name for move in moves for name in move]
@@ -84,34 +101,38 @@ def _read_journal(folder: Path) -> list[Move]:
             return moves
     raise InputError(
         f"{folder / JOURNAL}: this file is damaged; copy out any results in "
-        f"{WORK}/removed, delete it, and add --force"
+        f"{WORK_FOLDER}/removed, delete it, and add --force"
     )
 
 
 def _remove_empty_parents(folder: Path, names: Iterable[str]) -> None:
+    """Remove the subfolders of `folder` that held these relative file names, if they are empty."""
     parents = {parent for name in names for parent in PurePosixPath(name).parents[:-1]}
-    for parent in sorted(parents, reverse=True):
-        with suppress(OSError):  # it is not empty
+    for parent in sorted(parents, reverse=True):  # A subfolder goes before the one that holds it.
+        with suppress(OSError):  # The subfolder is not empty.
             (folder / parent).rmdir()
 
 
 @contextmanager
-def _signals_held() -> Iterator[None]:
-    """Put off Ctrl-C, a plain `kill` and a closed terminal until the block ends."""
+def _deferring_signals() -> Iterator[None]:
+    """Put off the signals of Ctrl-C, a plain `kill` and a closed terminal until the block ends."""
     if threading.current_thread() is not threading.main_thread():
         yield  # Only the main thread may set handlers, and only it is interrupted.
         return
     received: list[int] = []
-    numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
-    handlers = {
-        number: signal.signal(number, lambda number, frame: received.append(number))
-        for number in numbers
-        if signal.getsignal(number) is not None  # None is a handler that Python cannot put back
-    }
+    signal_numbers = [
+        getattr(signal, name) for name in _TERMINATING_SIGNALS if hasattr(signal, name)
+    ]
+    previous_handlers = {}
+    for number in signal_numbers:
+        if signal.getsignal(number) is not None:  # None is a handler that Python cannot put back.
+            previous_handlers[number] = signal.signal(
+                number, lambda signal_number, frame: received.append(signal_number)
+            )
     try:
         yield
     finally:
-        for number, handler in handlers.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
         for number in received:
             signal.raise_signal(number)

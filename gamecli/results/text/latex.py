@@ -1,16 +1,17 @@
-"""A user's text as ASCII that pdflatex prints as that text, with no package loaded."""
+"""Escaping a user's text as ASCII that pdflatex prints as that text, with no package loaded."""
 
 import re
 import unicodedata
 
-_GREEK = (
+_GREEK_COMMANDS = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
 _GREEK_LETTERS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 # TeX has no commands for the Greek letters that look like Latin ones.
-_LIKE_LATIN = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
-_IN_FORMULAS = dict(zip(_GREEK_LETTERS, _GREEK.split(), strict=True)) | {
+_LATIN_LOOKALIKES = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
+# Characters whose commands work only in mathematics mode.
+_MATH_COMMANDS = dict(zip(_GREEK_LETTERS, _GREEK_COMMANDS.split(), strict=True)) | {
     "ς": "varsigma",
     "ϵ": "epsilon",
     "ϕ": "phi",
@@ -33,7 +34,8 @@ _IN_FORMULAS = dict(zip(_GREEK_LETTERS, _GREEK.split(), strict=True)) | {
     "√": "surd",
     "‖": "Vert",
 }
-_IN_TEXT = {
+# Characters whose commands work in text.
+_TEXT_COMMANDS = {
     "\\": "textbackslash",
     "~": "textasciitilde",
     "^": "textasciicircum",
@@ -48,10 +50,11 @@ _IN_TEXT = {
     "”": "textquotedblright",
     **dict(zip("ßæÆœŒøØłŁı", ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i"], strict=True)),
 }
-_SIGNS = {
-    **_LIKE_LATIN,
-    **{sign: rf"$\{command}$" for sign, command in _IN_FORMULAS.items()},
-    **{sign: rf"\{command}{{}}" for sign, command in _IN_TEXT.items()},
+# The LaTeX for each character that cannot be written as itself.
+_REPLACEMENTS = {
+    **_LATIN_LOOKALIKES,
+    **{sign: rf"$\{command}$" for sign, command in _MATH_COMMANDS.items()},
+    **{sign: rf"\{command}{{}}" for sign, command in _TEXT_COMMANDS.items()},
     **{sign: "\\" + sign for sign in "#$%&_{}"},
     "[": "{[}",  # After a row's end, these two would be read as its argument.
     "*": "{*}",
@@ -61,7 +64,7 @@ _SIGNS = {
     "°": r"$^\circ$",
 }
 # Each combining mark's command in text, and in a formula if it has one.
-_ACCENTS = {
+_ACCENT_COMMANDS = {
     "\N{COMBINING GRAVE ACCENT}": ("`", "grave"),
     "\N{COMBINING ACUTE ACCENT}": ("'", "acute"),
     "\N{COMBINING CIRCUMFLEX ACCENT}": ("^", "hat"),
@@ -75,45 +78,62 @@ _ACCENTS = {
     "\N{COMBINING DOUBLE ACUTE ACCENT}": ("H", None),
     "\N{COMBINING CEDILLA}": ("c", None),
 }
-_SCRIPTS = {"<sub>": "textsubscript", "<super>": "textsuperscript"}
-_LETTER_WITH_MARKS = re.compile(r".[\u0300-\u036f]*", re.DOTALL)
+# The command for each tag that marks a lowered or raised character in Unicode's decompositions.
+_SCRIPT_COMMANDS = {"<sub>": "textsubscript", "<super>": "textsuperscript"}
+_CHARACTER_WITH_MARKS = re.compile(r".[\u0300-\u036f]*", re.DOTALL)
 
 
 def in_latex(text: str) -> str:
     """Return text escaped for LaTeX. A sign that pdflatex lacks is given by its code point."""
-    letters = _LETTER_WITH_MARKS.findall(unicodedata.normalize("NFC", text))
+    characters = _CHARACTER_WITH_MARKS.findall(unicodedata.normalize("NFC", text))
+    escaped = "".join(map(_escape_character, characters))
     # TeX would join two hyphens into a dash, and two apostrophes into a quotation mark.
-    return re.sub(r"([-'])(?=\1)", r"\1{}", "".join(map(_letter, letters)))
+    return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)
 
 
-def _letter(letter: str) -> str:
-    """Return the LaTeX of one character, and of any combining marks that follow it."""
-    if letter in _SIGNS:
-        return _SIGNS[letter]
-    if letter.isascii() and letter.isprintable():
-        return letter
-    if accented := _accented(*unicodedata.normalize("NFD", letter)):
+def _escape_character(character: str) -> str:
+    """Return the LaTeX of one character, together with any combining marks that follow it.
+
+    A character that pdflatex cannot print is shown by its code point, as <U+4E2D>.
+    """
+    if character in _REPLACEMENTS:
+        return _REPLACEMENTS[character]
+    if character.isascii() and character.isprintable():
+        return character
+    accented = _accented_letter(*unicodedata.normalize("NFD", character))
+    if accented:
         return accented
-    if len(letter) > 1:
-        return "".join(map(_letter, letter))
-    if (plain := unicodedata.normalize("NFKC", letter)) != letter:  # such as a micro sign
-        form = unicodedata.decomposition(letter).partition(" ")[0]
-        if form == "<fraction>":
-            numerator, denominator = plain.split("\N{FRACTION SLASH}")
-            return rf"$\frac{{{numerator}}}{{{denominator}}}$"
-        script = _SCRIPTS.get(form)
-        return rf"\{script}{{{in_latex(plain)}}}" if script else in_latex(plain)
-    return rf"\textless{{}}U+{ord(letter):04X}\textgreater{{}}"
+    if len(character) > 1:
+        return "".join(map(_escape_character, character))
+    plain_form = unicodedata.normalize("NFKC", character)
+    if plain_form != character:
+        return _escape_variant(character, plain_form)
+    return rf"\textless{{}}U+{ord(character):04X}\textgreater{{}}"
 
 
-def _accented(base: str, *marks: str) -> str | None:
-    """Return a Latin or Greek letter with one accent, or None for anything else."""
-    if len(marks) != 1 or marks[0] not in _ACCENTS:
+def _escape_variant(character: str, plain_form: str) -> str:
+    """Return the LaTeX of a character that Unicode treats as a variant of the text `plain_form`.
+
+    A fraction such as ½, a superscript and a subscript keep their layout. Any other variant, such
+    as a micro sign, is written as its plain form.
+    """
+    tag = unicodedata.decomposition(character).partition(" ")[0]
+    if tag == "<fraction>":
+        numerator, denominator = plain_form.split("\N{FRACTION SLASH}")
+        return rf"$\frac{{{numerator}}}{{{denominator}}}$"
+    if tag in _SCRIPT_COMMANDS:
+        return rf"\{_SCRIPT_COMMANDS[tag]}{{{in_latex(plain_form)}}}"
+    return in_latex(plain_form)
+
+
+def _accented_letter(base: str, *marks: str) -> str | None:
+    """Return the LaTeX of a Latin or Greek letter with one accent, or None for anything else."""
+    if len(marks) != 1 or marks[0] not in _ACCENT_COMMANDS:
         return None
-    in_text, in_formula = _ACCENTS[marks[0]]
-    base = _LIKE_LATIN.get(base, base)
+    text_accent, math_accent = _ACCENT_COMMANDS[marks[0]]
+    base = _LATIN_LOOKALIKES.get(base, base)
     if base.isascii() and base.isalpha():
-        return rf"\{in_text}{{{base}}}"
-    if base in _GREEK_LETTERS and in_formula:
-        return rf"$\{in_formula}{{\{_IN_FORMULAS[base]}}}$"
+        return rf"\{text_accent}{{{base}}}"
+    if base in _GREEK_LETTERS and math_accent:
+        return rf"$\{math_accent}{{\{_MATH_COMMANDS[base]}}}$"
     return None

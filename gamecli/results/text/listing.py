@@ -1,150 +1,260 @@
 """Results as a table of text, for terminals and notebooks."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gamecli.commands import Command
-from gamecli.labels import CAUSES, TRENDS, Detail
+from gamecli.json_types import JsonObject
+from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
 from gamecli.results.summary import Row
-from gamecli.results.text import tables, wording
+from gamecli.results.text import wording
+from gamecli.results.text.comparison import comparison_table
 
-_MOST_CELLS = 100
-_RUNS_LISTED_SINGLY = 5
+# A sweep's table lists this many cells, and a note points to summary.csv for the rest.
+_MAX_CELLS_LISTED = 100
+# Up to this many runs of one algorithm on one game get a line each. More are grouped by outcome.
+_MAX_RUNS_LISTED_SINGLY = 5
+# More attractors than this are taken for a continuum, of which one example is listed.
+_MAX_ATTRACTORS_LISTED = 8
+_MAX_SADDLES_LISTED = 3
+# A saddle's coordinate is shown as 0 below this fraction of min(1, the largest coordinate).
+_NEGLIGIBLE_IN_SADDLE = 1e-3
+
+_RUN_HEADER = ("game", "algorithm", "start", "runs", "outcome", "evidence", "steps", "final")
+_SWEEP_HEADER = (
+    "game",
+    "algorithm",
+    "settings",
+    "outcome",
+    "count",
+    "share",
+    "95% interval",
+    "evidence",
+)
+_SCORECARD_NOTE = "solved: at or nearing a local Nash or minimax point; elsewhere: rests at another"
 
 
-class Listed(Protocol):
-    """What a listing reads of some results."""
+class ListableResults(Protocol):
+    """The attributes of `Results` that its table is made from. `Results` itself imports this."""
 
     @property
     def command(self) -> Command: ...
     @property
-    def config(self) -> dict[str, Any]: ...
+    def config(self) -> JsonObject: ...
     @property
     def rows(self) -> list[Row]: ...
     @property
-    def axes(self) -> dict[str, list[Any]]: ...
+    def axes(self) -> Mapping[str, Sequence[object]]: ...
     @property
     def pairs(self) -> dict[tuple[str, str], list[int]]: ...
 
 
-def listing(results: Listed) -> tuple[list[list[str]], str]:
-    """The rows, from the header on, and a note to go under them."""
+class _RunGroup(NamedTuple):
+    """What the runs that share one line of the table have in common."""
+
+    outcome: str
+    attractor: int  # 0 for runs with none; all the attractors that are not listed share one index
+    trend: str | None
+    cause: str | None
+
+
+def listing(results: ListableResults) -> tuple[list[list[str]], str]:
+    """Return the summary of a run, a sweep or a comparison as a table of text, and a note.
+
+    The table's first row is its header. The note, which may be "", goes under the table.
+    """
     if results.command == Command.COMPARE:
-        return tables.comparison(results.rows, results.config["compare"])
+        return comparison_table(results.rows, results.config["compare"])
     if results.command == Command.RUN:
-        header = ["game", "algorithm", "start", "runs", "outcome", "evidence", "steps", "final"]
-        return [header, *_run_rows(results)], ""
+        return [list(_RUN_HEADER), *_run_lines(results)], ""
     if results.config["scorecard"]:
-        note = "solved: at or nearing a local Nash or minimax point; elsewhere: rests at another"
-        names = wording.scores_shown(results.rows)
-        return [["game", "algorithm", *names], *_score_rows(results, names)], note
-    header = [
-        "game",
-        "algorithm",
-        "settings",
-        "outcome",
-        "count",
-        "share",
-        "95% interval",
-        "evidence",
-    ]
+        columns = wording.scores_shown(results.rows)
+        header = ["game", "algorithm", *columns]
+        return [header, *_scorecard_lines(results, columns)], _SCORECARD_NOTE
     digits = wording.digits_for(results.axes)
-    rows = (row for cell in results.rows[:_MOST_CELLS] for row in _cell_rows(cell, digits))
-    more = len(results.rows) - _MOST_CELLS
-    return [header, *rows], f"... and {more} more cells in summary.csv" * (more > 0)
+    table = [list(_SWEEP_HEADER)]
+    for cell in results.rows[:_MAX_CELLS_LISTED]:
+        table += _cell_lines(cell, digits)
+    unlisted_count = len(results.rows) - _MAX_CELLS_LISTED
+    note = f"... and {unlisted_count} more cells in summary.csv" if unlisted_count > 0 else ""
+    return table, note
 
 
-def _listed(attractors: int) -> int:
-    """All of a few attractors, but of a continuum just an example."""
-    return attractors if attractors <= 8 else 1
+def _count_to_list(attractor_count: int) -> int:
+    """Return how many attractors to list: all of a few, but of a continuum just one example."""
+    return attractor_count if attractor_count <= _MAX_ATTRACTORS_LISTED else 1
 
 
-def _evidence(found: dict[str, Any], scale: float) -> str:
-    """For a run, or for a sweep's attractor."""
-    return "; ".join(filter(None, [_of_fate(found, scale), wording.exponents(found)]))
+def _evidence_text(run_or_attractor: JsonObject, scale: float) -> str:
+    """Return the table's `evidence` for a run or an attractor: how it ends, and any exponents.
+
+    Coordinates of a limit that are negligible beside `scale` are shown as 0.
+    """
+    parts = [_describe_ending(run_or_attractor, scale), wording.format_exponents(run_or_attractor)]
+    return "; ".join(part for part in parts if part)
 
 
-def _of_fate(found: dict[str, Any], scale: float) -> str:
-    if found.get("others"):
-        return f"{found['others']} other attractors"
-    if found["limit"] is not None:
-        scale = min(1, max(scale, np.abs(found["limit"]).max()))
-        place = wording.point(found["limit"], scale=scale)
-        return f"at {place}, {'a' if found['critical'] else 'not a'} critical point"
-    if found.get("saddles"):
-        saddles = np.array(found["saddles"])
-        saddles[abs(saddles) < 1e-3 * min(1, abs(saddles).max())] = 0
-        places = [wording.point(saddle, 3) for saddle in saddles[:3]] + ["..."] * (len(saddles) > 3)
-        return f"{len(saddles)} saddle{'s' if len(saddles) > 1 else ''}: {' > '.join(places)}"
-    if found["extent"] and not found["period"]:
-        return f"{max(b - a for a, b in found['extent']):.3g} across"
-    if found["period"]:
-        return f"period {found['period']:.6g}, {max(b - a for a, b in found['extent']):.3g} across"
-    if found["trend"]:
-        return "no trend shown" if found["trend"] == "neither" else str(found["trend"])
-    return ": ".join(filter(None, [f"at step {found['decided_at']}", found["cause"]]))
+def _describe_ending(entry: JsonObject, scale: float) -> str:
+    """Return a phrase that describes a run's ending or a sweep's attractor, from the summary.
+
+    The phrase gives whichever the entry has: a count of pooled attractors, a limit, a ring of
+    saddles, a width and any period, a trend, or else the step and the cause of a breakdown.
+    Coordinates of a limit that are negligible beside `scale` are shown as 0.
+    """
+    if entry.get("others"):
+        return f"{entry['others']} other attractors"
+    if entry["limit"] is not None:
+        scale = min(1, max(scale, np.abs(entry["limit"]).max()))
+        kind = "a critical point" if entry["critical"] else "not a critical point"
+        return f"at {wording.point(entry['limit'], scale=scale)}, {kind}"
+    if entry.get("saddles"):
+        return _describe_saddles(entry["saddles"])
+    if entry["extent"] or entry["period"]:
+        width = max(high - low for low, high in entry["extent"])
+        if entry["period"]:
+            return f"period {entry['period']:.6g}, {width:.3g} across"
+        return f"{width:.3g} across"
+    if entry["trend"] == Detail.neither.name:
+        return "no trend shown"
+    if entry["trend"]:
+        return str(entry["trend"])
+    if entry["cause"]:
+        return f"at step {entry['decided_at']}: {entry['cause']}"
+    return f"at step {entry['decided_at']}"
 
 
-def _run_rows(results: Listed) -> Iterator[list[str]]:
-    for (game, algorithm), numbers in results.pairs.items():
-        runs = [results.rows[i] for i in numbers]
+def _describe_saddles(saddle_points: Sequence[Sequence[float]]) -> str:
+    """Return the count of a heteroclinic cycle's saddles, and the first few of them in order."""
+    saddles = np.array(saddle_points)
+    saddles[abs(saddles) < _NEGLIGIBLE_IN_SADDLE * min(1, abs(saddles).max())] = 0
+    texts = [wording.point(saddle, 3) for saddle in saddles[:_MAX_SADDLES_LISTED]]
+    if len(saddles) > _MAX_SADDLES_LISTED:
+        texts.append("...")
+    noun = "saddles" if len(saddles) > 1 else "saddle"
+    return f"{len(saddles)} {noun}: {' > '.join(texts)}"
+
+
+def _run_lines(results: ListableResults) -> Iterator[list[str]]:
+    """Yield the lines of the table of `run`, for each game and algorithm in turn.
+
+    A few runs get a line each. More than a few are grouped by how they end.
+    """
+    for (game, algorithm), row_indices in results.pairs.items():
+        runs = [results.rows[i] for i in row_indices]
         scale = max(np.abs(run["start"]).max() for run in runs)
-        if len(runs) <= _RUNS_LISTED_SINGLY:
-            for run in runs:
-                start = wording.point(run["start"], 4) * (len(runs) > 1)
-                ending = [str(run["steps"]), wording.point(run["final"], 7)]
-                yield [game, algorithm, start, "", run["outcome"], _evidence(run, scale), *ending]
-            continue
-        listed = _listed(len({run["attractor"] for run in runs}))
-        groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-        for run in runs:
-            attractor = min(run["attractor"] or 0, listed)
-            groups.setdefault((run["outcome"], attractor, run["trend"], run["cause"]), []).append(
-                run
-            )
-        for (outcome, attractor, _, cause), alike in sorted(groups.items(), key=lambda g: g[0][:2]):
-            if attractor == listed:
-                evidence = f"{len({run['attractor'] for run in alike})} other attractors"
-            else:
-                evidence = (
-                    (cause or "")
-                    if outcome in ("diverged", "failed")
-                    else _evidence(alike[0], scale)
-                )
-            yield [game, algorithm, "", str(len(alike)), outcome, evidence, "", ""]
+        if len(runs) <= _MAX_RUNS_LISTED_SINGLY:
+            lines = _single_run_lines(runs, scale)
+        else:
+            lines = _grouped_run_lines(runs, scale)
+        for line in lines:
+            yield [game, algorithm, *line]
 
 
-def _cell_rows(cell: dict[str, Any], digits: dict[str, int]) -> Iterator[list[str]]:
-    names = [cell["game"], cell["algorithm"], wording.settings(cell["settings"], digits)]
+def _single_run_lines(runs: Sequence[Row], scale: float) -> Iterator[list[str]]:
+    """Yield, for each run, the columns start, runs (blank), outcome, evidence, steps and final.
+
+    The start is blank if there is only one run. `scale` is the largest coordinate of any start.
+    """
+    for run in runs:
+        start = wording.point(run["start"], 4) if len(runs) > 1 else ""
+        final = wording.point(run["final"], 7)
+        yield [start, "", run["outcome"], _evidence_text(run, scale), str(run["steps"]), final]
+
+
+def _grouped_run_lines(runs: Sequence[Row], scale: float) -> Iterator[list[str]]:
+    """Yield a line for each group of runs that share an outcome, attractor, trend and cause.
+
+    The columns are start, runs, outcome, evidence, steps and final. Those that differ from run to
+    run are blank. If there are many attractors, all but the first are pooled. `scale` is the
+    largest coordinate of any start.
+    """
+    pooled_index = _count_to_list(len({run["attractor"] for run in runs}))
+    runs_by_group: dict[_RunGroup, list[Row]] = {}
+    for run in runs:
+        attractor = min(run["attractor"] or 0, pooled_index)
+        group = _RunGroup(run["outcome"], attractor, run["trend"], run["cause"])
+        runs_by_group.setdefault(group, []).append(run)
+    for group in sorted(runs_by_group, key=lambda group: (group.outcome, group.attractor)):
+        members = runs_by_group[group]
+        if group.attractor == pooled_index:
+            evidence = f"{len({run['attractor'] for run in members})} other attractors"
+        elif group.outcome in (Outcome.diverged.name, Outcome.failed.name):
+            evidence = group.cause or ""
+        else:
+            evidence = _evidence_text(members[0], scale)
+        yield ["", str(len(members)), group.outcome, evidence, "", ""]
+
+
+def _cell_lines(cell: Row, digits: Mapping[str, int]) -> Iterator[list[str]]:
+    """Yield the lines of a sweep's table for one cell: a line for each outcome that occurs in it.
+
+    Only the first line names the cell, with each setting to its significant `digits`. An outcome
+    with several pieces of evidence gets a further line for each one after the first.
+    """
+    labels = [cell["game"], cell["algorithm"], wording.settings(cell["settings"], digits)]
     for outcome, count in cell["counts"].items():
         if not count:
             continue
-        interval = (
-            " to ".join(map(wording.share, cell["intervals"][outcome])) if cell["intervals"] else ""
-        )
-        own = [a for a in cell["attractors"] if a["outcome"] == outcome]
-        notes = [
-            _evidence(a, 1) + f" ({a['count']})" * (len(own) > 1) for a in own[: _listed(len(own))]
-        ]
-        if rest := own[_listed(len(own)) :]:
-            notes.append(f"{sum(a.get('others', 1) for a in rest)} other attractors")
-        for name, number in cell["details"].items():
-            if (Detail[name] in TRENDS, outcome) in ((True, "undecided"), (False, "failed")):
-                notes.append(f"{CAUSES.get(Detail[name], name)} ({number})")
         share = wording.share(cell["shares"][outcome])
-        yield [*names, outcome, str(count), share, interval, notes[0] if notes else ""]
-        yield from ([""] * 7 + [note] for note in notes[1:])
-        names = [""] * 3
+        interval = ""
+        if cell["intervals"]:
+            interval = " to ".join(map(wording.share, cell["intervals"][outcome]))
+        evidence = _attractor_texts(cell, outcome) + _detail_texts(cell, outcome)
+        first_evidence = evidence[0] if evidence else ""
+        yield [*labels, outcome, str(count), share, interval, first_evidence]
+        blank_columns = [""] * (len(_SWEEP_HEADER) - 1)
+        for text in evidence[1:]:
+            yield [*blank_columns, text]
+        labels = ["", "", ""]
 
 
-def _score_rows(results: Listed, names: list[str]) -> Iterator[list[str]]:
-    for (game, algorithm), numbers in results.pairs.items():
-        scores = wording.scores([results.rows[i] for i in numbers])
-        shown = (
-            [wording.share(s) if s else "-" for s in map(scores.get, names)]
-            if scores
-            else ["n/a"] * len(names)
-        )
-        yield [game, algorithm, *shown]
+def _attractor_texts(cell: Row, outcome: str) -> list[str]:
+    """Return a description of each of a sweep cell's attractors that have this outcome.
+
+    If there are several, each shows how many runs reached it. If there are many, only the first
+    is described, and a last text counts the rest.
+    """
+    attractors = [entry for entry in cell["attractors"] if entry["outcome"] == outcome]
+    listed_count = _count_to_list(len(attractors))
+    texts = []
+    for attractor in attractors[:listed_count]:
+        text = _evidence_text(attractor, scale=1)
+        if len(attractors) > 1:
+            text += f" ({attractor['count']})"
+        texts.append(text)
+    unlisted = attractors[listed_count:]
+    if unlisted:
+        # An entry with `others` already stands for that many attractors.
+        unlisted_count = sum(entry.get("others", 1) for entry in unlisted)
+        texts.append(f"{unlisted_count} other attractors")
+    return texts
+
+
+def _detail_texts(cell: Row, outcome: str) -> list[str]:
+    """Return the trends of a sweep cell's undecided runs, or the causes of its failed ones.
+
+    Each text ends with its count of runs. Any other outcome has no such details.
+    """
+    texts = []
+    for name, count in cell["details"].items():
+        detail = Detail[name]
+        explained_outcome = Outcome.undecided if detail in TRENDS else Outcome.failed
+        if outcome == explained_outcome.name:
+            texts.append(f"{CAUSES.get(detail, name)} ({count})")
+    return texts
+
+
+def _scorecard_lines(results: ListableResults, columns: list[str]) -> Iterator[list[str]]:
+    """Yield a scorecard's line for each game and algorithm, with the share of runs in each column.
+
+    A share of zero is shown as "-", and an algorithm that does not apply to the game as "n/a".
+    """
+    for (game, algorithm), row_indices in results.pairs.items():
+        shares = wording.scores([results.rows[i] for i in row_indices])
+        if shares is None:
+            texts = ["n/a"] * len(columns)
+        else:
+            texts = [wording.share(shares[name]) if shares[name] else "-" for name in columns]
+        yield [game, algorithm, *texts]

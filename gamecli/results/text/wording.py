@@ -1,98 +1,159 @@
-"""Outcomes in words, for terminals and figures alike."""
+"""Points, outcomes, shares and settings as short text, for terminals and figures alike."""
 
 import decimal
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from gamecli.config.labels import digits_to_tell_apart, show
-from gamecli.labels import LOOKS, Outcome
+from gamecli.json_types import JsonObject
+from gamecli.labels import LOOKS, Detail, Outcome
 from gamecli.numeric import Floats
+from gamecli.results.summary import Row
 
-_SETTING_DIGITS = 4  # at least
+# A setting is shown to at least this many significant digits.
+_MIN_SETTING_DIGITS = 4
+# A point of up to this many coordinates is shown whole.
+_MAX_COORDINATES_SHOWN = 6
+# Of a longer point, this many coordinates are shown.
+_LEADING_COORDINATES_SHOWN = 4
+# A coordinate below this fraction of the scale is shown as 0.
+_NEGLIGIBLE_FRACTION = 1e-9
+_MAX_EXPONENTS_SHOWN = 4
+# From this many steps on, a period is too long for a panel's title.
+_PERIOD_TOO_LONG = 1e4
 
+# The word for an answer that is true, false or unknown.
 TRUTHS = {True: "yes", False: "no", None: "?"}
+# A scorecard splits the runs that converge into those that solve the game and those that do not.
+_SCORECARD_COLUMNS = (
+    "solved",
+    "elsewhere",
+    *(outcome.name for outcome in LOOKS if outcome is not Outcome.converged),
+)
 
 
 def point(coordinates: Sequence[float] | Floats, digits: int = 6, scale: float = 0) -> str:
-    """A point, briefly. Coordinates far below `scale` are shown as 0."""
-    some = coordinates if len(coordinates) <= 6 else coordinates[:4]
-    shown = [f"{0 if abs(x) < 1e-9 * scale else x + 0:.{digits}g}" for x in some]
-    return "(" + ", ".join(shown) + ", ..." * (len(some) < len(coordinates)) + ")"
+    """Return a point as text, such as "(0.5, -1)", to so many significant digits.
+
+    A long point is cut short with "...". Coordinates far below `scale` are shown as 0.
+    """
+    is_cut_short = len(coordinates) > _MAX_COORDINATES_SHOWN
+    if is_cut_short:
+        coordinates = coordinates[:_LEADING_COORDINATES_SHOWN]
+    texts = []
+    for x in coordinates:
+        if abs(x) < _NEGLIGIBLE_FRACTION * scale:
+            texts.append("0")
+        else:
+            texts.append(f"{x + 0:.{digits}g}")  # Adding 0 turns -0.0 into 0.0.
+    if is_cut_short:
+        texts.append("...")
+    return f"({', '.join(texts)})"
 
 
-def fate(run: Mapping[str, Any]) -> str:
-    """One run's outcome, short enough for a panel's title."""
-    if run["outcome"] == "cycle":
-        return f"cycle, period {run['period']:.4g}" if run["period"] < 1e4 else "cycle"
-    if run["outcome"] == "converged":
-        caveat = " by its own rule" if "proposals" in run else ", not critical"
-        return "converged" + caveat * (not run["critical"])
-    return (
-        f"undecided, {run['trend']}"
-        if run["trend"] in ("growing", "shrinking")
-        else str(run["outcome"])
-    )
+def fate(run: Row) -> str:
+    """Return the outcome in a run's summary row as text, short enough for a panel's title."""
+    if run["outcome"] == Outcome.cycle.name:
+        if run["period"] < _PERIOD_TOO_LONG:
+            return f"cycle, period {run['period']:.4g}"
+        return "cycle"
+    if run["outcome"] == Outcome.converged.name:
+        if run["critical"]:
+            return "converged"
+        # Only a rule that itself accepts or rejects its steps has a count of proposals.
+        if "proposals" in run:
+            return "converged by its own rule"
+        return "converged, not critical"
+    if run["trend"] in (Detail.growing.name, Detail.shrinking.name):
+        return f"undecided, {run['trend']}"
+    return str(run["outcome"])
 
 
-def exponents(found: Mapping[str, Any]) -> str:
-    """Return the largest few exponents. The first has its error, which covers its rounding here."""
-    if not (values := found.get("exponents")):
-        return ""
-    shown = ["-inf" if value is None else f"{value:.4g}" for value in values[:4]]
-    if values[0] is not None:
-        error = found["exponent_errors"][0] + abs(float(shown[0]) - values[0])
-        shown[0] += f" ± {_rounded_up(error):.1g}"
-    return f"exponent{'s' * (len(values) > 1)} " + ", ".join(shown) + ", ..." * (len(values) > 4)
+def fates(runs: Sequence[Row]) -> str:
+    """Return the outcomes of some runs as text, such as "converged (7), cycle (3)".
 
-
-def _rounded_up(number: float) -> float:
-    """Return the least number of one significant digit that is no less than this positive one."""
-    return float(decimal.Context(prec=1, rounding=decimal.ROUND_UP).create_decimal(str(number)))
-
-
-def fates(runs: Sequence[Mapping[str, Any]]) -> str:
+    The commonest outcome comes first. A single run gets its own description, with no count.
+    """
     if len(runs) == 1:
         return fate(runs[0])
     counts = Counter(run["outcome"] for run in runs)
     return ", ".join(f"{outcome} ({count})" for outcome, count in counts.most_common())
 
 
-def share(part: float) -> str:
-    """A percentage that never rounds to none or all unless it is."""
-    rarer = 100 * min(part, 1 - part)
-    digits = 1 - math.floor(math.log10(rarer)) if 0 < rarer < 1 else 1
-    return f"{100 * part:.{digits}f}".rstrip("0").rstrip(".") + "%"
+def format_exponents(run_or_attractor: JsonObject) -> str:
+    """Return the largest few Lyapunov exponents of a summary's entry as text, or "" if it has none.
+
+    The first is shown with its error, which is widened to cover the rounding of the digits shown.
+    An exponent that is stored as None is minus infinity.
+    """
+    exponents = run_or_attractor.get("exponents")
+    if not exponents:
+        return ""
+    texts = ["-inf" if x is None else f"{x:.4g}" for x in exponents[:_MAX_EXPONENTS_SHOWN]]
+    if exponents[0] is not None:
+        rounding_error = abs(float(texts[0]) - exponents[0])
+        error = run_or_attractor["exponent_errors"][0] + rounding_error
+        texts[0] += f" ± {_round_up_to_one_digit(error):.1g}"
+    if len(exponents) > _MAX_EXPONENTS_SHOWN:
+        texts.append("...")
+    noun = "exponents" if len(exponents) > 1 else "exponent"
+    return f"{noun} {', '.join(texts)}"
 
 
-def digits_for(axes: Mapping[str, Sequence[Any]]) -> dict[str, int]:
-    """Return the digits that `settings` needs, to show each axis's values as different."""
+def _round_up_to_one_digit(number: float) -> float:
+    """Return the least number of one significant digit that is no less than this positive one."""
+    return float(decimal.Context(prec=1, rounding=decimal.ROUND_UP).create_decimal(str(number)))
+
+
+def share(fraction: float) -> str:
+    """Return a fraction of 1 as a percentage, which is never 0% or 100% merely by rounding.
+
+    It has one decimal, or within 1% of either end enough to show two digits of the distance to
+    that end. Trailing zeros are dropped.
+    """
+    percent_from_end = 100 * min(fraction, 1 - fraction)
+    decimals = 1
+    if 0 < percent_from_end < 1:
+        decimals = 1 - math.floor(math.log10(percent_from_end))
+    return f"{100 * fraction:.{decimals}f}".rstrip("0").rstrip(".") + "%"
+
+
+def digits_for(axes: Mapping[str, Sequence[object]]) -> dict[str, int]:
+    """Return, for each axis of a sweep, enough significant digits to tell its values apart."""
     choices = ({name: value} for name, values in axes.items() for value in values)
-    return digits_to_tell_apart(choices, _SETTING_DIGITS)
+    return digits_to_tell_apart(choices, _MIN_SETTING_DIGITS)
 
 
-def settings(values: Mapping[str, Any], digits: Mapping[str, int]) -> str:
-    """Return a cell's values on the axes, each to the significant digits that it is given."""
+def settings(values: Mapping[str, object], digits: Mapping[str, int]) -> str:
+    """Return settings as text, such as "alpha=0.1, beta=2", each to its own significant digits."""
     return ", ".join(f"{name}={show(value, digits[name])}" for name, value in values.items())
 
 
-SCORES = ("solved", "elsewhere", *(own.name for own in LOOKS if own is not Outcome.converged))
+def scores_shown(cells: Sequence[Row]) -> list[str]:
+    """Return the names of a scorecard's columns. A rare outcome has one only if a cell has it."""
+    rare_outcomes = {outcome.name for outcome, look in LOOKS.items() if look.is_rare}
+    return [
+        name
+        for name in _SCORECARD_COLUMNS
+        if name not in rare_outcomes or any(cell["counts"].get(name) for cell in cells)
+    ]
 
 
-def scores_shown(cells: Sequence[Mapping[str, Any]]) -> list[str]:
-    """The rarer outcomes only if they occur."""
-    rare = {outcome.name for outcome, look in LOOKS.items() if look.is_rare}
-    return [n for n in SCORES if n not in rare or any(cell["counts"].get(n) for cell in cells)]
+def scores(cells: Sequence[Row]) -> dict[str, float] | None:
+    """Return the share of these sweep cells' runs that falls in each column of a scorecard.
 
-
-def scores(cells: Sequence[Mapping[str, Any]]) -> dict[str, float] | None:
-    """A scorecard's shares over some cells, or None where the algorithm does not apply."""
-    if not (total := sum(cell["starts"] for cell in cells)):
+    `solved` is for runs at or nearing a local Nash or minimax point, `elsewhere` for those that
+    converged to another point, and the other columns are outcomes. Return None if the cells have
+    no runs, which means that the algorithm does not apply to the game.
+    """
+    run_count = sum(cell["starts"] for cell in cells)
+    if not run_count:
         return None
     counts = sum((Counter(cell["counts"]) for cell in cells), Counter[str]())
     counts["solved"] = sum(cell["solved"] for cell in cells)
-    slowly = sum(cell.get("slowly", 0) for cell in cells)
-    counts["elsewhere"] = counts["converged"] + slowly - counts["solved"]
-    counts["undecided"] -= slowly
-    return {name: counts[name] / total for name in SCORES}
+    # These runs are undecided, but they are nearing a solution, so `solved` includes them.
+    solved_slowly = sum(cell.get("slowly", 0) for cell in cells)
+    counts["elsewhere"] = counts[Outcome.converged.name] + solved_slowly - counts["solved"]
+    counts[Outcome.undecided.name] -= solved_slowly
+    return {name: counts[name] / run_count for name in _SCORECARD_COLUMNS}

@@ -1,0 +1,160 @@
+"""Scoring the runs of a comparison, choosing each algorithm's best setting, and reporting on it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gamecli.config import Cell, CompareExperiment
+from gamecli.errors import notice
+from gamecli.experiments.trials import CurveArrays
+from gamecli.numeric import Floats, Indices
+from gamecli.outcomes.rates import rate_of
+from gamecli.results.summary import Row
+from gamecli.results.text import wording
+
+
+class Score(NamedTuple):
+    """How well one setting did, in medians over its runs. Of two scores, the lower tuple wins."""
+
+    evaluations: float  # spent on reaching the target, or infinity
+    signed_final: float  # the deciding measure at the budget, negated if higher is better
+
+
+def measure_signs(experiment: CompareExperiment) -> Floats:
+    """Return each measure's factor that makes lower better: -1 if higher is better, or else 1."""
+    return np.array([-1.0 if measure.best == "max" else 1.0 for measure in experiment.measures])
+
+
+def score_of(experiment: CompareExperiment, curves: CurveArrays) -> Score:
+    """Return some runs' median evaluations to the target, and their median value at the budget.
+
+    The value is that of the first measure, which decides the comparison. It is signed so that lower
+    is better, and NaN counts as the worst.
+    """
+    signed_finals = curves["measures"][:, -1, 0] * measure_signs(experiment)[0]
+    signed_finals = np.where(np.isnan(signed_finals), np.inf, signed_finals)
+    return Score(_median(curves["reached"][:, 0]), _median(signed_finals))
+
+
+def best_cell(
+    experiment: CompareExperiment, candidates: list[Cell], score_by_cell_id: Mapping[int, Score]
+) -> Cell:
+    """Return the candidate setting of an algorithm that had the lowest score in tuning.
+
+    A tie goes to the one with the fewest settings at an end of their axes, since widening the axes
+    would then gain nothing. Scores are looked up by `id(cell)`, and a sole candidate needs none.
+    """
+    if len(candidates) == 1:
+        return candidates[0]
+    scores = [score_by_cell_id[id(cell)] for cell in candidates]
+    best_score = min(scores)
+    tied = [cell for cell, score in zip(candidates, scores, strict=True) if score == best_score]
+    if not math.isfinite(min(best_score)):  # No setting gave a finite result, so the first serves.
+        return tied[0]
+    return min(tied, key=lambda cell: len(_settings_at_axis_ends(experiment, cell)))
+
+
+def score_row(experiment: CompareExperiment, cell: Cell, score: Score) -> Row:
+    """Return a cell's labels, settings and score as a row, with None for what is not finite.
+
+    `final` is the deciding measure's own value, without the sign that made lower better.
+    """
+    final = None
+    if math.isfinite(score.signed_final):
+        final = score.signed_final * measure_signs(experiment)[0]
+    return {
+        "game": cell.game.label,
+        "algorithm": cell.label,
+        "settings": cell.settings,
+        "evaluations": _as_json_count(score.evaluations),
+        "final": final,
+    }
+
+
+def report_row(
+    experiment: CompareExperiment, cell: Cell, curves: CurveArrays, even_indices: Indices
+) -> Row:
+    """Return the summary's row for an algorithm's best setting, from its reported runs' curves.
+
+    The user is told if that setting is at an end of an axis. `even_indices` picks out the curves'
+    evenly spaced checkpoints, to which the rate of convergence is fitted.
+    """
+    comparison = experiment.comparison
+    row = score_row(experiment, cell, score_of(experiment, curves))
+
+    # Products with H are counted up to the target if it was reached, and else up to the budget.
+    steps = curves["steps"][:, -1] if row["evaluations"] is None else curves["reached"][:, 1]
+    products_per_step = experiment.products[cell.update]
+    products = None
+    if products_per_step is not None:
+        products = _as_json_count(products_per_step * _median(steps))
+
+    rate = _fitted_rate(curves, even_indices)
+
+    # Where the median run does not end finite, no value is best.
+    end_settings = {} if row["final"] is None else _settings_at_axis_ends(experiment, cell)
+    if end_settings:
+        text = wording.settings(end_settings, wording.digits_for(comparison.tune))
+        notice(f"{cell.label} on {cell.game.label} is best at {text}, an end; widen that axis")
+
+    reached_count = None
+    if comparison.target is not None:
+        reached_count = int(np.isfinite(curves["reached"][:, 0]).sum())
+    return row | {
+        "at_edge": bool(end_settings),
+        "products": products,
+        "rate": rate,
+        "runs": len(steps),
+        "reached": reached_count,
+    }
+
+
+def _fitted_rate(curves: CurveArrays, even_indices: Indices) -> Mapping[str, object] | None:
+    """Return the linear or power rate that fits the first measure's median curve, or else None.
+
+    The fit is to the evenly spaced checkpoints at `even_indices`. A linear rate is therefore found
+    as a factor for each checkpoint, and is converted to a factor for each step.
+    """
+    with np.errstate(all="ignore"):
+        rate = rate_of(np.median(curves["measures"][:, even_indices, 0], axis=0))
+    if rate and rate["kind"] == "linear":
+        intervals_per_step = (len(even_indices) - 1) / _median(curves["steps"][:, even_indices[-1]])
+        rate["value"] **= intervals_per_step
+    return rate
+
+
+def _settings_at_axis_ends(experiment: CompareExperiment, cell: Cell) -> dict[str, object]:
+    """Return those of a cell's tuned settings that are at an end of the values that were tried."""
+    axes = experiment.comparison.tune
+    return {name: value for name, value in cell.settings.items() if _is_axis_end(value, axes[name])}
+
+
+def _is_axis_end(value: object, axis_values: Sequence[object]) -> bool:
+    """Return whether a value is at an end of a tuning axis, so that a better one may lie beyond.
+
+    The ends of numbers are the least and the greatest. Those of other values, such as formulas, are
+    the first and the last. A choice among kinds, such as booleans, mappings or names, has no ends.
+    """
+    if len(axis_values) < 2 or any(isinstance(choice, bool | dict) for choice in axis_values):
+        return False
+    numbers = [choice for choice in axis_values if isinstance(choice, int | float)]
+    if len(numbers) == len(axis_values):
+        return value in (min(numbers), max(numbers))
+    if all(str(choice).isidentifier() for choice in axis_values):
+        return False
+    return value in (axis_values[0], axis_values[-1])
+
+
+def _median(values: Floats) -> float:
+    """Return the median. The middle two values are halved before adding, to avoid overflow."""
+    low, high = np.sort(values)[[(len(values) - 1) // 2, len(values) // 2]].tolist()
+    return float(low if low == high else low / 2 + high / 2)
+
+
+def _as_json_count(count: float) -> int | float | None:
+    """Return a count for JSON: None if it is not finite, an int if it is whole, or else a float."""
+    if not math.isfinite(count):
+        return None
+    return int(count) if count == int(count) else count

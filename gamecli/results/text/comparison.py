@@ -1,0 +1,84 @@
+"""The results of `compare` as a table, and as the files table.csv, table.md and table.tex."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from gamecli.json_types import JsonObject
+from gamecli.results.folders import files
+from gamecli.results.summary import Row
+from gamecli.results.text import tables, wording
+
+
+def comparison_table(
+    rows: Sequence[Row], compare_config: JsonObject
+) -> tuple[list[list[str]], str]:
+    """Return a comparison's summary as a table of text, header first, and a note to go under it.
+
+    `compare_config` is the resolved `compare` entry of the config. The column of evaluations is
+    blank if it has no target, and that of products is blank if no algorithm multiplies by H.
+    """
+    has_target = compare_config["target"] is not None
+    has_products = any(row["products"] != 0 for row in rows)
+    digits = wording.digits_for(compare_config["tune"])
+    header = [
+        *tables.LABEL_COLUMNS,
+        "evaluations",
+        "products with H",
+        f"final {compare_config['by']}",
+    ]
+    table = [header]
+    for row in rows:
+        settings = wording.settings(row["settings"], digits)
+        if row["at_edge"]:
+            settings += " (edge)"
+        evaluations = _format_count(row["evaluations"], "not reached") if has_target else ""
+        products = _format_count(row["products"], "varies") if has_products else ""
+        final = "not finite" if row["final"] is None else f"{row['final']:.3g}"
+        table.append([row["game"], row["algorithm"], settings, evaluations, products, final])
+    return table, _comparison_note(rows, compare_config)
+
+
+def _format_count(count: float | None, text_if_missing: str) -> str:
+    """Return a count as text, to 12 significant digits, or the given text if the count is None."""
+    return text_if_missing if count is None else f"{count:.12g}"
+
+
+def _comparison_note(rows: Sequence[Row], compare_config: JsonObject) -> str:
+    """Return the sentences under a comparison's table: its budget, and how to read its numbers."""
+    budget = f"The budget is {compare_config['budget']} evaluations"
+    if compare_config["target"] is not None:
+        budget += f", and the target {compare_config['target']:g}"
+    sentences = [budget]
+    run_count = max((row["runs"] for row in rows), default=0)
+    if run_count > 1:
+        sentences.append(f"Medians of {run_count} runs")
+    if any(row["at_edge"] for row in rows):
+        sentences.append("Edge: the best value is an end of its axis")
+    return ". ".join(sentences) + "."
+
+
+def comparison_csv_row(row: Row, tuned_settings: Iterable[str]) -> Row:
+    """Return a row of a comparison flattened for a CSV, with a column for each tuned setting.
+
+    A setting whose name is taken by another column gets the prefix `tune.`. A value that is a list
+    or a mapping is written as JSON. The fitted rate is left out.
+    """
+    plain_columns = {key: value for key, value in row.items() if key not in ("settings", "rate")}
+    setting_columns = {}
+    for name in tuned_settings:
+        column = f"tune.{name}" if name in plain_columns else name
+        value = row["settings"].get(name)
+        setting_columns[column] = json.dumps(value) if isinstance(value, list | dict) else value
+    return {"game": row["game"], "algorithm": row["algorithm"]} | setting_columns | plain_columns
+
+
+def comparison_documents(rows: Sequence[Row], compare_config: JsonObject) -> dict[str, str]:
+    """Return the text of a comparison's table as CSV, Markdown and LaTeX, by file name."""
+    table, note = comparison_table(rows, compare_config)
+    trimmed_table = tables.filled(table)
+    csv_rows = (comparison_csv_row(row, compare_config["tune"]) for row in rows)
+    return {
+        "table.csv": "".join(files.csv_lines(csv_rows)),
+        "table.md": tables.as_markdown(trimmed_table, note),
+        "table.tex": tables.as_latex(trimmed_table, note),
+    }
