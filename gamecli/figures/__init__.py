@@ -1,4 +1,4 @@
-"""Stored results to matplotlib figures. Nothing here integrates, or needs a display."""
+"""Matplotlib figures of stored results. Nothing here steps an algorithm, or needs a display."""
 
 from gamecli.figures.drawing import Drawing
 from gamecli.figures.output import build, draw

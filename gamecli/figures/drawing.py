@@ -1,4 +1,4 @@
-"""A figure that is to be drawn, and what each kind of figure says of itself."""
+"""The plan of one figure (`Drawing`), and the definition of a kind of figure (`Kind`)."""
 
 import importlib
 import itertools
@@ -11,81 +11,125 @@ from matplotlib.figure import Figure
 
 from gamecli.commands import Command
 from gamecli.config.entries.figures import KINDS, FigureOptions
-from gamecli.figures.parts.layout import Layout, squares
+from gamecli.figures.parts.layout import Layout, square_layout
 from gamecli.figures.parts.style import rc_parameters
 from gamecli.games import Game
 from gamecli.results import Outline, Results
 
 PANELS_PER_PAGE = 30
+# The options that every kind of figure reads.
 COMMON_OPTIONS = ("kind", "name", "title", "format", "size", "dpi", "style", "games", "algorithms")
-LIMITS = ("xlim", "ylim")
+# The options that set the limits of a panel's axes.
+LIMIT_OPTIONS = ("xlim", "ylim")
+
+# The resolution of an animation, unless the user gives one.
+_GIF_DPI = 90
+# Matplotlib's default `figure.dpi`, for a style whose `savefig.dpi` is the word "figure".
+_FIGURE_DPI = 100
+
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """One figure, with every choice made."""
+    """The plan of one page of a figure: its kind, what it shows, and the names of its files."""
 
-    kind: str
-    stem: str
+    kind_name: str
+    stem: str  # the name of its files, without an extension
     options: FigureOptions
-    games: list[str]  # only a scorecard has several
-    algorithms: list[str]
-    axes: list[str]  # those of a sweep's that it plots against
-    text: str  # all of the user's that it may show
+    games: list[str]  # their labels; only a scorecard has several
+    algorithms: list[str]  # their labels
+    sweep_axes: list[str]  # the swept settings that it plots against
+    user_text: str  # all the text of the user's that it may show, for choosing fonts
     page: int = 0
 
     @property
-    def record(self) -> "Kind":
-        return kind_named(self.kind)
+    def kind(self) -> "Kind":
+        """The definition of this figure's kind."""
+        return kind_named(self.kind_name)
 
-    def layout(self, panels: int, bars: int = 0) -> Layout:
-        natural = self.record.layout(self.options, panels, bars)
-        return natural._replace(size=self.options.size or natural.size)
+    @property
+    def is_animation(self) -> bool:
+        """Whether the figure is written as an animated GIF."""
+        return self.kind.write_gif is not None
+
+    @property
+    def is_overlaid(self) -> bool:
+        """Whether the user asked for all the algorithms in one panel."""
+        return self.options.layout == "overlay"
 
     @property
     def dpi(self) -> float:
-        usual = 90 if self.record.movie else rc_parameters(self.options.style)["savefig.dpi"]
-        return self.options.dpi or (usual if usual != "figure" else 100)
+        """The resolution in dots per inch: the user's, or else that of GIFs or of the style."""
+        if self.options.dpi:
+            return self.options.dpi
+        if self.is_animation:
+            return _GIF_DPI
+        style_dpi = rc_parameters(self.options.style)["savefig.dpi"]
+        return _FIGURE_DPI if style_dpi == "figure" else style_dpi
 
     @property
     def filenames(self) -> list[str]:
-        formats = ["gif"] if self.record.movie else self.options.format
+        """The names of the figure's files: one for each format, or one GIF for an animation."""
+        formats = ["gif"] if self.is_animation else self.options.format
         return [f"{self.stem}.{extension}" for extension in dict.fromkeys(formats)]
 
+    def layout(self, panel_count: int, bar_count: int = 0) -> Layout:
+        """Return the arrangement that this kind of figure gives to so many panels.
 
-def one_a_cell(outline: Outline, drawing: Drawing) -> int:
-    """A panel for each algorithm and each value of the axes that are not plotted against."""
-    others = (len(values) for name, values in outline.axes.items() if name not in drawing.axes)
-    return len(drawing.algorithms) * math.prod(others)
+        `bar_count` is the number of bars in each panel of a bar chart. A size that the user gave
+        replaces the kind's own.
+        """
+        layout = self.kind.layout(self.options, panel_count, bar_count)
+        return layout._replace(size=self.options.size or layout.size)
+
+    def on_this_page(self, items: Iterable[T]) -> list[T]:
+        """Return the items that belong on this page, from one item for each panel of all pages."""
+        first = self.page * PANELS_PER_PAGE
+        return list(itertools.islice(items, first, first + PANELS_PER_PAGE))
 
 
-def one_if_overlaid(outline: Outline, drawing: Drawing) -> int:
-    return 1 if drawing.options.layout == "overlay" else one_a_cell(outline, drawing)
+def default_panel_count(outline: Outline, drawing: Drawing) -> int:
+    """Return the number of panels if each algorithm has one for each choice of the fixed settings.
+
+    A fixed setting is an axis of the sweep that the figure does not plot against.
+    """
+    fixed_axis_lengths = [
+        len(values) for name, values in outline.axes.items() if name not in drawing.sweep_axes
+    ]
+    return len(drawing.algorithms) * math.prod(fixed_axis_lengths)
+
+
+def panel_count_with_overlay(outline: Outline, drawing: Drawing) -> int:
+    """Return the number of panels of a figure whose algorithms may be overlaid in a single one."""
+    return 1 if drawing.is_overlaid else default_panel_count(outline, drawing)
 
 
 @dataclass(frozen=True)
 class Kind:
-    """All but `build` and `movie` are asked before any work is done."""
+    """The definition of one kind of figure, which its file gives as `KIND`.
+
+    Only `build` and `write_gif` need results. The other fields serve to plan the figure, or to
+    refuse it, before the experiment runs.
+    """
 
     build: Callable[[Results, Drawing], Figure]
-    layout: Callable[[FigureOptions, int, int], Layout] = squares  # of so many panels and bars
-    check: Callable[[Outline, Game, FigureOptions], object] | None = None  # it raises InputError
-    panels: Callable[[Outline, Drawing], int] = one_a_cell
-    bars: Callable[[Drawing], int] = lambda drawing: 0  # in each panel
-    axes: tuple[int, ...] = ()  # how many of a sweep's it may plot against
-    variables: tuple[int, ...] = ()  # how many it may be given; by default, any number
-    options: tuple[str, ...] = ()  # those that it reads, besides `COMMON_OPTIONS`
-    is_paged: bool = True
-    movie: Callable[[Results, Drawing, IO[bytes], str], None] | None = None  # writes a GIF
+    # The arrangement for some options, a number of panels, and a number of bars in each panel.
+    layout: Callable[[FigureOptions, int, int], Layout] = square_layout
+    # A function that raises InputError if the kind does not suit the experiment or the game.
+    check: Callable[[Outline, Game, FigureOptions], object] | None = None
+    panel_count: Callable[[Outline, Drawing], int] = default_panel_count  # over all the pages
+    bar_count: Callable[[Drawing], int] = lambda drawing: 0  # in each panel
+    axis_counts: tuple[int, ...] = ()  # how many of a sweep's axes it may plot against
+    variable_counts: tuple[int, ...] = ()  # how many `variables` it takes; by default, any number
+    options: tuple[str, ...] = ()  # the options that it reads, besides `COMMON_OPTIONS`
+    is_paged: bool = True  # whether panels past `PANELS_PER_PAGE` go on to further files
+    # For an animation, a function that writes the GIF to a file, with a comment in its metadata.
+    write_gif: Callable[[Results, Drawing, IO[bytes], str], None] | None = None
 
 
 def kind_named(name: str) -> Kind:
-    folder = "of_runs" if name in KINDS[Command.RUN] else "of_sweeps"
-    kind: Kind = importlib.import_module(f"gamecli.figures.{folder}.{name}").KIND
+    """Return the definition of a kind of figure, by importing the module that has its name."""
+    package = "of_runs" if name in KINDS[Command.RUN] else "of_sweeps"
+    kind: Kind = importlib.import_module(f"gamecli.figures.{package}.{name}").KIND
     return kind
-
-
-def on_page(drawing: Drawing, items: Iterable[T]) -> list[T]:
-    begin = drawing.page * PANELS_PER_PAGE
-    return list(itertools.islice(items, begin, begin + PANELS_PER_PAGE))

@@ -1,11 +1,14 @@
-"""Building figures and writing their files."""
+"""Building figures and writing their files.
+
+Each file's metadata holds a *seal*: a digest by which gamecli later knows that the file is its own
+and is unedited (see `results/folders/seals.py`).
+"""
 
 import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -23,19 +26,10 @@ from gamecli.results.folders.seals import SIGNATURE
 from gamecli.results.manifest import short_hash
 
 
-@contextmanager
-def _styled(drawing: Drawing) -> Iterator[None]:
-    style = rc_parameters(drawing.options.style)
-    style["font.family"] = [*style["font.family"], *further_fonts(drawing.text)[0]]
-    with matplotlib.rc_context(style), np.errstate(all="ignore"), warnings.catch_warnings():
-        # A size too small for its panels still gives a figure, and an SVG needs no glyphs.
-        warnings.simplefilter("ignore", UserWarning)
-        yield
-
-
 def build(results: Results, drawing: Drawing) -> Figure:
-    with _styled(drawing):
-        return drawing.record.build(results, drawing)
+    """Return the planned figure of these results, in its style, without writing any file."""
+    with _style_context(drawing):
+        return drawing.kind.build(results, drawing)
 
 
 def draw(
@@ -45,56 +39,110 @@ def draw(
     overwrite: bool = False,
     belongs_to: str | None = None,
 ) -> list[Path]:
-    """Write the figures, and return their paths.
+    """Write the planned figures of these results into a directory, and return their paths.
 
-    `belongs_to` is the hash of other results than these, with which the figures are to be replaced.
+    Unless `overwrite` is set, a file that may hold the user's own work stays, and the figure gets
+    another name. Each file is sealed with the hash of the results that it belongs to, so that it is
+    replaced when they are. `belongs_to` gives that hash if it is not the hash of `results`.
     """
     paths = []
     for drawing in drawings:
         is_named = drawing.options.name is not None
         seal = seals.blank(short_hash(belongs_to or results.manifest["hash"]), is_named)
-        for name, data in zip(drawing.filenames, _files_of(results, drawing, seal), strict=True):
-            path = directory / name if overwrite else seals.place_for(directory / name, is_named)
-            results.check()
-            seals.write(path, data)
-            try:
-                results.check()
-            except InputError:  # another command replaced them just now
-                path.unlink(missing_ok=True)
-                raise
+        contents = _file_contents(results, drawing, seal)
+        for name, data in zip(drawing.filenames, contents, strict=True):
+            path = directory / name
+            if not overwrite:
+                path = seals.place_for(path, is_named)
+            _write_unless_stale(path, data, results)
             paths.append(path)
     return paths
 
 
-def _files_of(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
-    if not (movie := drawing.record.movie):
-        return _rendered(drawing, seal, lambda: drawing.record.build(results, drawing))
-    with _styled(drawing):
-        movie(results, drawing, gif := io.BytesIO(), f"{SIGNATURE}, {seal}")
-    return [gif.getvalue()]
-
-
 def draw_own(
-    like: str, stem: str, text: str, folder: Folder, build: Callable[[Drawing], Figure]
+    layout_kind: str,
+    stem: str,
+    user_text: str,
+    folder: Folder,
+    build_figure: Callable[[Drawing], Figure],
 ) -> None:
-    """Draw a figure of a folder's proofs, laid out like one of that kind, unless it is there."""
-    drawing = Drawing(like, stem, FigureOptions(), [], [], [], text)
-    if folder.lacks_figure(name := drawing.filenames[0]):
+    """Write a figure of proofs as `stem`.png, unless the folder already has it or is read-only.
+
+    Such a figure has no kind of its own, so it borrows the layout of the kind named `layout_kind`.
+    `user_text` is all the text of the user's that it may show, for choosing fonts.
+    """
+    drawing = Drawing(
+        layout_kind,
+        stem,
+        FigureOptions(),
+        games=[],
+        algorithms=[],
+        sweep_axes=[],
+        user_text=user_text,
+    )
+    name = drawing.filenames[0]
+    if folder.lacks_figure(name):
         seal = seals.blank(short_hash(folder.manifest["hash"]))
-        (data,) = _rendered(drawing, seal, lambda: build(drawing))
+        (data,) = _rendered(drawing, seal, lambda: build_figure(drawing))
         seals.write(seals.place_for(folder.path / name, False), data)
 
 
-def _rendered(drawing: Drawing, seal: str, build: Callable[[], Figure]) -> list[bytes]:
-    """Each of the drawing's files. With no dates, the same results give the same bytes."""
-    metadata: dict[str, dict[str, Any]] = {
+@contextmanager
+def _style_context(drawing: Drawing) -> Iterator[None]:
+    """Apply the drawing's matplotlib style, with fonts for all its text, and silence warnings."""
+    parameters = rc_parameters(drawing.options.style)
+    fallbacks = further_fonts(drawing.user_text).families
+    parameters["font.family"] = [*parameters["font.family"], *fallbacks]
+    with matplotlib.rc_context(parameters), np.errstate(all="ignore"), warnings.catch_warnings():
+        # A size too small for its panels still gives a figure, and an SVG needs no glyphs.
+        warnings.simplefilter("ignore", UserWarning)
+        yield
+
+
+def _write_unless_stale(path: Path, data: bytes, results: Results) -> None:
+    """Write a figure's file, but raise InputError and leave none if its results were replaced.
+
+    Another command may replace the results on disk at any moment, so they are checked both before
+    and after the write.
+    """
+    results.check()
+    seals.write(path, data)
+    try:
+        results.check()
+    except InputError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _file_contents(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
+    """Return the bytes of each file in `drawing.filenames`, with `seal` in its metadata."""
+    write_gif = drawing.kind.write_gif
+    if write_gif is None:
+        return _rendered(drawing, seal, lambda: drawing.kind.build(results, drawing))
+    gif = io.BytesIO()
+    with _style_context(drawing):
+        write_gif(results, drawing, gif, f"{SIGNATURE}, {seal}")
+    return [gif.getvalue()]
+
+
+def _rendered(drawing: Drawing, seal: str, build_figure: Callable[[], Figure]) -> list[bytes]:
+    """Build a still figure, and return its bytes in each of the drawing's formats.
+
+    The metadata holds the text `seal` and no date, so the same results give the same bytes.
+    """
+    metadata: dict[str, dict[str, str | None]] = {
         "png": {"Software": SIGNATURE, "Comment": seal},
         "pdf": {"Creator": SIGNATURE, "Keywords": seal, "CreationDate": None},
         "svg": {"Creator": SIGNATURE, "Identifier": seal, "Date": None},
     }
-    files = {name.rpartition(".")[2]: io.BytesIO() for name in drawing.filenames}
-    with _styled(drawing):
-        figure = build()
-        for kind, file in files.items():
-            figure.savefig(file, format=kind, dpi=drawing.options.dpi, metadata=metadata[kind])
-    return [file.getvalue() for file in files.values()]
+    contents = []
+    with _style_context(drawing):
+        figure = build_figure()
+        for name in drawing.filenames:
+            extension = name.rpartition(".")[2]
+            file = io.BytesIO()
+            figure.savefig(
+                file, format=extension, dpi=drawing.options.dpi, metadata=metadata[extension]
+            )
+            contents.append(file.getvalue())
+    return contents

@@ -1,114 +1,194 @@
-"""What `verify` proved: basins beside the true ones, and branches of rest points."""
+"""Figures of what `verify` proved: basins beside the true ones, and branches of rest points."""
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Patch
+from matplotlib.patches import Circle
 
 from gamecli.certificates import numbers
 from gamecli.config import VerifyExperiment
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.output import draw_own
-from gamecli.figures.parts.backdrop import marker
-from gamecli.figures.parts.discs import DISC, disc_legend
+from gamecli.figures.parts.discs import DISC_STYLE, disc_legend_entry
+from gamecli.figures.parts.marks import markers, swatch
 from gamecli.figures.parts.panels import Panels
-from gamecli.figures.parts.style import OUTCOME_COLOURS
+from gamecli.figures.parts.style import OUTCOME_COLOURS, Style
+from gamecli.json_types import JsonObject
+from gamecli.labels import Outcome
 from gamecli.numeric import Floats
 from gamecli.proofs.basins.simulated import SampledBasin
-from gamecli.proofs.provers import Json
 from gamecli.results.folders.folder import Folder
 from gamecli.results.manifest import BRANCHES, FINDINGS
 
-BASINS = "proved-basins"
-_TRUE_BASIN, _PROVED_RANGE = "#B2E2D5", "#CDE8F7"
+BASINS_STEM = "proved-basins"
+
+_TRUE_BASIN_COLOUR = "#B2E2D5"
+_PROVED_RANGE_COLOUR = "#CDE8F7"
+_STABLE_STYLE: Style = {"color": OUTCOME_COLOURS[Outcome.cycle.name]}
+_UNSTABLE_STYLE: Style = {"color": OUTCOME_COLOURS[Outcome.diverged.name], "ls": "--"}
+# The panel of multipliers stops at this height, so that the crossing of 1 stays visible.
+_MAX_MULTIPLIER_SHOWN = 1.5
+# The names of a proved interval's ends at which no bifurcation was identified.
+_ENDS_WITHOUT_BIFURCATION = ("range", "unknown")
+
+
+class _Branch(NamedTuple):
+    """A rest point, sampled as one setting varies."""
+
+    settings: Floats
+    first_variable: Floats  # the rest point's first coordinate at each setting
+    multipliers: Floats  # the largest modulus of an eigenvalue of the update's Jacobian there
+    is_stable: list[bool]
+    proved_intervals: list[JsonObject]  # of the setting, each with "from", "to" and "ends"
+
+
+# The branches of each panel, by the labels of its game and its algorithm.
+_BranchesByPanel: TypeAlias = dict[tuple[str, str], list[_Branch]]
 
 
 def draw_basins(
     experiment: VerifyExperiment, basins: Sequence[SampledBasin], folder: Folder
 ) -> None:
-    draw_own("basins", BASINS, _text_of(experiment), folder, lambda d: _basins(d, basins))
+    """Write the figure of proved basins into a folder of `verify`, unless it is already there."""
+    draw_own(
+        "basins",
+        BASINS_STEM,
+        _user_text(experiment),
+        folder,
+        lambda drawing: _basins_figure(drawing, basins),
+    )
 
 
 def draw_branches(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Draw the branches that the folder stores, in a panel for each game and rule."""
-    findings = {found["game"]: found for found in folder.read_json(FINDINGS)["games"]}
-    panels: dict[tuple[str, str], list[Json]] = {}
-    for branch in folder.read_json(BRANCHES)["branches"]:
-        game, label = branch["game"], branch["algorithm"]
-        proved = findings[game]["critical_points"][branch["point"]]["ranges"][label]
-        panels.setdefault((game, label), []).append(branch | {"intervals": proved or []})
-    shown = dict(itertools.islice(panels.items(), PANELS_PER_PAGE))
-    text = _text_of(experiment)
-    draw_own("orbit", "branches", text, folder, lambda d: _branches(d, experiment, shown))
+    """Write the figure of the branches of rest points that a folder stores, unless it is there."""
+    branches = _read_branches(folder)
+    first_page = dict(itertools.islice(branches.items(), PANELS_PER_PAGE))
+    draw_own(
+        "orbit",
+        "branches",
+        _user_text(experiment),
+        folder,
+        lambda drawing: _branches_figure(drawing, experiment, first_page),
+    )
 
 
-def _text_of(experiment: VerifyExperiment) -> str:
-    """Return all of the user's text that a figure may show."""
-    return "".join(f"{c.game.label}{[*c.game.variables.shapes]}{c.label}" for c in experiment.cells)
+def _read_branches(folder: Folder) -> _BranchesByPanel:
+    """Return a folder's stored branches of rest points, by game and algorithm.
+
+    Each branch gets, from the folder's findings, the intervals on which it was proved stable.
+    """
+    findings_by_game = {entry["game"]: entry for entry in folder.read_json(FINDINGS)["games"]}
+    branches: _BranchesByPanel = {}
+    for stored in folder.read_json(BRANCHES)["branches"]:
+        game, algorithm = stored["game"], stored["algorithm"]
+        critical_point = findings_by_game[game]["critical_points"][stored["point"]]
+        branch = _Branch(
+            settings=np.array(stored["setting"]),
+            first_variable=np.array(stored["first_variable"]),
+            multipliers=np.array(stored["multiplier"]),
+            is_stable=stored["stable"],
+            proved_intervals=critical_point["ranges"][algorithm] or [],
+        )
+        branches.setdefault((game, algorithm), []).append(branch)
+    return branches
 
 
-def _basins(drawing: Drawing, shown: Sequence[SampledBasin]) -> Figure:
-    panels = Panels(drawing, len(shown), "Proved basins, and the true ones")
-    for axes, (cell, centre, radius, frame, arrives) in zip(panels.axes, shown, strict=True):
-        colours = ListedColormap(["white", _TRUE_BASIN])
-        axes.imshow(arrives, origin="lower", extent=frame.ravel(), cmap=colours, vmin=0, vmax=1)
-        axes.add_patch(Circle(tuple(centre), radius, **DISC))
-        axes.add_line(marker("o", "white", 2, centre[None]))
+def _user_text(experiment: VerifyExperiment) -> str:
+    """Return the names of all the games, variables and algorithms as one string, to find fonts."""
+    return "".join(
+        f"{cell.game.label}{[*cell.game.variables.shapes]}{cell.label}" for cell in experiment.cells
+    )
+
+
+def _basins_figure(drawing: Drawing, basins: Sequence[SampledBasin]) -> Figure:
+    """Return a figure with each proved disc drawn over the starts that were seen to reach it."""
+    panels = Panels(drawing, len(basins), "Proved basins, and the true ones")
+    for axes, (cell, centre, radius, frame, arrives) in zip(panels.axes, basins, strict=True):
+        colours = ListedColormap(["white", _TRUE_BASIN_COLOUR])
+        left, right, bottom, top = frame.ravel()
+        extent = left, right, bottom, top
+        axes.imshow(arrives, origin="lower", extent=extent, cmap=colours, vmin=0, vmax=1)
+        axes.add_patch(Circle(tuple(centre), radius, **DISC_STYLE))
+        axes.add_line(markers("o", "white", 2, centre[None]))
         axes.set(xlabel=cell.game.variables.name_of(0), ylabel=cell.game.variables.name_of(1))
         panels.title(axes, f"{cell.game.label}, {cell.label}\nradius {numbers.shown(radius)}")
-    true = Patch(color=_TRUE_BASIN, lw=0), "starts that were seen to converge there"
-    panels.legend([disc_legend(), true])
+    true_basin_entry = swatch(_TRUE_BASIN_COLOUR), "starts that were seen to converge there"
+    panels.legend([disc_legend_entry(), true_basin_entry])
     return panels.figure
 
 
-def _branches(
-    drawing: Drawing, experiment: VerifyExperiment, shown: dict[tuple[str, str], list[Json]]
+def _branches_figure(
+    drawing: Drawing, experiment: VerifyExperiment, branches_by_panel: _BranchesByPanel
 ) -> Figure:
-    panels = Panels(drawing, len(shown), "Rest points and their stability")
-    over, first_game = experiment.over, next(iter(shown))[0]
+    """Return bifurcation diagrams: a panel of rest points for each game and algorithm.
+
+    Each plots the first variable against the setting that was varied. A strip beneath has the
+    modulus of the largest multiplier, which passes 1 where stability is lost.
+    """
+    panels = Panels(drawing, len(branches_by_panel), "Rest points and their stability")
+    varied = experiment.over
+    assert varied
+    first_game, _ = next(iter(branches_by_panel))
     variables = next(game.variables for game in experiment.games if game.label == first_game)
-    assert over
-    panels.label(over.name.removeprefix("game."), variables.name_of(0))
-    styles: dict[bool, dict[str, Any]] = {
-        True: {"color": OUTCOME_COLOURS["cycle"]},
-        False: {"color": OUTCOME_COLOURS["diverged"], "ls": "--"},
-    }
-    for axes, ((game, label), branches) in zip(panels.axes, shown.items(), strict=True):
-        lower = panels.beneath(axes, "multiplier")
-        lower.axhline(1, color="0.6", lw=0.5)
-        for branch in branches:
-            x, y, size = (np.array(branch[k]) for k in ("setting", "first_variable", "multiplier"))
-            for is_stable, run in itertools.groupby(range(len(x)), branch["stable"].__getitem__):
-                part, gid = list(run), "stable" if is_stable else "unstable"
-                axes.plot(x[part], y[part], **styles[is_stable], gid=gid)
-                lower.plot(x[part], size[part], **styles[is_stable])
-            for interval in branch["intervals"]:
-                inside = (interval["from"] <= x) & (x <= interval["to"])
-                _mark_proved(axes, x[inside], y[inside], interval["ends"])
+    panels.label(varied.name.removeprefix("game."), variables.name_of(0))
+    for axes, (game, algorithm) in zip(panels.axes, branches_by_panel, strict=True):
+        multiplier_axes = panels.add_strip_beneath(axes, "multiplier")
+        multiplier_axes.axhline(1, color="0.6", lw=0.5)
+        for branch in branches_by_panel[game, algorithm]:
+            _draw_branch(axes, multiplier_axes, branch)
         axes.margins(y=0.15)
-        axes.set_xlim(over.low, over.high)
-        lower.set_ylim(max(lower.get_ylim()[0], 0), min(lower.get_ylim()[1], 1.5))
-        panels.title(axes, f"{game}, {label}")
-    legend: list[tuple[Artist, str]] = [
-        (Line2D([], [], **styles[True]), "stable"),
-        (Line2D([], [], **styles[False]), "unstable"),
-        (Patch(color=_PROVED_RANGE, lw=0), "proved stable"),
-    ]
-    panels.legend(legend)
+        axes.set_xlim(varied.low, varied.high)
+        bottom, top = multiplier_axes.get_ylim()
+        multiplier_axes.set_ylim(max(bottom, 0), min(top, _MAX_MULTIPLIER_SHOWN))
+        panels.title(axes, f"{game}, {algorithm}")
+    panels.legend(
+        [
+            (Line2D([], [], **_STABLE_STYLE), "stable"),
+            (Line2D([], [], **_UNSTABLE_STYLE), "unstable"),
+            (swatch(_PROVED_RANGE_COLOUR), "proved stable"),
+        ]
+    )
     return panels.figure
 
 
-def _mark_proved(axes: Any, x: Floats, y: Floats, ends: Sequence[str]) -> None:
-    """Shade the proved part of a branch, and name the bifurcation at each of its ends."""
-    axes.plot(x, y, color=_PROVED_RANGE, lw=7, solid_capstyle="butt", zorder=1)
-    for end, kind in zip((0, -1), ends, strict=True):
-        if len(x) and kind not in ("range", "unknown"):
-            axes.add_line(marker("o", "white", 4, np.array([[x[end], y[end]]])))
-            place = {"xytext": (0, -14 if end else 9), "textcoords": "offset points"}
-            axes.annotate(kind, (x[end], y[end]), ha="center", size="small", **place)
+def _draw_branch(axes: Axes, multiplier_axes: Axes, branch: _Branch) -> None:
+    """Draw a branch of rest points and its multiplier: dashed if unstable, and shaded if proved."""
+    x, y = branch.settings, branch.first_variable
+    for is_stable, samples in itertools.groupby(range(len(x)), lambda i: branch.is_stable[i]):
+        stretch = list(samples)
+        style = _STABLE_STYLE if is_stable else _UNSTABLE_STYLE
+        axes.plot(x[stretch], y[stretch], **style, gid="stable" if is_stable else "unstable")
+        multiplier_axes.plot(x[stretch], branch.multipliers[stretch], **style)
+    for interval in branch.proved_intervals:
+        inside = (interval["from"] <= x) & (x <= interval["to"])
+        _mark_proved_stretch(axes, x[inside], y[inside], interval["ends"])
+
+
+def _mark_proved_stretch(axes: Axes, x: Floats, y: Floats, end_names: Sequence[str]) -> None:
+    """Shade the stretch (x, y) of a branch that is proved stable, and name its bifurcations.
+
+    `end_names` says what happens at the stretch's first and last point, such as "flip" or "fold".
+    """
+    axes.plot(x, y, color=_PROVED_RANGE_COLOUR, lw=7, solid_capstyle="butt", zorder=1)
+    if not len(x):
+        return
+    for index, name in zip((0, -1), end_names, strict=True):
+        if name in _ENDS_WITHOUT_BIFURCATION:
+            continue
+        axes.add_line(markers("o", "white", 4, np.array([[x[index], y[index]]])))
+        # The first name goes above the branch and the last below, so that they cannot overlap.
+        rise = 9 if index == 0 else -14
+        axes.annotate(
+            name,
+            (x[index], y[index]),
+            xytext=(0, rise),
+            textcoords="offset points",
+            ha="center",
+            size="small",
+        )

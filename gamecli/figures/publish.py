@@ -1,4 +1,4 @@
-"""An experiment's results and figures together: the work is ordered here, and then drawn."""
+"""Filling a results folder with both an experiment's results and its figures."""
 
 import itertools
 from pathlib import Path
@@ -23,28 +23,35 @@ def publish(
     force: bool = False,
     progress: Progress = silent,
 ) -> tuple[Results, list[Path]]:
-    """Figures that cannot be drawn, or would displace someone's file, are refused first."""
-    drawings = plan_named(
-        Outline(experiment.command, experiment.resolved, experiment.files), experiment.figures
-    )
+    """Run an experiment into a directory, draw its figures there, and return results and paths.
+
+    A figure that cannot be drawn is refused before any work is done. So is one that would displace
+    a file that gamecli did not write, unless `force` is set, in which case that file is moved
+    aside. In a read-only directory nothing is drawn, and the paths are of the figures it has.
+    """
+    outline = Outline(experiment.command, experiment.resolved, experiment.files)
+    drawings = plan_named(outline, experiment.figures)
     paths = [directory / name for drawing in drawings for name in drawing.filenames]
     if not (force or is_read_only(directory)):
         seals.refuse_others(paths)
     with executed(experiment, directory, resources, force, progress) as results:
         if is_read_only(directory):
             return results, [path for path in paths if path.exists()]
-        files.set_aside([path for path in paths if path.exists() and not seals.seal_on(path)])
+        foreign_files = [path for path in paths if path.exists() and not seals.seal_on(path)]
+        files.set_aside(foreign_files)
         return results, draw(results, drawings, directory)
 
 
 def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Add the figures that a finished folder of `verify` lacks."""
-    from gamecli.figures import proved  # the provers are slow to import
+    """Draw the figures that a finished folder of `verify` lacks: proved basins, and branches."""
+    # The provers are slow to import.
+    from gamecli.figures import proved
     from gamecli.proofs.basins.simulated import sampled_basins
 
-    if folder.lacks_figure(f"{proved.BASINS}.png"):
-        basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])
-        if shown := list(itertools.islice(basins, PANELS_PER_PAGE)):
-            proved.draw_basins(experiment, shown, folder)
+    if folder.lacks_figure(f"{proved.BASINS_STEM}.png"):
+        all_basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])
+        basins = list(itertools.islice(all_basins, PANELS_PER_PAGE))
+        if basins:
+            proved.draw_basins(experiment, basins, folder)
     if BRANCHES in folder.manifest["files"]:
         proved.draw_branches(experiment, folder)

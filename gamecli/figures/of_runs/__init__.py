@@ -1,1 +1,1 @@
-"""The figures of a run. A file here is a kind of its name, described by its `KIND`."""
+"""The figures of a run. Each file here is the kind of that name, and defines it as `KIND`."""

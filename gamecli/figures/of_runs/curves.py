@@ -1,190 +1,244 @@
 """Losses, norm(xi), distances and measures against steps or gradient evaluations."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from gamecli.commands import Command
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.parts.layout import strips
-from gamecli.figures.parts.panels import Panels, limit
-from gamecli.figures.parts.plane import recorded
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.parts.layout import wide_layout
+from gamecli.figures.parts.marks import LegendEntry, band_swatch
+from gamecli.figures.parts.panels import Panels
 from gamecli.figures.parts.quantities import (
     Curve,
     Quantity,
-    of_comparison,
-    of_run,
+    curve_of_comparison,
+    curve_of_runs,
     quantities_drawn,
-    spaced,
+    spaced_indices,
 )
-from gamecli.figures.parts.style import line_styles
-from gamecli.figures.subjects import losses_drawn, quantities_of
+from gamecli.figures.parts.records import load_trajectories
+from gamecli.figures.parts.scales import set_scales
+from gamecli.figures.parts.style import Style, line_styles
+from gamecli.figures.selection import PointQuantity, chosen_quantities, losses_drawn
 from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 from gamecli.results.text import wording
 
-_BACKING = {"color": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
-_ALIKE = 0.15  # slopes
-_COLUMNS = 1500  # more than a panel has pixels
+# A long curve is cut into about this many bins, which is more than a panel has pixels across.
+_BINS = 1500
+# A curve with at most this many points is drawn whole.
+_MAX_UNTHINNED_POINTS = 4 * _BINS
+# A curve suits a guide line if its slope is off by no more than the best one's, plus this.
+_SLOPE_TOLERANCE = 0.15
+# A guide line lies this many times above the curves that it suits.
+_GUIDE_CLEARANCE = 1.5
+# The box behind a guide line's text, which keeps the text legible over curves.
+_GUIDE_TEXT_BOX = {"color": "white", "alpha": 0.8, "pad": 0.5, "lw": 0}
 
 
-def curves(results: Results, drawing: Drawing) -> Figure:
-    game, styles = results.games[drawing.games[0]], line_styles(results.algorithms)
+class _AlgorithmRuns(NamedTuple):
+    """The runs of one algorithm, whether `run` or `compare` stored them."""
+
+    curve_of: Callable[[Quantity, FigureOptions], Curve]
+    caption: str  # for the legend: the runs' outcomes, or the settings that a comparison tuned
+    run_count: int
+
+
+def curves_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a panel for each quantity, with a curve of it against time for each algorithm.
+
+    A curve of several runs is their mean or median, in a band from their 10% to their 90% quantile.
+    """
+    game = results.games[drawing.games[0]]
+    is_run = results.command == Command.RUN
     quantities = quantities_drawn(results, game, drawing.options)
-    is_run, asked = results.command == Command.RUN, drawing.options
-    options = asked.model_copy(
-        update={
-            "against": asked.against or ("steps" if is_run else "evaluations"),
-            "centre": asked.centre or ("mean" if all(q.of for q in quantities) else "median"),
-            "loglog": asked.loglog or bool(asked.slopes),
-        }
-    )
-    found, captions, count = _runs(results, drawing)
-    curve_of: Any = of_run if is_run else of_comparison
+    options = _with_defaults(drawing.options, quantities, is_run)
+    algorithms = _recorded_runs(results, drawing) if is_run else _compared_runs(results, drawing)
+    styles = line_styles(results.algorithms)
+
     panels = Panels(drawing, len(quantities), game.label)
     for axes, quantity in zip(panels.axes, quantities, strict=True):
-        drawn = {label: curve_of(runs, quantity, options) for label, runs in found.items()}
-        _scale(axes, list(drawn.values()), quantity, options)
-        floor = axes.get_ylim()[0] if axes.get_yscale() == "log" else -np.inf
-        for label, curve in drawn.items():
-            axes.plot(
-                *_outline(curve.x, curve.centre, options.loglog), **styles[label], label=label
-            )
-            if curve.band is not None:
-                band = _envelope(curve.x, np.maximum(curve.band, floor), options.loglog)
-                axes.fill_between(*band, color=styles[label]["color"], alpha=0.15, lw=0)
+        curves = {label: runs.curve_of(quantity, options) for label, runs in algorithms.items()}
+        set_scales(axes, list(curves.values()), quantity, options)
+        _draw_curves(axes, curves, styles, options.loglog)
         for slope in options.slopes:
-            _guide(axes, list(drawn.values()), slope)
-        smoothing = f", running mean of {options.smooth}" * (options.smooth > 1)
-        panels.title(axes, quantity.name + ", best so far" * options.best + smoothing)
+            _draw_slope_guide(axes, list(curves.values()), slope)
+        panels.title(axes, _panel_title(quantity, options))
     panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
 
-    legend: list[tuple[Artist, str]] = [
-        (Line2D([], [], **styles[label]), ": ".join(filter(None, [label, caption])))
-        for label, caption in captions.items()
-    ]
-    if count > 1:
-        spread = f"{options.centre}, 10–90% of {count} {'starts' if is_run else 'runs'}"
-        legend.append((Patch(color="0.5", alpha=0.25, lw=0), spread))
+    legend: list[LegendEntry] = []
+    for label, runs in algorithms.items():
+        text = f"{label}: {runs.caption}" if runs.caption else label
+        legend.append((Line2D([], [], **styles[label]), text))
+    run_count = max(runs.run_count for runs in algorithms.values())
+    if run_count > 1:
+        noun = "starts" if is_run else "runs"
+        legend.append((band_swatch(), f"{options.centre}, 10–90% of {run_count} {noun}"))
     panels.legend(legend)
     return panels.figure
 
 
-def _runs(results: Results, drawing: Drawing) -> tuple[dict[str, Any], dict[str, str], int]:
-    """Each algorithm's runs and caption, and how many runs one has."""
-    if results.command == Command.RUN:
-        found = recorded(results, drawing, drawing.algorithms)
-        captions = {label: wording.fates(runs.rows) for label, runs in found.items()}
-        return found, captions, max(len(runs.rows) for runs in found.values())
-    game = drawing.games[0]
-    rows = {
-        a: results.rows[own[0]] for a in drawing.algorithms if (own := results.pairs.get((game, a)))
+def _with_defaults(
+    options: FigureOptions, quantities: list[Quantity], is_run: bool
+) -> FigureOptions:
+    """Return the options of a figure of curves, with those that the user left open filled in.
+
+    A run is plotted against steps, and a comparison against evaluations. The centre is the median
+    if any quantity is a stored measure, and otherwise the mean. Guide slopes imply log-log axes.
+    """
+    default_against = "steps" if is_run else "evaluations"
+    default_centre = "median" if any(quantity.is_measure for quantity in quantities) else "mean"
+    return options.model_copy(
+        update={
+            "against": options.against or default_against,
+            "centre": options.centre or default_centre,
+            "loglog": options.loglog or bool(options.slopes),
+        }
+    )
+
+
+def _recorded_runs(results: Results, drawing: Drawing) -> dict[str, _AlgorithmRuns]:
+    """Return each algorithm's runs in the results of `gamecli run`, captioned by their outcomes."""
+    return {
+        label: _AlgorithmRuns(
+            curve_of=functools.partial(curve_of_runs, trajectories),
+            caption=wording.fates(trajectories.rows),
+            run_count=len(trajectories.rows),
+        )
+        for label, trajectories in load_trajectories(results, drawing, drawing.algorithms).items()
     }
-    if not rows:
+
+
+def _compared_runs(results: Results, drawing: Drawing) -> dict[str, _AlgorithmRuns]:
+    """Return each algorithm's runs in a comparison, captioned by the settings it was tuned to.
+
+    Raise InputError if none of the drawing's algorithms ran on its game.
+    """
+    game = drawing.games[0]
+    labels = [label for label in drawing.algorithms if (game, label) in results.pairs]
+    if not labels:
         raise InputError(f"none of these algorithms ran on {game}; choose others")
     digits = wording.digits_for(results.config["compare"]["tune"])
-    captions = {label: wording.settings(row["settings"], digits) for label, row in rows.items()}
-    return (
-        {a: results.curves(a, game) for a in rows},
-        captions,
-        max(r["runs"] for r in rows.values()),
+    algorithms = {}
+    for label in labels:
+        row = results.rows[results.pairs[game, label][0]]
+        algorithms[label] = _AlgorithmRuns(
+            curve_of=functools.partial(curve_of_comparison, results.curves(label, game)),
+            caption=wording.settings(row["settings"], digits),
+            run_count=row["runs"],
+        )
+    return algorithms
+
+
+def _panel_title(quantity: Quantity, options: FigureOptions) -> str:
+    """Return a quantity's name, with a note if its curves are the best so far or are smoothed."""
+    title = quantity.name
+    if options.best:
+        title += ", best so far"
+    if options.smooth > 1:
+        title += f", running mean of {options.smooth}"
+    return title
+
+
+def _draw_curves(
+    axes: Axes, curves: dict[str, Curve], styles: dict[str, Style], is_log_x: bool
+) -> None:
+    """Plot each algorithm's curve and shade its band, in a panel whose scales are already set."""
+    # On a log scale, a band that reaches 0 or below is shaded down to the foot of the panel.
+    floor = axes.get_ylim()[0] if axes.get_yscale() == "log" else -np.inf
+    for label, curve in curves.items():
+        x, y = _thin_to_extremes(curve.x, curve.centre, is_log_x)
+        axes.plot(x, y, **styles[label], label=label)
+        if curve.band is not None:
+            low, high = np.maximum(curve.band, floor)
+            band = _envelope(curve.x, low, high, is_log_x)
+            axes.fill_between(
+                band.x, band.low, band.high, color=styles[label]["color"], alpha=0.15, lw=0
+            )
+
+
+class _Envelope(NamedTuple):
+    """The least and the greatest value in each bin along the x axis."""
+
+    x: Floats  # where each bin begins
+    low: Floats
+    high: Floats
+
+
+def _envelope(x: Floats, low: Floats, high: Floats, is_log_x: bool) -> _Envelope:
+    """Return the least of `low` and the greatest of `high` in each of many narrow bins along `x`.
+
+    The bins hold equal numbers of points, or if `is_log_x`, geometrically growing numbers.
+    """
+    bin_starts = spaced_indices(len(x), _BINS, is_log_x)
+    return _Envelope(
+        x[bin_starts], np.fmin.reduceat(low, bin_starts), np.fmax.reduceat(high, bin_starts)
     )
 
 
-def _envelope(x: Floats, band: Floats, is_log: bool) -> tuple[Floats, Floats, Floats]:
-    """The least and greatest value in each of the figure's columns."""
-    edges = spaced(len(x), _COLUMNS, is_log)
-    return x[edges], np.fmin.reduceat(band[0], edges), np.fmax.reduceat(band[1], edges)
+def _thin_to_extremes(x: Floats, y: Floats, is_log_x: bool) -> tuple[Floats, Floats]:
+    """Return a long curve as a zigzag through the least and the greatest y in each narrow bin.
 
-
-def _outline(x: Floats, y: Floats, is_log: bool) -> tuple[Floats, Floats]:
-    """A long curve through its extremes, so that fast oscillation keeps its full height."""
-    if len(x) <= 4 * _COLUMNS:
+    So a fast oscillation keeps its full height. A short curve is returned as it is.
+    """
+    if len(x) <= _MAX_UNTHINNED_POINTS:
         return x, y
-    x, low, high = _envelope(x, np.array([y, y]), is_log)
-    return np.repeat(x, 2), np.column_stack([low, high]).ravel()
+    envelope = _envelope(x, y, y, is_log_x)
+    return np.repeat(envelope.x, 2), np.column_stack([envelope.low, envelope.high]).ravel()
 
 
-def _guide(axes: Any, drawn: list[Curve], slope: float) -> None:
-    """Over the last third of the axis, just above the curves that it suits best."""
+def _draw_slope_guide(axes: Axes, curves: list[Curve], slope: float) -> None:
+    """Draw a dotted line y = c x^slope over the last third of a log-log panel, and label it.
+
+    It lies just above the curves whose own slope there is nearest to it. Nothing is drawn if no
+    curve has two positive values there.
+    """
     left, right = axes.get_xlim()
     x = np.array([left ** (1 / 3) * right ** (2 / 3), right])
-    fits = []  # how far each curve's slope is off, and its height
-    for curve in drawn:
-        if (late := (curve.x >= x[0]) & (curve.x <= right) & (curve.centre > 0)).sum() > 1:
-            heights = np.log(curve.centre[late]) - slope * np.log(curve.x[late])
-            fits.append((abs(np.polyfit(np.log(curve.x[late]), heights, 1)[0]), heights.max()))
-    if fits:
-        height = max(height for off, height in fits if off <= min(fits)[0] + _ALIKE)
-        y = 1.5 * np.exp(height + slope * np.log(x))
-        axes.plot(x, y, color="0.3", lw=0.8, ls=":", gid="guide", scalex=False, scaley=False)
-        middle, text = np.sqrt([x.prod(), y.prod()]), f"slope {slope:g}".replace("-", "−")
-        axes.annotate(text, middle, (3, 3), textcoords="offset points", size="small", bbox=_BACKING)
+    fits = []  # for each curve, the error in its slope, and the least log(c) that clears it
+    for curve in curves:
+        is_under_guide = (curve.x >= x[0]) & (curve.x <= right) & (curve.centre > 0)
+        if is_under_guide.sum() > 1:
+            log_x = np.log(curve.x[is_under_guide])
+            log_c = np.log(curve.centre[is_under_guide]) - slope * log_x
+            slope_error = abs(np.polyfit(log_x, log_c, 1)[0])
+            fits.append((slope_error, log_c.max()))
+    if not fits:
+        return
 
-
-def _scale(axes: Any, drawn: list[Curve], quantity: Quantity, options: FigureOptions) -> None:
-    """A log scale where values span decades, and limits that a diverging run cannot flatten."""
-    values = np.concatenate(
-        [np.ravel(own) for c in drawn for own in (c.centre, c.band) if own is not None]
+    allowed_error = min(error for error, _ in fits) + _SLOPE_TOLERANCE
+    highest_log_c = max(log_c for error, log_c in fits if error <= allowed_error)
+    y = _GUIDE_CLEARANCE * np.exp(highest_log_c + slope * np.log(x))
+    axes.plot(x, y, color="0.3", lw=0.8, ls=":", gid="guide", scalex=False, scaley=False)
+    middle = np.sqrt(x.prod()), np.sqrt(y.prod())
+    text = f"slope {slope:g}".replace("-", "−")
+    axes.annotate(
+        text, middle, (3, 3), textcoords="offset points", size="small", bbox=_GUIDE_TEXT_BOX
     )
-    is_size = quantity.is_size and not (values < -1e-12 * np.nanmax(values, initial=0)).any()
-    sizes = abs(values[np.isfinite(values) & (values != 0)])
-    if len(sizes):
-        begin = np.nan_to_num([abs(curve.centre[:1]).max(initial=0) for curve in drawn]).max()
-        typical = max(begin, np.quantile(sizes, 0.1))
-        most = sizes.max()
-        if staying := [abs(curve.centre) for curve in drawn if curve.stays]:
-            room = 1e8 if quantity.of else 1e2
-            most = min(
-                most,
-                room
-                * max(typical, np.nanmax(np.concatenate(staying), initial=0) * (not quantity.of)),
-            )
-        is_wide = most > (100 if quantity.of else 10) * (sizes.min() if is_size else typical)
-        is_log = (is_wide or options.loglog) if options.log is None else options.log
-        if is_log and (is_size or not (values <= 0).any()):
-            _log_scale(axes, max(sizes.min(), 1e-30 * typical if quantity.of else 1e-290), most)
-        elif is_log:
-            _signed_log_scale(axes, typical, most)
-    if options.loglog and len(x := np.concatenate([c.x[c.x > 0] for c in drawn])):
-        axes.set_xscale("log", nonpositive="mask")
-        axes.set_xlim(x.min(), max(x.max(), 2 * x.min()))
-    axes.margins(x=0)
-    limit(axes, options)
 
 
-def _log_scale(axes: Any, least: float, most: float) -> None:
-    margin = max(most / least, 2) ** 0.04
-    axes.set_yscale("log", nonpositive="mask")
-    axes.set_ylim(least / margin, most * margin)
-
-
-def _signed_log_scale(axes: Any, typical: float, most: float) -> None:
-    """Linear up to the typical size, and logarithmic beyond."""
-    first, last = np.ceil(np.log10([typical, most]))
-    ticks = 10 ** np.unique(np.linspace(first, last, 3).round())
-    axes.set_yscale("symlog", linthresh=ticks[0], linscale=max(1, (last - first) / 2))
-    axes.set(yticks=[*-ticks[::-1], 0, *ticks], ylim=(-ticks[-1], ticks[-1]))
-
-
-def _panels(outline: Outline, drawing: Drawing) -> int:
-    names = quantities_of(outline, game := outline.games[drawing.games[0]], drawing.options)
-    return sum(len(losses_drawn(game)) if name == "losses" else 1 for name in names)
+def _panel_count(outline: Outline, drawing: Drawing) -> int:
+    """Return the number of panels: one for each quantity, and for "losses" one for each loss."""
+    game = outline.games[drawing.games[0]]
+    names = chosen_quantities(outline, game, drawing.options)
+    return sum(len(losses_drawn(game)) if name == PointQuantity.LOSSES else 1 for name in names)
 
 
 KIND = Kind(
-    curves,
-    strips,
-    panels=_panels,
+    build=curves_figure,
+    layout=wide_layout,
+    panel_count=_panel_count,
     is_paged=False,
     options=(
-        *LIMITS,
+        *LIMIT_OPTIONS,
         "skip",
         "quantity",
         "point",

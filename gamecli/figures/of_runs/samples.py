@@ -9,72 +9,119 @@ from matplotlib.lines import Line2D
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError
-from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.parts.layout import grid
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.parts.layout import Layout, grid_layout
 from gamecli.figures.parts.panels import Panels
-from gamecli.figures.parts.plane import recorded
+from gamecli.figures.parts.records import load_trajectories
 from gamecli.figures.parts.style import line_styles
 from gamecli.games import Game
+from gamecli.numeric import Floats, Indices
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.tracing.arrays import show
 from gamecli.results import Results
 
-_UNDER = "0.75"
-_MOST_POINTS = 5000
+# The moments of a run at which its samples are drawn, from its beginning to its end.
+_MOMENTS = 5
+# The most samples of one formula that a panel shows.
+_MAX_SAMPLES = 5000
+# A sample with a coordinate as large as this has no say in the panels' limits.
+_MAX_FRAMED_COORDINATE = 1e100
+# The grey of the samples that the option `beside` draws under the others.
+_BESIDE_COLOUR = "0.75"
 
 
-def samples(results: Results, drawing: Drawing) -> Figure:
-    """A row for each algorithm, from its first start."""
-    game, options = results.games[drawing.games[0]], drawing.options
-    shown = on_page(drawing, itertools.product(drawing.algorithms, range(_MOMENTS)))
-    found = recorded(results, drawing, list(dict(shown)))
-    clouds, styles = clouds_of(game, options), line_styles(results.algorithms)
-    panels, framed = Panels(drawing, len(shown), game.label, share=True), []
-    for axes, (label, moment) in zip(panels.axes, shown, strict=True):
-        steps = found[label].steps[0]
-        first = min(options.skip, steps[-1])
-        i = int(np.searchsorted(steps, first + (steps[-1] - first) * moment / (_MOMENTS - 1)))
-        for text, nodes in clouds.items():
-            points = game.evaluate(nodes, found[label].points[0, i]).reshape(-1, 2)[:_MOST_POINTS]
-            colour = styles[label]["color"] if text == options.of else _UNDER
-            axes.scatter(*points.T, s=3, color=colour, linewidths=0)
-            framed += [points] * (text == next(iter(clouds)))
-        panels.title(axes, f"{label}, step {steps[i]}" if moment == 0 else f"step {steps[i]}")
+def samples_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return scatter plots of the formula `options.of` at several moments of a run.
 
-    points = np.vstack(framed)
-    points = points[(abs(points) < 1e100).all(axis=1)]
-    low, high = np.quantile(points, [0.01, 0.99], axis=0) if len(points) else np.zeros((2, 2))
-    reach = 0.75 * ((high - low).max() or 1)
-    x, y = ((middle - reach, middle + reach) for middle in (low + high) / 2)
+    Each algorithm has a row of panels, from its first start. The formula `options.beside`, such as
+    the training data, is drawn in grey underneath, and if there is one it sets the limits.
+    """
+    game = results.games[drawing.games[0]]
+    options = drawing.options
+    panel_subjects = drawing.on_this_page(itertools.product(drawing.algorithms, range(_MOMENTS)))
+    algorithms = list(dict.fromkeys(algorithm for algorithm, _ in panel_subjects))
+    trajectories = load_trajectories(results, drawing, algorithms)
+    formulas = _sample_formulas(game, options)
+    framed_formula = options.beside or options.of
+    styles = line_styles(results.algorithms)
+    panels = Panels(drawing, len(panel_subjects), game.label, share=True)
+
+    framed_samples = []
+    for axes, (algorithm, moment) in zip(panels.axes, panel_subjects, strict=True):
+        steps = trajectories[algorithm].steps[0]
+        index = _index_of_moment(steps, moment, options.skip)
+        iterate = trajectories[algorithm].points[0, index]
+        for text, nodes in formulas.items():
+            samples = game.evaluate(nodes, iterate).reshape(-1, 2)[:_MAX_SAMPLES]
+            colour = styles[algorithm]["color"] if text == options.of else _BESIDE_COLOUR
+            axes.scatter(samples[:, 0], samples[:, 1], s=3, color=colour, linewidths=0)
+            if text == framed_formula:
+                framed_samples.append(samples)
+        title = f"step {steps[index]}"
+        panels.title(axes, f"{algorithm}, {title}" if moment == 0 else title)
+
+    xlim, ylim = _square_frame(np.vstack(framed_samples))
     for axes in panels.axes:
-        axes.set(xlim=options.xlim or x, ylim=options.ylim or y, box_aspect=1)
-    panels.label("", "")
+        axes.set(xlim=options.xlim or xlim, ylim=options.ylim or ylim, box_aspect=1)
+    panels.label("", "")  # This hides the tick labels of the inner panels.
     if options.beside:
-        marks = {options.beside: _UNDER, f"{options.of}, in colour": "0.1"}
-        panels.legend([(Line2D([], [], ls="", marker=".", color=c), t) for t, c in marks.items()])
+        grey_dot = Line2D([], [], ls="", marker=".", color=_BESIDE_COLOUR)
+        dark_dot = Line2D([], [], ls="", marker=".", color="0.1")
+        panels.legend([(grey_dot, options.beside), (dark_dot, f"{options.of}, in colour")])
     return panels.figure
 
 
-def clouds_of(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
-    """For each formula of a `samples` figure, the coordinates of its points in turn."""
+def _index_of_moment(steps: Indices, moment: int, skip: int) -> int:
+    """Return the index of the first recorded iterate at or after one of a run's moments.
+
+    `steps` numbers the recorded iterates. The `_MOMENTS` moments count from 0, and are evenly
+    spaced from step `skip` to the last step.
+    """
+    last = steps[-1]
+    first = min(skip, last)
+    return int(np.searchsorted(steps, first + (last - first) * moment / (_MOMENTS - 1)))
+
+
+def _square_frame(samples: Floats) -> Floats:
+    """Return a square [[left, right], [bottom, top]] round the bulk of samples of shape (n, 2).
+
+    It is centred on the box between their 1% and 99% quantiles, and is half as wide again.
+    """
+    samples = samples[(abs(samples) < _MAX_FRAMED_COORDINATE).all(axis=1)]
+    low, high = np.quantile(samples, [0.01, 0.99], axis=0) if len(samples) else np.zeros((2, 2))
+    centre = (low + high) / 2
+    half_width = 0.75 * ((high - low).max() or 1)
+    return np.column_stack([centre - half_width, centre + half_width])
+
+
+def _sample_formulas(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
+    """Parse the options `beside` and `of`, and return each formula's nodes by its text.
+
+    The nodes evaluate to the samples' coordinates x0, y0, x1, y1 and so on. Raise InputError if
+    `of` is missing, or if a formula is not a matrix of two columns.
+    """
     if options.of is None:
         raise InputError("say what the samples are, as in `of: fake`")
-    clouds = {}
-    for text in filter(None, (options.beside, options.of)):
+    formulas = {}
+    for text in (options.beside, options.of):
+        if not text:
+            continue
         value = game.scope.formula(Entry(text, "")).value
         if len(value.shape) != 2 or value.shape[1] != 2:
             raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
-        clouds[text] = game.precise([value])
-    return clouds
+        formulas[text] = game.precise([value])
+    return formulas
 
 
-_MOMENTS = 5  # of a run, at which its samples are drawn
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of a figure of samples: small panels, in a column for each moment."""
+    return grid_layout(panel_count, (1.5, 1.65), columns=_MOMENTS)
 
 
 KIND = Kind(
-    samples,
-    layout=lambda options, count, bars: grid(count, (1.5, 1.65), _MOMENTS),
-    check=lambda outline, game, options: clouds_of(game, options),
-    panels=lambda outline, drawing: _MOMENTS * len(drawing.algorithms),
-    options=(*LIMITS, "skip", "of", "beside"),
+    build=samples_figure,
+    layout=_layout,
+    check=lambda outline, game, options: _sample_formulas(game, options),
+    panel_count=lambda outline, drawing: _MOMENTS * len(drawing.algorithms),
+    options=(*LIMIT_OPTIONS, "skip", "of", "beside"),
 )

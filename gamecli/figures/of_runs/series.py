@@ -1,62 +1,100 @@
-"""Variables against time."""
+"""Time series: a run's variables against its steps."""
 
 import itertools
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.parts.layout import strips
-from gamecli.figures.parts.motions import MOST_POINTS, shown_runs
-from gamecli.figures.parts.panels import Panels, limit
-from gamecli.figures.parts.plane import dot_style, recorded, without_seams
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.parts.frame import MAX_COORDINATE
+from gamecli.figures.parts.layout import wide_layout
+from gamecli.figures.parts.marks import dot_style
+from gamecli.figures.parts.panels import Panels, apply_user_limits
+from gamecli.figures.parts.polylines import break_at_seams
+from gamecli.figures.parts.records import MAX_POINTS, ShownRun, load_trajectories, shown_runs
 from gamecli.figures.parts.style import SERIES_COLOURS
-from gamecli.figures.subjects import variables_of
+from gamecli.figures.selection import chosen_variables
+from gamecli.games import Game
 from gamecli.numeric import Floats
 from gamecli.results import Results
 from gamecli.results.text import wording
 
-_SERIES_RUNS, _SERIES_BINS = 3, 2000
+# The most runs of one algorithm that a panel shows.
+_MAX_SERIES_RUNS = 3
+# A long series is cut into about this many bins, of which only the extremes are drawn.
+_BINS = 2000
+# A series is drawn whole if its bins would hold fewer points than this.
+_MIN_BIN_LENGTH = 4
 
 
-def series(results: Results, drawing: Drawing) -> Figure:
-    game, options = results.games[drawing.games[0]], drawing.options
-    found = recorded(results, drawing, on_page(drawing, drawing.algorithms))
-    chosen = variables_of(game, options) or range(min(game.size, len(SERIES_COLOURS)))
-    colours = dict(zip(chosen, itertools.cycle(SERIES_COLOURS)))
-    panels = Panels(drawing, len(found), game.label)
-    for axes, (label, own) in zip(panels.axes, found.items(), strict=True):
-        for run, (steps, points) in enumerate(shown_runs(own, options.skip, _SERIES_RUNS)):
-            for variable, colour in colours.items():
-                line = np.column_stack([steps, np.clip(points[:, variable], -1e300, 1e300)])
-                if game.image is None:
-                    line = without_seams(_extremes(line), [0, game.periodic.period_of(variable)])
-                    style: dict[str, Any] = {"lw": 0.9}
-                else:
-                    line, style = line[:: len(line) // MOST_POINTS + 1], dot_style(len(line))
-                axes.plot(*line.T, color=colour, **style | {"alpha": 0.4 if run else 1})
+def series_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a panel for each algorithm, with variables against steps in its first few runs.
+
+    Each variable has a colour. The runs after the first are fainter.
+    """
+    game = results.games[drawing.games[0]]
+    options = drawing.options
+    trajectories = load_trajectories(results, drawing, drawing.on_this_page(drawing.algorithms))
+    entries = chosen_variables(game, options) or range(min(game.size, len(SERIES_COLOURS)))
+    colours = dict(zip(entries, itertools.cycle(SERIES_COLOURS)))
+    panels = Panels(drawing, len(trajectories), game.label)
+    for axes, (algorithm, runs) in zip(panels.axes, trajectories.items(), strict=True):
+        for run_index, run in enumerate(shown_runs(runs, options.skip, _MAX_SERIES_RUNS)):
+            opacity = 1 if run_index == 0 else 0.4
+            for entry, colour in colours.items():
+                _draw_series(axes, game, run, entry, colour, opacity)
         if options.log:
             axes.set_yscale("log")
-        limit(axes, options)
-        panels.title(axes, f"{label}\n{wording.fates(own.rows)}")
-    names = [game.variables.name_of(variable) for variable in chosen]
-    panels.label("step", names[0] if len(names) == 1 else "")
-    if len(names) > 1:
+        apply_user_limits(axes, options)
+        panels.title(axes, f"{algorithm}\n{wording.fates(runs.rows)}")
+
+    if len(entries) == 1:
+        panels.label("step", game.variables.name_of(entries[0]))
+    else:
+        panels.label("step", "")
         panels.legend(
-            [(Line2D([], [], color=c), n) for c, n in zip(colours.values(), names, strict=True)]
+            [
+                (Line2D([], [], color=colour), game.variables.name_of(entry))
+                for entry, colour in colours.items()
+            ]
         )
     return panels.figure
 
 
-def _extremes(line: Floats) -> Floats:
-    """Of a long one, the lowest and the highest point in each short stretch."""
-    if (length := len(line) // _SERIES_BINS) < 4:
-        return line
-    bins = line[: len(line) // length * length, 1].reshape(-1, length)
-    kept = np.array([bins.argmin(axis=1), bins.argmax(axis=1)]) + length * np.arange(len(bins))
-    return np.asarray(line[np.union1d(kept, [0, *range(bins.size - 1, len(line))])])
+def _draw_series(
+    axes: Axes, game: Game, run: ShownRun, entry: int, colour: str, opacity: float
+) -> None:
+    """Plot the variable z[entry] of one run against its steps: as a line, or for a map as dots."""
+    values = np.clip(run.points[:, entry], -MAX_COORDINATE, MAX_COORDINATE)
+    series = np.column_stack([run.steps, values])
+    is_map = game.image is not None
+    if is_map:
+        dots = series[:: len(series) // MAX_POINTS + 1]
+        axes.plot(*dots.T, color=colour, alpha=opacity, **dot_style(len(series)))
+    else:
+        line = break_at_seams(_thin_to_extremes(series), [0, game.periodic.period_of(entry)])
+        axes.plot(*line.T, color=colour, alpha=opacity, lw=0.9)
 
 
-KIND = Kind(series, strips, options=(*LIMITS, "skip", "log", "variables"))
+def _thin_to_extremes(series: Floats) -> Floats:
+    """Return the rows (step, value) of a long series that are lowest or highest in their short bin.
+
+    So an oscillation keeps its full height. The first row stays, and so do all from the end of the
+    last full bin. A short series is returned whole.
+    """
+    bin_length = len(series) // _BINS
+    if bin_length < _MIN_BIN_LENGTH:
+        return series
+    binned_length = len(series) // bin_length * bin_length
+    bins = series[:binned_length, 1].reshape(-1, bin_length)
+    bin_starts = bin_length * np.arange(len(bins))
+    extremes = np.array([bins.argmin(axis=1), bins.argmax(axis=1)]) + bin_starts
+    ends = [0, *range(binned_length - 1, len(series))]
+    return np.asarray(series[np.union1d(extremes, ends)])
+
+
+KIND = Kind(
+    build=series_figure, layout=wide_layout, options=(*LIMIT_OPTIONS, "skip", "log", "variables")
+)

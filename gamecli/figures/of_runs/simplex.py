@@ -1,101 +1,135 @@
-"""Paths in a simplex."""
+"""Paths of mixed strategies in a simplex, which is drawn as a regular polygon."""
 
 import itertools
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import Drawing, Kind, on_page
-from gamecli.figures.parts.backdrop import marker
-from gamecli.figures.parts.layout import Layout, grid
-from gamecli.figures.parts.motions import MOST_POINTS, run_colour, shown_runs
-from gamecli.figures.parts.panels import Panels, literal
-from gamecli.figures.parts.plane import MOST_RUNS, dot_style, recorded
-from gamecli.figures.subjects import variables_of
+from gamecli.figures.drawing import Drawing, Kind
+from gamecli.figures.parts.layout import Layout, grid_layout
+from gamecli.figures.parts.marks import dot_style, markers, start_legend_entry
+from gamecli.figures.parts.panels import Panels
+from gamecli.figures.parts.records import (
+    MAX_POINTS,
+    MAX_RUNS,
+    load_trajectories,
+    run_colour,
+    shown_runs,
+)
+from gamecli.figures.parts.style import Style
+from gamecli.figures.parts.text import escape_maths
+from gamecli.figures.selection import chosen_variables
 from gamecli.games import Game
+from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 from gamecli.results.text import wording
 
-_CORNERS_NAMED = 8
+# The most simplices of one game that are drawn.
+_MAX_SIMPLICES = 6
+# A polygon's corners are named only if it has at most this many.
+_MAX_NAMED_CORNERS = 8
+# A path of at least this many points is drawn with a thin line.
+_LONG_PATH = 10_000
 
 
-def simplex(results: Results, drawing: Drawing) -> Figure:
-    """Each strategy is a corner of a regular polygon, and a mixture is their weighted mean."""
-    game, options = results.games[drawing.games[0]], drawing.options
-    shown = on_page(drawing, itertools.product(drawing.algorithms, simplices_of(game, options)))
-    found = recorded(results, drawing, list(dict(shown)))
-    shown = [(label, entries) for label, entries in shown if label in found]
-    panels = Panels(drawing, len(shown), game.label)
-    for axes, (label, entries) in zip(panels.axes, shown, strict=True):
-        angles = np.pi / 2 + 2 * np.pi * np.arange(len(entries)) / len(entries)
-        corners = np.column_stack([np.cos(angles), np.sin(angles)])
-        axes.fill(*corners.T, fill=False, color="0.3", lw=0.6)
-        for corner, entry in zip(
-            corners, entries if len(entries) <= _CORNERS_NAMED else (), strict=False
-        ):
-            place = corner + np.array([0, 0.12 if corner[1] > -1e-9 else -0.14])
-            axes.text(
-                *place,
-                literal(game.variables.name_of(entry)),
-                ha="center",
-                va="center",
-                size="small",
-            )
-        runs = list(shown_runs(found[label], options.skip, MOST_RUNS))
-        for run, (_, points) in enumerate(runs):
-            weights = points[: MOST_POINTS // len(runs), entries]
-            path = weights / weights.sum(axis=1, keepdims=True) @ corners
-            style = (
-                {"lw": 0.8 if len(path) < 10_000 else 0.3}
-                if game.image is None
-                else dot_style(len(path))
-            )
-            axes.plot(
-                *path.T, color=run_colour(results, label, run, len(runs)), label=label, **style
-            )
-            axes.add_line(marker("o", "white", 4, path[:1])).set_gid("start")
+def simplex_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a panel for each algorithm and simplex, with the paths of the mixed strategy in it.
+
+    Each pure strategy is a corner of a regular polygon, and a mixture is their weighted mean.
+    """
+    game = results.games[drawing.games[0]]
+    simplices = _simplex_entries(game, drawing.options)
+    planned = drawing.on_this_page(itertools.product(drawing.algorithms, simplices))
+    algorithms = list(dict.fromkeys(algorithm for algorithm, _ in planned))
+    trajectories = load_trajectories(results, drawing, algorithms)
+    drawn = [(algorithm, entries) for algorithm, entries in planned if algorithm in trajectories]
+    panels = Panels(drawing, len(drawn), game.label)
+
+    for axes, (algorithm, entries) in zip(panels.axes, drawn, strict=True):
+        corners = _draw_polygon(axes, game, entries)
+        runs = list(shown_runs(trajectories[algorithm], drawing.options.skip, MAX_RUNS))
+        for run_index, run in enumerate(runs):
+            weights = run.points[: MAX_POINTS // len(runs), entries]
+            path = (weights / weights.sum(axis=1, keepdims=True)) @ corners
+            colour = run_colour(results, algorithm, run_index, len(runs))
+            axes.plot(*path.T, color=colour, label=algorithm, **_path_style(game, len(path)))
+            axes.add_line(markers("o", "white", 4, path[:1])).set_gid("start")
         axes.set(aspect=1, xlim=(-1.15, 1.15), ylim=(corners[:, 1].min() - 0.25, 1.22))
         axes.set_axis_off()
-        panels.title(axes, f"{label}\n{wording.fates(found[label].rows)}")
-    panels.legend([(marker("o", "white"), "start")])
+        panels.title(axes, f"{algorithm}\n{wording.fates(trajectories[algorithm].rows)}")
+    panels.legend([start_legend_entry()])
     return panels.figure
 
 
-_MOST_SIMPLICES = 6
+def _draw_polygon(axes: Axes, game: Game, entries: list[int]) -> Floats:
+    """Draw a regular polygon with a corner for each of these entries of z, and return the corners.
+
+    The corners are rows (x, y) on the unit circle, anticlockwise from the top. If they are few,
+    each has its variable's name beside it.
+    """
+    angles = np.pi / 2 + 2 * np.pi * np.arange(len(entries)) / len(entries)
+    corners = np.column_stack([np.cos(angles), np.sin(angles)])
+    axes.fill(*corners.T, fill=False, color="0.3", lw=0.6)
+    if len(entries) <= _MAX_NAMED_CORNERS:
+        for (x, y), entry in zip(corners, entries, strict=True):
+            is_upper = y > -1e-9  # A corner that is level with the centre counts, despite rounding.
+            rise = 0.12 if is_upper else -0.14
+            name = escape_maths(game.variables.name_of(entry))
+            axes.text(x, y + rise, name, ha="center", va="center", size="small")
+    return corners
 
 
-def simplices_of(game: Game, options: FigureOptions) -> list[list[int]]:
-    """The entries of each. Three variables with no constraint are drawn by their shares."""
-    own = [list(range(part.start, part.stop)) for part in game.simplices[:_MOST_SIMPLICES]]
-    own = (
-        [variables_of(game, options)]
-        if options.variables
-        else own or [[0, 1, 2]] * (game.size == 3)
-    )
-    if not (drawn := [entries for entries in own if len(entries) >= 3]):
+def _path_style(game: Game, point_count: int) -> Style:
+    """Return the style of a path of so many points: dots for a map, else a line, thin if long."""
+    is_map = game.image is not None
+    if is_map:
+        return dot_style(point_count)
+    return {"lw": 0.8 if point_count < _LONG_PATH else 0.3}
+
+
+def _simplex_entries(game: Game, options: FigureOptions) -> list[list[int]]:
+    """Return, for each simplex to draw, the indices in z of its three or more strategies.
+
+    They are the variables that the user named, or else the game's first few simplices. A game of
+    three variables with no simplex is drawn by their shares of their sum. Raise InputError if there
+    is nothing to draw.
+    """
+    if options.variables:
+        candidates = [chosen_variables(game, options)]
+    elif not game.simplices and game.size == 3:
+        candidates = [[0, 1, 2]]
+    else:
+        candidates = [
+            list(range(part.start, part.stop)) for part in game.simplices[:_MAX_SIMPLICES]
+        ]
+    simplices = [entries for entries in candidates if len(entries) >= 3]
+    if not simplices:
         raise InputError(
             f"{game.label} has no simplex of three strategies or more; name three `variables`, "
             "or choose trajectories"
         )
-    return drawn
+    return simplices
 
 
-def _panels(outline: Outline, drawing: Drawing) -> int:
-    return len(simplices_of(outline.games[drawing.games[0]], drawing.options)) * len(
-        drawing.algorithms
-    )
+def _panel_count(outline: Outline, drawing: Drawing) -> int:
+    """Return the number of panels: one for each algorithm and each simplex that is drawn."""
+    game = outline.games[drawing.games[0]]
+    return len(_simplex_entries(game, drawing.options)) * len(drawing.algorithms)
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(count, (2.5, 2.4), 4 if count in (8, 12) else None)
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of simplices: a grid, in rows of four if there are eight or twelve."""
+    columns = 4 if panel_count in (8, 12) else None
+    return grid_layout(panel_count, (2.5, 2.4), columns)
 
 
 KIND = Kind(
-    simplex,
-    _layout,
-    lambda outline, game, options: simplices_of(game, options),
-    _panels,
+    build=simplex_figure,
+    layout=_layout,
+    check=lambda outline, game, options: _simplex_entries(game, options),
+    panel_count=_panel_count,
     options=("skip", "variables"),
 )

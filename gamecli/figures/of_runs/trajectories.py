@@ -1,169 +1,218 @@
-"""Trajectories in a plane, as panels or overlaid."""
+"""Trajectories in a plane, with a panel for each algorithm or with all of them overlaid."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page, one_if_overlaid
-from gamecli.figures.parts import backdrop
-from gamecli.figures.parts.backdrop import marker
-from gamecli.figures.parts.discs import add_discs, disc_legend
-from gamecli.figures.parts.layout import Layout, grid, squares
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind, panel_count_with_overlay
+from gamecli.figures.parts.backdrop import draw_backdrop
+from gamecli.figures.parts.discs import disc_legend_entry, draw_proved_discs
+from gamecli.figures.parts.layout import Layout, grid_layout, square_layout
+from gamecli.figures.parts.marks import (
+    LegendEntry,
+    dot_style,
+    end_legend_entry,
+    markers,
+    start_legend_entry,
+)
 from gamecli.figures.parts.panels import Panels
-from gamecli.figures.parts.plane import MOST_RUNS, Paths, Plane, dot_style, plane_of
-from gamecli.figures.parts.style import line_styles
-from gamecli.figures.subjects import affords_background
+from gamecli.figures.parts.plane import Paths, Plane, load_plane
+from gamecli.figures.parts.records import MAX_RUNS
+from gamecli.figures.parts.style import Style, line_styles
 from gamecli.games import Game
+from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 from gamecli.results.text import wording
 
-_RUNS_WITH_ARROWS = 12
+# With more runs than this in a panel, the lines are thin, and each has at most one arrowhead.
+_FEW_RUNS = 3
+# Only this many runs get arrowheads. With more, the marks of starts and ends are small.
+_MAX_RUNS_WITH_ARROWS = 12
+# Arrowheads are placed among this many of a path's first points.
+_MAX_ARROW_POINTS = 20_000
+
+# The lengths below are in units in which the frame runs from -1 to 1.
+# A segment of a path is in view if its middle is within this of the centre, in both coordinates.
+_IN_VIEW = 0.95
+# A path with less than this length in view gets no arrowhead.
+_MIN_ARROWED_LENGTH = 0.15
+# The arrowheads are spread over at most this much of a path's length in view.
+_MAX_ARROWED_LENGTH = 7
+# The greatest length of path for each arrowhead, where a path may have several.
+_ARROW_SPACING = 1.8
+# An arrowhead on a segment shorter than this follows the chord over this length on each side.
+_CHORD_REACH = 0.03
 
 
-def trajectories(results: Results, drawing: Drawing) -> Figure:
-    plane, panels, hosts, legend = stage(results, drawing)
+class PlaneFigure(NamedTuple):
+    """A figure of a plane that is complete but for its paths and its legend."""
+
+    plane: Plane
+    panels: Panels
+    axes_by_algorithm: list[Axes]  # the panel for each of `plane.paths`; if overlaid, the same one
+    legend: list[LegendEntry]  # the entries for the backdrop, and for algorithms that are overlaid
+
+
+def trajectories_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a figure of the runs' paths in a plane, with their starts, ends and directions."""
+    view = set_up_plane_figure(results, drawing)
+    plane = view.plane
     styles = line_styles(results.algorithms)
-    for paths, axes in zip(plane.paths, hosts, strict=True):
-        style = line_style(styles[paths.label], paths, drawing, plane)
-        axes.plot(*plane.drawable(paths.lines).T, **style, label=paths.label, zorder=3)
-        if plane.game.image is None:
-            _arrows(axes, plane, paths, style["color"])
-        size = 5.5 if len(paths.lines) <= _RUNS_WITH_ARROWS else 3
-        starts, ends = (np.array([line[i] for line in paths.lines]) for i in (0, -1))
-        axes.add_line(marker("o", "white", size, starts[plane.contains(starts)])).set_gid("start")
-        axes.add_line(marker("s", style["color"], size - 0.5, ends[plane.contains(ends)])).set_gid(
-            "end"
-        )
-    panels.legend([(marker("o", "white"), "start"), (marker("s", "0.4", 5), "end"), *legend])
-    return panels.figure
+    for paths, axes in zip(plane.paths, view.axes_by_algorithm, strict=True):
+        style = path_style(styles[paths.label], paths, drawing, plane)
+        axes.plot(*plane.joined_for_drawing(paths.lines).T, **style, label=paths.label, zorder=3)
+        is_map = plane.game.image is not None
+        if not is_map:
+            _draw_arrowheads(axes, plane, paths, style["color"])
+        _mark_starts_and_ends(axes, plane, paths, style["color"])
+    view.panels.legend([start_legend_entry(), end_legend_entry(), *view.legend])
+    return view.panels.figure
 
 
-def stage(
-    results: Results, drawing: Drawing
-) -> tuple[Plane, Panels, list[Any], list[tuple[Artist, str]]]:
-    """The figure without its paths: also the axes for each algorithm, and entries for a legend."""
+def set_up_plane_figure(results: Results, drawing: Drawing) -> PlaneFigure:
+    """Return a figure of trajectories that lacks only the paths and the legend.
+
+    Its panels have their limits, labels, titles, backdrop and any proved basins.
+    """
     options = drawing.options
-    overlay = options.layout == "overlay"
-    everything = overlay or not drawing.record.is_paged
-    plane = plane_of(
-        results, drawing, drawing.algorithms if everything else on_page(drawing, drawing.algorithms)
-    )
-    game, styles = plane.game, line_styles(results.algorithms)
-    heading = game.label + f" (first {MOST_RUNS} starts)" * (len(plane.paths[0].runs) > MOST_RUNS)
-    panels = Panels(drawing, 1 if overlay else len(plane.paths), heading, share=not overlay)
+    plane = load_plane(results, drawing)
+    title = plane.game.label
+    if len(plane.paths[0].runs) > MAX_RUNS:
+        title += f" (first {MAX_RUNS} starts)"
+    if drawing.is_overlaid:
+        panels = Panels(drawing, 1, title)
+        axes_by_algorithm = panels.axes * len(plane.paths)
+    else:
+        panels = Panels(drawing, len(plane.paths), title, share=True)
+        axes_by_algorithm = panels.axes
 
-    legend: list[tuple[Artist, str]] = []
-    default = "contours" if game.is_minmax else "field"
-    default = "none" if game.size > 2 or game.image is not None else default
-    if (background := options.background or default) == "field":
-        backdrop.field(plane, panels.axes)
-        legend.append(
-            (Line2D([], [], ls="", marker=r"$\rightarrow$", ms=9, color="0.6", mew=0), "−ξ")
-        )
-    elif background == "contours":
-        backdrop.contours(plane, panels.axes)
-        name = "f" if game.is_minmax else "first player's loss"
-        legend.append(
-            (Line2D([], [], color="0.6", lw=0.6), f"contours of {name} (darker is lower)")
-        )
-    is_plain_field = game.size == 2 and game.image is None and not game.sampling
-    if options.critical and is_plain_field and affords_background(game):
-        for kind, points in backdrop.critical_points(plane).items():
-            shape = backdrop.CRITICAL_MARKERS[kind]
-            for axes in panels.axes:
-                axes.add_line(marker(shape, "#F0E442", 5, points)).set(
-                    gid=kind or "neutral", zorder=4
-                )
-            legend.append((marker(shape, "#F0E442", 5), backdrop.CRITICAL_NAMES[kind]))
-
+    legend = draw_backdrop(plane, panels.axes, options)
     for axes in panels.axes:
         axes.set(xlim=plane.frame[0], ylim=plane.frame[1], box_aspect=1)
-    panels.label(*plane.names)
-    hosts = panels.axes * len(plane.paths) if overlay else panels.axes
-    legend += [disc_legend()] * options.proved
-    for paths, axes in zip(plane.paths, hosts, strict=True):
+    panels.label(*plane.variable_names)
+    if options.proved:
+        legend.append(disc_legend_entry())
+
+    styles = line_styles(results.algorithms)
+    for paths, axes in zip(plane.paths, axes_by_algorithm, strict=True):
         if options.proved:
-            add_discs(axes, results, game.label, paths.label, {}, plane.frame)
-        if overlay:
-            legend.append(
-                (
-                    Line2D([], [], **styles[paths.label]),
-                    f"{paths.label}: {wording.fates(paths.runs)}",
-                )
-            )
+            draw_proved_discs(axes, results, plane.game.label, paths.label, {}, plane.frame)
+        outcomes = wording.fates(paths.runs)
+        if drawing.is_overlaid:
+            legend.append((Line2D([], [], **styles[paths.label]), f"{paths.label}: {outcomes}"))
         else:
-            panels.title(axes, f"{paths.label}\n{wording.fates(paths.runs)}")
-    return plane, panels, hosts, legend
+            panels.title(axes, f"{paths.label}\n{outcomes}")
+    return PlaneFigure(plane, panels, axes_by_algorithm, legend)
 
 
-def line_style(
-    style: dict[str, Any], paths: Paths, drawing: Drawing, plane: Plane
-) -> dict[str, Any]:
-    """Dashes only where lines share a panel, and thin lines where there are many."""
-    if plane.game.image is not None:
-        return {"color": style["color"], **dot_style(sum(map(len, paths.lines)))}
-    own = style if drawing.options.layout == "overlay" else {"color": style["color"]}
-    return own | ({"linewidth": 0.5, "alpha": 0.7} if len(paths.lines) > 3 else {})
+def path_style(algorithm_style: Style, paths: Paths, drawing: Drawing, plane: Plane) -> Style:
+    """Return the style of one algorithm's paths, given the algorithm's own colour and dashes.
+
+    The dashes are kept only where algorithms share a panel. Many lines are thin and translucent,
+    and the iterates of a map are dots.
+    """
+    colour = algorithm_style["color"]
+    is_map = plane.game.image is not None
+    if is_map:
+        return {"color": colour, **dot_style(sum(map(len, paths.lines)))}
+    style = algorithm_style if drawing.is_overlaid else {"color": colour}
+    if len(paths.lines) > _FEW_RUNS:
+        return style | {"linewidth": 0.5, "alpha": 0.7}
+    return style
 
 
-def _arrows(axes: Any, plane: Plane, paths: Paths, colour: str) -> None:
-    """Arrowheads that show the direction, spread over the first stretch that is in view."""
-    places, directions = [], []
-    for line in paths.lines[:_RUNS_WITH_ARROWS]:
-        unit = plane.to_unit(line[:20_000])
-        strokes = np.diff(unit, axis=0)
-        lengths = np.hypot(*strokes.T) * (abs(unit[:-1] + strokes / 2).max(axis=1) < 0.95)
-        lengths *= (lengths < 1) | (not plane.game.periodic)  # a leap across a seam is no stroke
-        travelled = np.cumsum(lengths)
-        if (total := min(lengths.sum(), 7)) < 0.15:
-            continue
-        count = int(np.ceil(total / 1.8)) if len(paths.lines) <= 3 else 1
-        for i in np.searchsorted(travelled, (np.arange(count) + 0.55) / count * total):
+def _mark_starts_and_ends(axes: Axes, plane: Plane, paths: Paths, colour: str) -> None:
+    """Mark each path's start with a white circle and its end with a coloured square, if in view."""
+    size = 5.5 if len(paths.lines) <= _MAX_RUNS_WITH_ARROWS else 3
+    starts = np.array([line[0] for line in paths.lines])
+    ends = np.array([line[-1] for line in paths.lines])
+    axes.add_line(markers("o", "white", size, starts[plane.contains(starts)])).set_gid("start")
+    axes.add_line(markers("s", colour, size - 0.5, ends[plane.contains(ends)])).set_gid("end")
+
+
+def _draw_arrowheads(axes: Axes, plane: Plane, paths: Paths, colour: str) -> None:
+    """Draw arrowheads on the first few of an algorithm's paths, to show which way they run."""
+    is_periodic = bool(plane.game.periodic)
+    allow_several = len(paths.lines) <= _FEW_RUNS
+    locations, directions = [], []
+    for line in paths.lines[:_MAX_RUNS_WITH_ARROWS]:
+        unit_line = plane.to_unit(line[:_MAX_ARROW_POINTS])
+        for location, direction in _arrowheads_along(unit_line, is_periodic, allow_several):
+            locations.append(location)
+            directions.append(direction)
+    if not locations:
+        return
+    axes.quiver(
+        *plane.from_unit(np.array(locations)).T,
+        *np.array(directions).T,
+        color=colour,
+        units="inches",
+        scale=10,
+        width=0.02,
+        headwidth=3.8,
+        headlength=5,
+        headaxislength=4,
+        pivot="middle",
+        zorder=3.5,
+        gid="direction",
+    )
+
+
+def _arrowheads_along(
+    line: Floats, is_periodic: bool, allow_several: bool
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield the location and the unit direction of each arrowhead to draw on one path.
+
+    `line` has shape (points, 2), in coordinates in which the frame runs from -1 to 1. The
+    arrowheads are spread evenly, by length, over the first part of the path that is in view. There
+    is at most one unless `allow_several`. `is_periodic` says that a variable may wrap round.
+    """
+    segments = np.diff(line, axis=0)
+    middles = line[:-1] + segments / 2
+    is_in_view = abs(middles).max(axis=1) < _IN_VIEW
+    lengths = np.hypot(*segments.T) * is_in_view
+    if is_periodic:
+        lengths *= lengths < 1  # A leap across a seam is not drawn, so it has no length.
+    arrowed_length = min(lengths.sum(), _MAX_ARROWED_LENGTH)
+    if arrowed_length < _MIN_ARROWED_LENGTH:
+        return
+
+    count = int(np.ceil(arrowed_length / _ARROW_SPACING)) if allow_several else 1
+    travelled = np.cumsum(lengths)
+    for i in np.searchsorted(travelled, (np.arange(count) + 0.55) / count * arrowed_length):
+        direction = segments[i]
+        if lengths[i] < _CHORD_REACH:
             # A chord over a short stretch is steadier than one step of a chattering path.
-            before, after = np.searchsorted(travelled, travelled[i] + np.array([-0.03, 0.03]))
-            chord = (
-                unit[min(after, len(strokes) - 1) + 1] - unit[before]
-                if lengths[i] < 0.03
-                else strokes[i]
-            )
-            places.append(unit[i] + strokes[i] / 2)
-            directions.append(chord / np.hypot(*chord))
-    if places:
-        axes.quiver(
-            *plane.from_unit(np.array(places)).T,
-            *np.array(directions).T,
-            color=colour,
-            units="inches",
-            scale=10,
-            width=0.02,
-            headwidth=3.8,
-            headlength=5,
-            headaxislength=4,
-            pivot="middle",
-            zorder=3.5,
-            gid="direction",
-        )
+            stretch = travelled[i] + np.array([-_CHORD_REACH, _CHORD_REACH])
+            first, last = np.searchsorted(travelled, stretch)
+            direction = line[min(last, len(segments) - 1) + 1] - line[first]
+        yield middles[i], direction / np.hypot(*direction)
 
 
-def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+def _check_has_plane(outline: Outline, game: Game, options: FigureOptions) -> None:
+    """Raise InputError unless the game has at least the two variables that a plane needs."""
     if game.size < 2:
         raise InputError(f"{game.label} has one variable, so it has no plane; choose curves")
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(1, (5, 4.8)) if options.layout == "overlay" else squares(options, count, bars)
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of trajectories: one large panel if overlaid, or else a grid of squares."""
+    if options.layout == "overlay":
+        return grid_layout(1, (5, 4.8))
+    return square_layout(options, panel_count, bar_count)
 
 
 KIND = Kind(
-    trajectories,
-    _layout,
-    _check,
-    one_if_overlaid,
-    variables=(2,),
-    options=(*LIMITS, "skip", "variables", "layout", "background", "critical", "proved"),
+    build=trajectories_figure,
+    layout=_layout,
+    check=_check_has_plane,
+    panel_count=panel_count_with_overlay,
+    variable_counts=(2,),
+    options=(*LIMIT_OPTIONS, "skip", "variables", "layout", "background", "critical", "proved"),
 )

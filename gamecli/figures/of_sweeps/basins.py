@@ -1,272 +1,326 @@
 """Basin maps: each start in the colour of its attractor, paler the longer it took to settle."""
 
-import re
-from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.config.entries.starts import Grid
 from gamecli.errors import InputError
-from gamecli.figures.drawing import LIMITS, Drawing, Kind, on_page
-from gamecli.figures.parts.backdrop import marker
-from gamecli.figures.parts.discs import add_discs, disc_legend
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.parts.attractors import (
+    MAX_ATTRACTORS,
+    AttractorLabel,
+    colour_legend,
+    label_attractors,
+)
+from gamecli.figures.parts.discs import disc_legend_entry, draw_proved_discs
+from gamecli.figures.parts.marks import dot_style, legend_note, markers
 from gamecli.figures.parts.panels import Panels
-from gamecli.figures.parts.plane import dot_style, without_seams
-from gamecli.figures.parts.style import FURTHER_COLOURS, OUTCOME_COLOURS
+from gamecli.figures.parts.polylines import break_at_seams
+from gamecli.figures.parts.style import OUTCOME_COLOURS
 from gamecli.games import Game
 from gamecli.labels import Outcome
-from gamecli.numeric import Floats
+from gamecli.numeric import Floats, Indices
 from gamecli.results import Outline, Results
 from gamecli.results.summary import Row
 from gamecli.results.text import wording
 
-_PALEST = 0.6
-_MOST_DOTS = 20_000
-_PALEST_AMONG_MANY, _FEW_COLOURS = 0.2, 6
-_MOST_ATTRACTORS = len(FURTHER_COLOURS) + 1
-_JOINED = 16  # the points of a cycle with a longer period are joined
-_MARKED = _MOST_ATTRACTORS
-_SQUARES = 40  # along each side, among which the numbers are placed
+# The slowest starts are mixed with this fraction of white.
+_MAX_PALENESS = 0.6
+# Among many colours they are mixed with only this fraction, so that the colours stay distinct.
+_MAX_PALENESS_AMONG_MANY = 0.2
+# More labelled attractors than this, in one panel, count as many colours.
+_FEW_COLOURS = 6
+# The quantiles of the settling times are estimated from at most this many starts.
+_TIME_SAMPLES = 10_007
+# Scattered starts are drawn as dots up to this many, and beyond that as the pixels of an image.
+_MAX_DOTS = 20_000
+# The pixels along each side of that image.
+_IMAGE_SIDE = 300
+# More dots than this are stored as an image even in a PDF or an SVG, to keep the file small.
+_MAX_VECTOR_DOTS = 2000
+# The points of a cycle are joined by a line if its period is longer than this.
+_MAX_DOTTED_PERIOD = 16
+# In a cell with more than `MAX_ATTRACTORS` attractors, only this many orbits are drawn.
+_ORBITS_AMONG_MANY = 4
+# The tiles along each side of a panel, at whose centres the attractors' numbers may stand.
+_TILES_PER_SIDE = 40
+# The best distance of a number from its attractor, as a fraction of the panel's side.
+_NUMBER_DISTANCE = 0.05
+# The least distance between two numbers, as a fraction of the panel's side.
+_NUMBER_SPACING = 0.055
+
+# Colours as rows of red, green and blue, each from 0 to 255.
+_Colours: TypeAlias = NDArray[np.uint8]
 
 
-class _Name(NamedTuple):
-    outcome: str
+class _Meaning(NamedTuple):
+    """A colour of a basin map, and the outcome or the attractor that it stands for."""
+
     text: str
-    point: Floats
-    number: int = 0
-    colour: str = ""
+    colour: str
 
 
-def basins(results: Results, drawing: Drawing) -> Figure:
-    game, options = results.games[drawing.games[0]], drawing.options
-    cells = on_page(drawing, (i for a in drawing.algorithms for i in results.pairs[game.label, a]))
-    panels = Panels(drawing, len(cells), f"{game.label}: where each start leads", share=True)
+def basins_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a basin map for each cell of a sweep of a two-variable game.
+
+    Each start has the colour of its outcome or its attractor, and the attractors are drawn on top.
+    """
+    game = results.games[drawing.games[0]]
+    options = drawing.options
+    cell_indices = drawing.on_this_page(
+        index for algorithm in drawing.algorithms for index in results.pairs[game.label, algorithm]
+    )
+    panels = Panels(drawing, len(cell_indices), f"{game.label}: where each start leads", share=True)
     starts = results.starts(game.label)
-    low, high = starts.min(axis=0), starts.max(axis=0)
-    side = results.start_plan.grid if isinstance(results.start_plan, Grid) else None
-    margin = np.where(high > low, (high - low) / (2 * (side - 1) if side and side > 1 else 40), 1)
-    frame = np.column_stack([low - margin, high + margin])
+    grid_side = results.start_plan.grid if isinstance(results.start_plan, Grid) else None
+    frame = _frame_round_starts(starts, grid_side)
+    orbits_by_panel = [_stored_orbits(results, index) for index in cell_indices]
+    attractors_by_panel = [results.rows[index]["attractors"] for index in cell_indices]
+    labels_by_panel = label_attractors(attractors_by_panel, orbits_by_panel)
 
-    used: dict[str, set[str]] = defaultdict(set)  # what each colour stands for
-    marks: dict[str, Artist] = {}
-    kept = [{i: own for i, own in results.orbits_by_place(n) if i >= 0} for n in cells]
-    names = _named([results.rows[number]["attractors"] for number in cells], kept)
-    for axes, number, orbits, named in zip(panels.axes, cells, kept, names, strict=True):
-        cell = results.rows[number]
-        colours = _colours(results.outcomes(number), cell["attractors"], named, used)
+    colour_meanings: dict[str, set[str]] = {}
+    mark_samples: dict[str, Artist] = {}
+    for axes, index, orbits, labels in zip(
+        panels.axes, cell_indices, orbits_by_panel, labels_by_panel, strict=True
+    ):
+        cell = results.rows[index]
+        per_start = results.outcomes(index)
+        colours, meanings = _start_colours(per_start, cell["attractors"], labels)
+        for text, colour in meanings:
+            colour_meanings.setdefault(colour, set()).add(text)
         if cell["starts"]:
-            seed = cell["settings"].get("seed") if "seed" not in game.parameters else None
-            _paint(
-                axes,
-                starts if seed is None else results.starts(game.label, seed),
-                colours,
-                side,
-                frame,
-            )
-        for place, orbit in (
-            orbits.items() if len(cell["attractors"]) <= _MARKED else [*orbits.items()][:4]
-        ):
-            found = cell["attractors"][place]
-            if found["outcome"] == "heteroclinic" or (
-                (found["period"] or 0) > _JOINED and game.image is None
-            ):
-                periods = [game.periodic.period_of(entry) for entry in (0, 1)]
-                line = without_seams(np.vstack([orbit, orbit[:1]]), periods)
-                axes.plot(*line.T, color="black", lw=0.7, gid="orbit")
-                marks["orbit"] = Line2D([], [], color="black", lw=0.7)
-            else:
-                points = np.unique(orbit, axis=0)
-                axes.plot(*points.T, color="black", gid="orbit", **dot_style(200 + 4 * len(points)))
-                marks["points of an attractor"] = Line2D([], [], color="black", **dot_style(200))
-        _number(axes, results.outcomes(number)["attractor"], starts, named, frame)
-        if 0 < len(limits := [a["limit"] for a in cell["attractors"] if a["limit"]]) <= _MARKED:
-            axes.add_line(marker("o", "white", 3.5, np.array(limits))).set_gid("limit")
-            marks["limit"] = marker("o", "white", 3.5)
+            seed = _swept_seed(cell, game)
+            cell_starts = starts if seed is None else results.starts(game.label, seed)
+            _paint_starts(axes, cell_starts, colours, grid_side, frame)
+        mark_samples |= _draw_orbits(axes, game, cell["attractors"], orbits)
+        _write_numbers(axes, starts, per_start["attractor"], labels, frame)
+        mark_samples |= _draw_limits(axes, cell["attractors"])
         if options.proved and cell["starts"]:
-            add_discs(axes, results, game.label, cell["algorithm"], cell["settings"], frame)
+            draw_proved_discs(axes, results, game.label, cell["algorithm"], cell["settings"], frame)
         axes.set(xlim=options.xlim or frame[0], ylim=options.ylim or frame[1], box_aspect=1)
-        shares = sorted((cell["shares"] or {}).items(), key=lambda item: -item[1])
-        caption = [f"{wording.share(share)} {name}" for name, share in shares[:2] if share]
-        title = [
-            cell["algorithm"],
-            wording.settings(cell["settings"], wording.digits_for(results.axes)),
-            ", ".join(caption) or "does not apply",
-        ]
-        panels.title(axes, "\n".join(filter(None, title)))
-    panels.label(*map(game.variables.name_of, (0, 1)))
-    legend: list[tuple[Artist, str]] = [
-        (Patch(color=colour, lw=0), _shared(names)) for colour, names in used.items()
-    ]
-    legend.sort(key=lambda entry: (int(re.match(r"\d*", entry[1])[0] or 99), entry[1]))  # type: ignore[index]
-    legend += [(handle, name) for name, handle in marks.items()] + [disc_legend()] * options.proved
-    panels.legend([*legend, (Patch(visible=False), "paler: slower to settle")])
+        panels.title(axes, _cell_title(results, cell))
+    panels.label(game.variables.name_of(0), game.variables.name_of(1))
+
+    legend = colour_legend(colour_meanings)
+    legend += [(sample, text) for text, sample in mark_samples.items()]
+    if options.proved:
+        legend.append(disc_legend_entry())
+    legend.append(legend_note("paler: slower to settle"))
+    panels.legend(legend)
     return panels.figure
 
 
-def _named(panels: list[list[Row]], orbits: list[dict[int, Floats]]) -> list[dict[int, _Name]]:
-    """Numbers and colours hold across the panels, if there are enough of them."""
-    described = list(map(_described, panels, orbits))
-    plain = {
-        a["outcome"]
-        for own, d in zip(panels, described, strict=True)
-        for i, a in enumerate(own)
-        if i not in d
-    }
-    shared = _numbered([name for own in described for name in own.values()], plain)
-    legends = (shared or _numbered(list(own.values()), set()) for own in described)
-    return [
-        {
-            place: legend[name.text]._replace(point=name.point)
-            for place, name in own.items()
-            if legend
-        }
-        for own, legend in zip(described, legends, strict=True)
+def _frame_round_starts(starts: Floats, grid_side: int | None) -> Floats:
+    """Return [[left, right], [bottom, top]] round starts of shape (n, 2), with a margin.
+
+    If they form a grid with `grid_side` starts along each side, the margin is half its spacing, so
+    that each start is the centre of a pixel.
+    """
+    low, high = starts.min(axis=0), starts.max(axis=0)
+    if grid_side and grid_side > 1:
+        margin = (high - low) / (2 * (grid_side - 1))
+    else:
+        margin = (high - low) / 40
+    margin = np.where(high > low, margin, 1)
+    return np.column_stack([low - margin, high + margin])
+
+
+def _stored_orbits(results: Results, cell_index: int) -> dict[int, Floats]:
+    """Return the points that a sweep stored on a cell's attractors, by each attractor's index.
+
+    The last points of an undecided run, which are stored under the index -1, are left out.
+    """
+    return {index: points for index, points in results.orbits_by_place(cell_index) if index >= 0}
+
+
+def _swept_seed(cell: Row, game: Game) -> int | None:
+    """Return the seed of a cell's starts if the sweep varies it, and otherwise None.
+
+    If the game has a parameter named "seed", it is that parameter which the sweep varies.
+    """
+    if "seed" in game.parameters:
+        return None
+    seed: int | None = cell["settings"].get("seed")
+    return seed
+
+
+def _cell_title(results: Results, cell: Row) -> str:
+    """Return the title of a cell's panel: its algorithm, settings and two commonest outcomes."""
+    shares = sorted((cell["shares"] or {}).items(), key=lambda item: -item[1])
+    outcomes = [f"{wording.share(share)} {name}" for name, share in shares[:2] if share]
+    lines = [
+        cell["algorithm"],
+        wording.settings(cell["settings"], wording.digits_for(results.axes)),
+        ", ".join(outcomes) or "does not apply",
     ]
+    return "\n".join(line for line in lines if line)
 
 
-def _described(attractors: list[Row], orbits: dict[int, Floats]) -> dict[int, _Name]:
-    """Those that share an outcome, by their place. A continuum has too many to tell apart."""
-    counts = Counter(found["outcome"] for found in attractors)
-    rivals = {
-        i: a for i, a in enumerate(attractors) if 1 < counts[a["outcome"]] <= _MOST_ATTRACTORS
-    }
-    points = {i: _point_of(found, orbits.get(i)) for i, found in rivals.items()}
-    scale = 1e3 * max((abs(point).max() for point in points.values()), default=0)
-    for digits in range(3, 16):
-        shown = {i: wording.point(point, digits, scale) for i, point in points.items()}
-        if len({*shown.values()}) == len(shown):
-            break
-    names = {}
-    for i, found in rivals.items():
-        kind = f"period {found['period']:.4g}" if found["period"] else found["outcome"]
-        way = "to" if found["limit"] else "through" if i in orbits else "up to"
-        names[i] = _Name(found["outcome"], f"{kind}, {way} {shown[i]}", points[i])
-    return names
+def _start_colours(
+    per_start: Mapping[str, Indices], attractors: list[Row], labels: dict[int, AttractorLabel]
+) -> tuple[_Colours, list[_Meaning]]:
+    """Return an RGB colour for each start of a cell, and what the colours that occur stand for.
+
+    `per_start` gives each start's "outcome", the "step" at which it settled, and the index of its
+    "attractor" or -1. A start has its attractor's colour if that has one of the `labels`, and
+    otherwise its outcome's. The colour is paler the later the start settled.
+    """
+    # The palette has an entry for each outcome, in the order of their codes, and then one for each
+    # attractor.
+    outcomes = [outcome.name for outcome in Outcome]
+    outcomes += [attractor["outcome"] for attractor in attractors]
+    palette = [_Meaning(outcome, OUTCOME_COLOURS[outcome]) for outcome in outcomes]
+    for index, label in labels.items():
+        palette[len(Outcome) + index] = _Meaning(label.text, label.colour)
+    reached = per_start["attractor"]
+    palette_indices = np.where(reached < 0, per_start["outcome"], reached + len(Outcome))
+    meanings = [palette[i] for i in np.flatnonzero(np.bincount(palette_indices))]
+
+    palette_rgb = np.array([to_rgb(meaning.colour) for meaning in palette], np.float32)
+    full_colours = palette_rgb[palette_indices]
+    max_paleness = _MAX_PALENESS if len(labels) <= _FEW_COLOURS else _MAX_PALENESS_AMONG_MANY
+    paleness = _paleness(per_start["outcome"], per_start["step"], max_paleness)
+    colours = full_colours + (1 - full_colours) * paleness[:, None]
+    return np.asarray(255.5 * colours, np.uint8), meanings
 
 
-def _numbered(names: list[_Name], plain: set[str]) -> dict[str, _Name]:
-    """By their text, or none if they are too many. A `plain` outcome's colour is taken."""
-    distinct = {name.text: name for name in names}.values()
-    further, taken, numbered = list(FURTHER_COLOURS), set(plain), {}
-    for number, name in enumerate(
-        sorted(distinct, key=lambda n: (n.outcome, *n.point.round(2))), 1
-    ):
-        if name.outcome in taken and not further:
-            return {}
-        colour = further.pop(0) if name.outcome in taken else OUTCOME_COLOURS[name.outcome]
-        taken.add(name.outcome)
-        numbered[name.text] = name._replace(
-            text=f"{number}: {name.text}", number=number, colour=colour
-        )
-    return numbered
+def _paleness(outcomes: Indices, steps: Indices, max_paleness: float) -> NDArray[np.float32]:
+    """Return the fraction of white to mix into each start's colour, from its outcome and its steps.
+
+    Among the starts of one outcome, the fraction rises with the logarithm of the steps taken to
+    settle: from 0 at their 2% quantile to `max_paleness` at their 98% quantile. It rises less if
+    those are close, so that nearly equal times look alike.
+    """
+    log_steps = np.log1p(steps.astype(np.float32))
+    paleness: NDArray[np.float32] = np.zeros_like(log_steps)
+    for outcome in np.flatnonzero(np.bincount(outcomes)):
+        has_outcome = outcomes == outcome
+        times = log_steps[has_outcome]
+        quick, slow = np.quantile(times[:: len(times) // _TIME_SAMPLES + 1], [0.02, 0.98])
+        slowness = np.clip((times - quick) / max(slow - quick, 0.5), 0, 1)
+        paleness[has_outcome] = max_paleness * slowness
+    return paleness
 
 
-def _point_of(attractor: Row, orbit: Floats | None) -> Floats:
-    if attractor["limit"] or orbit is None:
-        return np.array(attractor["limit"] or [high for _, high in attractor["extent"]])
-    return np.asarray(orbit[(orbit @ [1, 0.37]).argmax()])
-
-
-def _shared(names: set[str]) -> str:
-    """For a colour, which may stand for other attractors in other panels."""
-    if len(names) == 1:
-        return next(iter(names))
-    numbers = sorted({int(name.partition(":")[0]) for name in names if ":" in name})
-    plain = [name for name in names if ":" not in name]
-    return f"{', '.join(map(str, numbers))}: as marked in each panel" + "".join(
-        f"; or {name}" for name in plain
-    )
-
-
-def _number(
-    axes: Any, reached: Any, starts: Floats, named: dict[int, _Name], frame: Floats
+def _paint_starts(
+    axes: Axes, starts: Floats, colours: _Colours, grid_side: int | None, frame: Floats
 ) -> None:
-    """Each number goes beside its attractor or, where those crowd, well inside its basin."""
-    unit = (starts - frame[:, 0]) / np.ptp(frame, axis=1)
-    squares = (unit * _SQUARES).astype(int) @ [_SQUARES, 1]
-    totals = np.bincount(squares, minlength=_SQUARES**2)
-    centres = (np.indices((_SQUARES, _SQUARES)).reshape(2, -1).T + 0.5) / _SQUARES
-    is_free = (abs(centres - 0.5) < 0.47).all(axis=1)
-    for place, name in named.items():
-        own = (name.point - frame[:, 0]) / np.ptp(frame, axis=1)
-        shares = np.bincount(squares[reached == place], minlength=len(totals)) / np.maximum(
-            totals, 1
-        )
-        merit = np.where(
-            is_free & (shares > 0), shares - 0.2 * abs(np.hypot(*(centres - own).T) - 0.05), -np.inf
-        )
-        if merit.max() > -np.inf:
-            centre = centres[merit.argmax()]
-            is_free &= abs(centres - centre).max(axis=1) > 0.055
-            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": name.colour, "lw": 1}
-            at = frame[:, 0] + centre * np.ptp(frame, axis=1)
-            axes.text(
-                *at,
-                str(name.number),
-                ha="center",
-                va="center",
-                size="x-small",
-                bbox=box,
-                clip_on=True,
-            )
+    """Show each start, of shape (n, 2), in its colour, within [[left, right], [bottom, top]].
 
-
-def _colours(
-    found: dict[str, NDArray[Any]],
-    attractors: list[Row],
-    named: dict[int, _Name],
-    used: dict[str, set[str]],
-) -> NDArray[np.uint8]:
-    """A colour for each start. The legend's entries are added to `used`."""
-    outcomes = [*(outcome.name for outcome in Outcome), *(a["outcome"] for a in attractors)]
-    palette = [(outcome, OUTCOME_COLOURS[outcome]) for outcome in outcomes]
-    for place, name in named.items():
-        palette[len(Outcome) + place] = name.text, name.colour
-    index = np.where(found["attractor"] < 0, found["outcome"], found["attractor"] + len(Outcome))
-    time = np.log1p(found["step"].astype(np.float32))
-    paleness = np.zeros_like(time)
-    for text, colour in (palette[i] for i in np.flatnonzero(np.bincount(index))):
-        used[colour].add(text)
-    palest = _PALEST if len(named) <= _FEW_COLOURS else _PALEST_AMONG_MANY
-    for code in np.flatnonzero(np.bincount(found["outcome"])):
-        own_time = time[same := found["outcome"] == code]
-        quick, slow = np.quantile(own_time[:: len(own_time) // 10_007 + 1], [0.02, 0.98])
-        paleness[same] = palest * np.clip((own_time - quick) / max(slow - quick, 0.5), 0, 1)
-    base = np.array([to_rgb(colour) for _, colour in palette], np.float32)[index]
-    return np.asarray(255.5 * (base + (1 - base) * paleness[:, None]), np.uint8)
-
-
-def _paint(
-    axes: Any, starts: Floats, colours: NDArray[np.uint8], side: int | None, frame: Floats
-) -> None:
-    if side:
-        image = colours.reshape(side, side, 3).transpose(1, 0, 2)
-    elif len(starts) <= _MOST_DOTS:
-        size = np.clip(6000 / len(starts), 1, 20)
+    A grid with `grid_side` starts along each side is an image with a pixel for each. Scattered
+    starts are dots, or if there are very many, they colour the pixels in which they fall.
+    """
+    if not grid_side and len(starts) <= _MAX_DOTS:
         axes.scatter(
-            *starts.T, c=colours / 255, s=size, linewidths=0, rasterized=len(starts) > 2000
+            starts[:, 0],
+            starts[:, 1],
+            c=colours / 255,
+            s=np.clip(6000 / len(starts), 1, 20),
+            linewidths=0,
+            rasterized=len(starts) > _MAX_VECTOR_DOTS,
         )
         return
+    if grid_side:
+        # A grid's starts are ordered by x and then y, but an image is indexed [y, x].
+        image = colours.reshape(grid_side, grid_side, 3).transpose(1, 0, 2)
     else:
-        image = np.zeros((300, 300, 4), np.uint8)
-        x, y = ((starts - frame[:, 0]) / np.ptp(frame, axis=1) * len(image)).astype(int).T
-        image[y, x, :3], image[y, x, 3] = colours, 255
-    axes.imshow(image, origin="lower", extent=frame.ravel(), aspect="auto", interpolation="nearest")
+        image = np.zeros((_IMAGE_SIDE, _IMAGE_SIDE, 4), np.uint8)  # RGBA, transparent at first
+        x, y = (_as_fractions(starts, frame) * _IMAGE_SIDE).astype(int).T
+        image[y, x, :3] = colours
+        image[y, x, 3] = 255
+    left, right, bottom, top = frame.ravel()
+    extent = left, right, bottom, top
+    axes.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
 
 
-def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
+def _as_fractions(points: Floats, frame: Floats) -> Floats:
+    """Return points in coordinates in which the frame [[left, right], [bottom, top]] is 0 to 1."""
+    return np.asarray((points - frame[:, 0]) / np.ptp(frame, axis=1))
+
+
+def _draw_orbits(
+    axes: Axes, game: Game, attractors: list[Row], orbits: dict[int, Floats]
+) -> dict[str, Artist]:
+    """Draw the points stored on a cell's attractors, and return samples for the legend, by text.
+
+    `orbits` is keyed by the index in `attractors`. A heteroclinic cycle is drawn as a closed line,
+    and so is a cycle of long period unless the game is a map. Any other orbit is drawn as dots.
+    """
+    indices = list(orbits)
+    if len(attractors) > MAX_ATTRACTORS:
+        indices = indices[:_ORBITS_AMONG_MANY]
+    samples: dict[str, Artist] = {}
+    for index in indices:
+        attractor, orbit = attractors[index], orbits[index]
+        is_smooth_cycle = (attractor["period"] or 0) > _MAX_DOTTED_PERIOD and game.image is None
+        if is_smooth_cycle or attractor["outcome"] == Outcome.heteroclinic.name:
+            periods = [game.periodic.period_of(entry) for entry in (0, 1)]
+            line = break_at_seams(np.vstack([orbit, orbit[:1]]), periods)
+            axes.plot(*line.T, color="black", lw=0.7, gid="orbit")
+            samples["orbit"] = Line2D([], [], color="black", lw=0.7)
+        else:
+            points = np.unique(orbit, axis=0)
+            axes.plot(*points.T, color="black", gid="orbit", **dot_style(200 + 4 * len(points)))
+            samples["points of an attractor"] = Line2D([], [], color="black", **dot_style(200))
+    return samples
+
+
+def _draw_limits(axes: Axes, attractors: list[Row]) -> dict[str, Artist]:
+    """Mark those of a cell's attractors that are single points, unless there are too many.
+
+    Return the legend's sample for the marks, keyed by its text, or nothing if none was drawn.
+    """
+    limits = [attractor["limit"] for attractor in attractors if attractor["limit"]]
+    if not 0 < len(limits) <= MAX_ATTRACTORS:
+        return {}
+    axes.add_line(markers("o", "white", 3.5, np.array(limits))).set_gid("limit")
+    return {"limit": markers("o", "white", 3.5)}
+
+
+def _write_numbers(
+    axes: Axes, starts: Floats, reached: Indices, labels: dict[int, AttractorLabel], frame: Floats
+) -> None:
+    """Write each labelled attractor's number beside it, or where those crowd, inside its basin.
+
+    `reached` has the index of each start's attractor, by which `labels` is keyed. The frame is cut
+    into tiles, and a number goes on the free tile that best combines lying in its basin with being
+    near its attractor. It is left out if its basin has no free tile.
+    """
+    side = _TILES_PER_SIDE
+    tile_of_start = (_as_fractions(starts, frame) * side).astype(int) @ [side, 1]
+    starts_in_tile = np.bincount(tile_of_start, minlength=side**2)
+    tile_centres = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
+    is_free = (abs(tile_centres - 0.5) < 0.47).all(axis=1)  # A number at the edge would be cut off.
+    for index, label in labels.items():
+        arrivals = np.bincount(tile_of_start[reached == index], minlength=len(starts_in_tile))
+        basin_shares = arrivals / np.maximum(starts_in_tile, 1)
+        distances = np.hypot(*(tile_centres - _as_fractions(label.point, frame)).T)
+        scores = basin_shares - 0.2 * abs(distances - _NUMBER_DISTANCE)
+        scores = np.where(is_free & (basin_shares > 0), scores, -np.inf)
+        if scores.max() > -np.inf:
+            centre = tile_centres[scores.argmax()]
+            is_free &= abs(tile_centres - centre).max(axis=1) > _NUMBER_SPACING
+            x, y = frame[:, 0] + centre * np.ptp(frame, axis=1)
+            box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": label.colour, "lw": 1}
+            text = str(label.number)
+            axes.text(x, y, text, ha="center", va="center", size="x-small", bbox=box, clip_on=True)
+
+
+def _check_two_variables(outline: Outline, game: Game, options: FigureOptions) -> None:
+    """Raise InputError unless the game has exactly two variables, as a basin map needs."""
     if game.size != 2:
         raise InputError(
             f"a basin map needs two variables; {game.label} has {game.size}, so choose shares"
         )
 
 
-KIND = Kind(basins, check=_check, options=(*LIMITS, "proved"))
+KIND = Kind(build=basins_figure, check=_check_two_variables, options=(*LIMIT_OPTIONS, "proved"))

@@ -1,82 +1,135 @@
 """An orbit diagram: a sweep's long-run values against one setting."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gamecli import limits
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
-from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.of_sweeps.exponents import against_one
-from gamecli.figures.parts.grids import edges_of, groups_of, positions, swatches
-from gamecli.figures.parts.layout import Layout, grid
-from gamecli.figures.parts.panels import Panels, limit
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.of_sweeps.exponents import draw_exponent_curves
+from gamecli.figures.parts.grids import cell_groups, edges_of, positions
+from gamecli.figures.parts.layout import Layout, grid_layout
+from gamecli.figures.parts.marks import outcome_legend
+from gamecli.figures.parts.panels import Panels, apply_user_limits
 from gamecli.figures.parts.style import OUTCOME_COLOURS
-from gamecli.figures.subjects import keeps_orbits
+from gamecli.figures.parts.text import POINTS_PER_INCH
+from gamecli.figures.selection import stores_orbits
 from gamecli.games import Game
+from gamecli.labels import Outcome
 from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 
+# Attractors with at most this many dots each, on average, are drawn opaque and a little larger.
+_FEW_DOTS = 32
 
-def orbit(results: Results, drawing: Drawing) -> Figure:
-    """With the largest exponent beneath, if the sweep measured it."""
-    groups, options = groups_of(results, drawing), drawing.options
+
+def orbit_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return an orbit diagram: the values that one variable takes in the long run, by one setting.
+
+    The dots are coloured by outcome. If the sweep measured Lyapunov exponents, a strip beneath each
+    panel shows the largest.
+    """
+    options = drawing.options
     game = results.games[drawing.games[0]]
-    variable = game.variables.entry_of(options.variables[0]) if options.variables else 0
+    (setting,) = drawing.sweep_axes
+    entry = game.variables.entry_of(options.variables[0]) if options.variables else 0
+    groups = cell_groups(results, drawing)
     panels = Panels(drawing, len(groups), f"{game.label}: long-run values")
-    panels.label(drawing.axes[0], game.variables.name_of(variable))
-    seen: set[str] = set()
-    for axes, (title, numbers) in zip(panels.axes, groups.items(), strict=True):
-        x, order = positions(axes, "x", results.axes[drawing.axes[0]])
-        numbers = [numbers[i] for i in order]
-        dots = defaultdict(list)
-        for place, number in zip(x, numbers, strict=True):
-            for outcome, values in _long_run_values(results, number, variable):
-                dots[outcome].append(np.column_stack([np.full(len(values), place), values]))
-        width = float(np.clip(1.4 * 72 * panels.width / len(x), 0.4, 2.5))
-        for outcome, own in dots.items():
-            is_few = sum(map(len, own)) <= 32 * len(own)
-            style = {"ms": max(width, 0.9) if is_few else width, "alpha": 1 if is_few else 0.5}
-            axes.plot(
-                *np.vstack(own).T,
-                "o",
-                mew=0,
-                color=OUTCOME_COLOURS[outcome],
-                label=outcome,
-                rasterized=True,
-                **style,
-            )
-        seen |= dots.keys()
-        axes.set_xlim(edges_of(x, axes.get_xscale())[[0, -1]])
-        limit(axes, options)
-        panels.title(axes, title)
+    panels.label(setting, game.variables.name_of(entry))
+    outcomes_drawn: set[str] = set()
+    for axes, group in zip(panels.axes, groups, strict=True):
+        x, order = positions(axes, "x", results.axes[setting])
+        dots_by_outcome = _dots_by_outcome(results, x, [group.indices[i] for i in order], entry)
+        # A dot is a little wider than one value's share of the panel, so that dots join up.
+        dot_size = float(np.clip(1.4 * POINTS_PER_INCH * panels.panel_width / len(x), 0.4, 2.5))
+        for outcome, dots in dots_by_outcome.items():
+            _draw_dots(axes, outcome, dots, dot_size)
+        outcomes_drawn.update(dots_by_outcome)
+        edges = edges_of(x, axes.get_xscale())
+        axes.set_xlim(edges[0], edges[-1])
+        apply_user_limits(axes, options)
+        panels.title(axes, group.title)
         if results.config["lyapunov"]:
-            lower = panels.beneath(axes, "exponent")
-            against_one(lower, x, [results.rows[i] for i in numbers], ["0.15"])
-    panels.legend(swatches(name for name in OUTCOME_COLOURS if name in seen))
+            strip = panels.add_strip_beneath(axes, "exponent")
+            draw_exponent_curves(strip, x, [group.cells[i] for i in order], colours=["0.15"])
+    panels.legend(outcome_legend(outcomes_drawn))
     return panels.figure
 
 
-def _long_run_values(results: Results, number: int, variable: int) -> list[tuple[str, Floats]]:
-    attractors = results.rows[number]["attractors"]
-    limits = [(a["outcome"], a["limit"]) for a in attractors if a["limit"] is not None]
-    return [(outcome, np.array(limit[variable : variable + 1])) for outcome, limit in limits] + [
-        (attractors[place]["outcome"] if place >= 0 else "undecided", np.unique(own[:, variable]))
-        for place, own in results.orbits_by_place(number)
-    ]
+def _dots_by_outcome(
+    results: Results, x: Floats, cell_indices: list[int], entry: int
+) -> dict[str, list[Floats]]:
+    """Return the dots of an orbit diagram by outcome, as an array of (x, y) for each attractor.
+
+    `x` has each cell's horizontal position, and y is a long-run value of the variable z[entry].
+    """
+    dots: dict[str, list[Floats]] = {}
+    for cell_x, cell_index in zip(x, cell_indices, strict=True):
+        for outcome, values in _long_run_values(results, cell_index, entry):
+            column = np.column_stack([np.full(len(values), cell_x), values])
+            dots.setdefault(outcome, []).append(column)
+    return dots
 
 
-def _check(outline: Outline, game: Game, options: FigureOptions) -> None:
-    if not keeps_orbits(outline):
+def _long_run_values(results: Results, cell_index: int, entry: int) -> Iterator[tuple[str, Floats]]:
+    """Yield the outcome of each attractor of a sweep's cell, and the values of z[entry] on it.
+
+    A rest point has one value, and any other attractor has those of its stored points. The last
+    points of an undecided run, which are stored under the index -1, are included too.
+    """
+    attractors = results.rows[cell_index]["attractors"]
+    for attractor in attractors:
+        if attractor["limit"] is not None:
+            yield attractor["outcome"], np.array([attractor["limit"][entry]])
+    for index, points in results.orbits_by_place(cell_index):
+        outcome = attractors[index]["outcome"] if index >= 0 else Outcome.undecided.name
+        yield outcome, np.unique(points[:, entry])
+
+
+def _draw_dots(axes: Axes, outcome: str, dots_by_attractor: list[Floats], dot_size: float) -> None:
+    """Plot the (x, y) dots of one outcome's attractors, in its colour and at a size in points.
+
+    Dense attractors are translucent, so that their density shows. Sparse ones are opaque, and never
+    too small to see.
+    """
+    dots = np.vstack(dots_by_attractor)
+    is_sparse = len(dots) <= _FEW_DOTS * len(dots_by_attractor)
+    axes.plot(
+        *dots.T,
+        "o",
+        mew=0,
+        color=OUTCOME_COLOURS[outcome],
+        label=outcome,
+        rasterized=True,
+        ms=max(dot_size, 0.9) if is_sparse else dot_size,
+        alpha=1 if is_sparse else 0.5,
+    )
+
+
+def _check_stores_orbits(outline: Outline, game: Game, options: FigureOptions) -> None:
+    """Raise InputError if the sweep is too large to store the points that the diagram plots."""
+    if not stores_orbits(outline):
         raise InputError(limits.ORBITS.excess(remedy="use fewer cells, or choose phase"))
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(count, (6.5, 4.2) if count == 1 else (3.6, 3) if count < 7 else (2.7, 2.6))
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of orbit diagrams, whose panels are smaller the more there are."""
+    if panel_count == 1:
+        return grid_layout(panel_count, (6.5, 4.2))
+    if panel_count < 7:
+        return grid_layout(panel_count, (3.6, 3))
+    return grid_layout(panel_count, (2.7, 2.6))
 
 
 KIND = Kind(
-    orbit, _layout, _check, axes=(1,), variables=(1,), options=(*LIMITS, "axes", "variables")
+    build=orbit_figure,
+    layout=_layout,
+    check=_check_stores_orbits,
+    axis_counts=(1,),
+    variable_counts=(1,),
+    options=(*LIMIT_OPTIONS, "axes", "variables"),
 )

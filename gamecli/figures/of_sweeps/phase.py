@@ -1,99 +1,161 @@
 """Phase diagrams: a sweep's outcomes, or its periods, over two settings."""
 
 from collections import Counter
+from typing import TypeAlias
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from gamecli.config.entries.figures import FigureOptions
-from gamecli.figures.drawing import LIMITS, Drawing, Kind
-from gamecli.figures.parts.grids import Mesh, commonest, groups_of, present, swatches
-from gamecli.figures.parts.layout import Layout, grid
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
+from gamecli.figures.parts.grids import (
+    Mesh,
+    cell_groups,
+    commonest_outcome,
+    outcomes_present,
+    set_up_mesh,
+)
+from gamecli.figures.parts.layout import Layout, grid_layout
+from gamecli.figures.parts.marks import LegendEntry, legend_note, outcome_legend, swatch
 from gamecli.figures.parts.panels import Panels
-from gamecli.figures.parts.style import FURTHER_COLOURS, OUTCOME_COLOURS
+from gamecli.figures.parts.style import EXTRA_COLOURS, OUTCOME_COLOURS
+from gamecli.labels import Outcome
 from gamecli.results import Results
 from gamecli.results.summary import Row
 
-_PERIODS_NAMED = 12
+# The most periods that get a colour each.
+_MAX_COLOURED_PERIODS = 12
+# The inches that a colour bar adds to the figure's width.
+_COLOUR_BAR_WIDTH = 0.6
+
+# Each panel's mesh, with the cells that its rectangles stand for.
+_MeshesWithCells: TypeAlias = list[tuple[Mesh, list[Row]]]
 
 
-def phase(results: Results, drawing: Drawing) -> Figure:
-    groups, options = groups_of(results, drawing), drawing.options
-    by_period = options.colour == "period"
+def phase_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a phase diagram, in which each cell of a sweep is a rectangle over two settings.
+
+    The options say what colours it: one outcome's share, its period, or all its outcomes mixed.
+    """
+    options = drawing.options
+    groups = cell_groups(results, drawing)
     subject = f"share {options.outcome}" if options.outcome else f"{options.colour}s"
     panels = Panels(drawing, len(groups), f"{drawing.games[0]}: {subject}", share=True)
     meshes = []
-    for axes, (title, numbers) in zip(panels.axes, groups.items(), strict=True):
-        meshes.append((Mesh.on(axes, results, drawing), [results.rows[i] for i in numbers]))
-        panels.title(axes, title)
-    panels.label(*drawing.axes)
+    for axes, group in zip(panels.axes, groups, strict=True):
+        meshes.append((set_up_mesh(axes, results, drawing), group.cells))
+        panels.title(axes, group.title)
+    panels.label(*drawing.sweep_axes)
     if options.outcome:
-        _by_share(panels, meshes, options.outcome)
+        _paint_share(panels, meshes, options.outcome)
+    elif options.colour == "period":
+        _paint_periods(panels, meshes)
     else:
-        panels.legend(_by_period(panels, meshes) if by_period else _mixed(meshes))
+        _paint_mixed_outcomes(panels, meshes)
     return panels.figure
 
 
-def _share(cell: Row, outcome: str) -> float:
+def _share_of_starts(cell: Row, outcome: str) -> float:
+    """Return the fraction of a cell's starts that have this outcome, or 0 if it has no starts."""
     return float(cell["counts"].get(outcome, 0) / (cell["starts"] or 1))
 
 
-def _by_share(panels: Panels, meshes: list[tuple[Mesh, list[Row]]], outcome: str) -> None:
+def _paint_share(panels: Panels, meshes: _MeshesWithCells, outcome: str) -> None:
+    """Shade each cell from white to an outcome's colour by that outcome's share, with a scale."""
     shades = LinearSegmentedColormap.from_list("", ["white", OUTCOME_COLOURS[outcome]])
     for mesh, cells in meshes:
-        painted = mesh.paint([_share(c, outcome) for c in cells], cmap=shades, vmin=0, vmax=1)
+        shares = [_share_of_starts(cell, outcome) for cell in cells]
+        painted = mesh.paint(shares, cmap=shades, norm=Normalize(0, 1))
     panels.figure.colorbar(painted, ax=panels.axes, shrink=0.7, format=PercentFormatter(1))
 
 
-def _mixed(meshes: list[tuple[Mesh, list[Row]]]) -> list[tuple[Artist, str]]:
+def _paint_mixed_outcomes(panels: Panels, meshes: _MeshesWithCells) -> None:
+    """Paint each cell in its outcomes' colours, mixed by their shares, and add the legend."""
     palette = np.array([to_rgb(colour) for colour in OUTCOME_COLOURS.values()])
     for mesh, cells in meshes:
-        shares = np.array([[_share(cell, name) for name in OUTCOME_COLOURS] for cell in cells])
-        mesh.paint(np.clip(1 - shares @ (1 - palette), 0, 1))
-    legend = swatches(present(cell for _, cells in meshes for cell in cells))
-    are_mixed = any(cell["starts"] > 1 for _, cells in meshes for cell in cells)
-    return legend + [(Patch(visible=False), "mixed by share of starts")] * are_mixed
+        shares = []
+        for cell in cells:
+            shares.append([_share_of_starts(cell, outcome) for outcome in OUTCOME_COLOURS])
+        # The colours are mixed as inks on white, so a cell with no starts stays white.
+        mesh.paint(np.clip(1 - np.array(shares) @ (1 - palette), 0, 1))
+    all_cells = [cell for _, cells in meshes for cell in cells]
+    legend = outcome_legend(outcomes_present(all_cells))
+    if any(cell["starts"] > 1 for cell in all_cells):
+        legend.append(legend_note("mixed by share of starts"))
+    panels.legend(legend)
 
 
 def _period(cell: Row) -> float:
-    """Of the most reached cycle, if most starts reach one."""
-    periods = (own["period"] for own in cell["attractors"] if commonest(cell) == "cycle")
-    return next(filter(None, periods), np.nan)
+    """Return the period of the cycle that the most starts of a sweep's cell reach.
+
+    The result is NaN unless "cycle" is the cell's commonest outcome. A cell lists its attractors
+    with the most reached first.
+    """
+    for attractor in cell["attractors"]:
+        period: float | None = attractor["period"]
+        if period and commonest_outcome(cell) == Outcome.cycle.name:
+            return period
+    return np.nan
 
 
-def _by_period(panels: Panels, meshes: list[tuple[Mesh, list[Row]]]) -> list[tuple[Artist, str]]:
-    """Common whole periods get a colour each; or if few are whole, all get a shade."""
-    cells = [cell for _, own in meshes for cell in own if cell["starts"]]
-    periods = [period for period in map(_period, cells) if period > 0]
-    whole = Counter(period for period in periods if period.is_integer())
-    are_shaded = whole.total() < len(periods) / 2
-    named = [] if are_shaded else sorted(dict(whole.most_common(_PERIODS_NAMED)))
-    colours = dict(zip(named, FURTHER_COLOURS, strict=False))
-    for mesh, own in meshes:
-        plain = (OUTCOME_COLOURS[commonest(cell)] if cell["starts"] else "white" for cell in own)
-        mesh.paint(
-            [to_rgb(colours.get(_period(c), other)) for c, other in zip(own, plain, strict=True)]
-        )
-        if are_shaded:
-            scale = LogNorm(min(periods), max(periods))
-            painted = mesh.paint([*map(_period, own)], cmap="cividis", norm=scale)
-    if are_shaded:
-        panels.figure.colorbar(painted, ax=panels.axes, shrink=0.7, label="period")
-    outcomes = {commonest(cell) for cell in cells} - {"cycle"}
-    others = [(Patch(color=OUTCOME_COLOURS["cycle"], lw=0), "other periods")]
-    return [
-        *((Patch(color=colour, lw=0), f"period {p:g}") for p, colour in colours.items()),
-        *others * (not are_shaded and not colours.keys() >= {*periods}),
-        *swatches(name for name in OUTCOME_COLOURS if name in outcomes),
+def _paint_periods(panels: Panels, meshes: _MeshesWithCells) -> None:
+    """Paint the cells that cycle by their period, and the others by outcome, and add the legend.
+
+    If at least half the periods are whole numbers, the commonest of those get a colour each.
+    Otherwise all the periods are shaded on a continuous log scale.
+    """
+    cells_run = [cell for _, cells in meshes for cell in cells if cell["starts"]]
+    periods = [period for period in map(_period, cells_run) if period > 0]
+    integer_periods = Counter(period for period in periods if period.is_integer())
+    is_continuous = integer_periods.total() < len(periods) / 2
+    period_colours = {} if is_continuous else _colours_of_commonest(integer_periods)
+
+    for mesh, cells in meshes:
+        mesh.paint([to_rgb(_cell_colour(cell, period_colours)) for cell in cells])
+        if is_continuous:  # This second layer is transparent where a cell's period is NaN.
+            norm = LogNorm(min(periods), max(periods))
+            painted = mesh.paint([_period(cell) for cell in cells], cmap="cividis", norm=norm)
+
+    legend: list[LegendEntry] = [
+        (swatch(colour), f"period {period:g}") for period, colour in period_colours.items()
     ]
+    if is_continuous:
+        panels.figure.colorbar(painted, ax=panels.axes, shrink=0.7, label="period")
+    elif any(period not in period_colours for period in periods):
+        legend.append((swatch(OUTCOME_COLOURS[Outcome.cycle.name]), "other periods"))
+    other_outcomes = {commonest_outcome(cell) for cell in cells_run} - {Outcome.cycle.name}
+    panels.legend(legend + outcome_legend(other_outcomes))
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(count, (2.3 + 0.6 / count * bool(options.outcome), 2.4))
+def _colours_of_commonest(period_counts: Counter[float]) -> dict[float, str]:
+    """Return a colour for each of the commonest periods, in increasing order of period."""
+    commonest = [period for period, _ in period_counts.most_common(_MAX_COLOURED_PERIODS)]
+    return dict(zip(sorted(commonest), EXTRA_COLOURS, strict=False))
 
 
-KIND = Kind(phase, _layout, axes=(2,), options=(*LIMITS, "axes", "colour", "outcome"))
+def _cell_colour(cell: Row, period_colours: dict[float, str]) -> str:
+    """Return the colour of a cell's period if that has one, or else of its commonest outcome.
+
+    A cell with no starts, whose algorithm does not apply to the game, is white.
+    """
+    if not cell["starts"]:
+        return "white"
+    return period_colours.get(_period(cell), OUTCOME_COLOURS[commonest_outcome(cell)])
+
+
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of phase diagrams, with room for a colour bar if one outcome is shaded."""
+    panel_width = 2.3
+    if options.outcome:
+        panel_width += _COLOUR_BAR_WIDTH / panel_count
+    return grid_layout(panel_count, (panel_width, 2.4))
+
+
+KIND = Kind(
+    build=phase_figure,
+    layout=_layout,
+    axis_counts=(2,),
+    options=(*LIMIT_OPTIONS, "axes", "colour", "outcome"),
+)

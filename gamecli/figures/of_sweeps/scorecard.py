@@ -1,46 +1,59 @@
-"""How often each algorithm solves each game."""
+"""The scorecard: how often each algorithm solves each game."""
 
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import Drawing, Kind
-from gamecli.figures.of_sweeps.shares import draw_bars
-from gamecli.figures.parts.layout import Layout, balanced, grid
-from gamecli.figures.parts.panels import Panels, wrapped
+from gamecli.figures.of_sweeps.shares import draw_stacked_bars
+from gamecli.figures.parts.layout import Layout, balanced_columns, grid_layout
+from gamecli.figures.parts.marks import swatch
+from gamecli.figures.parts.panels import Panels
 from gamecli.figures.parts.style import SCORE_COLOURS
+from gamecli.figures.parts.text import wrap_text
 from gamecli.results import Results
 from gamecli.results.text import wording
 
-_SCORE_NAMES = {"solved": "local Nash or minimax point", "elsewhere": "rests elsewhere"}
+# The legend's words for the scores that are not simply outcomes.
+_SCORE_DESCRIPTIONS = {"solved": "local Nash or minimax point", "elsewhere": "rests elsewhere"}
+# The inches at the left of the figure that are left for the games' names.
+_GAME_NAMES_WIDTH = 1.5
+# The most algorithms in one row of panels.
+_MAX_COLUMNS = 6
 
 
-def scorecard(results: Results, drawing: Drawing) -> Figure:
-    """A bar for each game and algorithm, over all the sweep's settings and starts."""
-    count, rows = len(drawing.algorithms), len(drawing.games)
-    panels = Panels(drawing, count, "Scorecard: shares of all runs", bars=rows, share=True)
-    panels.width -= _LABELS / panels.columns
-    for axes, label in zip(panels.axes, drawing.algorithms, strict=True):
-        cells = ([results.rows[i] for i in results.pairs[game, label]] for game in drawing.games)
-        draw_bars(axes, [wording.scores(own) for own in cells])
-        axes.set_yticks(range(rows), [wrapped(game, 2.2) for game in drawing.games])
-        panels.title(axes, label)
-    panels.label("", "")
+def scorecard_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return a panel for each algorithm, with a stacked bar of its scores on each game.
+
+    A bar pools the runs over all the sweep's settings and starts.
+    """
+    games = drawing.games
+    title = "Scorecard: shares of all runs"
+    panels = Panels(drawing, len(drawing.algorithms), title, bar_count=len(games), share=True)
+    panels.panel_width -= _GAME_NAMES_WIDTH / panels.columns
+    for axes, algorithm in zip(panels.axes, drawing.algorithms, strict=True):
+        bars = []
+        for game in games:
+            cells = [results.rows[i] for i in results.pairs[game, algorithm]]
+            bars.append(wording.scores(cells))
+        draw_stacked_bars(axes, bars)
+        axes.set_yticks(range(len(games)), [wrap_text(game, 2.2) for game in games])
+        panels.title(axes, algorithm)
+    panels.label("", "")  # This hides the tick labels of the inner panels.
     panels.legend(
         [
-            (Patch(color=SCORE_COLOURS[n], lw=0), _SCORE_NAMES.get(n, n))
-            for n in wording.scores_shown(results.rows)
+            (swatch(SCORE_COLOURS[score]), _SCORE_DESCRIPTIONS.get(score, score))
+            for score in wording.scores_shown(results.rows)
         ]
     )
     return panels.figure
 
 
-_LABELS = 1.5  # inches, for the games' names
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return a scorecard's layout: panels as tall as their bars need, beside the games' names."""
+    columns = balanced_columns(panel_count, _MAX_COLUMNS)
+    panel_width = max(1.9, 5.5 / columns) + _GAME_NAMES_WIDTH / columns
+    panel_height = 0.55 + 0.24 * bar_count
+    return grid_layout(panel_count, (panel_width, panel_height), columns)
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    columns = balanced(count, 6)
-    return grid(count, (max(1.9, 5.5 / columns) + _LABELS / columns, 0.55 + 0.24 * bars), columns)
-
-
-KIND = Kind(scorecard, _layout, bars=lambda drawing: len(drawing.games))
+KIND = Kind(build=scorecard_figure, layout=_layout, bar_count=lambda drawing: len(drawing.games))

@@ -1,100 +1,156 @@
-"""A sweep's shares of outcomes: as bars, or against one setting."""
+"""The shares of a sweep's starts that have each outcome: as bars, or against one setting."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from gamecli.config.entries.figures import FigureOptions
-from gamecli.figures.drawing import LIMITS, Drawing, Kind, one_a_cell
-from gamecli.figures.parts.grids import groups_of, positions, present, swatches
-from gamecli.figures.parts.layout import Layout, grid
-from gamecli.figures.parts.panels import Panels, limit, wrapped
+from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind, default_panel_count
+from gamecli.figures.parts.grids import MAX_MARKED_VALUES, cell_groups, outcomes_present, positions
+from gamecli.figures.parts.layout import Layout, grid_layout
+from gamecli.figures.parts.marks import band_swatch, outcome_legend
+from gamecli.figures.parts.panels import Panels, apply_user_limits
 from gamecli.figures.parts.style import OUTCOME_COLOURS, SCORE_COLOURS
+from gamecli.figures.parts.text import wrap_text
 from gamecli.labels import LOOKS, Outcome
-from gamecli.results import Results
+from gamecli.numeric import Floats
+from gamecli.results import Outline, Results
+from gamecli.results.summary import Row
 from gamecli.results.text import wording
 
-_LUMA = (0.3, 0.59, 0.11)
+# The weights of red, green and blue in a colour's perceived brightness.
+_LUMA_WEIGHTS = (0.3, 0.59, 0.11)
+# Text is black on a colour brighter than this, and otherwise white.
+_BRIGHT_LUMA = 0.55
+# A segment of a bar has room for its percentage if it is at least this share of the bar.
+_MIN_LABELLED_SHARE = 0.2
 
 
-def shares(results: Results, drawing: Drawing) -> Figure:
-    game, options = drawing.games[0], drawing.options
-    heading = f"{game}: shares of outcomes"
-    if not drawing.axes:
-        only = [results.rows[results.pairs[game, label][0]] for label in drawing.algorithms]
-        panels = Panels(drawing, 1, heading, bars=len(only))
-        draw_bars(panels.axes[0], [cell["shares"] for cell in only])
-        panels.axes[0].set_yticks(range(len(only)), [wrapped(c["algorithm"], 2.5) for c in only])
-        panels.legend(swatches(present(only)))
-        return panels.figure
+def shares_figure(results: Results, drawing: Drawing) -> Figure:
+    """Return the figure of outcomes' shares: curves against a swept setting, or bars if none."""
+    title = f"{drawing.games[0]}: shares of outcomes"
+    if drawing.sweep_axes:
+        return _curves_figure(results, drawing, title)
+    return _bars_figure(results, drawing, title)
 
-    groups = {t: [results.rows[i] for i in own] for t, own in groups_of(results, drawing).items()}
-    panels = Panels(drawing, len(groups), heading, share=True)
-    outcomes = present(cell for cells in groups.values() for cell in cells)
-    for axes, (title, cells) in zip(panels.axes, groups.items(), strict=True):
-        x, order = positions(axes, "x", results.axes[drawing.axes[0]])
-        for name in outcomes if cells[0]["starts"] else ():
-            colour = OUTCOME_COLOURS[name]
-            if cells[0]["intervals"]:
-                low, high = np.array([cells[i]["intervals"][name] for i in order]).T
-                axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
-            values = [cells[i]["shares"][name] for i in order]
-            shape = LOOKS[Outcome[name]].marker if len(x) <= 40 else ""
-            axes.plot(x, values, marker=shape, ms=3, color=colour, label=name)
+
+def _bars_figure(results: Results, drawing: Drawing, title: str) -> Figure:
+    """Return one panel with a stacked bar of outcomes for each algorithm's only cell."""
+    game = drawing.games[0]
+    cells = [results.rows[results.pairs[game, algorithm][0]] for algorithm in drawing.algorithms]
+    panels = Panels(drawing, 1, title, bar_count=len(cells))
+    (axes,) = panels.axes
+    draw_stacked_bars(axes, [cell["shares"] for cell in cells])
+    axes.set_yticks(range(len(cells)), [wrap_text(cell["algorithm"], 2.5) for cell in cells])
+    panels.legend(outcome_legend(outcomes_present(cells)))
+    return panels.figure
+
+
+def _curves_figure(results: Results, drawing: Drawing, title: str) -> Figure:
+    """Return panels that plot each outcome's share of the starts against one swept setting."""
+    (setting,) = drawing.sweep_axes
+    groups = cell_groups(results, drawing)
+    panels = Panels(drawing, len(groups), title, share=True)
+    outcomes = outcomes_present(cell for group in groups for cell in group.cells)
+    for axes, group in zip(panels.axes, groups, strict=True):
+        x, order = positions(axes, "x", results.axes[setting])
+        if group.cells[0]["starts"]:
+            has_intervals = bool(group.cells[0]["intervals"])
+            sorted_cells = [group.cells[i] for i in order]
+            for outcome in outcomes:
+                _draw_share_curve(axes, x, sorted_cells, outcome, has_intervals)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylim(-0.03, 1.03)
-        limit(axes, options)
-        panels.title(axes, title)
-    panels.label(drawing.axes[0], "share of starts")
-    legend = swatches(outcomes)
+        apply_user_limits(axes, drawing.options)
+        panels.title(axes, group.title)
+    panels.label(setting, "share of starts")
+    legend = outcome_legend(outcomes)
     if results.start_plan.is_random:
-        legend.append((Patch(color="0.5", alpha=0.25, lw=0), "95% interval"))
+        legend.append((band_swatch(), "95% interval"))
     panels.legend(legend)
     return panels.figure
 
 
-def draw_bars(axes: Any, rows: list[Mapping[str, float] | None]) -> None:
-    for y, row in enumerate(rows):
-        if row is None:
+def _draw_share_curve(
+    axes: Axes, x: Floats, cells: list[Row], outcome: str, has_intervals: bool
+) -> None:
+    """Plot one outcome's share in each cell against `x`, with any confidence intervals shaded."""
+    colour = OUTCOME_COLOURS[outcome]
+    if has_intervals:
+        low, high = np.array([cell["intervals"][outcome] for cell in cells]).T
+        axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
+    shares = [cell["shares"][outcome] for cell in cells]
+    marker = LOOKS[Outcome[outcome]].marker if len(x) <= MAX_MARKED_VALUES else ""
+    axes.plot(x, shares, marker=marker, ms=3, color=colour, label=outcome)
+
+
+def draw_stacked_bars(axes: Axes, bars: Sequence[Mapping[str, float] | None]) -> None:
+    """Draw horizontal bars from the top down, each divided by the shares of its outcomes or scores.
+
+    A bar of None is for an algorithm that does not apply to its game, and says so.
+    """
+    for y, shares in enumerate(bars):
+        if shares is None:
             axes.text(
                 0.5, y, "does not apply", ha="center", va="center", color="0.45", size="small"
             )
-        left = 0.0
-        for name, share in (row or {}).items():
-            if share:
-                axes.barh(y, share, 0.78, left, color=SCORE_COLOURS[name], label=name)
-            if share >= 0.2:
-                ink = "black" if np.dot(to_rgb(SCORE_COLOURS[name]), _LUMA) > 0.55 else "white"
-                text = wording.share(share)
-                axes.text(
-                    left + share / 2,
-                    y,
-                    text,
-                    ha="center",
-                    va="center_baseline",
-                    color=ink,
-                    size="x-small",
-                )
-            left += share
-    axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5), xticks=[0, 0.5, 1])
+        else:
+            _draw_stacked_bar(axes, y, shares)
+    axes.set(xlim=(0, 1), ylim=(len(bars) - 0.5, -0.5), xticks=[0, 0.5, 1])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(axis="y", length=0)
 
 
-def _layout(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(count, (6, 0.4 + 0.3 * bars) if bars else (2.9, 2.2))
+def _draw_stacked_bar(axes: Axes, y: int, shares: Mapping[str, float]) -> None:
+    """Draw a bar at height `y` with a segment for each share, and percentages on the wide ones."""
+    left = 0.0
+    for name, share in shares.items():
+        if share:
+            axes.barh(y, share, height=0.78, left=left, color=SCORE_COLOURS[name], label=name)
+        if share >= _MIN_LABELLED_SHARE:
+            axes.text(
+                left + share / 2,
+                y,
+                wording.share(share),
+                ha="center",
+                va="center_baseline",
+                color=_text_colour_on(SCORE_COLOURS[name]),
+                size="x-small",
+            )
+        left += share
+
+
+def _text_colour_on(background: str) -> str:
+    """Return "black" or "white", whichever is easier to read on this colour."""
+    luma = np.dot(to_rgb(background), _LUMA_WEIGHTS)
+    return "black" if luma > _BRIGHT_LUMA else "white"
+
+
+def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the layout of shares: one panel as tall as its bars need, or small ones of curves."""
+    panel_size = (6, 0.4 + 0.3 * bar_count) if bar_count else (2.9, 2.2)
+    return grid_layout(panel_count, panel_size)
+
+
+def _panel_count(outline: Outline, drawing: Drawing) -> int:
+    """Return the number of panels of shares. With no swept setting, all the bars are in one."""
+    return default_panel_count(outline, drawing) if drawing.sweep_axes else 1
+
+
+def _bar_count(drawing: Drawing) -> int:
+    """Return the number of bars: one for each algorithm, or none if shares are drawn as curves."""
+    return 0 if drawing.sweep_axes else len(drawing.algorithms)
 
 
 KIND = Kind(
-    shares,
-    _layout,
-    panels=lambda outline, drawing: one_a_cell(outline, drawing) if drawing.axes else 1,
-    bars=lambda drawing: 0 if drawing.axes else len(drawing.algorithms),
-    axes=(0, 1),
-    options=(*LIMITS, "axes"),
+    build=shares_figure,
+    layout=_layout,
+    panel_count=_panel_count,
+    bar_count=_bar_count,
+    axis_counts=(0, 1),
+    options=(*LIMIT_OPTIONS, "axes"),
 )

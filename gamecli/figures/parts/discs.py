@@ -1,15 +1,16 @@
 """Proved basins, as discs on the figures of runs and sweeps."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Patch
 
+from gamecli.figures.parts.marks import LegendEntry
+from gamecli.figures.parts.style import Style
 from gamecli.numeric import Floats
 from gamecli.results import Results
 
-DISC: dict[str, Any] = {
+DISC_STYLE: Style = {
     "fill": False,
     "color": "black",
     "ls": "--",
@@ -19,24 +20,36 @@ DISC: dict[str, Any] = {
 }
 
 
-def disc_legend() -> tuple[Artist, str]:
-    return Patch(**DISC), "proved to converge"
+def disc_legend_entry() -> LegendEntry:
+    """Return the legend entry for the dashed circle round a proved basin."""
+    return Patch(**DISC_STYLE), "proved to converge"
 
 
-def add_discs(
-    axes: Any,
+def draw_proved_discs(
+    axes: Axes,
     results: Results,
     game: str,
     algorithm: str,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     frame: Floats,
 ) -> None:
-    """For each stable point in the frame. A basin that is everything is said in words."""
-    from gamecli.proofs.basins.stored import proved_basins  # the provers are slow to import
+    """Prove a basin of attraction for each stable point in the frame, and draw it as a circle.
+
+    `game` and `algorithm` are labels, `settings` are the values of a sweep's axes, and `frame` is
+    [[left, right], [bottom, top]]. A global basin has no radius, so it is stated in words.
+    """
+    # The provers are slow to import.
+    from gamecli.proofs.basins.stored import proved_basins
 
     for (x, y), radius in proved_basins(results, game, algorithm, settings, frame):
         if radius:
-            axes.add_artist(Circle((x, y), radius, **DISC))
+            axes.add_artist(Circle((x, y), radius, **DISC_STYLE))
         else:
-            place = {"transform": axes.transAxes, "size": "small"}
-            axes.text(0.03, 0.03, "proved everywhere", gid="proved", **place)
+            axes.text(
+                0.03,
+                0.03,
+                "proved everywhere",
+                gid="proved",
+                transform=axes.transAxes,
+                size="small",
+            )

@@ -1,39 +1,62 @@
-"""How a figure arranges its panels, which is known before any work is done."""
+"""How a figure arranges its panels, which is known before the experiment runs."""
 
 import math
 from typing import NamedTuple
 
 from gamecli.config.entries.figures import FigureOptions
 
-_MOST_COLUMNS = 5
+# The most panels in a row, unless a kind of figure chooses its own number.
+_MAX_COLUMNS = 5
+# A panel narrower than this many inches is enlarged if the figure has only one or two.
+_NARROW_PANEL_WIDTH = 3
+# The inches added to a figure's width, for the labels of its vertical axes.
+WIDTH_MARGIN = 0.5
+# The inches added to a figure's height, for its title, its legend and its horizontal labels.
+_HEIGHT_MARGIN = 0.9
 
 
 class Layout(NamedTuple):
-    panels: int
+    """The arrangement of a figure's panels in rows, and the figure's size."""
+
+    panel_count: int
     columns: int
     size: tuple[float, float]  # in inches, before room is made for a long title or legend
 
     @property
     def rows(self) -> int:
-        return math.ceil(self.panels / self.columns)
+        """The number of rows that the panels fill."""
+        return math.ceil(self.panel_count / self.columns)
 
 
-def grid(count: int, panel: tuple[float, float], columns: int | None = None) -> Layout:
-    columns = columns or balanced(count, _MOST_COLUMNS)
-    zoom = max(1, 1.9 - 0.3 * count) if panel[0] < 3 else 1
-    rows = math.ceil(count / columns)
-    return Layout(count, columns, (zoom * panel[0] * columns + 0.5, zoom * panel[1] * rows + 0.9))
+def grid_layout(
+    panel_count: int, panel_size: tuple[float, float], columns: int | None = None
+) -> Layout:
+    """Return the layout of a grid of panels, each with this width and height in inches.
+
+    By default the rows are about equally full. Narrow panels are enlarged if there are few.
+    """
+    columns = columns or balanced_columns(panel_count, _MAX_COLUMNS)
+    rows = math.ceil(panel_count / columns)
+    panel_width, panel_height = panel_size
+    zoom = max(1, 1.9 - 0.3 * panel_count) if panel_width < _NARROW_PANEL_WIDTH else 1
+    width = zoom * panel_width * columns + WIDTH_MARGIN
+    height = zoom * panel_height * rows + _HEIGHT_MARGIN
+    return Layout(panel_count, columns, (width, height))
 
 
-def balanced(count: int, most: int) -> int:
-    return math.ceil(count / math.ceil(count / most))
+def balanced_columns(panel_count: int, max_columns: int) -> int:
+    """Return the number of columns that spreads the panels evenly over the fewest rows."""
+    rows = math.ceil(panel_count / max_columns)
+    return math.ceil(panel_count / rows)
 
 
-def squares(options: FigureOptions, count: int, bars: int) -> Layout:
-    return grid(count, (2.3, 2.7))
+def square_layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return the default layout of a kind of figure: square panels, with room for their titles."""
+    return grid_layout(panel_count, (2.3, 2.7))
 
 
-def strips(options: FigureOptions, count: int, bars: int) -> Layout:
-    """For curves against time."""
-    columns = min(3, count) if count != 4 else 2
-    return grid(count, (3.7 if columns > 1 else 5.5, 2.8), columns)
+def wide_layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
+    """Return a layout for curves against time: wide panels, three to a row, or four as 2 by 2."""
+    columns = 2 if panel_count == 4 else min(3, panel_count)
+    panel_width = 3.7 if columns > 1 else 5.5
+    return grid_layout(panel_count, (panel_width, 2.8), columns)

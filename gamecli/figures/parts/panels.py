@@ -1,142 +1,164 @@
-"""What every kind of figure shares: a grid of panels, titles that fit, one legend."""
+"""What every kind of figure shares: a grid of panels, titles that fit, and one legend."""
 
 import io
 import math
-import textwrap
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import Drawing
+from gamecli.figures.parts.layout import WIDTH_MARGIN
+from gamecli.figures.parts.marks import LegendEntry
+from gamecli.figures.parts.style import RcParameters
+from gamecli.figures.parts.text import POINTS_PER_INCH, font_points, wrap_text
 
-# The width of a generous average character, as a part of the font size.
-_CHARACTER = 0.6
-_MOST_LINES = 4
-
-
-def literal(text: str) -> str:
-    """A user's text, safe from matplotlib's maths mode."""
-    return text.replace("$", r"\$")
-
-
-def limit(axes: Any, options: FigureOptions) -> None:
-    """To the user's limits, if there are any."""
-    axes.set(**{key: value for key in ("xlim", "ylim") if (value := getattr(options, key))})
-
-
-def _points(setting: Any) -> float:
-    return FontProperties(size=matplotlib.rcParams[setting]).get_size_in_points()
+# The height in inches of each further line of a figure's title.
+_TITLE_LINE_HEIGHT = 0.2
+# The width in inches at which the text of a legend's entry is wrapped.
+_MAX_LEGEND_TEXT_WIDTH = 3
+# The width of an average character in a legend, as a fraction of the font size.
+_LEGEND_CHARACTER_WIDTH = 0.53
+# The width of a legend entry's sample and of the gaps beside it, in font sizes.
+_LEGEND_SAMPLE_WIDTH = 4.3
+# A legend grows by an inch for so many points of its lines' font size, which allows for spacing.
+_LEGEND_POINTS_PER_INCH = 45
 
 
-def wrapped(text: str, inches: float, points: float | None = None) -> str:
-    """Literal text, broken into lines that fit the width."""
-    points = points or _points("font.size")
-    is_wide = any(unicodedata.east_asian_width(c) in "WF" for c in text)
-    width = max(8, int(inches * 72 / (points * (1 if is_wide else _CHARACTER))))
-    lines = [textwrap.wrap(line, width) for line in text.splitlines()]
-    for pieces in lines:
-        if len(pieces) > _MOST_LINES:
-            pieces[_MOST_LINES - 1 :] = [pieces[_MOST_LINES - 1][: width - 1] + "…"]
-    return literal("\n".join(piece for pieces in lines for piece in pieces))
+def apply_user_limits(axes: Axes, options: FigureOptions) -> None:
+    """Set a panel's limits to the options' `xlim` and `ylim`, where the user gave them."""
+    if options.xlim:
+        axes.set_xlim(options.xlim)
+    if options.ylim:
+        axes.set_ylim(options.ylim)
 
 
-class _Styled(Figure):
-    """It keeps the style that it was made in, wherever it is saved or shown."""
+class _StyledFigure(Figure):
+    """A figure that keeps the matplotlib settings it was made in, wherever it is saved or shown."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self._style: Any = {
+    def __init__(self, size: tuple[float, float]) -> None:
+        """Make an empty figure of this size in inches, and remember the current settings."""
+        super().__init__(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06))
+        self._rc_parameters: RcParameters = {
             key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"
         }
 
     def savefig(self, *args: Any, **options: Any) -> None:
-        with matplotlib.rc_context(self._style), np.errstate(all="ignore"):
+        """Save the figure as matplotlib does, but under the settings that it was made in."""
+        with matplotlib.rc_context(self._rc_parameters), np.errstate(all="ignore"):
             super().savefig(*args, **options)
 
     def _repr_png_(self) -> bytes:
-        self.savefig(image := io.BytesIO(), format="png", dpi=110)
+        """Return the figure as a PNG, which is how a Jupyter notebook displays it."""
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
         return image.getvalue()
 
 
 class Panels:
-    """A figure of panels in rows."""
+    """A titled figure with a grid of panels, and the means to label them.
+
+    `axes` lists the panels row by row. `panel_width` is roughly the inches that each has for its
+    plot, and text is wrapped to fit it.
+    """
 
     def __init__(
         self,
         drawing: Drawing,
-        count: int,
-        heading: str,
-        bars: int = 0,
+        panel_count: int,
+        default_title: str,
+        bar_count: int = 0,
         share: bool = False,
         projection: str | None = None,
     ) -> None:
-        options = drawing.options
-        layout = drawing.layout(count, bars)
-        self.columns, rows = layout.columns, layout.rows
-        self.figure: Figure = _Styled(
-            figsize=layout.size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06)
-        )
-        FigureCanvasAgg(self.figure)
-        self.is_sized, self.share = options.size is not None, share
-        self.width = (self.figure.get_figwidth() - 0.5) / self.columns - (0.1 if share else 0.5)
-        grid = self.figure.add_gridspec(rows, self.columns)
-        self.axes: list[Any] = [
-            self.figure.add_subplot(grid[i], projection=projection) for i in range(count)
+        """Make a figure of empty panels, arranged as the drawing's kind of figure arranges them.
+
+        `bar_count` is the number of bars in each panel of a bar chart. `share_ticks` says that all
+        the panels will have the same scales, so that only those at the edges need tick labels.
+        `projection` is matplotlib's, such as "3d".
+        """
+        layout = drawing.layout(panel_count, bar_count)
+        self.columns = layout.columns
+        self._has_fixed_size = drawing.options.size is not None
+        self._shares_ticks = share
+        self.figure: Figure = _StyledFigure(layout.size)
+        FigureCanvasAgg(self.figure)  # The canvas attaches itself to the figure.
+
+        column_width = (self.figure.get_figwidth() - WIDTH_MARGIN) / self.columns
+        tick_label_width = 0.1 if share else 0.5
+        self.panel_width = column_width - tick_label_width
+        grid = self.figure.add_gridspec(layout.rows, self.columns)
+        self.axes: list[Axes] = [
+            self.figure.add_subplot(grid[i], projection=projection) for i in range(panel_count)
         ]
         for axes in self.axes:
             axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        size = 1.2 * _points("font.size")
-        title = wrapped(options.title or heading, self.figure.get_figwidth() - 0.2, size)
-        self._grow(title.count("\n") * 0.2)
-        self.figure.suptitle(title, fontsize=size)
+        self._set_figure_title(drawing.options.title or default_title)
 
-    def title(self, axes: Any, text: str) -> None:
-        axes.set_title(wrapped(text, self.width, _points("axes.titlesize")))
+    def title(self, axes: Axes, text: str) -> None:
+        """Give one panel a title, wrapped to the panel's width."""
+        font_size = font_points(matplotlib.rcParams["axes.titlesize"])
+        axes.set_title(wrap_text(text, self.panel_width, font_size))
 
-    def label(self, x: str, y: str) -> None:
-        """Names the axes at the figure's edges. Shared ticks are shown there alone."""
+    def label(self, x_name: str, y_name: str) -> None:
+        """Name the x axis of the lowest panel in each column, and the y axis of the left column.
+
+        If the panels share their ticks, only those same axes show tick labels.
+        """
         for i, axes in enumerate(self.axes):
-            at_left, at_bottom = i % self.columns == 0, i + self.columns >= len(self.axes)
-            axes.set_xlabel(wrapped(x, self.width) if at_bottom else "")
-            axes.set_ylabel(wrapped(y, self.width) if at_left else "")
-            if self.share:
+            at_left = i % self.columns == 0
+            at_bottom = i + self.columns >= len(self.axes)
+            axes.set_xlabel(wrap_text(x_name, self.panel_width) if at_bottom else "")
+            axes.set_ylabel(wrap_text(y_name, self.panel_width) if at_left else "")
+            if self._shares_ticks:
                 axes.tick_params(which="both", labelleft=at_left, labelbottom=at_bottom)
 
-    def beneath(self, axes: Any, name: str) -> Any:
-        """A low panel that takes over the horizontal axis of one of these."""
-        upper, lower = axes.get_subplotspec().subgridspec(2, 1, height_ratios=[2.6, 1], hspace=0)
-        axes.set_subplotspec(upper)
-        under = self.figure.add_subplot(lower, sharex=axes)
-        under.set(xlabel=axes.get_xlabel(), ylabel=name if axes.get_ylabel() else "")
+    def add_strip_beneath(self, axes: Axes, y_name: str) -> Axes:
+        """Split a low strip off the bottom of one panel, and return the strip's axes.
+
+        The strip shares the panel's x axis and takes over its labels. The strip's y axis is named
+        only if the panel's is.
+        """
+        space = axes.get_subplotspec()
+        assert space is not None
+        rows = space.subgridspec(2, 1, height_ratios=[2.6, 1], hspace=0)
+        axes.set_subplotspec(rows[0])
+        strip = self.figure.add_subplot(rows[1], sharex=axes)
+        strip.set(xlabel=axes.get_xlabel(), ylabel=y_name if axes.get_ylabel() else "")
         axes.set_xlabel("")
         axes.tick_params(labelbottom=False)
-        return under
+        return strip
 
-    def legend(self, entries: Sequence[tuple[Artist, str]]) -> None:
-        """Below the panels, in as many columns as fit."""
+    def legend(self, entries: Sequence[LegendEntry]) -> None:
+        """Add one legend below the panels, in as many columns as fit, and make room for it."""
         if not entries:
             return
-        room = self.figure.get_figwidth() - 0.3
-        points = _points("legend.fontsize")
-        labels = [wrapped(label, min(room - 0.6, 3), points) for _, label in entries]
-        widths = [(max(map(len, text.splitlines())) * 0.53 + 4.3) * points / 72 for text in labels]
-        columns = len(entries) if sum(widths) <= room else max(1, int(room / max(widths)))
+        available_width = self.figure.get_figwidth() - 0.3
+        font_size = font_points(matplotlib.rcParams["legend.fontsize"])
+        text_width = min(available_width - 0.6, _MAX_LEGEND_TEXT_WIDTH)
+        labels = [wrap_text(label, text_width, font_size) for _, label in entries]
+        widths = [_legend_entry_width(label, font_size) for label in labels]
+        if sum(widths) <= available_width:
+            columns = len(entries)
+        else:
+            columns = max(1, int(available_width / max(widths)))
         rows = math.ceil(len(entries) / columns)
-        self._grow((rows - 1 + sum(label.count("\n") for label in labels) / columns) * points / 45)
+
+        line_breaks = sum(label.count("\n") for label in labels)
+        extra_lines = rows - 1 + line_breaks / columns
+        self._add_height(extra_lines * font_size / _LEGEND_POINTS_PER_INCH)
+        # Matplotlib would hide a label that starts with _, so the true ones are set afterwards.
         legend = self.figure.legend(
-            [handle for handle, _ in entries],
-            ["label"] * len(entries),  # matplotlib would hide one that starts with _
+            [sample for sample, _ in entries],
+            ["label"] * len(entries),
             loc="outside lower center",
             ncols=math.ceil(len(entries) / rows),
             columnspacing=1.4,
@@ -144,6 +166,21 @@ class Panels:
         for text, label in zip(legend.get_texts(), labels, strict=True):
             text.set_text(label)
 
-    def _grow(self, inches: float) -> None:
-        if not self.is_sized:
+    def _set_figure_title(self, text: str) -> None:
+        """Put a title above all the panels, wrapped to the figure's width, and make room for it."""
+        font_size = 1.2 * font_points(matplotlib.rcParams["font.size"])
+        title = wrap_text(text, self.figure.get_figwidth() - 0.2, font_size)
+        self._add_height(title.count("\n") * _TITLE_LINE_HEIGHT)
+        self.figure.suptitle(title, fontsize=font_size)
+
+    def _add_height(self, inches: float) -> None:
+        """Make the figure taller by so many inches, unless the user has fixed its size."""
+        if not self._has_fixed_size:
             self.figure.set_figheight(self.figure.get_figheight() + inches)
+
+
+def _legend_entry_width(label: str, font_size: float) -> float:
+    """Estimate the width in inches of a legend's entry, from its label and font size in points."""
+    longest_line = max(map(len, label.splitlines()))
+    width_in_font_sizes = longest_line * _LEGEND_CHARACTER_WIDTH + _LEGEND_SAMPLE_WIDTH
+    return width_in_font_sizes * font_size / POINTS_PER_INCH

@@ -7,149 +7,274 @@ import numpy as np
 
 from gamecli.commands import Command
 from gamecli.config.entries.figures import FigureOptions
-from gamecli.figures.subjects import losses_drawn, quantities_of
+from gamecli.figures.selection import PointQuantity, chosen_quantities, losses_drawn
 from gamecli.games import Game
+from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices
+from gamecli.programs.ir.nodes import Node
 from gamecli.results import Results, Trajectories
 from gamecli.results.stored import Curves
+from gamecli.results.summary import Row
 from gamecli.results.text import wording
 
-_MOST_NUMBERS = 4_000_000  # evaluated for one algorithm
-_MOST_OPERATIONS, _FEWEST_POINTS = 2 * 10**9, 30  # likewise, where a point is costly
-_EXTREME = 1e100
+# The most coordinates, over all of one algorithm's runs, at which a quantity is evaluated.
+_MAX_NUMBERS = 4_000_000
+# The most arithmetic operations that are spent on one quantity along one algorithm's runs.
+_MAX_OPERATIONS = 2 * 10**9
+# However costly a quantity is, it is sampled at about this many points of each run.
+_MIN_SAMPLES = 30
+# Values are clipped to this magnitude, and a compared run that ends beyond it has escaped.
+_MAX_MAGNITUDE = 1e100
 
 
 class Quantity(NamedTuple):
+    """A number that is plotted along a run: a function of the iterate, or a stored measure."""
+
     name: str
-    of: Callable[[Floats], Floats] | None  # the points; None for a stored measure
-    is_size: bool  # never negative, so a log scale may suit it
-    sign: int = 1  # -1 if higher is better
-    cost: int = 1  # operations at one point
+    # Its values at points of shape (..., variables). It is None for a stored measure.
+    evaluate: Callable[[Floats], Floats] | None
+    is_magnitude: bool  # whether it is expected never to be negative, so a log scale may suit it
+    sign: int = 1  # 1 if lower is better, and -1 if higher is
+    cost: int = 1  # the arithmetic operations at one point
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether the values were stored with the results, rather than computed from iterates."""
+        return self.evaluate is None
 
 
 class Curve(NamedTuple):
-    x: Floats
-    centre: Floats
-    band: Floats | None
-    stays: bool  # no run escapes
+    """The values of a quantity along one algorithm's runs, summarised over the runs."""
+
+    x: Floats  # steps or gradient evaluations
+    centre: Floats  # the runs' mean or median at each x
+    band: Floats | None  # (2, len(x)): their 10% and 90% quantiles; None for a single run
+    is_bounded: bool  # false if a recorded run diverged, or if every compared run blew up
 
 
 def quantities_drawn(results: Results, game: Game, options: FigureOptions) -> list[Quantity]:
+    """Return the quantity of each panel in a figure of curves. "losses" may give several."""
+    losses = [_loss(game, player, loss) for player, loss in enumerate(losses_drawn(game))]
     point = np.zeros(game.size) if options.point is None else np.array(options.point)
-    losses = losses_drawn(game)
-
-    def loss(i: int) -> Quantity:
-        name = "f" if game.is_minmax else f"loss of player {i + 1}"
-        return Quantity(
-            name,
-            lambda z: game.evaluate([losses[i]], z)[..., 0],
-            False,
-            cost=game.cost_of([losses[i]]),
-        )
-
-    choices = {
-        "losses": [loss(i) for i in range(len(losses))],
-        "norm": [
-            Quantity(
-                "norm(projected ξ)" if game.is_projected else "norm(ξ)",
-                lambda z: np.hypot.reduce(abs(game.evaluate(game.residual, z)), axis=-1),
-                True,
-                cost=game.cost_of(game.residual),
-            )
-        ],
-        "distance": [
-            Quantity(
-                f"distance to {wording.point(list(point), 4)}",
-                lambda z: np.hypot.reduce(abs(z - point), axis=-1),
-                True,
-            )
-        ],
+    by_name: dict[str, list[Quantity]] = {
+        PointQuantity.LOSSES: losses,
+        PointQuantity.NORM: [_residual_norm(game)],
+        PointQuantity.DISTANCE: [_distance_to(point)],
     }
+    # A measure replaces the quantity of its name, but not the distance to a point the user gave.
+    uses_point = options.point is not None and results.command != Command.COMPARE
     for measure in results.config.get("measures", ()):
-        name, sign = measure["name"], -1 if measure.get("best") == "max" else 1
-        if name != "distance" or options.point is None or results.command == Command.COMPARE:
-            choices[name] = [Quantity(name, None, True, sign)]
-    return [
-        quantity for name in quantities_of(results, game, options) for quantity in choices[name]
-    ]
+        name = measure["name"]
+        if name == PointQuantity.DISTANCE and uses_point:
+            continue
+        sign = -1 if measure.get("best") == "max" else 1
+        by_name[name] = [Quantity(name, evaluate=None, is_magnitude=True, sign=sign)]
+
+    quantities = []
+    for name in chosen_quantities(results, game, options):
+        quantities += by_name[name]
+    return quantities
 
 
-def spaced(length: int, count: int, is_log: bool) -> Indices:
-    """About `count` of the places below `length`, evenly along the axis."""
+def _loss(game: Game, player: int, loss: Node) -> Quantity:
+    """Return a player's loss as a quantity to plot. `player` counts from 0."""
+    return Quantity(
+        name="f" if game.is_minmax else f"loss of player {player + 1}",
+        evaluate=lambda z: game.evaluate([loss], z)[..., 0],
+        is_magnitude=False,
+        cost=game.cost_of([loss]),
+    )
+
+
+def _residual_norm(game: Game) -> Quantity:
+    """Return the Euclidean norm of xi, projected under constraints, as a quantity to plot."""
+    return Quantity(
+        name="norm(projected ξ)" if game.is_projected else "norm(ξ)",
+        evaluate=lambda z: _norms(game.evaluate(game.residual, z)),
+        is_magnitude=True,
+        cost=game.cost_of(game.residual),
+    )
+
+
+def _distance_to(point: Floats) -> Quantity:
+    """Return the Euclidean distance from the iterate to a point, as a quantity to plot."""
+    return Quantity(
+        name=f"distance to {wording.point(list(point), 4)}",
+        evaluate=lambda z: _norms(z - point),
+        is_magnitude=True,
+    )
+
+
+def _norms(vectors: Floats) -> Floats:
+    """Return Euclidean norms over the last axis, by `hypot`, so that no square overflows."""
+    return np.asarray(np.hypot.reduce(abs(vectors), axis=-1))
+
+
+def spaced_indices(length: int, count: int, is_log: bool) -> Indices:
+    """Return up to about `count` increasing indices below `length`, starting from 0.
+
+    They are evenly spaced, on a log scale if `is_log`.
+    """
     if is_log and count < length:
         return np.unique(np.geomspace(1, length, count).round().astype(np.int64)) - 1
     return np.arange(0, length, length // (count + 1) + 1)
 
 
-def of_run(runs: Trajectories, quantity: Quantity, options: FigureOptions) -> Curve:
-    points, steps, spent = runs.points, runs.steps, runs.evaluations
-    if quantity.of is None:
-        measure = runs.measures[quantity.name]
-        points = (_best(measure, quantity) if options.best else measure)[..., None]
-        steps = np.minimum(np.arange(points.shape[1]), runs.steps[:, -1:])
-        known = zip(steps, runs.steps, np.fmax.accumulate(spent, axis=1), strict=True)
-        spent = np.array([np.interp(*own) for own in known])
-    count, length, size = points.shape
-    most = min(_MOST_NUMBERS // size, _MOST_OPERATIONS // max(quantity.cost, 1)) // count
-    kept = spaced(length, max(most, _FEWEST_POINTS), options.loglog)
-    kept[-1] = length - 1
-    values = points[:, kept, 0] if quantity.of is None else quantity.of(points[:, kept])
-    values = np.where(np.isfinite(values), values, np.nan)
-    values = _best(values, quantity) if options.best else values
-    shown = steps.max(axis=0)[kept] >= options.skip
-    values, own_x = (
-        values[:, shown],
-        (steps if options.against == "steps" else spent)[:, kept[shown]].astype(float),
+class _Samples(NamedTuple):
+    """A quantity at some of the iterates of each run. Each array has shape (runs, samples)."""
+
+    values: Floats
+    steps: Indices
+    evaluations: Floats  # the gradient evaluations spent by then
+
+
+def curve_of_runs(runs: Trajectories, quantity: Quantity, options: FigureOptions) -> Curve:
+    """Return the curve of a quantity along one algorithm's recorded runs.
+
+    The options say whether it is against steps or gradient evaluations, how many steps to skip,
+    and whether each value is the best so far.
+    """
+    if quantity.evaluate is None:
+        samples = _sample_measure(runs, quantity, options)
+    else:
+        samples = _sample_iterates(runs, quantity.evaluate, quantity.cost, options.loglog)
+    values = np.where(np.isfinite(samples.values), samples.values, np.nan)
+    if options.best:
+        values = _best_so_far(values, quantity.sign)
+
+    is_shown = samples.steps.max(axis=0) >= options.skip
+    values = values[:, is_shown]
+    progress = samples.steps if options.against == "steps" else samples.evaluations
+    x_by_run = progress[:, is_shown].astype(float)
+    is_bounded = not any(run["outcome"] == Outcome.diverged.name for run in runs.rows)
+    if len(values) == 1 or not is_shown.any():
+        return _summarise(x_by_run[0], values[:1], is_bounded, options)
+
+    x = np.fmax.reduce(x_by_run, axis=0)
+    for i, run in enumerate(runs.rows):
+        values[i] = _resample_run(run, x_by_run[i], values[i], x)
+    return _summarise(x, values, is_bounded, options)
+
+
+def _sample_iterates(
+    runs: Trajectories, evaluate: Callable[[Floats], Floats], cost: int, is_log: bool
+) -> _Samples:
+    """Evaluate a function at as many of the runs' recorded iterates as can be afforded.
+
+    `cost` is its operations at one point. `is_log` spaces the samples for a log scale of time.
+    """
+    run_count, length, size = runs.points.shape
+    sampled = _affordable_indices(run_count, length, size, cost, is_log)
+    values = evaluate(runs.points[:, sampled])
+    return _Samples(values, runs.steps[:, sampled], runs.evaluations[:, sampled])
+
+
+def _sample_measure(runs: Trajectories, measure: Quantity, options: FigureOptions) -> _Samples:
+    """Return a stored measure along the runs, thinned if they are very long.
+
+    A measure is stored at every step, but the count of evaluations only at the recorded iterates,
+    so that count is interpolated.
+    """
+    values = runs.measures[measure.name]
+    if options.best:  # This comes before thinning, which might drop the best value.
+        values = _best_so_far(values, measure.sign)
+    run_count, length = values.shape
+    steps = np.minimum(np.arange(length), runs.steps[:, -1:])
+    # The running maximum fills in the NaN that pads a run which ended early.
+    recorded_evaluations = np.fmax.accumulate(runs.evaluations, axis=1)
+    evaluations = np.array(
+        [np.interp(steps[i], runs.steps[i], recorded_evaluations[i]) for i in range(run_count)]
     )
-    stays = not any(run["outcome"] == "diverged" for run in runs.rows)
-    if count == 1 or not shown.any():
-        return _summarised(own_x[0], values[:1], stays, options)
-
-    # A run that stopped by its own rule stays where it is. One that broke off drops out.
-    x = np.fmax.reduce(own_x, axis=0)
-    for run, row, row_x in zip(runs.rows, values, own_x, strict=True):
-        if (valid := ~np.isnan(row)).any() and ("proposals" in run or (row_x != x)[valid].any()):
-            after = (
-                row[valid][-1] if "proposals" in run and run["outcome"] == "converged" else np.nan
-            )
-            row[:] = np.interp(x, row_x[valid], row[valid], right=after)
-    return _summarised(x, values, stays, options)
+    sampled = _affordable_indices(run_count, length, 1, measure.cost, options.loglog)
+    return _Samples(values[:, sampled], steps[:, sampled], evaluations[:, sampled])
 
 
-def of_comparison(curves: Curves, quantity: Quantity, options: FigureOptions) -> Curve:
-    """A run that broke off counts as the worst, so the median is the table's."""
-    values = (curves.bests if options.best else curves.measures)[quantity.name]
-    steps = np.median(curves.steps, axis=0)
+def _affordable_indices(run_count: int, length: int, size: int, cost: int, is_log: bool) -> Indices:
+    """Return the indices at which to sample runs of `length` points, within the budgets.
+
+    Each point has `size` coordinates, and takes `cost` operations to evaluate. The samples are
+    evenly spaced, on a log scale if `is_log`, and end at the last point.
+    """
+    affordable_points = min(_MAX_NUMBERS // size, _MAX_OPERATIONS // max(cost, 1))
+    indices = spaced_indices(length, max(affordable_points // run_count, _MIN_SAMPLES), is_log)
+    indices[-1] = length - 1
+    return indices
+
+
+def _resample_run(run: Row, run_x: Floats, values: Floats, common_x: Floats) -> Floats:
+    """Return one run's values, given at `run_x`, interpolated at the `common_x` of all the runs.
+
+    `run` is its entry in the summary. A run that converged by its own stopping rule keeps its last
+    value from then on. A run that broke off is NaN from then on, and so drops out of the average.
+    """
+    is_known = ~np.isnan(values)
+    has_stopping_rule = "proposals" in run  # Only Keswani's algorithm reports proposals.
+    is_misaligned = (run_x != common_x)[is_known].any()
+    if not (is_known.any() and (has_stopping_rule or is_misaligned)):
+        return values
+    has_stopped = has_stopping_rule and run["outcome"] == Outcome.converged.name
+    value_after_end = values[is_known][-1] if has_stopped else np.nan
+    return np.asarray(np.interp(common_x, run_x[is_known], values[is_known], right=value_after_end))
+
+
+def curve_of_comparison(stored: Curves, measure: Quantity, options: FigureOptions) -> Curve:
+    """Return the curve of a measure along one algorithm's runs in a comparison.
+
+    A comparison stores each measure at fixed counts of gradient evaluations. A run that broke off
+    is stored with the worst value, so the curve's median agrees with the comparison's table.
+    """
+    values = (stored.bests if options.best else stored.measures)[measure.name]
+    steps = np.median(stored.steps, axis=0)
     # Of the counts that fall within one step, only the first has its true cost.
-    shown = (steps >= options.skip) & (np.diff(curves.steps.sum(axis=0), prepend=-1) > 0)
-    shown[-1] = True
-    x = steps if options.against == "steps" else curves.evaluations
-    stays = bool((abs(values[:, -1]) < _EXTREME).any())
-    return _summarised(x[shown], values[:, shown], stays, options)
+    is_new_step = np.diff(stored.steps.sum(axis=0), prepend=-1) > 0
+    is_shown = (steps >= options.skip) & is_new_step
+    is_shown[-1] = True
+    x = steps if options.against == "steps" else stored.evaluations
+    is_bounded = bool((abs(values[:, -1]) < _MAX_MAGNITUDE).any())
+    return _summarise(x[is_shown], values[:, is_shown], is_bounded, options)
 
 
-def _best(values: Floats, quantity: Quantity) -> Floats:
-    best = quantity.sign * np.fmin.accumulate(quantity.sign * values, axis=1)
+def _best_so_far(values: Floats, sign: int) -> Floats:
+    """Return each row's running minimum, or its running maximum if `sign` is -1. NaN stays NaN."""
+    best = sign * np.fmin.accumulate(sign * values, axis=1)
     return np.where(np.isnan(values), np.nan, best)
 
 
-def _summarised(x: Floats, values: Floats, stays: bool, options: FigureOptions) -> Curve:
-    values = np.clip(values, -_EXTREME, _EXTREME)
-    values = _smoothed(values, options.smooth) if options.smooth > 1 else values
+def _summarise(x: Floats, values: Floats, is_bounded: bool, options: FigureOptions) -> Curve:
+    """Return the curve of several runs' values: their mean or median, and their 10% to 90% band.
+
+    `values` has shape (runs, len(x)), and NaN where a run has dropped out. Each run is first
+    smoothed if the options ask. A single run has no band.
+    """
+    values = np.clip(values, -_MAX_MAGNITUDE, _MAX_MAGNITUDE)
+    if options.smooth > 1:
+        values = _running_means(values, options.smooth)
     if len(values) == 1:
-        return Curve(x, values[0], None, stays)
-    alive = (~np.isnan(values)).sum(axis=0)
-    last = np.maximum(alive - 1, 0)
-    ranks = np.array([np.round(0.1 * last), np.round(0.9 * last), last // 2, alive // 2]).astype(
-        int
-    )
-    band, middle = np.split(np.take_along_axis(np.sort(values, axis=0), ranks, axis=0), 2)
-    centre = np.nansum(values, axis=0) / alive if options.centre == "mean" else middle.mean(axis=0)
-    return Curve(x, centre, band, stays)
+        return Curve(x, values[0], None, is_bounded)
+
+    # NaN sorts last, so in each column the runs that are present have the lowest ranks.
+    ordered = np.sort(values, axis=0)
+    present = (~np.isnan(values)).sum(axis=0)
+    last_rank = np.maximum(present - 1, 0)
+    band_ranks = np.array([np.round(0.1 * last_rank), np.round(0.9 * last_rank)]).astype(int)
+    band = np.take_along_axis(ordered, band_ranks, axis=0)
+    if options.centre == "mean":
+        centre = np.nansum(values, axis=0) / present
+    else:
+        middle_ranks = np.array([last_rank // 2, present // 2])
+        centre = np.take_along_axis(ordered, middle_ranks, axis=0).mean(axis=0)
+    return Curve(x, centre, band, is_bounded)
 
 
-def _smoothed(values: Floats, count: int) -> Floats:
-    """The mean of the last so many. Each is summed afresh, or a falling curve would cancel."""
-    window, length = np.ones(min(count, values.shape[1])), values.shape[1]
-    sums = [np.convolve(row, window)[:length] for row in values] if length else values
-    return np.asarray(sums / np.minimum(np.arange(1, length + 1), count))
+def _running_means(values: Floats, window: int) -> Floats:
+    """Return, along each row, the mean of the last `window` values, or of all so far if fewer.
+
+    Each window is summed afresh. Differences of a cumulative sum would lose the small late values
+    of a falling curve to cancellation.
+    """
+    length = values.shape[1]
+    if length == 0:
+        return values
+    ones = np.ones(min(window, length))
+    sums = np.array([np.convolve(row, ones)[:length] for row in values])
+    return np.asarray(sums / np.minimum(np.arange(1, length + 1), window))

@@ -1,26 +1,41 @@
-"""Colours and type. The palettes are Okabe and Ito's and Paul Tol's, for colour-blind readers."""
+"""Colours, dashes and matplotlib's settings.
+
+The palettes are Okabe and Ito's and Paul Tol's, which suit colour-blind readers.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib
 import matplotlib.style
 
 from gamecli.errors import InputError, unknown
-from gamecli.labels import LOOKS
+from gamecli.labels import LOOKS, Outcome
 
+# Keyword arguments for a matplotlib artist, such as its colour and width. Their types vary.
+Style: TypeAlias = dict[str, Any]
+# Values of `matplotlib.rcParams`. The keys are strings, but matplotlib types them as literals.
+RcParameters: TypeAlias = dict[Any, Any]
+
+# The colour of each outcome, by its name, in the order that legends have them.
 OUTCOME_COLOURS = {outcome.name: look.colour for outcome, look in LOOKS.items()}
-SCORE_COLOURS = {"solved": OUTCOME_COLOURS["converged"], "elsewhere": "#F0E442", **OUTCOME_COLOURS}
-# For further attractors, or for periods. No twenty colours suit every reader, so maps number them.
-FURTHER_COLOURS = (
+# The colours of a scorecard, which splits the runs that converged into "solved" and "elsewhere".
+SCORE_COLOURS = {
+    "solved": OUTCOME_COLOURS[Outcome.converged.name],
+    "elsewhere": "#F0E442",
+    **OUTCOME_COLOURS,
+}
+# The colours of further attractors with the same outcome, or of periods. No twenty colours suit
+# every reader, so basin maps also number their attractors.
+EXTRA_COLOURS = (
     *("#F0E442", "#CC79A7", "#332288", "#88CCEE", "#999933", "#FFAA44", "#7744DD", "#99EE88"),
     *("#663300", "#00E0D0", "#EE2299", "#225522", "#FFCCCC", "#AA99FF", "#BB8855", "#2244FF"),
     *("#44BB00", "#FF2233", "#557788"),
 )
-# For the variables of one run, or the first few runs.
+# The colours of the variables of one run, of the first few runs, or of Lyapunov exponents.
 SERIES_COLOURS = (
     "#0072B2",
     "#D55E00",
@@ -32,6 +47,7 @@ SERIES_COLOURS = (
     "#882255",
 )
 
+# The common rules, which have the same colour in every figure.
 _RULES_BY_COLOUR = {
     "#0072B2": ("gd", "flow"),
     "#56B4E9": ("agd", "momentum"),
@@ -47,8 +63,8 @@ _RULES_BY_COLOUR = {
     "#117733": ("lookahead_minmax", "stackelberg"),
 }
 _RULE_COLOURS = {rule: colour for colour, rules in _RULES_BY_COLOUR.items() for rule in rules}
-# For the other rules, in the order that tells them apart best.
-_SPARE = (
+# The colours of the other rules, in the order that tells them apart best.
+_SPARE_COLOURS = (
     "#D55E00",
     "#332288",
     "#E69F00",
@@ -63,7 +79,8 @@ _SPARE = (
     "#117733",
 )
 
-_DEFAULTS = {
+# The settings in which gamecli's figures differ from matplotlib's defaults.
+_GAMECLI_PARAMETERS = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.linewidth": 0.6,
@@ -82,48 +99,88 @@ _DEFAULTS = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gamecli",
 }
-# A style may not hand text to LaTeX or evaluate a cycler: a config never runs code.
-_IGNORED = ("text.usetex", "text.parse_math", "axes.prop_cycle", "backend")
+# The settings that keep whatever value they have, and are not even reset to their defaults.
+_UNTOUCHED_KEYS = ("axes.prop_cycle", "backend")
+# A style may not hand text to LaTeX or evaluate a cycler, because a config never runs code.
+_KEYS_IGNORED_IN_STYLES = ("text.usetex", "text.parse_math", *_UNTOUCHED_KEYS)
 
 
-def line_styles(algorithms: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """Each label's colour, which is its rule's. Labels that share a colour differ in dashes."""
-    colours = {rule: _RULE_COLOURS[rule] for rule in algorithms.values() if rule in _RULE_COLOURS}
-    used, styles = Counter[str](), {}
+def line_styles(algorithms: Mapping[str, str]) -> dict[str, Style]:
+    """Return the colour and dashes of each algorithm's lines, given each label's rule.
+
+    A common rule has a fixed colour, and any other takes the spare colour that is least used.
+    Algorithms that share a colour differ in their dashes.
+    """
+    rule_colours = {
+        rule: _RULE_COLOURS[rule] for rule in algorithms.values() if rule in _RULE_COLOURS
+    }
+    uses = Counter[str]()
+    styles = {}
     for label, rule in algorithms.items():
-        colour = colours.setdefault(rule, min(_SPARE, key=list(colours.values()).count))
-        dash, dots = divmod(used[colour] - 1, 4)
-        pattern = (0, (4 + 3 * dash, 1.5, *(1, 1.5) * dots)) if used[colour] else "-"
-        styles[label] = {"color": colour, "linestyle": pattern}
-        used[colour] += 1
+        if rule not in rule_colours:
+            taken = list(rule_colours.values())
+            rule_colours[rule] = min(_SPARE_COLOURS, key=taken.count)
+        colour = rule_colours[rule]
+        styles[label] = {"color": colour, "linestyle": _dash_pattern(uses[colour])}
+        uses[colour] += 1
     return styles
 
 
-def rc_parameters(style: str | None) -> dict[Any, Any]:
-    """Ours, under a matplotlib style given by name or as a file."""
-    own: Mapping[Any, Any] = {}
+def _dash_pattern(earlier_lines: int) -> str | tuple[int, tuple[float, ...]]:
+    """Return matplotlib's `linestyle` for a line that shares its colour with so many earlier ones.
+
+    The first line is solid. The next four have a dash followed by 0 to 3 dots, and each further
+    four have a longer dash.
+    """
+    if earlier_lines == 0:
+        return "-"
+    lengthenings, dot_count = divmod(earlier_lines - 1, 4)
+    dash_and_gap = (4 + 3 * lengthenings, 1.5)
+    dot_and_gap = (1, 1.5)
+    return 0, dash_and_gap + dot_and_gap * dot_count
+
+
+def rc_parameters(style: str | None) -> RcParameters:
+    """Return matplotlib's default settings, overridden by gamecli's and then by the user's style.
+
+    `style` is the name of a matplotlib style or the path of a style file. Raise InputError if it is
+    neither.
+    """
+    style_parameters: RcParameters = {}
     if style in matplotlib.style.library:
-        own = matplotlib.style.library[style]
+        style_parameters = matplotlib.style.library[style]
     elif style not in (None, "default"):
-        own = _read_style(Path(style))
-    chosen = {key: value for key, value in own.items() if key not in _IGNORED}
-    plain = {k: v for k, v in matplotlib.rcParamsDefault.items() if k not in _IGNORED[2:]}
-    return plain | _DEFAULTS | chosen
+        style_parameters = _read_style_file(Path(style))
+    overrides = {
+        key: value for key, value in style_parameters.items() if key not in _KEYS_IGNORED_IN_STYLES
+    }
+    defaults = {
+        key: value
+        for key, value in matplotlib.rcParamsDefault.items()
+        if key not in _UNTOUCHED_KEYS
+    }
+    return defaults | _GAMECLI_PARAMETERS | overrides
 
 
-def _read_style(path: Path) -> Mapping[Any, Any]:
+def _read_style_file(path: Path) -> RcParameters:
+    """Return the settings in a .mplstyle file, without evaluating any that could run code.
+
+    Raise InputError if there is no such file, or if matplotlib rejects one of its lines.
+    """
     if not path.is_file():
         names = [name for name in matplotlib.style.available if not name.startswith("_")]
         raise InputError(
             f"there is no file {str(path)!r}, and {unknown('style', str(path), names)}"
         )
-    style = matplotlib.RcParams()
+    parameters: RcParameters = matplotlib.RcParams()  # It validates each value as it is set.
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
         # As in matplotlib, # starts a comment except between double quotes.
-        key, colon, value = re.sub(r'("[^"]*")|#.*', r"\1", line).partition(":")
+        uncommented = re.sub(r'("[^"]*")|#.*', r"\1", line)
+        key, colon, value = uncommented.partition(":")
+        if not colon or key.strip() in _KEYS_IGNORED_IN_STYLES:
+            continue
         try:
-            if colon and key.strip() not in _IGNORED:
-                style[key.strip()] = value.strip().strip('"')  # type: ignore[index]
+            parameters[key.strip()] = value.strip().strip('"')
         except (KeyError, ValueError):
             raise InputError(f"{path}:{number}: matplotlib rejects this line; correct it") from None
-    return style
+    return parameters
