@@ -1,4 +1,7 @@
-"""Rules that set their rates from the gradients that they have seen."""
+"""Adaptive rates.
+
+These rules set their rates from the gradients that they have seen.
+"""
 
 from typing import Annotated
 
@@ -7,71 +10,99 @@ from pydantic import Field
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import one_rate, rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Scalar, Symbolic
 from gamecli.documents.types import NonNegative, Number, Positive
+from gamecli.programs.tracing.arrays import Array
 from gamecli.programs.tracing.functions import join, maximum, minimum, sqrt, where
 from gamecli.programs.tracing.norms import norm
 
-_UpToGolden = Annotated[Number, Field(gt=1, le=1.6181)]
+# A number above 1 and at most the golden ratio, which is rounded up here.
+_UpToGoldenRatio = Annotated[Number, Field(gt=1, le=1.6181)]
 
 
 @rule(projected=False, check=one_rate)
 def agraal(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
-    phi: _UpToGolden = 1.5,
+    phi: _UpToGoldenRatio = 1.5,
     max_rate: Positive = 1e6,
-) -> Value:
+) -> Symbolic:
     """The adaptive golden ratio algorithm.
 
-    z <- P(u - s xi(z)). At first s = a, u = z and theta = 1. Later, with s' the last s and q =
-    norm(z - z_(k-1))/norm(xi(z) - xi(z_(k-1))): s = min((1/`phi` + 1/`phi`^2) s', `phi` theta
-    q^2/(4 s'), `max_rate`); theta <- `phi` s/s'; u <- ((`phi` - 1) z + u)/`phi`.
+    The first step has the rate alpha for s_0, and leaves theta at 1 and u at z_0. Each later step
+    first updates
+
+        q = norm(z - z_(k-1))/norm(xi(z) - xi(z_(k-1)));
+        s_k = min((1/`phi` + 1/`phi`^2) s_(k-1), (`phi` theta q^2)/(4 s_(k-1)), `max_rate`);
+        theta <- (`phi` s_k)/s_(k-1);
+        u <- ((`phi` - 1) z + u)/`phi`.
+
+    The bound with q is left out if q is zero or undefined. Every step ends with
+
+        z <- P(u - s_k xi(z)).
 
     Source: Malitsky 2020.
     """
-    xi, is_first = game.xi(z), memory.recall("steps", first=0) == 0
-    last, theta = memory.recall("rate", first=alpha[0]), memory.recall("theta", first=1)
-    change = norm(xi - memory.recall("xi", first=0 * z))
-    local = phi * theta * (norm(z - memory.recall("z", first=z)) / change) ** 2 / (4 * last)
-    rate = minimum((1 / phi + 1 / phi**2) * last, max_rate)
-    rate = game.label(
-        "rate", where(is_first, last, where((change > 0) & (local > 0), minimum(rate, local), rate))
-    )
+    xi = game.xi(z)
+    is_first_step = memory.recall("steps", first=0) == 0
+    previous_rate = memory.recall("rate", first=alpha[0])
+    theta = memory.recall("theta", first=1)
+    xi_change = norm(xi - memory.recall("xi", first=0 * z))
+    q = norm(z - memory.recall("z", first=z)) / xi_change
+
+    local_bound = phi * theta * q**2 / (4 * previous_rate)
+    growth_bound = minimum((1 / phi + 1 / phi**2) * previous_rate, max_rate)
+    has_local_bound = (xi_change > 0) & (local_bound > 0)
+    adapted_rate = where(has_local_bound, minimum(growth_bound, local_bound), growth_bound)
+    rate = game.label("rate", where(is_first_step, previous_rate, adapted_rate))
     u = ((phi - 1) * z + memory.recall("u", first=z)) / phi
-    kept = {"steps": 1, "rate": rate, "theta": where(is_first, 1, phi * rate / last)}
-    for name, value in (kept | {"xi": xi, "z": z, "u": u}).items():
-        memory.keep(name, value)
+
+    memory.keep("steps", 1)  # This only tells the first step from the later ones.
+    memory.keep("rate", rate)
+    memory.keep("theta", where(is_first_step, 1, phi * rate / previous_rate))
+    memory.keep("xi", xi)
+    memory.keep("z", z)
+    memory.keep("u", u)
     return game.project(u - rate * xi, rate)
 
 
-def _sum_of_squares(memory: Memory, name: str, gradient: Value, initial: Value) -> Value:
+def _accumulate_squared_norm(
+    memory: Memory, name: str, gradient: Array, initial: Scalar
+) -> Symbolic:
+    """Add the gradient's squared norm to the running sum in the memory `name`, and return the sum.
+
+    Before the first step, the sum is `initial`.
+    """
     return memory.keep(name, memory.recall(name, first=initial) + gradient @ gradient)
 
 
 @rule(projected=False)
 def adagrad(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     initial: NonNegative = 1.0,
     separate: bool = False,
-) -> Value:
+) -> Symbolic:
     """AdaGrad-Norm.
 
-    v <- v + norm(xi)^2, from `initial`; z <- P(z - a xi/sqrt(v)). With `separate`, each player has
-    a v of its own.
+        v <- v + norm(xi)^2;
+        z <- P(z - (alpha xi)/sqrt(v)).
+
+    The sum v starts at `initial`. With `separate`, each player has a v of its own.
 
     Source: Ward, Wu and Bottou 2019.
     """
     xi = game.xi(z)
-    for i, part in enumerate(game.players if separate else [slice(None)]):
-        v = _sum_of_squares(memory, f"v{i}", xi[part], initial)
+    parts = game.players if separate else [slice(None)]
+    for i, part in enumerate(parts):
+        v = _accumulate_squared_norm(memory, f"v{i}", xi[part], initial)
+        # While the sum is 0, so is the gradient, and the step must not be 0/0.
         alpha[part] = alpha[part] / sqrt(where(v > 0, v, 1))
     return game.project(z - alpha * xi, alpha)
 
@@ -79,22 +110,28 @@ def adagrad(
 @rule(needs="two players", projected=False)
 def tiada(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     power_x: Positive = 0.6,
     power_y: Positive = 0.4,
     initial: Positive = 1.0,
-) -> Value:
+) -> Symbolic:
     """Time-scale adaptive descent ascent.
 
-    Each player's v grows by the squared norm of its gradient, from `initial`; x <- P(x - a
-    xi_x/max(v_x, v_y)^`power_x`) and y <- P(y - a xi_y/v_y^`power_y`).
+        v_x <- v_x + norm(xi_x)^2;
+        v_y <- v_y + norm(xi_y)^2;
+        x <- P(x - (alpha xi_x)/max(v_x, v_y)^`power_x`);
+        y <- P(y - (alpha xi_y)/v_y^`power_y`).
+
+    Both sums start at `initial`, and both players move at once.
 
     Source: Li, Yang and He 2023.
     """
-    (x, y), xi = game.players, game.xi(z)
-    v_x, v_y = (_sum_of_squares(memory, f"v{i}", xi[own], initial) for i, own in enumerate((x, y)))
+    x, y = game.players
+    xi = game.xi(z)
+    v_x = _accumulate_squared_norm(memory, "v0", xi[x], initial)
+    v_y = _accumulate_squared_norm(memory, "v1", xi[y], initial)
     rates = join(alpha[x] / maximum(v_x, v_y) ** power_x, alpha[y] / v_y**power_y)
     return game.project(z - rates * xi, rates)

@@ -1,55 +1,74 @@
-"""Rules that adjust the gradient with H, to damp rotation."""
+"""Gradient adjustments.
+
+These rules adjust the gradient with the game Hessian H, to damp rotation.
+"""
 
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import Number
+from gamecli.programs.tracing.arrays import Array
 from gamecli.programs.tracing.functions import rounding_of, solve, where
 
 
-def _alignment(u: Value, v: Value) -> Value:
-    """The sign of <u, v>, or 0 where that is zero within its rounding."""
-    tie = rounding_of(abs(u * v).sum())
-    return where(u @ v > tie, 1, where(u @ v < -tie, -1, 0))
+def _sign_of_inner_product(u: Array, v: Array) -> Symbolic:
+    """Return the sign of <u, v>, or 0 where that is no larger than its rounding error may be."""
+    tolerance = rounding_of(abs(u * v).sum())
+    return where(u @ v > tolerance, 1, where(u @ v < -tolerance, -1, 0))
 
 
-def _xi_and_hamiltonian_gradient(game: Oracle, z: Value) -> tuple[Value, Value]:
-    """Return xi and H^T xi. The product is biased if its two factors share a sample."""
-    xi, H = game.xi(z), game.hessian(z)
+def _xi_and_hamiltonian_gradient(game: Oracle, z: Array) -> tuple[Array, Array]:
+    """Return the simultaneous gradient xi at z, and H^T xi, the gradient of norm(xi)^2/2.
+
+    On a sampled game, the product would be biased if its two factors shared a sample. So both
+    results are means over two samples, and each sample's H multiplies the other's xi.
+    """
+    xi = game.xi(z)
+    H = game.hessian(z)
     if not game.model.sampled:
         return xi, H.T @ xi
-    other_xi, other_H = game.xi(z), game.hessian(z)
-    return (xi + other_xi) / 2, (H.T @ other_xi + other_H.T @ xi) / 2
+    # Each call of `xi` draws a new sample, which the next `hessian` at that point shares.
+    second_xi = game.xi(z)
+    second_H = game.hessian(z)
+    return (xi + second_xi) / 2, (H.T @ second_xi + second_H.T @ xi) / 2
 
 
 @rule(needs="no penalties")
-def sga(game: Oracle, z: Value, alpha: Value, *, lambda_: Number | None = None) -> Value:
+def sga(game: Oracle, z: Array, alpha: Array, *, lambda_: Number | None = None) -> Symbolic:
     """Symplectic gradient adjustment.
 
-    z <- P(z - a(xi + lambda A^T xi)). Unless `lambda` fixes it, it is the sign of <xi, H^T xi> <A^T
-    xi, H^T xi>. A factor that is zero to 1e-12 of its terms is a tie, and gives 1.
+    With the antisymmetric part of H, a step is
+
+        A = (H - H^T)/2;
+        z <- P(z - alpha (xi + lambda A^T xi)).
+
+    Unless the option `lambda` fixes it, the weight is
+
+        lambda = sign(<xi, H^T xi> <A^T xi, H^T xi>).
+
+    A factor that is zero to within 1e-12 of the size of its terms is a tie, and then lambda is 1.
 
     Source: Balduzzi et al. 2018, who add 0.1 before they take the sign; this sign is that of
     Letcher 2021.
     """
-    xi, H = game.xi(z), game.hessian(z)
+    xi = game.xi(z)
+    H = game.hessian(z)
     hamiltonian_gradient = H.T @ xi
     adjustment = (H - H.T).T @ xi / 2  # A^T xi
     if lambda_ is None:
-        lambda_ = where(
-            _alignment(xi, hamiltonian_gradient) * _alignment(adjustment, hamiltonian_gradient) < 0,
-            -1,
-            1,
-        )
+        xi_sign = _sign_of_inner_product(xi, hamiltonian_gradient)
+        adjustment_sign = _sign_of_inner_product(adjustment, hamiltonian_gradient)
+        lambda_ = where(xi_sign * adjustment_sign < 0, -1, 1)
     return z - alpha * (xi + game.label("lambda", lambda_) * adjustment)
 
 
 @rule(needs="no penalties")
-def co(game: Oracle, z: Value, alpha: Value, *, gamma: Number = 0.01) -> Value:
+def co(game: Oracle, z: Array, alpha: Array, *, gamma: Number = 0.01) -> Symbolic:
     """Consensus optimisation.
 
-    z <- P(z - a(xi + `gamma` H^T xi)). On a sampled game it takes two samples, and pairs each one's
-    H with the other's xi.
+        z <- P(z - alpha (xi + `gamma` H^T xi)).
+
+    On a sampled game it takes two samples, and pairs each one's H with the other's xi.
 
     Source: Mescheder, Nowozin and Geiger 2017; the default is from Letcher 2021; Loizou et al. 2021
     on samples.
@@ -59,23 +78,27 @@ def co(game: Oracle, z: Value, alpha: Value, *, gamma: Number = 0.01) -> Value:
 
 
 @rule(needs="no penalties")
-def hgd(game: Oracle, z: Value, alpha: Value) -> Value:
+def hgd(game: Oracle, z: Array, alpha: Array) -> Symbolic:
     """Hamiltonian gradient descent, on half the squared norm of xi.
 
-    z <- P(z - a H^T xi). On a sampled game it takes two samples, as `co` does.
+        z <- P(z - alpha H^T xi).
+
+    On a sampled game it takes two samples, as `co` does.
 
     Source: Abernethy, Lai and Wibisono 2019; Loizou et al. 2020 on samples.
     """
-    return z - alpha * _xi_and_hamiltonian_gradient(game, z)[1]
+    _, hamiltonian_gradient = _xi_and_hamiltonian_gradient(game, z)
+    return z - alpha * hamiltonian_gradient
 
 
 @rule(needs="no penalties")
-def lss(game: Oracle, z: Value, alpha: Value) -> Value:
+def lss(game: Oracle, z: Array, alpha: Array) -> Symbolic:
     """Local symplectic surgery.
 
-    z <- P(z - (a/2)(xi + H^T H^-1 xi)).
+        z <- P(z - (alpha/2) (xi + H^T H^-1 xi)).
 
     Source: Mazumdar, Jordan and Sastry 2019, in a one-step form; their method has two time scales.
     """
-    xi, H = game.xi(z), game.hessian(z)
+    xi = game.xi(z)
+    H = game.hessian(z)
     return z - alpha * (xi + H.T @ solve(H, xi)) / 2

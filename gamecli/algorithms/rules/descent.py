@@ -1,69 +1,91 @@
-"""Gradient descent, simultaneous, in turns, and in the limit of small steps."""
+"""Gradient descent.
+
+Each player follows its own gradient: at the same time as the others, in turns, or in the limit of
+small steps.
+"""
 
 from typing import Annotated
 
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Repeats, rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import one_or_more
 from gamecli.errors import InputError
+from gamecli.programs.tracing.arrays import Array
 
-_PerPlayer = Annotated[list[Repeats], one_or_more]
+# The number of steps in a turn: one count for all the players, or one for each.
+_StepsPerTurn = Annotated[list[Repeats], one_or_more]
 
 
 @rule(aliases=("gda",))
-def gd(game: Oracle, z: Value, alpha: Value) -> Value:
+def gd(game: Oracle, z: Array, alpha: Array) -> Symbolic:
     """Simultaneous gradient descent.
 
-    z <- P(z - a xi).
+        z <- P(z - alpha xi).
 
     Source: Arrow, Hurwicz and Uzawa 1958.
     """
     return z - alpha * game.xi(z)
 
 
-@rule(projected=False)  # its prox is at the rate 1
-def iterate(game: Oracle, z: Value, alpha: Value) -> Value:
-    """The game's own map, and the default for a game that is one.
+@rule(projected=False)  # The prox is at the rate 1, not at alpha.
+def iterate(game: Oracle, z: Array, alpha: Array) -> Symbolic:
+    """Iteration of the game's own map, which is the default for a game that is a map.
 
-    z <- P(F(z)), where F(z) = z - xi. It has no rate.
+        F(z) = z - xi;
+        z <- P(F(z)).
+
+    This rule has no rate.
 
     Source: May 1976.
     """
     return game.project(game.image(z), 1)
 
 
-@rule(projected=False)  # it projects each move itself
+@rule(projected=False)  # Each player's move is projected as it is made.
 def agd(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     *,
     reverse: bool = False,
-    repeats: _PerPlayer | None = None,
-) -> Value:
+    repeats: _StepsPerTurn | None = None,
+) -> Symbolic:
     """Alternating gradient descent: each player sees the moves already made.
 
-    Players step in turn, or from the last if `reverse`. `repeats` gives the steps of all the
-    players, or of each. Earlier moves are constants, as in the paper; its author's notebook
-    differentiates through them.
+    The players step in turn, starting from the last if `reverse` is set. With xi_i for player i's
+    part of xi, and zeros for the others, a step of player i is
+
+        z <- P(z - alpha xi_i(z)).
+
+    The option `repeats` gives the number of steps in a turn, for all the players or for each.
+    Earlier moves are constants, as in the paper; its author's notebook differentiates through them.
 
     Source: Letcher 2021.
     """
-    players, repeats = range(len(game.players)), repeats or [1]
-    if len(repeats) not in (1, len(players)):
+    players = range(len(game.players))
+    repeats = repeats or [1]
+    if len(repeats) == 1:
+        repeats = repeats * len(players)
+    if len(repeats) != len(players):
         raise InputError(f"`repeats` takes one number, or {len(players)}: one for each player")
-    for player in reversed(players) if reverse else players:
-        for _ in range(repeats[player % len(repeats)]):
+    turns = reversed(players) if reverse else players
+    for player in turns:
+        for _ in range(repeats[player]):
             z = game.alone(player).project(z - alpha * game.own_gradient(player, z))
     return z
 
 
 @rule
-def flow(game: Oracle, z: Value, alpha: Value, *, reverse: bool = False) -> Value:
-    """The gradient flow dz/dt = -xi, by one Runge-Kutta step of order four.
+def flow(game: Oracle, z: Array, alpha: Array, *, reverse: bool = False) -> Symbolic:
+    """The gradient flow, by one Runge-Kutta step of order four.
 
-    Its probes are projected. `reverse` runs time backwards, to find repelling cycles.
+    The flow is
+
+        dz/dt = -xi(z).
+
+    A step covers the time alpha, and the points that it probes are projected. With `reverse`, time
+    runs backwards, to find repelling cycles.
 
     Source: Kutta 1901.
     """

@@ -1,24 +1,32 @@
-"""Rules that look at the gradient one step ahead."""
+"""Extragradient methods.
+
+These rules look one step ahead, and move along the gradient that they find there.
+"""
 
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import NonNegative, Positive
+from gamecli.programs.tracing.arrays import Array
 from gamecli.programs.tracing.functions import minimum, norm, rounding_of, where
 
 
-@rule(projected=False)  # its prox is at the step's own rate
+@rule(projected=False)  # The prox is at the rate `ratio` alpha.
 def eg(
-    game: Oracle, z: Value, alpha: Value, *, ratio: Positive = 1.0, same_sample: bool = False
-) -> Value:
+    game: Oracle, z: Array, alpha: Array, *, ratio: Positive = 1.0, same_sample: bool = False
+) -> Symbolic:
     """Extragradient; a ratio below 1 is EG+.
 
-    w = P(z - a xi(z)); z <- P(z - `ratio` a xi(w)). With `same_sample`, both are on one sample.
+        w = P(z - alpha xi(z));
+        z <- P(z - `ratio` alpha xi(w)).
+
+    With `same_sample`, both gradients are on one sample.
 
     Source: Korpelevich 1976; Diakonikolas, Daskalakis and Jordan 2021; Mishchenko et al. 2020.
     """
-    game = game.sample() if same_sample else game
+    if same_sample:
+        game = game.sample()
     w = game.project(z - alpha * game.xi(z), alpha)
     return game.project(z - ratio * alpha * game.xi(w), ratio * alpha)
 
@@ -26,53 +34,72 @@ def eg(
 @rule(projected=False)
 def bc_seg(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     ratio: Positive = 1 / 18,
     decay: Positive = 100.0,
     power: NonNegative = 1.0,
-) -> Value:
+) -> Symbolic:
     """Bias-corrected stochastic EG+.
 
-    With r = `ratio`/(1 + k/`decay`)^`power` and one sample S: h <- z - a xi(z; S) + (1 - r)(h -
-    z_(k-1) + a xi(z_(k-1); S)); w = P(h); z <- z - r(h - w + a xi(w)). At first h and z_(-1) are
-    z_0. The authors' code carries w in place of h, which under constraints moves a solution on the
-    boundary.
+    With two gradients on one sample S, a step is
+
+        r = `ratio`/(1 + k/`decay`)^`power`;
+        h <- z - alpha xi(z; S) + (1 - r) (h - z_(k-1) + alpha xi(z_(k-1); S));
+        w = P(h);
+        z <- z - r (h - w + alpha xi(w)).
+
+    At first, h and z_(-1) are z_0. The authors' code carries w in place of h, which under
+    constraints moves a solution on the boundary.
 
     Source: Pethick et al. 2023.
     """
-    r, one = ratio / (1 + game.k / decay) ** power, game.sample()
-    previous, h = memory.recall("z", first=z), memory.recall("h", first=z)
-    h = z - alpha * one.xi(z) + (1 - r) * (h - previous + alpha * one.xi(previous))
+    r = ratio / (1 + game.k / decay) ** power
+    sample = game.sample()
+    previous_z = memory.recall("z", first=z)
+    h = memory.recall("h", first=z)
+    h = z - alpha * sample.xi(z) + (1 - r) * (h - previous_z + alpha * sample.xi(previous_z))
     memory.keep("z", z)
-    w = game.project(memory.keep("h", h))
+    memory.keep("h", h)
+    w = game.project(h)
     return z - r * (h - w + alpha * game.xi(w))
 
 
 @rule(projected=False)
 def eg_adaptive(
-    game: Oracle, z: Value, alpha: Value, memory: Memory, *, ratio: Positive = 0.5
-) -> Value:
+    game: Oracle, z: Array, alpha: Array, memory: Memory, *, ratio: Positive = 0.5
+) -> Symbolic:
     """EG+ whose rate falls to the inverse of the local Lipschitz constant.
 
-    `eg`, then a <- min(a, norm(w - z)/norm(xi(w) - xi(z))). The first a is that quotient, from a
-    probe at `alpha`.
+    This is `eg` at a rate s that never grows:
+
+        w = P(z - s xi(z));
+        q = norm(w - z)/norm(xi(w) - xi(z));
+        z <- P(z - `ratio` s xi(w));
+        s <- min(s, q).
+
+    The first s is the quotient q from a probe at the rate alpha. Where xi changes by no more than
+    its rounding, q is taken to be the probe's rate.
 
     Source: Boehm 2023.
     """
     xi = game.xi(z)
 
-    def probe(rate: Value) -> tuple[Value, Value]:
-        """Return xi at w, and the quotient."""
+    def probe(rate: Array) -> tuple[Array, Symbolic]:
+        """Step from z to w at this rate, and return xi(w) and the inverse Lipschitz estimate.
+
+        The estimate is norm(w - z)/norm(xi(w) - xi(z)), or `rate` if xi changes only by rounding.
+        """
         w = game.project(z - rate * xi, rate)
-        ahead = game.xi(w)
-        change = norm(ahead - xi)
-        return ahead, where(change > rounding_of(norm(xi)), norm(w - z) / change, rate)
+        xi_at_w = game.xi(w)
+        xi_change = norm(xi_at_w - xi)
+        has_changed = xi_change > rounding_of(norm(xi))
+        return xi_at_w, where(has_changed, norm(w - z) / xi_change, rate)
 
     rate = memory.recall("rate", first=lambda: probe(alpha)[1])
     game.label("rate", rate[0])
-    ahead, quotient = probe(rate)
-    memory.keep("rate", minimum(rate, quotient))
-    return game.project(z - ratio * rate * ahead, ratio * rate)
+    xi_at_w, inverse_lipschitz = probe(rate)
+    memory.keep("rate", minimum(rate, inverse_lipschitz))
+    return game.project(z - ratio * rate * xi_at_w, ratio * rate)

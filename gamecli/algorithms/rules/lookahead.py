@@ -1,30 +1,40 @@
-"""Lookahead-minmax, which wraps any other rule."""
+"""Lookahead-minmax.
+
+This method wraps any other rule, and interpolates between the start and the end of several of its
+steps.
+"""
 
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Inner, Repeats, rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import Positive
+from gamecli.programs.tracing.arrays import Array
 
 
-@rule(projected=False)  # the base has applied any penalties
+@rule(projected=False)
 def lookahead_minmax(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     inner: Repeats = 5,
     weight: Positive = 0.5,
     base: Inner = "gd",
-) -> Value:
+) -> Symbolic:
     """Several steps of a base rule, then a move part of the way to where they led.
 
-    `inner` steps of `base` lead to w; z <- P(z + `weight` (w - z)). The base keeps its memory.
+    The rule `base` takes `inner` steps, which lead from z to w, and then
+
+        z <- P(z + `weight` (w - z)).
+
+    The base keeps its memory.
 
     Source: Chavdarova et al. 2021.
     """
     w = z
     for _ in range(inner):
         w = base(game, w, alpha, memory)
-    return game.project(z + weight * (w - z), 0)
+    # The base has applied any penalties, so the rate of their prox is 0 here.
+    return game.project(z + weight * (w - z), rate=0)

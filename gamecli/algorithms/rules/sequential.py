@@ -1,113 +1,155 @@
-"""Rules in which the first player leads and the second follows."""
+"""Leader and follower.
+
+In these rules the first player leads, with the variables x, and the second follows, with y.
+"""
 
 from gamecli.algorithms.cost_tally import grad
 from gamecli.algorithms.memory import Memory
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.rule import Repeats, rule
-from gamecli.algorithms.rules import Value
+from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import NonNegative
+from gamecli.programs.tracing.arrays import Array
 from gamecli.programs.tracing.functions import join, solve
 
 
 @rule(needs=("minmax", "no penalties"))
-def ridge(game: Oracle, z: Value, alpha: Value) -> Value:
+def ridge(game: Oracle, z: Array, alpha: Array) -> Symbolic:
     """Follow-the-Ridge: the follower also moves as its best response does.
 
-    x <- x - a f_x; y <- y + a f_y + a f_yy^-1 f_yx f_x, the last term at x's rate; then P.
+    With subscripts for the derivatives of the objective f and for each player's rate, a step is
+
+        x' = x - alpha_x f_x;
+        y' = y + alpha_y f_y + alpha_x f_yy^-1 f_yx f_x;
+        z <- P(x', y').
 
     Source: Wang, Zhang and Ba 2020, whose code takes a pseudo-inverse where this solves with f_yy.
     """
     x, y = game.players
-    move, H = alpha * game.xi(z), game.hessian(z)
-    return z - join(move[x], move[y] - solve(H[y, y], H[y, x] @ move[x]))
+    step = alpha * game.xi(z)
+    H = game.hessian(z)
+    # The follower's rows of xi and H are derivatives of -f, and the two signs cancel in the solve.
+    correction = solve(H[y, y], H[y, x] @ step[x])
+    return z - join(step[x], step[y] - correction)
 
 
 @rule(needs=("two players", "no penalties"))
-def stackelberg(game: Oracle, z: Value, alpha: Value) -> Value:
+def stackelberg(game: Oracle, z: Array, alpha: Array) -> Symbolic:
     """Stackelberg dynamics: the leader descends through the follower's best response.
 
-    x <- x - a(grad_x L_1 - H_21^T H_22^-1 grad_y L_1); y <- y - a grad_y L_2; then P. It needs
-    losses.
+        x' = x - alpha (grad_x L_1 - H_21^T H_22^-1 grad_y L_1);
+        y' = y - alpha grad_y L_2;
+        z <- P(x', y').
+
+    This rule needs the game's losses.
 
     Source: Fiez, Chasnov and Ratliff 2020.
     """
     x, y = game.players
-    xi, H = game.xi(z), game.hessian(z)
-    response = H[y, x].T @ solve(H[y, y], game.loss_gradient(0, z)[y])
-    return z - alpha * join(xi[x] - response, xi[y])
+    xi = game.xi(z)
+    H = game.hessian(z)
+    through_response = H[y, x].T @ solve(H[y, y], game.loss_gradient(0, z)[y])
+    return z - alpha * join(xi[x] - through_response, xi[y])
 
 
 @rule(needs="two players", projected=False)
 def alex_gda(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     gamma_x: NonNegative = 2.0,
     gamma_y: NonNegative = 2.0,
-) -> Value:
+) -> Symbolic:
     """Alternating descent ascent with extrapolation.
 
-    g = xi_x(x, y'); x' = P(x - `gamma_x` a g); h = xi_y(x', y); y' <- P(y - `gamma_y` a h); then x
-    <- P(x - a g) and y <- P(y - a h). At first y' = y_0.
+    Each player takes its gradient at the other's extrapolated point, x' or y':
+
+        g = xi_x(x, y');
+        x' = P(x - `gamma_x` alpha g);
+        h = xi_y(x', y);
+        y' <- P(y - `gamma_y` alpha h);
+        x <- P(x - alpha g);
+        y <- P(y - alpha h).
+
+    At first, y' is y_0.
 
     Source: Lee, Cho and Yun 2024.
     """
     x, y = game.players
-    ahead = memory.recall("ahead", first=z[y])
-    g = game.own_gradient(0, join(z[x], ahead))
-    h = game.own_gradient(
-        1, join(game.alone(0).project(z - gamma_x * alpha * g, gamma_x * alpha)[x], z[y])
-    )
-    memory.keep("ahead", game.alone(1).project(z - gamma_y * alpha * h, gamma_y * alpha)[y])
+    extrapolated_y = memory.recall("ahead", first=z[y])
+    # Both g and h are as long as z, with zeros in the other player's part.
+    g = game.own_gradient(0, join(z[x], extrapolated_y))
+    extrapolated_x = game.alone(0).project(z - gamma_x * alpha * g, gamma_x * alpha)[x]
+    h = game.own_gradient(1, join(extrapolated_x, z[y]))
+    extrapolated_y = game.alone(1).project(z - gamma_y * alpha * h, gamma_y * alpha)[y]
+    memory.keep("ahead", extrapolated_y)
     return game.project(z - alpha * (g + h))
 
 
 @rule(needs="two players", projected=False)
 def smoothed_gda(
     game: Oracle,
-    z: Value,
-    alpha: Value,
+    z: Array,
+    alpha: Array,
     memory: Memory,
     *,
     p: NonNegative = 1.0,
     beta: NonNegative = 0.5,
-) -> Value:
+) -> Symbolic:
     """Alternating descent ascent, with the leader tied to its own moving average.
 
-    x <- P(x - a(xi_x + `p` (x - c))); with that x, y <- P(y - a xi_y) and c <- c + `beta` (x - c).
-    At first c = x_0.
+        x <- P(x - alpha (xi_x(x, y) + `p` (x - c)));
+        y <- P(y - alpha xi_y(x, y));
+        c <- c + `beta` (x - c).
+
+    The updates of y and of the average c use the new x. At first, c is x_0.
 
     Source: Zhang, Xiao, Sun and Luo 2020.
     """
     x, y = game.players
     centre = memory.recall("centre", first=z[x])
-    z = game.alone(0).project(
-        z - alpha * (game.own_gradient(0, z) + join(p * (z[x] - centre), 0 * z[y]))
-    )
+    leader_gradient = game.own_gradient(0, z) + join(p * (z[x] - centre), 0 * z[y])
+    z = game.alone(0).project(z - alpha * leader_gradient)
     memory.keep("centre", centre + beta * (z[x] - centre))
     return game.alone(1).project(z - alpha * game.own_gradient(1, z))
 
 
 @rule(needs=("two players", "no constraints"))
-def unrolled(game: Oracle, z: Value, alpha: Value, *, steps: Repeats = 5) -> Value:
+def unrolled(game: Oracle, z: Array, alpha: Array, *, steps: Repeats = 5) -> Symbolic:
     """The leader descends through several of the follower's steps.
 
-    Y_0 = y and Y_(j+1) = Y_j - a xi_y(x, Y_j). With n = `steps`, x <- x - a d/dx L_1(x, Y_n(x)) and
-    y <- Y_1, all on one sample. It needs losses.
+    The follower's points Y_j are functions of x, and the leader differentiates through n of those
+    steps:
+
+        n = `steps`;
+        Y_0 = y;
+        Y_(j+1) = Y_j - alpha xi_y(x, Y_j);
+        x <- x - alpha (d/dx) L_1(x, Y_n(x));
+        y <- Y_1.
+
+    All the gradients are on one sample. This rule needs the game's losses.
 
     Source: Metz et al. 2017, who unroll Adam.
     """
-    (x, y), game = game.players, game.sample()
+    x, y = game.players
+    game = game.sample()
 
-    def answered(leader: Value) -> Value:
+    def after_follower_steps(leader: Array) -> Array:
+        """Return the whole point after `steps` gradient steps of the follower from its part of z.
+
+        The leader's variables are held at `leader` throughout.
+        """
         point = join(leader, z[y])
         for _ in range(steps):
             point = point - alpha * game.own_gradient(1, point)
         return point
 
-    end = answered(z[x])
-    stake = game.loss_gradient(0, end)[y]
-    response = grad(lambda leader: answered(leader)[y] @ stake)(z[x])
-    return z - alpha * join(game.own_gradient(0, end)[x] + response, game.own_gradient(1, z)[y])
+    # By the chain rule, the leader's total derivative is its partial one at the end of the
+    # follower's steps, plus the gradient of its loss in y pulled back through those steps.
+    end = after_follower_steps(z[x])
+    gradient_in_y = game.loss_gradient(0, end)[y]
+    through_follower = grad(lambda leader: after_follower_steps(leader)[y] @ gradient_in_y)(z[x])
+    leader_gradient = game.own_gradient(0, end)[x] + through_follower
+    return z - alpha * join(leader_gradient, game.own_gradient(1, z)[y])
