@@ -118,6 +118,8 @@ class AlgorithmReader:
         if isinstance(setting, str):
             has_letters = any(character.isalpha() for character in setting)
             return has_letters and uses_names(setting, self.names)
+        if setting is None:
+            return False
         items = setting.values() if isinstance(setting, dict) else setting
         return any(self._uses_game_constants(item) for item in items)
 

@@ -155,7 +155,7 @@ def _rule_description(rule: "Rule") -> str:
     """
     equations = ""
     if rule.equations:
-        equations = f"{rule.equations} (a is alpha; P projects onto any constraints)"
+        equations = f"{rule.equations} (P projects onto any constraints)"
     names = ", ".join([rule.name, *rule.aliases])
     text_by_heading = {
         names: rule.summary or "a rule of your own",

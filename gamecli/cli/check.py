@@ -9,6 +9,7 @@ from gamecli.algorithms.naming import recognised
 from gamecli.certificates.check import Verdict, verdicts
 from gamecli.cli import terminal
 from gamecli.errors import InputError, MachineError
+from gamecli.json_types import JsonObject
 
 
 def check_certificate(path: Path, as_json: bool) -> None:
@@ -34,7 +35,7 @@ def check_certificate(path: Path, as_json: bool) -> None:
         click.echo(f"All {len(all_verdicts)} claims hold.")
 
 
-def _read_certificate(path: Path) -> object:
+def _read_certificate(path: Path) -> JsonObject:
     """Return the JSON in a certificate's file, without checking its form.
 
     A missing file is bad input, but a file that is not JSON counts as a failed check.
@@ -46,10 +47,11 @@ def _read_certificate(path: Path) -> object:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file; give a certificate.json")
     try:
-        return json.loads(path.read_bytes())
+        certificate: JsonObject = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
         remedy = "give a certificate.json, which `verify CONFIG --out DIR` writes"
         raise MachineError(f"{path}: this is not JSON, so nothing in it holds; {remedy}") from None
+    return certificate
 
 
 def _print_verdict(verdict: Verdict, printed_definitions: set[str]) -> None:

@@ -173,7 +173,7 @@ class UnusedSettingFinder:
         """
         request = self.request
         reader = request.algorithm_reader
-        for name in reader.defaults.keys() - request.algorithm_overrides.keys():
+        for name in sorted(reader.defaults.keys() - request.algorithm_overrides.keys()):
             # A comparison's default budget is `iterations`, and a challenge does not read that key.
             if name == "iterations" and request.command in (Command.COMPARE, Command.CHALLENGE):
                 continue

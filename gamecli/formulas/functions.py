@@ -71,7 +71,7 @@ def _extremum_function(name: str, sign: int) -> Function:
 
     def apply_along_axis(x: Value, axis: int) -> Value:
         """Return an array's largest entries along an axis, or its smallest if the sign is -1."""
-        extrema: Value = sign * (sign * as_array(x)).max(axis)
+        extrema: Value = sign * as_array(sign * x).max(axis)
         return extrema
 
     return Function(
@@ -97,7 +97,7 @@ def _norm(x: Array, axis: int | None) -> Value:
 
     Rewriting for accuracy later keeps this from overflowing, and gives it the derivative 0 at 0.
     """
-    norm: Value = sqrt((x * x).sum(axis))
+    norm: Value = sqrt(as_array(x * x).sum(axis))
     return norm
 
 

@@ -160,6 +160,9 @@ def _declare_variables(
     with definition.blamed():
         limits.VARIABLES.check(len(names), "gather them in arrays, with `shapes`")
 
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise fields["players"].error(f"{repeated[0]!r} is declared twice in this game; rename one")
+
     all_scalars = Variables(dict.fromkeys(names, ()))
     shape_entries = per_variable(fields.get("shapes"), all_scalars)
     shapes = dict(all_scalars.shapes)

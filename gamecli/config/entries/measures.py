@@ -85,7 +85,7 @@ def check_reported_measures(entries: Mapping[Measure, Entry], updates: Iterable[
         values = [value for label, value in labelled_values if label == measure.name]
         if not values:
             known_names = {*measures.BUILT_IN, *(label for label, _ in labelled_values)}
-            problem = unknown("measure", measure.name, known_names)
+            problem = unknown("measure", measure.name, sorted(known_names))
             raise entry.error(f"{problem} (your own is {{name: ..., formula: ...}})")
         if not all(isinstance(value, Node) for value in values):
             raise entry.error(

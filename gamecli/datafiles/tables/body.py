@@ -143,7 +143,7 @@ class _BodyReader:
         """
         may_be_row = (
             len(comment.cells) == len(self.layout.first_data_row.cells)
-            and 0 not in self.columns
+            and 0 < min(self.columns) <= max(self.columns) < len(comment.cells)
             and not comment.cells[0].startswith("# ")
             and all(is_number(comment.cells[i]) for i in self.columns)
         )

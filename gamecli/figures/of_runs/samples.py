@@ -41,6 +41,7 @@ def samples_figure(results: Results, drawing: Drawing) -> Figure:
     panel_subjects = drawing.on_this_page(itertools.product(drawing.algorithms, range(_MOMENTS)))
     algorithms = list(dict.fromkeys(algorithm for algorithm, _ in panel_subjects))
     trajectories = load_trajectories(results, drawing, algorithms)
+    panel_subjects = [subject for subject in panel_subjects if subject[0] in trajectories]
     formulas = _sample_formulas(game, options)
     framed_formula = options.beside or options.of
     styles = line_styles(results.algorithms)

@@ -80,9 +80,10 @@ def basins_figure(results: Results, drawing: Drawing) -> Figure:
         index for algorithm in drawing.algorithms for index in results.pairs[game.label, algorithm]
     )
     panels = Panels(drawing, len(cell_indices), f"{game.label}: where each start leads", share=True)
-    starts = results.starts(game.label)
+    seeds = [_swept_seed(results.rows[index], game) for index in cell_indices]
+    starts_by_seed = {seed: results.starts(game.label, seed) for seed in dict.fromkeys(seeds)}
     grid_side = results.start_plan.grid if isinstance(results.start_plan, Grid) else None
-    frame = _frame_round_starts(starts, grid_side)
+    frame = _frame_round_starts(np.vstack([*starts_by_seed.values()]), grid_side)
     orbits_by_panel = [_stored_orbits(results, index) for index in cell_indices]
     attractors_by_panel = [results.rows[index]["attractors"] for index in cell_indices]
     labels_by_panel = label_attractors(attractors_by_panel, orbits_by_panel)
@@ -97,10 +98,9 @@ def basins_figure(results: Results, drawing: Drawing) -> Figure:
         colours, meanings = _start_colours(per_start, cell["attractors"], labels)
         for text, colour in meanings:
             colour_meanings.setdefault(colour, set()).add(text)
+        starts = starts_by_seed[_swept_seed(cell, game)]
         if cell["starts"]:
-            seed = _swept_seed(cell, game)
-            cell_starts = starts if seed is None else results.starts(game.label, seed)
-            _paint_starts(axes, cell_starts, colours, grid_side, frame)
+            _paint_starts(axes, starts, colours, grid_side, frame)
         mark_samples |= _draw_orbits(axes, game, cell["attractors"], orbits)
         _write_numbers(axes, starts, per_start["attractor"], labels, frame)
         mark_samples |= _draw_limits(axes, cell["attractors"])

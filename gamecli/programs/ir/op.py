@@ -3,7 +3,14 @@
 from enum import StrEnum
 
 
-class Op(StrEnum):
+class _Name(StrEnum):
+    """A string that may occur in a node."""
+
+    # A node's rank hashes the text of its value, so a member must print as its plain string does.
+    __repr__ = str.__repr__
+
+
+class Op(_Name):
     """The operations that code refers to by name. Their records are in `operations/`.
 
     A function of one number needs a member here only if some pass must recognise it. Certificates
@@ -104,7 +111,7 @@ class Op(StrEnum):
     ASK = "ask"
 
 
-class Fault(StrEnum):
+class Fault(_Name):
     """The reasons why an operation may give no finite number.
 
     A run that fails for one of them gets the `Detail` of the same name.
@@ -117,14 +124,10 @@ class Fault(StrEnum):
     UNSETTLED = "unsettled"  # a loop that ended without meeting its stopping condition
 
 
-class Question(StrEnum):
+class Question(_Name):
     """The quantities that an `ask` node may request from a game that is not yet specified."""
 
     XI = "xi"  # the simultaneous gradient
     LOSS = "loss"
     SMOOTH_LOSS = "smooth loss"  # a loss without its penalties
     PROJECTION = "projection"
-
-    # A node's rank hashes the text of its value. A member must therefore print as the plain string
-    # that a certificate stores for it.
-    __repr__ = str.__repr__

@@ -109,9 +109,9 @@ def _describe_ending(entry: JsonObject, scale: float) -> str:
         scale = min(1, max(scale, np.abs(entry["limit"]).max()))
         kind = "a critical point" if entry["critical"] else "not a critical point"
         return f"at {wording.point(entry['limit'], scale=scale)}, {kind}"
-    if entry.get("saddles"):
+    if entry.get("saddles") is not None:
         return _describe_saddles(entry["saddles"])
-    if entry["extent"] or entry["period"]:
+    if entry["extent"] is not None:
         width = max(high - low for low, high in entry["extent"])
         if entry["period"]:
             return f"period {entry['period']:.6g}, {width:.3g} across"
