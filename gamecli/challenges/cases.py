@@ -1,25 +1,20 @@
-"""One rule against one class, and what is found of that."""
+"""A case of a challenge: one rule, at fixed settings, against one class of games."""
 
 import functools
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
 
 from gamecli.algorithms import Algorithm, Inapplicable
 from gamecli.algorithms.formal_steps import step_of
-from gamecli.algorithms.naming import options_of
 from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, passes
 from gamecli.certificates.numbers import Number, node_of, written
-from gamecli.certificates.on_classes.bilinear import RootsProof
 from gamecli.certificates.on_classes.classes import GameClass
-from gamecli.certificates.on_classes.counterexamples import Counterexample, LinearRun
 from gamecli.certificates.on_classes.first_order import Block, any_game, blocks_of
-from gamecli.certificates.on_classes.lyapunov import LyapunovProof
-from gamecli.certificates.on_classes.quadratic import Failure
-from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
+from gamecli.challenges.linear_families import HardGame, LinearFamily
+from gamecli.challenges.steppers import Stepper
 from gamecli.config import Cell
 from gamecli.config.entries.classes import class_of
 from gamecli.games import Game
@@ -27,146 +22,117 @@ from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 
-TRACED_SIZE = 2  # the variables of each player, in the game on which a linear method is read
+# The number of variables of each player, in the game on which a linear method's step is read.
+TRACED_PLAYER_SIZE = 2
 
 
 @dataclass
 class Shared:
-    """Work that the cases of one config do only once, by the structure of their rules."""
+    """The traced steps that all the cases of one config share, so that each is traced only once.
 
-    steps: dict[Hashable, Step] = field(default_factory=dict)
-    steppers: dict[Hashable, Any] = field(default_factory=dict)  # for `dimensions.py`
+    A key holds the shape of a game and the structure of a rule, which is all but its float
+    settings.
+    """
+
+    steps: dict[Hashable, Step] = field(default_factory=dict)  # as formulas, for proofs
+    steppers: dict[Hashable, Stepper] = field(default_factory=dict)  # in floats, to compare sizes
 
 
 @dataclass(frozen=True)
 class Case:
+    """The question whether one rule, at fixed settings, converges on every game of one class."""
+
     game_class: GameClass
-    cell: Cell
-    settings: Settings
-    shared: Shared
-    wants_best_rate: bool = True  # or else any rate will do
+    cell: Cell  # the config's cell, whose game only stands in for the class
+    settings: Settings  # the rule's numbers; a bisection varies these, and leaves the cell alone
+    cache: Shared
+    wants_best_rate: bool = True  # if not, any proved rate will do
 
     @staticmethod
-    def of(cell: Cell, shared: Shared) -> "Case":
-        settings = {name: _rational(x) for name, x in cell.algorithm.numbers.items()}
-        return Case(class_of(cell), cell, settings, shared)
+    def of(cell: Cell, cache: Shared) -> "Case":
+        """Return the case for a config's cell: its rule and exact settings, against its class."""
+        settings = {name: _rational_setting(x) for name, x in cell.algorithm.numbers.items()}
+        return Case(class_of(cell), cell, settings, cache)
 
     @property
     def algorithm(self) -> Algorithm:
+        """The rule that is challenged, with its options and settings as the config has them."""
         return self.cell.algorithm
 
-    def step_on(self, game: Game) -> Step:
-        """Return the rule's step on games of this shape, or raise `NotShown`."""
-        sizes = tuple(player.stop for player in game.players)
-        if (key := (self.algorithm.structure, sizes, game.is_minmax)) not in self.shared.steps:
-            try:
-                self.shared.steps[key] = step_of(game, self.algorithm)
-            except Inapplicable as reason:
-                raise NotShown(f"it {str(reason).partition(' ')[2]}") from None
-        return replace(self.shared.steps[key], settings=self.settings)
+    @property
+    def uses_plugin(self) -> bool:
+        """Whether the rule, or any rule inside it, is a user's plugin and not built in."""
+        return any(rule.source for rule in self.algorithm.rules)
 
-    def graph_on(self, definition: GameDefinition) -> Graph:
+    def step_on(self, game: Game) -> Step:
+        """Return the rule's step as formulas, at the case's settings, for games shaped like `game`.
+
+        The step leaves xi and the losses as unanswered questions, so one trace is cached for all
+        games whose players have these sizes and that are likewise minmax or not. Raise `NotShown`
+        if the rule does not apply to such a game, or if its steps are not all one formula.
+        """
+        player_ends = tuple(player.stop for player in game.players)
+        key = (self.algorithm.structure, player_ends, game.is_minmax)
+        if key not in self.cache.steps:
+            try:
+                self.cache.steps[key] = step_of(game, self.algorithm)
+            except Inapplicable as error:
+                _rule_name, _, complaint = str(error).partition(" ")
+                raise NotShown(f"it {complaint}") from None
+        return replace(self.cache.steps[key], settings=self.settings)
+
+    def stored_step_on(self, definition: GameDefinition) -> Graph:
+        """Return the rule's step for the game with this definition, as a certificate stores it."""
         return self.step_on(game_from(definition)).graph()
 
-    def map_on(self, definition: GameDefinition) -> Map:
-        return Map.of(self.step_on(game := game_from(definition)), game)
+    def update_map_on(self, definition: GameDefinition) -> Map:
+        """Return the rule's map from one state to the next, on the game with this definition."""
+        game = game_from(definition)
+        return Map.of(self.step_on(game), game)
 
     @functools.cached_property
-    def blocks(self) -> list[Block]:
-        """The rule as a linear method that rests where xi is 0. Any other raises `NotShown`."""
-        blocks = blocks_of(self.step_on(any_game(TRACED_SIZE, TRACED_SIZE)), TRACED_SIZE)
+    def coefficient_blocks(self) -> list[Block]:
+        """The rule's coefficients as a linear method: a block for each player, or one for both.
+
+        A linear method makes its next state from fixed multiples of z, its memory and values of xi.
+        `NotShown` is raised for any other rule, and for one that does not rest where xi is 0.
+        """
+        step = self.step_on(any_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE))
+        blocks = blocks_of(step, TRACED_PLAYER_SIZE)
         for block in blocks:
-            block.rest()
+            block.rest()  # This is called only to raise `NotShown` if there is no state of rest.
         return blocks
 
     @functools.cached_property
     def is_linear(self) -> bool:
-        return passes(lambda: self.blocks)
+        """Whether the rule steps by fixed multiples of z, memory and xi, and rests at xi = 0."""
+        return passes(lambda: self.coefficient_blocks)
 
     @functools.cached_property
-    def hardest_games(self) -> dict[Hashable, Any]:
-        """The linear games that have been found in each family, which two routes use."""
+    def hardest_games_cache(self) -> dict[LinearFamily, list[HardGame]]:
+        """The cache of the linear games on which this rule does worst, for each family searched.
+
+        It starts empty. The searches for a counterexample and for a lower bound on the rate both
+        use it. It is not a field, so that a copy of the case with other settings starts afresh.
+        """
         return {}
 
 
-def _rational(setting: float) -> Number:
-    """Return a setting exactly if it is a fraction, and otherwise as the float that a run takes."""
-    text = written(setting)
-    return text if node_of(text).op == Op.CONSTANT else float(setting)
+def _rational_setting(setting: float) -> Number:
+    """Return a rule's setting in a form that stands for a fraction, as exact proofs need.
+
+    A setting that was typed as a decimal or a fraction, such as 1/3, keeps its exact value. Any
+    other, such as 1/sqrt(2), is rounded to the float that a run takes.
+    """
+    as_typed = written(setting)
+    is_fraction = node_of(as_typed).op == Op.CONSTANT
+    return as_typed if is_fraction else float(setting)
 
 
-def first_move(update: Map) -> Node:
-    """Return the first variable after one step, as a function of the start."""
-    memory = dict(zip(update.memory, update.first_memory, strict=True))
-    return substitute(update.following[:1], memory)[0]
+def first_variable_after_one_step(update: Map) -> Node:
+    """Return z[0] after a rule's first step, as a formula in the start alone.
 
-
-class Proof(NamedTuple):
-    witness: LyapunovProof | RootsProof
-    rate: float | None
-
-
-class Refutation(NamedTuple):
-    witness: Counterexample
-    iterations: int  # for a run to show it
-    growth: float | None = None  # of a linear run, at each step; in floats
-
-
-class LowerBound(NamedTuple):
-    witness: LinearRun
-    factor: float
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What has been checked of one case."""
-
-    case: Case
-    proof: Proof | None = None
-    refutation: Refutation | None = None
-    failure: Failure | None = None  # of the refutation's run
-    lower: LowerBound | None = None
-    reason: str | None = None  # why it is open
-
-    @property
-    def verdict(self) -> Conclusion:
-        return (
-            Conclusion.PROVED
-            if self.proof
-            else Conclusion.REFUTED
-            if self.refutation
-            else Conclusion.OPEN
-        )
-
-    @property
-    def rate(self) -> float | None:
-        return self.proof.rate if self.proof else None
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return {
-            "class": self.case.cell.game.label,
-            "algorithm": self.case.cell.label,
-            "verdict": self.verdict,
-            "rate": self.rate,
-            "lower": self.lower and self.lower.factor,
-            "failure": self.failure and self.failure.value,
-        }
-
-    @property
-    def theorem(self) -> Theorem:
-        refutation = self.refutation.witness if self.refutation else None
-        attained = self.lower.witness if self.lower else None
-        return Theorem(
-            game_class=self.case.game_class.as_json(),
-            algorithm=self.case.cell.label,
-            options=options_of(self.case.algorithm),
-            settings=dict(self.case.settings),
-            verdict=self.verdict,
-            rate=self.rate,
-            proof=self.proof.witness if self.proof else None,
-            failure=self.failure,
-            refutation=refutation,
-            lower=self.lower.factor if self.lower else None,
-            attained=None if attained is refutation else attained,
-        )
+    The memory is replaced by its first value, which is itself a formula in the start.
+    """
+    first_memory = dict(zip(update.memory, update.first_memory, strict=True))
+    return substitute(update.following[:1], first_memory)[0]

@@ -1,11 +1,12 @@
-"""Figures of a challenge over one setting or two."""
+"""The charts of a challenge's sweep: rates along one axis, or a map of verdicts over two."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -18,20 +19,26 @@ from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
 from gamecli.figures.output import draw_own
 from gamecli.figures.parts.grids import edges_of, positions
 from gamecli.figures.parts.panels import Panels
+from gamecli.json_types import JsonObject
+from gamecli.numeric import Floats
 from gamecli.results.folders.folder import Folder
 
-Entry: TypeAlias = Mapping[str, Any]  # a verdict or a boundary, as --json prints it
+# The keyword arguments of a matplotlib line, each of which has a type of its own.
+_LineStyle: TypeAlias = dict[str, Any]
+# The stored verdicts of each panel, in the order of the sweep, under the panel's title.
+_EntriesByPanel: TypeAlias = dict[str, list[JsonObject]]
 
-_COLOURS: dict[str, str] = {
+_VERDICT_COLOURS: dict[str, str] = {
     Conclusion.PROVED: "#009E73",
     Conclusion.REFUTED: "#D55E00",
     Conclusion.OPEN: "#BBBBBB",
 }
-_LINES: dict[str, dict[str, Any]] = {
+# The curves of a chart of rates, under the keys of a stored verdict that they plot.
+_CURVE_STYLES: dict[str, _LineStyle] = {
     "rate": {"color": "#0072B2", "label": "proved rate"},
     "lower": {"color": "black", "ls": ":", "label": "attained on a linear game"},
 }
-_BEST: dict[str, Any] = {
+_BEST_RATE_STYLE: _LineStyle = {
     "marker": "*",
     "ms": 10,
     "ls": "",
@@ -39,95 +46,164 @@ _BEST: dict[str, Any] = {
     "mec": "black",
     "mew": 0.5,
 }
+# A curve with more points than this has no dot on each.
+_MAX_DOTTED_POINTS = 30
+# The space below a panel's lowest point, as a fraction of the height from there to the top.
+_BOTTOM_MARGIN = 0.08
 
 
 def draw_sweep(
-    verdicts: Sequence[Entry], boundaries: Sequence[Entry], axes: Sequence[Axis], folder: Folder
+    entries: Sequence[JsonObject],
+    boundaries: Sequence[JsonObject],
+    sweep_axes: Sequence[Axis],
+    folder: Folder,
 ) -> None:
-    """Draw the chart of a challenge's stored verdicts and boundaries, unless the folder has it."""
+    """Write the chart of a challenge's sweep into its folder, unless it is already there.
 
-    def title(entry: Entry) -> str:
-        return f"{entry['algorithm']} on {entry['class']}"
-
-    groups = {name: list(group) for name, group in itertools.groupby(verdicts, title)}
-    groups = dict(itertools.islice(groups.items(), PANELS_PER_PAGE))
-    text = "".join([*groups, *(axis.name for axis in axes)])
-    edges = [
-        (title(boundary), boundary[verdict], verdict)
-        for boundary in boundaries
-        for verdict in (Conclusion.PROVED, Conclusion.REFUTED)
-        if boundary[verdict] is not None
-    ]
-    if len(axes) == 2:
-        draw_own("phase", "map", text, folder, lambda d: _map(d, groups, axes))
+    `entries` are the stored verdicts, and `boundaries` the bisected changes of verdict. Two axes
+    give a map of the verdicts, and one gives curves of the rates. Each pair of a rule and a class
+    has a panel, for as many pairs as fit on one page.
+    """
+    all_panels = {title: list(group) for title, group in itertools.groupby(entries, _panel_title)}
+    entries_by_panel = dict(itertools.islice(all_panels.items(), PANELS_PER_PAGE))
+    label_text = "".join([*entries_by_panel, *(axis.name for axis in sweep_axes)])
+    if len(sweep_axes) == 2:
+        draw_own(
+            "phase",
+            "map",
+            label_text,
+            folder,
+            lambda drawing: _verdict_map(drawing, entries_by_panel, sweep_axes),
+        )
     else:
-        draw_own("exponents", "rates", text, folder, lambda d: _rates(d, groups, edges, axes[0]))
+        draw_own(
+            "exponents",
+            "rates",
+            label_text,
+            folder,
+            lambda drawing: _rates_chart(drawing, entries_by_panel, boundaries, sweep_axes[0]),
+        )
 
 
-def _swatches(groups: dict[str, list[Entry]], alpha: float = 1) -> list[tuple[Artist, str]]:
-    seen = {entry["verdict"] for group in groups.values() for entry in group}
+def _panel_title(entry: JsonObject) -> str:
+    """Return the title of the panel for a stored verdict or boundary, such as "gd on monotone"."""
+    return f"{entry['algorithm']} on {entry['class']}"
+
+
+def _verdict_legend(
+    entries_by_panel: _EntriesByPanel, opacity: float = 1
+) -> list[tuple[Artist, str]]:
+    """Return a legend's coloured patch and label for each verdict that occurs in any panel."""
+    verdicts = {entry["verdict"] for entries in entries_by_panel.values() for entry in entries}
     return [
-        (Patch(color=c, alpha=alpha, lw=0), name) for name, c in _COLOURS.items() if name in seen
+        (Patch(color=colour, alpha=opacity, lw=0), verdict)
+        for verdict, colour in _VERDICT_COLOURS.items()
+        if verdict in verdicts
     ]
 
 
-def _map(drawing: Drawing, groups: dict[str, list[Entry]], along: Sequence[Axis]) -> Figure:
-    panels = Panels(drawing, len(groups), "Convergence on the whole class", share=True)
-    for axes, (title, entries) in zip(panels.axes, groups.items(), strict=True):
-        (x, across), (y, up) = (
-            positions(axes, side, own.values) for side, own in zip("xy", along, strict=True)
-        )
-        colours = np.reshape(
-            [to_rgb(_COLOURS[entry["verdict"]]) for entry in entries], (len(x), len(y), 3)
-        )
-        edges = edges_of(x, axes.get_xscale()), edges_of(y, axes.get_yscale())
-        axes.pcolormesh(*edges, colours[np.ix_(across, up)].swapaxes(0, 1))
+def _verdict_map(
+    drawing: Drawing, entries_by_panel: _EntriesByPanel, sweep_axes: Sequence[Axis]
+) -> Figure:
+    """Return a figure that colours each cell of a sweep over two axes by its verdict.
+
+    Each pair of a rule and a class has a panel. In its entries the second axis varies fastest.
+    """
+    x_axis, y_axis = sweep_axes
+    panels = Panels(drawing, len(entries_by_panel), "Convergence on the whole class", share=True)
+    for axes, (title, entries) in zip(panels.axes, entries_by_panel.items(), strict=True):
+        x, x_order = positions(axes, "x", x_axis.values)
+        y, y_order = positions(axes, "y", y_axis.values)
+        colours = [to_rgb(_VERDICT_COLOURS[entry["verdict"]]) for entry in entries]
+        sorted_colours = np.reshape(colours, (len(x), len(y), 3))[np.ix_(x_order, y_order)]
+        x_edges = edges_of(x, axes.get_xscale())
+        y_edges = edges_of(y, axes.get_yscale())
+        axes.pcolormesh(x_edges, y_edges, sorted_colours.swapaxes(0, 1))
         axes.set(box_aspect=1)
         panels.title(axes, title)
-    panels.label(along[0].name, along[1].name)
-    panels.legend(_swatches(groups))
+    panels.label(x_axis.name, y_axis.name)
+    panels.legend(_verdict_legend(entries_by_panel))
     return panels.figure
 
 
-def _rates(
+def _rates_chart(
     drawing: Drawing,
-    groups: dict[str, list[Entry]],
-    edges: Sequence[tuple[str, float, str]],
-    along: Axis,
+    entries_by_panel: _EntriesByPanel,
+    boundaries: Sequence[JsonObject],
+    sweep_axis: Axis,
 ) -> Figure:
-    panels, legend = Panels(drawing, len(groups), "The worst factor a step, on the whole class"), {}
-    for axes, (title, entries) in zip(panels.axes, groups.items(), strict=True):
-        x, order = positions(axes, "x", along.values)
-        rows = [entries[i] for i in order]
-        verdicts = sorted(
-            [
-                *zip(x, (row["verdict"] for row in rows), strict=True),
-                *((at, v) for name, at, v in edges if name == title),
-            ]
-        )
-        for (a, left), (b, right) in itertools.pairwise(verdicts):
-            axes.axvspan(
-                a, b, color=_COLOURS[left if left == right else Conclusion.OPEN], alpha=0.2, lw=0
-            )
+    """Return a figure of the proved rate, and of the lower bound on it, along a sweep's one axis.
+
+    Each pair of a rule and a class has a panel. Its background is shaded by verdict, up to the
+    bisected `boundaries`, and its best proved rate is starred and stated in its title.
+    """
+    panels = Panels(drawing, len(entries_by_panel), "The worst factor a step, on the whole class")
+    lines_by_label: dict[str, Line2D] = {}
+    for axes, (title, unsorted_entries) in zip(panels.axes, entries_by_panel.items(), strict=True):
+        x, order = positions(axes, "x", sweep_axis.values)
+        entries = [unsorted_entries[i] for i in order]
+        panel_boundaries = [boundary for boundary in boundaries if _panel_title(boundary) == title]
+        _shade_by_verdict(axes, x, entries, panel_boundaries)
         axes.axhline(1, color="0.6", lw=0.5)
-        curves = {key: np.array([row[key] for row in rows], float) for key in _LINES}
-        for key, values in curves.items():
-            if not np.isnan(values).all():
-                # A straight line would cross 1 in the wrong place, so it is left out there.
-                gaps = np.flatnonzero(np.diff(values > 1)) + 1
-                line = np.insert(np.array([x, values]), gaps, np.nan, axis=1)
-                (legend[_LINES[key]["label"]],) = axes.plot(
-                    *line, marker="." * (len(x) <= 30), **_LINES[key]
-                )
-        if not np.isnan(rates := curves["rate"]).all():
+
+        # A missing rate or lower bound is None, which becomes NaN.
+        curves = {key: np.array([entry[key] for entry in entries], float) for key in _CURVE_STYLES}
+        for key, style in _CURVE_STYLES.items():
+            if not np.isnan(curves[key]).all():
+                lines_by_label[style["label"]] = _plot_broken_at_one(axes, x, curves[key], style)
+
+        rates = curves["rate"]
+        if not np.isnan(rates).all():
             best = int(np.nanargmin(rates))
-            axes.plot(x[best], rates[best], gid="best", **_BEST)
-            legend["best proved"] = Line2D([], [], **_BEST)
-            title += f"\nbest: {shown(rates[best])} at {along.name} = {along.values[order[best]]}"
-            top, least = min(axes.get_ylim()[1], 2 - rates[best]), np.nanmin([*curves.values()])
-            axes.set_ylim(least - 0.08 * (top - least), top)
+            axes.plot(x[best], rates[best], gid="best", **_BEST_RATE_STYLE)
+            lines_by_label["best proved"] = Line2D([], [], **_BEST_RATE_STYLE)
+            best_setting = sweep_axis.values[order[best]]
+            title += f"\nbest: {shown(rates[best])} at {sweep_axis.name} = {best_setting}"
+            _zoom_to_rates(axes, rates[best], np.nanmin(list(curves.values())))
         axes.margins(x=0)
         panels.title(axes, title)
-    panels.label(along.name, "factor")
-    panels.legend([*((handle, name) for name, handle in legend.items()), *_swatches(groups, 0.3)])
+    panels.label(sweep_axis.name, "factor")
+    line_legend = [(line, label) for label, line in lines_by_label.items()]
+    panels.legend([*line_legend, *_verdict_legend(entries_by_panel, opacity=0.3)])
     return panels.figure
+
+
+def _shade_by_verdict(
+    axes: Axes, x: Floats, entries: list[JsonObject], boundaries: list[JsonObject]
+) -> None:
+    """Shade a panel's background between each two neighbouring decided values of a setting.
+
+    `entries` has the stored verdict at each position in `x`. Each of the `boundaries` adds the
+    values at which a bisection last proved and last refuted. A band has the colour of its ends'
+    verdict if they agree, and that of "open" if they do not.
+    """
+    points = [(position, entry["verdict"]) for position, entry in zip(x, entries, strict=True)]
+    for boundary in boundaries:
+        for verdict in (Conclusion.PROVED, Conclusion.REFUTED):
+            if boundary[verdict] is not None:
+                points.append((boundary[verdict], verdict))
+    for (left, left_verdict), (right, right_verdict) in itertools.pairwise(sorted(points)):
+        band_verdict = left_verdict if left_verdict == right_verdict else Conclusion.OPEN
+        axes.axvspan(left, right, color=_VERDICT_COLOURS[band_verdict], alpha=0.2, lw=0)
+
+
+def _plot_broken_at_one(axes: Axes, x: Floats, rates: Floats, style: _LineStyle) -> Line2D:
+    """Plot rates of convergence against x, with a gap wherever they cross 1, and return the line.
+
+    A straight segment would cross 1 in the wrong place, and so misplace the limit of convergence.
+    """
+    crossings = np.flatnonzero(np.diff(rates > 1)) + 1
+    x_with_gaps, rates_with_gaps = np.insert(np.array([x, rates]), crossings, np.nan, axis=1)
+    marker = "." if len(x) <= _MAX_DOTTED_POINTS else ""
+    (line,) = axes.plot(x_with_gaps, rates_with_gaps, marker=marker, **style)
+    return line
+
+
+def _zoom_to_rates(axes: Axes, best_rate: float, lowest_point: float) -> None:
+    """Set a panel's vertical limits so that large factors of divergence do not flatten its rates.
+
+    The top is no further above 1 than the best proved rate is below 1, and the bottom is a little
+    under the lowest point that is plotted.
+    """
+    top = min(axes.get_ylim()[1], 2 - best_rate)
+    axes.set_ylim(lowest_point - _BOTTOM_MARGIN * (top - lowest_point), top)

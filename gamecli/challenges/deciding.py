@@ -5,134 +5,229 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from gamecli.algorithms import Plugin
 from gamecli.certificates.check import as_json
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.on_classes.first_order import any_game
 from gamecli.certificates.on_classes.theorems import Conclusion
-from gamecli.challenges.boundaries import Change, Side, changes_in, furthest_from
-from gamecli.challenges.cases import TRACED_SIZE, Case, Shared
-from gamecli.challenges.reports import Report, claim_of, report_of
+from gamecli.challenges.boundaries import SweepPoint, VerdictChange, furthest_from, verdict_changes
+from gamecli.challenges.cases import TRACED_PLAYER_SIZE, Case, Shared
+from gamecli.challenges.reports import CaseReport, case_report, certificate_claim
 from gamecli.challenges.routes import decide
 from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.config.load import Assignments
 from gamecli.config.sources import Config
 from gamecli.errors import InputError, MachineError
-from gamecli.experiments.dispatch.backends import Task
+from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.experiments.dispatch.processes import processes
 from gamecli.experiments.dispatch.resuming import compute_missing, load_json, save_json
+from gamecli.json_types import JsonObject
 from gamecli.progress import Monitor, Progress
 from gamecli.results.folders.folder import Folder
 from gamecli.results.folders.identity import hash_of, identity_of
 
+_Result = TypeVar("_Result")
+_Reloader: TypeAlias = Callable[["Source", str], "Challenge"]
+
+# The number of hexadecimal digits in the name of a stored chunk of work.
+_CHUNK_NAME_LENGTH = 24
+
 
 @dataclass(frozen=True)
 class Source:
-    """What a challenge is loaded from."""
+    """The inputs from which a challenge is loaded: its config, `--set` overrides and plugins."""
 
     config: Config
     assignments: Assignments = ()
     plugins: Sequence[Plugin] = ()
 
 
+class EdgeReport(TypedDict):
+    """The stored result of a bisection from one side of a change of verdict."""
+
+    value: float  # the furthest value on the axis at which that side's verdict was shown
+    claim: JsonObject | None  # the certificate's claim at that value
+
+
 class Challenge:
-    """A challenge's cases. Graphs cannot be pickled, so another process loads the source again."""
+    """A loaded challenge, whose cases can be decided one by one in any process."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self._shared = source, Shared()
+        """Load a challenge's config, and compute the hash that identifies its stored results."""
+        self.source = source
+        self._cache = Shared()
         self.experiment = load(source.config, Command.CHALLENGE, source.assignments, source.plugins)
         self.identity = identity_of(self.experiment, fingerprints=self._plugin_fingerprints())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _loaded_again, (self.source, self.identity.hash)
+    def __reduce__(self) -> tuple[_Reloader, tuple[Source, str]]:
+        """Pickle the challenge as its source and its hash, for another process to load afresh.
 
-    def report(self, number: int, monitor: Monitor) -> Report:
-        return report_of(decide(self._case(number)), number)
-
-    def edge(self, change: Change, side: Side, monitor: Monitor) -> dict[str, Any] | None:
-        """Return the value nearest the other side where this verdict holds, and its claim."""
-        low, high = (self._case(end.case) for end in change)
-        found = furthest_from(side, change, low, high, self.experiment.axes[0])
-        return {"value": found.value, "claim": claim_of(found.finding)} if found else None
-
-    def _case(self, number: int) -> Case:
-        return Case.of(self.experiment.cells[number], self._shared)
-
-    def _plugin_fingerprints(self) -> list[Any]:
-        """Return each plugin's bytecode and its step on a generic game, so that an edit is seen.
-
-        The cells' game only stands in for a class, and is too simple to show every edit of a rule.
+        The loaded challenge holds expression graphs, which cannot be pickled.
         """
-        found: list[Any] = []
-        cells = self.experiment.cells if self.experiment.plugins else []
-        for cell in {(cell.label, cell.algorithm.structure): cell for cell in cells}.values():
-            if not (rules := [rule for rule in cell.algorithm.rules if rule.source]):
+        return _reload_challenge, (self.source, self.identity.hash)
+
+    def decide_case(self, case_index: int, monitor: Monitor) -> CaseReport:
+        """Seek a proof or a counterexample for one case, and return all that is stored of it.
+
+        The progress `monitor` is unused, but every task is called with one.
+        """
+        return case_report(decide(self._case_at(case_index)), case_index)
+
+    def bisect_change(
+        self, change: VerdictChange, side: SweepPoint, monitor: Monitor
+    ) -> EdgeReport | None:
+        """Bisect between two neighbouring values of the sweep whose verdicts differ.
+
+        Return the value nearest to the other end at which the verdict of the end `side` is still
+        shown, with its claim for the certificate. Return None if bisection gets no further than
+        `side` itself. The progress `monitor` is unused, but every task is called with one.
+        """
+        low_case = self._case_at(change.low.case_index)
+        high_case = self._case_at(change.high.case_index)
+        edge = furthest_from(side, change, low_case, high_case, self.experiment.axes[0])
+        if edge is None:
+            return None
+        return EdgeReport(value=edge.value, claim=certificate_claim(edge.finding))
+
+    def _case_at(self, case_index: int) -> Case:
+        """Return the rule, settings and class of the config's cell at this index, as a case."""
+        return Case.of(self.experiment.cells[case_index], self._cache)
+
+    def _plugin_fingerprints(self) -> list[object]:
+        """Return plain data that changes when a plugin is edited, so that no stale result is used.
+
+        It has the bytecode of each rule that was passed as a Python function, and the traced step
+        of every algorithm that uses a plugin. The step is traced on the cell's game and also on a
+        larger one, since the cell's only stands in for a class, and is too simple to show every
+        edit. A step that cannot be traced is left out.
+        """
+        if not self.experiment.plugins:
+            return []
+        distinct_cells = {
+            (cell.label, cell.algorithm.structure): cell for cell in self.experiment.cells
+        }
+        fingerprints: list[object] = []
+        for cell in distinct_cells.values():
+            plugin_rules = [rule for rule in cell.algorithm.rules if rule.source]
+            if not plugin_rules:
                 continue
-            functions = (rule.function for rule in rules if rule.source == "python")
-            found += [_described(getattr(function, "__code__", None)) for function in functions]
-            for game in (cell.game, any_game(TRACED_SIZE, TRACED_SIZE)):
+            for rule in plugin_rules:
+                if rule.source == "python":  # Any other source is the hash of the plugin's file.
+                    code = getattr(rule.function, "__code__", None)
+                    fingerprints.append(_code_fingerprint(code))
+            for game in (cell.game, any_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE)):
                 with suppress(NotShown, ArithmeticError, InputError):
-                    found.append(as_json(Case.of(cell, self._shared).step_on(game).graph()))
-        return found
+                    step = Case.of(cell, self._cache).step_on(game)
+                    fingerprints.append(as_json(step.graph()))
+        return fingerprints
 
 
-def _described(code: object) -> Any:
-    """Return compiled code, or one of its constants, as plain data that any process agrees on."""
+def _code_fingerprint(code: object) -> object:
+    """Return a Python code object, or one of its constants, as plain data for hashing.
+
+    Every process must get the same data. So a code object, whose repr holds its address, becomes
+    its bytecode, names and constants; and a frozenset, whose order depends on the hash seed, is
+    sorted.
+    """
     if isinstance(code, CodeType):
-        return [code.co_code.hex(), code.co_names, [*map(_described, code.co_consts)]]
-    return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
+        constants = [_code_fingerprint(constant) for constant in code.co_consts]
+        return [code.co_code.hex(), code.co_names, constants]
+    if isinstance(code, frozenset):
+        return sorted(map(repr, code))
+    return repr(code)
 
 
-def _loaded_again(source: Source, expected_hash: str) -> Challenge:
-    if (challenge := Challenge(source)).identity.hash != expected_hash:
+def _reload_challenge(source: Source, expected_hash: str) -> Challenge:
+    """Load a challenge again in a worker process, as the way to unpickle it.
+
+    Raise `MachineError` if it no longer has the hash that it had in the process that sent it.
+    """
+    challenge = Challenge(source)
+    if challenge.identity.hash != expected_hash:
         raise MachineError("the config or a plugin has changed since the command began")
     return challenge
 
 
-class Decided(NamedTuple):
-    reports: list[Report]  # one for each case
-    boundaries: list[dict[str, Any]] | None
-    claims: list[Any]  # those of the cases, then those at the boundaries
+class ChallengeResults(NamedTuple):
+    """A decided challenge as plain data: its cases' reports, its boundaries and its claims."""
+
+    reports: list[CaseReport]  # one for each case
+    # One for each change of verdict, or None if verdicts change but not along one axis of numbers.
+    boundaries: list[JsonObject] | None
+    claims: list[JsonObject]  # for the certificate: the cases', then those at the boundaries
 
 
-def decide_all(challenge: Challenge, folder: Folder, jobs: int, progress: Progress) -> Decided:
-    """Decide the cases that the folder lacks, and then narrow each change of verdict."""
-    experiment, backend = challenge.experiment, processes(jobs, challenge)
+def decide_all(
+    challenge: Challenge, folder: Folder, jobs: int, progress: Progress
+) -> ChallengeResults:
+    """Decide every case of a challenge, and then narrow each change of verdict along its sweep.
 
-    def results(unit: str, works: Iterable[Callable[[Monitor], Any]]) -> list[Any]:
-        tasks = [
-            (folder.chunk(hash_of([unit, i])[:24]), Task(work, 1)) for i, work in enumerate(works)
-        ]
-        if tasks:
-            with progress(len(tasks), unit) as monitor:
-                compute_missing(tasks, save_json, backend, monitor)
-        return [load_json(path) for path, _ in tasks]
-
-    numbers = range(len(experiment.cells))
-    reports: list[Report] = results(
-        "cases", (functools.partial(challenge.report, n) for n in numbers)
-    )
+    The work is shared among `jobs` processes. Each piece is stored in the folder as it ends, and
+    what the folder already has is not done again. A change of verdict is bisected from each side
+    that is not open, and its boundary says how far that side was "proved" or "refuted".
+    """
+    experiment = challenge.experiment
+    backend = processes(jobs, challenge)
+    case_work = [functools.partial(challenge.decide_case, i) for i in range(len(experiment.cells))]
+    reports = _run_resumably("cases", case_work, folder, backend, progress)
     claims = [report["claim"] for report in reports]
-    changes = changes_in([report["verdict"] for report in reports], experiment.axes)
-    boundaries: dict[Change, dict[str, Any]] = {}
-    sides = [(c, side) for c in changes or () for side in c if side.verdict != Conclusion.OPEN]
-    edges = results("boundaries", (functools.partial(challenge.edge, *pair) for pair in sides))
-    for (change, side), edge in zip(sides, edges, strict=True):
-        report = reports[side.case]
-        blank = {
-            "class": report["verdict"]["class"],
-            "algorithm": report["verdict"]["algorithm"],
-            "setting": experiment.axes[0].name,
-            "proved": None,
-            "refuted": None,
-        }
-        boundaries.setdefault(change, blank)[side.verdict] = edge["value"] if edge else side.value
-        claims.append(edge["claim"] if edge else report["claim"])
-    return Decided(
-        reports,
-        None if changes is None else list(boundaries.values()),
-        [claim for claim in claims if claim],
+
+    changes = verdict_changes([report["verdict"] for report in reports], experiment.axes)
+    decided_sides = [
+        (change, side)
+        for change in changes or ()
+        for side in (change.low, change.high)
+        if side.verdict != Conclusion.OPEN
+    ]
+    edge_work = [
+        functools.partial(challenge.bisect_change, change, side) for change, side in decided_sides
+    ]
+    edges = _run_resumably("boundaries", edge_work, folder, backend, progress)
+
+    boundaries: dict[VerdictChange, JsonObject] = {}
+    for (change, side), edge in zip(decided_sides, edges, strict=True):
+        report = reports[side.case_index]
+        if edge is None:  # The bisection got no further than the sweep's own value.
+            edge = EdgeReport(value=side.value, claim=report["claim"])
+        if change not in boundaries:
+            boundaries[change] = {
+                "class": report["verdict"]["class"],
+                "algorithm": report["verdict"]["algorithm"],
+                "setting": experiment.axes[0].name,
+                "proved": None,
+                "refuted": None,
+            }
+        boundaries[change][side.verdict] = edge["value"]
+        claims.append(edge["claim"])
+    return ChallengeResults(
+        reports=reports,
+        boundaries=None if changes is None else list(boundaries.values()),
+        claims=[claim for claim in claims if claim],
     )
+
+
+def _run_resumably(
+    stage: str,
+    functions: Iterable[Callable[[Monitor], _Result]],
+    folder: Folder,
+    backend: Backend,
+    progress: Progress,
+) -> list[_Result]:
+    """Return each function's result in order, calling only those whose results the folder lacks.
+
+    The backend makes the calls, and each result is stored as a chunk of JSON as soon as it is
+    ready. A chunk is named by the `stage`, such as "cases", and the function's position, so the
+    order must be the same when the command resumes. The stage is also the unit that the progress
+    bar shows.
+    """
+    tasks = []
+    for i, function in enumerate(functions):
+        path = folder.chunk(hash_of([stage, i])[:_CHUNK_NAME_LENGTH])
+        tasks.append((path, Task(function, 1)))
+    if tasks:
+        with progress(len(tasks), stage) as monitor:
+            compute_missing(tasks, save_json, backend, monitor)
+    return [load_json(path) for path, _ in tasks]

@@ -1,17 +1,17 @@
-"""A challenge's folder: its verdicts, certificate, proofs, counterexamples and figures."""
+"""Writing a challenge's folder: its verdicts, certificate, proofs, counterexamples and figures."""
 
 import tempfile
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from gamecli.certificates.check import FORMAT
-from gamecli.challenges.deciding import Challenge, Decided, decide_all
+from gamecli.challenges.deciding import Challenge, ChallengeResults, decide_all
 from gamecli.challenges.verdict_tables import table_of
 from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.experiments import Resources, execute
 from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.json_types import JsonObject
 from gamecli.progress import Progress
 from gamecli.results.folders import files
 from gamecli.results.folders.folder import Folder, hold_folder
@@ -19,7 +19,8 @@ from gamecli.results.folders.identity import default_directory
 from gamecli.results.manifest import CERTIFICATE, VERDICTS
 from gamecli.results.text import tables
 
-_MOST_FIGURES = 12  # of counterexamples; each config draws its own
+# Only this many counterexamples are drawn. Running the config of any other draws its figure.
+_MAX_COUNTEREXAMPLE_FIGURES = 12
 
 
 def publish(
@@ -30,61 +31,82 @@ def publish(
     force: bool,
     jobs: int | None,
     with_figures: bool,
-) -> dict[str, Any]:
-    """Decide whatever the folder does not yet hold, and return what `--json` prints."""
+) -> JsonObject:
+    """Decide a challenge into a folder of results, and return what `--json` prints.
+
+    Work that the folder already holds is reused, but `force` has finished results computed again.
+    With no `directory` the challenge's default one is used. The result has the "directory", the
+    "verdicts" and the "boundaries", and each verdict's paths to its counterexample and its proof
+    include the directory.
+    """
     identity = challenge.identity
     directory = directory or default_directory(challenge.experiment, identity)
     # Each process has one thread, so the floats of a search do not depend on the number of jobs.
     with (
-        limited_to(jobs) as count,
+        limited_to(jobs) as process_count,
         limited_to(1),
         hold_folder(identity, directory, force) as folder,
     ):
         if not folder.is_complete:
-            _store(decide_all(challenge, folder, count, progress), folder)
-        found = folder.read_json(VERDICTS)
+            _write_results(decide_all(challenge, folder, process_count, progress), folder)
+        stored = folder.read_json(VERDICTS)
         if with_figures:
-            _draw(challenge, found, folder)
-    for verdict in found["verdicts"]:
+            _draw_figures(challenge, stored, folder)
+    for entry in stored["verdicts"]:
         for key in ("config", "proof"):
-            verdict[key] = verdict[key] and str(directory / verdict[key])
-    return {"directory": str(directory), **found}
+            if entry[key]:
+                entry[key] = str(directory / entry[key])
+    return {"directory": str(directory), **stored}
 
 
-def _store(decided: Decided, folder: Folder) -> None:
-    verdicts = [report["verdict"] for report in decided.reports]
+def _write_results(results: ChallengeResults, folder: Folder) -> None:
+    """Write a decided challenge's proofs, counterexamples, certificate, tables and verdicts.
+
+    They go to a staging directory first, and enter the folder only once all are written.
+    """
+    entries = [report["verdict"] for report in results.reports]
     with folder.staging() as stage:
-        for report in decided.reports:
-            for name, text in report["files"].items():
-                (stage / name).parent.mkdir(exist_ok=True)
-                files.write_text(stage / name, text)
-        certificate = {"format": FORMAT, "games": [], "challenges": decided.claims}
+        for report in results.reports:
+            for path, text in report["files"].items():
+                (stage / path).parent.mkdir(exist_ok=True)
+                files.write_text(stage / path, text)
+        certificate = {"format": FORMAT, "games": [], "challenges": results.claims}
         files.write_json(stage / CERTIFICATE, certificate, indent=1)
-        table, note = table_of(verdicts)
+        table, note = table_of(entries)
         files.write_text(stage / "table.md", tables.as_markdown(table, note))
         files.write_text(stage / "table.tex", tables.as_latex(table, note))
-        found = {"verdicts": verdicts, "boundaries": decided.boundaries}
-        files.write_json(stage / VERDICTS, found, indent=1)
+        stored = {"verdicts": entries, "boundaries": results.boundaries}
+        files.write_json(stage / VERDICTS, stored, indent=1)
 
 
-def _draw(challenge: Challenge, found: dict[str, Any], folder: Folder) -> None:
-    if axes := challenge.experiment.axes:
-        from gamecli.challenges.charts import draw_sweep  # matplotlib is slow to import
+def _draw_figures(challenge: Challenge, stored: JsonObject, folder: Folder) -> None:
+    """Draw those of a challenge's figures that its folder lacks, from its stored verdicts.
 
-        draw_sweep(found["verdicts"], found["boundaries"] or [], axes, folder)
+    A sweep gets one chart. Any other challenge gets a figure for each of its first counterexamples.
+    """
+    sweep_axes = challenge.experiment.axes
+    if sweep_axes:
+        from gamecli.challenges.charts import draw_sweep  # matplotlib is slow to import.
+
+        draw_sweep(stored["verdicts"], stored["boundaries"] or [], sweep_axes, folder)
         return
-    configs = [verdict["config"] for verdict in found["verdicts"] if verdict["config"]]
-    for name in configs[:_MOST_FIGURES]:
-        if folder.lacks_figure(str(PurePosixPath(name).with_suffix(".png"))):
-            _run_and_draw(folder.path / name, challenge, folder)
+    config_paths = [entry["config"] for entry in stored["verdicts"] if entry["config"]]
+    for path in config_paths[:_MAX_COUNTEREXAMPLE_FIGURES]:
+        if folder.lacks_figure(str(PurePosixPath(path).with_suffix(".png"))):
+            _draw_counterexample(folder.path / path, challenge, folder)
 
 
-def _run_and_draw(config: Path, challenge: Challenge, folder: Folder) -> None:
-    """Run a counterexample as `gamecli run` would, and draw it from those results."""
-    from gamecli import figures  # matplotlib is slow to import
+def _draw_counterexample(config: Path, challenge: Challenge, folder: Folder) -> None:
+    """Run a counterexample's config as `gamecli run` would, and save its first figure beside it.
+
+    The run's results are discarded, and the figure is marked as belonging to the challenge's
+    folder.
+    """
+    from gamecli import figures  # matplotlib is slow to import.
 
     experiment = load(config, Command.RUN, plugins=challenge.source.plugins)
     with tempfile.TemporaryDirectory() as scratch:
         results = execute(experiment, Path(scratch), Resources(jobs=1))
-        drawing = replace(figures.plan_named(results, experiment.figures)[0], stem=config.stem)
+        first_drawing = figures.plan_named(results, experiment.figures)[0]
+        drawing = replace(first_drawing, stem=config.stem)
         figures.draw(results, [drawing], config.parent, belongs_to=folder.manifest["hash"])

@@ -1,7 +1,7 @@
 """All that is stored of one case: its verdict, its claim, and its proof or counterexample."""
 
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import yaml
 
@@ -9,69 +9,112 @@ from gamecli.algorithms import Algorithm
 from gamecli.certificates.check import as_json
 from gamecli.certificates.numbers import written
 from gamecli.certificates.on_classes.counterexamples import AttractingCycle, ExactOrbit
-from gamecli.challenges.cases import Finding
+from gamecli.challenges.findings import Finding, Refutation
 from gamecli.challenges.written_proofs import markup
-from gamecli.challenges.written_proofs.theorems import written_out
+from gamecli.challenges.written_proofs.theorems import theorem_and_proof
+from gamecli.json_types import JsonObject
 from gamecli.results.folders import files
 
 
-class Report(TypedDict):
-    verdict: dict[str, Any]  # as --json prints it, but with paths from the results' folder
-    claim: Any  # for the certificate; None if nothing was shown
-    files: dict[str, str]  # the text at each path
+class CaseReport(TypedDict):
+    """The result for one rule on one class, as plain data that can be stored as JSON."""
+
+    verdict: JsonObject  # as `--json` prints it, but with paths relative to the results' folder
+    claim: JsonObject | None  # the certificate's entry, or None if nothing was shown
+    files: dict[str, str]  # the text to write at each relative path
 
 
-def report_of(found: Finding, number: int) -> Report:
-    """Return the report of the case at this place, counted from 0."""
-    cell, paths, texts = found.case.cell, dict.fromkeys(("config", "proof")), {}
-    stem = f"{number + 1}-{files.slug(cell.label)}-{files.slug(cell.game.label)}"
-    if found.refutation:
-        paths["config"] = name = f"counterexamples/{stem}.yaml"
-        texts[name] = _config(found)
-    if found.proof:
-        pieces = list(written_out(found.case, found.proof))
-        paths["proof"] = name = f"proofs/{stem}.md"
-        texts[name] = markup.as_markdown(pieces)
+def case_report(finding: Finding, case_index: int) -> CaseReport:
+    """Return a decided case's verdict, its certificate claim, and the text of its files.
+
+    A refutation has a config that runs the counterexample, and a proof is written out in Markdown
+    and LaTeX. The files are named by the case's number, counted from 1, its rule and its class.
+    """
+    cell = finding.case.cell
+    stem = f"{case_index + 1}-{files.slug(cell.label)}-{files.slug(cell.game.label)}"
+    texts = {}
+    config_path = None
+    proof_path = None
+    if finding.refutation:
+        config_path = f"counterexamples/{stem}.yaml"
+        texts[config_path] = _counterexample_yaml(finding, finding.refutation)
+    if finding.proof:
+        pieces = list(theorem_and_proof(finding.case, finding.proof))
+        proof_path = f"proofs/{stem}.md"
+        texts[proof_path] = markup.as_markdown(pieces)
         texts[f"proofs/{stem}.tex"] = markup.as_latex(pieces)
-    verdict = found.summary | paths | {"reason": found.reason, "settings": dict(cell.settings)}
-    return Report(verdict=verdict, claim=claim_of(found), files=texts)
+    entry = {
+        **finding.summary,
+        "config": config_path,
+        "proof": proof_path,
+        "reason": finding.reason,
+        "settings": dict(cell.settings),
+    }
+    return CaseReport(verdict=entry, claim=certificate_claim(finding), files=texts)
 
 
-def claim_of(found: Finding) -> Any:
-    """Return the finding's entry in a certificate, or None if it claims nothing."""
-    return as_json(found.theorem) if found.theorem.claims_anything else None
+def certificate_claim(finding: Finding) -> JsonObject | None:
+    """Return a finding as a certificate stores it, or None if it is open and bounds no rate."""
+    theorem = finding.theorem
+    if not theorem.claims_anything:
+        return None
+    claim: JsonObject = as_json(theorem)
+    return claim
 
 
-def _config(found: Finding) -> str:
-    assert found.refutation
-    witness, cell = found.refutation.witness, found.case.cell
+def _counterexample_yaml(finding: Finding, refutation: Refutation) -> str:
+    """Return the text of a config with which `gamecli run` shows a counterexample's failure.
+
+    It has the game, the rule and the start, under a comment that says what is proved of the run.
+    """
+    case = finding.case
+    witness = refutation.witness
     config = {
-        "game": {"label": f"a {found.case.game_class.name} game", **witness.game},
-        "algorithm": _plain(cell.algorithm),
+        "game": {"label": f"a {case.game_class.name} game", **witness.game},
+        "algorithm": _algorithm_entry(case.algorithm),
+        # Reading each entry as YAML turns a decimal into a number, and leaves a fraction as text.
         "start": [yaml.safe_load(str(x)) for x in witness.start],
-        "iterations": found.refutation.iterations,
+        "iterations": refutation.iterations,
     }
     if len(witness.start) == 2 and isinstance(witness, AttractingCycle | ExactOrbit):
         config["figures"] = ["series"]
-    plugin = " Give `gamecli run` the rule's --plugin." * any(
-        rule.source for rule in cell.algorithm.rules
-    )
+    comment = f"# From this start, xi is proved not to tend to 0: {finding.failure}."
+    if case.uses_plugin:
+        comment += " Give `gamecli run` the rule's --plugin."
     text = yaml.safe_dump(
         config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200
     )
-    claim = f"From this start, xi is proved not to tend to 0: {found.failure}."
-    return f"# {claim}{plugin}\n{text}"
+    return f"{comment}\n{text}"
 
 
-def _plain(algorithm: Algorithm) -> dict[str, Any]:
-    """With numbers in place of any formulas in the class's constants."""
+def _algorithm_entry(algorithm: Algorithm) -> JsonObject:
+    """Return an algorithm, with any inner ones, as an entry for a config with no class of games.
 
-    def exactly(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: exactly(own) for key, own in value.items() if own is not None}
-        if isinstance(value, list):
-            return [*map(exactly, value)]
-        return written(value) if isinstance(value, float) else value
+    A setting that was typed in terms of the class's constants, such as 1/(2*L), is replaced by its
+    exact value, because the counterexample's game does not define them.
+    """
+    inner_entries = {
+        name: _algorithm_entry(algorithm.options[name]) for name in algorithm.rule.inner_options
+    }
+    without_formulas = replace(algorithm, derived={})
+    return _exact_mapping(without_formulas.plain()) | inner_entries
 
-    inner = {name: _plain(algorithm.options[name]) for name in algorithm.rule.inner_options}
-    return dict(exactly(replace(algorithm, derived={}).plain()) | inner)
+
+def _exact_mapping(mapping: JsonObject) -> JsonObject:
+    """Return a mapping from a config with its None values left out, and its floats made exact."""
+    return {key: _exact_value(value) for key, value in mapping.items() if value is not None}
+
+
+def _exact_value(value: object) -> object:
+    """Return a value from a config with each float in it in a form that reads back exactly.
+
+    A float that was typed as a formula, such as 1/3, becomes the text of that formula. Lists and
+    mappings are converted item by item, and a mapping's None values are left out.
+    """
+    if isinstance(value, dict):
+        return _exact_mapping(value)
+    if isinstance(value, list):
+        return [_exact_value(item) for item in value]
+    if isinstance(value, float):
+        return written(value)
+    return value

@@ -1,28 +1,71 @@
-"""The routes to a verdict, in the order in which they are tried."""
+"""The routes to a verdict, in the order in which they are tried.
+
+A route is a search, which suggests candidates, and an exact check, which accepts or rejects each.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeAlias, TypeVar
 
 from gamecli import deadline
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.numbers import fraction_of
 from gamecli.certificates.on_classes.classes import Losses
 from gamecli.certificates.on_classes.theorems import Conclusion
-from gamecli.challenges.cases import Case, Finding, LowerBound, Proof, Refutation
-from gamecli.challenges.searches import coercive, linear_games, orbits, proving
+from gamecli.challenges.cases import Case
+from gamecli.challenges.findings import Finding, LowerBound, Proof, Refutation
+from gamecli.challenges.searches import (
+    attracting_cycles,
+    bilinear_rates,
+    coercive,
+    flips,
+    linear_games,
+    lyapunov_functions,
+)
 
 Candidate = TypeVar("Candidate", Proof, Refutation, LowerBound)
 
-_SECONDS_A_ROUTE = 60
+# The time that one route may spend on one case, for its search and its checks together.
+_SECONDS_PER_ROUTE = 60
 _ANY_OR_SHARED = (Losses.any, Losses.shared)
 _NOT_COERCIVE = (*_ANY_OR_SHARED, Losses.bilinear)
 
 
+def _is_open(finding: Finding) -> bool:
+    """Return whether convergence has so far been neither proved nor refuted."""
+    return finding.verdict == Conclusion.OPEN
+
+
+def _is_refuted(finding: Finding) -> bool:
+    """Return whether a counterexample to convergence has been found and checked."""
+    return finding.refutation is not None
+
+
+def _may_need_larger_games(finding: Finding) -> bool:
+    """Return whether searching linear games beyond the simplest may improve on what is known.
+
+    It cannot once the rule is refuted, or proved with no rate to bound. Nor can it where the
+    simplest games are as hard as any: for a linear method that treats both players alike, or for a
+    rule that is proved on bilinear games, which it splits by singular value.
+    """
+    case = finding.case
+    treats_players_alike = case.is_linear and len(case.coefficient_blocks) == 1
+    if treats_players_alike or finding.refutation:
+        return False
+    if finding.proof:
+        return bool(finding.rate) and case.game_class.losses is not Losses.bilinear
+    return True
+
+
+def _may_fail_on_larger_games(finding: Finding) -> bool:
+    """Return whether the verdict is open, and linear games beyond the simplest may refute it."""
+    return _is_open(finding) and _may_need_larger_games(finding)
+
+
 @dataclass(frozen=True)
 class Route(Generic[Candidate]):
-    """One way to add to a finding.
+    """A search and a check, which may add a proof, a refutation or a lower bound to a finding.
 
     `search` yields candidates, the best first, or raises `NotShown` if the rule does not suit it.
     `check` returns the finding with a candidate added, or raises `NotShown`. It runs the code that
@@ -31,95 +74,136 @@ class Route(Generic[Candidate]):
 
     search: Callable[[Finding], Iterable[Candidate]]
     check: Callable[[Finding, Candidate], Finding]
-    losses: tuple[Losses, ...]  # those of the classes that it is for
-    is_due: Callable[[Finding], bool] = lambda found: found.verdict == Conclusion.OPEN
+    loss_forms: tuple[Losses, ...]  # the route serves the classes whose losses have these forms
+    is_needed: Callable[[Finding], bool] = _is_open  # whether to try it, given what is known
 
-    def walk(self, found: Finding) -> Finding:
-        """Return the finding with the first candidate that passes its check, if any does."""
-        for candidate in self.search(found):
+    def extend(self, finding: Finding) -> Finding:
+        """Search for witnesses, and return the finding with the first that passes its exact check.
+
+        If none passes, the finding is returned as it is. A `NotShown` from the search propagates.
+        """
+        for candidate in self.search(finding):
             with suppress(NotShown):
-                return self.check(found, candidate)
-        return found
+                return self.check(finding, candidate)
+        return finding
 
 
-def _check_proof(found: Finding, proof: Proof) -> Finding:
+AnyRoute: TypeAlias = Route[Proof] | Route[Refutation] | Route[LowerBound]
+
+
+def _with_checked_proof(finding: Finding, proof: Proof) -> Finding:
+    """Check a proof of convergence exactly, and return the finding with it, or raise `NotShown`."""
     rate = None if proof.rate is None else fraction_of(proof.rate)
-    proof.witness.check(found.case.settings, found.case.game_class, rate)
-    return _keeping_lower(replace(found, proof=proof))
+    proof.witness.check(finding.case.settings, finding.case.game_class, rate)
+    return _without_unrelated_lower_bound(replace(finding, proof=proof))
 
 
-def _check_refutation(found: Finding, refutation: Refutation) -> Finding:
-    failure = refutation.witness.check(found.case.settings, found.case.game_class)
-    return _keeping_lower(replace(found, refutation=refutation, failure=failure))
+def _with_checked_refutation(finding: Finding, refutation: Refutation) -> Finding:
+    """Check a counterexample, and return the finding with it and with the way in which it fails.
+
+    Raise `NotShown` unless its game is proved to be in the class, and xi not to tend to 0.
+    """
+    failure = refutation.witness.check(finding.case.settings, finding.case.game_class)
+    refuted = replace(finding, refutation=refutation, failure=failure)
+    return _without_unrelated_lower_bound(refuted)
 
 
-def _check_lower(found: Finding, lower: LowerBound) -> Finding:
-    found = replace(found, lower=lower)
-    found.theorem.check_lower()
-    return found
+def _with_checked_lower_bound(finding: Finding, lower_bound: LowerBound) -> Finding:
+    """Check a lower bound on the rate, and return the finding with it in place of any other.
+
+    Raise `NotShown` unless its run is proved to be that slow, and to be of the verdict's own rule.
+    """
+    bounded = replace(finding, lower_bound=lower_bound)
+    bounded.theorem.check_lower()
+    return bounded
 
 
-def _keeping_lower(found: Finding) -> Finding:
-    """Drop a lower bound that is not shown to be about the step of the new verdict."""
+def _without_unrelated_lower_bound(finding: Finding) -> Finding:
+    """Check a finding's lower bound on the rate again after a new verdict, and drop it if it fails.
+
+    A certificate must show that the bound's run and the verdict's witness take the same step. They
+    are traced on different games, so that is not always possible.
+    """
+    if finding.lower_bound is None:
+        return finding
     try:
-        return _check_lower(found, found.lower) if found.lower else found
+        return _with_checked_lower_bound(finding, finding.lower_bound)
     except NotShown:
-        return replace(found, lower=None)
-
-
-def _may_need_larger_games(found: Finding) -> bool:
-    """Return whether larger linear games may be harder for the rule than the simplest are."""
-    treats_players_alike = found.case.is_linear and len(found.case.blocks) == 1
-    is_settled = found.proof and (not found.rate or found.case.game_class.losses is Losses.bilinear)
-    return not (treats_players_alike or is_settled or found.refutation)
-
-
-def _is_refuted(found: Finding) -> bool:
-    return found.refutation is not None
+        return replace(finding, lower_bound=None)
 
 
 PROOFS: list[Route[Proof]] = [
-    Route(proving.by_roots, _check_proof, (Losses.bilinear,)),
-    Route(proving.by_lyapunov_function, _check_proof, _ANY_OR_SHARED),
+    Route(bilinear_rates.candidate_proofs, _with_checked_proof, (Losses.bilinear,)),
+    Route(lyapunov_functions.candidate_proofs, _with_checked_proof, _ANY_OR_SHARED),
 ]
-ROUTES: list[Route[Any]] = [
-    Route(linear_games.failures_on_simplest, _check_refutation, _NOT_COERCIVE),
-    Route(linear_games.factors_on_simplest, _check_lower, _NOT_COERCIVE),
+ROUTES: list[AnyRoute] = [
+    Route(linear_games.refutations_on_simplest_games, _with_checked_refutation, _NOT_COERCIVE),
+    Route(linear_games.lower_bounds_on_simplest_games, _with_checked_lower_bound, _NOT_COERCIVE),
     *PROOFS,
     Route(
-        linear_games.failures_on_larger,
-        _check_refutation,
+        linear_games.refutations_on_larger_games,
+        _with_checked_refutation,
         _NOT_COERCIVE,
-        lambda found: found.verdict == Conclusion.OPEN and _may_need_larger_games(found),
+        is_needed=_may_fail_on_larger_games,
     ),
-    Route(linear_games.factors_on_larger, _check_lower, _NOT_COERCIVE, _may_need_larger_games),
-    Route(linear_games.factors_of_refutation, _check_lower, _NOT_COERCIVE, _is_refuted),
-    Route(orbits.on_a_bent_gradient, _check_refutation, _ANY_OR_SHARED),
-    Route(orbits.by_a_flip, _check_refutation, _ANY_OR_SHARED),
-    Route(coercive.failures, _check_refutation, (Losses.coercive,)),
+    Route(
+        linear_games.lower_bounds_on_larger_games,
+        _with_checked_lower_bound,
+        _NOT_COERCIVE,
+        is_needed=_may_need_larger_games,
+    ),
+    Route(
+        linear_games.lower_bounds_from_refutation,
+        _with_checked_lower_bound,
+        _NOT_COERCIVE,
+        is_needed=_is_refuted,
+    ),
+    Route(attracting_cycles.candidate_refutations, _with_checked_refutation, _ANY_OR_SHARED),
+    Route(flips.candidate_refutations, _with_checked_refutation, _ANY_OR_SHARED),
+    Route(coercive.candidate_refutations, _with_checked_refutation, (Losses.coercive,)),
 ]
-REFUTATIONS = [route for route in ROUTES if route.check is _check_refutation]
+REFUTATIONS = [route for route in ROUTES if route.check is _with_checked_refutation]
 
 
-def decide(case: Case, routes: Sequence[Route[Any]] = ROUTES) -> Finding:
-    """Walk the routes. An open case reports why its proof failed, before any other reason."""
-    found = Finding(case)
+def decide(case: Case, routes: Sequence[AnyRoute] = ROUTES) -> Finding:
+    """Try to prove or refute that a rule converges on a class, and return all that is shown.
+
+    Each route, a search with an exact check, is tried in turn if it suits the class and is still
+    needed. If the verdict stays open, the finding says why: the reason that a route to a proof gave
+    up, if one did, and otherwise the first reason that any route gave.
+    """
+    finding = Finding(case)
     if case.algorithm.average:
-        return replace(found, reason="a running mean is not judged")
+        return replace(finding, reason="a running mean is not judged")
     reasons: list[str] = []
     for route in routes:
-        if case.game_class.losses not in route.losses or not route.is_due(found):
+        if case.game_class.losses not in route.loss_forms or not route.is_needed(finding):
             continue
-        reason: str | None = "the search ran out of time"
-        try:
-            with deadline.at_most(_SECONDS_A_ROUTE):
-                found, reason = route.walk(found), None
-        except NotShown as unmet:
-            reason = str(unmet)
-        except ArithmeticError:
-            reason = "its step is undefined on a game of the class, or too long"
-        if reason:
-            reasons.insert(0 if route.check is _check_proof else len(reasons), reason)
-    if found.verdict != Conclusion.OPEN:
-        return found
-    return replace(found, reason=reasons[0] if reasons else "no proof or counterexample was found")
+        finding, reason = _try_route(route, finding)
+        if not reason:
+            continue
+        if route.check is _with_checked_proof:
+            reasons.insert(0, reason)
+        else:
+            reasons.append(reason)
+    if finding.verdict != Conclusion.OPEN:
+        return finding
+    reason = reasons[0] if reasons else "no proof or counterexample was found"
+    return replace(finding, reason=reason)
+
+
+def _try_route(route: AnyRoute, finding: Finding) -> tuple[Finding, str | None]:
+    """Run one search and its checks under a time limit, and return the finding and any complaint.
+
+    The complaint is None if the search ended normally, whether or not it added to the finding.
+    Otherwise it tells the user why the search gave up, and the finding is unchanged.
+    """
+    try:
+        with deadline.at_most(_SECONDS_PER_ROUTE):
+            return route.extend(finding), None
+    except NotShown as unmet_need:
+        return finding, str(unmet_need)
+    except ArithmeticError:
+        return finding, "its step is undefined on a game of the class, or too long"
+    # The deadline leaves its block silently when the time is up.
+    return finding, "the search ran out of time"

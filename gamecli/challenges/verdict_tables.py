@@ -1,35 +1,45 @@
-"""Verdicts in words, and as a table."""
+"""A challenge's stored verdicts in words, and as a table."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from gamecli.certificates.numbers import shown
 from gamecli.config.labels import ALL_DIGITS
+from gamecli.json_types import JsonObject
 from gamecli.results.text import tables, wording
 
 
-def outcome_of(verdict: Mapping[str, Any]) -> str:
-    """Return a verdict with its rate or its failure."""
-    if verdict["rate"]:
-        return f"{verdict['verdict']} at {shown(verdict['rate'])}"
-    return (
-        f"{verdict['verdict']} ({verdict['failure']})" if verdict["failure"] else verdict["verdict"]
-    )
+def outcome_of(entry: JsonObject) -> str:
+    """Return a stored verdict in words, such as "proved at 0.95", "refuted (cycles)" or "open"."""
+    verdict: str = entry["verdict"]
+    if entry["rate"]:
+        return f"{verdict} at {shown(entry['rate'])}"
+    if entry["failure"]:
+        return f"{verdict} ({entry['failure']})"
+    return verdict
 
 
-def settings_of(verdict: Mapping[str, Any]) -> str:
-    """Return a verdict's values on the axes in full, since it is about no nearby value."""
-    settings = verdict["settings"]
+def settings_of(entry: JsonObject) -> str:
+    """Return a stored verdict's values on the sweep's axes as text, such as "alpha=0.25".
+
+    Every digit is kept, since a verdict says nothing about any nearby value.
+    """
+    settings = entry["settings"]
     return wording.settings(settings, dict.fromkeys(settings, ALL_DIGITS))
 
 
-def table_of(verdicts: Sequence[Mapping[str, Any]]) -> tuple[tables.Table, str]:
-    """Return a table of the algorithms and their settings against the classes, and its note."""
-    classes = list(dict.fromkeys(verdict["class"] for verdict in verdicts))
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for verdict in verdicts:
-        row = rows.setdefault((verdict["algorithm"], settings_of(verdict)), {})
-        row[verdict["class"]] = outcome_of(verdict)
-    table = [[*names, *(row.get(name, "") for name in classes)] for names, row in rows.items()]
-    header = ["algorithm", "settings", *classes]
-    return tables.filled([header, *table]), "A number is the proved rate."
+def table_of(entries: Sequence[JsonObject]) -> tuple[tables.Table, str]:
+    """Return a challenge's stored verdicts as a table, and the note that goes with it.
+
+    After the header there is a row for each algorithm and its swept settings, and each class of
+    games has a column. The column of settings is left out if it is empty.
+    """
+    class_labels = list(dict.fromkeys(entry["class"] for entry in entries))
+    verdicts_by_row: dict[tuple[str, str], dict[str, str]] = {}
+    for entry in entries:
+        verdict_by_class = verdicts_by_row.setdefault((entry["algorithm"], settings_of(entry)), {})
+        verdict_by_class[entry["class"]] = outcome_of(entry)
+    rows = [["algorithm", "settings", *class_labels]]
+    for (algorithm, settings), verdict_by_class in verdicts_by_row.items():
+        verdicts = [verdict_by_class.get(label, "") for label in class_labels]
+        rows.append([algorithm, settings, *verdicts])
+    return tables.filled(rows), "A number is the proved rate."

@@ -1,4 +1,4 @@
-"""Whether a plugin takes the same step in every dimension.
+"""Testing whether a plugin takes the same step in every dimension.
 
 A theorem is about the step that was traced on a few variables, but a rule is Python, and may read
 how many there are. No finite test rules that out, so a written theorem states it as a hypothesis.
@@ -7,119 +7,144 @@ variables, the rule must move each copy as it would move that copy alone.
 """
 
 import functools
-import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from gamecli.algorithms import STEP, Algorithm, trace
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import node_of
 from gamecli.certificates.on_classes.classes import Losses
 from gamecli.challenges.cases import Case
+from gamecli.challenges.steppers import Stepper
 from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.formulas import as_float
 from gamecli.games import Game, read_game
 from gamecli.numeric import Floats
-from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.program import Program
 
-# The variables of each player. The games of `bilinear` have only the equal pairs.
+# These are the numbers of variables of x and of y. The games of `bilinear` have only equal ones.
 _EQUAL_SIZES = [(n, n) for n in (2, 3, 4, 5, 6, 7, 50, 500, 600_000)]
 _UNEQUAL_SIZES = [(1, 2), (3, 2), (3, 4), (5, 4), (4, 7), (1, 12), (16, 1), (40, 60)]
-_ALWAYS_RUNS_ON = 32  # variables; on more, a rule may pass a limit
-_TOLERANCE = 1e-7
-_TINY_STEP = 1e-3  # A setting under this times 1/L moves a run too little for floats to compare.
+# A rule must run on up to this many variables. On more, it may be refused for passing a limit.
+_MAX_REQUIRED_SIZE = 32
+# Two runs agree if they differ by at most this, relative to the size of their iterates.
+_RELATIVE_TOLERANCE = 1e-7
+# A setting under this times 1/L moves a run too little for floats to compare.
+_TINY_STEP = 1e-3
 
 
-def check_same_in_every_dimension(case: Case) -> None:
-    """Demand that no size is found at which a plugin steps otherwise. Built-in rules never do."""
-    if any(rule.source for rule in case.algorithm.rules):
+def check_plugin_ignores_dimension(case: Case) -> None:
+    """Raise `NotShown` if the rule is a plugin whose step is seen to depend on the game's size.
+
+    Built-in rules never depend on it, so they are not tested.
+    """
+    if case.uses_plugin:
         compare_sizes(case)
 
 
 def compare_sizes(case: Case) -> None:
-    """Demand that the rule, at the case's settings, moves copies of a game as it moves one."""
+    """Raise `NotShown` unless a rule moves many copies of a game as it moves each copy alone.
+
+    The copies are of a game with one variable a player, and make up games of many sizes. On each,
+    the rule takes a few steps in floats from a random start, at the case's settings. A large size
+    at which the rule cannot be traced is skipped.
+    """
     is_bilinear = case.game_class.losses is Losses.bilinear
-    settings = [as_float(node_of(x)) for x in case.settings.values()]
-    L = float(case.game_class.L)
-    scales = {L, *(1 / abs(x) for x in settings if 0 < abs(x) * L < _TINY_STEP)}
+    settings = [as_float(node_of(setting)) for setting in case.settings.values()]
+    game_scales = _game_scales(float(case.game_class.L), settings)
+    sizes = _EQUAL_SIZES if is_bilinear else sorted(_EQUAL_SIZES + _UNEQUAL_SIZES)
     rng = np.random.default_rng(0)
-    for first, second in _EQUAL_SIZES if is_bilinear else sorted(_EQUAL_SIZES + _UNEQUAL_SIZES):
+    for x_size, y_size in sizes:
         try:
-            one, many = _stepper(case, 1, 1), _stepper(case, first, second)
+            one_copy = _stepper_on_copies(case, 1, 1)
+            all_copies = _stepper_on_copies(case, x_size, y_size)
         except InputError:
-            if first + second > _ALWAYS_RUNS_ON:
+            if x_size + y_size > _MAX_REQUIRED_SIZE:
                 continue  # A run would be refused there too, as when it loops over the entries.
-            raise NotShown(f"it cannot run on {first} + {second} variables, or on 1 + 1") from None
-        # Large entries reach any clipping, and small ones are compared on their own scale.
-        starts = rng.standard_normal((2, max(first, second)))
-        starts *= 10 ** rng.uniform(-3, 6, starts.shape[1])
-        whole = np.r_[starts[0, :first], starts[1, :second]][:, None]
+            raise NotShown(f"it cannot run on {x_size} + {y_size} variables, or on 1 + 1") from None
+        starts = _random_starts(max(x_size, y_size), rng)
+        joint_start = _joined(starts, x_size, y_size)[:, None]
         # The oldest memory has had its effect after a step for each number that one copy keeps.
-        steps = 3 + one.memory_size
-        for scale in scales:
-            ends = many.after(steps, [scale, *settings], whole)[:, 0]
-            alone = one.after(steps, [scale, *settings], starts)
-            sizes = np.maximum(abs(starts), abs(alone)).max(axis=0)
-            if is_bilinear:  # An iterative solver is accurate only beside the largest entry.
-                sizes[:] = sizes.max()
-            errors = abs(ends - np.r_[alone[0, :first], alone[1, :second]])
-            allowed = _TOLERANCE * np.r_[sizes[:first], sizes[:second]]
+        steps = 3 + one_copy.memory_size
+        for scale in game_scales:
+            constants = [scale, *settings]
+            together = all_copies.iterates_after(steps, constants, joint_start)[:, 0]
+            alone = one_copy.iterates_after(steps, constants, starts)
+            errors = abs(together - _joined(alone, x_size, y_size))
+            allowed = _joined(_allowed_errors(starts, alone, is_bilinear), x_size, y_size)
             demand(
                 ((errors <= allowed) | ~np.isfinite(allowed)).all(),
-                f"it depends on the number of variables, as on {first} + {second} of them",
+                f"it depends on the number of variables, as on {x_size} + {y_size} of them",
             )
 
 
-@functools.cache
-def _copies(first: int, second: int, is_bilinear: bool) -> Game:
-    """Return a game in which each entry of x meets at most the same entry of y."""
-    formulas: dict[str, object] = {"losses": ["0.35*scale*x @ x", "0.2*scale*y @ y"]}
+def _game_scales(L: float, settings: list[float]) -> set[float]:
+    """Return the factors by which to scale a test game's losses, so that every setting matters.
+
+    The class's Lipschitz constant L is always one. A setting that is tiny beside 1/L would move a
+    run too little for floats to compare, so its reciprocal is another.
+    """
+    tiny_settings = [setting for setting in settings if 0 < abs(setting) * L < _TINY_STEP]
+    return {L, *(1 / abs(setting) for setting in tiny_settings)}
+
+
+def _random_starts(count: int, rng: np.random.Generator) -> Floats:
+    """Return random starts (x, y) as the columns of an array, of sizes from about 1e-3 to 1e6.
+
+    The large ones reach any clipping in a rule, and the small ones are compared on their own scale.
+    """
+    starts = rng.standard_normal((2, count))
+    starts *= 10 ** rng.uniform(-3, 6, count)
+    return starts
+
+
+def _joined(pairs: Floats, x_size: int, y_size: int) -> Floats:
+    """Return one vector z = (x, y) of a game of many copies, from a column (x, y) for each copy.
+
+    x has the first `x_size` entries of the first row, and y the first `y_size` of the second.
+    """
+    return np.concatenate([pairs[0, :x_size], pairs[1, :y_size]])
+
+
+def _allowed_errors(starts: Floats, ends: Floats, is_bilinear: bool) -> Floats:
+    """Return how far rounding may move each entry of some runs, when they are run as one game.
+
+    Each column of the arguments, and of the result, is the (x, y) of one run. The allowance is
+    relative to the largest entry at that run's start or end. On a bilinear game it is relative to
+    the largest of all the runs, since a rule's iterative solver is accurate only beside that.
+    """
+    magnitudes = np.maximum(abs(starts), abs(ends)).max(axis=0)
     if is_bilinear:
-        formulas = {"minmax": "0.7*scale*x @ y"}
-    game = {"players": ["x", "y"], "shapes": {"x": first, "y": second}, "parameters": {"scale": 1}}
-    return read_game(Entry.of(game | formulas, "game"))
+        magnitudes[:] = magnitudes.max()
+    return np.broadcast_to(_RELATIVE_TOLERANCE * magnitudes, starts.shape)
 
 
-@dataclass(frozen=True)
-class _Stepper:
-    """A rule on one game. Its programs take the game's scale, the settings and k after a state."""
+def _stepper_on_copies(case: Case, x_size: int, y_size: int) -> Stepper:
+    """Return the programs that run a case's rule on a game of independent copies, of these sizes.
 
-    size: int
-    first_state: Program
-    next_state: Program
-    memory_size: int
-
-    @staticmethod
-    def of(game: Game, algorithm: Algorithm) -> "_Stepper":
-        update = trace(game, algorithm)
-        constants = [*game.parameter_symbols, *update.settings.values(), STEP]
-        first = game.lowering.program([*game.z, *constants], [*game.z, *update.first_memory])
-        state = [*game.z, *update.memory]
-        step = game.lowering.program([*state, *constants], [*update.next_z, *update.next_memory])
-        memory_size = sum(math.prod(piece.shape) for piece in update.memory)
-        return _Stepper(game.size, first, step, memory_size)
-
-    def after(self, steps: int, constants: list[float], starts: Floats) -> Floats:
-        """Return the iterates after some steps, from starts that are columns."""
-
-        def at_step(k: int, state: Floats) -> Floats:
-            return np.vstack([state, np.outer([*constants, k], np.ones(state.shape[1]))])
-
-        with np.errstate(all="ignore"):
-            state = evaluate(self.first_state, at_step(0, starts))
-            for k in range(steps):
-                state = evaluate(self.next_state, at_step(k, state))
-        return state[: self.size]
-
-
-def _stepper(case: Case, first: int, second: int) -> _Stepper:
-    """Trace the rule on copies, once for all the cases in which it has the same structure."""
+    The rule is traced once for all the cases that differ only in its float settings.
+    """
     is_bilinear = case.game_class.losses is Losses.bilinear
-    key, known = (case.algorithm.structure, first, second, is_bilinear), case.shared.steppers
-    if key not in known:
-        known[key] = _Stepper.of(_copies(first, second, is_bilinear), case.algorithm)
-    stepper: _Stepper = known[key]
-    return stepper
+    key = (case.algorithm.structure, x_size, y_size, is_bilinear)
+    steppers = case.cache.steppers
+    if key not in steppers:
+        steppers[key] = Stepper.of(_game_of_copies(x_size, y_size, is_bilinear), case.algorithm)
+    return steppers[key]
+
+
+@functools.cache
+def _game_of_copies(x_size: int, y_size: int, is_bilinear: bool) -> Game:
+    """Return a game of vectors x and y that is independent copies of a game of two scalars.
+
+    In the bilinear game each entry of x meets only the same entry of y. In the other, each entry
+    has a quadratic loss of its own. The one parameter, `scale`, multiplies the losses.
+    """
+    definition: dict[str, object] = {
+        "players": ["x", "y"],
+        "shapes": {"x": x_size, "y": y_size},
+        "parameters": {"scale": 1},
+    }
+    if is_bilinear:
+        definition["minmax"] = "0.7*scale*x @ y"
+    else:
+        definition["losses"] = ["0.35*scale*x @ x", "0.2*scale*y @ y"]
+    return read_game(Entry.of(definition, "game"))

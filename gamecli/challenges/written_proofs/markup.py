@@ -4,7 +4,7 @@ Formulas are LaTeX in both, between dollars.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
@@ -13,7 +13,8 @@ from gamecli.certificates.numbers import shown
 from gamecli.results.text import tables
 from gamecli.results.text.latex import in_latex
 
-_LINE = 58  # roughly the printed characters in a line of a display
+# Roughly this many printed characters fit in a line of a displayed formula.
+_LINE_WIDTH = 58
 # Alone the file is a document. In another one, where \section exists already, it is only its text.
 _PREAMBLE = r"""\ifdefined\section\else
 \documentclass{article}
@@ -29,96 +30,132 @@ _ENDING = r"""\par\endgroup
 
 @dataclass(frozen=True)
 class Verbatim:
-    """A user's text, such as a label, which must stay text."""
+    """A user's text, such as a label, which must be escaped so that it is not read as markup."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """A paragraph of a proof. Its plain strings are written as they are, and may hold formulas."""
+
     parts: Sequence[str | Verbatim]
-    heading: str | None = None
+    heading: str | None = None  # a word in bold that opens it, such as "Theorem"
+
+    def text(self, escape: Callable[[str], str]) -> str:
+        """Return the paragraph's parts joined, with `escape` applied to the user's text alone."""
+        return "".join(part if isinstance(part, str) else escape(part.text) for part in self.parts)
 
 
 @dataclass(frozen=True)
 class Display:
-    """Lines of a formula, each with one & at which they are aligned."""
+    """A displayed formula in LaTeX. Each of its lines has one &, at which they are aligned."""
 
     lines: Sequence[str]
+
+    @property
+    def body(self) -> str:
+        """The formula's lines joined by LaTeX's line breaks, for an aligned environment."""
+        return " \\\\\n".join(self.lines)
 
 
 Piece: TypeAlias = Paragraph | Display
 
 
 def paragraph(*parts: str | Verbatim, heading: str | None = None) -> Paragraph:
+    """Return a paragraph of a proof from its parts, which are joined with nothing between them."""
     return Paragraph(parts, heading)
 
 
 def as_markdown(pieces: Iterable[Piece]) -> str:
+    """Return a proof's paragraphs and displayed formulas as the text of a Markdown file."""
     blocks = []
     for piece in pieces:
         if isinstance(piece, Display):
-            lines = " \\\\\n".join(piece.lines)
-            blocks.append(f"$$\n\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n$$")
+            blocks.append(f"$$\n\\begin{{aligned}}\n{piece.body}\n\\end{{aligned}}\n$$")
         else:
-            texts = (x if isinstance(x, str) else tables.in_markdown(x.text) for x in piece.parts)
-            blocks.append((f"**{piece.heading}.** " if piece.heading else "") + "".join(texts))
+            opening = f"**{piece.heading}.** " if piece.heading else ""
+            blocks.append(opening + piece.text(tables.in_markdown))
     return "\n\n".join(blocks) + "\n"
 
 
 def as_latex(pieces: Iterable[Piece]) -> str:
-    """Return a file that pdflatex compiles alone, and that a paper with amsmath may \\input."""
+    r"""Return a proof's paragraphs and displayed formulas as the text of a LaTeX file.
+
+    pdflatex compiles the file alone, and a paper that loads amsmath may \input it.
+    """
     text = _PREAMBLE
     for piece in pieces:
         if isinstance(piece, Display):
-            lines = " \\\\\n".join(piece.lines)
-            text += f"\n\\begin{{align*}}\n{lines}\n\\end{{align*}}"
+            text += f"\n\\begin{{align*}}\n{piece.body}\n\\end{{align*}}"
         else:
-            texts = (x if isinstance(x, str) else in_latex(x.text) for x in piece.parts)
             opening = rf"\paragraph{{{piece.heading}.}} " if piece.heading else r"\noindent "
-            text += f"\n\n{opening}{''.join(texts)}"
+            text += f"\n\n{opening}{piece.text(in_latex)}"
     return f"{text}\n{_ENDING}\n"
 
 
-def number(value: Fraction | float) -> str:
-    """Return a number exactly, as a decimal or a fraction."""
+def latex_number(value: Fraction | float) -> str:
+    """Return a number exactly in LaTeX: as a decimal, in scientific notation, or as a fraction."""
     text = shown(value)
     if "e" in text:
         digits, _, exponent = text.partition("e")
         return rf"{digits} \cdot 10^{{{int(exponent)}}}"
     if "/" in text:
-        top, _, bottom = text.lstrip("-").partition("/")
-        return ("-" if value < 0 else "") + rf"\tfrac{{{top}}}{{{bottom}}}"
+        numerator, _, denominator = text.lstrip("-").partition("/")
+        sign = "-" if value < 0 else ""
+        return rf"{sign}\tfrac{{{numerator}}}{{{denominator}}}"
     return text
 
 
-def terms_of(weights: Iterable[Fraction], names: Iterable[str]) -> list[str]:
-    """Return the terms of a sum, each but the first with its sign. A name may be empty."""
+def signed_terms(weights: Iterable[Fraction], names: Iterable[str]) -> list[str]:
+    """Return the terms of a weighted sum of named quantities in LaTeX, such as ["x", "- y"].
+
+    Each term carries its sign, except for a leading plus. An empty name stands for 1, a weight of
+    size 1 is not written before a name, and terms of weight 0 are left out. An empty sum is ["0"].
+    """
     terms: list[str] = []
     for weight, name in zip(weights, names, strict=True):
         if not weight:
             continue
-        size = number(abs(weight))
-        term = size if not name else name if size == "1" else rf"{size}\,{name}"
-        terms.append(f"- {term}" if weight < 0 else f"+ {term}" if terms else term)
+        magnitude = latex_number(abs(weight))
+        if not name:
+            term = magnitude
+        elif magnitude == "1":
+            term = name
+        else:
+            term = rf"{magnitude}\,{name}"
+        if weight < 0:
+            term = f"- {term}"
+        elif terms:
+            term = f"+ {term}"
+        terms.append(term)
     return terms or ["0"]
 
 
-def sum_of(weights: Iterable[Fraction], names: Iterable[str]) -> str:
-    return " ".join(terms_of(weights, names))
+def equation_lines(left_side: str, terms: Sequence[str], relation: str = "=") -> list[str]:
+    """Return the LaTeX lines of an equation whose right side is these terms, one after another.
 
-
-def equation(left: str, terms: Sequence[str], relation: str = "=") -> list[str]:
-    """Return the lines of a display that relates something to a sum, broken between its terms."""
-    lines, width = [f"{left} &{relation}"], 0
+    The lines are aligned at the relation. A new, indented line starts before any term that would
+    make the right side too wide for the page.
+    """
+    lines = [f"{left_side} &{relation}"]
+    line_width = 0
     for term in terms:
-        if width and width + _width(term) > _LINE:
+        term_width = _printed_width(term)
+        if line_width and line_width + term_width > _LINE_WIDTH:
             lines.append(r"&\quad")
-            width = 0
+            line_width = 0
         lines[-1] += f" {term}"
-        width += _width(term)
+        line_width += term_width
     return lines
 
 
-def _width(formula: str) -> int:
-    return len(re.sub(r"[{}^_ ]|\\,", "", re.sub(r"\\[A-Za-z]+", "x", formula))) + 1
+def _printed_width(formula: str) -> int:
+    """Estimate how many characters wide a LaTeX formula is when printed, with one space after it.
+
+    A command counts as one character. Braces, spaces and the marks of sub- and superscripts count
+    as none.
+    """
+    without_commands = re.sub(r"\\[A-Za-z]+", "x", formula)
+    visible = re.sub(r"[{}^_ ]|\\,", "", without_commands)
+    return len(visible) + 1

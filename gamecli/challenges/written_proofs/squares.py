@@ -1,4 +1,4 @@
-"""A definite quadratic form as a sum of squares whose numbers are short enough to print."""
+"""A positive definite form as a sum of squares whose numbers are short enough to print."""
 
 import itertools
 from fractions import Fraction
@@ -8,60 +8,83 @@ import numpy as np
 
 from gamecli.exact.fields import Rationals, as_fraction, rationals
 
-_SHORT = 10**18  # the largest denominator with which exact elimination is printed as it is
-_MOST_PLACES = 40
+# The squares from exact elimination are printed as they are if no denominator is above this.
+_MAX_PRINTED_DENOMINATOR = 10**18
+# The squares are rounded to at most this many decimal places.
+_MAX_PLACES = 40
 
 
 class Square(NamedTuple):
-    """A positive weight times the squared norm of a combination of the basis."""
+    """A weight times the squared norm of a linear combination of the basis vectors."""
 
     weight: Fraction
-    combination: list[Fraction]
+    combination: list[Fraction]  # the coefficient of each basis vector
 
 
 def sum_of_squares(form: Rationals) -> list[Square]:
-    """Return squares that add up exactly to a positive definite form, and span its basis."""
-    squares = _eliminated(form)
-    numbers = (x for square in squares for x in (square.weight, *square.combination))
-    if all(x.denominator <= _SHORT for x in numbers):
-        return squares
-    # Elimination leaves long fractions. Rounded squares of a slightly smaller form leave a
-    # difference whose diagonal is dominant, and that is a sum of squares of one or two vectors.
-    one = np.eye(len(form), dtype=int)
-    for places in range(2, _MOST_PLACES):
-        margin = rationals(one * Fraction(len(form), 10**places))
-        rounded = [_rounded(square, places + 1) for square in _eliminated(form - margin)]
-        if len(rounded) == len(form) and (rest := _dominant(form - total(rounded))) is not None:
-            return [square for square in rounded + rest if square.weight]
-    return squares
+    """Return squares with positive weights that add up exactly to a positive definite matrix.
+
+    Their vectors span the whole space. Exact elimination gives such squares, but often with very
+    long fractions. In that case a slightly smaller form is eliminated, and its squares are rounded
+    to as few decimal places as leave a diagonally dominant remainder. That remainder is itself a
+    sum of squares of one or two basis vectors. If no rounding works, the long fractions are
+    returned.
+    """
+    exact_squares = _complete_squares(form)
+    numbers = (x for square in exact_squares for x in (square.weight, *square.combination))
+    if all(x.denominator <= _MAX_PRINTED_DENOMINATOR for x in numbers):
+        return exact_squares
+    size = len(form)
+    for places in range(2, _MAX_PLACES):
+        margin = rationals(np.eye(size, dtype=int) * Fraction(size, 10**places))
+        smaller_squares = _complete_squares(form - margin)
+        if len(smaller_squares) < size:
+            continue  # The margin is so large that the smaller form is not positive definite.
+        rounded_squares = [_rounded_square(square, places + 1) for square in smaller_squares]
+        remainder_squares = _squares_of_dominant_form(form - total(rounded_squares))
+        if remainder_squares is not None:
+            return [square for square in rounded_squares + remainder_squares if square.weight]
+    return exact_squares
 
 
 def total(squares: list[Square]) -> Rationals:
-    """Return the matrix of a sum of squares."""
-    rows = rationals([square.combination for square in squares])
-    return rationals(rows.T * rationals([square.weight for square in squares]) @ rows)
+    """Return the exact matrix of a sum of squares: the sum of weight * c c^T, for each vector c."""
+    combinations = rationals([square.combination for square in squares])
+    weights = rationals([square.weight for square in squares])
+    return rationals((combinations.T * weights) @ combinations)
 
 
-def _eliminated(form: Rationals) -> list[Square]:
-    """Complete one square after another, for as long as the pivots are positive."""
+def _complete_squares(form: Rationals) -> list[Square]:
+    """Return the squares of a symmetric matrix's exact L D L^T factorisation, one for each pivot.
+
+    Elimination stops at the first pivot that is not positive. So there is a square for every row,
+    and they add up to the matrix, just when it is positive definite.
+    """
     squares = []
     for i in range(len(form)):
-        if (pivot := form[i, i]) <= 0:
+        pivot = form[i, i]
+        if pivot <= 0:
             break
         row = form[i] / pivot
-        squares.append(Square(as_fraction(pivot), [*map(as_fraction, row)]))
+        squares.append(Square(as_fraction(pivot), [as_fraction(x) for x in row]))
         form = form - np.outer(row, row) * pivot
     return squares
 
 
-def _rounded(square: Square, places: int) -> Square:
+def _rounded_square(square: Square, places: int) -> Square:
+    """Return a weighted square with its weight and coefficients rounded to these decimal places."""
     return Square(round(square.weight, places), [round(x, places) for x in square.combination])
 
 
-def _dominant(form: Rationals) -> list[Square] | None:
-    """Return a form as squares of one or two basis vectors, if its diagonal is dominant."""
+def _squares_of_dominant_form(form: Rationals) -> list[Square] | None:
+    """Write a diagonally dominant symmetric matrix as squares of one or two basis vectors e.
+
+    An entry a at (i, j) above the diagonal gives |a| (e_i + sign(a) e_j)^2, even if a is 0. What is
+    then left of each diagonal entry is the weight of e_i^2. Return None unless all of those are
+    positive, which is strict diagonal dominance.
+    """
     size = len(form)
-    entries = np.reshape([*map(as_fraction, form.flat)], (size, size))
+    entries = np.reshape([as_fraction(x) for x in form.flat], (size, size))
     basis = np.eye(size, dtype=int) * Fraction(1)
     squares = []
     for i, j in itertools.combinations(range(size), 2):

@@ -1,59 +1,87 @@
 """A theorem and its proof, for people to read and to check by hand."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from gamecli.algorithms.naming import in_words, options_of
 from gamecli.certificates.numbers import fraction_of, shown
 from gamecli.certificates.on_classes.bilinear import RootsProof
-from gamecli.challenges.cases import Case, Proof
-from gamecli.challenges.written_proofs import lyapunov, roots
-from gamecli.challenges.written_proofs.markup import Piece, Verbatim, number, paragraph
+from gamecli.certificates.on_classes.classes import GameClass
+from gamecli.challenges.cases import Case
+from gamecli.challenges.findings import Proof
+from gamecli.challenges.written_proofs import linear_methods, lyapunov, roots
+from gamecli.challenges.written_proofs.markup import (
+    Paragraph,
+    Piece,
+    Verbatim,
+    latex_number,
+    paragraph,
+)
 
-_SYMBOLS = {"mu": r"\mu", "rho": r"\rho"}
+# The LaTeX for those of a class's constants that are Greek letters.
+_GREEK_LETTERS = {"mu": r"\mu", "rho": r"\rho"}
 
 
-def written_out(case: Case, proof: Proof) -> Iterator[Piece]:
-    """Yield the theorem with all its hypotheses, and then its proof."""
-    game_class, witness = case.game_class, proof.witness
+def theorem_and_proof(case: Case, proof: Proof) -> Iterator[Piece]:
+    """Yield the text and formulas of a theorem that a rule converges on a class, and its proof.
+
+    The theorem states the class, the update and the conclusion, and says which rule has that
+    update. A linear method's update is written in terms of xi. Any other rule can be proved only on
+    bilinear games, and its update is written as a matrix for each singular value.
+    """
+    witness = proof.witness
     rate = None if proof.rate is None else fraction_of(proof.rate)
+    yield _hypotheses(case.game_class)
+    if case.is_linear:
+        yield from linear_methods.update_equations(case.coefficient_blocks)
+        has_memory = len(case.coefficient_blocks[0].following) > 1
+    else:
+        assert isinstance(witness, RootsProof)
+        rows = witness.matrix(case.settings, case.game_class)
+        yield from roots.update_equations(rows)
+        has_memory = len(rows) > 2  # The first two rows are those of x and y.
+    yield _conclusion(rate, has_memory)
+    yield _note_naming_the_rule(case)
+    if isinstance(witness, RootsProof):
+        yield from roots.proof_text(witness, case, rate)
+    else:
+        yield from lyapunov.proof_text(witness, case, rate)
+
+
+def _hypotheses(game_class: GameClass) -> Paragraph:
+    """Return a theorem's first paragraph, which defines the class of games and its constants."""
     constants = " and ".join(
-        f"${_SYMBOLS.get(name, name)} = {number(value)}$"
+        f"${_GREEK_LETTERS.get(name, name)} = {latex_number(value)}$"
         for name, value in game_class.constants.items()
     )
-    yield paragraph(
+    return paragraph(
         f"Let {constants}. Take an unconstrained game of two players, with variables $z = (x, y)$ "
         r"in any dimension, and let $\xi$ stack each player's gradient of its own loss. Suppose "
         f"that {game_class.definition.sentence}. Let the iterates $z_k$ follow this update, in "
         "real arithmetic:",
         heading="Theorem",
     )
-    if case.is_linear:
-        yield from lyapunov.update(case.blocks)
-        has_memory = len(case.blocks[0].following) > 1
-    else:
-        assert isinstance(witness, RootsProof)
-        rows = witness.matrix(case.settings, game_class)
-        yield from roots.update(rows)
-        has_memory = len(rows) > 2
 
+
+def _conclusion(rate: Fraction | None, has_memory: bool) -> Paragraph:
+    """Return a theorem's conclusion: convergence at this linear rate, or with none that xi -> 0."""
     starts = "any start $z_0$ and any first memory" if has_memory else "any start $z_0$"
-    conclusion = r"$\xi(z_k) \to 0$"
-    if rate is not None:
-        bound = rf"\lVert z_k - z^* \rVert \le C \cdot {number(rate)}^k"
-        conclusion = f"there is a $C$ with ${bound}$ for all $k$"
-    yield paragraph(f"Then from {starts}, {conclusion}.")
-    yield _of_the_rule(case)
-    if isinstance(witness, RootsProof):
-        yield from roots.proof(witness, case, rate)
+    if rate is None:
+        claim = r"$\xi(z_k) \to 0$"
     else:
-        yield from lyapunov.proof(witness, case, rate)
+        bound = rf"\lVert z_k - z^* \rVert \le C \cdot {latex_number(rate)}^k"
+        claim = f"there is a $C$ with ${bound}$ for all $k$"
+    return paragraph(f"Then from {starts}, {claim}.")
 
 
-def _of_the_rule(case: Case) -> Piece:
-    """Say which rule has that update, and what has to be assumed for it to."""
+def _note_naming_the_rule(case: Case) -> Paragraph:
+    """Return the paragraph that says which rule, at which settings, has a theorem's update.
+
+    For a plugin it also states the assumption that the code takes that step on every game.
+    """
     settings = (f"{name} = {shown(value)}" for name, value in case.settings.items())
     rule = Verbatim(", ".join([in_words(options_of(case.algorithm)), *settings]))
-    if not any(rule.source for rule in case.algorithm.rules):
+    if not case.uses_plugin:
         return paragraph("That update is the step of gamecli's rule ", rule, ".")
     return paragraph(
         "That update is the step of the rule ",

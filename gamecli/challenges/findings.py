@@ -1,0 +1,101 @@
+"""What is found for a rule on a class: a proof, a refutation, or a lower bound on the rate."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gamecli.algorithms.naming import options_of
+from gamecli.certificates.on_classes.bilinear import RootsProof
+from gamecli.certificates.on_classes.counterexamples import Counterexample, LinearRun
+from gamecli.certificates.on_classes.lyapunov import LyapunovProof
+from gamecli.certificates.on_classes.quadratic import Failure
+from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
+from gamecli.challenges.cases import Case
+from gamecli.json_types import JsonObject
+
+
+class Proof(NamedTuple):
+    """A witness that a rule converges on every game of a class."""
+
+    witness: LyapunovProof | RootsProof
+    rate: float | None  # |z - z*| is O(rate^k); None means only that xi tends to 0
+
+
+class Refutation(NamedTuple):
+    """A witness that xi does not tend to 0, from one start on one game of a class."""
+
+    witness: Counterexample
+    iterations: int  # the number of steps that a run should record to show the failure
+    growth: float | None = None  # for a linear run, its step's spectral radius in floats
+
+
+class LowerBound(NamedTuple):
+    """A witness that no rate below `factor` holds on a class: a run that is at least that slow."""
+
+    witness: LinearRun
+    factor: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The witnesses that have been found and checked so far, for one rule on one class."""
+
+    case: Case
+    proof: Proof | None = None
+    refutation: Refutation | None = None
+    failure: Failure | None = None  # the way in which the refutation's run fails
+    lower_bound: LowerBound | None = None
+    reason: str | None = None  # why the verdict is open
+
+    @property
+    def verdict(self) -> Conclusion:
+        """The verdict on convergence: proved with a proof, refuted with a refutation, else open."""
+        if self.proof:
+            return Conclusion.PROVED
+        if self.refutation:
+            return Conclusion.REFUTED
+        return Conclusion.OPEN
+
+    @property
+    def rate(self) -> float | None:
+        """The proved linear rate of convergence, or None if there is no proof or it has no rate."""
+        return self.proof.rate if self.proof else None
+
+    @property
+    def lower_factor(self) -> float | None:
+        """The proved lower bound on the rule's rate on the class, or None if there is none."""
+        return self.lower_bound.factor if self.lower_bound else None
+
+    @property
+    def summary(self) -> JsonObject:
+        """The class, the rule, the verdict and its numbers, under the keys that `--json` prints."""
+        return {
+            "class": self.case.cell.game.label,
+            "algorithm": self.case.cell.label,
+            "verdict": self.verdict,
+            "rate": self.rate,
+            "lower": self.lower_factor,
+            "failure": self.failure.value if self.failure else None,
+        }
+
+    @property
+    def theorem(self) -> Theorem:
+        """The finding as a certificate's claim: the class, the rule, the verdict and its witnesses.
+
+        If one run both refutes convergence and attains the lower bound on the rate, it is stored
+        only once, as the refutation.
+        """
+        counterexample = self.refutation.witness if self.refutation else None
+        slow_run = self.lower_bound.witness if self.lower_bound else None
+        return Theorem(
+            game_class=self.case.game_class.as_json(),
+            algorithm=self.case.cell.label,
+            options=options_of(self.case.algorithm),
+            settings=dict(self.case.settings),
+            verdict=self.verdict,
+            rate=self.rate,
+            proof=self.proof.witness if self.proof else None,
+            failure=self.failure,
+            refutation=counterexample,
+            lower=self.lower_factor,
+            attained=None if slow_run is counterexample else slow_run,
+        )

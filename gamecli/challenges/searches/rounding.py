@@ -1,0 +1,32 @@
+"""Rounding rates of convergence to short decimals, in the direction that keeps a claim true."""
+
+import math
+
+# A rate is stated to this many decimal places, or to more if it is an upper bound very near 1.
+_DECIMAL_PLACES = 6
+# A rate that is nearer to 1 than this gets no further decimal places.
+_SMALLEST_GAP = 1e-13
+# These are added to a root before it is rounded down. The first allows for a root that is a short
+# decimal, but was computed just under it. The others allow for one that was computed too large.
+_ROOT_ADJUSTMENTS = (1e-12, -1e-7, -1e-4)
+
+
+def rate_rounded_up(rate: float) -> float:
+    """Return a rate rounded up to six decimal places, or more to keep three digits of 1 - rate."""
+    gap = max(1 - rate, _SMALLEST_GAP)
+    scale: int = 10 ** max(_DECIMAL_PLACES, 2 - math.floor(math.log10(gap)))
+    return math.ceil(rate * scale) / scale
+
+
+def decimals_just_below(spectral_radius: float) -> list[float]:
+    """Return up to three decimals of six places, largest first, to try as lower bounds on a radius.
+
+    The spectral radius was computed in floats, so the first may fail an exact check. The later ones
+    leave more room, since a repeated root is known to only half a float's digits.
+    """
+    scale = 10.0**_DECIMAL_PLACES
+    decimals = [
+        math.floor((spectral_radius + adjustment) * scale) / scale
+        for adjustment in _ROOT_ADJUSTMENTS
+    ]
+    return list(dict.fromkeys(decimals))
