@@ -1,10 +1,10 @@
-"""All that `verify CONFIG` says of a config's games."""
+"""Running every search of `verify CONFIG` on a config's games, and collecting the results."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,49 +15,53 @@ from gamecli.certificates.steps import Step
 from gamecli.config import Cell, VerifyExperiment
 from gamecli.config.experiment import Over
 from gamecli.games import Game
+from gamecli.json_types import JsonObject
 from gamecli.progress import Progress, silent
-from gamecli.proofs.points.critical import SENSES, CriticalPoint, critical_points
+from gamecli.proofs.points.critical import SADDLE_SENSES, CriticalPoint, critical_points
 from gamecli.proofs.points.stability import is_stable
 from gamecli.proofs.points.zeros import Zeros
-from gamecli.proofs.provers import Prover, Subject, provers
-from gamecli.proofs.structure import KEYS, structure_of
+from gamecli.proofs.provers import AnyProver, AnyWitness, ProofTask, game_provers, point_provers
+from gamecli.proofs.structure import STRUCTURE_KEYS, structure_of
 
-# Witnesses, by a prover's key and then by algorithm.
-Proved: TypeAlias = defaultdict[str, dict[str, Any]]
-# Why an answer is missing, by the answer's key and then by algorithm.
+# Witnesses, by a prover's key and then by an algorithm's label.
+Witnesses: TypeAlias = defaultdict[str, dict[str, AnyWitness]]
+# Why an answer is missing, by the answer's key and then by an algorithm's label.
 Reasons: TypeAlias = defaultdict[str, dict[str, str]]
 
 
 @dataclass
-class Examined:
-    """All that is found of one critical point."""
+class PointAnalysis:
+    """What is known of one critical point. An answer that is not known is None."""
 
     point: CriticalPoint
-    properties: dict[str, Any]
-    stable: dict[str, bool | None]
-    proved: Proved = field(default_factory=lambda: defaultdict(dict))
+    properties: JsonObject  # those that depend on no rule, such as `kind` and `nash`
+    stable: dict[str, bool | None]  # by an algorithm's label
+    witnesses: Witnesses = field(default_factory=lambda: defaultdict(dict))
     reasons: Reasons = field(default_factory=lambda: defaultdict(dict))
 
 
 @dataclass
-class Analysis:
-    """All that is found of one game."""
+class GameAnalysis:
+    """What is known of one game, of its critical points, and of the rules that play it."""
 
     game: Game
-    cells: list[Cell]
+    cells: list[Cell]  # one for each algorithm
     region: list[tuple[float, float]]  # a side for each variable, exactly as it was typed
-    over: Over | None
+    over: Over | None  # the setting whose stable ranges are wanted
     zeros: Zeros
-    structure: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(KEYS))
-    points: list[Examined] = field(default_factory=list)
-    steps: dict[str, Step] = field(default_factory=dict)
-    proved: Proved = field(default_factory=lambda: defaultdict(dict))
+    structure: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(STRUCTURE_KEYS))
+    points: list[PointAnalysis] = field(default_factory=list)
+    steps: dict[str, Step] = field(default_factory=dict)  # by an algorithm's label
+    witnesses: Witnesses = field(default_factory=lambda: defaultdict(dict))
     reasons: Reasons = field(default_factory=lambda: defaultdict(dict))
 
-    def for_one_rule(self, cell: Cell) -> "Analysis":
-        """Return an analysis with the same points, to which only this rule is to be added."""
-        points = [Examined(x.point, x.properties, {cell.label: None}) for x in self.points]
-        return Analysis(
+    def for_one_rule(self, cell: Cell) -> "GameAnalysis":
+        """Return an analysis of the same game and points, to hold only this cell's proofs."""
+        points = [
+            PointAnalysis(of_point.point, of_point.properties, stable={cell.label: None})
+            for of_point in self.points
+        ]
+        return GameAnalysis(
             self.game, [cell], self.region, self.over, self.zeros, self.structure, points
         )
 
@@ -67,98 +71,138 @@ def analyse(
     seconds: float,
     progress: Progress = silent,
     with_traps: bool = True,
-) -> list[Analysis]:
-    """Analyse each game. Each search may take `seconds`, and then leaves its answers out."""
+) -> list[GameAnalysis]:
+    """Analyse each game of an experiment, and each rule on it.
+
+    Each search may take `seconds`. The answers that it has not reached by then are left out.
+    """
     with progress(len(experiment.games) + len(experiment.cells), "proofs") as monitor:
         analyses = []
         for game in experiment.games:
-            analyses.append(found := analyse_game(experiment, game, seconds))
+            analysis = analyse_game(experiment, game, seconds)
+            analyses.append(analysis)
             monitor.advance(1)
-            for cell in found.cells:
-                add_rule(found, experiment, cell, seconds, with_traps)
+            for cell in analysis.cells:
+                add_rule(analysis, experiment, cell, seconds, with_traps)
                 monitor.advance(1)
         return analyses
 
 
-def analyse_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Analysis:
-    """Return what is found of a game itself, with nothing yet of its rules."""
-    box = list(experiment.region) * (game.size // len(experiment.region))
+def analyse_game(experiment: VerifyExperiment, game: Game, seconds: float) -> GameAnalysis:
+    """Return a game's critical points, their properties and its structure, with no rule's proofs.
+
+    Each of those three searches may take `seconds`.
+    """
+    # The config gives either one side for all the variables, or a side for each.
+    region = list(experiment.region) * (game.size // len(experiment.region))
     cells = [cell for cell in experiment.cells if cell.game is game]
-    found = Analysis(game, cells, box, experiment.over, Zeros([], [box]))
+    analysis = GameAnalysis(game, cells, region, experiment.over, Zeros(unresolved=[region]))
     with deadline.at_most(seconds):
-        found.zeros = critical_points(game, box, seconds)
+        analysis.zeros = critical_points(game, region, seconds)
     with deadline.at_most(seconds):
-        found.structure.update(structure_of(game, box))
-    for root in found.zeros.roots:
-        unknown = {
+        analysis.structure.update(structure_of(game, region))
+    for root in analysis.zeros.roots:
+        unknown_properties = {
             "kind": None,
-            "saddle": dict.fromkeys(SENSES),
-            **dict.fromkeys(("spectrum", "nash", "minimax")),
+            "saddle": dict.fromkeys(SADDLE_SENSES),
+            "spectrum": None,
+            "nash": None,
+            "minimax": None,
         }
-        found.points.append(
-            Examined(CriticalPoint.of(game, root), unknown, dict.fromkeys(c.label for c in cells))
-        )
+        unknown_stability = dict.fromkeys(cell.label for cell in cells)
+        point = CriticalPoint.of(game, root)
+        analysis.points.append(PointAnalysis(point, unknown_properties, unknown_stability))
     with deadline.at_most(seconds):
-        for own in found.points:
-            own.properties.update(_properties(own.point))
-    return found
+        for of_point in analysis.points:
+            _fill_in_properties(of_point.properties, of_point.point)
+    return analysis
 
 
-def _properties(point: CriticalPoint) -> Iterator[tuple[str, Any]]:
-    yield "spectrum", point.spectrum()
-    yield "kind", point.kind()
-    yield "nash", point.is_nash()
-    yield "minimax", point.is_minimax()
-    yield "saddle", point.saddle_senses()
+def _fill_in_properties(properties: JsonObject, point: CriticalPoint) -> None:
+    """Store a critical point's properties one by one, so that a timeout keeps the earlier ones."""
+    properties["spectrum"] = point.spectrum()
+    properties["kind"] = point.kind()
+    properties["nash"] = point.is_nash()
+    properties["minimax"] = point.is_minimax()
+    properties["saddle"] = point.saddle_senses()
 
 
 def add_rule(
-    found: Analysis, experiment: VerifyExperiment, cell: Cell, seconds: float, with_traps: bool
+    analysis: GameAnalysis,
+    experiment: VerifyExperiment,
+    cell: Cell,
+    seconds: float,
+    with_traps: bool,
 ) -> None:
-    """Add all that is proved of one rule, and the reason for each answer that is missing."""
-    label, untraced = cell.label, dict[str, str]()
-    of_game = provers(of_points=False) if with_traps else []
-    with _attempt(untraced, label, seconds):
+    """Add to a game's analysis all that can be proved of one cell's rule.
+
+    That is the rule's stability and each point prover's answer at every critical point, and then
+    its traps. Each search may take `seconds`, and each missing answer gets a reason.
+    """
+    label = cell.label
+    provers_of_game = game_provers() if with_traps else []
+    tracing_failure: dict[str, str] = {}
+    with _attempt(tracing_failure, label, seconds):
         demand(cell.update, "it does not apply to this game")
-        found.steps[label] = step_of(found.game, cell.algorithm)
-    if untraced:
-        for examined in found.points:
-            for key in ("stable", *(prover.key for prover in provers(of_points=True))):
-                examined.reasons[key] |= untraced
-        for prover in of_game:
-            found.reasons[prover.key] |= untraced
+        analysis.steps[label] = step_of(analysis.game, cell.algorithm)
+    if tracing_failure:
+        # Nothing can be proved without the step, so every answer gets the same reason.
+        for of_point in analysis.points:
+            of_point.reasons["stable"] |= tracing_failure
+            for prover in point_provers():
+                of_point.reasons[prover.key] |= tracing_failure
+        for prover in provers_of_game:
+            analysis.reasons[prover.key] |= tracing_failure
         return
 
-    subject = Subject(experiment, cell, found.steps[label], np.array(found.region), found.zeros)
-    with deadline.at_most(seconds):  # for all the points together
-        for examined in found.points:
-            with _attempt(examined.reasons["stable"], label, seconds):
-                verdict = is_stable(examined.point, subject.step)
+    step = analysis.steps[label]
+    task = ProofTask(experiment, cell, step, np.array(analysis.region), analysis.zeros)
+    _add_stability(analysis.points, task, seconds)
+    for of_point in analysis.points:
+        task_at_point = replace(task, point=of_point.point, is_stable=of_point.stable[label])
+        for prover in point_provers():
+            _add_proof(of_point, prover, task_at_point, seconds)
+    for prover in provers_of_game:
+        _add_proof(analysis, prover, task, seconds)
+
+
+def _add_stability(points: list[PointAnalysis], task: ProofTask, seconds: float) -> None:
+    """Record whether each critical point attracts the task's rule, or why that is not known.
+
+    All the points together may take `seconds`.
+    """
+    label = task.cell.label
+    with deadline.at_most(seconds):
+        for of_point in points:
+            with _attempt(of_point.reasons["stable"], label, seconds):
+                verdict = is_stable(of_point.point, task.step)
                 demand(
-                    verdict or not cell.algorithm.average,
+                    verdict or not task.cell.algorithm.average,
                     "its iterates do not converge, but their mean may",
                 )
-                examined.stable[label] = verdict
-    for examined in found.points:
-        at_point = replace(subject, point=examined.point, is_stable=examined.stable[label])
-        for prover in provers(of_points=True):
-            _add_proof(examined, prover, at_point, seconds)
-    for prover in of_game:
-        _add_proof(found, prover, subject, seconds)
+                of_point.stable[label] = verdict
 
 
 def _add_proof(
-    holder: Analysis | Examined, prover: Prover[Any], subject: Subject, seconds: float
+    analysis: GameAnalysis | PointAnalysis, prover: AnyProver, task: ProofTask, seconds: float
 ) -> None:
-    label = subject.cell.label
-    with _attempt(holder.reasons[prover.key], label, seconds):
-        holder.proved[prover.key][label] = witness = prover.search(subject)
+    """Run one prover's search, and store its witness in the analysis under the rule's label.
+
+    If the search fails or its witness leaves the question open, the reason is stored.
+    """
+    label = task.cell.label
+    with _attempt(analysis.reasons[prover.key], label, seconds):
+        witness = prover.search(task)
+        analysis.witnesses[prover.key][label] = witness
         prover.check_is_conclusive(witness)
 
 
 @contextmanager
 def _attempt(reasons: dict[str, str], label: str, seconds: float) -> Iterator[None]:
-    """Give a block so many seconds. If it does not reach its end, note why under the label."""
+    """Run a block under a time limit. If it fails, store the reason in `reasons[label]`.
+
+    It fails if it runs out of time or raises `NotShown`, and neither error leaves the block.
+    """
     reasons[label] = "the budget ran out"
     try:
         with deadline.at_most(seconds):

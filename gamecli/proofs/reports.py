@@ -1,6 +1,4 @@
-"""An analysis as `verify --json` prints it, and as a certificate."""
-
-from typing import Any
+"""A game's analysis as JSON: the findings that `verify --json` prints, and the certificate."""
 
 from gamecli.algorithms.naming import options_of
 from gamecli.certificates.check import FORMAT, StoredRule, as_json
@@ -9,108 +7,162 @@ from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.stored_games import StoredArray
 from gamecli.datafiles.store import DataStore
 from gamecli.exact.balls import Ball
+from gamecli.json_types import JsonObject
 from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.nodes import lift
-from gamecli.proofs.analysis import Analysis, Examined, Proved
-from gamecli.proofs.provers import provers
+from gamecli.proofs.analysis import GameAnalysis, PointAnalysis, Witnesses
+from gamecli.proofs.points.zeros import Zeros
+from gamecli.proofs.provers import AnyProver, game_provers, point_provers
 
-_DIGITS = 45
+# A certificate gives this many digits of a coordinate that is not known exactly.
+_CERTIFICATE_DIGITS = 45
 
 
-def findings_of(found: Analysis) -> dict[str, Any]:
-    labels, zeros = [cell.label for cell in found.cells], found.zeros
-    sides = zip(*zeros.unresolved, strict=True)
-    is_finite = "payoffs" in found.game.definition and zeros.is_complete
+def findings_of(analysis: GameAnalysis) -> JsonObject:
+    """Return one game's entry in the output of `verify --json`, as docs/verification.md has it."""
+    labels = [cell.label for cell in analysis.cells]
+    zeros = analysis.zeros
+    is_solved_finite_game = "payoffs" in analysis.game.definition and zeros.is_complete
     return {
-        "game": found.game.label,
-        "region": [list(side) for side in found.region],
-        "constrained": found.game.constraint is not None,
-        "structure": found.structure,
+        "game": analysis.game.label,
+        "region": [list(side) for side in analysis.region],
+        "constrained": analysis.game.constraint is not None,
+        "structure": analysis.structure,
         "complete": zeros.is_complete,
-        "unresolved": [[min(a for a, _ in side), max(b for _, b in side)] for side in sides],
-        "degenerate": False if is_finite else zeros.has_continuum,
-        "over": found.over and {_name_of(found.over.name, found): list(found.over[1:])},
-        "critical_points": [_point(examined, labels) for examined in found.points],
-        **_reported(found.proved, labels, of_points=False),
-        "reasons": dict(found.reasons),
+        "unresolved": _unresolved_hull(zeros),
+        "degenerate": False if is_solved_finite_game else zeros.has_continuum,
+        "over": _varied_setting(analysis),
+        "critical_points": [_point_findings(of_point, labels) for of_point in analysis.points],
+        **_answers(game_provers(), analysis.witnesses, labels),
+        "reasons": dict(analysis.reasons),
     }
 
 
-def _name_of(varied: str, found: Analysis) -> str:
-    """Return a game's parameter by its own name, unless a rule has a setting of that name too."""
-    bare = varied.removeprefix("game.")
-    return varied if any(bare in cell.algorithm.numbers for cell in found.cells) else bare
+def _unresolved_hull(zeros: Zeros) -> list[list[float]]:
+    """Return the least box round all the boxes that may hold more zeros, or [] if there are none.
+
+    The box has a [low, high] pair for each variable.
+    """
+    hull = []
+    for sides in zip(*zeros.unresolved, strict=True):
+        hull.append([min(low for low, _ in sides), max(high for _, high in sides)])
+    return hull
 
 
-def _point(examined: Examined, labels: list[str]) -> dict[str, Any]:
+def _varied_setting(analysis: GameAnalysis) -> JsonObject | None:
+    """Return {name: [low, high]} for the setting whose stable ranges were asked for, if any was.
+
+    A game's parameter loses its prefix `game.`, unless a rule has a setting of that name too.
+    """
+    over = analysis.over
+    if over is None:
+        return None
+    bare_name = over.name.removeprefix("game.")
+    is_ambiguous = any(bare_name in cell.algorithm.numbers for cell in analysis.cells)
+    name = over.name if is_ambiguous else bare_name
+    return {name: [over.low, over.high]}
+
+
+def _point_findings(analysis: PointAnalysis, labels: list[str]) -> JsonObject:
+    """Return one critical point's entry in the findings, with answers for these algorithms."""
+    fractions = analysis.point.exact
     return {
-        "point": examined.point.coordinates,
-        "exact": examined.point.exact and [str(x) for x in examined.point.exact],
-        **examined.properties,
-        "stable": examined.stable,
-        **_reported(examined.proved, labels, of_points=True),
-        "reasons": dict(examined.reasons),
+        "point": analysis.point.coordinates,
+        "exact": [str(x) for x in fractions] if fractions else None,
+        **analysis.properties,
+        "stable": analysis.stable,
+        **_answers(point_provers(), analysis.witnesses, labels),
+        "reasons": dict(analysis.reasons),
     }
 
 
-def _reported(proved: Proved, labels: list[str], of_points: bool) -> dict[str, Any]:
-    """Return each prover's answer for each rule, which is None where it has none."""
-    answers: dict[str, Any] = {}
-    for prover in provers(of_points):
+def _answers(provers: list[AnyProver], witnesses: Witnesses, labels: list[str]) -> JsonObject:
+    """Return the provers' answers for the findings, by prover and then by algorithm's label.
+
+    An algorithm for which a prover has no witness gets None.
+    """
+    answers: JsonObject = {}
+    for prover in provers:
         answers[prover.key] = dict.fromkeys(labels)
-        for label, witness in proved[prover.key].items():
-            answers[prover.key][label] = prover.reported(witness)
+        for label, witness in witnesses[prover.key].items():
+            answers[prover.key][label] = prover.to_findings(witness)
     return answers
 
 
-def _witnesses(proved: Proved, of_points: bool) -> dict[str, Any]:
+def certificate_of(analyses: list[GameAnalysis], files: DataStore) -> JsonObject:
+    """Return the certificate that `verify --check` reads. `files` holds the games' data arrays."""
+    games = [_game_certificate(analysis, files) for analysis in analyses]
+    return {"format": FORMAT, "games": games}
+
+
+def _game_certificate(analysis: GameAnalysis, files: DataStore) -> JsonObject:
+    """Return one game's entry in a certificate: its formulas, data, rules and witnesses."""
+    rules = _stored_rules(analysis)
     return {
-        prover.key: {label: prover.for_certificate(x) for label, x in proved[prover.key].items()}
-        for prover in provers(of_points)
+        "label": analysis.game.label,
+        "game": analysis.game.as_written,
+        "data": {name: as_json(_stored_array(data)) for name, data in files.used.items()},
+        "steps": rules,
+        "critical_points": [_point_certificate(of_point) for of_point in analysis.points],
+        **_stored_witnesses(game_provers(), analysis.witnesses),
     }
 
 
-def certificate_of(analyses: list[Analysis], files: DataStore) -> dict[str, Any]:
-    return {"format": FORMAT, "games": [_for_certificate(found, files) for found in analyses]}
-
-
-def _for_certificate(found: Analysis, files: DataStore) -> dict[str, Any]:
-    everything = [found.proved, *(examined.proved for examined in found.points)]
-    used = {label for proved in everything for witnesses in proved.values() for label in witnesses}
+def _stored_rules(analysis: GameAnalysis) -> JsonObject:
+    """Return the step and settings of each rule that has a witness, as JSON, by its label."""
+    labels_with_witnesses: set[str] = set()
+    for witnesses in (analysis.witnesses, *(of_point.witnesses for of_point in analysis.points)):
+        for witness_by_label in witnesses.values():
+            labels_with_witnesses.update(witness_by_label)
     rules = {}
-    for cell in found.cells:
-        if cell.label in used:
-            step = found.steps[cell.label]
-            stored = StoredRule(
+    for cell in analysis.cells:
+        if cell.label in labels_with_witnesses:
+            step = analysis.steps[cell.label]
+            rule = StoredRule(
                 **vars(step.graph()),
                 settings=dict(step.settings),
                 options=options_of(cell.algorithm),
             )
-            rules[cell.label] = as_json(stored)
-    return {
-        "label": found.game.label,
-        "game": found.game.as_written,
-        "data": {name: as_json(_stored_array(data)) for name, data in files.used.items()},
-        "steps": rules,
-        "critical_points": [*map(_certified_point, found.points)],
-        **_witnesses(found.proved, of_points=False),
-    }
+            rules[cell.label] = as_json(rule)
+    return rules
+
+
+def _stored_witnesses(provers: list[AnyProver], witnesses: Witnesses) -> JsonObject:
+    """Return the provers' witnesses as a certificate stores them, by prover and then by label."""
+    stored = {}
+    for prover in provers:
+        stored[prover.key] = {
+            label: prover.to_certificate(witness)
+            for label, witness in witnesses[prover.key].items()
+        }
+    return stored
 
 
 def _stored_array(data: Data) -> StoredArray:
+    """Return a data array for a certificate, with its entries as exact text or else as floats."""
     if data.exact:
         return StoredArray(list(data.shape), [text_of(lift(x)) for x in data.exact().flat])
-    return StoredArray(list(data.shape), [*map(float, data.array.flat)])
+    return StoredArray(list(data.shape), [float(x) for x in data.array.flat])
 
 
-def _certified_point(examined: Examined) -> dict[str, Any]:
-    place = {"point": digits_of(examined.point), "is_exact": bool(examined.point.exact)}
-    return place | _witnesses(examined.proved, of_points=True)
+def _point_certificate(analysis: PointAnalysis) -> JsonObject:
+    """Return one critical point's entry in a certificate: its coordinates and its witnesses."""
+    return {
+        "point": _coordinates_as_text(analysis.point),
+        "is_exact": bool(analysis.point.exact),
+        **_stored_witnesses(point_provers(), analysis.witnesses),
+    }
 
 
-def digits_of(point: Point) -> list[str]:
-    return [str(x) for x in point.exact] if point.exact else [*map(_decimal, point.balls)]
+def _coordinates_as_text(point: Point) -> list[str]:
+    """Return a point's coordinates as fractions if they are known exactly, or as long decimals."""
+    if point.exact:
+        return [str(x) for x in point.exact]
+    return [_midpoint_as_text(ball) for ball in point.balls]
 
 
-def _decimal(ball: Ball) -> str:
-    return "0" if ball.contains(0) else str(ball.mid().str(_DIGITS, radius=False))
+def _midpoint_as_text(ball: Ball) -> str:
+    """Return a ball's midpoint as a long decimal, or "0" if the ball contains zero."""
+    if ball.contains(0):
+        return "0"
+    return str(ball.mid().str(_CERTIFICATE_DIGITS, radius=False))

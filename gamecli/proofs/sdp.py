@@ -10,53 +10,76 @@ from gamecli.numeric import Floats
 
 
 class Cone(NamedTuple):
-    """constant + sum of x[i] slopes[i] is a semidefinite matrix, or a nonnegative vector."""
+    """A constraint on the unknowns x, about `constant` plus the sum of x[i] `coefficients[i]`.
 
-    slopes: Floats
+    If that is a matrix it must be positive semidefinite, and if a vector, nonnegative.
+    """
+
+    coefficients: Floats  # (unknowns, n, n) or (unknowns, n)
     constant: Floats | float = 0
 
 
 def symmetric_basis(size: int) -> Floats:
-    """(size (size + 1)/2, size, size)."""
+    """Return a basis of the symmetric matrices, in the shape (size (size + 1) / 2, size, size).
+
+    Each has a 1 at one entry of the upper triangle and at its mirror image, and 0 elsewhere.
+    """
     rows, columns = np.triu_indices(size)
+    members = np.arange(len(rows))
     basis = np.zeros((len(rows), size, size))
-    basis[np.arange(len(rows)), rows, columns] = basis[np.arange(len(rows)), columns, rows] = 1
+    basis[members, rows, columns] = 1
+    basis[members, columns, rows] = 1
     return basis
 
 
-def padded(slopes: Floats, first: int, count: int) -> Floats:
-    """As those of some of `count` unknowns, from the `first` on."""
-    whole = np.zeros((count, *slopes.shape[1:]))
-    whole[first : first + len(slopes)] = slopes
-    return whole
+def padded(coefficients: Floats, first: int, unknown_count: int) -> Floats:
+    """Return a constraint's coefficients for all the unknowns, from those for a few of them.
+
+    Those few are consecutive, and begin at the index `first`. The others get zeros.
+    """
+    all_coefficients = np.zeros((unknown_count, *coefficients.shape[1:]))
+    all_coefficients[first : first + len(coefficients)] = coefficients
+    return all_coefficients
 
 
 def maximise(objective: Floats, cones: Sequence[Cone]) -> Floats | None:
-    """The best x, or None if none is found."""
-    import clarabel  # importing these takes a while
+    """Return the x that maximises `objective @ x` under the constraints, or None if that fails."""
+    import clarabel  # Importing these takes a while.
     from scipy import sparse
 
     deadline.check()
-    rows, kinds = [], []
-    for slopes, constant in (cone for cone in cones if cone.slopes.size):
-        whole = np.concatenate([np.broadcast_to(constant, slopes.shape[1:])[None], slopes])
-        if whole.ndim == 3:
-            i, j = np.tril_indices(whole.shape[1])
-            kinds.append(clarabel.PSDTriangleConeT(whole.shape[1]))
-            whole = whole[:, i, j] * np.where(i == j, 1, np.sqrt(2))
+    blocks = []
+    solver_cones = []
+    for coefficients, constant in cones:
+        if not coefficients.size:
+            continue
+        constant_term = np.broadcast_to(constant, coefficients.shape[1:])
+        terms = np.concatenate([constant_term[None], coefficients])
+        if terms.ndim == 3:
+            solver_cones.append(clarabel.PSDTriangleConeT(terms.shape[1]))
+            # Clarabel takes one triangle of a matrix, with the off-diagonal times sqrt(2).
+            i, j = np.tril_indices(terms.shape[1])
+            terms = terms[:, i, j] * np.where(i == j, 1, np.sqrt(2))
         else:
-            kinds.append(clarabel.NonnegativeConeT(whole.shape[1]))
-        rows.append(whole.T)
-    if not np.isfinite(table := np.vstack(rows)).all():
+            solver_cones.append(clarabel.NonnegativeConeT(terms.shape[1]))
+        blocks.append(terms.T)
+    table = np.vstack(blocks)  # a column of constants, and then one for each unknown
+    if not np.isfinite(table).all():
         return None
-    settings, count = clarabel.DefaultSettings(), len(objective)
-    settings.verbose, settings.chordal_decomposition_enable = False, False
+
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.chordal_decomposition_enable = False
     settings.max_threads = 1  # It would otherwise take every core, whatever --jobs says.
-    problem = sparse.csc_matrix((count, count)), -objective, sparse.csc_matrix(-table[:, 1:])
+    # Clarabel minimises x^T P x / 2 + q^T x, subject to b - A x lying in the cones.
+    P = sparse.csc_matrix((len(objective), len(objective)))
+    q = -objective
+    A = sparse.csc_matrix(-table[:, 1:])
+    b = table[:, 0].copy()
     try:
-        found = clarabel.DefaultSolver(*problem, table[:, 0].copy(), kinds, settings).solve()
-    except BaseException as error:  # a panic in its Rust is no Exception
+        solution = clarabel.DefaultSolver(P, q, A, b, solver_cones, settings).solve()
+    except BaseException as error:  # A panic in Clarabel's Rust is not an `Exception`.
         if type(error).__name__ != "PanicException":
             raise
         return None
-    return np.array(found.x) if "Solved" in str(found.status) else None
+    return np.array(solution.x) if "Solved" in str(solution.status) else None

@@ -1,52 +1,89 @@
-"""What `verify` proved, in sentences. Every number in them is the one that was proved."""
+"""What `verify` proved, in sentences. Every number in them is the one that was proved.
+
+A `game` here is one game's findings as JSON, and a `point` is one of its `critical_points`.
+"""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gamecli.proofs.provers import Json, provers
+from gamecli.proofs.provers import AnyProver, Json, game_provers, point_provers
 from gamecli.results.text import wording
 
-_MOST_PLACES = 2  # that one sentence lists; it counts any more
+_MAX_POINTS_LISTED = 2  # A sentence about more points than this gives only their number.
+_MAX_EXACT_LENGTH = 100  # Exact coordinates that take more characters than this are rounded.
+_MIN_DIGITS = 7  # A rounded coordinate has at least this many significant digits.
+_MAX_DIGITS = 17  # A float has no more significant digits than this.
 
 
 def rounded_place(point: Json, game: Json) -> str:
-    """Return a point's coordinates, with enough digits to tell it from the game's other points."""
-    here = point["point"]
+    """Return a critical point's coordinates as text, with enough digits to tell it from the rest.
+
+    `game` is a game's findings, and `point` is one of its `critical_points`.
+    """
+    coordinates = point["point"]
     others = [other["point"] for other in game["critical_points"] if other is not point]
-    gap = min((math.dist(here, other) for other in others), default=0)
-    digits = math.ceil(math.log10(max(*map(abs, here), gap) / gap)) + 2 if gap else 0
-    return wording.point(here, min(max(digits, 7), 17))
+    separation = min((math.dist(coordinates, other) for other in others), default=0)
+    digits = _MIN_DIGITS
+    if separation:
+        magnitude = max(*map(abs, coordinates), separation)
+        digits_needed = math.ceil(math.log10(magnitude / separation)) + 2
+        digits = min(max(digits_needed, _MIN_DIGITS), _MAX_DIGITS)
+    return wording.point(coordinates, digits)
 
 
 def place_of(point: Json, game: Json) -> str:
-    if point["exact"] and len(text := f"({', '.join(point['exact'])})") <= 100:
-        return text
+    """Return the words for a critical point: its fractions if short, or "the point near (...)".
+
+    `game` is a game's findings, and `point` is one of its `critical_points`.
+    """
+    if point["exact"]:
+        fractions = f"({', '.join(point['exact'])})"
+        if len(fractions) <= _MAX_EXACT_LENGTH:
+            return fractions
     return f"the point near {rounded_place(point, game)}"
 
 
 def sentences(game: Json) -> Iterator[str]:
-    subjects = [(point, place_of(point, game), provers(True)) for point in game["critical_points"]]
-    for found, place, its_provers in [*subjects, (game, "", provers(False))]:
-        for prover in its_provers:
-            for label, reported in found[prover.key].items():
-                if reported is not None:
-                    yield from prover.sentences(label, place, reported, game)
+    """Yield a sentence for each basin, stable range and trap in one game's findings."""
+    for point in game["critical_points"]:
+        yield from _answers_in_words(point_provers(), point, place_of(point, game), game)
+    yield from _answers_in_words(game_provers(), game, "", game)
+
+
+def _answers_in_words(
+    provers: list[AnyProver], findings: Json, point_name: str, game: Json
+) -> Iterator[str]:
+    """Yield the provers' sentences for each answer that is not None in `findings`.
+
+    Those are the findings of the critical point that `point_name` names, or of the whole `game`.
+    """
+    for prover in provers:
+        for label, answer in findings[prover.key].items():
+            if answer is not None:
+                yield from prover.sentences(label, point_name, answer, game)
 
 
 def open_questions(game: Json) -> Iterator[str]:
-    """Say what was asked of the points and is not known, and why."""
-    places = defaultdict(list)
+    """Yield a sentence for each unanswered question about a game's critical points, with why.
+
+    Points that share an algorithm, a question and a reason share a sentence.
+    """
+    points_by_question = defaultdict(list)
     for point in game["critical_points"]:
         for label, is_stable in point["stable"].items():
-            asked = {"stable": "stability"}
+            questions = {"stable": "stability"}
             if is_stable:
-                asked["basins"] = "a basin"
+                questions["basins"] = "a basin"
             if game["over"]:
-                asked["ranges"] = "the stable range"
-            for key, question in asked.items():
-                if reason := point["reasons"].get(key, {}).get(label):
-                    places[label, question, reason].append(place_of(point, game))
-    for (label, question, reason), where in places.items():
-        at = " and ".join(where) if len(where) <= _MOST_PLACES else f"{len(where)} points"
-        yield f"Not known for {label} at {at}: {question}, since {reason}."
+                questions["ranges"] = "the stable range"
+            for key, question in questions.items():
+                reason = point["reasons"].get(key, {}).get(label)
+                if reason:
+                    points_by_question[label, question, reason].append(place_of(point, game))
+    for (label, question, reason), point_names in points_by_question.items():
+        if len(point_names) <= _MAX_POINTS_LISTED:
+            points = " and ".join(point_names)
+        else:
+            points = f"{len(point_names)} points"
+        yield f"Not known for {label} at {points}: {question}, since {reason}."

@@ -1,10 +1,9 @@
-"""A game's structure: identities that hold at every feasible point."""
+"""A game's structure, such as being zero-sum: identities that hold at every feasible point."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -18,80 +17,130 @@ from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, Node, lift
 from gamecli.programs.tracing.pieces import Vector, vector
 
-KEYS = ("zero_sum", "potential", "hamiltonian", "market")
+STRUCTURE_KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 
 
 def structure_of(game: Game, region: Sequence[Range] = ()) -> Iterator[tuple[str, bool | None]]:
-    """Yield each property, with whether it holds. The last three need hold only on each piece.
+    """Yield the name of each structural property of a game, and whether it holds on feasible z.
 
-    A point that refutes one is looked for near the origin, and in the region.
+    True is an exact identity, False is shown at a point, and None is undecided. Such a point is
+    looked for near the origin, and in the region. The three properties of the game Hessian H need
+    hold only on each piece of a piecewise game.
     """
-    points = [*_feasible_points(game), *(_feasible_points(game, region) if region else ())]
+    test_points = list(_feasible_points(game))
+    if region:
+        test_points += _feasible_points(game, region)
 
-    def vanish(expressions: list[Node]) -> bool | None:
-        return _vanish(game, expressions, points)
+    if game.losses is None:
+        yield "zero_sum", None
+    else:
+        yield "zero_sum", _are_all_zero([game.as_typed.whole_losses.sum()], game, test_points)
 
-    yield "zero_sum", None if game.losses is None else vanish([game.as_typed.whole_losses.sum()])
-    H, owner = _feasible_hessian(game)
+    H, player_of = _feasible_hessian(game)
     pairs = list(itertools.combinations_with_replacement(range(len(H)), 2))
-    yield "potential", vanish([H[i, j] - H[j, i] for i, j in pairs])
-    yield "hamiltonian", vanish([H[i, j] + H[j, i] for i, j in pairs])
-    # Every interaction is between two players, and zero-sum.
-    yield "market", vanish([H[i, j] + H[j, i] for i, j in pairs if owner[i] != owner[j]])
+    yield "potential", _are_all_zero([H[i, j] - H[j, i] for i, j in pairs], game, test_points)
+    yield "hamiltonian", _are_all_zero([H[i, j] + H[j, i] for i, j in pairs], game, test_points)
+    # In a market, every interaction is between two players, and zero-sum.
+    interactions = [H[i, j] + H[j, i] for i, j in pairs if player_of[i] != player_of[j]]
+    yield "market", _are_all_zero(interactions, game, test_points)
 
 
 def _feasible_hessian(game: Game) -> tuple[Vector, list[int]]:
-    """H in the directions that the constraints leave, and the player of each."""
-    H, lasts = (
-        game.as_typed.hessian,
-        {i: p.stop - 1 for p in game.simplices for i in range(p.start, p.stop)},
-    )
-    free = [i for i in range(game.size) if lasts.get(i) != i]
-    for _ in ("rows", "columns"):
-        H = (
-            vector([H[i] - H[lasts[i]] if i in lasts else H[i] for i in free])
-            .reshape(len(free), H.shape[1])
-            .T
-        )
-    return H, [sum(player.stop <= i for player in game.players) for i in free]
+    """Return the game Hessian H along the feasible directions, and the player of each direction.
+
+    On a simplex, the directions move weight from the last entry to each of the others. Any other
+    entry of z is a direction itself.
+    """
+    last_in_simplex = {}
+    for simplex in game.simplices:
+        for i in range(simplex.start, simplex.stop):
+            last_in_simplex[i] = simplex.stop - 1
+    free_entries = [i for i in range(game.size) if last_in_simplex.get(i) != i]
+
+    def rows_along_directions(matrix: Vector) -> Vector:
+        """Return D^T times a matrix, where the columns of D are the feasible directions."""
+        rows = [
+            matrix[i] - matrix[last_in_simplex[i]] if i in last_in_simplex else matrix[i]
+            for i in free_entries
+        ]
+        return vector(rows).reshape(len(free_entries), matrix.shape[1])
+
+    H = rows_along_directions(game.as_typed.hessian)
+    H = rows_along_directions(H.T).T
+    # The index of an entry's player is the number of players whose entries all come before it.
+    player_of = [sum(player.stop <= i for player in game.players) for i in free_entries]
+    return H, player_of
 
 
-def _vanish(game: Game, expressions: list[Node], points: list[Vector]) -> bool | None:
-    places = game.exact_parameters()
-    places |= {game.z[p][-1]: ONE - sum(game.z[p][:-1]) for p in game.simplices}
-    expressions = [e for e in substitute(expressions, places) if e is not ZERO]
-    enclosure = Enclosure(game.z, substitute(guarded(expressions, game.domain), places))
-    for point in points:
+def _are_all_zero(expressions: list[Node], game: Game, test_points: list[Vector]) -> bool | None:
+    """Return whether expressions in a game's variables are all zero on its feasible set.
+
+    True means that they are identically zero once each simplex sums to 1. False means that one is
+    nonzero at a test point. None means that neither is shown.
+    """
+    substitutions = game.exact_parameters()
+    for simplex in game.simplices:
+        weights = game.z[simplex]
+        substitutions[weights[-1]] = ONE - sum(weights[:-1])
+    remaining = [node for node in substitute(expressions, substitutions) if node is not ZERO]
+    enclosure = Enclosure(game.z, substitute(guarded(remaining, game.domain), substitutions))
+    for point in test_points:
         values = enclosure(enclosed(point)).outputs
         if any(value > 0 or value < 0 for value in values):
             return False
-    return is_identically_zero(expressions) or None
+    return True if is_identically_zero(remaining) else None
 
 
 def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[Vector]:
-    for numbers in np.random.default_rng(0).integers((-999, -999, 1, 1), 999, (game.size, 4)).T:
-        point = vector(Fraction(int(n) or 1, 397) for n in numbers)
-        parts = game.constraint.parts if game.constraint else [(slice(None), FREE)]
-        in_region = vector(map(_between, point, *zip(*region, strict=True))) if region else point
-        yield np.concatenate([_inside(point[part], in_region[part], own) for part, own in parts])
+    """Yield four pseudo-random feasible points of a game, as vectors of exact constants.
+
+    An unconstrained entry lies in the region if there is one, and otherwise between -3 and 3.
+    """
+    # The last two points are made from positive numbers, for formulas such as log(x).
+    lowest_numerators = (-999, -999, 1, 1)
+    all_numerators = np.random.default_rng(0).integers(lowest_numerators, 999, (game.size, 4))
+    constraints = game.constraint.parts if game.constraint else [(slice(None), FREE)]
+    for numerators in all_numerators.T:
+        sample = vector(Fraction(int(numerator) or 1, 397) for numerator in numerators)
+        unconstrained = sample
+        if region:
+            lows, highs = zip(*region, strict=True)
+            unconstrained = vector(map(_mapped_into_interval, sample, lows, highs))
+        blocks = [
+            _mapped_into_set(sample[entries], feasible_set, unconstrained[entries])
+            for entries, feasible_set in constraints
+        ]
+        yield np.concatenate(blocks)
 
 
-def _inside(point: Vector, if_free: Vector, own: Set) -> Any:
-    """Return a point of the set, made from coordinates between -3 and 3."""
-    match own:
+def _mapped_into_set(sample: Vector, feasible_set: Set, if_unbounded: Vector) -> Vector:
+    """Return a point of a feasible set, made from a sample with entries between -3 and 3.
+
+    An entry that the set does not bound at all is taken from `if_unbounded`.
+    """
+    point: Vector
+    match feasible_set:
         case Interval(low, high):
-            ends = (end.tolist() if np.ndim(end) else [end] * len(point) for end in (low, high))
-            return vector(map(_between, point, *ends, if_free))
+            lows = low.tolist() if np.ndim(low) else [low] * len(sample)
+            highs = high.tolist() if np.ndim(high) else [high] * len(sample)
+            point = vector(map(_mapped_into_interval, sample, lows, highs, if_unbounded))
         case Ball(radius) | L1Ball(radius):
-            return point * lift(radius) / (1 + abs(point).sum())
+            point = sample * lift(radius) / (1 + abs(sample).sum())
         case Simplex():
-            return abs(point) / abs(point).sum()
+            point = abs(sample) / abs(sample).sum()
+    return point
 
 
-def _between(x: Node, low: float, high: float, if_free: Node = ZERO) -> Node:
-    placed = if_free
+def _mapped_into_interval(x: Node, low: float, high: float, if_unbounded: Node = ZERO) -> Node:
+    """Return a number from `low` to `high`, made from an x between -3 and 3.
+
+    Either end may be infinite. If both are, the result is `if_unbounded`.
+    """
+    number = if_unbounded
     if math.isfinite(low) and math.isfinite(high):
-        placed = lift(low) + (lift(high) - lift(low)) * (x + 3) / 6
-    elif math.isfinite(low) or math.isfinite(high):
-        placed = lift(low) + abs(x) if math.isfinite(low) else lift(high) - abs(x)
-    return placed
+        number = lift(low) + (lift(high) - lift(low)) * (x + 3) / 6
+    elif math.isfinite(low):
+        number = lift(low) + abs(x)
+    elif math.isfinite(high):
+        number = lift(high) - abs(x)
+    return number

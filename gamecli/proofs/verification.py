@@ -1,11 +1,14 @@
-"""The folder of `verify CONFIG --out`. Work is stored rule by rule, and then game by game."""
+"""The folder of `verify CONFIG --out`.
+
+Work is stored in chunks, rule by rule and then game by game, so that an interrupted job resumes.
+"""
 
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -14,117 +17,155 @@ from gamecli.config import Cell, VerifyExperiment
 from gamecli.datafiles.store import DataStore
 from gamecli.experiments.dispatch.resuming import stored_or_computed
 from gamecli.games import Game
+from gamecli.json_types import JsonObject
 from gamecli.progress import Monitor, Progress
-from gamecli.proofs.analysis import Analysis, add_rule, analyse_game
-from gamecli.proofs.provers import provers
+from gamecli.proofs.analysis import GameAnalysis, add_rule, analyse_game
+from gamecli.proofs.provers import all_provers
 from gamecli.proofs.reports import certificate_of, findings_of
 from gamecli.results.folders import files
 from gamecli.results.folders.folder import Folder, hold_folder
 from gamecli.results.folders.identity import Identity, hash_of, identity_of
 from gamecli.results.manifest import BRANCHES, CERTIFICATE, FINDINGS
 
+_CHUNK_NAME_LENGTH = 24  # A folder names each chunk of work by this many digits of a hash.
 
-class _Report(TypedDict):
-    """One game's part of each file."""
 
-    findings: dict[str, Any]
-    certificate: dict[str, Any]
-    branches: list[dict[str, Any]]
+class _GameReport(TypedDict):
+    """One game's part of each of the folder's three JSON files."""
+
+    findings: JsonObject
+    certificate: JsonObject
+    branches: list[JsonObject]
 
 
 @dataclass(frozen=True)
 class Verification:
+    """The job of proving what can be proved of an experiment, and storing that in a folder."""
+
     experiment: VerifyExperiment
-    seconds: float  # for each search
+    seconds: float  # the time limit of each search
     with_traps: bool = True
 
     @functools.cached_property
     def identity(self) -> Identity:
+        """The description of this job that a folder must match for its results to be reused."""
         return identity_of(self.experiment, {"budget": self.seconds, "traps": self.with_traps})
 
     @contextmanager
     def stored(self, directory: Path, force: bool, progress: Progress) -> Iterator[Folder]:
-        """Prove whatever the folder does not yet hold, and hold it until the block ends."""
+        """Prove and store whatever a folder still lacks, and hold the folder for the block.
+
+        With `force`, the directory's earlier results may be replaced.
+        """
         with hold_folder(self.identity, directory, force) as folder:
             if not folder.is_complete:
-                self._store(self._reports(folder, progress), folder)
+                _write_reports(self._all_reports(folder, progress), folder)
             yield folder
 
-    def _reports(self, folder: Folder, progress: Progress) -> list[_Report]:
-        games, reports = self.experiment.games, []
+    def _all_reports(self, folder: Folder, progress: Progress) -> list[_GameReport]:
+        """Return each game's report, read from its chunk in the folder or computed and stored."""
+        games = self.experiment.games
+        reports = []
         with progress(len(games) + len(self.experiment.cells), "proofs") as monitor:
             for game in games:
-                path = folder.chunk(hash_of(game.label)[:24])
+                path = folder.chunk(hash_of(game.label)[:_CHUNK_NAME_LENGTH])
                 if path.exists():
-                    monitor.skip(1 + sum(cell.game is game for cell in self.experiment.cells))
-                work = functools.partial(self._of_game, game, folder, monitor)
-                reports.append(stored_or_computed(path, work))
+                    rule_count = sum(cell.game is game for cell in self.experiment.cells)
+                    monitor.skip(1 + rule_count)
+                compute = functools.partial(self._game_report, game, folder, monitor)
+                reports.append(stored_or_computed(path, compute))
         return reports
 
-    def _of_game(self, game: Game, folder: Folder, monitor: Monitor) -> _Report:
-        found = analyse_game(self.experiment, game, self.seconds)
-        report = _report_of(found, self.experiment.files)
+    def _game_report(self, game: Game, folder: Folder, monitor: Monitor) -> _GameReport:
+        """Analyse a game, and return its report with every rule's answers merged in.
+
+        Each rule's answers are a chunk in the folder, which is reused if it is there already.
+        """
+        analysis = analyse_game(self.experiment, game, self.seconds)
+        report = _report_of(analysis, self.experiment.files)
         monitor.advance(1)
-        # A search that is cut short may find other points next time. Stored answers are then void.
-        points = hash_of([report["findings"], report["certificate"]["critical_points"]])
-        for cell in found.cells:
-            path = folder.chunk(hash_of([points, cell.label])[:24])
-            count = monitor.skip if path.exists() else monitor.advance
-            part: _Report = stored_or_computed(path, functools.partial(self._of_rule, found, cell))
-            _add_answers(report["findings"], part["findings"])
-            _add_answers(report["certificate"], part["certificate"])
-            report["branches"] += part["branches"]
-            count(1)
+        # A search that is cut short may find other points next time. Stored answers are then void,
+        # so a chunk's name depends on the points.
+        points_hash = hash_of([report["findings"], report["certificate"]["critical_points"]])
+        for cell in analysis.cells:
+            path = folder.chunk(hash_of([points_hash, cell.label])[:_CHUNK_NAME_LENGTH])
+            was_stored = path.exists()
+            compute = functools.partial(self._rule_report, analysis, cell)
+            rule_report: _GameReport = stored_or_computed(path, compute)
+            _merge_answers(report["findings"], rule_report["findings"])
+            _merge_answers(report["certificate"], rule_report["certificate"])
+            report["branches"] += rule_report["branches"]
+            if was_stored:
+                monitor.skip(1)
+            else:
+                monitor.advance(1)
         return report
 
-    def _of_rule(self, of_game: Analysis, cell: Cell) -> _Report:
-        found = of_game.for_one_rule(cell)
-        add_rule(found, self.experiment, cell, self.seconds, self.with_traps)
-        return _report_of(found, DataStore())  # The game's own report has the data.
-
-    def _store(self, reports: list[_Report], folder: Folder) -> None:
-        with folder.staging() as stage:
-            findings = {"games": [report["findings"] for report in reports]}
-            files.write_json(stage / FINDINGS, findings, indent=1)
-            certificate = {"format": FORMAT, "games": [report["certificate"] for report in reports]}
-            files.write_json(stage / CERTIFICATE, certificate, indent=1)
-            if branches := [branch for report in reports for branch in report["branches"]]:
-                files.write_json(stage / BRANCHES, {"branches": branches})
+    def _rule_report(self, game_analysis: GameAnalysis, cell: Cell) -> _GameReport:
+        """Run the searches for one cell's rule, and return a report with only its answers."""
+        analysis = game_analysis.for_one_rule(cell)
+        add_rule(analysis, self.experiment, cell, self.seconds, self.with_traps)
+        return _report_of(analysis, DataStore())  # The game's own report has the data arrays.
 
 
-def _report_of(found: Analysis, data: DataStore) -> _Report:
-    return _Report(
-        findings=findings_of(found),
-        certificate=certificate_of([found], data)["games"][0],
-        branches=list(_branches_of(found)),
+def _write_reports(reports: list[_GameReport], folder: Folder) -> None:
+    """Write all the games' findings, certificate and any sampled branches as a folder's results."""
+    with folder.staging() as stage:
+        findings = {"games": [report["findings"] for report in reports]}
+        files.write_json(stage / FINDINGS, findings, indent=1)
+        certificate = {"format": FORMAT, "games": [report["certificate"] for report in reports]}
+        files.write_json(stage / CERTIFICATE, certificate, indent=1)
+        branches = [branch for report in reports for branch in report["branches"]]
+        if branches:
+            files.write_json(stage / BRANCHES, {"branches": branches})
+
+
+def _report_of(analysis: GameAnalysis, data: DataStore) -> _GameReport:
+    """Return a game's analysis as the JSON that a folder stores. `data` holds its data arrays."""
+    return _GameReport(
+        findings=findings_of(analysis),
+        certificate=certificate_of([analysis], data)["games"][0],
+        branches=list(_sampled_branches(analysis)),
     )
 
 
-def _branches_of(found: Analysis) -> Iterator[dict[str, Any]]:
-    """Yield the samples along each rest point's branch, from which its figure is drawn."""
-    for number, examined in enumerate(found.points):
-        for label, ranges in examined.proved["ranges"].items():
-            rests = [x for x in ranges.curve if np.isfinite([x.state[0], abs(x.multiplier)]).all()]
-            if rests:
+def _sampled_branches(analysis: GameAnalysis) -> Iterator[JsonObject]:
+    """Yield the data of a bifurcation diagram for each critical point and rule that has one.
+
+    That is the finite samples along the branch of rest states, as the varied setting changes.
+    """
+    for point_index, of_point in enumerate(analysis.points):
+        for label, ranges in of_point.witnesses["ranges"].items():
+            samples = [
+                sample
+                for sample in ranges.samples
+                if np.isfinite([sample.state[0], abs(sample.multiplier)]).all()
+            ]
+            if samples:
                 yield {
-                    "game": found.game.label,
+                    "game": analysis.game.label,
                     "algorithm": label,
-                    "point": number,
-                    "setting": [float(rest.setting) for rest in rests],
-                    "first_variable": [float(rest.state[0]) for rest in rests],
-                    "multiplier": [float(abs(rest.multiplier)) for rest in rests],
-                    "stable": [rest.is_stable for rest in rests],
+                    "point": point_index,
+                    "setting": [float(sample.setting) for sample in samples],
+                    "first_variable": [float(sample.state[0]) for sample in samples],
+                    "multiplier": [float(abs(sample.multiplier)) for sample in samples],
+                    "stable": [sample.is_stable for sample in samples],
                 }
 
 
-def _add_answers(whole: dict[str, Any], part: dict[str, Any]) -> None:
-    """Add one rule's answers to the findings or the certificate of a game, or of a point."""
-    by_rule = ("stable", "steps", *(prover.key for prover in (*provers(True), *provers(False))))
-    for key in by_rule:
-        if key in part:
-            whole[key] = whole[key] | part[key]
-    for key, reasons in part.get("reasons", {}).items():
-        whole["reasons"].setdefault(key, {}).update(reasons)
-    points = whole.get("critical_points", ()), part.get("critical_points", ())
-    for whole_point, part_point in zip(*points, strict=True):
-        _add_answers(whole_point, part_point)
+def _merge_answers(merged: JsonObject, of_rule: JsonObject) -> None:
+    """Merge one rule's answers and reasons into `merged`, in place.
+
+    Both are the findings, or both the certificate, of one game or of one critical point. A game's
+    points are merged in turn.
+    """
+    keys_indexed_by_rule = ("stable", "steps", *(prover.key for prover in all_provers()))
+    for key in keys_indexed_by_rule:
+        if key in of_rule:
+            merged[key] = merged[key] | of_rule[key]
+    for key, reasons in of_rule.get("reasons", {}).items():
+        merged["reasons"].setdefault(key, {}).update(reasons)
+    merged_points = merged.get("critical_points", ())
+    rule_points = of_rule.get("critical_points", ())
+    for merged_point, rule_point in zip(merged_points, rule_points, strict=True):
+        _merge_answers(merged_point, rule_point)

@@ -1,7 +1,11 @@
-"""Guessing a basin that the mean Jacobians on cones can prove. The step may have kinks."""
+"""Guessing a basin that bounds on thin cones can prove. The step may have kinks.
+
+The step takes an offset s from the rest state to M s, where M is the mean of its Jacobians along
+the ray to s. So a quadratic form falls wherever those mean Jacobians shrink it.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,175 +20,250 @@ from gamecli.proofs import sdp
 from gamecli.proofs.basins.sampling import (
     HUGE,
     FloatMap,
-    directions,
     greatest_norm,
-    largest,
+    largest_satisfying,
     rounded_down,
     slower_rate,
     spectral_radius,
+    unit_directions,
 )
 from gamecli.proofs.forms import factor_of, lyapunov_form
 
-# A form is designed to keep one part of the gap between a given rate and 1. It is proved to keep a
-# smaller part, since the bounds on cones are loose.
-_DESIGNED_GAP, _PROVED_GAP = 0.42, 0.27
-_SHRINKINGS = (1, 0.8, 0.55, 0.3, 0.1, 0.01, 1e-4)
-_LARGEST_SDP = 8
-_MOST_CUT = 4  # In more nonlinear variables than this, halving the cones costs too much.
-_BOXES, _FEW_BOXES = 40_000, 150
-_SECONDS_A_TRY = 2
-_STEPS_ALONG = 12  # The Jacobian is sampled at this many places on a ray.
-_LOOKS = (4, 8, 12)  # Its mean is looked at after these numbers of them.
+# A form is designed to keep this share of the gap between a given rate and 1.
+_DESIGN_GAP_SHARE = 0.42
+# It is proved to keep only this share, since the bounds on cones are loose.
+_PROVED_GAP_SHARE = 0.27
+# A proof is tried at these fractions of the size of the level set that samples suggest.
+_SHRINK_FACTORS = (1, 0.8, 0.55, 0.3, 0.1, 0.01, 1e-4)
+_MAX_QUICK_SHRINK_FACTOR = 0.1  # The first, quick proof tries no greater fraction than this.
+_SECONDS_PER_TRY = 2  # A try at the full size gets twice this.
+
+_MAX_STATE_SIZE_FOR_SDP = 8  # No form is fitted for a state of more numbers than this.
+_FITTING_ROUNDS = 3  # Each round fits a form within the shape of the one before.
+# In more nonlinear variables than this, halving the cones costs too much.
+_MAX_VARIABLES_TO_CUT = 4
+_MAX_VARIABLES_TO_CUT_ON_SIMPLICES = 2  # That limit is lower for a game on simplices.
+_MAX_BOXES = 40_000  # One try encloses the Jacobian on at most this many boxes.
+_MAX_BOXES_IF_COSTLY = 150  # It takes only this many where halving costs too much.
+
+_SAMPLES_PER_RAY = 12  # The Jacobian is sampled at this many places on a ray.
+_SAMPLES_IN_MEANS = (4, 8, 12)  # Its mean is taken over each of these numbers of the first ones.
 
 
 class ConeSearch:
-    """Forms that the step's mean Jacobians shrink more slowly than `fastest`, and their basins."""
+    """The search for basins by quadratic forms that the step's mean Jacobians along rays shrink."""
 
     def __init__(
-        self, rest: RestState, branches: list[FloatMap], fastest: float, reach: float
+        self, rest: RestState, branches: list[FloatMap], fastest_rate: float, max_radius: float
     ) -> None:
-        self._rest, self._branches = rest, branches
-        self._reach = reach
-        self._designed = 1 - _DESIGNED_GAP * (1 - fastest)
-        self._rate = slower_rate(fastest, _PROVED_GAP)
-        self._starts = FloatMap.of_starts(rest)
-        self._tangents = np.array([branch.tangent for branch in branches])
-        self._size = len(rest.box)
+        """Prepare to seek basins up to about `max_radius`, at a rate slower than `fastest_rate`.
+
+        `branches` are the step's formulas on each side of any jump at the rest state.
+        """
+        self._rest = rest
+        self._branches = branches
+        self._max_radius = max_radius
+        self._design_rate = 1 - _DESIGN_GAP_SHARE * (1 - fastest_rate)
+        self._proved_rate = slower_rate(fastest_rate, _PROVED_GAP_SHARE)
+        self._start_to_state = FloatMap.start_to_state(rest)
+        self._jacobians_at_rest = np.array([branch.jacobian_at_rest for branch in branches])
+        self._state_size = len(rest.box)
         state = rest.update.state
         nodes = [node for formula in rest.branches for node in formula]
         if rest.point.is_interior:
             nodes = settled(nodes, state, rest.box)
-        self._nonlinear = nonlinear_in(nodes, state)
-        self._plain = lyapunov_form(self._tangents[0], self._designed)
+        self._nonlinear_entries = nonlinear_in(nodes, state)
+        self._lyapunov_form = lyapunov_form(self._jacobians_at_rest[0], self._design_rate)
 
-    def first_basins(self) -> Iterator[Basin]:
-        """Yield a small basin that takes little time to prove, if there is one."""
-        shrinkings = [shrinking for shrinking in _SHRINKINGS if shrinking <= 0.1]
-        return self._proved(self._plain, shrinkings, most_boxes=0, to_beat=0)
+    def quick_basins(self) -> Iterator[Basin]:
+        """Yield one small basin that takes little time to prove, or none if that fails.
 
-    def wide_basins(self, to_beat: float) -> Iterator[Basin]:
-        """Yield the widest basin that is proved, if its radius is over `to_beat`."""
-        most_cut = 2 if self._rest.point.supports else _MOST_CUT
-        most_boxes = _BOXES if len(self._nonlinear) <= most_cut else _FEW_BOXES
-        return self._proved(self._best_form(), list(_SHRINKINGS), most_boxes, to_beat)
+        Its form solves Lyapunov's equation, and only small level sets are tried.
+        """
+        shrink_factors = [x for x in _SHRINK_FACTORS if x <= _MAX_QUICK_SHRINK_FACTOR]
+        return self._shrink_until_proved(
+            self._lyapunov_form, shrink_factors, max_boxes=0, radius_to_beat=0
+        )
 
-    def _proved(
-        self, form: Floats, shrinkings: list[float], most_boxes: int, to_beat: float
+    def wide_basins(self, radius_to_beat: float) -> Iterator[Basin]:
+        """Yield one basin of the best form, if one wider than `radius_to_beat` is proved."""
+        has_simplices = bool(self._rest.point.supports)
+        max_to_cut = _MAX_VARIABLES_TO_CUT_ON_SIMPLICES if has_simplices else _MAX_VARIABLES_TO_CUT
+        is_costly = len(self._nonlinear_entries) > max_to_cut
+        max_boxes = _MAX_BOXES_IF_COSTLY if is_costly else _MAX_BOXES
+        form = self._best_form()
+        return self._shrink_until_proved(form, _SHRINK_FACTORS, max_boxes, radius_to_beat)
+
+    def _shrink_until_proved(
+        self, form: Floats, shrink_factors: Sequence[float], max_boxes: int, radius_to_beat: float
     ) -> Iterator[Basin]:
-        """Shrink the form's level set until its basin is proved, and yield that."""
+        """Try ever smaller level sets of a form, and yield the first that is proved to be a basin.
+
+        Each is the set that samples suggest, scaled by a shrink factor. A try may use `max_boxes`
+        boxes. Nothing is yielded once the radius of the starts is down to `radius_to_beat`.
+        """
         factor = factor_of(form)
-        widest = self._level_of(factor)
-        for shrinking in shrinkings if widest > 0 else ():
-            level = rounded_down(widest * shrinking**2)
-            radius = rounded_down(self._radius_of(factor, level))
-            if radius <= to_beat:
+        sampled_level = self._highest_level(factor)
+        if not sampled_level > 0:
+            return
+        for shrink_factor in shrink_factors:
+            level = rounded_down(sampled_level * shrink_factor**2)
+            radius = rounded_down(self._start_radius(factor, level))
+            if radius <= radius_to_beat:
                 return
-            basin, is_proved = Basin(factor.tolist(), self._rate, level, radius), False
-            with deadline.at_most(_SECONDS_A_TRY if shrinking < 1 else 2 * _SECONDS_A_TRY):
-                is_proved = passes(check_basin, basin, self._rest, most_boxes, most_cells=0)
+            basin = Basin(factor.tolist(), self._proved_rate, level, radius)
+            is_proved = False
+            with deadline.at_most(_SECONDS_PER_TRY if shrink_factor < 1 else 2 * _SECONDS_PER_TRY):
+                is_proved = passes(check_basin, basin, self._rest, max_boxes, most_cells=0)
             if is_proved:
                 yield basin
                 return
 
-    def _means(self, axes: Floats, count: int) -> Floats:
-        """Return mean Jacobians along the rays to an ellipsoid in the nonlinear variables."""
-        if not self._nonlinear:
-            return self._tangents
-        offsets = axes @ directions(len(axes), count)
-        ends = np.zeros((self._size, offsets.shape[1]))
-        ends[self._nonlinear] = offsets
-        means = [_means_along(branch, ends) for branch in self._branches]
-        return np.concatenate([self._tangents, *means])
+    def _sampled_mean_jacobians(self, axes: Floats, direction_count: int) -> Floats:
+        """Return a stack of the step's mean Jacobians on rays from the rest state to an ellipsoid.
 
-    def _shadow(self, factor: Floats) -> Floats:
-        """Return the axes of the level set at 1, in the nonlinear variables."""
-        rows = np.linalg.pinv(factor)[self._nonlinear]
-        return np.asarray(np.linalg.qr(rows.T)[1].T)
+        The ellipsoid has these axes as columns, and lies in the entries of the state in which the
+        step is nonlinear. The stack covers every branch, and begins with the Jacobians at rest.
+        """
+        if not self._nonlinear_entries:
+            return self._jacobians_at_rest
+        on_ellipsoid = axes @ unit_directions(len(axes), direction_count)
+        ray_ends = np.zeros((self._state_size, on_ellipsoid.shape[1]))
+        ray_ends[self._nonlinear_entries] = on_ellipsoid
+        means = [_mean_jacobians_along_rays(branch, ray_ends) for branch in self._branches]
+        return np.concatenate([self._jacobians_at_rest, *means])
 
-    def _level_of(self, factor: Floats) -> float:
-        """Return the highest level within which the sampled means shrink the form."""
-        axes = self._shadow(factor)
+    def _projected_axes(self, factor: Floats) -> Floats:
+        """Project the ellipsoid |factor s| <= 1 onto the entries in which the step is nonlinear.
 
-        def shrinks(scale: float) -> bool:
-            return greatest_norm(self._means(scale * axes, 64), factor) <= self._designed
+        Return a square matrix that maps the unit ball onto that projection.
+        """
+        rows = np.linalg.pinv(factor)[self._nonlinear_entries]
+        return np.asarray(np.linalg.qr(rows.T).R.T)
 
-        most = self._reach * float(np.linalg.norm(factor @ self._starts.tangent, 2))
-        return largest(shrinks, most, 7) ** 2
+    def _highest_level(self, factor: Floats) -> float:
+        """Estimate the highest level of the form |factor s|^2 within which the step shrinks it.
 
-    def _radius_of(self, factor: Floats, level: float) -> float:
-        """Return a radius of starts in the level set, with more to spare if they are curved."""
-        units = directions(self._rest.update.size, 64)
+        Sampled mean Jacobians must shrink it at the design rate. The result is 0 if none is found.
+        """
+        axes = self._projected_axes(factor)
+
+        def shrinks_within(scale: float) -> bool:
+            """Return whether the sampled mean Jacobians contract where |factor s| <= scale."""
+            means = self._sampled_mean_jacobians(scale * axes, direction_count=64)
+            return greatest_norm(means, factor) <= self._design_rate
+
+        start_stretch = float(np.linalg.norm(factor @ self._start_to_state.jacobian_at_rest, 2))
+        max_scale = self._max_radius * start_stretch
+        return largest_satisfying(shrinks_within, max_scale, bisections=7) ** 2
+
+    def _start_radius(self, factor: Floats, level: float) -> float:
+        """Estimate a radius of starts whose first states s have |factor s|^2 <= level.
+
+        It leaves the check a little slack, and more if the first state is nonlinear in the start.
+        """
+        directions = unit_directions(self._rest.update.size, 64)
 
         def stretch(radius: float) -> float:
-            means = np.nan_to_num(factor @ _means_along(self._starts, radius * units), nan=HUGE)
-            return float(np.linalg.norm(means, 2, axis=(1, 2)).max())
+            """Estimate the greatest |factor s| per unit of a start's distance, within a radius."""
+            means = _mean_jacobians_along_rays(self._start_to_state, radius * directions)
+            norms = np.linalg.norm(np.nan_to_num(factor @ means, nan=HUGE), 2, axis=(1, 2))
+            return float(norms.max())
 
-        most = math.sqrt(level) / stretch(0)
-        if stretch(most) <= stretch(0) * (1 + 1e-12):
-            return most * 0.9999
-        return 0.96 * largest(lambda radius: radius * stretch(radius) <= math.sqrt(level), most, 8)
+        def starts_fit(radius: float) -> bool:
+            """Return whether the sampled starts within this radius all begin in the level set."""
+            return radius * stretch(radius) <= math.sqrt(level)
 
-    def _merit(self, form: Floats) -> float:
+        linear_radius = math.sqrt(level) / stretch(0)
+        if stretch(linear_radius) <= stretch(0) * (1 + 1e-12):
+            return linear_radius * 0.9999
+        return 0.96 * largest_satisfying(starts_fit, linear_radius, bisections=8)
+
+    def _promised_radius(self, form: Floats) -> float:
+        """Estimate, by sampling, the radius of the basin that a quadratic form would give."""
         factor = factor_of(form)
-        level = self._level_of(factor)
-        return self._radius_of(factor, level) if level else 0
+        level = self._highest_level(factor)
+        return self._start_radius(factor, level) if level else 0
 
     def _best_form(self) -> Floats:
-        """Return the best of a few forms. Each is fitted within the shape of the one before."""
-        forms = [self._plain, np.eye(self._size)]
-        axes = np.eye(len(self._nonlinear))
-        is_worth_fitting = self._size <= _LARGEST_SDP and 0 < len(axes) <= _MOST_CUT
-        for _ in range(3 if is_worth_fitting else 0):
-            form = self._fitted(axes)
-            if form is None:
-                break
-            forms.append(form)
-            shadow = self._shadow(factor_of(form))
-            axes = shadow / np.linalg.norm(shadow, 2)
-        return max(forms, key=self._merit)
+        """Return the quadratic form that promises the widest basin, among a few.
 
-    def _fitted(self, axes: Floats) -> Floats | None:
-        """Return the form that holds the widest ball of starts, within a multiple of these axes.
-
-        The unknowns are the form's entries, and then its greatest value on the unit ball of starts.
+        They are the solution of Lyapunov's equation, the identity, and for a small state some
+        fitted forms. Each of those is fitted within the shape of the one before.
         """
-        # The program is well conditioned in the coordinates that make the plain form round.
-        units = np.linalg.cholesky(self._plain / abs(self._plain).max()).T
-        back = np.linalg.inv(units)
-        basis = sdp.symmetric_basis(self._size)
-        count, rate = len(basis) + 1, self._designed
-        start = units @ self._starts.tangent
-        within = np.linalg.solve(axes, back[self._nonlinear])
-        width = sdp.padded(np.eye(start.shape[1])[None], count - 1, count)
-        fixed = [
-            sdp.Cone(sdp.padded(basis, 0, count), -within.T @ within - 1e-4 * np.eye(self._size)),
-            sdp.Cone(width - sdp.padded(start.T @ basis @ start, 0, count)),
-        ]
-        by_radius: dict[float, Floats] = {}
+        forms = [self._lyapunov_form, np.eye(self._state_size)]
+        nonlinear_count = len(self._nonlinear_entries)
+        is_small = self._state_size <= _MAX_STATE_SIZE_FOR_SDP
+        if is_small and 0 < nonlinear_count <= _MAX_VARIABLES_TO_CUT:
+            axes = np.eye(nonlinear_count)
+            for _ in range(_FITTING_ROUNDS):
+                form = self._fit_form_within(axes)
+                if form is None:
+                    break
+                forms.append(form)
+                projected_axes = self._projected_axes(factor_of(form))
+                axes = projected_axes / np.linalg.norm(projected_axes, 2)
+        return max(forms, key=self._promised_radius)
 
-        def is_feasible(scale: float) -> bool:
-            means = units @ self._means(scale * axes, 16) @ back
+    def _fit_form_within(self, axes: Floats) -> Floats | None:
+        """Return the form with the widest ball of starts, of those that fit in a given ellipsoid.
+
+        The ellipsoid has a multiple of these axes, in the entries in which the step is nonlinear.
+        For each multiple that is tried, a semidefinite program finds a form whose level set lies in
+        it, and which the mean Jacobians sampled there shrink. The result is None if none is
+        feasible.
+        """
+        # The program is well conditioned in the coordinates that make Lyapunov's form round.
+        to_round = np.linalg.cholesky(self._lyapunov_form / abs(self._lyapunov_form).max()).T
+        from_round = np.linalg.inv(to_round)
+        rate = self._design_rate
+        # The unknowns are the form's entries, and then a bound on it over the unit ball of starts.
+        basis = sdp.symmetric_basis(self._state_size)
+        unknown_count = len(basis) + 1
+        start_to_state = to_round @ self._start_to_state.jacobian_at_rest
+        to_unit_ball = np.linalg.solve(axes, from_round[self._nonlinear_entries])
+        lies_in_ellipsoid = sdp.Cone(
+            sdp.padded(basis, 0, unknown_count),
+            -to_unit_ball.T @ to_unit_ball - 1e-4 * np.eye(self._state_size),
+        )
+        bound = sdp.padded(np.eye(start_to_state.shape[1])[None], unknown_count - 1, unknown_count)
+        form_on_starts = sdp.padded(start_to_state.T @ basis @ start_to_state, 0, unknown_count)
+        is_bounded_on_starts = sdp.Cone(bound - form_on_starts)
+        forms_by_radius: dict[float, Floats] = {}
+
+        def try_scale(scale: float) -> bool:
+            """Fit a form within `scale * axes`, store it by its radius, and say if that worked."""
+            sampled = self._sampled_mean_jacobians(scale * axes, direction_count=16)
+            means = to_round @ sampled @ from_round
             if spectral_radius(means) >= rate:
                 return False
-            falls = [(rate**2 * basis - mean.T @ basis @ mean) / (1 - rate) for mean in means]
-            cones = [*fixed, *(sdp.Cone(sdp.padded(fall, 0, count)) for fall in falls)]
-            solution = sdp.maximise(-np.eye(count)[-1], cones)
+            constraints = [lies_in_ellipsoid, is_bounded_on_starts]
+            for mean in means:
+                fall = (rate**2 * basis - mean.T @ basis @ mean) / (1 - rate)
+                constraints.append(sdp.Cone(sdp.padded(fall, 0, unknown_count)))
+            minus_the_bound = -np.eye(unknown_count)[-1]
+            solution = sdp.maximise(minus_the_bound, constraints)
             if solution is None:
                 return False
-            form = units.T @ np.tensordot(solution[:-1], basis, 1) @ units
-            by_radius[scale / math.sqrt(solution[-1])] = form
+            form = to_round.T @ np.tensordot(solution[:-1], basis, 1) @ to_round
+            forms_by_radius[scale / math.sqrt(solution[-1])] = form
             return True
 
-        widest = largest(is_feasible, self._reach, 4)
-        if not widest:
+        largest_scale = largest_satisfying(try_scale, self._max_radius, bisections=4)
+        if not largest_scale:
             return None
-        is_feasible(0.8 * widest)
-        return by_radius[max(by_radius)]
+        try_scale(0.8 * largest_scale)  # A smaller ellipsoid may allow a better shape.
+        return forms_by_radius[max(forms_by_radius)]
 
 
-def _means_along(function: FloatMap, ends: Floats) -> Floats:
-    """Return mean Jacobians from the rest state to a few places on the ray to each end."""
-    places = (np.arange(_STEPS_ALONG) + 0.5) / _STEPS_ALONG
-    slopes = function.slopes((ends[..., None] * places).reshape(len(ends), -1))
-    sums = slopes.reshape(-1, _STEPS_ALONG, *function.shape).cumsum(axis=1)
-    return np.concatenate([sums[:, steps - 1] / steps for steps in _LOOKS])
+def _mean_jacobians_along_rays(function: FloatMap, ray_ends: Floats) -> Floats:
+    """Return a stack of a map's mean Jacobians on rays from the rest state, by the midpoint rule.
+
+    Each column of `ray_ends` is an offset from the rest state. Each ray gives one mean for each of
+    a few lengths along it, the last of which is the whole ray.
+    """
+    fractions = (np.arange(_SAMPLES_PER_RAY) + 0.5) / _SAMPLES_PER_RAY
+    offsets = (ray_ends[..., None] * fractions).reshape(len(ray_ends), -1)
+    by_ray = function.jacobians(offsets).reshape(-1, _SAMPLES_PER_RAY, *function.jacobian_shape)
+    running_sums = by_ray.cumsum(axis=1)
+    return np.concatenate([running_sums[:, count - 1] / count for count in _SAMPLES_IN_MEANS])

@@ -1,227 +1,324 @@
 """Fitting a quadratic form to a smooth step, so that it falls round the widest ball of starts.
 
-Write the step as A s + N(s), with A its Jacobian at rest. Any positive definite Q gives a form P by
-Lyapunov's equation rate^2 P - A^T P A = Q. That form falls at the rate at s exactly if
+Write the step as A s + N(s), where A is its Jacobian at rest and N is the nonlinear remainder. Any
+positive definite Q gives a form P by Lyapunov's equation rate^2 P - A^T P A = Q. That form falls at
+the rate at s exactly if the *remainder ratio*
 
-    load(s) = (2 (A s)^T P N(s) + N(s)^T P N(s)) / s^T Q s <= 1.
+    (2 (A s)^T P N(s) + N(s)^T P N(s)) / s^T Q s
 
-So the fit varies a factor of Q freely, and keeps the load under 1 on samples of the level set at 1.
-Where N depends on a few directions only, the rest of the state is taken at its worst, as the check
-takes it.
+is at most 1. So the fit varies a factor G of Q = G^T G freely, and keeps that ratio under 1 on
+samples of the level set at 1. Where N depends on a few directions only, the rest of the state is
+taken at its worst, as the check of a basin takes it.
+
+In the gradients, `d_x` stands for a derivative by x.
 """
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.numeric import Floats
-from gamecli.proofs.basins.sampling import HUGE, FloatMap, ball_samples, form_values, peak
+from gamecli.numeric import Floats, Mask
+from gamecli.proofs.basins.sampling import (
+    HUGE,
+    FloatMap,
+    ball_samples,
+    estimate_maximum,
+    form_values,
+)
 
-_SHARPNESS = 24  # A maximum is smoothed into a norm of this order.
-_OVERLOAD = 4.0  # This weighs the squared logarithm of a load or a phase that is over 1.
-# These weigh a long level set and a weak fall at rest, both of which are hard to prove.
-_LENGTH, _WEAKNESS = 0.02, 0.01
-_ITERATIONS = 80
+_SMOOTH_MAXIMUM_ORDER = 24  # A maximum is smoothed into a norm of this order.
+_EXCESS_WEIGHT = 4.0  # This weighs the squared logarithm of a ratio or a phase over its limit.
+_LENGTH_WEIGHT = 0.02  # This weighs a long level set, which is hard to prove.
+_WEAK_FALL_WEIGHT = 0.01  # This weighs a weak fall at rest, which is hard to prove too.
+_MAX_ITERATIONS = 80  # of L-BFGS, in one fit
 
 
 @dataclass(frozen=True)
 class SmoothStep:
-    """A smooth step, as a check in `count` variables sees it."""
+    """A smooth step, as a check by a Taylor expansion in a few directions sees it."""
 
     function: FloatMap
-    curved: Floats  # N depends on the state only through these rows.
-    count: int  # The check keeps those directions, and makes up this number with linear ones.
-    phases: Floats  # An expansion is accurate while each of these rows times the state is under 1.
-    most_load: float = 1.0  # A fit aims under this. A lower load leaves the check more slack.
+    nonlinear_rows: Floats  # The remainder N depends on the state only through these rows.
+    # The check keeps the nonlinear directions, and makes up this number with linear ones.
+    kept_count: int
+    # An expansion is accurate while each phase, one of these rows times the state, is under 1.
+    phase_rows: Floats
+    max_ratio: float = 1.0  # A fit aims under this remainder ratio. Less leaves the check slack.
 
 
-@dataclass(frozen=True)
-class _Loads:
-    """The loads at samples, and the steps on the way to them. Each sample is a column."""
+class _RatioTerms(NamedTuple):
+    """The remainder ratios at samples, and the values on the way to them. A sample is a column."""
 
-    units: Floats  # These are the samples' directions, in the coordinates that make Q round.
-    rays: Floats  # These are the same directions, in the curved coordinates.
-    lifts: Floats  # These are the states over the rays at which the form is least.
-    heights: Floats  # These are the form's values at the lifts.
-    lengths: Floats  # A sample is its ray times its length.
-    bends: Floats  # These are the values of N.
-    pulls: Floats  # These are A^T P N, in the coordinates that make Q round.
-    values: Floats
+    directions: Floats  # the samples' unit directions, in the kept entries of w = G s
+    rays: Floats  # the same directions, in the kept entries of s
+    lowest_states: Floats  # the states with those kept entries at which P is least
+    lowest_values: Floats  # the values of P at those states
+    lengths: Floats  # A sample's kept entries are its ray times its length.
+    remainders: Floats  # N
+    cross_terms: Floats  # (A G^-1)^T P N, so that (A s)^T P N is w times this
+    ratios: Floats
+
+    def at_samples(self, is_wanted: Mask) -> "_RatioTerms":
+        """Return every term at only the samples that the mask selects."""
+        return _RatioTerms(*(term[..., is_wanted] for term in self))
 
 
-class Fit:
-    """A step near a form that its Jacobian shrinks by more than the rate.
+class FormFit:
+    """The optimisation of a quadratic form for a smooth step, from a first form.
 
-    It works in coordinates that make that form round. The check keeps the last few, which are
-    called curved, and N depends on no others. Q is G^T G, where the root G is upper triangular.
+    It works in coordinates that make the first form the identity. The check keeps the last few of
+    those, and the step's nonlinear remainder N depends on no others.
     """
 
     def __init__(self, step: SmoothStep, form: Floats, rate: float) -> None:
-        self._step, self._count = step.function, step.count
+        """Change to coordinates in which the form is the identity and the kept directions are last.
+
+        Raise `LinAlgError` unless the step's Jacobian at rest shrinks the form by more than rate^2.
+        """
         size = len(form)
-        self._curved = slice(size - step.count, size)
-        root = np.linalg.cholesky(form).T
-        axes = np.linalg.inv(root)
-        nonlinear, linear = np.split(np.linalg.svd(step.curved @ axes)[2], [len(step.curved)])
-        by_stretch = np.linalg.svd(root @ self._step.tangent @ axes @ linear.T)[2] @ linear
-        self._axes = axes @ np.vstack([nonlinear, by_stretch])[::-1].T
-        self._back = np.linalg.inv(self._axes)
-        self._most_load = step.most_load
-        self._phases = step.phases @ self._axes
-        tangent = self._tangent = self._back @ self._step.tangent @ self._axes
-        self._root = np.linalg.cholesky(rate**2 * np.eye(size) - tangent.T @ tangent).T
-        self._lyapunov = np.linalg.inv(rate**2 * np.eye(size**2) - np.kron(tangent.T, tangent.T))
+        self._step = step.function
+        self._kept_count = step.kept_count
+        self._kept_entries = slice(size - step.kept_count, size)
+        self._max_ratio = step.max_ratio
+        self._to_state = _fit_axes(step, form)
+        self._from_state = np.linalg.inv(self._to_state)
+        self._phase_rows = step.phase_rows @ self._to_state
+        A = self._from_state @ self._step.jacobian_at_rest @ self._to_state
+        self._A = A
+        # This upper triangle G has G^T G = Q = rate^2 P - A^T P A, for the first form P = I.
+        self._first_G = np.linalg.cholesky(rate**2 * np.eye(size) - A.T @ A).T
+        # This takes a flattened Q to the flattened P that solves that equation.
+        self._lyapunov_solver = np.linalg.inv(rate**2 * np.eye(size**2) - np.kron(A.T, A.T))
 
     def falls_within(self, scale: float) -> bool:
-        """Return whether the form seems to fall at the rate wherever it is at most scale^2."""
-        form = np.eye(len(self._root)) / scale**2
+        """Return whether the first form seems to fall at the rate wherever it is at most scale^2.
 
-        def load(points: Floats) -> Floats:
-            return self._loads(self._root / scale, form, points).values
+        The test is on samples, and proves nothing.
+        """
+        P = np.eye(len(self._first_G)) / scale**2
 
-        return peak(load, self._count) <= 1
+        def remainder_ratios(points: Floats) -> Floats:
+            """Return, for samples of the unit ball, ratios that are over 1 where the fall fails."""
+            return self._ratio_terms(self._first_G / scale, P, points).ratios
 
-    def improved(self, starts: Floats, reach: float) -> Floats:
-        """Return a form that falls up to about the level 1, and is least on the columns `starts`.
+        return estimate_maximum(remainder_ratios, self._kept_count) <= 1
 
-        Those are first states per unit of radius. A radius over `reach` is worth little.
+    def optimised_form(self, first_states: Floats, max_radius: float) -> Floats:
+        """Return a form that falls up to about the level 1, with the widest ball of starts in that.
+
+        The columns of `first_states` are the first states of starts in many directions, per unit of
+        radius. A radius over `max_radius` is worth little. The form is in the state's own
+        coordinates. L-BFGS varies the upper triangular factor G of its linear fall Q = G^T G.
         """
         from scipy.optimize import minimize  # This import takes a while.
 
-        points = ball_samples(self._count, max(24 * self._count**2, 192))
-        upper = np.triu_indices(len(self._root))
-        turned_starts = self._back @ starts
+        points = ball_samples(self._kept_count, max(24 * self._kept_count**2, 192))
+        upper_entries = np.triu_indices(len(self._first_G))
+        unknown_count = len(upper_entries[0])
+        first_states_in_fit = self._from_state @ first_states
 
-        def multiplier(unknowns: Floats) -> Floats:
-            """The unknowns make a triangle with a positive diagonal, which multiplies the root."""
-            triangle = np.zeros_like(self._root)
-            triangle[upper] = unknowns
+        def triangle_of(unknowns: Floats) -> Floats:
+            """Return the upper triangle T with these entries, its diagonal exponentiated.
+
+            The factor being fitted is T times the first one, so zeros leave it unchanged.
+            """
+            triangle = np.zeros_like(self._first_G)
+            triangle[upper_entries] = unknowns
             np.fill_diagonal(triangle, np.exp(triangle.diagonal()))
             return triangle
 
-        def objective(unknowns: Floats) -> tuple[float, Floats]:
-            triangle = multiplier(unknowns)
-            cost, by_root = self._cost(triangle @ self._root, points, turned_starts, reach)
-            by_triangle = by_root @ self._root.T
-            np.fill_diagonal(by_triangle, by_triangle.diagonal() * triangle.diagonal())
-            if not np.isfinite(by_triangle).all():
+        def cost_and_gradient(unknowns: Floats) -> tuple[float, Floats]:
+            """Return the fit's cost and its gradient in the unknowns. An undefined cost is huge."""
+            triangle = triangle_of(unknowns)
+            G = triangle @ self._first_G
+            cost, d_G = self._cost(G, points, first_states_in_fit, max_radius)
+            d_triangle = d_G @ self._first_G.T
+            # The diagonal's unknowns are logarithms.
+            np.fill_diagonal(d_triangle, d_triangle.diagonal() * triangle.diagonal())
+            if not np.isfinite(d_triangle).all():
                 return HUGE, np.zeros_like(unknowns)
-            return cost, by_triangle[upper]
+            return cost, d_triangle[upper_entries]
 
-        found = minimize(
-            objective,
-            np.zeros(len(upper[0])),
+        solution = minimize(
+            cost_and_gradient,
+            np.zeros(unknown_count),
             jac=True,
             method="L-BFGS-B",
-            bounds=[(-4, 4)] * len(upper[0]),
-            options={"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS, "ftol": 1e-5, "maxcor": 30},
+            bounds=[(-4, 4)] * unknown_count,
+            options={
+                "maxiter": _MAX_ITERATIONS,
+                "maxfun": 2 * _MAX_ITERATIONS,
+                "ftol": 1e-5,
+                "maxcor": 30,
+            },
         )
-        return self._back.T @ self._form_of(multiplier(found.x) @ self._root) @ self._back
+        P = self._form_of(triangle_of(solution.x) @ self._first_G)
+        return np.asarray(self._from_state.T @ P @ self._from_state)
 
-    def _form_of(self, root: Floats) -> Floats:
-        return (self._lyapunov @ (root.T @ root).ravel()).reshape(root.shape)
+    def _form_of(self, G: Floats) -> Floats:
+        """Return the form P that solves Lyapunov's equation rate^2 P - A^T P A = G^T G."""
+        return (self._lyapunov_solver @ (G.T @ G).ravel()).reshape(G.shape)
 
-    def _loads(self, root: Floats, form: Floats, points: Floats) -> _Loads:
-        """Return the loads at the states that points of the unit ball stand for."""
-        curved = self._curved
-        depths = np.linalg.norm(points, axis=0)
-        units = points / depths
-        inverse_root = np.linalg.inv(root)
-        rays = inverse_root[curved, curved] @ units
-        spread = np.linalg.inv(form)[:, curved]
-        lifts = spread @ np.linalg.inv(spread[curved]) @ rays
-        heights = form_values(form, lifts)
-        lengths = depths / np.sqrt(heights)
+    def _ratio_terms(self, G: Floats, P: Floats, points: Floats) -> _RatioTerms:
+        """Return ratios that are at most 1 where the form P falls at the rate, with their terms.
 
-        offsets = self._axes[:, curved] @ (rays * lengths)
-        bends = self._back @ (self._step.changes(offsets) - self._step.tangent @ offsets)
-        weighed = form @ bends
-        pulls = (self._tangent @ inverse_root).T @ weighed
-        gains = (
-            2 * lengths * (units * pulls[curved]).sum(axis=0)
-            + (pulls[: curved.start] ** 2).sum(axis=0)
-            + (bends * weighed).sum(axis=0)
+        For the step A s + N(s) and w = G s, the form falls if 2 (A s)^T P N + N^T P N <= |w|^2.
+        Each column of `points`, in the unit ball, is mapped to the kept entries of a state in P's
+        level set at 1. N depends on no other entries, so those are given their worst values.
+        """
+        kept_entries = self._kept_entries
+        radii = np.linalg.norm(points, axis=0)
+        directions = points / radii
+        # G is upper triangular, so the kept entries of w depend only on those of s.
+        G_inverse = np.linalg.inv(G)
+        rays = G_inverse[kept_entries, kept_entries] @ directions
+        inverse_columns = np.linalg.inv(P)[:, kept_entries]
+        lowest_states = inverse_columns @ np.linalg.inv(inverse_columns[kept_entries]) @ rays
+        lowest_values = form_values(P, lowest_states)
+        lengths = radii / np.sqrt(lowest_values)
+
+        offsets = self._to_state[:, kept_entries] @ (rays * lengths)
+        remainders = self._from_state @ (
+            self._step.output_offsets(offsets) - self._step.jacobian_at_rest @ offsets
         )
-        return _Loads(units, rays, lifts, heights, lengths, bends, pulls, gains / lengths**2)
+        P_remainders = P @ remainders
+        cross_terms = (self._A @ G_inverse).T @ P_remainders
+        # In the other entries, 2 w.c - |w|^2 is greatest at w = c, where it is |c|^2.
+        rises = (
+            2 * lengths * (directions * cross_terms[kept_entries]).sum(axis=0)
+            + (cross_terms[: kept_entries.start] ** 2).sum(axis=0)
+            + (remainders * P_remainders).sum(axis=0)
+        )
+        return _RatioTerms(
+            directions=directions,
+            rays=rays,
+            lowest_states=lowest_states,
+            lowest_values=lowest_values,
+            lengths=lengths,
+            remainders=remainders,
+            cross_terms=cross_terms,
+            ratios=rises / lengths**2,
+        )
 
     def _cost(
-        self, root: Floats, points: Floats, starts: Floats, reach: float
+        self, G: Floats, points: Floats, first_states: Floats, max_radius: float
     ) -> tuple[float, Floats]:
-        """Return minus the logarithm of the radius plus the penalties, and its gradient in G."""
-        form = self._form_of(root)
-        inverse_form, inverse_fall = np.linalg.inv(form), np.linalg.inv(root.T @ root)
+        """Return the cost of the form P whose linear fall is Q = G^T G, and its gradient in G.
 
-        widest, by_width = _smooth_maximum(form_values(form, starts))
-        cost = np.log(widest + reach**-2) / 2
-        by_form = (starts * by_width) @ starts.T / (widest + reach**-2) / 2
-
-        length = np.trace(inverse_form)
-        cost += _LENGTH * np.log(length)
-        by_form -= _LENGTH * inverse_form @ inverse_form / length
-
-        weakness = np.trace(inverse_fall @ form)
-        cost += _WEAKNESS * np.log(weakness)
-        by_form += _WEAKNESS * inverse_fall / weakness
-        by_root = -2 * _WEAKNESS * root @ inverse_fall @ form @ inverse_fall / weakness
-
-        extremes = inverse_form @ self._phases.T
-        phase, by_phase = _smooth_maximum((self._phases.T * extremes).sum(axis=0))
-        if phase > 1:
-            cost += _OVERLOAD * math.log(phase) ** 2
-            by_form -= 2 * _OVERLOAD * math.log(phase) / phase * (extremes * by_phase) @ extremes.T
-
-        loads = self._loads(root, form, points)
-        load, by_load = _smooth_maximum(loads.values)
-        if not load <= self._most_load:
-            excess = np.log(load / self._most_load)
-            cost += _OVERLOAD * excess**2
-            weights = 2 * _OVERLOAD * excess / load * by_load
-            through_form, through_root = self._load_gradients(root, form, loads, weights)
-            by_form += through_form
-            by_root += through_root
-
-        by_fall = (self._lyapunov.T @ by_form.ravel()).reshape(root.shape)
-        return cost, by_root + root @ (by_fall + by_fall.T)
-
-    def _load_gradients(
-        self, root: Floats, form: Floats, loads: _Loads, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        """Return the gradients in P and in G of a weighted sum of the loads.
-
-        This runs `_loads` backwards, on the samples whose weights matter.
+        The cost is minus the logarithm of the radius of the starts in P's level set at 1, plus
+        penalties for what would be hard or impossible to prove. `first_states` are those of starts
+        at a unit distance, and `points` sample the unit ball. Each `d_x` is a derivative by x.
         """
-        curved = self._curved
-        kept = ~(weights < 1e-4 * weights.max())
-        units, rays, lifts, heights, lengths, bends, pulls, values = (
-            array[..., kept] for array in vars(loads).values()
-        )
-        by_gain = weights[kept] / lengths**2
-        inverse_root = np.linalg.inv(root)
+        P = self._form_of(G)
+        P_inverse = np.linalg.inv(P)
+        Q_inverse = np.linalg.inv(G.T @ G)
 
-        worst_states = inverse_root @ np.vstack([pulls[: curved.start], units * lengths])
-        moved = self._tangent @ worst_states
-        by_form = ((2 * moved + bends) * by_gain) @ bends.T
-        by_root = -2 * (pulls * by_gain) @ worst_states.T
+        # P's greatest value on the first states is 1 / radius^2.
+        highest, d_start_values = _smooth_maximum(form_values(P, first_states))
+        inverse_square_radius = highest + max_radius**-2
+        cost = np.log(inverse_square_radius) / 2
+        d_P = (first_states * d_start_values) @ first_states.T / inverse_square_radius / 2
 
-        by_change = self._back.T @ (2 * form @ (moved + bends) * by_gain)
-        axes = self._axes[:, curved]
-        bend_slopes = self._step.slopes(axes @ (rays * lengths)) - self._step.tangent
-        by_sample = axes.T @ np.einsum("sij,is->js", bend_slopes, by_change)
-        by_length = (by_sample * rays).sum(axis=0)
-        by_length += 2 * by_gain * ((units * pulls[curved]).sum(axis=0) - values * lengths)
-        by_height = -by_length * lengths / heights / 2
-        by_form += (lifts * by_height) @ lifts.T
-        by_ray = by_sample * lengths + 2 * by_height * (form @ lifts)[curved]
-        by_root[curved, curved] -= inverse_root[curved, curved].T @ by_ray @ rays.T
-        return by_form, by_root
+        # A long level set is penalised, by the sum of the squares of its semi-axes.
+        square_length = np.trace(P_inverse)
+        cost += _LENGTH_WEIGHT * np.log(square_length)
+        d_P -= _LENGTH_WEIGHT * P_inverse @ P_inverse / square_length
+
+        # So is a fall Q that is small beside P in some direction.
+        weakness = np.trace(Q_inverse @ P)
+        cost += _WEAK_FALL_WEIGHT * np.log(weakness)
+        d_P += _WEAK_FALL_WEIGHT * Q_inverse / weakness
+        d_G = -2 * _WEAK_FALL_WEIGHT * G @ Q_inverse @ P @ Q_inverse / weakness
+
+        # So is a level set on which a phase r.s passes 1. Its greatest square is r^T P^-1 r.
+        extremes = P_inverse @ self._phase_rows.T
+        phase, d_phases = _smooth_maximum((self._phase_rows.T * extremes).sum(axis=0))
+        if phase > 1:
+            cost += _EXCESS_WEIGHT * math.log(phase) ** 2
+            d_P -= 2 * _EXCESS_WEIGHT * math.log(phase) / phase * (extremes * d_phases) @ extremes.T
+
+        # So is a nonlinear remainder that outweighs the linear fall, or that is undefined.
+        terms = self._ratio_terms(G, P, points)
+        worst_ratio, d_ratios = _smooth_maximum(terms.ratios)
+        if not worst_ratio <= self._max_ratio:
+            excess = np.log(worst_ratio / self._max_ratio)
+            cost += _EXCESS_WEIGHT * excess**2
+            weights = 2 * _EXCESS_WEIGHT * excess / worst_ratio * d_ratios
+            ratios_d_P, ratios_d_G = self._ratio_gradients(G, P, terms, weights)
+            d_P += ratios_d_P
+            d_G += ratios_d_G
+
+        # P depends on G through Lyapunov's equation and Q = G^T G.
+        d_Q = (self._lyapunov_solver.T @ d_P.ravel()).reshape(G.shape)
+        return cost, d_G + G @ (d_Q + d_Q.T)
+
+    def _ratio_gradients(
+        self, G: Floats, P: Floats, terms: _RatioTerms, weights: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the gradients in P and in G of a weighted sum of the samples' remainder ratios.
+
+        For the step A s + N(s), split w = G s into its kept entries and the others, v. A ratio is
+        rise / length^2, where the length is that of the kept entries, and the rise is the greatest
+        2 (A s)^T P N + N^T P N - |v|^2 over v. This is `_ratio_terms` differentiated by hand in
+        reverse mode, on the samples whose weights matter. Each `d_x` is the sum's derivative by x.
+        """
+        kept_entries = self._kept_entries
+        matters = ~(weights < 1e-4 * weights.max())
+        terms = terms.at_samples(matters)
+        rays, lengths, remainders = terms.rays, terms.lengths, terms.remainders
+        d_rise = weights[matters] / lengths**2
+        G_inverse = np.linalg.inv(G)
+
+        # First, P and G enter the rise directly.
+        worst_w = np.vstack([terms.cross_terms[: kept_entries.start], terms.directions * lengths])
+        worst_states = G_inverse @ worst_w
+        linear_images = self._A @ worst_states
+        d_P = ((2 * linear_images + remainders) * d_rise) @ remainders.T
+        d_G = -2 * (terms.cross_terms * d_rise) @ worst_states.T
+
+        # Second, they move each sample, which is its ray times its length, and so change N.
+        d_remainder = self._from_state.T @ (2 * P @ (linear_images + remainders) * d_rise)
+        kept_axes = self._to_state[:, kept_entries]
+        offsets = kept_axes @ (rays * lengths)
+        remainder_jacobians = self._step.jacobians(offsets) - self._step.jacobian_at_rest
+        d_sample = kept_axes.T @ np.einsum("sij,is->js", remainder_jacobians, d_remainder)
+        d_length = (d_sample * rays).sum(axis=0)
+        cross_along_ray = (terms.directions * terms.cross_terms[kept_entries]).sum(axis=0)
+        d_length += 2 * d_rise * (cross_along_ray - terms.ratios * lengths)
+
+        # A length depends on P's least value over the ray, and the ray depends on G.
+        d_lowest_value = -d_length * lengths / terms.lowest_values / 2
+        d_P += (terms.lowest_states * d_lowest_value) @ terms.lowest_states.T
+        d_ray = d_sample * lengths + 2 * d_lowest_value * (P @ terms.lowest_states)[kept_entries]
+        d_G[kept_entries, kept_entries] -= G_inverse[kept_entries, kept_entries].T @ d_ray @ rays.T
+        return d_P, d_G
+
+
+def _fit_axes(step: SmoothStep, form: Floats) -> Floats:
+    """Return axes, as columns, in which a positive definite form is the identity.
+
+    The directions in which the step is nonlinear come last. Before them come the linear ones, from
+    the one that the step's Jacobian stretches least to the one that it stretches most.
+    """
+    root = np.linalg.cholesky(form).T
+    axes = np.linalg.inv(root)
+    rotation = np.linalg.svd(step.nonlinear_rows @ axes).Vh
+    nonlinear, linear = np.split(rotation, [len(step.nonlinear_rows)])
+    on_linear = root @ step.function.jacobian_at_rest @ axes @ linear.T
+    most_stretched_first = np.linalg.svd(on_linear).Vh @ linear
+    return np.asarray(axes @ np.vstack([nonlinear, most_stretched_first])[::-1].T)
 
 
 def _smooth_maximum(values: Floats) -> tuple[float, Floats]:
-    """Return a high norm of the values' positive parts, and its gradient."""
-    top = values.max(initial=0)
-    if top == 0:
+    """Return a smooth stand-in for max(values, 0), and its gradient in the values.
+
+    It is a norm of high order of the values' positive parts.
+    """
+    maximum = values.max(initial=0)
+    if maximum == 0:
         return 0.0, np.zeros_like(values)
-    parts = np.maximum(values / top, 0)
-    norm = (parts**_SHARPNESS).sum() ** (1 / _SHARPNESS)
-    return float(top * norm), (parts / norm) ** (_SHARPNESS - 1)
+    scaled = np.maximum(values / maximum, 0)
+    norm = (scaled**_SMOOTH_MAXIMUM_ORDER).sum() ** (1 / _SMOOTH_MAXIMUM_ORDER)
+    return float(maximum * norm), (scaled / norm) ** (_SMOOTH_MAXIMUM_ORDER - 1)

@@ -4,63 +4,91 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gamecli.config import Cell, VerifyExperiment
 from gamecli.engine import cheaper_engine, dynamics_of, engine_for
-from gamecli.numeric import Floats
+from gamecli.numeric import Floats, Mask
 from gamecli.proofs.provers import Json
 
-_SIDE, _MOST_STEPS, _LOOKS = 120, 30_000, 30
-_WIDEST_VIEW = 20  # in radii; any wider, and the disc hides under its centre's marker
+_GRID_SIDE = 120  # the starts along each side of the grid
+_MAX_STEPS = 30_000  # about the most steps of one run
+_INSPECTIONS = 30  # The runs are inspected this many times, at even intervals.
+_INSPECTIONS_TO_SETTLE = 2  # A run stops once it is near the centre at this many in a row.
+# The grid reaches at most this many radii from the centre. Any wider, and the proved disc would
+# hide under its centre's marker.
+_MAX_VIEW_IN_RADII = 20
+_MIN_VIEW_IN_RADII = 1.3  # The grid reaches at least this many radii from the centre.
 
 
 class SampledBasin(NamedTuple):
+    """A proved disc of starts in the plane, and the starts round it that were seen to converge."""
+
     cell: Cell
     centre: Floats
     radius: float  # the proved one
-    frame: Floats  # each variable's lowest and highest start
-    arrives: NDArray[np.bool_]  # for each start, indexed [y, x]
+    frame: Floats  # a row for each variable, with its lowest and highest start
+    arrives: Mask  # for each start, indexed [y, x], whether its run came to the centre
 
 
 def sampled_basins(
     experiment: VerifyExperiment, findings: Sequence[Json]
 ) -> Iterator[SampledBasin]:
-    """Yield a sample round each disc in the findings of the games that have two variables."""
-    for game, found in zip(experiment.games, findings, strict=True):
-        cells = [cell for cell in experiment.cells if cell.game is game and game.size == 2]
-        for point in found["critical_points"]:
+    """Yield simulated runs round each proved, bounded basin of the games with two variables.
+
+    `findings` has the JSON of `verify` for each of the experiment's games.
+    """
+    for game, game_findings in zip(experiment.games, findings, strict=True):
+        if game.size != 2:
+            continue
+        cells = [cell for cell in experiment.cells if cell.game is game]
+        for point in game_findings["critical_points"]:
             for cell in cells:
-                if (basin := point["basins"][cell.label]) and basin["radius"]:
-                    yield _sampled(cell, np.array(point["point"]), basin["radius"], found["region"])
+                basin = point["basins"][cell.label]
+                if basin and basin["radius"]:
+                    centre = np.array(point["point"])
+                    yield _sample_round_disc(cell, centre, basin["radius"], game_findings["region"])
 
 
-def _sampled(cell: Cell, centre: Floats, radius: float, region: list[list[float]]) -> SampledBasin:
-    reach = max(min(_WIDEST_VIEW * radius, np.ptp(region, axis=1).max() / 2), 1.3 * radius)
-    frame = centre[:, None] + [-reach, reach]
-    grid = np.array(np.meshgrid(*(np.linspace(a, b, _SIDE) for a, b in frame))).reshape(2, -1)
-    arrives = _arrives(cell, grid.T, centre, radius).reshape(_SIDE, _SIDE)
+def _sample_round_disc(
+    cell: Cell, centre: Floats, radius: float, region: list[list[float]]
+) -> SampledBasin:
+    """Run a cell's rule from a square grid round a proved disc, and note which starts converge.
+
+    The grid is as wide as the region, within limits that keep the disc easy to see.
+    """
+    half_width = min(_MAX_VIEW_IN_RADII * radius, np.ptp(region, axis=1).max() / 2)
+    half_width = max(half_width, _MIN_VIEW_IN_RADII * radius)
+    frame = centre[:, None] + [-half_width, half_width]
+    xs, ys = (np.linspace(low, high, _GRID_SIDE) for low, high in frame)
+    starts = np.array(np.meshgrid(xs, ys)).reshape(2, -1).T
+    arrives = _ends_near_centre(cell, starts, centre, radius).reshape(_GRID_SIDE, _GRID_SIDE)
     return SampledBasin(cell, centre, radius, frame, arrives)
 
 
-def _arrives(cell: Cell, starts: Floats, centre: Floats, radius: float) -> NDArray[np.bool_]:
-    """Return whether each run is deep inside the proved disc, two looks running."""
+def _ends_near_centre(cell: Cell, starts: Floats, centre: Floats, radius: float) -> Mask:
+    """Run a cell's rule from each row of `starts`, and return which runs end deep in a disc.
+
+    That means within half of `radius` of `centre`. A run ends when it is there at two inspections
+    in a row, when it halts, or when its steps are used up.
+    """
     assert cell.update
-    dynamics, steps = (
-        dynamics_of(cell.update, False),
-        min(cell.iterations + cell.patience, _MOST_STEPS),
-    )
-    engine = engine_for(
-        cheaper_engine([(dynamics, len(starts), steps // 4)]), dynamics, len(starts)
-    )
+    is_averaged = False  # A basin is about the iterates, not their running mean.
+    dynamics = dynamics_of(cell.update, is_averaged)
+    steps = min(cell.iterations + cell.patience, _MAX_STEPS)
+    engine_name = cheaper_engine([(dynamics, len(starts), steps // 4)])
+    engine = engine_for(engine_name, dynamics, len(starts))
     state = engine.begin(starts, cell.constants)
-    lanes, looks = np.arange(len(starts)), np.zeros(len(starts), int)
-    for _ in range(_LOOKS):
-        k = state.k.copy()
-        engine.advance(state, steps // _LOOKS + 1)
-        looks[lanes] = (looks[lanes] + 1) * (np.hypot(*(state.iterate.T - centre).T) < radius / 2)
-        goes_on = (looks[lanes] < 2) & (state.k > k)
+    running = np.arange(len(starts))  # the index of each lane's start
+    times_near = np.zeros(len(starts), int)  # in a row, up to each run's latest inspection
+    for _ in range(_INSPECTIONS):
+        steps_before = state.k.copy()
+        engine.advance(state, steps // _INSPECTIONS + 1)
+        dx, dy = (state.iterate.T - centre).T
+        is_near = np.hypot(dx, dy) < radius / 2
+        times_near[running] = np.where(is_near, times_near[running] + 1, 0)
+        goes_on = (times_near[running] < _INSPECTIONS_TO_SETTLE) & (state.k > steps_before)
         if not goes_on.any():
             break
-        state, lanes = state.take(goes_on), lanes[goes_on]
-    return looks > 0
+        state = state.take(goes_on)
+        running = running[goes_on]
+    return times_near > 0

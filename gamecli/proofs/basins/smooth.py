@@ -1,4 +1,8 @@
-"""Guessing a basin that a Taylor expansion can prove, where the step is smooth beside its rest."""
+"""Guessing a basin that a Taylor expansion can prove, where the step is smooth beside its rest.
+
+A basin is a level set of a quadratic form |factor s|^2. The set's *scale* is the square root of its
+level, and its *radius* is that of the ball of starts whose first states lie in it.
+"""
 
 import math
 from collections.abc import Iterator
@@ -24,191 +28,253 @@ from gamecli.numeric import Floats
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import ZERO
 from gamecli.programs.ir.op import Op
-from gamecli.proofs.basins.fitting import Fit, SmoothStep
+from gamecli.proofs.basins.fitting import FormFit, SmoothStep
 from gamecli.proofs.basins.sampling import (
     FloatMap,
-    directions,
+    estimate_maximum,
     form_values,
-    largest,
-    peak,
+    largest_satisfying,
     rounded_down,
+    unit_directions,
 )
 from gamecli.proofs.forms import balanced_form, lyapunov_form, thin_factor_of
 
-_LARGEST_STATE = 16
-_ROUNDS, _MOST_STALLS = 7, 2  # A round of fitting stalls if it gains under 1%.
-_SHRINKINGS = (0.94, 0.88, 0.81, 0.73, 0.65, 0.55, 0.42, 0.28, 0.15, 0.04)
-# The first try is closer to the estimate. In a plane, that is sharper and cheaper to prove.
-_FIRST_SHRINKING, _FIRST_IN_A_PLANE = 0.98, 0.996
-_CELLS = 150_000
-_WORTH_A_TRY = 1.1  # Once one form is proved, another must promise this many times its radius.
-_DISAPPOINTING = 0.85  # A form that is proved on under this part of its promise is fitted again.
-_EASY_LOAD = 0.7  # That second fit aims under this load.
-# By the number of variables, this is about how far the check can follow the argument of a wave.
-_MOST_PHASE = {1: 100, 2: 30, 3: 8, 4: 3.6, 5: 2.5, 6: 1.9, 7: 1.2, 8: 1.2}
-_WAVES = (Op.SIN, Op.COS)
-_PHASE_EXCESS = 1.4  # A level set is tried at up to this many times that phase.
+_MAX_STATE_SIZE = 16  # No form is fitted for a state of more numbers than this.
+_MAX_FITTING_ROUNDS = 7  # Each round fits a form from the one before.
+_MIN_GAIN_PER_ROUND = 1.01  # A round stalls if it multiplies the radius by less than this.
+_MAX_STALLS = 2  # Fitting ends after this many rounds have stalled.
+
+# A proof is first tried at this fraction of the scale that samples suggest.
+_FIRST_SHRINK_FACTOR = 0.98
+# With two directions or fewer, that estimate is sharper, and the proof is cheaper.
+_FIRST_SHRINK_FACTOR_IN_A_PLANE = 0.996
+# If the first try fails, the fraction is bisected among these.
+_SHRINK_FACTORS = (0.94, 0.88, 0.81, 0.73, 0.65, 0.55, 0.42, 0.28, 0.15, 0.04)
+_MAX_CELLS = 150_000  # One try bounds its Taylor polynomial on at most this many cells.
+
+_MIN_PROMISED_GAIN = 1.1  # Once one form is proved, another must promise this times its radius.
+_REFIT_BELOW = 0.85  # A form that is proved on under this share of its promise is fitted again.
+_REFIT_MAX_RATIO = 0.7  # That second fit aims under this remainder ratio.
+
+# By the number of kept directions, about how far the check can follow the argument of sin or cos.
+_MAX_PHASE = {1: 100, 2: 30, 3: 8, 4: 3.6, 5: 2.5, 6: 1.9, 7: 1.2, 8: 1.2}
+_PHASE_ALLOWANCE = 1.4  # A level set is tried at up to this many times that phase.
 
 
 @dataclass(frozen=True)
-class Guess:
-    """A form that seems to fall at a rate up to the level scale^2, which holds a ball of starts."""
+class _Candidate:
+    """An unproved basin: a form |factor s|^2 that seems to fall at a rate, up to scale^2."""
 
     factor: Floats
     rate: float
     scale: float
-    radius: float
+    radius: float  # of the starts in that level set; 0 if the form is useless
 
     @property
     def form(self) -> Floats:
+        """The matrix of the quadratic form |factor s|^2."""
         return self.factor.T @ self.factor
 
 
 class SmoothSearch:
-    """Forms that are fitted to the step's formula beside its rest state, and their basins."""
+    """The search for basins by fitting quadratic forms to a step that is smooth beside its rest."""
 
-    def __init__(self, rest: RestState, steps: list[SmoothStep], reach: float) -> None:
-        self._rest, self._steps, self._reach = rest, steps, reach
-        self._tangent = steps[0].function.tangent
-        self._starts = FloatMap.of_starts(rest)
-        self._has_curved_starts = bool(nonlinear_in(rest.update.first_memory, rest.update.iterate))
+    def __init__(self, rest: RestState, steps: list[SmoothStep], max_radius: float) -> None:
+        """Prepare the search. `steps` has the step once for each number of directions to keep."""
+        self._rest = rest
+        self._steps = steps
+        self._max_radius = max_radius
+        self._jacobian_at_rest = steps[0].function.jacobian_at_rest
+        self._start_to_state = FloatMap.start_to_state(rest)
+        update = rest.update
+        self._has_nonlinear_first_memory = bool(nonlinear_in(update.first_memory, update.iterate))
 
     @staticmethod
-    def of(rest: RestState, reach: float) -> "SmoothSearch | None":
-        """Return the search, or None if the step is linear, too large or not smooth at rest."""
+    def if_applicable(rest: RestState, max_radius: float) -> "SmoothSearch | None":
+        """Return the search for basins of a rest state, up to about the radius `max_radius`.
+
+        The result is None if the step is linear, too large or not smooth at the rest state.
+        """
         state = rest.update.state
-        if len(rest.branches) > 1 or len(state) > _LARGEST_STATE:
+        if len(rest.branches) > 1 or len(state) > _MAX_STATE_SIZE:
             return None
         formula = settled(rest.branches[0], state, rest.box)
         if not is_smooth(formula):
             return None
-        curved = matrices.midpoints(nonlinear_directions(formula, state))
-        if not 0 < len(curved) <= MOST_DIRECTIONS:
+        nonlinear_rows = matrices.midpoints(nonlinear_directions(formula, state))
+        if not 0 < len(nonlinear_rows) <= MOST_DIRECTIONS:
             return None
         function = FloatMap(formula, state, rest)
-        arguments = [node.args[0] for node in walk(formula) if node.op in _WAVES]
-        phases = FloatMap(arguments or [ZERO], state, rest).tangent
+        phases = [node.args[0] for node in walk(formula) if node.op in (Op.SIN, Op.COS)]
+        phase_gradients = FloatMap(phases or [ZERO], state, rest).jacobian_at_rest
         steps = [
-            SmoothStep(function, curved, count, phases / _MOST_PHASE[count])
-            for count in kept_counts(len(curved), len(state))
+            SmoothStep(function, nonlinear_rows, count, phase_gradients / _MAX_PHASE[count])
+            for count in kept_counts(len(nonlinear_rows), len(state))
         ]
-        return SmoothSearch(rest, steps, reach)
+        return SmoothSearch(rest, steps, max_radius)
 
-    def basins(self, rate: float, to_beat: float, enough: float) -> Iterator[Basin]:
-        """Yield ever wider proved basins at a rate, all with a radius over `to_beat`.
+    def basins(self, rate: float, radius_to_beat: float, ample_radius: float) -> Iterator[Basin]:
+        """Yield ever wider proved basins at a rate of convergence, all wider than `radius_to_beat`.
 
-        No further form is fitted once one has been proved up to the radius `enough`.
+        A form that is proved on much less than it promised is fitted once more, with tighter
+        limits. No further form is fitted once one has been proved up to `ample_radius`.
         """
-        worth_a_try, widest = to_beat, 0.0
+        radius_worth_trying = radius_to_beat
+        widest_yielded = 0.0
         for step in self._steps:
             for _ in range(2):
-                guess = self._fitted(step, rate)
-                if guess.radius <= worth_a_try:
+                candidate = self._best_fit(step, rate)
+                if candidate.radius <= radius_worth_trying:
                     break
-                for basin in self._proved_within(guess, to_beat):
-                    to_beat = widest = basin.radius or 0
-                    worth_a_try = _WORTH_A_TRY * to_beat
+                for basin in self._prove_level_sets(candidate, radius_to_beat):
+                    widest_yielded = basin.radius or 0
+                    radius_to_beat = widest_yielded
+                    radius_worth_trying = _MIN_PROMISED_GAIN * widest_yielded
                     yield basin
-                if widest >= enough:
+                if widest_yielded >= ample_radius:
                     return
-                if to_beat >= _DISAPPOINTING * guess.radius:
+                if radius_to_beat >= _REFIT_BELOW * candidate.radius:
                     break
-                step = _narrowed(step, guess, to_beat / guess.radius)
+                step = _with_tighter_limits(step, candidate, radius_to_beat / candidate.radius)
 
-    def _proved_within(self, guess: Guess, to_beat: float) -> Iterator[Basin]:
-        """Yield ever wider proved basins of one form. Its level is bisected if the first fails."""
-        factor = guess.factor
-        scale = largest(lambda scale: self._is_smooth_within(factor, scale), guess.scale, 6)
-        is_plane = self._steps[0].count <= 2
-        shrinkings = (_FIRST_IN_A_PLANE if is_plane else _FIRST_SHRINKING, *_SHRINKINGS)
-        # The rungs between these two are the ones that are still worth trying.
-        too_large, small_enough = -1, len(shrinkings)
-        while scale and small_enough - too_large > 1:
-            rung = 0 if too_large < 0 else (too_large + small_enough) // 2
-            level = rounded_down((shrinkings[rung] * scale) ** 2)
-            spare = 0.01 + 0.02 * rung if self._has_curved_starts else 1e-4
-            radius = rounded_down((1 - spare) * self._radius_of(guess.form, math.sqrt(level)))
-            basin = Basin(factor.tolist(), guess.rate, level, radius)
-            if radius <= to_beat:
-                small_enough = rung
-            elif passes(check_basin, basin, self._rest, most_boxes=0, most_cells=_CELLS):
-                small_enough, to_beat = rung, radius
+    def _prove_level_sets(self, candidate: _Candidate, radius_to_beat: float) -> Iterator[Basin]:
+        """Yield ever wider proved basins of one candidate's form, all wider than `radius_to_beat`.
+
+        Nearly all of its level set is tried first, short of any kink. If that fails, the level is
+        bisected over a fixed list of shrink factors.
+        """
+        factor = candidate.factor
+        smooth_scale = largest_satisfying(
+            lambda scale: self._is_smooth_within(factor, scale), candidate.scale, bisections=6
+        )
+        if not smooth_scale:
+            return
+        is_plane = self._steps[0].kept_count <= 2
+        first_shrink_factor = _FIRST_SHRINK_FACTOR_IN_A_PLANE if is_plane else _FIRST_SHRINK_FACTOR
+        shrink_factors = (first_shrink_factor, *_SHRINK_FACTORS)
+        # The indices between these two are the ones that are still worth trying.
+        too_large, small_enough = -1, len(shrink_factors)
+        while small_enough - too_large > 1:
+            index = 0 if too_large < 0 else (too_large + small_enough) // 2
+            level = rounded_down((shrink_factors[index] * smooth_scale) ** 2)
+            # The radius is only estimated if the first memory is nonlinear, so it needs more slack.
+            slack = 0.01 + 0.02 * index if self._has_nonlinear_first_memory else 1e-4
+            estimated_radius = self._start_radius(candidate.form, math.sqrt(level))
+            radius = rounded_down((1 - slack) * estimated_radius)
+            basin = Basin(factor.tolist(), candidate.rate, level, radius)
+            if radius <= radius_to_beat:
+                small_enough = index
+            elif passes(check_basin, basin, self._rest, most_boxes=0, most_cells=_MAX_CELLS):
+                small_enough = index
+                radius_to_beat = radius
                 yield basin
             else:
-                too_large = rung
+                too_large = index
 
-    def _fitted(self, step: SmoothStep, rate: float) -> Guess:
-        """Return the best of a few forms. Each is fitted from the one before."""
-        forms = [lyapunov_form(self._tangent, rate), balanced_form(self._tangent, rate)]
-        guesses = [self._guess(step, form, rate) for form in forms]
-        best = latest = max(guesses, key=lambda guess: guess.radius)
-        units = directions(self._rest.update.size, 128)
+    def _best_fit(self, step: SmoothStep, rate: float) -> _Candidate:
+        """Fit forms that fall at a rate, and return the one that promises the widest basin.
+
+        The first is the better of two solutions of Lyapunov's equation. Each later one is optimised
+        from the one before, until the radius stops growing.
+        """
+        A = self._jacobian_at_rest
+        first_forms = [lyapunov_form(A, rate), balanced_form(A, rate)]
+        first_candidates = [self._candidate_of(step, form, rate) for form in first_forms]
+        best = max(first_candidates, key=lambda candidate: candidate.radius)
+        latest = best
+        directions = unit_directions(self._rest.update.size, 128)
         stalls = 0
         # A form can become too thin for floats to factor, and the fit then ends.
         with suppress(np.linalg.LinAlgError):
-            for _ in range(_ROUNDS):
-                if not latest.radius or stalls == _MOST_STALLS:
+            for _ in range(_MAX_FITTING_ROUNDS):
+                if not latest.radius or stalls == _MAX_STALLS:
                     break
-                starts = self._starts.changes(latest.radius * units) / latest.radius
-                fit = Fit(step, latest.form / latest.scale**2, rate)
-                latest = self._guess(step, fit.improved(starts, self._reach), rate)
-                if latest.radius < 1.01 * best.radius:
+                first_states = self._start_to_state.output_offsets(latest.radius * directions)
+                first_states_per_radius = first_states / latest.radius
+                fit = FormFit(step, latest.form / latest.scale**2, rate)
+                form = fit.optimised_form(first_states_per_radius, self._max_radius)
+                latest = self._candidate_of(step, form, rate)
+                if latest.radius < _MIN_GAIN_PER_ROUND * best.radius:
                     stalls += 1
                 if latest.radius > best.radius:
                     best = latest
         return best
 
-    def _guess(self, step: SmoothStep, form: Floats, rate: float) -> Guess:
-        """Round a form as a certificate will, and estimate how far it falls at the rate."""
+    def _candidate_of(self, step: SmoothStep, form: Floats, rate: float) -> _Candidate:
+        """Round a form as a certificate will, and estimate up to what level it falls at the rate.
+
+        The level is limited by the largest radius that is wanted, and by how far a Taylor expansion
+        can follow any sines and cosines. A form that does not fall even at rest gets the radius 0.
+        """
         try:
             factor = thin_factor_of(form)
-            form = factor.T @ factor
-            fit = Fit(step, form, rate)
-        except np.linalg.LinAlgError:  # The form does not fall at that rate even at rest.
-            return Guess(np.eye(len(form)), rate, 0, 0)
-        most = min(
-            self._reach * self._widest_start(form), _PHASE_EXCESS / _extent(step.phases, factor)
+            rounded_form = factor.T @ factor
+            fit = FormFit(step, rounded_form, rate)
+        except np.linalg.LinAlgError:
+            return _Candidate(np.eye(len(form)), rate, scale=0, radius=0)
+        max_scale = min(
+            self._max_radius * self._start_stretch(rounded_form),
+            _PHASE_ALLOWANCE / _greatest_on_ellipsoid(step.phase_rows, factor),
         )
-        scale = largest(fit.falls_within, float(most), 9)
-        return Guess(factor, rate, scale, self._radius_of(form, scale))
+        scale = largest_satisfying(fit.falls_within, float(max_scale), bisections=9)
+        return _Candidate(factor, rate, scale, self._start_radius(rounded_form, scale))
 
     def _is_smooth_within(self, factor: Floats, scale: float) -> bool:
-        """Return whether the step has no kink on the box round the level set at scale^2."""
+        """Return whether the step has no kink on the box round the set |factor s| <= scale."""
         rest = self._rest
-        box = matrices.box_round(rest.box, matrices.inverse(matrix_of(factor.tolist())) * scale)
+        axes = matrices.inverse(matrix_of(factor.tolist())) * scale
+        box = matrices.box_round(rest.box, axes)
         return is_smooth(settled(rest.branches[0], rest.update.state, box))
 
-    def _widest_start(self, form: Floats) -> float:
-        """Return the most that the form's root grows per unit of a start's distance, at rest."""
-        tangent = self._starts.tangent
-        return math.sqrt(np.linalg.eigvalsh(tangent.T @ form @ tangent)[-1])
+    def _start_stretch(self, form: Floats) -> float:
+        """Return the greatest sqrt(s^T form s) per unit of a start's distance, to first order.
 
-    def _radius_of(self, form: Floats, scale: float) -> float:
-        """Estimate the radius of the starts whose first states have a form under scale^2."""
-        most = scale / self._widest_start(form)
-        if not (most and self._has_curved_starts):
-            return most
+        Here s is that start's first state, as an offset from the rest state.
+        """
+        jacobian = self._start_to_state.jacobian_at_rest
+        return math.sqrt(np.linalg.eigvalsh(jacobian.T @ form @ jacobian)[-1])
 
-        def fits(radius: float) -> bool:
-            def stretch(points: Floats) -> Floats:
-                states = self._starts.changes(radius * points)
-                return np.asarray(form_values(form, states) / (points**2).sum(axis=0))
+    def _start_radius(self, form: Floats, scale: float) -> float:
+        """Estimate the radius of the starts whose first states s have s^T form s <= scale^2.
 
-            return peak(stretch, self._rest.update.size) <= scale**2
+        An eigenvalue gives it if the first memory is linear in the start, and samples do if not.
+        """
+        linear_radius = scale / self._start_stretch(form)
+        if not (linear_radius and self._has_nonlinear_first_memory):
+            return linear_radius
 
-        return largest(fits, most, 9)
+        def starts_fit(radius: float) -> bool:
+            """Return whether the sampled starts within this radius all begin in the level set."""
+
+            def level_needed(points: Floats) -> Floats:
+                """Return the form at the first states of `radius * points`, over |point|^2."""
+                first_states = self._start_to_state.output_offsets(radius * points)
+                return np.asarray(form_values(form, first_states) / (points**2).sum(axis=0))
+
+            return estimate_maximum(level_needed, self._rest.update.size) <= scale**2
+
+        return largest_satisfying(starts_fit, linear_radius, bisections=9)
 
 
-def _extent(rows: Floats, factor: Floats) -> np.float64:
-    """Return the greatest value of any row times a state in the level set at 1."""
+def _greatest_on_ellipsoid(rows: Floats, factor: Floats) -> np.float64:
+    """Return the greatest value of any row times s, on the ellipsoid |factor s| <= 1.
+
+    The result is NumPy's float, so that dividing by a result of 0 gives infinity.
+    """
     return np.float64(np.linalg.norm(rows @ np.linalg.inv(factor), axis=1).max())
 
 
-def _narrowed(step: SmoothStep, guess: Guess, part: float) -> SmoothStep:
-    """Return the step with its phases limited to those on a part of a guess's level set.
+def _with_tighter_limits(
+    step: SmoothStep, candidate: _Candidate, proved_share: float
+) -> SmoothStep:
+    """Return the step with tighter limits for a second fit, after a candidate was proved in part.
 
-    A long level set is often beyond the check, where a rounder one holds more starts.
+    A long level set is often beyond the check, where a rounder one holds more starts. So the
+    arguments of sines and cosines, or else the nonlinear directions, are limited to `proved_share`
+    of their range on the candidate's level set. The fit also leaves the check more slack.
     """
-    rows = step.phases if step.phases.any() else step.curved
-    extent = _extent(rows, guess.factor) * guess.scale * max(part, 0.1)
-    return replace(step, phases=rows / extent, most_load=_EASY_LOAD)
+    rows = step.phase_rows if step.phase_rows.any() else step.nonlinear_rows
+    limit = (
+        _greatest_on_ellipsoid(rows, candidate.factor) * candidate.scale * max(proved_share, 0.1)
+    )
+    return replace(step, phase_rows=rows / limit, max_ratio=_REFIT_MAX_RATIO)

@@ -1,7 +1,6 @@
-"""Proved basins of a game and a rule that stored results name."""
+"""Proving basins for a game and a rule of stored results, so that figures can draw them."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from gamecli.commands import Command
 from gamecli.config import load
@@ -10,22 +9,29 @@ from gamecli.numeric import Floats
 from gamecli.proofs.analysis import analyse
 from gamecli.results import Results
 
-_SECONDS = 15
+_SECONDS_PER_SEARCH = 15
 
 
 def proved_basins(
-    results: Results, game: str, algorithm: str, settings: Mapping[str, Any], region: Floats
+    results: Results, game: str, algorithm: str, settings: Mapping[str, object], region: Floats
 ) -> Iterator[tuple[list[float], float | None]]:
-    """Yield the centre and the radius of each one in a region. A global basin has no radius."""
+    """Prove basins of the critical points in a region, and yield each one's centre and radius.
+
+    `game` and `algorithm` are labels in the results' config, which `settings` may override. A
+    global basin's radius is None. Raise `InputError` for a plugin, whose code the results do not
+    hold.
+    """
     if results.algorithms[algorithm] in results.manifest["plugins"]:
         raise InputError(f"{algorithm} is a plugin; `gamecli verify --out DIR` draws its basins")
     config = {
-        key: [entry for entry in results.config[key] if entry["label"] == label]
-        for key, label in (("game", game), ("algorithm", algorithm))
+        "game": [entry for entry in results.config["game"] if entry["label"] == game],
+        "algorithm": [
+            entry for entry in results.config["algorithm"] if entry["label"] == algorithm
+        ],
+        "region": region.tolist(),
     }
-    experiment = load(
-        config | {"region": region.tolist()}, Command.VERIFY, settings, files=results.files
-    )
-    for examined in analyse(experiment, _SECONDS, with_traps=False)[0].points:
-        for basin in examined.proved["basins"].values():
-            yield examined.point.coordinates, basin.radius
+    experiment = load(config, Command.VERIFY, settings, files=results.files)
+    analysis = analyse(experiment, _SECONDS_PER_SEARCH, with_traps=False)[0]
+    for of_point in analysis.points:
+        for basin in of_point.witnesses["basins"].values():
+            yield of_point.point.coordinates, basin.radius

@@ -1,207 +1,293 @@
-"""A game's critical points, and what kind each is."""
+"""A game's critical points, and what the game Hessian H says of each."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, cast
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb_mat
 
 from gamecli.certificates.on_games.points import Point, exact_xi, residual_of
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, exact
-from gamecli.exact.matrices import is_positive
+from gamecli.exact.balls import Enclosure, exact
+from gamecli.exact.matrices import Matrix, is_positive
 from gamecli.exact.ranges import Range
 from gamecli.exact.rewriting import knowing, unguarded
 from gamecli.games import Game
-from gamecli.games.constraints import Ball as Disc
-from gamecli.games.constraints import Interval, Simplex
+from gamecli.games.constraints import Ball as EuclideanBall
 from gamecli.games.curvature import Curvature, Verdicts
 from gamecli.programs.ir.graph import combined, substitute, walk
 from gamecli.programs.ir.nodes import ZERO, symbol
 from gamecli.programs.passes.derivatives import partials_of
 from gamecli.programs.tracing.pieces import vector
-from gamecli.proofs.forms import attracts
-from gamecli.proofs.points.equilibria import equilibria, has_continuum, payoffs_of
+from gamecli.proofs.attraction import attracts
+from gamecli.proofs.points.equilibria import (
+    PayoffTable,
+    bimatrix_payoffs,
+    extreme_equilibria,
+    has_continuum,
+)
+from gamecli.proofs.points.faces import Direction, Face, face_at
 from gamecli.proofs.points.roots import find_zeros
 from gamecli.proofs.points.simplices import zeros_on_simplices
 from gamecli.proofs.points.zeros import Root, Zeros, exact_region
 
-SENSES = ("S", "H", "H_d")
-
-
-@functools.lru_cache(maxsize=1)
-def _xi_and_hessian(game: Game) -> Enclosure:
-    """And last the losses, which may jump where xi is smooth."""
-    xi, formulas = exact_xi(game), substitute(game.formulas, game.exact_parameters())
-    hessian = partials_of(xi, game.z)
-    return Enclosure(game.z, [*hessian, *xi, *formulas])
+# The matrices by which a point may be a strict saddle: the symmetric part of H, H itself, and the
+# players' diagonal blocks of H.
+SADDLE_SENSES = ("S", "H", "H_d")
 
 
 def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zeros:
-    """The zeros of xi in the region. Under constraints, those of z - P(z - xi)."""
-    field = exact_xi(game)
+    """Return the certified zeros in a region of xi, the game's simultaneous gradient.
+
+    Under constraints or penalties they are the zeros of z - P(z - xi), where P is the projection.
+    Whatever is not decided within `seconds` is listed as unresolved.
+    """
+    xi = exact_xi(game)
     if not game.is_projected:
-        return find_zeros(field, list(game.z), region, seconds)
-    if payoffs := payoffs_of(game):
-        corners = equilibria(*payoffs)
-        zeros = Zeros(
-            [], [[(0.0, 1.0)] * game.size] * has_continuum(corners), has_continuum(corners)
-        )
-        for x, y in corners:
-            zeros.add(Root([*map(exact, x + y)], x + y), exact_region(region))
-        return zeros
+        return find_zeros(xi, list(game.z), region, seconds)
+    payoffs = bimatrix_payoffs(game)
+    if payoffs:
+        return _bimatrix_equilibria(payoffs, game.size, region)
     if game.constraint and game.constraint.is_simplices:
-        return zeros_on_simplices(game, field, region, seconds)
+        return zeros_on_simplices(game, xi, region, seconds)
     residual = residual_of(game, game.project_entries)
-    hull = game.constraint.hull if game.constraint else region
-    overlap = [(max(a, c), min(b, d)) for (a, b), (c, d) in zip(region, hull, strict=True)]
+    feasible_box = game.constraint.hull if game.constraint else region
+    overlap = [
+        (max(low, feasible_low), min(high, feasible_high))
+        for (low, high), (feasible_low, feasible_high) in zip(region, feasible_box, strict=True)
+    ]
     if any(low > high for low, high in overlap):
         return Zeros()
     return find_zeros(residual, list(game.z), overlap, seconds)
 
 
-class Face(NamedTuple):
-    """How one player can move without pressing on a constraint."""
+def _bimatrix_equilibria(
+    payoffs: tuple[PayoffTable, PayoffTable], size: int, region: Sequence[Range]
+) -> Zeros:
+    """Return a bimatrix game's extreme Nash equilibria in a region, as exact zeros.
 
-    along: list[Any]  # directions in which the constraints are neither met nor left
-    perhaps: list[Any]  # and those that leave one which may bear no force
-    bend: Ball  # what a ball's boundary adds to the curvature
+    `size` counts both players' strategies. If there is a continuum of equilibria, the list is
+    incomplete, and the whole unit cube is unresolved.
+    """
+    equilibria = extreme_equilibria(*payoffs)
+    zeros = Zeros(has_continuum=has_continuum(equilibria))
+    if zeros.has_continuum:
+        zeros.unresolved = [[(0.0, 1.0)] * size]
+    for first_strategy, second_strategy in equilibria:
+        point = first_strategy + second_strategy  # the two tuples, end to end
+        zeros.add(Root([exact(x) for x in point], point), exact_region(region))
+    return zeros
+
+
+@functools.lru_cache(maxsize=1)  # Every critical point of a game asks for the same graph.
+def _hessian_enclosure(game: Game) -> Enclosure:
+    """Return an evaluator in ball arithmetic whose first outputs are the game Hessian, row by row.
+
+    After those come xi and the losses, so that an evaluation also shows their kinks and jumps. A
+    loss may jump where xi is smooth.
+    """
+    xi = exact_xi(game)
+    formulas = substitute(game.formulas, game.exact_parameters())
+    return Enclosure(game.z, [*partials_of(xi, game.z), *xi, *formulas])
 
 
 @dataclass(frozen=True)
 class CriticalPoint(Point):
+    """A certified critical point, with the tests that classify it.
+
+    Each test returns None if it is not decided, or does not apply.
+    """
+
     @staticmethod
     def of(game: Game, root: Root) -> "CriticalPoint":
+        """Return the critical point of a game at one of the zeros that `critical_points` found."""
         return CriticalPoint(game, root.balls, root.exact)
 
     @property
     def coordinates(self) -> list[float]:
+        """The point's coordinates, rounded to floats."""
         return Root(list(self.balls), self.exact).point
 
     @cached_property
     def faces(self) -> list[Face] | None:
-        """For each player. None under penalties, and on the boundary of an l1 ball."""
-        faces = [self._face(range(own.start, own.stop)) for own in self.game.players]
-        return None if self.game.penalties or None in faces else cast(list[Face], faces)
+        """The faces of the feasible set along which the players can move from the point, in order.
 
-    def _face(self, own: range) -> Face | None:
-        axes = np.eye(self.game.size).astype(object)
-        along, perhaps, bend = [axes[i] for i in own if self.is_inside(i)], [], arb(0)
-        for part, kind in self.parts:
-            if not (entries := [i for i in part if i in own and not self.is_inside(i)]):
-                continue
-            if isinstance(kind, Interval):
-                perhaps += [axes[i] for i in entries if not (self.xi[i] > 0 or self.xi[i] < 0)]
-            elif isinstance(kind, Simplex):
-                first, *others = dict(self.supports)[part]
-                along += [axes[i] - axes[first] for i in others]
-                unused = (i for i in part if i != first and i not in others)
-                perhaps += [axes[i] - axes[first] for i in unused if not self.is_slack(i)]
-            else:
-                z, pivot = self.nearby, max(entries, key=lambda i: abs(float(self.nearby[i])))
-                bend = -self.xi[pivot] / z[pivot]
-                if not (isinstance(kind, Disc) and bend > 0 and len(entries) == len(own)):
-                    return None
-                along += [axes[i] * z[pivot] - axes[pivot] * z[i] for i in entries if i != pivot]
-        return Face(along, perhaps, bend)
+        This is None under penalties, and where a face is not known, as on an l1 ball's boundary.
+        """
+        faces = [face_at(self, range(player.start, player.stop)) for player in self.game.players]
+        known_faces = [face for face in faces if face is not None]
+        if self.game.penalties or len(known_faces) < len(faces):
+            return None
+        return known_faces
 
     @cached_property
-    def directions(self) -> matrices.Matrix | None:
-        """Columns, along any sum of which a run can start on one side of the point or the other."""
+    def start_directions(self) -> Matrix | None:
+        """Columns that span the directions in which a run can start beside the point.
+
+        For any combination d of them, the starts along d or those along -d are feasible. This is
+        None if there are no such directions.
+        """
         axes = np.eye(self.game.size)
         columns = [axes[i] for i in range(self.game.size) if self.is_inside(i)]
-        columns += [axes[i] - axes[used[0]] for _, used in self.supports for i in used[1:]]
-        balls = (part for part, own in self.parts if isinstance(own, Disc))
-        columns += [axes[i] for part in balls for i in part if not self.is_inside(i)]
+        for _, support in self.supports:
+            columns += [axes[i] - axes[support[0]] for i in support[1:]]
+        for entries, feasible_set in self.parts:
+            if isinstance(feasible_set, EuclideanBall):
+                columns += [axes[i] for i in entries if not self.is_inside(i)]
         return arb_mat(np.transpose(columns).tolist()) if columns else None
 
     @cached_property
-    def hessian(self) -> matrices.Matrix | None:
-        """None on a kink or a jump."""
-        values = _xi_and_hessian(self.game)(self.nearby)
+    def hessian(self) -> Matrix | None:
+        """An enclosure of the game Hessian H at the point, or None on a kink or a jump."""
+        values = _hessian_enclosure(self.game)(self.nearby)
         if values.open or not values.is_finite:
             return None
         return matrices.square(values.outputs[: self.game.size**2])
 
     def spectrum(self) -> list[list[float]] | None:
-        """H's eigenvalues as [real, imaginary]. These alone are floats, not proofs."""
-        if self.hessian is None or not np.isfinite(H := matrices.midpoints(self.hessian)).all():
+        """Return the game Hessian's eigenvalues as sorted [real, imaginary] pairs, if it exists.
+
+        They are computed in floats, and are not proved.
+        """
+        if self.hessian is None:
             return None
-        values = np.sort_complex(np.linalg.eigvals(np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)))
-        return [[value.real + 0.0, value.imag + 0.0] for value in values.tolist()]
+        H = matrices.midpoints(self.hessian)
+        if not np.isfinite(H).all():
+            return None
+        without_noise = np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)
+        eigenvalues = np.sort_complex(np.linalg.eigvals(without_noise))
+        # Adding 0.0 turns -0.0 into 0.0.
+        return [[value.real + 0.0, value.imag + 0.0] for value in eigenvalues.tolist()]
 
     def kind(self) -> str | None:
+        """Return "minimum", "maximum" or "saddle", by the signs of the Hessian's symmetric part.
+
+        The result is None if those do not decide it, or if the point is not interior and smooth.
+        """
         if self.hessian is None or not self.is_interior:
             return None
-        return str(matrices.curvature(self.hessian).kind()) or None
+        kind = str(matrices.curvature(self.hessian).kind())
+        return kind if kind else None
 
     def saddle_senses(self) -> dict[str, bool | None]:
-        """Whether S, H and H_d each have an eigenvalue with a negative real part."""
-        if (H := self.hessian) is None or not self.is_interior:
-            return dict.fromkeys(SENSES)
-        own = _truth(min(self._by_player(Curvature.own, with_doubts=False)))
-        senses = {"S": is_positive(H), "H": attracts([-H], discrete=False), "H_d": own}
+        """Return whether each of S, H and H_d has an eigenvalue with a negative real part.
+
+        H is the game Hessian, S its symmetric part, and H_d holds the players' diagonal blocks. An
+        answer is None if it is not decided, or if the point is not interior and smooth.
+        """
+        H = self.hessian
+        if H is None or not self.is_interior:
+            return dict.fromkeys(SADDLE_SENSES)
+        blocks_are_positive = _as_truth(self._worst_player_verdict(with_degenerate=False))
+        has_positive_spectrum = {
+            "S": is_positive(H),
+            "H": attracts([-H], discrete=False),
+            "H_d": blocks_are_positive,
+        }
         return {
-            name: None if positive is None else not positive for name, positive in senses.items()
+            sense: None if answer is None else not answer
+            for sense, answer in has_positive_spectrum.items()
         }
 
     def is_nash(self) -> bool | None:
+        """Return whether the point is a strict local Nash equilibrium, or None if undecided.
+
+        It is one if each player's Hessian is positive definite on all the directions that no
+        constraint holds it back from. It is not if a player's loss is flat along a line, or curves
+        down along its face.
+        """
         if self.hessian is None or not self.faces or self.game.losses is None:
             return None
-        if any(map(self._is_flat_for, range(len(self.faces)))):
+        if any(self._has_flat_direction(player) for player in range(len(self.faces))):
             return False
-        if min(self._by_player(Curvature.own, with_doubts=True)) > 0:
+        if self._worst_player_verdict(with_degenerate=True) > 0:
             return True
-        return False if min(self._by_player(Curvature.own, with_doubts=False)) < 0 else None
+        if self._worst_player_verdict(with_degenerate=False) < 0:
+            return False
+        return None
 
     def is_minimax(self) -> bool | None:
+        """Return whether the point is a strict local minimax of f(x, y), or None if undecided.
+
+        Along the players' faces, f_yy must be negative definite, and its Schur complement positive
+        definite. The test does not apply if the game is not a min-max, if a constraint is
+        degenerate, or on the boundary of a ball that both players share.
+        """
         if self.hessian is None or not self.faces or not self.game.is_minmax:
             return None
-        if self._is_flat_for(1):
+        if self._has_flat_direction(player=1):
             return False
-        is_shared = self.game.constraint and self.game.constraint.radius and not self.is_interior
-        if is_shared or any(face.perhaps for face in self.faces):
+        constraint = self.game.constraint
+        is_on_shared_sphere = constraint and constraint.radius and not self.is_interior
+        if is_on_shared_sphere or any(face.degenerate for face in self.faces):
             return None
-        curvature, (x, y) = self._on_faces(with_doubts=False)
-        return _truth(curvature.minimax(x, y))
+        curvature, (x_rows, y_rows) = self._curvature_on_faces(with_degenerate=False)
+        return _as_truth(curvature.minimax(x_rows, y_rows))
 
-    def _by_player(self, test: Any, with_doubts: bool) -> list[Verdicts]:
-        curvature, players = self._on_faces(with_doubts)
-        return [test(curvature, rows) for rows in players]
+    def _worst_player_verdict(self, with_degenerate: bool) -> Verdicts:
+        """Test whether each player's own block of the Hessian is positive definite on its face.
 
-    def _on_faces(self, with_doubts: bool) -> tuple[Curvature, list[list[int]]]:
-        """H along the faces, and each player's directions among those."""
+        Return 1 if all are, -1 if one has a negative direction, and 0 if neither is shown. With
+        `with_degenerate`, directions that leave a constraint with no force on it count too.
+        """
+        curvature, rows_by_player = self._curvature_on_faces(with_degenerate)
+        return min(curvature.own(rows) for rows in rows_by_player)
+
+    def _curvature_on_faces(self, with_degenerate: bool) -> tuple[Curvature, list[list[int]]]:
+        """Return the Lagrangian's Hessian along the players' faces, and each player's rows in it.
+
+        That is D H D^T, where the rows of D are the faces' directions, and H includes the curvature
+        of a ball's boundary. With `with_degenerate`, D also has the directions that leave a
+        constraint whose multiplier may be zero.
+        """
         assert self.faces and self.hessian is not None
-        own = [face.along + face.perhaps * with_doubts for face in self.faces]
         H = arb_mat(self.hessian)
+        directions: list[Direction] = []
+        rows_by_player = []
         for face, player in zip(self.faces, self.game.players, strict=True):
             for i in range(player.start, player.stop):
-                H[i, i] += face.bend
-        rows = arb_mat([list(row) for rows in own for row in rows] or [[0] * self.game.size])
-        ends = itertools.pairwise(itertools.accumulate(map(len, own), initial=0))
-        return matrices.curvature(rows * H * rows.transpose()), [
-            list(range(*pair)) for pair in ends
-        ]
+                H[i, i] += face.boundary_curvature
+            first_row = len(directions)
+            directions += face.tangents
+            if with_degenerate:
+                directions += face.degenerate
+            rows_by_player.append(list(range(first_row, len(directions))))
+        if directions:
+            D = arb_mat([list(direction) for direction in directions])
+        else:
+            D = arb_mat([[0] * self.game.size])  # a placeholder row, which belongs to no player
+        return matrices.curvature(D * H * D.transpose()), rows_by_player
 
-    def _is_flat_for(self, player: int) -> bool:
-        """Whether its loss is constant along a feasible line, so that no minimum is strict."""
+    def _has_flat_direction(self, player: int) -> bool:
+        """Return True only if a player's loss is constant along a feasible line from the point.
+
+        The player's minimum is then not strict.
+        """
         assert self.faces
-        face, z, own = self.faces[player], self.game.z, self.game.players[player]
-        xi, length = vector(map(unguarded, exact_xi(self.game))), symbol("length")
-        if face.bend > 0:
+        face = self.faces[player]
+        entries = self.game.players[player]
+        z = self.game.z
+        xi = vector(map(unguarded, exact_xi(self.game)))
+        if face.boundary_curvature > 0:
+            return False  # A sphere holds no line.
+        is_linear_in_own_variables = set(z[entries]).isdisjoint(walk(xi[entries]))
+        if face.tangents and is_linear_in_own_variables:
+            return True
+        if not self.exact:
             return False
-        if face.along and set(z[own]).isdisjoint(walk(xi[own])):
-            return True  # it is linear in the player's own variables
-        for way in map(vector, face.along + face.perhaps) if self.exact else ():
-            line = {x: self.values[x] + length * d for x, d in zip(z, way, strict=True)}
-            if combined(knowing([(way * xi).sum()], line)[0]) is ZERO:
+        length = symbol("length")
+        for direction in map(vector, face.tangents + face.degenerate):
+            line = {x: self.values[x] + length * d for x, d in zip(z, direction, strict=True)}
+            (derivative_along_line,) = knowing([(direction * xi).sum()], line)
+            if combined(derivative_along_line) is ZERO:
                 return True
         return False
 
 
-def _truth(verdict: Verdicts) -> bool | None:
-    return bool(verdict > 0) if verdict else None
+def _as_truth(verdict: Verdicts) -> bool | None:
+    """Turn a verdict of 1 (proved), -1 (refuted) or 0 (undecided) into True, False or None."""
+    if verdict == 0:
+        return None
+    return bool(verdict > 0)

@@ -1,13 +1,13 @@
 """All the Nash equilibria of a finite game of two players, exactly.
 
-They are the pairs of corners of the two best-response polytopes in which every strategy is either
+They are the pairs of vertices of the two best-response polytopes in which every strategy is either
 unused or a best response. Where there is a continuum, these are its corners.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
 
@@ -17,57 +17,104 @@ from gamecli.games import Game
 from gamecli.programs.ir.graph import linear_terms
 from gamecli.programs.ir.nodes import ONE
 
-Table: TypeAlias = list[list[Fraction]]
-Strategy: TypeAlias = tuple[Fraction, ...]
+# One player's payoffs, with a row for each of its strategies and a column for each of the other's.
+PayoffTable: TypeAlias = list[list[Fraction]]
+MixedStrategy: TypeAlias = tuple[Fraction, ...]
+Equilibrium: TypeAlias = tuple[MixedStrategy, MixedStrategy]
 
 
-def payoffs_of(game: Game) -> tuple[Table, Table] | None:
-    """Each player's, with a row for each of its own strategies; if the game is of this kind."""
+class _Vertex(NamedTuple):
+    """One player's mixed strategy at a vertex of a best-response polytope."""
+
+    strategy: MixedStrategy
+    support: set[int]  # the pure strategies that it uses
+    best_responses: set[int]  # the other player's pure strategies that answer it best
+
+
+def bimatrix_payoffs(game: Game) -> tuple[PayoffTable, PayoffTable] | None:
+    """Return each player's payoffs, with a row for each of its own strategies, if it is bimatrix.
+
+    That needs two players with a simplex each, no penalties, and for each player a gradient that is
+    affine in the other's strategy alone. For any other game the result is None.
+    """
     if game.penalties or len(game.players) != 2 or game.simplices != list(game.players):
         return None
     tables = []
-    for own, other in (game.players, game.players[::-1]):
-        rows = [linear_terms(entry) for entry in exact_xi(game)[own]]
-        if not all(row.keys() <= {ONE, *game.z[other]} for row in rows):
-            return None
-        tables.append(
-            [[-row.get(x, Fraction()) - row.get(ONE, 0) for x in game.z[other]] for row in rows]
-        )
+    for player, opponent in (game.players, game.players[::-1]):
+        opponent_weights = game.z[opponent]
+        table = []
+        for gradient_entry in exact_xi(game)[player]:
+            terms = linear_terms(gradient_entry)
+            if not terms.keys() <= {ONE, *opponent_weights}:
+                return None
+            # The opponent's weights sum to 1, so a constant term belongs in every column.
+            constant_term = terms.get(ONE, 0)
+            table.append([-terms.get(y, Fraction()) - constant_term for y in opponent_weights])
+        tables.append(table)
     return tables[0], tables[1]
 
 
-def equilibria(first: Table, second: Table) -> list[tuple[Strategy, Strategy]]:
-    xs, ys = dict(_corners(second)), dict(_corners(first))
-    found = []
-    for x, (x_used, best_ys) in xs.items():
+def extreme_equilibria(first: PayoffTable, second: PayoffTable) -> list[Equilibrium]:
+    """Return all the extreme Nash equilibria of a bimatrix game, by enumerating vertices.
+
+    Each player's table has a row for each of its own strategies. A pair of vertices is an
+    equilibrium if each player uses only best responses to the other.
+    """
+    # A degenerate vertex is found more than once, and these keep one copy.
+    first_vertices = {vertex.strategy: vertex for vertex in _vertices(second)}
+    second_vertices = {vertex.strategy: vertex for vertex in _vertices(first)}
+    equilibria = []
+    for x in first_vertices.values():
         deadline.check()
-        found += [
-            (x, y) for y, (y_used, best_xs) in ys.items() if x_used <= best_xs and y_used <= best_ys
-        ]
-    return found
+        for y in second_vertices.values():
+            if x.support <= y.best_responses and y.support <= x.best_responses:
+                equilibria.append((x.strategy, y.strategy))
+    return equilibria
 
 
-def has_continuum(corners: Sequence[tuple[Strategy, Strategy]]) -> bool:
-    """All between two equilibria that share one player's strategy are equilibria too."""
-    return any(len({pair[player] for pair in corners}) < len(corners) for player in (0, 1))
+def has_continuum(equilibria: Sequence[Equilibrium]) -> bool:
+    """Return whether a bimatrix game with these extreme equilibria has infinitely many equilibria.
+
+    It does if two of them share one player's strategy, since all between those are equilibria too.
+    """
+    for player in (0, 1):
+        distinct_strategies = {equilibrium[player] for equilibrium in equilibria}
+        if len(distinct_strategies) < len(equilibria):
+            return True
+    return False
 
 
-def _corners(payoffs: Table) -> Iterator[tuple[Strategy, tuple[set[int], set[int]]]]:
-    """Mixtures of the columns, each with those that it uses and the rows that answer it best."""
-    lowest = min(map(min, payoffs))
-    rows = [[fmpq(*(x - lowest + 1).as_integer_ratio()) for x in row] for row in payoffs]
-    matrix, width = fmpq_mat(rows), len(rows[0])
-    for count in range(1, min(len(rows), width) + 1):
-        ones = fmpq_mat([[1]] * count)
-        for columns in itertools.combinations(range(width), count):
+def _vertices(payoffs: PayoffTable) -> Iterator[_Vertex]:
+    """Yield the column player's mixed strategies at the vertices of {y >= 0 : A y <= 1}, but 0.
+
+    A is the row player's payoffs, shifted to be positive. A vertex solves A y = 1 on a regular
+    square submatrix, and each such submatrix is tried, so a vertex may be yielded more than once.
+    """
+    lowest = min(min(row) for row in payoffs)
+    rows = [[fmpq(*(payoff - lowest + 1).as_integer_ratio()) for payoff in row] for row in payoffs]
+    A = fmpq_mat(rows)
+    column_count = len(rows[0])
+    for support_size in range(1, min(len(rows), column_count) + 1):
+        ones = fmpq_mat([[1]] * support_size)
+        for support in itertools.combinations(range(column_count), support_size):
             deadline.check()
-            for best in itertools.combinations([[row[j] for j in columns] for row in rows], count):
-                if not (square := fmpq_mat(best)).det():
+            rows_on_support = [[row[j] for j in support] for row in rows]
+            for tight_rows in itertools.combinations(rows_on_support, support_size):
+                submatrix = fmpq_mat(tight_rows)
+                if not submatrix.det():
                     continue
-                weights = dict(zip(columns, square.solve(ones).entries(), strict=True))
+                weights = dict(zip(support, submatrix.solve(ones).entries(), strict=True))
                 if min(weights.values()) <= 0:
                     continue
-                y = [weights.get(j, fmpq()) for j in range(width)]
-                if max(gains := (matrix * fmpq_mat(width, 1, y)).entries()) <= 1:
-                    mixture = tuple(Fraction(int((p := w / sum(y)).p), int(p.q)) for w in y)
-                    yield mixture, (set(columns), {i for i, gain in enumerate(gains) if gain == 1})
+                y = [weights.get(j, fmpq()) for j in range(column_count)]
+                row_payoffs = (A * fmpq_mat(column_count, 1, y)).entries()
+                if max(row_payoffs) <= 1:
+                    best_responses = {i for i, payoff in enumerate(row_payoffs) if payoff == 1}
+                    yield _Vertex(_normalised(y), set(support), best_responses)
+
+
+def _normalised(weights: list[fmpq]) -> MixedStrategy:
+    """Return nonnegative weights divided by their sum, as Python's fractions."""
+    total = sum(weights)
+    probabilities = [weight / total for weight in weights]
+    return tuple(Fraction(int(x.p), int(x.q)) for x in probabilities)

@@ -1,6 +1,5 @@
 """Every zero of a piecewise smooth map in a box, by bisection and Krawczyk's test."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 from fractions import Fraction
@@ -11,45 +10,55 @@ from flint import arb, arb_mat
 
 from gamecli import deadline
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Branches, Enclosure, between, exact
+from gamecli.exact.balls import Ball, Branches, between, exact
+from gamecli.exact.matrices import Matrix
 from gamecli.exact.ranges import Range, above, below, ends, halves
-from gamecli.exact.rewriting import exact_form, knowing, on_branches
-from gamecli.numeric import Floats
-from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.nodes import ZERO, Node, constant
-from gamecli.programs.passes.derivatives import partials_of
-from gamecli.programs.passes.flattening import flatten
+from gamecli.programs.ir.nodes import Node
+from gamecli.proofs.points.systems import (
+    ISOLATION_RADIUS,
+    IsolatedZero,
+    SquareSystem,
+    contains_strictly,
+)
 from gamecli.proofs.points.zeros import Root, Zeros, exact_region
 
-_TINY = 2.0**-150  # the relative radius of the box in which a root is shown to be alone
-_MOST_BOXES = 500_000
-_MOST_DEGENERATE = 8
+_MAX_WAITING_BOXES = 500_000  # The search gives up when this many boxes are waiting.
+_MAX_DEGENERATE_ZEROS = 8  # At most this many zeros are listed that cannot be isolated.
+# The search goes on for only this long once it knows that its list cannot be complete.
 _SECONDS_ONCE_INCOMPLETE = 2
+# A large box with more undecided conditions than this is halved before it is split into cases.
+_MAX_OPEN_CONDITIONS = 3
+# A box counts as large until it has been halved this many times for each variable.
+_HALVINGS_BEFORE_CASES = 6
 
 
 class _Task(NamedTuple):
+    """A box that is still to be searched, or the part of it where some conditions hold."""
+
     box: list[Range]
-    assume: Branches
-    depth: int
+    assumptions: Branches  # the way that each of those conditions goes
+    depth: int  # the number of halvings that made it
 
 
 def find_zeros(
     functions: Sequence[Node], variables: Sequence[Node], region: Sequence[Range], seconds: float
 ) -> Zeros:
-    """The zeros in the closed box. There must be as many functions as variables."""
-    zeros = Zeros([], [list(region)])
+    """Return the certified common zeros of the functions in a closed box.
+
+    There must be as many functions as variables. Any part of the box that is not decided within
+    `seconds` is listed as unresolved.
+    """
+    zeros = Zeros(unresolved=[list(region)])
     with deadline.at_most(seconds), np.errstate(all="ignore"):
-        search = _Search(functions, variables, region, zeros)
-        search.try_guesses()
-        search.cover()
+        search = _ZeroSearch(functions, variables, region, zeros)
+        search.certify_guesses()
+        search.subdivide_region()
     return zeros
 
 
-def _contains(outer: Sequence[Ball], inner: Sequence[Ball]) -> bool:
-    return all(a.contains_interior(b) for a, b in zip(outer, inner, strict=True))
+class _ZeroSearch:
+    """A branch-and-bound search that stores zeros as it finds them, so it can be cut short."""
 
-
-class _Search:
     def __init__(
         self,
         functions: Sequence[Node],
@@ -57,218 +66,225 @@ class _Search:
         region: Sequence[Range],
         zeros: Zeros,
     ) -> None:
-        self.variables, self.zeros, self.size = list(variables), zeros, len(variables)
-        self.functions = exact_form(functions)
-        self.slopes = partials_of(self.functions, variables)
-        self.values = Enclosure(variables, self.functions)
-        self.with_slopes = Enclosure(variables, [*self.functions, *self.slopes])
+        """Prepare to search a region for the functions' common zeros, and add them to `zeros`."""
         # One step outwards takes in an end such as 0.1, which no float equals.
-        self.region = [(below(low), above(high)) for low, high in region]
-        self.widths = [high - low for low, high in self.region]
-        self.wanted = exact_region(region)
-        self.known: list[Root] = []  # those just outside the region too
+        outer_region = [(below(low), above(high)) for low, high in region]
+        self._system = SquareSystem(functions, variables, outer_region)
+        self._exact_region = exact_region(region)
+        self._zeros = zeros
+        self._known_roots: list[Root] = []  # including those just outside the region
 
-    def try_guesses(self) -> None:
-        """Certifies what Newton's method finds in floats, so a search cut short still has roots."""
-        program = flatten(self.variables, [*self.functions, *self.slopes])
-        low, high = np.array(self.region).T
-        count = int(np.clip(3e7 // (program.cost + self.size**3), 4, 200))
-        spread = np.random.default_rng(0).uniform(-0.5, 0.5, (count, self.size))
-        points = (low + high) / 2 + spread * (high - low) * np.geomspace(0.01, 1, count)[:, None]
-        enough = deadline.left() / 2
-        for _ in range(80):
-            values = np.nan_to_num(evaluate(program, points.T).T, posinf=0, neginf=0)
-            slopes = values[:, self.size :].reshape(-1, self.size, self.size)
-            step = (np.linalg.pinv(slopes) @ values[:, : self.size, None])[..., 0]
-            points = np.clip(np.nan_to_num(points - step), 2 * low - high, 2 * high - low)
-            if deadline.left() < enough or (abs(step) <= 1e-13 * (high - low)).all():
-                break
-        near = (abs(step) <= 1e-4 * (high - low)).all(axis=1)
-        first = np.unique(np.round(points[near] / (high - low), 7), axis=0, return_index=True)[1]
-        degenerate = 0
-        for guess in points[near][np.sort(first)]:
-            centre = [arb(x) for x in guess]
-            if self._settle(centre, self.values(centre).decided, None):
+    def certify_guesses(self) -> None:
+        """Certify and record the zeros that Newton's method finds in floats.
+
+        This comes first so that a search that is cut short still has zeros. A guess that fails
+        Krawczyk's test may still be exactly a zero at a simple rational point.
+        """
+        system = self._system
+        degenerate_count = 0
+        for guess in system.approximate_zeros():
+            start = [arb(x) for x in guess]
+            if self._resolve_zero_near(start, system.enclose(start).decided, within=None):
                 continue
-            simple = self._simple_root(guess)
-            if simple and degenerate < _MOST_DEGENERATE and self._is_new(simple):
-                self._list(simple)
-                degenerate += 1
-                if not self.values([x + arb(0, _TINY) for x in simple.balls]).open:
-                    deadline.shorten(_SECONDS_ONCE_INCOMPLETE)  # smooth but singular
+            root = system.rational_zero_near(guess)
+            if root and degenerate_count < _MAX_DEGENERATE_ZEROS and self._is_new(root):
+                self._record(root)
+                degenerate_count += 1
+                neighbourhood = [x + arb(0, ISOLATION_RADIUS) for x in root.balls]
+                if not system.enclose(neighbourhood).open:
+                    # The map is smooth but singular there, so no box will isolate this zero.
+                    deadline.shorten(_SECONDS_ONCE_INCOMPLETE)
 
-    def cover(self) -> None:
-        """Shows of each part of the region that it holds no zero, or just one that is known."""
-        tasks = deque([_Task(self.region, {}, 0)])
-        self.zeros.unresolved = []
+    def subdivide_region(self) -> None:
+        """Split the region until each box is shown to hold no zero, or just one that is recorded.
+
+        Boxes that are still waiting at the end, or when time runs out, are listed as unresolved.
+        """
+        tasks = deque([_Task(self._system.region, assumptions={}, depth=0)])
+        self._zeros.unresolved = []
         try:
-            while tasks and len(tasks) < _MOST_BOXES:
+            while tasks and len(tasks) < _MAX_WAITING_BOXES:
+                # A task stays in the queue while it is examined, in case the time runs out.
                 tasks += self._examine(tasks[0])
                 tasks.popleft()
         finally:
-            self.zeros.unresolved += [task.box for task in tasks]
-
-    def _list(self, root: Root) -> None:
-        self.known.append(root)
-        self.zeros.add(root, self.wanted)
+            self._zeros.unresolved += [task.box for task in tasks]
 
     def _examine(self, task: _Task) -> list[_Task]:
-        box = [between(*span) for span in task.box]
-        values = self.values(box, task.assume)
+        """Examine one box for zeros, and return the smaller tasks that are left of it, if any.
+
+        A box on which the map has undecided conditions, as at a kink, is halved or is split into
+        the two cases of its first condition.
+        """
+        system = self._system
+        box = [between(low, high) for low, high in task.box]
+        values = system.enclose(box, task.assumptions)
         if values.is_empty or values.has_no_zero():
             return []
-        if forks := values.open:
-            if len(forks) > 3 and task.depth < 6 * self.size:
-                return self._halves(task, None)
-            return [task._replace(assume={**task.assume, forks[0]: way}) for way in (True, False)]
-
-        # From here on the map is one smooth formula. Widening takes in a root that is on a cut.
-        branches = {**values.decided, **task.assume}
-        centre = [ball.mid() for ball in box]
-        wide = [c + arb(0, 1.125 * ball.rad()) for c, ball in zip(centre, box, strict=True)]
-        on_wide = self.with_slopes(wide, branches, extend=True)
-        if on_wide.open or not on_wide.is_finite:
-            return self._halves(task, None)
-        slopes = matrices.square(on_wide.outputs[self.size :])
-        at_centre = arb_mat(self.size, 1, self.values(centre, branches, extend=True).outputs)
-        offsets = arb_mat([[ball - c] for ball, c in zip(box, centre, strict=True)])
-        if any(value > 0 or value < 0 for value in (at_centre + slopes * offsets).entries()):
-            return []
-        if not matrices.is_finite(inverse := matrices.inverse(slopes.mid()).mid()):
-            return self._halves(task, slopes)
-        contraction = matrices.identity(self.size) - inverse * slopes
-        moves = (contraction * offsets - inverse * at_centre).entries()
-        narrowed = []
-        for c, move, (low, high) in zip(centre, moves, task.box, strict=True):
-            a, b = ends(c + move) if move.is_finite() else (low, high)
-            if a > high or b < low:
-                return []
-            margin = (high - low) / 16  # so that the next widening is not lost in rounding
-            narrowed.append((max(a - margin, low), min(b + margin, high)))
-        is_injective = all(
-            spread.rad() + abs(spread.mid()) < ball.rad()
-            for spread, ball in zip((contraction * offsets).entries(), box, strict=True)
-        )
-        if is_injective and self._settle(centre, branches, wide):
-            return []
-        return self._halves(task._replace(box=narrowed), slopes)
-
-    def _halves(self, task: _Task, slopes: matrices.Matrix | None) -> list[_Task]:
-        """Cuts the side that matters most, unless it is too short to cut."""
-        widths = np.array([high - low for low, high in task.box])
-        shortest = [
-            4e-16 * max(-low, high, 1e-9 * w)
-            for (low, high), w in zip(task.box, self.widths, strict=True)
+        open_conditions = values.open
+        if not open_conditions:
+            return self._examine_smooth(task, box, {**values.decided, **task.assumptions})
+        is_large = task.depth < _HALVINGS_BEFORE_CASES * system.size
+        if len(open_conditions) > _MAX_OPEN_CONDITIONS and is_large:
+            return self._bisect(task, jacobian=None)
+        return [
+            task._replace(assumptions={**task.assumptions, open_conditions[0]: truth})
+            for truth in (True, False)
         ]
-        weights = widths / self.widths
-        if slopes is not None and task.depth % 3:
-            smear = matrices.sizes(slopes) * widths
-            weights = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
-        side = int(np.argmax(weights * (widths > shortest)))
-        if widths[side] <= shortest[side]:
-            self.zeros.unresolved.append(task.box)
+
+    def _examine_smooth(self, task: _Task, box: list[Ball], branches: Branches) -> list[_Task]:
+        """Apply Krawczyk's operator to a box on which the map is one smooth formula.
+
+        `box` is the task's box as balls, and `branches` picks the formula. Return no tasks if the
+        box holds no zero, or only one that is then resolved. Otherwise return its two halves, after
+        narrowing it if possible.
+        """
+        system, size = self._system, self._system.size
+        centre = [ball.mid() for ball in box]
+        # Widening takes in a zero that lies on the cut between two boxes.
+        wide_box = [x + arb(0, 1.125 * ball.rad()) for x, ball in zip(centre, box, strict=True)]
+        on_wide_box = system.enclose_with_jacobian(wide_box, branches, extend=True)
+        if on_wide_box.open or not on_wide_box.is_finite:
+            return self._bisect(task, jacobian=None)
+        jacobian = matrices.square(on_wide_box.outputs[size:])
+        at_centre = arb_mat(size, 1, system.enclose(centre, branches, extend=True).outputs)
+        offsets = arb_mat([[ball - x] for ball, x in zip(box, centre, strict=True)])
+        mean_value_form = at_centre + jacobian * offsets
+        if any(value > 0 or value < 0 for value in mean_value_form.entries()):
+            return []
+
+        inverse = matrices.inverse(jacobian.mid()).mid()
+        if not matrices.is_finite(inverse):
+            return self._bisect(task, jacobian)
+        contracted_offsets = (matrices.identity(size) - inverse * jacobian) * offsets
+        krawczyk_offsets = (contracted_offsets - inverse * at_centre).entries()
+        narrowed_box = _narrowed(task.box, centre, krawczyk_offsets)
+        if narrowed_box is None:
+            return []
+        # If the offsets contract, every Jacobian on the wide box is regular, so one zero is all.
+        is_injective = all(
+            offset.rad() + abs(offset.mid()) < ball.rad()
+            for offset, ball in zip(contracted_offsets.entries(), box, strict=True)
+        )
+        if is_injective and self._resolve_zero_near(centre, branches, within=wide_box):
+            return []
+        return self._bisect(task._replace(box=narrowed_box), jacobian)
+
+    def _bisect(self, task: _Task, jacobian: Matrix | None) -> list[_Task]:
+        """Return the two halves of a task's box, cut across the side that matters most.
+
+        With a Jacobian, two cuts in three go by the smear: how much each side adds to the ranges of
+        the functions. Other cuts take the longest side, relative to the region. A box too small for
+        floats to cut is listed as unresolved, and no tasks are returned.
+        """
+        region_widths = self._system.widths
+        widths = np.array([high - low for low, high in task.box])
+        min_widths = [
+            4e-16 * max(-low, high, 1e-9 * region_width)
+            for (low, high), region_width in zip(task.box, region_widths, strict=True)
+        ]
+        if jacobian is not None and task.depth % 3 != 0:
+            smear = matrices.sizes(jacobian) * widths
+            priorities = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
+        else:
+            priorities = widths / region_widths
+        can_be_cut = widths > min_widths
+        side = int(np.argmax(priorities * can_be_cut))
+        if widths[side] <= min_widths[side]:
+            self._zeros.unresolved.append(task.box)
             deadline.shorten(_SECONDS_ONCE_INCOMPLETE)
             return []
-        return [_Task(half, task.assume, task.depth + 1) for half in halves(task.box, side)]
+        return [_Task(half, task.assumptions, task.depth + 1) for half in halves(task.box, side)]
 
-    def _settle(self, start: list[Ball], branches: Branches, within: list[Ball] | None) -> bool:
-        """Finds a zero of these branches' formulas, within a box if one is given.
+    def _resolve_zero_near(
+        self, start: list[Ball], branches: Branches, within: list[Ball] | None
+    ) -> bool:
+        """Find a zero of the smooth formula that `branches` picks, by Newton's method from `start`.
 
-        True if it then knows whether that is a zero of the map itself, and has it listed if so.
+        Return True if one is certified, inside the box `within` if there is one, and it is decided
+        whether that is a zero of the piecewise map itself. If it is, it is also recorded.
         """
-        if (found := self._newton(start, branches)) is None:
+        zero = self._system.isolate_zero(start, branches)
+        if zero is None or (within and not contains_strictly(within, zero.enclosure)):
             return False
-        balls, around = found
-        if within and not _contains(within, balls):
-            return False
-        own = self.values(around)
-        point = tuple(_simple_near(ball) for ball in balls)
-        is_exact = _contains(around, [*map(exact, point)]) and self._vanishes(
-            on_branches(self.functions, branches), point
+        return self._resolve(zero, branches)
+
+    def _resolve(self, zero: IsolatedZero, branches: Branches) -> bool:
+        """Decide whether a zero of one smooth formula is a zero of the piecewise map itself.
+
+        `branches` picks the formula. A zero of the map is recorded, unless it is known already.
+        Return False if either of those two questions cannot be decided.
+        """
+        system, box = self._system, zero.isolating_box
+        on_box = system.enclose(box)
+        fractions = tuple(_nearby_fraction(ball) for ball in zero.enclosure)
+        exact_balls = [exact(x) for x in fractions]
+        is_rational = contains_strictly(box, exact_balls) and system.vanishes_at(
+            fractions, branches
         )
-        if is_exact:
-            balls = [*map(exact, point)]
-        if self.values(around, branches, extend=True).is_empty:
-            return True
-        if (
-            own.is_finite
-            and not own.open
-            and all(branches.get(c) is t for c, t in own.decided.items())
-        ):
-            root = Root(balls, point if is_exact else None, around)
-        elif not is_exact:
-            return False
-        elif self._vanishes(self.functions, point) and self.values(balls).is_finite:
-            root = Root(balls, point)
+        if system.enclose(box, branches, extend=True).is_empty:
+            return True  # The formula does not apply there, or the map is undefined.
+
+        map_is_the_formula = (
+            on_box.is_finite
+            and not on_box.open
+            and all(branches.get(condition) is truth for condition, truth in on_box.decided.items())
+        )
+        if map_is_the_formula and is_rational:
+            root = Root(exact_balls, fractions, box)
+        elif map_is_the_formula:
+            root = Root(zero.enclosure, None, box)
+        elif not is_rational:
+            return False  # At a kink, only exact arithmetic can tell which formula applies.
+        elif system.vanishes_at(fractions) and system.enclose(exact_balls).is_finite:
+            root = Root(exact_balls, fractions)
         else:
-            return self.values(balls).has_no_zero()
-        if is_new := self._is_new(root):
-            self._list(root)
+            return system.enclose(exact_balls).has_no_zero()
+        is_new = self._is_new(root)
+        if is_new:
+            self._record(root)
         return is_new is not None
 
-    def _newton(
-        self, point: list[Ball], branches: Branches
-    ) -> tuple[list[Ball], list[Ball]] | None:
-        """A tight enclosure of a zero, and a box round it with no other, by Krawczyk's test."""
-        for _ in range(12):
-            values = self.with_slopes(point, branches, extend=True).outputs
-            slopes = matrices.square(values[self.size :]).mid()
-            inverse = matrices.inverse(slopes).mid()
-            steps = (inverse * arb_mat(self.size, 1, values[: self.size])).entries()
-            if not all(step.is_finite() for step in steps):
-                return None
-            radii = [
-                _TINY * max(abs(float(x)), 1e-6 * w)
-                for x, w in zip(point, self.widths, strict=True)
-            ]
-            if not all(map(math.isfinite, radii)):
-                return None
-            if all(
-                abs(step) < radius * 2.0**-40 for step, radius in zip(steps, radii, strict=True)
-            ):
-                break
-            point = [(x - step).mid() for x, step in zip(point, steps, strict=True)]
-        else:
-            return None
-        offsets = [arb(0, radius) for radius in radii]
-        around = [x + offset for x, offset in zip(point, offsets, strict=True)]
-        on_box = self.with_slopes(around, branches, extend=True)
-        contraction = matrices.identity(self.size) - inverse * matrices.square(
-            on_box.outputs[self.size :]
-        )
-        spread = (
-            contraction * arb_mat([[b - x] for b, x in zip(around, point, strict=True)])
-        ).entries()
-        balls = [x - step + s for x, step, s in zip(point, steps, spread, strict=True)]
-        is_proved = on_box.is_finite and not on_box.open and all(ball.is_finite() for ball in balls)
-        return (balls, around) if is_proved and _contains(around, balls) else None
-
-    def _vanishes(self, functions: Sequence[Node], point: Sequence[Fraction]) -> bool:
-        values = dict(zip(self.variables, map(constant, point), strict=True))
-        return all(value is ZERO for value in knowing(functions, values))
-
-    def _simple_root(self, guess: Floats) -> Root | None:
-        """A rational point near the guess at which the map is exactly zero."""
-        for denominator in (1, 12, 100, 10_000):
-            point = tuple(Fraction(x).limit_denominator(denominator) for x in guess)
-            balls = [*map(exact, point)]
-            if not self.values(balls).has_no_zero() and self._vanishes(self.functions, point):
-                return Root(balls, point) if self.values(balls).is_finite else None
-        return None
-
     def _is_new(self, root: Root) -> bool | None:
-        for known in self.known:
-            if all(a.overlaps(b) for a, b in zip(known.balls, root.balls, strict=True)):
-                if (root.exact and root.exact == known.exact) or (
-                    known.alone_in and _contains(known.alone_in, root.balls)
-                ):
-                    return False
-                return None
+        """Return True if a zero differs from all the known ones, and False if it is one of them.
+
+        The result is None if its enclosure overlaps a known one, but they are not shown to be
+        equal.
+        """
+        for known in self._known_roots:
+            if not all(a.overlaps(b) for a, b in zip(known.balls, root.balls, strict=True)):
+                continue
+            if root.exact and root.exact == known.exact:
+                return False
+            if known.isolating_box and contains_strictly(known.isolating_box, root.balls):
+                return False
+            return None
         return True
 
+    def _record(self, root: Root) -> None:
+        """Remember a new zero, and add it to the results unless it is outside the region."""
+        self._known_roots.append(root)
+        self._zeros.add(root, self._exact_region)
 
-def _simple_near(ball: Ball) -> Fraction:
+
+def _narrowed(box: list[Range], centre: list[Ball], offsets: list[Ball]) -> list[Range] | None:
+    """Return the part of a box that is near `centre + offsets`, which holds all the box's zeros.
+
+    The result is None if the two do not meet, so that the box has no zero.
+    """
+    narrowed = []
+    for (low, high), x, offset in zip(box, centre, offsets, strict=True):
+        new_low, new_high = ends(x + offset) if offset.is_finite() else (low, high)
+        if new_low > high or new_high < low:
+            return None
+        margin = (high - low) / 16  # This keeps the next widening from being lost in rounding.
+        narrowed.append((max(new_low - margin, low), min(new_high + margin, high)))
+    return narrowed
+
+
+def _nearby_fraction(ball: Ball) -> Fraction:
+    """Return the fraction closest to a ball's midpoint, of those with a denominator up to 10^18."""
     mantissa, exponent = ball.mid().man_exp()
     if exponent < -2000:
-        return Fraction(0)
+        return Fraction(0)  # The midpoint is tiny, and its exact denominator could be enormous.
     return (int(mantissa) * Fraction(2) ** int(exponent)).limit_denominator(10**18)

@@ -1,4 +1,4 @@
-"""Certified zeros, and what is known of where others may be."""
+"""Certified zeros of a map, and what is known of where others may be."""
 
 import bisect
 from collections.abc import Sequence
@@ -11,12 +11,15 @@ from gamecli.exact.ranges import Range
 
 @dataclass(frozen=True)
 class Root:
-    balls: list[Ball]
-    exact: tuple[Fraction, ...] | None = None  # when it is a simple rational point
-    alone_in: list[Ball] | None = None  # a box in which the map is smooth and has no other zero
+    """One certified zero of a map."""
+
+    balls: list[Ball]  # a tight enclosure of each coordinate
+    exact: tuple[Fraction, ...] | None = None  # the coordinates, if they are known fractions
+    isolating_box: list[Ball] | None = None  # in which the map is smooth and has no other zero
 
     @property
     def point(self) -> list[float]:
+        """The zero's coordinates as floats. One whose enclosure contains 0 is given as 0."""
         if self.exact:
             return [float(x) for x in self.exact]
         return [0.0 if ball.contains(0) else float(ball) for ball in self.balls]
@@ -24,19 +27,29 @@ class Root:
 
 @dataclass
 class Zeros:
-    roots: list[Root] = field(default_factory=list)
+    """The result of a search for all the zeros of a map in a region."""
+
+    roots: list[Root] = field(default_factory=list)  # sorted by their coordinates
     unresolved: list[list[Range]] = field(default_factory=list)  # boxes that may hold more
-    has_continuum: bool | None = None  # where that is known
+    has_continuum: bool | None = None  # whether some zeros are not isolated, if that is known
 
     @property
     def is_complete(self) -> bool:
+        """Whether it is proved that the region holds no zeros but the listed ones."""
         return not self.unresolved
 
     def add(self, root: Root, region: Sequence[tuple[Ball, Ball]]) -> None:
-        """Keeps the roots in order, less any that is outside the region."""
-        if not any(x < a or x > b for x, (a, b) in zip(root.balls, region, strict=True)):
-            bisect.insort(self.roots, root, key=lambda root: root.point)
+        """Insert a root in sorted order, unless it is certainly outside the region.
+
+        The region has a (low, high) pair for each coordinate.
+        """
+        is_outside = any(
+            x < low or x > high for x, (low, high) in zip(root.balls, region, strict=True)
+        )
+        if not is_outside:
+            bisect.insort(self.roots, root, key=lambda listed: listed.point)
 
 
 def exact_region(region: Sequence[Range]) -> list[tuple[Ball, Ball]]:
+    """Return balls round a region's ends as they were typed, so that 0.1 means 1/10."""
     return [(as_typed(low), as_typed(high)) for low, high in region]

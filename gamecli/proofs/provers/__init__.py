@@ -1,11 +1,11 @@
-"""What `verify` tries to prove of a rule. Each module here defines a `PROVER`."""
+"""The kinds of statement that `verify` tries to prove of a rule. Each module has a `PROVER`."""
 
 import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from gamecli.certificates.steps import Step
 from gamecli.config import Cell, VerifyExperiment
@@ -13,45 +13,65 @@ from gamecli.numeric import Floats
 from gamecli.proofs.points.critical import CriticalPoint
 from gamecli.proofs.points.zeros import Zeros
 
-Witness = TypeVar("Witness")
-Json = Mapping[str, Any]
+Witness = TypeVar("Witness")  # what a prover's search returns
+Answer = TypeVar("Answer")  # the JSON that stands for a witness in the findings
+
+# A JSON object of the findings, which is only read. docs/verification.md lists the keys.
+Json: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Subject:
-    """One rule on one game; for a prover of points, at one of them."""
+class ProofTask:
+    """What a prover works on: one rule on one game, and perhaps one of its critical points."""
 
     experiment: VerifyExperiment
     cell: Cell
     step: Step
-    region: Floats
-    zeros: Zeros
+    region: Floats  # a row of (low, high) for each variable
+    zeros: Zeros  # all the critical points that were found
     point: CriticalPoint | None = None
-    is_stable: bool | None = None
+    is_stable: bool | None = None  # whether that point attracts the rule, if this is known
 
     @property
     def critical_point(self) -> CriticalPoint:
+        """The critical point that the task is about. A task about a whole game has none."""
         assert self.point, "only a prover of points may ask for one"
         return self.point
 
 
 @dataclass(frozen=True)
-class Prover(Generic[Witness]):
-    """One kind of statement. Its `search` returns a checked witness, or raises `NotShown`."""
+class Prover(Generic[Witness, Answer]):
+    """The search for one kind of statement, such as a basin, and the ways to report its result."""
 
     key: str  # in the findings and in the certificate, where `certificates/check.py` reads it
-    is_of_points: bool
-    search: Callable[[Subject], Witness]
-    reported: Callable[[Witness], Any]  # its JSON in the findings
-    for_certificate: Callable[[Witness], Any]  # and in the certificate
-    # From the rule's label, the point in words, what was reported, and all the game's findings.
-    sentences: Callable[[str, str, Any, Json], Iterator[str]]
-    # It raises `NotShown` for a witness that is kept for figures, but leaves the question open.
+    is_per_point: bool  # whether it runs at each critical point, or once for the game
+    # This returns a checked witness, or raises `NotShown`.
+    search: Callable[[ProofTask], Witness]
+    to_findings: Callable[[Witness], Answer | None]
+    to_certificate: Callable[[Witness], object]
+    # This takes the rule's label, the point in words, the answer, and all the game's findings.
+    sentences: Callable[[str, str, Answer, Json], Iterator[str]]
+    # This raises `NotShown` for a witness that is kept for figures, but leaves the question open.
     check_is_conclusive: Callable[[Witness], None] = lambda witness: None
 
 
+# Each prover has types of its own, so code that serves all the provers cannot name them.
+AnyWitness: TypeAlias = Any
+AnyProver: TypeAlias = Prover[AnyWitness, Any]
+
+
 @functools.cache
-def provers(of_points: bool) -> list[Prover[Any]]:
+def all_provers() -> list[AnyProver]:
+    """Return the `PROVER` of each module in this package, in the order of the modules' names."""
     modules = pkgutil.iter_modules(__path__, f"{__name__}.")
-    found = (importlib.import_module(module.name).PROVER for module in modules)
-    return [prover for prover in found if prover.is_of_points == of_points]
+    return [importlib.import_module(module.name).PROVER for module in modules]
+
+
+def point_provers() -> list[AnyProver]:
+    """Return the provers that run at each critical point, such as that of basins."""
+    return [prover for prover in all_provers() if prover.is_per_point]
+
+
+def game_provers() -> list[AnyProver]:
+    """Return the provers that run once for a rule on a game, such as that of traps."""
+    return [prover for prover in all_provers() if not prover.is_per_point]

@@ -1,4 +1,4 @@
-"""A ball of starts from which a rule converges to a stable point, and how fast."""
+"""The prover of basins: balls of starts from which a rule converges to a point, and how fast."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -11,33 +11,41 @@ from gamecli.certificates.numbers import fraction_of, shown
 from gamecli.certificates.on_games.basins import Basin
 from gamecli.certificates.on_games.rest import RestState
 from gamecli.proofs.basins.search import find_basin
-from gamecli.proofs.provers import Json, Prover, Subject
+from gamecli.proofs.provers import Json, ProofTask, Prover
 
 
-class FoundBasin(NamedTuple):
+class ProvedBasin(NamedTuple):
+    """A checked basin of a rule's iterates, and whether runs report their running mean instead."""
+
     basin: Basin
-    is_averaged: bool  # whether runs report the mean of the iterates that the basin speaks of
+    is_averaged: bool
 
     @property
     def radius(self) -> float | None:
+        """The radius of the ball of starts that converge, or None if every start does."""
         return self.basin.radius
 
 
-def _search(subject: Subject) -> FoundBasin:
-    demand(subject.is_stable is not False, "the point is not stable")
-    demand(subject.is_stable, "the point is not shown to be stable")
-    rest = RestState(subject.critical_point, subject.step)
-    basin = find_basin(rest, np.ptp(subject.region, axis=1).max())
-    return FoundBasin(basin, subject.cell.algorithm.average)
+def _search(task: ProofTask) -> ProvedBasin:
+    """Return a proved basin of the task's critical point under its rule, or raise `NotShown`."""
+    demand(task.is_stable is not False, "the point is not stable")
+    demand(task.is_stable, "the point is not shown to be stable")
+    rest = RestState(task.critical_point, task.step)
+    longest_side = np.ptp(task.region, axis=1).max()
+    return ProvedBasin(find_basin(rest, longest_side), task.cell.algorithm.average)
 
 
-def _reported(found: FoundBasin) -> Json:
-    basin = found.basin
-    factor = np.array([[*map(fraction_of, row)] for row in basin.factor])
+def _to_findings(proved: ProvedBasin) -> Json:
+    """Return a basin as `verify --json` prints it, with the form R^T R in place of its factor R.
+
+    A running mean converges only as 1/k, so an averaged rule's `rate` is None.
+    """
+    basin = proved.basin
+    factor = np.array([[fraction_of(entry) for entry in row] for row in basin.factor])
     form = (factor.T @ factor).astype(float)  # The certificate has the factor, which is exact.
     return {
         "radius": basin.radius,
-        "rate": None if found.is_averaged else basin.rate,
+        "rate": None if proved.is_averaged else basin.rate,
         "iterate_rate": basin.rate,
         "form": form.tolist(),
         "level": basin.level,
@@ -45,14 +53,28 @@ def _reported(found: FoundBasin) -> Json:
     }
 
 
-def _sentences(label: str, place: str, basin: Json, game: Json) -> Iterator[str]:
+def _to_certificate(proved: ProvedBasin) -> Json:
+    """Return a basin's witness as a certificate stores it."""
+    return asdict(proved.basin)
+
+
+def _sentences(label: str, point_name: str, basin: Json, game: Json) -> Iterator[str]:
+    """Yield the sentence that says from where, and how fast, a rule converges to a point."""
     starts = "every feasible start" if game["constrained"] else "every start"
     if not basin["global"]:
         starts += f" within {shown(basin['radius'])} of it"
-    error = f"its error after k steps is O({shown(basin['iterate_rate'])}^k)"
     if basin["rate"] is None:
         error = "the error of its running mean after k steps is O(1/k)"
-    yield f"{label} converges to {place} from {starts}, and {error}."
+    else:
+        error = f"its error after k steps is O({shown(basin['iterate_rate'])}^k)"
+    yield f"{label} converges to {point_name} from {starts}, and {error}."
 
 
-PROVER = Prover("basins", True, _search, _reported, lambda found: asdict(found.basin), _sentences)
+PROVER = Prover(
+    key="basins",
+    is_per_point=True,
+    search=_search,
+    to_findings=_to_findings,
+    to_certificate=_to_certificate,
+    sentences=_sentences,
+)

@@ -1,4 +1,4 @@
-"""The intervals of one setting in which a rest point stays stable."""
+"""The prover of ranges: the intervals of one setting in which a rest point stays stable."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,82 +11,118 @@ from gamecli.certificates.needs import NotShown, demand, passes
 from gamecli.certificates.numbers import shown
 from gamecli.certificates.on_games.continuation import Continuation
 from gamecli.formulas import as_float
-from gamecli.proofs.provers import Json, Prover, Subject
+from gamecli.proofs.provers import Json, ProofTask, Prover
 from gamecli.proofs.ranges.instability import check_never_stable
-from gamecli.proofs.ranges.search import Follower, Interval, Rest
+from gamecli.proofs.ranges.search import EndKind, IntervalSearch, StableInterval
+from gamecli.proofs.ranges.tracking import BranchSample, BranchTracker
 
-_BIFURCATIONS = {
-    "flip": "a flip",
-    "fold": "a fold",
-    "neimark-sacker": "a Neimark-Sacker bifurcation",
+_BIFURCATIONS_IN_WORDS = {
+    EndKind.FLIP: "a flip",
+    EndKind.FOLD: "a fold",
+    EndKind.NEIMARK_SACKER: "a Neimark-Sacker bifurcation",
 }
-_SECONDS_FOR_NONE = 3  # to prove that no value is stable
+_SECONDS_TO_PROVE_NEVER_STABLE = 3
+# Each stage may take this share of the time that is left, so that its results can still be kept.
+_TIME_SHARE = 0.95
 
 
-class Ranges(NamedTuple):
-    over: str
-    curve: list[Rest]  # for figures; it is sampled
-    intervals: list[Interval]
+class StableRanges(NamedTuple):
+    """What is known of where one rest point is stable, as a setting varies."""
+
+    setting_name: str
+    samples: list[BranchSample]  # for figures; they prove nothing
+    intervals: list[StableInterval]
     is_never_stable: bool  # whether it is proved that there are no intervals
 
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether some interval is proved to be stable, or it is proved that no value is."""
+        return bool(self.intervals) or self.is_never_stable
 
-def _search(subject: Subject) -> Ranges:
-    if not (over := subject.experiment.over):
+
+def _search(task: ProofTask) -> StableRanges:
+    """Follow the task's rest point as a setting varies, and prove where it is stable.
+
+    If no sampled value is stable, try to prove that no value is. Raise `NotShown` if no range was
+    asked for, or if the rest point cannot be followed.
+    """
+    over = task.experiment.over
+    if over is None:
         raise NotShown("no range was asked for")
-    demand(not subject.cell.algorithm.average, "a running mean is not judged")
-    continuation = Continuation(subject.critical_point, subject.step, over.name)
-    state = np.array([*map(float, continuation.state_at_origin)])
-    follower = Follower(continuation.branch, over.low, over.high)
+    demand(not task.cell.algorithm.average, "a running mean is not judged")
+    continuation = Continuation(task.critical_point, task.step, over.name)
+    first_state = np.array([float(ball) for ball in continuation.state_at_origin])
+    tracker = BranchTracker(continuation.branch, over.low, over.high)
+    intervals = []
+    is_never_stable = False
     with np.errstate(all="ignore"):
-        if (curve := follower.curve(state, as_float(continuation.origin))) is None:
+        samples = tracker.sample_range(first_state, as_float(continuation.origin))
+        if samples is None:
             raise NotShown("its step is not smooth at the point")
-        intervals, is_never_stable = [], False
-        with deadline.at_most(deadline.left() * 0.95):
-            for interval in follower.intervals(curve):
+        with deadline.at_most(deadline.left() * _TIME_SHARE):
+            for interval in IntervalSearch(tracker).stable_intervals(samples):
                 if passes(continuation.check_leads_to, interval.pieces):
                     intervals.append(interval)
-        if not any(rest.is_stable for rest in curve):
-            with deadline.at_most(min(_SECONDS_FOR_NONE, deadline.left() * 0.95)):
+        if not any(sample.is_stable for sample in samples):
+            seconds = min(_SECONDS_TO_PROVE_NEVER_STABLE, deadline.left() * _TIME_SHARE)
+            with deadline.at_most(seconds):
                 is_never_stable = passes(check_never_stable, continuation, over.low, over.high)
     intervals.sort(key=lambda interval: interval.low)
-    return Ranges(over.name, curve, intervals, is_never_stable)
+    return StableRanges(over.name, samples, intervals, is_never_stable)
 
 
-def _check_is_conclusive(found: Ranges) -> None:
-    if not (found.intervals or found.is_never_stable):
-        demand(
-            any(rest.is_stable for rest in found.curve),
-            "no sampled value is stable, but it is not proved that none is",
-        )
+def _check_is_conclusive(ranges: StableRanges) -> None:
+    """Raise `NotShown` unless a stable interval was proved, or it was proved that none exists."""
+    if ranges.is_conclusive:
+        return
+    if any(sample.is_stable for sample in ranges.samples):
         raise NotShown("some sampled values are stable, but no interval was proved")
+    raise NotShown("no sampled value is stable, but it is not proved that none is")
 
 
-def _reported(found: Ranges) -> list[Json] | None:
-    if not (found.intervals or found.is_never_stable):
+def _to_findings(ranges: StableRanges) -> list[Json] | None:
+    """Return the stable intervals as `verify --json` prints them, or None if nothing is proved."""
+    if not ranges.is_conclusive:
         return None
-    return [{"from": x.low, "to": x.high, "ends": list(x.ends)} for x in found.intervals]
+    return [
+        {"from": interval.low, "to": interval.high, "ends": [end.value for end in interval.ends]}
+        for interval in ranges.intervals
+    ]
 
 
-def _for_certificate(found: Ranges) -> list[Json]:
-    return [as_json(StoredRange(found.over, x.low, x.high, x.pieces)) for x in found.intervals]
+def _to_certificate(ranges: StableRanges) -> list[Json]:
+    """Return each stable interval, with the pieces that prove it, as a certificate stores it."""
+    return [
+        as_json(StoredRange(ranges.setting_name, interval.low, interval.high, interval.pieces))
+        for interval in ranges.intervals
+    ]
 
 
-def _sentences(label: str, place: str, intervals: list[Json], game: Json) -> Iterator[str]:
-    ((name, asked),) = game["over"].items()
-    subject = f"The rest point of {label} that continues {place}"
+def _sentences(label: str, point_name: str, intervals: list[Json], game: Json) -> Iterator[str]:
+    """Yield a sentence for each interval in which a rest point is stable, or one to say none is."""
+    ((name, (low, high)),) = game["over"].items()
+    subject = f"The rest point of {label} that continues {point_name}"
     if not intervals:
-        yield f"{subject} is linearly stable for no {name} from {' to '.join(map(shown, asked))}."
+        yield f"{subject} is linearly stable for no {name} from {shown(low)} to {shown(high)}."
     for interval in intervals:
         span = f"{shown(interval['from'])} <= {name} <= {shown(interval['to'])}"
         sentence = f"{subject} is linearly stable for {span}."
-        ends = zip(("below", "above"), interval["ends"], strict=True)
-        if losses := [
-            f"just {side} by {_BIFURCATIONS[end]}" for side, end in ends if end in _BIFURCATIONS
-        ]:
-            sentence += f" Numerically, it loses stability {' and '.join(losses)}."
+        bifurcations = [
+            f"just {side} by {_BIFURCATIONS_IN_WORDS[end]}"
+            for side, end in zip(("below", "above"), interval["ends"], strict=True)
+            if end in _BIFURCATIONS_IN_WORDS
+        ]
+        if bifurcations:
+            sentence += f" Numerically, it loses stability {' and '.join(bifurcations)}."
         yield sentence
 
 
 PROVER = Prover(
-    "ranges", True, _search, _reported, _for_certificate, _sentences, _check_is_conclusive
+    key="ranges",
+    is_per_point=True,
+    search=_search,
+    to_findings=_to_findings,
+    to_certificate=_to_certificate,
+    sentences=_sentences,
+    check_is_conclusive=_check_is_conclusive,
 )

@@ -1,4 +1,4 @@
-"""A ring round a cycle that a rule never leaves, and in which it never rests."""
+"""The prover of traps: rings round a cycle that a rule never leaves, and never rests in."""
 
 from collections.abc import Iterator
 
@@ -8,23 +8,26 @@ from gamecli.certificates.maps import Map
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import shown
 from gamecli.certificates.on_games.traps import Trap
-from gamecli.proofs.provers import Json, Prover, Subject
+from gamecli.proofs.provers import Json, ProofTask, Prover
 from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, trap_round_a_cycle
 
 
-def _search(subject: Subject) -> Trap:
-    cell, experiment = subject.cell, subject.experiment
+def _search(task: ProofTask) -> Trap:
+    """Return a proved trap for the task's rule on a game of two variables, or raise `NotShown`."""
+    cell, experiment = task.cell, task.experiment
     demand(cell.game.size == 2, "traps are for games of two variables")
     demand(not cell.algorithm.average, "a mean may converge in a ring that the iterates go round")
-    starts = next(experiment.starts.blocks(cell.game, experiment.seed, STARTS_OF_EACH_KIND))
-    places = np.reshape([root.point for root in subject.zeros.roots], (-1, 2))
-    update = Map.of(subject.step, cell.game)
-    if trap := trap_round_a_cycle(cell, update, starts, places, subject.region):
-        return trap
-    raise NotShown("no cycle was found, or no ring round one was proved")
+    first_starts = next(experiment.starts.blocks(cell.game, experiment.seed, STARTS_OF_EACH_KIND))
+    critical_points = np.reshape([root.point for root in task.zeros.roots], (-1, 2))
+    update = Map.of(task.step, cell.game)
+    trap = trap_round_a_cycle(cell, update, first_starts, critical_points, task.region)
+    if trap is None:
+        raise NotShown("no cycle was found, or no ring round one was proved")
+    return trap
 
 
-def _sentences(label: str, place: str, trap: Json, game: Json) -> Iterator[str]:
+def _sentences(label: str, point_name: str, trap: Json, game: Json) -> Iterator[str]:
+    """Yield the sentence that describes a rule's trap. It needs neither a point nor the game."""
     ring = f"{trap['shape']} about ({', '.join(map(shown, trap['centre']))})"
     if trap["inner"]:
         ring += f", from {shown(trap['inner'])} to {shown(trap['outer'])}"
@@ -33,4 +36,11 @@ def _sentences(label: str, place: str, trap: Json, game: Json) -> Iterator[str]:
     yield f"trap for {label}: {ring}. A run in it stays, and does not converge."
 
 
-PROVER = Prover("traps", False, _search, Trap.as_json, Trap.as_json, _sentences)
+PROVER = Prover(
+    key="traps",
+    is_per_point=False,
+    search=_search,
+    to_findings=Trap.as_json,
+    to_certificate=Trap.as_json,
+    sentences=_sentences,
+)

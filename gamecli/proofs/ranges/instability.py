@@ -13,46 +13,59 @@ from gamecli.exact.matrices import Matrix
 from gamecli.exact.rational import vanishes_at
 from gamecli.programs.ir.nodes import ONE, ZERO
 from gamecli.programs.passes.derivatives import forward
-from gamecli.proofs.forms import attracts
+from gamecli.proofs.attraction import attracts
 
-_MOST_HALVINGS = 30
+_MAX_HALVINGS = 30  # The proof gives up on a span of the setting that was halved this often.
 
 
 def check_never_stable(continuation: Continuation, low: float, high: float) -> None:
-    """Demand a multiplier of size 1 or more, at every value from low to high."""
+    """Raise `NotShown` unless a rest point is linearly stable for no setting from `low` to `high`.
+
+    At every value, the step's Jacobian must have an eigenvalue of size 1 or more. A rest point that
+    moves with the setting is followed. For one that stays, the range is halved until each part is
+    decided.
+    """
     if not continuation.point_stays(node_of(low), node_of(high)):
         followed(continuation.branch, continuation.state_at(low), node_of(low), high, _repels)
         return
-    ends = [ball_of(low), *([arb(0)] if low < 0 < high else []), ball_of(high)]
-    spans = [(ends[i], ends[i + 1], 0) for i in range(len(ends) - 1)]
+    # Each span is (start, end, halvings). The value 0 needs its own argument, so it is made an end.
+    if low < 0 < high:
+        spans = [(ball_of(low), arb(0), 0), (arb(0), ball_of(high), 0)]
+    else:
+        spans = [(ball_of(low), ball_of(high), 0)]
     while spans:
         start, end, halvings = spans.pop()
-        if not _point_repels(continuation, start, end):
-            demand(halvings < _MOST_HALVINGS, "the rest point is not shown to repel")
+        if not _is_never_stable_between(continuation, start, end):
+            demand(halvings < _MAX_HALVINGS, "the rest point is not shown to repel")
             middle = (start + end) / 2
             spans += [(start, middle, halvings + 1), (middle, end, halvings + 1)]
 
 
-def _repels(slopes: Matrix) -> bool:
-    """Return True only if a step whose move has this Jacobian has a multiplier above 1 in size."""
-    return attracts([slopes], discrete=True) is False
+def _repels(E: Matrix) -> bool:
+    """Return True only if the linear step u <- u + E u has an eigenvalue above 1 in size."""
+    return attracts([E], discrete=True) is False
 
 
-def _point_repels(continuation: Continuation, start: Ball, end: Ball) -> bool:
-    """Return True only if a point that stays is stable for no value between these two."""
-    branch, span = continuation.branch, start.union(end)
+def _is_never_stable_between(continuation: Continuation, start: Ball, end: Ball) -> bool:
+    """Return True only if a rest point is stable for no value of the setting from start to end.
+
+    The point must be one that does not move as the setting changes.
+    """
+    branch = continuation.branch
+    span = start.union(end)
     state = continuation.point_with_memory(span)
-    if not (on_span := branch.at(state, span)):
+    on_span = branch.at(state, span)
+    if on_span is None:
         return False
     if _repels(on_span.slopes):
         return True
     # At alpha = 0 a rule with no memory stands still, which is not stable. For a small alpha the
-    # move's Jacobian is alpha M, where M is a mean of its derivatives in alpha. So the point repels
-    # if M has an eigenvalue with a positive real part.
-    if not (start.is_zero() and not branch.update.memory):
+    # step's Jacobian is I + alpha M, where M is a mean of its derivatives in alpha. So the point
+    # repels if M has an eigenvalue with a positive real part.
+    if not start.is_zero() or branch.update.memory:
         return False
     derivatives = Enclosure(branch.inputs, forward(branch.slopes, {SETTING: ONE}))([*state, span])
-    return (
-        vanishes_at(branch.slopes, {SETTING: ZERO})
-        and attracts([matrices.square(derivatives.outputs)], discrete=False) is False
-    )
+    if not vanishes_at(branch.slopes, {SETTING: ZERO}):
+        return False
+    M = matrices.square(derivatives.outputs)
+    return attracts([M], discrete=False) is False

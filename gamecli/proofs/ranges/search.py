@@ -1,251 +1,204 @@
-"""Following a rest state as one setting moves, and proving the stretches where it is stable."""
+"""Proving the intervals of a setting in which a sampled branch of rest states is stable.
+
+An interval is proved in pieces. Each piece is a span of the setting, a box that holds the rest
+state throughout it, and a norm in which the step contracts there.
+"""
 
 import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from enum import StrEnum
 
 import numpy as np
 from flint import arb
 
 from gamecli import deadline
 from gamecli.certificates.numbers import ball_of
-from gamecli.certificates.on_games.intervals import Branch, Piece
+from gamecli.certificates.on_games.intervals import Piece
 from gamecli.exact import matrices
-from gamecli.numeric import Floats
-from gamecli.programs.backends.numpy_printer import on_floats
-from gamecli.programs.passes.flattening import flatten
 from gamecli.proofs.forms import contracting_factors
+from gamecli.proofs.ranges.tracking import BranchSample, BranchTracker
 
-_SAMPLES = 600
-_NEWTON_STEPS, _BISECTIONS = 12, 26
-# As parts of an interval: how near to a true end a proof goes, and must go to name it.
-_NEAR_END, _NAMED_END = 1e-6, 2e-3
-_MOST_PIECES, _MOST_RESTARTS = 2000, 4
-_TIME_A_SIDE = 0.45  # as a part of the time that is left
-_SINGULAR = 1e-4  # a determinant that has fallen to this part of itself counts as 0
-_NEUTRAL = 1e-13
+# A proof aims to come about this near to a bifurcation, as a fraction of the stable stretch.
+_END_RESOLUTION = 1e-6
+# It must come this near to an end of the stretch, as a fraction of it, to name that end's kind.
+_NAMED_END_DISTANCE = 2e-3
+_MAX_PIECES = 2000  # on each side of an interval's middle
+_MAX_RESTART_DEPTH = 2  # A proof that stops short begins again past that place, nested this deep.
+_MIN_SAMPLES_TO_RESTART = 4  # It does so only where this many samples are left unproved.
+_TIME_SHARE_PER_SIDE = 0.45  # of the time that is left, for each side of an interval's middle
 
 
-class Rest(NamedTuple):
-    setting: float
-    state: Floats
-    speed: Floats  # of the state, as the setting moves
-    change: Floats  # the step's Jacobian, less the identity
-    multiplier: complex  # the largest
-    growth: float  # of the square of its modulus
+class EndKind(StrEnum):
+    """Why a stable interval ends. This is judged in floats, and is not proved."""
 
-    @property
-    def is_stable(self) -> bool:
-        return bool(self.growth < -_NEUTRAL * abs(self.change).max())
+    FLIP = "flip"  # A multiplier reaches -1.
+    FOLD = "fold"  # A multiplier reaches +1.
+    NEIMARK_SACKER = "neimark-sacker"  # A complex pair of multipliers reaches the unit circle.
+    RANGE = "range"  # The range that was asked for ends.
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
-class Interval:
+class StableInterval:
+    """An interval of the setting in which a rest state is proved stable, with that proof."""
+
     low: float
     high: float
-    ends: tuple[str, str]
-    pieces: list[Piece]
+    ends: tuple[EndKind, EndKind]  # the low end's kind, and the high end's
+    pieces: list[Piece]  # in order, from `low` to `high`
 
 
-class Follower:
-    def __init__(self, branch: Branch, low: float, high: float) -> None:
-        self.branch, self.low, self.high = branch, low, high
-        nodes = [*self.branch.moves, *self.branch.drift, *self.branch.slopes]
-        self._values = on_floats(flatten(branch.inputs, nodes))
+class IntervalSearch:
+    """The search for proofs of stability, along a tracked branch of rest states."""
 
-    def curve(self, state: Floats, setting: float) -> list[Rest] | None:
-        """From this rest state, across the range, with points on both sides of each change."""
-        first = self._newton(state, setting)
-        if not first or abs(first.state - state).max() > 1e-8 * (1 + abs(state).max()):
-            return None
-        if not self.branch.at(
-            [arb(x, 1e-13 * abs(x) + 1e-200) for x in first.state], ball_of(setting)
-        ):
-            return None
-        width = self.high - self.low
-        grid = np.r_[
-            np.linspace(self.low, self.high, _SAMPLES),
-            self.low + width * np.geomspace(1e-6, 0.01, 60),
-        ]
-        grid = np.unique(
-            np.r_[grid, np.linspace(setting, np.clip(setting, self.low, self.high), 50)]
-        )
-        down, up = (
-            self._follow(first, own) for own in (grid[grid < setting][::-1], grid[grid > setting])
-        )
-        rests = [
-            rest for rest in (*down[::-1], first, *up) if self.low <= rest.setting <= self.high
-        ]
-        return sorted([*rests, *self._at_changes(rests)], key=lambda rest: rest.setting)
+    def __init__(self, tracker: BranchTracker) -> None:
+        self._tracker = tracker
+        self._branch = tracker.branch
 
-    def intervals(self, curve: list[Rest]) -> Iterator[Interval]:
-        """Yield an interval for each stretch of the curve that is proved to be stable."""
-        for is_stable, stretch in itertools.groupby(curve, lambda rest: rest.is_stable):
-            if is_stable and (rests := list(stretch))[0].setting < rests[-1].setting:
-                ends = self._end(rests[0], self.low), self._end(rests[-1], self.high)
-                yield from self._proved(rests, ends)
+    def stable_intervals(self, samples: list[BranchSample]) -> Iterator[StableInterval]:
+        """Yield the intervals that can be proved stable, within each stretch of stable samples.
 
-    def _newton(self, state: Floats, setting: float) -> Rest | None:
-        deadline.check()
-        size = len(state)
-        for _ in range(_NEWTON_STEPS):
-            values = np.array(self._values(*state.tolist(), float(setting)), float)
-            if not np.isfinite(values).all():
-                return None
-            change = values[2 * size :].reshape(size, size)
-            step, speed = -np.linalg.lstsq(change, values[: 2 * size].reshape(2, -1).T, 1e-15)[0].T
-            if abs(step).max() <= 1e-11 * (1 + abs(state).max()) >= abs(values[:size]).max():
-                shifts = np.linalg.eigvals(change)
-                growths = 2 * shifts.real + abs(shifts) ** 2
-                return Rest(
-                    float(setting),
-                    state + step,
-                    speed,
-                    change,
-                    1 + shifts[growths.argmax()],
-                    growths.max(),
-                )
-            state = state + step
-        return None
-
-    def _from(self, rest: Rest, setting: float) -> Rest | None:
-        """On the same branch, if one short step along it gets there."""
-        guess = rest.state + rest.speed * (setting - rest.setting)
-        if not (found := self._newton(guess, setting)):
-            return None
-        allowed = 0.5 * abs(guess - rest.state).max() + 1e-4 * (1 + abs(rest.state).max())
-        return found if abs(found.state - guess).max() <= allowed else None
-
-    def _has_hopped(self, rest: Rest, following: Rest) -> bool:
-        """Return whether a step went over to another branch, which only passes near to this one.
-
-        The Jacobian's determinant then changes sign. At a true crossing it does so too, but there
-        it passes through 0.
+        The samples must be sorted by their setting.
         """
-        first, end = np.linalg.det(rest.change), following.setting
-        if first * np.linalg.det(following.change) >= 0:
-            return False
-        for _ in range(_BISECTIONS):
-            setting = (rest.setting + end) / 2
-            middle = self._from(rest, setting)
-            share = np.linalg.det(middle.change) / first if middle else -1
-            if abs(share) < _SINGULAR:
-                return False
-            if middle and share > 0:
-                rest = middle
-            else:
-                end = setting
-        return True
+        for is_stable, group in itertools.groupby(samples, lambda sample: sample.is_stable):
+            stretch = list(group)
+            if is_stable and stretch[0].setting < stretch[-1].setting:
+                low_kind = self._end_kind(stretch[0], self._tracker.low)
+                high_kind = self._end_kind(stretch[-1], self._tracker.high)
+                yield from self._prove_stretch(stretch, low_kind, high_kind)
 
-    def _follow(self, rest: Rest, settings: Floats) -> list[Rest]:
-        """It ends early where the branch does."""
-        found: list[Rest] = []
-        for target in settings.tolist():
-            step = target - rest.setting
-            while rest.setting != target:
-                if abs(step) < 1e-12 * (self.high - self.low):
-                    return found
-                following = self._from(
-                    rest, target if abs(step) >= abs(target - rest.setting) else rest.setting + step
-                )
-                if following and self._has_hopped(rest, following):
-                    following = None
-                rest, step = following or rest, step * (2 if following else 0.25)
-                found += [rest] * bool(following)
-        return found
+    def _end_kind(self, sample: BranchSample, range_end: float) -> EndKind:
+        """Say why a stable stretch ends at a sample, from the Jacobian's largest eigenvalue there.
 
-    def _at_changes(self, rests: list[Rest]) -> list[Rest]:
-        more = []
-        for a, b, c in zip(rests, rests[1:], rests[2:], strict=False):
-            # A stable stretch, or a gap in one, may hide between samples.
-            if abs(b.growth) < min(abs(a.growth), abs(c.growth)) / 1.5:
-                more += self._follow(a, np.linspace(a.setting, c.setting, 40)[1:-1])
-        for a, b in itertools.pairwise(sorted([*rests, *more], key=lambda rest: rest.setting)):
-            for _ in range(_BISECTIONS if a.is_stable != b.is_stable else 0):
-                if middle := self._from(a, (a.setting + b.setting) / 2):
-                    a, b = (middle, b) if middle.is_stable == a.is_stable else (a, middle)
-            more += [a, b]
-        return list({rest.setting: rest for rest in more}.values())
+        `range_end` is the end, on that side, of the range that was asked for.
+        """
+        if abs(sample.setting - range_end) <= 1e-7 * (self._tracker.high - self._tracker.low):
+            return EndKind.RANGE
+        if sample.growth < -1e-4 * abs(sample.increment).max():
+            return EndKind.UNKNOWN  # The multiplier is still well inside the unit circle.
+        if abs(sample.multiplier.imag) > 1e-6 * abs(sample.multiplier - 1) + 1e-12:
+            return EndKind.NEIMARK_SACKER
+        return EndKind.FLIP if sample.multiplier.real < 0 else EndKind.FOLD
 
-    def _end(self, rest: Rest, asked: float) -> str:
-        if abs(rest.setting - asked) <= 1e-7 * (self.high - self.low):
-            return "range"
-        if rest.growth < -1e-4 * abs(rest.change).max():
-            return "unknown"
-        if abs(rest.multiplier.imag) > 1e-6 * abs(rest.multiplier - 1) + 1e-12:
-            return "neimark-sacker"
-        return "flip" if rest.multiplier.real < 0 else "fold"
+    def _prove_stretch(
+        self, stretch: list[BranchSample], low_kind: EndKind, high_kind: EndKind, depth: int = 0
+    ) -> Iterator[StableInterval]:
+        """Yield proved intervals within a stretch of stable samples, whose ends have these kinds.
 
-    def _proved(
-        self, rests: list[Rest], ends: tuple[str, str], restarts: int = 0
-    ) -> Iterator[Interval]:
-        """Outwards from the middle. Past a place that it cannot cross, it begins again."""
-        low, high = rests[0].setting, rests[-1].setting
-        unit = 10.0 ** math.floor(math.log10(_NEAR_END * (high - low)))
-        digits = 1 - round(math.log10(unit))
-        targets = (
-            low
-            if low == self.low and rests[0].growth < -1e-9
-            else round((math.floor(low / unit) + 2) * unit, digits),
-            high
-            if high == self.high and rests[-1].growth < -1e-9
-            else round((math.ceil(high / unit) - 2) * unit, digits),
-        )
-        middle = round((low + high) / 2, digits)
-        below: list[Piece] = []
-        above: list[Piece] = []
-        for side, target in zip((below, above), targets, strict=True):
-            # Pieces shrink without end near some bifurcations, so a side keeps what it has in time.
-            with deadline.at_most(deadline.left() * _TIME_A_SIDE):
-                for piece in self._march(rests, middle, target, unit / 10, digits + 2):
-                    side.append(piece)
-        pieces = [*below[::-1], *above]
-        if below and above and not self.branch.joins(below[0], above[0]):
-            pieces = above
-        a, b = (pieces[0].low, pieces[-1].high) if pieces else (middle, middle)
-        is_near = a - low <= _NAMED_END * (high - low), high - b <= _NAMED_END * (high - low)
-        names = ends[0] if is_near[0] else "unknown", ends[1] if is_near[1] else "unknown"
+        The proof grows outwards from the middle. If it stops well short of an end, that end's kind
+        is given as unknown, and the samples beyond are tried as a stretch of their own.
+        """
+        low, high = stretch[0].setting, stretch[-1].setting
+        resolution = 10.0 ** math.floor(math.log10(_END_RESOLUTION * (high - low)))
+        decimals = 1 - round(math.log10(resolution))
+        middle = round((low + high) / 2, decimals)
+        pieces = self._pieces_outwards(stretch, middle, resolution, decimals)
+
+        proved_low = pieces[0].low if pieces else middle
+        proved_high = pieces[-1].high if pieces else middle
+        reaches_low = proved_low - low <= _NAMED_END_DISTANCE * (high - low)
+        reaches_high = high - proved_high <= _NAMED_END_DISTANCE * (high - low)
         if pieces:
-            yield Interval(a, b, names, pieces)
-        before, after = [r for r in rests if r.setting < a], [r for r in rests if r.setting > b]
-        if restarts < _MOST_RESTARTS and not is_near[0] and len(before) > 3:
-            yield from self._proved(before, (ends[0], "unknown"), restarts + 2)
-        if restarts < _MOST_RESTARTS and not is_near[1] and len(after) > 3:
-            yield from self._proved(after, ("unknown", ends[1]), restarts + 2)
+            ends = (
+                low_kind if reaches_low else EndKind.UNKNOWN,
+                high_kind if reaches_high else EndKind.UNKNOWN,
+            )
+            yield StableInterval(proved_low, proved_high, ends, pieces)
 
-    def _march(
-        self, rests: list[Rest], here: float, target: float, least: float, digits: int
-    ) -> Iterator[Piece]:
-        """Yield proved pieces that join, from one value of the setting towards another."""
+        if depth >= _MAX_RESTART_DEPTH:
+            return
+        samples_below = [sample for sample in stretch if sample.setting < proved_low]
+        if not reaches_low and len(samples_below) >= _MIN_SAMPLES_TO_RESTART:
+            yield from self._prove_stretch(samples_below, low_kind, EndKind.UNKNOWN, depth + 1)
+        samples_above = [sample for sample in stretch if sample.setting > proved_high]
+        if not reaches_high and len(samples_above) >= _MIN_SAMPLES_TO_RESTART:
+            yield from self._prove_stretch(samples_above, EndKind.UNKNOWN, high_kind, depth + 1)
+
+    def _pieces_outwards(
+        self, stretch: list[BranchSample], middle: float, resolution: float, decimals: int
+    ) -> list[Piece]:
+        """Return joined pieces that prove stability from `middle` towards both ends of a stretch.
+
+        They are in order of the setting. Each side aims one or two times `resolution` inside its
+        end, at a number with so many `decimals`. Where the requested range ends and the rest state
+        is clearly stable, it aims at the end itself.
+        """
+        first, last = stretch[0], stretch[-1]
+        if first.setting == self._tracker.low and first.growth < -1e-9:
+            low_target = first.setting
+        else:
+            low_target = round((math.floor(first.setting / resolution) + 2) * resolution, decimals)
+        if last.setting == self._tracker.high and last.growth < -1e-9:
+            high_target = last.setting
+        else:
+            high_target = round((math.ceil(last.setting / resolution) - 2) * resolution, decimals)
+
+        min_width = resolution / 10
+        downwards = self._pieces_towards(stretch, middle, low_target, min_width, decimals + 2)
+        upwards = self._pieces_towards(stretch, middle, high_target, min_width, decimals + 2)
+        if downwards and upwards and not self._branch.joins(downwards[0], upwards[0]):
+            return upwards
+        return [*reversed(downwards), *upwards]
+
+    def _pieces_towards(
+        self,
+        stretch: list[BranchSample],
+        start: float,
+        target: float,
+        min_width: float,
+        decimals: int,
+    ) -> list[Piece]:
+        """Return joined pieces that prove stability from the setting `start` towards `target`.
+
+        The next piece is tried half as wide again after a success, and half as wide after a
+        failure, down to `min_width`. Its far end is rounded to so many `decimals`.
+        """
         pieces: list[Piece] = []
-        step = target - here
-        while here != target and abs(step) >= least and len(pieces) < _MOST_PIECES:
-            there = target if abs(step) >= abs(target - here) else round(here + step, digits)
-            piece = self._piece(rests, min(here, there), max(here, there))
-            if piece and (
-                not pieces or self.branch.joins(*sorted([pieces[-1], piece], key=lambda p: p.low))
-            ):
-                pieces.append(piece)
-                yield piece
-                here, step = there, 1.5 * (there - here)
-            else:
-                step = (there - here) / 2
+        reached = start
+        step = target - start
+        # Pieces shrink without end near some bifurcations, so this keeps what it has in time.
+        with deadline.at_most(deadline.left() * _TIME_SHARE_PER_SIDE):
+            while reached != target and abs(step) >= min_width and len(pieces) < _MAX_PIECES:
+                reaches_target = abs(step) >= abs(target - reached)
+                far_end = target if reaches_target else round(reached + step, decimals)
+                piece = self._prove_piece(stretch, min(reached, far_end), max(reached, far_end))
+                if piece and (not pieces or self._are_joined(pieces[-1], piece)):
+                    pieces.append(piece)
+                    step = 1.5 * (far_end - reached)
+                    reached = far_end
+                else:
+                    step = (far_end - reached) / 2
+        return pieces
 
-    def _piece(self, rests: list[Rest], low: float, high: float) -> Piece | None:
+    def _are_joined(self, piece: Piece, neighbour: Piece) -> bool:
+        """Return True only if two pieces, in either order, meet at one rest state."""
+        lower, upper = sorted([piece, neighbour], key=lambda each: each.low)
+        return self._branch.joins(lower, upper)
+
+    def _prove_piece(self, stretch: list[BranchSample], low: float, high: float) -> Piece | None:
+        """Return a checked proof that the rest state is stable from `low` to `high`, or None.
+
+        The proof's box is centred on the rest state in the middle of that span, and is sized by how
+        far that state may move. A few norms are tried in which the step may contract.
+        """
         middle = (low + high) / 2
-        nearest = min(rests, key=lambda rest: abs(rest.setting - middle))
-        *_, rest = nearest, *self._follow(nearest, np.array([middle]))
-        own = self.branch.at([*map(arb, rest.state)], ball_of(low).union(ball_of(high)))
-        if not (own and rest.is_stable):
+        nearest = min(stretch, key=lambda sample: abs(sample.setting - middle))
+        path_to_middle = self._tracker.follow(nearest, np.array([middle]))
+        centre = path_to_middle[-1] if path_to_middle else nearest
+        span = ball_of(low).union(ball_of(high))
+        on_span = self._branch.at([arb(x) for x in centre.state], span)
+        if on_span is None or not centre.is_stable:
             return None
-        reach = (
-            abs(np.linalg.pinv(rest.change)) @ matrices.sizes(own.drift)[:, 0] * (high - low) / 2
-        )
-        radii = 2 * reach + reach.max() / 2 + 1e-12 * (1 + abs(rest.state).max())
-        piece = Piece(low, high, rest.state.tolist(), [float(f"{r:.2g}") for r in radii], [])
-        pieces = (
-            replace(piece, factor=factor.tolist()) for factor in contracting_factors(rest.change)
-        )
-        return next(filter(self.branch.is_stable_on, pieces), None)
+        # The implicit function theorem estimates how far each entry of the rest state moves.
+        by_setting = matrices.sizes(on_span.drift)[:, 0]
+        travel = abs(np.linalg.pinv(centre.increment)) @ by_setting * (high - low) / 2
+        radii = 2 * travel + travel.max() / 2 + 1e-12 * (1 + abs(centre.state).max())
+        short_radii = [float(f"{radius:.2g}") for radius in radii]
+        without_factor = Piece(low, high, centre.state.tolist(), short_radii, [])
+        for factor in contracting_factors(centre.increment):
+            piece = replace(without_factor, factor=factor.tolist())
+            if self._branch.is_stable_on(piece):
+                return piece
+        return None

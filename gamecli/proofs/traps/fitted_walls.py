@@ -1,7 +1,8 @@
 """Guessing a ring with polynomial walls, for a cycle that no circle fits.
 
 Turning every step a little outwards gives a larger cycle, which the true steps cross inwards.
-Each wall is a polynomial fitted to such a cycle, in coordinates that put the ring in [-1, 1]^2.
+Turning them inwards gives a smaller one. Each wall is the zero set of a polynomial that is fitted
+to such a cycle, in scaled coordinates that put the ring in [-1, 1]^2.
 """
 
 from collections.abc import Iterator
@@ -14,95 +15,187 @@ from gamecli import deadline
 from gamecli.certificates.on_games.traps import Trap, polynomial_ring
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import on_floats
-from gamecli.proofs.traps.sampling import Sampler, rounded
+from gamecli.proofs.traps.sampling import CycleSampler, short_decimal
 
-_TURNS = (0.4, 0.2, 0.1, 0.04, 0.015)  # in radians
-_DEGREES = (2, 4, 6, 8, 10)
-_INNER, _OUTER = -1, 1
+_TURNS = (0.4, 0.2, 0.1, 0.04, 0.015)  # the angles to turn the steps by, in radians
+_DEGREES = (2, 4, 6, 8, 10)  # the total degrees to try for a wall's polynomial
+_INNER = -1  # the side of the cycle on which the inner wall lies
+_OUTER = 1  # the side on which the outer wall lies
+_MAX_CURVE_POINTS = 1500  # A wall is fitted to at most this many points of a turned cycle.
+_ON_CURVE_WEIGHT = 10  # In the fit, this weighs the polynomial being 0 on the turned cycle.
+_DISTANCE_WEIGHT = 0.3  # This weighs its being the signed distance from that cycle elsewhere.
 
 
-class _Fit(NamedTuple):
-    merit: float  # how quickly it should certify
-    table: Floats  # the coefficient of u^i v^j at [i, j]; the wall is negative towards the cycle
+class _Wall(NamedTuple):
+    """A polynomial whose zero set is one wall of a ring. It is negative towards the cycle."""
+
+    coefficients: Floats  # that of u^i v^j at [i, j]
+    merit: float  # higher for a wall that should be quicker to prove
 
 
-def polynomial_rings(sampler: Sampler) -> Iterator[Trap]:
-    scale = np.array([rounded(1.5 * r, r / 10) for r in abs(sampler.orbit).max(axis=0)])
-    fits = []
+def polynomial_rings(sampler: CycleSampler) -> Iterator[Trap]:
+    """Yield one unproved trap with two polynomial walls round a cycle, or none if a fit fails."""
+    half_widths = abs(sampler.orbit).max(axis=0)
+    scale = np.array([short_decimal(1.5 * width, width / 10) for width in half_widths])
+    walls = []
     for side in (_INNER, _OUTER):
-        tries = (_fit(sampler, side, turn, scale) for turn in _TURNS)
-        if not (found := [fit for fit in tries if fit]):
+        attempts = [_fit_wall(sampler, side, turn, scale) for turn in _TURNS]
+        fitted = [wall for wall in attempts if wall is not None]
+        if not fitted:
             return
-        fits.append(max(found, key=lambda fit: fit.merit))
-    grid = np.mgrid[-1:1:81j, -1:1:81j].reshape(2, -1)
-    inside = np.all([polyval2d(grid[0], grid[1], fit.table) <= 0.02 for fit in fits], axis=0)
-    if inside.any() and (bound := sampler.memory_bound(grid[:, inside] * scale[:, None])) != np.inf:
-        tables = [fit.table.tolist() for fit in fits]
-        yield Trap(polynomial_ring(sampler.centre, scale.tolist(), tables), sampler.shift, bound)
+        walls.append(max(fitted, key=lambda wall: wall.merit))
+    # The memory must keep its bound on the whole ring, which a grid samples with a little to spare.
+    grid = _square_grid(81).reshape(2, -1)
+    is_in_ring = np.all([_heights(wall.coefficients, grid) <= 0.02 for wall in walls], axis=0)
+    if not is_in_ring.any():
+        return
+    memory_bound = sampler.memory_bound(grid[:, is_in_ring] * scale[:, None])
+    if memory_bound != np.inf:
+        tables = [wall.coefficients.tolist() for wall in walls]
+        ring = polynomial_ring(sampler.centre, scale.tolist(), tables)
+        yield Trap(ring, sampler.shift, memory_bound)
 
 
-def _turned_cycle(sampler: Sampler, turn: float, scale: Floats) -> Floats | None:
-    """Points of the cycle that clockwise-turned steps settle on, if it goes round the centre."""
-    step, memory = on_floats(sampler.program), [0.0] * len(sampler.update.first_memory)
-    (u, v), (a, b), path = sampler.orbit[0].tolist(), scale.tolist(), []
+def _square_grid(side: int) -> Floats:
+    """Return an even grid on [-1, 1]^2, in the shape (2, side, side)."""
+    spacing = 2 / (side - 1)
+    return np.asarray(np.indices((side, side), float) * spacing - 1)
+
+
+def _heights(coefficients: Floats, points: Floats) -> Floats:
+    """Return the sum of coefficients[i, j] u^i v^j at points whose first axis is (u, v)."""
+    return np.asarray(polyval2d(points[0], points[1], coefficients))
+
+
+def _turned_cycle(sampler: CycleSampler, turn: float, scale: Floats) -> Floats | None:
+    """Return points, as columns, of the cycle that a run settles on if every step is turned.
+
+    Each step is turned clockwise by about `turn` radians, in the coordinates that are divided by
+    `scale`. The result is None unless that cycle winds round the centre, keeps clear of it, and
+    stays well within `scale`.
+    """
+    step = on_floats(sampler.program)
+    memory = [0.0] * len(sampler.update.first_memory)
+    u, v = sampler.orbit[0].tolist()
+    u_scale, v_scale = scale.tolist()
+    path = []
     for _ in range(min(int(12 * sampler.period) + 3000, 100_000)):
         deadline.check()
         du, dv, *memory = step(u, v, *memory)
-        u, v = u + du + turn * dv * a / b, v + dv - turn * du * b / a
+        u = u + du + turn * dv * u_scale / v_scale
+        v = v + dv - turn * du * v_scale / u_scale
         path.append((u, v))
-    laps = np.array(path[-int(3 * sampler.period) - 600 :]).T
-    unit = laps / scale[:, None]
-    winds = np.ptp(np.unwrap(np.arctan2(*unit))) > 2 * np.pi
-    if not (winds and np.hypot(*unit).min() > 0.02 and abs(unit).max() < 0.95):
+    last_laps = np.array(path[-int(3 * sampler.period) - 600 :]).T
+    scaled = last_laps / scale[:, None]
+    winds_round_centre = np.ptp(np.unwrap(np.arctan2(*scaled))) > 2 * np.pi
+    if not (winds_round_centre and np.hypot(*scaled).min() > 0.02 and abs(scaled).max() < 0.95):
         return None
-    return laps[:, np.random.default_rng(0).permutation(laps.shape[1])[:1500]]
+    shuffled = np.random.default_rng(0).permutation(last_laps.shape[1])
+    return last_laps[:, shuffled[:_MAX_CURVE_POINTS]]
 
 
-def _fit(sampler: Sampler, side: int, turn: float, scale: Floats) -> _Fit | None:
-    """The wall of the lowest degree that steps are seen to cross."""
+def _fit_wall(sampler: CycleSampler, side: int, turn: float, scale: Floats) -> _Wall | None:
+    """Return the polynomial wall of lowest degree that sampled steps cross towards the cycle.
+
+    The wall follows the cycle that results from turning each step by `turn` radians towards `side`,
+    which is 1 for outwards and -1 for inwards. Its polynomial takes points divided by `scale`. The
+    result is None if there is no such cycle, no bound on the memory, or no good fit.
+    """
     x, y = sampler.orbit.T
-    spin = np.sign(np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)))
-    if (curve := _turned_cycle(sampler, side * spin * turn, scale)) is None:
+    # By the shoelace formula, this is 1 if the cycle runs anticlockwise, and -1 if clockwise.
+    orientation = np.sign(np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)))
+    curve = _turned_cycle(sampler, side * orientation * turn, scale)
+    if curve is None:
+        return None
+    memory_bound = sampler.memory_bound(curve)
+    if memory_bound == np.inf:
         return None
     points = curve / scale[:, None]
-    if (bound := sampler.memory_bound(curve)) == np.inf:
-        return None
-    step = sampler.steps(curve, bound).mean(axis=0) / scale[:, None]
-    lengths = np.hypot(*step)
-    # Near the curve the wall should measure distance, and far from it at least keep its sign.
-    grid = np.mgrid[-1:1:61j, -1:1:61j].reshape(2, -1)
-    radii = np.interp(np.arctan2(*grid), np.arctan2(*points), np.hypot(*points), period=2 * np.pi)
-    distance = np.hypot(*(grid[:, :, None] - points[:, None, ::4])).min(axis=1)
-    distance *= side * np.sign(np.hypot(*grid) - radii)
+    steps = sampler.displacements(curve, memory_bound).mean(axis=0) / scale[:, None]
+    # Near the curve the polynomial should measure distance, and far from it at least keep its sign.
+    grid = _square_grid(61).reshape(2, -1)
+    distances = side * _signed_distances(grid, points)
     for degree in _DEGREES:
-        used = np.add.outer(np.arange(degree + 1), np.arange(degree + 1)) <= degree
-        here, there, around = (
-            polyvander2d(p[0], p[1], [degree, degree])[:, used.ravel()]
-            for p in (points, points + step, grid)
-        )
-        rows = np.vstack([10 * here, (there - here) / lengths[:, None], 0.3 * around])
-        targets = np.concatenate([0 * lengths, 0 * lengths - turn, 0.3 * distance])
-        table = np.zeros(used.shape)
-        table[used] = np.round(np.linalg.lstsq(np.nan_to_num(rows), targets)[0], 5) + 0.0
-        if (margin := _margin(sampler, table, scale, bound)) > turn / 5:
-            return _Fit(margin / degree**2, table)
+        coefficients = _least_squares_wall(degree, points, steps, turn, grid, distances)
+        margin = _crossing_margin(sampler, coefficients, scale, memory_bound)
+        if margin > turn / 5:
+            return _Wall(coefficients, merit=margin / degree**2)
     return None
 
 
-def _margin(sampler: Sampler, table: Floats, scale: Floats, bound: float | None) -> float:
-    """The least fall of the wall along a step from it, for each unit of the step's length."""
+def _signed_distances(points: Floats, curve: Floats) -> Floats:
+    """Estimate each point's distance from a closed curve round the origin, negative if inside it.
 
-    def height(points: Floats) -> Floats:
-        return np.asarray(polyval2d(points[0], points[1], table))
+    Both hold points as columns. A point is inside if it is nearer to the origin than the curve is
+    at the same angle.
+    """
+    curve_radii = np.interp(
+        np.arctan2(*points), np.arctan2(*curve), np.hypot(*curve), period=2 * np.pi
+    )
+    distances = np.hypot(*(points[:, :, None] - curve[:, None, ::4])).min(axis=1)
+    return np.asarray(distances * np.sign(np.hypot(*points) - curve_radii))
 
-    grid, crossings = np.mgrid[-1:1:201j, -1:1:201j], []
-    for p in (grid, grid.swapaxes(1, 2)):
-        h = height(p)
-        at = h[1:] * h[:-1] <= 0
-        part = h[:-1][at] / (h[:-1][at] - h[1:][at])
-        crossings.append(p[:, :-1][:, at] * (1 - part) + p[:, 1:][:, at] * part)
-    points = np.hstack(crossings)
+
+def _least_squares_wall(
+    degree: int, curve: Floats, steps: Floats, fall: float, grid: Floats, grid_heights: Floats
+) -> Floats:
+    """Fit a polynomial in u and v, and return its rounded coefficient of u^i v^j at [i, j].
+
+    It has this total degree. By weighted least squares, it should be 0 on the `curve`, drop by
+    `fall` per unit of length along the `steps` from there, and have `grid_heights` on the `grid`.
+    Points and steps are columns.
+    """
+    powers = np.arange(degree + 1)
+    is_used = np.add.outer(powers, powers) <= degree
+    on_curve, after_step, on_grid = (
+        polyvander2d(points[0], points[1], [degree, degree])[:, is_used.ravel()]
+        for points in (curve, curve + steps, grid)
+    )
+    step_lengths = np.hypot(*steps)
+    change_per_length = (after_step - on_curve) / step_lengths[:, None]
+    rows = np.vstack([_ON_CURVE_WEIGHT * on_curve, change_per_length, _DISTANCE_WEIGHT * on_grid])
+    zeros = 0 * step_lengths
+    targets = np.concatenate([zeros, zeros - fall, _DISTANCE_WEIGHT * grid_heights])
+    solution = np.linalg.lstsq(np.nan_to_num(rows), targets)[0]
+    coefficients = np.zeros(is_used.shape)
+    coefficients[is_used] = np.round(solution, 5) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+    return coefficients
+
+
+def _crossing_margin(
+    sampler: CycleSampler, coefficients: Floats, scale: Floats, memory_bound: float | None
+) -> float:
+    """Return the least fall of a wall's polynomial along a step from the wall, per unit of length.
+
+    The wall is the polynomial's zero set, in coordinates that are divided by `scale`. The least is
+    over samples of it, and over the extreme values of the memory. The result is -1 if the wall is
+    empty, or nears the edge of [-1, 1]^2.
+    """
+    points = _zero_set_samples(coefficients)
     if not points.size or abs(points).max() > 0.98:
         return -1.0
-    steps = sampler.steps(points * scale[:, None], bound) / scale[:, None]
-    return float(np.min([(height(points) - height(points + s)) / np.hypot(*s) for s in steps]))
+    steps_by_memory = sampler.displacements(points * scale[:, None], memory_bound) / scale[:, None]
+    heights = _heights(coefficients, points)
+    falls = [
+        (heights - _heights(coefficients, points + steps)) / np.hypot(*steps)
+        for steps in steps_by_memory
+    ]
+    return float(np.min(falls))
+
+
+def _zero_set_samples(coefficients: Floats) -> Floats:
+    """Return points in [-1, 1]^2, as columns, at which a polynomial in u and v is about zero.
+
+    They are interpolated on the edges of a fine grid along which the polynomial changes sign.
+    """
+    grid = _square_grid(201)
+    crossings = []
+    for points in (grid, grid.swapaxes(1, 2)):  # the edges along u, and then those along v
+        heights = _heights(coefficients, points)
+        changes_sign = heights[1:] * heights[:-1] <= 0
+        before, after = heights[:-1][changes_sign], heights[1:][changes_sign]
+        fractions = before / (before - after)
+        edge_starts = points[:, :-1][:, changes_sign]
+        edge_ends = points[:, 1:][:, changes_sign]
+        crossings.append(edge_starts * (1 - fractions) + edge_ends * fractions)
+    return np.hstack(crossings)

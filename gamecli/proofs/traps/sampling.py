@@ -1,4 +1,8 @@
-"""An update near its cycle, in floats, for guessing where a trapping region may be."""
+"""A rule's step near its cycle, in floats, for guessing where a trapping region may be.
+
+A ring lies in the plane of z - centre + shift m, where m is the rule's memory, if it has one. A
+trap for a rule with memory also bounds the size of each entry of m.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -17,55 +21,97 @@ from gamecli.programs.ir.graph import linear_terms, substitute
 from gamecli.programs.ir.program import Program
 from gamecli.programs.passes.flattening import flatten
 
+_MAX_BOUND_ITERATIONS = 30  # A bound on the memory is raised at most this many times.
+_BOUND_GROWTH = 1.06  # Each new bound is this many times the largest next memory.
+_BOUND_SLACK = 1.03  # A bound is accepted once it is this many times the largest next memory.
 
-def rounded(value: float, precision: float) -> float:
-    """A short decimal, so that a certificate is about a number that people can copy."""
-    return round(float(value), -int(np.floor(np.log10(precision)))) + 0.0
+
+def short_decimal(value: float, precision: float) -> float:
+    """Round a value to the decimal place of the leading digit of `precision`.
+
+    A certificate is then about a number that people can copy. Adding 0.0 turns -0.0 into 0.0.
+    """
+    decimals = -int(np.floor(np.log10(precision)))
+    return round(float(value), decimals) + 0.0
 
 
 @dataclass(frozen=True)
-class Sampler:
+class CycleSampler:
+    """A cycle of a rule on two variables, and the rule's step in floats at points near it."""
+
     update: Map
     centre: tuple[float, float]
-    orbit: Floats  # about the centre, one point a row
-    period: float
+    orbit: Floats  # the cycle's points less the centre, one a row
+    period: float  # in steps
 
     @cached_property
     def shift(self) -> float:
-        """The multiple of the memory that, added to z, takes the memory out of the next step."""
-        if not (memory := self.update.state[2:]):
+        """The number c for which the step of z + c m has no term that is linear in the memory m.
+
+        If the next z holds a m and the next memory holds b m, then c = a / (1 - b). It is 0 for a
+        rule with no memory, or one whose memory does not fade.
+        """
+        memory = self.update.state[2:]
+        if not memory:
             return 0.0
-        point = [*map(arb, self.orbit[0] + self.centre), *[arb(0)] * len(memory)]
-        following = settled(self.update.following, self.update.state, point)
-        push, kept = (float(linear_terms(following[i]).get(memory[0], 0)) for i in (0, 2))
-        return float(f"{push / (1 - kept):.12g}") if abs(kept) < 1 else 0.0
+        z_on_cycle = [arb(x) for x in self.orbit[0] + self.centre]
+        state = z_on_cycle + [arb(0)] * len(memory)
+        next_state = settled(self.update.following, self.update.state, state)
+        # The first entries of z and of the memory stand for both entries.
+        a = float(linear_terms(next_state[0]).get(memory[0], 0))
+        b = float(linear_terms(next_state[2]).get(memory[0], 0))
+        return float(f"{a / (1 - b):.12g}") if abs(b) < 1 else 0.0
 
     @cached_property
     def program(self) -> Program:
-        """In the ring's plane."""
-        memory, steps = self.update.state[2:], motion(self.update, self.centre, self.shift)
-        behind = {u: u - self.shift * m for u, m in zip((U, V), memory, strict=False)}
-        return flatten([U, V, *memory], substitute(steps, behind))
+        """The rule's step in the ring's plane, whose points are z - centre + shift * memory.
 
-    def steps(self, points: Floats, bound: float | None) -> Floats:
-        """The steps from the points, for each extreme memory: (memories, 2, points)."""
-        return self._outputs(points, bound)[:, :2]
+        The inputs are such a point and any memory. The outputs are the point's displacement and the
+        next memory.
+        """
+        memory = self.update.state[2:]
+        outputs = motion(self.update, self.centre, self.shift)
+        unshifted = {u: u - self.shift * m for u, m in zip((U, V), memory, strict=False)}
+        return flatten([U, V, *memory], substitute(outputs, unshifted))
+
+    def displacements(self, points: Floats, memory_bound: float | None) -> Floats:
+        """Return how one step moves each column of `points`, for each extreme value of the memory.
+
+        The shape is (memories, 2, points). `memory_bound` is None for a rule with no memory.
+        """
+        return self._step_from_extreme_memories(points, memory_bound)[:, :2]
 
     def memory_bound(self, points: Floats) -> float | None:
-        """A bound that the memory keeps to from these points. It is inf if none is found."""
+        """Return a bound on the memory's entries that steps from these points seem to keep.
+
+        The points are columns. The bound is raised from 0 until it holds with some slack. The
+        result is None for a rule with no memory, and infinity if no bound is found.
+        """
         if len(self.update.state) == 2:
             return None
         bound = 0.0
-        for _ in range(30):
-            if not 0 < (needed := abs(self._outputs(points, bound)[:, 2:]).max()) < 1e300:
+        for _ in range(_MAX_BOUND_ITERATIONS):
+            next_memories = self._step_from_extreme_memories(points, bound)[:, 2:]
+            largest = abs(next_memories).max()
+            if not 0 < largest < 1e300:
                 break
-            if needed <= bound / 1.03:
-                return rounded(bound, bound / 100)
-            bound = 1.06 * needed
+            if largest <= bound / _BOUND_SLACK:
+                return short_decimal(bound, bound / 100)
+            bound = _BOUND_GROWTH * largest
         return np.inf
 
-    def _outputs(self, points: Floats, bound: float | None) -> Floats:
+    def _step_from_extreme_memories(self, points: Floats, memory_bound: float | None) -> Floats:
+        """Take one step from each column of `points`, with the memory at each corner of its bound.
+
+        The shape is (corners, outputs, points), and the outputs are the displacement and then the
+        next memory. With no memory, `memory_bound` is None and there is one corner.
+        """
         deadline.check()
-        corners = [()] if bound is None else itertools.product((-bound, bound), repeat=2)
-        inputs = (np.vstack([points, *(m + 0 * points[0] for m in corner)]) for corner in corners)
-        return np.array([evaluate(self.program, rows) for rows in inputs])
+        corners: list[tuple[float, ...]] = [()]
+        if memory_bound is not None:
+            corners = list(itertools.product((-memory_bound, memory_bound), repeat=2))
+        outputs = []
+        for corner in corners:
+            memory_rows = [entry + 0 * points[0] for entry in corner]  # the same for each point
+            outputs.append(evaluate(self.program, np.vstack([points, *memory_rows])))
+        return np.array(outputs)

@@ -1,7 +1,8 @@
-"""Guessing trapping regions round a cycle. `traps.certify` has the last word."""
+"""Guessing trapping regions round a cycle. A guess is returned only once it has been proved."""
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,62 +12,125 @@ from gamecli.certificates.maps import Map
 from gamecli.certificates.on_games.traps import Trap, annulus, certify, pierced_square
 from gamecli.numeric import Floats
 from gamecli.proofs.traps.fitted_walls import polynomial_rings
-from gamecli.proofs.traps.sampling import Sampler, rounded
+from gamecli.proofs.traps.sampling import CycleSampler, short_decimal
 
-_ANGLES = np.radians(np.arange(360))
-_CIRCLE, _SQUARE = 2, np.inf  # as orders of a norm
+_ANGLES = np.radians(np.arange(360))  # A wall is sampled in these directions.
+_CIRCLE_NORM = 2  # the order of the norm whose level sets are circles
+_SQUARE_NORM = np.inf  # the order of the norm whose level sets are squares
+_INWARDS = -1  # the sign of the change in the norm, for a step that goes inwards
+_OUTWARDS = 1  # the sign for a step that goes outwards
+_TIME_SHARE_PER_PROOF = 0.8  # of the time that is left
+
+
+class _OuterWall(NamedTuple):
+    """A circle or square round a cycle, which every sampled step crosses inwards."""
+
+    radius: float
+    memory_bound: float | None  # that seems to hold within the wall; None with no memory
+    margin: float  # the least share of a step's length that goes inwards
 
 
 def find_trap(update: Map, orbit: Floats, period: float, centre: Floats) -> Trap | None:
-    """A certified trap round the orbit. `centre` should be a rest point that it encircles."""
-    size = np.ptp(orbit, axis=0).min()
-    if update.size != 2 or len(update.state) not in (2, 4) or not size > 0:
+    """Return a proved trap round a cycle in the plane, or None if no guess is proved.
+
+    `orbit` has a row for each point of the cycle, and `centre` should be a rest point inside it.
+    Annuli are tried first, then squares with a round hole, and last rings with polynomial walls.
+    """
+    cycle_width = np.ptp(orbit, axis=0).min()
+    if update.size != 2 or len(update.state) not in (2, 4) or not cycle_width > 0:
         return None
-    x, y = (rounded(value, size / 1000) for value in centre)
-    sampler = Sampler(update, (x, y), orbit - (x, y), period)
-    guesses = (
-        _round_rings(sampler, _CIRCLE),
-        _round_rings(sampler, _SQUARE),
+    x, y = (short_decimal(coordinate, cycle_width / 1000) for coordinate in centre)
+    sampler = CycleSampler(update, (x, y), orbit - (x, y), period)
+    guesses = itertools.chain(
+        _rings_with_round_holes(sampler, _CIRCLE_NORM),
+        _rings_with_round_holes(sampler, _SQUARE_NORM),
         polynomial_rings(sampler),
     )
     with np.errstate(all="ignore"):
-        for trap in itertools.chain(*guesses):
-            if certify(update, trap, deadline.left() * 0.8):
+        for trap in guesses:
+            if certify(update, trap, deadline.left() * _TIME_SHARE_PER_PROOF):
                 return trap
     return None
 
 
-def _round_rings(sampler: Sampler, order: float) -> Iterator[Trap]:
-    """A circle that every step crosses outwards, in a circle or square that they cross inwards."""
-    found = []
-    for radius in np.geomspace(1, 3, 60) * np.linalg.norm(sampler.orbit, order, axis=1).max():
-        bound = sampler.memory_bound(_loops(np.linspace(0.2, 1, 5) * radius, order))
-        if bound != np.inf and (margin := _margins(sampler, [radius], order, bound, -1)[0]) > 0:
-            found.append((radius, bound, margin))
-    clear = [f for f in found if f[2] >= max(margin for *_, margin in found) / 2]
-    holes = np.geomspace(1, 0.02, 40) * np.hypot(*sampler.orbit.T).min()
-    shape = annulus if order == _CIRCLE else pierced_square
-    for radius, bound, _ in clear[2:7:4] or clear[:1]:
-        margins = _margins(sampler, holes, _CIRCLE, bound, 1)
-        if (best := np.nanmax(margins, initial=0)) > 0:
-            # Not the nearest to the cycle, since a wall with room on both sides is quick to prove.
-            good = np.flatnonzero(margins >= best / 2)
-            hole = holes[good[1] if len(good) > 2 and good[2] == good[0] + 2 else good[0]]
-            ring = shape(sampler.centre, rounded(hole, hole / 30), rounded(radius, radius / 200))
-            yield Trap(ring, sampler.shift, bound)
+def _rings_with_round_holes(sampler: CycleSampler, outer_norm: float) -> Iterator[Trap]:
+    """Yield up to two unproved traps round a cycle, each a disc or a square less a round hole.
+
+    Every sampled step crosses the outer wall inwards, and the hole's edge outwards. The outer wall
+    is a level set of the norm of order `outer_norm`.
+    """
+    make_ring = annulus if outer_norm == _CIRCLE_NORM else pierced_square
+    for wall in _outer_walls_to_try(sampler, outer_norm):
+        hole_radius = _hole_radius(sampler, wall.memory_bound)
+        if hole_radius is not None:
+            inner = short_decimal(hole_radius, hole_radius / 30)
+            outer = short_decimal(wall.radius, wall.radius / 200)
+            yield Trap(make_ring(sampler.centre, inner, outer), sampler.shift, wall.memory_bound)
 
 
-def _margins(
-    sampler: Sampler, radii: ArrayLike, order: float, bound: float | None, side: int
+def _outer_walls_to_try(sampler: CycleSampler, norm_order: float) -> list[_OuterWall]:
+    """Return up to two circles or squares round a cycle that every sampled step crosses inwards.
+
+    Sizes from 1 to 3 times the cycle's are sampled. Of those with at least half the best margin,
+    the third and seventh smallest are chosen, or the smallest if there are under three.
+    """
+    cycle_radius = np.linalg.norm(sampler.orbit, norm_order, axis=1).max()
+    walls = []
+    for radius in np.geomspace(1, 3, 60) * cycle_radius:
+        points_within = _points_on_walls(np.linspace(0.2, 1, 5) * radius, norm_order)
+        memory_bound = sampler.memory_bound(points_within)
+        if memory_bound == np.inf:
+            continue
+        margin = _crossing_margins(sampler, [radius], norm_order, memory_bound, _INWARDS)[0]
+        if margin > 0:
+            walls.append(_OuterWall(radius, memory_bound, margin))
+    best_margin = max((wall.margin for wall in walls), default=0)
+    good_walls = [wall for wall in walls if wall.margin >= best_margin / 2]
+    if len(good_walls) < 3:
+        return good_walls[:1]
+    return [good_walls[i] for i in (2, 6) if i < len(good_walls)]
+
+
+def _hole_radius(sampler: CycleSampler, memory_bound: float | None) -> float | None:
+    """Return the radius of a circle inside a cycle that every sampled step crosses outwards.
+
+    It is about the largest that has at least half the best margin. The result is None if there is
+    no such circle.
+    """
+    radii = np.geomspace(1, 0.02, 40) * np.hypot(*sampler.orbit.T).min()
+    margins = _crossing_margins(sampler, radii, _CIRCLE_NORM, memory_bound, _OUTWARDS)
+    best_margin = np.nanmax(margins, initial=0)
+    if not best_margin > 0:
+        return None
+    good = np.flatnonzero(margins >= best_margin / 2)
+    # A wall with room on both sides is quick to prove, so the middle of three good ones is best.
+    first_three_are_adjacent = len(good) > 2 and good[2] == good[0] + 2
+    return float(radii[good[1] if first_three_are_adjacent else good[0]])
+
+
+def _crossing_margins(
+    sampler: CycleSampler,
+    radii: ArrayLike,
+    norm_order: float,
+    memory_bound: float | None,
+    direction: int,
 ) -> Floats:
-    """For each loop, the least part of a step that goes to that side: 1 is outwards."""
-    points = _loops(radii, order)
-    steps = sampler.steps(points, bound)
-    gain = np.linalg.norm(points + steps, order, axis=1) - np.linalg.norm(points, order, axis=0)
-    margins = (side * gain / np.linalg.norm(steps, axis=1)).min(axis=0)
+    """Return, for a wall of each radius, the least share of a step that crosses it in a direction.
+
+    A wall is a level set of the norm of this order. The share is the change in that norm over the
+    step's length, times `direction`: 1 for outwards and -1 for inwards. The least is over samples
+    of the wall, and over the extreme values of the memory.
+    """
+    points = _points_on_walls(radii, norm_order)
+    steps = sampler.displacements(points, memory_bound)
+    norms_after = np.linalg.norm(points + steps, norm_order, axis=1)
+    norm_changes = norms_after - np.linalg.norm(points, norm_order, axis=0)
+    margins = (direction * norm_changes / np.linalg.norm(steps, axis=1)).min(axis=0)
     return np.asarray(margins.reshape(-1, len(_ANGLES)).min(axis=1))
 
 
-def _loops(radii: ArrayLike, order: float) -> Floats:
-    unit = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
-    return np.kron(np.asarray(radii, float), unit / np.linalg.norm(unit, order, axis=0))
+def _points_on_walls(radii: ArrayLike, norm_order: float) -> Floats:
+    """Return points all round the level set of a norm at each radius in turn, as columns."""
+    circle = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
+    unit_wall = circle / np.linalg.norm(circle, norm_order, axis=0)
+    return np.kron(np.asarray(radii, float), unit_wall)

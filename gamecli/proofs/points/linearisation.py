@@ -1,0 +1,149 @@
+"""A rule's step beside a rest state, as smooth cases that equal it to first order."""
+
+from typing import NamedTuple
+
+from flint import arb, arb_mat
+
+from gamecli.certificates.needs import demand
+from gamecli.certificates.on_games.rest import RestState
+from gamecli.exact import matrices
+from gamecli.exact.balls import Enclosure, Values
+from gamecli.exact.matrices import Matrix
+from gamecli.exact.rewriting import on_branches
+from gamecli.programs.ir.graph import depends_on, substitute, walk
+from gamecli.programs.ir.nodes import CONDITIONS, ONE, ZERO, Node, symbol
+from gamecli.programs.ir.op import Op
+from gamecli.programs.passes.derivatives import forward, jacobian, partials_of
+
+_MAX_CASES = 32  # A step with more cases than this at the rest state is not analysed.
+_SMALL = symbol("small")  # This stands in for a quantity that is nearly zero.
+
+
+class StepCase(NamedTuple):
+    """One formula of a piecewise step, and the directions from the rest state that may take it."""
+
+    next_state: list[Node]
+    # The formula is taken only at offsets u with u^T Q u about 0 or more, for each of these Q.
+    walls: list[Matrix]
+
+    @property
+    def formula_key(self) -> tuple[int, ...]:
+        """A key that two cases share just if they have the same formula. Equal nodes are one."""
+        return tuple(map(id, self.next_state))
+
+
+class LinearisedStep(RestState):
+    """A rule's step beside a rest state, to first order."""
+
+    def first_state_directions(self, start_directions: Matrix | None) -> Matrix | None:
+        """Return columns that span the first states of runs that start in the given directions.
+
+        A first state is a start together with the memory that the rule gives it. The result is None
+        if there are no directions, or if that memory is not shown to be smooth at the point.
+        """
+        z = self.update.iterate
+        partials = self.values(partials_of([*z, *self.update.first_memory], z))
+        if start_directions is None or partials.open or not partials.is_finite:
+            return None
+        if self.values(self.update.first_memory).open:
+            return None
+        return arb_mat(len(self.update.state), len(z), partials.outputs) * start_directions
+
+    def smooth_cases(self) -> list[StepCase]:
+        """Return smooth formulas, one of which equals the step to first order at each nearby state.
+
+        A condition that is decided beside the rest state is removed, and so is a negligible
+        minimum. Any other condition splits a case in two. Raise `NotShown` if there are too many
+        cases.
+        """
+        waiting = [StepCase(self.update.following, walls=[])]
+        smooth: list[StepCase] = []
+        while waiting:
+            demand(
+                len(waiting) + len(smooth) <= _MAX_CASES,
+                f"its step has over {_MAX_CASES} branches at the point",
+            )
+            case = waiting.pop()
+            next_state, walls = case
+            values = self.values(next_state)
+            if values.decided:
+                waiting.append(StepCase(on_branches(next_state, values.decided), walls))
+                continue
+            if not values.open:
+                smooth.append(case)
+                continue
+            negligible = self._negligible_minimum(next_state, values)
+            if negligible is not None:
+                waiting.append(StepCase(substitute(next_state, {negligible: ZERO}), walls))
+                continue
+            condition = values.open[0]
+            for truth, new_walls in self._possible_truths(condition).items():
+                formula = on_branches(next_state, {condition: truth})
+                waiting.append(StepCase(formula, [*walls, *new_walls]))
+        return smooth
+
+    def _vanishes_to_second_order(self, node: Node) -> bool:
+        """Return True only if an expression is smooth, and it and its gradient are 0 at rest."""
+        gradient = jacobian([node], self.update.state)[0]
+        values = self.values([node, *gradient])
+        return values.is_finite and not values.open and self.vanish([node, *gradient])
+
+    def _negligible_minimum(self, next_state: list[Node], values: Values) -> Node | None:
+        """Return a min(a, b) in the step that can be replaced by 0 to first order, if there is one.
+
+        One argument must vanish to second order at the rest state and the other be nonnegative, and
+        the step must be smooth in the minimum. The weight p of the rule SOS is such a minimum.
+        `values` encloses the step's nodes beside the rest state.
+        """
+        for node in walk(next_state):
+            if not _is_minimum(node):
+                continue
+            a, b = node.args[1:]
+            for small, other in ((a, b), (b, a)):
+                other_range = values.ranges.of(other, {})
+                if (
+                    other_range
+                    and other_range[0] >= 0
+                    and self._vanishes_to_second_order(small)
+                    and self._is_smooth_in(next_state, node)
+                ):
+                    return node
+        return None
+
+    def _is_smooth_in(self, nodes: list[Node], quantity: Node) -> bool:
+        """Return True only if expressions are smooth in a subexpression, where that is about 0.
+
+        No condition may depend on it, and the derivatives by it must be bounded beside the rest
+        state. So the subexpression's square root would fail.
+        """
+        nodes = substitute(nodes, {quantity: _SMALL})
+        conditions = [node for node in walk(nodes) if node.op in CONDITIONS]
+        if depends_on(conditions, _SMALL):
+            return False
+        derivatives = Enclosure([*self.update.state, _SMALL], forward(nodes, {_SMALL: ONE}))
+        return derivatives([*self.box, arb(0, 2.0**-100)]).is_finite
+
+    def _possible_truths(self, condition: Node) -> dict[bool, list[Matrix]]:
+        """Return each truth value that a condition may have beside the rest state, with its cone.
+
+        If a comparison's two sides agree to first order, the Hessian Q of their difference decides
+        it: it holds where u^T Q u is positive. A cone is a list of such forms, and is [] if nothing
+        is known. A truth value whose form is negative definite cannot occur, and is left out.
+        """
+        if condition.op not in (Op.LT, Op.LE):
+            return {True: [], False: []}
+        gap = condition.args[1] - condition.args[0]
+        if not self._vanishes_to_second_order(gap):
+            return {True: [], False: []}
+        second_partials = partials_of(partials_of([gap], self.update.state), self.update.state)
+        Q = matrices.square(self.values(second_partials).outputs)
+        walls = {True: Q, False: -Q}
+        return {truth: [wall] for truth, wall in walls.items() if not matrices.is_positive(-wall)}
+
+
+def _is_minimum(node: Node) -> bool:
+    """Return whether a node is `where(a < b, a, b)`, which is how proofs read min(a, b)."""
+    if node.op != Op.WHERE:
+        return False
+    condition, a, b = node.args
+    return condition.op == Op.LT and condition.args[0] is a and condition.args[1] is b
