@@ -14,9 +14,9 @@ from gamecli.documents import Entry
 from gamecli.engine import EngineName
 from gamecli.errors import InputError, notice
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.experiments.dispatch.cores import limit_threads
 from gamecli.json_types import JsonObject
-from gamecli.progress import silent
+from gamecli.progress import no_progress
 from gamecli.results import Results, load
 from gamecli.results.folders.identity import default_directory
 from gamecli.results.text import wording
@@ -102,10 +102,10 @@ def _critical_points_as_html(games: list[JsonObject]) -> str:
     notes = []
     for game in games:
         for point in game["critical_points"]:
-            description = [game["game"], wording.point(point["point"]), point["kind"] or "?"]
+            description = [game["game"], wording.format_point(point["point"]), point["kind"] or "?"]
             stabilities = [point["stable"].get(label) for label in algorithm_labels]
             answers = [point["nash"], point["minimax"], *stabilities]
-            table.append([*description, *(wording.TRUTHS[answer] for answer in answers)])
+            table.append([*description, *(wording.TRUTH_WORDS[answer] for answer in answers)])
         completeness = "complete" if game["complete"] else "not shown to be complete"
         notes.append(f"{game['game']}: the list is {completeness}.")
     return as_html(table, " ".join(notes))
@@ -136,10 +136,10 @@ def verify(
         for name in was_given:
             if was_given[name]:
                 notice(f"`{name}` changes nothing without a config")
-        with limited_to(None):
+        with limit_threads(None):
             all_claims = verdicts.select(())
             return Findings(claims=verdicts.verify(all_claims))
-    with limited_to(None):
+    with limit_threads(None):
         experiment = configs.load(config, Command.VERIFY, set or {}, _plugin_list(plugins))
         analyses = analyse(experiment, budget)
     return Findings(games=[findings_of(analysis) for analysis in analyses])
@@ -159,19 +159,24 @@ def challenge(
     Store the proofs and counterexamples, without figures, and return what `gamecli challenge
     --json` prints. The keyword arguments mirror that command's flags.
     """
-    from gamecli.challenges.deciding import Challenge, Source  # The provers are slow to import.
+    from gamecli.challenges.deciding import (
+        Challenge,
+        ChallengeSource,
+    )  # The provers are slow to import.
     from gamecli.challenges.publishing import publish
 
-    source = Source(config, set or {}, _plugin_list(plugins))
+    source = ChallengeSource(config, set or {}, _plugin_list(plugins))
     directory = Path(out) if out else None
-    return publish(Challenge(source), directory, silent, force=force, jobs=jobs, with_figures=False)
+    return publish(
+        Challenge(source), directory, no_progress, force=force, jobs=jobs, with_figures=False
+    )
 
 
 def figure(results: Results, **options: object) -> "Figure":
     """Return the first matplotlib figure that `gamecli plot` would draw with these options."""
     from gamecli import figures  # matplotlib is slow to import.
 
-    with limited_to(None):
+    with limit_threads(None):
         drawings = figures.plan(results, read_figure(Entry.of(options, "figure")))
         return figures.build(results, drawings[0])
 
@@ -211,7 +216,7 @@ def _execute(
     if engine not in (None, *EngineName):
         raise InputError("the engine is 'numpy' or 'numba'")
     resources = Resources(EngineName(engine) if engine else None, jobs, scheduler)
-    with limited_to(jobs):
+    with limit_threads(jobs):
         experiment = configs.load(config, command, set or {}, _plugin_list(plugins))
         directory = Path(out) if out else default_directory(experiment)
         return execute(experiment, directory, resources, force)

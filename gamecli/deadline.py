@@ -15,7 +15,7 @@ class OutOfTime(Exception):
 
 
 @contextmanager
-def at_most(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float) -> Iterator[None]:
     """Give a `with` block a deadline this many seconds from now, or any enclosing one if sooner.
 
     Once the deadline has passed, a call of `check` inside the block leaves it without an error.
@@ -29,7 +29,7 @@ def at_most(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
-def left() -> float:
+def seconds_left() -> float:
     """Return the seconds until the deadline: negative once it has passed, infinite with none."""
     return _deadline.get() - time.monotonic()
 
@@ -41,5 +41,5 @@ def shorten(seconds: float) -> None:
 
 def check() -> None:
     """Raise OutOfTime if the deadline has passed."""
-    if left() < 0:
+    if seconds_left() < 0:
         raise OutOfTime

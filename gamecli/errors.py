@@ -32,7 +32,7 @@ def notice(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=2)
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+def unknown_name_message(kind: str, name: str, known: Iterable[str]) -> str:
     """Return the error message for an unknown name of some kind, such as "variable".
 
     The message suggests the known name that was probably meant, or else lists all the known names.
@@ -63,7 +63,7 @@ def shorten(text: str, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def counted(count: int, noun: str) -> str:
+def count_with_noun(count: int, noun: str) -> str:
     """Return a count with its noun, as in 1 row or 2,000 rows."""
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"

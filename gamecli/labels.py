@@ -20,7 +20,7 @@ class Outcome(IntEnum):
     heteroclinic = 7
 
 
-class Look(NamedTuple):
+class OutcomeStyle(NamedTuple):
     """How one outcome appears in figures and tables."""
 
     colour: str
@@ -29,15 +29,15 @@ class Look(NamedTuple):
 
 
 # Tables and legends list the outcomes in this order.
-LOOKS = {
-    Outcome.converged: Look("#009E73", "o"),
-    Outcome.cycle: Look("#0072B2", "s"),
-    Outcome.chaotic: Look("#882255", "h", is_rare=True),
-    Outcome.torus: Look("#56B4E9", "p", is_rare=True),
-    Outcome.heteroclinic: Look("#E69F00", "v", is_rare=True),
-    Outcome.diverged: Look("#D55E00", "^"),
-    Outcome.failed: Look("#222222", "X"),
-    Outcome.undecided: Look("#BBBBBB", "."),
+OUTCOME_STYLES = {
+    Outcome.converged: OutcomeStyle("#009E73", "o"),
+    Outcome.cycle: OutcomeStyle("#0072B2", "s"),
+    Outcome.chaotic: OutcomeStyle("#882255", "h", is_rare=True),
+    Outcome.torus: OutcomeStyle("#56B4E9", "p", is_rare=True),
+    Outcome.heteroclinic: OutcomeStyle("#E69F00", "v", is_rare=True),
+    Outcome.diverged: OutcomeStyle("#D55E00", "^"),
+    Outcome.failed: OutcomeStyle("#222222", "X"),
+    Outcome.undecided: OutcomeStyle("#BBBBBB", "."),
 }
 
 
@@ -59,7 +59,7 @@ class Detail(IntEnum):
 
 TRENDS = (Detail.growing, Detail.shrinking, Detail.neither)
 # The words in which the cause of a failed run is reported.
-CAUSES = {
+FAILURE_CAUSES = {
     Detail.domain: "a logarithm, root or power outside its domain",
     Detail.singular: "a singular linear system",
     Detail.division: "a division by zero",

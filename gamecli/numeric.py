@@ -13,12 +13,12 @@ Mask: TypeAlias = NDArray[np.bool_]
 # The gap between 1 and the next float64.
 EPSILON = float(np.finfo(float).eps)
 # One over the golden ratio. The fractional parts of its multiples fall evenly between 0 and 1.
-GOLDEN = (5**0.5 - 1) / 2
+INVERSE_GOLDEN_RATIO = (5**0.5 - 1) / 2
 # A pivot this small, relative to the terms that it was computed from, is taken as rounding error.
 PIVOT_TOLERANCE = 2.0**-50
 
 
-def lanes_among(values: Iterable[ArrayLike]) -> int:
+def common_lane_count(values: Iterable[ArrayLike]) -> int:
     """Return the number of lanes (runs that step together) that these values broadcast to.
 
     An array's last axis runs over the lanes. A number, or an array of one lane, serves for all.

@@ -8,14 +8,14 @@ from typing import TypeAlias
 from gamecli import deadline
 
 # A function that is told each further amount of work that has been done.
-Advance: TypeAlias = Callable[[float], object]
+ProgressCallback: TypeAlias = Callable[[float], object]
 
 
 class Cancelled(Exception):
     """The work is no longer wanted."""
 
 
-def unheard(report: object) -> None:
+def ignore_report(report: object) -> None:
     """Discard a report of progress. This is the callback to use when nobody listens."""
 
 
@@ -24,11 +24,11 @@ class Monitor:
     """The callbacks through which long work reports its progress and asks whether to go on."""
 
     # This counts work that has just been done.
-    advance: Advance = unheard
+    advance: ProgressCallback = ignore_report
     # This counts work that was already done before, which says nothing of the pace.
-    skip: Advance = unheard
+    skip: ProgressCallback = ignore_report
     # This names what holds the work up, such as "compiling", or takes "" once that is over.
-    announce: Callable[[str], object] = unheard
+    announce: Callable[[str], object] = ignore_report
     is_cancelled: Callable[[], bool] = lambda: False
 
     def check(self) -> None:
@@ -39,11 +39,11 @@ class Monitor:
 
 
 # The monitor that discards every report and never cancels.
-UNWATCHED = Monitor()
+NULL_MONITOR = Monitor()
 # A function that opens a monitor, such as a progress bar, given the total work and its unit.
-Progress: TypeAlias = Callable[[int, str], AbstractContextManager[Monitor]]
+MonitorFactory: TypeAlias = Callable[[int, str], AbstractContextManager[Monitor]]
 
 
-def silent(total: int, unit: str) -> AbstractContextManager[Monitor]:
+def no_progress(total: int, unit: str) -> AbstractContextManager[Monitor]:
     """Open a monitor that shows nothing, for callers that want no progress bar."""
-    return nullcontext(UNWATCHED)
+    return nullcontext(NULL_MONITOR)

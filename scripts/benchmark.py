@@ -170,7 +170,7 @@ def functions() -> None:
     import numpy as np
 
     import gamecli as api
-    from gamecli.experiments.dispatch.cores import cores
+    from gamecli.experiments.dispatch.cores import allowed_cores
 
     starts, alpha = np.random.default_rng(0).uniform(-1.5, 1.5, (2, 256**2)), 1e-6
 
@@ -192,7 +192,9 @@ def functions() -> None:
         config = {"game": game, "algorithm": "gd", "alpha": alpha, "patience": 0}
         short, long = (best_time(functools.partial(sweep, config, n), 3) for n in (2000, 12000))
         loop = jax_baseline.descent_ascent(function, alpha, 500)
-        best = min(jax_seconds(loop, n, threads) for n in BATCHES for threads in {1, cores()})
+        best = min(
+            jax_seconds(loop, n, threads) for n in BATCHES for threads in {1, allowed_cores()}
+        )
         ours, theirs = (starts.shape[1] / 1e6 * n for n in (10000 / (long - short), 500 / best))
         name = f"{formula}: {ours:.0f}; JAX {theirs:.0f}"
         report(name, ours / theirs, "x", least=4)
@@ -305,7 +307,7 @@ def data() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table, bomb, wide = (str(Path(folder, name)) for name in ("t.csv", "t.csv.gz", "t.npz"))
         measure("-c", DATA_FILES, table, bomb, wide)
-        read = "import sys, gamecli.datafiles.files as d; d.DataFiles()[d.Choice(sys.argv[1])]"
+        read = "import sys, gamecli.datafiles.files as d; d.DataFiles()[d.ArraySpec(sys.argv[1])]"
         ours = measure("-c", read, table, repeats=3)
         peer = "import sys, pandas; pandas.read_csv(sys.argv[1]).to_numpy()"
         theirs = measure("-c", peer, table, repeats=3)

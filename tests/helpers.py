@@ -10,7 +10,7 @@ import yaml
 from click.testing import CliRunner
 
 import gamecli
-from gamecli.algorithms.formal_steps import step_of
+from gamecli.algorithms.formal_steps import formal_step_of
 from gamecli.certificates.needs import NotShown
 from gamecli.cli import main
 from gamecli.config import load
@@ -82,7 +82,7 @@ def verified(config, plugins=(), seconds=60, with_traps=False):
 def steady_step(game, algorithm):
     """The traced step, or None for a rule that proofs cannot read."""
     try:
-        return step_of(game, algorithm)
+        return formal_step_of(game, algorithm)
     except NotShown:
         return None
 

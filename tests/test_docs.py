@@ -67,7 +67,10 @@ def test_examples_run_and_links_lead_somewhere(page):
 def test_the_manual_covers_the_product():
     for limit in vars(limits).values():
         if isinstance(limit, limits.Limit):
-            assert f"| {limit.what} | {limit.most:,} |".lower() in text_of("limits.md").lower()
+            assert (
+                f"| {limit.description} | {limit.maximum:,} |".lower()
+                in text_of("limits.md").lower()
+            )
     assert runpy.run_path(ROOT / "scripts" / "algorithms.py")["page"]() == text_of("algorithms.md")
     assert all(rule.equations and re.search(r"\d{4}", rule.citation) for rule in built_in().rules)
     named = [name for name in catalogue_names() if not re.fullmatch(r"f\d+", name)]

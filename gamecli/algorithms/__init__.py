@@ -6,7 +6,7 @@ from gamecli.algorithms.plugins import Plugin, with_plugins
 from gamecli.algorithms.random_streams import STEP, STREAM
 from gamecli.algorithms.registry import Registry, built_in
 from gamecli.algorithms.rule import Rule
-from gamecli.algorithms.tracing import products_a_step, trace
+from gamecli.algorithms.tracing import count_hessian_products, trace
 from gamecli.algorithms.update import Update
 
 __all__ = [
@@ -21,7 +21,7 @@ __all__ = [
     "Schedule",
     "Update",
     "built_in",
-    "products_a_step",
+    "count_hessian_products",
     "trace",
     "with_plugins",
 ]

@@ -47,9 +47,11 @@ class Algorithm:
         return [self.options[name] for name in self.rule.inner_options]
 
     @property
-    def is_derived(self) -> bool:
+    def uses_game_constants(self) -> bool:
         """Whether any setting, here or in an inner algorithm, is a formula in game constants."""
-        return bool(self.derived) or any(inner.is_derived for inner in self._inner_algorithms)
+        return bool(self.derived) or any(
+            inner.uses_game_constants for inner in self._inner_algorithms
+        )
 
     @property
     def rates(self) -> dict[str, float | Schedule]:
@@ -96,7 +98,7 @@ class Algorithm:
         return flat
 
     @property
-    def numbers(self) -> dict[str, float]:
+    def float_settings(self) -> dict[str, float]:
         """The settings whose values are floats, by dotted name.
 
         These are inputs of the step's program, so changing one needs no new tracing or compiling.
@@ -114,7 +116,7 @@ class Algorithm:
             for name, value in self.settings().items()
         )
 
-    def plain(self) -> JsonObject:
+    def as_config_entry(self) -> JsonObject:
         """Return the algorithm as plain data, in the form of a config's `algorithm` entry.
 
         A setting that was written with a game's constants is given as it was typed.
@@ -138,5 +140,5 @@ def _as_config_value(setting: object) -> object:
     if isinstance(setting, Schedule):
         return setting.text
     if isinstance(setting, Algorithm):
-        return setting.plain()
+        return setting.as_config_entry()
     return setting

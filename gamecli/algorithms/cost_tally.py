@@ -14,11 +14,11 @@ from gamecli.algorithms.random_streams import RandomStreams
 from gamecli.algorithms.samples import Sample
 from gamecli.algorithms.traced_value import TracedValue
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import FALSE, ONE, ZERO, Node, TracingError, make
+from gamecli.programs.ir.nodes import FALSE, ONE, ZERO, Node, TracingError, make_node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import backward
+from gamecli.programs.passes.derivatives import weighted_gradient
 from gamecli.programs.tracing.arrays import as_array
-from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, vector
+from gamecli.programs.tracing.pieces import NodeVector, join_pieces, node_vector, pieces_of
 
 # The tally of the step that is being traced. `grad` finds it here, since it is given no game.
 ACTIVE_TALLY: ContextVar["CostTally"] = ContextVar("active tally")
@@ -58,7 +58,9 @@ class CostTally:
     random_streams: RandomStreams = field(default_factory=RandomStreams)
     latest_samples: dict[PointKey, Sample] = field(default_factory=dict)
     counted_evaluations: set[Evaluation] = field(default_factory=set)
-    probes: list[Vector] = field(default_factory=list)  # the points where the game was evaluated
+    probes: list[NodeVector] = field(
+        default_factory=list
+    )  # the points where the game was evaluated
     evaluations: EvaluationCount = field(default_factory=EvaluationCount)  # made at every step
     # These are made once, before the first step, to initialise the rule's memory.
     initial_evaluations: EvaluationCount = field(default_factory=EvaluationCount)
@@ -86,12 +88,12 @@ class CostTally:
         self.counted_evaluations = outer_evaluations
         self.latest_samples = outer_samples
 
-    def without_tracers(self, pieces: Iterable[Node]) -> Vector:
+    def without_tracers(self, pieces: Iterable[Node]) -> NodeVector:
         """Return the nodes with each of `grad`'s tracers replaced by the value that it stands for.
 
         A point is then the same point whether or not `grad` is differentiating through it.
         """
-        return vector(substitute(pieces, self.tracers))
+        return node_vector(substitute(pieces, self.tracers))
 
 
 def grad(function: Callable[[TracedValue], TracedValue]) -> Callable[[TracedValue], TracedValue]:
@@ -109,18 +111,19 @@ def grad(function: Callable[[TracedValue], TracedValue]) -> Callable[[TracedValu
         tally = ACTIVE_TALLY.get(None) or CostTally()
         pieces = pieces_of(x)
         tracers = [
-            make(Op.LABEL, piece, value=len(tally.tracers) + i) for i, piece in enumerate(pieces)
+            make_node(Op.LABEL, piece, value=len(tally.tracers) + i)
+            for i, piece in enumerate(pieces)
         ]
         tally.tracers |= dict(zip(tracers, tally.without_tracers(pieces), strict=True))
 
         def shaped_like_x(nodes: list[Node]) -> TracedValue:
             """Join one node for each part of x into a value with the shape of x."""
-            return joined_like(nodes, pieces).reshape(np.shape(x))
+            return join_pieces(nodes, pieces).reshape(np.shape(x))
 
         value = function(shaped_like_x(tracers))
         if np.ndim(value):
             raise TracingError("grad takes a function whose value is one number")
-        partials = backward([as_array(value).whole], [ONE], tracers)
+        partials = weighted_gradient([as_array(value).broadcast_node], [ONE], tracers)
         return shaped_like_x(substitute(partials, dict(zip(tracers, pieces, strict=True))))
 
     return gradient

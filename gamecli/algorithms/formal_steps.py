@@ -9,16 +9,16 @@ from functools import cached_property
 from gamecli import limits
 from gamecli.algorithms import STEP, STREAM, Algorithm, trace
 from gamecli.algorithms.traced_value import TracedValue
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import demand
-from gamecli.certificates.numbers import written
-from gamecli.certificates.steps import K, Step, ask
+from gamecli.certificates.numbers import storable_number
+from gamecli.certificates.steps import STEP_NUMBER, Step, ask_node
 from gamecli.games import Game
 from gamecli.programs.ir.graph import depends_on, substitute, walk
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.passes.lowering import cost_in_scalars, lowered
 from gamecli.programs.tracing.arrays import Array, as_array
-from gamecli.programs.tracing.pieces import Vector, symbols, vector
+from gamecli.programs.tracing.pieces import NodeVector, node_vector, symbols
 
 # No step is traced for a proof on a game with more variables than this.
 _MAX_VARIABLES = 50
@@ -28,20 +28,20 @@ class _FormalGame(Game):
     """A game that answers each query with an `ask` node: a placeholder that names the query."""
 
     @cached_property
-    def xi(self) -> Vector:
+    def xi(self) -> NodeVector:
         """A placeholder for each entry of the simultaneous gradient xi at z."""
-        return vector(ask(Question.XI, i, self.z) for i in range(self.size))
+        return node_vector(ask_node(Question.XI, i, self.z) for i in range(self.size))
 
     @cached_property
-    def whole_losses(self) -> Vector:
+    def penalised_losses(self) -> NodeVector:
         """A placeholder for each player's loss at z, penalties included."""
-        return vector(ask(Question.LOSS, i, self.z) for i in range(len(self.players)))
+        return node_vector(ask_node(Question.LOSS, i, self.z) for i in range(len(self.players)))
 
     @cached_property
-    def loss_gradients(self) -> Vector:
+    def loss_gradients(self) -> NodeVector:
         """A matrix of placeholders: (i, j) is the derivative of player i's smooth loss by z_j."""
-        return vector(
-            [ask(Question.SMOOTH_LOSS, i, self.z, (j,)) for j in range(self.size)]
+        return node_vector(
+            [ask_node(Question.SMOOTH_LOSS, i, self.z, (j,)) for j in range(self.size)]
             for i in range(len(self.players))
         )
 
@@ -54,17 +54,17 @@ class _FormalGame(Game):
             return z
         rate_of_each_entry = rate + 0 * z
         arguments = [*z, *rate_of_each_entry]
-        return as_array([ask(Question.PROJECTION, i, arguments) for i in range(self.size)])
+        return as_array([ask_node(Question.PROJECTION, i, arguments) for i in range(self.size)])
 
 
 def _as_formal_game(game: Game) -> _FormalGame:
     """Return a copy of a game whose gradients, losses and projection are left as placeholders."""
     formal_game = _FormalGame(**{field.name: getattr(game, field.name) for field in fields(game)})
     # A map's own formula for F(z) would bypass the placeholders, so rules get z - xi instead.
-    return replace(formal_game, image=None)
+    return replace(formal_game, map_formulas=None)
 
 
-def step_of(game: Game, algorithm: Algorithm) -> Step:
+def formal_step_of(game: Game, algorithm: Algorithm) -> Step:
     """Trace one step of an algorithm for a proof, in scalars, with the game left as placeholders.
 
     Proofs need every step to be the same deterministic formula. Raise `NotShown`, with the reason,
@@ -74,21 +74,21 @@ def step_of(game: Game, algorithm: Algorithm) -> Step:
     demand(game.size <= _MAX_VARIABLES, f"the game has over {_MAX_VARIABLES} variables")
     update = trace(_as_formal_game(game), algorithm)
     graphs = [*update.next_z, *update.next_memory, *update.first_memory]
-    demand(cost_in_scalars(graphs) <= limits.OPERATIONS.most, "its step is too long in scalars")
+    demand(cost_in_scalars(graphs) <= limits.OPERATIONS.maximum, "its step is too long in scalars")
     outputs = lowered(graphs)  # the next iterate and memory, and then the first memory
     memory_entries = lowered(update.memory)
     state_size = game.size + len(memory_entries)
     demand(not depends_on(outputs, STREAM), "it is random")
-    demand(not update.steers_record, "it stops by itself")
+    demand(not update.rejects_or_stops, "it stops by itself")
     demand(all(node.op != Op.LOOP for node in walk(outputs)), "it searches in a loop")
     demand(not depends_on(outputs[:state_size], STEP), "it changes with k")
     # A certificate calls the entries of the memory m0, m1 and so on.
     memory_symbols = dict(zip(memory_entries, symbols("m", len(memory_entries)), strict=True))
-    outputs = substitute(outputs, memory_symbols | {STEP: K})
-    settings = {name: written(number) for name, number in algorithm.numbers.items()}
+    outputs = substitute(outputs, memory_symbols | {STEP: STEP_NUMBER})
+    settings = {name: storable_number(number) for name, number in algorithm.float_settings.items()}
     return Step(outputs[:state_size], outputs[state_size:], settings)
 
 
-def exact_map(game: Game, algorithm: Algorithm) -> Map:
+def exact_map(game: Game, algorithm: Algorithm) -> UpdateMap:
     """Return one step of the algorithm on this game as a map in exact arithmetic, for proofs."""
-    return Map.of(step_of(game, algorithm), game)
+    return UpdateMap.of(formal_step_of(game, algorithm), game)

@@ -9,15 +9,15 @@ import numpy as np
 from gamecli.algorithms.oracle import Oracle
 from gamecli.algorithms.traced_value import TracedValue
 from gamecli.programs.ir.nodes import Node, TracingError
-from gamecli.programs.tracing.functions import traced, where
-from gamecli.programs.tracing.pieces import Vector, joined_like, pieces_of, symbols_like
+from gamecli.programs.tracing.functions import as_traced, where
+from gamecli.programs.tracing.pieces import NodeVector, join_pieces, pieces_of, symbols_like
 
 
 @dataclass
 class Slot:
     """A named number or array in a rule's memory, such as a velocity."""
 
-    symbols: Vector  # for the value that the previous step left, in pieces
+    symbols: NodeVector  # for the value that the previous step left, in pieces
     initial_value: TracedValue  # before the first step
     current_value: TracedValue  # Once the rule has returned, this is what the next step receives.
 
@@ -39,9 +39,9 @@ class Memory:
         key = self.prefix + name
         if key not in self.slots:
             with self.oracle.setting_up():
-                initial_value = traced(first() if callable(first) else first)
+                initial_value = as_traced(first() if callable(first) else first)
             self.slots[key] = self._new_slot(initial_value)
-        return traced(self.slots[key].current_value)
+        return as_traced(self.slots[key].current_value)
 
     def _new_slot(self, initial_value: TracedValue) -> Slot:
         """Return a memory slot whose current value is new symbols, shaped like the initial one."""
@@ -50,7 +50,7 @@ class Memory:
         # A value shaped like z is cut into pieces as z is, so that no entries need be moved.
         template = game.z if shape == (game.size,) else pieces_of(initial_value)
         symbols = symbols_like(f"memory{len(self.slots)}_", template)
-        return Slot(symbols, initial_value, joined_like(symbols, symbols).reshape(shape))
+        return Slot(symbols, initial_value, join_pieces(symbols, symbols).reshape(shape))
 
     def keep(self, name: str, value: TracedValue) -> TracedValue:
         """Store `value` under `name` for the next step, and return it.
@@ -64,7 +64,7 @@ class Memory:
             raise TracingError(
                 f"{name!r} must keep the shape of its `first`; for zeros write first=0 * z"
             )
-        slot.current_value = traced(value)
+        slot.current_value = as_traced(value)
         return value
 
     def within(self, name: str) -> Memory:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from gamecli.algorithms import Algorithm, Rule, built_in
-from gamecli.algorithms.formal_steps import step_of
+from gamecli.algorithms.formal_steps import formal_step_of
 from gamecli.algorithms.reading import AlgorithmReader
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.steps import Options, Step
@@ -13,7 +13,7 @@ from gamecli.errors import InputError
 from gamecli.games import Game
 
 
-def options_of(algorithm: Algorithm) -> Options:
+def structural_options(algorithm: Algorithm) -> Options:
     """Return the rule's name and the settings that tracing builds into its step, by dotted names.
 
     Float settings are left out, since they stay symbols in the step. So are settings that are
@@ -27,7 +27,7 @@ def options_of(algorithm: Algorithm) -> Options:
     return options
 
 
-def in_words(options: Options) -> str:
+def describe_rule(options: Options) -> str:
     """Return a rule's name and options, as in "lookahead_minmax, inner = 5, base = gd"."""
     parts = [options["name"]]
     for name, value in options.items():
@@ -37,7 +37,7 @@ def in_words(options: Options) -> str:
     return ", ".join(parts)
 
 
-def recognised(options: Options, step: Step, game: Game) -> str | None:
+def recognise_rule(options: Options, step: Step, game: Game) -> str | None:
     """Return the description of the built-in rule that a certificate names, if the name is true.
 
     The name and `options` are not trusted. The built-in rule is traced on the game with them, and
@@ -46,10 +46,10 @@ def recognised(options: Options, step: Step, game: Game) -> str | None:
     try:
         entry = Entry.of(_as_nested_entry({**options, **step.used_settings}), "rule")
         algorithm, _ = AlgorithmReader(built_in(), {}).read(entry, {})
-        is_same_step = step_of(game, algorithm).has_graph_of(step)
+        is_same_step = formal_step_of(game, algorithm).has_graph_of(step)
     except (InputError, NotShown):
         return None
-    return in_words(options_of(algorithm)) if is_same_step else None
+    return describe_rule(structural_options(algorithm)) if is_same_step else None
 
 
 def _as_nested_entry(settings: Mapping[str, object]) -> dict[str, object]:

@@ -20,13 +20,13 @@ from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.games.hessian import hessian_at
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import ZERO, Node, TracingError, lift, make
+from gamecli.programs.ir.nodes import ZERO, Node, TracingError, as_node, make_node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.functions import labelled, where
-from gamecli.programs.tracing.loops import repeated
+from gamecli.programs.tracing.loops import trace_loop
 from gamecli.programs.tracing.operators import Operator
-from gamecli.programs.tracing.pieces import Vector, vector
+from gamecli.programs.tracing.pieces import NodeVector, node_vector
 
 _Values: TypeAlias = tuple[TracedValue, ...]
 
@@ -80,7 +80,11 @@ class Oracle:
         subtractions. That is not possible with noise, or when only one player moves.
         """
         xi = self.xi(z)  # This counts the evaluation and takes its sample in either case.
-        if self.model.image is None or self.noise is not None or self.moving_player is not None:
+        if (
+            self.model.map_formulas is None
+            or self.noise is not None
+            or self.moving_player is not None
+        ):
             difference: Array = z - xi
             return difference
         next_point = self._queried_game.next_point
@@ -96,7 +100,7 @@ class Oracle:
 
     def losses(self, z: Array) -> Array:
         """Return the vector of the players' losses at z, with any penalties included."""
-        losses = self._queried_game_with_losses.whole_losses
+        losses = self._queried_game_with_losses.penalised_losses
         return as_array(substitute(losses, self._substitutions_at(z)))
 
     def loss_gradient(self, player: int, z: Array) -> Array:
@@ -164,7 +168,7 @@ class Oracle:
         is done. A state or a result is a value or a tuple of values. Only the evaluations of the
         passes that are made are counted, and a run that needs over `most` passes fails.
         """
-        limits.REPEATS.check(most, "allow fewer passes")
+        limits.INNER_STEPS.check(most, "allow fewer passes")
         tally = self.tally
         outer_probes = list(tally.probes)
         outer_labels = dict(tally.labels)
@@ -188,17 +192,17 @@ class Oracle:
                 )
             is_done, next_state, result = returned
             result_is_tuple = isinstance(result, tuple)
-            evaluations = evaluations + lift(pass_cost.fixed) + pass_cost.varying
+            evaluations = evaluations + as_node(pass_cost.fixed) + pass_cost.varying
             return is_done, (evaluations, *_as_tuple(next_state)), (evaluations, *_as_tuple(result))
 
         tally.loop_count += 1
         first_state = (0, *_as_tuple(first))
-        evaluations, *results = repeated(counted_pass, first_state, most, str(tally.loop_count))
+        evaluations, *results = trace_loop(counted_pass, first_state, most, str(tally.loop_count))
         # The points and labels of a pass depend on the loop's state, which ends with the loop.
         tally.probes = outer_probes
         tally.labels = outer_labels
         # A loop that is never done gives NaN for every result, and is charged `most` evaluations.
-        tally.evaluations.varying += where(make(Op.FINITE, evaluations), evaluations, most)
+        tally.evaluations.varying += where(make_node(Op.FINITE, evaluations), evaluations, most)
         return tuple(results) if result_is_tuple else results[0]
 
     def alone(self, player: int) -> Oracle:
@@ -239,7 +243,7 @@ class Oracle:
         """Whether evaluations of xi are random, because the game is sampled or noise is added."""
         return self.model.sampled is not None or self.noise is not None
 
-    def _sample_at(self, point: Vector, resample: bool = False) -> Sample:
+    def _sample_at(self, point: NodeVector, resample: bool = False) -> Sample:
         """Return the random sample that a query of the game at this point should use.
 
         A sample that is held fixed always wins. Otherwise the point's latest sample is reused, so
@@ -278,8 +282,8 @@ class Oracle:
         point = game.split(self.point(z))
         sample = self._sample_at(point, resample=self._is_random)
         self._count_evaluation(player, point, sample, cost)
-        player_pieces = slice(None) if player is None else game.owned[player]
-        pieces = vector([ZERO] * len(point))
+        player_pieces = slice(None) if player is None else game.player_pieces[player]
+        pieces = node_vector([ZERO] * len(point))
         formulas = self._queried_game.xi[player_pieces]
         pieces[player_pieces] = substitute(formulas, self._substitutions_at(z))
         gradient = game.joined(pieces)
@@ -290,7 +294,7 @@ class Oracle:
         return gradient
 
     def _count_evaluation(
-        self, player: int | None, point: Vector, sample: Sample, cost: Fraction
+        self, player: int | None, point: NodeVector, sample: Sample, cost: Fraction
     ) -> None:
         """Add an evaluation of one player's gradient, or with None of all xi, to the step's cost.
 
@@ -312,7 +316,7 @@ class Oracle:
         if np.ndim(when):
             raise TracingError(f"game.{action} takes one condition, such as norm(xi) < 1e-6")
         decisions = self.tally.decisions
-        condition = getattr(decisions, action) | lift(when)
+        condition = getattr(decisions, action) | as_node(when)
         self.tally.decisions = decisions._replace(**{action: condition})
 
 

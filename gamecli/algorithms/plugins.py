@@ -71,7 +71,7 @@ def _load_rules(path: Path) -> list[Rule]:
         rules = [replace(rule, source=file_hash) for rule in rules_defined_in(namespace)]
         for rule in rules:
             # Building the validator now blames the file for an option that is badly annotated.
-            rule.options.model_rebuild()
+            rule.options_model.model_rebuild()
     except Exception as error:
         raise InputError(describe_plugin_error(error, str(path))) from None
     if not rules:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from gamecli.algorithms.traced_value import TracedValue
 from gamecli.programs.ir.graph import walk
-from gamecli.programs.ir.linear import MOST_DIRECT_UNKNOWNS
+from gamecli.programs.ir.linear import MAX_DIRECT_UNKNOWNS
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing import implicit, loops
@@ -26,11 +26,11 @@ def with_counted_products(
     `substitutions` holds the point and the sample at which H was evaluated. Reading H's entries,
     or solving with it directly, counts as one product for each column.
     """
-    H = Operator.of(hessian)
+    H = Operator.snapshot_of(hessian)
 
     def product(v: TracedValue, is_transposed: bool) -> TracedValue:
         """Return H v or H^T v, and record the product, or the direct solve that it is part of."""
-        vector = as_array(v).whole
+        vector = as_array(v).broadcast_node
         if unknowns := _size_of_direct_solve(vector):
             _record_products(counts, f"solve for {unknowns}", substitutions.values(), unknowns)
         else:
@@ -75,7 +75,9 @@ def _record_products(
     """
     operands = list(operands)
     symbol_names = (node.value for node in walk(operands) if node.op == Op.SYMBOL)
-    is_iterated = any(name.startswith((implicit.UNKNOWN, loops.PREFIX)) for name in symbol_names)
+    is_iterated = any(
+        name.startswith((implicit.UNKNOWN_PREFIX, loops.STATE_PREFIX)) for name in symbol_names
+    )
     key: tuple[str | int, ...] = (kind, *(operand.rank for operand in operands))
     counts[key] = math.nan if is_iterated else count
 
@@ -86,6 +88,6 @@ def _size_of_direct_solve(vector: Node) -> int:
     A linear system that is too large for a direct solve goes to GMRES, and also gives 0.
     """
     for node in walk([vector]):
-        if node.op == Op.SYMBOL and node.value.startswith(implicit.UNKNOWN):
-            return node.shape[0] if node.shape[0] <= MOST_DIRECT_UNKNOWNS else 0
+        if node.op == Op.SYMBOL and node.value.startswith(implicit.UNKNOWN_PREFIX):
+            return node.shape[0] if node.shape[0] <= MAX_DIRECT_UNKNOWNS else 0
     return 0

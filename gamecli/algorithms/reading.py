@@ -40,7 +40,7 @@ class AlgorithmReader:
         They are those that every algorithm has, its rule's options, and its inner rules' options.
         """
         rule, fields = self._rule_and_fields(entry)
-        names = {*_COMMON_SETTINGS, *rule.keywords}
+        names = {*_COMMON_SETTINGS, *rule.option_parameters}
         for option in rule.inner_options:
             names |= self.setting_names(fields[option])
         return names
@@ -78,7 +78,9 @@ class AlgorithmReader:
         """
         rule, fields = self._rule_and_fields(entry)
         settings = {**self.defaults, **fields, **overrides}
-        option_entries = {name: settings[name] for name in rule.keywords if name in settings}
+        option_entries = {
+            name: settings[name] for name in rule.option_parameters if name in settings
+        }
         schedules = {
             name: _read_schedule(option, self.names)
             for name, option in option_entries.items()
@@ -90,7 +92,7 @@ class AlgorithmReader:
             for name, schedule in schedules.items()
         }
         options_entry = replace(entry, value=option_entries | first_values)
-        options = options_entry.read(rule.options, self.names).model_dump(by_alias=True)
+        options = options_entry.read(rule.options_model, self.names).model_dump(by_alias=True)
 
         numeric_entries = {
             name: option
@@ -108,7 +110,9 @@ class AlgorithmReader:
         }
 
         options |= schedules
-        passed_on = {key: value for key, value in overrides.items() if key not in rule.keywords}
+        passed_on = {
+            key: value for key, value in overrides.items() if key not in rule.option_parameters
+        }
         for name in rule.inner_options:
             options[name] = self._read_inner_algorithm(option_entries[name], passed_on)
         return Algorithm(rule, options, alpha, derived=derived)
@@ -145,12 +149,14 @@ class AlgorithmReader:
         name = entry.fields().get("name") if is_mapping else entry
         if name is None or name.value is None:
             raise entry.error("an algorithm needs its name, as in gd or {name: co, gamma: 0.1}")
-        with name.blamed():
+        with name.locating_errors():
             rule = self.registry[name.text()]
-        fields = entry.fields([*COMMON_KEYS, *rule.keywords]) if is_mapping else {}
+        fields = entry.fields([*COMMON_KEYS, *rule.option_parameters]) if is_mapping else {}
         fields = {key: setting for key, setting in fields.items() if setting.value is not None}
         for option in rule.inner_options:
-            fields.setdefault(option, Entry.of(rule.keywords[option].default, entry.place))
+            fields.setdefault(
+                option, Entry.of(rule.option_parameters[option].default, entry.location)
+            )
         return rule, fields
 
 
@@ -204,13 +210,13 @@ def _mentions_step_number(entry: Entry) -> bool:
     """Return whether a config's value is a formula that uses the name k, the step number."""
     if not isinstance(entry.value, str) or "k" not in entry.value:
         return False
-    with entry.blamed():
+    with entry.locating_errors():
         return uses_names(entry.value, {"k"})
 
 
 def _read_schedule(entry: Entry, names: Names) -> Schedule:
     """Parse a config's formula in the step number k, which may also use the constants `names`."""
-    with entry.blamed():
+    with entry.locating_errors():
         # ChainMap's type asks for mutable mappings, though it writes only to the first.
         node = parse(entry.text(), ChainMap({"k": STEP}, cast(Any, names)))
     return Schedule(" ".join(entry.text().split()), node, node.rank)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from gamecli.algorithms import rules
 from gamecli.algorithms.rule import Rule
-from gamecli.documents import canonical
-from gamecli.errors import InputError, unknown
+from gamecli.documents import canonical_spelling
+from gamecli.errors import InputError, unknown_name_message
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,11 @@ class Registry:
 
     def __getitem__(self, name: str) -> Rule:
         """Return the rule with this name or alias, however it is spelt: `Past-EG` is `past_eg`."""
-        if canonical(name) not in self.names:
-            raise InputError(unknown("algorithm", name, self.names) + " (your own needs --plugin)")
-        return self.names[canonical(name)]
+        if canonical_spelling(name) not in self.names:
+            raise InputError(
+                unknown_name_message("algorithm", name, self.names) + " (your own needs --plugin)"
+            )
+        return self.names[canonical_spelling(name)]
 
 
 @functools.cache

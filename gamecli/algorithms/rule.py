@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field, create_model
 
 from gamecli import limits
 from gamecli.algorithms.traced_value import TracedValue
-from gamecli.documents import canonical
-from gamecli.documents.types import Count, Number, Record, Whole, at_most
+from gamecli.documents import canonical_spelling
+from gamecli.documents.types import ConfigModel, Count, Integer, Number, at_most
 from gamecli.errors import InputError
 
 # The value of an algorithm's setting. A plugin may give an option any type that pydantic can read.
@@ -29,7 +29,7 @@ SettingsCheck: TypeAlias = Callable[[Mapping[str, SettingValue], list[float]], s
 # (game, z, alpha, memory) and returns the next iterate.
 Inner: TypeAlias = Annotated[Any, "an algorithm entry"]
 # The type of an option that counts the inner steps of one iteration.
-Repeats: TypeAlias = Annotated[Count, at_most(limits.REPEATS)]
+Repeats: TypeAlias = Annotated[Count, at_most(limits.INNER_STEPS)]
 # The type of an option that is the weight of the past in a moving average.
 Decay: TypeAlias = Annotated[Number, Field(ge=0, lt=1)]
 # The type of an option that is a factor strictly between 0 and 1, as in backtracking.
@@ -42,9 +42,9 @@ COMMON_KEYS = ("name", "label", "alpha", "iterations", "average", "noise")
 # for it, which also takes a formula such as 1/3.
 _CONFIG_TYPES: dict[object, object] = {
     float: Number,
-    int: Whole,
+    int: Integer,
     float | None: Number | None,
-    int | None: Whole | None,
+    int | None: Integer | None,
 }
 # The type of an option such as `steps=3` with no annotation, which may be a count or a coefficient.
 _WholeIfPossible = Annotated[Number, AfterValidator(lambda x: int(x) if x.is_integer() else x)]
@@ -104,7 +104,7 @@ class Rule:
         return "memory" in inspect.signature(self.function).parameters
 
     @cached_property
-    def keywords(self) -> dict[str, inspect.Parameter]:
+    def option_parameters(self) -> dict[str, inspect.Parameter]:
         """The parameter of the rule's function for each option, by the option's name in configs.
 
         Every parameter after (game, z, alpha) is an option, except `memory`. A trailing underscore
@@ -112,7 +112,7 @@ class Rule:
         """
         parameters = list(inspect.signature(self.function, eval_str=True).parameters.values())
         return {
-            canonical(parameter.name.rstrip("_")): parameter
+            canonical_spelling(parameter.name.rstrip("_")): parameter
             for parameter in parameters[3:]
             if parameter.name != "memory"
         }
@@ -122,29 +122,31 @@ class Rule:
         """The default of each of the rule's options, as text for listings."""
         return {
             option: _format_default(parameter.default)
-            for option, parameter in self.keywords.items()
+            for option, parameter in self.option_parameters.items()
         }
 
     @cached_property
     def inner_options(self) -> list[str]:
         """The names of the options whose value is another algorithm, such as lookahead's `base`."""
         return [
-            option for option, parameter in self.keywords.items() if parameter.annotation == Inner
+            option
+            for option, parameter in self.option_parameters.items()
+            if parameter.annotation == Inner
         ]
 
     def takes_float(self, option: str) -> bool:
         """Return whether an option takes a real number, and so may be a formula in the step k."""
-        return _admits_float(_option_type(self.keywords[option]))
+        return _admits_float(_option_type(self.option_parameters[option]))
 
     @cached_property
-    def options(self) -> type[Record]:
+    def options_model(self) -> type[ConfigModel]:
         """The pydantic model that validates a config's values for the rule's options."""
         fields: dict[str, Any] = {}
-        for option, parameter in self.keywords.items():
+        for option, parameter in self.option_parameters.items():
             default = ... if parameter.default is parameter.empty else parameter.default
             # The prefix keeps an option's name from clashing with an attribute of pydantic's.
             fields[f"option_{option}"] = (_option_type(parameter), Field(default, alias=option))
-        return create_model(self.name, __base__=Record, **fields)
+        return create_model(self.name, __base__=ConfigModel, **fields)
 
 
 def _format_default(default: object) -> str:
@@ -205,7 +207,7 @@ def rule(
         return lambda function: rule(function, **properties)
     needs = properties.pop("needs", None) or ()
     properties["needs"] = needs if isinstance(needs, tuple) else (needs,)
-    new_rule = Rule(canonical(function.__name__), function, **properties)
+    new_rule = Rule(canonical_spelling(function.__name__), function, **properties)
     _check_definition(new_rule)
     return new_rule
 
@@ -222,5 +224,5 @@ def _check_definition(new_rule: Rule) -> None:
     if not set(new_rule.needs) <= set(typing.get_args(Need)):
         raise InputError(f"`needs` is one of {typing.get_args(Need)}")
     for key in COMMON_KEYS:
-        if key in new_rule.keywords:
+        if key in new_rule.option_parameters:
             raise InputError(f"every algorithm has `{key}` already; rename that option")

@@ -33,7 +33,7 @@ def draw_sample(game: Game, number: Node) -> Sample:
     substitutions = {}
     if rows := sampling.rows:
         draws = _draws_for_part(number, _BATCH_PART, rows.symbol.shape[0])
-        substitutions[rows.symbol] = rows.numbers(number, STREAM, draws.uniforms).whole
+        substitutions[rows.symbol] = rows.indices(number, STREAM, draws.uniforms).broadcast_node
     for part, random_array in enumerate(sampling.draws, _FIRST_ARRAY_PART):
         shape = random_array.symbol.shape
         size = math.prod(shape)
@@ -43,7 +43,7 @@ def draw_sample(game: Game, number: Node) -> Sample:
             entries = low + (high - low) * draws.uniforms(size)
         else:
             entries = draws.normals(size)
-        substitutions[random_array.symbol] = as_array(entries.reshape(shape)).whole
+        substitutions[random_array.symbol] = as_array(entries.reshape(shape)).broadcast_node
     return Sample(number, substitutions)
 
 

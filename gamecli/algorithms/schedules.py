@@ -9,7 +9,7 @@ import numpy as np
 from gamecli.algorithms import STEP, Schedule
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.nodes import lift
+from gamecli.programs.ir.nodes import as_node
 from gamecli.programs.passes.flattening import flatten
 
 # Schedules are evaluated on blocks of this many steps, which bounds the memory that is needed.
@@ -25,12 +25,12 @@ class UsableSteps(NamedTuple):
 
 def rates_at(rates: Sequence[float | Schedule], steps: Floats) -> Floats:
     """Return the value of each rate at each of these step numbers, with shape (rates, steps)."""
-    nodes = [rate.node if isinstance(rate, Schedule) else lift(rate) for rate in rates]
+    nodes = [rate.node if isinstance(rate, Schedule) else as_node(rate) for rate in rates]
     return evaluate(flatten([STEP], nodes), steps[None])
 
 
 @functools.lru_cache(maxsize=256)
-def reach_of(rates: tuple[float | Schedule, ...], steps: int) -> UsableSteps:
+def usable_steps(rates: tuple[float | Schedule, ...], steps: int) -> UsableSteps:
     """Return for how many of the first `steps` steps these rates are valid, and are not all zero.
 
     The valid steps end before the first at which any rate is negative, infinite or undefined. The

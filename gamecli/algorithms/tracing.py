@@ -21,11 +21,16 @@ from gamecli.algorithms.update import Update
 from gamecli.errors import InputError
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import Node, bounded, symbol
+from gamecli.programs.ir.nodes import Node, limit_new_nodes, symbol
 from gamecli.programs.tracing import loops
 from gamecli.programs.tracing.arrays import Array
 from gamecli.programs.tracing.functions import where
-from gamecli.programs.tracing.pieces import Vector, fitted, in_pieces, vector
+from gamecli.programs.tracing.pieces import (
+    NodeVector,
+    broadcast_to_pieces,
+    node_vector,
+    split_into_pieces,
+)
 
 # A plugin that drew from a global random generator is traced this many more times, since a choice
 # among a few values may come out the same by chance.
@@ -44,7 +49,7 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
     if has_plugin:
         retraces = 1 if _global_random_state() == random_state else _RETRACES_AFTER_A_DRAW
         for _ in range(retraces):
-            if _trace_once(game, algorithm, CostTally()).identity != update.identity:
+            if _trace_once(game, algorithm, CostTally()).fingerprint != update.fingerprint:
                 raise InputError(
                     f"{algorithm.rule.name} gives another step each time that it is called; draw "
                     "with game.normal(n) or game.uniform(), and keep what changes in `memory`"
@@ -52,7 +57,7 @@ def trace(game: Game, algorithm: Algorithm) -> Update:
     return update
 
 
-def products_a_step(game: Game, algorithm: Algorithm) -> float | None:
+def count_hessian_products(game: Game, algorithm: Algorithm) -> float | None:
     """Return how many products of the game Hessian H with a vector one step takes.
 
     The result is None if a loop or an iterative solver decides the number, or if it cannot be
@@ -78,14 +83,14 @@ def _trace_once(game: Game, algorithm: Algorithm, tally: CostTally) -> Update:
     Each float setting is passed as a symbol, so that the step serves for all of its values. What
     the rule asks of the game is recorded in `tally`.
     """
-    settings = {name: symbol(f"setting {name}") for name in algorithm.numbers}
+    settings = {name: symbol(f"setting {name}") for name in algorithm.float_settings}
     oracle = Oracle(game, tally, settings.get("noise"))
     memory = Memory(oracle)
     z = game.joined(game.z)
     rates = _rate_vector(game, algorithm, settings, prefix="")
     token = ACTIVE_TALLY.set(tally)
     try:
-        with bounded():
+        with limit_new_nodes():
             next_z = _apply_rule(algorithm, settings, "", oracle, z, rates, memory)
     except Inapplicable as error:
         raise Inapplicable(f"{algorithm.rule.name} {error}") from None
@@ -114,7 +119,7 @@ def _assemble_update(
     memory_symbols = list(first_memory)
     next_memory: list[Node] = []
     for slot in memory.slots.values():
-        next_memory.extend(in_pieces(slot.current_value, slot.symbols))
+        next_memory.extend(split_into_pieces(slot.current_value, slot.symbols))
     probes = list(dict.fromkeys(piece for point in tally.probes for piece in point))
     next_pieces = game.split(next_z)
     outputs = [*next_pieces, *next_memory, *first_memory.values()]
@@ -128,23 +133,23 @@ def _assemble_update(
         """Return a node with the step's numbers of random draws and samples filled in."""
         return substitute([node], draw_counts)[0]
 
-    def finished_vector(nodes: Iterable[Node], like: Iterable[Node]) -> Vector:
+    def finished_vector(nodes: Iterable[Node], like: Iterable[Node]) -> NodeVector:
         """Fill in the numbers of draws and samples, and broadcast each node to match `like`."""
-        return fitted(substitute(nodes, draw_counts), like)
+        return broadcast_to_pieces(substitute(nodes, draw_counts), like)
 
     per_step, initial = tally.evaluations, tally.initial_evaluations
     return Update(
         game=game,
-        memory=vector(memory_symbols),
+        memory=node_vector(memory_symbols),
         settings=settings,
         rates=game.split(rates),
         next_z=finished_vector(next_pieces, like=game.z),
         next_memory=finished_vector(next_memory, like=memory_symbols),
         first_memory=finished_vector(first_memory.values(), like=memory_symbols),
         probes=finished_vector(probes, like=probes),
-        spent=EvaluationCount(per_step.fixed, finished_node(per_step.varying)),
-        first_spent=EvaluationCount(initial.fixed, finished_node(initial.varying)),
-        verdicts=Decisions(*substitute(tally.decisions, draw_counts)),
+        evaluations_per_step=EvaluationCount(per_step.fixed, finished_node(per_step.varying)),
+        initial_evaluations=EvaluationCount(initial.fixed, finished_node(initial.varying)),
+        decisions=Decisions(*substitute(tally.decisions, draw_counts)),
         labels={
             name: finished_node(value) if isinstance(value, Node) else value
             for name, value in tally.labels.items()
@@ -160,7 +165,7 @@ def _first_memory(memory: Memory) -> dict[Node, Node]:
     """
     initial_values: dict[Node, Node] = {}
     for slot in memory.slots.values():
-        pieces = substitute(in_pieces(slot.initial_value, slot.symbols), initial_values)
+        pieces = substitute(split_into_pieces(slot.initial_value, slot.symbols), initial_values)
         initial_values.update(zip(slot.symbols, pieces, strict=True))
     return initial_values
 
@@ -183,7 +188,7 @@ def _rate_vector(game: Game, algorithm: Algorithm, settings: dict[str, Node], pr
             f"one for each player of {game.label}"
         )
     piece_rates = []
-    for rate, player_pieces in zip(player_rates, game.owned, strict=True):
+    for rate, player_pieces in zip(player_rates, game.player_pieces, strict=True):
         piece_rates += [rate] * len(game.z[player_pieces])
     return game.joined(piece_rates)
 
@@ -208,7 +213,7 @@ def _apply_rule(
     _check_needs(rule, game.model)
     if is_inner:
         game.tally.inner_rule_calls += 1
-    limits.REPEATS.check(game.tally.inner_rule_calls, "nest fewer rules")
+    limits.INNER_STEPS.check(game.tally.inner_rule_calls, "nest fewer rules")
     if algorithm.alpha is not None:
         alpha = _rate_vector(game.model, algorithm, settings, prefix)
     game = replace(game, rates=alpha)
@@ -239,7 +244,7 @@ def _keyword_arguments(
     rule = algorithm.rule
     keywords: dict[str, object] = {"memory": memory} if rule.has_memory else {}
     for name, value in algorithm.options.items():
-        parameter = rule.keywords[name].name
+        parameter = rule.option_parameters[name].name
         if prefix + name in settings:
             keywords[parameter] = settings[prefix + name]
         elif isinstance(value, Schedule):

@@ -12,7 +12,7 @@ from gamecli.programs.ir.nodes import FALSE, Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.flattening import flatten
 from gamecli.programs.tracing.arrays import as_array
-from gamecli.programs.tracing.pieces import Vector
+from gamecli.programs.tracing.pieces import NodeVector
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +24,18 @@ class Update:
     """
 
     game: Game
-    memory: Vector  # symbols for the memory that the previous step left
+    memory: NodeVector  # symbols for the memory that the previous step left
     settings: dict[str, Node]  # a symbol for each of the algorithm's float settings
-    rates: Vector  # the step size of each variable
-    next_z: Vector
-    next_memory: Vector
-    first_memory: Vector  # the memory before the first step, with `game.z` standing for the start
-    probes: Vector  # the distinct pieces of the points where the step evaluates the game
-    spent: EvaluationCount  # at every step
-    first_spent: EvaluationCount  # once, to compute the first memory
-    verdicts: Decisions
+    rates: NodeVector  # the step size of each variable
+    next_z: NodeVector
+    next_memory: NodeVector
+    first_memory: (
+        NodeVector  # the memory before the first step, with `game.z` standing for the start
+    )
+    probes: NodeVector  # the distinct pieces of the points where the step evaluates the game
+    evaluations_per_step: EvaluationCount  # at every step
+    initial_evaluations: EvaluationCount  # once, to compute the first memory
+    decisions: Decisions
     labels: dict[str, TracedValue]  # the intermediates that the rule named with `game.label`
 
     @property
@@ -43,22 +45,22 @@ class Update:
         They are the next iterate, the next and the first memory, and the conditions on which the
         step accepts, rejects or stops.
         """
-        return [*self.next_z, *self.next_memory, *self.first_memory, *self.verdicts]
+        return [*self.next_z, *self.next_memory, *self.first_memory, *self.decisions]
 
     @property
     def _step_outputs(self) -> list[Node]:
         """The next iterate, the next memory, and the conditions to accept, reject and stop."""
-        return [*self.next_z, *self.next_memory, *self.verdicts]
+        return [*self.next_z, *self.next_memory, *self.decisions]
 
     @property
-    def identity(self) -> list[int | str]:
+    def fingerprint(self) -> list[int | str]:
         """A fingerprint of the step, which is equal for equal steps in any process.
 
         It holds the structural hash (`rank`) of each graph, the cost, and the labels' names.
         """
         labelled_nodes = [as_array(value).node for value in self.labels.values()]
-        nodes = [*self.formulas, self.spent.varying, *labelled_nodes]
-        return [*(node.rank for node in nodes), str(self.spent.fixed), *self.labels]
+        nodes = [*self.formulas, self.evaluations_per_step.varying, *labelled_nodes]
+        return [*(node.rank for node in nodes), str(self.evaluations_per_step.fixed), *self.labels]
 
     def ignores(self, setting: str) -> bool:
         """Return whether the algorithm has a float setting of this name that the step never reads.
@@ -71,15 +73,15 @@ class Update:
     @property
     def rejects(self) -> bool:
         """Whether the rule can reject a path, and so go back to the iterate last accepted."""
-        return self.verdicts.reject is not FALSE
+        return self.decisions.reject is not FALSE
 
     @property
-    def steers_record(self) -> bool:
+    def rejects_or_stops(self) -> bool:
         """Whether the rule can reject a path or stop the run, so that a step may add no iterate."""
-        return self.rejects or self.verdicts.stop is not FALSE
+        return self.rejects or self.decisions.stop is not FALSE
 
     @cached_property
-    def cost(self) -> int:
+    def operation_count(self) -> int:
         """A rough count of the arithmetic operations in one step."""
         inputs = [*self.game.z, *self.memory, *self.settings.values(), *self.game.parameter_symbols]
         return flatten([*inputs, STEP, STREAM], [*self.next_z, *self.next_memory]).cost
@@ -99,7 +101,7 @@ class Update:
         """Whether k enters the step in any way but as the counter of a random draw."""
         outputs = self._step_outputs
         draws = {node for node in walk(outputs) if node.op in (Op.UNIFORM, Op.SHUFFLED)}
-        nodes_outside_draws = walk(set(outputs) - draws, known=draws)
+        nodes_outside_draws = walk(set(outputs) - draws, stop_at=draws)
         return any(node is STEP for node in nodes_outside_draws)
 
     @cached_property

@@ -12,17 +12,17 @@ from gamecli.certificates.feasible_bounds import (
 )
 from gamecli.certificates.needs import demand
 from gamecli.exact.continuity import marked_continuous
-from gamecli.exact.domains import Domains
+from gamecli.exact.domains import DomainAnalysis
 from gamecli.exact.rewriting import exact_form
 from gamecli.games import Game
 from gamecli.programs.ir.graph import rebuild, substitute, walk
 from gamecli.programs.ir.nodes import ONE, TRUE, Node
 from gamecli.programs.ir.op import Op, Question
-from gamecli.programs.passes.derivatives import forward
-from gamecli.programs.tracing.pieces import Vector, symbols
+from gamecli.programs.passes.derivatives import directional_derivatives
+from gamecli.programs.tracing.pieces import NodeVector, symbols
 
 # A function from a point and its step sizes, which scale any penalties' prox, to a feasible point.
-Projection: TypeAlias = Callable[[Vector, Vector], Vector]
+Projection: TypeAlias = Callable[[NodeVector, NodeVector], NodeVector]
 
 
 class _Query(NamedTuple):
@@ -57,7 +57,7 @@ class GameAnswers:
         """
         self._game = game
         self._projection = projection
-        self._domains = Domains()
+        self._domains = DomainAnalysis()
         parameters = zip(game.parameters, game.exact_parameters().items(), strict=True)
         self._parameter_values = {
             parameter: free.get(f"game.{name}", value) for name, (parameter, value) in parameters
@@ -115,7 +115,7 @@ class GameAnswers:
         return self._answer_by_evaluating(args, queries)
 
     @cached_property
-    def _symbolic_projection(self) -> tuple[Vector, list[Node]]:
+    def _symbolic_projection(self) -> tuple[NodeVector, list[Node]]:
         """Symbols for a point and then its step sizes, and the projection as formulas in those.
 
         The formulas are marked as continuous, so that no proof takes their branches for jumps.
@@ -147,7 +147,7 @@ class GameAnswers:
         can.
         """
         formulas = exact_form(self._formula_for(query) for query in queries)
-        domains = [self._domains.of([formula]) for formula in formulas]
+        domains = [self._domains.condition_for([formula]) for formula in formulas]
         in_z = exact_form(substitute([*formulas, *domains], self._parameter_values))
         coordinates = dict(zip(self._game.z, point, strict=True))
         bounds = {
@@ -180,7 +180,7 @@ class GameAnswers:
             formula = game.loss_gradients[entry][indices[0]]
             indices = indices[1:]
         else:
-            formula = game.whole_losses[entry]
+            formula = game.penalised_losses[entry]
         for i in indices:
-            (formula,) = forward([formula], {game.z[i]: ONE})
+            (formula,) = directional_derivatives([formula], {game.z[i]: ONE})
         return formula

@@ -14,7 +14,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from gamecli import deadline
 from gamecli.certificates import statements
 from gamecli.certificates.glossary import Glossary, Recogniser, Term
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import Number
 from gamecli.certificates.on_classes.theorems import Theorem
@@ -144,7 +144,7 @@ def _check_claim(read_claim: Callable[[], Claim]) -> Verdict:
     # When the time is up the block below is left silently, and this fault stands.
     fault: str | None = "it takes too long"
     try:
-        with deadline.at_most(_SECONDS_PER_CLAIM):
+        with deadline.time_limit(_SECONDS_PER_CLAIM):
             statement, check = read_claim()
             check()
             fault = None
@@ -222,7 +222,7 @@ class _GameClaims:
         """
         if label not in self._rules_by_label:
             stored_rule = self.stored.steps[label]
-            step = Step.read(stored_rule, stored_rule.settings)
+            step = Step.from_graph(stored_rule, stored_rule.settings)
             options = stored_rule.options or {"name": label}
             self._rules_by_label[label] = step, self.glossary.rule_term(options, step, self.game)
         return self._rules_by_label[label]
@@ -268,7 +268,10 @@ class _GameClaims:
         trap = Trap.from_json(stored_trap)
         ring_term = self.glossary.ring_term(trap)
         statement = statements.trap_statement(trap, ring_term, rule_term, self.game_term)
-        return Claim(statement, lambda: check_trap(Map.of(step, self.game), trap, deadline.left()))
+        return Claim(
+            statement,
+            lambda: check_trap(UpdateMap.of(step, self.game), trap, deadline.seconds_left()),
+        )
 
     def _certify_point(self, stored_point: StoredPoint) -> Point:
         """Return the critical point that is proved to be at, or beside, the stored coordinates.
@@ -281,5 +284,5 @@ class _GameClaims:
             self._certified_points[coordinates] = Point.certified(self.game, stored_point.point)
         point = self._certified_points[coordinates]
         if stored_point.is_exact:
-            demand(point.exact, "the point is not exactly a critical point")
+            demand(point.exact_coordinates, "the point is not exactly a critical point")
         return point

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from gamecli.games import Game
 from gamecli.programs.ir.graph import linear_terms, rewrite
-from gamecli.programs.ir.nodes import FALSE, ONE, TRUE, Node, lift
+from gamecli.programs.ir.nodes import FALSE, ONE, TRUE, Node, as_node
 from gamecli.programs.ir.op import Op
 
 # An exact lower and upper bound on a quantity. The only floats are infinities, for "not known".
@@ -23,14 +23,14 @@ def feasible_bounds(game: Game) -> list[Bounds]:
         return [(-math.inf, math.inf)] * game.size
     return [
         (_exact_bound(low, -math.inf), _exact_bound(high, math.inf))
-        for low, high in game.constraint.hull
+        for low, high in game.constraint.bounding_box
     ]
 
 
 def _exact_bound(bound: float, fallback: float) -> Fraction | float:
     """Return a bound as the fraction that it was typed as, or `fallback` if it is no fraction."""
-    if math.isfinite(bound) and lift(bound).op == Op.CONSTANT:
-        return Fraction(lift(bound).value)
+    if math.isfinite(bound) and as_node(bound).op == Op.CONSTANT:
+        return Fraction(as_node(bound).value)
     return fallback
 
 

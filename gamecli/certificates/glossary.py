@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_classes.classes import GameClass
-from gamecli.certificates.on_classes.first_order import blocks_of
+from gamecli.certificates.on_classes.first_order import linear_method_blocks
 from gamecli.certificates.on_games.traps import Trap
 from gamecli.certificates.steps import Options, Step
 from gamecli.certificates.stored_games import StoredArray
@@ -67,7 +67,7 @@ class Glossary:
             if key.lower() not in _LABEL_KEYS
         ]
         for name, array in data.items():
-            entries = ", ".join(map(shown, array.entries))
+            entries = ", ".join(map(format_exact, array.entries))
             lines.append(f"the file {_on_one_line(name)} has the shape {array.shape}: {entries}")
         return self._numbered_term("game", lines)
 
@@ -87,9 +87,9 @@ class Glossary:
         where the default is entry by entry.
         """
         name = self.recognise(options, step, game)
-        summary = [f"{key} = {shown(value)}" for key, value in step.used_settings.items()]
+        summary = [f"{key} = {format_exact(value)}" for key, value in step.used_settings.items()]
         if in_vectors:
-            lines = linear_update(blocks_of(step, game.players[0].stop))
+            lines = linear_update(linear_method_blocks(step, game.players[0].stop))
         else:
             lines = scalar_update(step)
         if name:

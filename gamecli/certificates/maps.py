@@ -9,8 +9,8 @@ from gamecli.certificates.answers import GameAnswers, Projection
 from gamecli.certificates.feasible_bounds import feasible_bounds, simplified_within
 from gamecli.certificates.needs import demand
 from gamecli.certificates.steps import Step
-from gamecli.exact.domains import Region, kept_signs
-from gamecli.exact.rewriting import without_logarithms
+from gamecli.exact.domains import Region, invariant_signs
+from gamecli.exact.rewriting import without_exp_of_log
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute, walk
 from gamecli.programs.ir.nodes import Node
@@ -19,7 +19,7 @@ from gamecli.programs.ir.operations import Sign
 
 
 @dataclass(frozen=True, eq=False)
-class Map:
+class UpdateMap:
     """A rule's step on one game, as formulas in the state: the iterate z, then the memory.
 
     The formulas are simplified. They equal the step at those states within `domain` that a run from
@@ -28,7 +28,7 @@ class Map:
 
     size: int  # the number of entries in the iterate
     state: list[Node]  # a symbol for each entry of the state
-    following: list[Node]  # the state after one step
+    next_state: list[Node]  # the state after one step
     first_memory: list[Node]  # the memory before the first step, as a function of the start
     domain: Node  # the condition on the state under which the step is defined
     start_domain: Node  # the condition on the start under which the first memory is defined
@@ -39,7 +39,7 @@ class Map:
     @staticmethod
     def of(
         step: Step, game: Game, projection: Projection | None = None, free: Mapping[str, Node] = {}
-    ) -> "Map":
+    ) -> "UpdateMap":
         """Return the map that a rule's step becomes when a game's formulas answer its queries.
 
         `projection` replaces the game's own. Settings and the game's parameters get their values,
@@ -48,9 +48,9 @@ class Map:
         """
         demand(step.size == game.size, "the step is for a game of another size")
         demand(not game.sampling, "the game is sampled")
-        next_state, first_memory = step.with_settings(free)
+        next_state, first_memory = step.formulas_with_settings(free)
         answers = GameAnswers(game, projection or game.project_entries, free, next_state)
-        domain, start_domain, *formulas = without_logarithms(
+        domain, start_domain, *formulas = without_exp_of_log(
             answers.substitute_into([*step.domains(free), *next_state, *first_memory])
         )
         used_symbols = {node for node in walk(formulas) if node.op == Op.SYMBOL}
@@ -71,10 +71,10 @@ class Map:
         ]
         bounds = {state[i]: (0.0, math.inf) for i in nonnegative_entries}
         domain, start_domain = simplified_within([domain, start_domain], bounds)
-        return Map(
+        return UpdateMap(
             size=game.size,
             state=[state[i] for i in varying],
-            following=next_state,
+            next_state=next_state,
             first_memory=[first_memory[i - game.size] for i in varying[game.size :]],
             domain=domain,
             start_domain=start_domain,
@@ -113,7 +113,7 @@ class Map:
         )
 
 
-def moves_from_start(
+def first_step_changes(
     state: list[Node], next_state: list[Node], first_memory: list[Node]
 ) -> list[Node]:
     """Return the change in each entry of the state over a run's first step, in terms of the start.
@@ -148,8 +148,8 @@ def _entries_staying_nonnegative(game: Game, next_state: list[Node]) -> list[int
     of its formula in `next_state` keeps it so, as z * exp(...) does.
     """
     first_signs = {
-        variable: Sign.nonnegative if low >= 0 else Sign.unknown
+        variable: Sign.NONNEGATIVE if low >= 0 else Sign.UNKNOWN
         for variable, (low, _) in zip(game.z, feasible_bounds(game), strict=True)
     }
-    signs = kept_signs(first_signs, dict(zip(game.z, next_state, strict=False)))
-    return [i for i, variable in enumerate(game.z) if signs[variable] != Sign.unknown]
+    signs = invariant_signs(first_signs, dict(zip(game.z, next_state, strict=False)))
+    return [i for i, variable in enumerate(game.z) if signs[variable] != Sign.UNKNOWN]

@@ -5,17 +5,17 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gamecli.certificates.glossary import Glossary, Term
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import passes
-from gamecli.certificates.numbers import Number, fraction_of, shown, text_of
+from gamecli.certificates.numbers import Number, format_constant_formula, format_exact, fraction_of
 from gamecli.certificates.on_classes.bilinear import RootsProof
-from gamecli.certificates.on_classes.classes import GameClass, Losses
+from gamecli.certificates.on_classes.classes import GameClass, LossForm
 from gamecli.certificates.on_classes.counterexamples import (
     Counterexample,
     first_state,
     step_sizes_among,
 )
-from gamecli.certificates.on_classes.first_order import blocks_of
+from gamecli.certificates.on_classes.first_order import linear_method_blocks
 from gamecli.certificates.on_classes.lyapunov import LyapunovProof
 from gamecli.certificates.on_classes.quadratic import Failure
 from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
@@ -52,7 +52,7 @@ def describe_point(stored_coordinates: Sequence[Number], is_exact: bool) -> str:
 
 def _tuple_text(numbers: Sequence[Fraction]) -> str:
     """Return exact numbers as a tuple for a reader, such as "(0.5, 1/3)"."""
-    return "(" + ", ".join(map(shown, numbers)) + ")"
+    return "(" + ", ".join(map(format_exact, numbers)) + ")"
 
 
 def critical_point_statement(point_text: str, game: Term) -> Statement:
@@ -69,11 +69,11 @@ def basin_statement(
     """
     starts = "every feasible start" if has_constraints else "every start"
     if basin.radius is not None:
-        starts += f" within {shown(basin.radius)} of that point"
+        starts += f" within {format_exact(basin.radius)} of that point"
     return Statement(
         f"the basin of {point_text} in {game.mention}, under {rule.mention}: from {starts} the "
         "iterates converge to it, and their error after k steps is "
-        f"O({shown(basin.rate)}^k)",
+        f"O({format_exact(basin.rate)}^k)",
         [game, rule],
     )
 
@@ -86,12 +86,12 @@ def range_statement(
     The number is a setting of the rule or a parameter of the game. Several settings that vary
     together, such as each player's step size, are named as "a = b".
     """
-    varied = " = ".join(name.removeprefix("game.") for name in continuation.varied)
+    varied = " = ".join(name.removeprefix("game.") for name in continuation.varied_names)
     kind = "the game's parameter" if continuation.is_over_parameter else "the setting"
     return Statement(
         f"in {game.mention}, as {kind} {varied} changes, the rest point of {rule.mention} that "
         f"continues {point_text} is linearly stable for "
-        f"{shown(low)} <= {varied} <= {shown(high)}",
+        f"{format_exact(low)} <= {varied} <= {format_exact(high)}",
         [game, rule],
     )
 
@@ -105,8 +105,8 @@ def trap_statement(trap: Trap, ring: Term, rule: Term, game: Term) -> Statement:
         states = f"z in {ring.mention}"
     else:
         states = (
-            f"z + {shown(trap.shift)} m in {ring.mention} "
-            f"and no entry of its memory m past {shown(trap.bound)} in size"
+            f"z + {format_exact(trap.shift)} m in {ring.mention} "
+            f"and no entry of its memory m past {format_exact(trap.bound)} in size"
         )
     return Statement(
         f"a trap in {game.mention}: once a run of {rule.mention} has {states}, that stays so for "
@@ -145,7 +145,7 @@ class _TheoremWriter:
         self._glossary = glossary
         self._game_class = GameClass.from_json(theorem.game_class)
         self._step, game = theorem.step_and_game_of(theorem.main_witness)
-        self._is_linear_method = passes(blocks_of, self._step, game.players[0].stop)
+        self._is_linear_method = passes(linear_method_blocks, self._step, game.players[0].stop)
         options = theorem.options or {"name": theorem.algorithm}
         self._rule_term = glossary.rule_term(options, self._step, game, self._is_linear_method)
         self._class_term = glossary.class_term(self._game_class)
@@ -167,7 +167,7 @@ class _TheoremWriter:
         if self._theorem.rate is None:
             conclusion = "xi tends to 0"
         else:
-            rate = shown(self._theorem.rate)
+            rate = format_exact(self._theorem.rate)
             conclusion = f"the distance to z* after k steps is O({rate}^k)"
         return (
             f"{subject} converges on {self._class_term.mention}: on every game of the class, in "
@@ -183,7 +183,7 @@ class _TheoremWriter:
             f"{self._rule_term.mention} fails on {self._class_term.mention}: "
             f"{self._describe_run(counterexample)}, {_FAILURE_CLAUSES[failure]}"
         )
-        is_coercive = self._game_class.losses is Losses.coercive
+        is_coercive = self._game_class.loss_form is LossForm.COERCIVE
         if is_coercive and step_sizes_among(self._step.used_settings):
             clause += ", though alpha norm(H) < 1 there"
         return clause
@@ -203,7 +203,7 @@ class _TheoremWriter:
         else:
             run = self._describe_run(witness)
         return (
-            f"{subject} is at least {shown(lower_bound)}: {run}, "
+            f"{subject} is at least {format_exact(lower_bound)}: {run}, "
             "xi is not O(r^k) for any r below that"
         )
 
@@ -217,8 +217,11 @@ class _TheoremWriter:
         self.terms.append(game_term)
         start = [fraction_of(x) for x in counterexample.start]
         text = f"on {game_term.mention}, which is in the class, from {_tuple_text(start)}"
-        memory = first_state(Map.of(step, game), start)[game.size :]
+        memory = first_state(UpdateMap.of(step, game), start)[game.size :]
         if memory:
-            entries = (shown(m.value) if m.op == Op.CONSTANT else text_of(m) for m in memory)
+            entries = (
+                format_exact(m.value) if m.op == Op.CONSTANT else format_constant_formula(m)
+                for m in memory
+            )
             text += f" with the first memory ({', '.join(entries)})"
         return text

@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 from gamecli import limits
 from gamecli.certificates.needs import demand
-from gamecli.certificates.numbers import Number, node_of, text_of
+from gamecli.certificates.numbers import Number, format_constant_formula, node_of
 from gamecli.certificates.stored_nodes import ResultKind, StoredValue, read_node, result_kind
-from gamecli.exact.domains import Domains
+from gamecli.exact.domains import DomainAnalysis
 from gamecli.exact.rewriting import exact_form
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.graph import substitute, walk
-from gamecli.programs.ir.nodes import ZERO, Node, as_number, make, symbol
+from gamecli.programs.ir.nodes import ZERO, Node, as_number, make_node, symbol
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.pieces import symbols
 
@@ -24,13 +24,13 @@ Settings: TypeAlias = Mapping[str, Number]
 # A rule's name and its other settings, which tracing built into the graph, named in the same way.
 Options: TypeAlias = JsonObject
 
-K = symbol("k")  # the number of the step, which is 0 at the start
+STEP_NUMBER = symbol("k")  # the number of the step, which is 0 at the start
 _SETTING_PREFIX = "setting "  # keeps the symbol of a setting apart from every other symbol
 # Names that start with "game." are reserved for a game's parameters.
 _VALID_SETTING_NAME = r"(?!game\.)[\w.]+"
 
 
-def ask(
+def ask_node(
     question: str, entry: int, args: Iterable[Node], derivative_indices: tuple[int, ...] = ()
 ) -> Node:
     """Return a node that stands for one number which the game will supply later.
@@ -39,7 +39,7 @@ def ask(
     vector at the point `args`, differentiated in turn by the arguments at `derivative_indices`. For
     a projection, `args` is the point followed by a step size for each variable.
     """
-    return make(Op.ASK, *map(as_number, args), value=(question, entry, derivative_indices))
+    return make_node(Op.ASK, *map(as_number, args), value=(question, entry, derivative_indices))
 
 
 def setting_symbol(name: str) -> Node:
@@ -65,14 +65,14 @@ class Step:
     each setting. Wherever the rule uses xi, a loss or the projection, the graph has an `ask` node.
     """
 
-    following: list[Node]  # the next iterate, then the next memory
+    next_state: list[Node]  # the next iterate, then the next memory
     first_memory: list[Node]  # the memory before the first step, as a function of the start
     settings: Settings
 
     @property
     def size(self) -> int:
         """The number of entries in the iterate z, without the memory."""
-        return len(self.following) - len(self.first_memory)
+        return len(self.next_state) - len(self.first_memory)
 
     @property
     def state(self) -> list[Node]:
@@ -82,7 +82,7 @@ class Step:
     @property
     def _outputs(self) -> list[Node]:
         """Every output of the step's graph: the next state, then the first memory."""
-        return [*self.following, *self.first_memory]
+        return [*self.next_state, *self.first_memory]
 
     @cached_property
     def used_settings(self) -> dict[str, Number]:
@@ -101,18 +101,20 @@ class Step:
         other_output_ids = [id(node) for node in other._outputs]
         return self.size == other.size and output_ids == other_output_ids
 
-    def with_values(self, values: Mapping[str, Node]) -> "Step":
+    def with_setting_values(self, values: Mapping[str, Node]) -> "Step":
         """Return a copy of the step in which the named settings have these constant values."""
-        changed = {name: text_of(value) for name, value in values.items()}
+        changed = {name: format_constant_formula(value) for name, value in values.items()}
         return replace(self, settings={**self.settings, **changed})
 
-    def with_settings(self, free: Mapping[str, Node] = {}) -> tuple[list[Node], list[Node]]:
+    def formulas_with_settings(
+        self, free: Mapping[str, Node] = {}
+    ) -> tuple[list[Node], list[Node]]:
         """Return the formulas of the next state and of the first memory, with the settings put in.
 
         A setting that is named in `free` is replaced by the symbol given there, and not by its
         value. The formulas use only the operations that exact arithmetic reads.
         """
-        return self._substitute_settings(self.following, self.first_memory, free)
+        return self._substitute_settings(self.next_state, self.first_memory, free)
 
     def domains(self, free: Mapping[str, Node] = {}) -> tuple[Node, Node]:
         """Return the condition under which the step is defined, and that for the first memory.
@@ -121,10 +123,10 @@ class Step:
         where a setting is that 0. They may include `finite(ask)`, which the game must answer. A
         setting that is named in `free` is replaced by the symbol given there.
         """
-        domains = Domains()
+        domains = DomainAnalysis()
         setting_values = exact_form(map(node_of, self.used_settings.values()))
-        step_domain = domains.of([*exact_form(self.following), *setting_values])
-        start_domain = domains.of(exact_form(self.first_memory))
+        step_domain = domains.condition_for([*exact_form(self.next_state), *setting_values])
+        start_domain = domains.condition_for(exact_form(self.first_memory))
         (step_domain,), (start_domain,) = self._substitute_settings(
             [step_domain], [start_domain], free
         )
@@ -142,10 +144,10 @@ class Step:
         replacements = {setting_symbol(name): value for name, value in values.items()}
         return (
             exact_form(substitute(step_nodes, replacements)),
-            exact_form(substitute(start_nodes, replacements | {K: ZERO})),
+            exact_form(substitute(start_nodes, replacements | {STEP_NUMBER: ZERO})),
         )
 
-    def graph(self) -> Graph:
+    def as_graph(self) -> Graph:
         """Return the step's formulas as a certificate stores them: a flat list of nodes.
 
         Each node comes after its arguments. The values of the settings are not included.
@@ -156,13 +158,13 @@ class Step:
             value = str(node.value) if node.op == Op.CONSTANT else node.value
             nodes.append((node.op, [index_of[arg] for arg in node.args], value))
         return Graph(
-            [index_of[node] for node in self.following],
+            [index_of[node] for node in self.next_state],
             [index_of[node] for node in self.first_memory],
             nodes,
         )
 
     @staticmethod
-    def read(graph: Graph, settings: Settings) -> "Step":
+    def from_graph(graph: Graph, settings: Settings) -> "Step":
         """Build a step from a stored graph that nobody vouches for.
 
         Raise `NotShown` for a graph that tracing a rule could not have given.
@@ -194,11 +196,11 @@ class Step:
         setting_symbols = {setting_symbol(name) for name in self.settings}
         iterate = self.state[: self.size]
         demand(
-            _symbols_in(self.following) <= {*setting_symbols, *self.state},
+            _symbols_in(self.next_state) <= {*setting_symbols, *self.state},
             "the step changes with k, or has a symbol with no value",
         )
         demand(
-            _symbols_in(self.first_memory) <= {*setting_symbols, *iterate, K},
+            _symbols_in(self.first_memory) <= {*setting_symbols, *iterate, STEP_NUMBER},
             "the first memory is not a function of the start",
         )
 

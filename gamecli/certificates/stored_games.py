@@ -16,7 +16,7 @@ from gamecli.formulas import as_float
 from gamecli.games import Game, read_game
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.data import Data
-from gamecli.programs.tracing.pieces import vector
+from gamecli.programs.tracing.pieces import node_vector
 
 # A game with the keys that it has in a config, such as `players` and `losses`.
 GameDefinition: TypeAlias = JsonObject
@@ -34,7 +34,7 @@ class StoredArray:
 
         A digest of the shape and the entries identifies the constant.
         """
-        exact_entries = vector(map(node_of, self.entries))
+        exact_entries = node_vector(map(node_of, self.entries))
         floats = np.reshape([as_float(entry) for entry in exact_entries], self.shape)
         digest = hashlib.sha256(json.dumps([self.shape, self.entries]).encode()).hexdigest()
         return Data(

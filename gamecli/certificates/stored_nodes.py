@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from gamecli import limits
 from gamecli.certificates.needs import demand
-from gamecli.programs.ir.nodes import COMPARISONS, CONDITIONS, Node, constant, make, symbol
+from gamecli.programs.ir.nodes import COMPARISONS, CONDITIONS, Node, constant, make_node, symbol
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.ir.operations import OPERATIONS
 
@@ -59,7 +59,7 @@ def read_node(op: str, args: list[Node], value: StoredValue, variable_count: int
     if op == Op.SYMBOL:
         return symbol(value)
     if op in (Op.PI, Op.TRUE, Op.FALSE):
-        return make(op)
+        return make_node(op)
     if op == Op.ASK:
         # JSON has only lists, and a node's value must be hashable.
         value = (value[0], value[1], tuple(value[2]))
@@ -67,7 +67,7 @@ def read_node(op: str, args: list[Node], value: StoredValue, variable_count: int
         _is_well_formed(op, args, value, variable_count),
         "the step has a node that is not well formed",
     )
-    return make(op, *args, value=value)
+    return make_node(op, *args, value=value)
 
 
 def _is_well_formed(op: str, args: list[Node], value: StoredValue, variable_count: int) -> bool:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from gamecli.certificates.numbers import shown, written_sum
-from gamecli.certificates.on_classes.first_order import Block
-from gamecli.certificates.steps import K, Step, setting_symbol
-from gamecli.exact.fields import as_fraction
+from gamecli.certificates.numbers import format_exact, format_weighted_sum
+from gamecli.certificates.on_classes.first_order import CoefficientBlock
+from gamecli.certificates.steps import STEP_NUMBER, Step, setting_symbol
+from gamecli.exact.rational_algebra import as_fraction
 from gamecli.programs.ir.graph import rewrite, substitute, walk
 from gamecli.programs.ir.nodes import MINUS_ONE, ZERO, Node, constant, exponent_of
 from gamecli.programs.ir.op import Op, Question
@@ -48,7 +48,7 @@ _MAX_INLINE_LENGTH = 60
 _RESERVED_NAMES = r"[zmtp]\d*|xi|H|P|D|pi|loss|true|false|\d.*"
 
 
-def linear_update(blocks: Sequence[Block]) -> list[str]:
+def linear_update(blocks: Sequence[CoefficientBlock]) -> list[str]:
     """Return the equations of a linear method in vectors, such as "next z = z - 0.5*xi(p1)".
 
     The iterate is z, the vectors of its memory are m1, m2..., and the points at which it evaluates
@@ -58,12 +58,12 @@ def linear_update(blocks: Sequence[Block]) -> list[str]:
     for player, block in enumerate(blocks, 1):
         if len(blocks) > 1:
             lines.append(f"in the entries of player {player}:")
-        state_names = ["z", *(f"m{i}" for i in range(1, len(block.following)))]
+        state_names = ["z", *(f"m{i}" for i in range(1, len(block.next_state)))]
         probe_names = [f"p{i + 1}" for i in range(len(block.probes))]
         column_names = [*state_names, *(f"xi({name})" for name in probe_names)]
         left_sides = [*probe_names, *(f"next {name}" for name in state_names)]
-        for left_side, row in zip(left_sides, [*block.probes, *block.following], strict=True):
-            right_side = written_sum(zip(map(as_fraction, row), column_names, strict=True))
+        for left_side, row in zip(left_sides, [*block.probes, *block.next_state], strict=True):
+            right_side = format_weighted_sum(zip(map(as_fraction, row), column_names, strict=True))
             lines.append(f"{left_side} = {right_side}")
     return lines
 
@@ -75,8 +75,8 @@ def scalar_update(step: Step) -> list[str]:
     its Jacobian, D[j] any further derivative, and P(p, rates) the projection. Earlier lines define
     the points p1, p2... and the other intermediate values t1, t2....
     """
-    first_memory = substitute(step.first_memory, {K: ZERO})
-    outputs = rewrite([*first_memory, *step.following], _without_run_time_marks)
+    first_memory = substitute(step.first_memory, {STEP_NUMBER: ZERO})
+    outputs = rewrite([*first_memory, *step.next_state], _without_run_time_marks)
     left_sides = [f"first {variable.value}" for variable in step.state[step.size :]]
     left_sides += [f"next {variable.value}" for variable in step.state]
     writer = _GraphWriter(step)
@@ -219,7 +219,7 @@ class _GraphWriter:
         added = [(sign, text) for sign, text in terms if sign > 0]
         subtracted = [(sign, text) for sign, text in terms if sign < 0]
         self._sum_terms[node] = added + subtracted
-        return written_sum(self._sum_terms[node])
+        return format_weighted_sum(self._sum_terms[node])
 
     def _operand_text(self, node: Node, least_precedence: int) -> str:
         """Return a formatted node's text, in brackets if its precedence is below the given one."""
@@ -263,7 +263,7 @@ class _GraphWriter:
 
 def _format_constant(node: Node) -> _Expression:
     """Return a constant's exact text. A negative one binds as a sum does, and p/q as a product."""
-    text = shown(node.value)
+    text = format_exact(node.value)
     if node.value < 0:
         return _Expression(text, _Precedence.SUM)
     if "/" in text:

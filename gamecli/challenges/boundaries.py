@@ -8,12 +8,12 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gamecli.certificates.numbers import fraction_of
-from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.on_classes.classes import LossForm
 from gamecli.certificates.on_classes.theorems import Conclusion
 from gamecli.certificates.on_games.intervals import settings_named
 from gamecli.challenges.cases import Case
 from gamecli.challenges.findings import Finding
-from gamecli.challenges.routes import PROOFS, REFUTATIONS, decide
+from gamecli.challenges.routes import PROOF_ROUTES, REFUTATION_ROUTES, decide
 from gamecli.config.entries.axes import Axis
 from gamecli.json_types import JsonObject
 
@@ -78,7 +78,7 @@ def verdict_changes(
     return changes
 
 
-def furthest_from(
+def bisect_from_side(
     side: SweepPoint, change: VerdictChange, low_case: Case, high_case: Case, axis: Axis
 ) -> Edge | None:
     """Bisect between two values of a setting whose verdicts differ, to extend one side's verdict.
@@ -92,7 +92,7 @@ def furthest_from(
     if case_at is None:
         return None
     other_side = change.high if side == change.low else change.low
-    routes = PROOFS if side.verdict == Conclusion.PROVED else REFUTATIONS
+    routes = PROOF_ROUTES if side.verdict == Conclusion.PROVED else REFUTATION_ROUTES
     shown_at = side.value
     not_shown_at = other_side.value
     edge = None
@@ -122,7 +122,7 @@ def _case_as_function_of_axis(
     """
     name = axis.setting.name
     game_class = low_case.game_class
-    if game_class.losses is Losses.coercive:
+    if game_class.loss_form is LossForm.COERCIVE:
         return None
     if low_case.algorithm.structure != high_case.algorithm.structure:
         return None

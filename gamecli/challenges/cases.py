@@ -5,18 +5,22 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from gamecli.algorithms import Algorithm, Inapplicable
-from gamecli.algorithms.formal_steps import step_of
-from gamecli.certificates.maps import Map
+from gamecli.algorithms.formal_steps import formal_step_of
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, passes
-from gamecli.certificates.numbers import Number, node_of, written
+from gamecli.certificates.numbers import Number, node_of, storable_number
 from gamecli.certificates.on_classes.classes import GameClass
-from gamecli.certificates.on_classes.first_order import Block, any_game, blocks_of
+from gamecli.certificates.on_classes.first_order import (
+    CoefficientBlock,
+    linear_method_blocks,
+    placeholder_game,
+)
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
 from gamecli.challenges.linear_families import HardGame, LinearFamily
 from gamecli.challenges.steppers import Stepper
 from gamecli.config import Cell
-from gamecli.config.entries.classes import class_of
+from gamecli.config.entries.classes import game_class_of
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node
@@ -27,7 +31,7 @@ TRACED_PLAYER_SIZE = 2
 
 
 @dataclass
-class Shared:
+class TraceCache:
     """The traced steps that all the cases of one config share, so that each is traced only once.
 
     A key holds the shape of a game and the structure of a rule, which is all but its float
@@ -45,14 +49,14 @@ class Case:
     game_class: GameClass
     cell: Cell  # the config's cell, whose game only stands in for the class
     settings: Settings  # the rule's numbers; a bisection varies these, and leaves the cell alone
-    cache: Shared
+    cache: TraceCache
     wants_best_rate: bool = True  # if not, any proved rate will do
 
     @staticmethod
-    def of(cell: Cell, cache: Shared) -> "Case":
+    def of(cell: Cell, cache: TraceCache) -> "Case":
         """Return the case for a config's cell: its rule and exact settings, against its class."""
-        settings = {name: _rational_setting(x) for name, x in cell.algorithm.numbers.items()}
-        return Case(class_of(cell), cell, settings, cache)
+        settings = {name: _rational_setting(x) for name, x in cell.algorithm.float_settings.items()}
+        return Case(game_class_of(cell), cell, settings, cache)
 
     @property
     def algorithm(self) -> Algorithm:
@@ -75,7 +79,7 @@ class Case:
         key = (self.algorithm.structure, player_ends, game.is_minmax)
         if key not in self.cache.steps:
             try:
-                self.cache.steps[key] = step_of(game, self.algorithm)
+                self.cache.steps[key] = formal_step_of(game, self.algorithm)
             except Inapplicable as error:
                 _rule_name, _, complaint = str(error).partition(" ")
                 raise NotShown(f"it {complaint}") from None
@@ -83,28 +87,28 @@ class Case:
 
     def stored_step_on(self, definition: GameDefinition) -> Graph:
         """Return the rule's step for the game with this definition, as a certificate stores it."""
-        return self.step_on(game_from(definition)).graph()
+        return self.step_on(game_from(definition)).as_graph()
 
-    def update_map_on(self, definition: GameDefinition) -> Map:
+    def update_map_on(self, definition: GameDefinition) -> UpdateMap:
         """Return the rule's map from one state to the next, on the game with this definition."""
         game = game_from(definition)
-        return Map.of(self.step_on(game), game)
+        return UpdateMap.of(self.step_on(game), game)
 
     @functools.cached_property
-    def coefficient_blocks(self) -> list[Block]:
+    def coefficient_blocks(self) -> list[CoefficientBlock]:
         """The rule's coefficients as a linear method: a block for each player, or one for both.
 
         A linear method makes its next state from fixed multiples of z, its memory and values of xi.
         `NotShown` is raised for any other rule, and for one that does not rest where xi is 0.
         """
-        step = self.step_on(any_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE))
-        blocks = blocks_of(step, TRACED_PLAYER_SIZE)
+        step = self.step_on(placeholder_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE))
+        blocks = linear_method_blocks(step, TRACED_PLAYER_SIZE)
         for block in blocks:
-            block.rest()  # This is called only to raise `NotShown` if there is no state of rest.
+            block.rest_state()  # This raises `NotShown` if there is no state of rest.
         return blocks
 
     @functools.cached_property
-    def is_linear(self) -> bool:
+    def is_linear_method(self) -> bool:
         """Whether the rule steps by fixed multiples of z, memory and xi, and rests at xi = 0."""
         return passes(lambda: self.coefficient_blocks)
 
@@ -124,15 +128,15 @@ def _rational_setting(setting: float) -> Number:
     A setting that was typed as a decimal or a fraction, such as 1/3, keeps its exact value. Any
     other, such as 1/sqrt(2), is rounded to the float that a run takes.
     """
-    as_typed = written(setting)
+    as_typed = storable_number(setting)
     is_fraction = node_of(as_typed).op == Op.CONSTANT
     return as_typed if is_fraction else float(setting)
 
 
-def first_variable_after_one_step(update: Map) -> Node:
+def first_variable_after_one_step(update: UpdateMap) -> Node:
     """Return z[0] after a rule's first step, as a formula in the start alone.
 
     The memory is replaced by its first value, which is itself a formula in the start.
     """
     first_memory = dict(zip(update.memory, update.first_memory, strict=True))
-    return substitute(update.following[:1], first_memory)[0]
+    return substitute(update.next_state[:1], first_memory)[0]

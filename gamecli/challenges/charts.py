@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_classes.theorems import Conclusion
 from gamecli.config.entries.axes import Axis
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
-from gamecli.figures.output import draw_own
-from gamecli.figures.parts.grids import edges_of, positions
+from gamecli.figures.output import draw_missing_figure
+from gamecli.figures.parts.grids import bin_edges, set_up_setting_axis
 from gamecli.figures.parts.panels import Panels
 from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
@@ -68,7 +68,7 @@ def draw_sweep(
     entries_by_panel = dict(itertools.islice(all_panels.items(), PANELS_PER_PAGE))
     label_text = "".join([*entries_by_panel, *(axis.name for axis in sweep_axes)])
     if len(sweep_axes) == 2:
-        draw_own(
+        draw_missing_figure(
             "phase",
             "map",
             label_text,
@@ -76,7 +76,7 @@ def draw_sweep(
             lambda drawing: _verdict_map(drawing, entries_by_panel, sweep_axes),
         )
     else:
-        draw_own(
+        draw_missing_figure(
             "exponents",
             "rates",
             label_text,
@@ -110,19 +110,21 @@ def _verdict_map(
     Each pair of a rule and a class has a panel. In its entries the second axis varies fastest.
     """
     x_axis, y_axis = sweep_axes
-    panels = Panels(drawing, len(entries_by_panel), "Convergence on the whole class", share=True)
+    panels = Panels(
+        drawing, len(entries_by_panel), "Convergence on the whole class", share_ticks=True
+    )
     for axes, (title, entries) in zip(panels.axes, entries_by_panel.items(), strict=True):
-        x, x_order = positions(axes, "x", x_axis.values)
-        y, y_order = positions(axes, "y", y_axis.values)
+        x, x_order = set_up_setting_axis(axes, "x", x_axis.values)
+        y, y_order = set_up_setting_axis(axes, "y", y_axis.values)
         colours = [to_rgb(_VERDICT_COLOURS[entry["verdict"]]) for entry in entries]
         sorted_colours = np.reshape(colours, (len(x), len(y), 3))[np.ix_(x_order, y_order)]
-        x_edges = edges_of(x, axes.get_xscale())
-        y_edges = edges_of(y, axes.get_yscale())
+        x_edges = bin_edges(x, axes.get_xscale())
+        y_edges = bin_edges(y, axes.get_yscale())
         axes.pcolormesh(x_edges, y_edges, sorted_colours.swapaxes(0, 1))
         axes.set(box_aspect=1)
-        panels.title(axes, title)
-    panels.label(x_axis.name, y_axis.name)
-    panels.legend(_verdict_legend(entries_by_panel))
+        panels.set_panel_title(axes, title)
+    panels.label_axes(x_axis.name, y_axis.name)
+    panels.add_legend(_verdict_legend(entries_by_panel))
     return panels.figure
 
 
@@ -140,7 +142,7 @@ def _rates_chart(
     panels = Panels(drawing, len(entries_by_panel), "The worst factor a step, on the whole class")
     lines_by_label: dict[str, Line2D] = {}
     for axes, (title, unsorted_entries) in zip(panels.axes, entries_by_panel.items(), strict=True):
-        x, order = positions(axes, "x", sweep_axis.values)
+        x, order = set_up_setting_axis(axes, "x", sweep_axis.values)
         entries = [unsorted_entries[i] for i in order]
         panel_boundaries = [boundary for boundary in boundaries if _panel_title(boundary) == title]
         _shade_by_verdict(axes, x, entries, panel_boundaries)
@@ -158,13 +160,13 @@ def _rates_chart(
             axes.plot(x[best], rates[best], gid="best", **_BEST_RATE_STYLE)
             lines_by_label["best proved"] = Line2D([], [], **_BEST_RATE_STYLE)
             best_setting = sweep_axis.values[order[best]]
-            title += f"\nbest: {shown(rates[best])} at {sweep_axis.name} = {best_setting}"
+            title += f"\nbest: {format_exact(rates[best])} at {sweep_axis.name} = {best_setting}"
             _zoom_to_rates(axes, rates[best], np.nanmin(list(curves.values())))
         axes.margins(x=0)
-        panels.title(axes, title)
-    panels.label(sweep_axis.name, "factor")
+        panels.set_panel_title(axes, title)
+    panels.label_axes(sweep_axis.name, "factor")
     line_legend = [(line, label) for label, line in lines_by_label.items()]
-    panels.legend([*line_legend, *_verdict_legend(entries_by_panel, opacity=0.3)])
+    panels.add_legend([*line_legend, *_verdict_legend(entries_by_panel, opacity=0.3)])
     return panels.figure
 
 

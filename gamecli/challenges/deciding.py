@@ -10,10 +10,15 @@ from typing import NamedTuple, TypeAlias, TypedDict, TypeVar
 from gamecli.algorithms import Plugin
 from gamecli.certificates.check import as_json
 from gamecli.certificates.needs import NotShown
-from gamecli.certificates.on_classes.first_order import any_game
+from gamecli.certificates.on_classes.first_order import placeholder_game
 from gamecli.certificates.on_classes.theorems import Conclusion
-from gamecli.challenges.boundaries import SweepPoint, VerdictChange, furthest_from, verdict_changes
-from gamecli.challenges.cases import TRACED_PLAYER_SIZE, Case, Shared
+from gamecli.challenges.boundaries import (
+    SweepPoint,
+    VerdictChange,
+    bisect_from_side,
+    verdict_changes,
+)
+from gamecli.challenges.cases import TRACED_PLAYER_SIZE, Case, TraceCache
 from gamecli.challenges.reports import CaseReport, case_report, certificate_claim
 from gamecli.challenges.routes import decide
 from gamecli.commands import Command
@@ -22,22 +27,22 @@ from gamecli.config.load import Assignments
 from gamecli.config.sources import Config
 from gamecli.errors import InputError, MachineError
 from gamecli.experiments.dispatch.backends import Backend, Task
-from gamecli.experiments.dispatch.processes import processes
+from gamecli.experiments.dispatch.processes import process_backend
 from gamecli.experiments.dispatch.resuming import compute_missing, load_json, save_json
 from gamecli.json_types import JsonObject
-from gamecli.progress import Monitor, Progress
+from gamecli.progress import Monitor, MonitorFactory
 from gamecli.results.folders.folder import Folder
 from gamecli.results.folders.identity import hash_of, identity_of
 
 _Result = TypeVar("_Result")
-_Reloader: TypeAlias = Callable[["Source", str], "Challenge"]
+_Reloader: TypeAlias = Callable[["ChallengeSource", str], "Challenge"]
 
 # The number of hexadecimal digits in the name of a stored chunk of work.
 _CHUNK_NAME_LENGTH = 24
 
 
 @dataclass(frozen=True)
-class Source:
+class ChallengeSource:
     """The inputs from which a challenge is loaded: its config, `--set` overrides and plugins."""
 
     config: Config
@@ -55,14 +60,14 @@ class EdgeReport(TypedDict):
 class Challenge:
     """A loaded challenge, whose cases can be decided one by one in any process."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ChallengeSource) -> None:
         """Load a challenge's config, and compute the hash that identifies its stored results."""
         self.source = source
-        self._cache = Shared()
+        self._cache = TraceCache()
         self.experiment = load(source.config, Command.CHALLENGE, source.assignments, source.plugins)
         self.identity = identity_of(self.experiment, fingerprints=self._plugin_fingerprints())
 
-    def __reduce__(self) -> tuple[_Reloader, tuple[Source, str]]:
+    def __reduce__(self) -> tuple[_Reloader, tuple[ChallengeSource, str]]:
         """Pickle the challenge as its source and its hash, for another process to load afresh.
 
         The loaded challenge holds expression graphs, which cannot be pickled.
@@ -87,7 +92,7 @@ class Challenge:
         """
         low_case = self._case_at(change.low.case_index)
         high_case = self._case_at(change.high.case_index)
-        edge = furthest_from(side, change, low_case, high_case, self.experiment.axes[0])
+        edge = bisect_from_side(side, change, low_case, high_case, self.experiment.axes[0])
         if edge is None:
             return None
         return EdgeReport(value=edge.value, claim=certificate_claim(edge.finding))
@@ -118,10 +123,10 @@ class Challenge:
                 if rule.source == "python":  # Any other source is the hash of the plugin's file.
                     code = getattr(rule.function, "__code__", None)
                     fingerprints.append(_code_fingerprint(code))
-            for game in (cell.game, any_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE)):
+            for game in (cell.game, placeholder_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE)):
                 with suppress(NotShown, ArithmeticError, InputError):
                     step = Case.of(cell, self._cache).step_on(game)
-                    fingerprints.append(as_json(step.graph()))
+                    fingerprints.append(as_json(step.as_graph()))
         return fingerprints
 
 
@@ -140,7 +145,7 @@ def _code_fingerprint(code: object) -> object:
     return repr(code)
 
 
-def _reload_challenge(source: Source, expected_hash: str) -> Challenge:
+def _reload_challenge(source: ChallengeSource, expected_hash: str) -> Challenge:
     """Load a challenge again in a worker process, as the way to unpickle it.
 
     Raise `MachineError` if it no longer has the hash that it had in the process that sent it.
@@ -161,7 +166,7 @@ class ChallengeResults(NamedTuple):
 
 
 def decide_all(
-    challenge: Challenge, folder: Folder, jobs: int, progress: Progress
+    challenge: Challenge, folder: Folder, jobs: int, progress: MonitorFactory
 ) -> ChallengeResults:
     """Decide every case of a challenge, and then narrow each change of verdict along its sweep.
 
@@ -170,7 +175,7 @@ def decide_all(
     that is not open, and its boundary says how far that side was "proved" or "refuted".
     """
     experiment = challenge.experiment
-    backend = processes(jobs, challenge)
+    backend = process_backend(jobs, challenge)
     case_work = [functools.partial(challenge.decide_case, i) for i in range(len(experiment.cells))]
     reports = _run_resumably("cases", case_work, folder, backend, progress)
     claims = [report["claim"] for report in reports]
@@ -214,7 +219,7 @@ def _run_resumably(
     functions: Iterable[Callable[[Monitor], _Result]],
     folder: Folder,
     backend: Backend,
-    progress: Progress,
+    progress: MonitorFactory,
 ) -> list[_Result]:
     """Return each function's result in order, calling only those whose results the folder lacks.
 
@@ -225,7 +230,7 @@ def _run_resumably(
     """
     tasks = []
     for i, function in enumerate(functions):
-        path = folder.chunk(hash_of([stage, i])[:_CHUNK_NAME_LENGTH])
+        path = folder.chunk_path(hash_of([stage, i])[:_CHUNK_NAME_LENGTH])
         tasks.append((path, Task(function, 1)))
     if tasks:
         with progress(len(tasks), stage) as monitor:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gamecli.algorithms.naming import options_of
+from gamecli.algorithms.naming import structural_options
 from gamecli.certificates.on_classes.bilinear import RootsProof
 from gamecli.certificates.on_classes.counterexamples import Counterexample, LinearRun
 from gamecli.certificates.on_classes.lyapunov import LyapunovProof
@@ -89,7 +89,7 @@ class Finding:
         return Theorem(
             game_class=self.case.game_class.as_json(),
             algorithm=self.case.cell.label,
-            options=options_of(self.case.algorithm),
+            options=structural_options(self.case.algorithm),
             settings=dict(self.case.settings),
             verdict=self.verdict,
             rate=self.rate,

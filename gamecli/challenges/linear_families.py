@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from gamecli.certificates.numbers import written_sum
+from gamecli.certificates.numbers import format_weighted_sum
 from gamecli.certificates.stored_games import GameDefinition, game_from
 from gamecli.games import Game
 from gamecli.numeric import Floats
@@ -84,12 +84,15 @@ class LinearFamily:
             players = [variables[:n], variables[n:]]
         x_terms, y_terms = self._loss_terms(coefficients, variables)
         if self.kind is FamilyKind.GENERAL:
-            return {"players": players, "losses": [written_sum(x_terms), written_sum(y_terms)]}
+            return {
+                "players": players,
+                "losses": [format_weighted_sum(x_terms), format_weighted_sum(y_terms)],
+            }
         if self.kind is FamilyKind.SHARED:
-            loss = written_sum(x_terms + y_terms)
+            loss = format_weighted_sum(x_terms + y_terms)
             return {"players": players, "let": {"f": loss}, "losses": ["f", "f"]}
         negated_y_terms = [(-weight, product) for weight, product in y_terms]
-        return {"players": players, "minmax": written_sum(x_terms + negated_y_terms)}
+        return {"players": players, "minmax": format_weighted_sum(x_terms + negated_y_terms)}
 
     def _loss_terms(
         self, coefficients: Sequence[_Coefficient], variables: list[str]

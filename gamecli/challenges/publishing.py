@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from gamecli.certificates.check import FORMAT
 from gamecli.challenges.deciding import Challenge, ChallengeResults, decide_all
-from gamecli.challenges.verdict_tables import table_of
+from gamecli.challenges.verdict_tables import verdict_table
 from gamecli.commands import Command
 from gamecli.config import load
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.experiments.dispatch.cores import limit_threads
 from gamecli.json_types import JsonObject
-from gamecli.progress import Progress
+from gamecli.progress import MonitorFactory
 from gamecli.results.folders import files
 from gamecli.results.folders.folder import Folder, hold_folder
 from gamecli.results.folders.identity import default_directory
@@ -26,7 +26,7 @@ _MAX_COUNTEREXAMPLE_FIGURES = 12
 def publish(
     challenge: Challenge,
     directory: Path | None,
-    progress: Progress,
+    progress: MonitorFactory,
     *,
     force: bool,
     jobs: int | None,
@@ -43,8 +43,8 @@ def publish(
     directory = directory or default_directory(challenge.experiment, identity)
     # Each process has one thread, so the floats of a search do not depend on the number of jobs.
     with (
-        limited_to(jobs) as process_count,
-        limited_to(1),
+        limit_threads(jobs) as process_count,
+        limit_threads(1),
         hold_folder(identity, directory, force) as folder,
     ):
         if not folder.is_complete:
@@ -72,7 +72,7 @@ def _write_results(results: ChallengeResults, folder: Folder) -> None:
                 files.write_text(stage / path, text)
         certificate = {"format": FORMAT, "games": [], "challenges": results.claims}
         files.write_json(stage / CERTIFICATE, certificate, indent=1)
-        table, note = table_of(entries)
+        table, note = verdict_table(entries)
         files.write_text(stage / "table.md", tables.as_markdown(table, note))
         files.write_text(stage / "table.tex", tables.as_latex(table, note))
         stored = {"verdicts": entries, "boundaries": results.boundaries}

@@ -7,7 +7,7 @@ import yaml
 
 from gamecli.algorithms import Algorithm
 from gamecli.certificates.check import as_json
-from gamecli.certificates.numbers import written
+from gamecli.certificates.numbers import storable_number
 from gamecli.certificates.on_classes.counterexamples import AttractingCycle, ExactOrbit
 from gamecli.challenges.findings import Finding, Refutation
 from gamecli.challenges.written_proofs import markup
@@ -97,7 +97,7 @@ def _algorithm_entry(algorithm: Algorithm) -> JsonObject:
         name: _algorithm_entry(algorithm.options[name]) for name in algorithm.rule.inner_options
     }
     without_formulas = replace(algorithm, derived={})
-    return _exact_mapping(without_formulas.plain()) | inner_entries
+    return _exact_mapping(without_formulas.as_config_entry()) | inner_entries
 
 
 def _exact_mapping(mapping: JsonObject) -> JsonObject:
@@ -116,5 +116,5 @@ def _exact_value(value: object) -> object:
     if isinstance(value, list):
         return [_exact_value(item) for item in value]
     if isinstance(value, float):
-        return written(value)
+        return storable_number(value)
     return value

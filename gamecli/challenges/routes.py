@@ -11,7 +11,7 @@ from typing import Generic, TypeAlias, TypeVar
 from gamecli import deadline
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.numbers import fraction_of
-from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.on_classes.classes import LossForm
 from gamecli.certificates.on_classes.theorems import Conclusion
 from gamecli.challenges.cases import Case
 from gamecli.challenges.findings import Finding, LowerBound, Proof, Refutation
@@ -28,8 +28,8 @@ Candidate = TypeVar("Candidate", Proof, Refutation, LowerBound)
 
 # The time that one route may spend on one case, for its search and its checks together.
 _SECONDS_PER_ROUTE = 60
-_ANY_OR_SHARED = (Losses.any, Losses.shared)
-_NOT_COERCIVE = (*_ANY_OR_SHARED, Losses.bilinear)
+_ANY_OR_SHARED = (LossForm.ANY, LossForm.SHARED)
+_NOT_COERCIVE = (*_ANY_OR_SHARED, LossForm.BILINEAR)
 
 
 def _is_open(finding: Finding) -> bool:
@@ -50,11 +50,11 @@ def _may_need_larger_games(finding: Finding) -> bool:
     rule that is proved on bilinear games, which it splits by singular value.
     """
     case = finding.case
-    treats_players_alike = case.is_linear and len(case.coefficient_blocks) == 1
+    treats_players_alike = case.is_linear_method and len(case.coefficient_blocks) == 1
     if treats_players_alike or finding.refutation:
         return False
     if finding.proof:
-        return bool(finding.rate) and case.game_class.losses is not Losses.bilinear
+        return bool(finding.rate) and case.game_class.loss_form is not LossForm.BILINEAR
     return True
 
 
@@ -74,7 +74,7 @@ class Route(Generic[Candidate]):
 
     search: Callable[[Finding], Iterable[Candidate]]
     check: Callable[[Finding, Candidate], Finding]
-    loss_forms: tuple[Losses, ...]  # the route serves the classes whose losses have these forms
+    loss_forms: tuple[LossForm, ...]  # the route serves the classes whose losses have these forms
     is_needed: Callable[[Finding], bool] = _is_open  # whether to try it, given what is known
 
     def extend(self, finding: Finding) -> Finding:
@@ -114,7 +114,7 @@ def _with_checked_lower_bound(finding: Finding, lower_bound: LowerBound) -> Find
     Raise `NotShown` unless its run is proved to be that slow, and to be of the verdict's own rule.
     """
     bounded = replace(finding, lower_bound=lower_bound)
-    bounded.theorem.check_lower()
+    bounded.theorem.check_lower_bound()
     return bounded
 
 
@@ -132,14 +132,14 @@ def _without_unrelated_lower_bound(finding: Finding) -> Finding:
         return replace(finding, lower_bound=None)
 
 
-PROOFS: list[Route[Proof]] = [
-    Route(bilinear_rates.candidate_proofs, _with_checked_proof, (Losses.bilinear,)),
+PROOF_ROUTES: list[Route[Proof]] = [
+    Route(bilinear_rates.candidate_proofs, _with_checked_proof, (LossForm.BILINEAR,)),
     Route(lyapunov_functions.candidate_proofs, _with_checked_proof, _ANY_OR_SHARED),
 ]
 ROUTES: list[AnyRoute] = [
     Route(linear_games.refutations_on_simplest_games, _with_checked_refutation, _NOT_COERCIVE),
     Route(linear_games.lower_bounds_on_simplest_games, _with_checked_lower_bound, _NOT_COERCIVE),
-    *PROOFS,
+    *PROOF_ROUTES,
     Route(
         linear_games.refutations_on_larger_games,
         _with_checked_refutation,
@@ -160,9 +160,9 @@ ROUTES: list[AnyRoute] = [
     ),
     Route(attracting_cycles.candidate_refutations, _with_checked_refutation, _ANY_OR_SHARED),
     Route(flips.candidate_refutations, _with_checked_refutation, _ANY_OR_SHARED),
-    Route(coercive.candidate_refutations, _with_checked_refutation, (Losses.coercive,)),
+    Route(coercive.candidate_refutations, _with_checked_refutation, (LossForm.COERCIVE,)),
 ]
-REFUTATIONS = [route for route in ROUTES if route.check is _with_checked_refutation]
+REFUTATION_ROUTES = [route for route in ROUTES if route.check is _with_checked_refutation]
 
 
 def decide(case: Case, routes: Sequence[AnyRoute] = ROUTES) -> Finding:
@@ -177,7 +177,7 @@ def decide(case: Case, routes: Sequence[AnyRoute] = ROUTES) -> Finding:
         return replace(finding, reason="a running mean is not judged")
     reasons: list[str] = []
     for route in routes:
-        if case.game_class.losses not in route.loss_forms or not route.is_needed(finding):
+        if case.game_class.loss_form not in route.loss_forms or not route.is_needed(finding):
             continue
         finding, reason = _try_route(route, finding)
         if not reason:
@@ -199,7 +199,7 @@ def _try_route(route: AnyRoute, finding: Finding) -> tuple[Finding, str | None]:
     Otherwise it tells the user why the search gave up, and the finding is unchanged.
     """
     try:
-        with deadline.at_most(_SECONDS_PER_ROUTE):
+        with deadline.time_limit(_SECONDS_PER_ROUTE):
             return route.extend(finding), None
     except NotShown as unmet_need:
         return finding, str(unmet_need)

@@ -8,7 +8,7 @@ import click
 
 from gamecli.bundled import bundled_configs
 from gamecli.cli import options, terminal
-from gamecli.errors import InputError, unknown
+from gamecli.errors import InputError, unknown_name_message
 from gamecli.json_types import JsonObject
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _algorithm_item(rule: "Rule") -> JsonObject:
         "name": rule.name,
         "aliases": rule.aliases,
         "about": rule.summary,
-        "options": list(rule.keywords),
+        "options": list(rule.option_parameters),
         "equations": rule.equations,
         "source": rule.citation or None,
     }
@@ -97,16 +97,16 @@ def _items_named(listing: Listing, name: str) -> Listing:
 
     Names are compared in canonical spelling. Raise `InputError` if nothing has the name.
     """
-    from gamecli.documents import canonical
+    from gamecli.documents import canonical_spelling
 
     def has_name(item: JsonObject) -> bool:
         """Return whether a listed item has the wanted name or alias, in canonical spelling."""
-        return canonical(name) in map(canonical, _name_and_aliases(item))
+        return canonical_spelling(name) in map(canonical_spelling, _name_and_aliases(item))
 
     matches = {section: list(filter(has_name, items)) for section, items in listing.items()}
     if not any(matches.values()):
         known_names = [item["name"] for items in listing.values() for item in items]
-        raise InputError(unknown("game, algorithm or config", name, known_names))
+        raise InputError(unknown_name_message("game, algorithm or config", name, known_names))
     return matches
 
 

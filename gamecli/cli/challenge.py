@@ -45,13 +45,13 @@ def challenge(
     Example:
       gamecli challenge atlas --set algorithm=[gd,eg]
     """
-    from gamecli.challenges.deciding import Challenge, Source
+    from gamecli.challenges.deciding import Challenge, ChallengeSource
     from gamecli.challenges.publishing import publish
 
     if engine:
         notice("--engine changes nothing in a challenge, whose proofs use no engine")
     report = publish(
-        Challenge(Source(config, assignments, plugins)),
+        Challenge(ChallengeSource(config, assignments, plugins)),
         out,
         terminal.progress_display(quiet),
         force=force,
@@ -75,13 +75,13 @@ def _print_verdicts(verdicts: list[JsonObject]) -> None:
     swept, only the counts of proved, refuted and open cases.
     """
     from gamecli.certificates.on_classes.theorems import Conclusion
-    from gamecli.challenges.verdict_tables import table_of
+    from gamecli.challenges.verdict_tables import verdict_table
 
     if len(verdicts) <= _MAX_VERDICTS_LISTED:
         header = ["class", "algorithm", "settings", "verdict", "rate at least", "why"]
         terminal.print_table([header, *map(_verdict_row, verdicts)])
     elif not verdicts[0]["settings"]:
-        table, _ = table_of(verdicts)
+        table, _ = verdict_table(verdicts)
         terminal.print_table(table)
     else:
         counts = Counter(verdict["verdict"] for verdict in verdicts)
@@ -96,13 +96,13 @@ def _verdict_row(verdict: JsonObject) -> list[str]:
     The columns are the class, the algorithm, the swept settings, the verdict, a lower bound on the
     rate of convergence, and the reason. The last two may be empty.
     """
-    from gamecli.challenges.verdict_tables import outcome_of, settings_of
+    from gamecli.challenges.verdict_tables import format_swept_settings, format_verdict
 
     return [
         verdict["class"],
         verdict["algorithm"],
-        settings_of(verdict),
-        outcome_of(verdict),
+        format_swept_settings(verdict),
+        format_verdict(verdict),
         str(verdict["lower"] or ""),
         verdict["reason"] or "",
     ]

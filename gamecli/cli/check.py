@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gamecli.algorithms.naming import recognised
+from gamecli.algorithms.naming import recognise_rule
 from gamecli.certificates.check import Verdict, verdicts
 from gamecli.cli import terminal
 from gamecli.errors import InputError, MachineError
@@ -20,7 +20,7 @@ def check_certificate(path: Path, as_json: bool) -> None:
     certificate = _read_certificate(path)
     all_verdicts = []
     printed_definitions: set[str] = set()
-    for verdict in verdicts(certificate, recognised):
+    for verdict in verdicts(certificate, recognise_rule):
         all_verdicts.append(verdict)
         if not as_json:
             _print_verdict(verdict, printed_definitions)
@@ -41,9 +41,11 @@ def _read_certificate(path: Path) -> JsonObject:
     A missing file is bad input, but a file that is not JSON counts as a failed check.
     """
     if not path.exists():
-        from gamecli.results.folders.swapping import settle
+        from gamecli.results.folders.swapping import wait_for_or_undo_swap
 
-        settle(path.parent)  # A command that was killed may have left the file half moved.
+        wait_for_or_undo_swap(
+            path.parent
+        )  # A command that was killed may have left the file half moved.
     if not path.is_file():
         raise InputError(f"{path}: there is no such file; give a certificate.json")
     try:

@@ -103,11 +103,11 @@ def _compute_and_report(
     from gamecli.cli.summaries import print_as_json, print_summary
     from gamecli.config import load
     from gamecli.experiments import execute
-    from gamecli.experiments.dispatch.cores import limited_to
+    from gamecli.experiments.dispatch.cores import limit_threads
     from gamecli.results.folders.identity import default_directory
 
     figure_paths: list[Path] = []
-    with limited_to(flags["jobs"]):
+    with limit_threads(flags["jobs"]):
         experiment = load(flags["config"], command, flags["assignments"], flags["plugins"])
         directory = flags["out"] or default_directory(experiment)
         resources = options.as_resources(flags["engine"], flags["jobs"], scheduler)

@@ -2,10 +2,15 @@
 
 import click
 
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.cli import terminal
 from gamecli.json_types import JsonObject
-from gamecli.proofs.sentences import open_questions, place_of, rounded_place, sentences
+from gamecli.proofs.sentences import (
+    open_questions,
+    point_in_words,
+    proved_sentences,
+    rounded_coordinates,
+)
 from gamecli.results.text import wording
 
 # A spectrum with more eigenvalues than this is abridged. A conjugate pair counts as one.
@@ -47,7 +52,7 @@ def _print_game(game: JsonObject) -> None:
     """
     click.echo(game["game"])
     properties = [
-        f"{name.replace('_', '-')} {wording.TRUTHS[holds]}"
+        f"{name.replace('_', '-')} {wording.TRUTH_WORDS[holds]}"
         for name, holds in game["structure"].items()
     ]
     click.echo(f"structure: {', '.join(properties)}")
@@ -57,7 +62,7 @@ def _print_game(game: JsonObject) -> None:
         header = ["point", "kind", "strict Nash", "strict minimax", "eigenvalues of H"]
         rows = [_critical_point_row(point, game) for point in game["critical_points"]]
         terminal.print_table([header + algorithm_labels, *rows])
-    for sentence in (*sentences(game), *open_questions(game)):
+    for sentence in (*proved_sentences(game), *open_questions(game)):
         click.echo(sentence)
     labels_without_trap = [label for label, trap in game["traps"].items() if not trap]
     if labels_without_trap:
@@ -67,7 +72,7 @@ def _print_game(game: JsonObject) -> None:
 
 def _critical_points_heading(game: JsonObject) -> str:
     """Return a line on how many critical points `verify` found, where, and whether that is all."""
-    sides = [f"[{shown(low)}, {shown(high)}]" for low, high in game["region"]]
+    sides = [f"[{format_exact(low)}, {format_exact(high)}]" for low, high in game["region"]]
     is_cube = len(set(sides)) <= 1
     region = f"{sides[0]}^{len(sides)}" if is_cube else " x ".join(sides)
     if game["degenerate"]:
@@ -88,16 +93,16 @@ def _critical_point_row(point: JsonObject, game: JsonObject) -> list[str]:
     # Degeneracy is decided only for finite games, whose equilibria are best shown as fractions.
     is_finite_game = game["degenerate"] is not None
     if is_finite_game and point["exact"]:
-        coordinates = place_of(point, game)
+        coordinates = point_in_words(point, game)
     else:
-        coordinates = rounded_place(point, game)
+        coordinates = rounded_coordinates(point, game)
     return [
         coordinates,
         point["kind"] or "?",
-        wording.TRUTHS[point["nash"]],
-        wording.TRUTHS[point["minimax"]],
+        wording.TRUTH_WORDS[point["nash"]],
+        wording.TRUTH_WORDS[point["minimax"]],
         _spectrum_text(point["spectrum"]),
-        *(wording.TRUTHS[is_stable] for is_stable in point["stable"].values()),
+        *(wording.TRUTH_WORDS[is_stable] for is_stable in point["stable"].values()),
     ]
 
 

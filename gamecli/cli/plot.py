@@ -96,11 +96,11 @@ def plot(
     """
     from gamecli import figures
     from gamecli.config.entries.figures import read_figure
-    from gamecli.experiments.dispatch.cores import limited_to
+    from gamecli.experiments.dispatch.cores import limit_threads
     from gamecli.results import load
     from gamecli.results.folders.files import make_folder
 
-    click.get_current_context().with_resource(limited_to(None))
+    click.get_current_context().with_resource(limit_threads(None))
     results = load(directory)
     image = out if out and _is_image_path(out) else None
     overrides = _options_from_flags(flags, {*results.games, *results.algorithms})
@@ -128,7 +128,7 @@ def _is_image_path(out: Path) -> bool:
     """Return whether the path given to `--out` names one image's file, rather than a folder."""
     from gamecli.results.folders import seals
 
-    return out.suffix.lower() in seals.IMAGES and not out.is_dir()
+    return out.suffix.lower() in seals.IMAGE_SUFFIXES and not out.is_dir()
 
 
 def _options_from_flags(flags: Mapping[str, _FlagValue], labels: set[str]) -> dict[str, "Entry"]:
@@ -204,9 +204,9 @@ def _refuse_to_overwrite(folder: Path, drawings: list["Drawing"], image: Path | 
     """
     from gamecli.results.folders import seals
 
-    seals.refuse_others(folder / name for drawing in drawings for name in drawing.filenames)
+    seals.refuse_foreign_files(folder / name for drawing in drawings for name in drawing.filenames)
     if image and not seals.is_replaceable(image, is_named=True):
-        raise seals.not_ours(image)
+        raise seals.foreign_file_error(image)
 
 
 def _split_list(text: str, labels: set[str]) -> list[str]:

@@ -42,24 +42,24 @@ def reproduce(
       gamecli reproduce --only letcher
     """
     from gamecli.papers import report, verdicts
-    from gamecli.papers.reproduction import THEOREMS, Exhibit, Reproduction, Theorems
+    from gamecli.papers.reproduction import THEOREM_PARTS, Exhibit, Reproduction, Theorems
 
     directory = out or Path("outputs", "paper")
     resources = options.as_resources(engine, jobs, scheduler=None)
     reproduction = Reproduction(directory, resources, force, with_figures=not no_figures)
-    parts = reproduction.select(only)
+    parts = reproduction.select_parts(only)
 
     def announce_part(part: str) -> None:
         """Say on stderr which part of the reproduction is beginning, as in `[2/11] gupta-f2`."""
         terminal.print_message(f"[{parts.index(part) + 1}/{len(parts)}] {part}", quiet)
 
-    reproduction.make_all(parts, announce_part, terminal.progress_display(quiet))
+    reproduction.make_parts(parts, announce_part, terminal.progress_display(quiet))
     exhibits = reproduction.exhibits()
     claims = reproduction.stored_claims()
     report.write(reproduction, exhibits, claims)
 
     experiments: list[Exhibit | Theorems] = list(exhibits.values())
-    for part in THEOREMS:
+    for part in THEOREM_PARTS:
         theorems = reproduction.theorems(part)
         if theorems:
             experiments.append(theorems)

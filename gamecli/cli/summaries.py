@@ -7,9 +7,9 @@ import click
 
 from gamecli.cli.terminal import print_table
 from gamecli.results import Results
-from gamecli.results.manifest import ROWS
-from gamecli.results.summary import with_lists
-from gamecli.results.text.listing import listing
+from gamecli.results.manifest import ROW_LIST_KEYS
+from gamecli.results.summary import with_points_as_lists
+from gamecli.results.text.listing import summary_table
 
 
 def print_as_json(results: Results) -> None:
@@ -18,16 +18,16 @@ def print_as_json(results: Results) -> None:
     The rows are written one at a time, since their arrays may not all fit in memory as lists.
     """
     directory = json.dumps(str(results.directory))
-    sys.stdout.write(f'{{"directory": {directory}, "{ROWS[results.command]}": [')
+    sys.stdout.write(f'{{"directory": {directory}, "{ROW_LIST_KEYS[results.command]}": [')
     for i, row in enumerate(results.rows):
         separator = ", " if i > 0 else ""
-        sys.stdout.write(separator + json.dumps(with_lists(row), allow_nan=False))
+        sys.stdout.write(separator + json.dumps(with_points_as_lists(row), allow_nan=False))
     click.echo("]}")
 
 
 def print_summary(results: Results) -> None:
     """Print the summary table of a run, a sweep or a comparison, and any note under it."""
-    rows, note = listing(results)
+    rows, note = summary_table(results)
     print_table(rows)
     if note:
         click.echo(note)

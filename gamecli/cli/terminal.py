@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import click
 
-from gamecli.progress import Monitor, Progress, silent
+from gamecli.progress import Monitor, MonitorFactory, no_progress
 
 # The time between redraws of the progress bar.
 _REDRAW_SECONDS = 0.25
@@ -31,9 +31,9 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
     The first row is the header. A column that is empty below the header is left out.
     """
-    from gamecli.results.text.tables import filled
+    from gamecli.results.text.tables import without_empty_columns
 
-    rows = filled(rows)
+    rows = without_empty_columns(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     click.echo("\n".join(lines))
@@ -45,9 +45,9 @@ def print_message(message: str, quiet: bool) -> None:
         click.echo(message, err=True)
 
 
-def progress_display(quiet: bool) -> Progress:
+def progress_display(quiet: bool) -> MonitorFactory:
     """Return how to show progress: by a bar if stderr is a terminal and not `quiet`, else not."""
-    return _progress_bar if sys.stderr.isatty() and not quiet else silent
+    return _progress_bar if sys.stderr.isatty() and not quiet else no_progress
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from gamecli.cli import options, terminal
 from gamecli.commands import Command
 from gamecli.errors import InputError, MachineError, notice
 from gamecli.json_types import JsonObject
-from gamecli.progress import Progress
+from gamecli.progress import MonitorFactory
 
 if TYPE_CHECKING:
     from gamecli.config import VerifyExperiment
@@ -93,9 +93,9 @@ def verify(
 
     from gamecli.cli import findings
     from gamecli.config import load
-    from gamecli.experiments.dispatch.cores import limited_to
+    from gamecli.experiments.dispatch.cores import limit_threads
 
-    context.with_resource(limited_to(None))
+    context.with_resource(limit_threads(None))
     progress = terminal.progress_display(quiet)
     if config is None:
         claims = _verify_claims(only, out, force, progress)
@@ -119,7 +119,7 @@ def verify(
 
 
 def _verify_claims(
-    patterns: tuple[str, ...], out: Path | None, force: bool, progress: Progress
+    patterns: tuple[str, ...], out: Path | None, force: bool, progress: MonitorFactory
 ) -> list[JsonObject]:
     """Check the papers' claims whose ids match the patterns, or all, and return a verdict on each.
 
@@ -138,7 +138,7 @@ def _verify_games(
     out: Path | None,
     force: bool,
     with_figures: bool,
-    progress: Progress,
+    progress: MonitorFactory,
 ) -> list[JsonObject]:
     """Search for proofs about each of a config's games, and return the findings on each.
 
@@ -153,7 +153,7 @@ def _verify_games(
     if not out:
         analyses = analyse(experiment, seconds_per_proof, progress)
         return [findings_of(analysis) for analysis in analyses]
-    with Verification(experiment, seconds_per_proof).stored(out, force, progress) as folder:
+    with Verification(experiment, seconds_per_proof).prove_into(out, force, progress) as folder:
         if with_figures:
             from gamecli.figures.publish import publish_proofs
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gamecli.config.entries.starts import START_KINDS
 from gamecli.config.keys import TOP_LEVEL_KEYS
-from gamecli.documents import Entry, canonical, read_text
+from gamecli.documents import Entry, canonical_spelling, read_text
 from gamecli.errors import InputError, shorten
 from gamecli.games import Definition
 
@@ -52,7 +52,7 @@ def apply_document_edits(
         path = _path_of(assignment.key)
         subkey = _subkey_of(path)
         if path[0] == "start" and subkey and not subkey.isdecimal():
-            start = _start_compatible_with(subkey, document, assignment.value.place)
+            start = _start_compatible_with(subkey, document, assignment.value.location)
             document = _with_value_at(document, ["start"], start)
         if _is_document_edit(path):
             document = _with_value_at(document, path, assignment.value)
@@ -77,7 +77,7 @@ def _path_of(dotted_key: str) -> list[str]:
     so `sweep.game.sigma.count` becomes ["sweep", "game.sigma", "count"].
     """
     top_key, *rest = dotted_key.split(".")
-    path = [canonical(top_key), *rest]
+    path = [canonical_spelling(top_key), *rest]
     if path[0] == "sweep" and _subkey_of(path) in ("game", "algorithm"):
         return ["sweep", ".".join(rest[:2]), *rest[2:]]
     return path
@@ -85,7 +85,7 @@ def _path_of(dotted_key: str) -> list[str]:
 
 def _subkey_of(path: list[str]) -> str:
     """Return the second key of a path through a config, in canonical spelling, or "" if none."""
-    return canonical(path[1]) if len(path) > 1 else ""
+    return canonical_spelling(path[1]) if len(path) > 1 else ""
 
 
 def _is_document_edit(path: list[str]) -> bool:
@@ -144,7 +144,7 @@ def _with_value_at(entry: Entry, path: list[str], value: Entry) -> Entry:
         entry = replace(entry, value={"name": entry})
     fields = entry.mapping()
     key = _existing_spelling(step, fields)
-    child = fields.get(key, Entry(None, value.place))
+    child = fields.get(key, Entry(None, value.location))
     return replace(entry, value=fields | {key: _with_value_at(child, rest, value)})
 
 
@@ -152,4 +152,6 @@ def _existing_spelling(key: str, fields: Mapping[str, Entry]) -> str:
     """Return a key as a mapping already spells it, such as `Alpha` for `alpha`, or unchanged."""
     if key in fields:
         return key
-    return next((other for other in fields if canonical(other) == canonical(key)), key)
+    return next(
+        (other for other in fields if canonical_spelling(other) == canonical_spelling(key)), key
+    )

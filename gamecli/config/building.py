@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 
-from gamecli.algorithms import products_a_step
+from gamecli.algorithms import count_hessian_products
 from gamecli.commands import Command
 from gamecli.config.cells import Cell
 from gamecli.config.checked_games import CheckedGames
 from gamecli.config.entries.axes import Axis
 from gamecli.config.entries.classes import check_class_constants
 from gamecli.config.entries.comparison import Comparison, complete_comparison, read_comparison
-from gamecli.config.entries.figures import KINDS, FigureOptions, read_figure
+from gamecli.config.entries.figures import FIGURE_KINDS, FigureOptions, read_figure
 from gamecli.config.entries.measures import (
     Measure,
     check_reported_measures,
@@ -36,7 +36,7 @@ from gamecli.config.sizes import (
     check_exponent_cost,
     check_record_size,
     default_record_every,
-    orbits_kept,
+    orbits_kept_per_cell,
 )
 from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
@@ -66,14 +66,14 @@ def build_experiment(name: str, request: Request, files: DataStore) -> Experimen
     axes = request.read_axes(axes_entry)
 
     entry_to_blame = axes_entry if axes and axes_entry else request.entry_to_blame("start")
-    with entry_to_blame.blamed():
+    with entry_to_blame.locating_errors():
         grid_size = math.prod(len(axis.values) for axis in axes)
         cells_per_game = len(request.algorithm_entries) * grid_size
         check_experiment_size(request.command, checked_games.games, cells_per_game, starts)
 
     algorithms, cells = _algorithms_and_cells(checked_games, axes, measures, comparison)
     if comparison:
-        with request.entry_to_blame("compare").blamed():
+        with request.entry_to_blame("compare").locating_errors():
             deciding_name = next(iter(measures)).name
             comparison = complete_comparison(comparison, cells, starts, axes, deciding_name)
     options = _options_with_record_every(request, cells, starts)
@@ -140,7 +140,7 @@ def _resolved_algorithms(
     for entry in entries:
         first_values = dict.fromkeys(builder.algorithm_axes(entry), 0)
         algorithm, iterations = builder.read_algorithm(game, entry, first_values)
-        algorithms.append({**algorithm.plain(), "iterations": iterations})
+        algorithms.append({**algorithm.as_config_entry(), "iterations": iterations})
     explicit_labels = [builder.reader.label(entry) for entry in entries]
     names = [settings["name"] for settings in algorithms]
     labels = distinct_labels(explicit_labels, names, algorithms)
@@ -174,10 +174,10 @@ def _check_cells(
     their limits. In a challenge, each cell's constants must be valid for its class of games.
     """
     if request.command == Command.RUN:
-        with request.entry_to_blame("iterations").blamed():
+        with request.entry_to_blame("iterations").locating_errors():
             check_record_size(cells, starts, options.record_every, measure_count)
     if request.command in (Command.RUN, Command.SWEEP):
-        with request.entry_to_blame("lyapunov").blamed():
+        with request.entry_to_blame("lyapunov").locating_errors():
             check_exponent_cost(cells, options.lyapunov)
     if request.command == Command.CHALLENGE:
         check_class_constants(cells, request.fields["classes"])
@@ -220,7 +220,7 @@ def _figures_for_command(request: Request) -> list[tuple[FigureOptions, Entry]]:
     figures = []
     for entry in request.fields["figures"].items():
         options = read_figure(entry)
-        if options.kind is None or options.kind in KINDS.get(request.command, ()):
+        if options.kind is None or options.kind in FIGURE_KINDS.get(request.command, ()):
             figures.append((options, entry))
     return figures
 
@@ -262,7 +262,7 @@ def _experiment_for_command(
                 **vars(common),
                 scorecard=options.scorecard,
                 lyapunov=options.lyapunov,
-                orbits_kept=orbits_kept(len(cells), largest_game_size),
+                orbits_kept=orbits_kept_per_cell(len(cells), largest_game_size),
             )
         case Command.COMPARE:
             assert comparison
@@ -272,8 +272,8 @@ def _experiment_for_command(
                 comparison=comparison,
                 measures=list(measures),
                 measure_programs=measure_programs,
-                products={
-                    update: products_a_step(cell.game, cell.algorithm)
+                hessian_products={
+                    update: count_hessian_products(cell.game, cell.algorithm)
                     for update, cell in one_cell_per_update.items()
                 },
             )

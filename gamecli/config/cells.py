@@ -23,7 +23,7 @@ class Cell:
     # The traced step. It is None in a scorecard or a challenge if the algorithm does not apply.
     update: Update | None
     seed: int
-    reported: tuple[str, ...]  # the names of the measures that are intermediates of a rule
+    reported_measures: tuple[str, ...]  # the names of the measures that are intermediates of a rule
 
     @property
     def constants(self) -> list[float]:
@@ -31,9 +31,9 @@ class Cell:
 
         They are the values of the symbols in `update.settings`, then of the game's parameters.
         """
-        return [*self.algorithm.numbers.values(), *self.parameters.values()]
+        return [*self.algorithm.float_settings.values(), *self.parameters.values()]
 
-    def exponents(self, requested: bool | int) -> int:
+    def exponent_count(self, requested: bool | int) -> int:
         """Return how many Lyapunov exponents to compute for this cell.
 
         `requested` is the config's `lyapunov`: False for none, True for all, or a count. There are

@@ -78,8 +78,8 @@ def _checked_starts(request: Request, games: list[Game]) -> Starts:
     for game in games:
         check_range_count(request.entry_to_blame("region"), request.options.region, game)
         if request.options.scorecard and request.command == Command.SWEEP:
-            with request.fields["scorecard"].blamed():
-                limits.SCORED.check(game.size)
+            with request.fields["scorecard"].locating_errors():
+                limits.SCORECARD_VARIABLES.check(game.size)
     if "start" not in request.fields:
         return default_starts(games)
     return read_starts(with_seeds(request.fields["start"]), games)

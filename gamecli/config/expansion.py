@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from gamecli import limits
 from gamecli.algorithms import Algorithm, Inapplicable, Schedule, Update, trace
 from gamecli.algorithms.reading import AlgorithmReader
-from gamecli.algorithms.schedules import reach_of
+from gamecli.algorithms.schedules import usable_steps
 from gamecli.config.cells import Cell
 from gamecli.config.entries.axes import Axis
 from gamecli.config.settings import SEED, Setting, SettingScope
@@ -67,7 +67,9 @@ class CellBuilder:
         swept_parameters = self._swept_parameters(game)
         # A built-in parameter, such as a size, is part of the game's graphs, so each of its values
         # needs a game of its own.
-        built_in_axes = [i for i in swept_parameters if self.axes[i].setting.name in game.built_in]
+        built_in_axes = [
+            i for i in swept_parameters if self.axes[i].setting.name in game.baked_in_parameters
+        ]
         varied_axes = self._tuned_axes(game, entry) if self.budget else range(len(self.axes))
         seed_axis = next((i for i, axis in enumerate(self.axes) if axis.setting == SEED), None)
 
@@ -85,10 +87,10 @@ class CellBuilder:
                 )
                 update = self._traced_step(cell_game, algorithm, entry)
                 traced[key] = _TracedAlgorithm(algorithm, iterations, update)
-                follows_parameters |= algorithm.is_derived
+                follows_parameters |= algorithm.uses_game_constants
             algorithm, iterations, update = traced[key]
             if self.budget and update:
-                with entry.blamed():
+                with entry.locating_errors():
                     iterations = _steps_within_budget(update, self.budget)
             iterations, patience = self._step_counts(algorithm, update, iterations, label)
             yield Cell(
@@ -101,7 +103,7 @@ class CellBuilder:
                 settings={self.axes[i].name: self.axes[i].values[point[i]] for i in varied_axes},
                 update=update,
                 seed=self._seed_at(seed_axis, point),
-                reported=self.reported_measures,
+                reported_measures=self.reported_measures,
             )
 
     def read_algorithm(
@@ -214,7 +216,7 @@ class CellBuilder:
         patience = default_patience if self.patience is None else self.patience
         if not any(isinstance(rate, Schedule) for rate in algorithm.all_rates):
             return iterations, patience
-        valid_steps, moving_steps = reach_of(algorithm.all_rates, iterations + patience)
+        valid_steps, moving_steps = usable_steps(algorithm.all_rates, iterations + patience)
         if valid_steps < iterations:
             notice(
                 f"the rate of {label} is negative or undefined at step {valid_steps}, "
@@ -231,7 +233,7 @@ class CellBuilder:
         """
         key = (game, algorithm.structure)
         if key not in self.update_cache:
-            with entry.blamed():
+            with entry.locating_errors():
                 try:
                     self.update_cache[key] = trace(game, algorithm)
                 except Inapplicable as reason:
@@ -247,10 +249,10 @@ def _default_patience(update: Update | None, iterations: int) -> int:
 
     It is a multiple of the iterations, or fewer if the step `update` is costly.
     """
-    patience = min(_PATIENCE_PER_ITERATION * iterations, limits.STEPS.most)
+    patience = min(_PATIENCE_PER_ITERATION * iterations, limits.STEPS.maximum)
     if not update:
         return patience
-    patience = min(patience, _MAX_PATIENCE_OPERATIONS // max(update.cost, 1))
+    patience = min(patience, _MAX_PATIENCE_OPERATIONS // max(update.operation_count, 1))
     # A random step on a sampled game never comes to rest, so waiting would decide nothing.
     return 0 if update.game.sampling and update.is_random else patience
 
@@ -261,11 +263,11 @@ def _steps_within_budget(update: Update, budget: int) -> int:
     If the step has loops whose length varies, they are charged only one player's share of an
     evaluation, so the result is the most steps that the budget might pay for.
     """
-    evaluations_per_step = update.spent.fixed
-    if update.spent.varying is not ZERO:
+    evaluations_per_step = update.evaluations_per_step.fixed
+    if update.evaluations_per_step.varying is not ZERO:
         evaluations_per_step += Fraction(1, len(update.game.players))
     if not evaluations_per_step:
         raise InputError("this rule never evaluates xi, so no budget can hold it; call game.xi")
-    steps = max(0, (budget - update.first_spent.fixed) // evaluations_per_step)
+    steps = max(0, (budget - update.initial_evaluations.fixed) // evaluations_per_step)
     limits.STEPS.check(steps)
     return steps

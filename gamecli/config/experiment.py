@@ -18,7 +18,7 @@ from gamecli.json_types import JsonObject
 from gamecli.programs.ir.program import Program
 
 
-class Over(NamedTuple):
+class SettingRange(NamedTuple):
     """A setting, and the range of its values in which `verify` looks for stable intervals."""
 
     name: str  # an algorithm's setting, or `game.NAME` for a game's parameter
@@ -72,7 +72,7 @@ class CompareExperiment(Experiment):
     measures: list[Measure]  # with the one that decides first
     measure_programs: dict[Game, Program]  # which compute the measures
     # How many products with H each traced step takes, or None where that cannot be counted.
-    products: dict[Update | None, float | None]
+    hessian_products: dict[Update | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class VerifyExperiment(Experiment):
 
     command = Command.VERIFY
     region: list[tuple[float, float]]  # one (low, high) for all the variables, or one for each
-    over: Over | None  # None unless the config asks for stable ranges
+    over: SettingRange | None  # None unless the config asks for stable ranges
 
 
 @dataclass(frozen=True)

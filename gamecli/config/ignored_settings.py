@@ -44,9 +44,9 @@ def _default_values(algorithm: Algorithm, name: str) -> list[object]:
     if name == "alpha":
         return [DEFAULT_ALPHA]
     return [
-        rule.keywords[name].default
+        rule.option_parameters[name].default
         for rule in algorithm.rules
-        if name in rule.keywords and name not in rule.inner_options
+        if name in rule.option_parameters and name not in rule.inner_options
     ]
 
 
@@ -65,7 +65,7 @@ def _affects_step(name: str, cell: Cell) -> bool:
     if at_default.structure == cell.algorithm.structure:
         return not cell.update.ignores(name)
     try:
-        return trace(cell.game, at_default).identity != cell.update.identity
+        return trace(cell.game, at_default).fingerprint != cell.update.fingerprint
     except InputError:
         return True
 
@@ -78,7 +78,7 @@ def _with_setting_at_default(algorithm: Algorithm, name: str) -> Algorithm:
     """
     options = dict(algorithm.options)
     for option, value in algorithm.options.items():
-        parameter = algorithm.rule.keywords[option]
+        parameter = algorithm.rule.option_parameters[option]
         if isinstance(value, Algorithm):
             options[option] = _with_setting_at_default(value, name)
         elif option == name and parameter.default is not parameter.empty:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, StrictBool, StrictInt, TypeAdapter
 
 from gamecli.config.entries.starts import Ranges
-from gamecli.documents.types import Count, Natural, Record, Steps
+from gamecli.documents.types import ConfigModel, Count, Natural, Steps
 
 # The top-level keys that give a setting to each algorithm entry that lacks its own.
 ALGORITHM_DEFAULT_KEYS = ("alpha", "gamma", "iterations")
@@ -26,7 +26,7 @@ def _parse_exponent_count(value: object) -> bool | int:
         raise ValueError("give true for all the exponents, or how many of the largest") from None
 
 
-class TopLevelOptions(Record):
+class TopLevelOptions(ConfigModel):
     """The top-level keys of a config that hold plain values and can be read without any game."""
 
     seed: Natural = 0

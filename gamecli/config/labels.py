@@ -46,7 +46,7 @@ def _name_with_differences(
     """
     digits = digits_to_tell_apart(namesakes, _LABEL_DIGITS)
     differences = [
-        f"{key}={show(value, digits[key])}"
+        f"{key}={format_setting(value, digits[key])}"
         for key, value in settings.items()
         if any(namesake.get(key) != value for namesake in namesakes)
     ]
@@ -85,7 +85,7 @@ def digits_to_tell_apart(
     values_by_setting: dict[str, dict[str, object]] = defaultdict(dict)
     for choice in settings:
         for name, value in choice.items():
-            values_by_setting[name][show(value, ALL_DIGITS)] = value
+            values_by_setting[name][format_setting(value, ALL_DIGITS)] = value
     return {name: _digits_needed(values, min_digits) for name, values in values_by_setting.items()}
 
 
@@ -96,26 +96,26 @@ def _digits_needed(values: Mapping[str, object], min_digits: int) -> int:
     are needed, and one further digit would show every value exactly, that digit is included.
     """
     digits = min_digits
-    while len({show(value, digits) for value in values.values()}) < len(values):
+    while len({format_setting(value, digits) for value in values.values()}) < len(values):
         digits += 1
     # Beside 0.99996, the value 1.00004 would otherwise be shown as 1.
     is_exact_with_one_more = all(
-        show(value, digits + 1) == full_text for full_text, value in values.items()
+        format_setting(value, digits + 1) == full_text for full_text, value in values.items()
     )
     if digits > min_digits and is_exact_with_one_more:
         return digits + 1
     return digits
 
 
-def show(value: object, digits: int = _LABEL_DIGITS) -> str:
+def format_setting(value: object, digits: int = _LABEL_DIGITS) -> str:
     """Return a setting's value as brief text, with floats rounded to `digits` significant digits.
 
     A mapping's values are joined by spaces, and a list's items by slashes. None is "default".
     """
     if isinstance(value, Mapping):
-        return " ".join(show(item, digits) for item in value.values() if item is not None)
+        return " ".join(format_setting(item, digits) for item in value.values() if item is not None)
     if isinstance(value, list | tuple):
-        return "/".join(show(item, digits) for item in value)
+        return "/".join(format_setting(item, digits) for item in value)
     if isinstance(value, float):
         rounded = float(f"{value:.{digits}g}")
         # Many digits would print 0.1 as 0.10000000000000001, so use a short text that is exact.

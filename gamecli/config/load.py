@@ -95,4 +95,4 @@ def load(
 
 def _is_bundled(document: Entry) -> bool:
     """Return whether a config's document was read from one of the files that ship with gamecli."""
-    return any(document.place.startswith(str(path)) for path in bundled_configs().values())
+    return any(document.location.startswith(str(path)) for path in bundled_configs().values())

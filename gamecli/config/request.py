@@ -12,7 +12,7 @@ from gamecli.config.entries.classes import stand_in_games
 from gamecli.config.entries.games import full_definition, parameter_entries, with_parameters
 from gamecli.config.keys import ALGORITHM_DEFAULT_KEYS, TOP_LEVEL_KEYS, TopLevelOptions
 from gamecli.config.settings import SEED, KnownSettings, Setting, SettingScope
-from gamecli.documents import Entry, canonical
+from gamecli.documents import Entry, canonical_spelling
 
 # A challenge sweeps at most this many settings.
 _MAX_CHALLENGE_AXES = 2
@@ -121,7 +121,7 @@ def _top_level_fields(command: Command, document: Entry) -> dict[str, Entry]:
         raise fields["classes"].error("`classes` is for `gamecli challenge`; or add a `game`")
     games = fields["game"].items() if "game" in fields else []
     if games and all("map" in full_definition(game).fields() for game in games):
-        fields.setdefault("algorithm", Entry("iterate", document.place, "algorithm"))
+        fields.setdefault("algorithm", Entry("iterate", document.location, "algorithm"))
     for key, example in (("game", "market"), ("algorithm", "gd")):
         if key not in fields or fields[key].value == []:
             raise fields.get(key, document).error(f"`{key}` is required; add `{key}: {example}`")
@@ -153,9 +153,9 @@ def _resolve_assignments(
     fields: dict[str, Entry] = {}
     settings: dict[Setting, Entry] = {}
     for key, value in assignments:
-        if canonical(key) in TOP_LEVEL_KEYS and not known_settings.meanings(key):
-            fields[canonical(key)] = value
-            if canonical(key) == SEED.name:
+        if canonical_spelling(key) in TOP_LEVEL_KEYS and not known_settings.meanings(key):
+            fields[canonical_spelling(key)] = value
+            if canonical_spelling(key) == SEED.name:
                 settings[SEED] = value
         else:
             settings[known_settings.resolve(key, value, other_keys)] = value

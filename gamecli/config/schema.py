@@ -97,7 +97,7 @@ def _rule_schema(rule: Rule) -> JsonObject:
         "iterations": _schema_of(Steps),
         "average": _schema_of(bool),
         "noise": _schema_of(NonNegative),
-        **_schema_of(rule.options)["properties"],
+        **_schema_of(rule.options_model)["properties"],
     }
     # The value of an inner option is itself an algorithm entry.
     for option in rule.inner_options:

@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import replace
 
-from gamecli.documents import Entry, canonical
+from gamecli.documents import Entry, canonical_spelling
 
 # The keys of a game's definition, or of a start, under which a random array may stand.
 _KEYS_WITH_RANDOM_ARRAYS = {"data", "payoffs", "at"}
@@ -39,11 +39,11 @@ def _with_seeds_within(entry: Entry, path: str) -> Entry:
     children_with_values = {
         key: child for key, child in children.items() if child.value is not None
     }
-    keys = {canonical(key) for key in children_with_values}
+    keys = {canonical_spelling(key) for key in children_with_values}
     # The keys of `data` and `at` themselves are the user's names, which may be any words.
     is_random_array = path not in ("data", "at") and ("normal" in keys or "uniform" in keys)
     if is_random_array and "seed" not in keys:
-        seed = Entry.of(_FIRST_SEED + zlib.crc32(path.encode()), entry.place)
+        seed = Entry.of(_FIRST_SEED + zlib.crc32(path.encode()), entry.location)
         return replace(entry, value=children_with_values | {"seed": seed})
     seeded = {key: _with_seeds_within(child, f"{path}.{key}") for key, child in children.items()}
     return replace(entry, value=seeded)

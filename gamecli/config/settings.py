@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
-from gamecli.documents import Entry, canonical
-from gamecli.errors import unknown
+from gamecli.documents import Entry, canonical_spelling
+from gamecli.errors import unknown_name_message
 
 # A setting's value as plain data: a number, a truth value, text, or a list or a dict of those.
 # Which of them it is depends on the setting.
@@ -46,18 +46,21 @@ class KnownSettings:
         """
         prefix, _, name = key.strip().rpartition(".")
         meanings = []
-        if canonical(prefix) in ("", "game", "game.parameters"):
+        if canonical_spelling(prefix) in ("", "game", "game.parameters"):
             matches = [
                 parameter
                 for parameter in self.game_parameters
-                if canonical(parameter) == canonical(name)
+                if canonical_spelling(parameter) == canonical_spelling(name)
             ]
             # Parameters may differ in case alone, so an exact match excludes the others.
             if name in matches:
                 matches = [name]
             meanings += [Setting(SettingScope.GAME, parameter) for parameter in matches]
-        if canonical(prefix) in ("", "algorithm") and canonical(name) in self.algorithm_settings:
-            meanings.append(Setting(SettingScope.ALGORITHM, canonical(name)))
+        if (
+            canonical_spelling(prefix) in ("", "algorithm")
+            and canonical_spelling(name) in self.algorithm_settings
+        ):
+            meanings.append(Setting(SettingScope.ALGORITHM, canonical_spelling(name)))
         return meanings
 
     def resolve(self, key: str, entry: Entry, top_level_keys: Collection[str] = ()) -> Setting:
@@ -68,13 +71,15 @@ class KnownSettings:
         """
         meanings = self.meanings(key)
         if not meanings:
-            if canonical(key) == SEED.name:
+            if canonical_spelling(key) == SEED.name:
                 return SEED
-            problem = unknown("setting", key, [*self._suggestions_for(key), *top_level_keys])
+            problem = unknown_name_message(
+                "setting", key, [*self._suggestions_for(key), *top_level_keys]
+            )
             raise entry.error(f"no game or algorithm here uses this: {problem}")
         choices = [f"{meaning.scope}.{meaning.name}" for meaning in meanings]
         is_one_parameter = len(meanings) == 1 and meanings[0].scope == SettingScope.GAME
-        if is_one_parameter and canonical(key) in top_level_keys:
+        if is_one_parameter and canonical_spelling(key) in top_level_keys:
             choices.append(f"the top-level key `{key}` in the file")
         if len(choices) > 1:
             raise entry.error(f"{key!r} has two meanings here; use {' or '.join(choices)}")

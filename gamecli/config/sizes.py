@@ -31,20 +31,20 @@ def check_experiment_size(
         limits.SWEEP_RUNS.check(run_count, "use fewer starts or cells")
         if starts.is_random:
             numbers_drawn = sum(starts.count(game) * game.size for game in games)
-            limits.DRAWN.check(numbers_drawn, "use fewer starts")
+            limits.RANDOM_START_NUMBERS.check(numbers_drawn, "use fewer starts")
     if command == Command.CHALLENGE:
         limits.CASES.check(cell_count, "use fewer values on its axes")
     if command == Command.RUN:
         limits.RUNS.check(run_count, "use `gamecli sweep`, which keeps outcomes only")
 
 
-def orbits_kept(cell_count: int, game_size: int) -> int:
+def orbits_kept_per_cell(cell_count: int, game_size: int) -> int:
     """Return how many attractors in each cell of a sweep may have their points stored, for figures.
 
     The cells share one allowance, so a large sweep gets 0. `game_size` is the number of variables
     of its largest game.
     """
-    return min(_MAX_ORBITS_PER_CELL, limits.ORBITS.most // (cell_count * game_size))
+    return min(_MAX_ORBITS_PER_CELL, limits.ORBIT_COORDINATES.maximum // (cell_count * game_size))
 
 
 def check_exponent_cost(cells: list[Cell], requested: bool | int) -> None:
@@ -57,10 +57,10 @@ def check_exponent_cost(cells: list[Cell], requested: bool | int) -> None:
     remedy = "ask for the largest few, as in `lyapunov: 2`"
     one_cell_per_update = {cell.update: cell for cell in cells}
     for update, cell in one_cell_per_update.items():
-        exponent_count = cell.exponents(requested)
+        exponent_count = cell.exponent_count(requested)
         if not (update and exponent_count):
             continue
-        limits.EXPONENTS.check(exponent_count, remedy)
+        limits.LYAPUNOV_EXPONENTS.check(exponent_count, remedy)
         state_pieces = len(cell.game.z) + len(update.memory)
         nodes_per_tangent = len(walk(update.formulas)) + exponent_count * state_pieces
         operations = _OPERATIONS_PER_TANGENT_NODE * exponent_count * nodes_per_tangent
@@ -99,4 +99,4 @@ def check_record_size(
         iterates = cell.iterations // record_every + 2
         numbers_per_run = iterates * cell.game.size + cell.iterations * measure_count
         numbers += numbers_per_run * starts.count(cell.game)
-    limits.RECORDED.check(numbers, "raise `record_every`, or use `gamecli sweep`")
+    limits.RECORDED_NUMBERS.check(numbers, "raise `record_every`, or use `gamecli sweep`")

@@ -9,8 +9,8 @@ import numpy as np
 from gamecli.bundled import bundled_configs
 from gamecli.datafiles.files import DataFiles
 from gamecli.datafiles.store import DataStore
-from gamecli.documents import Entry, canonical, read_file
-from gamecli.errors import InputError, unknown
+from gamecli.documents import Entry, canonical_spelling, read_file
+from gamecli.errors import InputError, unknown_name_message
 from gamecli.games import catalogue_names
 from gamecli.programs.ir.data import is_sparse
 
@@ -48,18 +48,20 @@ def _config_path(config: str | Path) -> Path:
     """
     path = Path(config)
     bundled = bundled_configs()
-    name = canonical(str(config)).removesuffix(".yaml").replace("_", "-")
+    name = canonical_spelling(str(config)).removesuffix(".yaml").replace("_", "-")
     if name in bundled and not path.is_file():
         return bundled[name]
     if path.is_dir():
         raise InputError(f"{config}: this is a folder; give a YAML file, or for results use `plot`")
     if path.suffix.lower() == ".py":
         raise InputError(f"{config}: a config is YAML; give one, and add --plugin {config}")
-    if canonical(str(config)) in catalogue_names() and not path.exists():
+    if canonical_spelling(str(config)) in catalogue_names() and not path.exists():
         remedy = f"write one with `gamecli new`, and run that with --set game={config}"
         raise InputError(f"{config}: this is a game, not a config; {remedy}")
     if not path.suffix and not path.exists():
-        raise InputError(f"{config}: there is no such file, and {unknown('config', name, bundled)}")
+        raise InputError(
+            f"{config}: there is no such file, and {unknown_name_message('config', name, bundled)}"
+        )
     return path
 
 

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 from gamecli.commands import Command
 from gamecli.config.cells import Cell
-from gamecli.config.entries.figures import KINDS, read_figure
+from gamecli.config.entries.figures import FIGURE_KINDS, read_figure
 from gamecli.config.entries.starts import Starts
 from gamecli.config.ignored_settings import is_changed_but_ignored
 from gamecli.config.keys import TOP_LEVEL_KEYS
 from gamecli.config.request import Request
-from gamecli.documents import Entry, canonical
+from gamecli.documents import Entry, canonical_spelling
 from gamecli.errors import InputError
 from gamecli.formulas.tokens import tokenize
-from gamecli.games.scope import named
+from gamecli.games.scope import entries_by_name
 
 # The top-level keys that every command reads.
 _RULE_KEYS = ("algorithm", "alpha", "gamma")
@@ -75,7 +75,7 @@ class UnusedSettingFinder:
     @cached_property
     def _assigned_top_level_keys(self) -> set[str]:
         """The first part of each `--set` key in canonical spelling: `start` for `start.std`."""
-        return {canonical(key.partition(".")[0]) for key in self.assigned_keys}
+        return {canonical_spelling(key.partition(".")[0]) for key in self.assigned_keys}
 
     @cached_property
     def _algorithm_labels(self) -> list[str]:
@@ -84,8 +84,8 @@ class UnusedSettingFinder:
 
     def _is_assigned(self, name: str) -> bool:
         """Return whether a name is one of the dot-separated parts of any `--set` key."""
-        parts = {canonical(part) for key in self.assigned_keys for part in key.split(".")}
-        return canonical(name) in parts
+        parts = {canonical_spelling(part) for key in self.assigned_keys for part in key.split(".")}
+        return canonical_spelling(name) in parts
 
     def _is_worth_a_note(self, name: str) -> bool:
         """Return whether the user should be told if this setting turns out to change nothing.
@@ -115,11 +115,11 @@ class UnusedSettingFinder:
         """Yield each kind of figure that the command does not draw, if `--set` gave `figures`."""
         command = self.request.command
         figures = self.request.fields.get("figures")
-        if not (figures and "figures" in self._assigned_top_level_keys and command in KINDS):
+        if not (figures and "figures" in self._assigned_top_level_keys and command in FIGURE_KINDS):
             return
         for entry in figures.items():
             kind = read_figure(entry).kind
-            if kind and kind not in KINDS[command]:
+            if kind and kind not in FIGURE_KINDS[command]:
                 reason = f"`gamecli {command}` does not draw that kind"
                 yield UnusedSetting(f"figures: {kind}", reason)
 
@@ -162,7 +162,7 @@ class UnusedSettingFinder:
         mentioned = {token for entry in entries for token in _formula_tokens_within(entry)}
         for definition in request.game_definitions:
             for key in ("parameters", "data", "draws"):
-                for name in named(definition.fields().get(key)):
+                for name in entries_by_name(definition.fields().get(key)):
                     if name not in mentioned and self._is_worth_a_note(name):
                         yield UnusedSetting(name, f"no formula uses this entry of `{key}`")
 
@@ -226,7 +226,7 @@ def _fields_if_mapping(entry: Entry) -> dict[str, Entry]:
 
 def _bare_name(dotted_key: str) -> str:
     """Return the last part of a dotted key in canonical spelling: `alpha` for `algorithm.α`."""
-    return canonical(dotted_key.rpartition(".")[2])
+    return canonical_spelling(dotted_key.rpartition(".")[2])
 
 
 def _formula_tokens_within(entry: Entry) -> Iterator[str]:

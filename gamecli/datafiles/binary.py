@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gamecli.datafiles.checking import UncheckedArray, as_finite_floats
-from gamecli.datafiles.choice import Choice, Contents, select_key
+from gamecli.datafiles.spec import ArraySpec, Contents, select_key
 from gamecli.datafiles.text import check_unzipped_size
 from gamecli.errors import InputError
 from gamecli.programs.ir.data import Matrix, is_sparse
@@ -31,7 +31,7 @@ def as_vector_if_row_or_column(matrix: Matrix) -> Matrix:
     return dense.squeeze()
 
 
-def read_numpy(content: bytes, spec: Choice) -> Contents:
+def read_numpy(content: bytes, spec: ArraySpec) -> Contents:
     """Read an .npy file, the array `spec.key` of an .npz file, or a sparse matrix of SciPy's.
 
     Raise InputError if the file is damaged, or holds a pickle, which is never loaded.
@@ -56,7 +56,7 @@ def read_numpy(content: bytes, spec: Choice) -> Contents:
         raise InputError(PICKLE_REFUSAL if is_pickle else "this file is damaged") from None
 
 
-def read_matlab(content: bytes, spec: Choice) -> Contents:
+def read_matlab(content: bytes, spec: ArraySpec) -> Contents:
     """Read the array `spec.key` of a .mat file. A struct's field has a key such as `Problem.A`."""
     import scipy.io  # importing it takes a while
 

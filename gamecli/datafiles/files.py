@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gamecli.datafiles import formats
-from gamecli.datafiles.choice import Choice, Contents
+from gamecli.datafiles.spec import ArraySpec, Contents
 from gamecli.datafiles.store import DataStore
 from gamecli.datafiles.text import read_decompressed
-from gamecli.errors import InputError, counted, notice
+from gamecli.errors import InputError, count_with_noun, notice
 from gamecli.programs.ir.data import Data, Matrix, is_sparse
 
 
@@ -18,7 +18,7 @@ class DataFiles(DataStore):
 
     folder: Path = Path()  # the config's, to which paths are relative
 
-    def _read(self, spec: Choice) -> Data:
+    def _read(self, spec: ArraySpec) -> Data:
         """Read the array that a spec describes from its file, and tell the user what was read.
 
         Raise InputError, with the file's path first, if it cannot be read.
@@ -40,7 +40,7 @@ class DataFiles(DataStore):
         return replace(Data.of(contents.array, digest), exact=contents.exact)
 
 
-def _reading_summary(spec: Choice, file_format: formats.Format, contents: Contents) -> str:
+def _reading_summary(spec: ArraySpec, file_format: formats.Format, contents: Contents) -> str:
     """Return the one line that tells the user what was read from a file, and how.
 
     It also names any keys of the config that have no effect in the file's format.
@@ -60,8 +60,12 @@ def _reading_summary(spec: Choice, file_format: formats.Format, contents: Conten
 def _describe_size(array: Matrix) -> str:
     """Return an array's size in words, such as `2 rows and 3 columns`."""
     if array.ndim < 2:
-        return counted(array.size, "number")
+        return count_with_noun(array.size, "number")
     if array.ndim > 2:
-        return f"{counted(array.size, 'number')}, of the shape {list(array.shape)}"
-    sides = f"{counted(array.shape[0], 'row')} and {counted(array.shape[1], 'column')}"
-    return f"{sides}, sparse with {counted(array.nnz, 'value')}" if is_sparse(array) else sides
+        return f"{count_with_noun(array.size, 'number')}, of the shape {list(array.shape)}"
+    sides = (
+        f"{count_with_noun(array.shape[0], 'row')} and {count_with_noun(array.shape[1], 'column')}"
+    )
+    return (
+        f"{sides}, sparse with {count_with_noun(array.nnz, 'value')}" if is_sparse(array) else sides
+    )

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gamecli.datafiles.binary import PICKLE_REFUSAL, read_matlab, read_numpy
-from gamecli.datafiles.choice import Choice, Contents
 from gamecli.datafiles.gambit import parse_payoffs
 from gamecli.datafiles.libsvm import read_libsvm
 from gamecli.datafiles.matrix_market import read_matrix_market
+from gamecli.datafiles.spec import ArraySpec, Contents
 from gamecli.datafiles.tables import column_indices, read_table
 from gamecli.datafiles.text import as_utf8
 from gamecli.datafiles.workbooks import read_workbook
@@ -26,19 +26,19 @@ class Format(NamedTuple):
     """A format of data files: how to recognise it, and how to read it."""
 
     suffixes: tuple[str, ...]
-    read: Callable[[bytes, Choice], Contents]
+    read: Callable[[bytes, ArraySpec], Contents]
     # The keys of a config that `read` heeds. Any matrix takes `columns` by number as well.
     keys: tuple[str, ...]
     # A pattern for a file's first bytes, which shows the format if the suffix shows no other.
     signature: bytes | None = None
 
 
-def _read_text_table(content: bytes, spec: Choice) -> Contents:
+def _read_text_table(content: bytes, spec: ArraySpec) -> Contents:
     """Decode a text file, such as a CSV, and read it as a table of numbers."""
     return read_table(as_utf8(content, spec.encoding), spec)
 
 
-def _read_nfg(content: bytes, spec: Choice) -> Contents:
+def _read_nfg(content: bytes, spec: ArraySpec) -> Contents:
     """Read the payoffs of a finite game in Gambit's .nfg format, as floats and as fractions."""
     fractions = parse_payoffs(as_utf8(content, spec.encoding).decode())
     return Contents(fractions.astype(float), exact=lambda: fractions)
@@ -67,7 +67,7 @@ FORMATS = (
 )
 
 
-def detect_format(content: bytes, suffix: str, spec: Choice) -> Format:
+def detect_format(content: bytes, suffix: str, spec: ArraySpec) -> Format:
     """Return the format that a file's suffix, the config's `key` or the first bytes show.
 
     They are tried in that order, and a file that shows no other format is a text table. Raise
@@ -93,7 +93,7 @@ def detect_format(content: bytes, suffix: str, spec: Choice) -> Format:
     return _TEXT_TABLE
 
 
-def read_array(content: bytes, file_format: Format, spec: Choice) -> Contents:
+def read_array(content: bytes, file_format: Format, spec: ArraySpec) -> Contents:
     """Read a file's array in its format, keeping only the `columns` that the config asks for.
 
     A table's reader selects its own columns. In the other formats they are selected here, by

@@ -10,7 +10,7 @@ import numpy as np
 
 from gamecli import limits
 from gamecli.datafiles.checking import as_finite_floats
-from gamecli.datafiles.choice import Choice, Contents
+from gamecli.datafiles.spec import ArraySpec, Contents
 from gamecli.datafiles.text import as_utf8
 from gamecli.errors import InputError
 from gamecli.numeric import Floats
@@ -33,7 +33,7 @@ class _Samples(NamedTuple):
         return self.line_numbers[row]
 
 
-def read_libsvm(content: bytes, spec: Choice) -> Contents:
+def read_libsvm(content: bytes, spec: ArraySpec) -> Contents:
     """Read a LIBSVM file's vector of labels or sparse matrix of features, as `spec.key` says."""
     if spec.key not in ("features", "labels"):
         raise InputError("a LIBSVM file takes `key: features` or `key: labels`")
@@ -78,7 +78,7 @@ def _malformed_line_error(line_number: int) -> InputError:
     return InputError(f"line {line_number}: expected a label, then pairs such as 3:0.5")
 
 
-def _feature_matrix(samples: _Samples, spec: Choice) -> Contents:
+def _feature_matrix(samples: _Samples, spec: ArraySpec) -> Contents:
     """Return the features of a LIBSVM file as a CSR matrix, with a row for each sample.
 
     Unless the config says otherwise, the indices count from 1, or from 0 if the file has an index

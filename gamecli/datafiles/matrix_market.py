@@ -6,9 +6,9 @@ import re
 from gamecli import limits
 from gamecli.datafiles.binary import as_vector_if_row_or_column
 from gamecli.datafiles.checking import as_finite_floats
-from gamecli.datafiles.choice import Choice, Contents
+from gamecli.datafiles.spec import ArraySpec, Contents
 from gamecli.datafiles.text import as_utf8
-from gamecli.errors import InputError, counted, shorten
+from gamecli.errors import InputError, count_with_noun, shorten
 from gamecli.programs.ir.data import is_sparse
 
 _INTEGER = rb"[-+]?\d+"
@@ -17,7 +17,7 @@ _REAL = rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _HEADING = rb"(?:[ \t]*(?:%.*)?\n)*+.*\n?"
 
 
-def read_matrix_market(content: bytes, spec: Choice) -> Contents:
+def read_matrix_market(content: bytes, spec: ArraySpec) -> Contents:
     """Read the dense or sparse matrix of an .mtx file. A single row or column gives a vector."""
     import scipy.io  # importing it takes a while
 
@@ -56,5 +56,5 @@ def _check_entry_lines(text: bytes, layout: str, value_type: str) -> None:
     valid_part = re.match(_HEADING + rb"(?:" + entry_or_blank_line + rb")*+", text)
     if valid_part and valid_part.end() < len(text):
         line_number = text.count(b"\n", 0, valid_part.end()) + 1
-        expected = counted(numbers_per_line, "plain number")
+        expected = count_with_noun(numbers_per_line, "plain number")
         raise InputError(f"line {line_number}: expected {expected}, of type {value_type}")

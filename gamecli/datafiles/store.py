@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from gamecli.datafiles.checking import UncheckedArray, as_finite_floats
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.errors import InputError
 from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
@@ -19,15 +19,17 @@ _CSR_PARTS = ("data", "indices", "indptr")
 class DataStore:
     """Arrays that are already in memory, such as those of a certificate. It opens no file."""
 
-    used: dict[str, Data] = field(default_factory=dict)  # under the stored name of each one's spec
+    arrays_by_name: dict[str, Data] = field(
+        default_factory=dict
+    )  # under the stored name of each one's spec
     is_stored: bool = False  # whether the arrays come from results or a certificate
 
-    def __getitem__(self, spec: Choice) -> Data:
+    def __getitem__(self, spec: ArraySpec) -> Data:
         """Return the array that a spec describes, reading it only if it is not yet in the store."""
         name = spec.stored_name
-        if name not in self.used:
-            self.used[name] = self._read(spec)
-        return self.used[name]
+        if name not in self.arrays_by_name:
+            self.arrays_by_name[name] = self._read(spec)
+        return self.arrays_by_name[name]
 
     def add(self, array: UncheckedArray, keep: bool) -> str | None:
         """Check that an array from Python holds finite numbers, and store a copy of it if `keep`.
@@ -38,38 +40,38 @@ class DataStore:
         if not keep:
             return None
         file_name = f"array {data.digest[:16]} {data.shape}"
-        self.used[Choice(file_name).stored_name] = data
+        self.arrays_by_name[ArraySpec(file_name).stored_name] = data
         return file_name
 
-    def _read(self, spec: Choice) -> Data:
+    def _read(self, spec: ArraySpec) -> Data:
         """Refuse an array that the store lacks. `DataFiles` overrides this to read its file."""
         raise InputError(f"{spec.file} is not among the stored data")
 
-    def listing(self) -> dict[str, JsonObject]:
+    def manifest_entries(self) -> dict[str, JsonObject]:
         """Return each array's digest, shape and sparseness by name, for the manifest of results."""
         descriptions: dict[str, JsonObject] = {}
-        for name, data in self.used.items():
+        for name, data in self.arrays_by_name.items():
             descriptions[name] = {"digest": data.digest, "shape": list(data.shape)}
             if data.is_sparse:
                 descriptions[name]["sparse"] = True
         return descriptions
 
-    def arrays(self) -> dict[str, Matrix]:
+    def archive_members(self) -> dict[str, Matrix]:
         """Return the arrays as the members of a results archive, named `data_0`, `data_1` and on.
 
         A sparse matrix has one member for each of its CSR parts, such as `data_0_indptr`.
         """
         members: dict[str, Matrix] = {}
-        for i, data in enumerate(self.used.values()):
+        for i, data in enumerate(self.arrays_by_name.values()):
             if data.is_sparse:
                 for part in _CSR_PARTS:
-                    members[f"data_{i}_{part}"] = getattr(data.held, part)
+                    members[f"data_{i}_{part}"] = getattr(data.dense_or_sparse, part)
             else:
-                members[f"data_{i}"] = data.held
+                members[f"data_{i}"] = data.dense_or_sparse
         return members
 
 
-def stored_data(
+def store_from_manifest(
     descriptions: Mapping[str, JsonObject], read_member: Callable[[str], Floats]
 ) -> DataStore:
     """Return a store of the arrays that the manifest of some results describes.

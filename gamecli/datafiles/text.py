@@ -38,8 +38,10 @@ def read_decompressed(path: Path) -> tuple[bytes, str]:
         try:
             while block := file.read(_BLOCK_BYTES):
                 expanded.write(block)
-                if expanded.tell() > limits.DATA_BYTES.most:
-                    raise InputError(limits.DATA_BYTES.excess(remedy="it expands past that"))
+                if expanded.tell() > limits.DATA_BYTES.maximum:
+                    raise InputError(
+                        limits.DATA_BYTES.excess_message(remedy="it expands past that")
+                    )
         except (OSError, EOFError, zlib.error, lzma.LZMAError):
             raise InputError(f"this is not a {suffix} file, or it is damaged") from None
     return expanded.getvalue(), Path(path.stem).suffix.lower()

@@ -8,7 +8,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from gamecli import limits
-from gamecli.datafiles.choice import Choice, Contents, select_key
+from gamecli.datafiles.spec import ArraySpec, Contents, select_key
 from gamecli.datafiles.tables import read_table
 from gamecli.datafiles.text import check_unzipped_size
 from gamecli.errors import InputError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 
-def read_workbook(content: bytes, spec: Choice) -> Contents:
+def read_workbook(content: bytes, spec: ArraySpec) -> Contents:
     """Read the table on the sheet `spec.key` of an .xlsx file, or on its only sheet with cells."""
     try:
         check_unzipped_size(content)
@@ -32,7 +32,7 @@ def read_workbook(content: bytes, spec: Choice) -> Contents:
     return table._replace(remarks=[f"the sheet {sheet_name!r}", *table.remarks])
 
 
-def _read_sheet_as_text(content: bytes, spec: Choice) -> tuple[str, list[list[str]]]:
+def _read_sheet_as_text(content: bytes, spec: ArraySpec) -> tuple[str, list[list[str]]]:
     """Return the name of the workbook's sheet that a spec selects, and its rows of cells as text.
 
     A formula gives its stored value. In a row with no value at all it gives its own text instead,

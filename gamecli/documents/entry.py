@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, overload
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from gamecli.errors import InputError, shorten, unknown
+from gamecli.errors import InputError, shorten, unknown_name_message
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -42,7 +42,7 @@ class LocatedError(InputError):
     """Bad input whose message already says where in a config or a command it is."""
 
 
-def canonical(name: str) -> str:
+def canonical_spelling(name: str) -> str:
     """Return a key or a built-in name in one spelling: `Past-EG` is `past_eg`, `α` is `alpha`."""
     name = unicodedata.normalize("NFKC", name).strip().lower().replace("-", "_")
     unicode_name = unicodedata.name(name, "") if len(name) == 1 else ""
@@ -60,7 +60,7 @@ class Entry:
     """
 
     value: str | list[Entry] | dict[str, Entry] | None
-    place: str  # a file and line, or a command-line option
+    location: str  # a file and line, or a command-line option
     key: str = ""  # the path from the document's root, such as game.players[0]
 
     @staticmethod
@@ -92,11 +92,11 @@ class Entry:
         """
         if isinstance(self.value, str) and any(quote in self.value for quote in _SMART_QUOTES):
             problem = 'smart quotes are not quotes in YAML; retype them as straight ones (")'
-        parts = [self.place, shorten(self.key), problem]
+        parts = [self.location, shorten(self.key), problem]
         return LocatedError(": ".join(part for part in parts if part))
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """Add this entry's location and key to an InputError from the block, unless it has some."""
         try:
             yield
@@ -139,12 +139,12 @@ class Entry:
         """
         fields: dict[str, Entry] = {}
         for key, entry in self.mapping().items():
-            name = canonical(key)
+            name = canonical_spelling(key)
             if known is not None and name not in known:
                 hint = "; put a space after the colon" if ":" in key else ""
-                raise entry.error(unknown("key", key, known) + hint)
+                raise entry.error(unknown_name_message("key", key, known) + hint)
             if name in fields:
-                raise entry.error(f"this key is also given at {fields[name].place}; keep one")
+                raise entry.error(f"this key is also given at {fields[name].location}; keep one")
             fields[name] = entry
         return fields
 

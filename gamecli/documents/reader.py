@@ -34,11 +34,11 @@ def read_file(path: Path) -> Entry:
     """Return the root entry of a YAML file. Errors about its entries name the file and the line."""
     try:
         with path.open("rb") as file:
-            content = file.read(limits.FILE_BYTES.most + 1)
+            content = file.read(limits.FILE_BYTES.maximum + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read it ({error.strerror}); check the path") from None
-    if len(content) > limits.FILE_BYTES.most:
-        raise InputError(f"{path}: {limits.FILE_BYTES.excess()}")
+    if len(content) > limits.FILE_BYTES.maximum:
+        raise InputError(f"{path}: {limits.FILE_BYTES.excess_message()}")
     return _parse_yaml(content, lambda line_number: f"{path}:{line_number}")
 
 
@@ -141,7 +141,7 @@ class _TreeBuilder:
         else:
             children = self._build_children(depth + 1, bool(getattr(event, "flow_style", False)))
             is_list = isinstance(event, yaml.SequenceStartEvent)
-            entry = Entry(children if is_list else _pair_up_mapping(children), blank_entry.place)
+            entry = Entry(children if is_list else _pair_up_mapping(children), blank_entry.location)
         self.anchors[event.anchor] = _AnchoredEntry(
             entry, value_count=self.value_count - count_before, height=self.deepest_level - depth
         )
@@ -176,10 +176,10 @@ class _TreeBuilder:
         """
         self.value_count += value_count
         self.deepest_level = max(self.deepest_level, depth)
-        if self.value_count > limits.YAML_VALUES.most:
-            raise culprit.error(limits.YAML_VALUES.excess())
-        if depth > limits.YAML_DEPTH.most:
-            raise culprit.error(limits.YAML_DEPTH.excess())
+        if self.value_count > limits.YAML_VALUES.maximum:
+            raise culprit.error(limits.YAML_VALUES.excess_message())
+        if depth > limits.YAML_DEPTH.maximum:
+            raise culprit.error(limits.YAML_DEPTH.excess_message())
 
 
 def _scalar_entry(event: yaml.ScalarEvent, in_flow_style: bool, blank_entry: Entry) -> Entry:
@@ -197,7 +197,7 @@ def _scalar_entry(event: yaml.ScalarEvent, in_flow_style: bool, blank_entry: Ent
         )
     if text in _NULL_SPELLINGS and not is_quoted:
         return blank_entry
-    return Entry(text, blank_entry.place)
+    return Entry(text, blank_entry.location)
 
 
 def _pair_up_mapping(keys_and_values: list[Entry]) -> dict[str, Entry]:
@@ -215,7 +215,7 @@ def _pair_up_mapping(keys_and_values: list[Entry]) -> dict[str, Entry]:
                 merged = source.mapping() | merged
         elif key in explicit:
             raise key_entry.error(
-                f"{key}: this key is also given at {explicit[key].place}; keep one"
+                f"{key}: this key is also given at {explicit[key].location}; keep one"
             )
         elif key[:1].isdigit() and entry.value is None:
             # YAML reads {alpha: 0,01} as two keys, of which 01 has no value.
@@ -223,5 +223,5 @@ def _pair_up_mapping(keys_and_values: list[Entry]) -> dict[str, Entry]:
         elif key.startswith(_NON_BREAKING_SPACE):
             raise key_entry.error(_COMMON_MISTAKES[_NON_BREAKING_SPACE])
         else:
-            explicit[key] = Entry(entry.value, key_entry.place, entry.key)
+            explicit[key] = Entry(entry.value, key_entry.location, entry.key)
     return merged | explicit

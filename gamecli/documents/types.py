@@ -17,8 +17,8 @@ from pydantic import (
 )
 
 from gamecli import limits
-from gamecli.documents.entry import canonical
-from gamecli.formulas import identifier, parse_number
+from gamecli.documents.entry import canonical_spelling
+from gamecli.formulas import normalised_identifier, parse_number
 
 # A run of fewer digits than this is read as an exact integer, and a longer one through a float.
 _INTEGER_DIGIT_LIMIT = 100
@@ -27,7 +27,7 @@ _MAX_LABEL_LENGTH = 200
 _UNPRINTABLE_CATEGORIES = ("Cc", "Cs")
 
 
-class Record(BaseModel):
+class ConfigModel(BaseModel):
     """A frozen mapping with fixed keys."""
 
     model_config = ConfigDict(
@@ -106,7 +106,7 @@ def _read_label(text: str) -> str:
 
 def _canonical_if_text(value: object) -> object:
     """Return text in its canonical spelling, which ignores case, and anything else as it is."""
-    return canonical(value) if isinstance(value, str) else value
+    return canonical_spelling(value) if isinstance(value, str) else value
 
 
 def _as_list(value: object) -> object:
@@ -137,12 +137,12 @@ one_or_more = BeforeValidator(_as_list)
 Number = Annotated[float, PlainValidator(_read_number), _KEEP_EXACT_VALUE, _NUMBER_OR_TEXT]
 Positive = Annotated[Number, Field(gt=0), _NUMBER_OR_TEXT]
 NonNegative = Annotated[Number, Field(ge=0), _NUMBER_OR_TEXT]
-Whole = Annotated[int, BeforeValidator(_read_integer), _NUMBER_OR_TEXT]
-Natural = Annotated[Whole, Field(ge=0), _NUMBER_OR_TEXT]
-Count = Annotated[Whole, Field(ge=1), _NUMBER_OR_TEXT]
+Integer = Annotated[int, BeforeValidator(_read_integer), _NUMBER_OR_TEXT]
+Natural = Annotated[Integer, Field(ge=0), _NUMBER_OR_TEXT]
+Count = Annotated[Integer, Field(ge=1), _NUMBER_OR_TEXT]
 Steps = Annotated[Natural, at_most(limits.STEPS)]
 FormulaText = Annotated[str, _NUMBER_OR_TEXT]
-Name = Annotated[str, AfterValidator(identifier)]
+Name = Annotated[str, AfterValidator(normalised_identifier)]
 Label = Annotated[str, AfterValidator(_read_label)]
 Pair = Annotated[tuple[Number, Number], BeforeValidator(_require_pair)]
 Interval = Annotated[

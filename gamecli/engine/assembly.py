@@ -14,11 +14,17 @@ from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import Layout
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute, walk
-from gamecli.programs.ir.nodes import ZERO, Node, as_number, make, symbol, where
+from gamecli.programs.ir.nodes import ZERO, Node, as_number, make_node, symbol, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import Program
 from gamecli.programs.passes.flattening import flatten
-from gamecli.programs.tracing.pieces import Vector, fitted, symbols, symbols_like, vector
+from gamecli.programs.tracing.pieces import (
+    NodeVector,
+    broadcast_to_pieces,
+    node_vector,
+    symbols,
+    symbols_like,
+)
 
 
 class _ChangingRows:
@@ -33,21 +39,25 @@ class _ChangingRows:
         self.first_values: list[Node] = []  # the values at step 0
         self.row_count = 0
 
-    def add_vector(self, current: Vector, next_values: Vector, first_values: Vector) -> slice:
+    def add_vector(
+        self, current: NodeVector, next_values: NodeVector, first_values: NodeVector
+    ) -> slice:
         """Append a vector of state symbols, with their values after a step and at step 0.
 
         Return the rows of the state that the symbols' entries take.
         """
         first_row = self.row_count
-        self.symbols.extend(fitted(current, current))
-        self.next_values.extend(fitted(next_values, current))
-        self.first_values.extend(fitted(first_values, current))
+        self.symbols.extend(broadcast_to_pieces(current, current))
+        self.next_values.extend(broadcast_to_pieces(next_values, current))
+        self.first_values.extend(broadcast_to_pieces(first_values, current))
         self.row_count += sum(math.prod(piece.shape) for piece in current)
         return slice(first_row, self.row_count)
 
     def add_scalar(self, current: Node, next_value: Node, first_value: Node = ZERO) -> int:
         """Append one state symbol, with its value after a step and at step 0. Return its row."""
-        rows = self.add_vector(vector([current]), vector([next_value]), vector([first_value]))
+        rows = self.add_vector(
+            node_vector([current]), node_vector([next_value]), node_vector([first_value])
+        )
         return int(rows.start)
 
 
@@ -57,8 +67,8 @@ class _RecordSymbols(NamedTuple):
     record_index: Node  # the position of the current iterate in the trajectory
     next_index: Node  # the position after the step
     accepted_index: Node  # the position of the iterate that the rule last accepted
-    mean: Vector  # the running mean of the iterates
-    accepted_mean: Vector  # the running mean when the rule last accepted
+    mean: NodeVector  # the running mean of the iterates
+    accepted_mean: NodeVector  # the running mean when the rule last accepted
 
 
 class _AssembledStep(NamedTuple):
@@ -92,15 +102,15 @@ def dynamics_of(update: Update, average: bool, reported: tuple[str, ...] = ()) -
         step=probing_step.with_first_outputs(len(step_outputs)),
         probing_step=probing_step,
         field=game.lowering.program([*game.z, *settings], game.xi),
-        rates=game.lowering.program([STEP, *settings], fitted(update.rates, game.z)),
+        rates=game.lowering.program([STEP, *settings], broadcast_to_pieces(update.rates, game.z)),
         projection=_projection_program(game),
         layout=layout,
-        circles=game.periodic,
+        periodic=game.periodic,
         has_kinked_losses=_has_kinked_losses(game),
         is_random=update.is_random,
         is_autonomous=update.is_autonomous,
-        step_evaluations=update.spent.fixed,
-        setup_evaluations=update.first_spent.fixed,
+        step_evaluations=update.evaluations_per_step.fixed,
+        setup_evaluations=update.initial_evaluations.fixed,
     )
 
 
@@ -122,19 +132,19 @@ def _assemble_step(update: Update, average: bool, reported: tuple[str, ...]) -> 
     if not update.is_random:
         tracked_count += len(update.memory)
     memory = rows.add_vector(update.memory, update.next_memory, update.first_memory)
-    are_finite = (make(Op.ALL_FINITE, value, shape=()) for value in rows.next_values)
+    are_finite = (make_node(Op.ALL_FINITE, value, shape=()) for value in rows.next_values)
     goes_on = functools.reduce(operator.and_, are_finite)
 
     k_row = index_row = rows.add_scalar(STEP, STEP + 1)
-    if update.steers_record:
+    if update.rejects_or_stops:
         index_row = rows.add_scalar(record.record_index, record.next_index)
     loop_evaluations_row = _add_loop_evaluations(rows, update)
     reports = _add_reports(rows, update, reported)
 
     stopped_row = proposals_row = None
-    if update.steers_record:
+    if update.rejects_or_stops:
         stopped = symbol("stopped")
-        stopped_row = rows.add_scalar(stopped, as_number(update.verdicts.stop))
+        stopped_row = rows.add_scalar(stopped, as_number(update.decisions.stop))
         goes_on &= stopped == 0
     if update.rejects:
         proposals_row = _add_rejection_rows(rows, update, record, average)
@@ -163,8 +173,8 @@ def _record_symbols(update: Update) -> _RecordSymbols:
     The position is the step count, unless the rule can stop or reject. A rejection goes back to the
     position last accepted, and then any step but a stop moves on by one.
     """
-    _, reject, stop = update.verdicts
-    index = symbol("index") if update.steers_record else STEP
+    _, reject, stop = update.decisions
+    index = symbol("index") if update.rejects_or_stops else STEP
     accepted_index = symbol("accepted index")
     return _RecordSymbols(
         record_index=index,
@@ -175,7 +185,7 @@ def _record_symbols(update: Update) -> _RecordSymbols:
     )
 
 
-def _next_iterate(update: Update, average: bool) -> Vector:
+def _next_iterate(update: Update, average: bool) -> NodeVector:
     """Return the graph of the next iterate, with its periodic variables wrapped if that is safe.
 
     They do not wrap if the rule's memory or a running mean may hold earlier values of them, which
@@ -184,16 +194,16 @@ def _next_iterate(update: Update, average: bool) -> Vector:
     if average or len(update.memory):
         return update.next_z
     game = update.game
-    return vector(game.periodic.wrapped_if_far(update.next_z, game.z))
+    return node_vector(game.periodic.wrapped_if_far(update.next_z, game.z))
 
 
-def _next_mean(update: Update, record: _RecordSymbols) -> Vector:
+def _next_mean(update: Update, record: _RecordSymbols) -> NodeVector:
     """Return the graph of the running mean of the iterates after one more step.
 
     A rejected step continues from the mean at the iterate last accepted. A step in which the rule
     stops adds no iterate to the mean.
     """
-    _, reject, stop = update.verdicts
+    _, reject, stop = update.decisions
     earlier_mean = _where_vectors(reject, record.accepted_mean, record.mean)
     updated_mean = earlier_mean + (update.next_z - earlier_mean) / (record.next_index + 1)
     return _where_vectors(stop, earlier_mean, updated_mean)
@@ -204,7 +214,7 @@ def _add_loop_evaluations(rows: _ChangingRows, update: Update) -> int | None:
 
     Return the row's number, or None if the rule makes no such evaluations and so needs no row.
     """
-    in_step, in_setup = update.spent.varying, update.first_spent.varying
+    in_step, in_setup = update.evaluations_per_step.varying, update.initial_evaluations.varying
     if in_step is ZERO and in_setup is ZERO:
         return None
     count = symbol("spent")
@@ -216,9 +226,9 @@ def _add_reports(rows: _ChangingRows, update: Update, names: tuple[str, ...]) ->
 
     A row holds NaN before the first step, and always if the rule labels no value with its name.
     """
-    nan = make(Op.DIV, ZERO, ZERO)
-    values = vector(update.labels.get(name, nan) for name in names)
-    return rows.add_vector(symbols("report", len(values)), values, vector([nan] * len(values)))
+    nan = make_node(Op.DIV, ZERO, ZERO)
+    values = node_vector(update.labels.get(name, nan) for name in names)
+    return rows.add_vector(symbols("report", len(values)), values, node_vector([nan] * len(values)))
 
 
 def _add_rejection_rows(
@@ -229,7 +239,7 @@ def _add_rejection_rows(
     The first row counts those proposals, and its number is returned. The others save what a
     rejection goes back to: the last accepted position in the trajectory, and any running mean.
     """
-    accept, reject, stop = update.verdicts
+    accept, reject, stop = update.decisions
     proposals = symbol("proposals")
     is_decided = (accept | reject) & ~stop
     proposals_row = rows.add_scalar(proposals, proposals + is_decided)
@@ -249,26 +259,26 @@ def _add_running_extremes(rows: _ChangingRows, op: Op, count: int) -> slice:
     `op` is LEAST or GREATEST, and acts entry by entry. Return the new rows.
     """
     extremes = symbols_like(op, rows.symbols[:count])
-    next_extremes = vector(
-        make(op, next_value, extreme)
+    next_extremes = node_vector(
+        make_node(op, next_value, extreme)
         for next_value, extreme in zip(rows.next_values[:count], extremes, strict=True)
     )
-    return rows.add_vector(extremes, next_extremes, vector(rows.first_values[:count]))
+    return rows.add_vector(extremes, next_extremes, node_vector(rows.first_values[:count]))
 
 
-def _where_vectors(condition: Node, if_true: Vector, if_false: Vector) -> Vector:
+def _where_vectors(condition: Node, if_true: NodeVector, if_false: NodeVector) -> NodeVector:
     """Return nodes that equal one vector where a scalar condition holds, and else the other."""
-    return vector(where(condition, a, b) for a, b in zip(if_true, if_false, strict=True))
+    return node_vector(where(condition, a, b) for a, b in zip(if_true, if_false, strict=True))
 
 
-def _values_at_start(game: Game, rows: _ChangingRows) -> Vector:
+def _values_at_start(game: Game, rows: _ChangingRows) -> NodeVector:
     """Return the graphs of the state's rows at step 0, as functions of a start z.
 
     The start is first projected onto the game's feasible set.
     """
     feasible_start = game.split(game.project(game.joined(game.z)))
     replacements = {STEP: ZERO, **dict(zip(game.z, feasible_start, strict=True))}
-    return fitted(substitute(rows.first_values, replacements), rows.symbols)
+    return broadcast_to_pieces(substitute(rows.first_values, replacements), rows.symbols)
 
 
 def _projection_program(game: Game) -> Program | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamecli.engine.interface import Engine
 from gamecli.numeric import Floats
-from gamecli.programs.backends.compiled.stages import is_foreign
+from gamecli.programs.backends.compiled.stages import is_left_to_numpy
 
 # The time of one compiled operation in one lane.
 _SECONDS_PER_OPERATION = 0.1e-9
@@ -34,11 +34,14 @@ class CompiledScalarEngine(Engine):
         The result has the shape (samples, recorded_rows, lanes). The kernel needs a contiguous
         array that fills whole SIMD vectors, so it may work on a copy padded with the last lane.
         """
-        from gamecli.programs.backends.compiled.numba_printer import kernel, width_for
+        from gamecli.programs.backends.compiled.numba_printer import (
+            compile_scalar_kernel,
+            vector_width,
+        )
 
         step, layout = self.dynamics.step, self.dynamics.layout
         lanes = rows.shape[1]
-        missing_lanes = -lanes % width_for(step, self.lanes_expected)
+        missing_lanes = -lanes % vector_width(step, self.lanes_expected)
         padded = rows
         if missing_lanes or not rows.flags.c_contiguous:
             padded = np.empty((len(rows), lanes + missing_lanes))
@@ -46,11 +49,11 @@ class CompiledScalarEngine(Engine):
             padded[:, lanes:] = rows[:, -1:]
 
         record = np.empty((samples, recorded_rows, padded.shape[1]))
-        rows_of_ranges = range(layout.low.start, layout.changing)
-        run_kernel = kernel(step, rows_of_ranges, self.lanes_expected, self.monitor)
+        rows_of_ranges = range(layout.low.start, layout.changing_row_count)
+        run_kernel = compile_scalar_kernel(step, rows_of_ranges, self.lanes_expected, self.monitor)
         run_kernel(padded, (every, track_ranges), record)
         if padded is not rows:
-            rows[: layout.changing] = padded[: layout.changing, :lanes]
+            rows[: layout.changing_row_count] = padded[: layout.changing_row_count, :lanes]
         return record[:, :, :lanes]
 
 
@@ -63,7 +66,7 @@ class CompiledArrayEngine(Engine):
     def seconds_per_step(self, lanes: int) -> float:
         """Estimate the time of one step of this many lanes, with its calls back to NumPy."""
         step = self.dynamics.step
-        callbacks = sum(is_foreign(step, instruction) for instruction in step.instructions)
+        callbacks = sum(is_left_to_numpy(step, instruction) for instruction in step.instructions)
         per_lane = (
             _SECONDS_PER_OPERATION * step.cost
             + _SECONDS_PER_CALLBACK * callbacks
@@ -79,12 +82,14 @@ class CompiledArrayEngine(Engine):
         The result has the shape (samples, recorded_rows, lanes). The running minima and maxima,
         which are the last of the step's changing inputs, are always tracked.
         """
-        from gamecli.programs.backends.compiled.array_printer import kernel
+        from gamecli.programs.backends.compiled.array_printer import compile_array_kernel
 
         dynamics = self.dynamics
         inputs_before_ranges = dynamics.count_inputs_before(dynamics.layout.low.start)
         range_inputs = dynamics.changing_input_count - inputs_before_ranges
         record_by_lane = np.empty((rows.shape[1], samples, recorded_rows))
-        run_kernel = kernel(dynamics.step, inputs_before_ranges, range_inputs, self.monitor)
+        run_kernel = compile_array_kernel(
+            dynamics.step, inputs_before_ranges, range_inputs, self.monitor
+        )
         run_kernel(rows, every, record_by_lane)
         return record_by_lane.transpose(1, 2, 0)

@@ -24,13 +24,13 @@ FAULTS: list[Fault | None] = [None, *Fault]
 _NOISE_TRIALS = 3
 
 
-class Halts(NamedTuple):
+class FailureDiagnosis(NamedTuple):
     """Why the next step of each lane is not finite, and how far out that step went."""
 
-    blame: Indices  # each lane's fault, as an index into FAULTS
+    fault_codes: Indices  # each lane's fault, as an index into FAULTS
     # The largest magnitude of a coordinate of the iterate, or of a point where the rule evaluated
     # the game. Those points matter since, as in RK4, they can overflow within one step.
-    reach: Floats
+    largest_coordinate: Floats
 
 
 class _FaultTrace(NamedTuple):
@@ -40,7 +40,7 @@ class _FaultTrace(NamedTuple):
     codes: list[_FaultCodes]
 
 
-def diagnose_failures(dynamics: Dynamics, state: State) -> Halts:
+def diagnose_failures(dynamics: Dynamics, state: State) -> FailureDiagnosis:
     """Replay each lane's next step, and find the first fault that makes its result non-finite.
 
     Also find the largest finite coordinate among the lane's iterate and the points where the step
@@ -53,14 +53,14 @@ def diagnose_failures(dynamics: Dynamics, state: State) -> Halts:
 
     fault_codes = np.zeros(len(state), np.int64)
     largest = abs(state.iterate).max(axis=0)
-    for lanes in step.in_portions(len(state)):
-        trace = _trace_step_faults(dynamics, state.like(state.rows[:, lanes]))
+    for lanes in step.lane_blocks(len(state)):
+        trace = _trace_step_faults(dynamics, state.with_rows(state.rows[:, lanes]))
         fault_codes[lanes] = _first_fault([_max_per_lane(trace.codes[i]) for i in state_outputs])
         for i in probe_outputs:
             probe = trace.values[i]
             finite_magnitudes = np.where(np.isfinite(probe), abs(probe), 0)
             largest[lanes] = np.maximum(largest[lanes], _max_per_lane(finite_magnitudes))
-    return Halts(fault_codes, largest)
+    return FailureDiagnosis(fault_codes, largest)
 
 
 def _max_per_lane(value: _Value) -> _Value:
@@ -76,7 +76,7 @@ def _trace_step_faults(dynamics: Dynamics, state: State) -> _FaultTrace:
     """
     initialise = dynamics.initialise
     initial = _trace_faults(initialise, np.vstack([state.iterate, state.settings]), [])
-    step_inputs = dynamics.step.arguments(state.rows)
+    step_inputs = dynamics.step.input_views(state.rows)
     input_codes: list[_FaultCodes] = [
         np.where(np.isfinite(value), 0, initial.codes[position])
         for position, value in zip(initialise.outputs, step_inputs, strict=False)
@@ -159,10 +159,10 @@ def step_noise(dynamics: Dynamics, state: State) -> Floats:
     and the estimate is the largest change in the entry.
     """
     step = dynamics.step
-    noise = np.zeros_like(state.phase)
-    changing_rows = step.places(range(dynamics.changing_input_count))
+    noise = np.zeros_like(state.phase_point)
+    changing_rows = step.row_slices(range(dynamics.changing_input_count))
     phase_rows = [rows for rows in changing_rows if rows.stop <= len(noise)]
-    for lanes in step.in_portions(len(state)):
+    for lanes in step.lane_blocks(len(state)):
         computed = step.values(state.rows[:, lanes])
         lane_count = len(noise[0, lanes])
         for trial in range(_NOISE_TRIALS):
@@ -203,7 +203,7 @@ def saturates(program: Program, inputs: Floats) -> Mask:
     its asymptote, as tanh does to 1.
     """
     is_saturated = np.zeros(inputs.shape[1], bool)
-    for lanes in program.in_portions(len(is_saturated)):
+    for lanes in program.lane_blocks(len(is_saturated)):
         values = program.values(inputs[:, lanes])
         for instruction, value in zip(program.instructions, values, strict=True):
             if instruction.op == Op.MUL:
@@ -221,7 +221,7 @@ def absorbs(program: Program, inputs: Floats) -> Mask:
     A nonzero term counts as lost to rounding if it is under machine epsilon times the other term.
     """
     loses_term = np.zeros(inputs.shape[1], bool)
-    for lanes in program.in_portions(len(loses_term)):
+    for lanes in program.lane_blocks(len(loses_term)):
         values = program.values(inputs[:, lanes])
         for instruction in program.instructions:
             if instruction.op in (Op.ADD, Op.SUB):

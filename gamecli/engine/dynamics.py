@@ -34,7 +34,7 @@ class Dynamics:
     rates: Program  # k, settings -> the step size of each variable
     projection: Program | None  # point, the step size of any prox -> the feasible point
     layout: Layout
-    circles: PeriodicVariables
+    periodic: PeriodicVariables
     has_kinked_losses: bool  # whether the game has losses whose gradients branch or take a sign
     is_random: bool
     is_autonomous: bool  # whether every step is the same map, with no schedule and no randomness
@@ -52,11 +52,11 @@ class Dynamics:
 
         These inputs come first. One input may be an array, which takes many rows of the state.
         """
-        return self.count_inputs_before(self.layout.changing)
+        return self.count_inputs_before(self.layout.changing_row_count)
 
     def count_inputs_before(self, row: int) -> int:
         """Return how many of the step program's inputs begin before this row of the state."""
-        rows_of_inputs = self.step.places(range(self.step.inputs))
+        rows_of_inputs = self.step.row_slices(range(self.step.inputs))
         return sum(rows.start < row for rows in rows_of_inputs)
 
     @property
@@ -75,7 +75,7 @@ class Dynamics:
         return self.layout.proposals is not None
 
     @property
-    def is_plain(self) -> bool:
+    def iterates_fixed_map(self) -> bool:
         """Whether a run's recorded points are an orbit of one deterministic, unchanging map."""
         return self.is_autonomous and not (self.is_averaged or self.may_stop_or_reject)
 
@@ -92,7 +92,7 @@ class Dynamics:
         setup = np.where(steps > 0, float(self.setup_evaluations), 0.0)
         return steps * float(self.step_evaluations) + setup
 
-    def spent(self, state: State) -> Floats:
+    def evaluations_spent(self, state: State) -> Floats:
         """Return each run's gradient evaluations so far, with those in inner loops, rounded up."""
         in_loops = np.where(state.k > 0, state.loop_evaluations, 0.0)
         return round_up_evaluations(self.evaluations_after(state.k) + in_loops)

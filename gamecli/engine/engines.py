@@ -8,7 +8,7 @@ from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.interface import Engine
 from gamecli.engine.numpy_engine import NumpyEngine
 from gamecli.programs.ir.program import Program
-from gamecli.progress import UNWATCHED, Monitor
+from gamecli.progress import NULL_MONITOR, Monitor
 
 # The time to start Numba, however many steps are then compiled.
 _STARTUP_SECONDS = 1
@@ -30,7 +30,7 @@ class EngineName(StrEnum):
 
 
 def engine_for(
-    name: EngineName, dynamics: Dynamics, lanes: int, monitor: Monitor = UNWATCHED
+    name: EngineName, dynamics: Dynamics, lanes: int, monitor: Monitor = NULL_MONITOR
 ) -> Engine:
     """Return the named engine, set up to step about this many runs of the dynamics together.
 

@@ -12,7 +12,7 @@ from gamecli.engine.dynamics import Dynamics
 from gamecli.engine.state import State
 from gamecli.numeric import Floats, Mask
 from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.progress import UNWATCHED, Advance, Monitor, unheard
+from gamecli.progress import NULL_MONITOR, Monitor, ProgressCallback, ignore_report
 
 # Steps are taken in bursts of about this length, so that Ctrl-C is heard between them.
 _SECONDS_PER_BURST = 0.1
@@ -28,7 +28,7 @@ class Engine(ABC):
 
     dynamics: Dynamics
     lanes_expected: int  # A compiled kernel is tuned for this many, and serves the whole job.
-    monitor: Monitor = UNWATCHED
+    monitor: Monitor = NULL_MONITOR
 
     @abstractmethod
     def seconds_per_step(self, lanes: int) -> float:
@@ -68,7 +68,11 @@ class Engine(ABC):
         return State(self.dynamics.layout, np.vstack([changing_rows, settings]))
 
     def advance(
-        self, state: State, steps: int, progress: Advance = unheard, watching: bool = False
+        self,
+        state: State,
+        steps: int,
+        progress: ProgressCallback = ignore_report,
+        track_ranges: bool = False,
     ) -> None:
         """Advance every lane of the state in place by this many steps, or until the lane halts.
 
@@ -76,13 +80,13 @@ class Engine(ABC):
         `progress` is told the steps as they are done. Set `track_ranges` to keep the state's
         running minima and maxima up to date, as `ranges_during` needs.
         """
-        burst = self.burst(state)
+        burst = self.steps_per_burst(state)
         for done in range(0, steps, burst):
             self.monitor.check()
             count = min(burst, steps - done)
             k_before = state.k.copy()
             self._take_steps(
-                state.rows, samples=1, recorded_rows=0, every=count, track_ranges=watching
+                state.rows, samples=1, recorded_rows=0, every=count, track_ranges=track_ranges
             )
             have_all_halted = (state.k == k_before).all()
             if have_all_halted:
@@ -90,21 +94,21 @@ class Engine(ABC):
                 return
             progress(count)
 
-    def watch(self, state: State, move: Callable[[], object]) -> tuple[State, State]:
+    def ranges_during(self, state: State, move: Callable[[], object]) -> tuple[State, State]:
         """Call `move`, and return the least and the greatest values that the state took meanwhile.
 
         `move` must advance the state in place, with `track_ranges` set. The two results hold only
         the tracked rows: the iterate, any running mean, and the memory unless the rule is random.
         """
         rows, layout = state.rows, state.layout
-        rows[layout.low] = rows[layout.high] = rows[: layout.watched]
+        rows[layout.low] = rows[layout.high] = rows[: layout.tracked_row_count]
         move()
         low, high = rows[layout.low].copy(), rows[layout.high].copy()
-        self.dynamics.circles.clamp(low, high)
-        return state.like(low), state.like(high)
+        self.dynamics.periodic.clamp_ranges(low, high)
+        return state.with_rows(low), state.with_rows(high)
 
     def record(
-        self, state: State, samples: int, every: int = 1, progress: Advance = unheard
+        self, state: State, samples: int, every: int = 1, progress: ProgressCallback = ignore_report
     ) -> State:
         """Advance the state in place, and return `samples` snapshots, one after each `every` steps.
 
@@ -112,14 +116,18 @@ class Engine(ABC):
         The state's running minima and maxima are kept up to date.
         """
         rows = state.layout.recorded_row_count
-        return state.like(self._sample(state, samples, rows, every, progress, track_ranges=True))
+        return state.with_rows(
+            self._sample(state, samples, rows, every, progress, track_ranges=True)
+        )
 
     def path(self, state: State, samples: int, every: int = 1) -> Floats:
         """Advance the state in place, and return the iterates after each `every` steps.
 
         The result has the shape (variables, samples, lanes).
         """
-        return self._sample(state, samples, self.dynamics.size, every, unheard, track_ranges=False)
+        return self._sample(
+            state, samples, self.dynamics.size, every, ignore_report, track_ranges=False
+        )
 
     def _sample(
         self,
@@ -127,7 +135,7 @@ class Engine(ABC):
         samples: int,
         recorded_rows: int,
         every: int,
-        progress: Advance,
+        progress: ProgressCallback,
         track_ranges: bool,
     ) -> Floats:
         """Advance the state in place, and return its first rows after each `every` steps.
@@ -135,7 +143,7 @@ class Engine(ABC):
         The result has the shape (recorded_rows, samples, lanes). The steps are taken in short
         bursts, between which progress is reported and the work can be cancelled.
         """
-        samples_per_burst = self.burst(state) // every
+        samples_per_burst = self.steps_per_burst(state) // every
         blocks: list[Floats] = []
         if samples_per_burst:
             for done in range(0, samples, samples_per_burst):
@@ -174,7 +182,7 @@ class Engine(ABC):
             return points
         return evaluate(projection, np.vstack([points, np.broadcast_to(rate, points.shape[1])]))
 
-    def residual(self, points: Floats, state: State, length: Floats | float = 1) -> Floats:
+    def residual(self, points: Floats, state: State, rate: Floats | float = 1) -> Floats:
         """Return a vector for each column z of `points` that is zero if z is a critical point.
 
         It is the simultaneous gradient xi, or under constraints or penalties z - P(z - rate * xi),
@@ -183,7 +191,7 @@ class Engine(ABC):
         xi = self.field(points, state)
         if self.dynamics.projection is None:
             return xi
-        return points - self.project(points - length * xi, length)
+        return points - self.project(points - rate * xi, rate)
 
     def step_noise(self, state: State) -> Floats:
         """Estimate the rounding error that one step adds to each entry of `state.phase_point`.
@@ -213,10 +221,10 @@ class Engine(ABC):
         """Return whether a sum in each lane's next step loses one of its terms to rounding."""
         return diagnosis.absorbs(self.dynamics.step, state.rows)
 
-    def explain_halts(self, state: State) -> diagnosis.Halts:
+    def diagnose_failures(self, state: State) -> diagnosis.FailureDiagnosis:
         """Return which kind of fault, such as an overflow, makes each lane's next step fail."""
         return diagnosis.diagnose_failures(self.dynamics, state)
 
-    def burst(self, state: State) -> int:
+    def steps_per_burst(self, state: State) -> int:
         """Return how many steps of this state take about a tenth of a second, and at least 1."""
         return max(1, int(_SECONDS_PER_BURST / self.seconds_per_step(len(state))))

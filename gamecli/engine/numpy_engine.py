@@ -34,10 +34,10 @@ class NumpyEngine(Engine):
             on_floats = _FLOAT_OPERATION * max(lanes, 1)
             on_arrays = _NUMPY_OVERHEAD + _NUMPY_OPERATION * lanes
             return step.cost * min(on_floats, on_arrays)
-        shared_cost = step.shared_products
-        unshared_cost = step.products - shared_cost
+        shared_cost = step.shared_matmul_cost
+        unshared_cost = step.matmul_cost - shared_cost
         per_lane = (
-            _ENTRY_OPERATION * (step.cost - step.products)
+            _ENTRY_OPERATION * (step.cost - step.matmul_cost)
             + _PRODUCT_OPERATION * unshared_cost
             + _SHARED_PRODUCT_OPERATION * shared_cost
         )
@@ -63,7 +63,7 @@ class NumpyEngine(Engine):
                 for lane in range(lanes):
                     _step_on_floats(self.dynamics, rows[:, lane], every, record[:, :, lane])
             else:
-                for block in numpy_printer.blocks(step, lanes):
+                for block in numpy_printer.blocks_of_lanes(step, lanes):
                     _step_on_arrays(self.dynamics, rows[:, block], every, record[:, :, block])
         return record
 
@@ -74,8 +74,8 @@ def _step_on_floats(dynamics: Dynamics, lane: Floats, every: int, record: Floats
     `record`, of shape (samples, rows), is filled with the leading entries of the state after each
     `every` steps. If the run halts, the remaining samples repeat its last state.
     """
-    step = numpy_printer.on_floats(dynamics.step)
-    changing_count = dynamics.layout.changing
+    step = numpy_printer.function_on_floats(dynamics.step)
+    changing_count = dynamics.layout.changing_row_count
     values = lane[:changing_count].tolist()
     settings = lane[changing_count:].tolist()
     # The step's outputs are whether the run goes on, and then the next values.
@@ -103,16 +103,16 @@ def _step_on_arrays(dynamics: Dynamics, rows: Floats, every: int, record: Floats
     steps. A lane that halts drops out of the computation, and its later samples repeat its state.
     """
     program = dynamics.step
-    step = numpy_printer.on_arrays(program)
+    step = numpy_printer.function_on_arrays(program)
     changing_count = dynamics.changing_input_count
-    input_rows = program.places(range(changing_count))
+    input_rows = program.row_slices(range(changing_count))
     recorded_rows = [part for part in input_rows if part.stop <= record.shape[1]]
 
     running = np.arange(rows.shape[1])
     # Until a lane halts, a slice selects the running lanes, which is faster than their indices.
     selection: slice | Indices = slice(None)
     has_any_halted = False
-    inputs = program.arguments(rows.copy())  # These hold the running lanes alone.
+    inputs = program.input_views(rows.copy())  # These hold the running lanes alone.
     for sample in record:
         for _ in range(every if len(running) else 0):
             # The step's outputs are whether each lane goes on, and then the next changing inputs.
@@ -123,17 +123,17 @@ def _step_on_arrays(dynamics: Dynamics, rows: Floats, every: int, record: Floats
                 continue
             # `rows` keeps the state from before this step, which is final for the lanes that halt.
             next_rows = rows.take(running, axis=1)
-            numpy_printer.store(inputs, input_rows, rows, running)
-            numpy_printer.store(outputs[1:], input_rows, next_rows)
+            numpy_printer.store_in_rows(inputs, input_rows, rows, running)
+            numpy_printer.store_in_rows(outputs[1:], input_rows, next_rows)
             goes_on = np.broadcast_to(goes_on, running.shape)
             running = selection = running[goes_on]
             has_any_halted = True
-            inputs = program.arguments(next_rows.compress(goes_on, axis=1))
+            inputs = program.input_views(next_rows.compress(goes_on, axis=1))
             if not len(running):
                 break
         if has_any_halted:
             sample[:] = rows[: len(sample)]
         if len(running):
-            numpy_printer.store(inputs, recorded_rows, sample, selection)
+            numpy_printer.store_in_rows(inputs, recorded_rows, sample, selection)
     if len(running):
-        numpy_printer.store(inputs, input_rows, rows, selection)
+        numpy_printer.store_in_rows(inputs, input_rows, rows, selection)

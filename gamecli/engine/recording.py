@@ -10,7 +10,7 @@ from gamecli.engine.state import State
 from gamecli.numeric import Floats, Indices
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.program import Program
-from gamecli.progress import Advance
+from gamecli.progress import ProgressCallback
 
 # The most numbers that one call of `Engine.record` should return.
 _NUMBERS_PER_CALL = 2**20
@@ -26,21 +26,21 @@ class Paths:
     points: Floats  # (runs, points, variables)
     steps: Indices  # the index of each run's last iterate
     # The gradient evaluations made by each point: (runs, points), or one row if all runs agree.
-    spent: Floats
+    evaluations: Floats
     measures: Floats  # (runs, iterates, measures)
 
 
-def samples_at_once(engine: Engine, state: State, every: int) -> int:
+def samples_per_call(engine: Engine, state: State, every: int) -> int:
     """Return how many samples, `every` steps apart, to ask of one call of `engine.record`.
 
     That is as many as take little memory and a fraction of a second, and at least one.
     """
     limit_by_memory = _NUMBERS_PER_CALL // (state.layout.recorded_row_count * len(state))
-    limit_by_time = engine.burst(state) // every
+    limit_by_time = engine.steps_per_burst(state) // every
     return max(1, min(limit_by_memory, limit_by_time))
 
 
-def measured(measures: Program, record: State) -> Floats:
+def evaluate_measures(measures: Program, record: State) -> Floats:
     """Return the value of each measure, such as the residual, at each sample of a record of runs.
 
     The result has the shape (measures, samples, lanes).
@@ -81,10 +81,12 @@ class Recorder:
             self._evaluations = np.zeros((run_count, point_count))
         self._measure_values = np.empty((run_count, iterations + 1, measure_count))
 
-        starts = state.like(state.rows[:, None])
+        starts = state.with_rows(state.rows[:, None])
         self._store(starts, np.arange(run_count), first_step=0, stride=1)
 
-    def follow(self, state: State, runs: Indices, done: int, steps: int, progress: Advance) -> int:
+    def advance_and_record(
+        self, state: State, runs: Indices, done: int, steps: int, progress: ProgressCallback
+    ) -> int:
         """Advance the state in place by up to `steps` steps, recording them, and return how many.
 
         It takes no step past the recorder's `iterations`. The state has already taken `done` steps,
@@ -93,7 +95,7 @@ class Recorder:
         end = min(done + steps, self.iterations)
         needs_every_step = self.measures is not None or self._evaluations is not None
         stride = 1 if needs_every_step else self.every
-        max_samples = samples_at_once(self.engine, state, stride)
+        max_samples = samples_per_call(self.engine, state, stride)
         step = done
         while step < end:
             # A part of a stride, up to its next multiple or to the end, is a sample of its own.
@@ -122,12 +124,12 @@ class Recorder:
         Measures are stored for all the samples, and points for those at multiples of `self.every`.
         """
         if self.measures:
-            values = measured(self.measures, record).T
+            values = evaluate_measures(self.measures, record).T
             self._measure_values[runs, first_step : first_step + values.shape[1]] = values
         if first_step % stride:
             return  # This is a lone sample between two of the steps whose points are kept.
         steps_to_first_point = -first_step % self.every
-        points = record.shown[:, steps_to_first_point // stride :: self.every // stride].T
+        points = record.output_point[:, steps_to_first_point // stride :: self.every // stride].T
         first_point = _divide_rounding_up(first_step, self.every)
         self._points[runs, first_point : first_point + points.shape[1]] = points
 
@@ -140,13 +142,13 @@ class Recorder:
         """
         index = record.record_index.astype(int)  # (samples, lanes)
         if self.measures:
-            values = measured(self.measures, record).T
+            values = evaluate_measures(self.measures, record).T
             self._measure_values[runs[:, None], np.ascontiguousarray(index.T)] = values.copy()
         point_index, steps_past_point = np.divmod(index, self.every)
         samples, lanes = np.nonzero(steps_past_point == 0)
         destination = runs[lanes], point_index[samples, lanes]
-        self._points[destination] = record.shown[:, samples, lanes].T
-        evaluations[destination] = self.engine.dynamics.spent(record)[samples, lanes]
+        self._points[destination] = record.output_point[:, samples, lanes].T
+        evaluations[destination] = self.engine.dynamics.evaluations_spent(record)[samples, lanes]
 
     def paths(self) -> Paths:
         """Return the recorded trajectories, each ending in its run's last iterate.
@@ -158,7 +160,7 @@ class Recorder:
         runs = np.arange(len(self.final))
 
         points = self._points[:, : last_points.max() + 1]
-        points[runs, last_points] = self.final.shown.T
+        points[runs, last_points] = self.final.output_point.T
         points[np.arange(points.shape[1]) > last_points[:, None]] = np.nan
 
         measure_values = self._measure_values[:, : steps.max() + 1]
@@ -171,7 +173,7 @@ class Recorder:
             steps_at_points = np.minimum(multiples, steps.max())
             evaluations = round_up_evaluations(dynamics.evaluations_after(steps_at_points[None]))
         else:
-            self._evaluations[runs, last_points] = dynamics.spent(self.final)
+            self._evaluations[runs, last_points] = dynamics.evaluations_spent(self.final)
             is_padding = np.isnan(points[..., 0])
             evaluations = np.where(is_padding, np.nan, self._evaluations[:, : points.shape[1]])
         return Paths(points, steps, evaluations, measure_values)

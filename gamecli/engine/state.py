@@ -28,7 +28,7 @@ class Layout:
     reports: slice = field(default_factory=lambda: slice(0, 0))  # the rule's labelled values
 
     @property
-    def watched(self) -> int:
+    def tracked_row_count(self) -> int:
         """The number of leading rows whose least and greatest values the engine can track.
 
         These are the iterate, any running mean, and the memory unless the rule is random.
@@ -41,7 +41,7 @@ class Layout:
         return int(max(self.record_index + 1, self.reports.stop))
 
     @property
-    def changing(self) -> int:
+    def changing_row_count(self) -> int:
         """The number of leading rows that a step may change, which are all but the settings."""
         return int(self.high.stop)
 
@@ -68,7 +68,7 @@ class State:
         return self.rows[self.layout.iterate]
 
     @property
-    def shown(self) -> Floats:
+    def output_point(self) -> Floats:
         """The point that is recorded and classified: the iterate, or if averaging, its mean."""
         return self.rows[self.layout.output_point]
 
@@ -78,19 +78,19 @@ class State:
         return self.rows[self.layout.memory]
 
     @property
-    def phase(self) -> Floats:
+    def phase_point(self) -> Floats:
         """Each run's point in phase space: the iterate, any running mean, and the rule's memory."""
         return self.rows[: self.layout.memory.stop]
 
     @property
-    def moving(self) -> Floats:
+    def iterate_and_memory(self) -> Floats:
         """A copy of the iterate stacked on the rule's memory, which decide the next iterate."""
         return np.vstack([self.iterate, self.memory])
 
     @property
     def settings(self) -> Floats:
         """The constant rows: the algorithm's numbers, the game's parameters, the random stream."""
-        return self.rows[self.layout.changing :]
+        return self.rows[self.layout.changing_row_count :]
 
     @property
     def k(self) -> Floats:
@@ -118,7 +118,7 @@ class State:
         These are the output point, and then the labelled values that the rule's last step reported.
         """
         reports = self.rows[self.layout.reports]
-        return np.concatenate([self.shown, reports]) if len(reports) else self.shown
+        return np.concatenate([self.output_point, reports]) if len(reports) else self.output_point
 
     @property
     def has_stopped(self) -> Mask:
@@ -134,23 +134,23 @@ class State:
         """Return a view of one row, or a zero for each lane if the layout has no such row."""
         return np.zeros(len(self)) if row is None else np.asarray(self.rows[row])
 
-    def like(self, rows: Floats) -> "State":
+    def with_rows(self, rows: Floats) -> "State":
         """Return a state that has this one's layout and holds the given array."""
         return State(self.layout, rows)
 
     def without_ranges_and_settings(self) -> "State":
         """Return a view that leaves out the last rows: the tracked ranges and the settings."""
-        return self.like(self.rows[: self.layout.low.start])
+        return self.with_rows(self.rows[: self.layout.low.start])
 
     def copy(self) -> "State":
         """Return a state that holds a copy of this one's array."""
-        return self.like(self.rows.copy())
+        return self.with_rows(self.rows.copy())
 
     def take(self, lanes: Indices | Mask) -> "State":
         """Return a copy of some of the lanes, chosen by their indices or by a mask."""
         if lanes.dtype == bool:
-            return self.like(self.rows.compress(lanes, axis=-1))
-        return self.like(self.rows.take(lanes, axis=-1))
+            return self.with_rows(self.rows.compress(lanes, axis=-1))
+        return self.with_rows(self.rows.take(lanes, axis=-1))
 
     def put(self, lanes: Indices, other: "State") -> None:
         """Overwrite the lanes at these indices with the lanes of another state, in order."""

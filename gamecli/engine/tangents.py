@@ -15,14 +15,19 @@ import numpy as np
 from gamecli.engine.interface import Engine
 from gamecli.engine.state import State
 from gamecli.numeric import Floats, Mask
-from gamecli.programs.ir.graph import reached
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, constant, symbol, where
+from gamecli.programs.ir.graph import nodes_depending_on
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, apply_function, constant, symbol, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import Program
-from gamecli.programs.ir.shaped import reduce_to
-from gamecli.programs.passes.derivatives import forward
-from gamecli.programs.passes.flattening import as_graph, flatten
-from gamecli.programs.tracing.pieces import Vector, fitted, symbols_like, vector
+from gamecli.programs.ir.shaped import sum_to_shape
+from gamecli.programs.passes.derivatives import directional_derivatives
+from gamecli.programs.passes.flattening import flatten, program_as_graph
+from gamecli.programs.tracing.pieces import (
+    NodeVector,
+    broadcast_to_pieces,
+    node_vector,
+    symbols_like,
+)
 
 # A direction that keeps less than this part of its length is lost, as a projection's normal is.
 _LOST_FRACTION = 1e-12
@@ -74,13 +79,13 @@ class Tangents:
         engine = replace(engine, dynamics=replace(dynamics, step=step, layout=layout))
         return Tangents(engine, State(layout, np.vstack([changing_rows, state.settings])), count)
 
-    def stretch(self, steps: int) -> Floats:
+    def measure_growth(self, steps: int) -> Floats:
         """Advance the runs in place, and return the logarithm of each tangent direction's growth.
 
         The result has the shape (directions, lanes), and covers these steps alone. It is -inf for
         a direction that has collapsed to zero, and NaN in a lane that halts.
         """
-        end = self.state.layout.changing
+        end = self.state.layout.changing_row_count
         mantissas, shifts = np.split(self.state.rows[end - 2 * self.count : end], 2)
         mantissas[:] = 1
         shifts[:] = 0
@@ -95,8 +100,10 @@ class Tangents:
 
         After a step they are orthonormal, except that a direction that has collapsed is zero.
         """
-        size = len(self.state.moving)
-        end = self.state.layout.changing - 2 * self.count  # The rows of the growth follow.
+        size = len(self.state.iterate_and_memory)
+        end = (
+            self.state.layout.changing_row_count - 2 * self.count
+        )  # The rows of the growth follow.
         return self.state.rows[end - self.count * size : end].reshape(self.count, size, -1)
 
     def take(self, lanes: Mask) -> "Tangents":
@@ -127,22 +134,22 @@ def _step_with_tangents(
 
     Return None if the step cannot be differentiated.
     """
-    inputs, (goes_on, *outputs) = as_graph(step)
+    inputs, (goes_on, *outputs) = program_as_graph(step)
     varied = [
         i
-        for i, rows in enumerate(step.places(range(step.inputs)))
+        for i, rows in enumerate(step.row_slices(range(step.inputs)))
         if any(rows.start in span for span in tangent_rows)
     ]
     point = [inputs[i] for i in varied]
     next_point = [outputs[i] for i in varied]
-    if any(node.op in _UNDIFFERENTIABLE for node in reached(next_point, point)):
+    if any(node.op in _UNDIFFERENTIABLE for node in nodes_depending_on(next_point, point)):
         return None
 
     directions = [symbols_like(f"direction {j} ", point) for j in range(count)]
     jvps = []
     for direction in directions:
-        jvp = forward(next_point, dict(zip(point, direction, strict=True)))
-        jvps.append(fitted(jvp, point))
+        jvp = directional_derivatives(next_point, dict(zip(point, direction, strict=True)))
+        jvps.append(broadcast_to_pieces(jvp, point))
     next_directions, lengths = _gram_schmidt(jvps)
 
     mantissas = [symbol(f"by {j}") for j in range(count)]
@@ -160,30 +167,30 @@ def _step_with_tangents(
     ]
     new_outputs = [goes_on, *outputs[:ranges_start]]
     for direction in next_directions:
-        new_outputs.extend(fitted(direction, point))
+        new_outputs.extend(broadcast_to_pieces(direction, point))
     new_outputs.extend(growth.mantissa for growth in next_growths)
     new_outputs.extend(growth.shift for growth in next_growths)
     return flatten(new_inputs, new_outputs)
 
 
-def _dot(a: Vector, b: Vector) -> Node:
+def _dot(a: NodeVector, b: NodeVector) -> Node:
     """Return the inner product of two symbolic vectors, whose items are scalars or flat arrays."""
     terms = []
     for x, y in zip(a, b, strict=True):
         product = x * y
-        terms.append(reduce_to(product, x.shape, ()) if x.shape else product)
+        terms.append(sum_to_shape(product, x.shape, ()) if x.shape else product)
     total: Node = functools.reduce(operator.add, terms)
     return total
 
 
-def _gram_schmidt(vectors: list[Vector]) -> tuple[list[Vector], list[Node]]:
+def _gram_schmidt(vectors: list[NodeVector]) -> tuple[list[NodeVector], list[Node]]:
     """Orthonormalise symbolic vectors by modified Gram-Schmidt.
 
     Return the unit vectors, and the length of each before it was normalised. If what remains of a
     vector is negligible beside its former length and the first vector's, it counts as lost: its
     length is 0 and its unit vector is zero. The first vector is lost only if it is zero.
     """
-    units: list[Vector] = []
+    units: list[NodeVector] = []
     lengths: list[Node] = []
     for original in vectors:
         reference_square = _dot(original, original) + lengths[0] ** 2 if units else ZERO
@@ -191,13 +198,13 @@ def _gram_schmidt(vectors: list[Vector]) -> tuple[list[Vector], list[Node]]:
         for unit in units:
             component = _dot(unit, remainder)
             differences = (x - component * u for x, u in zip(remainder, unit, strict=True))
-            remainder = fitted(differences, remainder)
+            remainder = broadcast_to_pieces(differences, remainder)
         square = _dot(remainder, remainder)
         is_lost = square <= _LOST_FRACTION**2 * reference_square
-        length = call(Op.SQRT, square)
+        length = apply_function(Op.SQRT, square)
         lengths.append(where(is_lost, ZERO, length))
         scale = where(is_lost, ZERO, 1 / length)
-        units.append(fitted(vector(scale * x for x in remainder), remainder))
+        units.append(broadcast_to_pieces(node_vector(scale * x for x in remainder), remainder))
     return units, lengths
 
 

@@ -16,16 +16,16 @@ from flint import arb, fmpq
 
 from gamecli import deadline
 from gamecli.exact.ranges import Facts, NodeValue, RangeAnalysis
-from gamecli.exact.rewriting import exact_form, guard_conditions, on_branches
+from gamecli.exact.rewriting import exact_form, guard_conditions, restrict_to_branches
 from gamecli.programs.ir.graph import walk
-from gamecli.programs.ir.nodes import Node, lift
+from gamecli.programs.ir.nodes import Node, as_node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
 Ball: TypeAlias = arb
 # The truth that is assumed for some conditions of `where` nodes.
-Branches: TypeAlias = Mapping[Node, bool]
+Assumptions: TypeAlias = Mapping[Node, bool]
 # A node, the function that encloses it (None for a `where`), and its arguments. It is a plain
 # tuple because the innermost loop of every proof unpacks it.
 _Instruction: TypeAlias = tuple[Node, Callable[..., NodeValue] | None, tuple[Node, ...]]
@@ -38,12 +38,12 @@ _MAX_SPLIT_CONDITIONS = 4
 _MAX_FACTOR_DEPTH = 8
 
 
-def exact(number: Fraction) -> Ball:
+def ball_of_fraction(number: Fraction) -> Ball:
     """Return a tight ball that contains the fraction."""
     return arb(fmpq(number.numerator, number.denominator))
 
 
-def between(low: float, high: float) -> Ball:
+def ball_between(low: float, high: float) -> Ball:
     """Return a ball that contains [low, high], or the NaN ball if an end is not finite."""
     if math.isfinite(low) and math.isfinite(high):
         return arb(low).union(arb(high))
@@ -68,7 +68,7 @@ def _propagating_nan(function: Callable[[Ball], Ball]) -> Callable[..., Ball]:
 
 # For each kind of leaf but a symbol, the function from the node's `value` to its enclosure.
 _LEAF_VALUES: dict[str, Callable[[Fraction], NodeValue]] = {
-    Op.CONSTANT: exact,
+    Op.CONSTANT: ball_of_fraction,
     Op.PI: lambda _: arb.pi(),
     Op.TRUE: lambda _: True,
     Op.FALSE: lambda _: False,
@@ -103,8 +103,8 @@ class Enclosure:
         ]
 
     def __call__(
-        self, box: Sequence[Ball], assume: Branches | None = None, extend: bool = False
-    ) -> "Values":
+        self, box: Sequence[Ball], assume: Assumptions | None = None, extend: bool = False
+    ) -> "EnclosedValues":
         """Enclose every node at those points of the box where the assumed conditions hold.
 
         `assume` gives a truth to some conditions of `where` nodes. With `extend`, the formulas of
@@ -113,14 +113,14 @@ class Enclosure:
         input_balls = dict(zip(self.inputs, box, strict=True))
         return self._evaluate(self.instructions, input_balls, assume or {}, extend)
 
-    def outputs_by_case(self, on_box: "Values") -> Iterator[list[Ball]]:
+    def outputs_by_case(self, on_box: "EnclosedValues") -> Iterator[list[Ball]]:
         """Yield tighter enclosures of the outputs, by splitting an evaluation into cases.
 
         Each case assumes a truth for the first few conditions that `on_box` left undecided, so the
         cases cover the box. Impossible cases are skipped, and so are repeated results, among which
         all that are not finite count as equal.
         """
-        conditions = on_box.open[:_MAX_SPLIT_CONDITIONS]
+        conditions = on_box.undecided_conditions[:_MAX_SPLIT_CONDITIONS]
         seen = set()
         for truths in product((True, False), repeat=len(conditions)):
             assumptions = dict(zip(conditions, truths, strict=True))
@@ -138,15 +138,15 @@ class Enclosure:
         self,
         instructions: list[_Instruction],
         initial_values: dict[Node, NodeValue],
-        assume: Branches,
+        assume: Assumptions,
         extend: bool = False,
-    ) -> "Values":
+    ) -> "EnclosedValues":
         """Run the instructions in ball arithmetic, from the values of the nodes that they read.
 
         `assume` and `extend` decide how `where` nodes are enclosed, as in `__call__`.
         """
         deadline.check()
-        evaluation = Values(self, assume)
+        evaluation = EnclosedValues(self, assume)
         values = evaluation.by_node
         values.update(initial_values)
         for node, function, args in instructions:
@@ -166,7 +166,7 @@ def _ball_function(node: Node, signs: Signs) -> Callable[..., NodeValue] | None:
     """
     if node.op == Op.WHERE:
         return None
-    if node.op == Op.SQRT and signs[node.args[0]] >= Sign.nonnegative:
+    if node.op == Op.SQRT and signs[node.args[0]] >= Sign.NONNEGATIVE:
         # The argument is nonnegative by its form, so any negative part of its ball is spurious.
         return _by_endpoints(lambda x: x.sqrt() if x > 0 else arb(0))
     operation = OPERATIONS[node.op]
@@ -176,37 +176,39 @@ def _ball_function(node: Node, signs: Signs) -> Callable[..., NodeValue] | None:
     return _by_endpoints(function) if operation.is_increasing else function
 
 
-def enclosed(constants: Iterable[Node]) -> list[Ball]:
+def enclose_constants(constants: Iterable[Node]) -> list[Ball]:
     """Return a ball for each of these expressions, which must have no symbols."""
     return Enclosure([], constants)([]).outputs
 
 
-def settled(nodes: Sequence[Node], variables: Sequence[Node], box: Sequence[Ball]) -> list[Node]:
+def without_decided_branches(
+    nodes: Sequence[Node], variables: Sequence[Node], box: Sequence[Ball]
+) -> list[Node]:
     """Return the nodes without the branches and guards that go one way on all of the box.
 
     The box has one ball for each variable. The results equal the nodes throughout it.
     """
     values = Enclosure(variables, nodes)(box).by_node
     decided = {node: value for node, value in values.items() if isinstance(value, bool)}
-    return on_branches(nodes, decided)
+    return restrict_to_branches(nodes, decided)
 
 
-def as_typed(number: float) -> Ball:
+def enclose_as_typed(number: float) -> Ball:
     """Return a ball for a setting or a bound as the user typed it, so that 0.1 is a tenth.
 
     The number may be infinite.
     """
-    return enclosed([lift(number)])[0] if math.isfinite(number) else arb(number)
+    return enclose_constants([as_node(number)])[0] if math.isfinite(number) else arb(number)
 
 
-class Values:
+class EnclosedValues:
     """The result of evaluating an `Enclosure` on one box, under some assumed conditions.
 
     `by_node` has a ball for each number. For each condition it has True or False if that is its
     truth on all of the box, and None if it is undecided.
     """
 
-    def __init__(self, enclosure: Enclosure, assume: Branches) -> None:
+    def __init__(self, enclosure: Enclosure, assume: Assumptions) -> None:
         """Start with the values of the graph's constants alone. The `Enclosure` adds the others."""
         self.enclosure = enclosure
         self.assume = assume
@@ -223,7 +225,7 @@ class Values:
         if truth is not None and (extend or self.by_node[condition] is not None):
             return self.by_node[node.args[1 if truth else 2]]
         span = self.ranges.range_of_where(node, {})
-        return between(*span) if span else UNKNOWN
+        return ball_between(*span) if span else UNKNOWN
 
     @cached_property
     def ranges(self) -> RangeAnalysis:
@@ -288,12 +290,12 @@ class Values:
         return dict(reversed(truths.items()))
 
     @property
-    def open(self) -> list[Node]:
+    def undecided_conditions(self) -> list[Node]:
         """The branch conditions that may go either way within the box, innermost first."""
         return [condition for condition, truth in self.branch_conditions.items() if truth is None]
 
     @property
-    def decided(self) -> dict[Node, bool]:
+    def decided_conditions(self) -> dict[Node, bool]:
         """The branch conditions that are assumed, or go one way on the box, with their truths."""
         truths = self.branch_conditions
         return {condition: truth for condition, truth in truths.items() if truth is not None}
@@ -314,7 +316,7 @@ class Values:
         ball = self.by_node[node]
         if ball > 0 or ball < 0:
             return True
-        if node.args and OPERATIONS[node.op].sign is Sign.positive:
+        if node.args and OPERATIONS[node.op].sign is Sign.POSITIVE:
             return True
         if node.op == Op.REQUIRE:
             facts = self.ranges.facts_assuming(node.args[1], True, facts)
@@ -324,5 +326,5 @@ class Values:
         if ball.is_finite():
             return False
         # An unbounded value, as beside a pole, may still keep one sign.
-        span = replace(self.ranges, only_where_defined=True).of(node, facts)
+        span = replace(self.ranges, only_where_defined=True).range_of(node, facts)
         return span is not None and (span[0] > 0 or span[1] < 0)

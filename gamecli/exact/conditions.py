@@ -2,7 +2,7 @@
 
 from gamecli import deadline
 from gamecli.exact.ranges import Fact, Facts, RangeAnalysis
-from gamecli.programs.ir.nodes import ZERO, Node, split
+from gamecli.programs.ir.nodes import ZERO, Node, split_factor
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import Sign
 
@@ -36,8 +36,8 @@ def has_truth(condition: Node, truth: bool, ranges: RangeAnalysis, facts: Facts)
         return not truth and _are_unequal(args[0], args[1], ranges, facts)
     if op in (Op.LT, Op.LE):
         smaller, larger = args if truth else args[::-1]
-        smaller_span = ranges.of(smaller, facts)
-        larger_span = ranges.of(larger, facts)
+        smaller_span = ranges.range_of(smaller, facts)
+        larger_span = ranges.range_of(larger, facts)
         if smaller_span is None or larger_span is None:
             return False
         is_ordered = smaller_span[1] <= larger_span[0]
@@ -63,8 +63,8 @@ def _are_unequal(a: Node, b: Node, ranges: RangeAnalysis, facts: Facts) -> bool:
     """Return True only if a != b wherever the facts hold in the ranges' box."""
     if a is ZERO or b is ZERO:
         return _is_nonzero(a if b is ZERO else b, ranges, facts)
-    a_span = ranges.of(a, facts)
-    b_span = ranges.of(b, facts)
+    a_span = ranges.range_of(a, facts)
+    b_span = ranges.range_of(b, facts)
     if a_span is None or b_span is None:
         return False
     return a_span[1] < b_span[0] or b_span[1] < a_span[0]
@@ -80,10 +80,10 @@ def _is_nonzero(
     """
     if node is ZERO:
         return False
-    _, node = split(node)  # A constant factor does not matter.
-    if facts.get(node, Fact()).nonzero or ranges.signs[node] is Sign.positive:
+    _, node = split_factor(node)  # A constant factor does not matter.
+    if facts.get(node, Fact()).nonzero or ranges.signs[node] is Sign.POSITIVE:
         return True
-    span = ranges.of(node, facts)
+    span = ranges.range_of(node, facts)
     if span is not None and (span[0] > 0 or span[1] < 0):
         return True
     if depth and node.op in (Op.MUL, Op.DIV, Op.POWER, Op.SQRT):

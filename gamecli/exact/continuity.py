@@ -7,9 +7,9 @@ that it is continuous. Any other `where` node counts as a jump.
 from collections.abc import Iterable
 from fractions import Fraction
 
-from gamecli.exact.rewriting import on_branches
+from gamecli.exact.rewriting import restrict_to_branches
 from gamecli.programs.ir.graph import linear_terms, rewrite, walk
-from gamecli.programs.ir.nodes import COMPARISONS, Node, make
+from gamecli.programs.ir.nodes import COMPARISONS, Node, make_node
 from gamecli.programs.ir.op import Op
 
 # The `value` of a comparison on which no jump hangs.
@@ -26,7 +26,7 @@ def marked_continuous(outputs: Iterable[Node]) -> list[Node]:
     def marked(node: Node) -> Node:
         """Return a comparison with the mark of continuity, and any other node unchanged."""
         if node.op in COMPARISONS:
-            return make(node.op, *node.args, value=_CONTINUOUS_MARK)
+            return make_node(node.op, *node.args, value=_CONTINUOUS_MARK)
         return node
 
     return rewrite(outputs, marked)
@@ -66,8 +66,8 @@ def _is_kink(branch: Node) -> bool:
             ratio = _constant_ratio(_left_minus_right(node), gap)
             if ratio:
                 ratios[node] = ratio
-    (true_side,) = on_branches([if_true], {node: r > 0 for node, r in ratios.items()})
-    (false_side,) = on_branches([if_false], {node: r < 0 for node, r in ratios.items()})
+    (true_side,) = restrict_to_branches([if_true], {node: r > 0 for node, r in ratios.items()})
+    (false_side,) = restrict_to_branches([if_false], {node: r < 0 for node, r in ratios.items()})
     return _constant_ratio(true_side - false_side, gap) is not None
 
 

@@ -12,13 +12,13 @@ from typing import NamedTuple, TypeAlias
 from flint import arb_mat
 
 from gamecli.exact import matrices
-from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, between
+from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, ball_between
 from gamecli.exact.conditions import has_truth
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.ranges import Range, RangeAnalysis, halves
+from gamecli.exact.ranges import Range, RangeAnalysis, box_halves
 from gamecli.programs.ir.graph import walk
-from gamecli.programs.ir.linear import solve_system, system_rows
-from gamecli.programs.ir.nodes import ONE, TRUE, Node, make
+from gamecli.programs.ir.linear import make_solve_node, system_rows
+from gamecli.programs.ir.nodes import ONE, TRUE, Node, make_node
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.ir.operations import OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
@@ -48,13 +48,13 @@ class _NodeDomain(NamedTuple):
         return self.finite_or_minus_infinity != self.finite_or_plus_infinity
 
 
-class Domains:
+class DomainAnalysis:
     """The conditions under which nodes are defined, worked out once for each node."""
 
     def __init__(self) -> None:
         self._node_domains: dict[Node, _NodeDomain] = {}
 
-    def of(self, outputs: Iterable[Node]) -> Node:
+    def condition_for(self, outputs: Iterable[Node]) -> Node:
         """Return the condition under which all the outputs are defined and finite.
 
         The outputs must be in `exact_form`.
@@ -62,7 +62,7 @@ class Domains:
         outputs = list(outputs)
         domains = self._node_domains
         new_outputs = [output for output in outputs if output not in domains]
-        for node in walk(new_outputs, known=domains):
+        for node in walk(new_outputs, stop_at=domains):
             domains[node] = _domain_of(node, [domains[arg] for arg in node.args])
         return _conjunction(frozenset().union(*(domains[output].finite for output in outputs)))
 
@@ -106,11 +106,13 @@ def _conditions_for_finite(node: Node, arg_domains: list[_NodeDomain]) -> Condit
         case Op.SOLVE:
             # The matrix must be regular, which a finite solution of A x = (1, ..., 1) shows.
             rows = [[*row[:-1], ONE] for row in system_rows(node.args)]
-            return args_finite | {make(Op.FINITE, make(Op.ITEM, solve_system(rows), value=0))}
+            return args_finite | {
+                make_node(Op.FINITE, make_node(Op.ITEM, make_solve_node(rows), value=0))
+            }
         case Op.ASK:
             # Only the game knows where its answer exists. A projection always does.
             is_projection = node.value[0] == Question.PROJECTION
-            return args_finite if is_projection else args_finite | {make(Op.FINITE, node)}
+            return args_finite if is_projection else args_finite | {make_node(Op.FINITE, node)}
     condition_builders = OPERATIONS[node.op].domain.values() if node.args else ()
     return args_finite | ({build(*node.args) for build in condition_builders} - {TRUE})
 
@@ -167,7 +169,7 @@ def _conjunction(conditions: Conditions) -> Node:
     return functools.reduce(operator.and_, sorted(conditions, key=lambda node: node.rank), TRUE)
 
 
-def kept_signs(first: Mapping[Node, Sign], following: Mapping[Node, Node]) -> dict[Node, Sign]:
+def invariant_signs(first: Mapping[Node, Sign], following: Mapping[Node, Node]) -> dict[Node, Sign]:
     """Return the sign that each variable keeps at every step of an iteration, by induction.
 
     `first` has the variables' signs at the start, and `following` their next values as formulas.
@@ -206,7 +208,7 @@ class Region:
         If the ellipsoid's bounding box is too big to show that, the ellipsoid is covered by
         smaller boxes, by bisection.
         """
-        bounding_box = matrices.box_round(centre, axes)
+        bounding_box = matrices.ellipsoid_bounding_box(centre, axes)
         if self.contains(bounding_box):
             return True
         # Only the variables that the condition reads are cut.
@@ -219,14 +221,14 @@ class Region:
         cells = [[(-1.0, 1.0)] * len(entries)]
         for _ in range(_MAX_CELLS):
             cell = cells.pop()
-            offsets = projected_axes * arb_mat([[between(*side)] for side in cell])
+            offsets = projected_axes * arb_mat([[ball_between(*side)] for side in cell])
             box = list(bounding_box)
             for i, offset in zip(entries, offsets.entries(), strict=True):
                 box[i] = centre[i] + offset
             if not (_is_outside_unit_ball(cell) or self.contains(box)):
                 if max(high - low for low, high in cell) < _MIN_CELL_WIDTH:
                     return False
-                cells += halves(cell)
+                cells += box_halves(cell)
             if not cells:
                 return True
         return False

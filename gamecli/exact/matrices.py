@@ -18,7 +18,7 @@ from gamecli.numeric import Floats
 Matrix: TypeAlias = arb_mat
 
 
-def square(entries: Sequence[Ball]) -> Matrix:
+def square_matrix(entries: Sequence[Ball]) -> Matrix:
     """Return the square matrix that has these entries, row by row."""
     size = round(len(entries) ** 0.5)
     return arb_mat(size, size, list(entries))
@@ -47,12 +47,12 @@ def midpoints(matrix: Matrix) -> Floats:
     return np.array([[float(ball) for ball in row] for row in matrix.tolist()])
 
 
-def sizes(matrix: Matrix) -> Floats:
+def magnitudes(matrix: Matrix) -> Floats:
     """Return the greatest absolute value in each ball of a matrix, rounded to a float."""
     return np.array([[float(ball.abs_upper()) for ball in row] for row in matrix.tolist()])
 
 
-def is_positive(matrix: Matrix) -> bool | None:
+def is_positive_definite(matrix: Matrix) -> bool | None:
     """Return True if u^T M u > 0 for all u != 0, False if it is negative for some u, else None.
 
     M need not be symmetric. Gaussian elimination runs on M + M^T while the pivots are positive,
@@ -89,7 +89,7 @@ def curvature(H: Matrix) -> Curvature:
 
     def definiteness(matrix: Matrices) -> int:
         """Return 1 if a matrix of balls is positive definite, -1 if u^T M u can be < 0, else 0."""
-        return {True: 1, None: 0, False: -1}[is_positive(arb_mat(matrix.tolist()))]
+        return {True: 1, None: 0, False: -1}[is_positive_definite(arb_mat(matrix.tolist()))]
 
     return Curvature(np.array(H.tolist()), definiteness, solve)
 
@@ -100,7 +100,7 @@ def has_norm_under(matrix: Matrix, bound: Ball) -> bool:
     That is so just when bound^2 I - M^T M is positive definite.
     """
     gap = identity(matrix.ncols()) * bound * bound - matrix.transpose() * matrix
-    return bool(is_positive(gap))
+    return bool(is_positive_definite(gap))
 
 
 def cholesky(form: Matrix) -> Matrix:
@@ -123,7 +123,7 @@ def orthonormal_rows(matrix: Matrix) -> Matrix:
     return inverse(cholesky(matrix * matrix.transpose())) * matrix
 
 
-def box_round(centre: Sequence[Ball], axes: Matrix) -> list[Ball]:
+def ellipsoid_bounding_box(centre: Sequence[Ball], axes: Matrix) -> list[Ball]:
     """Return the least box that holds centre + axes u, for every u with |u| <= 1.
 
     By the Cauchy-Schwarz inequality, its half-width in each coordinate is the norm of that row.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb
 
-from gamecli.programs.ir.nodes import ZERO, Node, split
+from gamecli.programs.ir.nodes import ZERO, Node, split_factor
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.ir.signs import Signs
@@ -40,29 +40,29 @@ _BELOW_LOG_2 = 0.69
 _ABOVE_LOG_2 = 0.7
 
 
-def below(x: float) -> float:
+def next_below(x: float) -> float:
     """Return the greatest float below x, which rounds a lower bound outwards."""
     return math.nextafter(x, -math.inf)
 
 
-def above(x: float) -> float:
+def next_above(x: float) -> float:
     """Return the least float above x, which rounds an upper bound outwards."""
     return math.nextafter(x, math.inf)
 
 
-def ends(ball: arb) -> Range:
+def range_of_ball(ball: arb) -> Range:
     """Return floats (low, high) that enclose a finite ball, rounded outwards unless exact."""
     exact_low = ball.lower()
     exact_high = ball.upper()
     low = float(exact_low)
     high = float(exact_high)
     return (
-        low if exact_low == low else below(low),
-        high if exact_high == high else above(high),
+        low if exact_low == low else next_below(low),
+        high if exact_high == high else next_above(high),
     )
 
 
-def halves(box: list[Range], side: int | None = None) -> list[list[Range]]:
+def box_halves(box: list[Range], side: int | None = None) -> list[list[Range]]:
     """Return the two halves of a box that is cut in the coordinate `side`, by default the widest.
 
     A box has one (low, high) for each coordinate.
@@ -77,7 +77,9 @@ def halves(box: list[Range], side: int | None = None) -> list[list[Range]]:
 
 def _product(a: Range, b: Range) -> Range:
     """Return the product of two intervals, rounded outwards. Zero times an infinite end is 0."""
-    corners = [(below(x * y), above(x * y)) if x and y else (0.0, 0.0) for x in a for y in b]
+    corners = [
+        (next_below(x * y), next_above(x * y)) if x and y else (0.0, 0.0) for x in a for y in b
+    ]
     return min(low for low, _ in corners), max(high for _, high in corners)
 
 
@@ -88,11 +90,11 @@ def _reciprocal(span: Range, nonzero: bool) -> Range | None:
     """
     low, high = span
     if low > 0 or (low == 0 and high > 0 and nonzero):
-        greatest = above(1 / low) if low else math.inf
-        return max(0.0, below(1 / high)), greatest
+        greatest = next_above(1 / low) if low else math.inf
+        return max(0.0, next_below(1 / high)), greatest
     if high < 0 or (high == 0 and low < 0 and nonzero):
-        least = below(1 / high) if high else -math.inf
-        return least, min(0.0, above(1 / low))
+        least = next_below(1 / high) if high else -math.inf
+        return least, min(0.0, next_above(1 / low))
     return None
 
 
@@ -106,21 +108,21 @@ class RangeAnalysis:
     only_where_defined: bool = False  # whether to leave out the points where a denominator is zero
     is_all_defined: bool = False  # whether every node is known to have a real value
 
-    def of(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
+    def range_of(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
         """Return bounds on a node where the facts hold, or None if the node may be undefined.
 
         The bounds come from the node's ball if that is finite, and otherwise from its arguments,
         down to `depth` levels. The facts and the node's known sign then narrow them.
         """
         ball = self.balls.get(node)
-        _, unscaled = split(node)
+        _, unscaled = split_factor(node)
         if node.op == Op.MUL and unscaled is not node and depth:
             # The node is a constant times another, of which the facts may say more.
-            span = self.of(unscaled, facts, depth - 1)
+            span = self.range_of(unscaled, facts, depth - 1)
             if span is not None:
-                span = _product(ends(self.balls[node.args[0]]), span)
+                span = _product(range_of_ball(self.balls[node.args[0]]), span)
         elif ball is not None and ball.is_finite():
-            span = ends(ball)
+            span = range_of_ball(ball)
         else:
             span = self._range_from_arguments(node, facts, depth - 1) if depth else None
         if span is None:
@@ -128,7 +130,7 @@ class RangeAnalysis:
                 return None
             span = (-math.inf, math.inf)
         fact = facts.get(node, Fact())
-        low = max(span[0], fact.low, 0.0 if self.signs[node] >= Sign.nonnegative else -math.inf)
+        low = max(span[0], fact.low, 0.0 if self.signs[node] >= Sign.NONNEGATIVE else -math.inf)
         high = min(span[1], fact.high)
         # An empty range belongs to a branch that is never taken, so any range serves.
         return min(low, high), max(low, high)
@@ -149,7 +151,7 @@ class RangeAnalysis:
                 side_facts = facts
             else:
                 side_facts = self.facts_assuming(condition, truth, facts, depth)
-            span = self.of(side, side_facts, depth)
+            span = self.range_of(side, side_facts, depth)
             if span is None:
                 return None
             spans.append(span)
@@ -173,8 +175,8 @@ class RangeAnalysis:
             return facts
         smaller, larger = args if truth else args[::-1]
         is_strict = (op == Op.LT) == truth
-        smaller_span = self.of(smaller, facts, depth // 2)
-        larger_span = self.of(larger, facts, depth // 2)
+        smaller_span = self.range_of(smaller, facts, depth // 2)
+        larger_span = self.range_of(larger, facts, depth // 2)
         # A comparison with NaN is false, so a false one says nothing unless both sides exist.
         if not truth and (smaller_span is None or larger_span is None):
             return facts
@@ -195,23 +197,23 @@ class RangeAnalysis:
         if node.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.LOG, Op.SQRT):
             return None
         # For a function of one argument, a and b are the same.
-        a = self.of(node.args[0], facts, depth)
-        b = self.of(node.args[-1], facts, depth)
+        a = self.range_of(node.args[0], facts, depth)
+        b = self.range_of(node.args[-1], facts, depth)
         if a is None or b is None:
             return None
         is_b_nonzero = self.only_where_defined or facts.get(node.args[-1], Fact()).nonzero
         match node.op:
             case Op.ADD:
-                return below(a[0] + b[0]), above(a[1] + b[1])
+                return next_below(a[0] + b[0]), next_above(a[1] + b[1])
             case Op.SUB:
-                return below(a[0] - b[1]), above(a[1] - b[0])
+                return next_below(a[0] - b[1]), next_above(a[1] - b[0])
             case Op.MUL:
                 return _product(a, b)
             case Op.DIV:
                 reciprocal = _reciprocal(b, is_b_nonzero)
                 return None if reciprocal is None else _product(a, reciprocal)
             case Op.SQRT if a[0] >= 0:
-                return max(0.0, below(math.sqrt(a[0]))), above(math.sqrt(a[1]))
+                return max(0.0, next_below(math.sqrt(a[0]))), next_above(math.sqrt(a[1]))
             case Op.LOG if a[0] >= 0 and a[1] > 0 and is_b_nonzero:
                 # log x < (binary exponent of x) log 2, which needs no trust in the platform's log.
                 exponent = math.frexp(a[1])[1] if a[1] < math.inf else math.inf
@@ -238,10 +240,10 @@ def _add_fact(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
     facts[node] = Fact(
         max(old.low, fact.low), min(old.high, fact.high), old.nonzero or fact.nonzero
     )
-    factor, unscaled = split(node)
+    factor, unscaled = split_factor(node)
     # The factor's reciprocal must neither overflow nor underflow as a float.
     if node.op == Op.MUL and unscaled is not node and 1e-300 < abs(factor) < 1e300:
         reciprocal = float(1 / factor)
-        reciprocal_span = (below(reciprocal), above(reciprocal))
+        reciprocal_span = (next_below(reciprocal), next_above(reciprocal))
         low, high = _product(reciprocal_span, (fact.low, fact.high))
         _add_fact(facts, unscaled, Fact(low, high, fact.nonzero))

@@ -6,7 +6,7 @@ and is undefined elsewhere.
 
 from collections.abc import Iterable, Mapping
 
-from gamecli.programs.ir.graph import combined, linear_terms, rewrite, substitute
+from gamecli.programs.ir.graph import collect_like_terms, linear_terms, rewrite, substitute
 from gamecli.programs.ir.linear import system_rows
 from gamecli.programs.ir.nodes import (
     FALSE,
@@ -14,11 +14,11 @@ from gamecli.programs.ir.nodes import (
     TRUE,
     ZERO,
     Node,
-    call,
+    apply_function,
     constant,
+    integer_power,
     multiply,
-    power,
-    split,
+    split_factor,
     where,
 )
 from gamecli.programs.ir.op import Op
@@ -39,17 +39,17 @@ def _in_basic_operations(node: Node) -> Node:
 
     For instance expm1(x) is exp(x) - 1.
     """
-    definition = OPERATIONS[node.op].means if node.args else None
+    definition = OPERATIONS[node.op].defined_as if node.args else None
     return definition(node, *node.args) if definition else node
 
 
-def on_branches(outputs: Iterable[Node], truths: Mapping[Node, bool]) -> list[Node]:
+def restrict_to_branches(outputs: Iterable[Node], truths: Mapping[Node, bool]) -> list[Node]:
     """Return the outputs with these conditions fixed at these truths, and so fewer branches."""
     constants = {condition: TRUE if truth else FALSE for condition, truth in truths.items()}
     return substitute(outputs, constants)
 
 
-def unguarded(node: Node) -> Node:
+def without_guards(node: Node) -> Node:
     """Return the x inside any `require(x, condition)` nodes that wrap this node's value."""
     while node.op == Op.REQUIRE:
         node = node.args[0]
@@ -65,7 +65,7 @@ def guard_conditions(node: Node) -> list[Node]:
     return conditions
 
 
-def knowing(outputs: Iterable[Node], values: Mapping[Node, Node]) -> list[Node]:
+def with_known_values(outputs: Iterable[Node], values: Mapping[Node, Node]) -> list[Node]:
     """Return the outputs with each key of `values` replaced by its value, and then simplified.
 
     Unlike plain substitution, this also replaces a key that appears only through simplifying. It
@@ -75,12 +75,12 @@ def knowing(outputs: Iterable[Node], values: Mapping[Node, Node]) -> list[Node]:
     def simplified(node: Node) -> Node:
         """Return a node's known or exact value if it has one, and otherwise its basic form."""
         node = _in_basic_operations(node)
-        factor, unscaled = split(node) if node.op == Op.MUL else (1, node)
+        factor, unscaled = split_factor(node) if node.op == Op.MUL else (1, node)
         if unscaled in values:
             value = values[unscaled]
             return value if factor == 1 else multiply(constant(factor), value)
         if len(node.args) == 1 and node.args[0].op == Op.CONSTANT:
-            exact_value = OPERATIONS[node.op].known.get(node.args[0].value)
+            exact_value = OPERATIONS[node.op].exact_values.get(node.args[0].value)
             return node if exact_value is None else constant(exact_value)
         # Where a linear system A x = 0 has a unique solution, that is 0.
         if node.op == Op.ITEM and all(row[-1] is ZERO for row in system_rows(node.args[0].args)):
@@ -90,7 +90,7 @@ def knowing(outputs: Iterable[Node], values: Mapping[Node, Node]) -> list[Node]:
     return rewrite(outputs, simplified)
 
 
-def without_logarithms(outputs: Iterable[Node]) -> list[Node]:
+def without_exp_of_log(outputs: Iterable[Node]) -> list[Node]:
     """Rewrite exp(log(x) + t) as x exp(t), which is what a run computes at x = 0 too.
 
     The two differ where x < 0, so a proof must show the domain of the original.
@@ -112,19 +112,19 @@ def _with_logarithms_as_factors(node: Node) -> Node:
     }
     if not multiples:
         return node
-    other_terms = combined(node.args[0] - sum(n * log for log, n in multiples.items()))
-    product = ONE if other_terms is ZERO else call("exp", other_terms)
+    other_terms = collect_like_terms(node.args[0] - sum(n * log for log, n in multiples.items()))
+    product = ONE if other_terms is ZERO else apply_function("exp", other_terms)
     for log, n in multiples.items():
-        product = multiply(product, power(log.args[0], n))
+        product = multiply(product, integer_power(log.args[0], n))
     return product
 
 
-def difference(a: Node, b: Node) -> Node:
+def cancelled_difference(a: Node, b: Node) -> Node:
     """Return a - b with like terms cancelled, on each side of any `where` at the top of a.
 
     Ball arithmetic cannot see that (z - step) - z is small unless z is cancelled first.
     """
     if a.op == Op.WHERE:
         condition, if_true, if_false = a.args
-        return where(condition, difference(if_true, b), difference(if_false, b))
-    return combined(a - b)
+        return where(condition, cancelled_difference(if_true, b), cancelled_difference(if_false, b))
+    return collect_like_terms(a - b)

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 from flint import arb
 
-from gamecli.exact.balls import Ball, Enclosure, between, exact
+from gamecli.exact.balls import Ball, Enclosure, ball_between, ball_of_fraction
 from gamecli.exact.rewriting import exact_form
 from gamecli.programs.ir.graph import linear_terms, substitute, walk
 from gamecli.programs.ir.nodes import ONE, Node, symbol
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.operations import FUNCTIONS, OPERATIONS, Sign
+from gamecli.programs.ir.operations import FUNCTION_NAMES, OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
 # The range of each bounded function, such as sin.
@@ -22,8 +22,8 @@ _TOTAL_OPERATIONS: set[str] = {
     *(Op.WHERE, Op.LT, Op.LE, Op.AND, Op.OR, Op.NOT),
     *(
         record.name
-        for record in (OPERATIONS[name] for name in FUNCTIONS)
-        if record.partials and not (record.domain or record.means)
+        for record in (OPERATIONS[name] for name in FUNCTION_NAMES)
+        if record.partials and not (record.domain or record.defined_as)
     ),
 }
 
@@ -59,7 +59,7 @@ def _is_defined_everywhere(node: Node, signs: Signs) -> bool:
     """
     if node.op in _TOTAL_OPERATIONS or node.is_constant:
         return True
-    return node.op in (Op.DIV, Op.LOG, Op.SQRT) and signs[node.args[-1]] == Sign.positive
+    return node.op in (Op.DIV, Op.LOG, Op.SQRT) and signs[node.args[-1]] == Sign.POSITIVE
 
 
 def _global_range(node: Node, signs: Signs) -> Ball | None:
@@ -71,12 +71,12 @@ def _global_range(node: Node, signs: Signs) -> Ball | None:
     if node.is_constant:
         return None
     if node.op in _FUNCTION_RANGES:
-        return between(*_FUNCTION_RANGES[node.op])
+        return ball_between(*_FUNCTION_RANGES[node.op])
     if node.op == Op.DIV and node.args[0] is ONE:
         terms = linear_terms(node.args[1])
         c = terms.get(ONE, Fraction(0))
         if c > 0 and all(
-            weight > 0 and signs[x] >= Sign.nonnegative for x, weight in terms.items()
+            weight > 0 and signs[x] >= Sign.NONNEGATIVE for x, weight in terms.items()
         ):
-            return arb(0).union(exact(1 / c))
+            return arb(0).union(ball_of_fraction(1 / c))
     return None

@@ -47,7 +47,7 @@ def exponent_fields(spectrum: Floats | None, experiment: RunOrSweep, cell: Cell)
     """
     if spectrum is None or np.isnan(spectrum[0]).any():
         return {"exponents": None, "exponent_errors": None}
-    requested_count = cell.exponents(experiment.lyapunov)
+    requested_count = cell.exponent_count(experiment.lyapunov)
     if requested_count:
         spectrum = spectrum[:, :requested_count]
     exponents, errors = spectrum[:, np.isfinite(spectrum[0])].tolist()

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from gamecli.config import Cell, Experiment, RunOrSweep, SweepExperiment
 from gamecli.engine import Dynamics, dynamics_of
-from gamecli.experiments.outlooks import is_scheduled, outlook_of
+from gamecli.experiments.schedule_forecasts import is_scheduled, outlook_of
 from gamecli.outcomes.budget import Budget
 
 
 def dynamics_of_cell(cell: Cell) -> Dynamics:
     """Return the programs by which an engine steps a cell's algorithm on its game."""
     assert cell.update
-    return dynamics_of(cell.update, cell.algorithm.average, cell.reported)
+    return dynamics_of(cell.update, cell.algorithm.average, cell.reported_measures)
 
 
 def count_starts(experiment: Experiment, cell: Cell) -> int:
@@ -27,7 +27,7 @@ def budget_of(experiment: RunOrSweep, cell: Cell) -> Budget:
     is the same map, since a schedule may change a run's course. Under a schedule, no Lyapunov
     exponents are measured.
     """
-    exponent_count = 0 if is_scheduled(cell) else cell.exponents(experiment.lyapunov)
+    exponent_count = 0 if is_scheduled(cell) else cell.exponent_count(experiment.lyapunov)
     budget = Budget(
         cell.iterations,
         cell.patience,

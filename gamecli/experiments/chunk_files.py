@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from gamecli.numeric import Floats, Indices
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors
-from gamecli.outcomes.table import PER_LANE, Outcomes
+from gamecli.outcomes.table import PER_LANE_COLUMNS, Outcomes
 from gamecli.results.archive import LoadedArray
 from gamecli.results.folders.files import WritableArray, write_arrays
 
 
 def save_outcomes(path: Path, outcomes: Outcomes) -> None:
     """Write the outcomes of a chunk's runs, with their tables of attractors, to an archive."""
-    arrays: dict[str, WritableArray] = {name: getattr(outcomes, name) for name in PER_LANE}
+    arrays: dict[str, WritableArray] = {name: getattr(outcomes, name) for name in PER_LANE_COLUMNS}
     arrays |= _table_as_arrays(outcomes.attractors, "attractors")
     arrays |= _table_as_arrays(outcomes.nearing, "nearing")
     arrays |= _table_as_arrays(outcomes.examples, "examples")
@@ -51,7 +51,7 @@ def load_outcomes(path: Path) -> Outcomes:
     """Read the outcomes of a chunk's runs from the archive that `save_outcomes` wrote."""
     with np.load(path) as archive:
         return Outcomes(
-            **{name: archive[name] for name in PER_LANE},
+            **{name: archive[name] for name in PER_LANE_COLUMNS},
             attractors=_read_table(archive, "attractors"),
             nearing=_read_table(archive, "nearing"),
             examples=_read_table(archive, "examples"),

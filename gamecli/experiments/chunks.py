@@ -16,9 +16,9 @@ from gamecli.experiments.cells import budget_of, count_starts, dynamics_of_cell
 from gamecli.experiments.dispatch.resuming import check_version
 from gamecli.numeric import Floats
 from gamecli.outcomes.budget import Budget
-from gamecli.outcomes.early_stopping import SweepClassifier, scouts_among
+from gamecli.outcomes.early_stopping import SweepClassifier, choose_pilot_candidates
 from gamecli.outcomes.table import Outcomes
-from gamecli.programs.ir.draws import streams
+from gamecli.programs.ir.draws import streams_of_starts
 from gamecli.progress import Monitor
 from gamecli.version import NUMERICS, VERSION
 
@@ -86,7 +86,7 @@ class Chunk:
         In every cell, `starts[i]` draws from the random stream numbered `first_stream + i`.
         """
         cell_of_lane, start_of_lane = np.indices((len(self.constants), len(starts))).reshape(2, -1)
-        lane_streams = streams(self.seed, first_stream + start_of_lane)
+        lane_streams = streams_of_starts(self.seed, first_stream + start_of_lane)
         return engine.begin(starts[start_of_lane], self.constants[cell_of_lane], lane_streams)
 
 
@@ -133,8 +133,8 @@ def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total_lanes: int) 
     well. That is capped by limits on a chunk's memory and its operations.
     """
     step = dynamics_of_cell(cell).step
-    operations_per_lane = step.cost * (budget_of(experiment, cell).total + 1)
-    numbers_per_lane = step.places(range(step.inputs))[-1].stop
+    operations_per_lane = step.cost * (budget_of(experiment, cell).total_steps + 1)
+    numbers_per_lane = step.row_slices(range(step.inputs))[-1].stop
     max_lanes = min(
         _MAX_LANES, _MAX_STATE_NUMBERS // numbers_per_lane, _MAX_OPERATIONS // operations_per_lane
     )
@@ -162,8 +162,8 @@ def chunks_of(
     dynamics = dynamics_of_cell(cell)
     budget = budget_of(experiment, cell)
     constants = np.array([experiment.cells[group[0]].constants for group in batch.cell_groups])
-    scout_indices = scouts_among(batch.starts_per_cell, dynamics, budget)
-    scouts = experiment.starts.some(cell.game, cell.seed, scout_indices)
+    scout_indices = choose_pilot_candidates(batch.starts_per_cell, dynamics, budget)
+    scouts = experiment.starts.select(cell.game, cell.seed, scout_indices)
     start_blocks = experiment.starts.blocks(cell.game, cell.seed, batch.starts_per_chunk)
     for i, starts in enumerate(start_blocks):
         first_start_index = i * batch.starts_per_chunk

@@ -16,8 +16,8 @@ from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.experiments.dispatch.resuming import compute_missing
 from gamecli.experiments.trials import CurveArrays, Trials
 from gamecli.numeric import Floats, Indices
-from gamecli.programs.ir.draws import streams
-from gamecli.progress import Monitor, Progress
+from gamecli.programs.ir.draws import streams_of_starts
+from gamecli.progress import Monitor, MonitorFactory
 from gamecli.results.folders.files import write_arrays
 from gamecli.results.folders.folder import Folder
 from gamecli.results.summary import Summary
@@ -34,7 +34,7 @@ _MAX_STATE_NUMBERS = 2**21
 
 
 def compare(
-    experiment: CompareExperiment, folder: Folder, backend: Backend, progress: Progress
+    experiment: CompareExperiment, folder: Folder, backend: Backend, progress: MonitorFactory
 ) -> None:
     """Tune each algorithm on each game, run its best setting, and store the results in the folder.
 
@@ -82,7 +82,7 @@ def compare(
     csv_rows = (comparison_csv_row(row, comparison.tune) for row in tuning_rows or rows)
     folder.store(
         Summary(rows, []),
-        arrays | experiment.files.arrays(),
+        arrays | experiment.files.archive_members(),
         csv_rows,
         comparison_documents(rows, experiment.resolved["compare"]),
     )
@@ -127,7 +127,7 @@ class _TrialRunner:
             for group_index, group in enumerate(groups):
                 for chunk_index, trials in enumerate(self._chunks(group, seeds, checkpoints)):
                     name = _chunk_name(trials, group[0], group_index, chunk_index, seeds)
-                    path = self.folder.chunk(name)
+                    path = self.folder.chunk_path(name)
                     chunk_paths[group_index].append(path)
                     yield path, Task(trials, len(trials.starts))
 
@@ -148,11 +148,13 @@ class _TrialRunner:
         dynamics = dynamics_of_cell(cells[0])
         starts = np.vstack([experiment.starts.all(game, seed) for seed in seeds])
         indices_in_seed = np.arange(len(starts) // len(seeds))
-        stream_of_start = np.concatenate([streams(seed, indices_in_seed) for seed in seeds])
+        stream_of_start = np.concatenate(
+            [streams_of_starts(seed, indices_in_seed) for seed in seeds]
+        )
         constants = np.array([cell.constants for cell in cells])
         max_lanes = min(
             _MAX_ARRAY_LANES if dynamics.step.has_arrays else _MAX_SCALAR_LANES,
-            _MAX_STATE_NUMBERS // dynamics.layout.changing + 1,
+            _MAX_STATE_NUMBERS // dynamics.layout.changing_row_count + 1,
         )
         run_count = len(cells) * len(starts)
         for runs in np.array_split(np.arange(run_count), math.ceil(run_count / max_lanes)):

@@ -13,9 +13,9 @@ from gamecli.errors import notice
 from gamecli.experiments import compare, run, sweep
 from gamecli.experiments.cells import count_starts, dynamics_of_cell
 from gamecli.experiments.dispatch import backends
-from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.experiments.dispatch.cores import limit_threads
 from gamecli.experiments.simplex_faces import warn_of_starts_stuck_on_faces
-from gamecli.progress import Progress, silent
+from gamecli.progress import MonitorFactory, no_progress
 from gamecli.results.folders.folder import Folder, hold_folder
 from gamecli.results.folders.identity import identity_of
 
@@ -34,19 +34,23 @@ def execute(
     directory: Path,
     resources: Resources,
     force: bool = False,
-    progress: Progress = silent,
+    progress: MonitorFactory = no_progress,
 ) -> results.Results:
     """Return the results of a run, a sweep or a comparison, computing whatever the folder lacks.
 
     With `force`, finished results in the folder are replaced, whether they are these or others.
     """
-    with executed(experiment, directory, resources, force, progress) as stored_results:
+    with execute_and_hold(experiment, directory, resources, force, progress) as stored_results:
         return stored_results
 
 
 @contextmanager
-def executed(
-    experiment: Simulation, directory: Path, resources: Resources, force: bool, progress: Progress
+def execute_and_hold(
+    experiment: Simulation,
+    directory: Path,
+    resources: Resources,
+    force: bool,
+    progress: MonitorFactory,
 ) -> Iterator[results.Results]:
     """Compute whatever a folder lacks of an experiment's results, and yield them under its lock.
 
@@ -56,7 +60,7 @@ def executed(
     engine = resources.engine or _faster_engine_for(experiment)
     _warn_of_ignored_resources(experiment, resources)
     cluster = backends.cluster_backend(resources.scheduler) if resources.scheduler else None
-    with limited_to(resources.jobs) as jobs:
+    with limit_threads(resources.jobs) as jobs:
         warn_of_starts_stuck_on_faces(experiment)
         insist_on_engine = resources.engine is not None
         identity = identity_of(experiment)
@@ -92,7 +96,7 @@ def _compute_and_store(
     folder: Folder,
     cluster: backends.Backend | None,
     jobs: int,
-    progress: Progress,
+    progress: MonitorFactory,
 ) -> None:
     """Compute an experiment on the cluster, or else on local threads, and store it in the folder.
 
@@ -106,7 +110,7 @@ def _compute_and_store(
         else:
             # NumPy's small steps hold the interpreter's lock, so more threads only contend.
             thread_count = 1
-    with limited_to(jobs // thread_count):
+    with limit_threads(jobs // thread_count):
         backend = cluster or backends.thread_backend(thread_count)
         match experiment:
             case RunExperiment():

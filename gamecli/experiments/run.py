@@ -12,14 +12,14 @@ from gamecli.experiments.attractor_fields import attractor_fields, exponent_fiel
 from gamecli.experiments.cells import budget_of, dynamics_of_cell
 from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.json_types import JsonObject
-from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
+from gamecli.labels import FAILURE_CAUSES, TRENDS, Detail, Outcome
 from gamecli.numeric import Floats
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.classify import Classifier
-from gamecli.outcomes.rates import summary_of
+from gamecli.outcomes.rates import summarise_measure
 from gamecli.outcomes.table import Outcomes
-from gamecli.programs.ir.draws import streams
-from gamecli.progress import Monitor, Progress
+from gamecli.programs.ir.draws import streams_of_starts
+from gamecli.progress import Monitor, MonitorFactory
 from gamecli.results.archive import LoadedArray
 from gamecli.results.folders.folder import Folder
 from gamecli.results.summary import Row, Summary
@@ -50,7 +50,9 @@ class CellRuns(NamedTuple):
     arrays: dict[str, LoadedArray]  # `points`, `steps`, `evaluations` and any `measures`
 
 
-def run(experiment: RunExperiment, folder: Folder, backend: Backend, progress: Progress) -> None:
+def run(
+    experiment: RunExperiment, folder: Folder, backend: Backend, progress: MonitorFactory
+) -> None:
     """Record and classify each algorithm on each game from every start, and store the results."""
     tasks = [cell_task(experiment, cell, folder.manifest["engine"]) for cell in experiment.cells]
     with (
@@ -70,13 +72,13 @@ def run(experiment: RunExperiment, folder: Folder, backend: Backend, progress: P
     coordinate_count = max(inline_sizes, default=0)
     exponent_count = max((len(row["exponents"] or ()) for row in rows), default=0)
     csv_rows = (_run_csv_row(row, coordinate_count, exponent_count) for row in summary.rows)
-    folder.store(summary, arrays | experiment.files.arrays(), csv_rows)
+    folder.store(summary, arrays | experiment.files.archive_members(), csv_rows)
 
 
 def cell_task(experiment: RunExperiment, cell: Cell, engine: EngineName) -> Task[CellRuns]:
     """Return the task that records and classifies the runs of one algorithm on one game."""
     work = functools.partial(_run_cell, experiment, cell, dynamics_of_cell(cell), engine)
-    return Task(work, budget_of(experiment, cell).total)
+    return Task(work, budget_of(experiment, cell).total_steps)
 
 
 def _run_cell(
@@ -93,20 +95,22 @@ def _run_cell(
     """
     starts = experiment.starts.all(cell.game, experiment.seed)
     engine = engine_for(engine_name, dynamics, len(starts), monitor)
-    state = engine.begin(starts, cell.constants, streams(experiment.seed, np.arange(len(starts))))
+    state = engine.begin(
+        starts, cell.constants, streams_of_starts(experiment.seed, np.arange(len(starts)))
+    )
     measure_program = experiment.measure_programs.get(cell.game)
     recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measure_program)
     outcomes = _classify_and_record(engine, budget_of(experiment, cell), state, recorder)
     final_state = recorder.final
     paths = recorder.paths()
-    if dynamics.circles:
-        paths.points.T[:] = dynamics.circles.reduced(paths.points.T)
+    if dynamics.periodic:
+        paths.points.T[:] = dynamics.periodic.wrapped(paths.points.T)
 
     # Each run reports its own limit or period, so those are read before equal attractors merge.
     fields_by_run = _attractor_fields_by_run(outcomes, experiment, cell)
-    attractor_of_run = outcomes.group().attractor
-    evaluations = dynamics.spent(final_state)
-    final_points = dynamics.circles.reduced(final_state.shown).T.copy()
+    attractor_of_run = outcomes.merge_same_attractors().attractor
+    evaluations = dynamics.evaluations_spent(final_state)
+    final_points = dynamics.periodic.wrapped(final_state.output_point).T.copy()
     rows = []
     for i, final_point in enumerate(final_points):
         outcome = Outcome(outcomes.outcome[i])
@@ -121,7 +125,7 @@ def _run_cell(
             "outcome": outcome.name,
             **fields_by_run[i],
             "trend": detail.name if detail in TRENDS else None,
-            "cause": CAUSES.get(detail),
+            "cause": FAILURE_CAUSES.get(detail),
             "decided_at": None if outcome is Outcome.undecided else int(outcomes.step[i]),
             "attractor": int(attractor_of_run[i]) if attractor_of_run[i] >= 0 else None,
         }
@@ -136,7 +140,7 @@ def _run_cell(
     arrays: dict[str, LoadedArray] = {
         "points": paths.points,
         "steps": paths.steps,
-        "evaluations": paths.spent,
+        "evaluations": paths.evaluations,
     }
     if measure_program:
         arrays["measures"] = paths.measures
@@ -155,14 +159,14 @@ def _classify_and_record(
 
     def report_progress(finished_runs: float) -> None:
         """Report a count of finished runs to the monitor, as their share of the budget's steps."""
-        engine.monitor.advance(finished_runs / run_count * budget.total)
+        engine.monitor.advance(finished_runs / run_count * budget.total_steps)
 
     outcomes = Outcomes.undecided(run_count, engine.dynamics.size)
     block_count = min(run_count, state.rows.size // _MAX_STATE_NUMBERS + 1)
     for lanes in np.array_split(np.arange(run_count), block_count):
         block_state = state if len(lanes) == run_count else state.take(lanes)
         classifier = Classifier(engine, budget, block_state, lanes, report_progress, recorder)
-        outcomes.place(lanes, classifier.run())
+        outcomes.put(lanes, classifier.run())
     # The classifier took each run for a cell of its own, and attractors merge only within a cell.
     outcomes.attractors.cell[:] = 0
     return outcomes
@@ -191,7 +195,7 @@ def _measure_summaries(experiment: RunExperiment, values: Floats) -> JsonObject:
     `values` has shape (iterates, measures).
     """
     return {
-        measure.name: summary_of(series, measure.best == "max")
+        measure.name: summarise_measure(series, measure.best == "max")
         for measure, series in zip(experiment.measures, values.T, strict=True)
     }
 

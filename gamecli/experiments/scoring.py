@@ -10,7 +10,7 @@ from gamecli.config import Cell, CompareExperiment
 from gamecli.errors import notice
 from gamecli.experiments.trials import CurveArrays
 from gamecli.numeric import Floats, Indices
-from gamecli.outcomes.rates import rate_of
+from gamecli.outcomes.rates import fit_convergence_rate
 from gamecli.results.summary import Row
 from gamecli.results.text import wording
 
@@ -86,7 +86,7 @@ def report_row(
 
     # Products with H are counted up to the target if it was reached, and else up to the budget.
     steps = curves["steps"][:, -1] if row["evaluations"] is None else curves["reached"][:, 1]
-    products_per_step = experiment.products[cell.update]
+    products_per_step = experiment.hessian_products[cell.update]
     products = None
     if products_per_step is not None:
         products = _as_json_count(products_per_step * _median(steps))
@@ -96,7 +96,7 @@ def report_row(
     # Where the median run does not end finite, no value is best.
     end_settings = {} if row["final"] is None else _settings_at_axis_ends(experiment, cell)
     if end_settings:
-        text = wording.settings(end_settings, wording.digits_for(comparison.tune))
+        text = wording.format_settings(end_settings, wording.digits_for_axes(comparison.tune))
         notice(f"{cell.label} on {cell.game.label} is best at {text}, an end; widen that axis")
 
     reached_count = None
@@ -118,7 +118,7 @@ def _fitted_rate(curves: CurveArrays, even_indices: Indices) -> Mapping[str, obj
     as a factor for each checkpoint, and is converted to a factor for each step.
     """
     with np.errstate(all="ignore"):
-        rate = rate_of(np.median(curves["measures"][:, even_indices, 0], axis=0))
+        rate = fit_convergence_rate(np.median(curves["measures"][:, even_indices, 0], axis=0))
     if rate and rate["kind"] == "linear":
         intervals_per_step = (len(even_indices) - 1) / _median(curves["steps"][:, even_indices[-1]])
         rate["value"] **= intervals_per_step

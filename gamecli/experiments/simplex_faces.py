@@ -7,7 +7,7 @@ mirror descent, keeps that weight at 0 for ever, so the run never sees the rest 
 import numpy as np
 
 from gamecli.config import Cell, Experiment
-from gamecli.config.entries.starts import block_length
+from gamecli.config.entries.starts import starts_per_block
 from gamecli.engine import EngineName, engine_for
 from gamecli.errors import notice
 from gamecli.experiments.cells import dynamics_of_cell
@@ -54,9 +54,9 @@ def _first_start_projected_onto_face(
     Return the first such start, projected, and the index of that weight among the variables. Return
     None if there is none among the experiment's first starts.
     """
-    checked_count = min(_MAX_STARTS_CHECKED, 8 * block_length(game))
+    checked_count = min(_MAX_STARTS_CHECKED, 8 * starts_per_block(game))
     starts = next(experiment.starts.blocks(game, experiment.seed, checked_count))
-    projected = game.nearest(starts)
+    projected = game.nearest_feasible(starts)
     is_weight = np.zeros(game.size, bool)
     for simplex in game.simplices:
         is_weight[simplex] = True
@@ -98,6 +98,10 @@ def _stays_on_face(cell: Cell, start: Floats, weight_index: int) -> bool:
     state = engine.begin(points, cell.constants)
     # The projection of a start may leave a weight of the size of rounding.
     begins_on_face = state.iterate[weight_index] == 0
-    steps = max(_MIN_TEST_STEPS, min(cell.iterations, _MAX_TEST_STEPS, engine.burst(state)))
-    _, highest = engine.watch(state, lambda: engine.advance(state, steps, watching=True))
+    steps = max(
+        _MIN_TEST_STEPS, min(cell.iterations, _MAX_TEST_STEPS, engine.steps_per_burst(state))
+    )
+    _, highest = engine.ranges_during(
+        state, lambda: engine.advance(state, steps, track_ranges=True)
+    )
     return not highest.iterate[weight_index, begins_on_face].any()

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.config import SweepExperiment
-from gamecli.config.entries.starts import block_length
-from gamecli.experiments import tally
+from gamecli.config.entries.starts import starts_per_block
+from gamecli.experiments import sweep_rows
 from gamecli.experiments.cells import count_starts
 from gamecli.experiments.chunk_files import load_outcomes, save_outcomes
 from gamecli.experiments.chunks import Batch, chunks_of, plan_batches
@@ -16,8 +16,8 @@ from gamecli.experiments.dispatch.backends import Backend, Task
 from gamecli.experiments.dispatch.resuming import compute_missing
 from gamecli.numeric import Floats, Indices
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors
-from gamecli.outcomes.table import PER_LANE, Outcomes
-from gamecli.progress import Progress
+from gamecli.outcomes.table import PER_LANE_COLUMNS, Outcomes
+from gamecli.progress import MonitorFactory
 from gamecli.results.folders.files import BlockwiseArray, WritableArray
 from gamecli.results.folders.folder import Folder
 from gamecli.results.manifest import starts_array_name
@@ -33,7 +33,7 @@ class _Orbit(NamedTuple):
 
 
 def sweep(
-    experiment: SweepExperiment, folder: Folder, backend: Backend, progress: Progress
+    experiment: SweepExperiment, folder: Folder, backend: Backend, progress: MonitorFactory
 ) -> None:
     """Classify every start of every cell of a sweep, and store the results in the folder.
 
@@ -49,7 +49,7 @@ def sweep(
         """
         for batch, paths in zip(batches, chunk_paths, strict=True):
             for name, chunk in chunks_of(experiment, batch, folder.manifest["engine"]):
-                path = folder.chunk(name)
+                path = folder.chunk_path(name)
                 paths.append(path)
                 yield path, Task(chunk, len(chunk))
 
@@ -76,7 +76,9 @@ def _merge(
         batch_outcomes = _load_chunks_into(destination, paths)
         for cell_index, outcomes in _split_by_cell(batch, batch_outcomes):
             cell = experiment.cells[cell_index]
-            row_by_cell[cell_index], attractor_of_run = tally.cell_row(experiment, cell, outcomes)
+            row_by_cell[cell_index], attractor_of_run = sweep_rows.cell_row(
+                experiment, cell, outcomes
+            )
             runs = slice(offsets[cell_index], offsets[cell_index + 1])
             all_runs.outcome[runs] = outcomes.outcome
             all_runs.detail[runs] = outcomes.detail
@@ -88,18 +90,18 @@ def _merge(
     for cell_index, cell in enumerate(experiment.cells):
         if cell_index not in row_by_cell:  # The cell's algorithm does not apply to its game.
             no_runs = Outcomes.undecided(0, cell.game.size)
-            row_by_cell[cell_index], _ = tally.cell_row(experiment, cell, no_runs)
+            row_by_cell[cell_index], _ = sweep_rows.cell_row(experiment, cell, no_runs)
         rows.append(row_by_cell[cell_index])
     arrays: dict[str, WritableArray] = {
-        **experiment.files.arrays(),
+        **experiment.files.archive_members(),
         "offsets": offsets,
-        **{name: getattr(all_runs, name) for name in PER_LANE},
+        **{name: getattr(all_runs, name) for name in PER_LANE_COLUMNS},
         "orbits": _stack_orbits([orbit.points for orbit in orbits]),
         "orbit_cells": np.array([orbit.cell_index for orbit in orbits], np.int64),
         "orbit_attractors": np.array([orbit.attractor_index for orbit in orbits], np.int64),
         **_starts_arrays(experiment),
     }
-    folder.store(Summary.of(rows), arrays, map(tally.cell_csv_row, rows))
+    folder.store(Summary.of(rows), arrays, map(sweep_rows.cell_csv_row, rows))
 
 
 def _blank_outcomes_for(
@@ -114,8 +116,8 @@ def _blank_outcomes_for(
     variable_count = experiment.cells[first_cell].game.size
     if batch.cell_groups != [[first_cell]]:
         return Outcomes.undecided(len(batch.cell_groups) * batch.starts_per_cell, variable_count)
-    view = all_runs.part(slice(offsets[first_cell], offsets[first_cell + 1]), 0, 0)
-    view.attractors = view.nearing = view.examples = Attractors.none(variable_count)
+    view = all_runs.slice_of_lanes(slice(offsets[first_cell], offsets[first_cell + 1]), 0, 0)
+    view.attractors = view.nearing = view.examples = Attractors.empty(variable_count)
     return view
 
 
@@ -128,9 +130,9 @@ def _load_chunks_into(destination: Outcomes, chunk_paths: list[Path]) -> Outcome
     for path in chunk_paths:
         chunk_outcomes = load_outcomes(path)
         end = begin + len(chunk_outcomes.outcome)
-        destination.place(slice(begin, end), chunk_outcomes)
+        destination.put(slice(begin, end), chunk_outcomes)
         begin = end
-    return destination.group()
+    return destination.merge_same_attractors()
 
 
 def _split_by_cell(batch: Batch, outcomes: Outcomes) -> Iterator[tuple[int, Outcomes]]:
@@ -144,7 +146,7 @@ def _split_by_cell(batch: Batch, outcomes: Outcomes) -> Iterator[tuple[int, Outc
     for i, cell_indices in enumerate(batch.cell_groups):
         runs = slice(i * batch.starts_per_cell, (i + 1) * batch.starts_per_cell)
         for cell_index in cell_indices:
-            part = outcomes.part(runs, attractor_offsets[i], attractor_offsets[i + 1])
+            part = outcomes.slice_of_lanes(runs, attractor_offsets[i], attractor_offsets[i + 1])
             part.nearing = _rows_of_cell(outcomes.nearing, i)
             part.examples = _rows_of_cell(outcomes.examples, i)
             yield cell_index, part
@@ -198,7 +200,7 @@ def _starts_arrays(experiment: SweepExperiment) -> dict[str, BlockwiseArray]:
     for game_index, game in enumerate(experiment.games):
         shape = (experiment.starts.count(game), game.size)
         for seed in seeds:
-            blocks = experiment.starts.blocks(game, seed, block_length(game))
+            blocks = experiment.starts.blocks(game, seed, starts_per_block(game))
             name = starts_array_name(game_index, seed, experiment.seed)
             arrays[name] = BlockwiseArray(shape, blocks)
     return arrays

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gamecli.engine import Dynamics, EngineName, State, engine_for
-from gamecli.engine.recording import measured, samples_at_once
+from gamecli.engine.recording import evaluate_measures, samples_per_call
 from gamecli.experiments.dispatch.resuming import check_version
 from gamecli.numeric import Floats, Indices
 from gamecli.programs.ir.program import Program
@@ -54,16 +54,16 @@ class Trials:
         run_of_lane = np.arange(run_count)
         # Until the end, the curves hold each measure times its sign, so that lower is better.
         curves = self._blank_curves()
-        record_of_starts = state.like(state.rows[:, None])
+        record_of_starts = state.with_rows(state.rows[:, None])
         self._extend_curves(curves, run_of_lane, record_of_starts)
 
         steps_done = 0
         while steps_done < self.max_steps and len(run_of_lane):
-            step_count = min(self.max_steps - steps_done, samples_at_once(engine, state, 1))
+            step_count = min(self.max_steps - steps_done, samples_per_call(engine, state, 1))
             self._extend_curves(curves, run_of_lane, engine.record(state, step_count))
             monitor.advance(len(run_of_lane) * step_count / self.max_steps)
             steps_done += step_count
-            spent = self.dynamics.spent(state)
+            spent = self.dynamics.evaluations_spent(state)
             # A lane falls behind if a step was not finite, or if its rule chose to stop.
             has_broken_down = (state.k < steps_done) & ~state.has_stopped
             for lane in np.flatnonzero(has_broken_down):
@@ -99,8 +99,8 @@ class Trials:
         run's first crossing of the target within the budget is noted too. The measures are stored
         times their signs, so that lower is better.
         """
-        values_by_lane = measured(self.measures, record).T * self.signs
-        spent_by_lane = self.dynamics.spent(record).T
+        values_by_lane = evaluate_measures(self.measures, record).T * self.signs
+        spent_by_lane = self.dynamics.evaluations_spent(record).T
         target = -np.inf if self.target is None else self.target * self.signs[0]
         lanes = zip(run_of_lane, values_by_lane, spent_by_lane, record.k.T, strict=True)
         for run, values, spent, steps in lanes:  # `values` has shape (iterates, measures).

@@ -35,7 +35,7 @@ def _default_run_kind(game: Game, options: FigureOptions) -> str:
     asks_for_curves = bool(options.quantity or options.point)
     if asks_for_plane or (game.size == 2 and not asks_for_curves):
         return "trajectories"
-    is_map = game.image is not None
+    is_map = game.map_formulas is not None
     return "series" if is_map else "curves"
 
 
@@ -61,7 +61,7 @@ def _default_sweep_kinds(outline: Outline, game: Game, algorithm_count: int) -> 
             kinds.append("exponents")
     else:
         kinds.append("shares")
-        is_map = game.image is not None
+        is_map = game.map_formulas is not None
         if axis_count == 1 and (has_exponents or is_map) and stores_orbits(outline):
             kinds.append("orbit")
     return kinds

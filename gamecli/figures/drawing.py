@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 from matplotlib.figure import Figure
 
 from gamecli.commands import Command
-from gamecli.config.entries.figures import KINDS, FigureOptions
+from gamecli.config.entries.figures import FIGURE_KINDS, FigureOptions
 from gamecli.figures.parts.layout import Layout, square_layout
 from gamecli.figures.parts.style import rc_parameters
 from gamecli.games import Game
@@ -130,6 +130,6 @@ class Kind:
 
 def kind_named(name: str) -> Kind:
     """Return the definition of a kind of figure, by importing the module that has its name."""
-    package = "of_runs" if name in KINDS[Command.RUN] else "of_sweeps"
+    package = "of_runs" if name in FIGURE_KINDS[Command.RUN] else "of_sweeps"
     kind: Kind = importlib.import_module(f"gamecli.figures.{package}.{name}").KIND
     return kind

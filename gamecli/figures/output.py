@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import Drawing
-from gamecli.figures.parts.fonts import further_fonts
+from gamecli.figures.parts.fonts import fallback_fonts
 from gamecli.figures.parts.style import rc_parameters
 from gamecli.results import Results
 from gamecli.results.folders import seals
@@ -48,18 +48,18 @@ def draw(
     paths = []
     for drawing in drawings:
         is_named = drawing.options.name is not None
-        seal = seals.blank(short_hash(belongs_to or results.manifest["hash"]), is_named)
+        seal = seals.placeholder_seal(short_hash(belongs_to or results.manifest["hash"]), is_named)
         contents = _file_contents(results, drawing, seal)
         for name, data in zip(drawing.filenames, contents, strict=True):
             path = directory / name
             if not overwrite:
-                path = seals.place_for(path, is_named)
+                path = seals.safe_path_for_figure(path, is_named)
             _write_unless_stale(path, data, results)
             paths.append(path)
     return paths
 
 
-def draw_own(
+def draw_missing_figure(
     layout_kind: str,
     stem: str,
     user_text: str,
@@ -82,16 +82,16 @@ def draw_own(
     )
     name = drawing.filenames[0]
     if folder.lacks_figure(name):
-        seal = seals.blank(short_hash(folder.manifest["hash"]))
+        seal = seals.placeholder_seal(short_hash(folder.manifest["hash"]))
         (data,) = _rendered(drawing, seal, lambda: build_figure(drawing))
-        seals.write(seals.place_for(folder.path / name, False), data)
+        seals.write_sealed(seals.safe_path_for_figure(folder.path / name, False), data)
 
 
 @contextmanager
 def _style_context(drawing: Drawing) -> Iterator[None]:
     """Apply the drawing's matplotlib style, with fonts for all its text, and silence warnings."""
     parameters = rc_parameters(drawing.options.style)
-    fallbacks = further_fonts(drawing.user_text).families
+    fallbacks = fallback_fonts(drawing.user_text).families
     parameters["font.family"] = [*parameters["font.family"], *fallbacks]
     with matplotlib.rc_context(parameters), np.errstate(all="ignore"), warnings.catch_warnings():
         # A size too small for its panels still gives a figure, and an SVG needs no glyphs.
@@ -105,10 +105,10 @@ def _write_unless_stale(path: Path, data: bytes, results: Results) -> None:
     Another command may replace the results on disk at any moment, so they are checked both before
     and after the write.
     """
-    results.check()
-    seals.write(path, data)
+    results.check_not_replaced()
+    seals.write_sealed(path, data)
     try:
-        results.check()
+        results.check_not_replaced()
     except InputError:
         path.unlink(missing_ok=True)
         raise

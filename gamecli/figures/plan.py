@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gamecli.commands import Command
-from gamecli.config.entries.figures import KINDS, FigureOptions
+from gamecli.config.entries.figures import FIGURE_KINDS, FigureOptions
 from gamecli.documents import Entry
 from gamecli.errors import InputError, notice
 from gamecli.figures.checks import check_fonts_and_pixels, check_options
@@ -47,8 +47,8 @@ def plan_named(outline: Outline, figures: Iterable[tuple[FigureOptions, Entry]])
     drawings = []
     for options, entry in figures:
         # An entry with no kind serves each command that the config is given to.
-        other_kinds = [] if options.kind else KINDS[other_command]
-        with entry.blamed():
+        other_kinds = [] if options.kind else FIGURE_KINDS[other_command]
+        with entry.locating_errors():
             drawings += plan(outline, options, other_kinds)
     if not drawings:
         return plan(outline, FigureOptions())
@@ -77,8 +77,8 @@ def _drawings_for(outline: Outline, options: FigureOptions) -> list[Drawing]:
     rc_parameters(options.style)  # This refuses a style that cannot be read.
     games = chosen_labels("game", options.games, outline.games)
     algorithms = chosen_labels("algorithm", options.algorithms, outline.algorithms)
-    if options.kind and options.kind not in KINDS[outline.command]:
-        choices = ", ".join(KINDS[outline.command])
+    if options.kind and options.kind not in FIGURE_KINDS[outline.command]:
+        choices = ", ".join(FIGURE_KINDS[outline.command])
         raise InputError(f"a {outline.command} has no {options.kind} figure; choose from {choices}")
     is_scored_sweep = outline.config["scorecard"] and outline.command == Command.SWEEP
     if options.kind == "scorecard" or (is_scored_sweep and not options.kind):

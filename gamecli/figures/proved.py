@@ -14,7 +14,7 @@ from matplotlib.patches import Circle
 from gamecli.certificates import numbers
 from gamecli.config import VerifyExperiment
 from gamecli.figures.drawing import PANELS_PER_PAGE, Drawing
-from gamecli.figures.output import draw_own
+from gamecli.figures.output import draw_missing_figure
 from gamecli.figures.parts.discs import DISC_STYLE, disc_legend_entry
 from gamecli.figures.parts.marks import markers, swatch
 from gamecli.figures.parts.panels import Panels
@@ -56,7 +56,7 @@ def draw_basins(
     experiment: VerifyExperiment, basins: Sequence[SampledBasin], folder: Folder
 ) -> None:
     """Write the figure of proved basins into a folder of `verify`, unless it is already there."""
-    draw_own(
+    draw_missing_figure(
         "basins",
         BASINS_STEM,
         _user_text(experiment),
@@ -69,7 +69,7 @@ def draw_branches(experiment: VerifyExperiment, folder: Folder) -> None:
     """Write the figure of the branches of rest points that a folder stores, unless it is there."""
     branches = _read_branches(folder)
     first_page = dict(itertools.islice(branches.items(), PANELS_PER_PAGE))
-    draw_own(
+    draw_missing_figure(
         "orbit",
         "branches",
         _user_text(experiment),
@@ -117,9 +117,11 @@ def _basins_figure(drawing: Drawing, basins: Sequence[SampledBasin]) -> Figure:
         axes.add_patch(Circle(tuple(centre), radius, **DISC_STYLE))
         axes.add_line(markers("o", "white", 2, centre[None]))
         axes.set(xlabel=cell.game.variables.name_of(0), ylabel=cell.game.variables.name_of(1))
-        panels.title(axes, f"{cell.game.label}, {cell.label}\nradius {numbers.shown(radius)}")
+        panels.set_panel_title(
+            axes, f"{cell.game.label}, {cell.label}\nradius {numbers.format_exact(radius)}"
+        )
     true_basin_entry = swatch(_TRUE_BASIN_COLOUR), "starts that were seen to converge there"
-    panels.legend([disc_legend_entry(), true_basin_entry])
+    panels.add_legend([disc_legend_entry(), true_basin_entry])
     return panels.figure
 
 
@@ -136,7 +138,7 @@ def _branches_figure(
     assert varied
     first_game, _ = next(iter(branches_by_panel))
     variables = next(game.variables for game in experiment.games if game.label == first_game)
-    panels.label(varied.name.removeprefix("game."), variables.name_of(0))
+    panels.label_axes(varied.name.removeprefix("game."), variables.name_of(0))
     for axes, (game, algorithm) in zip(panels.axes, branches_by_panel, strict=True):
         multiplier_axes = panels.add_strip_beneath(axes, "multiplier")
         multiplier_axes.axhline(1, color="0.6", lw=0.5)
@@ -146,8 +148,8 @@ def _branches_figure(
         axes.set_xlim(varied.low, varied.high)
         bottom, top = multiplier_axes.get_ylim()
         multiplier_axes.set_ylim(max(bottom, 0), min(top, _MAX_MULTIPLIER_SHOWN))
-        panels.title(axes, f"{game}, {algorithm}")
-    panels.legend(
+        panels.set_panel_title(axes, f"{game}, {algorithm}")
+    panels.add_legend(
         [
             (Line2D([], [], **_STABLE_STYLE), "stable"),
             (Line2D([], [], **_UNSTABLE_STYLE), "unstable"),

@@ -4,11 +4,11 @@ import itertools
 from pathlib import Path
 
 from gamecli.config import Simulation, VerifyExperiment
-from gamecli.experiments import Resources, executed
+from gamecli.experiments import Resources, execute_and_hold
 from gamecli.figures.drawing import PANELS_PER_PAGE
 from gamecli.figures.output import draw
 from gamecli.figures.plan import plan_named
-from gamecli.progress import Progress, silent
+from gamecli.progress import MonitorFactory, no_progress
 from gamecli.results import Outline, Results
 from gamecli.results.folders import files, seals
 from gamecli.results.folders.folder import Folder
@@ -21,7 +21,7 @@ def publish(
     directory: Path,
     resources: Resources,
     force: bool = False,
-    progress: Progress = silent,
+    progress: MonitorFactory = no_progress,
 ) -> tuple[Results, list[Path]]:
     """Run an experiment into a directory, draw its figures there, and return results and paths.
 
@@ -33,11 +33,11 @@ def publish(
     drawings = plan_named(outline, experiment.figures)
     paths = [directory / name for drawing in drawings for name in drawing.filenames]
     if not (force or is_read_only(directory)):
-        seals.refuse_others(paths)
-    with executed(experiment, directory, resources, force, progress) as results:
+        seals.refuse_foreign_files(paths)
+    with execute_and_hold(experiment, directory, resources, force, progress) as results:
         if is_read_only(directory):
             return results, [path for path in paths if path.exists()]
-        foreign_files = [path for path in paths if path.exists() and not seals.seal_on(path)]
+        foreign_files = [path for path in paths if path.exists() and not seals.read_seal(path)]
         files.set_aside(foreign_files)
         return results, draw(results, drawings, directory)
 

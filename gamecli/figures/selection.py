@@ -6,9 +6,9 @@ from enum import StrEnum
 
 from gamecli.commands import Command
 from gamecli.config.entries.figures import FigureOptions
-from gamecli.config.sizes import orbits_kept
-from gamecli.documents import canonical
-from gamecli.errors import InputError, unknown
+from gamecli.config.sizes import orbits_kept_per_cell
+from gamecli.documents import canonical_spelling
+from gamecli.errors import InputError, unknown_name_message
 from gamecli.games import Game
 from gamecli.programs.ir.nodes import Node
 from gamecli.results import Outline
@@ -38,9 +38,11 @@ def chosen_labels(noun: str, requested: list[str] | None, labels: Collection[str
     """
     chosen = []
     for name in requested or labels:
-        matches = [label for label in labels if canonical(label) == canonical(name)]
+        matches = [
+            label for label in labels if canonical_spelling(label) == canonical_spelling(name)
+        ]
         if not matches:
-            raise InputError(unknown(noun, name, labels))
+            raise InputError(unknown_name_message(noun, name, labels))
         chosen.append(name if name in matches else matches[0])
     return list(dict.fromkeys(chosen))
 
@@ -91,7 +93,7 @@ def losses_drawn(game: Game) -> list[Node]:
     if game.losses is None:
         return []
     count = 1 if game.is_minmax else _MAX_LOSSES
-    return list(game.whole_losses[:count])
+    return list(game.penalised_losses[:count])
 
 
 def stores_orbits(outline: Outline) -> bool:
@@ -99,7 +101,7 @@ def stores_orbits(outline: Outline) -> bool:
     settings_count = math.prod(map(len, outline.axes.values()))
     cell_count = len(outline.games) * len(outline.algorithms) * settings_count
     largest_game_size = max(game.size for game in outline.games.values())
-    return orbits_kept(cell_count, largest_game_size) > 0
+    return orbits_kept_per_cell(cell_count, largest_game_size) > 0
 
 
 def is_cheap_on_a_grid(game: Game) -> bool:

@@ -17,18 +17,18 @@ from gamecli.programs.ir.nodes import (
     ZERO,
     Node,
     add,
-    call,
+    apply_function,
     compare,
     constant,
-    make,
-    split,
+    make_node,
+    split_factor,
 )
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.ir.signs import Signs
 
 
-def accurate(formulas: Iterable[Node]) -> list[Node]:
+def rewrite_for_accuracy(formulas: Iterable[Node]) -> list[Node]:
     """Return equal formulas that suffer less from cancellation, overflow and underflow."""
     # A softmax is recognised by its quotient of exponentials, which the second pass rewrites.
     with_complements = rewrite(formulas, rewrite_softmax_complement)
@@ -87,9 +87,9 @@ class _AccuracyRewriter:
             return compare(op, ZERO, substitute)
 
         sign = self.signs[tested]
-        if sign is Sign.positive:
+        if sign is Sign.POSITIVE:
             return comparison_of(ONE)
-        if sign is Sign.nonnegative:
+        if sign is Sign.NONNEGATIVE:
             if op == Op.LE and tested is right:
                 return TRUE
             if op == Op.LT and tested is left:
@@ -106,7 +106,7 @@ def _rewrite_sum_with_one(node: Node) -> Node:
     left, right = node.args
     f = left if right is ONE else right
     if node.op == Op.ADD:
-        return 2 * call("sigmoid", 2 * f.args[0]) if f.op == Op.TANH else node
+        return 2 * apply_function("sigmoid", 2 * f.args[0]) if f.op == Op.TANH else node
     complement = _one_minus(f)
     if complement is None:
         return node
@@ -117,18 +117,18 @@ def _one_minus(f: Node) -> Node | None:
     """Return 1 - f in a form that has no subtraction, or None if no such form is known."""
     match f.op, f.args:
         case Op.SIGMOID, (x,):
-            return call("sigmoid", -x)
+            return apply_function("sigmoid", -x)
         case Op.TANH, (x,):
-            complement: Node = 2 * call("sigmoid", -2 * x)
+            complement: Node = 2 * apply_function("sigmoid", -2 * x)
             return complement
         case Op.POWER, (base,) if f.value == 2 and base.op == Op.TANH:
-            return call("sech2", base.args[0])
+            return apply_function("sech2", base.args[0])
         case Op.EXP, (x,):
-            return -call("expm1", x)
+            return -apply_function("expm1", x)
         case Op.COS, (x,):
-            return call("versine", x)
+            return apply_function("versine", x)
         case Op.SHARE, (term, other_terms):  # which is term / (term + other_terms)
-            return make(Op.SHARE, other_terms, term)
+            return make_node(Op.SHARE, other_terms, term)
     return None
 
 
@@ -138,10 +138,10 @@ def _log_or_log1p(x: Node) -> Node:
     if len(terms) == 2:
         first, second = terms
         if first is ONE:
-            return call("log1p", second)
+            return apply_function("log1p", second)
         if second is ONE:
-            return call("log1p", first)
-    return call("log", x)
+            return apply_function("log1p", first)
+    return apply_function("log", x)
 
 
 def _rewrite_share_of_sum(quotient: Node) -> Node:
@@ -155,9 +155,9 @@ def _rewrite_share_of_sum(quotient: Node) -> Node:
     if len(terms) < 2 or numerator is ONE:
         return quotient
     for i, term in enumerate(terms):
-        coefficient, unscaled_term = split(term)
+        coefficient, unscaled_term = split_factor(term)
         if unscaled_term is numerator:
             other_terms = functools.reduce(add, terms[:i] + terms[i + 1 :])
-            share: Node = make(Op.SHARE, term, other_terms) / constant(coefficient)
+            share: Node = make_node(Op.SHARE, term, other_terms) / constant(coefficient)
             return share
     return quotient

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gamecli.programs.ir.nodes import Node, Shape
 from gamecli.programs.ir.op import Op
-from gamecli.programs.tracing.arrays import ShapeError, show
+from gamecli.programs.tracing.arrays import ShapeError, format_shape
 
 
 def check_broadcast(shapes: Sequence[Shape]) -> None:
@@ -16,7 +16,8 @@ def check_broadcast(shapes: Sequence[Shape]) -> None:
         column_shape = (*shape, 1)
         if len(shape) == 1 and shape[0] > 1 and column_shape in shapes:
             raise ShapeError(
-                f"the vector v of {show(shape)} and the column c of {show(column_shape)} may go "
+                f"the vector v of {format_shape(shape)} "
+                f"and the column c of {format_shape(column_shape)} may go "
                 f"entry by entry, or make a table of all pairs; for the first write c[:, 0], and "
                 f"for the second outer(ones({shape[0]}), v)"
             )

@@ -2,7 +2,7 @@
 
 from gamecli.formulas.exponentials import NEGLIGIBLE_EXPONENT
 from gamecli.programs.ir.graph import rebuild
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, where
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, apply_function, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import VIEWS
 
@@ -38,8 +38,12 @@ def _one_minus_softmax(probabilities: Node) -> Node | None:
     logits = exponentials.args[0]
     # At most one probability is over a half. Its complement is the sum of the others.
     is_dominant = probabilities > 0.5
-    other_exponentials = call("exp", where(is_dominant, NEGLIGIBLE_EXPONENT, logits))
+    other_exponentials = apply_function("exp", where(is_dominant, NEGLIGIBLE_EXPONENT, logits))
     total_of_others = rebuild(total, [other_exponentials])
-    log_complement_if_dominant = call("log", total_of_others) - call("log", total)
-    log_complement_otherwise = call("log1p", -where(is_dominant, ZERO, probabilities))
-    return call("exp", where(is_dominant, log_complement_if_dominant, log_complement_otherwise))
+    log_complement_if_dominant = apply_function("log", total_of_others) - apply_function(
+        "log", total
+    )
+    log_complement_otherwise = apply_function("log1p", -where(is_dominant, ZERO, probabilities))
+    return apply_function(
+        "exp", where(is_dominant, log_complement_if_dominant, log_complement_otherwise)
+    )

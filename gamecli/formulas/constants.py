@@ -6,10 +6,10 @@ from fractions import Fraction
 
 from gamecli import limits
 from gamecli.errors import InputError, shorten
-from gamecli.formulas.accuracy import accurate
+from gamecli.formulas.accuracy import rewrite_for_accuracy
 from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.passes.flattening import constant_value
 
 NOT_FINITE_MESSAGE = "this is not a finite number; give one that is"
 
@@ -35,8 +35,8 @@ def as_float(constant: Node) -> float:
     if the expression involves arrays.
     """
     constant = nodes.as_number(constant)
-    (stable_form,) = accurate([constant])
-    number = value_of(stable_form)
+    (stable_form,) = rewrite_for_accuracy([constant])
+    number = constant_value(stable_form)
     if not math.isfinite(number):
         raise InputError(NOT_FINITE_MESSAGE)
-    return float(number) if constant.has_arrays else nodes.Exact.of(number, constant)
+    return float(number) if constant.has_arrays else nodes.RoundedFloat.of(number, constant)

@@ -12,7 +12,7 @@ from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import TRUE, Node
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations import OPERATIONS
-from gamecli.programs.ir.shaped import everywhere
+from gamecli.programs.ir.shaped import all_entries_hold
 from gamecli.programs.tracing.arrays import Array
 
 # A symbolic value: a bare node for a scalar, and an `Array` for anything with axes.
@@ -33,16 +33,16 @@ class Formula(NamedTuple):
         return self.value.node if isinstance(self.value, Array) else self.value
 
     @property
-    def whole_domain(self) -> Domain:
+    def domain_of_all_entries(self) -> Domain:
         """The scalar conditions under which every entry of the formula is defined."""
-        return {fault: everywhere(condition) for fault, condition in self.domain.items()}
+        return {fault: all_entries_hold(condition) for fault, condition in self.domain.items()}
 
 
 # The names that a formula may use, with what each stands for.
 Names: TypeAlias = Mapping[str, Node | Formula]
 
 
-def common(domains: Iterable[Domain]) -> Domain:
+def intersect_domains(domains: Iterable[Domain]) -> Domain:
     """Return the intersection of domains: for each fault, the conjunction of their conditions.
 
     A fault whose condition always holds is left out.
@@ -66,15 +66,15 @@ def with_elementwise_domain(value: Value, op: str, *operands: Formula) -> Formul
     condition_builders = OPERATIONS[op].domain if op in OPERATIONS else {}
     operation_domain = {fault: build(*arguments) for fault, build in condition_builders.items()}
     operand_domains = [operand.domain for operand in operands]
-    return Formula(value, common([*operand_domains, operation_domain]))
+    return Formula(value, intersect_domains([*operand_domains, operation_domain]))
 
 
-def from_whole(value: Value, *operands: Formula) -> Formula:
+def with_whole_array_domain(value: Value, *operands: Formula) -> Formula:
     """Attach its domain to `value`, the result of an operation on whole arrays, such as a sum.
 
     The result counts as defined only where every entry of every operand is.
     """
-    return Formula(value, common(operand.whole_domain for operand in operands))
+    return Formula(value, intersect_domains(operand.domain_of_all_entries for operand in operands))
 
 
 def _domain_of_where(condition: Formula, if_true: Formula, if_false: Formula) -> Domain:
@@ -85,10 +85,10 @@ def _domain_of_where(condition: Formula, if_true: Formula, if_false: Formula) ->
     is_true = condition.node
     true_branch = {fault: ~is_true | is_defined for fault, is_defined in if_true.domain.items()}
     false_branch = {fault: is_true | is_defined for fault, is_defined in if_false.domain.items()}
-    return common([condition.domain, true_branch, false_branch])
+    return intersect_domains([condition.domain, true_branch, false_branch])
 
 
-def guarded(values: Iterable[Node], domain: Domain) -> list[Node]:
+def restrict_to_domain(values: Iterable[Node], domain: Domain) -> list[Node]:
     """Return the values made undefined outside a domain, so that a run which leaves it fails."""
     restricted = list(values)
     for fault in sorted(domain):

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from gamecli.programs.ir.graph import combined, rebuild
+from gamecli.programs.ir.graph import collect_like_terms, rebuild
 from gamecli.programs.ir.nodes import (
     MINUS_ONE,
     ONE,
@@ -17,25 +17,25 @@ from gamecli.programs.ir.nodes import (
     Node,
     Shape,
     add,
-    call,
+    apply_function,
+    as_node,
     constant,
     exponent_of,
-    lift,
-    make,
+    make_node,
     maximum,
     rounding_helper,
-    split,
+    split_factor,
     where,
 )
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.shaped import along, reshape, spread
-from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.ir.shaped import broadcast_to, cumsum_or_max, reshape
+from gamecli.programs.passes.flattening import constant_value
 
 # A sum of terms c exp(e), as a mapping from each exponent e to its coefficient c.
 ExponentialSum: TypeAlias = dict[Node, Node]
 
 # An exponent so low that its term adds nothing to a sum.
-NEGLIGIBLE_EXPONENT = lift(-1e300)
+NEGLIGIBLE_EXPONENT = as_node(-1e300)
 # How many levels of a graph are searched for exponentials. This leaves room for a sum over every
 # named variable.
 _MAX_DEPTH = 220
@@ -87,7 +87,7 @@ class ExponentialRewriter:
             (exponent,) = (exponent for exponent in terms if exponent is not ZERO)
             log_constant_term = ZERO + _log(terms[ZERO])
             log_exponential_term = exponent + _log(terms[exponent])
-            softplus = call("softplus", log_exponential_term - log_constant_term)
+            softplus = apply_function("softplus", log_exponential_term - log_constant_term)
             return add(log_constant_term, softplus)
         mantissa, exponent = _factor_out_largest(terms)
         return add(_log(mantissa), exponent)
@@ -105,7 +105,9 @@ class ExponentialRewriter:
             return sum_of_shares
         top = _factor_out_largest(numerator_terms)
         bottom = _factor_out_largest(denominator_terms)
-        return _times_exp(top.mantissa / bottom.mantissa, combined(top.exponent - bottom.exponent))
+        return _times_exp(
+            top.mantissa / bottom.mantissa, collect_like_terms(top.exponent - bottom.exponent)
+        )
 
     def _expansion(self, node: Node, depth: int = _MAX_DEPTH) -> ExponentialSum:
         """Return a node as a sum of terms c exp(e), looking `depth` levels down, and cache that.
@@ -133,13 +135,13 @@ class ExponentialRewriter:
             case Op.EXPM1, (x,):
                 return _add_sums({x: ONE}, {ZERO: MINUS_ONE})
             case Op.COSH, (x,):
-                return {call("logcosh", x): ONE}
+                return {apply_function("logcosh", x): ONE}
             case Op.SINH, (x,):
-                return {call("logcosh", x): call("tanh", x)}
+                return {apply_function("logcosh", x): apply_function("tanh", x)}
             case Op.SIGMOID, (x,) if self.expands_tails:
-                return {-call("softplus", -x): ONE}
+                return {-apply_function("softplus", -x): ONE}
             case Op.SECH2, (x,) if self.expands_tails:
-                return {-2 * call("logcosh", x): ONE}
+                return {-2 * apply_function("logcosh", x): ONE}
             case Op.SHARE, (term, other_terms) if self.expands_tails:
                 return self._expansion(term / (term + other_terms), depth)
             case Op.RESHAPE | Op.SELECT | Op.TRANSPOSE | Op.SPREAD, (x,):
@@ -169,7 +171,10 @@ class ExponentialRewriter:
                 return _multiply_sums(self._expansion(a, depth), self._expansion(b, depth))
             case Op.DIV, (a, b):
                 top, bottom = factored(a), factored(b)
-                return {combined(top.exponent - bottom.exponent): top.mantissa / bottom.mantissa}
+                return {
+                    collect_like_terms(top.exponent - bottom.exponent): top.mantissa
+                    / bottom.mantissa
+                }
             case Op.POWER | Op.SQRT | Op.HALF_POWER | Op.POW, (base, *_):
                 mantissa, exponent = factored(base)
                 power = exponent_of(node)
@@ -188,7 +193,7 @@ def _factor_out_largest(terms: ExponentialSum) -> Factored:
     shift = _largest_exponent(terms)
     # In c exp(a) - c exp(b) the 1s that expm1 subtracts cancel, and the digits of a - b survive.
     function = "expm1" if _is_difference(terms) else "exp"
-    shifted_terms = (c * call(function, e - shift) for e, c in terms.items())
+    shifted_terms = (c * apply_function(function, e - shift) for e, c in terms.items())
     return Factored(functools.reduce(add, shifted_terms), shift)
 
 
@@ -211,13 +216,15 @@ def _share_exponent_along(array: Factored, shape: Shape, axes: Sequence[int]) ->
     if exponent is ZERO:
         return array
     is_constant_array = mantissa.is_constant and mantissa.shape != ()
-    has_zeros = is_constant_array and not value_of(mantissa).all()
+    has_zeros = is_constant_array and not constant_value(mantissa).all()
     is_included = mantissa != 0 if has_zeros else TRUE
-    shift = spread(where(is_included, exponent, NEGLIGIBLE_EXPONENT), shape)
+    shift = broadcast_to(where(is_included, exponent, NEGLIGIBLE_EXPONENT), shape)
     for axis in axes:
-        shift = along(Op.LARGEST, shift, shift.shape, axis)
+        shift = cumsum_or_max(Op.LARGEST, shift, shift.shape, axis)
     shift = rounding_helper(shift, 0)
-    return Factored(mantissa * call("exp", where(is_included, exponent - shift, ZERO)), shift)
+    return Factored(
+        mantissa * apply_function("exp", where(is_included, exponent - shift, ZERO)), shift
+    )
 
 
 def _add_sums(left: ExponentialSum, right: ExponentialSum) -> ExponentialSum:
@@ -235,7 +242,7 @@ def _multiply_sums(left: ExponentialSum, right: ExponentialSum) -> ExponentialSu
     """
     shorter, longer = sorted((left, right), key=len)
     mantissa, exponent = _factor_out_largest(shorter)
-    return {combined(exponent + e): mantissa * c for e, c in longer.items()}
+    return {collect_like_terms(exponent + e): mantissa * c for e, c in longer.items()}
 
 
 def _quotient_as_shares(numerator: ExponentialSum, denominator: ExponentialSum) -> Node | None:
@@ -267,11 +274,11 @@ def _share_of_term(terms: ExponentialSum, exponent: Node) -> Node:
     other_exponents = [other for other in terms if other is not exponent]
     if len(other_exponents) == 1 and all(map(_is_positive_number, terms.values())):
         (other,) = other_exponents
-        return call("sigmoid", exponent - other + _log(terms[exponent] / terms[other]))
+        return apply_function("sigmoid", exponent - other + _log(terms[exponent] / terms[other]))
     shift = _largest_exponent(terms)
-    shifted_terms = {e: c * call("exp", e - shift) for e, c in terms.items()}
+    shifted_terms = {e: c * apply_function("exp", e - shift) for e, c in terms.items()}
     sum_of_others = functools.reduce(add, (shifted_terms[other] for other in other_exponents))
-    return make(Op.SHARE, shifted_terms[exponent], sum_of_others)
+    return make_node(Op.SHARE, shifted_terms[exponent], sum_of_others)
 
 
 def _ratio_if_safe(numerator: Node, denominator: Node) -> Node | None:
@@ -280,8 +287,8 @@ def _ratio_if_safe(numerator: Node, denominator: Node) -> Node | None:
     It is safe if the denominator is a number other than 0, or if the two differ only in their
     numeric factors.
     """
-    numerator_factor, numerator_rest = split(numerator)
-    denominator_factor, denominator_rest = split(denominator)
+    numerator_factor, numerator_rest = split_factor(numerator)
+    denominator_factor, denominator_rest = split_factor(denominator)
     if denominator_factor == 0:
         return None
     if numerator_rest is denominator_rest:
@@ -300,9 +307,9 @@ def _is_difference(terms: ExponentialSum) -> bool:
 
 def _log(x: Node) -> Node:
     """Return the node for log(x), with log(1) simplified to 0."""
-    return ZERO if x is ONE else call("log", x)
+    return ZERO if x is ONE else apply_function("log", x)
 
 
 def _times_exp(mantissa: Node, exponent: Node) -> Node:
     """Return the node for mantissa * exp(exponent), without a factor exp(0)."""
-    return mantissa if exponent is ZERO else mantissa * call("exp", exponent)
+    return mantissa if exponent is ZERO else mantissa * apply_function("exp", exponent)

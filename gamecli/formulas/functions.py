@@ -8,11 +8,11 @@ from typing import NamedTuple
 from gamecli.formulas.domain import Value
 from gamecli.programs.ir import nodes, sparse
 from gamecli.programs.ir.data import arange
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, call, make
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, apply_function, make_node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.ir.operations import FUNCTIONS as UNARY_FUNCTION_NAMES
+from gamecli.programs.ir.operations import FUNCTION_NAMES as UNARY_FUNCTION_NAMES
 from gamecli.programs.tracing import arrays
-from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, entrywise, show
+from gamecli.programs.tracing.arrays import Array, ShapeError, as_array, entrywise, format_shape
 from gamecli.programs.tracing.functions import exp, log, sqrt, where
 
 # More arguments than any formula can have.
@@ -89,7 +89,7 @@ def _relu(x: Node) -> Node:
 
 def _atan2(y: Node, x: Node) -> Node:
     """Return the node for atan2(y, x). The factors of 1 turn a condition into the number 0 or 1."""
-    return make(Op.ATAN2, 1 * y, 1 * x)
+    return make_node(Op.ATAN2, 1 * y, 1 * x)
 
 
 def _norm(x: Array, axis: int | None) -> Value:
@@ -135,7 +135,7 @@ def _arange(*range_arguments: int) -> Array:
 def _filled(value: Node, *shape: int) -> Array:
     """Return a symbolic array of this shape with `value` in each entry. Refuse a length of 0."""
     if min(shape) < 1:
-        raise ShapeError(f"{show(shape)} has no entries")
+        raise ShapeError(f"{format_shape(shape)} has no entries")
     return Array(value, shape)
 
 
@@ -143,7 +143,7 @@ def _as_matrix(value: Value) -> Array:
     """Return a value as an array, and raise ShapeError unless it has two axes."""
     matrix = as_array(value)
     if matrix.ndim != 2:
-        raise ShapeError(f"this needs a matrix, not {show(matrix.shape)}")
+        raise ShapeError(f"this needs a matrix, not {format_shape(matrix.shape)}")
     return matrix
 
 
@@ -169,21 +169,21 @@ def _spectral_norm(value: Value) -> Node:
     For a multiple of sparse data that is too large to make dense, the data's norm is computed at
     once from its sparse form.
     """
-    matrix = _as_matrix(value).whole
+    matrix = _as_matrix(value).broadcast_node
     form = sparse.form_of(matrix)
     if form is not None and form.rows is None and form.factor.is_too_large_to_form:
-        return nodes.multiply(abs(form.scale), nodes.lift(sparse.spectral_norm(form.factor)))
-    return make(Op.SPECTRAL_NORM, matrix, shape=())
+        return nodes.multiply(abs(form.scale), nodes.as_node(sparse.spectral_norm(form.factor)))
+    return make_node(Op.SPECTRAL_NORM, matrix, shape=())
 
 
 def _join(*parts: Value) -> Array:
     """Return the values end to end as one vector, each flattened by rows."""
-    return arrays.joined(parts)
+    return arrays.concatenate_flat(parts)
 
 
 FUNCTIONS: dict[str, Function] = {
     **{
-        name: _elementwise_function(functools.partial(call, name), f"{name}(x)")
+        name: _elementwise_function(functools.partial(apply_function, name), f"{name}(x)")
         for name in UNARY_FUNCTION_NAMES
     },
     "relu": _elementwise_function(_relu, "relu(x)"),

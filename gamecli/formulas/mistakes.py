@@ -2,7 +2,7 @@
 
 import re
 
-from gamecli.errors import InputError, shorten, unknown
+from gamecli.errors import InputError, shorten, unknown_name_message
 from gamecli.formulas.domain import Names
 from gamecli.formulas.functions import FUNCTIONS
 from gamecli.formulas.tokens import Token, TokenKind
@@ -50,14 +50,14 @@ def unknown_name_error(formula: str, name: str, known_names: Names) -> InputErro
         return InputError("unknown name 'e'; write exp(x) for e^x")
     if not known_names:
         return InputError(f"{shorten(formula)!r} is not a number; give one, such as 0.01")
-    return InputError(unknown("name", name, known_names))
+    return InputError(unknown_name_message("name", name, known_names))
 
 
 def unknown_function_error(name: str, known_names: Names) -> InputError:
     """Return the error for `name(...)` where the name is no function, but may be a factor."""
     if name in known_names or name.lower() == "pi" or _as_product_of_names(name, known_names):
         return InputError(f"a product needs its sign: write {name}*(...)")
-    return InputError(unknown("function", name, FUNCTIONS))
+    return InputError(unknown_name_message("function", name, FUNCTIONS))
 
 
 def _as_product_of_names(name: str, known_names: Names) -> str | None:

@@ -15,18 +15,23 @@ from gamecli.programs.ir.nodes import (
     Node,
     Shape,
     add,
-    call,
+    apply_function,
+    integer_power,
     maximum,
     multiply,
-    power,
-    split,
+    split_factor,
     where,
 )
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.program import VIEWS
-from gamecli.programs.ir.shaped import along, everywhere, reduced, reshape
-from gamecli.programs.passes.flattening import value_of
-from gamecli.programs.tracing.functions import scale_for
+from gamecli.programs.ir.shaped import (
+    all_entries_hold,
+    cumsum_or_max,
+    reshape,
+    shape_after_reduction,
+)
+from gamecli.programs.passes.flattening import constant_value
+from gamecli.programs.tracing.functions import safe_scale_for_magnitude
 
 # The operations that are linear in one argument while any other is constant.
 _LINEAR_OPS = (Op.RESHAPE, Op.TRANSPOSE, Op.MUL, Op.MATMUL)
@@ -39,7 +44,7 @@ def root_as_norm(radicand: Node) -> Node | None:
     range. Like abs, the norm has the derivative 0 at its kink. Any other radicand gives None, and
     so does a single square.
     """
-    weights, terms = zip(*map(split, addends(radicand)), strict=True)
+    weights, terms = zip(*map(split_factor, addends(radicand)), strict=True)
     bases = [base for base in map(_base_of_squares, terms) if base is not None]
     if min(weights) < 0 or len(bases) < len(terms):
         return _root_of_quadratic_form(radicand)
@@ -54,11 +59,11 @@ def root_as_norm(radicand: Node) -> Node | None:
     scaled_sum = functools.reduce(add, scaled_terms)
     if any(term is ONE for term in terms):
         # A constant term keeps the sum away from 0, so there is no kink.
-        return multiply(scale, call("sqrt", scaled_sum))
+        return multiply(scale, apply_function("sqrt", scaled_sum))
     is_origin = scaled_sum == 0
     # Arrays compute both branches, and the unused one must not have an infinite derivative.
     safe_sum = where(is_origin, ONE, scaled_sum) if has_aggregate else scaled_sum
-    return where(is_origin, ZERO, multiply(scale, call("sqrt", safe_sum)))
+    return where(is_origin, ZERO, multiply(scale, apply_function("sqrt", safe_sum)))
 
 
 def _aggregated_argument(node: Node) -> int | None:
@@ -72,7 +77,7 @@ def _aggregated_argument(node: Node) -> int | None:
     if node.op in (Op.MUL, Op.MATMUL):
         for position in (0, 1):
             weights = node.args[1 - position]
-            if weights.is_constant and weights.shape and (value_of(weights) >= 0).all():
+            if weights.is_constant and weights.shape and (constant_value(weights) >= 0).all():
                 return position
     return None
 
@@ -105,7 +110,7 @@ def _common_scale(terms: Sequence[Node], bases: Sequence[Node], shape: Shape) ->
         if magnitude is None:
             return ONE
         magnitudes.append(magnitude)
-    return scale_for(functools.reduce(maximum, magnitudes))
+    return safe_scale_for_magnitude(functools.reduce(maximum, magnitudes))
 
 
 def _largest_base(term: Node, abs_base: Node) -> Node | None:
@@ -128,8 +133,8 @@ def _largest_base(term: Node, abs_base: Node) -> Node | None:
     if term.op == Op.SUM:
         summed_axes = term.value[0]
         for axis in summed_axes:
-            largest = along(Op.LARGEST, largest, shape, axis)
-            shape = reduced(shape, [axis])
+            largest = cumsum_or_max(Op.LARGEST, largest, shape, axis)
+            shape = shape_after_reduction(shape, [axis])
     return reshape(largest, shape, term.shape)
 
 
@@ -140,7 +145,7 @@ def _with_scaled_base(term: Node, base: Node, scale: Node) -> Node:
     """
     position = _aggregated_argument(term)
     if position is None:
-        return power(base * (1 / scale), 2)
+        return integer_power(base * (1 / scale), 2)
     arguments = list(term.args)
     if term.op == Op.RESHAPE and scale.shape:
         scale = reshape(scale, term.shape, arguments[position].shape)
@@ -154,15 +159,15 @@ def _root_of_quadratic_form(radicand: Node) -> Node | None:
     M is constant, so the radicand is the dot product of two linear images of one x. Any other
     radicand gives None.
     """
-    _, dot_product = split(radicand)
+    _, dot_product = split_factor(radicand)
     if dot_product.op != Op.SUM or dot_product.shape or dot_product.args[0].op != Op.MUL:
         return None
     left, right = dot_product.args[0].args
     x = _input_of_linear_maps(left)
     if x is not _input_of_linear_maps(right):
         return None
-    is_origin = everywhere(x == 0)
-    return where(is_origin, ZERO, call("sqrt", where(is_origin, ONE, radicand)))
+    is_origin = all_entries_hold(x == 0)
+    return where(is_origin, ZERO, apply_function("sqrt", where(is_origin, ONE, radicand)))
 
 
 def _input_of_linear_maps(node: Node) -> Node:

@@ -18,13 +18,19 @@ from gamecli import limits
 from gamecli.errors import InputError, shorten
 from gamecli.formulas import ambiguities, mistakes
 from gamecli.formulas.constants import as_float, exact_constant
-from gamecli.formulas.domain import Formula, Names, Value, from_whole, with_elementwise_domain
+from gamecli.formulas.domain import (
+    Formula,
+    Names,
+    Value,
+    with_elementwise_domain,
+    with_whole_array_domain,
+)
 from gamecli.formulas.functions import FUNCTIONS
 from gamecli.formulas.tokens import Token, TokenKind, tokenize
 from gamecli.programs.ir import nodes
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.tracing.arrays import ShapeError, as_array, matmul, show
+from gamecli.programs.tracing.arrays import ShapeError, as_array, format_shape, matmul
 
 _BinaryOperator: TypeAlias = Callable[[Value, Value], Value]
 # What a subscript has between its colons: one index, or a slice's start, stop and perhaps step.
@@ -152,8 +158,10 @@ class Parser:
         rule, so it holds the limit on depth.
         """
         self.nesting_depth += 1
-        if self.nesting_depth > limits.FORMULA_DEPTH.most:
-            raise InputError(limits.FORMULA_DEPTH.excess(remedy="name inner parts in `let`"))
+        if self.nesting_depth > limits.FORMULA_DEPTH.maximum:
+            raise InputError(
+                limits.FORMULA_DEPTH.excess_message(remedy="name inner parts in `let`")
+            )
         start = self.lookahead.offset
         if self.lookahead.text in ("+", "-"):
             sign = self._advance().text
@@ -172,7 +180,7 @@ class Parser:
         """Parse the `.T` or `[...]` after an operand, and return that transpose or part of it."""
         array = as_array(operand.value)
         if self._advance().text == ".T":
-            return from_whole(array.T, operand)
+            return with_whole_array_domain(array.T, operand)
         subscripts = [self._parse_subscript()]
         while self.lookahead.text == ",":
             self._advance()
@@ -183,8 +191,8 @@ class Parser:
                 raise ShapeError("a scalar takes no index; for a product, use * and round brackets")
             selection = array[self._numpy_index(subscripts)]
             if 0 in selection.shape:
-                raise ShapeError(f"this takes nothing from {show(array.shape)}")
-            return from_whole(selection, operand)
+                raise ShapeError(f"this takes nothing from {format_shape(array.shape)}")
+            return with_whole_array_domain(selection, operand)
 
     def _parse_subscript(self) -> _Subscript:
         """Parse one axis's index or slice, and return its one to three colon-separated parts.
@@ -255,7 +263,7 @@ class Parser:
         """
         with self._quoting_shape_errors(start):
             if sign == "@":
-                return from_whole(matmul(left.value, right.value), left, right)
+                return with_whole_array_domain(matmul(left.value, right.value), left, right)
             self._check_broadcast(left, right)
             op, apply = _ELEMENTWISE_ARITHMETIC[sign]
             return with_elementwise_domain(apply(left.value, right.value), op, left, right)
@@ -280,7 +288,7 @@ class Parser:
         # `min` and `max` are elementwise in several values, but reduce a single array to a scalar.
         is_reduction = first.shape != () and result.shape == ()
         if not function.is_elementwise or is_reduction:
-            return from_whole(result, *arguments)
+            return with_whole_array_domain(result, *arguments)
         # A remainder is defined wherever the quotient is.
         op = Op.DIV if name == "mod" else name
         return with_elementwise_domain(result, op, *arguments)
@@ -295,7 +303,7 @@ class Parser:
             raise InputError("`axis=` follows one array in a reduction, as in sum(A, axis=1)")
         array, axis = arguments
         with self._quoting_shape_errors(start):
-            return from_whole(apply(array.value, self._as_integer(axis)), array, axis)
+            return with_whole_array_domain(apply(array.value, self._as_integer(axis)), array, axis)
 
     def _numpy_index(self, subscripts: list[_Subscript]) -> tuple[int | slice, ...]:
         """Evaluate the parsed subscripts of `x[...]` to an integer or a slice for each axis."""

@@ -14,7 +14,7 @@ from gamecli.programs.ir.nodes import (
     exponent_of,
     multiply,
     raise_to,
-    split,
+    split_factor,
 )
 from gamecli.programs.ir.op import Op
 
@@ -36,7 +36,7 @@ class PowerRewriter:
         of a sum of squares becomes a power of a norm. A power of a power becomes one power.
         """
         base, exponent = _base_and_exponent(node)
-        coefficient, unscaled_base = split(base)
+        coefficient, unscaled_base = split_factor(base)
         if unscaled_base in self._square_of_norm and _is_even(exponent):
             sum_of_squares = self._square_of_norm[unscaled_base]
             return multiply(
@@ -77,7 +77,7 @@ def _merge_nested_powers(base: Node, exponent: Node) -> Node:
 
     If q is even and p is no integer, |x| takes the place of x, as in sqrt(x^2) = |x|.
     """
-    coefficient, unscaled_base = split(base)
+    coefficient, unscaled_base = split_factor(base)
     inner_base, inner_exponent = _base_and_exponent(unscaled_base)
     if unscaled_base.op not in _POWER_OPS or inner_exponent.op != Op.CONSTANT or coefficient < 0:
         return _power_without_needless_abs(base, exponent)

@@ -11,7 +11,7 @@ from gamecli.formulas.domain import Formula, Names
 from gamecli.formulas.parser import Parser
 from gamecli.formulas.tokens import count_tokens
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.tracing.arrays import Array, show
+from gamecli.programs.tracing.arrays import Array, format_shape
 
 _DECIMAL_LITERAL = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]{1,3})?")
 # A decimal with at most this many digits can be recovered from its nearest float.
@@ -38,7 +38,7 @@ def parse(formula: str, names: Names) -> Node:
     """Return the graph of a scalar formula in these names. Raise InputError if it is an array."""
     value = read_formula(formula, names).value
     if isinstance(value, Array):
-        raise InputError(f"expected one number, but this is {show(value.shape)}")
+        raise InputError(f"expected one number, but this is {format_shape(value.shape)}")
     return value
 
 

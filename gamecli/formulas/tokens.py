@@ -106,7 +106,7 @@ def uses_names(formula: str, names: Container[str]) -> bool:
     return any(token.kind is TokenKind.NAME and token.text in names for token in tokenize(formula))
 
 
-def identifier(text: str) -> str:
+def normalised_identifier(text: str) -> str:
     """Return a declared name as formulas see it, so that θ₁ and θ1 are one name.
 
     Raise InputError if the text cannot be a name.

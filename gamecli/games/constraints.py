@@ -10,16 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gamecli.numeric import EPSILON
-from gamecli.programs.ir.nodes import Node, lift, make, rounding_helper
+from gamecli.programs.ir.nodes import Node, as_node, make_node, rounding_helper
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.functions import (
+    euclidean_norm,
     join,
-    largest,
+    largest_entry,
     maximum,
     minimum,
-    norm,
-    scale_of,
+    safe_scale_of_entries,
     sign,
     sqrt,
     where,
@@ -46,7 +46,7 @@ class Interval:
             if np.ndim(end):
                 v = clip(v, end)
             elif math.isfinite(end):
-                v = clip(v, lift(end))
+                v = clip(v, as_node(end))
         return v
 
     def linear_minimum(self, gradient: Array) -> Node | None:
@@ -65,14 +65,16 @@ class Ball:
 
     def project(self, v: Array) -> Array:
         """Return v if it lies in the ball, and else v scaled down to the ball's radius."""
-        radius = lift(self.radius)
-        scaled = v * (1 / scale_of(v))  # Its entries can be squared without overflow or underflow.
+        radius = as_node(self.radius)
+        scaled = v * (
+            1 / safe_scale_of_entries(v)
+        )  # Its entries can be squared without overflow or underflow.
         on_sphere = scaled / sqrt(scaled @ scaled) * radius
-        return as_array(where(norm(v) > radius, on_sphere, v))
+        return as_array(where(euclidean_norm(v) > radius, on_sphere, v))
 
     def linear_minimum(self, gradient: Array) -> Node:
         """Return the minimum of <gradient, v> over all v in the ball."""
-        least: Node = -lift(self.radius) * norm(gradient)
+        least: Node = -as_node(self.radius) * euclidean_norm(gradient)
         return least
 
 
@@ -88,16 +90,16 @@ class L1Ball:
         For v outside the ball, that is the projection of |v| onto the simplex whose entries sum to
         the radius, with the signs of v put back.
         """
-        radius = lift(self.radius)
+        radius = as_node(self.radius)
         magnitudes = abs(v)
         # Shifting all entries alike leaves their projection as it is, and keeps its digits.
-        shifted = magnitudes - rounding_helper(largest(magnitudes), 0)
+        shifted = magnitudes - rounding_helper(largest_entry(magnitudes), 0)
         on_simplex = Simplex().project(shifted / radius)
         return as_array(where(magnitudes.sum() > radius, sign(v) * on_simplex * radius, v))
 
     def linear_minimum(self, gradient: Array) -> Node:
         """Return the minimum of <gradient, v> over all v in the l1 ball."""
-        least: Node = -lift(self.radius) * largest(abs(gradient))
+        least: Node = -as_node(self.radius) * largest_entry(abs(gradient))
         return least
 
 
@@ -113,19 +115,19 @@ class Simplex:
         """
         # Shifting all entries alike leaves their projection as it is. Large entries are shifted
         # towards zero, or the 1 would be lost beside them.
-        top = largest(v)
+        top = largest_entry(v)
         v = v - rounding_helper(where(abs(top) > _ORDINARY_MAGNITUDE, top, 0), 0)
-        threshold = make(Op.THRESHOLD, v.whole, shape=())
+        threshold = make_node(Op.THRESHOLD, v.broadcast_node, shape=())
         # A point that is off only by rounding stays, so its zeros and tiny weights do too.
         threshold -= rounding_helper(where(abs(threshold) <= EPSILON, threshold, 0), 0)
         return as_array(maximum(v - threshold, 0))
 
     def linear_minimum(self, gradient: Array) -> Node:
         """Return the minimum of <gradient, v> over the simplex, which is the least entry."""
-        return -largest(-gradient)
+        return -largest_entry(-gradient)
 
 
-Set: TypeAlias = Interval | Ball | L1Ball | Simplex
+FeasibleSet: TypeAlias = Interval | Ball | L1Ball | Simplex
 # The feasible set of a variable that has no constraint.
 FREE = Interval(-math.inf, math.inf)
 
@@ -134,7 +136,7 @@ FREE = Interval(-math.inf, math.inf)
 class Constraints:
     """A game's feasible set, as a product of simple sets that each hold a slice of z."""
 
-    parts: tuple[tuple[slice, Set], ...]  # The slices cover z in order.
+    parts: tuple[tuple[slice, FeasibleSet], ...]  # The slices cover z in order.
 
     def project(self, z: Array) -> Array:
         """Return the feasible point nearest to z, by projecting each slice onto its own set."""
@@ -146,7 +148,7 @@ class Constraints:
         return [part for part, feasible_set in self.parts if isinstance(feasible_set, Simplex)]
 
     @property
-    def is_simplices(self) -> bool:
+    def is_product_of_simplices(self) -> bool:
         """Whether every entry of z lies on a probability simplex."""
         return len(self.simplices) == len(self.parts)
 
@@ -159,7 +161,7 @@ class Constraints:
         return None
 
     @property
-    def hull(self) -> list[tuple[float, float]]:
+    def bounding_box(self) -> list[tuple[float, float]]:
         """A box that holds the feasible set, as a (low, high) pair for each entry of z."""
         ranges: list[tuple[float, float]] = []
         for part, feasible_set in self.parts:
@@ -169,7 +171,7 @@ class Constraints:
         return ranges
 
 
-def _enclosing_ends(feasible_set: Set) -> tuple[IntervalEnd, IntervalEnd]:
+def _enclosing_ends(feasible_set: FeasibleSet) -> tuple[IntervalEnd, IntervalEnd]:
     """Return a lower and an upper bound on the entries of every vector in a feasible set."""
     if isinstance(feasible_set, Interval):
         return feasible_set.low, feasible_set.high

@@ -57,7 +57,7 @@ class Curvature:
         conditions = [positive > 0, negative > 0, (positive < 0) & (negative < 0)]
         return np.select(conditions, ["minimum", "maximum", "saddle"], "")
 
-    def own(self, rows: Sequence[int]) -> Verdicts:
+    def test_player_minimum(self, rows: Sequence[int]) -> Verdicts:
         """Test whether the player who controls these rows of H is at a strict minimum of its loss.
 
         That holds if its diagonal block of H is positive definite, or if it has no rows. The result
@@ -74,17 +74,17 @@ class Curvature:
         is positive definite. The result is 1 for yes, -1 for no, and 0 for undecided.
         """
         if not (x and y):
-            return self.own(x)
+            return self.test_player_minimum(x)
         response = self.solve(self._block(y, y), self._block(y, x))
         return self.test_positive_definite(self._block(x, x) - self._block(x, y) @ response)
 
-    def minimax(self, x: Sequence[int], y: Sequence[int]) -> Verdicts:
+    def test_minimax(self, x: Sequence[int], y: Sequence[int]) -> Verdicts:
         """Test for a strict local minimax point, where x are the leader's rows of H, y the other's.
 
         The follower must be at a strict minimum of its loss, and so must the leader against the
         follower's best response. The result is 1 for yes, -1 for no, and 0 for undecided.
         """
-        follower = self.own(y)
+        follower = self.test_player_minimum(y)
         return np.where(follower > 0, self.test_leader_minimum(x, y), follower)
 
     def _block(self, rows: Sequence[int], columns: Sequence[int]) -> Matrices:

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Interval, Natural, Record
+from gamecli.documents.types import ConfigModel, Count, Interval, Natural
 from gamecli.games.definition import Unchecked
 from gamecli.numeric import Floats
 from gamecli.programs.ir.data import Data
@@ -18,7 +18,7 @@ from gamecli.programs.ir.nodes import Shape
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-class Distribution(Record):
+class Distribution(ConfigModel):
     """The keys of a random array in a config. One of `normal` and `uniform` gives its shape."""
 
     normal: Unchecked = None
@@ -63,7 +63,7 @@ def _parse_delimiter(text: str) -> str:
     return delimiter
 
 
-class _FileOptions(Record):
+class _FileOptions(ConfigModel):
     """The keys with which a config names a data file, and says how to read an array from it."""
 
     file: str
@@ -79,7 +79,7 @@ class _FileOptions(Record):
     first_index: Annotated[Natural, Field(le=1)] | None = None
 
 
-def read_file_choice(entry: Entry) -> Choice:
+def read_file_choice(entry: Entry) -> ArraySpec:
     """Read a config mapping such as {file: a.csv, columns: [x, y]}, without opening the file.
 
     Return the hashable request by which a `DataStore` finds that array.
@@ -90,4 +90,4 @@ def read_file_choice(entry: Entry) -> Choice:
     keys = options.model_dump()
     if isinstance(options.columns, list):
         keys["columns"] = tuple(options.columns)
-    return Choice(**keys)
+    return ArraySpec(**keys)

@@ -10,12 +10,12 @@ from gamecli.bundled import paths_by_stem
 from gamecli.documents import Entry, read_file
 from gamecli.documents.types import (
     ANY_CASE,
+    ConfigModel,
     FormulaText,
     Label,
     Name,
     Number,
     Positive,
-    Record,
     one_or_more,
 )
 
@@ -34,7 +34,7 @@ Players = Annotated[
 
 
 # A definition's `batch`: how many rows of which data one evaluation sees, and how they are chosen.
-class Batch(Record):
+class Batch(ConfigModel):
     size: Unchecked
     of: Annotated[list[Name], one_or_more]
     """The data whose rows are taken together."""
@@ -42,7 +42,7 @@ class Batch(Record):
 
 
 # The keys that define a game in a config or in the catalogue, as docs/games.md describes them.
-class Definition(Record):
+class Definition(ConfigModel):
     name: Label = "custom"
     label: Label | None = None
     """What tables and legends show. The default is the name."""

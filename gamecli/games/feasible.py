@@ -5,21 +5,21 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gamecli.documents import Entry, canonical
+from gamecli.documents import Entry, canonical_spelling
 from gamecli.documents.types import Bound, Positive
-from gamecli.errors import InputError, unknown
+from gamecli.errors import InputError, unknown_name_message
 from gamecli.games.constraints import (
     FREE,
     Ball,
     Constraints,
+    FeasibleSet,
     Interval,
     IntervalEnd,
     L1Ball,
-    Set,
     Simplex,
 )
 from gamecli.games.periodic import PeriodicSpan, PeriodicVariables
-from gamecli.games.scope import Scope, named
+from gamecli.games.scope import Scope, entries_by_name
 from gamecli.games.variables import Variables
 from gamecli.programs.ir.nodes import Shape
 
@@ -27,15 +27,15 @@ from gamecli.programs.ir.nodes import Shape
 _SET_SYNTAX = "simplex, {bounds: [low, high]}, {ball: r} or {l1_ball: r}"
 
 
-def per_variable(entry: Entry | None, variables: Variables) -> dict[str, Entry]:
+def entries_by_variable(entry: Entry | None, variables: Variables) -> dict[str, Entry]:
     """Return the entries of a config mapping whose keys must all be variables of the game.
 
     An absent mapping gives no entries. Any other key raises an InputError.
     """
-    entries = named(entry)
+    entries = entries_by_name(entry)
     for name, item in entries.items():
         if name not in variables.shapes:
-            raise item.error(unknown("variable", name, variables.shapes))
+            raise item.error(unknown_name_message("variable", name, variables.shapes))
     return entries
 
 
@@ -57,7 +57,7 @@ def read_constraints(
     read_set = _read_interval if key == "bounds" else _read_feasible_set
     sets = {
         name: read_set(entry, variables.shapes[name], scope)
-        for name, entry in per_variable(fields[key], variables).items()
+        for name, entry in entries_by_variable(fields[key], variables).items()
     }
     return Constraints(
         tuple((part, sets.get(name, FREE)) for name, part in variables.parts.items())
@@ -77,9 +77,9 @@ def _constraint_key(fields: Mapping[str, Entry]) -> str | None:
     return keys[0] if keys else None
 
 
-def _read_feasible_set(entry: Entry, shape: Shape, scope: Scope) -> Set:
+def _read_feasible_set(entry: Entry, shape: Shape, scope: Scope) -> FeasibleSet:
     """Read the simplex, box, ball or l1 ball that a config gives for a variable of this shape."""
-    if isinstance(entry.value, str) and canonical(entry.value) == "simplex":
+    if isinstance(entry.value, str) and canonical_spelling(entry.value) == "simplex":
         return Simplex()
     if not isinstance(entry.value, dict) or len(entry.value) != 1:
         raise entry.error(f"give one of {_SET_SYNTAX}")
@@ -117,7 +117,7 @@ def _read_interval_end(entry: Entry, shape: Shape, scope: Scope) -> IntervalEnd:
     try:
         number: float = entry.read(Bound)
     except InputError:
-        constant = scope.constant(entry, shape)
+        constant = scope.read_constant(entry, shape)
         return constant.ravel() if isinstance(constant, np.ndarray) else constant
     return number
 
@@ -127,7 +127,7 @@ def read_periodic_variables(
 ) -> PeriodicVariables:
     """Read a definition's `periodic` mapping, which gives some variables a positive period each."""
     spans = []
-    for name, period_entry in per_variable(entry, variables).items():
+    for name, period_entry in entries_by_variable(entry, variables).items():
         period = scope.read_scalar(period_entry)
         if not period > 0:
             raise period_entry.error("a period must be above 0")
@@ -139,7 +139,7 @@ def read_periodic_variables(
 def read_penalties(entry: Entry | None, variables: Variables, scope: Scope) -> dict[str, float]:
     """Read a definition's `penalties`, and return the weight of each named variable's l1 norm."""
     weights = {}
-    for name, penalty in per_variable(entry, variables).items():
+    for name, penalty in entries_by_variable(entry, variables).items():
         fields = penalty.fields(["l1"])
         if "l1" not in fields:
             raise penalty.error("give its weight, as in {l1: 0.01}")

@@ -4,7 +4,7 @@ from gamecli.documents import Entry
 from gamecli.games.definition import Players
 from gamecli.games.scope import Scope
 from gamecli.programs.ir.nodes import Shape
-from gamecli.programs.tracing.arrays import as_array, show
+from gamecli.programs.tracing.arrays import as_array, format_shape
 
 # A table of payoffs decides what these keys would say, so they cannot stand beside it.
 _CONFLICTING_KEYS = (
@@ -50,7 +50,7 @@ def mixed_extension(fields: dict[str, Entry], scope: Scope) -> dict[str, Entry]:
         implied["minmax"] = f"-(payoffs @ {strategies})"
     else:
         implied["losses"] = [f"-(payoffs[{i}] @ {strategies})" for i in range(len(names))]
-    return Entry.of(implied, entry.place).fields()
+    return Entry.of(implied, entry.location).fields()
 
 
 def _strategy_counts(entry: Entry, table_shape: Shape, is_zero_sum: bool) -> Shape:
@@ -68,7 +68,7 @@ def _strategy_counts(entry: Entry, table_shape: Shape, is_zero_sum: bool) -> Sha
         if counts and len(counts) == table_shape[0]:
             return counts
         expected = "one array a player, each with one axis a player"
-    raise entry.error(f"expected {expected}, but the shape is {show(table_shape)}")
+    raise entry.error(f"expected {expected}, but the shape is {format_shape(table_shape)}")
 
 
 def _strategy_names(players: Entry | None, player_count: int) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamecli.formulas import Domain, accurate, guarded
+from gamecli.formulas import Domain, restrict_to_domain, rewrite_for_accuracy
 from gamecli.games.constraints import Constraints, soft_threshold
 from gamecli.games.lowering import Lowering
 from gamecli.games.periodic import PeriodicVariables
@@ -20,12 +20,18 @@ from gamecli.games.variables import Variables
 from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, as_number, lift
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, as_node, as_number
 from gamecli.programs.ir.program import Program
-from gamecli.programs.passes.derivatives import backward, jacobian
+from gamecli.programs.passes.derivatives import jacobian, weighted_gradient
 from gamecli.programs.passes.lowering import lowered
 from gamecli.programs.tracing.arrays import Array, as_array
-from gamecli.programs.tracing.pieces import Vector, fitted, in_pieces, joined_like, vector
+from gamecli.programs.tracing.pieces import (
+    NodeVector,
+    broadcast_to_pieces,
+    join_pieces,
+    node_vector,
+    split_into_pieces,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +45,21 @@ class Game:
 
     label: str
     variables: Variables
-    z: Vector  # the symbols of the pieces
+    z: NodeVector  # the symbols of the pieces
     scope: Scope  # the names that formulas about this game may use
     lowering: Lowering
     players: tuple[slice, ...]  # each player's entries of z
     parameters: Mapping[str, float]
-    parameter_symbols: Vector  # in the order of `parameters`
-    typed: Vector  # the losses or the field, before they were rewritten for accuracy
+    parameter_symbols: NodeVector  # in the order of `parameters`
+    formulas_as_typed: (
+        NodeVector  # the losses or the field, before they were rewritten for accuracy
+    )
     domain: Domain  # the conditions under which the formulas are defined
-    losses: Vector | None  # without the penalties; None if the game is given as a field or a map
-    field: Vector | None  # xi, if the game is given as a field or a map
-    image: Vector | None  # F(z), if the game is given as a map F
+    losses: (
+        NodeVector | None
+    )  # without the penalties; None if the game is given as a field or a map
+    field: NodeVector | None  # xi, if the game is given as a field or a map
+    map_formulas: NodeVector | None  # F(z), if the game is given as a map F
     periodic: PeriodicVariables
     constraint: Constraints | None
     penalties: Mapping[str, float]  # the weight of the l1 norm of each penalised variable
@@ -68,7 +78,7 @@ class Game:
         return self.variables.size
 
     @cached_property
-    def owned(self) -> list[slice]:
+    def player_pieces(self) -> list[slice]:
         """For each player, the slice of `self.z` that holds the symbols of its variables.
 
         These slices count symbols, each of which may be an array. Those in `players` count entries.
@@ -82,18 +92,18 @@ class Game:
 
     def joined(self, pieces: Iterable[Node]) -> Array:
         """Return one flat symbolic array, from a node for each of the symbols in `self.z`."""
-        return joined_like(pieces, self.z)
+        return join_pieces(pieces, self.z)
 
-    def split(self, array: Array | Vector) -> Vector:
+    def split(self, array: Array | NodeVector) -> NodeVector:
         """Cut a symbolic array of z's length into a node for each of the symbols in `self.z`."""
-        return in_pieces(array, self.z)
+        return split_into_pieces(array, self.z)
 
-    def precise(self, values: Iterable[Array | Node]) -> list[Node]:
+    def accurate_nodes(self, values: Iterable[Array | Node]) -> list[Node]:
         """Return the values of formulas in the game's names, as nodes that are ready to evaluate.
 
         Each is flattened to at most one axis, and rewritten by identities to lose fewer digits.
         """
-        return accurate(map(as_number, self.scope.flat_nodes(values)))
+        return rewrite_for_accuracy(map(as_number, self.scope.flat_nodes(values)))
 
     @property
     def formulas(self) -> list[Node]:
@@ -109,16 +119,20 @@ class Game:
         Identities between the formulas are easier to see in that form.
         """
         if self.losses is None:
-            return replace(self, field=self.typed)
-        return replace(self, losses=self.typed)
+            return replace(self, field=self.formulas_as_typed)
+        return replace(self, losses=self.formulas_as_typed)
 
     @cached_property
     def is_minmax(self) -> bool:
         """Whether the game has two players, whose losses are written as each other's negative."""
-        return self.losses is not None and len(self.losses) == 2 and self.typed.sum() is ZERO
+        return (
+            self.losses is not None
+            and len(self.losses) == 2
+            and self.formulas_as_typed.sum() is ZERO
+        )
 
     @cached_property
-    def whole_losses(self) -> Vector:
+    def penalised_losses(self) -> NodeVector:
         """Each player's loss, with the l1 penalties on that player's variables added.
 
         In a min-max game the opponent gains each penalty, so that the game stays zero-sum.
@@ -129,18 +143,18 @@ class Game:
         for name, weight in self.penalties.items():
             part = self.variables.parts[name]
             owner = next(i for i, entries in enumerate(self.players) if part.start < entries.stop)
-            penalties[owner] += lift(weight) * abs(z[part]).sum()
-        opponents_penalties = vector(penalties[::-1]) if self.is_minmax else 0
-        return vector(self.losses + vector(penalties) - opponents_penalties)
+            penalties[owner] += as_node(weight) * abs(z[part]).sum()
+        opponents_penalties = node_vector(penalties[::-1]) if self.is_minmax else 0
+        return node_vector(self.losses + node_vector(penalties) - opponents_penalties)
 
     @cached_property
-    def loss_gradients(self) -> Vector:
+    def loss_gradients(self) -> NodeVector:
         """A matrix of nodes whose row i is the gradient of player i's loss in all the variables."""
         assert self.losses is not None
-        return vector(backward([loss], [ONE], list(self.z)) for loss in self.losses)
+        return node_vector(weighted_gradient([loss], [ONE], list(self.z)) for loss in self.losses)
 
     @cached_property
-    def xi(self) -> Vector:
+    def xi(self) -> NodeVector:
         """The simultaneous gradient: each player's gradient of its loss in its own variables.
 
         A game that is given as a field has that field instead. Either is guarded, so that it is
@@ -148,18 +162,18 @@ class Game:
         """
         xi = self.field
         if xi is None:
-            gradients = zip(self.loss_gradients, self.owned, strict=True)
+            gradients = zip(self.loss_gradients, self.player_pieces, strict=True)
             xi = np.concatenate([gradient[pieces] for gradient, pieces in gradients])
-        return fitted(guarded(xi, self.domain), self.z)
+        return broadcast_to_pieces(restrict_to_domain(xi, self.domain), self.z)
 
     @cached_property
-    def next_point(self) -> Vector:
+    def next_point(self) -> NodeVector:
         """F(z), for a game that is given as a map F. It is undefined wherever the formulas are."""
-        assert self.image is not None
-        return fitted(guarded(self.image, self.domain), self.z)
+        assert self.map_formulas is not None
+        return broadcast_to_pieces(restrict_to_domain(self.map_formulas, self.domain), self.z)
 
     @cached_property
-    def residual(self) -> Vector:
+    def residual(self) -> NodeVector:
         """The natural residual z - P(z - xi), which is zero at every critical point.
 
         P is the prox of any penalties and then the projection. With neither, the residual is xi.
@@ -170,9 +184,9 @@ class Game:
         return self.split(z - self.project(z - self.joined(self.xi), 1))
 
     @cached_property
-    def hessian(self) -> Vector:
+    def hessian(self) -> NodeVector:
         """The game Hessian H, which is the Jacobian of xi, as a matrix of scalar nodes."""
-        return vector(jacobian(self.xi, self.z))
+        return node_vector(jacobian(self.xi, self.z))
 
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
         """Return a copy of the game that shares its graphs, and has other values of its parameters.
@@ -186,7 +200,7 @@ class Game:
         return game
 
     @property
-    def built_in(self) -> list[str]:
+    def baked_in_parameters(self) -> list[str]:
         """The names of the parameters whose values are fixed in the game's shapes or graphs.
 
         To change one of these, the game must be read again from its definition.
@@ -221,20 +235,22 @@ class Game:
                 continue
             z = z.copy()
             rate_per_entry = rate + 0 * z
-            z[part] = soft_threshold(z[part], lift(weight) * rate_per_entry[part])
+            z[part] = soft_threshold(z[part], as_node(weight) * rate_per_entry[part])
         return self.constraint.project(z) if self.constraint else z
 
-    def project_entries(self, entries: Vector, rates: Vector | int) -> Vector:
+    def project_entries(self, entries: NodeVector, rates: NodeVector | int) -> NodeVector:
         """Apply any prox at these step sizes and then project, with a scalar node for each entry.
 
         This is `project` in the form that proofs need, which has no arrays.
         """
         projected = self.project(as_array(entries), as_array(rates))
-        return vector(lowered([projected.whole]))
+        return node_vector(lowered([projected.broadcast_node]))
 
     def exact_parameters(self) -> dict[Node, Node]:
         """Map each parameter's symbol to a node for its exact value as typed, such as 1/3."""
-        return dict(zip(self.parameter_symbols, map(lift, self.parameters.values()), strict=True))
+        return dict(
+            zip(self.parameter_symbols, map(as_node, self.parameters.values()), strict=True)
+        )
 
     def evaluate(self, expressions: Iterable[Node], points: ArrayLike) -> Floats:
         """Evaluate expressions in z numerically, at points of shape (..., size).
@@ -257,7 +273,7 @@ class Game:
         """Return the program that computes these expressions from z and the game's parameters."""
         return self.lowering.program([*self.z, *self.parameter_symbols], expressions)
 
-    def nearest(self, points: ArrayLike) -> Floats:
+    def nearest_feasible(self, points: ArrayLike) -> Floats:
         """Return the feasible point nearest to each of these points, of shape (..., size)."""
         projection = self.split(self.project(self.joined(self.z)))
         return self.evaluate(projection, points)

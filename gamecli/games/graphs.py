@@ -10,17 +10,17 @@ from typing import NamedTuple
 from gamecli import limits
 from gamecli.documents import Entry
 from gamecli.errors import InputError
-from gamecli.formulas import Domain, Formula, accurate, common, count_tokens
+from gamecli.formulas import Domain, Formula, count_tokens, intersect_domains, rewrite_for_accuracy
 from gamecli.formulas.tokens import tokenize
 from gamecli.games.periodic import PeriodicVariables
-from gamecli.games.scope import Scope, named
+from gamecli.games.scope import Scope, entries_by_name
 from gamecli.games.variables import Variables
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import ZERO, Node, Shape, as_number
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.lowering import cost_in_scalars, lowered
-from gamecli.programs.tracing.arrays import as_array, show, wrap
-from gamecli.programs.tracing.pieces import Vector, vector
+from gamecli.programs.tracing.arrays import array_or_scalar, as_array, format_shape
+from gamecli.programs.tracing.pieces import NodeVector, node_vector
 
 
 class GameForm(StrEnum):
@@ -54,8 +54,8 @@ def read_form(
         raise fields[forms[1]].error(f"this cannot go with `{forms[0]}`; keep one")
     form = forms[0]
     formulas = fields[form].items()
-    with definition.blamed():
-        lets = named(fields.get("let")).values()
+    with definition.locating_errors():
+        lets = entries_by_name(fields.get("let")).values()
         token_count = sum(count_tokens(entry.text()) for entry in (*formulas, *lets))
         limits.FORMULA_TOKENS.check(token_count)
 
@@ -85,7 +85,7 @@ def read_formulas(
     `skip_bad_lets` leaves out any `let` that raises an InputError. A sampled game needs that on its
     full data, since a `let` may make sense only for one batch.
     """
-    _declare_lets(named(fields.get("let")), scope, skip_bad_lets)
+    _declare_lets(entries_by_name(fields.get("let")), scope, skip_bad_lets)
     entries = fields[form].items()
     if form.has_losses:
         return [_read_loss(entry, scope) for entry in entries]
@@ -116,7 +116,7 @@ def _refuse_forward_references(entry: Entry, later_names: Container[str]) -> Non
     A function call, or the constant pi, has a meaning of its own even if a later `let` takes its
     name.
     """
-    with entry.blamed():
+    with entry.locating_errors():
         for token, next_token in itertools.pairwise(tokenize(entry.text())):
             is_built_in = next_token.text == "(" or token.text.lower() == "pi"
             if token.text in later_names and not is_built_in:
@@ -128,7 +128,9 @@ def _read_loss(entry: Entry, scope: Scope) -> Formula:
     formula = scope.formula(entry)
     value = as_array(formula.value)
     if value.shape:
-        raise entry.error(f"a loss is a scalar, but this is {show(value.shape)}; take its sum")
+        raise entry.error(
+            f"a loss is a scalar, but this is {format_shape(value.shape)}; take its sum"
+        )
     return formula._replace(value=value.node)
 
 
@@ -140,17 +142,19 @@ def _read_variable_formula(entry: Entry, name: str, shape: Shape, scope: Scope) 
     formula = scope.formula(entry)
     value = as_array(formula.value)
     if value.shape not in ((), shape):
-        raise entry.error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
-    return formula._replace(value=wrap(value.node, shape))
+        raise entry.error(
+            f"this is {format_shape(value.shape)}, but {name} is {format_shape(shape)}"
+        )
+    return formula._replace(value=array_or_scalar(value.node, shape))
 
 
 class Graphs(NamedTuple):
     """The fields of a `Game` that hold the graphs of its formulas, under the same names."""
 
-    typed: Vector
-    losses: Vector | None
-    field: Vector | None
-    image: Vector | None
+    formulas_as_typed: NodeVector
+    losses: NodeVector | None
+    field: NodeVector | None
+    map_formulas: NodeVector | None
     domain: Domain
 
 
@@ -160,10 +164,10 @@ class GraphBuilder:
 
     form: GameForm
     scope: Scope
-    z: Vector
+    z: NodeVector
     periodic: PeriodicVariables
     # For a game that is read in scalars, each variable's symbol with the symbols of its entries.
-    entry_symbols: Mapping[Node, Vector] | None
+    entry_symbols: Mapping[Node, NodeVector] | None
 
     def build(self, formulas: list[Formula]) -> Graphs:
         """Return the graphs of a game's losses, field or map, and of the domain where they exist.
@@ -178,20 +182,26 @@ class GraphBuilder:
         if self.form == GameForm.MINMAX:
             typed = [typed[0], -typed[0]]
 
-        typed_domain = common(formula.whole_domain for formula in formulas)
+        typed_domain = intersect_domains(formula.domain_of_all_entries for formula in formulas)
         conditions = self._lowered_if_in_scalars(self.scope.flat_nodes(typed_domain.values()))
-        rewritten = self._lowered_if_in_scalars(accurate([*typed, *conditions]))
-        values = vector(rewritten[: len(typed)])
+        rewritten = self._lowered_if_in_scalars(rewrite_for_accuracy([*typed, *conditions]))
+        values = node_vector(rewritten[: len(typed)])
         domain = dict(zip(typed_domain, rewritten[len(typed) :], strict=True))
 
         if self.form.has_losses:
-            return Graphs(vector(typed), losses=values, field=None, image=None, domain=domain)
+            return Graphs(
+                node_vector(typed), losses=values, field=None, map_formulas=None, domain=domain
+            )
         if self.form == GameForm.FIELD:
-            return Graphs(vector(typed), losses=None, field=values, image=None, domain=domain)
+            return Graphs(
+                node_vector(typed), losses=None, field=values, map_formulas=None, domain=domain
+            )
         z = self.z
-        next_z = vector(self.periodic.nearest_equivalent(values, z))
-        typed_field = vector(z - vector(self.periodic.nearest_equivalent(typed, z)))
-        return Graphs(typed_field, losses=None, field=z - next_z, image=next_z, domain=domain)
+        next_z = node_vector(self.periodic.nearest_equivalent(values, z))
+        typed_field = node_vector(z - node_vector(self.periodic.nearest_equivalent(typed, z)))
+        return Graphs(
+            typed_field, losses=None, field=z - next_z, map_formulas=next_z, domain=domain
+        )
 
     def _lowered_if_in_scalars(self, nodes: list[Node]) -> list[Node]:
         """Return a scalar node for each entry of these nodes, if the game is read in scalars.

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from gamecli.games.game import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.derivatives import backward, forward
+from gamecli.programs.passes.derivatives import directional_derivatives, weighted_gradient
 from gamecli.programs.tracing import implicit
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.operators import Operator
-from gamecli.programs.tracing.pieces import Vector, symbols_like
+from gamecli.programs.tracing.pieces import NodeVector, symbols_like
 
 # With up to this many entries of z for each player, forming H once costs less than products do.
 _DENSE_ENTRIES_PER_PLAYER = 2
@@ -39,11 +39,13 @@ def hessian_at(game: Game, substitutions: Mapping[Node, Node]) -> Array | Operat
 
     times = functools.partial(product, is_transposed=False)
     transposed_times = functools.partial(product, is_transposed=True)
-    return Operator(shape, times, transposed_times, lambda: implicit.formed(times, shape))
+    return Operator(
+        shape, times, transposed_times, lambda: implicit.matrix_from_columns(times, shape)
+    )
 
 
 @functools.lru_cache(maxsize=8)
-def _symbolic_product(game: Game, is_transposed: bool) -> tuple[Vector, list[Node]]:
+def _symbolic_product(game: Game, is_transposed: bool) -> tuple[NodeVector, list[Node]]:
     """Return symbols for a vector v, and the graphs of H v in terms of z and those symbols.
 
     H is the Jacobian of the game's xi, so H v is a JVP. If `is_transposed`, the graphs are those of
@@ -51,5 +53,5 @@ def _symbolic_product(game: Game, is_transposed: bool) -> tuple[Vector, list[Nod
     """
     v = symbols_like("direction", game.z)
     if is_transposed:
-        return v, backward(list(game.xi), v, list(game.z))
-    return v, forward(game.xi, dict(zip(game.z, v, strict=True)))
+        return v, weighted_gradient(list(game.xi), v, list(game.z))
+    return v, directional_derivatives(game.xi, dict(zip(game.z, v, strict=True)))

@@ -54,7 +54,7 @@ class Lowering:
         One choice serves all the groups, so that they still fit together as inputs and outputs.
         """
         node_lists = [list(group) for group in groups]
-        if self.is_small and cost_in_scalars(chain(*node_lists)) <= limits.OPERATIONS.most:
+        if self.is_small and cost_in_scalars(chain(*node_lists)) <= limits.OPERATIONS.maximum:
             return [lowered(nodes) for nodes in node_lists]
         return node_lists
 

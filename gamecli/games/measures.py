@@ -6,17 +6,17 @@ from gamecli.documents import Entry
 from gamecli.errors import InputError
 from gamecli.games.constraints import Ball
 from gamecli.games.game import Game
-from gamecli.programs.ir.graph import reached
+from gamecli.programs.ir.graph import nodes_depending_on
 from gamecli.programs.ir.nodes import ZERO, Node
 from gamecli.programs.ir.operations import OPERATIONS
-from gamecli.programs.tracing.arrays import as_array, show
-from gamecli.programs.tracing.functions import norm
+from gamecli.programs.tracing.arrays import as_array, format_shape
+from gamecli.programs.tracing.functions import euclidean_norm
 
 
 def residual(game: Game) -> Node:
     """Return the norm of the simultaneous gradient xi, or under constraints of z - P(z - xi)."""
     _require_full_data(game)
-    return norm(game.joined(game.residual))
+    return euclidean_norm(game.joined(game.residual))
 
 
 def distance(game: Game) -> Node:
@@ -26,8 +26,8 @@ def distance(game: Game) -> Node:
     """
     if game.solution is None:
         raise InputError(f"this needs a `solution`, which {game.label} lacks; add one to it")
-    solution = game.periodic.nearest_equivalent(game.precise(game.solution), game.z)
-    return norm(game.joined(game.z) - game.joined(solution))
+    solution = game.periodic.nearest_equivalent(game.accurate_nodes(game.solution), game.z)
+    return euclidean_norm(game.joined(game.z) - game.joined(solution))
 
 
 def gap(game: Game) -> Node:
@@ -64,12 +64,12 @@ def _is_linear_in_own_variables(game: Game, player: int) -> bool:
     It is if the player's gradient does not depend on those variables, and they feed no piecewise
     constant operation, such as a comparison, which would give the loss a kink or a jump.
     """
-    pieces = game.owned[player]
+    pieces = game.player_pieces[player]
     loss = [] if game.losses is None else [game.losses[player]]
     variables, gradient, loss = game.lowering.lower_all_or_none(
         game.z[pieces], game.xi[pieces], loss
     )
-    dependent_nodes = reached([*loss, *gradient], variables)
+    dependent_nodes = nodes_depending_on([*loss, *gradient], variables)
     has_kink = any(OPERATIONS[node.op].is_piecewise_constant for node in dependent_nodes)
     return not has_kink and {*variables, *dependent_nodes}.isdisjoint(gradient)
 
@@ -79,8 +79,8 @@ def of_formula(game: Game, entry: Entry) -> Node:
     value = game.scope.formula(entry).value
     shape = as_array(value).shape
     if shape:
-        raise InputError(f"a measure is a scalar, but this is {show(shape)}; take its mean")
-    return game.precise([value])[0]
+        raise InputError(f"a measure is a scalar, but this is {format_shape(shape)}; take its mean")
+    return game.accurate_nodes([value])[0]
 
 
 def _require_full_data(game: Game) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import Node, call, where
+from gamecli.programs.ir.nodes import Node, apply_function, where
 from gamecli.programs.ir.op import Op
-from gamecli.programs.tracing.pieces import Vector
+from gamecli.programs.tracing.pieces import NodeVector
 
 
 class PeriodicSpan(NamedTuple):
@@ -47,7 +47,7 @@ class PeriodicVariables:
                 return period
         return 0
 
-    def nearest_equivalent(self, point: Iterable[Node], z: Vector) -> list[Node]:
+    def nearest_equivalent(self, point: Iterable[Node], z: NodeVector) -> list[Node]:
         """Return a symbolic point with its periodic variables moved by whole periods, nearest to z.
 
         `point` has a node for each of the symbols in `z`.
@@ -55,13 +55,13 @@ class PeriodicVariables:
         nearest = []
         for x, reference, period in zip(point, z, self._periods_of_pieces(z), strict=True):
             if period:
-                turns = call(Op.FLOOR, (x - reference) / period + 0.5)
+                turns = apply_function(Op.FLOOR, (x - reference) / period + 0.5)
                 nearest.append(x - period * turns)
             else:
                 nearest.append(x)
         return nearest
 
-    def wrapped_if_far(self, point: Iterable[Node], z: Vector) -> list[Node]:
+    def wrapped_if_far(self, point: Iterable[Node], z: NodeVector) -> list[Node]:
         """Return a symbolic point with each periodic variable wrapped, if it has strayed far.
 
         A variable is wrapped into [0, period) only once it is a whole period outside that range, so
@@ -77,7 +77,7 @@ class PeriodicVariables:
                 wrapped.append(x)
         return wrapped
 
-    def _periods_of_pieces(self, z: Vector) -> list[float]:
+    def _periods_of_pieces(self, z: NodeVector) -> list[float]:
         """Return the period of each scalar or array symbol in z, or 0 if it is not periodic."""
         periods = []
         first_entry = 0
@@ -86,7 +86,7 @@ class PeriodicVariables:
             first_entry += math.prod(piece.shape)
         return periods
 
-    def reduced(self, points: Floats, uncertainty: Floats | float = 0) -> Floats:
+    def wrapped(self, points: Floats, uncertainty: Floats | float = 0) -> Floats:
         """Return the points, of shape (variables, ...), with periodic entries in [0, period).
 
         An entry that falls short of a whole period by no more than `uncertainty` becomes 0.
@@ -99,7 +99,7 @@ class PeriodicVariables:
             wrapped[part] = np.where(angles >= period - uncertainty, 0, angles)
         return wrapped
 
-    def centred(self, offsets: Floats) -> Floats:
+    def shortest_offsets(self, offsets: Floats) -> Floats:
         """Return differences of points, with their periodic entries in [-period/2, period/2].
 
         The first axis of `offsets` runs over the entries of z.
@@ -111,7 +111,7 @@ class PeriodicVariables:
             shortest[part] -= period * np.round(shortest[part] / period)
         return shortest
 
-    def clamp(self, low: Floats, high: Floats) -> None:
+    def clamp_ranges(self, low: Floats, high: Floats) -> None:
         """Replace in place each range of a periodic entry that spans a whole period by [0, period].
 
         `low` and `high` hold the ends of the ranges, with a first axis over the entries of z.

@@ -19,7 +19,7 @@ from gamecli.games import definition as catalogue
 from gamecli.games.constraints import FREE
 from gamecli.games.definition import Definition, Players
 from gamecli.games.feasible import (
-    per_variable,
+    entries_by_variable,
     read_constraints,
     read_penalties,
     read_periodic_variables,
@@ -29,14 +29,14 @@ from gamecli.games.game import Game
 from gamecli.games.graphs import GameForm, GraphBuilder, read_form, read_formulas
 from gamecli.games.lowering import Lowering
 from gamecli.games.sampling import Sampling, declare_samples
-from gamecli.games.scope import Scope, named
+from gamecli.games.scope import Scope, entries_by_name
 from gamecli.games.variables import Variables
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.graph import walk
-from gamecli.programs.ir.nodes import Node, lift
+from gamecli.programs.ir.nodes import Node, as_node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.tracing.arrays import Array, as_array, show, wrap
-from gamecli.programs.tracing.pieces import symbols, vector
+from gamecli.programs.tracing.arrays import Array, array_or_scalar, as_array, format_shape
+from gamecli.programs.tracing.pieces import node_vector, symbols
 
 # The entries of a game's definition that have a value, under their canonical keys.
 _Fields: TypeAlias = Mapping[str, Entry]
@@ -75,7 +75,9 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
     """
     definition = entry.read(Definition)
     fields = {key: item for key, item in entry.fields().items() if item.value not in (None, [], {})}
-    parameters = {name: item.read(Number) for name, item in named(fields.get("parameters")).items()}
+    parameters = {
+        name: item.read(Number) for name, item in entries_by_name(fields.get("parameters")).items()
+    }
     scope = _scope_of_constants(fields, parameters, files or DataStore())
     if "payoffs" in fields:
         fields |= mixed_extension(fields, scope)
@@ -83,14 +85,14 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
     form = read_form(entry, fields, len(players), len(variables.shapes))
     formulas = _parse_formulas(fields, form, variables, scope)
 
-    with fields[form].blamed():
+    with fields[form].locating_errors():
         if in_scalars:
             _check_provable(fields, variables, formulas.full_data_error)
             z = symbols("z", variables.size)
             entry_symbols = {x: z[variables.parts[name]] for name, x in variables.symbols.items()}
             lowering = Lowering(is_small=True)
         else:
-            z = vector(variables.symbols.values())
+            z = node_vector(variables.symbols.values())
             entry_symbols = None
             nodes = [formula.node for formula in formulas.on_full_data]
             lowering = Lowering.of(variables, nodes, is_sampled=formulas.sampling is not None)
@@ -106,7 +108,7 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
             lowering=lowering,
             players=players,
             parameters=parameters,
-            parameter_symbols=vector(scope.parameter_values),
+            parameter_symbols=node_vector(scope.parameter_values),
             constraint=constraint,
             penalties=read_penalties(fields.get("penalties"), variables, scope),
             solution=_read_solution(fields.get("solution"), variables, scope),
@@ -117,7 +119,7 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
         )
         # Stored results open whatever their periods, but a proof rests on them.
         if periodic and (in_scalars or not scope.files.is_stored):
-            with fields["periodic"].blamed():
+            with fields["periodic"].locating_errors():
                 _check_periods(game)
         if formulas.on_sample is None:
             return game
@@ -137,11 +139,11 @@ def _scope_of_constants(
 ) -> Scope:
     """Return a new scope that declares a game's parameters, as symbols, and then its `data`."""
     parameter_symbols = symbols("parameter", len(parameters))
-    exact_values = map(lift, parameters.values())
+    exact_values = map(as_node, parameters.values())
     scope = Scope(files, dict(zip(parameter_symbols, exact_values, strict=True)))
     for name, symbol in zip(parameters, parameter_symbols, strict=True):
         scope.declare(name, symbol, fields["parameters"])
-    for name, entry in named(fields.get("data")).items():
+    for name, entry in entries_by_name(fields.get("data")).items():
         scope.declare(name, scope.read_value(entry), entry)
     return scope
 
@@ -157,24 +159,24 @@ def _declare_variables(
         raise definition.error("`players` is required; add it")
     names_by_player: list[list[str]] = fields["players"].read(Players)
     names = list(itertools.chain(*names_by_player))
-    with definition.blamed():
+    with definition.locating_errors():
         limits.VARIABLES.check(len(names), "gather them in arrays, with `shapes`")
 
     if repeated := [name for name in names if names.count(name) > 1]:
         raise fields["players"].error(f"{repeated[0]!r} is declared twice in this game; rename one")
 
     all_scalars = Variables(dict.fromkeys(names, ()))
-    shape_entries = per_variable(fields.get("shapes"), all_scalars)
+    shape_entries = entries_by_variable(fields.get("shapes"), all_scalars)
     shapes = dict(all_scalars.shapes)
     for name in names:
         if name in shape_entries:
             shapes[name] = scope.read_shape(shape_entries[name])
     variables = Variables(shapes)
-    with fields.get("shapes", definition).blamed():
-        limits.SIZE.check(variables.size)
+    with fields.get("shapes", definition).locating_errors():
+        limits.VARIABLE_ENTRIES.check(variables.size)
 
     # If a parameter or data has a variable's name, the error points at that constant.
-    constants = named(fields.get("parameters")) | named(fields.get("data"))
+    constants = entries_by_name(fields.get("parameters")) | entries_by_name(fields.get("data"))
     for name, flat_symbol in variables.symbols.items():
         value = Array(flat_symbol, flat_symbol.shape).reshape(shapes[name])
         scope.declare(name, value, constants.get(name, fields["players"]))
@@ -265,7 +267,7 @@ def _read_solution(
     """
     if entry is None:
         return None
-    value_entries = per_variable(entry, variables)
+    value_entries = entries_by_variable(entry, variables)
     values: list[Array | Node] = []
     for name, shape in variables.shapes.items():
         if name not in value_entries:
@@ -273,11 +275,13 @@ def _read_solution(
         value_entry = value_entries[name]
         value = as_array(scope.read_value(value_entry).value)
         if value.shape not in ((), shape):
-            raise value_entry.error(f"this is {show(value.shape)}, but {name} is {show(shape)}")
+            raise value_entry.error(
+                f"this is {format_shape(value.shape)}, but {name} is {format_shape(shape)}"
+            )
         used_symbols = (node for node in walk([value.node]) if node.op == Op.SYMBOL)
         if any(symbol not in scope.parameter_values for symbol in used_symbols):
             raise value_entry.error("this must be a constant, so it cannot use the variables")
-        values.append(wrap(value.node, shape))
+        values.append(array_or_scalar(value.node, shape))
     return values
 
 

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gamecli.documents import Entry
-from gamecli.errors import unknown
+from gamecli.errors import unknown_name_message
 from gamecli.formulas import Formula
 from gamecli.games.definition import Batch
-from gamecli.games.scope import Scope, named
+from gamecli.games.scope import Scope, entries_by_name
 from gamecli.programs.ir.data import arange
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import ZERO, Node, call, make, symbol
+from gamecli.programs.ir.nodes import ZERO, Node, apply_function, make_node, symbol
 from gamecli.programs.ir.op import Op
-from gamecli.programs.tracing.arrays import Array, as_array, entrywise, show, wrap
+from gamecli.programs.tracing.arrays import (
+    Array,
+    array_or_scalar,
+    as_array,
+    entrywise,
+    format_shape,
+)
 
 # Measures use one fixed value of each random array. The seeds of those values count up from here.
 _FIRST_FIXED_SEED = 2**32
@@ -28,14 +34,14 @@ class BatchOrder(StrEnum):
 
 
 @dataclass(frozen=True)
-class Rows:
+class BatchRows:
     """The rows of a game's data that make up one batch."""
 
     symbol: Node  # the vector of the batch's row indices, as the game's formulas hold it
     row_count: int  # the number of rows in the data
     order: BatchOrder
 
-    def numbers(self, sample: Node, stream: Node, uniform: Callable[[int], Array]) -> Array:
+    def indices(self, sample: Node, stream: Node, uniform: Callable[[int], Array]) -> Array:
         """Return the graph of the indices of the data rows in batch number `sample`.
 
         A random order takes its numbers from `uniform(n)`, which gives n uniform draws from (0, 1).
@@ -46,8 +52,10 @@ class Rows:
             return _floor(uniform(batch_size) * self.row_count)
         if self.order == BatchOrder.CYCLIC:
             return self.cyclic_indices(sample)
-        positions = self._positions(sample).whole
-        shuffled = make(Op.SHUFFLED, stream, positions, value=self.row_count, shape=(batch_size,))
+        positions = self._positions(sample).broadcast_node
+        shuffled = make_node(
+            Op.SHUFFLED, stream, positions, value=self.row_count, shape=(batch_size,)
+        )
         return Array(shuffled, (batch_size,))
 
     def cyclic_indices(self, sample: Node) -> Array:
@@ -79,7 +87,7 @@ class Draw:
 class Sampling:
     """All that is random in one evaluation of a game: any batch of rows, and any random arrays."""
 
-    rows: Rows | None
+    rows: BatchRows | None
     draws: tuple[Draw, ...]
 
     def at_first_sample(self, formula: Formula, full_scope: Scope) -> Formula:
@@ -89,15 +97,15 @@ class Sampling:
         """
         substitutions = {draw.symbol: full_scope.names[draw.name].node for draw in self.draws}
         if self.rows:
-            substitutions[self.rows.symbol] = self.rows.cyclic_indices(ZERO).whole
+            substitutions[self.rows.symbol] = self.rows.cyclic_indices(ZERO).broadcast_node
         value, *conditions = substitute([formula.node, *formula.domain.values()], substitutions)
         domain = dict(zip(formula.domain, conditions, strict=True))
-        return Formula(wrap(value, formula.value.shape), domain)
+        return Formula(array_or_scalar(value, formula.value.shape), domain)
 
 
 def _floor(x: Array) -> Array:
     """Return a symbolic array with each entry rounded down to a whole number."""
-    return as_array(entrywise(lambda node: call(Op.FLOOR, node), x))
+    return as_array(entrywise(lambda node: apply_function(Op.FLOOR, node), x))
 
 
 def declare_samples(
@@ -110,20 +118,20 @@ def declare_samples(
     """
     sample_scope = full_scope.copy()
     declared_draws = []
-    for number, (name, entry) in enumerate(named(draws).items()):
+    for number, (name, entry) in enumerate(entries_by_name(draws).items()):
         distribution, shape = full_scope.read_distribution(entry)
         if "seed" in entry.fields():
             raise entry.error("draws follow the config's `seed`; for fixed numbers use `data`")
         draw = Draw(name, symbol(f"draw {number}", shape), distribution.uniform_range)
         declared_draws.append(draw)
-        sample_scope.declare(name, wrap(draw.symbol, shape), entry)
+        sample_scope.declare(name, array_or_scalar(draw.symbol, shape), entry)
         fixed_value = full_scope.read_random_array(entry, seed=_FIRST_FIXED_SEED + number)
-        full_scope.declare(name, wrap(fixed_value.node, shape), entry)
+        full_scope.declare(name, array_or_scalar(fixed_value.node, shape), entry)
     rows = _declare_batch(sample_scope, batch) if batch else None
     return sample_scope, Sampling(rows, tuple(declared_draws))
 
 
-def _declare_batch(scope: Scope, entry: Entry) -> Rows:
+def _declare_batch(scope: Scope, entry: Entry) -> BatchRows:
     """Read a game's `batch`, and make each array that it names stand for one batch of its rows.
 
     The scope is changed in place. All the arrays share one symbol for the batch's row indices,
@@ -138,18 +146,19 @@ def _declare_batch(scope: Scope, entry: Entry) -> Rows:
     first_name = batch.of[0]
     for name in dict.fromkeys(batch.of):
         if name not in arrays:
-            raise fields["of"].error(unknown("array in `data`", name, arrays))
+            raise fields["of"].error(unknown_name_message("array in `data`", name, arrays))
         array = arrays[name]
         if len(array) != len(arrays[first_name]):
             raise fields["of"].error(
                 f"these need equally many rows, but {first_name} is "
-                f"{show(arrays[first_name].shape)} and {name} is {show(array.shape)}"
+                f"{format_shape(arrays[first_name].shape)} "
+                f"and {name} is {format_shape(array.shape)}"
             )
         shape = (*row_indices.shape, *array.shape[1:])
-        batched = Array(make(Op.TAKE, array.whole, row_indices, shape=shape), shape)
+        batched = Array(make_node(Op.TAKE, array.broadcast_node, row_indices, shape=shape), shape)
         del scope.names[name]
         scope.declare(name, batched, entry)
-    return Rows(row_indices, len(arrays[first_name]), BatchOrder(batch.order))
+    return BatchRows(row_indices, len(arrays[first_name]), BatchOrder(batch.order))
 
 
 def _constant_arrays(scope: Scope) -> dict[str, Array]:

@@ -8,20 +8,20 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gamecli import limits
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.store import DataStore
 from gamecli.documents import Entry
 from gamecli.errors import InputError
-from gamecli.formulas import Formula, as_float, identifier, read_formula
-from gamecli.formulas.domain import from_whole
+from gamecli.formulas import Formula, as_float, normalised_identifier, read_formula
+from gamecli.formulas.domain import with_whole_array_domain
 from gamecli.games.data_sources import Distribution, random_array, read_file_choice
 from gamecli.numeric import Floats
 from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.graph import substitute, walk
-from gamecli.programs.ir.nodes import Node, Shape, lift
+from gamecli.programs.ir.nodes import Node, Shape, as_node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.flattening import value_of
-from gamecli.programs.tracing.arrays import Array, as_array, show, wrap
+from gamecli.programs.passes.flattening import constant_value
+from gamecli.programs.tracing.arrays import Array, array_or_scalar, as_array, format_shape
 
 # A text is a file's path, and not a formula, if it ends in an extension. That may be a known one,
 # or any other but the transpose `.T`, unless the dot follows a space or a closing bracket.
@@ -32,7 +32,7 @@ _FILE_PATH = re.compile(
 _SHORT_DECIMAL = re.compile(r"[-+]?(?=.{1,15}$)\d*\.?\d+")
 
 
-def named(entry: Entry | None) -> dict[str, Entry]:
+def entries_by_name(entry: Entry | None) -> dict[str, Entry]:
     """Return the entries of a config mapping, with each key normalised as a name in formulas.
 
     An absent mapping gives no entries. Raise an InputError if a key cannot be a name, or if two
@@ -43,8 +43,8 @@ def named(entry: Entry | None) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     written_keys: dict[str, str] = {}
     for key, item in entry.mapping().items():
-        with item.blamed():
-            name = identifier(key)
+        with item.locating_errors():
+            name = normalised_identifier(key)
         if name in entries:
             earlier_key = written_keys[name]
             raise item.error(f"{key!r} and {earlier_key!r} are one name in formulas; rename one")
@@ -94,7 +94,9 @@ class Scope:
         Any inlined parameters are replaced by their values. So are all parameters inside a spectral
         norm, which must be that of a constant matrix.
         """
-        nodes = [value.ravel().whole if isinstance(value, Array) else value for value in values]
+        nodes = [
+            value.ravel().broadcast_node if isinstance(value, Array) else value for value in values
+        ]
         spectral_norms = {
             node: self.bake_in_parameters(node)
             for node in walk(nodes)
@@ -111,13 +113,13 @@ class Scope:
 
     def formula(self, entry: Entry) -> Formula:
         """Parse a config entry's text as a formula in this scope's names."""
-        with entry.blamed():
+        with entry.locating_errors():
             text = entry.text()
             return read_formula(text, self.names, self.bake_in_parameters, self.files.is_stored)
 
     def read_value(self, entry: Entry) -> Formula:
         """Read a config entry that is a formula, a list of values, random numbers or a file."""
-        with entry.blamed():
+        with entry.locating_errors():
             if isinstance(entry.value, list):
                 return self._read_list(entry)
             if isinstance(entry.value, dict) and "file" in entry.fields():
@@ -125,36 +127,38 @@ class Scope:
             elif isinstance(entry.value, dict):
                 data = self.read_random_array(entry)
             elif _FILE_PATH.fullmatch(entry.text()):
-                data = self.files[Choice(entry.text())]
+                data = self.files[ArraySpec(entry.text())]
             else:
                 return self.formula(entry)
             if not data.shape:
-                return Formula(lift(data.array.item()))
-            return Formula(wrap(data.node, data.shape))
+                return Formula(as_node(data.array.item()))
+            return Formula(array_or_scalar(data.node, data.shape))
 
-    def constant(self, entry: Entry, shape: Shape) -> float | Floats:
+    def read_constant(self, entry: Entry, shape: Shape) -> float | Floats:
         """Evaluate a config entry that must be a finite constant: a scalar, or of this shape.
 
         The entry may use the game's parameters and data, but not its variables. A scalar comes back
         as a float, whatever the shape.
         """
         array = as_array(self.read_value(entry).value)
-        with entry.blamed():
+        with entry.locating_errors():
             if array.shape not in ((), shape):
-                raise InputError(f"this has the shape {show(array.shape)}, not {show(shape)}")
-            node = self.bake_in_parameters(array.whole)
+                raise InputError(
+                    f"this has the shape {format_shape(array.shape)}, not {format_shape(shape)}"
+                )
+            node = self.bake_in_parameters(array.broadcast_node)
             if not node.is_constant:
                 raise InputError("this must be a constant, so it cannot use the variables")
             if not array.shape:
                 return as_float(node)
-            numbers: Floats = np.broadcast_to(value_of(node), array.shape)
+            numbers: Floats = np.broadcast_to(constant_value(node), array.shape)
             if not np.isfinite(numbers).all():
                 raise InputError("an entry of this is not finite")
             return numbers
 
     def read_scalar(self, entry: Entry) -> float:
         """Evaluate a config entry that must be one finite number, which may use the parameters."""
-        number = self.constant(entry, ())
+        number = self.read_constant(entry, ())
         assert isinstance(number, float)
         return number
 
@@ -167,7 +171,7 @@ class Scope:
         if not all(length >= 1 and length.is_integer() for length in lengths):
             raise entry.error("a shape is a whole length from 1, or a list of those")
         shape = tuple(map(int, lengths))
-        with entry.blamed():
+        with entry.locating_errors():
             limits.AXES.check(len(shape))
             limits.ENTRIES.check(math.prod(shape))
         return shape
@@ -207,9 +211,10 @@ class Scope:
         for item, shape in zip(items, shapes, strict=True):
             if shape != shapes[0]:
                 raise item.error(
-                    f"this has the shape {show(shape)}, and the first {show(shapes[0])}"
+                    f"this has the shape {format_shape(shape)}, "
+                    f"and the first {format_shape(shapes[0])}"
                 )
-        return from_whole(as_array([formula.value for formula in formulas]), *formulas)
+        return with_whole_array_domain(as_array([formula.value for formula in formulas]), *formulas)
 
 
 def _is_short_decimal(entry: Entry) -> bool:
@@ -230,7 +235,7 @@ class Constants(Mapping[str, Formula]):
         node = substitute([array.node], self.parameters)[0]
         if not node.is_constant:
             raise KeyError(name)
-        return Formula(wrap(node, array.shape))
+        return Formula(array_or_scalar(node, array.shape))
 
     def __iter__(self) -> Iterator[str]:
         """Iterate over those of the scope's names whose values are constant."""

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gamecli.errors import InputError, shorten, unknown
-from gamecli.formulas import identifier
+from gamecli.errors import InputError, shorten, unknown_name_message
+from gamecli.formulas import normalised_identifier
 from gamecli.programs.ir.nodes import Node, Shape, symbol
 
 # This matches a name with optional indices, such as x or W[0, 2].
@@ -61,9 +61,9 @@ class Variables:
         Raise an InputError unless the text names exactly one entry of a variable.
         """
         match = _ENTRY_NAME.fullmatch(text.strip())
-        if not match or identifier(match["name"]) not in self.shapes:
-            raise InputError(unknown("variable", text, self.shapes))
-        name = identifier(match["name"])
+        if not match or normalised_identifier(match["name"]) not in self.shapes:
+            raise InputError(unknown_name_message("variable", text, self.shapes))
+        name = normalised_identifier(match["name"])
         shape = self.shapes[name]
         start = self.parts[name].start
         indices = [int(digits) for digits in re.findall(r"\d+", match["indices"] or "")]

@@ -83,9 +83,9 @@ class Attractors:
         )
 
     @staticmethod
-    def none(size: int) -> "Attractors":
+    def empty(variable_count: int) -> "Attractors":
         """Return a table with no rows, for a game of this many variables."""
-        no_points = np.empty((0, size))
+        no_points = np.empty((0, variable_count))
         return Attractors.with_outcome(
             Outcome.converged, np.empty(0, np.int64), no_points, no_points
         )

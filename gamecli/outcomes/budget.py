@@ -7,7 +7,7 @@ _SHORTEST_FIRST_ROUND = 32
 
 
 @dataclass(frozen=True)
-class Outlook:
+class ScheduleOutlook:
     """What a rule's schedule will still do. The defaults are those of a rule that has none."""
 
     # From this step on, every step is the same map. It is infinite if there is no such step.
@@ -28,10 +28,10 @@ class Budget:
     is_scored: bool = False  # whether a scorecard needs the undecided runs that near a limit
     exponents: int = 0  # how many Lyapunov exponents to measure
     curves: int = 0  # how many attractors of each cell keep a sample of their points
-    outlook: Outlook = field(default_factory=Outlook)
+    outlook: ScheduleOutlook = field(default_factory=ScheduleOutlook)
 
     @property
-    def total(self) -> int:
+    def total_steps(self) -> int:
         """The most steps that a run may take: its iterations and its patience."""
         return self.iterations + self.patience
 
@@ -40,6 +40,8 @@ class Budget:
 
         The last is the whole budget, and each other one is half of the next, rounded down.
         """
-        halvings = [self.total >> shift for shift in range(self.total.bit_length(), 0, -1)]
+        halvings = [
+            self.total_steps >> shift for shift in range(self.total_steps.bit_length(), 0, -1)
+        ]
         earlier_ends = [end for end in halvings if end >= _SHORTEST_FIRST_ROUND]
-        return [*earlier_ends, self.total]
+        return [*earlier_ends, self.total_steps]

@@ -91,7 +91,7 @@ class Catchment:
 
         Each is compared only with the sample that the grid names for its square, if there is one.
         """
-        scaled = self.periodic.centred(states - self.centre) / self.radii
+        scaled = self.periodic.shortest_offsets(states - self.centre) / self.radii
         side = len(self.nearest_sample)
         grid_positions = np.einsum("ij,jk->ik", self.to_grid, scaled) + side / 2
         # Unlike `clip`, these also send NaN to the edge of the grid.
@@ -134,11 +134,11 @@ def find_catchment(
     outcome = attractor.outcome[0]
     if outcome == Outcome.heteroclinic:
         return None
-    if outcome == Outcome.chaotic and _may_be_conservative(engine, lane, budget.total):
+    if outcome == Outcome.chaotic and _may_be_conservative(engine, lane, budget.total_steps):
         return None
 
     if outcome == Outcome.converged:
-        samples = lane.phase
+        samples = lane.phase_point
         radii = TOLERANCES.catchment.point_radius * travel
     else:
         samples = _sample_orbit(engine, attractor, lane)
@@ -158,7 +158,7 @@ def find_catchment(
             return None
         if result is _ProbeResult.ATTRACTED:
             nonzero_radii = np.where(trial_radii == 0, _SMALLEST_RADIUS, trial_radii)
-            return Catchment.around(samples, nonzero_radii, engine.dynamics.circles)
+            return Catchment.around(samples, nonzero_radii, engine.dynamics.periodic)
     return None
 
 
@@ -172,9 +172,9 @@ def _sample_orbit(engine: Engine, attractor: Attractors, lane: State) -> Floats:
         every = int(attractor.period[0] // _ORBIT_SAMPLES) + 1
     else:
         every = _STEPS_BETWEEN_SAMPLES
-    states = engine.record(lane.copy(), _ORBIT_SAMPLES, every).phase[..., 0]
+    states = engine.record(lane.copy(), _ORBIT_SAMPLES, every).phase_point[..., 0]
     first = states[:, :1]
-    return first + engine.dynamics.circles.centred(states - first)
+    return first + engine.dynamics.periodic.shortest_offsets(states - first)
 
 
 def _radii_round_orbit(samples: Floats, travel: Floats, is_cycle: bool) -> Floats:
@@ -244,7 +244,7 @@ def _ends_of_probes(
     """
     probe_count = starts.shape[1]
     probes = lane.take(np.zeros(probe_count, np.int64))
-    probes.phase[:] = starts
+    probes.phase_point[:] = starts
     probes.k[:] = 0
     probes.iterate[:] = engine.project(probes.iterate)
     outcomes = Classifier(engine, budget, probes, np.full(probe_count, attractor.cell[0])).run()
@@ -264,7 +264,7 @@ def _may_be_conservative(engine: Engine, lane: State, total_steps: int) -> bool:
     exponents sum to about zero. They are measured over a quarter of `total_steps`, and the answer
     is True if they are too many to measure, or the step cannot be differentiated.
     """
-    dimensions = len(lane.moving)
+    dimensions = len(lane.iterate_and_memory)
     if dimensions > _MAX_CHAOTIC_DIMENSIONS:
         return True
     growth = exponents.measure_growth(engine, lane, dimensions, total_steps // 4)

@@ -37,7 +37,7 @@ from gamecli.outcomes.table import Outcomes
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.verdicts import Arrival, Verdict
 from gamecli.outcomes.windows import Round, Window, max_norm
-from gamecli.progress import Advance, unheard
+from gamecli.progress import ProgressCallback, ignore_report
 
 # A round of fewer steps than this cannot show that a run rests or cycles.
 _FEWEST_STEPS_TO_SETTLE = 4
@@ -56,7 +56,7 @@ class Classifier:
         budget: Budget,
         state: State,
         cells: Indices,
-        progress: Advance = unheard,
+        progress: ProgressCallback = ignore_report,
         recorder: Recorder | None = None,
         keeps_travel: bool = False,
     ) -> None:
@@ -80,7 +80,7 @@ class Classifier:
         self.has_collapsed = np.zeros(len(state), bool)
         self.arrivals: list[Arrival] = []
         # The width of each entry's range over the whole run. It has no rows unless it is kept.
-        self.travel = np.zeros((state.layout.watched if keeps_travel else 0, len(state)))
+        self.travel = np.zeros((state.layout.tracked_row_count if keeps_travel else 0, len(state)))
 
     def run(self) -> Outcomes:
         """Step the lanes until each has an outcome or its budget is spent, and return the outcomes.
@@ -120,7 +120,7 @@ class Classifier:
                 self.final_state.put(lanes, state)
             if len(self.travel):
                 self.travel[:, lanes] = past.span.rows
-            unspent_fraction = 1 - end / max(self.budget.total, 1)
+            unspent_fraction = 1 - end / max(self.budget.total_steps, 1)
             self.progress(np.sum(~running) * unspent_fraction)
             if not running.any():
                 return
@@ -137,7 +137,7 @@ class Classifier:
         `state` holds the running lanes, whose indices in the batch are `lanes`, and `past` has the
         ranges that they covered before the round.
         """
-        is_last_round = end == self.budget.total
+        is_last_round = end == self.budget.total_steps
         may_settle = self._may_settle(begin, end)
         state_before_round = None
         recurrence = None
@@ -147,8 +147,8 @@ class Classifier:
                 state_before_round = state.copy()
             if may_settle and may_wander(self.dynamics):
                 recurrence = Recurrence(self.engine)
-            trend_summary = trends.Course(
-                state.shown.copy(), self._residual_norm(state), self.dynamics.is_random
+            trend_summary = trends.LastRoundSummary(
+                state.output_point.copy(), self._residual_norm(state), self.dynamics.is_random
             )
 
         earlier, later = self._advance_in_halves(
@@ -187,7 +187,7 @@ class Classifier:
             return False
         if end < budget.iterations and not budget.may_stop_early:
             return False
-        return end == budget.total or begin >= budget.outlook.stable_from
+        return end == budget.total_steps or begin >= budget.outlook.stable_from
 
     def _advance_in_halves(
         self,
@@ -195,7 +195,7 @@ class Classifier:
         lanes: Indices,
         begin: int,
         end: int,
-        trend_summary: trends.Course | None,
+        trend_summary: trends.LastRoundSummary | None,
         recurrence: Recurrence | None,
     ) -> tuple[Window, Window]:
         """Advance `state` from step `begin` to `end`, and return the ranges covered in each half.
@@ -209,7 +209,7 @@ class Classifier:
         for i, (piece_begin, piece_end) in enumerate(itertools.pairwise(cuts)):
             window = self._advance(state, lanes, piece_begin, piece_end)
             if trend_summary is not None:
-                trend_summary.add(window, state.shown.copy(), self._residual_norm(state))
+                trend_summary.add(window, state.output_point.copy(), self._residual_norm(state))
             if recurrence is not None:
                 recurrence.add(window, state)
             begins_half = i % (piece_count // 2) == 0
@@ -226,21 +226,23 @@ class Classifier:
 
         def report_steps(steps: float) -> None:
             """Report steps that all running lanes have taken as progress, counted in whole runs."""
-            self.progress(steps * len(state) / max(self.budget.total, 1))
+            self.progress(steps * len(state) / max(self.budget.total_steps, 1))
 
         def take_steps() -> None:
             """Take the steps from `begin` to `end`: first any that are recorded, then the rest."""
             steps = end - begin
             if self.recorder is not None:
-                steps -= self.recorder.follow(state, self.cells[lanes], begin, steps, report_steps)
-            self.engine.advance(state, steps, report_steps, watching=True)
+                steps -= self.recorder.advance_and_record(
+                    state, self.cells[lanes], begin, steps, report_steps
+                )
+            self.engine.advance(state, steps, report_steps, track_ranges=True)
 
-        low, high = self.engine.watch(state, take_steps)
+        low, high = self.engine.ranges_during(state, take_steps)
         return Window(low, high)
 
     def _residual_norm(self, state: State) -> Floats:
         """Return the Euclidean norm of the projected xi, at each lane's iterate or running mean."""
-        return np.asarray(np.hypot.reduce(abs(self.engine.residual(state.shown, state))))
+        return np.asarray(np.hypot.reduce(abs(self.engine.residual(state.output_point, state))))
 
     def _ask_detectors(self, evidence: Evidence, lanes: Indices) -> Mask:
         """Record each detector's verdict on a round in turn, and return which lanes still run.
@@ -267,14 +269,18 @@ class Classifier:
         The verdict numbers the lanes of one round, and `lanes` has their indices in the batch.
         """
         decided = lanes[verdict.lanes]
-        self.outcomes.place(decided, verdict.outcomes)
+        self.outcomes.put(decided, verdict.outcomes)
         # Only a collapse onto a repelling point or cycle ends a run with no outcome.
         self.has_collapsed[decided] = verdict.outcomes.outcome == Outcome.undecided
         for arrival in verdict.arrivals:
             self.arrivals.append(Arrival(lanes[arrival.lanes], arrival.state))
 
     def _add_trends(
-        self, lanes: Indices, undecided: Mask, last_round: Round, trend_summary: trends.Course
+        self,
+        lanes: Indices,
+        undecided: Mask,
+        last_round: Round,
+        trend_summary: trends.LastRoundSummary,
     ) -> None:
         """Record whether each lane that the last round left undecided is growing or shrinking.
 
@@ -287,8 +293,12 @@ class Classifier:
         far_move = TOLERANCES.trend.extrapolation_factor * (end - trend_summary.start)
         half_length = max_norm(far_move) / 2
         is_blocked = max_norm(self.engine.project(end + far_move) - end) < half_length
-        has_room = ~is_blocked & (max_norm(self.dynamics.circles.centred(far_move)) > half_length)
-        self.outcomes.detail[lanes[undecided]] = trends.trend(trend_summary, has_room)[undecided]
+        has_room = ~is_blocked & (
+            max_norm(self.dynamics.periodic.shortest_offsets(far_move)) > half_length
+        )
+        self.outcomes.detail[lanes[undecided]] = trends.classify_trend(trend_summary, has_room)[
+            undecided
+        ]
 
         if self.first_residual is None:
             return
@@ -298,6 +308,6 @@ class Classifier:
         self.outcomes.nearing = Attractors.of_limits(
             self.cells[lanes[is_nearing]],
             end.T[is_nearing],
-            uncertainty=max_norm(last_round.both_halves.span.shown)[is_nearing],
+            uncertainty=max_norm(last_round.both_halves.span.output_point)[is_nearing],
             critical=np.ones(is_nearing.sum(), bool),
         )

@@ -59,9 +59,9 @@ def detect_stop(evidence: Evidence, running: Mask) -> Verdict | None:
     if not has_stopped.any():
         return None
     state = evidence.state.take(has_stopped)
-    uncertainty = TOLERANCES.rest.uncertainty_per_size * max_norm(state.shown)
-    critical = is_critical(evidence.engine, state.shown, uncertainty, state)
-    limits = limits_of_lanes(evidence, has_stopped, state.shown, uncertainty, critical)
+    uncertainty = TOLERANCES.rest.uncertainty_per_size * max_norm(state.output_point)
+    critical = is_critical(evidence.engine, state.output_point, uncertainty, state)
+    limits = limits_of_lanes(evidence, has_stopped, state.output_point, uncertainty, critical)
     verdict = verdict_of_attractors(evidence, has_stopped, limits)
     verdict.outcomes.step[:] = state.k
     return verdict
@@ -188,8 +188,8 @@ def detect_divergence(evidence: Evidence, running: Mask) -> Verdict | None:
     """Label as diverged, in the last round, the lanes that are far out and still escaping."""
     if evidence.trend_summary is None:
         return None
-    size = max_norm(evidence.latest_round.later.magnitude.shown)
-    is_far_out = failures.has_grown(size, evidence.start)
+    size = max_norm(evidence.latest_round.later.magnitude.output_point)
+    is_far_out = failures.has_grown_huge(size, evidence.start)
     diverged = (
         running & is_far_out & trends.is_escaping(evidence.latest_round, evidence.trend_summary)
     )
@@ -234,7 +234,7 @@ def _are_held_by_rule(evidence: Evidence, lanes: Mask) -> Mask:
     is_fixed = (rates == 0) & (latest_round.entire_run.span.iterate[:, lanes] == 0)
     has_dead_rate = (rates == 0) & ~is_fixed
     xi = np.where(has_dead_rate, 0, engine.field(state.iterate, state))
-    is_held = rest.is_held(xi, rates, runs.iterate_rounding)
+    is_held = rest.is_held_against_gradient(xi, rates, runs.iterate_rounding)
 
     # A rate may also die in an inner rule, in the rule's memory, or for one player alone.
     if len(state.memory) or not engine.dynamics.is_autonomous:
@@ -291,7 +291,7 @@ def _with_undecided_lanes(evidence: Evidence, verdict: Verdict | None, lanes: Ma
         return Verdict(lanes, blank_outcomes(evidence, lanes))
     all_lanes = lanes | verdict.lanes
     outcomes = blank_outcomes(evidence, all_lanes)
-    outcomes.place(np.flatnonzero(verdict.lanes[all_lanes]), verdict.outcomes)
+    outcomes.put(np.flatnonzero(verdict.lanes[all_lanes]), verdict.outcomes)
     return Verdict(all_lanes, outcomes)
 
 

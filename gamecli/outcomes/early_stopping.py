@@ -22,7 +22,7 @@ from gamecli.outcomes.classify import Classifier
 from gamecli.outcomes.failures import label_halted_lanes
 from gamecli.outcomes.orbits.paths import quasi_random_indices
 from gamecli.outcomes.table import Outcomes
-from gamecli.progress import Advance, unheard
+from gamecli.progress import ProgressCallback, ignore_report
 
 # Each pass classifies this many pilots from each cell.
 _PILOTS_PER_PASS = 4
@@ -57,23 +57,23 @@ class _KnownAttractor(NamedTuple):
 _latest_known_attractors: dict[Hashable, list[list[_KnownAttractor]]] = {}
 
 
-def scouts_among(starts: int, dynamics: Dynamics, budget: Budget) -> Indices:
+def choose_pilot_candidates(start_count: int, dynamics: Dynamics, budget: Budget) -> Indices:
     """Return the indices of an even sample of a cell's starts, from which pilot runs are drawn.
 
     The sample is empty if stopping early cannot serve the cell: if its runs are not orbits of one
     fixed map, have too many variables, or are too few or too short to repay the cost.
     """
     if (
-        not dynamics.is_plain
+        not dynamics.iterates_fixed_map
         or dynamics.size > _MAX_VARIABLES
-        or starts < _STARTS_FOR_CATCHMENTS
-        or budget.total <= _LEAST_STEPS_BETWEEN_CHECKS
+        or start_count < _STARTS_FOR_CATCHMENTS
+        or budget.total_steps <= _LEAST_STEPS_BETWEEN_CHECKS
     ):
         return np.arange(0)
-    count = np.clip(starts // _STARTS_PER_CANDIDATE, _FEWEST_CANDIDATES, _MAX_CANDIDATES)
-    if starts <= count:
-        return np.arange(starts)
-    return np.unique(quasi_random_indices(count, starts))
+    count = np.clip(start_count // _STARTS_PER_CANDIDATE, _FEWEST_CANDIDATES, _MAX_CANDIDATES)
+    if start_count <= count:
+        return np.arange(start_count)
+    return np.unique(quasi_random_indices(count, start_count))
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,12 @@ class SweepClassifier:
 
     engine: Engine
     budget: Budget
-    cells: int  # how many there are in the chunk
-    starts: int  # in a whole cell, of which the chunk may hold only some
+    cell_count: int  # how many there are in the chunk
+    starts_per_cell: int  # in a whole cell, of which the chunk may hold only some
 
-    def classify(self, state: State, scouts: State, progress: Advance = unheard) -> Outcomes:
+    def classify(
+        self, state: State, pilot_candidates: State, progress: ProgressCallback = ignore_report
+    ) -> Outcomes:
         """Return the outcomes of the lanes of `state`, with each attractor listed once.
 
         `pilot_candidates` is a sample of the starts of each whole cell, and may be empty. A few of
@@ -98,27 +100,31 @@ class SweepClassifier:
         outcomes = Outcomes.undecided(len(state), self.engine.dynamics.size)
         is_left = np.ones(len(state), bool)
         with np.errstate(all="ignore"):
-            known_by_cell = self._cached_known_attractors(scouts)
+            known_by_cell = self._cached_known_attractors(pilot_candidates)
             for lanes, known in zip(self._lanes_by_cell(state), known_by_cell, strict=True):
                 if known:
                     is_left[lanes] = self._catch_lanes(state, lanes, known, outcomes, progress)
         if is_left.any():
             lanes_left = np.flatnonzero(is_left)
-            outcomes.place(lanes_left, self._full_classifier(state, lanes_left, progress).run())
-        outcomes.group()
+            outcomes.put(lanes_left, self._full_classifier(state, lanes_left, progress).run())
+        outcomes.merge_same_attractors()
         # Chaotic attractors of different starts are compared by their clouds, across chunks too.
-        outcomes.drop_surplus_curves(self.budget.curves, are_clouds_needed=self.starts > 1)
+        outcomes.drop_surplus_curves(self.budget.curves, are_clouds_needed=self.starts_per_cell > 1)
         return outcomes
 
     def _lanes_by_cell(self, state: State) -> Indices:
         """Return the indices of the lanes of `state`, as an array with one row for each cell."""
-        return np.arange(len(state)).reshape(self.cells, -1)
+        return np.arange(len(state)).reshape(self.cell_count, -1)
 
     def _full_classifier(
-        self, state: State, lanes: Indices, progress: Advance = unheard, keeps_travel: bool = False
+        self,
+        state: State,
+        lanes: Indices,
+        progress: ProgressCallback = ignore_report,
+        keeps_travel: bool = False,
     ) -> Classifier:
         """Return a classifier that follows copies of these lanes to the end, with no catchments."""
-        lanes_per_cell = len(state) // self.cells
+        lanes_per_cell = len(state) // self.cell_count
         return Classifier(
             self.engine,
             self.budget,
@@ -137,10 +143,10 @@ class SweepClassifier:
         key = (
             type(self.engine),
             dynamics.step,
-            dynamics.circles,
+            dynamics.periodic,
             self.budget,
-            self.starts,
-            self.cells,
+            self.starts_per_cell,
+            self.cell_count,
             candidates.rows.tobytes(),
         )
         known_by_cell = _latest_known_attractors.get(key)
@@ -157,7 +163,7 @@ class SweepClassifier:
         the candidates that no catchment has yet caught. A cell is done once those stand for too few
         starts to repay another pass, or, unless it is large, once a pass catches none of them.
         """
-        known_by_cell: list[list[_KnownAttractor]] = [[] for _ in range(self.cells)]
+        known_by_cell: list[list[_KnownAttractor]] = [[] for _ in range(self.cell_count)]
         if not len(candidates):
             return known_by_cell
         # The candidates' own outcomes are not wanted.
@@ -165,10 +171,10 @@ class SweepClassifier:
         # Those that blow up at once would make poor pilots.
         survives = self._catch_lanes(candidates, np.arange(len(candidates)), [], scratch)
         uncaught = [lanes[survives[lanes]] for lanes in self._lanes_by_cell(candidates)]
-        starts_per_candidate = self.starts * self.cells / len(candidates)
+        starts_per_candidate = self.starts_per_cell * self.cell_count / len(candidates)
         fewest_worth_a_pass = _STARTS_FOR_CATCHMENTS / starts_per_candidate
 
-        cells = list(range(self.cells))
+        cells = list(range(self.cell_count))
         for pass_number in range(_MAX_PASSES):
             cells = [cell for cell in cells if len(uncaught[cell]) >= fewest_worth_a_pass]
             if not cells:
@@ -180,7 +186,7 @@ class SweepClassifier:
                     known_by_cell[cell] += known
                     uncaught[cell] = pool[self._catch_lanes(candidates, pool, known, scratch)]
                 caught_none = len(uncaught[cell]) == len(pool)
-                if caught_none and self.starts < _STARTS_IN_LARGE_CELL:
+                if caught_none and self.starts_per_cell < _STARTS_IN_LARGE_CELL:
                     uncaught[cell] = np.arange(0)
         return known_by_cell
 
@@ -195,7 +201,7 @@ class SweepClassifier:
         skip = pass_number * _PILOTS_PER_PASS
         pilots = [pool[quasi_random_indices(_PILOTS_PER_PASS, len(pool), skip)] for pool in pools]
         classifier = self._full_classifier(candidates, np.concatenate(pilots), keeps_travel=True)
-        classifier.run().group()
+        classifier.run().merge_same_attractors()
         lanes_by_pool = np.arange(len(pools) * _PILOTS_PER_PASS).reshape(len(pools), -1)
         return [self._attractors_with_catchments(classifier, lanes) for lanes in lanes_by_pool]
 
@@ -213,7 +219,10 @@ class SweepClassifier:
             if row < 0:
                 continue
             attractor = outcomes.attractors[np.array([row])]
-            if attractor.outcome[0] == Outcome.converged and self.starts < _STARTS_IN_LARGE_CELL:
+            if (
+                attractor.outcome[0] == Outcome.converged
+                and self.starts_per_cell < _STARTS_IN_LARGE_CELL
+            ):
                 continue
             arrivals = pilots[outcomes.attractor[pilots] == row]
             distances = classifier.travel[: self.engine.dynamics.size, arrivals].max(axis=0)
@@ -236,7 +245,7 @@ class SweepClassifier:
         lanes: Indices,
         known: list[_KnownAttractor],
         outcomes: Outcomes,
-        progress: Advance = unheard,
+        progress: ProgressCallback = ignore_report,
     ) -> Mask:
         """Step copies of these lanes, and label each that enters a known attractor's catchment.
 
@@ -262,7 +271,7 @@ class SweepClassifier:
                 start = initial_state.iterate.take(halted, axis=1)
                 label_halted_lanes(self.engine, outcomes, halted, state.take(is_done), start)
             for index, entry in enumerate(known):
-                is_inside = entry.catchment.contains(state.phase) & ~is_done
+                is_inside = entry.catchment.contains(state.phase_point) & ~is_done
                 caught_by[active[is_inside]] = index
                 outcomes.step[lanes[active[is_inside]]] = step
                 is_done |= is_inside

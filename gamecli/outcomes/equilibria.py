@@ -21,17 +21,17 @@ _SLACK_IN_UNCERTAINTIES = 10
 _HESSIAN_ENTRIES_AT_ONCE = 2**20
 
 
-def is_solution(game: Game, points: Floats, blur: Floats) -> Mask:
+def is_nash_or_minimax(game: Game, points: Floats, uncertainty: Floats) -> Mask:
     """Return whether each critical point is locally Nash, strictly or not, or locally minimax.
 
     `points` is (points, variables), and `uncertainty` says how far each may be from the true
     critical point. The points are tested in blocks, so that their Hessians fit in memory.
     """
-    hessian_nodes = [as_array(hessian_at(game, {})).whole]
+    hessian_nodes = [as_array(hessian_at(game, {})).broadcast_node]
     block_count = min(len(points), len(points) * game.size**2 // _HESSIAN_ENTRIES_AT_ONCE + 1)
     results = []
     for block in np.array_split(np.arange(len(points)), block_count):
-        results.append(_test_block(game, hessian_nodes, points[block], blur[block]))
+        results.append(_test_block(game, hessian_nodes, points[block], uncertainty[block]))
     return np.concatenate(results)
 
 
@@ -80,7 +80,7 @@ def _is_local_nash(
         directions = np.concatenate([eigenvectors, -eigenvectors, axes, -axes])
         moved = np.tile(points, (len(directions), 1, 1))
         moved[..., player] += move_length * directions
-        moved = game.nearest(moved)
+        moved = game.nearest_feasible(moved)
 
         gradient = (game.evaluate(game.xi, moved) + penalty_weights * np.sign(moved))[..., player]
         slope_along_move = (gradient * (moved - points)[..., player]).sum(axis=-1)
@@ -98,5 +98,5 @@ def _is_local_minimax(game: Game, points: Floats, hessians: Floats, move_length:
     x, y = (range(game.size)[player] for player in game.players)
     axes = np.vstack([np.eye(game.size), -np.eye(game.size)])
     neighbours = points + move_length * axes[:, None]
-    is_interior = (game.nearest(neighbours) == neighbours).all(axis=(0, 2))
-    return np.asarray(is_interior & (Curvature.of_floats(hessians).minimax(x, y) > 0))
+    is_interior = (game.nearest_feasible(neighbours) == neighbours).all(axis=(0, 2))
+    return np.asarray(is_interior & (Curvature.of_floats(hessians).test_minimax(x, y) > 0))

@@ -46,12 +46,12 @@ class Evidence:
     is_schedule_over: bool
     # These two are None before the last round.
     recurrence: Recurrence | None  # and also if the runs can only rest or cycle
-    trend_summary: trends.Course | None
+    trend_summary: trends.LastRoundSummary | None
 
     @property
     def is_last_round(self) -> bool:
         """Whether the runs have spent their whole budget of steps."""
-        return self.steps_taken == self.budget.total
+        return self.steps_taken == self.budget.total_steps
 
     @cached_property
     def is_resting(self) -> Mask:
@@ -173,7 +173,7 @@ class Evidence:
         if growth is not None:
             findings.is_positive[recurrent] = growth.is_positive
             findings.may_be_positive[recurrent] = growth.may_be_positive
-            findings.has_two_zeros[recurrent] = growth.zeros >= 2
+            findings.has_two_zeros[recurrent] = growth.zero_exponent_count >= 2
             findings.spectra[recurrent] = np.fromiter(growth.reported_spectra, object)
         return findings
 
@@ -218,7 +218,7 @@ def with_step_noise(
     is_suspect = _is_still_stepping(state, steps_taken) & (is_steady | is_faint)
     if not is_suspect.any():
         return latest_round
-    step_noise = np.zeros_like(state.phase)
+    step_noise = np.zeros_like(state.phase_point)
     step_noise[:, is_suspect] = engine.step_noise(state.take(is_suspect))
     return replace(latest_round, step_noise=step_noise)
 

@@ -14,7 +14,7 @@ from gamecli.outcomes.windows import max_norm
 _DETAIL_OF_FAULT = np.array([Detail[fault] if fault else Detail.none for fault in FAULTS], np.int8)
 
 
-def has_grown(size: Floats, start: Floats) -> Mask:
+def has_grown_huge(size: Floats, start: Floats) -> Mask:
     """Return whether each size is so many times its start's that the run may be diverging.
 
     `start` is (variables, lanes). A start's size is its max-norm, taken as at least 1.
@@ -23,12 +23,12 @@ def has_grown(size: Floats, start: Floats) -> Mask:
     return np.asarray(size / TOLERANCES.divergence.growth_factor > start_size)
 
 
-def is_modest(size: Floats, start: Floats) -> Mask:
+def is_of_ordinary_size(size: Floats, start: Floats) -> Mask:
     """Return whether iterates of these sizes are neither huge nor far larger than their starts.
 
     An overflow at such an iterate is the fault of a subexpression, and not divergence.
     """
-    return ~has_grown(size, start) & (size <= TOLERANCES.divergence.ordinary_size)
+    return ~has_grown_huge(size, start) & (size <= TOLERANCES.divergence.ordinary_size)
 
 
 def label_halted_lanes(
@@ -42,10 +42,10 @@ def label_halted_lanes(
     the step is the cause of its failure.
     """
     cause = np.full(len(state), Detail.none, np.int8)
-    not_grown = np.flatnonzero(~has_grown(max_norm(state.iterate), start))
-    fault_index, largest_coordinate = engine.explain_halts(state.take(not_grown))
+    not_grown = np.flatnonzero(~has_grown_huge(max_norm(state.iterate), start))
+    fault_index, largest_coordinate = engine.diagnose_failures(state.take(not_grown))
     fault = _DETAIL_OF_FAULT[fault_index]
-    is_ordinary = is_modest(largest_coordinate, start[:, not_grown])
+    is_ordinary = is_of_ordinary_size(largest_coordinate, start[:, not_grown])
     is_divergence = (fault == Detail.overflow) & ~is_ordinary
     cause[not_grown] = np.where(is_divergence, Detail.none, fault)
 

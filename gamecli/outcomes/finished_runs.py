@@ -47,7 +47,7 @@ class FinishedRuns:
             no_periods = np.full(len(lanes), np.nan)
             outcomes.examples.spectrum[:] = self._measure_spectra(lanes, no_periods)
         if budget.curves and dynamics.is_autonomous and not dynamics.is_averaged:
-            paths = dynamics.circles.reduced(self.engine.path(state, CURVE_POINTS)).T
+            paths = dynamics.periodic.wrapped(self.engine.path(state, CURVE_POINTS)).T
             for row in np.flatnonzero(outcomes.outcome[lanes] == Outcome.undecided):
                 outcomes.examples.curve[row] = paths[row]
 

@@ -27,7 +27,7 @@ _LATE_FIT_PENALTY = 10
 _LEAST_LOG_CHANGE = 1e-9
 
 
-def summary_of(values: Floats, is_higher_better: bool) -> JsonObject:
+def summarise_measure(values: Floats, is_higher_better: bool) -> JsonObject:
     """Return a measure's final value, best value and rate, from its value at each iterate.
 
     The final value is None if it is not finite, and the best is None if no value is finite.
@@ -39,11 +39,11 @@ def summary_of(values: Floats, is_higher_better: bool) -> JsonObject:
     return {
         "final": float(values[-1]) if np.isfinite(values[-1]) else None,
         "best": best,
-        "rate": rate_of(values),
+        "rate": fit_convergence_rate(values),
     }
 
 
-def rate_of(values: Floats) -> JsonObject | None:
+def fit_convergence_rate(values: Floats) -> JsonObject | None:
     """Return the rate at which a measure falls or grows, from its value at each iterate k.
 
     The result's "kind" is "linear" for c * value^k, or "power" for c * k^value. The fit is to the

@@ -10,7 +10,7 @@ from gamecli.numeric import Indices
 from gamecli.outcomes.attractors import ARRAY_COLUMNS, Attractors, positions_within_cells
 
 # These fields of `Outcomes` have an entry for each lane. Their names are keys in stored results.
-PER_LANE = ("outcome", "detail", "step", "attractor")
+PER_LANE_COLUMNS = ("outcome", "detail", "step", "attractor")
 # NumPy widens what it counts or indexes by to 64 bits, so long arrays go this many at a time.
 _BLOCK_LENGTH = 2**20
 
@@ -48,16 +48,16 @@ class Outcomes:
     examples: Attractors  # the first lane of each cell that ran on, and reached no attractor
 
     @staticmethod
-    def undecided(count: int, size: int) -> "Outcomes":
+    def undecided(count: int, variable_count: int) -> "Outcomes":
         """Return undecided outcomes at step 0, for `count` lanes of this many variables each."""
         return Outcomes(
             outcome=np.full(count, Outcome.undecided, np.int8),
             detail=np.full(count, Detail.neither, np.int8),
             step=np.zeros(count, np.uint32),
             attractor=np.full(count, -1, np.int32),
-            attractors=Attractors.none(size),
-            nearing=Attractors.none(size),
-            examples=Attractors.none(size),
+            attractors=Attractors.empty(variable_count),
+            nearing=Attractors.empty(variable_count),
+            examples=Attractors.empty(variable_count),
         )
 
     def assign_attractors(
@@ -74,7 +74,7 @@ class Outcomes:
         self.attractor[lanes] = rows + len(self.attractors)
         self.attractors = Attractors.concatenate([self.attractors, attractors])
 
-    def place(self, lanes: Indices | slice, part: "Outcomes") -> None:
+    def put(self, lanes: Indices | slice, part: "Outcomes") -> None:
         """Overwrite the outcomes of these lanes with `part`, which has an entry for each of them.
 
         The attractors of `part` are appended to the table, and its lanes' row numbers are shifted
@@ -92,7 +92,7 @@ class Outcomes:
         first_of_each_cell = np.unique(examples.cell, return_index=True)[1]
         self.examples = examples[first_of_each_cell]
 
-    def group(self) -> "Outcomes":
+    def merge_same_attractors(self) -> "Outcomes":
         """Merge the rows that are the same attractor, in place, and return these outcomes.
 
         The table then lists each attractor that some lane reached once: by cell, and then from the
@@ -101,7 +101,7 @@ class Outcomes:
         representative = self.attractors.representatives()
         self._pass_arrays_to(representative)
 
-        lane_counts = np.bincount(representative, self.counts(), len(representative))
+        lane_counts = np.bincount(representative, self.lanes_per_attractor(), len(representative))
         order = np.lexsort((-lane_counts, self.attractors.cell))
         order = order[lane_counts[order] > 0]
 
@@ -138,7 +138,7 @@ class Outcomes:
         is_surplus = positions_within_cells(table.cell) >= curves_per_cell
         table.curve[is_surplus & ~is_needed] = None
 
-    def part(self, lanes: slice, first: int, last: int) -> "Outcomes":
+    def slice_of_lanes(self, lanes: slice, first: int, last: int) -> "Outcomes":
         """Return the outcomes of a slice of the lanes, whose attractors are the rows `first:last`.
 
         The result shares its arrays with these outcomes, but for the lanes' row numbers when they
@@ -157,6 +157,6 @@ class Outcomes:
             examples=self.examples,
         )
 
-    def counts(self) -> Indices:
+    def lanes_per_attractor(self) -> Indices:
         """Return how many lanes reached each attractor."""
         return count_values(self.attractor, len(self.attractors))

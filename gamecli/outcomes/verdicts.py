@@ -89,5 +89,5 @@ def limits_of_lanes(
     `points`, `uncertainty` and `critical` hold only those lanes. Periodic variables are reduced to
     one period.
     """
-    points = evidence.engine.dynamics.circles.reduced(points, uncertainty)
+    points = evidence.engine.dynamics.periodic.wrapped(points, uncertainty)
     return Attractors.of_limits(evidence.cells[lanes], points.T, uncertainty, critical)

@@ -30,18 +30,18 @@ class Window:
     @cached_property
     def span(self) -> State:
         """The width of the range that each entry of the state covered in the window."""
-        return self.low.like(self.high.rows - self.low.rows)
+        return self.low.with_rows(self.high.rows - self.low.rows)
 
     @property
     def magnitude(self) -> State:
         """The largest absolute value that each entry of the state took in the window."""
-        return self.low.like(np.maximum(abs(self.low.rows), abs(self.high.rows)))
+        return self.low.with_rows(np.maximum(abs(self.low.rows), abs(self.high.rows)))
 
     def __or__(self, other: "Window") -> "Window":
         """Return the smallest window whose ranges contain those of both windows."""
         return Window(
-            self.low.like(np.minimum(self.low.rows, other.low.rows)),
-            self.high.like(np.maximum(self.high.rows, other.high.rows)),
+            self.low.with_rows(np.minimum(self.low.rows, other.low.rows)),
+            self.high.with_rows(np.maximum(self.high.rows, other.high.rows)),
         )
 
     def take(self, lanes: Mask) -> "Window":
@@ -51,7 +51,7 @@ class Window:
 
 def advance_and_watch(engine: Engine, state: State, steps: int) -> Window:
     """Advance `state` in place, and return the range that each entry covered in those steps."""
-    low, high = engine.watch(state, lambda: engine.advance(state, steps, watching=True))
+    low, high = engine.ranges_during(state, lambda: engine.advance(state, steps, track_ranges=True))
     return Window(low, high)
 
 
@@ -82,7 +82,7 @@ class Round:
         The errors of single steps add up as a random walk, so with the root of their number.
         """
         error_per_step = np.maximum(2 * EPSILON * self.later.magnitude.rows, self.step_noise)
-        return self.later.low.like(error_per_step * np.sqrt(self.steps_per_half) + _UNDERFLOW)
+        return self.later.low.with_rows(error_per_step * np.sqrt(self.steps_per_half) + _UNDERFLOW)
 
     @cached_property
     def iterate_rounding(self) -> Floats:

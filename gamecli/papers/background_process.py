@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 
-from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.experiments.dispatch.cores import limit_threads
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class BackgroundProcess:
     def is_running(self) -> bool:
         return self.process.is_alive()
 
-    def has_worked(self) -> bool:
+    def wait_for_success(self) -> bool:
         """Wait for the process to end, and return whether its work succeeded.
 
         The process prints no error, so to see why it failed, do the work again in this one.
@@ -36,7 +36,7 @@ def background_process(work: Callable[..., object], *args: object) -> Iterator[B
     # that an interrupt during them prints no traceback either.
     task = pickle.dumps((work, args))
     process = multiprocessing.get_context("spawn").Process(target=_run_silently, args=(task,))
-    with limited_to(1):
+    with limit_threads(1):
         process.start()
     try:
         yield BackgroundProcess(process)

@@ -16,9 +16,17 @@ from pydantic import Field
 from gamecli.algorithms.formal_steps import exact_map
 from gamecli.certificates.on_games import traps
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Interval, Natural, Number, Positive, Record, one_or_more
+from gamecli.documents.types import (
+    ConfigModel,
+    Count,
+    Interval,
+    Natural,
+    Number,
+    Positive,
+    one_or_more,
+)
 from gamecli.papers.finding import Finding, Method
-from gamecli.papers.scope import SCOPE_KEYS, Scope, cell_of
+from gamecli.papers.scope import SCOPE_KEYS, Scope, default_cell
 from gamecli.papers.statement_checks import check_chain
 from gamecli.programs.ir.nodes import Node
 from gamecli.proofs.inequalities.statements import count_real_roots, never_both_zero
@@ -80,7 +88,7 @@ class _Context:
         return self.scope.formula(self.entry, formula)
 
 
-class _Checker(Record):
+class _Checker(ConfigModel):
     """The arguments of a named check in a claim's YAML, with the method that carries it out."""
 
     @abstractmethod
@@ -248,7 +256,7 @@ class _ZeroCountChecker(_Checker):
         noun = "zero" if zero_count == 1 else "zeros"
         note = f"{zero_count} certified {noun} in [{low:g}, {high:g}]^2"
         if zeros.roots:
-            example = wording.point(zeros.roots[-1].point, 7)
+            example = wording.format_point(zeros.roots[-1].coordinates, 7)
             note += f", among them {example}" if zero_count > 1 else f", {example}"
         return Finding(holds, Method.INTERVAL, note)
 
@@ -268,7 +276,7 @@ class _TrapChecker(_Checker):
         As a control, the prover must also fail on the ring's hole, which holds the fixed point at
         the origin: a prover that accepts that is broken. A failure leaves the finding open.
         """
-        cell = cell_of(context.scope.text("game"), context.scope.text("algorithm"))
+        cell = default_cell(context.scope.text("game"), context.scope.text("algorithm"))
         update = exact_map(cell.game, cell.algorithm)
         make_ring = traps.pierced_square if self.square else traps.annulus
         trap = traps.Trap(make_ring((0, 0), self.inner, self.outer), self.shift, self.bound)

@@ -16,9 +16,9 @@ from gamecli.games import Game
 from gamecli.json_types import JsonObject
 from gamecli.labels import Detail, Outcome
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import Node, lift
-from gamecli.progress import UNWATCHED
-from gamecli.results.summary import with_lists
+from gamecli.programs.ir.nodes import Node, as_node
+from gamecli.progress import NULL_MONITOR
+from gamecli.results.summary import with_points_as_lists
 from gamecli.results.text import wording
 
 # A random result is judged as a distribution over this many streams, never by one of them.
@@ -52,11 +52,11 @@ def measure(entry: Entry) -> Measurements:
     The entry names a bundled `config` and one `algorithm`. It may give another `start`, and a
     `target` point from which distances are measured, by default the origin.
     """
-    return _measure(json.dumps(entry.plain()))
+    return _measure_cached(json.dumps(entry.plain()))
 
 
 @functools.cache
-def _measure(request_json: str) -> Measurements:
+def _measure_cached(request_json: str) -> Measurements:
     """Run the experiment of a claim's `runs` entry, and return its statistics.
 
     The entry comes as JSON text so that it can key the cache, since claims share experiments.
@@ -66,7 +66,7 @@ def _measure(request_json: str) -> Measurements:
     label = overrides.pop("algorithm")
     target = np.array(overrides.pop("target", [0, 0]), float)
     runs = _run_algorithm(config_name, label, overrides)
-    numbers = {name: lift(value) for name, value in _statistics(runs, target).items()}
+    numbers = {name: as_node(value) for name, value in _statistics(runs, target).items()}
     return Measurements(numbers, _describe_runs(runs.summaries), runs.game)
 
 
@@ -86,8 +86,10 @@ def _run_algorithm(config_name: str, label: str, overrides: JsonObject) -> _Runs
         starts = experiment.resolved["start"] * _RANDOM_STREAM_COUNT
         experiment = load(config, Command.RUN, {"algorithm": labelled_entries, "start": starts})
         engine = EngineName.NUMBA
-    summaries, arrays = cell_task(experiment, cell, engine).work(UNWATCHED)
-    return _Runs([with_lists(summary) for summary in summaries], arrays["points"], cell.game)
+    summaries, arrays = cell_task(experiment, cell, engine).work(NULL_MONITOR)
+    return _Runs(
+        [with_points_as_lists(summary) for summary in summaries], arrays["points"], cell.game
+    )
 
 
 def _statistics(runs: _Runs, target: Floats) -> dict[str, float]:
@@ -156,14 +158,14 @@ def _describe_runs(runs: list[JsonObject]) -> str:
     if none did, the median of each coordinate of the final iterates.
     """
     if len(runs) == 1:
-        final = wording.point(runs[0]["final"], 7)
-        return f"{wording.fate(runs[0])}; {final} at step {runs[0]['steps']}"
-    outcomes = f"of {len(runs)} random streams, {wording.fates(runs)}"
+        final = wording.format_point(runs[0]["final"], 7)
+        return f"{wording.describe_outcome(runs[0])}; {final} at step {runs[0]['steps']}"
+    outcomes = f"of {len(runs)} random streams, {wording.describe_outcomes(runs)}"
     runs_with_limits = [run for run in runs if run["limit"]]
     if runs_with_limits:
         return f"{outcomes}; from 5% to 95%, {_describe_spread(runs_with_limits)}"
     median = np.quantile([run["final"] for run in runs], 0.5, axis=0, method="nearest")
-    return f"{outcomes}; the median run ends at {wording.point(median.tolist(), 4)}"
+    return f"{outcomes}; the median run ends at {wording.format_point(median.tolist(), 4)}"
 
 
 def _describe_spread(runs: list[JsonObject]) -> str:

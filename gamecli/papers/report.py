@@ -11,7 +11,7 @@ from gamecli.papers.reproduction import (
     GUPTA_PARTS,
     LETCHER_PARTS,
     SWEEP_PARTS,
-    THEOREMS,
+    THEOREM_PARTS,
     Exhibit,
     Reproduction,
 )
@@ -45,12 +45,12 @@ def write(
         letcher=exhibits_among(LETCHER_PARTS),
         gupta=exhibits_among(GUPTA_PARTS),
         sweeps=exhibits_among(SWEEP_PARTS),
-        theorems={part: reproduction.theorems(part) for part in THEOREMS},
+        theorems={part: reproduction.theorems(part) for part in THEOREM_PARTS},
         claims=claims,
         tally=verdicts.tally(claims),
         caveat=verdicts.CAVEAT,
         wording=wording,
-        signature=f"{seals.SIGNATURE}, {seals.blank()}",
+        signature=f"{seals.SIGNATURE}, {seals.placeholder_seal()}",
         version=VERSION,
     )
     seals.write_document(page, html)

@@ -13,23 +13,23 @@ from pathlib import Path
 from gamecli import results
 from gamecli.bundled import bundled_configs
 from gamecli.challenges import publishing as challenges
-from gamecli.challenges.deciding import Challenge, Source
-from gamecli.challenges.verdict_tables import outcome_of
+from gamecli.challenges.deciding import Challenge, ChallengeSource
+from gamecli.challenges.verdict_tables import format_verdict
 from gamecli.commands import Command
 from gamecli.config import Simulation, load
-from gamecli.errors import InputError, notice, unknown
+from gamecli.errors import InputError, notice, unknown_name_message
 from gamecli.experiments import Resources, execute
-from gamecli.experiments.dispatch.cores import cores, limited_to
+from gamecli.experiments.dispatch.cores import allowed_cores, limit_threads
 from gamecli.figures import plan_named
 from gamecli.figures.publish import publish, publish_proofs
 from gamecli.json_types import JsonObject
 from gamecli.papers import verdicts
 from gamecli.papers.background_process import background_process
-from gamecli.progress import Progress, silent
-from gamecli.proofs.sentences import sentences
+from gamecli.progress import MonitorFactory, no_progress
+from gamecli.proofs.sentences import proved_sentences
 from gamecli.proofs.verification import Verification
 from gamecli.results.folders import files, seals
-from gamecli.results.folders.folder import finished
+from gamecli.results.folders.folder import finished_folder
 from gamecli.results.folders.identity import identity_of, source_hash
 from gamecli.results.manifest import CERTIFICATE, FINDINGS, VERDICTS
 
@@ -40,9 +40,13 @@ _REFUTATIONS_PART = "letcher-refuted"  # a counterexample for each of Letcher's 
 _BASIN_PROOFS_PART = "gupta-proved"  # proved basins on Gupta's functions
 _CLAIMS_PART = "verify"  # the verdicts on both papers' claims
 
-THEOREMS = (_REFUTATIONS_PART, _BASIN_PROOFS_PART)
+THEOREM_PARTS = (_REFUTATIONS_PART, _BASIN_PROOFS_PART)
 _EXPERIMENT_PARTS = (*LETCHER_PARTS, *GUPTA_PARTS, *SWEEP_PARTS)
-_ALL_PARTS = (*_EXPERIMENT_PARTS, *THEOREMS, _CLAIMS_PART)  # in the order in which they are made
+_ALL_PARTS = (
+    *_EXPERIMENT_PARTS,
+    *THEOREM_PARTS,
+    _CLAIMS_PART,
+)  # in the order in which they are made
 # The names that `--only` takes for several parts at once.
 _PART_GROUPS = {
     "letcher": LETCHER_PARTS,
@@ -90,7 +94,7 @@ class Reproduction:
         """The path of the stored verdicts on the papers' claims."""
         return self.directory / "claims.json"
 
-    def select(self, only: Sequence[str]) -> list[str]:
+    def select_parts(self, only: Sequence[str]) -> list[str]:
         """Return the parts that the values of `--only` name, or all the parts if there are none.
 
         Each value is a comma-separated list of groups and globs. Unless `force` is set, this also
@@ -101,14 +105,16 @@ class Reproduction:
         for name in names:
             matches = _PART_GROUPS.get(name) or fnmatch.filter(_ALL_PARTS, name)
             if not matches:
-                raise InputError(f"--only: {unknown('part', name, [*_PART_GROUPS, *_ALL_PARTS])}")
+                raise InputError(
+                    f"--only: {unknown_name_message('part', name, [*_PART_GROUPS, *_ALL_PARTS])}"
+                )
             chosen.update(matches)
         if not self.force:
-            seals.refuse_others([self.page, self.claims_file])
+            seals.refuse_foreign_files([self.page, self.claims_file])
         return [part for part in _ALL_PARTS if part in chosen]
 
-    def make_all(
-        self, parts: list[str], announce: Callable[[str], None], progress: Progress
+    def make_parts(
+        self, parts: list[str], announce: Callable[[str], None], progress: MonitorFactory
     ) -> None:
         """Compute and store these parts of the reproduction in turn, announcing each by name.
 
@@ -116,30 +122,30 @@ class Reproduction:
         since their proofs hold the interpreter's lock. If that process fails, the claims are
         checked again in this one, where the error can be seen.
         """
-        if self.resources.engine and set(parts) <= {*THEOREMS, _CLAIMS_PART}:
+        if self.resources.engine and set(parts) <= {*THEOREM_PARTS, _CLAIMS_PART}:
             notice("--engine changes nothing in the parts that --only names")
-        jobs = self.resources.jobs or cores()
+        jobs = self.resources.jobs or allowed_cores()
         must_check_claims = _CLAIMS_PART in parts and self._claims_need_checking()
         with ExitStack() as stack:
             claims_process = None
             if must_check_claims and len(parts) > 1 and jobs > 1:
                 claims_process = stack.enter_context(
-                    background_process(self._make_part, _CLAIMS_PART, 1, silent)
+                    background_process(self._make_part, _CLAIMS_PART, 1, no_progress)
                 )
             for part in parts:
                 announce(part)
-                if part == _CLAIMS_PART and claims_process and claims_process.has_worked():
+                if part == _CLAIMS_PART and claims_process and claims_process.wait_for_success():
                     continue
                 is_core_taken = claims_process is not None and claims_process.is_running()
                 self._make_part(part, jobs - 1 if is_core_taken else jobs, progress)
 
-    def _make_part(self, part: str, jobs: int, progress: Progress) -> None:
+    def _make_part(self, part: str, jobs: int, progress: MonitorFactory) -> None:
         """Compute and store one part of the reproduction, on at most `jobs` cores.
 
         Results that are already stored and current are reused, unless `force` is set.
         """
         folder = self.directory / part
-        with limited_to(jobs):
+        with limit_threads(jobs):
             if part == _REFUTATIONS_PART:
                 challenge = _letcher_challenge()
                 challenges.publish(
@@ -147,7 +153,7 @@ class Reproduction:
                 )
             elif part == _BASIN_PROOFS_PART:
                 verification = _gupta_verification()
-                with verification.stored(folder, self.force, progress) as stored:
+                with verification.prove_into(folder, self.force, progress) as stored:
                     if self.with_figures:
                         publish_proofs(verification.experiment, stored)
             elif part == _CLAIMS_PART:
@@ -162,7 +168,7 @@ class Reproduction:
         """Return whether to check the papers' claims: if forced, or no current verdicts exist."""
         return self.force or not self.stored_claims()
 
-    def _check_and_store_claims(self, progress: Progress) -> None:
+    def _check_and_store_claims(self, progress: MonitorFactory) -> None:
         """Check every claim of the papers, and store the verdicts with a hash of gamecli's code."""
         files.make_folder(self.directory)
         claims = verdicts.verify(verdicts.select([]), progress)
@@ -176,15 +182,15 @@ class Reproduction:
         """
         is_refutation = part == _REFUTATIONS_PART
         identity = (_letcher_challenge() if is_refutation else _gupta_verification()).identity
-        folder = finished(identity, self.directory / part)
+        folder = finished_folder(identity, self.directory / part)
         if not folder:
             return None
         if is_refutation:
             refutations = folder.read_json(VERDICTS)["verdicts"]
-            proved = {verdict["algorithm"]: [outcome_of(verdict)] for verdict in refutations}
+            proved = {verdict["algorithm"]: [format_verdict(verdict)] for verdict in refutations}
         else:
             games = folder.read_json(FINDINGS)["games"]
-            proved = {game["game"]: list(sentences(game)) for game in games}
+            proved = {game["game"]: list(proved_sentences(game)) for game in games}
         return Theorems(proved, folder.path / CERTIFICATE, sorted(folder.path.glob("*.png")))
 
     def exhibits(self) -> dict[str, Exhibit]:
@@ -212,7 +218,7 @@ class Reproduction:
 
         The list is empty if the file is missing or edited, or if other code than this wrote it.
         """
-        seal = seals.seal_on(self.claims_file)
+        seal = seals.read_seal(self.claims_file)
         if not (seal and seal.is_intact):
             return []
         stored = json.loads(self.claims_file.read_bytes())
@@ -226,7 +232,7 @@ def _load_experiment(part: str) -> Simulation:
 
 def _letcher_challenge() -> Challenge:
     """Return the search for a game on which each of Letcher's ten algorithms fails to converge."""
-    return Challenge(Source(bundled_configs()[_REFUTATIONS_PART]))
+    return Challenge(ChallengeSource(bundled_configs()[_REFUTATIONS_PART]))
 
 
 def _gupta_verification() -> Verification:

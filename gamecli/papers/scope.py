@@ -16,10 +16,10 @@ from gamecli.formulas import parse
 from gamecli.games import Game, catalogue_game
 from gamecli.papers.measurements import Measurements, measure
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import FALSE, TRUE, Node, lift, symbol
+from gamecli.programs.ir.nodes import FALSE, TRUE, Node, as_node, symbol
 from gamecli.programs.passes.derivatives import jacobian
 from gamecli.programs.passes.lowering import lowered
-from gamecli.programs.tracing.pieces import vector
+from gamecli.programs.tracing.pieces import node_vector
 from gamecli.proofs.inequalities.statements import Point, Region
 
 # The keys of the claims' YAML that change a scope. docs/papers.md describes each.
@@ -29,7 +29,7 @@ _FREE_SETTINGS = ("alpha", "gamma")
 
 
 @functools.cache
-def cell_of(game: str, algorithm: str) -> Cell:
+def default_cell(game: str, algorithm: str) -> Cell:
     """Return a catalogue game and a built-in rule at its default settings, with the traced step."""
     return load({"game": game, "algorithm": algorithm}, Command.VERIFY).cells[0]
 
@@ -76,7 +76,7 @@ class Scope(Mapping[str, Node]):
 
         The formula is `text`, or by default the entry's own. Errors are reported at the entry.
         """
-        with entry.blamed():
+        with entry.locating_errors():
             return self._evaluated_at(parse(text or entry.text(), self), self.settings.get("at"))
 
     def point(self, entry: Entry | None) -> Point:
@@ -156,16 +156,16 @@ class Scope(Mapping[str, Node]):
         that is also replaced by the symbol of its name.
         """
         rule_name, *free_labels = self.text("algorithm").split()
-        cell = cell_of(self.text("game"), rule_name)
+        cell = default_cell(self.text("game"), rule_name)
         update = cell.update
         assert update
         substitutions = {}
-        for setting, default in cell.algorithm.numbers.items():
-            value = known_names[setting] if setting in _FREE_SETTINGS else lift(default)
+        for setting, default in cell.algorithm.float_settings.items():
+            value = known_names[setting] if setting in _FREE_SETTINGS else as_node(default)
             substitutions[update.settings[setting]] = value
         for label in free_labels:
             substitutions[update.labels[label]] = known_names[label]
-        F = vector(lowered(substitute(update.next_z, substitutions)))
+        F = node_vector(lowered(substitute(update.next_z, substitutions)))
         G = (update.game.z - F) / known_names["alpha"]
         names = {f"m{i + 1}": entry for i, entry in enumerate(update.memory)}
         for i in range(len(G)):
@@ -201,7 +201,7 @@ class Scope(Mapping[str, Node]):
             fields = {"of": entry}
         changes_scope = bool(fields.keys() - {"of", "by", "at"})
         inner_scope = self.within(fields) if changes_scope else self
-        with entry.blamed():
+        with entry.locating_errors():
             node = parse(fields["of"].text(), inner_scope)
         if "by" in fields:
             for variable in fields["by"].items():

@@ -8,7 +8,7 @@ from gamecli.documents import Entry
 from gamecli.papers.finding import Finding, Method
 from gamecli.papers.scope import Scope
 from gamecli.programs.ir.nodes import Node
-from gamecli.proofs.inequalities.statements import Point, Region, Relation, Statement, value_of
+from gamecli.proofs.inequalities.statements import Point, Region, Relation, Statement, enclosure_at
 
 _RELATION_PATTERN = re.compile(r"(==|<=|>=|<|>)")
 # The prover has no > or >=, so those are turned round, and their sides are swapped.
@@ -55,7 +55,7 @@ def _check_comparison(
         statement = Statement(left, relation, right, region)
     text = " ".join(comparison)
 
-    proof_method = statement.proof()
+    proof_method = statement.try_to_prove()
     method = Method.NUMERICAL if scope.measurements else Method(proof_method or Method.EXACT)
     if proof_method is not None:
         return Finding(True, method, text)
@@ -70,4 +70,4 @@ def _check_comparison(
 
 def _format_value(formula: Node, point: Point) -> str:
     """Return a formula's value at a point, as text with seven significant digits."""
-    return f"{float(value_of(formula, point)):.7g}"
+    return f"{float(enclosure_at(formula, point)):.7g}"

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from gamecli.commands import Command
 from gamecli.documents import Entry, read_file
-from gamecli.errors import InputError, unknown
+from gamecli.errors import InputError, unknown_name_message
 from gamecli.experiments.dispatch.resuming import stored_or_computed
 from gamecli.json_types import JsonObject
 from gamecli.papers.checks import run_checks
 from gamecli.papers.finding import Finding, Method
 from gamecli.papers.scope import SCOPE_KEYS, Scope
-from gamecli.progress import Progress, silent
+from gamecli.progress import MonitorFactory, no_progress
 from gamecli.results.folders import files
 from gamecli.results.folders.folder import Folder, hold_folder
 from gamecli.results.folders.identity import Identity, hash_of
@@ -137,10 +137,10 @@ def _matching_ids(pattern: str, ids: list[str]) -> list[str]:
     for glob in (pattern, f"{pattern.rstrip('-')}-*", f"*{pattern}*"):
         if matches := fnmatch.filter(ids, glob):
             return matches
-    raise InputError(f"--only: {unknown('claim', pattern, ids)}")
+    raise InputError(f"--only: {unknown_name_message('claim', pattern, ids)}")
 
 
-def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[JsonObject]:
+def verify(claims: Sequence[Claim], progress: MonitorFactory = no_progress) -> list[JsonObject]:
     """Check the claims one by one, and return the verdict on each as JSON. Nothing is stored."""
     verdicts = []
     with progress(len(claims), "claims") as monitor:
@@ -151,7 +151,7 @@ def verify(claims: Sequence[Claim], progress: Progress = silent) -> list[JsonObj
 
 
 def verify_into(
-    directory: Path, patterns: Sequence[str], force: bool, progress: Progress
+    directory: Path, patterns: Sequence[str], force: bool, progress: MonitorFactory
 ) -> list[JsonObject]:
     """Check the claims that the patterns select, store the verdicts in a folder, and return them.
 
@@ -169,7 +169,7 @@ def verify_into(
 
 
 def _verify_resumably(
-    claims: Sequence[Claim], folder: Folder, progress: Progress
+    claims: Sequence[Claim], folder: Folder, progress: MonitorFactory
 ) -> list[JsonObject]:
     """Return the verdict on each claim, storing it in a chunk file of the folder as it is reached.
 
@@ -178,7 +178,7 @@ def _verify_resumably(
     verdicts = []
     with progress(len(claims), "claims") as monitor:
         for claim in claims:
-            chunk_path = folder.chunk(hash_of(claim.id)[:24])
+            chunk_path = folder.chunk_path(hash_of(claim.id)[:24])
             was_stored = chunk_path.exists()
             verdicts.append(stored_or_computed(chunk_path, functools.partial(verdict_on, claim)))
             if was_stored:

@@ -9,14 +9,14 @@ from typing import TypeAlias
 import numpy as np
 
 from gamecli import deadline
-from gamecli.algorithms.formal_steps import step_of
+from gamecli.algorithms.formal_steps import formal_step_of
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.steps import Step
 from gamecli.config import Cell, VerifyExperiment
-from gamecli.config.experiment import Over
+from gamecli.config.experiment import SettingRange
 from gamecli.games import Game
 from gamecli.json_types import JsonObject
-from gamecli.progress import Progress, silent
+from gamecli.progress import MonitorFactory, no_progress
 from gamecli.proofs.points.critical import SADDLE_SENSES, CriticalPoint, critical_points
 from gamecli.proofs.points.stability import is_stable
 from gamecli.proofs.points.zeros import Zeros
@@ -47,7 +47,7 @@ class GameAnalysis:
     game: Game
     cells: list[Cell]  # one for each algorithm
     region: list[tuple[float, float]]  # a side for each variable, exactly as it was typed
-    over: Over | None  # the setting whose stable ranges are wanted
+    over: SettingRange | None  # the setting whose stable ranges are wanted
     zeros: Zeros
     structure: dict[str, bool | None] = field(default_factory=lambda: dict.fromkeys(STRUCTURE_KEYS))
     points: list[PointAnalysis] = field(default_factory=list)
@@ -69,7 +69,7 @@ class GameAnalysis:
 def analyse(
     experiment: VerifyExperiment,
     seconds: float,
-    progress: Progress = silent,
+    progress: MonitorFactory = no_progress,
     with_traps: bool = True,
 ) -> list[GameAnalysis]:
     """Analyse each game of an experiment, and each rule on it.
@@ -97,9 +97,9 @@ def analyse_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Ga
     region = list(experiment.region) * (game.size // len(experiment.region))
     cells = [cell for cell in experiment.cells if cell.game is game]
     analysis = GameAnalysis(game, cells, region, experiment.over, Zeros(unresolved=[region]))
-    with deadline.at_most(seconds):
+    with deadline.time_limit(seconds):
         analysis.zeros = critical_points(game, region, seconds)
-    with deadline.at_most(seconds):
+    with deadline.time_limit(seconds):
         analysis.structure.update(structure_of(game, region))
     for root in analysis.zeros.roots:
         unknown_properties = {
@@ -112,7 +112,7 @@ def analyse_game(experiment: VerifyExperiment, game: Game, seconds: float) -> Ga
         unknown_stability = dict.fromkeys(cell.label for cell in cells)
         point = CriticalPoint.of(game, root)
         analysis.points.append(PointAnalysis(point, unknown_properties, unknown_stability))
-    with deadline.at_most(seconds):
+    with deadline.time_limit(seconds):
         for of_point in analysis.points:
             _fill_in_properties(of_point.properties, of_point.point)
     return analysis
@@ -144,7 +144,7 @@ def add_rule(
     tracing_failure: dict[str, str] = {}
     with _attempt(tracing_failure, label, seconds):
         demand(cell.update, "it does not apply to this game")
-        analysis.steps[label] = step_of(analysis.game, cell.algorithm)
+        analysis.steps[label] = formal_step_of(analysis.game, cell.algorithm)
     if tracing_failure:
         # Nothing can be proved without the step, so every answer gets the same reason.
         for of_point in analysis.points:
@@ -172,7 +172,7 @@ def _add_stability(points: list[PointAnalysis], task: ProofTask, seconds: float)
     All the points together may take `seconds`.
     """
     label = task.cell.label
-    with deadline.at_most(seconds):
+    with deadline.time_limit(seconds):
         for of_point in points:
             with _attempt(of_point.reasons["stable"], label, seconds):
                 verdict = is_stable(of_point.point, task.step)
@@ -205,7 +205,7 @@ def _attempt(reasons: dict[str, str], label: str, seconds: float) -> Iterator[No
     """
     reasons[label] = "the budget ran out"
     try:
-        with deadline.at_most(seconds):
+        with deadline.time_limit(seconds):
             yield
             del reasons[label]
     except NotShown as reason:

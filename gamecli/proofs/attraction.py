@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, arb_mat
 
-from gamecli.exact.matrices import Matrix, identity, is_positive, midpoints
+from gamecli.exact.matrices import Matrix, identity, is_positive_definite, midpoints
 from gamecli.numeric import Floats
 from gamecli.proofs import sdp
 from gamecli.proofs.forms import solve_lyapunov
@@ -53,9 +53,9 @@ def attracts(
                 P * arb(discount) - E.transpose() * P - P * E - E.transpose() * P * E * h
                 for E in increments
             )
-            if not all(is_positive(fall) for fall in falls):
+            if not all(is_positive_definite(fall) for fall in falls):
                 continue
-            is_definite = is_positive(P)
+            is_definite = is_positive_definite(P)
             if is_definite and discount == 0:
                 return True
             if is_definite is False and _becomes_negative(P, increments, starts):
@@ -74,7 +74,7 @@ def _becomes_negative(form: Matrix, increments: Sequence[Matrix], starts: Matrix
     states = starts
     step_power = identity(form.nrows()) + increments[0]
     for _ in range(_MAX_DOUBLINGS if len(increments) == 1 else 1):
-        if is_positive(states.transpose() * form * states) is False:
+        if is_positive_definite(states.transpose() * form * states) is False:
             return True
         states = step_power * states
         step_power = step_power * step_power
@@ -111,9 +111,9 @@ def attracts_on_cones(
         spare_fall = -(EtP + P * E + EtP * E)
         for wall, multiplier in zip(walls, multipliers, strict=True):
             spare_fall -= wall * arb(multiplier)
-        if not is_positive(spare_fall):
+        if not is_positive_definite(spare_fall):
             return None
-    is_definite = is_positive(P)
+    is_definite = is_positive_definite(P)
     if is_definite is False and not _becomes_negative(P, increments, starts):
         return None
     return is_definite
@@ -137,10 +137,10 @@ def _suggest_form_on_cones(
     multipliers = unknowns[:, len(basis) : -1]
     margin = sdp.padded(np.eye(size)[None], unknown_count - 1, unknown_count)
     constraints = [
-        sdp.Cone(multipliers),
-        sdp.Cone(entries, 1),
-        sdp.Cone(-entries, 1),
-        sdp.Cone(-multipliers, _MAX_MULTIPLIER),
+        sdp.ConeConstraint(multipliers),
+        sdp.ConeConstraint(entries, 1),
+        sdp.ConeConstraint(-entries, 1),
+        sdp.ConeConstraint(-multipliers, _MAX_MULTIPLIER),
     ]
 
     # Each wall is scaled to the size of the increments, so that the program is well conditioned.
@@ -153,7 +153,7 @@ def _suggest_form_on_cones(
         sum_of_walls = sdp.padded(np.reshape(scaled_walls, (-1, size, size)), first, unknown_count)
         E = midpoints(increment)
         fall = sdp.padded(-(E.T @ basis + basis @ E + E.T @ basis @ E), 0, unknown_count)
-        constraints.append(sdp.Cone((fall - sum_of_walls) / unit - margin))
+        constraints.append(sdp.ConeConstraint((fall - sum_of_walls) / unit - margin))
     solution = sdp.maximise(unknowns[-1], constraints)
     if solution is None:
         return None

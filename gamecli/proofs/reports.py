@@ -1,15 +1,15 @@
 """A game's analysis as JSON: the findings that `verify --json` prints, and the certificate."""
 
-from gamecli.algorithms.naming import options_of
+from gamecli.algorithms.naming import structural_options
 from gamecli.certificates.check import FORMAT, StoredRule, as_json
-from gamecli.certificates.numbers import text_of
+from gamecli.certificates.numbers import format_constant_formula
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.stored_games import StoredArray
 from gamecli.datafiles.store import DataStore
 from gamecli.exact.balls import Ball
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.data import Data
-from gamecli.programs.ir.nodes import lift
+from gamecli.programs.ir.nodes import as_node
 from gamecli.proofs.analysis import GameAnalysis, PointAnalysis, Witnesses
 from gamecli.proofs.points.zeros import Zeros
 from gamecli.proofs.provers import AnyProver, game_provers, point_provers
@@ -58,14 +58,14 @@ def _varied_setting(analysis: GameAnalysis) -> JsonObject | None:
     if over is None:
         return None
     bare_name = over.name.removeprefix("game.")
-    is_ambiguous = any(bare_name in cell.algorithm.numbers for cell in analysis.cells)
+    is_ambiguous = any(bare_name in cell.algorithm.float_settings for cell in analysis.cells)
     name = over.name if is_ambiguous else bare_name
     return {name: [over.low, over.high]}
 
 
 def _point_findings(analysis: PointAnalysis, labels: list[str]) -> JsonObject:
     """Return one critical point's entry in the findings, with answers for these algorithms."""
-    fractions = analysis.point.exact
+    fractions = analysis.point.exact_coordinates
     return {
         "point": analysis.point.coordinates,
         "exact": [str(x) for x in fractions] if fractions else None,
@@ -101,7 +101,7 @@ def _game_certificate(analysis: GameAnalysis, files: DataStore) -> JsonObject:
     return {
         "label": analysis.game.label,
         "game": analysis.game.as_written,
-        "data": {name: as_json(_stored_array(data)) for name, data in files.used.items()},
+        "data": {name: as_json(_stored_array(data)) for name, data in files.arrays_by_name.items()},
         "steps": rules,
         "critical_points": [_point_certificate(of_point) for of_point in analysis.points],
         **_stored_witnesses(game_provers(), analysis.witnesses),
@@ -119,9 +119,9 @@ def _stored_rules(analysis: GameAnalysis) -> JsonObject:
         if cell.label in labels_with_witnesses:
             step = analysis.steps[cell.label]
             rule = StoredRule(
-                **vars(step.graph()),
+                **vars(step.as_graph()),
                 settings=dict(step.settings),
-                options=options_of(cell.algorithm),
+                options=structural_options(cell.algorithm),
             )
             rules[cell.label] = as_json(rule)
     return rules
@@ -141,7 +141,9 @@ def _stored_witnesses(provers: list[AnyProver], witnesses: Witnesses) -> JsonObj
 def _stored_array(data: Data) -> StoredArray:
     """Return a data array for a certificate, with its entries as exact text or else as floats."""
     if data.exact:
-        return StoredArray(list(data.shape), [text_of(lift(x)) for x in data.exact().flat])
+        return StoredArray(
+            list(data.shape), [format_constant_formula(as_node(x)) for x in data.exact().flat]
+        )
     return StoredArray(list(data.shape), [float(x) for x in data.array.flat])
 
 
@@ -149,15 +151,15 @@ def _point_certificate(analysis: PointAnalysis) -> JsonObject:
     """Return one critical point's entry in a certificate: its coordinates and its witnesses."""
     return {
         "point": _coordinates_as_text(analysis.point),
-        "is_exact": bool(analysis.point.exact),
+        "is_exact": bool(analysis.point.exact_coordinates),
         **_stored_witnesses(point_provers(), analysis.witnesses),
     }
 
 
 def _coordinates_as_text(point: Point) -> list[str]:
     """Return a point's coordinates as fractions if they are known exactly, or as long decimals."""
-    if point.exact:
-        return [str(x) for x in point.exact]
+    if point.exact_coordinates:
+        return [str(x) for x in point.exact_coordinates]
     return [_midpoint_as_text(ball) for ball in point.balls]
 
 

@@ -9,7 +9,7 @@ from gamecli import deadline
 from gamecli.numeric import Floats
 
 
-class Cone(NamedTuple):
+class ConeConstraint(NamedTuple):
     """A constraint on the unknowns x, about `constant` plus the sum of x[i] `coefficients[i]`.
 
     If that is a matrix it must be positive semidefinite, and if a vector, nonnegative.
@@ -42,7 +42,7 @@ def padded(coefficients: Floats, first: int, unknown_count: int) -> Floats:
     return all_coefficients
 
 
-def maximise(objective: Floats, cones: Sequence[Cone]) -> Floats | None:
+def maximise(objective: Floats, cones: Sequence[ConeConstraint]) -> Floats | None:
     """Return the x that maximises `objective @ x` under the constraints, or None if that fails."""
     import clarabel  # Importing these takes a while.
     from scipy import sparse

@@ -16,7 +16,7 @@ _MIN_DIGITS = 7  # A rounded coordinate has at least this many significant digit
 _MAX_DIGITS = 17  # A float has no more significant digits than this.
 
 
-def rounded_place(point: Json, game: Json) -> str:
+def rounded_coordinates(point: Json, game: Json) -> str:
     """Return a critical point's coordinates as text, with enough digits to tell it from the rest.
 
     `game` is a game's findings, and `point` is one of its `critical_points`.
@@ -29,10 +29,10 @@ def rounded_place(point: Json, game: Json) -> str:
         magnitude = max(*map(abs, coordinates), separation)
         digits_needed = math.ceil(math.log10(magnitude / separation)) + 2
         digits = min(max(digits_needed, _MIN_DIGITS), _MAX_DIGITS)
-    return wording.point(coordinates, digits)
+    return wording.format_point(coordinates, digits)
 
 
-def place_of(point: Json, game: Json) -> str:
+def point_in_words(point: Json, game: Json) -> str:
     """Return the words for a critical point: its fractions if short, or "the point near (...)".
 
     `game` is a game's findings, and `point` is one of its `critical_points`.
@@ -41,13 +41,13 @@ def place_of(point: Json, game: Json) -> str:
         fractions = f"({', '.join(point['exact'])})"
         if len(fractions) <= _MAX_EXACT_LENGTH:
             return fractions
-    return f"the point near {rounded_place(point, game)}"
+    return f"the point near {rounded_coordinates(point, game)}"
 
 
-def sentences(game: Json) -> Iterator[str]:
+def proved_sentences(game: Json) -> Iterator[str]:
     """Yield a sentence for each basin, stable range and trap in one game's findings."""
     for point in game["critical_points"]:
-        yield from _answers_in_words(point_provers(), point, place_of(point, game), game)
+        yield from _answers_in_words(point_provers(), point, point_in_words(point, game), game)
     yield from _answers_in_words(game_provers(), game, "", game)
 
 
@@ -80,7 +80,7 @@ def open_questions(game: Json) -> Iterator[str]:
             for key, question in questions.items():
                 reason = point["reasons"].get(key, {}).get(label)
                 if reason:
-                    points_by_question[label, question, reason].append(place_of(point, game))
+                    points_by_question[label, question, reason].append(point_in_words(point, game))
     for (label, question, reason), point_names in points_by_question.items():
         if len(point_names) <= _MAX_POINTS_LISTED:
             points = " and ".join(point_names)

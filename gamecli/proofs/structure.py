@@ -7,15 +7,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from gamecli.exact.balls import Enclosure, enclosed
+from gamecli.exact.balls import Enclosure, enclose_constants
 from gamecli.exact.ranges import Range
-from gamecli.exact.rational import is_identically_zero
-from gamecli.formulas import guarded
+from gamecli.exact.rational_functions import is_identically_zero
+from gamecli.formulas import restrict_to_domain
 from gamecli.games import Game
-from gamecli.games.constraints import FREE, Ball, Interval, L1Ball, Set, Simplex
+from gamecli.games.constraints import FREE, Ball, FeasibleSet, Interval, L1Ball, Simplex
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, lift
-from gamecli.programs.tracing.pieces import Vector, vector
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, as_node
+from gamecli.programs.tracing.pieces import NodeVector, node_vector
 
 STRUCTURE_KEYS = ("zero_sum", "potential", "hamiltonian", "market")
 
@@ -34,7 +34,7 @@ def structure_of(game: Game, region: Sequence[Range] = ()) -> Iterator[tuple[str
     if game.losses is None:
         yield "zero_sum", None
     else:
-        yield "zero_sum", _are_all_zero([game.as_typed.whole_losses.sum()], game, test_points)
+        yield "zero_sum", _are_all_zero([game.as_typed.penalised_losses.sum()], game, test_points)
 
     H, player_of = _feasible_hessian(game)
     pairs = list(itertools.combinations_with_replacement(range(len(H)), 2))
@@ -45,7 +45,7 @@ def structure_of(game: Game, region: Sequence[Range] = ()) -> Iterator[tuple[str
     yield "market", _are_all_zero(interactions, game, test_points)
 
 
-def _feasible_hessian(game: Game) -> tuple[Vector, list[int]]:
+def _feasible_hessian(game: Game) -> tuple[NodeVector, list[int]]:
     """Return the game Hessian H along the feasible directions, and the player of each direction.
 
     On a simplex, the directions move weight from the last entry to each of the others. Any other
@@ -57,13 +57,13 @@ def _feasible_hessian(game: Game) -> tuple[Vector, list[int]]:
             last_in_simplex[i] = simplex.stop - 1
     free_entries = [i for i in range(game.size) if last_in_simplex.get(i) != i]
 
-    def rows_along_directions(matrix: Vector) -> Vector:
+    def rows_along_directions(matrix: NodeVector) -> NodeVector:
         """Return D^T times a matrix, where the columns of D are the feasible directions."""
         rows = [
             matrix[i] - matrix[last_in_simplex[i]] if i in last_in_simplex else matrix[i]
             for i in free_entries
         ]
-        return vector(rows).reshape(len(free_entries), matrix.shape[1])
+        return node_vector(rows).reshape(len(free_entries), matrix.shape[1])
 
     H = rows_along_directions(game.as_typed.hessian)
     H = rows_along_directions(H.T).T
@@ -72,7 +72,9 @@ def _feasible_hessian(game: Game) -> tuple[Vector, list[int]]:
     return H, player_of
 
 
-def _are_all_zero(expressions: list[Node], game: Game, test_points: list[Vector]) -> bool | None:
+def _are_all_zero(
+    expressions: list[Node], game: Game, test_points: list[NodeVector]
+) -> bool | None:
     """Return whether expressions in a game's variables are all zero on its feasible set.
 
     True means that they are identically zero once each simplex sums to 1. False means that one is
@@ -83,15 +85,17 @@ def _are_all_zero(expressions: list[Node], game: Game, test_points: list[Vector]
         weights = game.z[simplex]
         substitutions[weights[-1]] = ONE - sum(weights[:-1])
     remaining = [node for node in substitute(expressions, substitutions) if node is not ZERO]
-    enclosure = Enclosure(game.z, substitute(guarded(remaining, game.domain), substitutions))
+    enclosure = Enclosure(
+        game.z, substitute(restrict_to_domain(remaining, game.domain), substitutions)
+    )
     for point in test_points:
-        values = enclosure(enclosed(point)).outputs
+        values = enclosure(enclose_constants(point)).outputs
         if any(value > 0 or value < 0 for value in values):
             return False
     return True if is_identically_zero(remaining) else None
 
 
-def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[Vector]:
+def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[NodeVector]:
     """Yield four pseudo-random feasible points of a game, as vectors of exact constants.
 
     An unconstrained entry lies in the region if there is one, and otherwise between -3 and 3.
@@ -101,11 +105,11 @@ def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[Vecto
     all_numerators = np.random.default_rng(0).integers(lowest_numerators, 999, (game.size, 4))
     constraints = game.constraint.parts if game.constraint else [(slice(None), FREE)]
     for numerators in all_numerators.T:
-        sample = vector(Fraction(int(numerator) or 1, 397) for numerator in numerators)
+        sample = node_vector(Fraction(int(numerator) or 1, 397) for numerator in numerators)
         unconstrained = sample
         if region:
             lows, highs = zip(*region, strict=True)
-            unconstrained = vector(map(_mapped_into_interval, sample, lows, highs))
+            unconstrained = node_vector(map(_mapped_into_interval, sample, lows, highs))
         blocks = [
             _mapped_into_set(sample[entries], feasible_set, unconstrained[entries])
             for entries, feasible_set in constraints
@@ -113,19 +117,21 @@ def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[Vecto
         yield np.concatenate(blocks)
 
 
-def _mapped_into_set(sample: Vector, feasible_set: Set, if_unbounded: Vector) -> Vector:
+def _mapped_into_set(
+    sample: NodeVector, feasible_set: FeasibleSet, if_unbounded: NodeVector
+) -> NodeVector:
     """Return a point of a feasible set, made from a sample with entries between -3 and 3.
 
     An entry that the set does not bound at all is taken from `if_unbounded`.
     """
-    point: Vector
+    point: NodeVector
     match feasible_set:
         case Interval(low, high):
             lows = low.tolist() if np.ndim(low) else [low] * len(sample)
             highs = high.tolist() if np.ndim(high) else [high] * len(sample)
-            point = vector(map(_mapped_into_interval, sample, lows, highs, if_unbounded))
+            point = node_vector(map(_mapped_into_interval, sample, lows, highs, if_unbounded))
         case Ball(radius) | L1Ball(radius):
-            point = sample * lift(radius) / (1 + abs(sample).sum())
+            point = sample * as_node(radius) / (1 + abs(sample).sum())
         case Simplex():
             point = abs(sample) / abs(sample).sum()
     return point
@@ -138,9 +144,9 @@ def _mapped_into_interval(x: Node, low: float, high: float, if_unbounded: Node =
     """
     number = if_unbounded
     if math.isfinite(low) and math.isfinite(high):
-        number = lift(low) + (lift(high) - lift(low)) * (x + 3) / 6
+        number = as_node(low) + (as_node(high) - as_node(low)) * (x + 3) / 6
     elif math.isfinite(low):
-        number = lift(low) + abs(x)
+        number = as_node(low) + abs(x)
     elif math.isfinite(high):
-        number = lift(high) - abs(x)
+        number = as_node(high) - abs(x)
     return number

@@ -18,7 +18,7 @@ from gamecli.datafiles.store import DataStore
 from gamecli.experiments.dispatch.resuming import stored_or_computed
 from gamecli.games import Game
 from gamecli.json_types import JsonObject
-from gamecli.progress import Monitor, Progress
+from gamecli.progress import Monitor, MonitorFactory
 from gamecli.proofs.analysis import GameAnalysis, add_rule, analyse_game
 from gamecli.proofs.provers import all_provers
 from gamecli.proofs.reports import certificate_of, findings_of
@@ -52,7 +52,9 @@ class Verification:
         return identity_of(self.experiment, {"budget": self.seconds, "traps": self.with_traps})
 
     @contextmanager
-    def stored(self, directory: Path, force: bool, progress: Progress) -> Iterator[Folder]:
+    def prove_into(
+        self, directory: Path, force: bool, progress: MonitorFactory
+    ) -> Iterator[Folder]:
         """Prove and store whatever a folder still lacks, and hold the folder for the block.
 
         With `force`, the directory's earlier results may be replaced.
@@ -62,13 +64,13 @@ class Verification:
                 _write_reports(self._all_reports(folder, progress), folder)
             yield folder
 
-    def _all_reports(self, folder: Folder, progress: Progress) -> list[_GameReport]:
+    def _all_reports(self, folder: Folder, progress: MonitorFactory) -> list[_GameReport]:
         """Return each game's report, read from its chunk in the folder or computed and stored."""
         games = self.experiment.games
         reports = []
         with progress(len(games) + len(self.experiment.cells), "proofs") as monitor:
             for game in games:
-                path = folder.chunk(hash_of(game.label)[:_CHUNK_NAME_LENGTH])
+                path = folder.chunk_path(hash_of(game.label)[:_CHUNK_NAME_LENGTH])
                 if path.exists():
                     rule_count = sum(cell.game is game for cell in self.experiment.cells)
                     monitor.skip(1 + rule_count)
@@ -88,7 +90,7 @@ class Verification:
         # so a chunk's name depends on the points.
         points_hash = hash_of([report["findings"], report["certificate"]["critical_points"]])
         for cell in analysis.cells:
-            path = folder.chunk(hash_of([points_hash, cell.label])[:_CHUNK_NAME_LENGTH])
+            path = folder.chunk_path(hash_of([points_hash, cell.label])[:_CHUNK_NAME_LENGTH])
             was_stored = path.exists()
             compute = functools.partial(self._rule_report, analysis, cell)
             rule_report: _GameReport = stored_or_computed(path, compute)

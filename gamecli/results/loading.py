@@ -5,15 +5,15 @@ import json
 from pathlib import Path
 
 from gamecli.commands import Command
-from gamecli.datafiles.store import stored_data
+from gamecli.datafiles.store import store_from_manifest
 from gamecli.errors import InputError
 from gamecli.labels import Outcome
 from gamecli.results.archive import FileStamp, LoadedArray, open_archive, replaced_error
-from gamecli.results.folders.swapping import settle
+from gamecli.results.folders.swapping import wait_for_or_undo_swap
 from gamecli.results.manifest import (
     ARCHIVE_NAMES,
     MANIFEST,
-    ROWS,
+    ROW_LIST_KEYS,
     SUMMARY_JSON,
     Manifest,
     blaming_file,
@@ -56,7 +56,7 @@ def load(directory: str | Path) -> Results:
     Raise InputError if the folder holds none, or if they are unfinished or damaged.
     """
     directory = Path(directory)
-    settle(directory)
+    wait_for_or_undo_swap(directory)
     manifest = _read_loadable_manifest(directory)
     command = Command(manifest["command"])
     rows = _read_summary_rows(directory, command)
@@ -64,7 +64,7 @@ def load(directory: str | Path) -> Results:
     with blaming_file(archive_path):
         stamp = FileStamp.of(archive_path.stat())
     with blaming_file(directory / MANIFEST):
-        game_data = stored_data(
+        game_data = store_from_manifest(
             manifest["data"], functools.partial(_read_array, archive_path, stamp)
         )
 
@@ -88,7 +88,7 @@ def _read_loadable_manifest(directory: Path) -> Manifest:
         raise _no_results_error(directory)
     manifest = read_manifest(directory)
     command = manifest["command"]
-    if command not in ROWS:
+    if command not in ROW_LIST_KEYS:
         raise InputError(f"{directory}: `gamecli {command}` wrote it; {_WRONG_FOLDER_REMEDY}")
     if not manifest["complete"]:
         raise InputError(f"{directory}: these results are unfinished; run the same command again")
@@ -114,7 +114,7 @@ def _read_summary_rows(directory: Path, command: Command) -> list[Row]:
     """Return the rows of a folder's summary.json, or raise InputError if it is damaged."""
     path = directory / SUMMARY_JSON
     with blaming_file(path):
-        rows: list[Row] = json.loads(path.read_bytes())[ROWS[command]]
+        rows: list[Row] = json.loads(path.read_bytes())[ROW_LIST_KEYS[command]]
         for row in rows:
             if not row.keys() >= _REQUIRED_ROW_KEYS[command]:
                 raise KeyError("a row lacks a key")

@@ -34,7 +34,7 @@ ARCHIVE_NAMES = {
     Command.COMPARE: "curves.npz",
 }
 # The key of summary.json under which each command lists its rows.
-ROWS = {Command.RUN: "runs", Command.SWEEP: "cells", Command.COMPARE: "rows"}
+ROW_LIST_KEYS = {Command.RUN: "runs", Command.SWEEP: "cells", Command.COMPARE: "rows"}
 PROVING_COMMANDS = (Command.VERIFY, Command.CHALLENGE)
 
 _RUN_AND_SWEEP_FILES = (

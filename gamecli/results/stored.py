@@ -11,7 +11,7 @@ from gamecli.commands import Command
 from gamecli.errors import InputError
 from gamecli.labels import Outcome
 from gamecli.numeric import Floats, Indices
-from gamecli.outcomes.table import PER_LANE
+from gamecli.outcomes.table import PER_LANE_COLUMNS
 from gamecli.results.archive import (
     ArchiveReader,
     FileStamp,
@@ -21,15 +21,15 @@ from gamecli.results.archive import (
 )
 from gamecli.results.manifest import (
     ARCHIVE_NAMES,
-    ROWS,
+    ROW_LIST_KEYS,
     Manifest,
     blaming_file,
     read_manifest,
     starts_array_name,
 )
 from gamecli.results.outline import Outline
-from gamecli.results.summary import Row, with_lists
-from gamecli.results.text.listing import listing
+from gamecli.results.summary import Row, with_points_as_lists
+from gamecli.results.text.listing import summary_table
 from gamecli.results.text.tables import as_html
 
 
@@ -46,7 +46,7 @@ class Trajectories:
     @cached_property
     def runs(self) -> list[Row]:
         """The runs' rows of the summary, with points as lists, as `--json` prints them."""
-        return [with_lists(row) for row in self.rows]
+        return [with_points_as_lists(row) for row in self.rows]
 
 
 @dataclass(frozen=True)
@@ -72,17 +72,17 @@ class Results(Outline):
     archive_stamp: FileStamp  # the stamp that the file of arrays had when the summary was read
 
     def __repr__(self) -> str:
-        return f"<Results: {len(self.rows)} {ROWS[self.command]} in {self.directory}>"
+        return f"<Results: {len(self.rows)} {ROW_LIST_KEYS[self.command]} in {self.directory}>"
 
     def _repr_html_(self) -> str:
         """Return the summary as an HTML table, which is how a notebook displays these results."""
-        table, note = listing(self)
+        table, note = summary_table(self)
         return as_html(table, note)
 
     @cached_property
     def summary(self) -> list[Row]:
         """A dict for each run, sweep cell or compared algorithm, as `--json` prints them."""
-        return [with_lists(row) for row in self.rows]
+        return [with_points_as_lists(row) for row in self.rows]
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[int]]:
@@ -190,13 +190,17 @@ class Results(Outline):
         # Slicing first lets a negative `cell` count from the end.
         begin = arrays["offsets"][:-1][cell]
         end = arrays["offsets"][1:][cell]
-        return {name: arrays[name][begin:end] for name in PER_LANE}
+        return {name: arrays[name][begin:end] for name in PER_LANE_COLUMNS}
 
     def orbits(self, cell: int) -> list[Floats]:
         """Return the (points, variables) samples that were kept of a sweep cell's attractors."""
-        return [points for attractor, points in self.orbits_by_place(cell) if attractor >= 0]
+        return [
+            points
+            for attractor, points in self.orbits_with_attractor_indices(cell)
+            if attractor >= 0
+        ]
 
-    def orbits_by_place(self, cell: int) -> list[tuple[int, Floats]]:
+    def orbits_with_attractor_indices(self, cell: int) -> list[tuple[int, Floats]]:
         """Return the orbits stored for a sweep's cell, as pairs of an attractor's index and points.
 
         The index is into the cell's `attractors` in the summary, or is -1 for the last points of an
@@ -216,7 +220,7 @@ class Results(Outline):
         orbits = arrays["orbits"][orbit_indices, :, :variable_count]
         return list(zip(attractor_indices, orbits, strict=False))
 
-    def check(self) -> None:
+    def check_not_replaced(self) -> None:
         """Raise InputError if the folder no longer holds these results, as it did when loaded."""
         path = self.directory / ARCHIVE_NAMES[self.command]
         with blaming_file(path):
@@ -227,7 +231,7 @@ class Results(Outline):
     @cached_property
     def _sweep_arrays(self) -> dict[str, LoadedArray]:
         """The outcomes and orbits in a sweep's archive, checked against the summary's counts."""
-        names = ["offsets", *PER_LANE, "orbits", "orbit_cells"]
+        names = ["offsets", *PER_LANE_COLUMNS, "orbits", "orbit_cells"]
         if self.manifest["format"] >= 3:
             names.append("orbit_attractors")
         with self._open_archive() as archive:

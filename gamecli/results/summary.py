@@ -23,7 +23,7 @@ _POINT_KEYS = ("start", "final", "limit", "extent")
 # A point of up to this many variables is short, and always stays in the JSON.
 _MAX_SHORT_VARIABLES = 16
 # All the long points are detached if they have more than this many numbers together,
-_MOST_NUMBERS = 500_000
+_MAX_INLINE_NUMBERS = 500_000
 # or if one of them has more than this many variables.
 _MAX_INLINE_VARIABLES = 200
 
@@ -44,7 +44,7 @@ def _map_points(row: Row, convert: Callable[[_Point], object]) -> Row:
     return row | converted
 
 
-def with_lists(row: Row) -> Row:
+def with_points_as_lists(row: Row) -> Row:
     """Return a summary row with its points as lists in place of arrays, as `--json` prints it."""
     return _map_points(row, _array_as_list)
 
@@ -103,7 +103,7 @@ class Summary:
         it is kept as an array for the archive, and its row gets its offset and shape instead.
         """
         if not _has_too_many_coordinates(rows):
-            return Summary([with_lists(row) for row in rows], [])
+            return Summary([with_points_as_lists(row) for row in rows], [])
         detached: list[Floats] = []
         next_offset = 0
 
@@ -140,6 +140,6 @@ def _has_too_many_coordinates(rows: list[Row]) -> bool:
         for point in _points_in(row)
         if isinstance(point, np.ndarray) and len(point) > _MAX_SHORT_VARIABLES
     ]
-    if sum(point.size for point in long_points) > _MOST_NUMBERS:
+    if sum(point.size for point in long_points) > _MAX_INLINE_NUMBERS:
         return True
     return any(len(point) > _MAX_INLINE_VARIABLES for point in long_points)

@@ -10,7 +10,7 @@ from gamecli.programs.ir import draws
 
 def nested_loops(budget=20000, temperature=0, lipschitz=None, beta=0):
     """The record, the steps and the proposals on f1 from (5.5, 5.5), with the same draws."""
-    stream = draws.streams(0, np.arange(1))
+    stream = draws.streams_of_starts(0, np.arange(1))
 
     def draw(tick, slot):
         return draws.uniform_values(stream, np.array([tick * 2.0**20 + slot]))[0]

@@ -69,10 +69,12 @@ def dense_game(size):
 
 
 def test_a_dense_hessian_is_refused_before_much_is_built(monkeypatch):
-    counts, alive = [], nodes.alive
-    monkeypatch.setattr(nodes, "alive", lambda: counts.append(alive()) or counts[-1])
+    counts, live_node_count = [], nodes.live_node_count
+    monkeypatch.setattr(
+        nodes, "live_node_count", lambda: counts.append(live_node_count()) or counts[-1]
+    )
     assert "without H" in refusal("run", write({"game": dense_game(120), "algorithm": "cgd"}))
-    assert 0 < max(counts) - min(counts) < limits.OPERATIONS.most / 10
+    assert 0 < max(counts) - min(counts) < limits.OPERATIONS.maximum / 10
 
 
 @pytest.mark.parametrize("algorithm", ["endless", {"name": "inner", "count": 10**30}])

@@ -105,7 +105,7 @@ def test_decimals_rates_options_and_bounds_are_as_typed():
     assert stability(minmax("x*y - 3*x^2/2 + 3*y^2/2"), {"name": "co", "gamma": "3/10"}) is not None
     assert stability(field("-3*x0"), {"name": "co", "gamma": "1/3"}) is None
     ((point, _),) = examined(minmax("x - y^2", bounds={"x": ["1/3", 1]}))[1]
-    assert str(point.exact[0]) == "1/3"
+    assert str(point.exact_coordinates[0]) == "1/3"
 
 
 @pytest.mark.parametrize("jump", ["5*(x>=1)", "5*sign(x - 1)", "where(x == 1, 1, 0)"])

@@ -16,9 +16,9 @@ from random_cases import general, random_settings
 
 import gamecli
 from gamecli.certificates.check import verdicts
-from gamecli.certificates.on_classes.quadratic import Recurrence
-from gamecli.challenges.cases import Case, Shared
-from gamecli.challenges.routes import PROOFS, REFUTATIONS, decide
+from gamecli.certificates.on_classes.quadratic import XiRecurrence
+from gamecli.challenges.cases import Case, TraceCache
+from gamecli.challenges.routes import PROOF_ROUTES, REFUTATION_ROUTES, decide
 from gamecli.config import load
 
 STRONGLY_MONOTONE = {"name": "strongly_monotone", "mu": 0.1, "L": 1}
@@ -45,8 +45,11 @@ def fails_when_run(verdict, plugins=()):
 
 
 def has_no_opposite(verdict, config, plugins=()):
-    case = Case.of(load(config, "challenge", plugins=plugins).cells[0], Shared())
-    return decide(case, REFUTATIONS if verdict["verdict"] == "proved" else PROOFS).verdict == "open"
+    case = Case.of(load(config, "challenge", plugins=plugins).cells[0], TraceCache())
+    return (
+        decide(case, REFUTATION_ROUTES if verdict["verdict"] == "proved" else PROOF_ROUTES).verdict
+        == "open"
+    )
 
 
 @pytest.mark.parametrize("case", cases("challenge"))
@@ -63,14 +66,17 @@ def test_reference_verdicts(case):
 
 
 def test_most_random_rules_are_decided_and_none_both_ways():
-    rng, kinds, shared = np.random.default_rng(0), [], Shared()
+    rng, kinds, shared = np.random.default_rng(0), [], TraceCache()
     for name in ["strongly_convex", "strongly_monotone", "monotone", "cocoercive"] * 6:
         game_class = {"name": name} | ({"mu": 0.2} if name.startswith("strongly") else {})
         algorithm = {"name": "general", **random_settings(rng)}
         config = {"algorithm": algorithm, "classes": game_class}
         (cell,) = load(config, "challenge", plugins=[gamecli.rule(general)]).cells
         kinds.append(decide(case := Case.of(cell, shared)).verdict)
-        assert decide(case, REFUTATIONS if kinds[-1] == "proved" else PROOFS).verdict == "open"
+        assert (
+            decide(case, REFUTATION_ROUTES if kinds[-1] == "proved" else PROOF_ROUTES).verdict
+            == "open"
+        )
     assert kinds.count("open") <= 0.1 * len(kinds) < min(map(kinds.count, ("proved", "refuted")))
 
 
@@ -121,7 +127,7 @@ def test_verdicts_at_the_edges(algorithm, alpha, own, outcome):
 )
 def test_a_recurrences_roots_name_its_failure(roots, failure):
     polynomial = math.prod(fmpq_poly([-fmpq(root), 1]) for root in roots)
-    assert Recurrence(polynomial.coeffs()).failure == failure
+    assert XiRecurrence(polynomial.coeffs()).failure == failure
 
 
 def by_size(game, z, alpha):

@@ -12,9 +12,9 @@ import gamecli
 from gamecli import join, log, maximum, norm, sqrt, where
 from gamecli.certificates.needs import NotShown, passes
 from gamecli.certificates.on_classes.classes import GameClass
-from gamecli.challenges.cases import Case, Shared
+from gamecli.challenges.cases import Case, TraceCache
 from gamecli.challenges.routes import decide
-from gamecli.challenges.searches.dimensions import compare_sizes
+from gamecli.challenges.searches.dimensions import check_steps_across_sizes
 from gamecli.config import load
 
 STRONGLY_MONOTONE = {"name": "strongly_monotone", "mu": 0.5}
@@ -25,7 +25,7 @@ def found_for(algorithm, game_class=STRONGLY_MONOTONE, alpha=0.25):
     plugins = [gamecli.rule(algorithm)] if callable(algorithm) else []
     config = {"algorithm": plugins[0].name if plugins else algorithm, "classes": game_class}
     (cell,) = load(config | {"alpha": alpha}, "challenge", plugins=plugins).cells
-    return decide(Case.of(cell, Shared()))
+    return decide(Case.of(cell, TraceCache()))
 
 
 def extragradient_with(change):
@@ -64,7 +64,7 @@ def test_each_case_is_compared_across_sizes_at_its_own_settings():
 
     config = {"algorithm": "changed", "classes": "monotone", "sweep": {"alpha": [0.2, 0.5]}}
     cells = load(config, "challenge", plugins=[gamecli.rule(extragradient_with(change))]).cells
-    shared = Shared()
+    shared = TraceCache()
     assert [decide(Case.of(cell, shared)).verdict for cell in cells] == ["proved", "open"]
 
 
@@ -89,9 +89,9 @@ def test_a_long_memory_does_not_hide_that_a_rule_reads_the_dimension():
 @pytest.mark.slow
 def test_no_built_in_rule_that_the_atlas_proves_depends_on_the_dimension():
     for cell in load("atlas", "challenge", {"classes": BILINEAR}).cells:
-        case = Case.of(cell, Shared())
-        if case.is_linear or decide(case).proof:
-            assert passes(compare_sizes, case), cell.label
+        case = Case.of(cell, TraceCache())
+        if case.is_linear_method or decide(case).proof:
+            assert passes(check_steps_across_sizes, case), cell.label
 
 
 def optimism_from(first):

@@ -11,8 +11,8 @@ import pytest
 from helpers import close
 
 import gamecli
-from gamecli.challenges.written_proofs.squares import sum_of_squares, total
-from gamecli.exact.fields import rationals
+from gamecli.challenges.written_proofs.squares import matrix_of_squares, sum_of_squares
+from gamecli.exact.rational_algebra import as_fmpq_array
 
 
 def written(algorithm, game_class, plugins=(), alpha=0.25):
@@ -131,9 +131,11 @@ def test_the_written_polynomial_on_bilinear_has_the_steps_eigenvalues_as_its_roo
 @pytest.mark.parametrize("size", [1, 2, 5, 9])
 def test_squares_add_up_to_their_form_exactly(size):
     root = np.random.default_rng(size).integers(-(10**6), 10**6, (size, size)).astype(object)
-    form = rationals(root @ root.T * Fraction(1, 10**12))
+    form = as_fmpq_array(root @ root.T * Fraction(1, 10**12))
     squares = sum_of_squares(form)
-    assert (total(squares) == form).all() and all(square.weight > 0 for square in squares)
+    assert (matrix_of_squares(squares) == form).all() and all(
+        square.weight > 0 for square in squares
+    )
     assert max(len(str(x)) for square in squares for x in (square.weight, *square.combination)) < 80
 
 

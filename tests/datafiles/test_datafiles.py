@@ -9,11 +9,11 @@ import openpyxl
 import pytest
 import scipy.io
 import scipy.sparse
+from gamecli.datafiles.choice import ArraySpec
 from helpers import cli_json, close, game_of, refusal, write
 
 import gamecli
 from gamecli import limits
-from gamecli.datafiles.choice import Choice
 from gamecli.datafiles.files import DataFiles
 from gamecli.datafiles.tables import body
 from gamecli.errors import Notice
@@ -57,7 +57,7 @@ SAVED = {
 def read(content, name="table.csv", **choice):
     if content is not None:
         write(content, name)
-    return DataFiles()[Choice(name, **choice)].array
+    return DataFiles()[ArraySpec(name, **choice)].array
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -247,7 +247,7 @@ def test_a_compressed_file_that_expands_past_the_limit(monkeypatch):
     ],
 )
 def test_a_fault_far_down_a_long_table(row, words, monkeypatch):
-    monkeypatch.setattr(body, "WORTH_PANDAS", 0)
+    monkeypatch.setattr(body, "PANDAS_THRESHOLD_BYTES", 0)
     with pytest.raises(gamecli.InputError, match=words):
         read("a,b,c\n" + "1.5,2,x\n" * 800 + row + "1,2,x\n", columns="a")
 

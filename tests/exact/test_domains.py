@@ -6,21 +6,30 @@ from flint import arb, arb_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gamecli.exact.balls import between
+from gamecli.exact.balls import ball_between
 from gamecli.exact.continuity import jumps_in, marked_continuous
-from gamecli.exact.domains import Domains, Region
+from gamecli.exact.domains import DomainAnalysis, Region
 from gamecli.exact.rewriting import exact_form
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import symbol
 from gamecli.programs.passes.flattening import flatten
-from gamecli.programs.tracing.functions import exp, log, maximum, norm, sign, solve, sqrt, where
-from gamecli.programs.tracing.pieces import vector
+from gamecli.programs.tracing.functions import (
+    euclidean_norm,
+    exp,
+    log,
+    maximum,
+    sign,
+    solve,
+    sqrt,
+    where,
+)
+from gamecli.programs.tracing.pieces import node_vector
 
 x, y = symbol("x"), symbol("y")
 
 
 def region_of(node):
-    return Region([x, y], Domains().of(exact_form([node])))
+    return Region([x, y], DomainAnalysis().condition_for(exact_form([node])))
 
 
 @pytest.mark.parametrize(
@@ -30,7 +39,14 @@ def region_of(node):
         (1 / (1 + abs(x)), True),
         (sqrt(maximum(x, 0)), True),
         (where(x > 0, log(x), 0), True),
-        (where(norm(vector([x, y])) > 1e-9, x / norm(vector([x, y])), 0), True),
+        (
+            where(
+                euclidean_norm(node_vector([x, y])) > 1e-9,
+                x / euclidean_norm(node_vector([x, y])),
+                0,
+            ),
+            True,
+        ),
         (1 / sqrt(where(x > 0, x, 1)), True),
         (log(x * x), False),
         (where(x >= 0, log(x), 0), False),
@@ -79,7 +95,9 @@ graphs = st.recursive(
 @settings(max_examples=200)
 @given(graphs, st.integers(-3, 2), st.integers(-3, 2), st.sampled_from([0.5, 1, 4]))
 def test_no_point_of_a_box_that_is_shown_defined_is_undefined(node, left, bottom, width):
-    if region_of(node).contains([between(left, left + width), between(bottom, bottom + width)]):
+    if region_of(node).contains(
+        [ball_between(left, left + width), ball_between(bottom, bottom + width)]
+    ):
         grid = np.mgrid[0:1:9j, 0:1:9j].reshape(2, -1) * width + [[left], [bottom]]
         assert np.isfinite(evaluate(flatten([x, y], [node]), grid)).all()
 

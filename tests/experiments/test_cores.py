@@ -17,14 +17,14 @@ from gamecli.challenges import deciding
 from gamecli.errors import Notice
 from gamecli.experiments.dispatch import cores, processes
 from gamecli.experiments.dispatch.backends import Task
-from gamecli.progress import UNWATCHED
+from gamecli.progress import NULL_MONITOR
 
 
 @pytest.fixture
 def large_machine(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(cores, "_OWN_GROUPS", Path("own"))
-    monkeypatch.setattr(cores, "_GROUPS", Path("groups"))
+    monkeypatch.setattr(cores, "_PROCESS_CGROUPS_FILE", Path("own"))
+    monkeypatch.setattr(cores, "_CGROUP_ROOT", Path("groups"))
     for name in cores._LIMITING_VARIABLES:
         monkeypatch.delenv(name, raising=False)
 
@@ -44,8 +44,8 @@ def test_the_environment_limits_the_cores(monkeypatch, large_machine, variables,
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     before = dict(os.environ)
-    with cores.limited_to(1):
-        assert cores.cores() == expected
+    with cores.limit_threads(1):
+        assert cores.allowed_cores() == expected
     assert dict(os.environ) == before
 
 
@@ -70,16 +70,16 @@ def test_a_nested_control_group_limits_the_cores(large_machine, texts):
     for name, text in texts.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
-    assert cores.cores() == 3
+    assert cores.allowed_cores() == 3
 
 
 LATE_IMPORT = """
 import json, sys, threadpoolctl
-from gamecli.experiments.dispatch.cores import limited_to
+from gamecli.experiments.dispatch.cores import limit_threads
 def threads():
     return [library["num_threads"] for library in threadpoolctl.threadpool_info()]
 before = threads()
-with limited_to(1):
+with limit_threads(1):
     import scipy.linalg
     inside = threads()
 print(json.dumps([before, inside, threads()]))
@@ -128,7 +128,10 @@ def test_the_task_of_a_helper_that_dies_is_done_here(no_delay):
 
     tasks = [(key, Task(partial(work, os.getpid()), 1)) for key in "ab"]
     with pytest.warns(Notice, match="helper process failed"):
-        assert dict(processes.processes(2, None)(tasks, UNWATCHED)) == {"a": "done", "b": "done"}
+        assert dict(processes.process_backend(2, None)(tasks, NULL_MONITOR)) == {
+            "a": "done",
+            "b": "done",
+        }
 
 
 def test_a_busy_helper_ends_when_its_pipe_closes():

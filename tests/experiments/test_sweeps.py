@@ -37,7 +37,7 @@ from gamecli.experiments import chunks as cutting
 from gamecli.experiments import sweep as sweeping
 from gamecli.experiments.chunks import Chunk
 from gamecli.experiments.dispatch import backends
-from gamecli.experiments.tally import LISTED, wilson_interval
+from gamecli.experiments.sweep_rows import MAX_LISTED_ATTRACTORS, wilson_interval
 from gamecli.progress import Monitor
 
 GRID = {"grid": 24, "range": [-4, 4]}
@@ -229,9 +229,9 @@ def test_intervals():
 
 
 def test_a_line_of_fixed_points_is_listed_in_part():
-    results = sweep("tandem", alpha=0.1, start={"normal": LISTED + 200})
+    results = sweep("tandem", alpha=0.1, start={"normal": MAX_LISTED_ATTRACTORS + 200})
     attractors = results.summary[0]["attractors"]
-    assert (len(attractors), attractors[-1]["others"]) == (LISTED + 1, 200)
+    assert (len(attractors), attractors[-1]["others"]) == (MAX_LISTED_ATTRACTORS + 1, 200)
     assert Counter(results.outcomes()["attractor"].tolist()) == dict(
         enumerate(a["count"] for a in attractors)
     )
@@ -478,7 +478,7 @@ def test_a_sweep_of_a_large_game_resumes_and_its_chunks_carry_no_data(monkeypatc
     whole, real, computed = gamecli.sweep(config, out="whole").summary, Chunk.__call__, []
 
     def second_fails(chunk, monitor):
-        pickled, data = backends._without_data(chunk)
+        pickled, data = backends._pickle_without_arrays(chunk)
         assert len(pickled) < 20_000 < max(own.array.nbytes for own in data)
         computed.append(len(chunk))
         if len(computed) == 2:

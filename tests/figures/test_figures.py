@@ -18,7 +18,7 @@ import gamecli
 from gamecli.algorithms import built_in
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures import plan
-from gamecli.figures.parts.fonts import further_fonts
+from gamecli.figures.parts.fonts import fallback_fonts
 from gamecli.figures.parts.style import OUTCOME_COLOURS, line_styles
 
 
@@ -267,7 +267,7 @@ def test_any_label_is_drawn_or_refused_before_any_work(label):
     games = [{"name": "f1", "label": label}, "f2"]
     config = {"game": games, "algorithm": {"name": "gd", "label": label}, "iterations": 5}
     config = write(config | {"figures": [{"name": label}]})
-    if further_fonts(label)[1]:
+    if fallback_fonts(label)[1]:
         assert "no installed font" in refusal("run", config)
         assert cli("run", config, "--set", "figures.format=svg").exit_code == 0
     else:

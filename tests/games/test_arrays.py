@@ -314,7 +314,7 @@ def test_a_large_run_is_stored_thinly_with_every_measure():
 )
 def test_a_catalogue_games_solution_is_one(name):
     game = catalogue_game(name)
-    solution = game.evaluate(game.precise(game.solution), np.zeros(game.size))
+    solution = game.evaluate(game.accurate_nodes(game.solution), np.zeros(game.size))
     close(game.evaluate(game.residual, solution), 0, 1e-10)
 
 

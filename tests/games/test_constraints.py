@@ -22,7 +22,7 @@ points = st.lists(entries, min_size=2, max_size=4)
 def projected(point, **constraint):
     names = [f"x{i}" for i in range(len(point))]
     game = game_of({"players": [names], "losses": ["x0"], **constraint})
-    return game.nearest(point)
+    return game.nearest_feasible(point)
 
 
 @settings(max_examples=200)

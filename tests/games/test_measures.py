@@ -3,7 +3,7 @@ import pytest
 from helpers import cli_json, close, fate, minmax, refusal, run, write
 
 import gamecli
-from gamecli.outcomes.rates import rate_of
+from gamecli.outcomes.rates import fit_convergence_rate
 
 k = np.arange(2001.0)
 NOISE = np.random.default_rng(0).uniform(0.5, 1.5, len(k))
@@ -24,7 +24,7 @@ NOISE = np.random.default_rng(0).uniform(0.5, 1.5, len(k))
     ],
 )
 def test_rates(values, kind, value):
-    assert rate_of(values) == {
+    assert fit_convergence_rate(values) == {
         "kind": kind,
         "value": pytest.approx(value, rel=0.02 if kind == "power" else 1e-4),
     }
@@ -44,7 +44,7 @@ def test_rates(values, kind, value):
     ],
 )
 def test_what_follows_no_law_has_no_rate(values):
-    assert rate_of(values) is None
+    assert fit_convergence_rate(values) is None
 
 
 def test_extragradients_rate_on_a_bilinear_game():

@@ -23,7 +23,7 @@ LOSSES = [
 
 @pytest.fixture
 def always_sparse(monkeypatch):
-    monkeypatch.setattr(sparse, "_MOST_MADE_DENSE", 0)
+    monkeypatch.setattr(sparse, "_MAX_ENTRIES_MADE_DENSE", 0)
 
 
 def game_on(matrix, loss, **more):

@@ -73,13 +73,26 @@ def test_rest(columns, at_rest):
     ("xi", "rate", "held"), [(1, 0.1, True), (1e-20, 0.1, False), (1e-20, 0, True)]
 )
 def test_a_rest_against_a_pull(xi, rate, held):
-    assert rest.is_held(np.array([[xi]]), np.array([[rate]]), np.array([1e-15])).item() == held
+    assert (
+        rest.is_held_against_gradient(
+            np.array([[xi]]), np.array([[rate]]), np.array([1e-15])
+        ).item()
+        == held
+    )
 
 
 def test_growth_and_modesty():
     start = np.array([[0.1, 0.1, 1e9]])
-    assert failures.has_grown(np.array([1e5, 1e7, 1e13]), start).tolist() == [False, True, False]
-    assert failures.is_modest(np.array([1e5, 1e7, 1e13]), start).tolist() == [True, False, False]
+    assert failures.has_grown_huge(np.array([1e5, 1e7, 1e13]), start).tolist() == [
+        False,
+        True,
+        False,
+    ]
+    assert failures.is_of_ordinary_size(np.array([1e5, 1e7, 1e13]), start).tolist() == [
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -96,10 +109,10 @@ def paths_of(*columns):
 
 
 def test_returns_to_a_section():
-    (returns,) = sections.returns_of(paths_of(*spiral(0)))
+    (returns,) = sections.returns_to_section(paths_of(*spiral(0)))
     close(returns.laps, 50.3, 1e-9)
-    close(np.ptp(returns.places, axis=1), 0, 1e-10)
-    assert not list(sections.returns_of(paths_of(TIME, TIME)))
+    close(np.ptp(returns.features, axis=1), 0, 1e-10)
+    assert not list(sections.returns_to_section(paths_of(TIME, TIME)))
 
 
 THREE = np.resize([0.0, 1, 0.3], len(TIME))
@@ -128,7 +141,9 @@ def test_scattering_returns():
     scatter, laps = np.random.default_rng(1).normal(0, 1e-5, (1, 30, 1)), np.arange(30)[:, None]
 
     def accepts(returns, kinks):
-        return closed.are_scattering(returns, np.array([kinks]), np.array([100.5]), False).item()
+        return closed.scatter_without_drift(
+            returns, np.array([kinks]), np.array([100.5]), False
+        ).item()
 
     assert accepts(scatter, kinks=1e-4)
     assert not accepts(scatter, kinks=1e-10)  # a smooth path's band
@@ -158,7 +173,9 @@ def waves(*periods):
 def test_curves_and_surfaces(columns, is_curve, is_thick):
     paths = paths_of(*columns)
     assert (curves.distance_from_a_curve(paths)[0].item() < 1e-9) == is_curve
-    assert (curves.thickness(paths, paths.fastest).item() > 0.02) == is_thick
+    assert (
+        curves.neighbourhood_thickness(paths, paths.time_of_longest_step).item() > 0.02
+    ) == is_thick
 
 
 BLOCKS = np.arange(16.0)
@@ -176,7 +193,7 @@ BLOCKS = np.arange(16.0)
 )
 def test_growth(growth, is_positive, is_zero):
     found = exponents.Growth(growth[:, None, None], np.array([1000.0]), 2000, np.array([False]), 1)
-    assert (found.is_positive.item(), found.zeros.item()) == (is_positive, is_zero)
+    assert (found.is_positive.item(), found.zero_exponent_count.item()) == (is_positive, is_zero)
 
 
 @pytest.mark.parametrize(
@@ -190,8 +207,8 @@ def test_growth(growth, is_positive, is_zero):
     ],
 )
 def test_stays_that_lengthen(lengths, lengthen):
-    assert heteroclinic.are_lengthening(lengths, 3) == lengthen
-    assert heteroclinic.lengthen_on_average(lengths) == (lengthen and len(lengths) > 100)
+    assert heteroclinic.laps_are_lengthening(lengths, 3) == lengthen
+    assert heteroclinic.stays_lengthen_on_average(lengths) == (lengthen and len(lengths) > 100)
 
 
 NOISE = np.random.default_rng(0).standard_normal((2, len(TIME)))
@@ -216,7 +233,7 @@ FALLING, LEVEL = 1 / (1 + TIME), 1 + 0 * TIME
 )
 def test_trends(columns, residual, expected):
     path, ends = np.column_stack(columns), np.arange(4000, 8001, 500)
-    course = trends.Course(path[ends[0], :, None], residual[ends[0], None], False)
+    course = trends.LastRoundSummary(path[ends[0], :, None], residual[ends[0], None], False)
     for end in ends[1:]:
         course.add(window(path[end - 500 : end + 1]), path[end, :, None], residual[end, None])
-    assert Detail(trends.trend(course, np.array([True])).item()).name == expected
+    assert Detail(trends.classify_trend(course, np.array([True])).item()).name == expected

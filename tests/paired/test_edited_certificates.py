@@ -15,7 +15,7 @@ from helpers import field, minmax, verified
 from random_cases import pick
 
 import gamecli
-from gamecli.algorithms.naming import recognised
+from gamecli.algorithms.naming import recognise_rule
 from gamecli.certificates.check import verdicts
 
 OVER_ALPHA = {"verify": {"over": {"alpha": [0.05, 0.3]}}, "region": [-3, 3], "alpha": 0.1}
@@ -52,7 +52,7 @@ def true_certificate(number):
         folder = tempfile.mkdtemp(dir=".")
         gamecli.challenge(CHALLENGED[number - len(VERIFIED)], out=folder)
         certificate = json.loads(Path(folder, "certificate.json").read_text("utf-8"))
-    found = list(verdicts(certificate, recognised))
+    found = list(verdicts(certificate, recognise_rule))
     assert found and all(verdict.holds for verdict in found)
     return certificate, found
 
@@ -97,7 +97,7 @@ def test_an_edited_certificate_fails_or_stays_true(seed):
         for key in parents:
             holder = holder[key]
         holder[last] = edited(holder[last], rng)
-        for verdict in verdicts(certificate, recognised):
+        for verdict in verdicts(certificate, recognise_rule):
             if verdict.holds and verdict not in statements:
                 print(parents, last, holder[last], verdict)  # which pytest shows on a failure
                 reader.assert_true(verdict, rng)

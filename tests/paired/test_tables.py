@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from gamecli import InputError
-from gamecli.datafiles.choice import Choice
 from gamecli.datafiles.files import DataFiles
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables import body
 
 NAMES = ["age", "fare", "x1", "size (cm)", "Ω", "p-value", "b, c"]
@@ -102,7 +102,7 @@ def by_openpyxl(rng, numbers):
 
 def read_with_the_keys_it_asks_for(name, asked, settling):
     try:
-        return DataFiles()[Choice(name, **asked)].array
+        return DataFiles()[ArraySpec(name, **asked)].array
     except InputError as refusal:
         named = set(re.findall(r"`(\w+)", str(refusal))) & settling.keys() - asked.keys()
         assert named, f"{refusal}\n{Path(name).read_bytes()[:600]}"
@@ -116,7 +116,7 @@ def test_a_table_reads_back_the_same_or_is_refused_with_its_key(seed, monkeypatc
         numbers = random_numbers(rng)
         name, asked, settling = writer(rng, numbers)
         for worth_pandas in (10**9, 0):
-            monkeypatch.setattr(body, "WORTH_PANDAS", worth_pandas)
+            monkeypatch.setattr(body, "PANDAS_THRESHOLD_BYTES", worth_pandas)
             found = read_with_the_keys_it_asks_for(name, asked, settling)
             # openpyxl writes 16 digits.
             np.testing.assert_allclose(

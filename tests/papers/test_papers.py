@@ -113,7 +113,7 @@ def test_the_page_escapes_text():
 
 @pytest.fixture
 def fresh_caches():
-    caches = (reading.catalogue_game, scope.cell_of, measurements._measure)
+    caches = (reading.catalogue_game, scope.default_cell, measurements._measure_cached)
     [cache.cache_clear() for cache in caches]
     yield
     [cache.cache_clear() for cache in caches]

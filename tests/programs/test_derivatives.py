@@ -14,7 +14,7 @@ from gamecli.programs.ir.nodes import symbol
 from gamecli.programs.passes.derivatives import jacobian
 from gamecli.programs.passes.flattening import flatten
 from gamecli.programs.tracing.functions import solve
-from gamecli.programs.tracing.pieces import symbols, vector
+from gamecli.programs.tracing.pieces import node_vector, symbols
 
 
 @settings(max_examples=80)
@@ -60,7 +60,7 @@ def test_products_with_a_large_hessian_match_its_entries():
             "losses": ["sin(a*d) + b*c*e^2", "where(a > 0, d^3*b, sqrt(-a)) - e*c*a"],
         }
     )
-    H, v = hessian_at(game, {}), vector([1, 2, 3, 4, 5])
+    H, v = hessian_at(game, {}), node_vector([1, 2, 3, 4, 5])
     x, y = game.players
     products = [*(H @ v), *(H.T @ v), *((H - H.T).T @ v), *(H[y, x].T @ v[y]), *(H + 1)[0]]
     point = [0.3, -0.2, 0.9, 1.1, 0.4]
@@ -78,7 +78,7 @@ def test_linear_systems_and_their_derivatives(size):
         rng.random(size),
     )
     a[0, 0] *= size == 1  # so that it must pivot
-    x = solve(vector(a) + t * vector(slope), vector(b))
+    x = solve(node_vector(a) + t * node_vector(slope), node_vector(b))
     found = evaluate(flatten([t], [*x, *np.ravel(jacobian(x, [t]))]), np.zeros((1, 1)))[:, 0]
     solution = np.linalg.solve(a, b)
     close(found, [*solution, *np.linalg.solve(a, -slope @ solution)], 1e-9)
@@ -92,10 +92,10 @@ def test_normal_draws_are_box_and_mullers():
 
 
 def test_streams_are_uniform_and_unrelated():
-    own = draws.streams(0, np.arange(200))
+    own = draws.streams_of_starts(0, np.arange(200))
     values = draws.uniform_values(own[:, None], np.arange(500.0) * 2**20)
     assert abs(values.mean() - 0.5) < 0.005
     assert abs(values.var() - 1 / 12) < 0.002
     assert abs(np.corrcoef(values[1:].ravel(), values[:-1].ravel())[0, 1]) < 0.015
     assert abs(np.corrcoef(values[:, 1:].ravel(), values[:, :-1].ravel())[0, 1]) < 0.015
-    assert not set(own) & set(draws.streams(1, np.arange(200)))
+    assert not set(own) & set(draws.streams_of_starts(1, np.arange(200)))

@@ -6,15 +6,15 @@ import mpmath
 import numpy as np
 import pytest
 
-from gamecli.exact.balls import Enclosure, between
+from gamecli.exact.balls import Enclosure, ball_between
 from gamecli.programs.backends import numpy_printer
-from gamecli.programs.backends.compiled.numba_printer import kernel
-from gamecli.programs.ir.nodes import ONE, TRUE, make
+from gamecli.programs.backends.compiled.numba_printer import compile_scalar_kernel
+from gamecli.programs.ir.nodes import ONE, TRUE, make_node
 from gamecli.programs.ir.operations import OPERATIONS, Sign
-from gamecli.programs.passes.derivatives import backward, jacobian
+from gamecli.programs.passes.derivatives import jacobian, weighted_gradient
 from gamecli.programs.passes.flattening import flatten
 from gamecli.programs.tracing.pieces import symbols
-from gamecli.progress import UNWATCHED
+from gamecli.progress import NULL_MONITOR
 
 OWN_TESTS = {
     "solve",
@@ -58,11 +58,15 @@ def on_every_printer(inputs, outputs, points):
     program = flatten(inputs, outputs)
     with np.errstate(all="ignore"):
         yield numpy_printer.evaluate(program, points.T).T
-        yield np.array([numpy_printer.on_floats(program)(*point) for point in points.tolist()])
+        yield np.array(
+            [numpy_printer.function_on_floats(program)(*point) for point in points.tolist()]
+        )
     # One step of a kernel, whose changing rows take the outputs.
     rows = np.vstack([np.zeros((len(outputs), len(points))), points.T]).copy()
     step = flatten([*symbols("result", len(outputs)), *inputs], [TRUE, *outputs])
-    kernel(step, range(len(outputs)), 4, UNWATCHED)(rows, (1, True), np.empty((1, 1, len(points))))
+    compile_scalar_kernel(step, range(len(outputs)), 4, NULL_MONITOR)(
+        rows, (1, True), np.empty((1, 1, len(points)))
+    )
     yield rows[: len(outputs)].T
 
 
@@ -70,9 +74,9 @@ def on_every_printer(inputs, outputs, points):
 def test_an_operation(name):
     record, meaning = OPERATIONS[name], MEANINGS.get(name) or getattr(mpmath, name)
     inputs = list(symbols("x", max(len(record.partials), 1)))
-    node, points = make(name, *inputs, value=VALUES.get(name)), samples(len(inputs))
+    node, points = make_node(name, *inputs, value=VALUES.get(name)), samples(len(inputs))
     slopes = jacobian([node], inputs)[0]
-    outputs = [node, *slopes, *backward([node], [ONE], inputs)]
+    outputs = [node, *slopes, *weighted_gradient([node], [ONE], inputs)]
     found = list(on_every_printer(inputs, outputs, points))
     conditions = flatten(inputs, [TRUE, *(holds(*inputs) for holds in record.domain.values())])
     is_inside = numpy_printer.evaluate(conditions, points.T).all(axis=0)
@@ -90,18 +94,20 @@ def test_an_operation(name):
                 *[mpmath.diff(meaning, args, n, h=mpmath.mpf(10) ** -150) for n in orders] * 2,
             ]
         assert is_inside[i]
-        assert value > 0 or (record.sign, value) == (Sign.nonnegative, 0) or not record.sign
+        assert value > 0 or (record.sign, value) == (Sign.NONNEGATIVE, 0) or not record.sign
         if not all(x == 0 or 1e-250 < abs(x) < 1e250 for x in exact):
             continue
         for own in found:
             np.testing.assert_allclose(own[i], np.array(exact, float), rtol=1e-13)
-        box = [between(x - abs(x) / 100, x + abs(x) / 100) for x in point]
-        near = between(*sorted(float(value) * np.array([1 - 1e-15, 1 + 1e-15])))
+        box = [ball_between(x - abs(x) / 100, x + abs(x) / 100) for x in point]
+        near = ball_between(*sorted(float(value) * np.array([1 - 1e-15, 1 + 1e-15])))
         assert Enclosure(inputs, [node])(box).outputs[0].overlaps(near)
-        assert Enclosure(inputs, [node])([between(x, x) for x in point]).outputs[0].overlaps(near)
+        assert (
+            Enclosure(inputs, [node])([ball_between(x, x) for x in point]).outputs[0].overlaps(near)
+        )
         checked += 1
     assert checked >= 6
-    for x, value in record.known.items():
+    for x, value in record.exact_values.items():
         assert meaning(mpmath.mpf(x)) == float(value)
     if record.is_increasing:
         values = [meaning(x) for x in map(mpmath.mpf, sorted(abs(points[:, 0])))]
@@ -116,7 +122,7 @@ def test_a_compiled_function_is_within_two_ulp(name):
     special = [0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, -1e308, 1e6]
     points = np.r_[rng.uniform(-8, 8, 2000), quarter_turns, wide, special]
     reference, _, compiled = (
-        own[:, 0] for own in on_every_printer([x], [make(name, x)], points[:, None])
+        own[:, 0] for own in on_every_printer([x], [make_node(name, x)], points[:, None])
     )
     is_usual = np.isfinite(reference) & (reference != 0) & np.isfinite(points)
     assert [*map(repr, compiled[~is_usual])] == [*map(repr, reference[~is_usual])]
@@ -130,7 +136,7 @@ def test_conditions_on_every_printer():
     points = np.array([*itertools.product([-1.0, 0.0, 2.0, np.nan], repeat=2)])
     x, y = points.T
     conditions = [a < b, a <= b, a == b, (a < b) & (a < 0), (a < b) | (a < 0), ~(a < b)]
-    outputs = [1 * condition for condition in (*conditions, make("finite", a))]
+    outputs = [1 * condition for condition in (*conditions, make_node("finite", a))]
     expected = [x < y, x <= y, x == y, (x < y) & (x < 0), (x < y) | (x < 0), ~(x < y), x == x]
     for found in on_every_printer(inputs, outputs, points):
         np.testing.assert_array_equal(found.T, expected)

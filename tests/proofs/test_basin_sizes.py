@@ -11,15 +11,15 @@ from flint import arb, arb_mat, fmpz_mpoly_ctx
 from scipy.linalg import solve_discrete_lyapunov
 
 from gamecli import deadline
-from gamecli.algorithms.formal_steps import step_of
+from gamecli.algorithms.formal_steps import formal_step_of
 from gamecli.certificates.needs import passes
 from gamecli.certificates.on_games.basins import Basin, check_basin
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.on_games.rest import RestState
-from gamecli.certificates.on_games.stretch import expansions, signs
-from gamecli.certificates.on_games.stretch.taylor import Taylor
+from gamecli.certificates.on_games.stretch import signs, taylor_models
+from gamecli.certificates.on_games.stretch.taylor import TaylorStretchProof
 from gamecli.config import load
-from gamecli.exact.balls import exact
+from gamecli.exact.balls import ball_of_fraction
 from gamecli.formulas import parse
 from gamecli.programs.ir.nodes import symbol
 from gamecli.proofs.basins.search import find_basin
@@ -33,7 +33,7 @@ def rest_of(game, rule, alpha, point):
     algorithm = {"name": rule, "beta": BETA} if rule == "momentum" else rule
     (cell,) = load({"game": game, "algorithm": algorithm, "alpha": alpha}, "verify").cells
     certified = Point.certified(cell.game, [str(x) for x in point])
-    return RestState(certified, step_of(cell.game, cell.algorithm))
+    return RestState(certified, formal_step_of(cell.game, cell.algorithm))
 
 
 class Dynamics:
@@ -230,7 +230,7 @@ def test_starts_must_lie_in_the_level_set():
 @pytest.mark.parametrize(
     "formula",
     [
-        *(f"{name}(x*y + y)" for name in expansions.FUNCTIONS),
+        *(f"{name}(x*y + y)" for name in taylor_models.SERIES_FUNCTIONS),
         "x/(x + y^2)",
         "(x - y)^7",
         "x^y",
@@ -242,18 +242,18 @@ def test_an_expansion_holds_its_function(formula):
     variables = [symbol("x"), symbol("y")]
     node = parse(formula, dict(zip("xy", variables, strict=True)))
     centre, axes = [arb(0.75), arb(0.5)], arb_mat([[0.125, 0.0625], [0, 0.125]])
-    taylor = Taylor([node], variables, centre, 1)
-    algebra = expansions.Algebra(2, 3)
-    (terms,) = taylor._sums
-    expansion = algebra.combination(
-        [*map(exact, terms.values())], taylor._expand(algebra, list(terms), axes)
+    taylor = TaylorStretchProof([node], variables, centre, 1)
+    algebra = taylor_models.TaylorArithmetic(2, 3)
+    (terms,) = taylor._output_terms
+    expansion = algebra.linear_combination(
+        [*map(ball_of_fraction, terms.values())], taylor._expand_terms(algebra, list(terms), axes)
     )
     assert expansion.error < 0.1
     for v in unit_columns(np.random.default_rng(0), 2, 40).T * 0.999:
         point = arb_mat([[x] for x in centre]) + axes * arb_mat(v[:, None].tolist())
-        value, _ = taylor._enclose(point.entries())
+        value, _ = taylor._enclose_with_jacobian(point.entries())
         change = sum(
-            c * arb(v[0]) ** i * arb(v[1]) ** j / expansions.UNIT
+            c * arb(v[0]) ** i * arb(v[1]) ** j / taylor_models.FIXED_POINT_SCALE
             for part in expansion.parts.values()
             for (i, j), c in part.terms()
         )
@@ -263,7 +263,7 @@ def test_an_expansion_holds_its_function(formula):
 def test_bisection_finds_a_small_dip_inside_the_ball():
     # This is |v|^2 (|v - p|^2 + shift) times 10^6, where p = (0.3, -0.2, 0.1).
     x, y, z = fmpz_mpoly_ctx.get(("v", 3), "lex").gens()
-    square = (x * x + y * y + z * z) * expansions.UNIT
+    square = (x * x + y * y + z * z) * taylor_models.FIXED_POINT_SCALE
 
     def is_shown(shift):
         parts = {
@@ -271,7 +271,7 @@ def test_bisection_finds_a_small_dip_inside_the_ball():
             3: square * (-600_000 * x + 400_000 * y - 200_000 * z),
             4: square * (x * x + y * y + z * z) * 10**6,
         }
-        return passes(signs.check_nonnegative, parts, 3, signs.Effort(100_000))
+        return passes(signs.check_nonnegative, parts, 3, signs.CellBudget(100_000))
 
     assert is_shown(1000)
     assert not is_shown(-1)

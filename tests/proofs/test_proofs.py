@@ -13,7 +13,7 @@ from strategies import formulas
 from gamecli.algorithms.formal_steps import exact_map
 from gamecli.certificates.on_games import traps
 from gamecli.config import load
-from gamecli.exact.balls import Enclosure, between
+from gamecli.exact.balls import Enclosure, ball_between
 from gamecli.formulas import parse
 from gamecli.programs.ir.nodes import symbol
 from gamecli.proofs.analysis import analyse
@@ -57,9 +57,9 @@ def test_balls_hold_every_value(formula, wrapper, rng):
     nodes, low = [*game.losses[:1], *game.xi], np.array([rng.uniform(-2, 2), rng.uniform(-2, 2)])
     high = low + 10 ** rng.uniform(-3, 0.5)
     enclosure = Enclosure(game.z, nodes)
-    whole = enclosure([between(a, b) for a, b in zip(low, high, strict=True)])
+    whole = enclosure([ball_between(a, b) for a, b in zip(low, high, strict=True)])
     for values in game.evaluate(nodes, np.random.default_rng(0).uniform(low, high, (30, 2))):
-        near = [between(v - 1e-9 * (1 + abs(v)), v + 1e-9 * (1 + abs(v))) for v in values]
+        near = [ball_between(v - 1e-9 * (1 + abs(v)), v + 1e-9 * (1 + abs(v))) for v in values]
         for balls in ([whole.outputs], enclosure.cases(whole)):
             assert any(
                 all(a.overlaps(b) for a, b in zip(case, near, strict=True)) for case in balls
@@ -92,7 +92,7 @@ def test_a_complete_list_has_every_planted_root_once(us, vs, gap, shear, bent):
             root
             for root in roots
             if all(
-                abs(ball - x.numerator / between(x.denominator, x.denominator)) < 1e-20
+                abs(ball - x.numerator / ball_between(x.denominator, x.denominator)) < 1e-20
                 for ball, x in zip(r.balls, root, strict=True)
             )
         )
@@ -121,7 +121,7 @@ def test_a_complete_list_has_every_planted_root_once(us, vs, gap, shear, bent):
 def test_complete_lists(formula, points):
     found = zeros(minmax(formula))[1]
     assert found.is_complete
-    close([root.point for root in found.roots], points, 1e-14)
+    close([root.coordinates for root in found.roots], points, 1e-14)
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_equilibria_on_simplices():
         "simplex": True,
     }
     close(
-        [root.point for root in zeros(coordination)[1].roots],
+        [root.coordinates for root in zeros(coordination)[1].roots],
         [[0, 1, 0, 1], [2 / 3, 1 / 3, 1 / 3, 2 / 3], [1, 0, 1, 0]],
     )
 
@@ -374,5 +374,5 @@ def test_statements_on_the_unit_square(left, relation, right, holds):
     names = {"x": symbol("z0"), "y": symbol("z1")}
     region = dict.fromkeys(names.values(), (parse("0", {}), parse("1", {})))
     statement = Statement(parse(left, names), relation, parse(right, names), region)
-    assert bool(statement.proof()) is holds
+    assert bool(statement.try_to_prove()) is holds
     assert not (holds and statement.counterexample({}))

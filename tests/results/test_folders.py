@@ -81,7 +81,7 @@ def test_a_kill_at_any_rename_leaves_the_old_results(monkeypatch, no_basins, com
     assert stored()[f"earlier-1/{edited.name}"] == b"my own"
     assert sum(stored(copy) != old for copy in copies) > 3
     for copy in copies[:-1]:
-        swapping.settle(Path(copy))
+        swapping.wait_for_or_undo_swap(Path(copy))
         assert stored(copy) == old
     assert call(command, "--force", out=copies[-1], alpha=0.4).exit_code == 0
     assert stored(copies[-1]).keys() == stored().keys()
@@ -193,7 +193,7 @@ def test_a_challenge_resumes_and_is_reused_wherever_it_is(monkeypatch):
     asked = {"algorithm": "gd", "sweep": {"alpha": [0.1, 0.15, 0.25]}}
     call("challenge", out="unbroken", **asked)
     calls = calls_of(monkeypatch, deciding, "decide", interrupted_at=3)
-    edges = calls_of(monkeypatch, deciding, "furthest_from", interrupted_at=2)
+    edges = calls_of(monkeypatch, deciding, "bisect_from_side", interrupted_at=2)
     assert [call("challenge", "-j", 1, **asked).exit_code for _ in range(3)] == [130, 130, 0]
     assert stored() == stored("unbroken")
     found = json.loads(call("challenge", out=shutil.move("out", "moved"), **asked).stdout)

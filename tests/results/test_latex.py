@@ -24,7 +24,7 @@ from gamecli.results.text import latex, tables
     ],
 )
 def test_escapes(text, expected):
-    assert latex.in_latex(text) == expected
+    assert latex.escape_latex(text) == expected
 
 
 def test_a_heading_that_looks_like_a_number_is_text():

@@ -153,7 +153,7 @@ def test_a_closed_pipe():
     ) as child:
         child.stdout.close()
         assert child.stderr.read() == "error: stdout was closed early; stored results are whole\n"
-    gamecli.load("out").check()
+    gamecli.load("out").check_not_replaced()
 
 
 def test_overflow_prints_no_warning_and_no_bar():
@@ -338,7 +338,7 @@ def test_many_long_points_are_stored_as_arrays(monkeypatch, command):
     game = {"players": [names], "field": [*names[:-1], "0"]}
     config = write({"game": game, "algorithm": "gd", "alpha": 1, "start": {"normal": 30}})
     inline = cli_json(command, config, "--set", "iterations=9", "--out", "a")
-    monkeypatch.setattr(summary, "_MOST_NUMBERS", 100)
+    monkeypatch.setattr(summary, "_MAX_INLINE_NUMBERS", 100)
     assert cli_json(command, config, "--set", "iterations=9", "--out", "b") == inline | {
         "directory": "b"
     }

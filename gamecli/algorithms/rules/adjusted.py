@@ -8,12 +8,12 @@ from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import Number
 from gamecli.programs.tracing.arrays import Array
-from gamecli.programs.tracing.functions import rounding_of, solve, where
+from gamecli.programs.tracing.functions import solve, tie_tolerance, where
 
 
 def _sign_of_inner_product(u: Array, v: Array) -> Symbolic:
     """Return the sign of <u, v>, or 0 where that is no larger than its rounding error may be."""
-    tolerance = rounding_of(abs(u * v).sum())
+    tolerance = tie_tolerance(abs(u * v).sum())
     return where(u @ v > tolerance, 1, where(u @ v < -tolerance, -1, 0))
 
 

@@ -9,7 +9,7 @@ from gamecli.algorithms.rule import rule
 from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import NonNegative, Positive
 from gamecli.programs.tracing.arrays import Array
-from gamecli.programs.tracing.functions import minimum, norm, rounding_of, where
+from gamecli.programs.tracing.functions import euclidean_norm, minimum, tie_tolerance, where
 
 
 @rule(projected=False)  # The prox is at the rate `ratio` alpha.
@@ -94,9 +94,9 @@ def eg_adaptive(
         """
         w = game.project(z - rate * xi, rate)
         xi_at_w = game.xi(w)
-        xi_change = norm(xi_at_w - xi)
-        has_changed = xi_change > rounding_of(norm(xi))
-        return xi_at_w, where(has_changed, norm(w - z) / xi_change, rate)
+        xi_change = euclidean_norm(xi_at_w - xi)
+        has_changed = xi_change > tie_tolerance(euclidean_norm(xi))
+        return xi_at_w, where(has_changed, euclidean_norm(w - z) / xi_change, rate)
 
     rate = memory.recall("rate", first=lambda: probe(alpha)[1])
     game.label("rate", rate[0])

@@ -11,7 +11,14 @@ from gamecli.algorithms.rules import OptionValues, Symbolic
 from gamecli.documents.types import Natural, NonNegative, Positive
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.tracing.arrays import Array
-from gamecli.programs.tracing.functions import exp, join, minimum, norm, rounding_of, where
+from gamecli.programs.tracing.functions import (
+    euclidean_norm,
+    exp,
+    join,
+    minimum,
+    tie_tolerance,
+    where,
+)
 
 # The tolerance of the ascent stops growing here, so that it cannot overflow.
 _MAX_TOLERANCE = 1e300
@@ -39,7 +46,7 @@ def _maximiser_gradient_norm(game: Oracle, z: Array, alpha: Array) -> Node:
     gradient = maximiser.xi(z)
     if game.model.is_projected:
         gradient = (z - maximiser.project(z - alpha * gradient)) / alpha
-    return norm(gradient[y])
+    return euclidean_norm(gradient[y])
 
 
 @rule(needs="minmax", projected=False, check=_check_keswani)
@@ -104,7 +111,7 @@ def keswani(
     if value_noise is not None:
         value = value + value_noise * game.normal(1)[0]
     is_lucky = game.uniform() < exp(-proposal_count / temperature)
-    has_fallen = accepted_value - value > margin + rounding_of(abs(value))
+    has_fallen = accepted_value - value > margin + tie_tolerance(abs(value))
     accept = ascent_is_over & ((proposal_count == 0) | has_fallen | is_lucky)
     reject = ascent_is_over & ~accept
     stop = reject & (rejections_in_a_row >= max_rejections)

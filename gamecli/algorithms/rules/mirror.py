@@ -11,7 +11,7 @@ from gamecli.algorithms.rules import Symbolic
 from gamecli.documents.types import NonNegative
 from gamecli.programs.ir.nodes import ONE, rounding_helper
 from gamecli.programs.tracing.arrays import Array
-from gamecli.programs.tracing.functions import exp, join, largest, log, maximum, where
+from gamecli.programs.tracing.functions import exp, join, largest_entry, log, maximum, where
 
 # A weight below this is near to underflow, so its logarithm is read from memory.
 _TINY_WEIGHT = 1e-290
@@ -43,7 +43,7 @@ def _softmax(game: Oracle, logits: Array, memory: Memory | None = None) -> Symbo
     # Subtracting each player's largest logit keeps a large step from overflowing. The shift
     # cancels, so proofs take it as 0.
     shifted = join(
-        *(logits[part] - rounding_helper(largest(logits[part]), 0) for part in game.players)
+        *(logits[part] - rounding_helper(largest_entry(logits[part]), 0) for part in game.players)
     )
     # Adding a player's total to zeros repeats it for each of that player's entries.
     totals = join(*(0 * shifted[part] + exp(shifted[part]).sum() for part in game.players))

@@ -17,24 +17,24 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 from pydantic import Field
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.on_classes.classes import GameClass, Losses
+from gamecli.certificates.on_classes.classes import GameClass, LossForm
 from gamecli.certificates.on_classes.quadratic import linear_part, rational_linear_part
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import game_from
-from gamecli.exact import fields
-from gamecli.exact.balls import UNKNOWN, Enclosure, exact
+from gamecli.exact import rational_algebra
+from gamecli.exact.balls import UNKNOWN, Enclosure, ball_of_fraction
 from gamecli.exact.domains import Region
-from gamecli.exact.fields import Rationals, rational, rationals
-from gamecli.exact.rational import constants_of, expand, in_one_variable
+from gamecli.exact.rational_algebra import Rationals, as_fmpq, as_fmpq_array
+from gamecli.exact.rational_functions import as_rational_functions, as_univariate, rational_values
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node, constant, symbol
 
 Polynomial: TypeAlias = fmpq_poly  # in the singular value s
 
-SINGULAR = symbol("singular value")
+SINGULAR_VALUE = symbol("singular value")
 # The number of intervals into which [mu, L] is cut, to show that the step is defined on each.
 _SUBINTERVAL_COUNT = 64
 # The singular values of `rotated_game`.
@@ -48,20 +48,22 @@ class RootsProof:
     step: Graph  # on `scalar_game`
     rotated: Annotated[Graph, Field(alias="turned")]  # on `rotated_game`
 
-    def matrix(self, settings: Settings, game_class: GameClass) -> list[list[Node]]:
+    def step_matrix(self, settings: Settings, game_class: GameClass) -> list[list[Node]]:
         """Return the rows of the step's matrix on the game s*x*y, as formulas in s.
 
         Raise `NotShown` unless the class is the bilinear one, the step is linear and defined for
         every s from mu to L, and on a test game it acts on each singular value separately.
         """
-        demand(game_class.losses is Losses.bilinear, "the proof is of the wrong kind")
-        update = Map.of(Step.read(self.step, settings), scalar_game(), free={"game.s": SINGULAR})
-        rows = linear_part(update.following, update.state)
+        demand(game_class.loss_form is LossForm.BILINEAR, "the proof is of the wrong kind")
+        update = UpdateMap.of(
+            Step.from_graph(self.step, settings), scalar_game(), free={"game.s": SINGULAR_VALUE}
+        )
+        rows = linear_part(update.next_state, update.state)
         if rows is None:
             raise NotShown("it is not linear on bilinear games")
         _check_defined_for_all_singular_values(update, rows, game_class)
         demand(
-            _splits_by_singular_value(Step.read(self.rotated, settings), rows),
+            _splits_by_singular_value(Step.from_graph(self.rotated, settings), rows),
             "it is not shown to act on each singular value separately",
         )
         return rows
@@ -75,12 +77,12 @@ class RootsProof:
         may vanish, since xi is 0 there anyway; so a rate needs mu > 0.
         """
         demand(rate is None or (game_class.mu and 0 < rate < 1), "the rate is out of range")
-        coefficients = characteristic(self.matrix(settings, game_class))
-        mu, L = rational(game_class.mu), rational(game_class.L)
-        radius = rational(rate or 1)
-        tests = fields.schur_tests(coefficients, radius)
+        coefficients = characteristic_polynomial(self.step_matrix(settings, game_class))
+        mu, L = as_fmpq(game_class.mu), as_fmpq(game_class.L)
+        radius = as_fmpq(rate or 1)
+        tests = rational_algebra.schur_cohn_tests(coefficients, radius)
         demand(
-            all(fields.is_positive_on(test, mu, L) for test in tests),
+            all(rational_algebra.is_positive_on(test, mu, L) for test in tests),
             "its roots are not all inside that radius",
         )
 
@@ -99,7 +101,7 @@ def rotated_game() -> Game:
     """
     singular_vectors = _test_singular_vectors()
     U, V = singular_vectors[:3, :3], singular_vectors[3:, 3:]
-    A = (U * rationals(_TEST_SINGULAR_VALUES)) @ V.T
+    A = (U * as_fmpq_array(_TEST_SINGULAR_VALUES)) @ V.T
     terms = (f"({A[i, j]})*x{i}*y{j}" for i, j in np.ndindex(3, 3))
     players = [["x0", "x1", "x2"], ["y0", "y1", "y2"]]
     return game_from({"players": players, "minmax": " + ".join(terms)})
@@ -111,7 +113,7 @@ def _test_singular_vectors() -> Rationals:
 
     U and V hold the left and the right singular vectors of the matrix of `rotated_game`.
     """
-    singular_vectors = rationals([[0] * 6] * 6)
+    singular_vectors = as_fmpq_array([[0] * 6] * 6)
     singular_vectors[:3, :3] = _cayley_rotation(1, 2, 3).tolist()
     singular_vectors[3:, 3:] = _cayley_rotation(2, -1, 5).tolist()
     return singular_vectors
@@ -125,20 +127,21 @@ def _cayley_rotation(a: int, b: int, c: int) -> fmpq_mat:
 
 
 def _check_defined_for_all_singular_values(
-    update: Map, rows: list[list[Node]], game_class: GameClass
+    update: UpdateMap, rows: list[list[Node]], game_class: GameClass
 ) -> None:
     """Raise `NotShown` unless a step on s*x*y is defined at every state, for all s from mu to L.
 
     Its first memory must be defined too, and its matrix, `rows`, must be finite. This is shown in
     ball arithmetic, on short intervals of s, with the state left unbounded.
     """
-    matrix_enclosure = Enclosure([SINGULAR], itertools.chain(*rows))
-    defined_states = Region([*update.state, SINGULAR], update.domain)
-    defined_starts = Region([*update.state, SINGULAR], update.start_domain)
+    matrix_enclosure = Enclosure([SINGULAR_VALUE], itertools.chain(*rows))
+    defined_states = Region([*update.state, SINGULAR_VALUE], update.domain)
+    defined_starts = Region([*update.state, SINGULAR_VALUE], update.start_domain)
     any_state = [UNKNOWN] * len(update.state)
     width = game_class.L - game_class.mu
     cuts = [
-        exact(game_class.mu + width * i / _SUBINTERVAL_COUNT) for i in range(_SUBINTERVAL_COUNT + 1)
+        ball_of_fraction(game_class.mu + width * i / _SUBINTERVAL_COUNT)
+        for i in range(_SUBINTERVAL_COUNT + 1)
     ]
     for low, high in itertools.pairwise(cuts):
         s = low.union(high)
@@ -159,9 +162,9 @@ def _splits_by_singular_value(rotated_step: Step, rows: list[list[Node]]) -> boo
     vectors, the step's matrix must be exactly one copy of that for each singular value, with no
     coupling. Raise `NotShown` if the step is not shown to be defined everywhere.
     """
-    update = Map.of(rotated_step, rotated_game())
+    update = UpdateMap.of(rotated_step, rotated_game())
     update.check_defined_everywhere()
-    step_matrix = rational_linear_part(update.following, update.state)
+    step_matrix = rational_linear_part(update.next_state, update.state)
     if step_matrix is None:
         return False
     # The state must be whole vectors like z, each with 3 entries of x and then 3 of y.
@@ -170,12 +173,12 @@ def _splits_by_singular_value(rotated_step: Step, rows: list[list[Node]]) -> boo
         return False
     expected = 0 * step_matrix
     for i, singular_value in enumerate(_TEST_SINGULAR_VALUES):
-        formulas = substitute(itertools.chain(*rows), {SINGULAR: constant(singular_value)})
-        entries = constants_of(formulas)
+        formulas = substitute(itertools.chain(*rows), {SINGULAR_VALUE: constant(singular_value)})
+        entries = rational_values(formulas)
         if entries is None:
             return False
         # Every third entry of the state, from i on, belongs to this singular value.
-        expected[i::3, i::3] = np.reshape(rationals(entries), (len(rows), -1))
+        expected[i::3, i::3] = np.reshape(as_fmpq_array(entries), (len(rows), -1))
     basis = np.kron(np.eye(state_size // 6, dtype=object), _test_singular_vectors())
     return bool((basis.T @ step_matrix @ basis == expected).all())
 
@@ -186,9 +189,9 @@ def over_one_denominator(rows: list[list[Node]]) -> tuple[Rationals, Polynomial]
     N is an array of polynomials, and d is the least common multiple of the entries' denominators.
     Raise `NotShown` if an entry is not a rational function of s alone.
     """
-    entries = expand(itertools.chain(*rows), [SINGULAR])
-    numerators = [in_one_variable(entry.top) for entry in entries]
-    denominators = [in_one_variable(entry.bottom) for entry in entries]
+    entries = as_rational_functions(itertools.chain(*rows), [SINGULAR_VALUE])
+    numerators = [as_univariate(entry.numerator) for entry in entries]
+    denominators = [as_univariate(entry.denominator) for entry in entries]
     demand(
         all(polynomial is not None for polynomial in (*numerators, *denominators)),
         "its step is no rational function of the singular value",
@@ -203,7 +206,7 @@ def over_one_denominator(rows: list[list[Node]]) -> tuple[Rationals, Polynomial]
     return matrix.reshape(len(rows), -1), common_denominator
 
 
-def characteristic(rows: list[list[Node]]) -> list[Polynomial]:
+def characteristic_polynomial(rows: list[list[Node]]) -> list[Polynomial]:
     """Return the coefficients of a matrix's characteristic polynomial, from the constant term up.
 
     The n x n matrix is N(s) / d(s), in the singular value s. The result is det(t d I - N), which is

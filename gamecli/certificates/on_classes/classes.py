@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.certificates.numbers import Number, fraction_of, short
-from gamecli.exact.fields import Rationals, rational
+from gamecli.certificates.numbers import Number, format_fraction, fraction_of
+from gamecli.exact.rational_algebra import Rationals, as_fmpq
 from gamecli.formulas import parse
 from gamecli.numeric import Floats
 from gamecli.programs.ir.nodes import constant, symbol
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 
 
-class Losses(Enum):
+class LossForm(Enum):
     """What a class asks of the form of a game's losses, besides its inequalities."""
 
-    any = auto()  # any two losses will do
-    shared = auto()  # both players have the one loss f
-    bilinear = auto()  # the game is minmax x @ A @ y, with a square A
-    coercive = auto()  # the losses are smooth, and grow without bound
+    ANY = auto()  # any two losses will do
+    SHARED = auto()  # both players have the one loss f
+    BILINEAR = auto()  # the game is minmax x @ A @ y, with a square A
+    COERCIVE = auto()  # the losses are smooth, and grow without bound
 
 
 class Weights(NamedTuple):
@@ -61,7 +61,7 @@ class ClassDefinition:
     constants: tuple[str, ...]  # their names
     sentence: str  # the words that follow "the games in which", with formulas in LaTeX
     inequalities: tuple[Inequality, ...] = ()
-    losses: Losses = Losses.any
+    loss_form: LossForm = LossForm.ANY
     # The advice for a user who gives mu = 0, if the class needs mu > 0.
     advice_for_zero_mu: str | None = None
 
@@ -78,7 +78,7 @@ _DEFINITIONS = (
         r"$x$ minimises $x^T A y$ and $y$ maximises it, for a square $A$ with singular values "
         r"from $\mu$ to $L$, so that $z^* = 0$",
         (_LIPSCHITZ, Inequality("least singular value", "dxi @ dxi >= mu^2*dz @ dz")),
-        Losses.bilinear,
+        LossForm.BILINEAR,
     ),
     ClassDefinition(
         "strongly_convex",
@@ -92,7 +92,7 @@ _DEFINITIONS = (
                 "(1 - mu/L)*bregman >= (dxi @ dxi / L + mu*dz @ dz - 2*mu/L*dxi @ dz)/2",
             ),
         ),
-        Losses.shared,
+        LossForm.SHARED,
         advice_for_zero_mu="a convex loss is in the larger class `cocoercive`",
     ),
     ClassDefinition(
@@ -128,7 +128,9 @@ _DEFINITIONS = (
             ),
         ),
     ),
-    ClassDefinition("coercive", (), "the losses are smooth and coercive", losses=Losses.coercive),
+    ClassDefinition(
+        "coercive", (), "the losses are smooth and coercive", loss_form=LossForm.COERCIVE
+    ),
 )
 CLASSES = {definition.name: definition for definition in _DEFINITIONS}
 
@@ -176,9 +178,9 @@ class GameClass:
         return self.definition.name
 
     @property
-    def losses(self) -> Losses:
+    def loss_form(self) -> LossForm:
         """The form that the class asks of a game's losses: any, shared, bilinear or coercive."""
-        return self.definition.losses
+        return self.definition.loss_form
 
     @property
     def mu(self) -> Fraction:
@@ -196,7 +198,9 @@ class GameClass:
     @property
     def title(self) -> str:
         """The name of the class with its constants, as in "monotone (L = 1)"."""
-        values = ", ".join(f"{name} = {short(value)}" for name, value in self.constants.items())
+        values = ", ".join(
+            f"{name} = {format_fraction(value)}" for name, value in self.constants.items()
+        )
         return f"{self.name} ({values})" if values else self.name
 
     def weights(self, inequality: Inequality) -> Weights:
@@ -211,7 +215,7 @@ class GameClass:
         the Bregman divergence is dz @ H @ dz / 2. H is one matrix of fractions, or a stack of
         matrices of floats on its last two axes.
         """
-        to_entry_type = rational if H.dtype == object else float
+        to_entry_type = as_fmpq if H.dtype == object else float
         identity = np.eye(H.shape[-1], dtype=H.dtype)
         transposed = H.swapaxes(-1, -2)
         symmetric_part = (H + transposed) / 2
@@ -255,8 +259,8 @@ def _parse_inequality(text: str, constants: tuple[tuple[str, Fraction], ...]) ->
     names = {"dz": dz, "dxi": dxi, "bregman": bregman}
     names |= {name: constant(value) for name, value in constants}
     larger, smaller = (parse(side, names) for side in text.replace("@", "*").split(">="))
-    by_dz, by_dxi, by_bregman = partials_of([larger - smaller], [dz, dxi, bregman])
-    by_dz_dz, by_dz_dxi, _, by_dxi_dxi = partials_of([by_dz, by_dxi], [dz, dxi])
+    by_dz, by_dxi, by_bregman = flat_jacobian([larger - smaller], [dz, dxi, bregman])
+    by_dz_dz, by_dz_dxi, _, by_dxi_dxi = flat_jacobian([by_dz, by_dxi], [dz, dxi])
     return Weights(
         dz_dz=Fraction(by_dz_dz.value) / 2,
         dxi_dz=Fraction(by_dz_dxi.value),

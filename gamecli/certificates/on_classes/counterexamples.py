@@ -14,26 +14,26 @@ from typing import Literal, NamedTuple, TypeAlias
 import flint
 from flint import arb_mat
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.numbers import Number, ball_of, fraction_of, matrix_of
-from gamecli.certificates.on_classes.classes import GameClass, Losses
+from gamecli.certificates.numbers import Number, ball_matrix_of, ball_of, fraction_of
+from gamecli.certificates.on_classes.classes import GameClass, LossForm
 from gamecli.certificates.on_classes.families import FamilyMember, check_game_in_class
-from gamecli.certificates.on_classes.quadratic import Failure, Recurrence
+from gamecli.certificates.on_classes.quadratic import Failure, XiRecurrence
 from gamecli.certificates.on_classes.runs import UNDEFINED_ALONG_RUN, Run
 from gamecli.certificates.on_games import traps
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, enclosed
+from gamecli.exact.balls import Ball, Enclosure, enclose_constants
 from gamecli.exact.domains import Region
-from gamecli.exact.fields import Rationals, as_fraction, null_space, rationals
-from gamecli.exact.rational import constants_of, folded, is_identically_zero
-from gamecli.exact.rewriting import knowing
+from gamecli.exact.rational_algebra import Rationals, as_fmpq_array, as_fraction, null_space
+from gamecli.exact.rational_functions import fold_constants, is_identically_zero, rational_values
+from gamecli.exact.rewriting import with_known_values
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.derivatives import partials_of
-from gamecli.programs.tracing.pieces import Vector, symbols, vector
+from gamecli.programs.passes.derivatives import flat_jacobian
+from gamecli.programs.tracing.pieces import NodeVector, node_vector, symbols
 
 # These limits keep the check of any stored witness short.
 _MAX_PERIOD = 64  # steps in one lap of a cycle
@@ -54,7 +54,7 @@ def step_sizes_among(settings: Settings) -> list[Number]:
     return [value for name, value in settings.items() if "alpha" in name.split(".")]
 
 
-def stepped(update: Map, state: Iterable[Node], steps: int = 1) -> list[Node]:
+def state_after_steps(update: UpdateMap, state: Iterable[Node], steps: int = 1) -> list[Node]:
     """Return the state after some steps of a rule, computed exactly.
 
     The entries may have free symbols. Comparisons and square roots are worked out wherever their
@@ -62,18 +62,20 @@ def stepped(update: Map, state: Iterable[Node], steps: int = 1) -> list[Node]:
     """
     for _ in range(steps):
         values = dict(zip(update.state, state, strict=True))
-        state = folded(knowing(update.following, values))
+        state = fold_constants(with_known_values(update.next_state, values))
     return list(state)
 
 
-def first_state(update: Map, start: Sequence[Fraction]) -> list[Node]:
+def first_state(update: UpdateMap, start: Sequence[Fraction]) -> list[Node]:
     """Return the exact state in which a run begins: the start, and then the rule's first memory.
 
     Raise `NotShown` unless the first memory is shown to be defined at this start.
     """
-    z = list(vector(start))
+    z = list(node_vector(start))
     values = dict(zip(update.iterate, z, strict=True))
-    domain, *memory = folded(knowing([update.start_domain, *update.first_memory], values))
+    domain, *memory = fold_constants(
+        with_known_values([update.start_domain, *update.first_memory], values)
+    )
     demand(Region([], domain).is_everything(), "its first memory is undefined at the start")
     return [*z, *memory]
 
@@ -95,13 +97,13 @@ class _Counterexample(ABC):
         """
         check_game_in_class(self.game, self.family, game_class)
         game = game_from(self.game)
-        step = Step.read(self.step, settings)
+        step = Step.from_graph(self.step, settings)
         demand(len(self.start) == game.size, "the start has the wrong size")
         # A class with no L has games that are too steep for any alpha, which would refute nothing.
-        is_coercive = game_class.losses is Losses.coercive
+        is_coercive = game_class.loss_form is LossForm.COERCIVE
         step_sizes = step_sizes_among(step.used_settings) if is_coercive else []
         start = [fraction_of(x) for x in self.start]
-        return Run(game, Map.of(step, game), start, [ball_of(alpha) for alpha in step_sizes])
+        return Run(game, UpdateMap.of(step, game), start, [ball_of(alpha) for alpha in step_sizes])
 
     def check(self, settings: Settings, game_class: GameClass) -> Failure:
         """Prove that the game is in the class and xi does not tend to 0, and return how it fails.
@@ -110,7 +112,7 @@ class _Counterexample(ABC):
         trap counts, since only for those is alpha norm(H) < 1 shown wherever the run ends up.
         """
         failure = self._prove_failure(self._read_run(settings, game_class))
-        if game_class.losses is Losses.coercive:
+        if game_class.loss_form is LossForm.COERCIVE:
             demand(failure in (Failure.SPURIOUS, Failure.TRAPPED), "the run may be overshooting")
         return failure
 
@@ -132,7 +134,7 @@ class LinearRun(_Counterexample):
         least that modulus. The factor is then a lower bound on the rule's rate on the class.
         """
         run = self._read_run(settings, game_class)
-        recurrence = Recurrence.of(run.game, run.update, rationals(run.start))
+        recurrence = XiRecurrence.of(run.game, run.update, as_fmpq_array(run.start))
         demand(factor > 0 and recurrence.attains(factor), "the run does not attain that factor")
 
     def _prove_failure(self, run: Run) -> Failure:
@@ -140,7 +142,7 @@ class LinearRun(_Counterexample):
 
         Raise `NotShown` if the run is not linear, or if xi does tend to 0.
         """
-        failure = Recurrence.of(run.game, run.update, rationals(run.start)).failure
+        failure = XiRecurrence.of(run.game, run.update, as_fmpq_array(run.start)).failure
         if failure is None:
             raise NotShown("xi tends to 0 along the run")
         return failure
@@ -172,23 +174,25 @@ class ExactOrbit(_Counterexample):
         )
         update, size = run.update, run.game.size
         *lead_states, after_lead = _exact_path(update, first_state(update, run.start), self.lead)
-        anchor = vector(after_lead)
-        demand(constants_of(anchor) is not None, "the run's states are not fractions")
+        anchor = node_vector(after_lead)
+        demand(rational_values(anchor) is not None, "the run's states are not fractions")
 
         directions = self._directions_of_state(size, len(anchor))
         *lap_states, after_lap = _exact_path(
             update, _generic_point(anchor, directions), self.period
         )
         demand(
-            _is_in_span(vector(after_lap) - anchor, directions),
+            _is_in_span(node_vector(after_lap) - anchor, directions),
             "the run does not return after that period",
         )
 
         run.check_defined_at([*lead_states, *lap_states])
         z = anchor[:size]
-        run.check_nonzero_xi_and_short_steps_on(enclosed(z))
+        run.check_nonzero_xi_and_short_steps_on(enclose_constants(z))
         # The iterates within a lap must not depend on how far the memory has drifted.
-        offsets = constants_of(entry for state in lap_states for entry in vector(state[:size]) - z)
+        offsets = rational_values(
+            entry for state in lap_states for entry in node_vector(state[:size]) - z
+        )
         if offsets is None:
             raise NotShown("the iterates are not shown to repeat")
         return Failure.CYCLES if any(offsets) else Failure.SPURIOUS
@@ -196,31 +200,31 @@ class ExactOrbit(_Counterexample):
     def _directions_of_state(self, iterate_size: int, state_size: int) -> Rationals:
         """Return the directions of the memory's drift as rows of a state, with zeros for z."""
         rows = [[0] * iterate_size + [fraction_of(x) for x in row] for row in self.directions]
-        return rationals(rows).reshape(-1, state_size)
+        return as_fmpq_array(rows).reshape(-1, state_size)
 
 
-def _exact_path(update: Map, state: list[Node], steps: int) -> list[list[Node]]:
+def _exact_path(update: UpdateMap, state: list[Node], steps: int) -> list[list[Node]]:
     """Return a state and the exact state after each of this many steps: `steps` + 1 in all."""
     path = [state]
     for _ in range(steps):
-        path.append(stepped(update, path[-1]))
+        path.append(state_after_steps(update, path[-1]))
     return path
 
 
-def _generic_point(anchor: Vector, directions: Rationals) -> list[Node]:
+def _generic_point(anchor: NodeVector, directions: Rationals) -> list[Node]:
     """Return anchor + t0 directions[0] + t1 directions[1] + ..., with a free symbol for each t."""
     point = anchor
     for t, direction in zip(symbols("t", len(directions)), directions, strict=True):
-        point = point + t * vector(map(as_fraction, direction))
+        point = point + t * node_vector(map(as_fraction, direction))
     return list(point)
 
 
-def _is_in_span(displacement: Vector, directions: Rationals) -> bool:
+def _is_in_span(displacement: NodeVector, directions: Rationals) -> bool:
     """Return whether a symbolic vector is shown to lie in the span of the rows of `directions`.
 
     It does if its product with every normal of that span is identically 0.
     """
-    normals = (vector(map(as_fraction, normal)) for normal in null_space(directions))
+    normals = (node_vector(map(as_fraction, normal)) for normal in null_space(directions))
     return is_identically_zero((normal * displacement).sum() for normal in normals)
 
 
@@ -261,7 +265,7 @@ class AttractingCycle(_Counterexample):
             "the period or the lead is out of range",
         )
         demand(self.radius > 0 and 0 < self.rate < 1, "the radius or the rate is out of range")
-        factor = matrix_of(self.factor)
+        factor = ball_matrix_of(self.factor)
         radius = ball_of(self.radius)
         rate = ball_of(self.rate)
         axes = matrices.inverse(factor)
@@ -294,31 +298,33 @@ class AttractingCycle(_Counterexample):
         """
         update = run.update
         with flint.ctx.workprec(_BASE_PRECISION_BITS + _EXTRA_BITS_PER_STEP * self.lead):
-            state = enclosed(first_state(update, run.start))
-            step = Enclosure(update.state, update.following)
+            state = enclose_constants(first_state(update, run.start))
+            step = Enclosure(update.state, update.next_state)
             for _ in range(self.lead):
                 demand(update.defined_states.contains(state), UNDEFINED_ALONG_RUN)
                 state = step(state).outputs
         return state
 
-    def _enclose_lap(self, update: Map, centre: list[Ball], axes: arb_mat, radius: Ball) -> _Lap:
+    def _enclose_lap(
+        self, update: UpdateMap, centre: list[Ball], axes: arb_mat, radius: Ball
+    ) -> _Lap:
         """Follow the ellipsoid of states centre + axes u, |u| <= radius, for `period` steps.
 
         Three things are enclosed: a box round the ellipsoid, its centre, and the product of the
         steps' Jacobians on those boxes. Raise `NotShown` unless the step is defined on each box and
         takes one branch on all of it, which makes the lap smooth.
         """
-        step = Enclosure(update.state, update.following)
-        jacobian = Enclosure(update.state, partials_of(update.following, update.state))
-        box = matrices.box_round(centre, axes * radius)
+        step = Enclosure(update.state, update.next_state)
+        jacobian = Enclosure(update.state, flat_jacobian(update.next_state, update.state))
+        box = matrices.ellipsoid_bounding_box(centre, axes * radius)
         boxes = []
         centre_image = centre
         product = axes
         for _ in range(self.period):
             image = step(box)
             demand(image.is_finite and update.defined_states.contains(box), UNDEFINED_ALONG_RUN)
-            demand(not image.open, "the step branches beside the cycle")
-            product = matrices.square(jacobian(box).outputs) * product
+            demand(not image.undecided_conditions, "the step branches beside the cycle")
+            product = matrices.square_matrix(jacobian(box).outputs) * product
             boxes.append(box)
             box = image.outputs
             centre_image = step(centre_image).outputs
@@ -344,7 +350,7 @@ class TrappedRun(_Counterexample):
         rest in it. Raise `NotShown` if any of this is not shown.
         """
         trap = traps.Trap.from_json(self.trap)
-        start = enclosed(first_state(run.update, run.start))
+        start = enclose_constants(first_state(run.update, run.start))
         demand(trap.contains(start), "the start is not in the trap")
         run.check_nonzero_xi_and_short_steps_in_trap(trap)
         traps.check_trap(run.update, trap, _SECONDS_PER_TRAP)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.numbers import Number, fraction_of, written_sum
-from gamecli.certificates.on_classes.classes import GameClass, Losses
+from gamecli.certificates.numbers import Number, format_weighted_sum, fraction_of
+from gamecli.certificates.on_classes.classes import GameClass, LossForm
 from gamecli.certificates.on_classes.quadratic import rational_linear_part
 from gamecli.certificates.on_games.points import exact_xi
 from gamecli.certificates.stored_games import GameDefinition, game_from
-from gamecli.exact.fields import Rationals, is_definite
+from gamecli.exact.rational_algebra import Rationals, is_definite
 from gamecli.games import Game
 from gamecli.games.definition import catalogue_entry
 
@@ -36,10 +36,10 @@ class BentGradient:
         slopes = [fraction_of(slope) for slope in self.slopes]
         terms = [(fraction_of(self.offset), "x"), (slopes[0], "x^2/2")]
         for knot, (before, after) in zip(self.knots, itertools.pairwise(slopes), strict=True):
-            x_minus_knot = written_sum([(1, "x"), (-fraction_of(knot), "")])
+            x_minus_knot = format_weighted_sum([(1, "x"), (-fraction_of(knot), "")])
             terms.append((after - before, f"relu({x_minus_knot})^2/2"))
         terms.append((fraction_of(self.other), "y^2/2"))
-        return _game_with_shared_loss(written_sum(terms))
+        return _game_with_shared_loss(format_weighted_sum(terms))
 
     def is_in(self, game_class: GameClass) -> bool:
         """Return whether this game, with its piecewise linear gradient, is shown to be in a class.
@@ -53,7 +53,7 @@ class BentGradient:
         has_a_zero = slopes_in_x[0] > 0 and slopes_in_x[-1] > 0
         slopes = [*slopes_in_x, fraction_of(self.other)]
         return (
-            game_class.losses in (Losses.any, Losses.shared)
+            game_class.loss_form in (LossForm.ANY, LossForm.SHARED)
             and knots == sorted(knots)
             and has_a_zero
             and game_class.admits_slopes(min(slopes), max(slopes))
@@ -75,8 +75,10 @@ class Quartic:
         """
         cube = fraction_of(self.cube)
         square = fraction_of(self.square)
-        terms_in_x = written_sum([(1, "x^4/4"), (cube, "x^3/3"), (square, "x^2/2"), (1, "x")])
-        loss = written_sum([(fraction_of(self.scale), f"({terms_in_x} + y^4/4 + y^2/2)")])
+        terms_in_x = format_weighted_sum(
+            [(1, "x^4/4"), (cube, "x^3/3"), (square, "x^2/2"), (1, "x")]
+        )
+        loss = format_weighted_sum([(fraction_of(self.scale), f"({terms_in_x} + y^4/4 + y^2/2)")])
         return _game_with_shared_loss(loss)
 
     def is_in(self, game_class: GameClass) -> bool:
@@ -84,7 +86,7 @@ class Quartic:
 
         The leading terms are scale * (x^4 + y^4)/4, so a positive scale makes the loss coercive.
         """
-        return game_class.losses is Losses.coercive and fraction_of(self.scale) > 0
+        return game_class.loss_form is LossForm.COERCIVE and fraction_of(self.scale) > 0
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ class Market:
         market = catalogue_entry("market").plain()
         scale = fraction_of(self.scale)
         definition = {key: market[key] for key in ("players", "let") if key in market}
-        definition["losses"] = [written_sum([(scale, f"({loss})")]) for loss in market["losses"]]
+        definition["losses"] = [
+            format_weighted_sum([(scale, f"({loss})")]) for loss in market["losses"]
+        ]
         return definition
 
     def is_in(self, game_class: GameClass) -> bool:
@@ -107,7 +111,7 @@ class Market:
         The market's losses are coercive by Appendix D of Letcher's "On the Impossibility of Global
         Convergence", and so are their positive multiples.
         """
-        return game_class.losses is Losses.coercive and fraction_of(self.scale) > 0
+        return game_class.loss_form is LossForm.COERCIVE and fraction_of(self.scale) > 0
 
 
 def _game_with_shared_loss(loss: str) -> GameDefinition:
@@ -167,13 +171,13 @@ def _check_linear_game_in_class(game: Game, game_class: GameClass) -> None:
         len(game.players) == 2
         and game.losses is not None
         and not (game.is_projected or game.periodic or game.sampling)
-        and _has_loss_form(game, H, game_class.losses)
+        and _has_loss_form(game, H, game_class.loss_form)
         and all(is_definite(matrix, strictly=False) for matrix in game_class.matrix_conditions(H)),
         "the game is not in the class",
     )
 
 
-def _has_loss_form(game: Game, H: Rationals, loss_form: Losses) -> bool:
+def _has_loss_form(game: Game, H: Rationals, loss_form: LossForm) -> bool:
     """Return whether a game of two players, with xi = H z, is shown to have losses of this form.
 
     Shared losses must be the same formula. A bilinear game must be zero-sum, with players of equal
@@ -181,13 +185,13 @@ def _has_loss_form(game: Game, H: Rationals, loss_form: Losses) -> bool:
     """
     x, y = game.players
     match loss_form:
-        case Losses.any:
+        case LossForm.ANY:
             return True
-        case Losses.shared:
-            return game.typed[0] is game.typed[1]
-        case Losses.bilinear:
+        case LossForm.SHARED:
+            return game.formulas_as_typed[0] is game.formulas_as_typed[1]
+        case LossForm.BILINEAR:
             is_square = H[x, y].shape == H[y, x].shape
             own_blocks_are_zero = not any([*H[x, x].flat, *H[y, y].flat])
             return game.is_minmax and is_square and own_blocks_are_zero
-        case Losses.coercive:
+        case LossForm.COERCIVE:
             return False

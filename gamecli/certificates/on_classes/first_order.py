@@ -15,13 +15,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.steps import K, Step
+from gamecli.certificates.steps import STEP_NUMBER, Step
 from gamecli.certificates.stored_games import game_from
 from gamecli.exact.domains import Region
-from gamecli.exact.fields import Rationals, null_space, rationals
+from gamecli.exact.rational_algebra import Rationals, as_fmpq_array, null_space
 from gamecli.games import Game
 from gamecli.programs.ir.graph import depends_on, linear_terms, substitute, walk
-from gamecli.programs.ir.nodes import TRUE, Node, make
+from gamecli.programs.ir.nodes import TRUE, Node, make_node
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.tracing.pieces import symbols
 
@@ -30,36 +30,36 @@ _CoefficientRows: TypeAlias = list[list[Fraction]]
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class CoefficientBlock:
     """The coefficients with which a linear method updates each coordinate of one player.
 
     In both matrices, the columns stand for z, each vector of the memory, and xi at each probe.
     """
 
-    following: Rationals  # a row for the next z, and one for each vector of the next memory
+    next_state: Rationals  # a row for the next z, and one for each vector of the next memory
     probes: Rationals  # a row for each point at which the method evaluates xi
 
     def __eq__(self, other: object) -> bool:
         """Return whether two blocks of a linear method have exactly the same coefficients."""
         return (
-            isinstance(other, Block)
-            and np.array_equal(self.following, other.following)
+            isinstance(other, CoefficientBlock)
+            and np.array_equal(self.next_state, other.next_state)
             and np.array_equal(self.probes, other.probes)
         )
 
-    def rest(self) -> Rationals:
+    def rest_state(self) -> Rationals:
         """Return the state (z, memory...) with z = 1 at which the method rests, if xi is 0 at z.
 
         At that state the step changes nothing, and evaluates xi only at z. By linearity, any other
         zero of xi rests at a multiple of it. Raise `NotShown` if there is no such state.
         """
-        state_size = len(self.following)
+        state_size = len(self.next_state)
         identity = np.eye(state_size, dtype=object)
         # Since xi is 0, its columns drop out.
-        state_is_unchanged = self.following[:, :state_size] - identity
+        state_is_unchanged = self.next_state[:, :state_size] - identity
         probes_are_at_z = self.probes[:, :state_size] - identity[0]
         equations = np.vstack([state_is_unchanged, probes_are_at_z])
-        for solution in null_space(rationals(equations)):
+        for solution in null_space(as_fmpq_array(equations)):
             if solution[0]:
                 return np.asarray(solution / solution[0])
         raise NotShown(
@@ -75,7 +75,7 @@ class _Position(NamedTuple):
 
 
 @functools.cache
-def any_game(first_player_size: int, second_player_size: int) -> Game:
+def placeholder_game(first_player_size: int, second_player_size: int) -> Game:
     """Return a placeholder game whose two players have these numbers of variables.
 
     A rule is traced on it with xi and the losses left unanswered, so its formulas do not matter.
@@ -115,7 +115,7 @@ def _holds_whatever_the_game(condition: Node, state: list[Node]) -> bool:
         _, _, derivative_indices = ask.value
         if not derivative_indices:
             value_asks.append(ask)
-    (condition,) = substitute([condition], {make(Op.FINITE, ask): TRUE for ask in value_asks})
+    (condition,) = substitute([condition], {make_node(Op.FINITE, ask): TRUE for ask in value_asks})
     free_values = symbols("answer", len(value_asks))
     (condition,) = substitute([condition], dict(zip(value_asks, free_values, strict=True)))
     if _asks_in([condition]):
@@ -123,17 +123,17 @@ def _holds_whatever_the_game(condition: Node, state: list[Node]) -> bool:
     return Region([*state, *free_values], condition).is_everything()
 
 
-def blocks_of(step: Step, first_player_size: int) -> list[Block]:
+def linear_method_blocks(step: Step, first_player_size: int) -> list[CoefficientBlock]:
     """Return a linear method's coefficients: a block for each player, or one if they are the same.
 
     A linear method makes its next state, and each point at which it evaluates xi, from fixed
     multiples of z, its memory and earlier values of xi. It works coordinate by coordinate, and in
     the same way for all of a player's. Raise `NotShown` for any other step.
     """
-    next_state, _ = step.with_settings()
+    next_state, _ = step.formulas_with_settings()
     size = step.size
     asks = _asks_in(next_state)
-    demand(not depends_on(next_state, K), "it changes with k")
+    demand(not depends_on(next_state, STEP_NUMBER), "it changes with k")
     demand(all(map(_is_value_of_xi, asks)), "it uses H or the losses")
     demand(len(next_state) % size == 0, "its memory is not made of vectors like z")
     demand(asks, "it never asks for xi")
@@ -149,9 +149,9 @@ def blocks_of(step: Step, first_player_size: int) -> list[Block]:
 
     blocks = []
     for coordinate in range(size):
-        next_state_matrix = rationals([rows[coordinate] for rows in next_vectors])
-        probe_matrix = rationals([rows[coordinate] for rows in probes])
-        blocks.append(Block(next_state_matrix, probe_matrix))
+        next_state_matrix = as_fmpq_array([rows[coordinate] for rows in next_vectors])
+        probe_matrix = as_fmpq_array([rows[coordinate] for rows in probes])
+        blocks.append(CoefficientBlock(next_state_matrix, probe_matrix))
     first_block, last_block = blocks[0], blocks[-1]
     demand(
         all(block == first_block for block in blocks[:first_player_size])

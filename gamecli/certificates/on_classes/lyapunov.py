@@ -30,16 +30,20 @@ from numpy.typing import NDArray
 
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import Number, fraction_of
-from gamecli.certificates.on_classes.classes import GameClass, Inequality, Losses
-from gamecli.certificates.on_classes.first_order import Block, blocks_of, check_defined_on_any_game
+from gamecli.certificates.on_classes.classes import GameClass, Inequality, LossForm
+from gamecli.certificates.on_classes.first_order import (
+    CoefficientBlock,
+    check_defined_on_any_game,
+    linear_method_blocks,
+)
 from gamecli.certificates.on_classes.lyapunov_basis import Probe, inequality_form, unroll
 from gamecli.certificates.steps import Graph, Settings, Step
-from gamecli.exact.fields import Rationals, is_definite, rational, rationals
+from gamecli.exact.rational_algebra import Rationals, as_fmpq, as_fmpq_array, is_definite
 
 # The same formulas serve a check, in exact fractions, and a search, in floats.
 RationalsOrFloats: TypeAlias = NDArray[Any]
 
-SOLUTION = -1  # the index of z* among the probes, where it comes last
+SOLUTION_INDEX = -1  # the index of z* among the probes, where it comes last
 _MAX_HISTORY = 2  # the number of past steps that V may depend on
 
 
@@ -70,27 +74,33 @@ class Remainders(NamedTuple):
     loss_weights: RationalsOrFloats
 
 
-class Problem:
+class LyapunovConditions:
     """The conditions on a Lyapunov function V, which are linear in one vector of unknowns."""
 
-    def __init__(self, blocks: Sequence[Block], game_class: GameClass, history: int) -> None:
+    def __init__(
+        self, blocks: Sequence[CoefficientBlock], game_class: GameClass, history: int
+    ) -> None:
         """Set up the conditions for a Lyapunov function V of a linear method on a class of games.
 
         `blocks` has the method's coefficients, for each player or for both. V may depend on
         `history` past steps. Those steps and the present one are written in one basis, and each of
         the class's inequalities, between each two points at which they evaluate xi, as a matrix.
         """
-        state_size = len(blocks[0].following)
+        state_size = len(blocks[0].next_state)
         probes_per_step = len(blocks[0].probes)
         probe_count = probes_per_step * (history + 1)
         self.blocks = blocks
         self.history = history
-        self.past_probes = probes_per_step * history  # the number of probes that V depends on
-        self.form_size = state_size + self.past_probes  # the number of vectors that V depends on
-        self.has_losses = game_class.losses is Losses.shared  # whether F has a meaning
+        self.past_probe_count = probes_per_step * history  # the number of probes that V depends on
+        self.form_size = (
+            state_size + self.past_probe_count
+        )  # the number of vectors that V depends on
+        self.has_shared_loss = game_class.loss_form is LossForm.SHARED  # whether F has a meaning
         self.instances = _inequality_instances(game_class, probe_count)
         # The instances that involve only past probes and z* come first.
-        self.past_instance_count = sum(max(a, b) < self.past_probes for _, a, b in self.instances)
+        self.past_instance_count = sum(
+            max(a, b) < self.past_probe_count for _, a, b in self.instances
+        )
 
         # Each of these lists has an item for each block.
         self.next_bases: list[RationalsOrFloats] = []  # the vectors of V, one step later
@@ -112,14 +122,14 @@ class Problem:
         triangle_size = self.form_size * (self.form_size + 1) // 2
         part_sizes = [
             len(blocks) * triangle_size,
-            self.past_probes if self.has_losses else 0,
+            self.past_probe_count if self.has_shared_loss else 0,
             len(self.instances),
             self.past_instance_count,
         ]
         # The index at which each field of `Unknowns` ends, in the vector of unknowns.
-        self.ends = np.cumsum(part_sizes)
+        self.part_ends = np.cumsum(part_sizes)
 
-    def in_floats(self) -> "Problem":
+    def in_floats(self) -> "LyapunovConditions":
         """Return a copy of the conditions with their matrices in floats, for a numerical search."""
         rounded = copy.copy(self)
         rounded.next_bases = [matrix.astype(float) for matrix in self.next_bases]
@@ -127,13 +137,13 @@ class Problem:
         rounded.instance_loss_weights = self.instance_loss_weights.astype(float)
         return rounded
 
-    def split(self, unknowns: RationalsOrFloats) -> Unknowns:
+    def split_unknowns(self, unknowns: RationalsOrFloats) -> Unknowns:
         """Cut a vector of unknowns into the Lyapunov function's coefficients and the multipliers.
 
         The vector is the last axis, and any earlier axes are kept. It starts with the upper
         triangle of each block's matrix, row by row, and these are expanded to symmetric matrices.
         """
-        matrix_entries, *other_parts = np.split(unknowns, self.ends[:-1], axis=-1)
+        matrix_entries, *other_parts = np.split(unknowns, self.part_ends[:-1], axis=-1)
         n = self.form_size
         upper_index = np.zeros((n, n), int)
         upper_index[np.triu_indices(n)] = range(n * (n + 1) // 2)
@@ -149,10 +159,10 @@ class Problem:
         axis of `unknowns` has V and the multipliers, and the result is linear in it. Any earlier
         axes are kept.
         """
-        parts = self.split(unknowns)
+        parts = self.split_unknowns(unknowns)
         n = self.form_size
         is_exact = unknowns.dtype == object
-        squared_rate = rational(rate * rate) if is_exact else float(rate * rate)
+        squared_rate = as_fmpq(rate * rate) if is_exact else float(rate * rate)
         decreases = []
         forms = []
         for form, next_basis, instance_forms in zip(
@@ -175,9 +185,9 @@ class Problem:
         The last axis has those in the decrease, rate^2 V less the next V, at every point at which
         xi is evaluated; and then those in V, at the past points. It is empty with no shared loss f.
         """
-        if not self.has_losses:
+        if not self.has_shared_loss:
             return parts.loss_weights
-        past = self.past_probes
+        past = self.past_probe_count
         in_decrease = -parts.decrease_multipliers @ self.instance_loss_weights
         # V has F at the earliest probes, and the next V at as many of the latest.
         probe_count = in_decrease.shape[-1]
@@ -195,7 +205,7 @@ class Problem:
         With no rate, the decrease is taken at rate 1, must not involve z - z*, and must be definite
         in the other vectors. Those are then square-summable, so xi tends to 0.
         """
-        if unknowns.shape != (self.ends[-1],):
+        if unknowns.shape != (self.part_ends[-1],):
             return False
         if rate is not None and not 0 < rate < 1:
             return False
@@ -205,7 +215,7 @@ class Problem:
             if any(any(decrease[0]) for decrease in decreases):
                 return False
             decreases = [decrease[1:, 1:] for decrease in decreases]
-        multipliers = unknowns[self.ends[1] :]
+        multipliers = unknowns[self.part_ends[1] :]
         if any(weight < 0 for weight in [*multipliers, *loss_weights]):
             return False
         return all(is_definite(matrix) for matrix in [*decreases, *forms])
@@ -219,23 +229,26 @@ class LyapunovProof:
     history: int  # the number of past steps that V depends on
     unknowns: list[Number]  # the fields of `Unknowns`, end to end
 
-    def problem(self, settings: Settings, game_class: GameClass) -> Problem:
+    def conditions(self, settings: Settings, game_class: GameClass) -> LyapunovConditions:
         """Return the conditions that this witness's Lyapunov function must meet on a class.
 
         Raise `NotShown` unless the class is defined by inequalities alone or with a shared loss,
         and the step is a linear method that is defined everywhere and rests where xi is 0.
         """
-        demand(game_class.losses in (Losses.any, Losses.shared), "the proof is of the wrong kind")
+        demand(
+            game_class.loss_form in (LossForm.ANY, LossForm.SHARED),
+            "the proof is of the wrong kind",
+        )
         demand(0 <= self.history <= _MAX_HISTORY, "the proof's history is out of range")
-        step = Step.read(self.step, settings)
-        blocks = blocks_of(step, step.size // 2)
+        step = Step.from_graph(self.step, settings)
+        blocks = linear_method_blocks(step, step.size // 2)
         check_defined_on_any_game(step)
-        return Problem(blocks, game_class, self.history)
+        return LyapunovConditions(blocks, game_class, self.history)
 
     @property
     def exact_unknowns(self) -> Rationals:
         """The Lyapunov function's coefficients and the multipliers, as a vector of fractions."""
-        return rationals([fraction_of(number) for number in self.unknowns])
+        return as_fmpq_array([fraction_of(number) for number in self.unknowns])
 
     def check(self, settings: Settings, game_class: GameClass, rate: Fraction | None) -> None:
         """Raise `NotShown` unless this Lyapunov function proves convergence on the whole class.
@@ -245,7 +258,7 @@ class LyapunovProof:
         holds in every dimension.
         """
         demand(
-            self.problem(settings, game_class).is_solved_by(self.exact_unknowns, rate),
+            self.conditions(settings, game_class).is_solved_by(self.exact_unknowns, rate),
             "the Lyapunov function is not shown to fall",
         )
 
@@ -258,9 +271,9 @@ def _inequality_instances(game_class: GameClass, probe_count: int) -> list[Insta
     """
     instances = []
     for later in range(probe_count):
-        for earlier in (SOLUTION, *range(later)):
+        for earlier in (SOLUTION_INDEX, *range(later)):
             for inequality in game_class.definition.inequalities:
-                if earlier == SOLUTION or not inequality.is_at_solution:
+                if earlier == SOLUTION_INDEX or not inequality.is_at_solution:
                     instances.append(Instance(inequality, later, earlier))
                 # Only an inequality with a Bregman term changes when a and b are swapped.
                 if "bregman" in inequality.text:
@@ -279,7 +292,7 @@ def _loss_weights_of_instances(
     # Row i picks out F at probe i. The last row is for z*, where F is 0.
     loss_at = np.eye(probe_count + 1, dtype=object)[:, :-1]
     rows = [
-        rational(game_class.weights(inequality).bregman) * (loss_at[a] - loss_at[b])
+        as_fmpq(game_class.weights(inequality).bregman) * (loss_at[a] - loss_at[b])
         for inequality, a, b in instances
     ]
     return np.array(rows)

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.certificates.on_classes.classes import GameClass, Inequality
-from gamecli.certificates.on_classes.first_order import Block
-from gamecli.exact.fields import Rationals, rational, rationals
+from gamecli.certificates.on_classes.first_order import CoefficientBlock
+from gamecli.exact.rational_algebra import Rationals, as_fmpq, as_fmpq_array
 
 
 class Probe(NamedTuple):
@@ -27,7 +27,7 @@ class Probe(NamedTuple):
     gradient: Rationals  # g = xi/L at the point
 
 
-def unroll(block: Block, history: int, L: Fraction) -> tuple[Rationals, list[Probe]]:
+def unroll(block: CoefficientBlock, history: int, L: Fraction) -> tuple[Rationals, list[Probe]]:
     """Take `history` + 1 steps of a linear method on a symbolic basis, for a Lyapunov proof.
 
     The basis is the first state, measured from rest, and then g = xi/L at each point at which the
@@ -35,10 +35,10 @@ def unroll(block: Block, history: int, L: Fraction) -> tuple[Rationals, list[Pro
     of coefficients, what those vectors become one step later; and each point of evaluation with its
     g, in order of time, followed by the solution z*, for which both are 0.
     """
-    state_size = len(block.following)
+    state_size = len(block.next_state)
     probes_per_step = len(block.probes)
-    rest_state = block.rest()
-    basis = rationals(np.eye(state_size + probes_per_step * (history + 1), dtype=int).tolist())
+    rest_state = block.rest_state()
+    basis = as_fmpq_array(np.eye(state_size + probes_per_step * (history + 1), dtype=int).tolist())
     # The memory is measured from its rest at z, so that only the first basis vector involves z*.
     memory_at_rest = np.r_[0, rest_state[1:]]
     state = basis[:state_size] + np.outer(memory_at_rest, basis[0])
@@ -46,9 +46,9 @@ def unroll(block: Block, history: int, L: Fraction) -> tuple[Rationals, list[Pro
     probes: list[Probe] = []
     later_states = []
     for gradients in np.split(basis[state_size:], history + 1):
-        state_and_xi = np.vstack([state, gradients * rationals(L)])
+        state_and_xi = np.vstack([state, gradients * as_fmpq_array(L)])
         probes += map(Probe, block.probes @ state_and_xi, gradients)
-        state = block.following @ state_and_xi
+        state = block.next_state @ state_and_xi
         later_states.append(state)
 
     second_state = later_states[0]
@@ -64,8 +64,8 @@ def inequality_form(game_class: GameClass, inequality: Inequality, a: Probe, b: 
     The points, and g = xi/L at each, are coefficients in one basis. The inequality is divided by L.
     It says that this form, plus its Bregman coefficient times (f(a) - f(b))/L, is at least 0.
     """
-    dz_dz, dxi_dz, dxi_dxi, bregman = map(rational, game_class.weights(inequality))
-    L = rational(game_class.L)
+    dz_dz, dxi_dz, dxi_dxi, bregman = map(as_fmpq, game_class.weights(inequality))
+    L = as_fmpq(game_class.L)
     dz = a.point - b.point
     dg = a.gradient - b.gradient
     return np.asarray(

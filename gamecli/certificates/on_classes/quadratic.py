@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_poly
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.on_games.points import exact_xi
-from gamecli.exact import fields
-from gamecli.exact.fields import Rationals, rational, rationals
-from gamecli.exact.rational import constants_of, expand, folded
+from gamecli.exact import rational_algebra
+from gamecli.exact.rational_algebra import Rationals, as_fmpq, as_fmpq_array
+from gamecli.exact.rational_functions import as_rational_functions, fold_constants, rational_values
 from gamecli.games import Game
-from gamecli.programs.ir.graph import reached, substitute, walk
+from gamecli.programs.ir.graph import nodes_depending_on, substitute, walk
 from gamecli.programs.ir.nodes import ZERO, Node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.derivatives import jacobian
@@ -40,20 +40,20 @@ def linear_part(nodes: list[Node], variables: list[Node]) -> list[list[Node]] | 
     """
     if not _is_arithmetic_in(nodes, variables):
         # A branch goes away if its condition works out to a constant.
-        nodes = folded(nodes)
+        nodes = fold_constants(nodes)
     if not _is_arithmetic_in(nodes, variables):
         return None
     rows = jacobian(nodes, variables) if nodes else []
     nodes_in_jacobian = walk(entry for row in rows for entry in row)
     if not set(variables).isdisjoint(nodes_in_jacobian):
         return None
-    at_origin = expand(substitute(nodes, dict.fromkeys(variables, ZERO)), [])
-    return rows if all(value.top.is_zero() for value in at_origin) else None
+    at_origin = as_rational_functions(substitute(nodes, dict.fromkeys(variables, ZERO)), [])
+    return rows if all(value.numerator.is_zero() for value in at_origin) else None
 
 
 def _is_arithmetic_in(nodes: list[Node], variables: list[Node]) -> bool:
     """Return whether all that depends on the variables is +, -, *, / or a linear solve."""
-    return all(node.op in _ARITHMETIC_OPS for node in reached(nodes, variables))
+    return all(node.op in _ARITHMETIC_OPS for node in nodes_depending_on(nodes, variables))
 
 
 def rational_linear_part(nodes: list[Node], variables: list[Node]) -> Rationals | None:
@@ -64,13 +64,13 @@ def rational_linear_part(nodes: list[Node], variables: list[Node]) -> Rationals 
     rows = linear_part(nodes, variables)
     if rows is None:
         return None
-    entries = constants_of(entry for row in rows for entry in row)
+    entries = rational_values(entry for row in rows for entry in row)
     if entries is None:
         return None
-    return np.reshape(rationals(entries), (len(nodes), len(variables)))
+    return np.reshape(as_fmpq_array(entries), (len(nodes), len(variables)))
 
 
-class Recurrence(NamedTuple):
+class XiRecurrence(NamedTuple):
     """The shortest linear recurrence, sum of c[j] xi[k + j] = 0, that xi obeys along one run.
 
     Since it is the shortest, every root of the polynomial with these coefficients is present in the
@@ -80,7 +80,7 @@ class Recurrence(NamedTuple):
     coefficients: list[fmpq]  # the c[j], from the constant term up
 
     @staticmethod
-    def of(game: Game, update: Map, start: Rationals) -> "Recurrence":
+    def of(game: Game, update: UpdateMap, start: Rationals) -> "XiRecurrence":
         """Return the shortest linear recurrence that xi obeys on a rule's run from this start.
 
         With n entries in the state, a recurrence of order at most n exists, and one that holds for
@@ -88,7 +88,7 @@ class Recurrence(NamedTuple):
         it. Raise `NotShown` unless xi, the step and the first memory are linear and always defined.
         """
         H = rational_linear_part(exact_xi(game), list(game.z))
-        step_matrix = rational_linear_part(update.following, update.state)
+        step_matrix = rational_linear_part(update.next_state, update.state)
         first_memory_matrix = rational_linear_part(update.first_memory, update.iterate)
         if H is None or step_matrix is None or first_memory_matrix is None:
             raise NotShown("it is not linear on the game")
@@ -103,15 +103,15 @@ class Recurrence(NamedTuple):
         # A recurrence is a linear relation among these windows. The first vector of the null space
         # is the relation that ends at the earliest window.
         windows = np.array([np.concatenate(xi_values[j : j + n]) for j in range(n + 1)])
-        shortest_relation = fields.null_space(windows.T)[0]
-        return Recurrence(fmpq_poly(shortest_relation.tolist()).coeffs())
+        shortest_relation = rational_algebra.null_space(windows.T)[0]
+        return XiRecurrence(fmpq_poly(shortest_relation.tolist()).coeffs())
 
     def attains(self, factor: Fraction) -> bool:
         """Return whether, for some c > 0, |xi| >= c factor^k at infinitely many steps k of the run.
 
         That holds exactly when a root of xi's shortest recurrence has at least that modulus.
         """
-        return not fields.is_inside(self.coefficients, rational(factor))
+        return not rational_algebra.has_roots_inside(self.coefficients, as_fmpq(factor))
 
     @property
     def failure(self) -> Failure | None:
@@ -139,4 +139,4 @@ class Recurrence(NamedTuple):
 
 def _has_roots_inside_unit_circle(polynomial: fmpq_poly) -> bool:
     """Return whether every complex root of a rational polynomial has a modulus below 1."""
-    return fields.is_inside(polynomial.coeffs(), fmpq(1))
+    return rational_algebra.has_roots_inside(polynomial.coeffs(), fmpq(1))

@@ -6,21 +6,21 @@ from functools import cached_property
 
 from flint import arb
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import ball_of
 from gamecli.certificates.on_games import traps
 from gamecli.certificates.on_games.points import exact_xi
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, between
-from gamecli.exact.domains import Region, kept_signs
-from gamecli.exact.ranges import Range, halves
-from gamecli.exact.rational import constants_of, folded
-from gamecli.exact.rewriting import knowing
+from gamecli.exact.balls import Ball, Enclosure, ball_between
+from gamecli.exact.domains import Region, invariant_signs
+from gamecli.exact.ranges import Range, box_halves
+from gamecli.exact.rational_functions import fold_constants, rational_values
+from gamecli.exact.rewriting import with_known_values
 from gamecli.games import Game
 from gamecli.programs.ir.nodes import Node, constant
 from gamecli.programs.ir.signs import Signs
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 
 UNDEFINED_ALONG_RUN = "its step is not shown to be defined along the run"
 _FAILURE_NOT_SHOWN = "where the run ends up, xi may be 0 or alpha norm(H) may reach 1"
@@ -35,7 +35,7 @@ class Run:
     """A rule's step on a counterexample's game, with the start from which it is said to fail."""
 
     game: Game
-    update: Map
+    update: UpdateMap
     start: list[Fraction]
     # Each alpha for which alpha norm(H) must be under 1 where the run ends up. There may be none.
     step_sizes: list[Ball]
@@ -48,7 +48,7 @@ class Run:
     @cached_property
     def _hessian_enclosure(self) -> Enclosure:
         """A function from a box of z to balls that contain H, the Jacobian of xi, row by row."""
-        return Enclosure(self.game.z, partials_of(exact_xi(self.game), self.game.z))
+        return Enclosure(self.game.z, flat_jacobian(exact_xi(self.game), self.game.z))
 
     def _has_nonzero_xi_and_short_steps_on(self, box: list[Ball]) -> bool:
         """Return whether, on all of a box of z, xi is shown not to be 0 and alpha norm(H) < 1.
@@ -60,7 +60,7 @@ class Run:
             return False
         if not self.step_sizes:
             return True
-        H = matrices.square(self._hessian_enclosure(box).outputs)
+        H = matrices.square_matrix(self._hessian_enclosure(box).outputs)
         return all(matrices.has_norm_under(H * alpha, arb(1)) for alpha in self.step_sizes)
 
     def check_nonzero_xi_and_short_steps_on(self, box: list[Ball]) -> None:
@@ -81,20 +81,22 @@ class Run:
         any_offset = max_offset.union(-max_offset)
         centre = [ball_of(coordinate) for coordinate in trap.ring.centre]
         walls = Enclosure([traps.U, traps.V], trap.ring.walls)
-        half_widths = [_BOX_MARGIN * side + float(max_offset.upper()) for side in trap.ring.box]
+        half_widths = [
+            _BOX_MARGIN * side + float(max_offset.upper()) for side in trap.ring.half_widths
+        ]
         covering_box = [(-half_width, half_width) for half_width in half_widths]
         # Each box is measured from the ring's centre, and has its number of bisections so far.
         pending: list[tuple[list[Range], int]] = [(covering_box, 0)]
         while pending:
             sides, depth = pending.pop()
-            box = [between(low, high) for low, high in sides]
+            box = [ball_between(low, high) for low, high in sides]
             # The ring is where no wall is positive.
             if any(wall > 0 for wall in walls([x + any_offset for x in box]).outputs):
                 continue
             box_of_z = [x + c for x, c in zip(box, centre, strict=True)]
             if not self._has_nonzero_xi_and_short_steps_on(box_of_z):
                 demand(depth < _MAX_BISECTIONS, _FAILURE_NOT_SHOWN)
-                pending += [(half, depth + 1) for half in halves(sides, depth % 2)]
+                pending += [(half, depth + 1) for half in box_halves(sides, depth % 2)]
 
     def check_defined_at(self, states: list[list[Node]]) -> None:
         """Raise `NotShown` unless the rule's step is defined at each of these exact states.
@@ -108,14 +110,16 @@ class Run:
             variable: signs_at_start[first_value]
             for variable, first_value in zip(update.memory, update.first_memory, strict=True)
         }
-        signs = kept_signs(first_signs, dict(zip(update.state, update.following, strict=True)))
+        signs = invariant_signs(
+            first_signs, dict(zip(update.state, update.next_state, strict=True))
+        )
         for state in states:
             known_values = {}
             for variable, value in zip(update.state, state, strict=True):
-                fractions = constants_of([value])
+                fractions = rational_values([value])
                 if fractions is not None:
                     known_values[variable] = constant(fractions[0])
                 elif value.is_constant:
                     known_values[variable] = value
-            (domain,) = folded(knowing([update.domain], known_values))
+            (domain,) = fold_constants(with_known_values([update.domain], known_values))
             demand(Region(update.state, domain, signs).is_everything(), UNDEFINED_ALONG_RUN)

@@ -11,7 +11,7 @@ from gamecli.certificates.numbers import Number, fraction_of
 from gamecli.certificates.on_classes.bilinear import RootsProof, scalar_game
 from gamecli.certificates.on_classes.classes import GameClass
 from gamecli.certificates.on_classes.counterexamples import Counterexample, LinearRun
-from gamecli.certificates.on_classes.first_order import any_game, blocks_of
+from gamecli.certificates.on_classes.first_order import linear_method_blocks, placeholder_game
 from gamecli.certificates.on_classes.lyapunov import LyapunovProof
 from gamecli.certificates.on_classes.quadratic import Failure
 from gamecli.certificates.steps import Options, Step
@@ -85,10 +85,10 @@ class Theorem:
         A Lyapunov proof covers every game, so it gets a placeholder with two players who halve the
         variables. A proof by roots is about s*x*y, and a counterexample has a game of its own.
         """
-        step = Step.read(witness.step, self.settings)
+        step = Step.from_graph(witness.step, self.settings)
         if isinstance(witness, LyapunovProof):
             first_player_size = step.size // 2
-            return step, any_game(first_player_size, step.size - first_player_size)
+            return step, placeholder_game(first_player_size, step.size - first_player_size)
         if isinstance(witness, RootsProof):
             return step, scalar_game()
         return step, game_from(witness.game)
@@ -110,9 +110,9 @@ class Theorem:
         if self.verdict == Conclusion.REFUTED and self.refutation:
             proved_failure = self.refutation.check(self.settings, game_class)
             demand(proved_failure is self.failure, f"the run's failure is `{proved_failure}`")
-        self.check_lower()
+        self.check_lower_bound()
 
-    def check_lower(self) -> None:
+    def check_lower_bound(self) -> None:
         """Raise `NotShown` unless the lower bound on the rate, if there is one, is proved.
 
         One run on a game of the class, along which xi decays no faster than `lower`^k, rules out
@@ -140,8 +140,8 @@ def _is_same_rule(first: tuple[Step, Game], second: tuple[Step, Game]) -> bool:
     if first_game.players == second_game.players and first_step.has_graph_of(second_step):
         return True
     try:
-        first_blocks = blocks_of(first_step, first_game.players[0].stop)
-        second_blocks = blocks_of(second_step, second_game.players[0].stop)
+        first_blocks = linear_method_blocks(first_step, first_game.players[0].stop)
+        second_blocks = linear_method_blocks(second_step, second_game.players[0].stop)
     except NotShown:
         return False
     return first_blocks == second_blocks

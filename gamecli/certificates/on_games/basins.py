@@ -9,21 +9,21 @@ along each ray in it. Where it jumps at s* itself, each of its formulas must mee
 
 from dataclasses import dataclass
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.numbers import ball_of, matrix_of
+from gamecli.certificates.numbers import ball_matrix_of, ball_of
 from gamecli.certificates.on_games.rest import RestState, branch_formulas
 from gamecli.certificates.on_games.stretch.cones import ConeStretchProof
-from gamecli.certificates.on_games.stretch.taylor import Taylor
+from gamecli.certificates.on_games.stretch.taylor import TaylorStretchProof
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, settled
+from gamecli.exact.balls import Ball, without_decided_branches
 from gamecli.exact.continuity import jumps_in
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.unbounded import enclose_everywhere
-from gamecli.programs.ir.graph import combined, walk
-from gamecli.programs.ir.nodes import Node, lift
+from gamecli.programs.ir.graph import collect_like_terms, walk
+from gamecli.programs.ir.nodes import Node, as_node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 
 # These limit the effort of one bound on a stretch. More effort never proves less.
 MAX_BOXES = 300_000  # on which `ConeStretchProof` encloses the Jacobian
@@ -55,11 +55,11 @@ def check_basin(
     """
     demand(0 < basin.rate < 1, "the rate is not between 0 and 1")
     rest.check_rest()
-    inverse_factor = matrices.inverse(matrix_of(basin.factor))
+    inverse_factor = matrices.inverse(ball_matrix_of(basin.factor))
     demand(matrices.is_finite(inverse_factor), "the form is not definite")
     if basin.level is None or basin.radius is None:
         demand(basin.level is basin.radius, "a basin has both a level and a radius, or neither")
-        _check_global_contraction(Map.of(rest.step, rest.point.game), basin, inverse_factor)
+        _check_global_contraction(UpdateMap.of(rest.step, rest.point.game), basin, inverse_factor)
         return
     demand(basin.level > 0 and basin.radius > 0, "the level and the radius must be positive")
     level_set = _LevelSet(
@@ -89,7 +89,9 @@ class _LevelSet:
         update = self.rest.update
         identity = matrices.identity(update.size)
         demand(
-            update.defined_starts.contains_ellipsoid(self.rest.point.nearby, identity * radius),
+            update.defined_starts.contains_ellipsoid(
+                self.rest.point.neighbourhood, identity * radius
+            ),
             "its first memory is not shown to be defined within the radius",
         )
 
@@ -116,11 +118,11 @@ class _LevelSet:
             update.defined_states.contains_ellipsoid(self.rest.box, axes),
             "its step is not shown to be defined on the level set",
         )
-        box = matrices.box_round(self.rest.box, axes)
+        box = matrices.ellipsoid_bounding_box(self.rest.box, axes)
 
         def contracts(formula: list[Node]) -> bool:
             """Return True only if this formula of the step contracts the level set at the rate."""
-            next_state = settled(formula, update.state, box)
+            next_state = without_decided_branches(formula, update.state, box)
             outputs = _matrix_times_nodes(self.factor, next_state)
             return self._stretch_is_at_most(
                 rate, outputs, update.state, self.inverse_factor, self.sqrt_level
@@ -141,7 +143,7 @@ class _LevelSet:
         """
         axes = shape * scale
         centre = self.rest.box
-        by_taylor_models = Taylor(outputs, variables, centre, self.max_cells)
+        by_taylor_models = TaylorStretchProof(outputs, variables, centre, self.max_cells)
         if by_taylor_models.stretch_at_most(bound * scale, axes):
             return True
         on_cones = ConeStretchProof(outputs, variables, centre, self.max_boxes)
@@ -155,25 +157,25 @@ def _matrix_times_nodes(matrix: list[list[float]], nodes: list[Node]) -> list[No
     """
     product = []
     for row in matrix:
-        terms = [lift(weight) * node for weight, node in zip(row, nodes, strict=True)]
-        product.append(combined(sum(terms, lift(0))))
+        terms = [as_node(weight) * node for weight, node in zip(row, nodes, strict=True)]
+        product.append(collect_like_terms(sum(terms, as_node(0))))
     return product
 
 
-def _check_global_contraction(update: Map, basin: Basin, inverse_factor: Matrix) -> None:
+def _check_global_contraction(update: UpdateMap, basin: Basin, inverse_factor: Matrix) -> None:
     """Demand that the step contracts all of space at the basin's rate, in the norm |R s|.
 
     R is the basin's factor. By the mean value inequality, it is enough that the step is continuous,
     and that on each side of its kinks its Jacobian J has |R J R^-1| under the rate everywhere.
     """
     update.check_defined_everywhere()
-    outputs = _matrix_times_nodes(basin.factor, update.following)
+    outputs = _matrix_times_nodes(basin.factor, update.next_state)
     demand(not jumps_in(outputs), "its step may jump")
     kinks = list(dict.fromkeys(node.args[0] for node in walk(outputs) if node.op == Op.WHERE))
     reason = "the form is not shown to fall at that rate everywhere"
     for formula in branch_formulas(outputs, kinks):
-        partials = enclose_everywhere(outputs, partials_of(formula, update.state))
+        partials = enclose_everywhere(outputs, flat_jacobian(formula, update.state))
         if not partials:
             raise NotShown(reason)
-        jacobian = matrices.square(partials) * inverse_factor
+        jacobian = matrices.square_matrix(partials) * inverse_factor
         demand(matrices.has_norm_under(jacobian, ball_of(basin.rate)), reason)

@@ -14,20 +14,20 @@ from functools import cached_property
 
 from flint import arb
 
-from gamecli.certificates.maps import Map, moves_from_start
+from gamecli.certificates.maps import UpdateMap, first_step_changes
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import ball_of, node_of
-from gamecli.certificates.on_games.following import followed
-from gamecli.certificates.on_games.intervals import SETTING, Branch, Piece, names_varied_by
+from gamecli.certificates.on_games.following import follow_rest_state
+from gamecli.certificates.on_games.intervals import SETTING, Piece, RestBranch, names_varied_by
 from gamecli.certificates.on_games.optimality import rests_by_optimality
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.on_games.rest import RestState
-from gamecli.certificates.steps import Step, ask, setting_symbol
-from gamecli.exact.balls import Ball, Enclosure, enclosed, settled
+from gamecli.certificates.steps import Step, ask_node, setting_symbol
+from gamecli.exact.balls import Ball, Enclosure, enclose_constants, without_decided_branches
 from gamecli.exact.domains import Region
-from gamecli.exact.rational import vanishes_at
+from gamecli.exact.rational_functions import vanishes_at
 from gamecli.programs.ir.graph import substitute
-from gamecli.programs.ir.nodes import ONE, Node, lift
+from gamecli.programs.ir.nodes import ONE, Node, as_node
 from gamecli.programs.ir.op import Question
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.tracing.pieces import symbols
@@ -47,7 +47,7 @@ class Continuation:
     over: str  # the name of a rule's setting, or `game.NAME` for a game's parameter
 
     @cached_property
-    def varied(self) -> list[str]:
+    def varied_names(self) -> list[str]:
         """The full names of the settings, or of the one parameter, that change together."""
         names = names_varied_by(self.over, self.step, self.point.game)
         demand(names, "the range is over no setting of the rule and no parameter of the game")
@@ -56,42 +56,42 @@ class Continuation:
     @cached_property
     def is_over_parameter(self) -> bool:
         """Whether a parameter of the game is varied, and not a setting of the rule."""
-        return self.varied[0] not in self.step.settings
+        return self.varied_names[0] not in self.step.settings
 
     @cached_property
-    def origin(self) -> Node:
+    def base_value(self) -> Node:
         """The value that the config gives to the varied setting or parameter, as a constant."""
         if self.is_over_parameter:
-            return lift(self.point.game.parameters[self.over.removeprefix("game.")])
-        return node_of(self.step.settings[self.varied[0]])
+            return as_node(self.point.game.parameters[self.over.removeprefix("game.")])
+        return node_of(self.step.settings[self.varied_names[0]])
 
     @cached_property
-    def branch(self) -> Branch:
+    def branch(self) -> RestBranch:
         """The equation of the rule's rest states, with the varied quantity as a free symbol."""
         return self._rest_branch_of(self.step)
 
-    def _rest_branch_of(self, step: Step) -> Branch:
+    def _rest_branch_of(self, step: Step) -> RestBranch:
         """Return the equation of a step's rest states on this game, with the varied names free."""
-        free_symbols = dict.fromkeys(self.varied, SETTING)
-        return Branch(Map.of(step, self.point.game, self.point.project, free_symbols))
+        free_symbols = dict.fromkeys(self.varied_names, SETTING)
+        return RestBranch(UpdateMap.of(step, self.point.game, self.point.project, free_symbols))
 
     @cached_property
-    def state_at_origin(self) -> list[Ball]:
+    def state_at_base_value(self) -> list[Ball]:
         """A tight box round the point and its first memory, at the config's value of the setting.
 
         Reading it raises `NotShown` unless the step is defined there, and rests there.
         """
         step = self.step
         if not self.is_over_parameter:
-            step = step.with_values(dict.fromkeys(self.varied, self.origin))
+            step = step.with_setting_values(dict.fromkeys(self.varied_names, self.base_value))
         rest = RestState(self.point, step)
         demand(
-            rest.update.defined_starts.contains(self.point.nearby)
+            rest.update.defined_starts.contains(self.point.neighbourhood)
             and rest.update.defined_states.contains(rest.box)
             and rest.is_fixed,
             "it is not shown to be defined at the point, and to rest there",
         )
-        return self.point_with_memory(enclosed([self.origin])[0])
+        return self.point_with_memory(enclose_constants([self.base_value])[0])
 
     def check_range(self, pieces: Sequence[Piece], low: float, high: float) -> None:
         """Demand that the rest state which continues the point is stable from low to high.
@@ -109,7 +109,7 @@ class Continuation:
         piece's one rest state.
         """
         low, high = pieces[0].low, pieces[-1].high
-        value = float(enclosed([self.origin])[0])
+        value = float(enclose_constants([self.base_value])[0])
         if not low <= value <= high:
             # They are compared a little inside the interval, since its end may be at a kink.
             value = low + (high - low) * (0.1 if value < low else 0.9)
@@ -127,17 +127,17 @@ class Continuation:
         The proofs are tried in turn: the point does not move; it moves along a straight line; the
         critical point can be followed; the rest state can be. Raise `NotShown` if all fail.
         """
-        base_state = self.state_at_origin
-        if self.point_stays(self.origin, node_of(value)):
+        base_state = self.state_at_base_value
+        if self.point_rests_between(self.base_value, node_of(value)):
             return self.point_with_memory(ball_of(value))
         if state := self._state_along_tangent(base_state, value):
             return state
         if self.is_over_parameter:
             with suppress(NotShown):
                 return self._state_by_following_critical_point(value)
-        return followed(self.branch, base_state, self.origin, value)
+        return follow_rest_state(self.branch, base_state, self.base_value, value)
 
-    def point_stays(self, start: Node, end: Node) -> bool:
+    def point_rests_between(self, start: Node, end: Node) -> bool:
         """Return True only if the point itself is a rest point for all settings between two.
 
         The setting is left as a symbol, and the optimality conditions must show it. They cannot
@@ -145,14 +145,14 @@ class Continuation:
         """
         if self.is_over_parameter:
             return False
-        free_symbols = dict.fromkeys(map(setting_symbol, self.varied), SETTING)
+        free_symbols = dict.fromkeys(map(setting_symbol, self.varied_names), SETTING)
         step_at_any_value = replace(
             self.step,
-            following=substitute(self.step.following, free_symbols),
+            following=substitute(self.step.next_state, free_symbols),
             first_memory=substitute(self.step.first_memory, free_symbols),
         )
-        is_nonnegative = all(value >= 0 for value in enclosed([start, end]))
-        signs = {SETTING: Sign.nonnegative} if is_nonnegative else {}
+        is_nonnegative = all(value >= 0 for value in enclose_constants([start, end]))
+        signs = {SETTING: Sign.NONNEGATIVE} if is_nonnegative else {}
         return rests_by_optimality(self.point, step_at_any_value, signs)
 
     def _state_by_following_critical_point(self, value: float) -> list[Ball]:
@@ -164,22 +164,24 @@ class Continuation:
         """
         game = self.point.game
         critical_points = self._rest_branch_of(_projected_descent(game.size))
-        box = list(followed(critical_points, self.point.nearby, self.origin, value))
+        box = list(
+            follow_rest_state(critical_points, self.point.neighbourhood, self.base_value, value)
+        )
         for simplex, used in self.point.supports:
             for i in simplex:
-                if i not in used and self.point.is_slack(i):
+                if i not in used and self.point.is_strictly_worse(i):
                     box[i] = arb(0)  # The projection that was followed holds this weight at 0.
                 else:
                     demand(box[i] > 0, "the point may leave its face")
         parameters = {**game.parameters, self.over.removeprefix("game."): value}
         moved_point = Point(game.with_parameters(parameters), box, None)
-        return replace(self, point=moved_point).state_at_origin
+        return replace(self, point=moved_point).state_at_base_value
 
     def point_with_memory(self, setting: Ball) -> list[Ball]:
         """Return a box round the point and the rule's first memory there, for these settings."""
         update = self.branch.update
         first_memory = Enclosure([*update.iterate, SETTING], update.first_memory)
-        near_point = self.point.nearby
+        near_point = self.point.neighbourhood
         return [*near_point, *first_memory([*near_point, setting]).outputs]
 
     def _state_along_tangent(self, base_state: list[Ball], value: float) -> list[Ball] | None:
@@ -190,7 +192,7 @@ class Continuation:
         move must be identically 0. This needs no uniqueness, so it may cross other branches.
         """
         update = self.branch.update
-        (base_value,) = enclosed([self.origin])
+        (base_value,) = enclose_constants([self.base_value])
         line = self._guessed_tangent_line(base_state, base_value)
         if line is None:
             return None
@@ -199,7 +201,7 @@ class Continuation:
         (domain,) = substitute(
             substitute([update.domain & update.start_domain], first_memory), line
         )
-        moves = moves_from_start(update.state, update.following, update.first_memory)
+        moves = first_step_changes(update.state, update.next_state, update.first_memory)
         moves = substitute(moves, line)
         state = Enclosure([SETTING], substitute(substitute(update.state, first_memory), line))
 
@@ -208,13 +210,13 @@ class Continuation:
         cuts = [base_value + distance * i / _LINE_SPANS for i in range(_LINE_SPANS + 1)]
         for start, end in itertools.pairwise(cuts):
             span = [start.union(end)]
-            if state(span).open:
+            if state(span).undecided_conditions:
                 return None
             if not (
                 defined_settings.contains(span) and Enclosure([SETTING], moves)(span).is_finite
             ):
                 return None
-            if not vanishes_at(settled(moves, [SETTING], span), {}):
+            if not vanishes_at(without_decided_branches(moves, [SETTING], span), {}):
                 return None
         return state([ball_of(value)]).outputs
 
@@ -226,16 +228,18 @@ class Continuation:
         The slopes are simple fractions near the branch's tangent, which the implicit function
         theorem gives. Return None unless the point is rational, and the step is smooth there.
         """
-        if not self.point.exact:
+        if not self.point.exact_coordinates:
             return None
-        at_base = self.branch.at(base_state, base_value)
+        at_base = self.branch.enclose(base_state, base_value)
         if at_base is None:
             return None
-        tangent = (-at_base.slopes.solve(at_base.drift, nonstop=True)).entries()
+        tangent = (-at_base.jacobian.solve(at_base.setting_partials, nonstop=True)).entries()
         # The tangent has entries for the memory too, which are not needed.
-        entries = zip(self.branch.update.iterate, self.point.exact, tangent, strict=False)
+        entries = zip(
+            self.branch.update.iterate, self.point.exact_coordinates, tangent, strict=False
+        )
         return {
-            variable: lift(coordinate) + _guessed_fraction(slope) * (SETTING - self.origin)
+            variable: as_node(coordinate) + _guessed_fraction(slope) * (SETTING - self.base_value)
             for variable, coordinate, slope in entries
         }
 
@@ -246,9 +250,9 @@ def _projected_descent(size: int) -> Step:
     P is the game's projection, and xi is its simultaneous gradient.
     """
     z = list(symbols("z", size))
-    descended = [x - ask(Question.XI, i, z) for i, x in enumerate(z)]
+    descended = [x - ask_node(Question.XI, i, z) for i, x in enumerate(z)]
     prox_step_sizes = [ONE] * size
-    next_z = [ask(Question.PROJECTION, i, [*descended, *prox_step_sizes]) for i in range(size)]
+    next_z = [ask_node(Question.PROJECTION, i, [*descended, *prox_step_sizes]) for i in range(size)]
     return Step(next_z, first_memory=[], settings={})
 
 

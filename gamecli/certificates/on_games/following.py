@@ -14,8 +14,8 @@ from flint import arb
 
 from gamecli.certificates.needs import NotShown
 from gamecli.certificates.numbers import ball_of, node_of
-from gamecli.certificates.on_games.intervals import Branch
-from gamecli.exact.balls import Ball, enclosed, exact
+from gamecli.certificates.on_games.intervals import RestBranch
+from gamecli.exact.balls import Ball, ball_of_fraction, enclose_constants
 from gamecli.exact.matrices import Matrix
 from gamecli.programs.ir.nodes import Node
 
@@ -38,8 +38,8 @@ class _IsolatingBox(NamedTuple):
     jacobians: list[Matrix]  # which between them hold every mean of the move's Jacobians on it
 
 
-def followed(
-    branch: Branch,
+def follow_rest_state(
+    branch: RestBranch,
     state: list[Ball],
     start: Node,
     end: float,
@@ -51,7 +51,7 @@ def followed(
     state is unique in a box, and so moves continuously. A step is halved until that proof works
     and `accepts` takes each enclosure of the move's Jacobian on it. Raise `NotShown` on failure.
     """
-    (start_ball,) = enclosed([start])
+    (start_ball,) = enclose_constants([start])
     distance = ball_of(end) - start_ball
     # Both are parts of the whole distance.
     progress = Fraction(0)
@@ -60,8 +60,8 @@ def followed(
         if progress == 1 or start is node_of(end):
             return state
         step = min(step, 1 - progress)
-        setting = start_ball + distance * exact(progress)
-        next_setting = start_ball + distance * exact(progress + step)
+        setting = start_ball + distance * ball_of_fraction(progress)
+        next_setting = start_ball + distance * ball_of_fraction(progress + step)
         isolating = _isolating_box(branch, state, setting.union(next_setting))
         if isolating is not None and all(map(accepts, isolating.jacobians)):
             state = _contracted(branch, isolating.box, next_setting)
@@ -74,7 +74,7 @@ def followed(
     raise NotShown("the rest point could not be followed that far")
 
 
-def _isolating_box(branch: Branch, state: list[Ball], span: Ball) -> _IsolatingBox | None:
+def _isolating_box(branch: RestBranch, state: list[Ball], span: Ball) -> _IsolatingBox | None:
     """Return a box that holds the box `state`, and one rest state for each setting in the span.
 
     The box is inflated until the interval Newton step lands in its interior, which proves that.
@@ -95,7 +95,7 @@ def _isolating_box(branch: Branch, state: list[Ball], span: Ball) -> _IsolatingB
     return None
 
 
-def _contracted(branch: Branch, box: list[Ball], setting: Ball) -> list[Ball]:
+def _contracted(branch: RestBranch, box: list[Ball], setting: Ball) -> list[Ball]:
     """Return a smaller box round the one rest state that a box has at this setting.
 
     Every zero in a box also lies in its interval Newton image, so the two are intersected.
@@ -112,14 +112,14 @@ def _contracted(branch: Branch, box: list[Ball], setting: Ball) -> list[Ball]:
 
 
 def _newton_image(
-    branch: Branch, box: list[Ball], jacobians: list[Matrix], setting: Ball
+    branch: RestBranch, box: list[Ball], jacobians: list[Matrix], setting: Ball
 ) -> list[Ball] | None:
     """Enclose Newton's step c - J^-1 move(c) from a box's centre c, for every J in `jacobians`.
 
     Return None if the move may be undefined at c, or if some J may be singular.
     """
     centre = [x.mid() for x in box]
-    at_centre = branch.at(centre, setting, must_be_smooth=False)
+    at_centre = branch.enclose(centre, setting, must_be_smooth=False)
     if at_centre is None:
         return None
     steps = [jacobian.solve(at_centre.move, nonstop=True).entries() for jacobian in jacobians]

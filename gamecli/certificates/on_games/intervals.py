@@ -12,20 +12,20 @@ from typing import NamedTuple
 
 from flint import arb, arb_mat
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import demand
-from gamecli.certificates.numbers import ball_of, matrix_of
+from gamecli.certificates.numbers import ball_matrix_of, ball_of
 from gamecli.certificates.steps import Settings, Step
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, between, settled
+from gamecli.exact.balls import Ball, Enclosure, ball_between, without_decided_branches
 from gamecli.exact.continuity import jumps_in
 from gamecli.exact.domains import Region
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.rewriting import difference
+from gamecli.exact.rewriting import cancelled_difference
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, symbol
-from gamecli.programs.passes.derivatives import forward, partials_of
+from gamecli.programs.passes.derivatives import directional_derivatives, flat_jacobian
 from gamecli.programs.tracing.pieces import symbols
 
 # The symbol for the setting or parameter that is varied.
@@ -47,7 +47,9 @@ def names_varied_by(over: str, step: Step, game: Game) -> list[str]:
     That is a game's parameter `game.NAME`, unless its value is built into the game's graphs, or
     else each of the rule's settings of that name.
     """
-    parameters = [f"game.{name}" for name in game.parameters if name not in game.built_in]
+    parameters = [
+        f"game.{name}" for name in game.parameters if name not in game.baked_in_parameters
+    ]
     return [over] if over in parameters else settings_named(step.settings, over)
 
 
@@ -85,30 +87,32 @@ class MoveEnclosure(NamedTuple):
     """A step's move with its derivatives, enclosed on a box of states and a span of the setting."""
 
     move: Matrix  # the next state minus this one, as a column
-    drift: Matrix  # the move's derivative by the setting, as a column
-    slopes: Matrix  # of the move, by the state
+    setting_partials: Matrix  # the move's derivative by the setting, as a column
+    jacobian: Matrix  # of the move, by the state
 
 
-class Branch:
+class RestBranch:
     """The equation move(state, setting) = 0, whose solutions form branches of rest states.
 
     The move is a step's next state minus its state. The setting is the free symbol `SETTING`.
     """
 
-    def __init__(self, update: Map) -> None:
+    def __init__(self, update: UpdateMap) -> None:
         """Differentiate the move of a map in which `SETTING` is free, ready for enclosing."""
         self.update = update
         self.size = len(update.state)
         self.inputs = [*update.state, SETTING]
-        self.moves = list(map(difference, update.following, update.state))
-        self.slopes = partials_of(self.moves, update.state)  # row by row
-        self.drift = forward(self.moves, {SETTING: ONE})
+        self.moves = list(map(cancelled_difference, update.next_state, update.state))
+        self.jacobian = flat_jacobian(self.moves, update.state)  # row by row
+        self.setting_partials = directional_derivatives(self.moves, {SETTING: ONE})
         self.domain = Region(self.inputs, update.domain)
         # This is the Jacobian's total derivative by the setting, along a branch with this tangent.
         tangent = list(symbols("speed", self.size))
         direction = dict(zip(self.inputs, [*tangent, ONE], strict=True))
-        jacobian_derivative = forward(self.slopes, direction)
-        self._move_and_partials = Enclosure(self.inputs, [*self.moves, *self.drift, *self.slopes])
+        jacobian_derivative = directional_derivatives(self.jacobian, direction)
+        self._move_and_partials = Enclosure(
+            self.inputs, [*self.moves, *self.setting_partials, *self.jacobian]
+        )
         self._jacobian_derivative = Enclosure([*self.inputs, *tangent], jacobian_derivative)
 
     def check_stable_on(self, pieces: Sequence[Piece], low: float, high: float) -> None:
@@ -123,11 +127,11 @@ class Branch:
         )
         demand(all(map(self.is_stable_on, pieces)), "a piece is not shown to be stable")
         demand(
-            all(self.joins(first, second) for first, second in itertools.pairwise(pieces)),
+            all(self.pieces_join(first, second) for first, second in itertools.pairwise(pieces)),
             "the pieces are not shown to be of one branch",
         )
 
-    def at(
+    def enclose(
         self, box: Sequence[Ball], setting: Ball, must_be_smooth: bool = True
     ) -> MoveEnclosure | None:
         """Enclose the step's move and its derivatives, on a box of states and a ball of settings.
@@ -136,15 +140,15 @@ class Branch:
         """
         inputs = [*box, setting]
         values = self._move_and_partials(inputs)
-        if not values.is_finite or (must_be_smooth and values.open):
+        if not values.is_finite or (must_be_smooth and values.undecided_conditions):
             return None
         if not self.domain.contains(inputs):
             return None
         n = self.size
         return MoveEnclosure(
             move=arb_mat(n, 1, values.outputs[:n]),
-            drift=arb_mat(n, 1, values.outputs[n : 2 * n]),
-            slopes=matrices.square(values.outputs[2 * n :]),
+            setting_partials=arb_mat(n, 1, values.outputs[n : 2 * n]),
+            jacobian=matrices.square_matrix(values.outputs[2 * n :]),
         )
 
     def mean_jacobians(self, box: Sequence[Ball], setting: Ball) -> list[Matrix] | None:
@@ -154,25 +158,25 @@ class Branch:
         times their difference, even across kinks. Return None if it may be undefined or may jump.
         """
         inputs = [*box, setting]
-        on_box = self.at(box, setting, must_be_smooth=False)
+        on_box = self.enclose(box, setting, must_be_smooth=False)
         if on_box is None:
             return None
-        kinks = self._move_and_partials(inputs).open
+        kinks = self._move_and_partials(inputs).undecided_conditions
         if not kinks:
-            return [on_box.slopes]
-        if jumps_in(settled(self.moves, self.inputs, inputs)):
+            return [on_box.jacobian]
+        if jumps_in(without_decided_branches(self.moves, self.inputs, inputs)):
             return None
         sides = [
             self._move_and_partials(inputs, {kinks[0]: truth}, extend=True)
             for truth in (True, False)
         ]
-        if any(side.open or not side.is_finite for side in sides):
-            return [on_box.slopes]
+        if any(side.undecided_conditions or not side.is_finite for side in sides):
+            return [on_box.jacobian]
         # Across one kink the means lie on the segment between the two sides' Jacobians, which short
         # pieces enclose far more tightly than one matrix does.
-        first, second = (matrices.square(side.outputs[2 * self.size :]) for side in sides)
+        first, second = (matrices.square_matrix(side.outputs[2 * self.size :]) for side in sides)
         return [
-            first + (second - first) * between(start, end)
+            first + (second - first) * ball_between(start, end)
             for start, end in itertools.pairwise(_SEGMENT_CUTS)
         ]
 
@@ -202,26 +206,26 @@ class Branch:
         middle = (low + high) / 2
         half_width = (high - low) / 2
         centre = [arb(x) for x in piece.centre]
-        on_box = self.at(piece.box, piece.span)
-        at_centre = self.at(centre, piece.span)
-        at_centre_and_middle = self.at(centre, middle)
+        on_box = self.enclose(piece.box, piece.span)
+        at_centre = self.enclose(centre, piece.span)
+        at_centre_and_middle = self.enclose(centre, middle)
         if on_box is None or at_centre is None or at_centre_and_middle is None:
             return False
         # The mean value theorem in the setting encloses the move at the centre, for all settings.
         setting_offsets = half_width.union(-half_width)
-        move = at_centre_and_middle.move + at_centre.drift * setting_offsets
-        if not matrices.passes_krawczyk_test(move, on_box.slopes, piece.offsets):
+        move = at_centre_and_middle.move + at_centre.setting_partials * setting_offsets
+        if not matrices.passes_krawczyk_test(move, on_box.jacobian, piece.offsets):
             return False
-        if not self.has_feasible_rest_in(piece.box, on_box.slopes):
+        if not self.has_feasible_rest_in(piece.box, on_box.jacobian):
             return False
 
         # An interval Newton step from the centre encloses the rest state at the middle setting.
-        newton_step = -on_box.slopes.solve(at_centre_and_middle.move, nonstop=True)
+        newton_step = -on_box.jacobian.solve(at_centre_and_middle.move, nonstop=True)
         rest_state = [x + dx for x, dx in zip(centre, newton_step.entries(), strict=True)]
-        at_rest = self.at(rest_state, middle)
+        at_rest = self.enclose(rest_state, middle)
         if at_rest is None:
             return False
-        return self._contracts_along(piece, on_box, at_rest.slopes, half_width)
+        return self._contracts_along(piece, on_box, at_rest.jacobian, half_width)
 
     def _contracts_along(
         self, piece: Piece, on_box: MoveEnclosure, middle_jacobian: Matrix, half_width: Ball
@@ -235,10 +239,10 @@ class Branch:
         so the two extreme values of t stand for all between them.
         """
         # The implicit function theorem gives the rest state's derivative by the setting.
-        tangent = -on_box.slopes.solve(on_box.drift, nonstop=True)
+        tangent = -on_box.jacobian.solve(on_box.setting_partials, nonstop=True)
         derivative = self._jacobian_derivative([*piece.box, piece.span, *tangent.entries()])
-        D = matrices.square(derivative.outputs)
-        R = matrix_of(piece.factor)
+        D = matrices.square_matrix(derivative.outputs)
+        R = ball_matrix_of(piece.factor)
         R_inverse = matrices.inverse(R)
         identity = matrices.identity(self.size)
         return all(
@@ -246,7 +250,7 @@ class Branch:
             for t in (half_width, -half_width)
         )
 
-    def joins(self, first: Piece, second: Piece) -> bool:
+    def pieces_join(self, first: Piece, second: Piece) -> bool:
         """Return True only if two proved pieces meet at one setting, and share a rest state there.
 
         Each has a rest state in its box, so it is enough that the move is one-to-one across both.
@@ -262,5 +266,5 @@ class Branch:
         enough that every matrix in the enclosure of the Jacobian on their hull is invertible.
         """
         hull = [a.union(b) for a, b in zip(box, other, strict=True)]
-        on_hull = self.at(hull, setting)
-        return on_hull is not None and matrices.is_finite(matrices.inverse(on_hull.slopes))
+        on_hull = self.enclose(hull, setting)
+        return on_hull is not None and matrices.is_finite(matrices.inverse(on_hull.jacobian))

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flint import arb_poly
 
-from gamecli.exact.balls import Ball, Enclosure, as_typed, between, exact
+from gamecli.exact.balls import Ball, Enclosure, ball_between, ball_of_fraction, enclose_as_typed
 from gamecli.exact.continuity import jumps_in
 from gamecli.exact.domains import Region
-from gamecli.exact.ranges import Range, above, below, halves
-from gamecli.exact.rational import Polynomial, expand
-from gamecli.programs.ir.nodes import Node, lift
+from gamecli.exact.ranges import Range, box_halves, next_above, next_below
+from gamecli.exact.rational_functions import Polynomial, as_rational_functions
+from gamecli.programs.ir.nodes import Node, as_node
 
 if TYPE_CHECKING:
     from gamecli.certificates.on_games.traps import Trap
@@ -54,22 +54,22 @@ class InvarianceProof:
         self._domain = Region(variables, domain)
         self._walls = [_Wall(wall, variables[:2]) for wall in trap.ring.walls]
         # These bound the size of each entry of the position, and then of the memory.
-        self._limits = [*trap.ring.box, *[trap.bound or 0.0] * self._memory_size]
-        self._exact_limits = [exact(lift(limit).value) for limit in self._limits]
-        self._shift = exact(lift(trap.shift).value)
+        self._limits = [*trap.ring.half_widths, *[trap.bound or 0.0] * self._memory_size]
+        self._exact_limits = [ball_of_fraction(as_node(limit).value) for limit in self._limits]
+        self._shift = ball_of_fraction(as_node(trap.shift).value)
 
     def succeeds(self) -> bool:
         """Return True only if the trap is not empty, and the step keeps and moves all its states.
 
         Boxes of states are halved until each lies outside the trap or passes the test of the step.
         """
-        min_width = _MIN_BOX_WIDTH * min(self._trap.ring.box)
+        min_width = _MIN_BOX_WIDTH * min(self._trap.ring.half_widths)
         weights = self._bisection_weights()
         pending = [self._bounding_box()]
         is_nonempty = False
         while pending:
             spans = pending.pop()
-            box = [between(*span) for span in spans]
+            box = [ball_between(*span) for span in spans]
             position = self._position(box)
             heights = [wall.enclose(position).height for wall in self._walls]
             if self._is_outside_ring(position, heights):
@@ -82,7 +82,7 @@ class InvarianceProof:
             side = widths.index(max(widths))
             if widths[side] < min_width:
                 return False
-            pending += halves(spans, side)
+            pending += box_halves(spans, side)
         return is_nonempty
 
     def _bounding_box(self) -> list[Range]:
@@ -92,7 +92,7 @@ class InvarianceProof:
         """
         reach = _REACH_MARGIN * abs(self._trap.shift) * self._limits[-1]
         limits = [self._limits[0] + reach, self._limits[1] + reach, *self._limits[2:]]
-        return [(below(-limit), above(limit)) for limit in limits]
+        return [(next_below(-limit), next_above(limit)) for limit in limits]
 
     def _bisection_weights(self) -> list[float]:
         """Return a weight for each side of a box. The side of greatest weighted width is halved.
@@ -104,7 +104,7 @@ class InvarianceProof:
         memory_weight = abs(self._trap.shift) / 4
         if not memory_weight:
             memory_bound = self._limits[-1]
-            memory_weight = max(self._trap.ring.box) / (20 * memory_bound)
+            memory_weight = max(self._trap.ring.half_widths) / (20 * memory_bound)
         return [1, 1, *[memory_weight] * self._memory_size]
 
     def _position(self, box: list[Ball]) -> list[Ball]:
@@ -131,11 +131,11 @@ class InvarianceProof:
         step branches there and one enclosure of it is too wide, its cases are tested one by one.
         """
         motion = self._motion(box)
-        if not self._domain.contains(box) or self._memory_jumps(box).open:
+        if not self._domain.contains(box) or self._memory_jumps(box).undecided_conditions:
             return False
         if self._moves_within_trap(position, motion.outputs, heights):
             return True
-        if not motion.open:
+        if not motion.undecided_conditions:
             return False
         cases = self._motion.outputs_by_case(motion)
         return all(self._moves_within_trap(position, case, heights) for case in cases)
@@ -165,7 +165,7 @@ def _is_real_move(move: Ball, period: float) -> bool:
     """
     if not (move > 0 or move < 0):
         return False
-    return not period or bool(abs(move) < as_typed(period))
+    return not period or bool(abs(move) < enclose_as_typed(period))
 
 
 def _ball_evaluator(polynomial: Polynomial) -> Callable[[Ball, Ball], Ball]:
@@ -195,7 +195,7 @@ class _Wall:
 
     def __init__(self, wall: Node, coordinates: list[Node]) -> None:
         """Prepare a polynomial in two coordinates, and its derivatives, for ball arithmetic."""
-        p = expand([wall], coordinates)[0].top
+        p = as_rational_functions([wall], coordinates)[0].numerator
         p_u, p_v = p.derivative(0), p.derivative(1)
         p_uu, p_uv, p_vv = p_u.derivative(0), p_u.derivative(1), p_v.derivative(1)
         self._is_at_most_quadratic = p.total_degree() <= 2

@@ -6,18 +6,18 @@ all values of a setting at once.
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from gamecli.certificates.maps import moves_from_start
+from gamecli.certificates.maps import first_step_changes
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.steps import Step
-from gamecli.exact.rational import is_identically_zero
-from gamecli.exact.rewriting import difference, knowing, without_logarithms
+from gamecli.exact.rational_functions import is_identically_zero
+from gamecli.exact.rewriting import cancelled_difference, with_known_values, without_exp_of_log
 from gamecli.games.constraints import Interval
 from gamecli.programs.ir.graph import rewrite, substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, Node, symbol
 from gamecli.programs.ir.op import Op, Question
 from gamecli.programs.ir.operations import Sign
 from gamecli.programs.ir.signs import Signs
-from gamecli.programs.passes.derivatives import forward
+from gamecli.programs.passes.derivatives import directional_derivatives
 
 
 def rests_by_optimality(point: Point, step: Step, signs: Mapping[Node, Sign] = {}) -> bool:
@@ -28,9 +28,9 @@ def rests_by_optimality(point: Point, step: Step, signs: Mapping[Node, Sign] = {
     memory by identically 0. The step may have free symbols, and `signs` may give their signs.
     """
     conditions = _OptimalityConditions(point, signs)
-    next_state, first_memory = step.with_settings()
-    moves = rewrite(moves_from_start(step.state, next_state, first_memory), conditions.answer)
-    return conditions.vanish_on_face(knowing(moves, {}))
+    next_state, first_memory = step.formulas_with_settings()
+    moves = rewrite(first_step_changes(step.state, next_state, first_memory), conditions.answer)
+    return conditions.vanish_on_face(with_known_values(moves, {}))
 
 
 class _OptimalityConditions:
@@ -55,7 +55,7 @@ class _OptimalityConditions:
         # Each entry of xi is 0, or else an unknown with a symbol.
         self._xi: list[Node] = []
         for i in range(game.size):
-            is_free = point.is_inside(i) and i not in self._penalised
+            is_free = point.has_no_active_constraint(i) and i not in self._penalised
             self._xi.append(ZERO if is_free else symbol(f"xi {i}"))
         # This substitution restricts z to the face: unused weights are 0, and the others sum to 1.
         self._onto_face: dict[Node, Node] = {}
@@ -95,11 +95,13 @@ class _OptimalityConditions:
 
     def vanish_on_face(self, nodes: Sequence[Node]) -> bool:
         """Return True only if the nodes are identically zero for z on the critical point's face."""
-        return is_identically_zero(substitute(without_logarithms(nodes), self._onto_face))
+        return is_identically_zero(substitute(without_exp_of_log(nodes), self._onto_face))
 
     def _are_equal_on_face(self, first: Sequence[Node], second: Sequence[Node]) -> bool:
         """Return True only if two vectors are identically equal for z on the point's face."""
-        gaps = [difference(a, b) for a, b in zip(first, second, strict=True) if a is not b]
+        gaps = [
+            cancelled_difference(a, b) for a, b in zip(first, second, strict=True) if a is not b
+        ]
         gaps = [gap for gap in gaps if gap is not ZERO]
         return not gaps or self.vanish_on_face(gaps)
 
@@ -109,7 +111,7 @@ class _OptimalityConditions:
         They are all those of its ball or simplex. An entry in an interval, or with no constraint,
         is projected alone.
         """
-        for entries, feasible_set in self._point.parts:
+        for entries, feasible_set in self._point.constraint_parts:
             if entry in entries and not isinstance(feasible_set, Interval):
                 return entries
         return range(entry, entry + 1)
@@ -126,8 +128,8 @@ class _OptimalityConditions:
         r = ZERO
         if pressed:
             # If the vector is z - r xi, then r is minus its derivative by an unknown entry of xi.
-            r = -forward([vector[pressed[0]]], {xi[pressed[0]]: ONE})[0]
-        if Signs(self._signs)[r] < Sign.nonnegative:
+            r = -directional_derivatives([vector[pressed[0]]], {xi[pressed[0]]: ONE})[0]
+        if Signs(self._signs)[r] < Sign.NONNEGATIVE:
             return False
         gradient_step = [z[i] - r * xi[i] for i in entries]
         if not self._are_equal_on_face([vector[i] for i in entries], gradient_step):

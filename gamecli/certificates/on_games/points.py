@@ -19,29 +19,29 @@ from gamecli.exact import matrices
 from gamecli.exact.balls import (
     Ball,
     Enclosure,
-    as_typed,
-    exact,
-    settled,
+    ball_of_fraction,
+    enclose_as_typed,
+    without_decided_branches,
 )
-from gamecli.exact.domains import Domains, Region
-from gamecli.exact.rational import folded, vanishes_at
+from gamecli.exact.domains import DomainAnalysis, Region
+from gamecli.exact.rational_functions import fold_constants, vanishes_at
 from gamecli.exact.rewriting import (
-    difference,
+    cancelled_difference,
     exact_form,
-    knowing,
-    unguarded,
+    with_known_values,
+    without_guards,
 )
-from gamecli.formulas import guarded
+from gamecli.formulas import restrict_to_domain
 from gamecli.games import Game
-from gamecli.games.constraints import Interval, L1Ball, Set, Simplex
+from gamecli.games.constraints import FeasibleSet, Interval, L1Ball, Simplex
 from gamecli.programs.ir.graph import substitute, walk
-from gamecli.programs.ir.nodes import ZERO, Node, constant, lift, require, split
+from gamecli.programs.ir.nodes import ZERO, Node, as_node, constant, require, split_factor
 from gamecli.programs.ir.op import Fault, Op
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 from gamecli.programs.passes.lowering import lowered
 from gamecli.programs.tracing.arrays import Array, as_array
-from gamecli.programs.tracing.functions import join, largest, maximum
-from gamecli.programs.tracing.pieces import Vector, vector
+from gamecli.programs.tracing.functions import join, largest_entry, maximum
+from gamecli.programs.tracing.pieces import NodeVector, node_vector
 
 _NOT_CRITICAL = "the point is not shown to be critical"
 # The true point is within this of its stored digits, as a part of each entry's size or of 1.
@@ -62,15 +62,17 @@ def exact_xi(game: Game) -> list[Node]:
     return exact_form(substitute(game.xi, game.exact_parameters()))
 
 
-def residual_of(game: Game, projection: Callable[[Vector, int], Vector]) -> list[Node]:
+def projected_residual(
+    game: Game, projection: Callable[[NodeVector, int], NodeVector]
+) -> list[Node]:
     """Return P(z - xi) - z, which is 0 just at the game's critical points.
 
     P is `projection`, which takes a point and the step size for the prox of any penalties. The
     result is undefined outside the domain of the game's formulas.
     """
-    xi = vector(map(unguarded, exact_xi(game)))
+    xi = node_vector(map(without_guards, exact_xi(game)))
     projected = exact_form(projection(game.z - xi, 1))
-    residual = guarded(map(difference, projected, game.z), game.domain)
+    residual = restrict_to_domain(map(cancelled_difference, projected, game.z), game.domain)
     return exact_form(substitute(residual, game.exact_parameters()))
 
 
@@ -80,7 +82,7 @@ class Point:
 
     game: Game
     balls: Sequence[Ball]  # the weight of a strategy that is out of use is exactly 0
-    exact: tuple[Fraction, ...] | None  # None unless the point is known to be rational
+    exact_coordinates: tuple[Fraction, ...] | None  # None unless the point is known to be rational
 
     @staticmethod
     def certified(game: Game, digits: Sequence[Number]) -> "Point":
@@ -91,50 +93,50 @@ class Point:
         """
         demand(len(digits) == game.size, "the point has the wrong size")
         centre = tuple(map(fraction_of, digits))
-        candidate = Point(game, [exact(x) for x in centre], centre)
-        residual = residual_of(game, candidate.project)
+        candidate = Point(game, [ball_of_fraction(x) for x in centre], centre)
+        residual = projected_residual(game, candidate.project)
         if candidate._is_exact_zero_of(residual):
             return candidate
 
         radii = [_DIGITS_TOLERANCE * max(abs(float(x)), 1) for x in centre]
         offsets = arb_mat([[arb(0, radius)] for radius in radii])
         box = [x + offset for x, offset in zip(candidate.balls, offsets.entries(), strict=True)]
-        on_box = Enclosure(game.z, [*partials_of(residual, game.z), *residual])(box)
+        on_box = Enclosure(game.z, [*flat_jacobian(residual, game.z), *residual])(box)
         # Krawczyk's test needs the residual to be smooth on the box.
-        demand(on_box.is_finite and not on_box.open, _NOT_CRITICAL)
+        demand(on_box.is_finite and not on_box.undecided_conditions, _NOT_CRITICAL)
         at_centre = arb_mat(game.size, 1, Enclosure(game.z, residual)(candidate.balls).outputs)
-        jacobian = matrices.square(on_box.outputs[: -game.size])
+        jacobian = matrices.square_matrix(on_box.outputs[: -game.size])
         demand(matrices.passes_krawczyk_test(at_centre, jacobian, offsets), _NOT_CRITICAL)
 
         # The projection gives a weight of exactly 0 to a strategy that is strictly worse.
         unused = [i for simplex, used in candidate.supports for i in simplex if i not in used]
         point = Point(game, [arb(0) if i in unused else x for i, x in enumerate(box)], None)
-        demand(all(map(point.is_slack, unused)), _NOT_CRITICAL)
+        demand(all(map(point.is_strictly_worse, unused)), _NOT_CRITICAL)
         return point
 
     def _is_exact_zero_of(self, residual: list[Node]) -> bool:
         """Return True only if the residual is defined at this rational point, and is exactly 0."""
-        xi_domain = Domains().of(exact_xi(self.game))
-        (is_defined,) = folded(knowing([xi_domain], self.values))
+        xi_domain = DomainAnalysis().condition_for(exact_xi(self.game))
+        (is_defined,) = fold_constants(with_known_values([xi_domain], self.exact_substitution))
         if not Region([], is_defined).is_everything():
             return False
-        near_point = settled(residual, list(self.game.z), self.balls)
-        at_point = folded(knowing(near_point, self.values))
-        at_point = settled(at_point, [], [])
+        near_point = without_decided_branches(residual, list(self.game.z), self.balls)
+        at_point = fold_constants(with_known_values(near_point, self.exact_substitution))
+        at_point = without_decided_branches(at_point, [], [])
         # Expanding drops guards, and those of the projection say that this face is the right one.
         # So each must have been shown to hold, which removes it.
         has_guards = any(node.op == Op.REQUIRE for node in walk(at_point))
         return not has_guards and vanishes_at(at_point, {})
 
     @property
-    def values(self) -> dict[Node, Node]:
+    def exact_substitution(self) -> dict[Node, Node]:
         """The map from each symbol of z to its constant, or {} unless the point is rational."""
-        if not self.exact:
+        if not self.exact_coordinates:
             return {}
-        return dict(zip(self.game.z, map(constant, self.exact), strict=False))
+        return dict(zip(self.game.z, map(constant, self.exact_coordinates), strict=False))
 
     @cached_property
-    def nearby(self) -> list[Ball]:
+    def neighbourhood(self) -> list[Ball]:
         """A tiny box with the point in its interior."""
         return [
             ball + arb(0, _NEIGHBOURHOOD_RADIUS * (abs(float(ball)) or _SIZE_OF_ZERO))
@@ -144,10 +146,10 @@ class Point:
     @cached_property
     def xi(self) -> list[Ball]:
         """The game's simultaneous gradient, enclosed on the point's neighbourhood."""
-        return Enclosure(self.game.z, exact_xi(self.game))(self.nearby).outputs
+        return Enclosure(self.game.z, exact_xi(self.game))(self.neighbourhood).outputs
 
     @property
-    def parts(self) -> list[tuple[range, Set]]:
+    def constraint_parts(self) -> list[tuple[range, FeasibleSet]]:
         """The game's constraints, each as the entries of z that it holds and their feasible set."""
         if not self.game.constraint:
             return []
@@ -158,12 +160,12 @@ class Point:
     def supports(self) -> list[tuple[range, list[int]]]:
         """The entries of z in each simplex, with those of them that are not exactly 0 here."""
         supports = []
-        for entries, feasible_set in self.parts:
+        for entries, feasible_set in self.constraint_parts:
             if isinstance(feasible_set, Simplex):
                 supports.append((entries, [i for i in entries if not self.balls[i].is_zero()]))
         return supports
 
-    def is_slack(self, unused: int) -> bool:
+    def is_strictly_worse(self, unused: int) -> bool:
         """Return True only if the strategy at this entry of z is strictly worse than those in use.
 
         Its entry of the gradient xi must exceed theirs, which are all equal at a critical point.
@@ -173,7 +175,7 @@ class Point:
             for simplex, used in self.supports
         )
 
-    def is_inside(self, entry: int) -> bool:
+    def has_no_active_constraint(self, entry: int) -> bool:
         """Return True only if this entry of z can move both ways from the point and stay feasible.
 
         An entry of a simplex never can, since the weights must sum to 1.
@@ -181,16 +183,16 @@ class Point:
         constraint = self.game.constraint
         if not constraint:
             return True
-        for entries, feasible_set in self.parts:
+        for entries, feasible_set in self.constraint_parts:
             if entry not in entries:
                 continue
             if isinstance(feasible_set, Simplex):
                 return False
             if isinstance(feasible_set, Interval):
-                low, high = map(as_typed, constraint.hull[entry])
-                return bool(low < self.nearby[entry] < high)
-            coordinates = self.nearby[entries.start : entries.stop]
-            radius = as_typed(feasible_set.radius)
+                low, high = map(enclose_as_typed, constraint.bounding_box[entry])
+                return bool(low < self.neighbourhood[entry] < high)
+            coordinates = self.neighbourhood[entries.start : entries.stop]
+            radius = enclose_as_typed(feasible_set.radius)
             if isinstance(feasible_set, L1Ball):
                 return bool(sum(abs(x) for x in coordinates) < radius)
             return bool(sum(x * x for x in coordinates) < radius**2)
@@ -200,7 +202,7 @@ class Point:
     def is_interior(self) -> bool:
         """Whether the game has no penalties, and no constraint is active at the point."""
         entries = range(self.game.size)
-        return not self.game.penalties and all(map(self.is_inside, entries))
+        return not self.game.penalties and all(map(self.has_no_active_constraint, entries))
 
     @cached_property
     def known_values(self) -> dict[Node, Node]:
@@ -210,17 +212,19 @@ class Point:
         critical: an entry that xi presses against a bound equals that bound, and xi is 0 in each
         entry with no active constraint. Those conclusions are not drawn under penalties.
         """
-        if self.exact or self.game.penalties:
-            return self.values
+        if self.exact_coordinates or self.game.penalties:
+            return self.exact_substitution
         size = self.game.size
-        vanishing = [exact_xi(self.game)[i] for i in range(size) if self.is_inside(i)]
+        vanishing = [
+            exact_xi(self.game)[i] for i in range(size) if self.has_no_active_constraint(i)
+        ]
         known = self._entries_at_bounds()
         # Knowing one entry of xi to be zero can change the form of the others.
         for _ in range(_SIMPLIFYING_ROUNDS):
-            vanishing = [*vanishing, *knowing(vanishing, known)][-2 * size :]
+            vanishing = [*vanishing, *with_known_values(vanishing, known)][-2 * size :]
             for node in vanishing:
-                for form in (node, unguarded(node)):
-                    _, unscaled = split(form)
+                for form in (node, without_guards(node)):
+                    _, unscaled = split_factor(form)
                     if unscaled.op != Op.CONSTANT:
                         known[unscaled] = ZERO
         return known
@@ -231,20 +235,20 @@ class Point:
         At a critical point, an entry is at its lower bound if xi > 0 there, and at its upper bound
         if xi < 0.
         """
-        bounds = self.game.constraint.hull if self.game.constraint else []
+        bounds = self.game.constraint.bounding_box if self.game.constraint else []
         at_bounds = {}
-        for entries, feasible_set in self.parts:
+        for entries, feasible_set in self.constraint_parts:
             if not isinstance(feasible_set, Interval):
                 continue
             for i in entries:
                 low, high = bounds[i]
                 if self.xi[i] > 0:
-                    at_bounds[self.game.z[i]] = lift(low)
+                    at_bounds[self.game.z[i]] = as_node(low)
                 elif self.xi[i] < 0:
-                    at_bounds[self.game.z[i]] = lift(high)
+                    at_bounds[self.game.z[i]] = as_node(high)
         return at_bounds
 
-    def project(self, v: Vector, rates: Vector | int) -> Vector:
+    def project(self, v: NodeVector, rates: NodeVector | int) -> NodeVector:
         """Return the game's projection of v, written to branch only where the face changes.
 
         A projection onto a simplex is replaced by one onto the point's face, which is undefined
@@ -254,15 +258,17 @@ class Point:
             return self.game.project_entries(v, rates)
         used_by_first_entry = {simplex.start: used for simplex, used in self.supports}
         projections = []
-        for entries, feasible_set in self.parts:
+        for entries, feasible_set in self.constraint_parts:
             used = used_by_first_entry.get(entries.start)
             if used:
                 projections.append(self._project_onto_face(v, entries, used))
             else:
                 projections.append(feasible_set.project(as_array(v[entries.start : entries.stop])))
-        return vector(lowered([join(*projections).whole]))
+        return node_vector(lowered([join(*projections).broadcast_node]))
 
-    def _project_onto_face(self, v: Vector, simplex: range, used: list[int]) -> Array | list[Node]:
+    def _project_onto_face(
+        self, v: NodeVector, simplex: range, used: list[int]
+    ) -> Array | list[Node]:
         """Project v's entries in a simplex onto the point's face, where the strategies are `used`.
 
         The projection onto a simplex is max(v - threshold, 0), where the threshold is the greatest
@@ -270,7 +276,7 @@ class Point:
         strategies: the unused ones that are not strictly worse. The result is undefined where the
         true projection would drop a used strategy, or take up a worse one.
         """
-        tied = [i for i in simplex if i not in used and not self.is_slack(i)]
+        tied = [i for i in simplex if i not in used and not self.is_strictly_worse(i)]
         if len(tied) > _MAX_TIED_STRATEGIES:
             full_projection: Array = Simplex().project(as_array(v[simplex.start : simplex.stop]))
             return full_projection
@@ -279,7 +285,7 @@ class Point:
             for added in itertools.combinations(tied, count):
                 support = [*used, *added]
                 thresholds.append((v[support].sum() - 1) / len(support))
-        threshold = largest(vector(thresholds))
+        threshold = largest_entry(node_vector(thresholds))
         weights = []
         for i in simplex:
             if i in used:

@@ -7,15 +7,15 @@ from functools import cached_property
 
 from flint import arb
 
-from gamecli.certificates.maps import Map, moves_from_start
+from gamecli.certificates.maps import UpdateMap, first_step_changes
 from gamecli.certificates.needs import demand
 from gamecli.certificates.on_games.optimality import rests_by_optimality
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.steps import Step
-from gamecli.exact.balls import Ball, Enclosure, Values, settled
+from gamecli.exact.balls import Ball, EnclosedValues, Enclosure, without_decided_branches
 from gamecli.exact.continuity import jump_conditions
-from gamecli.exact.rational import vanishes_at
-from gamecli.exact.rewriting import difference, knowing, on_branches
+from gamecli.exact.rational_functions import vanishes_at
+from gamecli.exact.rewriting import cancelled_difference, restrict_to_branches, with_known_values
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ZERO, Node
 
@@ -33,7 +33,7 @@ def branch_formulas(nodes: list[Node], conditions: Sequence[Node]) -> list[list[
     conditions = conditions[:_MAX_SPLIT_CONDITIONS]
     distinct: dict[tuple[int, ...], list[Node]] = {}
     for truths in itertools.product((True, False), repeat=len(conditions)):
-        formula = on_branches(nodes, dict(zip(conditions, truths, strict=True)))
+        formula = restrict_to_branches(nodes, dict(zip(conditions, truths, strict=True)))
         distinct[tuple(map(id, formula))] = formula  # Equal expressions are the same object.
     return list(distinct.values())
 
@@ -49,32 +49,32 @@ class RestState:
     step: Step
 
     @cached_property
-    def update(self) -> Map:
+    def update(self) -> UpdateMap:
         """The step on the point's game, with a projection that suits the point's face."""
-        return Map.of(self.step, self.point.game, self.point.project)
+        return UpdateMap.of(self.step, self.point.game, self.point.project)
 
     @cached_property
     def box(self) -> list[Ball]:
         """A tiny box with the rest state (the point, then its first memory) in its interior."""
-        near_point = self.point.nearby
+        near_point = self.point.neighbourhood
         memory = Enclosure(self.update.iterate, self.update.first_memory)(near_point)
         return [*near_point, *(ball + arb(0, _MEMORY_PADDING) for ball in memory.outputs)]
 
-    def values(self, nodes: list[Node]) -> Values:
+    def enclose(self, nodes: list[Node]) -> EnclosedValues:
         """Enclose functions of the state on the tiny box round the rest state."""
         return Enclosure(self.update.state, nodes)(self.box)
 
     def jumps_at_state(self, nodes: list[Node]) -> list[Node]:
         """Return the branch conditions on which the nodes may jump at the rest state itself."""
-        undecided = set(self.values(nodes).open)
+        undecided = set(self.enclose(nodes).undecided_conditions)
         if not undecided:
             return []
         return [condition for condition in jump_conditions(nodes) if condition in undecided]
 
     @cached_property
-    def branches(self) -> list[list[Node]]:
+    def step_formulas(self) -> list[list[Node]]:
         """The step's formula on each side of any jumps at the rest state. Kinks stay in them."""
-        next_state = self.update.following
+        next_state = self.update.next_state
         return branch_formulas(next_state, self.jumps_at_state(next_state))
 
     def step_coverings(self) -> Iterator[list[list[Node]]]:
@@ -83,21 +83,21 @@ class RestState:
         The first list splits the step at its jumps at the rest state. A second splits it at its
         kinks there too, which ball arithmetic finds easier, if each piece still fixes that state.
         """
-        yield self.branches
-        next_state = self.update.following
-        finer = branch_formulas(next_state, self.values(next_state).open)
-        if len(finer) > len(self.branches) and all(map(self._fixes_continuously, finer)):
+        yield self.step_formulas
+        next_state = self.update.next_state
+        finer = branch_formulas(next_state, self.enclose(next_state).undecided_conditions)
+        if len(finer) > len(self.step_formulas) and all(map(self._fixes_continuously, finer)):
             yield finer
 
     def _is_continuous_formula(self, formula: list[Node]) -> bool:
         """Return True only if a formula is finite beside the rest state, and has no jump there."""
-        return self.values(formula).is_finite and not self.jumps_at_state(formula)
+        return self.enclose(formula).is_finite and not self.jumps_at_state(formula)
 
     def _fixes_continuously(self, formula: list[Node]) -> bool:
         """Return True only if a step's formula is continuous at the rest state and fixes it."""
         return self._is_continuous_formula(formula) and self.is_fixed_by(formula)
 
-    def vanish(self, nodes: list[Node]) -> bool:
+    def vanish_at_state(self, nodes: list[Node]) -> bool:
         """Return True only if functions of the state are exactly zero at the rest state.
 
         They must be defined there. At a rational point they are evaluated exactly. At any other,
@@ -105,18 +105,18 @@ class RestState:
         """
         update, point = self.update, self.point
         first_memory = dict(zip(update.memory, update.first_memory, strict=True))
-        if point.exact:
+        if point.exact_coordinates:
             nodes = substitute(nodes, first_memory)
-            nodes = settled(nodes, update.iterate, point.balls)
-            return vanishes_at(nodes, point.values)
-        nodes = on_branches(nodes, self.values(nodes).decided)
-        nodes = knowing(substitute(nodes, first_memory), point.known_values)
-        return all(difference(node, ZERO) is ZERO for node in nodes)
+            nodes = without_decided_branches(nodes, update.iterate, point.balls)
+            return vanishes_at(nodes, point.exact_substitution)
+        nodes = restrict_to_branches(nodes, self.enclose(nodes).decided_conditions)
+        nodes = with_known_values(substitute(nodes, first_memory), point.known_values)
+        return all(cancelled_difference(node, ZERO) is ZERO for node in nodes)
 
     def is_fixed_by(self, next_state: list[Node]) -> bool:
         """Return True only if this formula for the next state keeps the rest state exactly."""
         moves = [new - old for new, old in zip(next_state, self.update.state, strict=True)]
-        return self.vanish(moves)
+        return self.vanish_at_state(moves)
 
     @cached_property
     def is_fixed(self) -> bool:
@@ -125,7 +125,7 @@ class RestState:
         This says nothing of the branches that are taken beside it. Three proofs are tried in turn.
         """
         return (
-            self.is_fixed_by(self.update.following)
+            self.is_fixed_by(self.update.next_state)
             or rests_by_optimality(self.point, self.step)
             or self._first_move_vanishes()
         )
@@ -133,11 +133,11 @@ class RestState:
     def _first_move_vanishes(self) -> bool:
         """Return True only if the point is rational, and the first step from it is exactly 0."""
         update, point = self.update, self.point
-        if not point.exact:
+        if not point.exact_coordinates:
             return False
-        moves = moves_from_start(update.state, update.following, update.first_memory)
-        moves = settled(moves, list(point.game.z), point.balls)
-        return vanishes_at(moves, point.values)
+        moves = first_step_changes(update.state, update.next_state, update.first_memory)
+        moves = without_decided_branches(moves, list(point.game.z), point.balls)
+        return vanishes_at(moves, point.exact_substitution)
 
     @cached_property
     def is_continuous(self) -> bool:
@@ -145,8 +145,8 @@ class RestState:
 
         That is so if it has no jump there, or if each side of every jump keeps the state too.
         """
-        has_jumps = self.jumps_at_state(self.update.following)
-        return not has_jumps or all(map(self._fixes_continuously, self.branches))
+        has_jumps = self.jumps_at_state(self.update.next_state)
+        return not has_jumps or all(map(self._fixes_continuously, self.step_formulas))
 
     @cached_property
     def first_memory_formulas(self) -> list[list[Node]]:
@@ -162,7 +162,7 @@ class RestState:
         """
         yield self.first_memory_formulas
         first_memory = self.update.first_memory
-        finer = branch_formulas(first_memory, self.values(first_memory).open)
+        finer = branch_formulas(first_memory, self.enclose(first_memory).undecided_conditions)
         is_finer = len(finer) > len(self.first_memory_formulas)
         if is_finer and all(map(self._gives_first_memory, finer)):
             yield finer
@@ -170,7 +170,7 @@ class RestState:
     def _gives_first_memory(self, formula: list[Node]) -> bool:
         """Return True only if a formula equals the first memory at the point, with no jump."""
         gaps = [a - b for a, b in zip(formula, self.update.first_memory, strict=True)]
-        return self._is_continuous_formula(formula) and self.vanish(gaps)
+        return self._is_continuous_formula(formula) and self.vanish_at_state(gaps)
 
     def check_defined(self) -> None:
         """Demand that starts beside the point give states beside the rest state, and can step.
@@ -179,7 +179,7 @@ class RestState:
         box round the rest state.
         """
         demand(
-            self.update.defined_starts.contains(self.point.nearby)
+            self.update.defined_starts.contains(self.point.neighbourhood)
             and all(ball.is_finite() for ball in self.box),
             "its first memory is not shown to be defined beside the point",
         )

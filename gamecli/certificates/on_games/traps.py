@@ -12,15 +12,15 @@ from typing import TypeAlias
 from pydantic import TypeAdapter
 
 from gamecli import deadline
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand, passes
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_games.invariance import InvarianceProof
-from gamecli.exact.balls import Ball, Enclosure, as_typed
-from gamecli.exact.rewriting import difference
+from gamecli.exact.balls import Ball, Enclosure, enclose_as_typed
+from gamecli.exact.rewriting import cancelled_difference
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.graph import depends_on, substitute, walk
-from gamecli.programs.ir.nodes import CONDITIONS, ZERO, Node, lift
+from gamecli.programs.ir.nodes import CONDITIONS, ZERO, Node, as_node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.passes.derivatives import jacobian
 from gamecli.programs.tracing.pieces import symbols
@@ -53,7 +53,7 @@ class Ring:
     """The points of a box round `centre` at which every wall, a polynomial in U and V, is <= 0."""
 
     centre: tuple[float, float]
-    box: tuple[float, float]  # of the box
+    half_widths: tuple[float, float]  # of the box
     walls: list[Node]
     json_fields: JsonObject  # the ring as it is stored
     description: str  # the points (z0, z1) of the ring, in words
@@ -61,10 +61,11 @@ class Ring:
 
 def annulus(centre: tuple[float, float], inner: float, outer: float) -> Ring:
     """Return the ring of the points whose distance from the centre is from `inner` to `outer`."""
-    walls = [lift(inner) ** 2 - U**2 - V**2, U**2 + V**2 - lift(outer) ** 2]
+    walls = [as_node(inner) ** 2 - U**2 - V**2, U**2 + V**2 - as_node(outer) ** 2]
     fields = {"shape": _Shape.ANNULUS.value, "centre": list(centre), "inner": inner, "outer": outer}
     description = (
-        f"the points at a distance from {shown(inner)} to {shown(outer)} of {_point_text(centre)}"
+        f"the points at a distance from {format_exact(inner)} to {format_exact(outer)} "
+        f"of {_point_text(centre)}"
     )
     half_width = _BOX_MARGIN * outer
     return Ring(centre, (half_width, half_width), walls, fields, description)
@@ -77,10 +78,11 @@ def pierced_square(centre: tuple[float, float], inner: float, outer: float) -> R
     walls = [inner_wall, *(side - outer for side in (U, -U, V, -V))]
     fields = round_ring.json_fields | {"shape": _Shape.PIERCED_SQUARE.value}
     description = (
-        f"the points at least {shown(inner)} from {_point_text(centre)}, and in each coordinate "
-        f"at most {shown(outer)} from it"
+        f"the points at least {format_exact(inner)} from {_point_text(centre)}, "
+        f"and in each coordinate "
+        f"at most {format_exact(outer)} from it"
     )
-    return Ring(centre, round_ring.box, walls, fields, description)
+    return Ring(centre, round_ring.half_widths, walls, fields, description)
 
 
 def polynomial_ring(
@@ -101,7 +103,8 @@ def polynomial_ring(
         "walls": tables,
     }
     description = (
-        f"the points {_point_text(centre)} + ({shown(scale[0])} s, {shown(scale[1])} t), with s "
+        f"the points {_point_text(centre)} + "
+        f"({format_exact(scale[0])} s, {format_exact(scale[1])} t), with s "
         f"and t in [-1, 1], at which the sum of c[i][j] s^i t^j is at most 0 for each c in {tables}"
     )
     return Ring(centre, (scale[0], scale[1]), walls, fields, description)
@@ -120,7 +123,7 @@ def _polynomial_in_plane(table: CoefficientTable, scale: Sequence[float]) -> Nod
 
 def _point_text(point: tuple[float, float]) -> str:
     """Return a point of the plane as the text "(x, y)", with nothing rounded."""
-    return f"({shown(point[0])}, {shown(point[1])})"
+    return f"({format_exact(point[0])}, {format_exact(point[1])})"
 
 
 @dataclass(frozen=True)
@@ -162,7 +165,7 @@ class Trap:
         """Read a trap from a certificate, and raise an error unless its fields make sense."""
         trap = TypeAdapter(_StoredTrap).validate_python(stored)
         ring = trap.ring()
-        demand(min(ring.box) > 0, "a trap's sizes must be positive")
+        demand(min(ring.half_widths) > 0, "a trap's sizes must be positive")
         if trap.bound is None:
             demand(trap.shift == 0, "the memory has no bound")
         else:
@@ -173,17 +176,17 @@ class Trap:
         """Return True only if a box of states (z0, z1, then any memory) is strictly in the trap."""
         ring = self.ring
         memory = state[2:]
-        offsets = [as_typed(self.shift) * m for m in memory] if memory else [0, 0]
+        offsets = [enclose_as_typed(self.shift) * m for m in memory] if memory else [0, 0]
         # This is z + shift * memory, measured from the ring's centre.
         position = [
-            x - as_typed(middle) + offset
+            x - enclose_as_typed(middle) + offset
             for x, middle, offset in zip(state, ring.centre, offsets, strict=False)
         ]
         if not all(height < 0 for height in Enclosure([U, V], ring.walls)(position).outputs):
             return False
-        limits = [*ring.box, *[self.bound or 0] * len(memory)]
+        limits = [*ring.half_widths, *[self.bound or 0] * len(memory)]
         pairs = zip([*position, *memory], limits, strict=True)
-        return all(abs(x) < as_typed(limit) for x, limit in pairs)
+        return all(abs(x) < enclose_as_typed(limit) for x, limit in pairs)
 
     def as_json(self) -> JsonObject:
         """Return the trap as results and certificates store it."""
@@ -194,26 +197,28 @@ class Trap:
         return fields | {"shape": shape, "shift": self.shift, "bound": self.bound}
 
 
-def motion(update: Map, centre: Sequence[float], shift: float) -> list[Node]:
+def shifted_motion(update: UpdateMap, centre: Sequence[float], shift: float) -> list[Node]:
     """Return how one step changes z + shift * memory (two entries), and then the next memory.
 
     The results are functions of the memory and of (U, V), which is z minus the centre.
     """
     z, memory = update.state[:2], update.state[2:]
-    next_z, next_memory = update.following[:2], update.following[2:]
+    next_z, next_memory = update.next_state[:2], update.next_state[2:]
     offsets = [ZERO, ZERO]
     if memory:
         offsets = [shift * (m - next_m) for m, next_m in zip(memory, next_memory, strict=True)]
-    moves = [difference(next_z[i], z[i] + offsets[i]) for i in (0, 1)]
+    moves = [cancelled_difference(next_z[i], z[i] + offsets[i]) for i in (0, 1)]
     return _in_centred_coordinates([*moves, *next_memory], update, centre)
 
 
-def _in_centred_coordinates(nodes: list[Node], update: Map, centre: Sequence[float]) -> list[Node]:
+def _in_centred_coordinates(
+    nodes: list[Node], update: UpdateMap, centre: Sequence[float]
+) -> list[Node]:
     """Return functions of a map's state with its iterate z replaced by centre + (U, V)."""
     return substitute(nodes, {update.state[0]: U + centre[0], update.state[1]: V + centre[1]})
 
 
-def check_trap(update: Map, trap: Trap, seconds: float) -> None:
+def check_trap(update: UpdateMap, trap: Trap, seconds: float) -> None:
     """Demand, within a time, that the step maps the trap into itself and never rests in it.
 
     A run that enters the trap then stays for ever, and does not converge.
@@ -223,30 +228,30 @@ def check_trap(update: Map, trap: Trap, seconds: float) -> None:
         "a trap is for two variables, and at most one vector of memory",
     )
     ring = trap.ring
-    nodes = (*update.state, *update.following, update.domain, *ring.walls)
-    numbers = (*update.periods, ring.centre, ring.box, trap.shift, trap.bound)
+    nodes = (*update.state, *update.next_state, update.domain, *ring.walls)
+    numbers = (*update.periods, ring.centre, ring.half_widths, trap.shift, trap.bound)
     claim = (*map(id, nodes), *numbers)
     if claim not in _last_proved:
-        with deadline.at_most(seconds):
+        with deadline.time_limit(seconds):
             if _is_trap(update, trap):
                 _last_proved.clear()
                 _last_proved[claim] = nodes
     demand(claim in _last_proved, "the step is not shown to be defined in the ring and to keep it")
 
 
-def certify(update: Map, trap: Trap, seconds: float) -> bool:
+def certify(update: UpdateMap, trap: Trap, seconds: float) -> bool:
     """Return True only if it is proved in time that the step keeps a trap and never rests in it."""
     return passes(check_trap, update, trap, seconds)
 
 
-def _is_trap(update: Map, trap: Trap) -> bool:
+def _is_trap(update: UpdateMap, trap: Trap) -> bool:
     """Return True only if the step maps the trap into itself, and z cannot converge within it.
 
     `InvarianceProof` shows that z + shift * memory keeps moving. That is enough if the shift is 0,
     or if the memory contracts: were z to converge, the memory would too, and so would that sum.
     """
     centre = trap.ring.centre
-    move_and_next_memory = motion(update, centre, trap.shift)
+    move_and_next_memory = shifted_motion(update, centre, trap.shift)
     if trap.shift and not _memory_contracts(update):
         return False
     (domain,) = _in_centred_coordinates([update.domain], update, centre)
@@ -255,13 +260,13 @@ def _is_trap(update: Map, trap: Trap) -> bool:
     return proof.succeeds()
 
 
-def _memory_contracts(update: Map) -> bool:
+def _memory_contracts(update: UpdateMap) -> bool:
     """Return whether the next memory is A m plus a function of z, for a fixed contraction A.
 
     No branch may depend on the memory m. The Jacobian A must be constant, and the absolute values
     in each of its rows must sum to under 1, which bounds its norm induced by the maximum norm.
     """
-    memory, next_memory = update.state[2:], update.following[2:]
+    memory, next_memory = update.state[2:], update.next_state[2:]
     A = jacobian(next_memory, memory)
     conditions = [node for node in walk(next_memory) if node.op in CONDITIONS]
     if any(depends_on(conditions, m) for m in memory):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.on_classes.counterexamples import AttractingCycle
 from gamecli.certificates.on_classes.families import BentGradient, FamilyMember
 from gamecli.challenges.cases import Case
@@ -14,7 +14,7 @@ from gamecli.challenges.searches.bent_gradients import gradients_with_cycles
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.program import Program
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 from gamecli.programs.passes.flattening import flatten
 from gamecli.proofs.forms import factor_of, lyapunov_form
 
@@ -47,7 +47,7 @@ def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
     that is not a linear method gets no candidates.
     """
     case = finding.case
-    if not case.is_linear:
+    if not case.is_linear_method:
         return
     gradients = gradients_with_cycles(case.coefficient_blocks[0], case.game_class)
     for gradient in itertools.islice(gradients, _MAX_GRADIENTS):
@@ -64,7 +64,7 @@ def _runs_attracted_to_cycles(case: Case, gradient: BentGradient) -> Iterator[Re
     definition = gradient.definition()
     update = case.update_map_on(definition)
     paths = _run_from_all_starts(update)
-    jacobian_program = flatten(update.state, partials_of(update.following, update.state))
+    jacobian_program = flatten(update.state, flat_jacobian(update.next_state, update.state))
     for lane, period in _cycling_lanes(paths)[:_MAX_RUNS_PER_GRADIENT]:
         path = paths[:, :, lane]
         lead = _steps_before_cycle(path, period)
@@ -90,13 +90,13 @@ def _runs_attracted_to_cycles(case: Case, gradient: BentGradient) -> Iterator[Re
             yield Refutation(witness, _RECORDED_STEPS)
 
 
-def _run_from_all_starts(update: Map) -> Floats:
+def _run_from_all_starts(update: UpdateMap) -> Floats:
     """Run a rule's map in floats from (x, 0), for each x of a fixed grid, and return every state.
 
     The shape is (steps + 1, entries of the state, starts). A state is z and then the rule's memory.
     """
     starts = np.array([_STARTS, 0 * _STARTS])
-    step_program = flatten(update.state, update.following)
+    step_program = flatten(update.state, update.next_state)
     first_memory = evaluate(flatten(update.iterate, update.first_memory), starts)
     states = [np.vstack([starts, first_memory])]
     for _ in range(_STEPS):

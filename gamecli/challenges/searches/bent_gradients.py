@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.certificates.numbers import short
+from gamecli.certificates.numbers import format_fraction
 from gamecli.certificates.on_classes.classes import GameClass
 from gamecli.certificates.on_classes.families import BentGradient
-from gamecli.certificates.on_classes.first_order import Block
-from gamecli.exact.fields import null_space, rationals
+from gamecli.certificates.on_classes.first_order import CoefficientBlock
+from gamecli.exact.rational_algebra import as_fmpq_array, null_space
 from gamecli.numeric import Floats
 from gamecli.proofs import sdp
 
@@ -49,7 +49,7 @@ class _CycleFit(NamedTuple):
     slope: Fraction  # the gradient's slope on every stretch
 
 
-def gradients_with_cycles(block: Block, game_class: GameClass) -> Iterator[BentGradient]:
+def gradients_with_cycles(block: CoefficientBlock, game_class: GameClass) -> Iterator[BentGradient]:
     """Yield piecewise linear gradients on which a linear method should have an attracting cycle.
 
     `block` has the method's coefficients, and every slope is between the class's mu and L. Short
@@ -67,7 +67,7 @@ def gradients_with_cycles(block: Block, game_class: GameClass) -> Iterator[BentG
             yield _rounded_gradient(fit, game_class)
 
 
-def _stable_slopes(block: Block, game_class: GameClass) -> list[Fraction]:
+def _stable_slopes(block: CoefficientBlock, game_class: GameClass) -> list[Fraction]:
     """Return up to three slopes s at which a linear method converges on the gradient s * x.
 
     The candidates are the class's mu and L, and whichever of 11 even steps from mu to L gives the
@@ -83,14 +83,14 @@ def _stable_slopes(block: Block, game_class: GameClass) -> list[Fraction]:
     ]
 
 
-def _spectral_radius_at(block: Block, slope: Fraction) -> float:
+def _spectral_radius_at(block: CoefficientBlock, slope: Fraction) -> float:
     """Return the spectral radius of a linear method's step on the gradient slope * x.
 
     `block` gives the next state, and each point at which the gradient is evaluated, as multiples of
     the state and of the gradient at earlier points. Substituting those gradients one after another
     leaves a matrix on the state alone.
     """
-    next_state_matrix = block.following.astype(float)
+    next_state_matrix = block.next_state.astype(float)
     state_size, input_count = next_state_matrix.shape
     # Each row writes one input of the step, first the state and then the gradients, in the state.
     inputs = np.eye(input_count)[:, :state_size]
@@ -100,7 +100,7 @@ def _spectral_radius_at(block: Block, slope: Fraction) -> float:
 
 
 def _cycle_fits(
-    block: Block, game_class: GameClass, period: int, slopes: list[Fraction]
+    block: CoefficientBlock, game_class: GameClass, period: int, slopes: list[Fraction]
 ) -> list[_CycleFit]:
     """Return a linear method's cycles of this period that some gradient of the class allows.
 
@@ -127,7 +127,7 @@ def _cycle_fits(
     return fits
 
 
-def _cycle_space(block: Block, period: int) -> tuple[Floats, Floats]:
+def _cycle_space(block: CoefficientBlock, period: int) -> tuple[Floats, Floats]:
     """Return a basis of a linear method's cycles in one variable, with the gradient's values free.
 
     The unknowns are the first state, and the gradient at each point where a lap evaluates it. The
@@ -135,17 +135,17 @@ def _cycle_space(block: Block, period: int) -> tuple[Floats, Floats]:
     0, since a shifted cycle is no different. The results are those points and the gradient's values
     at them, each with a row for each basis cycle and a column for each point, in order of time.
     """
-    state_size = len(block.following)
+    state_size = len(block.next_state)
     probe_count = period * len(block.probes)
     # Each quantity is held as a row of its coefficients in the unknowns.
-    unknowns = rationals(np.eye(state_size + probe_count, dtype=int).tolist())
+    unknowns = as_fmpq_array(np.eye(state_size + probe_count, dtype=int).tolist())
     initial_state = unknowns[:state_size]
     state = initial_state
     probes = []
     for gradients in np.split(unknowns[state_size:], period):
         inputs = np.vstack([state, gradients])
         probes += list(block.probes @ inputs)
-        state = block.following @ inputs
+        state = block.next_state @ inputs
     cycles = null_space(np.vstack([state - initial_state, probes[0]])).astype(float)
     return cycles @ np.array(probes, float).T, cycles[:, state_size:]
 
@@ -196,8 +196,8 @@ def _solve_for_cycle(
     cycle_width = np.r_[probes[:, -1] - probes[:, 0], 0]
     constraints = [
         # Across each gap, run >= 0 and mu * run <= rise <= L * run.
-        sdp.Cone(np.hstack([runs, (rises - mu * runs) / L, runs - rises / L])),
-        sdp.Cone(-cycle_width[:, None], 1),
+        sdp.ConeConstraint(np.hstack([runs, (rises - mu * runs) / L, runs - rises / L])),
+        sdp.ConeConstraint(-cycle_width[:, None], 1),
     ]
     half_width = np.eye(len(runs))[-1]
     solution = sdp.maximise(cycle_width if slope is None else half_width, constraints)
@@ -237,10 +237,10 @@ def _rounded_gradient(fit: _CycleFit, game_class: GameClass) -> BentGradient:
     knots, slopes = _without_needless_knots(fit.slope, pieces)
     offset = round(Fraction(values[0] - float(fit.slope) * probes[0]) / unit) * unit
     return BentGradient(
-        offset=short(offset),
-        knots=[short(knot) for knot in knots],
-        slopes=[short(slope) for slope in slopes],
-        other=short(fit.slope),
+        offset=format_fraction(offset),
+        knots=[format_fraction(knot) for knot in knots],
+        slopes=[format_fraction(slope) for slope in slopes],
+        other=format_fraction(fit.slope),
     )
 
 

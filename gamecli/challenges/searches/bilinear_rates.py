@@ -31,9 +31,10 @@ def candidate_proofs(finding: Finding) -> Iterator[Proof]:
     case = finding.case
     game_class = case.game_class
     witness = bilinear.RootsProof(
-        case.step_on(bilinear.scalar_game()).graph(), case.step_on(bilinear.rotated_game()).graph()
+        case.step_on(bilinear.scalar_game()).as_graph(),
+        case.step_on(bilinear.rotated_game()).as_graph(),
     )
-    rows = witness.matrix(case.settings, game_class)
+    rows = witness.step_matrix(case.settings, game_class)
     # This is called only to raise `NotShown` unless the entries are rational functions of s.
     bilinear.over_one_denominator(rows)
     check_plugin_ignores_dimension(case)
@@ -52,7 +53,7 @@ def _largest_sampled_radius(rows: list[list[Node]], game_class: GameClass) -> fl
     `rows` is the step's matrix on the game s*x*y, as formulas in s. It is evaluated in floats.
     """
     singular_values = np.linspace(float(game_class.mu), float(game_class.L), _SAMPLE_COUNT)
-    matrix_program = flatten([bilinear.SINGULAR], itertools.chain(*rows))
+    matrix_program = flatten([bilinear.SINGULAR_VALUE], itertools.chain(*rows))
     entries = evaluate(matrix_program, singular_values[None]).T
     matrices = np.nan_to_num(entries).reshape(-1, len(rows), len(rows))
     return float(abs(np.linalg.eigvals(matrices)).max())

@@ -8,9 +8,9 @@ import numpy as np
 
 from gamecli import deadline
 from gamecli.algorithms import trace
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import demand
-from gamecli.certificates.numbers import node_of, short
+from gamecli.certificates.numbers import format_fraction, node_of
 from gamecli.certificates.on_classes.counterexamples import (
     ExactOrbit,
     TrappedRun,
@@ -22,14 +22,19 @@ from gamecli.certificates.on_games.traps import Trap
 from gamecli.certificates.stored_games import game_from
 from gamecli.challenges.cases import Case, first_variable_after_one_step
 from gamecli.challenges.findings import Finding, Refutation
-from gamecli.exact.balls import enclosed
-from gamecli.exact.fields import as_fraction
-from gamecli.exact.rational import TooLarge, expand, folded, in_one_variable
-from gamecli.exact.rewriting import knowing
+from gamecli.exact.balls import enclose_constants
+from gamecli.exact.rational_algebra import as_fraction
+from gamecli.exact.rational_functions import (
+    TooLarge,
+    as_rational_functions,
+    as_univariate,
+    fold_constants,
+)
+from gamecli.exact.rewriting import with_known_values
 from gamecli.formulas import as_float
 from gamecli.games import Game
 from gamecli.programs.ir.nodes import ZERO, symbol
-from gamecli.proofs.traps.cycles import trap_round_a_cycle
+from gamecli.proofs.traps.cycles import find_trap_round_a_cycle
 
 # At this step size, the cycle of the unscaled market is well resolved.
 _MARKET_STEP_SIZE = 0.01
@@ -75,7 +80,7 @@ def _rest_on_quartic(case: Case, scale: Fraction, square: Fraction, cube: Fracti
     The players share the loss scale * (x^4/4 + cube x^3/3 + square x^2/2 + x + y^4/4 + y^2/2).
     Its gradient at the origin is not 0, so a rule that rests there does not converge.
     """
-    quartic = Quartic(short(scale), short(square), short(cube))
+    quartic = Quartic(format_fraction(scale), format_fraction(square), format_fraction(cube))
     witness = ExactOrbit(
         game=quartic.definition(),
         family=FamilyMember.of(quartic),
@@ -100,13 +105,15 @@ def _quartics_that_stall(case: Case, scale: Fraction) -> Iterator[dict[str, Frac
     game = game_from({"players": ["x", "y"], "parameters": parameters, "losses": [loss, loss]})
     at_origin = dict.fromkeys(game.z, ZERO)
     for name in parameters:
-        update = Map.of(case.step_on(game), game, free={f"game.{name}": _UNKNOWN_COEFFICIENT})
+        update = UpdateMap.of(case.step_on(game), game, free={f"game.{name}": _UNKNOWN_COEFFICIENT})
         try:
-            formulas = folded(knowing([first_variable_after_one_step(update)], at_origin))
-            (next_x,) = expand(formulas, [_UNKNOWN_COEFFICIENT])
+            formulas = fold_constants(
+                with_known_values([first_variable_after_one_step(update)], at_origin)
+            )
+            (next_x,) = as_rational_functions(formulas, [_UNKNOWN_COEFFICIENT])
         except (TooLarge, ZeroDivisionError):
             continue
-        numerator = in_one_variable(next_x.top)
+        numerator = as_univariate(next_x.numerator)
         if numerator:
             for root, _multiplicity in numerator.roots():
                 yield _DEFAULT_QUARTIC | {name: as_fraction(root)}
@@ -118,7 +125,7 @@ def _trapped_run_on_market(case: Case, scale: Fraction) -> Refutation | None:
     A trap is a ring of states that the rule never leaves and never rests in. Return None if none is
     found, or if it holds none of a few simple starts together with the rule's first memory.
     """
-    market = Market(short(scale))
+    market = Market(format_fraction(scale))
     definition = market.definition()
     game = game_from(definition)
     update = case.update_map_on(definition)
@@ -127,11 +134,11 @@ def _trapped_run_on_market(case: Case, scale: Fraction) -> Refutation | None:
         return None
     for x in _MARKET_START_COORDINATES:
         for start in ([x, x], [x, Fraction(0)]):
-            if trap.contains(enclosed(first_state(update, start))):
+            if trap.contains(enclose_constants(first_state(update, start))):
                 witness = TrappedRun(
                     game=definition,
                     family=FamilyMember.of(market),
-                    start=[short(entry) for entry in start],
+                    start=[format_fraction(entry) for entry in start],
                     step=case.stored_step_on(definition),
                     trap=trap.as_json(),
                 )
@@ -139,7 +146,7 @@ def _trapped_run_on_market(case: Case, scale: Fraction) -> Refutation | None:
     return None
 
 
-def _find_market_trap(case: Case, market: Game, update: Map) -> Trap | None:
+def _find_market_trap(case: Case, market: Game, update: UpdateMap) -> Trap | None:
     """Return a ring that a rule never leaves, round its cycle on Letcher's market.
 
     `update` is the rule's exact map on that game. The cycle is sought by runs from (1, 1), from
@@ -157,6 +164,6 @@ def _find_market_trap(case: Case, market: Game, update: Map) -> Trap | None:
     starts = np.array([[1.0, 1.0]])
     critical_points = np.zeros((1, 2))
     region = np.array([[-3.0, 3.0], [-3.0, 3.0]])
-    with deadline.at_most(_SECONDS_FOR_A_TRAP):
-        return trap_round_a_cycle(cell, update, starts, critical_points, region)
+    with deadline.time_limit(_SECONDS_FOR_A_TRAP):
+        return find_trap_round_a_cycle(cell, update, starts, critical_points, region)
     return None  # The deadline leaves its block silently when the time is up.

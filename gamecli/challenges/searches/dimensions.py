@@ -12,7 +12,7 @@ import numpy as np
 
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import node_of
-from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.on_classes.classes import LossForm
 from gamecli.challenges.cases import Case
 from gamecli.challenges.steppers import Stepper
 from gamecli.documents import Entry
@@ -38,17 +38,17 @@ def check_plugin_ignores_dimension(case: Case) -> None:
     Built-in rules never depend on it, so they are not tested.
     """
     if case.uses_plugin:
-        compare_sizes(case)
+        check_steps_across_sizes(case)
 
 
-def compare_sizes(case: Case) -> None:
+def check_steps_across_sizes(case: Case) -> None:
     """Raise `NotShown` unless a rule moves many copies of a game as it moves each copy alone.
 
     The copies are of a game with one variable a player, and make up games of many sizes. On each,
     the rule takes a few steps in floats from a random start, at the case's settings. A large size
     at which the rule cannot be traced is skipped.
     """
-    is_bilinear = case.game_class.losses is Losses.bilinear
+    is_bilinear = case.game_class.loss_form is LossForm.BILINEAR
     settings = [as_float(node_of(setting)) for setting in case.settings.values()]
     game_scales = _game_scales(float(case.game_class.L), settings)
     sizes = _EQUAL_SIZES if is_bilinear else sorted(_EQUAL_SIZES + _UNEQUAL_SIZES)
@@ -123,7 +123,7 @@ def _stepper_on_copies(case: Case, x_size: int, y_size: int) -> Stepper:
 
     The rule is traced once for all the cases that differ only in its float settings.
     """
-    is_bilinear = case.game_class.losses is Losses.bilinear
+    is_bilinear = case.game_class.loss_form is LossForm.BILINEAR
     key = (case.algorithm.structure, x_size, y_size, is_bilinear)
     steppers = case.cache.steppers
     if key not in steppers:

@@ -9,15 +9,19 @@ from fractions import Fraction
 
 import numpy as np
 
-from gamecli.certificates.maps import Map
-from gamecli.certificates.numbers import Number, short
-from gamecli.certificates.on_classes.classes import Losses
-from gamecli.certificates.on_classes.counterexamples import ExactOrbit, first_state, stepped
+from gamecli.certificates.maps import UpdateMap
+from gamecli.certificates.numbers import Number, format_fraction
+from gamecli.certificates.on_classes.classes import LossForm
+from gamecli.certificates.on_classes.counterexamples import (
+    ExactOrbit,
+    first_state,
+    state_after_steps,
+)
 from gamecli.challenges.cases import first_variable_after_one_step
 from gamecli.challenges.findings import Finding, Refutation
 from gamecli.challenges.linear_families import FamilyKind, LinearFamily
-from gamecli.exact.fields import as_fraction, null_space, rationals
-from gamecli.exact.rational import constants_of
+from gamecli.exact.rational_algebra import as_fmpq_array, as_fraction, null_space
+from gamecli.exact.rational_functions import rational_values
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.program import Program
 from gamecli.programs.passes.flattening import flatten
@@ -48,10 +52,10 @@ def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
     if, in exact arithmetic, the iterate returns to it after each of the first few pairs of steps.
     """
     case = finding.case
-    if case.is_linear:
+    if case.is_linear_method:
         return
     L = case.game_class.L
-    kind = FamilyKind.SHARED if case.game_class.losses is Losses.shared else FamilyKind.MINMAX
+    kind = FamilyKind.SHARED if case.game_class.loss_form is LossForm.SHARED else FamilyKind.MINMAX
     definition = LinearFamily(kind).definition([L, 0, L])
     update = case.update_map_on(definition)
     next_x_program = flatten(update.iterate, [first_variable_after_one_step(update)])
@@ -65,7 +69,7 @@ def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
             if drift_directions is not None:
                 witness = ExactOrbit(
                     game=definition,
-                    start=[short(x) for x in start],
+                    start=[format_fraction(x) for x in start],
                     step=case.stored_step_on(definition),
                     lead=2,
                     period=2,
@@ -94,7 +98,7 @@ def _scale_that_is_negated(next_x_program: Program, direction: tuple[int, int]) 
     return 1.0
 
 
-def _memory_drift_directions(update: Map, start: list[Fraction]) -> list[list[Number]] | None:
+def _memory_drift_directions(update: UpdateMap, start: list[Fraction]) -> list[list[Number]] | None:
     """Return a basis of the directions in which a rule's memory moves while z has period 2.
 
     A few laps of two steps are taken exactly, from a start of two variables, and the basis spans
@@ -105,14 +109,14 @@ def _memory_drift_directions(update: Map, start: list[Fraction]) -> list[list[Nu
     memories = []
     lap_count = 2 + len(update.first_memory) // 2
     for _ in range(lap_count):
-        state = stepped(update, state, 2)
-        values = constants_of(state)
+        state = state_after_steps(update, state, 2)
+        values = rational_values(state)
         if values is None or values[:2] != start:
             return None
         memories.append(values[2:])
     if not update.first_memory:
         return []
-    changes = np.diff(rationals(memories), axis=0)
+    changes = np.diff(as_fmpq_array(memories), axis=0)
     # The null space of the null space is the span of the rows, with an independent basis.
     basis = null_space(null_space(changes))
     return [[str(as_fraction(x)) for x in row] for row in basis]

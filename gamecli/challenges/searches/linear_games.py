@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gamecli.certificates.maps import Map
-from gamecli.certificates.on_classes.classes import Losses
+from gamecli.certificates.maps import UpdateMap
+from gamecli.certificates.on_classes.classes import LossForm
 from gamecli.certificates.on_classes.counterexamples import LinearRun
 from gamecli.certificates.on_classes.quadratic import linear_part
 from gamecli.challenges.cases import Case
@@ -36,9 +36,9 @@ _MAX_GROWING_RUN_STEPS = 10**6
 # These are the families that are searched for each form of losses, the simplest first. For a linear
 # method that treats its players alike, the first is as hard as any.
 _FAMILIES = {
-    Losses.bilinear: [LinearFamily(FamilyKind.BILINEAR), LinearFamily(FamilyKind.BILINEAR, 2)],
-    Losses.shared: [LinearFamily(FamilyKind.SHARED), LinearFamily(FamilyKind.SHARED, 2)],
-    Losses.any: [
+    LossForm.BILINEAR: [LinearFamily(FamilyKind.BILINEAR), LinearFamily(FamilyKind.BILINEAR, 2)],
+    LossForm.SHARED: [LinearFamily(FamilyKind.SHARED), LinearFamily(FamilyKind.SHARED, 2)],
+    LossForm.ANY: [
         LinearFamily(FamilyKind.ROTATION),
         LinearFamily(FamilyKind.MINMAX),
         LinearFamily(FamilyKind.GENERAL),
@@ -50,25 +50,25 @@ _FAMILIES = {
 
 def refutations_on_simplest_games(finding: Finding) -> Iterator[Refutation]:
     """Yield unchecked counterexamples from the class's simplest family of games xi = H z."""
-    simplest, *_ = _FAMILIES[finding.case.game_class.losses]
+    simplest, *_ = _FAMILIES[finding.case.game_class.loss_form]
     return _refutations_in(finding.case, [simplest])
 
 
 def refutations_on_larger_games(finding: Finding) -> Iterator[Refutation]:
     """Yield unchecked counterexamples from all but the simplest family of games xi = H z."""
-    _, *larger = _FAMILIES[finding.case.game_class.losses]
+    _, *larger = _FAMILIES[finding.case.game_class.loss_form]
     return _refutations_in(finding.case, larger)
 
 
 def lower_bounds_on_simplest_games(finding: Finding) -> list[LowerBound]:
     """Return unchecked lower bounds on the rate, from the simplest family of games xi = H z."""
-    simplest, *_ = _FAMILIES[finding.case.game_class.losses]
+    simplest, *_ = _FAMILIES[finding.case.game_class.loss_form]
     return _lower_bounds_in(finding, [simplest])
 
 
 def lower_bounds_on_larger_games(finding: Finding) -> list[LowerBound]:
     """Return unchecked lower bounds on the rate, from all but the simplest family of xi = H z."""
-    _, *larger = _FAMILIES[finding.case.game_class.losses]
+    _, *larger = _FAMILIES[finding.case.game_class.loss_form]
     return _lower_bounds_in(finding, larger)
 
 
@@ -144,8 +144,8 @@ def _search_family(case: Case, family: LinearFamily) -> list[HardGame]:
     coefficients = symbols("number", len(family.basis))
     free_parameters = {f"game.h{i}": coefficient for i, coefficient in enumerate(coefficients)}
     game = family.parametrised_game
-    update = Map.of(case.step_on(game), game, free=free_parameters)
-    rows = linear_part(update.following, update.state)
+    update = UpdateMap.of(case.step_on(game), game, free=free_parameters)
+    rows = linear_part(update.next_state, update.state)
     if rows is None:
         return []
     matrix_program = flatten(coefficients, itertools.chain(*rows))

@@ -11,14 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.certificates.numbers import Number, fraction_of, short
-from gamecli.certificates.on_classes.first_order import Block, any_game, check_defined_on_any_game
-from gamecli.certificates.on_classes.lyapunov import LyapunovProof, Problem
+from gamecli.certificates.numbers import Number, format_fraction, fraction_of
+from gamecli.certificates.on_classes.first_order import (
+    CoefficientBlock,
+    check_defined_on_any_game,
+    placeholder_game,
+)
+from gamecli.certificates.on_classes.lyapunov import LyapunovConditions, LyapunovProof
 from gamecli.challenges.cases import TRACED_PLAYER_SIZE
 from gamecli.challenges.findings import Finding, Proof
 from gamecli.challenges.searches.dimensions import check_plugin_ignores_dimension
 from gamecli.challenges.searches.rounding import rate_rounded_up
-from gamecli.exact.fields import Rationals, as_fraction, null_space, rationals
+from gamecli.exact.rational_algebra import Rationals, as_fmpq_array, as_fraction, null_space
 from gamecli.numeric import Floats, Mask
 from gamecli.proofs import sdp
 
@@ -63,7 +67,7 @@ def candidate_proofs(finding: Finding) -> Iterator[Proof]:
     """
     case = finding.case
     blocks = case.coefficient_blocks
-    step = case.step_on(any_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE))
+    step = case.step_on(placeholder_game(TRACED_PLAYER_SIZE, TRACED_PLAYER_SIZE))
     check_defined_on_any_game(step)
     check_plugin_ignores_dimension(case)
     lower_bound = finding.lower_factor or 0
@@ -73,29 +77,29 @@ def candidate_proofs(finding: Finding) -> Iterator[Proof]:
         # The longest history is a last resort, for methods that evaluate xi once a step.
         if history == _MAX_HISTORY and (best or probes_per_step > 1):
             break
-        conditions = Problem(blocks, case.game_class, history)
+        conditions = LyapunovConditions(blocks, case.game_class, history)
         if case.game_class.mu:
             proved_rate = best.rate if best else None
             solution = _solve_for_rate(conditions, lower_bound, proved_rate, case.wants_best_rate)
         else:
             solution = _solve_without_rate(conditions)
         if solution:
-            unknowns: list[Number] = [short(as_fraction(x)) for x in solution.unknowns]
-            best = Proof(LyapunovProof(step.graph(), history, unknowns), solution.rate)
+            unknowns: list[Number] = [format_fraction(as_fraction(x)) for x in solution.unknowns]
+            best = Proof(LyapunovProof(step.as_graph(), history, unknowns), solution.rate)
         if best and not (case.wants_best_rate and _may_be_improved(best.rate, lower_bound)):
             break
     if best:
         yield best
 
 
-def _histories_to_try(block: Block) -> list[int]:
+def _histories_to_try(block: CoefficientBlock) -> list[int]:
     """Return the numbers of past steps that a method's Lyapunov function may depend on, rising.
 
     `block` has the coefficients of a linear method. One with memory starts from one past step. A
     history is left out if the past and present steps would evaluate xi at too many points for the
     semidefinite program to be quick. If that leaves none, only 0 is tried.
     """
-    has_memory = len(block.following) > 1
+    has_memory = len(block.next_state) > 1
     shortest = 1 if has_memory else 0
     histories = [
         history
@@ -121,7 +125,10 @@ def _rate_tolerance(rate: float) -> float:
 
 
 def _solve_for_rate(
-    conditions: Problem, lower_bound: float, proved_rate: float | None, wants_best_rate: bool
+    conditions: LyapunovConditions,
+    lower_bound: float,
+    proved_rate: float | None,
+    wants_best_rate: bool,
 ) -> _Solution | None:
     """Return a Lyapunov function that proves a linear rate, or None if none is found.
 
@@ -155,7 +162,9 @@ def _solve_for_rate(
     return best
 
 
-def _solve_at_rate(conditions: Problem, float_conditions: Problem, rate: float) -> _Solution | None:
+def _solve_at_rate(
+    conditions: LyapunovConditions, float_conditions: LyapunovConditions, rate: float
+) -> _Solution | None:
     """Return a Lyapunov function that proves this rate, rounded up, or None if none is found.
 
     The two sets of conditions are the same, in fractions and in floats. A semidefinite program
@@ -163,9 +172,9 @@ def _solve_at_rate(conditions: Problem, float_conditions: Problem, rate: float) 
     meets the exact ones.
     """
     rate = rate_rounded_up(rate)
-    first_multiplier = conditions.ends[1]
+    first_multiplier = conditions.part_ends[1]
     # The remainders are linear in the unknowns, so their values on a basis are their coefficients.
-    basis = np.eye(conditions.ends[-1])
+    basis = np.eye(conditions.part_ends[-1])
     remainders = float_conditions.remainders(basis, rate)
     must_be_positive = [*remainders.decreases, *remainders.forms, remainders.loss_weights]
     solution = _maximise_margin(must_be_positive, basis, nonnegative_from=first_multiplier)
@@ -180,15 +189,15 @@ def _solve_at_rate(conditions: Problem, float_conditions: Problem, rate: float) 
     return None
 
 
-def _solve_without_rate(conditions: Problem) -> _Solution | None:
+def _solve_without_rate(conditions: LyapunovConditions) -> _Solution | None:
     """Return a Lyapunov function that proves only that xi tends to 0, or None if none is found.
 
     The function's decrease must then have no term in z - z*. Rounding would break those equations,
     so they are solved exactly first. A semidefinite program then picks a combination of their
     solutions that meets the other conditions with a margin, and only its coefficients are rounded.
     """
-    unknown_count = conditions.ends[-1]
-    first_multiplier = conditions.ends[1]
+    unknown_count = conditions.part_ends[-1]
+    first_multiplier = conditions.part_ends[1]
     exact_basis, is_forced_zero = _basis_without_distance_term(conditions)
     basis = exact_basis.astype(float)
     remainders = conditions.in_floats().remainders(basis, 1)
@@ -206,7 +215,7 @@ def _solve_without_rate(conditions: Problem) -> _Solution | None:
     return None
 
 
-def _basis_without_distance_term(conditions: Problem) -> tuple[Rationals, Mask]:
+def _basis_without_distance_term(conditions: LyapunovConditions) -> tuple[Rationals, Mask]:
     """Return an exact basis of the unknowns for which a Lyapunov decrease has no term in z - z*.
 
     The unknowns are the Lyapunov function's coefficients and the multipliers of the class's
@@ -214,9 +223,9 @@ def _basis_without_distance_term(conditions: Problem) -> tuple[Rationals, Mask]:
     equations force some to be 0. Those could never have a margin, so the basis holds them at 0 too,
     and the mask that is also returned marks them among the unknowns.
     """
-    unknown_count = conditions.ends[-1]
-    decrease_multipliers = slice(conditions.ends[1], conditions.ends[2])
-    identity = rationals(np.eye(unknown_count, dtype=int).tolist())
+    unknown_count = conditions.part_ends[-1]
+    decrease_multipliers = slice(conditions.part_ends[1], conditions.part_ends[2])
+    identity = as_fmpq_array(np.eye(unknown_count, dtype=int).tolist())
     # Each decrease has the shape (unknowns, vectors, vectors), and its first vector is z - z*.
     decreases = conditions.remainders(identity, 1).decreases
     equations = np.hstack([decrease[:, 0] for decrease in decreases]).T
@@ -238,11 +247,11 @@ def _columns_forced_to_zero(matrix: Floats) -> Mask:
     pick_c = np.eye(row_count + column_count)[:, :row_count]
     pick_t = np.vstack([np.zeros((row_count, column_count)), np.eye(column_count)])
     constraints = [
-        sdp.Cone(np.vstack([matrix, -np.eye(column_count)])),  # c @ matrix - t >= 0
-        sdp.Cone(pick_t),  # t >= 0
-        sdp.Cone(-pick_t, 1),  # 1 - t >= 0
-        sdp.Cone(pick_c, _LARGEST_COEFFICIENT),
-        sdp.Cone(-pick_c, _LARGEST_COEFFICIENT),
+        sdp.ConeConstraint(np.vstack([matrix, -np.eye(column_count)])),  # c @ matrix - t >= 0
+        sdp.ConeConstraint(pick_t),  # t >= 0
+        sdp.ConeConstraint(-pick_t, 1),  # 1 - t >= 0
+        sdp.ConeConstraint(pick_c, _LARGEST_COEFFICIENT),
+        sdp.ConeConstraint(-pick_c, _LARGEST_COEFFICIENT),
     ]
     solution = sdp.maximise(pick_t.sum(axis=1), constraints)
     if solution is None:
@@ -265,11 +274,11 @@ def _maximise_margin(
     for terms in must_be_positive:
         is_matrix = terms.ndim == 3
         unit_margin = np.eye(terms.shape[1]) if is_matrix else np.ones(terms.shape[1])
-        constraints.append(sdp.Cone(np.concatenate([terms, -unit_margin[None]])))
+        constraints.append(sdp.ConeConstraint(np.concatenate([terms, -unit_margin[None]])))
     padded_basis = np.vstack([basis, 0 * basis[:1]])
     may_be_negative = np.arange(padded_basis.shape[1]) < nonnegative_from
-    constraints.append(sdp.Cone(padded_basis, may_be_negative.astype(float)))
-    constraints.append(sdp.Cone(-padded_basis, 1))
+    constraints.append(sdp.ConeConstraint(padded_basis, may_be_negative.astype(float)))
+    constraints.append(sdp.ConeConstraint(-padded_basis, 1))
     pick_margin = np.eye(len(padded_basis))[-1]
     solution = sdp.maximise(pick_margin, constraints)
     if solution is not None and solution[-1] > _SMALLEST_MARGIN:
@@ -279,4 +288,4 @@ def _maximise_margin(
 
 def _rounded_to_fractions(vector: Floats, places: int) -> Rationals:
     """Return a vector of floats as exact fractions, each rounded to this many decimal places."""
-    return rationals([Fraction(round(x * 10**places), 10**places) for x in vector.tolist()])
+    return as_fmpq_array([Fraction(round(x * 10**places), 10**places) for x in vector.tolist()])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gamecli.certificates.on_classes.first_order import Block
+from gamecli.certificates.on_classes.first_order import CoefficientBlock
 from gamecli.challenges.written_proofs.markup import (
     Display,
     Piece,
@@ -10,10 +10,10 @@ from gamecli.challenges.written_proofs.markup import (
     paragraph,
     signed_terms,
 )
-from gamecli.exact.fields import as_fraction
+from gamecli.exact.rational_algebra import as_fraction
 
 
-def probe_symbols(block: Block, step_count: int) -> list[str]:
+def probe_symbols(block: CoefficientBlock, step_count: int) -> list[str]:
     """Return LaTeX names for the points at which a linear method evaluates xi, in order of time.
 
     They cover `step_count` steps from step k on. The j-th point of step k + 1 is p^{j}_{k+1}.
@@ -22,13 +22,13 @@ def probe_symbols(block: Block, step_count: int) -> list[str]:
     return [f"p^{{{j + 1}}}_{{{time}}}" for time in times for j in range(len(block.probes))]
 
 
-def state_symbols(block: Block, time: str = "k") -> list[str]:
+def state_symbols(block: CoefficientBlock, time: str = "k") -> list[str]:
     """Return LaTeX names for a linear method's state at a time: z, then its memory m^1, m^2, ..."""
-    memory = [f"m^{{{i}}}_{{{time}}}" for i in range(1, len(block.following))]
+    memory = [f"m^{{{i}}}_{{{time}}}" for i in range(1, len(block.next_state))]
     return [f"z_{{{time}}}", *memory]
 
 
-def update_equations(blocks: Sequence[Block]) -> Iterator[Piece]:
+def update_equations(blocks: Sequence[CoefficientBlock]) -> Iterator[Piece]:
     """Yield the equations of one step of a linear method, and a sentence that explains the letters.
 
     Each point at which xi is evaluated, and each vector of the next state, is written as a sum of
@@ -42,9 +42,9 @@ def update_equations(blocks: Sequence[Block]) -> Iterator[Piece]:
         inputs = [*state_symbols(block), *(rf"\xi({probe})" for probe in probes)]
         outputs = [*probes, *state_symbols(block, "k+1")]
         lines = []
-        for output, row in zip(outputs, [*block.probes, *block.following], strict=True):
+        for output, row in zip(outputs, [*block.probes, *block.next_state], strict=True):
             lines += equation_lines(output, signed_terms(map(as_fraction, row), inputs))
         yield Display(lines)
-    has_memory = len(blocks[0].following) > 1
+    has_memory = len(blocks[0].next_state) > 1
     memory_clause = ", and the $m$ are its memory" if has_memory else ""
     yield paragraph(rf"The $p$ are the points at which it evaluates $\xi${memory_clause}.")

@@ -11,7 +11,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from gamecli.certificates.on_classes.classes import GameClass, Inequality
-from gamecli.certificates.on_classes.lyapunov import SOLUTION, LyapunovProof, Problem
+from gamecli.certificates.on_classes.lyapunov import (
+    SOLUTION_INDEX,
+    LyapunovConditions,
+    LyapunovProof,
+)
 from gamecli.challenges.cases import Case
 from gamecli.challenges.written_proofs.linear_methods import probe_symbols, state_symbols
 from gamecli.challenges.written_proofs.markup import (
@@ -24,7 +28,7 @@ from gamecli.challenges.written_proofs.markup import (
     signed_terms,
 )
 from gamecli.challenges.written_proofs.squares import sum_of_squares
-from gamecli.exact.fields import Rationals, as_fraction
+from gamecli.exact.rational_algebra import Rationals, as_fraction
 
 # An inequality of a class is a sum of multiples of these, in the order of the fields of `Weights`.
 _INEQUALITY_QUANTITIES = (
@@ -46,9 +50,9 @@ def proof_text(witness: LyapunovProof, case: Case, rate: Fraction | None) -> Ite
     and its decrease rate^2 V_k - V_{k+1}, as sums of terms that are never negative. With no rate
     the decrease is V_k - V_{k+1}, and the conclusion is only that xi tends to 0.
     """
-    conditions = witness.problem(case.settings, case.game_class)
+    conditions = witness.conditions(case.settings, case.game_class)
     writer = _ProofWriter(conditions, case.game_class)
-    unknowns = conditions.split(witness.exact_unknowns)
+    unknowns = conditions.split_unknowns(witness.exact_unknowns)
     remainders = conditions.remainders(witness.exact_unknowns, rate or 1)
 
     yield writer.opening()
@@ -59,7 +63,7 @@ def proof_text(witness: LyapunovProof, case: Case, rate: Fraction | None) -> Ite
     yield from writer.basis_one_step_later()
 
     # The weights of the loss are those that are left in the decrease, and then those left in V.
-    count_in_v = conditions.past_probes if conditions.has_losses else 0
+    count_in_v = conditions.past_probe_count if conditions.has_shared_loss else 0
     count_in_decrease = len(remainders.loss_weights) - count_in_v
     yield paragraph("Expanding both sides in the $w_i$ shows that")
     yield from writer.identity(
@@ -106,7 +110,7 @@ def _closing_argument(rate: Fraction | None) -> Paragraph:
 class _ProofWriter:
     """The notation of one Lyapunov proof, and the parts of its text that use that notation."""
 
-    def __init__(self, conditions: Problem, game_class: GameClass) -> None:
+    def __init__(self, conditions: LyapunovConditions, game_class: GameClass) -> None:
         """Choose the LaTeX names for a Lyapunov proof's points, players and inequalities.
 
         The points are those at which the method evaluates xi, in all the steps that the proof
@@ -118,7 +122,7 @@ class _ProofWriter:
         first_block = conditions.blocks[0]
         self.probe_names = probe_symbols(first_block, step_count=conditions.history + 1)
         self.player_marks = ["^x", "^y"] if len(conditions.blocks) > 1 else [""]
-        self.basis_size = len(first_block.following) + len(self.probe_names)
+        self.basis_size = len(first_block.next_state) + len(self.probe_names)
         self.inequality_letters = dict(
             zip(game_class.definition.inequalities, _INEQUALITY_LETTERS, strict=False)
         )
@@ -137,7 +141,7 @@ class _ProofWriter:
         It moves the solution to the origin, defines g = xi/L and, for a shared loss, its excess F,
         and notes any inequality that holds only when its second point is the solution.
         """
-        loss_clause = r" and $F = (f - f(z^*))/L \ge 0$" if self.conditions.has_losses else ""
+        loss_clause = r" and $F = (f - f(z^*))/L \ge 0$" if self.conditions.has_shared_loss else ""
         exceptions = "".join(
             f", but ${letter}$ only for $b = z^*$"
             for inequality, letter in self.inequality_letters.items()
@@ -190,7 +194,7 @@ class _ProofWriter:
         ):
             z, *memory = state_symbols(block)
             meanings = [z]
-            for m, rest_multiple in zip(memory, block.rest()[1:], strict=True):
+            for m, rest_multiple in zip(memory, block.rest_state()[1:], strict=True):
                 terms = signed_terms([Fraction(1), -as_fraction(rest_multiple)], [m, z])
                 meanings.append(" ".join(terms))
             meanings += [f"g({probe})" for probe in self.probe_names]
@@ -242,7 +246,7 @@ class _ProofWriter:
                 terms = signed_terms(map(as_fraction, row), self._basis_names(mark))
                 lines += equation_lines(_with_player_mark(f"w'_{{{i}}}", mark), terms)
         yield Display(lines)
-        if self.conditions.has_losses and self.conditions.history:
+        if self.conditions.has_shared_loss and self.conditions.history:
             yield paragraph("Likewise, each $F$ is then taken at its point one step later.")
 
     def identity(
@@ -290,7 +294,7 @@ class _ProofWriter:
         """
         names = []
         for inequality, *point_indices in self.conditions.instances[:count]:
-            a, b = ("z^*" if i == SOLUTION else self.probe_names[i] for i in point_indices)
+            a, b = ("z^*" if i == SOLUTION_INDEX else self.probe_names[i] for i in point_indices)
             names.append(f"{self.inequality_letters[inequality]}({a}, {b})")
         return names
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias
 
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.results.text import tables
-from gamecli.results.text.latex import in_latex
+from gamecli.results.text.latex import escape_latex
 
 # Roughly this many printed characters fit in a line of a displayed formula.
 _LINE_WIDTH = 58
@@ -75,7 +75,7 @@ def as_markdown(pieces: Iterable[Piece]) -> str:
             blocks.append(f"$$\n\\begin{{aligned}}\n{piece.body}\n\\end{{aligned}}\n$$")
         else:
             opening = f"**{piece.heading}.** " if piece.heading else ""
-            blocks.append(opening + piece.text(tables.in_markdown))
+            blocks.append(opening + piece.text(tables.escape_markdown))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -90,13 +90,13 @@ def as_latex(pieces: Iterable[Piece]) -> str:
             text += f"\n\\begin{{align*}}\n{piece.body}\n\\end{{align*}}"
         else:
             opening = rf"\paragraph{{{piece.heading}.}} " if piece.heading else r"\noindent "
-            text += f"\n\n{opening}{piece.text(in_latex)}"
+            text += f"\n\n{opening}{piece.text(escape_latex)}"
     return f"{text}\n{_ENDING}\n"
 
 
 def latex_number(value: Fraction | float) -> str:
     """Return a number exactly in LaTeX: as a decimal, in scientific notation, or as a fraction."""
-    text = shown(value)
+    text = format_exact(value)
     if "e" in text:
         digits, _, exponent = text.partition("e")
         return rf"{digits} \cdot 10^{{{int(exponent)}}}"

@@ -20,7 +20,7 @@ from gamecli.challenges.written_proofs.markup import (
     paragraph,
     signed_terms,
 )
-from gamecli.exact.fields import as_fraction, is_positive_on, rational, schur_tests
+from gamecli.exact.rational_algebra import as_fmpq, as_fraction, is_positive_on, schur_cohn_tests
 from gamecli.programs.ir.nodes import Node
 
 # A number that is rounded for printing keeps at least this many significant digits.
@@ -76,17 +76,17 @@ def proof_text(witness: RootsProof, case: Case, rate: Fraction | None) -> Iterat
     be positive from mu to L by its Bernstein coefficients.
     """
     game_class = case.game_class
-    rows = witness.matrix(case.settings, game_class)
+    rows = witness.step_matrix(case.settings, game_class)
     yield paragraph(
         r"In the singular vectors of $A$, the game is a sum of games $s x y$ with "
         r"$\mu \le s \le L$. On each, the update is linear.",
         heading="Proof",
     )
     # For any rule but a linear method, the theorem itself has stated the update in this form.
-    if case.is_linear:
+    if case.is_linear_method:
         yield from update_equations(rows)
 
-    coefficients = bilinear.characteristic(rows)
+    coefficients = bilinear.characteristic_polynomial(rows)
     yield paragraph(
         r"The characteristic polynomial of that step is a multiple of $\sum_j c_j \lambda^j$, where"
     )
@@ -96,7 +96,7 @@ def proof_text(witness: RootsProof, case: Case, rate: Fraction | None) -> Iterat
     yield Display(lines)
 
     radius = rate or Fraction(1)
-    tests = schur_tests(coefficients, rational(radius))
+    tests = schur_cohn_tests(coefficients, as_fmpq(radius))
     bounds = [_short_lower_bound(test, game_class.mu, game_class.L) for test in tests]
     yield from _schur_cohn_text(bounds, radius)
     yield from _bernstein_text(bounds, game_class.mu, game_class.L)
@@ -200,8 +200,8 @@ def _short_lower_bound(polynomial: Polynomial, low: Fraction, high: Fraction) ->
     normalised = [coefficient / abs(coefficients[0]) for coefficient in coefficients]
     digits = _MIN_DIGITS
     while True:
-        bound = fmpq_poly([rational(_rounded_down(x, digits)) for x in normalised])
-        if is_positive_on(bound, rational(low), rational(high)):
+        bound = fmpq_poly([as_fmpq(_rounded_down(x, digits)) for x in normalised])
+        if is_positive_on(bound, as_fmpq(low), as_fmpq(high)):
             return bound
         digits += 1 + digits // 4
 
@@ -217,7 +217,7 @@ def _positive_bernstein_intervals(
     """
     degree = polynomial.degree()
     # This is the polynomial in t from 0 to 1, at low + (high - low) t.
-    rescaled = polynomial(fmpq_poly([rational(low), rational(high - low)]))
+    rescaled = polynomial(fmpq_poly([as_fmpq(low), as_fmpq(high - low)]))
     monomial_coefficients = [as_fraction(rescaled[i]) for i in range(degree + 1)]
     bernstein_coefficients = []
     for j in range(degree + 1):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.exact.fields import Rationals, as_fraction, rationals
+from gamecli.exact.rational_algebra import Rationals, as_fmpq_array, as_fraction
 
 # The squares from exact elimination are printed as they are if no denominator is above this.
 _MAX_PRINTED_DENOMINATOR = 10**18
@@ -36,22 +36,22 @@ def sum_of_squares(form: Rationals) -> list[Square]:
         return exact_squares
     size = len(form)
     for places in range(2, _MAX_PLACES):
-        margin = rationals(np.eye(size, dtype=int) * Fraction(size, 10**places))
+        margin = as_fmpq_array(np.eye(size, dtype=int) * Fraction(size, 10**places))
         smaller_squares = _complete_squares(form - margin)
         if len(smaller_squares) < size:
             continue  # The margin is so large that the smaller form is not positive definite.
         rounded_squares = [_rounded_square(square, places + 1) for square in smaller_squares]
-        remainder_squares = _squares_of_dominant_form(form - total(rounded_squares))
+        remainder_squares = _squares_of_dominant_form(form - matrix_of_squares(rounded_squares))
         if remainder_squares is not None:
             return [square for square in rounded_squares + remainder_squares if square.weight]
     return exact_squares
 
 
-def total(squares: list[Square]) -> Rationals:
+def matrix_of_squares(squares: list[Square]) -> Rationals:
     """Return the exact matrix of a sum of squares: the sum of weight * c c^T, for each vector c."""
-    combinations = rationals([square.combination for square in squares])
-    weights = rationals([square.weight for square in squares])
-    return rationals((combinations.T * weights) @ combinations)
+    combinations = as_fmpq_array([square.combination for square in squares])
+    weights = as_fmpq_array([square.weight for square in squares])
+    return as_fmpq_array((combinations.T * weights) @ combinations)
 
 
 def _complete_squares(form: Rationals) -> list[Square]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from gamecli.algorithms.naming import in_words, options_of
-from gamecli.certificates.numbers import fraction_of, shown
+from gamecli.algorithms.naming import describe_rule, structural_options
+from gamecli.certificates.numbers import format_exact, fraction_of
 from gamecli.certificates.on_classes.bilinear import RootsProof
 from gamecli.certificates.on_classes.classes import GameClass
 from gamecli.challenges.cases import Case
@@ -32,12 +32,12 @@ def theorem_and_proof(case: Case, proof: Proof) -> Iterator[Piece]:
     witness = proof.witness
     rate = None if proof.rate is None else fraction_of(proof.rate)
     yield _hypotheses(case.game_class)
-    if case.is_linear:
+    if case.is_linear_method:
         yield from linear_methods.update_equations(case.coefficient_blocks)
-        has_memory = len(case.coefficient_blocks[0].following) > 1
+        has_memory = len(case.coefficient_blocks[0].next_state) > 1
     else:
         assert isinstance(witness, RootsProof)
-        rows = witness.matrix(case.settings, case.game_class)
+        rows = witness.step_matrix(case.settings, case.game_class)
         yield from roots.update_equations(rows)
         has_memory = len(rows) > 2  # The first two rows are those of x and y.
     yield _conclusion(rate, has_memory)
@@ -79,8 +79,8 @@ def _note_naming_the_rule(case: Case) -> Paragraph:
 
     For a plugin it also states the assumption that the code takes that step on every game.
     """
-    settings = (f"{name} = {shown(value)}" for name, value in case.settings.items())
-    rule = Verbatim(", ".join([in_words(options_of(case.algorithm)), *settings]))
+    settings = (f"{name} = {format_exact(value)}" for name, value in case.settings.items())
+    rule = Verbatim(", ".join([describe_rule(structural_options(case.algorithm)), *settings]))
     if not case.uses_plugin:
         return paragraph("That update is the step of gamecli's rule ", rule, ".")
     return paragraph(

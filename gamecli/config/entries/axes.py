@@ -8,7 +8,7 @@ import numpy as np
 from gamecli import limits
 from gamecli.config.settings import SEED, Setting, SettingScope, SettingValue
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Pair, Record, at_most
+from gamecli.documents.types import ConfigModel, Count, Pair, at_most
 from gamecli.numeric import Floats
 
 # The settings that are whole numbers, so that evenly spaced values of them are rounded.
@@ -21,7 +21,7 @@ _EXACT_INTEGER_BOUND = 2**53
 
 # An axis that is given as `count` values between two ends, evenly spaced on a log or linear scale.
 # A docstring here would appear in the config's JSON Schema.
-class Spacing(Record):
+class Spacing(ConfigModel):
     log: Pair | None = None
     linear: Pair | None = None
     count: Annotated[Count, at_most(limits.CELLS)]
@@ -38,7 +38,7 @@ class Axis:
 
     def value_entry(self, index: int) -> Entry:
         """Return one of the axis's values as a config entry, whose errors point to the axis."""
-        return Entry.of(self.values[index], f"{self.entry.place}: {self.entry.key}")
+        return Entry.of(self.values[index], f"{self.entry.location}: {self.entry.key}")
 
 
 def read_axis(name: str, setting: Setting, entry: Entry) -> Axis:

@@ -6,11 +6,11 @@ A dummy game stands in for each class of games, with the class's constants as it
 
 from dataclasses import replace
 
-from gamecli.certificates.numbers import written
+from gamecli.certificates.numbers import storable_number
 from gamecli.certificates.on_classes.classes import CLASSES, GameClass
 from gamecli.config.cells import Cell
-from gamecli.documents import Entry, canonical
-from gamecli.errors import unknown
+from gamecli.documents import Entry, canonical_spelling
+from gamecli.errors import unknown_name_message
 
 # The definition of the dummy game, which is the same for every class.
 _STAND_IN_GAME = {"players": ["x", "y"], "minmax": "x*y"}
@@ -36,36 +36,38 @@ def _stand_in_game(entry: Entry) -> Entry:
     name_entry = entry.fields().get("name") if is_mapping else entry
     if name_entry is None or name_entry.value is None:
         raise entry.error("a class needs its name, as in {name: monotone, L: 1}")
-    class_name = canonical(name_entry.text())
+    class_name = canonical_spelling(name_entry.text())
     if class_name not in CLASSES:
-        raise name_entry.error(unknown("class", name_entry.text(), CLASSES))
+        raise name_entry.error(unknown_name_message("class", name_entry.text(), CLASSES))
 
     constants = CLASSES[class_name].constants
-    fields = entry.fields(["name", "label", *map(canonical, constants)]) if is_mapping else {}
+    fields = (
+        entry.fields(["name", "label", *map(canonical_spelling, constants)]) if is_mapping else {}
+    )
     parameters = {}
     for constant in constants:
-        constant_entry = fields.get(canonical(constant))
+        constant_entry = fields.get(canonical_spelling(constant))
         if constant_entry and constant_entry.value:
             parameters[constant] = constant_entry
         elif constant == "L":
-            parameters[constant] = Entry("1", entry.place)
+            parameters[constant] = Entry("1", entry.location)
         else:
             raise entry.error(f"{class_name} needs `{constant}`; add it")
 
-    definition = Entry.of(_STAND_IN_GAME | {"name": class_name}, entry.place).fields()
+    definition = Entry.of(_STAND_IN_GAME | {"name": class_name}, entry.location).fields()
     definition["parameters"] = replace(entry, value=parameters)
     if "label" in fields:
         definition["label"] = fields["label"]
     return replace(entry, value=definition)
 
 
-def class_of(cell: Cell) -> GameClass:
+def game_class_of(cell: Cell) -> GameClass:
     """Return the class of games for which the dummy game in a challenge's cell stands.
 
     The game's name is the class's, and the cell's parameters are its constants. Raise `ValueError`
     if the class does not allow those constants.
     """
-    constants = {name: written(number) for name, number in cell.parameters.items()}
+    constants = {name: storable_number(number) for name, number in cell.parameters.items()}
     return GameClass.from_json({"name": cell.game.definition["name"], **constants})
 
 
@@ -73,6 +75,6 @@ def check_class_constants(cells: list[Cell], classes_entry: Entry) -> None:
     """Raise an error at a config's `classes` unless each cell's class allows its constants."""
     try:
         for cell in cells:
-            class_of(cell)
+            game_class_of(cell)
     except ValueError as error:
         raise classes_entry.error(str(error)) from None

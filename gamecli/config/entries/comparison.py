@@ -11,7 +11,7 @@ from gamecli.config.cells import Cell
 from gamecli.config.entries.axes import Axis
 from gamecli.config.entries.starts import Starts
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Label, Number, Record, at_most
+from gamecli.documents.types import ConfigModel, Count, Label, Number, at_most
 from gamecli.json_types import JsonObject
 from gamecli.programs.ir.graph import depends_on
 
@@ -21,7 +21,7 @@ _DEFAULT_SEEDS_IF_RANDOM = 5
 
 # The terms on which `gamecli compare` tunes and ranks algorithms.
 # A docstring here would appear in the config's JSON Schema.
-class Comparison(Record):
+class Comparison(ConfigModel):
     by: Label = "residual"
     """The measure that decides."""
     target: Number | None = None
@@ -46,7 +46,7 @@ def read_comparison(fields: Mapping[str, Entry], document: Entry) -> ComparisonE
 
     The budget is filled in: by default it is as many evaluations as the config has `iterations`.
     """
-    entry = fields.get("compare", Entry({}, document.place, "compare"))
+    entry = fields.get("compare", Entry({}, document.location, "compare"))
     comparison = entry.read(Comparison)
     compare_fields = entry.fields()
     iterations = fields["iterations"].read(Count) if "iterations" in fields else DEFAULT_ITERATIONS
@@ -74,7 +74,7 @@ def complete_comparison(
     limits.RUNS.check(tuning_runs, "tune on fewer values")
     game_algorithm_pairs = {(cell.game, cell.label) for cell in cells}
     reported_runs = seeds * sum(starts.count(game) for game, _ in game_algorithm_pairs)
-    limits.COMPARED.check(reported_runs, "use fewer starts")
+    limits.COMPARED_RUNS.check(reported_runs, "use fewer starts")
 
     tune = {axis.name: axis.values for axis in axes}
     return comparison.model_copy(update={"by": measure_name, "seeds": seeds, "tune": tune})

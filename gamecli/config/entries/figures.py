@@ -10,6 +10,7 @@ from gamecli.commands import Command
 from gamecli.documents import Entry
 from gamecli.documents.types import (
     ANY_CASE,
+    ConfigModel,
     Count,
     FormulaText,
     Interval,
@@ -17,11 +18,10 @@ from gamecli.documents.types import (
     Natural,
     Number,
     Pair,
-    Record,
     at_most,
     one_or_more,
 )
-from gamecli.labels import LOOKS
+from gamecli.labels import OUTCOME_STYLES
 
 # The shortest that a figure's width or height may be, in inches.
 _MIN_INCHES = 1.5
@@ -29,14 +29,14 @@ _MIN_INCHES = 1.5
 _MAX_INCHES = 60
 
 # The kinds of figure that each command draws.
-KINDS = {
+FIGURE_KINDS = {
     Command.RUN: figure_kinds(Command.RUN),
     Command.SWEEP: figure_kinds(Command.SWEEP),
     Command.COMPARE: ["curves"],
 }
 # These two types are built at run time, for pydantic, so a type checker cannot know them.
-KindName: Any = Literal[*KINDS[Command.RUN], *KINDS[Command.SWEEP]]
-_OutcomeName: Any = Literal[*(outcome.name for outcome in LOOKS)]
+KindName: Any = Literal[*FIGURE_KINDS[Command.RUN], *FIGURE_KINDS[Command.SWEEP]]
+_OutcomeName: Any = Literal[*(outcome.name for outcome in OUTCOME_STYLES)]
 
 
 def _split_size(size: object) -> object:
@@ -56,7 +56,7 @@ def _checked_size(size: tuple[float, float]) -> tuple[float, float]:
 
 # The options of one figure. `gamecli plot --help` and docs/figures.md say what each means.
 # A docstring here would appear in the config's JSON Schema.
-class FigureOptions(Record):
+class FigureOptions(ConfigModel):
     kind: Annotated[KindName, ANY_CASE] | None = None
     name: Label | None = None
     title: Label | None = None
@@ -97,5 +97,5 @@ class FigureOptions(Record):
 def read_figure(entry: Entry) -> FigureOptions:
     """Read one figure's options from a mapping, or from the bare name of a kind of figure."""
     if isinstance(entry.value, str):
-        entry = Entry({"kind": entry}, entry.place, entry.key)
+        entry = Entry({"kind": entry}, entry.location, entry.key)
     return entry.read(FigureOptions)

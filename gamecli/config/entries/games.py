@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gamecli.config.seeds import with_seeds
-from gamecli.documents import Entry, canonical
-from gamecli.errors import unknown
+from gamecli.documents import Entry, canonical_spelling
+from gamecli.errors import unknown_name_message
 from gamecli.games import Definition, catalogue_names
 from gamecli.games.definition import catalogue_entry
-from gamecli.games.scope import named
+from gamecli.games.scope import entries_by_name
 
 # An entry with any of these keys defines its own game, so its name is not looked up.
 _DEFINING_KEYS = ("players", "losses", "minmax", "field", "map", "payoffs")
@@ -29,23 +29,29 @@ def full_definition(entry: Entry) -> Entry:
         return with_seeds(replace(entry, value=fields))
 
     name_entry = fields.pop("name")
-    name = canonical(name_entry.text())
+    name = canonical_spelling(name_entry.text())
     if name not in catalogue_names():
-        problem = unknown("game", name_entry.text(), catalogue_names())
+        problem = unknown_name_message("game", name_entry.text(), catalogue_names())
         raise name_entry.error(f"{problem} (your own needs `players` and `losses` or `minmax`)")
     changes = fields.pop("parameters").mapping() if "parameters" in fields else {}
     definition = with_seeds(replace(entry, value=catalogue_entry(name).fields() | fields))
     parameters = parameter_entries(definition)
     for key, change in changes.items():
-        if canonical(key) not in parameters:
-            problem = unknown("parameter", key, parameters) if parameters else "this game has none"
+        if canonical_spelling(key) not in parameters:
+            problem = (
+                unknown_name_message("parameter", key, parameters)
+                if parameters
+                else "this game has none"
+            )
             raise change.error(problem)
-    return with_parameters(definition, {canonical(key): change for key, change in changes.items()})
+    return with_parameters(
+        definition, {canonical_spelling(key): change for key, change in changes.items()}
+    )
 
 
 def parameter_entries(definition: Entry) -> dict[str, Entry]:
     """Return the entry of each parameter in a game's definition, by the name that formulas use."""
-    return named(definition.fields().get("parameters"))
+    return entries_by_name(definition.fields().get("parameters"))
 
 
 def with_parameters(definition: Entry, values: Mapping[str, Entry]) -> Entry:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
 from gamecli.algorithms import Update
-from gamecli.documents import Entry, canonical
-from gamecli.documents.types import ANY_CASE, FormulaText, Label, Record
-from gamecli.errors import unknown
+from gamecli.documents import Entry, canonical_spelling
+from gamecli.documents.types import ANY_CASE, ConfigModel, FormulaText, Label
+from gamecli.errors import unknown_name_message
 from gamecli.games import Game, measures
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import Node, symbol
@@ -18,7 +18,7 @@ _RESERVED_NAMES = ("losses", "norm")
 
 # One measure: a built-in one, a formula, or an intermediate value that a rule labels.
 # A docstring here would appear in the config's JSON Schema.
-class Measure(Record):
+class Measure(ConfigModel):
     name: Label
     formula: FormulaText | None = None
     """A scalar in the game's names. Without it: residual, distance, gap or a rule's label."""
@@ -46,14 +46,14 @@ def read_measures(
     taken_names = set(_RESERVED_NAMES)
     for item in items:
         measure, entry = _read_measure(item)
-        if canonical(measure.name) in taken_names:
+        if canonical_spelling(measure.name) in taken_names:
             raise item.error(f"the name {measure.name!r} is taken; choose another")
-        taken_names.add(canonical(measure.name))
+        taken_names.add(canonical_spelling(measure.name))
         entry_of[measure] = entry
     if first_name is None:
         return entry_of
     for measure, entry in entry_of.items():
-        if canonical(measure.name) == canonical(first_name.text()):
+        if canonical_spelling(measure.name) == canonical_spelling(first_name.text()):
             return {measure: entry} | entry_of
     measure, entry = _read_measure(first_name)
     return {measure: entry} | entry_of
@@ -64,9 +64,9 @@ def _read_measure(item: Entry) -> tuple[Measure, Entry]:
 
     The name of a built-in measure is put in canonical spelling.
     """
-    entry = Entry({"name": item}, item.place, item.key) if isinstance(item.value, str) else item
+    entry = Entry({"name": item}, item.location, item.key) if isinstance(item.value, str) else item
     measure = entry.read(Measure)
-    canonical_name = canonical(measure.name)
+    canonical_name = canonical_spelling(measure.name)
     if measure.formula is None and canonical_name in measures.BUILT_IN:
         measure = measure.model_copy(update={"name": canonical_name})
     return measure, entry
@@ -85,7 +85,7 @@ def check_reported_measures(entries: Mapping[Measure, Entry], updates: Iterable[
         values = [value for label, value in labelled_values if label == measure.name]
         if not values:
             known_names = {*measures.BUILT_IN, *(label for label, _ in labelled_values)}
-            problem = unknown("measure", measure.name, sorted(known_names))
+            problem = unknown_name_message("measure", measure.name, sorted(known_names))
             raise entry.error(f"{problem} (your own is {{name: ..., formula: ...}})")
         if not all(isinstance(value, Node) for value in values):
             raise entry.error(
@@ -102,7 +102,7 @@ def measure_program(game: Game, entries: Mapping[Measure, Entry]) -> Program:
     outputs: list[Node] = []
     reported_inputs: list[Node] = []
     for measure, entry in entries.items():
-        with entry.blamed():
+        with entry.locating_errors():
             if measure.is_reported:
                 reported_value = symbol(f"report{len(reported_inputs)}")
                 reported_inputs.append(reported_value)

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from gamecli.documents import Entry
-from gamecli.documents.types import Count, Interval, Number, Positive, Record
-from gamecli.errors import unknown
+from gamecli.documents.types import ConfigModel, Count, Interval, Number, Positive
+from gamecli.errors import unknown_name_message
 from gamecli.games import Game, feasible
 from gamecli.json_types import JsonObject
 from gamecli.numeric import Floats, Indices
@@ -55,12 +55,12 @@ def check_range_count(entry: Entry, ranges: list[tuple[float, float]], game: Gam
         )
 
 
-def block_length(game: Game) -> int:
+def starts_per_block(game: Game) -> int:
     """Return how many of a game's starting points fit in a block of a few megabytes, at least 1."""
     return max(1, _NUMBERS_PER_BLOCK // game.size)
 
 
-class Starts(Record):
+class Starts(ConfigModel):
     """A recipe for the starting points of runs on any game. Each subclass is one kind of recipe."""
 
     is_random: ClassVar[bool] = False
@@ -99,14 +99,14 @@ class Starts(Record):
         """Return all the game's starting points in one array, one a row."""
         return next(self.blocks(game, seed, self.count(game)))
 
-    def some(self, game: Game, seed: int, indices: Indices) -> Floats:
+    def select(self, game: Game, seed: int, indices: Indices) -> Floats:
         """Return the starts with these indices, one a row. The indices must be in increasing order.
 
         All the starts are generated, a block at a time, and only the chosen ones are retained.
         """
         if len(indices) == 0:
             return np.empty((0, game.size))
-        length = block_length(game)
+        length = starts_per_block(game)
         block_of_index, row_of_index = np.divmod(indices, length)
         chosen = [np.empty((0, game.size))]
         for i, block in enumerate(self.blocks(game, seed, length)):
@@ -219,12 +219,12 @@ def _evaluate_point(entry: Entry, game: Game) -> Floats:
 
     Raise unless every one of the game's named variables has a value.
     """
-    value_entries = feasible.per_variable(entry, game.variables)
+    value_entries = feasible.entries_by_variable(entry, game.variables)
     point = np.empty(game.size)
     for name, shape in game.variables.shapes.items():
         if name not in value_entries:
             raise entry.error(f"give a value for {name} too")
-        value = game.scope.constant(value_entries[name], shape)
+        value = game.scope.read_constant(value_entries[name], shape)
         point[game.variables.parts[name]] = np.ravel(value)
     return point
 
@@ -321,7 +321,7 @@ def _read_start_mapping(entry: Entry, games: list[Game]) -> Starts:
         raise fields[kinds[1]].error(f"this cannot go with `{kinds[0]}`; keep one")
     if not kinds:
         first_key = next(iter(fields), "")
-        raise entry.error(unknown("kind of start", first_key, START_KINDS))
+        raise entry.error(unknown_name_message("kind of start", first_key, START_KINDS))
     starts = entry.read(START_KINDS[kinds[0]])
     if isinstance(starts, Dirichlet) and not _any_has_simplices(games):
         raise entry.error("`dirichlet` is for games on simplices; use `normal` or `uniform`")

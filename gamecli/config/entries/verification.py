@@ -4,21 +4,21 @@ from pydantic import Field
 
 from gamecli.certificates.on_games.intervals import settings_named
 from gamecli.config.cells import Cell
-from gamecli.config.experiment import Over
+from gamecli.config.experiment import SettingRange
 from gamecli.config.settings import KnownSettings, SettingScope
 from gamecli.documents import Entry
-from gamecli.documents.types import Interval, Record
+from gamecli.documents.types import ConfigModel, Interval
 
 
 # The keys of a config's `verify`. A docstring here would appear in the config's JSON Schema.
-class Verification(Record):
+class Verification(ConfigModel):
     over: dict[str, Interval] = Field({}, max_length=1)
     """One setting or parameter, and the range in which its stable intervals are proved."""
 
 
 def read_setting_range(
     verify_entry: Entry | None, known_settings: KnownSettings, cells: list[Cell]
-) -> Over | None:
+) -> SettingRange | None:
     """Read `verify.over`, the setting and range in which to prove stability, or None if absent.
 
     Raise unless a proof can vary the setting as one real number. A game's parameter must not be
@@ -36,13 +36,16 @@ def read_setting_range(
     scope, name = known_settings.resolve(key, range_entry)
     low, high = range_entry.read(Interval)
     if scope == SettingScope.GAME:
-        if any(name in cell.game.built_in or cell.algorithm.is_derived for cell in cells):
+        if any(
+            name in cell.game.baked_in_parameters or cell.algorithm.uses_game_constants
+            for cell in cells
+        ):
             raise range_entry.error(
                 "a shape, a constraint or a rule's setting follows this; write that as a number"
             )
-        return Over(f"game.{name}", float(low), float(high))
-    if not any(settings_named(cell.algorithm.numbers, name) for cell in cells):
+        return SettingRange(f"game.{name}", float(low), float(high))
+    if not any(settings_named(cell.algorithm.float_settings, name) for cell in cells):
         raise range_entry.error(
             "this must be one real number of some algorithm's; give it such a value"
         )
-    return Over(name, float(low), float(high))
+    return SettingRange(name, float(low), float(high))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli import limits
-from gamecli.datafiles.choice import Choice, Contents
+from gamecli.datafiles.spec import ArraySpec, Contents
 from gamecli.datafiles.tables.cells import is_missing, is_number, parse_cell
 from gamecli.datafiles.tables.decimal_marks import DecimalMarks
 from gamecli.datafiles.tables.delimiters import find_delimiter
@@ -18,16 +18,16 @@ from gamecli.datafiles.tables.fast_path import read_with_pandas
 from gamecli.datafiles.tables.layout import Layout, infer_layout
 from gamecli.datafiles.tables.lines import Line, LineKind, Lines
 from gamecli.datafiles.tables.preview import Preview
-from gamecli.errors import InputError, counted, shorten
+from gamecli.errors import InputError, count_with_noun, shorten
 from gamecli.numeric import Floats
 
 # So many rows at the top of a table decide its layout.
 _PREVIEW_ROWS = 500
 # A table of no more bytes than this is read line by line in less time than importing pandas takes.
-WORTH_PANDAS = 500_000
+PANDAS_THRESHOLD_BYTES = 500_000
 
 
-def read_table(text: bytes, spec: Choice) -> Contents:
+def read_table(text: bytes, spec: ArraySpec) -> Contents:
     """Read the columns that a spec selects from a table in UTF-8 text, or else all that hold data.
 
     A result of one row or one column is a vector, unless the columns were given as a list. Raise
@@ -47,7 +47,7 @@ def read_table(text: bytes, spec: Choice) -> Contents:
         if line.kind is LineKind.COMMENT and not is_above_header:
             reader.refuse_comment_that_may_be_data(line)
 
-    body = reader.read_quickly() if len(text) > WORTH_PANDAS else None
+    body = reader.read_quickly() if len(text) > PANDAS_THRESHOLD_BYTES else None
     if body is None:
         body = reader.read_line_by_line(lines)
     line_counts = body.line_counts + Counter(line.kind for line in lines_above)
@@ -127,7 +127,7 @@ class _BodyReader:
             row.cells[i] for i in self.layout.padding_columns(cell_count)
         ):
             return
-        problem = f"found {counted(cell_count, 'value')} where the table has {width}"
+        problem = f"found {count_with_noun(cell_count, 'value')} where the table has {width}"
         problem += f", in {shorten(row.text, 40)!r}"
         if row.number == self.layout.first_data_row.number and self.layout.header is None:
             problem += f"; if it is a title, add `skip: {row.number}`"
@@ -195,18 +195,18 @@ class _BodyReader:
         layout = self.layout
         omissions = []
         if self.lines.spec.skip:
-            omissions.append(f"the first {counted(self.lines.spec.skip, 'line')}")
+            omissions.append(f"the first {count_with_noun(self.lines.spec.skip, 'line')}")
         if layout.text_rows:
             noun = "lines" if len(layout.text_rows) > 1 else "line"
             line_numbers = shorten(", ".join(str(row.number) for row in layout.text_rows))
             omissions.append(f"the text in {noun} {line_numbers}")
         if line_counts[LineKind.COMMENT]:
-            omissions.append(counted(line_counts[LineKind.COMMENT], "comment"))
+            omissions.append(count_with_noun(line_counts[LineKind.COMMENT], "comment"))
         if line_counts[LineKind.BLANK]:
-            omissions.append(counted(line_counts[LineKind.BLANK], "blank line"))
+            omissions.append(count_with_noun(line_counts[LineKind.BLANK], "blank line"))
         first_row_name_column = layout.margin_width
         if layout.row_name_width and first_row_name_column not in self.columns:
-            omissions.append(f"{counted(layout.row_name_width, 'column')} of row names")
+            omissions.append(f"{count_with_noun(layout.row_name_width, 'column')} of row names")
         return omissions
 
 

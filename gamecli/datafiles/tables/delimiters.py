@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import NamedTuple
 
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables.cells import is_number, is_word
 from gamecli.datafiles.tables.lines import (
     SPACES,
@@ -39,7 +39,7 @@ class _DelimiterScore(NamedTuple):
     number_count: int  # among the cells of data
 
 
-def find_delimiter(text: bytes, spec: Choice) -> str:
+def find_delimiter(text: bytes, spec: ArraySpec) -> str:
     """Return the delimiter that the config gives, or else the one that best fits the first rows.
 
     A table of one column gets a delimiter that no text has. Raise InputError if commas and spaces
@@ -59,7 +59,7 @@ def find_delimiter(text: bytes, spec: Choice) -> str:
     return best
 
 
-def _score_candidates(text: bytes, spec: Choice) -> dict[str, _DelimiterScore]:
+def _score_candidates(text: bytes, spec: ArraySpec) -> dict[str, _DelimiterScore]:
     """Return the score of each candidate delimiter that splits a table into several columns.
 
     Where a quote begins and ends depends on the delimiter. So one that is not closed is an error
@@ -117,7 +117,7 @@ def _first_rows(lines: Lines) -> list[Line]:
     return list(itertools.islice(rows, _ROWS_FOR_THE_DELIMITER))
 
 
-def _is_one_column_with_decimal_commas(text: bytes, spec: Choice) -> bool:
+def _is_one_column_with_decimal_commas(text: bytes, spec: ArraySpec) -> bool:
     """Return whether each row of a table, such as `1,5`, is one number with a decimal comma.
 
     The other reading is that the comma separates two integers. Raise InputError if both are likely

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables.cells import is_like_a_number
 from gamecli.datafiles.tables.header import find_header
 from gamecli.datafiles.tables.lines import Line, LineKind
 from gamecli.datafiles.tables.preview import Preview
-from gamecli.errors import InputError, shorten, unknown
+from gamecli.errors import InputError, shorten, unknown_name_message
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Layout:
     margin_width: int  # the number of empty columns that come first
     row_name_width: int  # the number of columns of row names, after the margin
 
-    def selected_columns(self, spec: Choice) -> list[int]:
+    def selected_columns(self, spec: ArraySpec) -> list[int]:
         """Return the indices of the columns that the config asks for, or else of all with data."""
         if spec.columns is None:
             return list(range(self.margin_width + self.row_name_width, self.width))
@@ -66,7 +66,9 @@ def _column_index(column: str, names: Sequence[str], width: int) -> int:
     if matches:
         return matches[0]
     if not re.fullmatch(r"-?\d{1,9}", column):
-        raise InputError(unknown("column", column, names) if names else "it has no header")
+        raise InputError(
+            unknown_name_message("column", column, names) if names else "it has no header"
+        )
     if not -width <= int(column) < width:
         raise InputError(f"there is no column {column}; the {width} count from 0")
     return int(column) % width

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables.cells import is_missing, is_number
 from gamecli.errors import InputError
 
@@ -54,7 +54,7 @@ class Lines:
     """The lines of a table's text, split at a delimiter. Each iteration reads them anew."""
 
     text: bytes  # in UTF-8, with line feeds between the lines
-    spec: Choice
+    spec: ArraySpec
     delimiter: str
 
     def __iter__(self) -> Iterator[Line]:
@@ -143,7 +143,7 @@ def commonest_cell_count(rows: list[Line]) -> int:
     return cell_count
 
 
-def row_with_requested_names(rows: list[Line], spec: Choice) -> Line | None:
+def row_with_requested_names(rows: list[Line], spec: ArraySpec) -> Line | None:
     """Return the first row that has every name under the config's `columns`, ignoring case.
 
     The result is None if there is no such row, or if the config asks for no column by name.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from gamecli.datafiles.choice import Choice
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables.cells import is_like_a_number, is_number, is_word
 from gamecli.datafiles.tables.lines import (
     SPACES,
@@ -20,7 +20,7 @@ class Preview:
 
     lines: list[Line]
     delimiter: str
-    spec: Choice
+    spec: ArraySpec
 
     @cached_property
     def rows(self) -> list[Line]:

@@ -172,15 +172,15 @@ def _submit(
     Each constant array in the work goes to the cluster only once, and the workers pass it on.
     `sent_arrays` has the futures of those that have gone, and new ones are added to it.
     """
-    pickled_work, arrays = _without_data(work)
+    pickled_work, arrays = _pickle_without_arrays(work)
     for array in arrays:
         if array not in sent_arrays:
-            sent_arrays[array] = client.submit(copy.copy, array.held, pure=False)
+            sent_arrays[array] = client.submit(copy.copy, array.dense_or_sparse, pure=False)
     array_futures = [sent_arrays[array] for array in arrays]
     return client.submit(_run_on_worker, pickled_work, *array_futures, pure=False)
 
 
-def _without_data(work: Callable[[Monitor], object]) -> tuple[bytes, list[Data]]:
+def _pickle_without_arrays(work: Callable[[Monitor], object]) -> tuple[bytes, list[Data]]:
     """Pickle work without its constant arrays, and return the pickle and a list of those arrays.
 
     In the pickle each array is replaced by its index in that list, and its digest.

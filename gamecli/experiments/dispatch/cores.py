@@ -31,12 +31,12 @@ _LIMITING_VARIABLES = (
     "SLURM_CPUS_ON_NODE",
 )
 # The file in which Linux lists the control groups of this process.
-_OWN_GROUPS = Path("/proc/self/cgroup")
+_PROCESS_CGROUPS_FILE = Path("/proc/self/cgroup")
 # The folder in which Linux has the settings of all control groups.
-_GROUPS = Path("/sys/fs/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
 
 
-def cores() -> int:
+def allowed_cores() -> int:
     """Return how many cores gamecli uses by default: the least of all the limits on this process.
 
     The limits are its CPU affinity, its control groups' quotas, and the user's environment
@@ -66,15 +66,15 @@ def _control_group_quotas() -> Iterator[int]:
     container's, and systemd sets quotas further down.
     """
     try:
-        entries = [line.split(":", 2) for line in _OWN_GROUPS.read_text().splitlines()]
+        entries = [line.split(":", 2) for line in _PROCESS_CGROUPS_FILE.read_text().splitlines()]
     except OSError:
         return
     for _, controllers, group_name in entries:
         if not controllers:  # This is version 2 of control groups.
-            root = _GROUPS
+            root = _CGROUP_ROOT
             file_names = ["cpu.max"]
         elif "cpu" in controllers.split(","):
-            root = _GROUPS / "cpu"
+            root = _CGROUP_ROOT / "cpu"
             file_names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
         else:
             continue
@@ -88,14 +88,14 @@ def _control_group_quotas() -> Iterator[int]:
 
 
 @contextmanager
-def limited_to(threads: int | None) -> Iterator[int]:
+def limit_threads(threads: int | None) -> Iterator[int]:
     """Keep all linear algebra within so many threads until the block ends, and yield that count.
 
     None stands for every core that is allowed. The threads within a compiled step follow the same
     limit. Where such blocks overlap, the least of their limits holds.
     """
     if threads is None:
-        threads = cores()
+        threads = allowed_cores()
     if threads < 1:
         raise InputError("`jobs` is at least 1; leave it out to use every core that is allowed")
     _thread_limits.add(threads)

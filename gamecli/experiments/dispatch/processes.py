@@ -29,7 +29,7 @@ from gamecli.experiments.dispatch.backends import (
     Result,
     Task,
 )
-from gamecli.progress import UNWATCHED, Monitor
+from gamecli.progress import NULL_MONITOR, Monitor
 
 # Helpers start only after this long, which is about what it takes one to start.
 _SECONDS_ALONE = 1.0
@@ -70,7 +70,7 @@ class _Queues(Generic[Key, Result]):
             return None
 
 
-def processes(process_count: int, shared: object) -> Backend:
+def process_backend(process_count: int, shared: object) -> Backend:
     """Return a backend that runs tasks on up to so many processes, this one included.
 
     `shared` is what the tasks have in common. Each helper process is sent it once, before any task.
@@ -223,7 +223,7 @@ def serve() -> NoReturn:
         send_reply(None)
         while True:
             work = pending.get()
-            send_reply(work(UNWATCHED))
+            send_reply(work(NULL_MONITOR))
     except Exception as error:
         send_reply(_Failure(str(error) or type(error).__name__))
     finally:

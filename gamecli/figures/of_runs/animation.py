@@ -30,7 +30,7 @@ _AggCanvas: TypeAlias = Any
 def write_gif(results: Results, drawing: Drawing, file: IO[bytes], comment: str) -> None:
     """Write a looping GIF in which the paths grow from their starts, with a comment as metadata."""
     view = set_up_plane_figure(results, drawing)
-    view.panels.legend([start_legend_entry(), *view.legend])
+    view.panels.add_legend([start_legend_entry(), *view.legend])
     view.panels.figure.set_dpi(drawing.dpi)
     for paths, axes in zip(view.plane.paths, view.axes_by_algorithm, strict=True):
         starts = np.array([line[0] for line in paths.lines])

@@ -71,8 +71,8 @@ def curves_figure(results: Results, drawing: Drawing) -> Figure:
         _draw_curves(axes, curves, styles, options.loglog)
         for slope in options.slopes:
             _draw_slope_guide(axes, list(curves.values()), slope)
-        panels.title(axes, _panel_title(quantity, options))
-    panels.label("steps" if options.against == "steps" else "gradient evaluations", "")
+        panels.set_panel_title(axes, _panel_title(quantity, options))
+    panels.label_axes("steps" if options.against == "steps" else "gradient evaluations", "")
 
     legend: list[LegendEntry] = []
     for label, runs in algorithms.items():
@@ -82,7 +82,7 @@ def curves_figure(results: Results, drawing: Drawing) -> Figure:
     if run_count > 1:
         noun = "starts" if is_run else "runs"
         legend.append((band_swatch(), f"{options.centre}, 10–90% of {run_count} {noun}"))
-    panels.legend(legend)
+    panels.add_legend(legend)
     return panels.figure
 
 
@@ -110,7 +110,7 @@ def _recorded_runs(results: Results, drawing: Drawing) -> dict[str, _AlgorithmRu
     return {
         label: _AlgorithmRuns(
             curve_of=functools.partial(curve_of_runs, trajectories),
-            caption=wording.fates(trajectories.rows),
+            caption=wording.describe_outcomes(trajectories.rows),
             run_count=len(trajectories.rows),
         )
         for label, trajectories in load_trajectories(results, drawing, drawing.algorithms).items()
@@ -126,13 +126,13 @@ def _compared_runs(results: Results, drawing: Drawing) -> dict[str, _AlgorithmRu
     labels = [label for label in drawing.algorithms if (game, label) in results.pairs]
     if not labels:
         raise InputError(f"none of these algorithms ran on {game}; choose others")
-    digits = wording.digits_for(results.config["compare"]["tune"])
+    digits = wording.digits_for_axes(results.config["compare"]["tune"])
     algorithms = {}
     for label in labels:
         row = results.rows[results.pairs[game, label][0]]
         algorithms[label] = _AlgorithmRuns(
             curve_of=functools.partial(curve_of_comparison, results.curves(label, game)),
-            caption=wording.settings(row["settings"], digits),
+            caption=wording.format_settings(row["settings"], digits),
             run_count=row["runs"],
         )
     return algorithms

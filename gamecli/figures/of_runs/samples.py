@@ -17,7 +17,7 @@ from gamecli.figures.parts.style import line_styles
 from gamecli.games import Game
 from gamecli.numeric import Floats, Indices
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.tracing.arrays import show
+from gamecli.programs.tracing.arrays import format_shape
 from gamecli.results import Results
 
 # The moments of a run at which its samples are drawn, from its beginning to its end.
@@ -45,7 +45,7 @@ def samples_figure(results: Results, drawing: Drawing) -> Figure:
     formulas = _sample_formulas(game, options)
     framed_formula = options.beside or options.of
     styles = line_styles(results.algorithms)
-    panels = Panels(drawing, len(panel_subjects), game.label, share=True)
+    panels = Panels(drawing, len(panel_subjects), game.label, share_ticks=True)
 
     framed_samples = []
     for axes, (algorithm, moment) in zip(panels.axes, panel_subjects, strict=True):
@@ -59,16 +59,16 @@ def samples_figure(results: Results, drawing: Drawing) -> Figure:
             if text == framed_formula:
                 framed_samples.append(samples)
         title = f"step {steps[index]}"
-        panels.title(axes, f"{algorithm}, {title}" if moment == 0 else title)
+        panels.set_panel_title(axes, f"{algorithm}, {title}" if moment == 0 else title)
 
     xlim, ylim = _square_frame(np.vstack(framed_samples))
     for axes in panels.axes:
         axes.set(xlim=options.xlim or xlim, ylim=options.ylim or ylim, box_aspect=1)
-    panels.label("", "")  # This hides the tick labels of the inner panels.
+    panels.label_axes("", "")  # This hides the tick labels of the inner panels.
     if options.beside:
         grey_dot = Line2D([], [], ls="", marker=".", color=_BESIDE_COLOUR)
         dark_dot = Line2D([], [], ls="", marker=".", color="0.1")
-        panels.legend([(grey_dot, options.beside), (dark_dot, f"{options.of}, in colour")])
+        panels.add_legend([(grey_dot, options.beside), (dark_dot, f"{options.of}, in colour")])
     return panels.figure
 
 
@@ -109,8 +109,10 @@ def _sample_formulas(game: Game, options: FigureOptions) -> dict[str, list[Node]
             continue
         value = game.scope.formula(Entry(text, "")).value
         if len(value.shape) != 2 or value.shape[1] != 2:
-            raise InputError(f"samples are rows of two numbers, but {text} is {show(value.shape)}")
-        formulas[text] = game.precise([value])
+            raise InputError(
+                f"samples are rows of two numbers, but {text} is {format_shape(value.shape)}"
+            )
+        formulas[text] = game.accurate_nodes([value])
     return formulas
 
 

@@ -14,7 +14,7 @@ from gamecli.figures.selection import chosen_variables
 from gamecli.games import Game
 from gamecli.numeric import Floats
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.tracing.arrays import as_array, show
+from gamecli.programs.tracing.arrays import as_array, format_shape
 from gamecli.results import Results, Trajectories
 from gamecli.results.text import wording
 
@@ -50,11 +50,11 @@ def section_figure(results: Results, drawing: Drawing) -> Figure:
             axes.plot(*dots.T, color=colour, label=algorithm, **style)
         axes.set(box_aspect=1)
         apply_user_limits(axes, options)
-        caption = wording.fates(runs.rows) if crossing_count else "no crossing"
-        panels.title(axes, f"{algorithm}\n{caption}")
+        caption = wording.describe_outcomes(runs.rows) if crossing_count else "no crossing"
+        panels.set_panel_title(axes, f"{algorithm}\n{caption}")
 
     names = [game.variables.name_of(entry) for entry in entries]
-    panels.label(names[0], names[1] if len(names) == 2 else f"next {names[0]}")
+    panels.label_axes(names[0], names[1] if len(names) == 2 else f"next {names[0]}")
     return panels.figure
 
 
@@ -96,9 +96,11 @@ def _upward_crossings(game: Game, path: Floats, heights: Floats) -> Floats:
         fractions = np.clip(fractions - interpolated_heights / rises, 0, 1)
 
     # Offsets are interpolated in place of points, so that a periodic variable may wrap round.
-    offsets = game.periodic.centred((path[stencils] - path[before]).T)  # (variables, crossings, 4)
+    offsets = game.periodic.shortest_offsets(
+        (path[stencils] - path[before]).T
+    )  # (variables, crossings, 4)
     crossings = path[before].T + (offsets * weights.T).sum(axis=2)
-    return np.asarray(game.periodic.reduced(crossings).T)
+    return np.asarray(game.periodic.wrapped(crossings).T)
 
 
 def _formula_and_entries(game: Game, options: FigureOptions) -> tuple[Node, list[int]]:
@@ -113,8 +115,8 @@ def _formula_and_entries(game: Game, options: FigureOptions) -> tuple[Node, list
     value = game.scope.formula(Entry(text, "")).value
     shape = as_array(value).shape
     if shape:
-        raise InputError(f"a section is a scalar formula, but {text} is {show(shape)}")
-    formula = game.precise([value])[0]
+        raise InputError(f"a section is a scalar formula, but {text} is {format_shape(shape)}")
+    formula = game.accurate_nodes([value])[0]
     default_entries = [1] if game.size == 2 else [1, game.size - 1]
     return formula, chosen_variables(game, options, allowed_counts=(1, 2)) or default_entries
 

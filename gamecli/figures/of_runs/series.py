@@ -48,13 +48,13 @@ def series_figure(results: Results, drawing: Drawing) -> Figure:
         if options.log:
             axes.set_yscale("log")
         apply_user_limits(axes, options)
-        panels.title(axes, f"{algorithm}\n{wording.fates(runs.rows)}")
+        panels.set_panel_title(axes, f"{algorithm}\n{wording.describe_outcomes(runs.rows)}")
 
     if len(entries) == 1:
-        panels.label("step", game.variables.name_of(entries[0]))
+        panels.label_axes("step", game.variables.name_of(entries[0]))
     else:
-        panels.label("step", "")
-        panels.legend(
+        panels.label_axes("step", "")
+        panels.add_legend(
             [
                 (Line2D([], [], color=colour), game.variables.name_of(entry))
                 for entry, colour in colours.items()
@@ -69,7 +69,7 @@ def _draw_series(
     """Plot the variable z[entry] of one run against its steps: as a line, or for a map as dots."""
     values = np.clip(run.points[:, entry], -MAX_COORDINATE, MAX_COORDINATE)
     series = np.column_stack([run.steps, values])
-    is_map = game.image is not None
+    is_map = game.map_formulas is not None
     if is_map:
         dots = series[:: len(series) // MAX_POINTS + 1]
         axes.plot(*dots.T, color=colour, alpha=opacity, **dot_style(len(series)))

@@ -59,8 +59,10 @@ def simplex_figure(results: Results, drawing: Drawing) -> Figure:
             axes.add_line(markers("o", "white", 4, path[:1])).set_gid("start")
         axes.set(aspect=1, xlim=(-1.15, 1.15), ylim=(corners[:, 1].min() - 0.25, 1.22))
         axes.set_axis_off()
-        panels.title(axes, f"{algorithm}\n{wording.fates(trajectories[algorithm].rows)}")
-    panels.legend([start_legend_entry()])
+        panels.set_panel_title(
+            axes, f"{algorithm}\n{wording.describe_outcomes(trajectories[algorithm].rows)}"
+        )
+    panels.add_legend([start_legend_entry()])
     return panels.figure
 
 
@@ -84,7 +86,7 @@ def _draw_polygon(axes: Axes, game: Game, entries: list[int]) -> Floats:
 
 def _path_style(game: Game, point_count: int) -> Style:
     """Return the style of a path of so many points: dots for a map, else a line, thin if long."""
-    is_map = game.image is not None
+    is_map = game.map_formulas is not None
     if is_map:
         return dot_style(point_count)
     return {"lw": 0.8 if point_count < _LONG_PATH else 0.3}

@@ -47,12 +47,12 @@ def surface_figure(results: Results, drawing: Drawing) -> Figure:
         axes = panels.axes[0 if drawing.is_overlaid else i]
         style = path_style(styles[paths.label], paths, drawing, plane)
         _draw_paths(axes, plane, paths, style)
-        outcomes = wording.fates(paths.runs)
+        outcomes = wording.describe_outcomes(paths.runs)
         if drawing.is_overlaid:
             legend.append((Line2D([], [], **style), f"{paths.label}: {outcomes}"))
         else:
-            panels.title(axes, f"{paths.label}\n{outcomes}")
-    panels.legend(legend)
+            panels.set_panel_title(axes, f"{paths.label}\n{outcomes}")
+    panels.add_legend(legend)
     return panels.figure
 
 
@@ -65,7 +65,7 @@ def _lift_to_surface(plane: Plane, points: Floats) -> Floats:
     assert game.losses is not None
     points = np.where(plane.contains(points)[..., None], points, np.nan)
     points_in_game_order = points[..., np.argsort(plane.entries)]
-    heights = game.evaluate(game.whole_losses[:1], points_in_game_order)
+    heights = game.evaluate(game.penalised_losses[:1], points_in_game_order)
     heights = np.where(abs(heights) < MAX_COORDINATE, heights, np.nan)
     return np.moveaxis(np.concatenate([points, heights], axis=-1), -1, 0)
 

@@ -67,11 +67,11 @@ def trajectories_figure(results: Results, drawing: Drawing) -> Figure:
     for paths, axes in zip(plane.paths, view.axes_by_algorithm, strict=True):
         style = path_style(styles[paths.label], paths, drawing, plane)
         axes.plot(*plane.joined_for_drawing(paths.lines).T, **style, label=paths.label, zorder=3)
-        is_map = plane.game.image is not None
+        is_map = plane.game.map_formulas is not None
         if not is_map:
             _draw_arrowheads(axes, plane, paths, style["color"])
         _mark_starts_and_ends(axes, plane, paths, style["color"])
-    view.panels.legend([start_legend_entry(), end_legend_entry(), *view.legend])
+    view.panels.add_legend([start_legend_entry(), end_legend_entry(), *view.legend])
     return view.panels.figure
 
 
@@ -89,13 +89,13 @@ def set_up_plane_figure(results: Results, drawing: Drawing) -> PlaneFigure:
         panels = Panels(drawing, 1, title)
         axes_by_algorithm = panels.axes * len(plane.paths)
     else:
-        panels = Panels(drawing, len(plane.paths), title, share=True)
+        panels = Panels(drawing, len(plane.paths), title, share_ticks=True)
         axes_by_algorithm = panels.axes
 
     legend = draw_backdrop(plane, panels.axes, options)
     for axes in panels.axes:
         axes.set(xlim=plane.frame[0], ylim=plane.frame[1], box_aspect=1)
-    panels.label(*plane.variable_names)
+    panels.label_axes(*plane.variable_names)
     if options.proved:
         legend.append(disc_legend_entry())
 
@@ -103,11 +103,11 @@ def set_up_plane_figure(results: Results, drawing: Drawing) -> PlaneFigure:
     for paths, axes in zip(plane.paths, axes_by_algorithm, strict=True):
         if options.proved:
             draw_proved_discs(axes, results, plane.game.label, paths.label, {}, plane.frame)
-        outcomes = wording.fates(paths.runs)
+        outcomes = wording.describe_outcomes(paths.runs)
         if drawing.is_overlaid:
             legend.append((Line2D([], [], **styles[paths.label]), f"{paths.label}: {outcomes}"))
         else:
-            panels.title(axes, f"{paths.label}\n{outcomes}")
+            panels.set_panel_title(axes, f"{paths.label}\n{outcomes}")
     return PlaneFigure(plane, panels, axes_by_algorithm, legend)
 
 
@@ -118,7 +118,7 @@ def path_style(algorithm_style: Style, paths: Paths, drawing: Drawing, plane: Pl
     and the iterates of a map are dots.
     """
     colour = algorithm_style["color"]
-    is_map = plane.game.image is not None
+    is_map = plane.game.map_formulas is not None
     if is_map:
         return {"color": colour, **dot_style(sum(map(len, paths.lines)))}
     style = algorithm_style if drawing.is_overlaid else {"color": colour}

@@ -79,7 +79,9 @@ def basins_figure(results: Results, drawing: Drawing) -> Figure:
     cell_indices = drawing.on_this_page(
         index for algorithm in drawing.algorithms for index in results.pairs[game.label, algorithm]
     )
-    panels = Panels(drawing, len(cell_indices), f"{game.label}: where each start leads", share=True)
+    panels = Panels(
+        drawing, len(cell_indices), f"{game.label}: where each start leads", share_ticks=True
+    )
     seeds = [_swept_seed(results.rows[index], game) for index in cell_indices]
     starts_by_seed = {seed: results.starts(game.label, seed) for seed in dict.fromkeys(seeds)}
     grid_side = results.start_plan.grid if isinstance(results.start_plan, Grid) else None
@@ -107,15 +109,15 @@ def basins_figure(results: Results, drawing: Drawing) -> Figure:
         if options.proved and cell["starts"]:
             draw_proved_discs(axes, results, game.label, cell["algorithm"], cell["settings"], frame)
         axes.set(xlim=options.xlim or frame[0], ylim=options.ylim or frame[1], box_aspect=1)
-        panels.title(axes, _cell_title(results, cell))
-    panels.label(game.variables.name_of(0), game.variables.name_of(1))
+        panels.set_panel_title(axes, _cell_title(results, cell))
+    panels.label_axes(game.variables.name_of(0), game.variables.name_of(1))
 
     legend = colour_legend(colour_meanings)
     legend += [(sample, text) for text, sample in mark_samples.items()]
     if options.proved:
         legend.append(disc_legend_entry())
     legend.append(legend_note("paler: slower to settle"))
-    panels.legend(legend)
+    panels.add_legend(legend)
     return panels.figure
 
 
@@ -139,7 +141,11 @@ def _stored_orbits(results: Results, cell_index: int) -> dict[int, Floats]:
 
     The last points of an undecided run, which are stored under the index -1, are left out.
     """
-    return {index: points for index, points in results.orbits_by_place(cell_index) if index >= 0}
+    return {
+        index: points
+        for index, points in results.orbits_with_attractor_indices(cell_index)
+        if index >= 0
+    }
 
 
 def _swept_seed(cell: Row, game: Game) -> int | None:
@@ -156,10 +162,10 @@ def _swept_seed(cell: Row, game: Game) -> int | None:
 def _cell_title(results: Results, cell: Row) -> str:
     """Return the title of a cell's panel: its algorithm, settings and two commonest outcomes."""
     shares = sorted((cell["shares"] or {}).items(), key=lambda item: -item[1])
-    outcomes = [f"{wording.share(share)} {name}" for name, share in shares[:2] if share]
+    outcomes = [f"{wording.format_share(share)} {name}" for name, share in shares[:2] if share]
     lines = [
         cell["algorithm"],
-        wording.settings(cell["settings"], wording.digits_for(results.axes)),
+        wording.format_settings(cell["settings"], wording.digits_for_axes(results.axes)),
         ", ".join(outcomes) or "does not apply",
     ]
     return "\n".join(line for line in lines if line)
@@ -261,7 +267,9 @@ def _draw_orbits(
     samples: dict[str, Artist] = {}
     for index in indices:
         attractor, orbit = attractors[index], orbits[index]
-        is_smooth_cycle = (attractor["period"] or 0) > _MAX_DOTTED_PERIOD and game.image is None
+        is_smooth_cycle = (
+            attractor["period"] or 0
+        ) > _MAX_DOTTED_PERIOD and game.map_formulas is None
         if is_smooth_cycle or attractor["outcome"] == Outcome.heteroclinic.name:
             periods = [game.periodic.period_of(entry) for entry in (0, 1)]
             line = break_at_seams(np.vstack([orbit, orbit[:1]]), periods)

@@ -15,8 +15,8 @@ from gamecli.figures.parts.grids import (
     MAX_MARKED_VALUES,
     CellGroup,
     cell_groups,
-    positions,
     set_up_mesh,
+    set_up_setting_axis,
 )
 from gamecli.figures.parts.layout import Layout, grid_layout
 from gamecli.figures.parts.marks import swatch
@@ -41,9 +41,9 @@ def exponents_figure(results: Results, drawing: Drawing) -> Figure:
     groups = cell_groups(results, drawing)
     is_heat_map = len(drawing.sweep_axes) == 2
     subject = "largest Lyapunov exponent" if is_heat_map else "Lyapunov exponents"
-    panels = Panels(drawing, len(groups), f"{drawing.games[0]}: {subject}", share=is_heat_map)
+    panels = Panels(drawing, len(groups), f"{drawing.games[0]}: {subject}", share_ticks=is_heat_map)
     for axes, group in zip(panels.axes, groups, strict=True):
-        panels.title(axes, group.title)
+        panels.set_panel_title(axes, group.title)
     if is_heat_map:
         _fill_with_heat_maps(panels, groups, results, drawing)
     else:
@@ -56,15 +56,15 @@ def _fill_with_curves(
 ) -> None:
     """Plot in each panel the largest few exponents of its cells, against the one swept setting."""
     (setting,) = drawing.sweep_axes
-    panels.label(setting, "exponent, per step")
+    panels.label_axes(setting, "exponent, per step")
     spectra = [leading_spectrum(cell)["exponents"] for group in groups for cell in group.cells]
     exponent_count = max(len(spectrum or ()) for spectrum in spectra)
     colours = SERIES_COLOURS[: min(exponent_count, _MAX_EXPONENTS)]
     for axes, group in zip(panels.axes, groups, strict=True):
-        x, order = positions(axes, "x", results.axes[setting])
+        x, order = set_up_setting_axis(axes, "x", results.axes[setting])
         draw_exponent_curves(axes, x, [group.cells[i] for i in order], colours)
         apply_user_limits(axes, drawing.options)
-    panels.legend(
+    panels.add_legend(
         [(Line2D([], [], color=colour), f"λ{rank}") for rank, colour in enumerate(colours, 1)]
     )
 
@@ -97,7 +97,7 @@ def _fill_with_heat_maps(
 
     All the panels share one scale, on which a positive exponent is red and a negative one blue.
     """
-    panels.label(*drawing.sweep_axes)
+    panels.label_axes(*drawing.sweep_axes)
     meshes = [set_up_mesh(axes, results, drawing) for axes in panels.axes]
     largest_by_panel = [_spectrum_entries(group.cells, "exponents", 0) for group in groups]
     low, high = _range_to_show(largest_by_panel)
@@ -109,7 +109,7 @@ def _fill_with_heat_maps(
         painted = mesh.paint(largest, cmap="RdBu_r", norm=norm)
     panels.figure.colorbar(painted, ax=panels.axes, shrink=0.7, extend="min", label="per step")
     if not np.isfinite(np.concatenate(largest_by_panel)).all():
-        panels.legend([(swatch(_NO_EXPONENT_COLOUR), "none, as where runs diverge")])
+        panels.add_legend([(swatch(_NO_EXPONENT_COLOUR), "none, as where runs diverge")])
 
 
 def _spectrum_entries(cells: list[Row], key: str, rank: int) -> Floats:

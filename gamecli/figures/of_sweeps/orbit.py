@@ -11,7 +11,7 @@ from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind
 from gamecli.figures.of_sweeps.exponents import draw_exponent_curves
-from gamecli.figures.parts.grids import cell_groups, edges_of, positions
+from gamecli.figures.parts.grids import bin_edges, cell_groups, set_up_setting_axis
 from gamecli.figures.parts.layout import Layout, grid_layout
 from gamecli.figures.parts.marks import outcome_legend
 from gamecli.figures.parts.panels import Panels, apply_user_limits
@@ -39,24 +39,24 @@ def orbit_figure(results: Results, drawing: Drawing) -> Figure:
     entry = game.variables.entry_of(options.variables[0]) if options.variables else 0
     groups = cell_groups(results, drawing)
     panels = Panels(drawing, len(groups), f"{game.label}: long-run values")
-    panels.label(setting, game.variables.name_of(entry))
+    panels.label_axes(setting, game.variables.name_of(entry))
     outcomes_drawn: set[str] = set()
     for axes, group in zip(panels.axes, groups, strict=True):
-        x, order = positions(axes, "x", results.axes[setting])
+        x, order = set_up_setting_axis(axes, "x", results.axes[setting])
         dots_by_outcome = _dots_by_outcome(results, x, [group.indices[i] for i in order], entry)
         # A dot is a little wider than one value's share of the panel, so that dots join up.
         dot_size = float(np.clip(1.4 * POINTS_PER_INCH * panels.panel_width / len(x), 0.4, 2.5))
         for outcome, dots in dots_by_outcome.items():
             _draw_dots(axes, outcome, dots, dot_size)
         outcomes_drawn.update(dots_by_outcome)
-        edges = edges_of(x, axes.get_xscale())
+        edges = bin_edges(x, axes.get_xscale())
         axes.set_xlim(edges[0], edges[-1])
         apply_user_limits(axes, options)
-        panels.title(axes, group.title)
+        panels.set_panel_title(axes, group.title)
         if results.config["lyapunov"]:
             strip = panels.add_strip_beneath(axes, "exponent")
             draw_exponent_curves(strip, x, [group.cells[i] for i in order], colours=["0.15"])
-    panels.legend(outcome_legend(outcomes_drawn))
+    panels.add_legend(outcome_legend(outcomes_drawn))
     return panels.figure
 
 
@@ -85,7 +85,7 @@ def _long_run_values(results: Results, cell_index: int, entry: int) -> Iterator[
     for attractor in attractors:
         if attractor["limit"] is not None:
             yield attractor["outcome"], np.array([attractor["limit"][entry]])
-    for index, points in results.orbits_by_place(cell_index):
+    for index, points in results.orbits_with_attractor_indices(cell_index):
         outcome = attractors[index]["outcome"] if index >= 0 else Outcome.undecided.name
         yield outcome, np.unique(points[:, entry])
 
@@ -113,7 +113,9 @@ def _draw_dots(axes: Axes, outcome: str, dots_by_attractor: list[Floats], dot_si
 def _check_stores_orbits(outline: Outline, game: Game, options: FigureOptions) -> None:
     """Raise InputError if the sweep is too large to store the points that the diagram plots."""
     if not stores_orbits(outline):
-        raise InputError(limits.ORBITS.excess(remedy="use fewer cells, or choose phase"))
+        raise InputError(
+            limits.ORBIT_COORDINATES.excess_message(remedy="use fewer cells, or choose phase")
+        )
 
 
 def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:

@@ -42,12 +42,12 @@ def phase_figure(results: Results, drawing: Drawing) -> Figure:
     options = drawing.options
     groups = cell_groups(results, drawing)
     subject = f"share {options.outcome}" if options.outcome else f"{options.colour}s"
-    panels = Panels(drawing, len(groups), f"{drawing.games[0]}: {subject}", share=True)
+    panels = Panels(drawing, len(groups), f"{drawing.games[0]}: {subject}", share_ticks=True)
     meshes = []
     for axes, group in zip(panels.axes, groups, strict=True):
         meshes.append((set_up_mesh(axes, results, drawing), group.cells))
-        panels.title(axes, group.title)
-    panels.label(*drawing.sweep_axes)
+        panels.set_panel_title(axes, group.title)
+    panels.label_axes(*drawing.sweep_axes)
     if options.outcome:
         _paint_share(panels, meshes, options.outcome)
     elif options.colour == "period":
@@ -84,7 +84,7 @@ def _paint_mixed_outcomes(panels: Panels, meshes: _MeshesWithCells) -> None:
     legend = outcome_legend(outcomes_present(all_cells))
     if any(cell["starts"] > 1 for cell in all_cells):
         legend.append(legend_note("mixed by share of starts"))
-    panels.legend(legend)
+    panels.add_legend(legend)
 
 
 def _period(cell: Row) -> float:
@@ -126,7 +126,7 @@ def _paint_periods(panels: Panels, meshes: _MeshesWithCells) -> None:
     elif any(period not in period_colours for period in periods):
         legend.append((swatch(OUTCOME_COLOURS[Outcome.cycle.name]), "other periods"))
     other_outcomes = {commonest_outcome(cell) for cell in cells_run} - {Outcome.cycle.name}
-    panels.legend(legend + outcome_legend(other_outcomes))
+    panels.add_legend(legend + outcome_legend(other_outcomes))
 
 
 def _colours_of_commonest(period_counts: Counter[float]) -> dict[float, str]:

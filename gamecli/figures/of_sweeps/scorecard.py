@@ -28,21 +28,21 @@ def scorecard_figure(results: Results, drawing: Drawing) -> Figure:
     """
     games = drawing.games
     title = "Scorecard: shares of all runs"
-    panels = Panels(drawing, len(drawing.algorithms), title, bar_count=len(games), share=True)
+    panels = Panels(drawing, len(drawing.algorithms), title, bar_count=len(games), share_ticks=True)
     panels.panel_width -= _GAME_NAMES_WIDTH / panels.columns
     for axes, algorithm in zip(panels.axes, drawing.algorithms, strict=True):
         bars = []
         for game in games:
             cells = [results.rows[i] for i in results.pairs[game, algorithm]]
-            bars.append(wording.scores(cells))
+            bars.append(wording.scorecard_shares(cells))
         draw_stacked_bars(axes, bars)
         axes.set_yticks(range(len(games)), [wrap_text(game, 2.2) for game in games])
-        panels.title(axes, algorithm)
-    panels.label("", "")  # This hides the tick labels of the inner panels.
-    panels.legend(
+        panels.set_panel_title(axes, algorithm)
+    panels.label_axes("", "")  # This hides the tick labels of the inner panels.
+    panels.add_legend(
         [
             (swatch(SCORE_COLOURS[score]), _SCORE_DESCRIPTIONS.get(score, score))
-            for score in wording.scores_shown(results.rows)
+            for score in wording.scorecard_columns(results.rows)
         ]
     )
     return panels.figure

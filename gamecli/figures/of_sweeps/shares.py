@@ -10,13 +10,18 @@ from matplotlib.ticker import PercentFormatter
 
 from gamecli.config.entries.figures import FigureOptions
 from gamecli.figures.drawing import LIMIT_OPTIONS, Drawing, Kind, default_panel_count
-from gamecli.figures.parts.grids import MAX_MARKED_VALUES, cell_groups, outcomes_present, positions
+from gamecli.figures.parts.grids import (
+    MAX_MARKED_VALUES,
+    cell_groups,
+    outcomes_present,
+    set_up_setting_axis,
+)
 from gamecli.figures.parts.layout import Layout, grid_layout
 from gamecli.figures.parts.marks import band_swatch, outcome_legend
 from gamecli.figures.parts.panels import Panels, apply_user_limits
 from gamecli.figures.parts.style import OUTCOME_COLOURS, SCORE_COLOURS
 from gamecli.figures.parts.text import wrap_text
-from gamecli.labels import LOOKS, Outcome
+from gamecli.labels import OUTCOME_STYLES, Outcome
 from gamecli.numeric import Floats
 from gamecli.results import Outline, Results
 from gamecli.results.summary import Row
@@ -46,7 +51,7 @@ def _bars_figure(results: Results, drawing: Drawing, title: str) -> Figure:
     (axes,) = panels.axes
     draw_stacked_bars(axes, [cell["shares"] for cell in cells])
     axes.set_yticks(range(len(cells)), [wrap_text(cell["algorithm"], 2.5) for cell in cells])
-    panels.legend(outcome_legend(outcomes_present(cells)))
+    panels.add_legend(outcome_legend(outcomes_present(cells)))
     return panels.figure
 
 
@@ -54,10 +59,10 @@ def _curves_figure(results: Results, drawing: Drawing, title: str) -> Figure:
     """Return panels that plot each outcome's share of the starts against one swept setting."""
     (setting,) = drawing.sweep_axes
     groups = cell_groups(results, drawing)
-    panels = Panels(drawing, len(groups), title, share=True)
+    panels = Panels(drawing, len(groups), title, share_ticks=True)
     outcomes = outcomes_present(cell for group in groups for cell in group.cells)
     for axes, group in zip(panels.axes, groups, strict=True):
-        x, order = positions(axes, "x", results.axes[setting])
+        x, order = set_up_setting_axis(axes, "x", results.axes[setting])
         if group.cells[0]["starts"]:
             has_intervals = bool(group.cells[0]["intervals"])
             sorted_cells = [group.cells[i] for i in order]
@@ -66,12 +71,12 @@ def _curves_figure(results: Results, drawing: Drawing, title: str) -> Figure:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_ylim(-0.03, 1.03)
         apply_user_limits(axes, drawing.options)
-        panels.title(axes, group.title)
-    panels.label(setting, "share of starts")
+        panels.set_panel_title(axes, group.title)
+    panels.label_axes(setting, "share of starts")
     legend = outcome_legend(outcomes)
     if results.start_plan.is_random:
         legend.append((band_swatch(), "95% interval"))
-    panels.legend(legend)
+    panels.add_legend(legend)
     return panels.figure
 
 
@@ -84,7 +89,7 @@ def _draw_share_curve(
         low, high = np.array([cell["intervals"][outcome] for cell in cells]).T
         axes.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
     shares = [cell["shares"][outcome] for cell in cells]
-    marker = LOOKS[Outcome[outcome]].marker if len(x) <= MAX_MARKED_VALUES else ""
+    marker = OUTCOME_STYLES[Outcome[outcome]].marker if len(x) <= MAX_MARKED_VALUES else ""
     axes.plot(x, shares, marker=marker, ms=3, color=colour, label=outcome)
 
 
@@ -115,7 +120,7 @@ def _draw_stacked_bar(axes: Axes, y: int, shares: Mapping[str, float]) -> None:
             axes.text(
                 left + share / 2,
                 y,
-                wording.share(share),
+                wording.format_share(share),
                 ha="center",
                 va="center_baseline",
                 color=_text_colour_on(SCORE_COLOURS[name]),

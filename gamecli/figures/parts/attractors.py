@@ -115,7 +115,9 @@ def _format_distinctly(points: dict[int, Floats]) -> dict[int, str]:
     """
     scale = 1e3 * max((abs(point).max() for point in points.values()), default=0)
     for digits in range(3, 16):
-        texts = {index: wording.point(point, digits, scale) for index, point in points.items()}
+        texts = {
+            index: wording.format_point(point, digits, scale) for index, point in points.items()
+        }
         if len(set(texts.values())) == len(texts):
             break
     return texts

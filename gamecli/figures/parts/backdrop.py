@@ -63,7 +63,7 @@ def draw_backdrop(plane: Plane, panels: list[Axes], options: FigureOptions) -> l
         contour = Line2D([], [], color="0.6", lw=0.6)
         legend.append((contour, f"contours of {name} (darker is lower)"))
 
-    is_planar_field = game.size == 2 and game.image is None and not game.sampling
+    is_planar_field = game.size == 2 and game.map_formulas is None and not game.sampling
     if options.critical and is_planar_field and is_cheap_on_a_grid(game):
         legend += _mark_critical_points(plane, panels)
     return legend
@@ -71,7 +71,7 @@ def draw_backdrop(plane: Plane, panels: list[Axes], options: FigureOptions) -> l
 
 def _default_background(game: Game) -> str:
     """Return the value of the option `background` to use for a game if the user gave none."""
-    is_map = game.image is not None
+    is_map = game.map_formulas is not None
     if game.size > 2 or is_map:
         return "none"
     return "contours" if game.is_minmax else "field"
@@ -113,7 +113,7 @@ def _draw_contours(plane: Plane, panels: list[Axes]) -> None:
     game = plane.game
     assert game.losses is not None
     grid = plane.grid(_CONTOUR_GRID_SIDE)
-    loss = np.ma.masked_invalid(game.evaluate(game.whole_losses[:1], grid.points)[..., 0])
+    loss = np.ma.masked_invalid(game.evaluate(game.penalised_losses[:1], grid.points)[..., 0])
     if not loss.count():
         return
     levels = np.unique(np.quantile(loss.compressed(), np.linspace(0, 1, _CONTOUR_BANDS + 1)))
@@ -169,7 +169,7 @@ def _find_critical_points(plane: Plane) -> tuple[Floats, Floats]:
     frame_size = plane.frame_size[to_game_order]
     has_converged = (abs(newton.last_steps) < _STEP_TOLERANCE * frame_size).all(axis=1)
     is_in_frame = plane.contains(newton.points[:, plane.entries])
-    is_feasible = (game.nearest(newton.points) == newton.points).all(axis=1)
+    is_feasible = (game.nearest_feasible(newton.points) == newton.points).all(axis=1)
     is_accepted = has_converged & newton.is_regular & is_in_frame & is_feasible
     points = newton.points[is_accepted]
     hessians = newton.hessians[is_accepted]

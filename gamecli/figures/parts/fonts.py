@@ -22,7 +22,7 @@ class FallbackFonts(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def further_fonts(text: str) -> FallbackFonts:
+def fallback_fonts(text: str) -> FallbackFonts:
     """Find installed fonts for the characters of `text` that the default font lacks.
 
     Register those fonts with matplotlib, and return their families with any characters left over.
@@ -55,7 +55,7 @@ def further_fonts(text: str) -> FallbackFonts:
 
 def check_fonts_cover(text: str) -> None:
     """Raise InputError unless some installed font has each character of the text."""
-    missing = further_fonts(text).missing
+    missing = fallback_fonts(text).missing
     if missing:
         raise InputError(
             f"no installed font has {missing[:8]!r}; install one that does (such as Noto), "

@@ -13,7 +13,7 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
-from gamecli.config.labels import show
+from gamecli.config.labels import format_setting
 from gamecli.figures.drawing import Drawing
 from gamecli.figures.parts.style import OUTCOME_COLOURS
 from gamecli.figures.parts.text import escape_maths
@@ -55,7 +55,7 @@ def cell_groups(results: Results, drawing: Drawing) -> list[CellGroup]:
             fixed_position = tuple(position[i] for i in fixed_axes)
             indices_by_panel.setdefault((algorithm, fixed_position), []).append(cell_index)
 
-    digits = wording.digits_for(results.axes)
+    digits = wording.digits_for_axes(results.axes)
     groups = []
     for indices in drawing.on_this_page(indices_by_panel.values()):
         cells = [results.rows[i] for i in indices]
@@ -71,7 +71,7 @@ def _group_title(cell: Row, plotted_axes: list[str], digits: dict[str, int]) -> 
     whose algorithm does not apply to the game.
     """
     fixed = {name: value for name, value in cell["settings"].items() if name not in plotted_axes}
-    lines = [cell["algorithm"], wording.settings(fixed, digits)]
+    lines = [cell["algorithm"], wording.format_settings(fixed, digits)]
     if not cell["starts"]:
         lines.append("does not apply")
     return "\n".join(line for line in lines if line)
@@ -104,8 +104,8 @@ class Mesh(NamedTuple):
 def set_up_mesh(axes: Axes, results: Results, drawing: Drawing) -> Mesh:
     """Set a panel's scales and limits for the drawing's two swept settings, and return its mesh."""
     x_name, y_name = drawing.sweep_axes
-    x, x_order = positions(axes, "x", results.axes[x_name])
-    y, y_order = positions(axes, "y", results.axes[y_name])
+    x, x_order = set_up_setting_axis(axes, "x", results.axes[x_name])
+    y, y_order = set_up_setting_axis(axes, "y", results.axes[y_name])
 
     # In the sweep's order of cells, the setting that the config lists later varies faster.
     config_order = list(results.axes)
@@ -115,8 +115,8 @@ def set_up_mesh(axes: Axes, results: Results, drawing: Drawing) -> Mesh:
     else:
         unsorted_cell_at = cell_indices.reshape(len(x), len(y)).T
 
-    x_edges = edges_of(x, axes.get_xscale())
-    y_edges = edges_of(y, axes.get_yscale())
+    x_edges = bin_edges(x, axes.get_xscale())
+    y_edges = bin_edges(y, axes.get_yscale())
     axes.set(
         box_aspect=1,
         xlim=drawing.options.xlim or x_edges[[0, -1]],
@@ -136,7 +136,7 @@ def outcomes_present(cells: Iterable[Row]) -> list[str]:
     return [name for name in OUTCOME_COLOURS if name in seen]
 
 
-def positions(axes: Axes, side: str, values: Sequence[object]) -> tuple[Floats, Indices]:
+def set_up_setting_axis(axes: Axes, side: str, values: Sequence[object]) -> tuple[Floats, Indices]:
     """Set up the "x" or "y" axis of a panel to show the values of a swept setting.
 
     Return the values' coordinates in increasing order, and the index in `values` of each. Distinct
@@ -146,7 +146,7 @@ def positions(axes: Axes, side: str, values: Sequence[object]) -> tuple[Floats, 
     axis = axes.xaxis if side == "x" else axes.yaxis
     are_numbers = all(type(value) in (int, float) for value in values)
     if not are_numbers or len(set(values)) < len(values):
-        labels = [escape_maths(show(value)) for value in values]
+        labels = [escape_maths(format_setting(value)) for value in values]
         characters = sum(len(label) + 2 for label in labels)
         is_crowded = side == "x" and characters > _MAX_TICK_CHARACTERS
         axis.set_ticks(range(len(values)), labels, rotation=90 if is_crowded else 0)
@@ -175,14 +175,14 @@ def _suits_log_scale(values: Floats) -> bool:
     return bool(log_gaps.std() / log_gaps.mean() < gaps.std() / gaps.mean())
 
 
-def edges_of(centres: Floats, scale: str) -> Floats:
+def bin_edges(centres: Floats, scale: str) -> Floats:
     """Return the n + 1 edges of the bins round n increasing centres, on a "linear" or "log" scale.
 
     Each inner edge lies midway between two centres on that scale, and the outer two mirror their
     neighbours. A lone centre gets a bin of width 1.
     """
     if scale == "log":
-        return np.exp(edges_of(np.log(centres), "linear"))
+        return np.exp(bin_edges(np.log(centres), "linear"))
     half_gaps = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
     midpoints = (centres[:-1] + centres[1:]) / 2
     return np.concatenate([centres[:1] - half_gaps[0], midpoints, centres[-1:] + half_gaps[-1]])

@@ -75,7 +75,7 @@ class Panels:
         panel_count: int,
         default_title: str,
         bar_count: int = 0,
-        share: bool = False,
+        share_ticks: bool = False,
         projection: str | None = None,
     ) -> None:
         """Make a figure of empty panels, arranged as the drawing's kind of figure arranges them.
@@ -87,12 +87,12 @@ class Panels:
         layout = drawing.layout(panel_count, bar_count)
         self.columns = layout.columns
         self._has_fixed_size = drawing.options.size is not None
-        self._shares_ticks = share
+        self._shares_ticks = share_ticks
         self.figure: Figure = _StyledFigure(layout.size)
         FigureCanvasAgg(self.figure)  # The canvas attaches itself to the figure.
 
         column_width = (self.figure.get_figwidth() - WIDTH_MARGIN) / self.columns
-        tick_label_width = 0.1 if share else 0.5
+        tick_label_width = 0.1 if share_ticks else 0.5
         self.panel_width = column_width - tick_label_width
         grid = self.figure.add_gridspec(layout.rows, self.columns)
         self.axes: list[Axes] = [
@@ -103,12 +103,12 @@ class Panels:
             axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
         self._set_figure_title(drawing.options.title or default_title)
 
-    def title(self, axes: Axes, text: str) -> None:
+    def set_panel_title(self, axes: Axes, text: str) -> None:
         """Give one panel a title, wrapped to the panel's width."""
         font_size = font_points(matplotlib.rcParams["axes.titlesize"])
         axes.set_title(wrap_text(text, self.panel_width, font_size))
 
-    def label(self, x_name: str, y_name: str) -> None:
+    def label_axes(self, x_name: str, y_name: str) -> None:
         """Name the x axis of the lowest panel in each column, and the y axis of the left column.
 
         If the panels share their ticks, only those same axes show tick labels.
@@ -137,7 +137,7 @@ class Panels:
         axes.tick_params(labelbottom=False)
         return strip
 
-    def legend(self, entries: Sequence[LegendEntry]) -> None:
+    def add_legend(self, entries: Sequence[LegendEntry]) -> None:
         """Add one legend below the panels, in as many columns as fit, and make room for it."""
         if not entries:
             return

@@ -100,7 +100,7 @@ class Plane:
         The result is a polyline, with a row of NaN after each path and wherever else it is broken.
         If the game is a map, whose iterates are drawn as dots, it is just the points in the frame.
         """
-        if self.game.image is not None:
+        if self.game.map_formulas is not None:
             dots = np.vstack(lines)
             # An odd stride keeps every point of a cycle whose period is a power of two.
             stride = (len(dots) // _MAX_DOTS + 1) | 1

@@ -99,7 +99,7 @@ def _residual_norm(game: Game) -> Quantity:
 def _distance_to(point: Floats) -> Quantity:
     """Return the Euclidean distance from the iterate to a point, as a quantity to plot."""
     return Quantity(
-        name=f"distance to {wording.point(list(point), 4)}",
+        name=f"distance to {wording.format_point(list(point), 4)}",
         evaluate=lambda z: _norms(z - point),
         is_magnitude=True,
     )

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import matplotlib
 import matplotlib.style
 
-from gamecli.errors import InputError, unknown
-from gamecli.labels import LOOKS, Outcome
+from gamecli.errors import InputError, unknown_name_message
+from gamecli.labels import OUTCOME_STYLES, Outcome
 
 # Keyword arguments for a matplotlib artist, such as its colour and width. Their types vary.
 Style: TypeAlias = dict[str, Any]
@@ -21,7 +21,7 @@ Style: TypeAlias = dict[str, Any]
 RcParameters: TypeAlias = dict[Any, Any]
 
 # The colour of each outcome, by its name, in the order that legends have them.
-OUTCOME_COLOURS = {outcome.name: look.colour for outcome, look in LOOKS.items()}
+OUTCOME_COLOURS = {outcome.name: look.colour for outcome, look in OUTCOME_STYLES.items()}
 # The colours of a scorecard, which splits the runs that converged into "solved" and "elsewhere".
 SCORE_COLOURS = {
     "solved": OUTCOME_COLOURS[Outcome.converged.name],
@@ -170,7 +170,7 @@ def _read_style_file(path: Path) -> RcParameters:
     if not path.is_file():
         names = [name for name in matplotlib.style.available if not name.startswith("_")]
         raise InputError(
-            f"there is no file {str(path)!r}, and {unknown('style', str(path), names)}"
+            f"there is no file {str(path)!r}, and {unknown_name_message('style', str(path), names)}"
         )
     parameters: RcParameters = matplotlib.RcParams()  # It validates each value as it is set.
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):

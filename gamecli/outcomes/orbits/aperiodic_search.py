@@ -32,7 +32,7 @@ def sample_chaotic_attractors(
     stride_for_run = sampler.steps_taken // (_RUN_LENGTHS_PER_CLOUD * CLOUD_POINTS)
     stride = _least_prime_from(max(_LEAST_CLOUD_STRIDE, stride_for_run))
     for lanes, paths, _ in sampler.batches(np.flatnonzero(among), CLOUD_POINTS, stride):
-        clouds = [cloud.copy() for cloud in paths.periodic.reduced(paths.iterates).T]
+        clouds = [cloud.copy() for cloud in paths.periodic.wrapped(paths.iterates).T]
         table = Attractors.with_outcome(
             Outcome.chaotic, sampler.cells[lanes], low.T[lanes], high.T[lanes], curve=clouds
         )
@@ -86,8 +86,8 @@ def _test_for_tori(paths: Paths, cells: Indices) -> tuple[Mask, Attractors]:
     allowance_for_few_laps = np.clip(tolerances.many_laps / laps, 1, 10) ** 2
     is_torus = nonlinearity <= tolerances.nonlinearity * allowance_for_few_laps
     is_torus &= drift <= tolerances.drift_per_lap * laps
-    for time in (paths.fastest, np.full(len(paths), paths.steps - 1)):
-        is_torus &= curves.thickness(paths, time) >= tolerances.least_thickness
+    for time in (paths.time_of_longest_step, np.full(len(paths), paths.steps - 1)):
+        is_torus &= curves.neighbourhood_thickness(paths, time) >= tolerances.least_thickness
 
     low, high = paths.bounding_box()
     relative_uncertainty = 3 * (nonlinearity + drift) + TOLERANCES.cycle.least_uncertainty
@@ -106,4 +106,4 @@ def _test_for_tori(paths: Paths, cells: Indices) -> tuple[Mask, Attractors]:
 def _scattered_points(paths: Paths, lane: int) -> Floats:
     """Return iterates from all along one lane's path, for drawing, as (points, variables)."""
     times = quasi_random_indices(CURVE_POINTS, paths.steps)
-    return paths.periodic.reduced(paths.iterates[:, times, lane]).T
+    return paths.periodic.wrapped(paths.iterates[:, times, lane]).T

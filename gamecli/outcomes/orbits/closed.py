@@ -169,7 +169,7 @@ def _measure_laps(paths: Paths, steps_taken: int, lenient: Mask) -> _Laps:
     period = np.full(len(paths), np.nan)
     uncertainty = np.full(len(paths), np.nan)
     are_too_few = np.ones(len(paths), bool)
-    groups = list(sections.returns_of(paths))
+    groups = list(sections.returns_to_section(paths))
     if not groups:
         return _Laps(period, uncertainty, are_too_few)
 
@@ -212,7 +212,7 @@ def _period_of_returns(
     do neither. The arrays have an entry for each lane of `returns`.
     """
     lane_count = len(returns.lanes)
-    repeat = least_period(returns.places, np.ones(lane_count), rounding, laps_in_run, lenient)
+    repeat = least_period(returns.features, np.ones(lane_count), rounding, laps_in_run, lenient)
     passes = repeat.lag
     time_of_last_laps = np.cumsum(returns.laps[::-1], axis=0)
     time_of_passes = time_of_last_laps[np.maximum(passes, 1) - 1, np.arange(lane_count)]
@@ -241,19 +241,21 @@ def _period_of_scatter(
     max_passes = min(tolerances.max_passes, len(returns.laps) // tolerances.laps_at_last)
     for passes in range(1, max_passes + 1):
         # These run backwards from the latest return.
-        features = returns.places[:, ::-passes]
+        features = returns.features[:, ::-passes]
         times = return_times[::-passes]
         mean_period = (times[0] - times[-1]) / (len(times) - 1)
         width = np.ptp(features, axis=1).max(axis=0)
 
         is_first_close = np.isnan(scatter_width) & (width <= tolerances.scatter_at_last)
         scatter_width[is_first_close] = width[is_first_close]
-        fits = is_first_close & are_scattering(features, interpolation_error, mean_period, lenient)
+        fits = is_first_close & scatter_without_drift(
+            features, interpolation_error, mean_period, lenient
+        )
         period[fits] = mean_period[fits]
     return period, scatter_width
 
 
-def are_scattering(
+def scatter_without_drift(
     returns: Floats, interpolation_error: Floats, period: Floats, lenient: Mask
 ) -> Mask:
     """Return whether returns to a Poincaré section scatter narrowly about a point, with no drift.

@@ -51,7 +51,7 @@ def distance_from_a_curve(paths: Paths) -> tuple[Floats, Indices]:
     return distances, np.gcd.reduce(intervals, axis=0)
 
 
-def thickness(paths: Paths, time: Indices) -> Floats:
+def neighbourhood_thickness(paths: Paths, time: Indices) -> Floats:
     """Return how far the neighbours of one point of each path are from an arc, over their spread.
 
     `time` picks each lane's point. The result is near 0 if the path fills a curve, even one that

@@ -192,4 +192,4 @@ def _points_along_cycle(paths: Paths, lane: int, period: float, is_finite_orbit:
         arc_length = np.cumsum(max_norm(np.diff(points, axis=1, prepend=points[:, :1])))
         even_lengths = np.linspace(0, arc_length[-1], CURVE_POINTS, endpoint=False)
         times = times[np.unique(np.searchsorted(arc_length, even_lengths))]
-    return paths.periodic.reduced(paths.iterates[:, times, lane]).T
+    return paths.periodic.wrapped(paths.iterates[:, times, lane]).T

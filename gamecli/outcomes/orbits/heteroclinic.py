@@ -80,11 +80,11 @@ def find_ring(stays: Stays, periodic: PeriodicVariables) -> Indices:
         breaks_order = shift_after_lap > tolerances.same_saddle_distance * stays.path_size
         first_in_order = int(np.flatnonzero(np.r_[True, breaks_order])[-1])
         if stay_count - first_in_order >= max(saddle_count + 2, stay_count / 2):
-            if not are_lengthening(stays.lengths[first_in_order:], saddle_count):
+            if not laps_are_lengthening(stays.lengths[first_in_order:], saddle_count):
                 return no_ring
             return np.arange(stay_count - saddle_count - 1, stay_count - 1)
 
-    if not lengthen_on_average(stays.lengths[:-1]):
+    if not stays_lengthen_on_average(stays.lengths[:-1]):
         return no_ring
     half = stay_count // 2
     saddle_of_stay = _label_saddles(points[:, half:-1], stays.lengths[half:-1], stays.path_size)
@@ -127,7 +127,7 @@ def _commonest_ring(saddles: Indices) -> list[int]:
     return walk[walk.index(saddle) :]
 
 
-def are_lengthening(lengths: Indices, saddle_count: int) -> bool:
+def laps_are_lengthening(lengths: Indices, saddle_count: int) -> bool:
     """Return whether a run's laps round a ring of saddles lengthen, with no sign of levelling off.
 
     `lengths` has the durations of its stays in order. The last is ignored, as it may be unfinished.
@@ -150,7 +150,7 @@ def are_lengthening(lengths: Indices, saddle_count: int) -> bool:
     return bool(has_lengthened and keeps_lengthening)
 
 
-def lengthen_on_average(lengths: Indices) -> bool:
+def stays_lengthen_on_average(lengths: Indices) -> bool:
     """Return whether a run has many stays at saddles, whose mean length keeps growing.
 
     The mean must grow from each fifth of the stays to the next, and by a large factor overall.

@@ -57,12 +57,12 @@ def _ring_of_lane(sampler: PathSampler, lane: int, stays: heteroclinic.Stays) ->
 
     The result is None unless the stays go round a ring ever more slowly, and are all at saddles.
     """
-    periodic = sampler.engine.dynamics.circles
+    periodic = sampler.engine.dynamics.periodic
     ring = heteroclinic.find_ring(stays, periodic)
     if not len(ring) or not _are_saddles(sampler, lane, stays, ring):
         return None
     uncertainty = TOLERANCES.heteroclinic.saddle_uncertainty * stays.path_size
-    saddles = periodic.reduced(stays.positions[:, ring], uncertainty)
+    saddles = periodic.wrapped(stays.positions[:, ring], uncertainty)
     return heteroclinic.describe_ring(sampler.cells[[lane]], saddles, stays.path_size, periodic)
 
 
@@ -74,7 +74,7 @@ def _are_saddles(sampler: PathSampler, lane: int, stays: heteroclinic.Stays, rin
     run's entry, but far nearer, although it did not push away the entry point itself.
     """
     tolerances = TOLERANCES.heteroclinic
-    centred = sampler.engine.dynamics.circles.centred
+    centred = sampler.engine.dynamics.periodic.shortest_offsets
     positions = stays.positions[:, ring]
     images = _after_one_step(sampler, lane, positions)
     largest_move = abs(centred(images - positions)).max()

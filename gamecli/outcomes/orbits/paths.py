@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gamecli.games.periodic import PeriodicVariables
-from gamecli.numeric import EPSILON, GOLDEN, Floats, Indices, Mask
+from gamecli.numeric import EPSILON, INVERSE_GOLDEN_RATIO, Floats, Indices, Mask
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import max_norm
 
@@ -20,7 +20,7 @@ def quasi_random_indices(count: int, length: int, skip: int = 0) -> Indices:
     They are the fractional parts of the multiples of the golden ratio, scaled by `length`, with the
     first `skip` multiples left out. An index may occur more than once.
     """
-    multiples = (skip + 1 + np.arange(count)) * GOLDEN
+    multiples = (skip + 1 + np.arange(count)) * INVERSE_GOLDEN_RATIO
     return (multiples % 1 * length).astype(np.int64)
 
 
@@ -61,7 +61,7 @@ class Paths:
         return TOLERANCES.cycle.equal_within_roundings * EPSILON * relative_magnitude
 
     @cached_property
-    def fastest(self) -> Indices:
+    def time_of_longest_step(self) -> Indices:
         """The time of each lane's longest step, among a sample from the path's later half."""
         half = self.steps // 2
         sample = quasi_random_indices(min(_STEPS_SAMPLED, half), self.steps - half - 1)
@@ -72,8 +72,8 @@ class Paths:
     @cached_property
     def longest_step(self) -> Floats:
         """The longest sampled step of each lane over its orbit's size, as (coordinates, lanes)."""
-        before = at_lane_times(self.points, self.fastest)
-        after = at_lane_times(self.points, self.fastest + 1)
+        before = at_lane_times(self.points, self.time_of_longest_step)
+        after = at_lane_times(self.points, self.time_of_longest_step + 1)
         return (after - before) / self.orbit_size
 
     def bounding_box(self) -> tuple[Floats, Floats]:
@@ -84,8 +84,8 @@ class Paths:
         """
         later_half = self.iterates[:, self.steps // 2 :]
         low, high = later_half.min(axis=1), later_half.max(axis=1)
-        self.periodic.clamp(low, high)
-        shifted_low = self.periodic.reduced(low)
+        self.periodic.clamp_ranges(low, high)
+        shifted_low = self.periodic.wrapped(low)
         return shifted_low, high + (shifted_low - low)
 
     def take(self, lanes: Mask) -> "Paths":

@@ -39,7 +39,7 @@ def may_wander(dynamics: Dynamics) -> bool:
 
     That needs the orbit of one fixed map, with few enough variables for a path to fit in memory.
     """
-    return dynamics.is_plain and dynamics.size <= MAX_PATH_NUMBERS // FIRST_PATH_STEPS
+    return dynamics.iterates_fixed_map and dynamics.size <= MAX_PATH_NUMBERS // FIRST_PATH_STEPS
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class PathSampler:
             if self.is_behind:
                 self.engine.advance(copies, self.max_steps - samples * every)
             iterates = self.engine.path(copies, samples, every)
-            paths = Paths(iterates, self.orbit_size[batch_lanes], self.engine.dynamics.circles)
+            paths = Paths(iterates, self.orbit_size[batch_lanes], self.engine.dynamics.periodic)
             yield PathBatch(batch_lanes, paths, copies)
 
 

@@ -45,17 +45,17 @@ class Returns(NamedTuple):
     # (coordinates, returns, lanes). First come the point on the section and one from a quarter of a
     # lap earlier, over the orbit's size; then the lap's time, over the last lap's. The second point
     # and the time show motion that a section cannot.
-    places: Floats
+    features: Floats
     laps: Floats  # (returns, lanes): the steps since the return before
 
 
-def returns_of(paths: Paths) -> Iterator[Returns]:
+def returns_to_section(paths: Paths) -> Iterator[Returns]:
     """Yield the returns of paths to a Poincaré section, for lanes that cross it at least thrice.
 
     Each lane's section is the hyperplane that bisects its longest step at right angles. Lanes with
     about as many crossings are yielded together, each with the same number of its latest returns.
     """
-    origin = at_lane_times(paths.points, paths.fastest)
+    origin = at_lane_times(paths.points, paths.time_of_longest_step)
     normal = paths.longest_step
     height = np.einsum("vtl,vl->tl", paths.points, normal)
     height -= np.einsum("vl,vl->l", origin + normal * paths.orbit_size / 2, normal)

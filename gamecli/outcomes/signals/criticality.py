@@ -35,7 +35,7 @@ def is_critical(engine: Engine, limits: Floats, uncertainty: Floats, state: Stat
     least_step = TOLERANCES.rest.least_projected_step * max_norm(limits)
     step_size = np.maximum(max_norm(rates), least_step / (max_norm(xi) + _TINY_XI))
 
-    residual = functools.partial(engine.residual, state=state, length=step_size)
+    residual = functools.partial(engine.residual, state=state, rate=step_size)
     at_limits = residual(limits)
     variation = _variation_around(residual, limits, at_limits, uncertainty)
     critical = np.asarray((abs(at_limits) <= variation).all(axis=0))
@@ -46,7 +46,7 @@ def is_critical(engine: Engine, limits: Floats, uncertainty: Floats, state: Stat
     if engine.dynamics.has_kinked_losses and critical.any():
         lanes = np.flatnonzero(critical)
         critical[lanes] = ~_slopes_through_kink(
-            functools.partial(engine.residual, state=state.take(lanes), length=step_size[lanes]),
+            functools.partial(engine.residual, state=state.take(lanes), rate=step_size[lanes]),
             limits[:, lanes],
             np.maximum(uncertainty[lanes], TOLERANCES.rest.least_kink_offset),
         )

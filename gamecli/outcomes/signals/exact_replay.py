@@ -29,7 +29,7 @@ def last_exact_iterates(
 
     lanes = np.arange(lane_count)
     fresh_error = np.random.default_rng(0).uniform(1, 2, (variable_count, 1))
-    error = np.zeros_like(state.moving)  # in the iterate, and then in the memory
+    error = np.zeros_like(state.iterate_and_memory)  # in the iterate, and then in the memory
     for _ in range(min(tolerances.max_exact_steps, steps_taken)):
         iterate_error = error[:variable_count]
         error[:variable_count] = np.where(iterate_error == 0, fresh_error, iterate_error)
@@ -37,7 +37,7 @@ def last_exact_iterates(
         if tangents is None or not len(lanes):
             break
         saturates = tangents.engine.step_saturates(tangents.state)
-        error_length = np.exp(tangents.stretch(1)[0])
+        error_length = np.exp(tangents.measure_growth(1)[0])
         error = error_length * tangents.directions[0]
 
         gain = abs(error[:variable_count])

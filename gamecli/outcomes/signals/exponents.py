@@ -127,7 +127,7 @@ class Growth:
         return np.asarray(self.log_growth[:, 0].sum(axis=0) > self._neutral_log_growth)
 
     @property
-    def zeros(self) -> Indices:
+    def zero_exponent_count(self) -> Indices:
         """The number of each lane's Lyapunov exponents that are zero.
 
         An exponent is zero if its direction never grows or shrinks faster than a power of time.
@@ -202,7 +202,7 @@ def measure_growth_until_clear(
         # The blocks so far are merged in pairs, and as many new ones of that length follow.
         block_steps = 2 * int(ongoing.steps_per_block[0])
         merged_blocks = ongoing.log_growth[::2, :, goes_on] + ongoing.log_growth[1::2, :, goes_on]
-        new_blocks = [tangents.stretch(block_steps) for _ in merged_blocks]
+        new_blocks = [tangents.measure_growth(block_steps) for _ in merged_blocks]
         growth.log_growth[..., lanes] = [*merged_blocks, *new_blocks]
         growth.steps_per_block[lanes] = block_steps
 
@@ -225,7 +225,7 @@ def _random_directions(state: State, count: int) -> Floats:
 
     The result is (directions, entries of the iterate and the memory, lanes).
     """
-    dimensions = len(state.moving)
+    dimensions = len(state.iterate_and_memory)
     directions = np.random.default_rng(0).standard_normal((min(count, dimensions), dimensions, 1))
     return np.repeat(directions, len(state), axis=2)
 
@@ -239,7 +239,7 @@ def _directions_from_chord(engine: Engine, state: State) -> Floats:
     directions = _random_directions(state, EXPONENTS_TO_CLASSIFY)
     later = state.copy()
     engine.advance(later, _CHORD_STEPS)
-    chord = later.moving - state.moving
+    chord = later.iterate_and_memory - state.iterate_and_memory
     directions[0] = chord / abs(chord).max(axis=0)
     return directions
 
@@ -254,7 +254,7 @@ def _measure_in_blocks(tangents: Tangents, steps: int) -> Growth:
     tolerances = TOLERANCES.exponents
     block_steps = max(1, -(-steps // BLOCKS))  # rounded up
     warm_up_steps = 2 * block_steps
-    tangents.stretch(warm_up_steps)
+    tangents.measure_growth(warm_up_steps)
 
     memory = tangents.state.memory  # a view, which changes with the steps
     first_memory = memory.copy()
@@ -262,7 +262,7 @@ def _measure_in_blocks(tangents: Tangents, steps: int) -> Growth:
     log_growth = []
     for _ in range(BLOCKS):
         memory_before = memory.copy()
-        log_growth.append(tangents.stretch(block_steps))
+        log_growth.append(tangents.measure_growth(block_steps))
         squared_changes += (memory - memory_before) ** 2
 
     mean_change = (memory - first_memory) / BLOCKS
@@ -274,5 +274,5 @@ def _measure_in_blocks(tangents: Tangents, steps: int) -> Growth:
         steps_per_block=np.full(len(tangents.state), float(block_steps)),
         warm_up_steps=warm_up_steps,
         memory_drifts=np.asarray(drifts.any(axis=0)),
-        dimensions=len(tangents.state.moving),
+        dimensions=len(tangents.state.iterate_and_memory),
     )

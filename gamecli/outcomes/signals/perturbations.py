@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamecli.engine import Engine, State
-from gamecli.numeric import GOLDEN, Floats, Indices, Mask
+from gamecli.numeric import INVERSE_GOLDEN_RATIO, Floats, Indices, Mask
 from gamecli.outcomes.signals.exact_replay import last_exact_iterates
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Window, advance_and_watch, max_norm
@@ -119,9 +119,9 @@ class SettledRuns:
         that the two are unlikely to cancel.
         """
         early = self.engine.restart(self.start, self.state.settings)
-        direction = (1 - GOLDEN) * self._offset_to(early.iterate)
+        direction = (1 - INVERSE_GOLDEN_RATIO) * self._offset_to(early.iterate)
         self.engine.advance(early, min(_EARLY_STEPS, self.steps_taken))
-        direction += GOLDEN * self._offset_to(early.iterate)
+        direction += INVERSE_GOLDEN_RATIO * self._offset_to(early.iterate)
         return direction
 
     def _may_escape(self, direction: Floats) -> Mask:
@@ -221,7 +221,7 @@ class SettledRuns:
 
     def _offset_to(self, points: Floats) -> Floats:
         """Return the vector from each run's iterate to its point, the short way round any angle."""
-        return self.engine.dynamics.circles.centred(points - self.state.iterate)
+        return self.engine.dynamics.periodic.shortest_offsets(points - self.state.iterate)
 
     def _perturbed_copies(self, direction: Floats, fraction: float) -> tuple[State, Floats]:
         """Return copies of the runs moved by this fraction of `direction`, and each move's size.
@@ -272,10 +272,10 @@ class SettledRuns:
         for steps_done in range(0, steps, steps_at_once):
             count = min(steps_at_once, steps - steps_done)
             offsets = self.engine.path(copies, count) - self.engine.path(runs, count)
-            offsets = self.engine.dynamics.circles.centred(offsets)
+            offsets = self.engine.dynamics.periodic.shortest_offsets(offsets)
             low = np.minimum(low, offsets.min(axis=1))
             high = np.maximum(high, offsets.max(axis=1))
-        return Window(copies.like(low * variables), copies.like(high * variables))
+        return Window(copies.with_rows(low * variables), copies.with_rows(high * variables))
 
     def _is_far(self, distance: Floats, perturbation: Floats) -> Mask:
         """Return whether each distance is many times its perturbation, beyond any uncertainty."""

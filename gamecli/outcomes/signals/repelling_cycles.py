@@ -65,7 +65,7 @@ def _lags_of_exact_repeats(
         return lags
     others = state.take(~has_whole_period)
     path = engine.path(others.copy(), TOLERANCES.perturbation.longest_partial_repeat)
-    offsets = engine.dynamics.circles.centred(path - others.iterate[:, None])
+    offsets = engine.dynamics.periodic.shortest_offsets(path - others.iterate[:, None])
     returns_at_lag = (abs(offsets) <= rounding[:, None, ~has_whole_period]).sum(axis=0)
     best_lag = returns_at_lag.argmax(axis=0) + 1
     lags[~has_whole_period] = np.where(returns_at_lag.any(axis=0), best_lag, 0)
@@ -82,5 +82,5 @@ def _repeating_variables(
     """
     later = state.copy()
     covered = advance_and_watch(engine, later, 2 * lag).span.iterate
-    offsets = engine.dynamics.circles.centred(later.iterate - state.iterate)
+    offsets = engine.dynamics.periodic.shortest_offsets(later.iterate - state.iterate)
     return np.asarray((abs(offsets) <= rounding) & (covered >= spans - rounding))

@@ -137,7 +137,7 @@ def least_uncertainty(latest_round: Round) -> Floats:
     return tolerances.uncertainty_per_size * size + tolerances.uncertainty_per_travel * travel
 
 
-def is_held(xi: Floats, rates: Floats, iterate_rounding: Floats) -> Mask:
+def is_held_against_gradient(xi: Floats, rates: Floats, iterate_rounding: Floats) -> Mask:
     """Return which resting lanes are held in place by their rule, against a nonzero gradient xi.
 
     That is so if the gradient step `rates * xi` is well above rounding, so that floats would have

@@ -45,7 +45,7 @@ class BoxSequence:
         return np.asarray((np.array(self.centre_shifts) <= allowed_shifts).all(axis=0))
 
 
-class Course:
+class LastRoundSummary:
     """A summary of the runs' last round, gathered piece by piece, from which trends are read.
 
     Points are (variables, lanes), and are the running means of an averaged run. A residual is the
@@ -77,7 +77,7 @@ class Course:
         self.end = end
         self.residuals.append(residual)
 
-        low, high = piece.low.shown, piece.high.shown
+        low, high = piece.low.output_point, piece.high.output_point
         self.pieces.add(low, high)
         if self._unpaired_box is None:
             # Views would keep the ranges of the rule's whole memory alive.
@@ -116,7 +116,7 @@ def _sign_of_even_change(sizes: Floats, least_factor: float) -> Floats:
     return np.where(is_even & is_large, sign, 0)
 
 
-def _trend_of_laps(summary: Course) -> Floats:
+def _trend_of_laps(summary: LastRoundSummary) -> Floats:
     """Return 1 for each lane whose laps grow evenly in the last round, -1 if they shrink, or 0.
 
     The round's pieces are compared one by one, if they hold whole laps. Where that shows nothing,
@@ -135,7 +135,7 @@ def _trend_of_laps(summary: Course) -> Floats:
     return np.where(by_pieces != 0, by_pieces, by_pairs)
 
 
-def _trend_of_line(summary: Course, has_room: Mask) -> Floats:
+def _trend_of_line(summary: LastRoundSummary, has_room: Mask) -> Floats:
     """Return 1 for each lane that leaves along a straight line, -1 if it nears a limit so, or 0.
 
     A lane leaves if it keeps its pace, xi is not falling, and it has room before any constraint. It
@@ -156,7 +156,7 @@ def _trend_of_line(summary: Course, has_room: Mask) -> Floats:
     return np.where(summary.is_straight, sign, 0)
 
 
-def trend(summary: Course, has_room: Mask) -> NDArray[np.int8]:
+def classify_trend(summary: LastRoundSummary, has_room: Mask) -> NDArray[np.int8]:
     """Return each lane's trend in the last round, as the `Detail` growing, shrinking or neither.
 
     A trend is shown by laps that change size evenly, or by a straight path. `has_room` says where
@@ -167,22 +167,24 @@ def trend(summary: Course, has_room: Mask) -> NDArray[np.int8]:
     return details.astype(np.int8)
 
 
-def is_escaping(last_round: Round, summary: Course) -> Mask:
+def is_escaping(last_round: Round, summary: LastRoundSummary) -> Mask:
     """Return which lanes reach much further out than before the last round, with no slowing.
 
     A lane in which xi keeps falling does not count, since it may be nearing a distant rest point.
     """
     tolerances = TOLERANCES.divergence
-    earlier_motion = max_norm(last_round.earlier.span.shown)
-    motion = max_norm(last_round.later.span.shown)
-    past_reach = max_norm(last_round.past.magnitude.shown)
-    reach = max_norm(last_round.later.magnitude.shown)
+    earlier_motion = max_norm(last_round.earlier.span.output_point)
+    motion = max_norm(last_round.later.span.output_point)
+    past_reach = max_norm(last_round.past.magnitude.output_point)
+    reach = max_norm(last_round.later.magnitude.output_point)
     keeps_pace = motion >= tolerances.kept_pace * earlier_motion
     reaches_further = reach >= tolerances.reach_growth * past_reach
     return np.asarray(keeps_pace & reaches_further & ~summary.has_falling_residual)
 
 
-def is_nearing_critical_point(last_round: Round, summary: Course, first_residual: Floats) -> Mask:
+def is_nearing_critical_point(
+    last_round: Round, summary: LastRoundSummary, first_residual: Floats
+) -> Mask:
     """Return which lanes are slowly closing in on a critical point when their steps run out.
 
     The projected xi must be a small fraction of `first_residual`, its norm at the start, and the
@@ -192,9 +194,9 @@ def is_nearing_critical_point(last_round: Round, summary: Course, first_residual
         return np.zeros(len(first_residual), bool)
     tolerances = TOLERANCES.trend
     residuals = np.array(summary.residuals)
-    earlier_motion = max_norm(last_round.earlier.span.shown)
-    motion = max_norm(last_round.later.span.shown)
-    travel = max_norm(last_round.entire_run.span.shown)
+    earlier_motion = max_norm(last_round.earlier.span.output_point)
+    motion = max_norm(last_round.later.span.output_point)
+    travel = max_norm(last_round.entire_run.span.output_point)
     is_small = residuals.max(axis=0) <= tolerances.nearing_fraction * first_residual
     is_small &= earlier_motion <= tolerances.nearing_fraction * travel
 

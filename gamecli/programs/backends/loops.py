@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamecli.numeric import Floats, lanes_among
+from gamecli.numeric import Floats, common_lane_count
 from gamecli.programs.backends import numpy_printer
 from gamecli.programs.backends.numpy_printer import LaneValue
 from gamecli.programs.ir.program import Program
@@ -31,7 +31,7 @@ class Loop:
         (entries, lanes); on plain floats there is no axis for lanes. They are NaN for a lane that
         runs out of passes, or whose state stops being finite before it is done.
         """
-        result_rows = self.body.places(self.body.outputs[1 + self.carried :])
+        result_rows = self.body.row_slices(self.body.outputs[1 + self.carried :])
         if self.body.has_arrays or any(isinstance(arg, np.ndarray) for arg in args):
             return self._run_on_arrays(args, result_rows)
         results = self._run_on_floats(args)
@@ -45,16 +45,16 @@ class Loop:
         A lane is pending until a pass is done, which gives its results, or until its state is not
         finite, which leaves them NaN. `result_rows` has the rows that each result takes.
         """
-        lanes = lanes_among(args)
+        lanes = common_lane_count(args)
         results = np.full((result_rows[-1].stop, lanes), np.nan)
         pass_results = results.copy()
         is_pending = np.ones(lanes, bool)
-        body = numpy_printer.on_arrays(self.body)
+        body = numpy_printer.function_on_arrays(self.body)
         inputs = list(args)
         for _ in range(self.most):
             is_done, *outputs = body(*inputs)
             next_state = outputs[: self.carried]
-            numpy_printer.store(outputs[self.carried :], result_rows, pass_results)
+            numpy_printer.store_in_rows(outputs[self.carried :], result_rows, pass_results)
             np.copyto(results, pass_results, where=is_pending & is_done)
             inputs[-self.carried :] = next_state
             is_pending &= ~np.asarray(is_done)
@@ -70,7 +70,7 @@ class Loop:
 
         Return None if the passes run out, or the state stops being finite, before then.
         """
-        body = numpy_printer.on_floats(self.body)
+        body = numpy_printer.function_on_floats(self.body)
         inputs = list(args)
         for _ in range(self.most):
             is_done, *outputs = body(*inputs)

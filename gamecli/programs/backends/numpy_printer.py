@@ -43,7 +43,7 @@ _NAMESPACE: dict[str, object] = {
 
 
 @functools.lru_cache(maxsize=256)
-def on_arrays(program: Program) -> PrintedFunction:
+def function_on_arrays(program: Program) -> PrintedFunction:
     """Return a program as a function that takes an array for each input, with the lanes last.
 
     The function returns a tuple of the outputs. A constant scalar output comes back as a number.
@@ -52,7 +52,7 @@ def on_arrays(program: Program) -> PrintedFunction:
 
 
 @functools.lru_cache(maxsize=256)
-def on_floats(program: Program) -> PrintedFunction:
+def function_on_floats(program: Program) -> PrintedFunction:
     """Return a scalar program as a function from one lane's floats to a tuple of its outputs."""
     return _define_function(program, _FLOAT_TEMPLATES)
 
@@ -64,24 +64,24 @@ def evaluate(program: Program, inputs: Floats) -> Floats:
     lane. The result holds the entries of the outputs in the same way.
     """
     lanes = inputs.shape[1]
-    output_rows = program.places(program.outputs)
+    output_rows = program.row_slices(program.outputs)
     row_count = output_rows[-1].stop if output_rows else 0
     outputs = np.empty((row_count, lanes))
     with np.errstate(all="ignore"):
-        for block in blocks(program, lanes):
-            values = on_arrays(program)(*program.arguments(inputs[:, block]))
-            store(values, output_rows, outputs[:, block])
+        for block in blocks_of_lanes(program, lanes):
+            values = function_on_arrays(program)(*program.input_views(inputs[:, block]))
+            store_in_rows(values, output_rows, outputs[:, block])
     return outputs
 
 
-def blocks(program: Program, lanes: int) -> Iterable[slice]:
+def blocks_of_lanes(program: Program, lanes: int) -> Iterable[slice]:
     """Split this many lanes into consecutive blocks, each small enough to evaluate at once."""
     if program.has_arrays:
-        return program.in_portions(lanes)
+        return program.lane_blocks(lanes)
     return (slice(begin, begin + _LANES_PER_BLOCK) for begin in range(0, lanes, _LANES_PER_BLOCK))
 
 
-def store(
+def store_in_rows(
     values: Iterable[LaneValue],
     row_slices: Iterable[slice],
     rows: Floats,
@@ -127,7 +127,7 @@ def _print_source(program: Program, templates: dict[str, str]) -> tuple[str, dic
             names.append(f"({value!r})" if is_literal else f"t{i}")
             continue
         operands = [names[arg] for arg in args]
-        if instruction.has_operand:
+        if instruction.value_is_operand:
             constants[f"operand{i}"] = value
             operands.append(f"operand{i}")
         for arg in set(args):

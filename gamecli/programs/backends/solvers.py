@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamecli import limits
-from gamecli.numeric import Floats, lanes_among
-from gamecli.programs.backends.numpy_printer import LaneValue, on_arrays
+from gamecli.numeric import Floats, common_lane_count
+from gamecli.programs.backends.numpy_printer import LaneValue, function_on_arrays
 from gamecli.programs.ir import dense
-from gamecli.programs.ir.linear import MOST_DIRECT_UNKNOWNS
+from gamecli.programs.ir.linear import MAX_DIRECT_UNKNOWNS
 from gamecli.programs.ir.program import Program
 
 # The relative residual that GMRES aims at.
@@ -41,7 +41,7 @@ class _LinearMap:
 
         The columns of `vectors` go through the product's program as its lanes.
         """
-        (result,) = on_arrays(self.product)(*captured, vectors)
+        (result,) = function_on_arrays(self.product)(*captured, vectors)
         return np.broadcast_to(result, (len(result), vectors.shape[1]))
 
     def _matrix(self, captured: list[LaneValue]) -> Floats:
@@ -49,7 +49,7 @@ class _LinearMap:
         vector_input = self.product.instructions[len(captured)]
         size = vector_input.shape[0]
         identity = np.eye(size)
-        blocks = self.product.in_portions(size)
+        blocks = self.product.lane_blocks(size)
         return np.hstack([self._times(captured, identity[:, block]) for block in blocks])
 
 
@@ -76,12 +76,12 @@ class Solver(_LinearMap):
         """
         *captured, b_column = args
         b = b_column[:, 0]
-        if len(b) > MOST_DIRECT_UNKNOWNS:
+        if len(b) > MAX_DIRECT_UNKNOWNS:
             scale = abs(b).max()
             if scale == 0 or not math.isfinite(scale):
                 return np.asarray(0 * b)  # This is 0 for b = 0, and NaN where b is not finite.
             x = _solve_by_gmres(lambda v: self._times(captured, v[:, None])[:, 0], b / scale)
-            if np.isfinite(x).all() or len(b) > limits.FORMED.most:
+            if np.isfinite(x).all() or len(b) > limits.DENSE_HESSIAN_ROWS.maximum:
                 return np.asarray(x * scale)
         return dense.solution(self._matrix(captured)[..., None], b[:, None, None])[:, 0, 0]
 
@@ -91,7 +91,7 @@ def _map_over_lanes(
 ) -> Floats:
     """Call a function on each lane's arguments in turn, and stack the results along a last axis."""
     results = []
-    for lane in range(lanes_among(args)):
+    for lane in range(common_lane_count(args)):
         results.append(function([_one_lane_of(arg, lane) for arg in args]))
     return np.stack(results, axis=-1)
 

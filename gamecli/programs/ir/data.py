@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gamecli import limits
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import Node, Shape, TracingError, make
+from gamecli.programs.ir.nodes import Node, Shape, TracingError, make_node
 from gamecli.programs.ir.op import Op
 
 # A NumPy array of float64, or a SciPy sparse array in CSR form. SciPy has no type annotations.
@@ -53,7 +53,7 @@ class Data:
         return Data(digest, array.shape, lambda: array, is_sparse=is_sparse(array))
 
     @cached_property
-    def held(self) -> Matrix:
+    def dense_or_sparse(self) -> Matrix:
         """The loaded array: SciPy's if the data is sparse, and otherwise NumPy's, in C order."""
         if self.is_sparse:
             return self.source()
@@ -64,7 +64,7 @@ class Data:
         """The loaded array in dense form. Sparse data too large for that raises `InputError`."""
         if self.is_sparse:
             limits.ENTRIES.check(math.prod(self.shape), HOW_TO_STAY_SPARSE)
-        dense: Floats = self.held.toarray() if self.is_sparse else self.held
+        dense: Floats = self.dense_or_sparse.toarray() if self.is_sparse else self.dense_or_sparse
         return dense
 
     @property
@@ -72,7 +72,7 @@ class Data:
         """The graph's leaf for this array. Dense data with too many entries raises `InputError`."""
         if not self.is_sparse:
             limits.ENTRIES.check(math.prod(self.shape))
-        return make(Op.DATA, value=self, shape=self.shape)
+        return make_node(Op.DATA, value=self, shape=self.shape)
 
 
 def _content_hash(array: Matrix) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamecli.numeric import Floats, Indices
-from gamecli.programs.ir.nodes import PI, ZERO, Node, call, make
+from gamecli.programs.ir.nodes import PI, ZERO, Node, apply_function, make_node
 from gamecli.programs.ir.op import Op
 
 # An unsigned integer of 64 bits, as a Python int or a NumPy uint64, or an array of the latter.
@@ -21,11 +21,11 @@ from gamecli.programs.ir.op import Op
 _Words: TypeAlias = Any
 
 # SplitMix64 (Steele, Lea and Flood, 2014) adds this to its state for each draw.
-INCREMENT = 0x9E3779B97F4A7C15
+SPLITMIX_INCREMENT = 0x9E3779B97F4A7C15
 # It then scrambles the state in these rounds, each of which has a shift and a multiplier.
-ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+SPLITMIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 # The random bits in a draw or a stream. A float64 holds such an integer plus 1/2 exactly.
-BITS = 52
+RANDOM_BITS = 52
 # The largest integer of 64 bits, which also masks a Python int to that width.
 _MAX_WORD = 2**64 - 1
 
@@ -35,10 +35,10 @@ def uniform_from_words(stream: _Words, counter: _Words) -> float | Floats:
 
     The stream is the generator's seed. Both arguments are ints, or arrays of uint64 that broadcast.
     """
-    state = (stream + counter * INCREMENT) & _MAX_WORD
-    for shift, multiplier in ROUNDS:
+    state = (stream + counter * SPLITMIX_INCREMENT) & _MAX_WORD
+    for shift, multiplier in SPLITMIX_ROUNDS:
         state = ((state ^ (state >> shift)) * multiplier) & _MAX_WORD
-    draw: float | Floats = ((state >> (64 - BITS)) + 0.5) * 2.0**-BITS
+    draw: float | Floats = ((state >> (64 - RANDOM_BITS)) + 0.5) * 2.0**-RANDOM_BITS
     return draw
 
 
@@ -73,18 +73,20 @@ def _epoch_permutation(stream: int, epoch: int, row_count: int) -> NDArray[np.in
     return np.argsort(uniform_from_words(np.uint64(stream), counters)).astype(np.int32)
 
 
-def streams(seed: int, starts: Indices) -> Floats:
+def streams_of_starts(seed: int, starts: Indices) -> Floats:
     """Return the random stream (the seed) of each run, from the number of its starting point.
 
     A stream is a random integer of 52 bits, so the float that stores it is exact.
     """
-    key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - BITS)
-    return np.asarray(np.floor(uniform_from_words(key, starts.astype(np.uint64)) * 2.0**BITS))
+    key = np.random.SeedSequence(seed).generate_state(1, np.uint64) >> np.uint64(64 - RANDOM_BITS)
+    return np.asarray(
+        np.floor(uniform_from_words(key, starts.astype(np.uint64)) * 2.0**RANDOM_BITS)
+    )
 
 
 def uniform(stream: Node, counter: Node) -> Node:
     """Return the node for the uniform draw in (0, 1) that a stream (a seed) makes at a counter."""
-    return make(Op.UNIFORM, stream, counter)
+    return make_node(Op.UNIFORM, stream, counter)
 
 
 def normal(u: Node, v: Node) -> Node:
@@ -95,11 +97,11 @@ def normal(u: Node, v: Node) -> Node:
     """
     root = u
     for _ in range(6):
-        root = call("sqrt", root)
+        root = apply_function("sqrt", root)
     # As root = u^(1/64), we have -2 log(u) = 256 atanh(s), where s is below 0.29 for any draw.
     s = (1 - root) / (1 + root)
     atanh_coefficients = [Fraction(1, 2 * i + 1) for i in range(9)]
-    radius = call("sqrt", 256 * _odd_polynomial(s, atanh_coefficients))
+    radius = apply_function("sqrt", 256 * _odd_polynomial(s, atanh_coefficients))
     sine_coefficients = [Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(8)]
     draw: Node = radius * _odd_polynomial(PI * (v - 0.5), sine_coefficients)
     return draw

@@ -6,12 +6,12 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from fractions import Fraction
 
 from gamecli import deadline, limits
-from gamecli.programs.ir.nodes import ZERO, Node, add, make, split
+from gamecli.programs.ir.nodes import ZERO, Node, add, make_node, split_factor
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
 
 
-def walk(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+def walk(outputs: Iterable[Node], stop_at: Container[Node] = ()) -> list[Node]:
     """Return the outputs and all the nodes under them, each once and after its arguments.
 
     An argument that is in `stop_at` is left out and not searched, but the outputs themselves are
@@ -24,7 +24,7 @@ def walk(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
         while stack:
             node, remaining_args = stack[-1]
             for arg in remaining_args:
-                if arg not in ordered and arg not in known:
+                if arg not in ordered and arg not in stop_at:
                     stack.append((arg, iter(arg.args)))
                     break
             else:
@@ -39,7 +39,7 @@ def rebuild(node: Node, args: list[Node]) -> Node:
     build = OPERATIONS[node.op].build
     if build:
         return build(node, *args)
-    return make(node.op, *args, value=node.value)
+    return make_node(node.op, *args, value=node.value)
 
 
 def substitute(outputs: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:
@@ -62,7 +62,7 @@ def depends_on(outputs: Iterable[Node], node: Node) -> bool:
     return any(subexpression is node for subexpression in walk(outputs))
 
 
-def reached(outputs: Iterable[Node], sources: Iterable[Node]) -> list[Node]:
+def nodes_depending_on(outputs: Iterable[Node], sources: Iterable[Node]) -> list[Node]:
     """Return the nodes of the outputs' graph that have one of the sources somewhere under them.
 
     Each node comes after its arguments.
@@ -96,7 +96,7 @@ def addends(node: Node, depth: int = 6) -> list[Node]:
 
     Sums and differences are taken apart down to `depth` levels. Like terms are not merged.
     """
-    factor, rest = split(node)
+    factor, rest = split_factor(node)
     if rest.op not in (Op.ADD, Op.SUB) or depth == 0:
         return [node]
     left, right = (factor * arg for arg in rest.args)
@@ -115,7 +115,7 @@ def linear_terms(node: Node) -> dict[Node, Fraction]:
     for term in reversed(walk([node])):
         if not coefficients.get(term):
             continue
-        factor, rest = split(term)
+        factor, rest = split_factor(term)
         if term.op in (Op.ADD, Op.SUB):
             left, right = term.args
             coefficient = coefficients.pop(term)
@@ -126,7 +126,7 @@ def linear_terms(node: Node) -> dict[Node, Fraction]:
     return {term: coefficient for term, coefficient in coefficients.items() if coefficient}
 
 
-def combined(node: Node) -> Node:
+def collect_like_terms(node: Node) -> Node:
     """Return a sum with its like terms collected, so that (x + y) + 2 x becomes 3 x + y."""
     terms = (coefficient * term for term, coefficient in linear_terms(node).items())
     return functools.reduce(add, terms, ZERO)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from gamecli.numeric import PIVOT_TOLERANCE, Floats
-from gamecli.programs.ir.nodes import FALSE, ONE, Node, make, require
+from gamecli.programs.ir.nodes import FALSE, ONE, Node, make_node, require
 from gamecli.programs.ir.op import Fault, Op
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _Entry = TypeVar("_Entry")
 
 # A system with more unknowns than this, if it is known by its products, goes to GMRES first.
-MOST_DIRECT_UNKNOWNS = 300
+MAX_DIRECT_UNKNOWNS = 300
 
 
 def system_rows(entries: Sequence[_Entry]) -> list[list[_Entry]]:
@@ -33,18 +33,18 @@ def system_rows(entries: Sequence[_Entry]) -> list[list[_Entry]]:
     return [list(entries[i * width : (i + 1) * width]) for i in range(size)]
 
 
-def solve_system(rows: list[list[Node]]) -> Node:
+def make_solve_node(rows: list[list[Node]]) -> Node:
     """Return the `solve` node for the system A x = b, from the rows of [A | b].
 
     The node stands for the whole solution. An `item` node on it is one unknown.
     """
-    return make(Op.SOLVE, *(entry for row in rows for entry in row))
+    return make_node(Op.SOLVE, *(entry for row in rows for entry in row))
 
 
 def _unknowns(system: Node) -> list[Node]:
     """Return an `item` node for each unknown of a `solve` node with n (n + 1) arguments."""
     size = math.isqrt(len(system.args))
-    return [make(Op.ITEM, system, value=i) for i in range(size)]
+    return [make_node(Op.ITEM, system, value=i) for i in range(size)]
 
 
 def solution(rows: list[list[Node]]) -> list[Node]:
@@ -64,7 +64,7 @@ def solution(rows: list[list[Node]]) -> list[Node]:
                 # A product with a numerator of 0 would simplify the failure away.
                 return [reciprocal, reciprocal]
             return [(a22 * b1 - a12 * b2) * reciprocal, (a11 * b2 - a21 * b1) * reciprocal]
-    return _unknowns(solve_system(rows))
+    return _unknowns(make_solve_node(rows))
 
 
 def solution_jvp(system: Node, tangents: list[Node]) -> Node:
@@ -77,7 +77,7 @@ def solution_jvp(system: Node, tangents: list[Node]) -> Node:
     x = _unknowns(system)
     for row, (*da_row, db) in zip(rows, system_rows(tangents), strict=True):
         row[-1] = db - sum(da * unknown for da, unknown in zip(da_row, x, strict=True))
-    return solve_system(rows)
+    return make_solve_node(rows)
 
 
 def solution_vjp(system: Node, adjoints: list[Node]) -> list[Node]:

@@ -60,7 +60,7 @@ def _operator_method(build: Callable[[Node, Node], Node]) -> _OperatorMethod:
         if not isinstance(other, Node | numbers.Real):
             # Python then asks the other operand: an array applies the operator to each entry.
             return NotImplemented
-        return build(self, lift(other))
+        return build(self, as_node(other))
 
     return method
 
@@ -75,7 +75,7 @@ class Node:
     __slots__ = (
         "__weakref__",
         "args",
-        "computed",
+        "cached_value",
         "has_arrays",
         "is_constant",
         "op",
@@ -89,7 +89,7 @@ class Node:
     shape: Shape  # () for a scalar
     has_arrays: bool  # whether this node or any node under it has a shape
     is_constant: bool  # whether the expression is free of symbols
-    computed: Any  # the float or array that a constant evaluates to; None until it is needed
+    cached_value: Any  # the float or array that a constant evaluates to; None until it is needed
     rank: int  # a hash of the expression, the same in every process, by which operands are ordered
 
     # The lambdas delay looking up the builders, which are defined below.
@@ -99,7 +99,9 @@ class Node:
     __mul__ = __rmul__ = _operator_method(lambda a, b: multiply(a, b))
     __truediv__ = _operator_method(lambda a, b: divide(a, b))
     __rtruediv__ = _operator_method(lambda a, b: divide(b, a))
-    __floordiv__ = _operator_method(lambda a, b: make(Op.FLOOR_DIVIDE, as_number(a), as_number(b)))
+    __floordiv__ = _operator_method(
+        lambda a, b: make_node(Op.FLOOR_DIVIDE, as_number(a), as_number(b))
+    )
     __mod__ = _operator_method(lambda a, b: a - b * (a // b))
     __pow__ = _operator_method(lambda a, b: raise_to(a, b))
     __rpow__ = _operator_method(lambda a, b: raise_to(b, a))
@@ -120,7 +122,7 @@ class Node:
         return self
 
     def __abs__(self) -> Node:
-        return call("abs", self)
+        return apply_function("abs", self)
 
     def __invert__(self) -> Node:
         """Return the logical negation, folding constants and cancelling a double negation."""
@@ -131,7 +133,7 @@ class Node:
             return TRUE
         if condition.op == Op.NOT:
             return condition.args[0]
-        return make(Op.NOT, condition)
+        return make_node(Op.NOT, condition)
 
     def __bool__(self) -> NoReturn:
         """Raise `TracingError`, since a symbolic expression is neither true nor false yet."""
@@ -166,26 +168,26 @@ _max_live_nodes = ContextVar("max live nodes", default=math.inf)
 _REMEDY_FOR_A_LONG_LOOP = "end a loop sooner, or spread it over several iterations with `memory`"
 
 
-def alive() -> int:
+def live_node_count() -> int:
     """Return the number of nodes that exist, that is, which have not been garbage collected."""
     return len(_interned)
 
 
 @contextmanager
-def bounded() -> Iterator[None]:
+def limit_new_nodes() -> Iterator[None]:
     """Limit how many nodes a `with` block may add, so that tracing a runaway loop ends early.
 
     Building a node raises `InputError` once the number of live nodes has grown by more than twice
     the number of operations that one step may have.
     """
-    token = _max_live_nodes.set(alive() + 2 * limits.OPERATIONS.most)
+    token = _max_live_nodes.set(live_node_count() + 2 * limits.OPERATIONS.maximum)
     try:
         yield
     finally:
         _max_live_nodes.reset(token)
 
 
-def make(op: str, *args: Node, value: Payload = None, shape: Shape | None = None) -> Node:
+def make_node(op: str, *args: Node, value: Payload = None, shape: Shape | None = None) -> Node:
     """Return the unique node for an operation on these arguments, creating it if it is new.
 
     Nothing is simplified. If `shape` is None, the operation is taken to be elementwise, and the
@@ -197,12 +199,12 @@ def make(op: str, *args: Node, value: Payload = None, shape: Shape | None = None
         if node is not None:
             return node
         if len(_interned) > _max_live_nodes.get():
-            raise InputError(limits.OPERATIONS.excess(remedy=_REMEDY_FOR_A_LONG_LOOP))
+            raise InputError(limits.OPERATIONS.excess_message(remedy=_REMEDY_FOR_A_LONG_LOOP))
         node = _interned[key] = Node()
         node.op = op
         node.args = args
         node.value = value
-        node.computed = None
+        node.cached_value = None
         node.has_arrays = bool(shape)
         node.is_constant = op != Op.SYMBOL
         argument_ranks = []
@@ -227,23 +229,23 @@ def constant(number: Fraction | int) -> Node:
     """Return the node for an exact rational number. Raise `InputError` if it is too long."""
     number = Fraction(number)
     limits.NUMBER_DIGITS.check(int(_bit_length(number) / _BITS_PER_DIGIT))
-    return make(Op.CONSTANT, value=number)
+    return make_node(Op.CONSTANT, value=number)
 
 
 def symbol(name: str, shape: Shape = ()) -> Node:
     """Return the node for the free variable with this name and shape."""
-    return make(Op.SYMBOL, value=name, shape=shape)
+    return make_node(Op.SYMBOL, value=name, shape=shape)
 
 
 ZERO = constant(0)
 ONE = constant(1)
 MINUS_ONE = constant(-1)
-PI = make(Op.PI)
-TRUE = make(Op.TRUE)
-FALSE = make(Op.FALSE)
+PI = make_node(Op.PI)
+TRUE = make_node(Op.TRUE)
+FALSE = make_node(Op.FALSE)
 
 
-class Exact(float):
+class RoundedFloat(float):
     """A float that remembers the exact constant that it was rounded from, such as 1/3."""
 
     node: Node  # the exact constant
@@ -254,9 +256,9 @@ class Exact(float):
 
         A plain float serves if the decimal that it prints as is already that constant.
         """
-        if node is lift(rounded):
+        if node is as_node(rounded):
             return rounded
-        number = Exact(rounded)
+        number = RoundedFloat(rounded)
         number.node = node
         return number
 
@@ -265,7 +267,7 @@ class Exact(float):
         return float, (float(self),)
 
 
-def lift(x: Node | SupportsFloat) -> Node:
+def as_node(x: Node | SupportsFloat) -> Node:
     """Convert a number to an exact constant node. Return a node unchanged.
 
     A plain float stands for the decimal that it prints as, so 0.1 becomes 1/10. A `RoundedFloat`
@@ -273,7 +275,7 @@ def lift(x: Node | SupportsFloat) -> Node:
     """
     if isinstance(x, Node):
         return x
-    if isinstance(x, Exact):
+    if isinstance(x, RoundedFloat):
         return x.node
     if isinstance(x, Fraction):
         return constant(x)
@@ -301,7 +303,7 @@ def as_condition(x: Node) -> Node:
     return x if x.op in CONDITIONS else ~compare(Op.EQ, x, ZERO)
 
 
-def split(x: Node) -> tuple[Fraction, Node]:
+def split_factor(x: Node) -> tuple[Fraction, Node]:
     """Return (factor, rest) with x = factor * rest, where the factor is x's rational coefficient.
 
     The factor is 1 if x has no coefficient, and the rest is the node ONE if x is a rational number.
@@ -332,7 +334,7 @@ def _scale(factor: Node, x: Node) -> Node:
         return x
     if x is ONE or factor is ZERO:
         return factor
-    return make(Op.MUL, factor, x)
+    return make_node(Op.MUL, factor, x)
 
 
 def _make_commutative(op: str, a: Node, b: Node) -> Node:
@@ -340,7 +342,7 @@ def _make_commutative(op: str, a: Node, b: Node) -> Node:
 
     The operands are sorted by `rank`, which is a hash of their expressions.
     """
-    return make(op, a, b) if a.rank <= b.rank else make(op, b, a)
+    return make_node(op, a, b) if a.rank <= b.rank else make_node(op, b, a)
 
 
 class _SumFactors(NamedTuple):
@@ -400,8 +402,8 @@ def add(a: Node, b: Node) -> Node:
     # The signs differ. The terms go in the order of their hashes, with the sign outside, so that
     # x - y and y - x share one subtraction.
     if x.rank > y.rank:
-        return _scale(outer_y, make(Op.SUB, y, x))
-    return _scale(outer_x, make(Op.SUB, x, y))
+        return _scale(outer_y, make_node(Op.SUB, y, x))
+    return _scale(outer_x, make_node(Op.SUB, x, y))
 
 
 def _base_and_exponent(x: Node) -> tuple[Node, int]:
@@ -442,7 +444,7 @@ def multiply(a: Node, b: Node) -> Node:
     base_x, exponent_x = _base_and_exponent(x)
     base_y, exponent_y = _base_and_exponent(y)
     if base_x is base_y:
-        return _scale(factor, make(Op.POWER, base_x, value=exponent_x + exponent_y))
+        return _scale(factor, make_node(Op.POWER, base_x, value=exponent_x + exponent_y))
     return _scale(factor, _make_commutative(Op.MUL, x, y))
 
 
@@ -452,31 +454,31 @@ def divide(a: Node, b: Node) -> Node:
     With a = p x and b = q y for rational p and q, the result is (p / q) (x / y), unless p / q has
     too many bits. A division by the constant 0 stays in the graph, and fails when it is run.
     """
-    p, x = split(a)
-    q, y = split(b)
+    p, x = split_factor(a)
+    q, y = split_factor(b)
     if q == 0:
-        return make(Op.DIV, as_number(a), ZERO)
+        return make_node(Op.DIV, as_number(a), ZERO)
     factor = p / q
     if y is ONE or p == 0:
         return _scale(constant(factor), x)
     if _bit_length(factor) > _MAX_FACTOR_BITS:
-        return make(Op.DIV, as_number(a), as_number(b))
-    return _scale(constant(factor), make(Op.DIV, x, y))
+        return make_node(Op.DIV, as_number(a), as_number(b))
+    return _scale(constant(factor), make_node(Op.DIV, x, y))
 
 
-def power(a: Node, n: int) -> Node:
+def integer_power(a: Node, n: int) -> Node:
     """Return a^n for an integer n, as a power that runs compute by multiplying.
 
     A rational coefficient moves outside, and a power of a power becomes one power. Raise
     `InputError` if the exponent, or the number of digits in a constant result, is past its limit.
     """
     if n < 0:
-        return power(divide(ONE, a), -n)
+        return integer_power(divide(ONE, a), -n)
     if n == 0:
         return ONE
     if n == 1:
         return as_number(a)
-    factor, rest = split(a)
+    factor, rest = split_factor(a)
     if rest is ONE:
         # The length is checked first, since computing a huge power would itself take too long.
         min_bits = (_bit_length(factor) - 1) * min(n, _MAX_COUNTED_EXPONENT)
@@ -488,7 +490,7 @@ def power(a: Node, n: int) -> Node:
         rest = a
     base, inner_exponent = _base_and_exponent(rest)
     limits.EXPONENT.check(inner_exponent * n)
-    return _scale(constant(factor**n), make(Op.POWER, base, value=inner_exponent * n))
+    return _scale(constant(factor**n), make_node(Op.POWER, base, value=inner_exponent * n))
 
 
 def raise_to(base: Node, exponent: Node) -> Node:
@@ -501,13 +503,13 @@ def raise_to(base: Node, exponent: Node) -> Node:
     if exponent.op == Op.CONSTANT:
         numerator, denominator = exponent.value.as_integer_ratio()
         if denominator == 1:
-            return power(base, int(numerator))
+            return integer_power(base, int(numerator))
         if denominator == 2:
             limits.EXPONENT.check(abs(numerator))
             if numerator == 1:
-                return call("sqrt", base)
-            return make(Op.HALF_POWER, base, value=numerator)
-    return make(Op.POW, base, exponent)
+                return apply_function("sqrt", base)
+            return make_node(Op.HALF_POWER, base, value=numerator)
+    return make_node(Op.POW, base, exponent)
 
 
 def exponent_of(node: Node) -> Node:
@@ -534,7 +536,7 @@ _FOLDED_FUNCTIONS: dict[str, Callable[[Fraction], Fraction | int]] = {
 }
 
 
-def call(function: str, x: Node) -> Node:
+def apply_function(function: str, x: Node) -> Node:
     """Return the node for a function of one number, such as "exp", applied to x.
 
     The functions abs, sign and floor of a rational number are folded, and abs(c x) becomes
@@ -544,10 +546,10 @@ def call(function: str, x: Node) -> Node:
     if x.op == Op.CONSTANT and function in _FOLDED_FUNCTIONS:
         return constant(_FOLDED_FUNCTIONS[function](x.value))
     if function == Op.ABS:
-        factor, rest = split(x)
+        factor, rest = split_factor(x)
         if factor != 1:
-            return _scale(constant(abs(factor)), make(function, rest))
-    return make(function, x)
+            return _scale(constant(abs(factor)), make_node(function, rest))
+    return make_node(function, x)
 
 
 def compare(op: str, a: Node, b: Node, *, mark: str | None = None) -> Node:
@@ -558,7 +560,7 @@ def compare(op: str, a: Node, b: Node, *, mark: str | None = None) -> Node:
     """
     a, b = as_number(a), as_number(b)
     if a.op != Op.CONSTANT or b.op != Op.CONSTANT:
-        return make(op, a, b, value=mark)
+        return make_node(op, a, b, value=mark)
     if op == Op.LT:
         holds = a.value < b.value
     elif op == Op.LE:
@@ -598,8 +600,8 @@ def where(condition: Node, a: Node, b: Node) -> Node:
     if condition is FALSE:
         return b
     if condition.op == Op.NOT:
-        return make(Op.WHERE, condition.args[0], b, a)
-    return make(Op.WHERE, condition, a, b)
+        return make_node(Op.WHERE, condition.args[0], b, a)
+    return make_node(Op.WHERE, condition, a, b)
 
 
 def minimum(a: Node, b: Node) -> Node:
@@ -618,7 +620,7 @@ def rounding_helper(x: Node, exactly: int) -> Node:
     Examples are a scale that cancels, and the tolerance of a tie. Runs compute the node as x. It
     is a constant to differentiation, and proofs, which do not round, read it as `exactly`.
     """
-    return make(Op.ROUNDING_HELPER, x, value=exactly)
+    return make_node(Op.ROUNDING_HELPER, x, value=exactly)
 
 
 def require(x: Node, condition: Node, cause: Fault) -> Node:
@@ -626,4 +628,4 @@ def require(x: Node, condition: Node, cause: Fault) -> Node:
 
     A run that breaks the condition is reported as having failed for `cause`.
     """
-    return x if condition is TRUE else make(Op.REQUIRE, x, condition, value=cause)
+    return x if condition is TRUE else make_node(Op.REQUIRE, x, condition, value=cause)

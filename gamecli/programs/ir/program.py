@@ -50,12 +50,12 @@ class Instruction(NamedTuple):
         These are the arguments' results, and then any parameter in `value`, such as an axis.
         """
         operands = [values[i] for i in self.args]
-        if self.has_operand:
+        if self.value_is_operand:
             operands.append(self.value)
         return operands
 
     @property
-    def has_operand(self) -> bool:
+    def value_is_operand(self) -> bool:
         """Whether `value` is passed to the operation after the arguments, as an axis is.
 
         A string, such as a fault or the mark on a comparison, is only a tag and is not passed.
@@ -99,7 +99,7 @@ class Program:
         return sum(map(self.cost_of, self.instructions))
 
     @cached_property
-    def products(self) -> int:
+    def matmul_cost(self) -> int:
         """The part of the program's estimated cost that lies in dense matrix products."""
         return sum(
             self.cost_of(instruction)
@@ -108,7 +108,7 @@ class Program:
         )
 
     @cached_property
-    def shared_products(self) -> int:
+    def shared_matmul_cost(self) -> int:
         """The estimated cost of the matrix products whose left factor is a constant, or its view.
 
         All the lanes share such a factor, so one large product serves them at once.
@@ -154,7 +154,7 @@ class Program:
         """The names of all the operations that the program uses."""
         return frozenset(instruction.op for instruction in self.instructions)
 
-    def places(self, positions: Iterable[int]) -> list[slice]:
+    def row_slices(self, positions: Iterable[int]) -> list[slice]:
         """Return the rows that each of these instructions takes when their results are stacked.
 
         The results are flattened and laid end to end, with one entry in each row.
@@ -165,15 +165,15 @@ class Program:
 
     def with_first_outputs(self, count: int) -> "Program":
         """Return the program cut down to its first `count` outputs and what they need."""
-        return pruned(self.inputs, list(self.instructions), list(self.outputs[:count]))
+        return without_dead_code(self.inputs, list(self.instructions), list(self.outputs[:count]))
 
-    def arguments(self, rows: Floats) -> list[Floats]:
+    def input_views(self, rows: Floats) -> list[Floats]:
         """Split the stacked inputs, of shape (entries, lanes), into a view for each input.
 
         Each view has the shape of its input, and then an axis for the lanes.
         """
         lanes = rows.shape[1]
-        input_slices = self.places(range(self.inputs))
+        input_slices = self.row_slices(range(self.inputs))
         return [
             rows[input_slice].reshape(*instruction.shape, lanes)
             for input_slice, instruction in zip(input_slices, self.instructions, strict=False)
@@ -185,13 +185,13 @@ class Program:
         `rows` has the stacked inputs, in the shape (entries, lanes). This is slow, and meant for
         diagnosis.
         """
-        results: list[Value] = self.arguments(rows)
+        results: list[Value] = self.input_views(rows)
         with np.errstate(all="ignore"):
             for instruction in self.instructions[self.inputs :]:
                 results.append(instruction.apply(results))
         return results
 
-    def in_portions(self, lanes: int) -> Iterator[slice]:
+    def lane_blocks(self, lanes: int) -> Iterator[slice]:
         """Split so many lanes into blocks, for each of which all the program's values fit in 32 MB.
 
         A block has at least one lane. Constants and views take no room of their own.
@@ -205,7 +205,7 @@ class Program:
         return (slice(start, start + block_size) for start in range(0, lanes, block_size))
 
 
-def pruned(inputs: int, instructions: list[Instruction], outputs: list[int]) -> Program:
+def without_dead_code(inputs: int, instructions: list[Instruction], outputs: list[int]) -> Program:
     """Return the program of these instructions, without those that no output needs.
 
     The first `inputs` instructions read the inputs, and always stay. `outputs` lists positions

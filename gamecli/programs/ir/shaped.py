@@ -12,7 +12,16 @@ from typing import TypeAlias
 
 from gamecli import limits
 from gamecli.programs.ir import sparse
-from gamecli.programs.ir.nodes import ZERO, Node, Shape, as_number, constant, make, multiply, split
+from gamecli.programs.ir.nodes import (
+    ZERO,
+    Node,
+    Shape,
+    as_number,
+    constant,
+    make_node,
+    multiply,
+    split_factor,
+)
 from gamecli.programs.ir.op import Op
 
 # A slice of an array, as the range of indices along each axis.
@@ -25,29 +34,29 @@ def _apply_linear(op: str, x: Node, shape: Shape, value: object, result_shape: S
     The rational coefficient of x moves outside the operation. `value` is the operation's parameter,
     such as the ranges of a slice. Raise `InputError` if the result has too many entries.
     """
-    factor, rest = split(x)
+    factor, rest = split_factor(x)
     if factor == 0:
         return ZERO
-    node = make(op, spread(rest, shape), value=value, shape=result_shape)
+    node = make_node(op, broadcast_to(rest, shape), value=value, shape=result_shape)
     sparse.check_size(node, result_shape)
     return multiply(constant(factor), node)
 
 
-def compact(x: Node) -> Node:
+def strip_broadcast(x: Node) -> Node:
     """Return the argument of a broadcast (a `spread` node), and any other node unchanged."""
     return x.args[0] if x.op == Op.SPREAD else x
 
 
-def spread(x: Node, shape: Shape) -> Node:
+def broadcast_to(x: Node, shape: Shape) -> Node:
     """Return x broadcast to exactly this shape, as a `spread` node unless x has it already."""
     if x.shape == shape:
         return x
-    return make(Op.SPREAD, compact(x), value=shape, shape=shape)
+    return make_node(Op.SPREAD, strip_broadcast(x), value=shape, shape=shape)
 
 
 def _is_broadcast_scalar(x: Node) -> bool:
     """Return whether a node is a scalar or a broadcast of one, so that its entries are equal."""
-    return not compact(x).shape
+    return not strip_broadcast(x).shape
 
 
 def _is_full_slice(ranges: Ranges, shape: Shape) -> bool:
@@ -61,8 +70,8 @@ def reshape(x: Node, shape: Shape, new_shape: Shape) -> Node:
     A scalar stays a scalar, since it broadcasts to any shape. Two reshapes in a row become one.
     """
     if shape == new_shape or _is_broadcast_scalar(x):
-        return compact(x)
-    factor, rest = split(x)
+        return strip_broadcast(x)
+    factor, rest = split_factor(x)
     if rest.op == Op.RESHAPE and rest.shape == shape:
         original = rest.args[0]
         return multiply(constant(factor), reshape(original, original.shape, new_shape))
@@ -71,7 +80,7 @@ def reshape(x: Node, shape: Shape, new_shape: Shape) -> Node:
 
 def transpose(x: Node, shape: Shape) -> Node:
     """Return x, taken as an array of `shape`, with its axes reversed. Two transposes cancel."""
-    factor, rest = split(x)
+    factor, rest = split_factor(x)
     long_axes = [length for length in shape if length > 1]
     if len(long_axes) < 2:
         # The entries keep their order, as when a row becomes a column.
@@ -81,57 +90,57 @@ def transpose(x: Node, shape: Shape) -> Node:
     return _apply_linear(Op.TRANSPOSE, x, shape, None, shape[::-1])
 
 
-def reduced(shape: Shape, axes: Sequence[int]) -> Shape:
+def shape_after_reduction(shape: Shape, axes: Sequence[int]) -> Shape:
     """Return the shape that a reduction along these axes leaves, if it keeps them with length 1."""
     return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
 
 
-def total(x: Node, shape: Shape, axes: Sequence[int]) -> Node:
+def sum_along(x: Node, shape: Shape, axes: Sequence[int]) -> Node:
     """Return the sum of x, taken as an array of `shape`, along these axes.
 
     The axes stay, with length 1, except that the sum along all of them is a scalar.
     """
-    result_shape = reduced(shape, axes) if len(axes) < len(shape) else ()
+    result_shape = shape_after_reduction(shape, axes) if len(axes) < len(shape) else ()
     if _is_broadcast_scalar(x):
         term_count = math.prod(shape[axis] for axis in axes)
-        return multiply(constant(term_count), compact(x))
+        return multiply(constant(term_count), strip_broadcast(x))
     if x.op == Op.JOIN and x.shape == shape and not result_shape:
         # Summing the parts of a concatenation saves forming it.
-        return sum((total(part, part.shape, [0]) for part in x.args), ZERO)
+        return sum((sum_along(part, part.shape, [0]) for part in x.args), ZERO)
     if not axes:
         return x
     return _apply_linear(Op.SUM, x, shape, (tuple(axes), result_shape), result_shape)
 
 
-def everywhere(condition: Node) -> Node:
+def all_entries_hold(condition: Node) -> Node:
     """Return the scalar condition that an array of conditions holds at every entry."""
     if not condition.shape:
         return condition
-    failure_count = reduce_to(~condition, condition.shape, ())
+    failure_count = sum_to_shape(~condition, condition.shape, ())
     has_no_failure: Node = failure_count == 0
     return has_no_failure
 
 
-def reduce_to(x: Node, shape: Shape, target_shape: Shape) -> Node:
+def sum_to_shape(x: Node, shape: Shape, target_shape: Shape) -> Node:
     """Return x, taken as an array of `shape`, summed down to `target_shape`.
 
     This is the adjoint of broadcasting: it sums the axes along which `target_shape` is stretched
     to give `shape`.
     """
     if not target_shape:
-        return total(x, shape, range(len(shape)))
+        return sum_along(x, shape, range(len(shape)))
     padded_shape = (1,) * (len(shape) - len(target_shape)) + target_shape
     axes = [axis for axis, length in enumerate(padded_shape) if length != shape[axis]]
-    return reshape(total(x, shape, axes), padded_shape, target_shape)
+    return reshape(sum_along(x, shape, axes), padded_shape, target_shape)
 
 
-def along(op: str, x: Node, shape: Shape, axis: int) -> Node:
+def cumsum_or_max(op: str, x: Node, shape: Shape, axis: int) -> Node:
     """Return the cumulative sums (`Op.CUMSUM`) or the maximum (`Op.LARGEST`) along an axis.
 
     x is taken as an array of `shape`. The maximum keeps the axis, with length 1.
     """
-    result_shape = reduced(shape, [axis]) if op == Op.LARGEST else shape
-    return make(op, spread(as_number(x), shape), value=axis, shape=result_shape)
+    result_shape = shape_after_reduction(shape, [axis]) if op == Op.LARGEST else shape
+    return make_node(op, broadcast_to(as_number(x), shape), value=axis, shape=result_shape)
 
 
 def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
@@ -140,17 +149,17 @@ def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
     A slice of sparse data stays sparse, and a slice of a concatenation is made from its parts.
     """
     if _is_full_slice(ranges, shape) or _is_broadcast_scalar(x):
-        return compact(x)
+        return strip_broadcast(x)
     if x.shape == shape:
         form = sparse.form_of(x)
         if form and form.rows is None:
             return multiply(form.scale, sparse.submatrix(form.factor, ranges).node)
-    factor, rest = split(x)
+    factor, rest = split_factor(x)
     if rest.op == Op.JOIN and rest.shape == shape and ranges[0].step == 1:
         pieces = []
         offset = 0  # the index in x at which the part begins
         for part in rest.args:
-            length = len_of(part)
+            length = length_of(part)
             overlap = range(max(ranges[0].start - offset, 0), min(ranges[0].stop - offset, length))
             if overlap:
                 pieces.append((factor * select(part, part.shape, (overlap,)), len(overlap)))
@@ -159,7 +168,7 @@ def select(x: Node, shape: Shape, ranges: Ranges) -> Node:
     return _apply_linear(Op.SELECT, x, shape, ranges, tuple(map(len, ranges)))
 
 
-def entries(x: Node, shape: Shape) -> list[Node]:
+def scalar_entries(x: Node, shape: Shape) -> list[Node]:
     """Return a scalar node for each entry of x, where `shape` is that of a scalar or a vector."""
     if not shape:
         return [x]
@@ -172,7 +181,7 @@ def replace(base: Node, x: Node, ranges: Ranges, shape: Shape) -> Node:
     The slice has a range of indices on each axis.
     """
     if _is_full_slice(ranges, shape):
-        return compact(x)
+        return strip_broadcast(x)
     if len(shape) == 1 and ranges[0].step == 1:
         # A vector is cut round the slice and concatenated again.
         replaced = ranges[0]
@@ -181,11 +190,11 @@ def replace(base: Node, x: Node, ranges: Ranges, shape: Shape) -> Node:
         head = select(base, shape, (before,)) if before else ZERO
         tail = select(base, shape, (after,)) if after else ZERO
         return concatenate([(head, len(before)), (x, len(replaced)), (tail, len(after))])
-    if compact(base) is ZERO and compact(x) is ZERO:
+    if strip_broadcast(base) is ZERO and strip_broadcast(x) is ZERO:
         return ZERO
-    base = spread(as_number(base), shape)
-    x = spread(as_number(x), tuple(map(len, ranges)))
-    return make(Op.REPLACE, base, x, value=ranges, shape=shape)
+    base = broadcast_to(as_number(base), shape)
+    x = broadcast_to(as_number(x), tuple(map(len, ranges)))
+    return make_node(Op.REPLACE, base, x, value=ranges, shape=shape)
 
 
 def embed(x: Node, ranges: Ranges, shape: Shape) -> Node:
@@ -193,7 +202,7 @@ def embed(x: Node, ranges: Ranges, shape: Shape) -> Node:
     return replace(ZERO, x, ranges, shape)
 
 
-def len_of(x: Node) -> int:
+def length_of(x: Node) -> int:
     """Return the length of the first axis of an array's node."""
     return x.shape[0]
 
@@ -207,16 +216,16 @@ def concatenate(parts: Sequence[tuple[Node, int]]) -> Node:
     for part, length in parts:
         if not length:
             continue
-        vector = spread(as_number(part), (length,))
+        vector = broadcast_to(as_number(part), (length,))
         if vector.op == Op.JOIN:
             vectors.extend(vector.args)
         else:
             vectors.append(vector)
-    if all(compact(vector) is ZERO for vector in vectors):
+    if all(strip_broadcast(vector) is ZERO for vector in vectors):
         return ZERO
     if len(vectors) == 1:
-        return compact(vectors[0])
-    return make(Op.JOIN, *vectors, shape=(sum(map(len_of, vectors)),))
+        return strip_broadcast(vectors[0])
+    return make_node(Op.JOIN, *vectors, shape=(sum(map(length_of, vectors)),))
 
 
 def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
@@ -224,8 +233,8 @@ def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
 
     Rational coefficients move outside the product, and a sparse factor stays sparse if that pays.
     """
-    factor_a, left = split(a)
-    factor_b, right = split(b)
+    factor_a, left = split_factor(a)
+    factor_b, right = split_factor(b)
     factor = factor_a * factor_b
     if factor == 0 or inner == 1:
         # A column times a row is their elementwise product, by broadcasting.
@@ -235,12 +244,12 @@ def matmul(a: Node, b: Node, rows: int, inner: int, columns: int) -> Node:
         b_transposed = transpose(b, (inner, columns))
         a_transposed = transpose(a, (1, inner))
         return transpose(matmul(b_transposed, a_transposed, columns, inner, 1), (columns, 1))
-    left = spread(left, (rows, inner))
-    right = spread(right, (inner, columns))
+    left = broadcast_to(left, (rows, inner))
+    right = broadcast_to(right, (inner, columns))
     product = _matmul_if_sparse(left, right)
     if product is None:
         limits.ENTRIES.check(rows * columns)
-        product = make(Op.MATMUL, left, right, shape=(rows, columns))
+        product = make_node(Op.MATMUL, left, right, shape=(rows, columns))
     return multiply(constant(factor), product)
 
 
@@ -264,9 +273,9 @@ def _matmul_if_sparse(a: Node, b: Node) -> Node | None:
     if right:
         # The sparse factor must be on the left, so this computes (b^T a^T)^T.
         transposed_product = sparse_product(
-            right.factor.transposed, transpose(a, a.shape), right.rows, len_of(a)
+            right.factor.transposed, transpose(a, a.shape), right.rows, length_of(a)
         )
-        return multiply(right.scale, transpose(transposed_product, (b.shape[1], len_of(a))))
+        return multiply(right.scale, transpose(transposed_product, (b.shape[1], length_of(a))))
     return None
 
 
@@ -276,20 +285,20 @@ def sparse_product(factor: sparse.Factor, b: Node, rows: Node | None, columns: i
     `rows` is None, or a vector of row numbers. In that case only those rows of the sparse data are
     used, and they are taken before any transposition of it.
     """
-    coefficient, dense_factor = split(b)
+    coefficient, dense_factor = split_factor(b)
     if coefficient == 0:
         return ZERO
-    data_rows = factor.data.shape[0] if rows is None else len_of(rows)
+    data_rows = factor.data.shape[0] if rows is None else length_of(rows)
     data_columns = factor.data.shape[1]
     if factor.is_transposed:
         outer, inner = data_columns, data_rows
     else:
         outer, inner = data_rows, data_columns
     limits.ENTRIES.check(outer * columns)
-    args = [spread(dense_factor, (inner, columns))]
+    args = [broadcast_to(dense_factor, (inner, columns))]
     if rows is not None:
         args.append(rows)
-    product = make(Op.SPARSE_PRODUCT, *args, value=factor, shape=(outer, columns))
+    product = make_node(Op.SPARSE_PRODUCT, *args, value=factor, shape=(outer, columns))
     return multiply(constant(coefficient), product)
 
 
@@ -297,6 +306,6 @@ def solution(a: Node, b: Node, size: int, columns: int) -> Node:
     """Return the matrix x with a x = b, for a of shape (size, size) and b of (size, columns)."""
     if b is ZERO:
         return ZERO
-    a = spread(as_number(a), (size, size))
-    b = spread(as_number(b), (size, columns))
-    return make(Op.SOLVE_MATRIX, a, b, shape=(size, columns))
+    a = broadcast_to(as_number(a), (size, size))
+    b = broadcast_to(as_number(b), (size, columns))
+    return make_node(Op.SOLVE_MATRIX, a, b, shape=(size, columns))

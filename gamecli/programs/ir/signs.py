@@ -14,7 +14,7 @@ class Signs(dict[Node, Sign]):
 
     def __missing__(self, node: Node) -> Sign:
         """Infer and store the sign of a node, and those of the nodes under it that it needs."""
-        for subexpression in walk([node], known=self):
+        for subexpression in walk([node], stop_at=self):
             argument_signs = [self[arg] for arg in subexpression.args]
             self[subexpression] = _sign_of(subexpression, argument_signs)
         return self[node]
@@ -28,18 +28,18 @@ def _sign_of(node: Node, argument_signs: list[Sign]) -> Sign:
     match node.op:
         case Op.CONSTANT:
             if node.value > 0:
-                return Sign.positive
-            return Sign.nonnegative if node.value == 0 else Sign.unknown
+                return Sign.POSITIVE
+            return Sign.NONNEGATIVE if node.value == 0 else Sign.UNKNOWN
         case Op.PI:
-            return Sign.positive
+            return Sign.POSITIVE
         case Op.ADD:
-            return Sign.unknown if Sign.unknown in argument_signs else max(argument_signs)
+            return Sign.UNKNOWN if Sign.UNKNOWN in argument_signs else max(argument_signs)
         case Op.MUL | Op.DIV | Op.SHARE:
             return min(argument_signs)
         case Op.POWER:
             is_even = node.value % 2 == 0
-            return max(argument_signs[0], Sign.nonnegative if is_even else Sign.unknown)
+            return max(argument_signs[0], Sign.NONNEGATIVE if is_even else Sign.UNKNOWN)
         case Op.SQRT | Op.HALF_POWER | Op.POW:
             # A power has at least the sign of its base.
             return max(argument_signs[0], OPERATIONS[node.op].sign)
-    return OPERATIONS[node.op].sign if argument_signs else Sign.unknown
+    return OPERATIONS[node.op].sign if argument_signs else Sign.UNKNOWN

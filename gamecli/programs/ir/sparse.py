@@ -22,7 +22,7 @@ _COST_PER_NONZERO = 8
 _COST_PER_CALL = 50_000
 # A sparse matrix with more entries than this, zeros included, stays sparse in a product even if
 # a dense one would be faster.
-_MOST_MADE_DENSE = 2**22
+_MAX_ENTRIES_MADE_DENSE = 2**22
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Factor:
     @property
     def matrix(self) -> Matrix:
         """The factor as a SciPy sparse array, with any transposition applied."""
-        return self.data.held.T if self.is_transposed else self.data.held
+        return self.data.dense_or_sparse.T if self.is_transposed else self.data.dense_or_sparse
 
     @property
     def is_too_large_to_form(self) -> bool:
         """Whether a dense copy of this sparse matrix would take too much memory."""
-        return math.prod(self.data.shape) > _MOST_MADE_DENSE
+        return math.prod(self.data.shape) > _MAX_ENTRIES_MADE_DENSE
 
     def cost(self, batch_size: int | None) -> int:
         """Estimate the cost of multiplying a vector by this matrix, in dense multiplications.
@@ -57,7 +57,7 @@ class Factor:
         The product uses `batch_size` rows of the sparse data, or all of them if that is None.
         """
         row_count = self.data.shape[0]
-        nonzeros = self.data.held.nnz * (batch_size or row_count) // row_count
+        nonzeros = self.data.dense_or_sparse.nnz * (batch_size or row_count) // row_count
         return int(_COST_PER_NONZERO * nonzeros + _COST_PER_CALL)
 
     def times(self, right: Floats, rows: Floats | None = None) -> Floats:
@@ -72,7 +72,7 @@ class Factor:
         right_lanes, rows_lanes = right.shape[-1], rows.shape[-1]
         products = []
         for lane in range(max(right_lanes, rows_lanes)):
-            batch = self.data.held[rows[:, lane % rows_lanes].astype(np.intp)]
+            batch = self.data.dense_or_sparse[rows[:, lane % rows_lanes].astype(np.intp)]
             if self.is_transposed:
                 batch = batch.T
             products.append(batch @ right[..., lane % right_lanes])
@@ -183,7 +183,7 @@ def check_size(node: Node, shape: Shape) -> None:
     If an argument of the node is sparse, the message says how to keep the result sparse.
     """
     entry_count = math.prod(shape)
-    if entry_count <= limits.ENTRIES.most:
+    if entry_count <= limits.ENTRIES.maximum:
         return
     if node.shape == shape and form_of(node):
         return

@@ -16,7 +16,7 @@ from gamecli.programs.ir.linear import solution_vjp
 from gamecli.programs.ir.nodes import ONE, TRUE, ZERO, Node, TracingError, add, multiply, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
-from gamecli.programs.ir.shaped import embed, entries, reduce_to
+from gamecli.programs.ir.shaped import embed, scalar_entries, sum_to_shape
 from gamecli.programs.passes.growth import map_within_limit
 
 # What a message calls an operation without a derivative, where its name would not tell a user.
@@ -65,7 +65,7 @@ def _partial_times_tangent(partial: Node, tangent: Node) -> Node:
     return multiply(partial, tangent)
 
 
-def forward(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
+def directional_derivatives(outputs: Iterable[Node], direction: Mapping[Node, Node]) -> list[Node]:
     """Return the derivative of each output along a direction: the Jacobian-vector product.
 
     `direction` maps each variable to its tangent. Any other symbol is held constant.
@@ -118,7 +118,7 @@ def jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[list[No
         tangents = _propagate_tangents(order, outputs, direction)
         column_entries = []
         for tangent, output in zip(tangents, outputs, strict=True):
-            column_entries += entries(tangent, output.shape)
+            column_entries += scalar_entries(tangent, output.shape)
         return column_entries
 
     columns = map_within_limit(column, directions)
@@ -132,12 +132,12 @@ def _unit_vectors(x: Node) -> list[Node]:
     return [embed(ONE, (range(i, i + 1),), x.shape) for i in range(x.shape[0])]
 
 
-def partials_of(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
+def flat_jacobian(outputs: Iterable[Node], variables: Iterable[Node]) -> list[Node]:
     """Return the entries of the Jacobian of the outputs in the variables, row after row."""
     return [partial for row in jacobian(outputs, variables) for partial in row]
 
 
-def backward(
+def weighted_gradient(
     outputs: Sequence[Node], weights: Iterable[Node], variables: Sequence[Node]
 ) -> list[Node]:
     """Return the gradient of the weighted sum of the outputs, with one node for each variable.
@@ -238,7 +238,7 @@ def _argument_term(node: Node, position: int, condition: Node, adjoint: Node) ->
     arg_shape = node.args[position].shape
     if arg_shape != node.shape:
         # The argument was broadcast, so its term is summed over the axes that it lacks.
-        return TRUE, reduce_to(where(condition, adjoint, ZERO), node.shape, arg_shape)
+        return TRUE, sum_to_shape(where(condition, adjoint, ZERO), node.shape, arg_shape)
     return condition, adjoint
 
 

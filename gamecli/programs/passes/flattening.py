@@ -18,13 +18,13 @@ from gamecli.programs.ir.nodes import (
     TRUE,
     Node,
     constant,
-    make,
+    make_node,
     symbol,
 )
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
-from gamecli.programs.ir.program import Instruction, Program, pruned
-from gamecli.programs.ir.shaped import spread
+from gamecli.programs.ir.program import Instruction, Program, without_dead_code
+from gamecli.programs.ir.shaped import broadcast_to
 
 # The numbers that a constant node stands for: a float, a bool or a NumPy array, by its shape.
 ConstantValue: TypeAlias = Any
@@ -42,7 +42,7 @@ def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
     return _Flattener(list(inputs)).program(list(outputs))
 
 
-def as_graph(program: Program) -> tuple[list[Node], list[Node]]:
+def program_as_graph(program: Program) -> tuple[list[Node], list[Node]]:
     """Rebuild a program as a graph, and return its input symbols and its output nodes.
 
     This lets a program be differentiated where its original graph is not at hand.
@@ -57,7 +57,7 @@ def as_graph(program: Program) -> tuple[list[Node], list[Node]]:
         else:
             # Scalar nodes are made with no stated shape, and must be so to be the same nodes.
             stated_shape = shape if program.has_arrays else None
-            nodes.append(make(op, *(nodes[i] for i in args), value=value, shape=stated_shape))
+            nodes.append(make_node(op, *(nodes[i] for i in args), value=value, shape=stated_shape))
     return nodes[: program.inputs], [nodes[i] for i in program.outputs]
 
 
@@ -74,7 +74,7 @@ def _constant_as_node(instruction: Instruction) -> Node:
     return constant(int(math.copysign(1, value)) * _BEYOND_FLOATS)
 
 
-def value_of(node: Node) -> ConstantValue:
+def constant_value(node: Node) -> ConstantValue:
     """Return the value of a constant node in floating point: a number, or an array of its shape.
 
     The value is computed once, and kept on the node for as long as that lives.
@@ -82,16 +82,16 @@ def value_of(node: Node) -> ConstantValue:
     if node.op == Op.DATA:
         data: Data = node.value
         return data.array
-    if node.computed is None:
+    if node.cached_value is None:
         program = _Flattener([], is_evaluating_constant=True).program([node])
         no_inputs_in_one_lane = np.empty((0, 1))
         value = program.values(no_inputs_in_one_lane)[program.outputs[0]]
         without_lane_axis = np.broadcast_to(value, (*node.shape, 1))[..., 0]
         if node.shape:
-            node.computed = np.array(without_lane_axis, order="C")
+            node.cached_value = np.array(without_lane_axis, order="C")
         else:
-            node.computed = without_lane_axis.item()
-    return node.computed
+            node.cached_value = without_lane_axis.item()
+    return node.cached_value
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,12 @@ class _PrecomputedConstants:
         if node.op == Op.DATA:
             return True
         if self.is_evaluating_constant:
-            return node.computed is not None
+            return node.cached_value is not None
         # A broadcast or a transpose needs no memory of its own, and data cannot hold conditions.
         if node.op in (Op.SPREAD, Op.TRANSPOSE) or node.op in CONDITIONS:
             return False
         # What is not finite stays in the step, so that a run can name the operation as the cause.
-        return bool(np.isfinite(value_of(node)).all())
+        return bool(np.isfinite(constant_value(node)).all())
 
 
 class _Flattener:
@@ -139,10 +139,10 @@ class _Flattener:
     def program(self, outputs: list[Node]) -> Program:
         """Add every node that the outputs need, and return the program that computes them."""
         # Arguments come first, so the recursion stays shallow.
-        for node in walk(outputs, known=self._precomputed):
+        for node in walk(outputs, stop_at=self._precomputed):
             self._position_of(node)
         output_positions = [self._position_of(node) for node in outputs]
-        return pruned(self._input_count, self._instructions, output_positions)
+        return without_dead_code(self._input_count, self._instructions, output_positions)
 
     def _position_of(self, node: Node) -> int:
         """Return the position of the instruction that computes a node, adding it if it is new."""
@@ -157,7 +157,7 @@ class _Flattener:
         `KeyError` for a symbol that is not one of the program's inputs.
         """
         if node in self._precomputed:
-            value = value_of(node)
+            value = constant_value(node)
             if node.shape:
                 value = Data.of(value, _digest_of(node))
             return self._emit(Instruction(Op.CONSTANT, (), value, node.shape))
@@ -176,7 +176,7 @@ class _Flattener:
         elif computed_as := OPERATIONS[op].computed_as:
             replacement = computed_as(node, *args)
             if replacement is not None:
-                return self._position_of(spread(replacement, node.shape))
+                return self._position_of(broadcast_to(replacement, node.shape))
         arg_positions = tuple(map(self._position_of, args))
         return self._emit(Instruction(op, arg_positions, node.value, node.shape))
 

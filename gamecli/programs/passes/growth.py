@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from gamecli import limits
-from gamecli.numeric import GOLDEN
+from gamecli.numeric import INVERSE_GOLDEN_RATIO
 from gamecli.programs.ir import nodes
 
 _Item = TypeVar("_Item")
@@ -22,13 +22,13 @@ def map_within_limit(build: Callable[[_Item], _Built], items: Sequence[_Item]) -
     """
     if not items:
         return []
-    first, *others = sorted(range(len(items)), key=lambda i: (i + 1) * GOLDEN % 1)
+    first, *others = sorted(range(len(items)), key=lambda i: (i + 1) * INVERSE_GOLDEN_RATIO % 1)
     # The first is left out of the estimate, since it may build what the others share.
     built = {first: build(items[first])}
-    nodes_before = nodes.alive()
+    nodes_before = nodes.live_node_count()
     for count_built, i in enumerate(others, 1):
         built[i] = build(items[i])
-        new_nodes = nodes.alive() - nodes_before
+        new_nodes = nodes.live_node_count() - nodes_before
         if new_nodes >= _NODES_BEFORE_ESTIMATING:
             estimate = new_nodes * len(others) // count_built
             limits.OPERATIONS.check(estimate, "use a rule without H, or write the game with arrays")

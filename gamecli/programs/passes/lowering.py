@@ -15,19 +15,19 @@ import numpy as np
 from gamecli.programs.ir import linear
 from gamecli.programs.ir.data import Data
 from gamecli.programs.ir.graph import rebuild, walk
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, TracingError, lift, make, symbol
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, TracingError, as_node, make_node, symbol
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations import OPERATIONS
 from gamecli.programs.ir.program import VIEWS
 from gamecli.programs.ir.sparse import Factor
-from gamecli.programs.passes.flattening import value_of
+from gamecli.programs.passes.flattening import constant_value
 from gamecli.programs.passes.growth import map_within_limit
 from gamecli.programs.tracing.aliases import NodeArray, Operand
 from gamecli.programs.tracing.arrays import Array, as_array
-from gamecli.programs.tracing.functions import norm, sqrt, where
+from gamecli.programs.tracing.functions import euclidean_norm, sqrt, where
 from gamecli.programs.tracing.implicit import Columns, System
-from gamecli.programs.tracing.loops import PassOutcome, Repetition, repeated
-from gamecli.programs.tracing.pieces import Vector, vector
+from gamecli.programs.tracing.loops import PassOutcome, Repetition, trace_loop
+from gamecli.programs.tracing.pieces import NodeVector, node_vector
 from gamecli.programs.tracing.subgraphs import Subgraph, extract_subgraph
 
 # The operations that have no form in scalars, with what a message calls each.
@@ -42,7 +42,7 @@ _MAX_SQUARINGS = 50
 _RANK_ONE_TOLERANCE = 1e-15
 
 
-def lowered(outputs: Iterable[Node], symbols: Mapping[Node, Vector] = {}) -> list[Node]:
+def lowered(outputs: Iterable[Node], symbols: Mapping[Node, NodeVector] = {}) -> list[Node]:
     """Return the entries of the outputs, end to end and row by row, as graphs of scalar nodes.
 
     `symbols` maps some symbols to the scalar nodes that replace their entries. Any other array
@@ -53,7 +53,7 @@ def lowered(outputs: Iterable[Node], symbols: Mapping[Node, Vector] = {}) -> lis
     entries_of = {x: np.reshape(entries, (*x.shape, 1)) for x, entries in symbols.items()}
     if not entries_of and not any(output.has_arrays for output in outputs):
         return outputs
-    for node in walk(outputs, known=entries_of):
+    for node in walk(outputs, stop_at=entries_of):
         if node not in entries_of:
             entries_of[node] = _lower_node(node, [entries_of[arg] for arg in node.args])
     return [entry for output in outputs for entry in entries_of[output].flat]
@@ -100,7 +100,7 @@ def _lower_node(node: Node, arg_entries: list[NodeArray]) -> NodeArray:
     if node.op in _ARRAYS_ONLY:
         raise TracingError(f"{_ARRAYS_ONLY[node.op]} has no form in scalars")
     if node.op in _SPECIAL_LOWERINGS:
-        flat_entries = vector(_SPECIAL_LOWERINGS[node.op](node, arg_entries))
+        flat_entries = node_vector(_SPECIAL_LOWERINGS[node.op](node, arg_entries))
         return np.reshape(flat_entries, (*node.shape, 1))
     if not node.args:
         return np.array([node], object)
@@ -154,11 +154,11 @@ def _matrix_at_unit_vectors(function: Subgraph, captured: list[NodeArray]) -> No
 
     def column(j: int) -> list[Node]:
         """Lower the subgraph with unit vector j as its last input, and return its result."""
-        unit_vector = vector(ONE if i == j else ZERO for i in range(size))
+        unit_vector = node_vector(ONE if i == j else ZERO for i in range(size))
         inputs = dict(zip(function.inputs, [*captured, unit_vector], strict=True))
         return lowered(function.outputs, inputs)
 
-    return vector(map_within_limit(column, range(size))).T
+    return node_vector(map_within_limit(column, range(size))).T
 
 
 def _lower_columns(node: Node, arg_entries: list[NodeArray]) -> Iterable[Node]:
@@ -187,8 +187,8 @@ def _lower_repeat(node: Node, arg_entries: list[NodeArray]) -> list[Node]:
     first_state = [entry for entries in arg_entries[state_start:] for entry in entries.flat]
     scalar_body, scalar_captured = extract_subgraph(lowered(loop.body.outputs, captured), state)
     evaluator = Repetition(scalar_body, len(state), loop.most).evaluator()
-    results = make(Op.LOOP, *scalar_captured, *first_state, value=evaluator, shape=())
-    return [make(Op.ITEM, results, value=i) for i in range(node.shape[0])]
+    results = make_node(Op.LOOP, *scalar_captured, *first_state, value=evaluator, shape=())
+    return [make_node(Op.ITEM, results, value=i) for i in range(node.shape[0])]
 
 
 def _lower_spectral_norm(node: Node, arg_entries: list[NodeArray]) -> list[Node]:
@@ -197,11 +197,11 @@ def _lower_spectral_norm(node: Node, arg_entries: list[NodeArray]) -> list[Node]
     A constant is computed at once, a 2 x 2 matrix has a closed form, and any other takes a loop.
     """
     if node.is_constant:
-        return [lift(value_of(node))]
+        return [as_node(constant_value(node))]
     matrix = arg_entries[0][..., 0]
     if matrix.shape == (2, 2):
         (a, b), (c, d) = matrix
-        return lowered([(norm([a + d, c - b]) + norm([a - d, b + c])) / 2])
+        return lowered([(euclidean_norm([a + d, c - b]) + euclidean_norm([a - d, b + c])) / 2])
     return lowered([_spectral_norm_by_squaring(as_array(matrix))])
 
 
@@ -212,7 +212,7 @@ def _spectral_norm_by_squaring(matrix: Array) -> Node:
     P, scaled to trace 1, tend to the mean projection onto the leading eigenvectors, so trace(P G)
     tends to the largest eigenvalue of G.
     """
-    scale = norm(matrix)
+    scale = euclidean_norm(matrix)
     wide = matrix if len(matrix) <= matrix.shape[1] else matrix.T
     normalised = wide / where(scale > 0, scale, 1)
     gram = normalised @ normalised.T
@@ -228,7 +228,7 @@ def _spectral_norm_by_squaring(matrix: Array) -> Node:
         is_done = (squarings >= _MAX_SQUARINGS) | (trace > 1 - _RANK_ONE_TOLERANCE) | (trace == 0)
         return is_done, (square / trace, squarings + 1), [(power * gram).sum()]
 
-    (largest_eigenvalue,) = repeated(square_once, (gram, 0), _MAX_SQUARINGS + 1, "of a norm")
+    (largest_eigenvalue,) = trace_loop(square_once, (gram, 0), _MAX_SQUARINGS + 1, "of a norm")
     result: Node = scale * sqrt(largest_eigenvalue)
     return result
 

@@ -26,7 +26,7 @@ from gamecli import limits
 from gamecli.errors import InputError
 from gamecli.programs.ir import nodes, shaped, sparse
 from gamecli.programs.ir.data import finite_data
-from gamecli.programs.ir.nodes import Node, Shape, lift
+from gamecli.programs.ir.nodes import Node, Shape, as_node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing import rearrangements
 from gamecli.programs.tracing.aliases import Index, NodeArray, NumpyValue, Operand, Traced
@@ -54,7 +54,7 @@ class ShapeError(InputError):
     """
 
 
-def show(shape: Shape) -> str:
+def format_shape(shape: Shape) -> str:
     """Return a shape as messages write it, such as "[2, 3]" or "a scalar"."""
     return f"[{', '.join(map(str, shape))}]" if shape else "a scalar"
 
@@ -75,7 +75,7 @@ class Array(NDArrayOperatorsMixin):
     def __init__(self, node: Node, shape: Shape) -> None:
         """Wrap a node that broadcasts to this shape, or refuse if it has too many entries."""
         sparse.check_size(node, shape)
-        self._node = shaped.compact(node)
+        self._node = shaped.strip_broadcast(node)
         self.shape = shape
         self._loop_depth = LOOP_DEPTH.get()
 
@@ -109,7 +109,7 @@ class Array(NDArrayOperatorsMixin):
             raise nodes.TracingError(
                 "a pass of a loop cannot change an array from outside; put it in the state"
             )
-        self._node = shaped.compact(node)
+        self._node = shaped.strip_broadcast(node)
         if self._entries is not None:
             self._entries[...] = entries_of_node(node, self.shape)
             self._synced_entries = self._entries.copy()
@@ -122,9 +122,9 @@ class Array(NDArrayOperatorsMixin):
         return self._entries
 
     @property
-    def whole(self) -> Node:
+    def broadcast_node(self) -> Node:
         """The array's node, broadcast to exactly the array's shape, with conditions as 1 or 0."""
-        return shaped.spread(nodes.as_number(self.node), self.shape)
+        return shaped.broadcast_to(nodes.as_number(self.node), self.shape)
 
     @property
     def ndim(self) -> int:
@@ -204,12 +204,12 @@ class Array(NDArrayOperatorsMixin):
 
     def fill(self, value: Operand) -> None:
         """Set every entry to one number or scalar node."""
-        self.node = lift(value)
+        self.node = as_node(value)
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> Traced:
         """Return the sum along these axes, or by default of all the entries."""
         axes = self._normalised_axes(axis)
-        return self._reduction_result(shaped.total(self.node, self.shape, axes), axes, keepdims)
+        return self._reduction_result(shaped.sum_along(self.node, self.shape, axes), axes, keepdims)
 
     def mean(self, axis: Axes = None, keepdims: bool = False) -> Traced:
         """Return the mean along these axes, or by default of all the entries."""
@@ -226,9 +226,9 @@ class Array(NDArrayOperatorsMixin):
         axes = self._normalised_axes(axis)
         for i in axes:
             if shape[i] == 0:
-                raise ShapeError(f"{show(shape)} has no largest entry")
-            node = shaped.along(Op.LARGEST, node, shape, i)
-            shape = shaped.reduced(shape, [i])
+                raise ShapeError(f"{format_shape(shape)} has no largest entry")
+            node = shaped.cumsum_or_max(Op.LARGEST, node, shape, i)
+            shape = shaped.shape_after_reduction(shape, [i])
         return self._reduction_result(node, axes, keepdims)
 
     def min(self, axis: Axes = None, keepdims: bool = False) -> Traced:
@@ -239,8 +239,8 @@ class Array(NDArrayOperatorsMixin):
         """Return the cumulative sums along an axis, or by default of the flattened array."""
         if axis is None:
             return self.ravel().cumsum(0)
-        sums = shaped.along(Op.CUMSUM, self.node, self.shape, self._normalised_axis(axis))
-        return wrap(sums, self.shape)
+        sums = shaped.cumsum_or_max(Op.CUMSUM, self.node, self.shape, self._normalised_axis(axis))
+        return array_or_scalar(sums, self.shape)
 
     def dot(self, other: Operand) -> Traced:
         """Return `np.dot(self, other)`."""
@@ -255,7 +255,7 @@ class Array(NDArrayOperatorsMixin):
     def _normalised_axis(self, axis: int) -> int:
         """Return a possibly negative axis as counted from 0, or raise if there is no such axis."""
         if not -self.ndim <= axis < self.ndim:
-            raise ShapeError(f"{show(self.shape)} has no axis {axis}; they count from 0")
+            raise ShapeError(f"{format_shape(self.shape)} has no axis {axis}; they count from 0")
         return normalize_axis_index(axis, self.ndim)
 
     def _reduction_result(self, node: Node, axes: Sequence[int], keepdims: bool) -> Traced:
@@ -263,7 +263,7 @@ class Array(NDArrayOperatorsMixin):
 
         The node has those axes with length 1. The result drops them unless `keepdims` is set.
         """
-        with_all_axes = Array(node, shaped.reduced(self.shape, axes))
+        with_all_axes = Array(node, shaped.shape_after_reduction(self.shape, axes))
         if keepdims:
             return with_all_axes
         other_lengths = [length for axis, length in enumerate(self.shape) if axis not in axes]
@@ -289,7 +289,9 @@ class Array(NDArrayOperatorsMixin):
         if assigned.size == 1 and not selection.shape:
             assigned = as_array(assigned.reshape(()))
         if _broadcast_shape(assigned.shape, selection.shape) != selection.shape:
-            raise ShapeError(f"{show(assigned.shape)} does not fit in {show(selection.shape)}")
+            raise ShapeError(
+                f"{format_shape(assigned.shape)} does not fit in {format_shape(selection.shape)}"
+            )
         is_empty = not all(ranges)
         if not is_empty:
             self.node = selection.write(self.node, assigned.node)
@@ -351,7 +353,7 @@ class _View(Array):
         base_node = self._base.node
         if base_node is not self._last_base_node:
             self._last_base_node = base_node
-            self._node = shaped.compact(self._rearrangement.read(base_node))
+            self._node = shaped.strip_broadcast(self._rearrangement.read(base_node))
         return self._node
 
     @node.setter
@@ -365,7 +367,7 @@ class _View(Array):
         If the base has too many entries to take apart, or NumPy gives no view of them, the result
         is a read-only copy, so that an assignment to it fails instead of being lost.
         """
-        if self._base.size <= limits.ENTRIES_ONE_BY_ONE.most:
+        if self._base.size <= limits.ENTRIES_ONE_BY_ONE.maximum:
             base_entries = self._base.entries()
             entries = self._rearrangement.read_entries(base_entries)
             if np.may_share_memory(entries, base_entries):
@@ -392,7 +394,7 @@ def _selected_ranges(shape: Shape, index: Index) -> shaped.Ranges | None:
     if not all(isinstance(item, int | np.integer | slice) for item in items):
         return None
     if len(items) > len(shape):
-        raise ShapeError(f"{show(shape)} cannot take {len(items)} indices")
+        raise ShapeError(f"{format_shape(shape)} cannot take {len(items)} indices")
     items += [slice(None)] * (len(shape) - len(items))
     ranges = []
     for item, length in zip(items, shape, strict=True):
@@ -402,7 +404,7 @@ def _selected_ranges(shape: Shape, index: Index) -> shaped.Ranges | None:
             position = int(item) % length
             ranges.append(range(position, position + 1))
         else:
-            raise ShapeError(f"{show(shape)} has no index {item}; they count from 0")
+            raise ShapeError(f"{format_shape(shape)} has no index {item}; they count from 0")
     return tuple(ranges)
 
 
@@ -411,7 +413,7 @@ def _is_operator(value: object) -> bool:
     return getattr(value, "is_operator", False)
 
 
-def wrap(node: Node, shape: Shape) -> Traced:
+def array_or_scalar(node: Node, shape: Shape) -> Traced:
     """Return a node as an Array of this shape, or as it is if the shape is a scalar's."""
     return Array(node, shape) if shape else node
 
@@ -429,17 +431,17 @@ def as_array(value: Operand) -> Array:
         return as_array(value.matrix)
     if isinstance(value, list | tuple) and any(isinstance(item, Array) for item in value):
         rows = [as_array(item) for item in value]
-        return as_array(joined(rows).reshape(len(rows), *rows[0].shape))
+        return as_array(concatenate_flat(rows).reshape(len(rows), *rows[0].shape))
     entries = np.asarray(value)
     if entries.ndim == 0:
         scalar = value.item() if isinstance(value, np.ndarray) else value
-        return Array(lift(scalar), ())
+        return Array(as_node(scalar), ())
     if entries.dtype != object:
         return Array(finite_data(entries).node, entries.shape)
     return Array(node_of_entries(entries), entries.shape)
 
 
-def joined(values: Sequence[Operand]) -> Array:
+def concatenate_flat(values: Sequence[Operand]) -> Array:
     """Return one vector of the values end to end, each flattened row by row."""
     parts = []
     for value in values:
@@ -454,7 +456,7 @@ def _broadcast_shape(*shapes: Shape) -> Shape:
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:
-        listed = " and ".join(show(shape) for shape in shapes if shape)
+        listed = " and ".join(format_shape(shape) for shape in shapes if shape)
         raise ShapeError(f"the shapes {listed} do not match") from None
 
 
@@ -467,12 +469,12 @@ def entrywise(function: Callable[..., Node], *values: Operand) -> Traced:
     arrays = [as_array(value) for value in values]
     shape = _broadcast_shape(*(array.shape for array in arrays))
     if len(shape) != 1:
-        return wrap(function(*(array.node for array in arrays)), shape)
+        return array_or_scalar(function(*(array.node for array in arrays)), shape)
     # A value that broadcasts along the vector counts as one part of the vector's full length.
     vectors = [Array(array.node, shape).node for array in arrays]
     boundaries = sorted({end for vector in vectors for end in part_boundaries(vector, shape)})
     if not 2 < len(boundaries) <= _MAX_PART_BOUNDARIES:
-        return wrap(function(*vectors), shape)
+        return array_or_scalar(function(*vectors), shape)
     parts = map(function, *(segments(vector, shape, boundaries) for vector in vectors))
     lengths = (end - begin for begin, end in itertools.pairwise(boundaries))
     return Array(shaped.concatenate(list(zip(parts, lengths, strict=True))), shape)
@@ -485,7 +487,9 @@ def matmul(left: Operand, right: Operand) -> Traced:
     """
     a, b = as_array(left), as_array(right)
     if not (a.ndim > 0 and 0 < b.ndim <= 2 and a.shape[-1] == len(b)):
-        raise ShapeError(f"the shapes {show(a.shape)} and {show(b.shape)} do not match for @")
+        raise ShapeError(
+            f"the shapes {format_shape(a.shape)} and {format_shape(b.shape)} do not match for @"
+        )
     if a.ndim == b.ndim == 1:
         return (a * b).sum()
     inner = len(b)
@@ -513,7 +517,10 @@ def solve(matrix: Operand, right: Operand) -> Traced:
     """Return the x with `matrix @ x = right`, for a square matrix and a vector or a matrix."""
     a, b = as_array(matrix), as_array(right)
     if not (0 < b.ndim <= 2 and a.shape == (len(b), len(b))):
-        raise ShapeError(f"the shapes {show(a.shape)} and {show(b.shape)} are not a square system")
+        raise ShapeError(
+            f"the shapes {format_shape(a.shape)} and {format_shape(b.shape)} "
+            f"are not a square system"
+        )
     columns = b.reshape(len(b), -1)
     x = Array(shaped.solution(a.node, columns.node, *columns.shape), columns.shape)
     return x.reshape(b.shape)

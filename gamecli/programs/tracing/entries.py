@@ -8,7 +8,7 @@ import numpy as np
 
 from gamecli import limits
 from gamecli.programs.ir import shaped
-from gamecli.programs.ir.nodes import Node, Shape, as_number, lift
+from gamecli.programs.ir.nodes import Node, Shape, as_node, as_number
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.aliases import NodeArray
 
@@ -19,7 +19,7 @@ def part_boundaries(node: Node, shape: Shape) -> list[int]:
     An array that was not joined from parts counts as one part.
     """
     if node.op == Op.JOIN and node.shape == shape:
-        return list(itertools.accumulate(map(shaped.len_of, node.args), initial=0))
+        return list(itertools.accumulate(map(shaped.length_of, node.args), initial=0))
     return [0, math.prod(shape)]
 
 
@@ -34,7 +34,7 @@ def segments(node: Node, shape: Shape, boundaries: Sequence[int]) -> list[Node]:
     result = []
     for begin, end in itertools.pairwise(boundaries):
         if (begin, end) in part_between:
-            result.append(shaped.compact(part_between[begin, end]))
+            result.append(shaped.strip_broadcast(part_between[begin, end]))
         else:
             result.append(shaped.select(node, shape, (range(begin, end),)))
     return result
@@ -44,7 +44,7 @@ def entries_of_node(node: Node, shape: Shape) -> NodeArray:
     """Return a NumPy array of this shape, which holds a scalar node for each entry of `node`."""
     size = math.prod(shape)
     limits.ENTRIES_ONE_BY_ONE.check(size, "work on whole arrays")
-    flat = shaped.compact(shaped.reshape(as_number(node), shape, (size,)))
+    flat = shaped.strip_broadcast(shaped.reshape(as_number(node), shape, (size,)))
     singletons = segments(flat, (size,), range(size + 1))
     scalars = (shaped.reshape(singleton, (1,), ()) for singleton in singletons)
     return np.fromiter(scalars, object, size).reshape(shape)
@@ -52,5 +52,5 @@ def entries_of_node(node: Node, shape: Shape) -> NodeArray:
 
 def node_of_entries(entries: NodeArray) -> Node:
     """Return one node for a whole NumPy array of scalar nodes or numbers."""
-    flat = shaped.concatenate([(lift(entry), 1) for entry in entries.flat])
+    flat = shaped.concatenate([(as_node(entry), 1) for entry in entries.flat])
     return shaped.reshape(flat, (entries.size,), entries.shape)

@@ -28,20 +28,20 @@ def _entrywise(function: Callable[..., Node]) -> Callable[..., Traced]:
 
 
 # This turns a number into a node, and a list or an array into a new, independent `Array`.
-traced = _entrywise(lambda x: x)
+as_traced = _entrywise(lambda x: x)
 # This marks a value with a node that no simplification merges into another, so it can be found.
-labelled = _entrywise(lambda x: nodes.make(Op.LABEL, nodes.as_number(x)))
+labelled = _entrywise(lambda x: nodes.make_node(Op.LABEL, nodes.as_number(x)))
 
 where = _entrywise(nodes.where)
 minimum = _entrywise(nodes.minimum)
 maximum = _entrywise(nodes.maximum)
-sqrt = _entrywise(functools.partial(nodes.call, Op.SQRT))
-exp = _entrywise(functools.partial(nodes.call, Op.EXP))
-log = _entrywise(functools.partial(nodes.call, Op.LOG))
-sign = _entrywise(functools.partial(nodes.call, Op.SIGN))
-sin = _entrywise(functools.partial(nodes.call, Op.SIN))
-cos = _entrywise(functools.partial(nodes.call, Op.COS))
-tanh = _entrywise(functools.partial(nodes.call, Op.TANH))
+sqrt = _entrywise(functools.partial(nodes.apply_function, Op.SQRT))
+exp = _entrywise(functools.partial(nodes.apply_function, Op.EXP))
+log = _entrywise(functools.partial(nodes.apply_function, Op.LOG))
+sign = _entrywise(functools.partial(nodes.apply_function, Op.SIGN))
+sin = _entrywise(functools.partial(nodes.apply_function, Op.SIN))
+cos = _entrywise(functools.partial(nodes.apply_function, Op.COS))
+tanh = _entrywise(functools.partial(nodes.apply_function, Op.TANH))
 
 
 def clip(x: Operand, low: Operand | None, high: Operand | None) -> Traced:
@@ -59,46 +59,46 @@ def join(*parts: Operand) -> Array:
     A part may itself be a list of parts, which is the form that `np.concatenate` takes.
     """
     unnested = [join(*part) if isinstance(part, list | tuple) else part for part in parts]
-    return arrays.joined(unnested)
+    return arrays.concatenate_flat(unnested)
 
 
-def largest(v: Operand) -> Node:
+def largest_entry(v: Operand) -> Node:
     """Return the largest of all the entries of an array."""
     result: Node = as_array(v).max()
     return result
 
 
-def scale_of(entries: Operand) -> Node:
+def safe_scale_of_entries(entries: Operand) -> Node:
     """Return what to divide these entries by, so that their squares neither overflow nor underflow.
 
     The scale is 1 at ordinary magnitudes, and otherwise about the largest absolute entry.
     """
-    return scale_for(largest(abs(entries)))
+    return safe_scale_for_magnitude(largest_entry(abs(entries)))
 
 
-def scale_for(size: Node) -> Node:
+def safe_scale_for_magnitude(size: Node) -> Node:
     """Return what to divide numbers of magnitude `size` by, so that they can be squared safely.
 
     The scale is 1 at ordinary magnitudes, and otherwise `size`, kept away from 0. It must cancel
     from the caller's result, since it has no derivative and proofs read it as 1.
     """
     is_ordinary = (size < _SAFE_TO_SQUARE) & (size > 1 / _SAFE_TO_SQUARE)
-    extreme_scale = nodes.maximum(size, nodes.lift(_SMALLEST_SCALE))
+    extreme_scale = nodes.maximum(size, nodes.as_node(_SMALLEST_SCALE))
     return nodes.rounding_helper(nodes.where(is_ordinary, nodes.ONE, extreme_scale), 1)
 
 
-def norm(v: Operand) -> Node:
+def euclidean_norm(v: Operand) -> Node:
     """Return the Euclidean norm of all the entries, scaled so that no square overflows."""
     entries = join(v)
     if len(entries) <= 1:
         magnitude: Node = abs(entries.sum())
         return magnitude
-    scale = scale_of(entries)
+    scale = safe_scale_of_entries(entries)
     scaled = entries * (1 / scale)
     return nodes.multiply(scale, sqrt(scaled @ scaled))
 
 
-def rounding_of(size: Node) -> Node:
+def tie_tolerance(size: Node) -> Node:
     """Return the largest difference between terms of this magnitude that counts as a tie.
 
     The tolerance allows for rounding alone, so proofs read it as 0.

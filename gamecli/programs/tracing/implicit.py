@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 from gamecli import limits
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import ZERO, Node, Shape, make, symbol
+from gamecli.programs.ir.nodes import ZERO, Node, Shape, make_node, symbol
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.arrays import Array, as_array
 from gamecli.programs.tracing.subgraphs import Subgraph, extract_subgraph
 
 # The start of the name of the symbol for a linear system's unknown vector.
-UNKNOWN = "unknown"
+UNKNOWN_PREFIX = "unknown"
 # The start of the name of the symbol for the unit vector at which a column is computed.
 _UNIT_VECTOR_PREFIX = "unit vector"
 
@@ -44,7 +44,9 @@ class System:
         *captured, _ = x.args
         *captured_tangents, b_tangent = tangents
         right_side = b_tangent - self.product.jvp([*captured, x], [*captured_tangents, ZERO])
-        return make(x.op, *captured, Array(right_side, x.shape).whole, value=self, shape=x.shape)
+        return make_node(
+            x.op, *captured, Array(right_side, x.shape).broadcast_node, value=self, shape=x.shape
+        )
 
     def vjp(self, x: Node, adjoint: Node, position: int) -> Node:
         """Return what the adjoint of the solution x of A x = b passes back to one argument.
@@ -89,7 +91,7 @@ class Columns:
             tangent = self.function.jvp([*matrix.args, unit_vector.node], [*tangents, ZERO])
             return Array(tangent, matrix.shape[:1])
 
-        return formed(column_tangent, matrix.shape, [*matrix.args, *tangents]).node
+        return matrix_from_columns(column_tangent, matrix.shape, [*matrix.args, *tangents]).node
 
     def vjp(self, matrix: Node, adjoint: Node, position: int) -> Node:
         """Return what the adjoint of a `columns` node passes back to the argument at a position.
@@ -106,7 +108,7 @@ class Columns:
             return Array(term, arg_shape).ravel()
 
         terms_shape = (math.prod(arg_shape), matrix.shape[1])
-        terms = formed(column_term, terms_shape, [*matrix.args, adjoint])
+        terms = matrix_from_columns(column_term, terms_shape, [*matrix.args, adjoint])
         return as_array(terms.sum(axis=1).reshape(arg_shape)).node
 
 
@@ -114,25 +116,29 @@ def _trace_as_subgraph(
     function: Callable[[Array], Array], vector_symbol: Node
 ) -> tuple[Subgraph, list[Node]]:
     """Call a function of a vector on a symbol. Return its subgraph, and the values it captured."""
-    output = as_array(function(Array(vector_symbol, vector_symbol.shape))).whole
+    output = as_array(function(Array(vector_symbol, vector_symbol.shape))).broadcast_node
     return extract_subgraph([output], [vector_symbol])
 
 
 def solve_from_products(times: Callable[[Array], Array], b: Array) -> Array:
     """Return the vector x with times(x) = b, for a linear map `times`, as one operation."""
-    unknown = symbol(f"{UNKNOWN} {b.node.rank}", b.shape)
+    unknown = symbol(f"{UNKNOWN_PREFIX} {b.node.rank}", b.shape)
     product, captured = _trace_as_subgraph(times, unknown)
-    x = make(Op.OPERATOR_SOLVE, *captured, b.whole, value=System(product), shape=b.shape)
+    x = make_node(
+        Op.OPERATOR_SOLVE, *captured, b.broadcast_node, value=System(product), shape=b.shape
+    )
     return Array(x, b.shape)
 
 
-def formed(column: Callable[[Array], Array], shape: Shape, reads: Sequence[Node] = ()) -> Array:
+def matrix_from_columns(
+    column: Callable[[Array], Array], shape: Shape, reads: Sequence[Node] = ()
+) -> Array:
     """Return the matrix of this shape whose column j is `column` applied to unit vector j.
 
     `reads` lists the nodes that `column` uses. They give the unit vector's symbol its name, so
     that nested calls do not share one.
     """
-    limits.FORMED.check(shape[1], "use H only in products with vectors, and in `solve`")
+    limits.DENSE_HESSIAN_ROWS.check(shape[1], "use H only in products with vectors, and in `solve`")
     name = f"{_UNIT_VECTOR_PREFIX} {hash(tuple(node.rank for node in reads))}"
     function, captured = _trace_as_subgraph(column, symbol(name, shape[1:]))
-    return Array(make(Op.COLUMNS, *captured, value=Columns(function), shape=shape), shape)
+    return Array(make_node(Op.COLUMNS, *captured, value=Columns(function), shape=shape), shape)

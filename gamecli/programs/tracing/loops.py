@@ -8,15 +8,15 @@ import numpy as np
 
 from gamecli.numeric import Floats
 from gamecli.programs.ir.graph import walk
-from gamecli.programs.ir.nodes import Node, TracingError, as_condition, lift, make
+from gamecli.programs.ir.nodes import Node, TracingError, as_condition, as_node, make_node
 from gamecli.programs.ir.op import Op
 from gamecli.programs.tracing.aliases import Operand, Traced
-from gamecli.programs.tracing.arrays import LOOP_DEPTH, Array, as_array, wrap
+from gamecli.programs.tracing.arrays import LOOP_DEPTH, Array, array_or_scalar, as_array
 from gamecli.programs.tracing.pieces import symbols_like
 from gamecli.programs.tracing.subgraphs import Subgraph, extract_subgraph
 
 # The start of the names of the symbols that stand for a loop's state.
-PREFIX = "loop"
+STATE_PREFIX = "loop"
 
 # What one pass of a loop gives: whether it is done, the next state, and the results.
 PassOutcome: TypeAlias = tuple[Operand, Sequence[Operand], Sequence[Operand]]
@@ -43,10 +43,10 @@ class Repetition:
 
 def depends_on_loop_state(nodes: Iterable[Node]) -> bool:
     """Return whether any of the nodes reads a symbol for the state inside a loop."""
-    return any(node.op == Op.SYMBOL and node.value.startswith(PREFIX) for node in walk(nodes))
+    return any(node.op == Op.SYMBOL and node.value.startswith(STATE_PREFIX) for node in walk(nodes))
 
 
-def repeated(
+def trace_loop(
     attempt: Callable[..., PassOutcome],
     first_state: Sequence[Operand],
     max_passes: int,
@@ -58,13 +58,13 @@ def repeated(
     results. It is called once, on symbols, which `name` keeps apart from those of other loops. When
     the loop is run, its results are NaN if none of `max_passes` passes is done.
     """
-    state = symbols_like(f"{PREFIX} {name} ", _broadcast_nodes(first_state))
+    state = symbols_like(f"{STATE_PREFIX} {name} ", _broadcast_nodes(first_state))
     is_done, next_state, results = _trace_pass(attempt, state)
     if np.ndim(is_done) > 0 or list(map(np.shape, next_state)) != list(map(np.shape, first_state)):
         raise TracingError(
             "a pass of a loop gives one condition, and a state shaped like the first"
         )
-    condition = as_condition(lift(is_done))
+    condition = as_condition(as_node(is_done))
     outputs = [condition, *_broadcast_nodes(next_state), *_broadcast_nodes(results)]
     body, captured = extract_subgraph(outputs, list(state))
     loop = Repetition(body, len(state), max_passes)
@@ -72,7 +72,7 @@ def repeated(
     # A node has one value, so the results lie end to end in a vector, and are cut out of it.
     ends = np.cumsum([np.size(result) for result in results]).tolist()
     shape = (ends[-1],)
-    node = make(Op.REPEAT, *captured, *_broadcast_nodes(first_state), value=loop, shape=shape)
+    node = make_node(Op.REPEAT, *captured, *_broadcast_nodes(first_state), value=loop, shape=shape)
     flat_results = Array(node, shape)
     return [
         flat_results[end - np.size(result) : end].reshape(np.shape(result))
@@ -84,11 +84,11 @@ def _trace_pass(attempt: Callable[..., PassOutcome], state: Iterable[Node]) -> P
     """Call a loop's body on the symbols for its state, with arrays from outside made read-only."""
     token = LOOP_DEPTH.set(LOOP_DEPTH.get() + 1)
     try:
-        return attempt(*(wrap(x, x.shape) for x in state))
+        return attempt(*(array_or_scalar(x, x.shape) for x in state))
     finally:
         LOOP_DEPTH.reset(token)
 
 
 def _broadcast_nodes(values: Sequence[Operand]) -> list[Node]:
     """Return a node for each number or array, with exactly that value's shape."""
-    return [as_array(value).whole for value in values]
+    return [as_array(value).broadcast_node for value in values]

@@ -61,7 +61,7 @@ class Operator(NDArrayOperatorsMixin):
         If its dense matrix has been assigned to, they are first redefined as that matrix's.
         """
         if self._matrix is not None and self._matrix.node is not self._definition.matrix_node():
-            self._definition = Operator.of(self._matrix).definition
+            self._definition = Operator.snapshot_of(self._matrix).definition
         return self._definition
 
     @definition.setter
@@ -72,7 +72,7 @@ class Operator(NDArrayOperatorsMixin):
             self._matrix.node = definition.matrix_node()
 
     @staticmethod
-    def of(matrix: Operand) -> Operator:
+    def snapshot_of(matrix: Operand) -> Operator:
         """Return a matrix or an operator as a new operator, which later assignments leave alone."""
         if isinstance(matrix, Operator):
             times, transposed_times, matrix_node = matrix.definition
@@ -109,7 +109,7 @@ class Operator(NDArrayOperatorsMixin):
 
     def copy(self) -> Operator:
         """Return an independent operator with the same value."""
-        return Operator.of(self)
+        return Operator.snapshot_of(self)
 
     __copy__ = copy
 
@@ -145,8 +145,8 @@ class Operator(NDArrayOperatorsMixin):
             self.matrix[index] = value
             return
         rows, columns = index
-        old = Operator.of(self)
-        block = Operator.of(Array(ZERO, old[index].shape) if is_zero else value)
+        old = Operator.snapshot_of(self)
+        block = Operator.snapshot_of(Array(ZERO, old[index].shape) if is_zero else value)
 
         def entries() -> Array:
             """Form the old operator's dense matrix, with the block replaced."""
@@ -188,7 +188,7 @@ class Operator(NDArrayOperatorsMixin):
         if result is None:
             result = ufunc(*map(_dense, inputs))
         if out and isinstance(out[0], Operator):
-            out[0].definition = Operator.of(result).definition
+            out[0].definition = Operator.snapshot_of(result).definition
             return out[0]
         return store_in_out(out, result)
 
@@ -325,7 +325,7 @@ def _sum_or_difference(
     """
     if np.shape(left) != np.shape(right):
         return None
-    a, b = Operator.of(left), Operator.of(right)
+    a, b = Operator.snapshot_of(left), Operator.snapshot_of(right)
     return Operator(
         a.shape,
         lambda v: combine(a.times(v), b.times(v)),
@@ -374,7 +374,7 @@ def _matrix_product(left: Operand, right: Operand) -> Traced:
         return left.times(right)
     if np.ndim(left) == 1:
         return right.transposed_times(left)
-    a, b = Operator.of(left), Operator.of(right)
+    a, b = Operator.snapshot_of(left), Operator.snapshot_of(right)
     return Operator(
         (a.shape[0], b.shape[1]),
         lambda v: a.times(b.times(v)),

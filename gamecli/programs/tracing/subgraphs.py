@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gamecli.programs.ir.graph import reached, substitute
+from gamecli.programs.ir.graph import nodes_depending_on, substitute
 from gamecli.programs.ir.nodes import CONDITIONS, ZERO, Node, as_number, symbol
 from gamecli.programs.ir.program import Program
-from gamecli.programs.ir.shaped import spread
-from gamecli.programs.passes.derivatives import backward, forward
+from gamecli.programs.ir.shaped import broadcast_to
+from gamecli.programs.passes.derivatives import directional_derivatives, weighted_gradient
 from gamecli.programs.passes.flattening import flatten
 
 
@@ -62,7 +62,7 @@ class Subgraph:
         replacements = dict(zip(self.inputs, args, strict=True))
         for x, tangent in nonzero_tangents.items():
             replacements[tangent_symbols[x]] = tangent
-        return substitute(forward(self.outputs, tangent_symbols), replacements)[0]
+        return substitute(directional_derivatives(self.outputs, tangent_symbols), replacements)[0]
 
     def vjp(self, args: Sequence[Node], adjoint: Node, position: int) -> Node:
         """Return the vector-Jacobian product of the only output, for the input at this position.
@@ -73,7 +73,7 @@ class Subgraph:
         adjoint_symbol = symbol("adjoint", self.outputs[0].shape)
         replacements = dict(zip(self.inputs, args, strict=True))
         replacements[adjoint_symbol] = adjoint
-        gradient = backward(self.outputs, [adjoint_symbol], [self.inputs[position]])
+        gradient = weighted_gradient(self.outputs, [adjoint_symbol], [self.inputs[position]])
         return substitute(gradient, replacements)[0]
 
 
@@ -96,10 +96,10 @@ def extract_subgraph(
     closed_outputs = substitute(outputs, replacements)
     # Substituting simplifies, which may shrink a node's shape.
     broadcast_outputs = tuple(
-        spread(new, old.shape) for new, old in zip(closed_outputs, outputs, strict=True)
+        broadcast_to(new, old.shape) for new, old in zip(closed_outputs, outputs, strict=True)
     )
     subgraph = Subgraph((*captured_symbols, *inputs), broadcast_outputs)
-    return subgraph, [spread(as_number(node), node.shape) for node in captured]
+    return subgraph, [broadcast_to(as_number(node), node.shape) for node in captured]
 
 
 def _values_read_from_outside(outputs: Sequence[Node], inputs: Sequence[Node]) -> list[Node]:
@@ -108,7 +108,7 @@ def _values_read_from_outside(outputs: Sequence[Node], inputs: Sequence[Node]) -
     Those are the outputs, and the arguments of operations that depend on an input, that neither
     depend on an input themselves nor are constant. Each is listed once.
     """
-    operations = reached(outputs, inputs)
+    operations = nodes_depending_on(outputs, inputs)
     inside = {*inputs, *operations}
     arguments = [arg for node in operations for arg in node.args]
     outside = (

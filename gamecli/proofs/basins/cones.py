@@ -13,8 +13,8 @@ from gamecli import deadline
 from gamecli.certificates.needs import passes
 from gamecli.certificates.on_games.basins import Basin, check_basin
 from gamecli.certificates.on_games.rest import RestState
-from gamecli.certificates.on_games.stretch.cones import nonlinear_in
-from gamecli.exact.balls import settled
+from gamecli.certificates.on_games.stretch.cones import nonlinear_variable_indices
+from gamecli.exact.balls import without_decided_branches
 from gamecli.numeric import Floats
 from gamecli.proofs import sdp
 from gamecli.proofs.basins.sampling import (
@@ -69,10 +69,10 @@ class ConeSearch:
         self._jacobians_at_rest = np.array([branch.jacobian_at_rest for branch in branches])
         self._state_size = len(rest.box)
         state = rest.update.state
-        nodes = [node for formula in rest.branches for node in formula]
+        nodes = [node for formula in rest.step_formulas for node in formula]
         if rest.point.is_interior:
-            nodes = settled(nodes, state, rest.box)
-        self._nonlinear_entries = nonlinear_in(nodes, state)
+            nodes = without_decided_branches(nodes, state, rest.box)
+        self._nonlinear_entries = nonlinear_variable_indices(nodes, state)
         self._lyapunov_form = lyapunov_form(self._jacobians_at_rest[0], self._design_rate)
 
     def quick_basins(self) -> Iterator[Basin]:
@@ -113,7 +113,9 @@ class ConeSearch:
                 return
             basin = Basin(factor.tolist(), self._proved_rate, level, radius)
             is_proved = False
-            with deadline.at_most(_SECONDS_PER_TRY if shrink_factor < 1 else 2 * _SECONDS_PER_TRY):
+            with deadline.time_limit(
+                _SECONDS_PER_TRY if shrink_factor < 1 else 2 * _SECONDS_PER_TRY
+            ):
                 is_proved = passes(check_basin, basin, self._rest, max_boxes, most_cells=0)
             if is_proved:
                 yield basin
@@ -222,13 +224,13 @@ class ConeSearch:
         unknown_count = len(basis) + 1
         start_to_state = to_round @ self._start_to_state.jacobian_at_rest
         to_unit_ball = np.linalg.solve(axes, from_round[self._nonlinear_entries])
-        lies_in_ellipsoid = sdp.Cone(
+        lies_in_ellipsoid = sdp.ConeConstraint(
             sdp.padded(basis, 0, unknown_count),
             -to_unit_ball.T @ to_unit_ball - 1e-4 * np.eye(self._state_size),
         )
         bound = sdp.padded(np.eye(start_to_state.shape[1])[None], unknown_count - 1, unknown_count)
         form_on_starts = sdp.padded(start_to_state.T @ basis @ start_to_state, 0, unknown_count)
-        is_bounded_on_starts = sdp.Cone(bound - form_on_starts)
+        is_bounded_on_starts = sdp.ConeConstraint(bound - form_on_starts)
         forms_by_radius: dict[float, Floats] = {}
 
         def try_scale(scale: float) -> bool:
@@ -240,7 +242,7 @@ class ConeSearch:
             constraints = [lies_in_ellipsoid, is_bounded_on_starts]
             for mean in means:
                 fall = (rate**2 * basis - mean.T @ basis @ mean) / (1 - rate)
-                constraints.append(sdp.Cone(sdp.padded(fall, 0, unknown_count)))
+                constraints.append(sdp.ConeConstraint(sdp.padded(fall, 0, unknown_count)))
             minus_the_bound = -np.eye(unknown_count)[-1]
             solution = sdp.maximise(minus_the_bound, constraints)
             if solution is None:

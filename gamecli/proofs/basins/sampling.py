@@ -11,7 +11,7 @@ from gamecli.certificates.on_games.rest import RestState
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 from gamecli.programs.passes.flattening import flatten
 
 HUGE = 1e9  # This stands for a value that is undefined or overflows.
@@ -27,7 +27,7 @@ class FloatMap:
         self.jacobian_shape = (len(nodes), len(variables))
         self._centre = np.array([[float(ball)] for ball in rest.box[: len(variables)]])
         self._values = flatten(variables, nodes)
-        self._values_and_partials = flatten(variables, [*nodes, *partials_of(nodes, variables)])
+        self._values_and_partials = flatten(variables, [*nodes, *flat_jacobian(nodes, variables)])
         self._values_at_rest = evaluate(self._values, self._centre)
         self.jacobian_at_rest: Floats = self.jacobians(np.zeros_like(self._centre))[0]
 

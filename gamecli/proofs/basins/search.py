@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gamecli import deadline
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand, passes
 from gamecli.certificates.on_games.basins import Basin, check_basin
 from gamecli.certificates.on_games.rest import RestState
@@ -54,7 +54,7 @@ def find_basin(rest: RestState, max_radius: float) -> Basin:
     rest.check_rest()
     demand(len(rest.box) <= _MAX_STATE_SIZE, f"its state has over {_MAX_STATE_SIZE} numbers")
     with np.errstate(all="ignore"):
-        branches = [FloatMap(formula, rest.update.state, rest) for formula in rest.branches]
+        branches = [FloatMap(formula, rest.update.state, rest) for formula in rest.step_formulas]
         linear_rate = spectral_radius(np.array([branch.jacobian_at_rest for branch in branches]))
         demand(linear_rate < 1 - 1e-12, "one of its formulas at the point does not contract")
         has_simplices = bool(rest.point.supports)
@@ -63,7 +63,9 @@ def find_basin(rest: RestState, max_radius: float) -> Basin:
             if global_basin is not None:
                 return global_basin
         search = _BoundedBasinSearch(rest, branches, linear_rate, max_radius)
-        with deadline.at_most(deadline.left()):  # A timeout ends this block, not the function.
+        with deadline.time_limit(
+            deadline.seconds_left()
+        ):  # A timeout ends this block, not the function.
             search.run()
     if search.widest is None:
         deadline.check()
@@ -78,7 +80,7 @@ def _global_basin(rest: RestState, linear_rate: float) -> Basin | None:
     most candidates before a proof is tried. `linear_rate` is the spectral radius at rest.
     """
     size = len(rest.box)
-    step = FloatMap(Map.of(rest.step, rest.point.game).following, rest.update.state, rest)
+    step = FloatMap(UpdateMap.of(rest.step, rest.point.game).next_state, rest.update.state, rest)
     scales = np.geomspace(0.01, 100, _GLOBAL_SAMPLES)
     offsets = np.random.default_rng(0).standard_normal((size, _GLOBAL_SAMPLES)) * scales
     jacobians = step.jacobians(offsets)
@@ -134,7 +136,7 @@ class _BoundedBasinSearch:
         """
         self._keep_widest(self._cones.quick_basins())
         smooth_search = SmoothSearch.if_applicable(self._rest, self._max_radius)
-        has_kinks = not is_smooth(self._rest.branches[0])
+        has_kinks = not is_smooth(self._rest.step_formulas[0])
         if smooth_search is None or has_kinks:
             self._keep_widest(self._cones.wide_basins(self._proved_radius))
         if smooth_search is not None:

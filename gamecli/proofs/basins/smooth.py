@@ -12,18 +12,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamecli.certificates.needs import passes
-from gamecli.certificates.numbers import matrix_of
+from gamecli.certificates.numbers import ball_matrix_of
 from gamecli.certificates.on_games.basins import Basin, check_basin
 from gamecli.certificates.on_games.rest import RestState
-from gamecli.certificates.on_games.stretch.cones import nonlinear_in
-from gamecli.certificates.on_games.stretch.expansions import MOST_DIRECTIONS
+from gamecli.certificates.on_games.stretch.cones import nonlinear_variable_indices
 from gamecli.certificates.on_games.stretch.taylor import (
+    expansion_dimensions,
     is_smooth,
-    kept_counts,
     nonlinear_directions,
 )
+from gamecli.certificates.on_games.stretch.taylor_models import MAX_DIRECTIONS
 from gamecli.exact import matrices
-from gamecli.exact.balls import settled
+from gamecli.exact.balls import without_decided_branches
 from gamecli.numeric import Floats
 from gamecli.programs.ir.graph import walk
 from gamecli.programs.ir.nodes import ZERO
@@ -87,7 +87,9 @@ class SmoothSearch:
         self._jacobian_at_rest = steps[0].function.jacobian_at_rest
         self._start_to_state = FloatMap.start_to_state(rest)
         update = rest.update
-        self._has_nonlinear_first_memory = bool(nonlinear_in(update.first_memory, update.iterate))
+        self._has_nonlinear_first_memory = bool(
+            nonlinear_variable_indices(update.first_memory, update.iterate)
+        )
 
     @staticmethod
     def if_applicable(rest: RestState, max_radius: float) -> "SmoothSearch | None":
@@ -96,20 +98,20 @@ class SmoothSearch:
         The result is None if the step is linear, too large or not smooth at the rest state.
         """
         state = rest.update.state
-        if len(rest.branches) > 1 or len(state) > _MAX_STATE_SIZE:
+        if len(rest.step_formulas) > 1 or len(state) > _MAX_STATE_SIZE:
             return None
-        formula = settled(rest.branches[0], state, rest.box)
+        formula = without_decided_branches(rest.step_formulas[0], state, rest.box)
         if not is_smooth(formula):
             return None
         nonlinear_rows = matrices.midpoints(nonlinear_directions(formula, state))
-        if not 0 < len(nonlinear_rows) <= MOST_DIRECTIONS:
+        if not 0 < len(nonlinear_rows) <= MAX_DIRECTIONS:
             return None
         function = FloatMap(formula, state, rest)
         phases = [node.args[0] for node in walk(formula) if node.op in (Op.SIN, Op.COS)]
         phase_gradients = FloatMap(phases or [ZERO], state, rest).jacobian_at_rest
         steps = [
             SmoothStep(function, nonlinear_rows, count, phase_gradients / _MAX_PHASE[count])
-            for count in kept_counts(len(nonlinear_rows), len(state))
+            for count in expansion_dimensions(len(nonlinear_rows), len(state))
         ]
         return SmoothSearch(rest, steps, max_radius)
 
@@ -222,9 +224,9 @@ class SmoothSearch:
     def _is_smooth_within(self, factor: Floats, scale: float) -> bool:
         """Return whether the step has no kink on the box round the set |factor s| <= scale."""
         rest = self._rest
-        axes = matrices.inverse(matrix_of(factor.tolist())) * scale
-        box = matrices.box_round(rest.box, axes)
-        return is_smooth(settled(rest.branches[0], rest.update.state, box))
+        axes = matrices.inverse(ball_matrix_of(factor.tolist())) * scale
+        box = matrices.ellipsoid_bounding_box(rest.box, axes)
+        return is_smooth(without_decided_branches(rest.step_formulas[0], rest.update.state, box))
 
     def _start_stretch(self, form: Floats) -> float:
         """Return the greatest sqrt(s^T form s) per unit of a start's distance, to first order.

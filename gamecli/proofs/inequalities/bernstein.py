@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.exact.rational import Polynomial
+from gamecli.exact.rational_functions import Polynomial
 from gamecli.numeric import Mask
 
 # A positive multiple of a polynomial's Bernstein coefficients on a box, as Python integers. There

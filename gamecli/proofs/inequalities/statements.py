@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias
 
 from flint import fmpq_poly
 
-from gamecli.exact.balls import Ball, enclosed
-from gamecli.exact.rational import Polynomial, expand, is_identically_zero
-from gamecli.exact.rewriting import difference, knowing
+from gamecli.exact.balls import Ball, enclose_constants
+from gamecli.exact.rational_functions import Polynomial, as_rational_functions, is_identically_zero
+from gamecli.exact.rewriting import cancelled_difference, with_known_values
 from gamecli.programs.ir.graph import substitute, walk
 from gamecli.programs.ir.nodes import ZERO, Node, constant
 from gamecli.programs.ir.op import Op
@@ -33,9 +33,9 @@ def _free_symbols(nodes: Sequence[Node]) -> list[Node]:
     return [node for node in walk(nodes) if node.op == Op.SYMBOL]
 
 
-def value_of(node: Node, point: Point) -> Ball:
+def enclosure_at(node: Node, point: Point) -> Ball:
     """Return a ball that holds an expression's value, where its symbols have the point's values."""
-    return enclosed(knowing([node], point))[0]
+    return enclose_constants(with_known_values([node], point))[0]
 
 
 def _cube_parametrisation(region: Region) -> dict[Node, Node]:
@@ -88,16 +88,16 @@ class Statement:
             region.setdefault(symbol, (None, None))
         return region
 
-    def proof(self) -> Literal["exact", "interval"] | None:
+    def try_to_prove(self) -> Literal["exact", "interval"] | None:
         """Try to prove the statement, and return the kind of arithmetic that did, or else None.
 
         Interval arithmetic is needed only to compare irrational constants.
         """
-        gap = difference(self.right, self.left)
+        gap = cancelled_difference(self.right, self.left)
         if self.relation == "==":
             return "exact" if is_identically_zero([gap]) else None
         if not _free_symbols([gap]):
-            is_rational = knowing([gap], {})[0].op == Op.CONSTANT
+            is_rational = with_known_values([gap], {})[0].op == Op.CONSTANT
             if not self.holds_at({}):
                 return None
             return "exact" if is_rational else "interval"
@@ -114,7 +114,7 @@ class Statement:
         region = self._region_of_all_symbols
         variables = list(region)
         gap_on_cube = substitute([gap], _cube_parametrisation(region))
-        numerator, denominator = expand(gap_on_cube, variables)[0]
+        numerator, denominator = as_rational_functions(gap_on_cube, variables)[0]
         is_rational = not any(
             _has_extra_variables(polynomial, len(variables))
             for polynomial in (numerator, denominator)
@@ -129,8 +129,8 @@ class Statement:
 
     def holds_at(self, point: Point) -> bool | None:
         """Return whether the relation holds at one point, or None if its sides are too close."""
-        gap = knowing([self.right - self.left], point)[0]
-        enclosure = value_of(gap, {})
+        gap = with_known_values([self.right - self.left], point)[0]
+        enclosure = enclosure_at(gap, {})
         if gap is ZERO:
             return self.relation != "<"
         if enclosure > 0:
@@ -182,7 +182,7 @@ def _eliminant(functions: Sequence[Node], variables: list[Node]) -> Polynomial:
     For one function it is the numerator. For two it is their numerators' resultant, which
     eliminates the first variable.
     """
-    numerators = [quotient.top for quotient in expand(functions, variables)]
+    numerators = [quotient.numerator for quotient in as_rational_functions(functions, variables)]
     if any(_has_extra_variables(numerator, len(variables)) for numerator in numerators):
         raise ValueError("these are not rational functions of the variables")
     if len(numerators) == 1:
@@ -191,7 +191,7 @@ def _eliminant(functions: Sequence[Node], variables: list[Node]) -> Polynomial:
 
 
 def count_real_roots(
-    functions: Sequence[Node], eliminate: Node | None, positive: bool
+    functions: Sequence[Node], eliminate: Node | None, only_positive: bool
 ) -> int | None:
     """Count the distinct real roots of a rational function of one variable, or of a resultant.
 
@@ -210,7 +210,7 @@ def count_real_roots(
     polynomial = fmpq_poly([coefficient_by_degree.get(degree, 0) for degree in degrees])
     # flint isolates every root, and gives a real one an imaginary part of exactly zero.
     real_roots = [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
-    if not positive:
+    if not only_positive:
         return len(real_roots)
     # A ball that straddles zero fails both comparisons.
     if not all(root > 0 or root <= 0 for root in real_roots):
@@ -225,10 +225,12 @@ def never_both_zero(functions: Sequence[Node], eliminate: Node, region: Region) 
     resultant in that variable keeps a strict sign on the region's interior.
     """
     variables = [eliminate, *region]
-    parametrisation = expand([eliminate, *_cube_parametrisation(region).values()], variables)
-    if not all(quotient.bottom.is_one() for quotient in parametrisation):
+    parametrisation = as_rational_functions(
+        [eliminate, *_cube_parametrisation(region).values()], variables
+    )
+    if not all(quotient.denominator.is_one() for quotient in parametrisation):
         raise ValueError("the region's ends must be polynomials")
-    polynomials = [quotient.top for quotient in parametrisation]
+    polynomials = [quotient.numerator for quotient in parametrisation]
     # Eliminating and factoring first keeps the polynomials sparse for as long as possible.
     content, factors = _eliminant(functions, variables).factor()
     if not content:

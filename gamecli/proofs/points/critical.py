@@ -1,6 +1,7 @@
 """A game's critical points, and what the game Hessian H says of each."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,19 +9,19 @@ from functools import cached_property
 import numpy as np
 from flint import arb_mat
 
-from gamecli.certificates.on_games.points import Point, exact_xi, residual_of
+from gamecli.certificates.on_games.points import Point, exact_xi, projected_residual
 from gamecli.exact import matrices
-from gamecli.exact.balls import Enclosure, exact
-from gamecli.exact.matrices import Matrix, is_positive
+from gamecli.exact.balls import Enclosure, ball_of_fraction
+from gamecli.exact.matrices import Matrix, is_positive_definite
 from gamecli.exact.ranges import Range
-from gamecli.exact.rewriting import knowing, unguarded
+from gamecli.exact.rewriting import with_known_values, without_guards
 from gamecli.games import Game
 from gamecli.games.constraints import Ball as EuclideanBall
 from gamecli.games.curvature import Curvature, Verdicts
-from gamecli.programs.ir.graph import combined, substitute, walk
+from gamecli.programs.ir.graph import collect_like_terms, substitute, walk
 from gamecli.programs.ir.nodes import ZERO, symbol
-from gamecli.programs.passes.derivatives import partials_of
-from gamecli.programs.tracing.pieces import vector
+from gamecli.programs.passes.derivatives import flat_jacobian
+from gamecli.programs.tracing.pieces import node_vector
 from gamecli.proofs.attraction import attracts
 from gamecli.proofs.points.equilibria import (
     PayoffTable,
@@ -50,10 +51,10 @@ def critical_points(game: Game, region: Sequence[Range], seconds: float) -> Zero
     payoffs = bimatrix_payoffs(game)
     if payoffs:
         return _bimatrix_equilibria(payoffs, game.size, region)
-    if game.constraint and game.constraint.is_simplices:
+    if game.constraint and game.constraint.is_product_of_simplices:
         return zeros_on_simplices(game, xi, region, seconds)
-    residual = residual_of(game, game.project_entries)
-    feasible_box = game.constraint.hull if game.constraint else region
+    residual = projected_residual(game, game.project_entries)
+    feasible_box = game.constraint.bounding_box if game.constraint else region
     overlap = [
         (max(low, feasible_low), min(high, feasible_high))
         for (low, high), (feasible_low, feasible_high) in zip(region, feasible_box, strict=True)
@@ -77,7 +78,7 @@ def _bimatrix_equilibria(
         zeros.unresolved = [[(0.0, 1.0)] * size]
     for first_strategy, second_strategy in equilibria:
         point = first_strategy + second_strategy  # the two tuples, end to end
-        zeros.add(Root([exact(x) for x in point], point), exact_region(region))
+        zeros.add(Root([ball_of_fraction(x) for x in point], point), exact_region(region))
     return zeros
 
 
@@ -90,7 +91,7 @@ def _hessian_enclosure(game: Game) -> Enclosure:
     """
     xi = exact_xi(game)
     formulas = substitute(game.formulas, game.exact_parameters())
-    return Enclosure(game.z, [*partials_of(xi, game.z), *xi, *formulas])
+    return Enclosure(game.z, [*flat_jacobian(xi, game.z), *xi, *formulas])
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class CriticalPoint(Point):
     @property
     def coordinates(self) -> list[float]:
         """The point's coordinates, rounded to floats."""
-        return Root(list(self.balls), self.exact).point
+        return Root(list(self.balls), self.exact_coordinates).coordinates
 
     @cached_property
     def faces(self) -> list[Face] | None:
@@ -130,21 +131,21 @@ class CriticalPoint(Point):
         None if there are no such directions.
         """
         axes = np.eye(self.game.size)
-        columns = [axes[i] for i in range(self.game.size) if self.is_inside(i)]
+        columns = [axes[i] for i in range(self.game.size) if self.has_no_active_constraint(i)]
         for _, support in self.supports:
             columns += [axes[i] - axes[support[0]] for i in support[1:]]
-        for entries, feasible_set in self.parts:
+        for entries, feasible_set in self.constraint_parts:
             if isinstance(feasible_set, EuclideanBall):
-                columns += [axes[i] for i in entries if not self.is_inside(i)]
+                columns += [axes[i] for i in entries if not self.has_no_active_constraint(i)]
         return arb_mat(np.transpose(columns).tolist()) if columns else None
 
     @cached_property
     def hessian(self) -> Matrix | None:
         """An enclosure of the game Hessian H at the point, or None on a kink or a jump."""
-        values = _hessian_enclosure(self.game)(self.nearby)
-        if values.open or not values.is_finite:
+        values = _hessian_enclosure(self.game)(self.neighbourhood)
+        if values.undecided_conditions or not values.is_finite:
             return None
-        return matrices.square(values.outputs[: self.game.size**2])
+        return matrices.square_matrix(values.outputs[: self.game.size**2])
 
     def spectrum(self) -> list[list[float]] | None:
         """Return the game Hessian's eigenvalues as sorted [real, imaginary] pairs, if it exists.
@@ -181,8 +182,11 @@ class CriticalPoint(Point):
         if H is None or not self.is_interior:
             return dict.fromkeys(SADDLE_SENSES)
         blocks_are_positive = _as_truth(self._worst_player_verdict(with_degenerate=False))
+        if not blocks_are_positive and self.game.losses is None:
+            # A field's blocks need not be symmetric, so their eigenvalues may still be positive.
+            blocks_are_positive = attracts([-self._own_blocks(H)], discrete=False)
         has_positive_spectrum = {
-            "S": is_positive(H),
+            "S": is_positive_definite(H),
             "H": attracts([-H], discrete=False),
             "H_d": blocks_are_positive,
         }
@@ -190,6 +194,14 @@ class CriticalPoint(Point):
             sense: None if answer is None else not answer
             for sense, answer in has_positive_spectrum.items()
         }
+
+    def _own_blocks(self, H: arb_mat) -> arb_mat:
+        """Return H_d: the game Hessian with all but the players' diagonal blocks set to 0."""
+        diagonal = arb_mat(H.nrows(), H.ncols())
+        for player in self.game.players:
+            for i, j in itertools.product(range(player.start, player.stop), repeat=2):
+                diagonal[i, j] = H[i, j]
+        return diagonal
 
     def is_nash(self) -> bool | None:
         """Return whether the point is a strict local Nash equilibrium, or None if undecided.
@@ -224,7 +236,7 @@ class CriticalPoint(Point):
         if is_on_shared_sphere or any(face.degenerate for face in self.faces):
             return None
         curvature, (x_rows, y_rows) = self._curvature_on_faces(with_degenerate=False)
-        return _as_truth(curvature.minimax(x_rows, y_rows))
+        return _as_truth(curvature.test_minimax(x_rows, y_rows))
 
     def _worst_player_verdict(self, with_degenerate: bool) -> Verdicts:
         """Test whether each player's own block of the Hessian is positive definite on its face.
@@ -233,7 +245,7 @@ class CriticalPoint(Point):
         `with_degenerate`, directions that leave a constraint with no force on it count too.
         """
         curvature, rows_by_player = self._curvature_on_faces(with_degenerate)
-        return min(curvature.own(rows) for rows in rows_by_player)
+        return min(curvature.test_player_minimum(rows) for rows in rows_by_player)
 
     def _curvature_on_faces(self, with_degenerate: bool) -> tuple[Curvature, list[list[int]]]:
         """Return the Lagrangian's Hessian along the players' faces, and each player's rows in it.
@@ -269,19 +281,22 @@ class CriticalPoint(Point):
         face = self.faces[player]
         entries = self.game.players[player]
         z = self.game.z
-        xi = vector(map(unguarded, exact_xi(self.game)))
+        xi = node_vector(map(without_guards, exact_xi(self.game)))
         if face.boundary_curvature > 0:
             return False  # A sphere holds no line.
         is_linear_in_own_variables = set(z[entries]).isdisjoint(walk(xi[entries]))
         if face.tangents and is_linear_in_own_variables:
             return True
-        if not self.exact:
+        if not self.exact_coordinates:
             return False
         length = symbol("length")
-        for direction in map(vector, face.tangents + face.degenerate):
-            line = {x: self.values[x] + length * d for x, d in zip(z, direction, strict=True)}
-            (derivative_along_line,) = knowing([(direction * xi).sum()], line)
-            if combined(derivative_along_line) is ZERO:
+        for direction in map(node_vector, face.tangents + face.degenerate):
+            line = {
+                x: self.exact_substitution[x] + length * d
+                for x, d in zip(z, direction, strict=True)
+            }
+            (derivative_along_line,) = with_known_values([(direction * xi).sum()], line)
+            if collect_like_terms(derivative_along_line) is ZERO:
                 return True
         return False
 

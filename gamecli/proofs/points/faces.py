@@ -31,11 +31,13 @@ def face_at(point: Point, player_entries: range) -> Face | None:
     too, unless that ball holds all the player's entries and has a positive Lagrange multiplier.
     """
     axes = np.eye(point.game.size).astype(object)
-    tangents = [axes[i] for i in player_entries if point.is_inside(i)]
+    tangents = [axes[i] for i in player_entries if point.has_no_active_constraint(i)]
     degenerate = []
     boundary_curvature = arb(0)
-    for entries, feasible_set in point.parts:
-        active = [i for i in entries if i in player_entries and not point.is_inside(i)]
+    for entries, feasible_set in point.constraint_parts:
+        active = [
+            i for i in entries if i in player_entries and not point.has_no_active_constraint(i)
+        ]
         if not active:
             continue
         if isinstance(feasible_set, Interval):
@@ -46,11 +48,11 @@ def face_at(point: Point, player_entries: range) -> Face | None:
             first = support[0]
             tangents += [axes[i] - axes[first] for i in support[1:]]
             unused = [i for i in entries if i not in support]
-            degenerate += [axes[i] - axes[first] for i in unused if not point.is_slack(i)]
+            degenerate += [axes[i] - axes[first] for i in unused if not point.is_strictly_worse(i)]
         else:
             # On a sphere, xi = -multiplier * z. The largest entry of z gives the multiplier best.
-            z = point.nearby
-            pivot = max(active, key=lambda i: abs(float(point.nearby[i])))
+            z = point.neighbourhood
+            pivot = max(active, key=lambda i: abs(float(point.neighbourhood[i])))
             boundary_curvature = -point.xi[pivot] / z[pivot]
             is_supported = (
                 isinstance(feasible_set, EuclideanBall)

@@ -7,13 +7,13 @@ from flint import arb, arb_mat
 from gamecli.certificates.needs import demand
 from gamecli.certificates.on_games.rest import RestState
 from gamecli.exact import matrices
-from gamecli.exact.balls import Enclosure, Values
+from gamecli.exact.balls import EnclosedValues, Enclosure
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.rewriting import on_branches
+from gamecli.exact.rewriting import restrict_to_branches
 from gamecli.programs.ir.graph import depends_on, substitute, walk
 from gamecli.programs.ir.nodes import CONDITIONS, ONE, ZERO, Node, symbol
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import forward, jacobian, partials_of
+from gamecli.programs.passes.derivatives import directional_derivatives, flat_jacobian, jacobian
 
 _MAX_CASES = 32  # A step with more cases than this at the rest state is not analysed.
 _SMALL = symbol("small")  # This stands in for a quantity that is nearly zero.
@@ -42,10 +42,10 @@ class LinearisedStep(RestState):
         if there are no directions, or if that memory is not shown to be smooth at the point.
         """
         z = self.update.iterate
-        partials = self.values(partials_of([*z, *self.update.first_memory], z))
-        if start_directions is None or partials.open or not partials.is_finite:
+        partials = self.enclose(flat_jacobian([*z, *self.update.first_memory], z))
+        if start_directions is None or partials.undecided_conditions or not partials.is_finite:
             return None
-        if self.values(self.update.first_memory).open:
+        if self.enclose(self.update.first_memory).undecided_conditions:
             return None
         return arb_mat(len(self.update.state), len(z), partials.outputs) * start_directions
 
@@ -56,7 +56,7 @@ class LinearisedStep(RestState):
         minimum. Any other condition splits a case in two. Raise `NotShown` if there are too many
         cases.
         """
-        waiting = [StepCase(self.update.following, walls=[])]
+        waiting = [StepCase(self.update.next_state, walls=[])]
         smooth: list[StepCase] = []
         while waiting:
             demand(
@@ -65,30 +65,36 @@ class LinearisedStep(RestState):
             )
             case = waiting.pop()
             next_state, walls = case
-            values = self.values(next_state)
-            if values.decided:
-                waiting.append(StepCase(on_branches(next_state, values.decided), walls))
+            values = self.enclose(next_state)
+            if values.decided_conditions:
+                waiting.append(
+                    StepCase(restrict_to_branches(next_state, values.decided_conditions), walls)
+                )
                 continue
-            if not values.open:
+            if not values.undecided_conditions:
                 smooth.append(case)
                 continue
             negligible = self._negligible_minimum(next_state, values)
             if negligible is not None:
                 waiting.append(StepCase(substitute(next_state, {negligible: ZERO}), walls))
                 continue
-            condition = values.open[0]
+            condition = values.undecided_conditions[0]
             for truth, new_walls in self._possible_truths(condition).items():
-                formula = on_branches(next_state, {condition: truth})
+                formula = restrict_to_branches(next_state, {condition: truth})
                 waiting.append(StepCase(formula, [*walls, *new_walls]))
         return smooth
 
     def _vanishes_to_second_order(self, node: Node) -> bool:
         """Return True only if an expression is smooth, and it and its gradient are 0 at rest."""
         gradient = jacobian([node], self.update.state)[0]
-        values = self.values([node, *gradient])
-        return values.is_finite and not values.open and self.vanish([node, *gradient])
+        values = self.enclose([node, *gradient])
+        return (
+            values.is_finite
+            and not values.undecided_conditions
+            and self.vanish_at_state([node, *gradient])
+        )
 
-    def _negligible_minimum(self, next_state: list[Node], values: Values) -> Node | None:
+    def _negligible_minimum(self, next_state: list[Node], values: EnclosedValues) -> Node | None:
         """Return a min(a, b) in the step that can be replaced by 0 to first order, if there is one.
 
         One argument must vanish to second order at the rest state and the other be nonnegative, and
@@ -100,7 +106,7 @@ class LinearisedStep(RestState):
                 continue
             a, b = node.args[1:]
             for small, other in ((a, b), (b, a)):
-                other_range = values.ranges.of(other, {})
+                other_range = values.ranges.range_of(other, {})
                 if (
                     other_range
                     and other_range[0] >= 0
@@ -120,7 +126,9 @@ class LinearisedStep(RestState):
         conditions = [node for node in walk(nodes) if node.op in CONDITIONS]
         if depends_on(conditions, _SMALL):
             return False
-        derivatives = Enclosure([*self.update.state, _SMALL], forward(nodes, {_SMALL: ONE}))
+        derivatives = Enclosure(
+            [*self.update.state, _SMALL], directional_derivatives(nodes, {_SMALL: ONE})
+        )
         return derivatives([*self.box, arb(0, 2.0**-100)]).is_finite
 
     def _possible_truths(self, condition: Node) -> dict[bool, list[Matrix]]:
@@ -135,10 +143,14 @@ class LinearisedStep(RestState):
         gap = condition.args[1] - condition.args[0]
         if not self._vanishes_to_second_order(gap):
             return {True: [], False: []}
-        second_partials = partials_of(partials_of([gap], self.update.state), self.update.state)
-        Q = matrices.square(self.values(second_partials).outputs)
+        second_partials = flat_jacobian(flat_jacobian([gap], self.update.state), self.update.state)
+        Q = matrices.square_matrix(self.enclose(second_partials).outputs)
         walls = {True: Q, False: -Q}
-        return {truth: [wall] for truth, wall in walls.items() if not matrices.is_positive(-wall)}
+        return {
+            truth: [wall]
+            for truth, wall in walls.items()
+            if not matrices.is_positive_definite(-wall)
+        }
 
 
 def _is_minimum(node: Node) -> bool:

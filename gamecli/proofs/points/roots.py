@@ -10,9 +10,9 @@ from flint import arb, arb_mat
 
 from gamecli import deadline
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Branches, between, exact
+from gamecli.exact.balls import Assumptions, Ball, ball_between, ball_of_fraction
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.ranges import Range, above, below, ends, halves
+from gamecli.exact.ranges import Range, box_halves, next_above, next_below, range_of_ball
 from gamecli.programs.ir.nodes import Node
 from gamecli.proofs.points.systems import (
     ISOLATION_RADIUS,
@@ -36,7 +36,7 @@ class _Task(NamedTuple):
     """A box that is still to be searched, or the part of it where some conditions hold."""
 
     box: list[Range]
-    assumptions: Branches  # the way that each of those conditions goes
+    assumptions: Assumptions  # the way that each of those conditions goes
     depth: int  # the number of halvings that made it
 
 
@@ -49,7 +49,7 @@ def find_zeros(
     `seconds` is listed as unresolved.
     """
     zeros = Zeros(unresolved=[list(region)])
-    with deadline.at_most(seconds), np.errstate(all="ignore"):
+    with deadline.time_limit(seconds), np.errstate(all="ignore"):
         search = _ZeroSearch(functions, variables, region, zeros)
         search.certify_guesses()
         search.subdivide_region()
@@ -68,7 +68,7 @@ class _ZeroSearch:
     ) -> None:
         """Prepare to search a region for the functions' common zeros, and add them to `zeros`."""
         # One step outwards takes in an end such as 0.1, which no float equals.
-        outer_region = [(below(low), above(high)) for low, high in region]
+        outer_region = [(next_below(low), next_above(high)) for low, high in region]
         self._system = SquareSystem(functions, variables, outer_region)
         self._exact_region = exact_region(region)
         self._zeros = zeros
@@ -84,14 +84,16 @@ class _ZeroSearch:
         degenerate_count = 0
         for guess in system.approximate_zeros():
             start = [arb(x) for x in guess]
-            if self._resolve_zero_near(start, system.enclose(start).decided, within=None):
+            if self._resolve_zero_near(
+                start, system.enclose(start).decided_conditions, within=None
+            ):
                 continue
             root = system.rational_zero_near(guess)
             if root and degenerate_count < _MAX_DEGENERATE_ZEROS and self._is_new(root):
                 self._record(root)
                 degenerate_count += 1
                 neighbourhood = [x + arb(0, ISOLATION_RADIUS) for x in root.balls]
-                if not system.enclose(neighbourhood).open:
+                if not system.enclose(neighbourhood).undecided_conditions:
                     # The map is smooth but singular there, so no box will isolate this zero.
                     deadline.shorten(_SECONDS_ONCE_INCOMPLETE)
 
@@ -117,13 +119,15 @@ class _ZeroSearch:
         the two cases of its first condition.
         """
         system = self._system
-        box = [between(low, high) for low, high in task.box]
+        box = [ball_between(low, high) for low, high in task.box]
         values = system.enclose(box, task.assumptions)
         if values.is_empty or values.has_no_zero():
             return []
-        open_conditions = values.open
+        open_conditions = values.undecided_conditions
         if not open_conditions:
-            return self._examine_smooth(task, box, {**values.decided, **task.assumptions})
+            return self._examine_smooth(
+                task, box, {**values.decided_conditions, **task.assumptions}
+            )
         is_large = task.depth < _HALVINGS_BEFORE_CASES * system.size
         if len(open_conditions) > _MAX_OPEN_CONDITIONS and is_large:
             return self._bisect(task, jacobian=None)
@@ -132,7 +136,7 @@ class _ZeroSearch:
             for truth in (True, False)
         ]
 
-    def _examine_smooth(self, task: _Task, box: list[Ball], branches: Branches) -> list[_Task]:
+    def _examine_smooth(self, task: _Task, box: list[Ball], branches: Assumptions) -> list[_Task]:
         """Apply Krawczyk's operator to a box on which the map is one smooth formula.
 
         `box` is the task's box as balls, and `branches` picks the formula. Return no tasks if the
@@ -144,9 +148,9 @@ class _ZeroSearch:
         # Widening takes in a zero that lies on the cut between two boxes.
         wide_box = [x + arb(0, 1.125 * ball.rad()) for x, ball in zip(centre, box, strict=True)]
         on_wide_box = system.enclose_with_jacobian(wide_box, branches, extend=True)
-        if on_wide_box.open or not on_wide_box.is_finite:
+        if on_wide_box.undecided_conditions or not on_wide_box.is_finite:
             return self._bisect(task, jacobian=None)
-        jacobian = matrices.square(on_wide_box.outputs[size:])
+        jacobian = matrices.square_matrix(on_wide_box.outputs[size:])
         at_centre = arb_mat(size, 1, system.enclose(centre, branches, extend=True).outputs)
         offsets = arb_mat([[ball - x] for ball, x in zip(box, centre, strict=True)])
         mean_value_form = at_centre + jacobian * offsets
@@ -184,7 +188,7 @@ class _ZeroSearch:
             for (low, high), region_width in zip(task.box, region_widths, strict=True)
         ]
         if jacobian is not None and task.depth % 3 != 0:
-            smear = matrices.sizes(jacobian) * widths
+            smear = matrices.magnitudes(jacobian) * widths
             priorities = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
         else:
             priorities = widths / region_widths
@@ -194,10 +198,12 @@ class _ZeroSearch:
             self._zeros.unresolved.append(task.box)
             deadline.shorten(_SECONDS_ONCE_INCOMPLETE)
             return []
-        return [_Task(half, task.assumptions, task.depth + 1) for half in halves(task.box, side)]
+        return [
+            _Task(half, task.assumptions, task.depth + 1) for half in box_halves(task.box, side)
+        ]
 
     def _resolve_zero_near(
-        self, start: list[Ball], branches: Branches, within: list[Ball] | None
+        self, start: list[Ball], branches: Assumptions, within: list[Ball] | None
     ) -> bool:
         """Find a zero of the smooth formula that `branches` picks, by Newton's method from `start`.
 
@@ -209,7 +215,7 @@ class _ZeroSearch:
             return False
         return self._resolve(zero, branches)
 
-    def _resolve(self, zero: IsolatedZero, branches: Branches) -> bool:
+    def _resolve(self, zero: IsolatedZero, branches: Assumptions) -> bool:
         """Decide whether a zero of one smooth formula is a zero of the piecewise map itself.
 
         `branches` picks the formula. A zero of the map is recorded, unless it is known already.
@@ -218,7 +224,7 @@ class _ZeroSearch:
         system, box = self._system, zero.isolating_box
         on_box = system.enclose(box)
         fractions = tuple(_nearby_fraction(ball) for ball in zero.enclosure)
-        exact_balls = [exact(x) for x in fractions]
+        exact_balls = [ball_of_fraction(x) for x in fractions]
         is_rational = contains_strictly(box, exact_balls) and system.vanishes_at(
             fractions, branches
         )
@@ -227,8 +233,11 @@ class _ZeroSearch:
 
         map_is_the_formula = (
             on_box.is_finite
-            and not on_box.open
-            and all(branches.get(condition) is truth for condition, truth in on_box.decided.items())
+            and not on_box.undecided_conditions
+            and all(
+                branches.get(condition) is truth
+                for condition, truth in on_box.decided_conditions.items()
+            )
         )
         if map_is_the_formula and is_rational:
             root = Root(exact_balls, fractions, box)
@@ -274,7 +283,7 @@ def _narrowed(box: list[Range], centre: list[Ball], offsets: list[Ball]) -> list
     """
     narrowed = []
     for (low, high), x, offset in zip(box, centre, offsets, strict=True):
-        new_low, new_high = ends(x + offset) if offset.is_finite() else (low, high)
+        new_low, new_high = range_of_ball(x + offset) if offset.is_finite() else (low, high)
         if new_low > high or new_high < low:
             return None
         margin = (high - low) / 16  # This keeps the next widening from being lost in rounding.

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from gamecli import deadline
 from gamecli.exact.balls import Ball, Enclosure
 from gamecli.exact.ranges import Range
-from gamecli.exact.rewriting import knowing
+from gamecli.exact.rewriting import with_known_values
 from gamecli.games import Game
 from gamecli.programs.ir.graph import substitute
 from gamecli.programs.ir.nodes import ONE, ZERO, Node, constant
@@ -41,7 +41,7 @@ def zeros_on_simplices(
     The whole unit cube is listed as unresolved unless every face is decided within `seconds`.
     """
     zeros = Zeros(unresolved=[[(0.0, 1.0)] * game.size])
-    with deadline.at_most(seconds):
+    with deadline.time_limit(seconds):
         region_ends = exact_region(region)
         simplices = [range(game.size)[entries] for entries in game.simplices]
         is_complete = True
@@ -100,7 +100,7 @@ def _search_face(face: _FaceConditions, region: Sequence[tuple[Ball, Ball]], zer
     variables = face.free_weights
     if variables:
         unit_cube = [(0.0, 1.0)] * len(variables)
-        solutions = find_zeros(face.equations, variables, unit_cube, deadline.left() / 3)
+        solutions = find_zeros(face.equations, variables, unit_cube, deadline.seconds_left() / 3)
     else:
         solutions = Zeros([Root(balls=[], exact=())])  # A vertex is its own only candidate.
     is_complete = solutions.is_complete
@@ -124,8 +124,8 @@ def _search_face(face: _FaceConditions, region: Sequence[tuple[Ball, Ball]], zer
 def _simplified_at(nodes: list[Node], variables: list[Node], root: Root) -> list[Node]:
     """Simplify expressions, putting a root's fractions for the variables if it has them."""
     if root.exact is None:
-        return knowing(nodes, {})
-    return knowing(nodes, dict(zip(variables, map(constant, root.exact), strict=True)))
+        return with_known_values(nodes, {})
+    return with_known_values(nodes, dict(zip(variables, map(constant, root.exact), strict=True)))
 
 
 def _sign_at(node: Node, variables: list[Node], root: Root) -> int | None:

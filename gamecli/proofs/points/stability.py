@@ -10,9 +10,9 @@ from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.steps import Step
 from gamecli.exact import matrices
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.rewriting import difference
+from gamecli.exact.rewriting import cancelled_difference
 from gamecli.programs.ir.nodes import Node
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 from gamecli.proofs.attraction import attracts, attracts_on_cones
 from gamecli.proofs.points.critical import CriticalPoint
 from gamecli.proofs.points.linearisation import LinearisedStep
@@ -29,7 +29,7 @@ def is_stable(point: CriticalPoint, step: Step) -> bool:
     linearised.check_defined()
     if not linearised.is_fixed:
         # Memory may settle elsewhere than it starts, so only a rule with none is judged by this.
-        moves = linearised.values(list(map(difference, update.following, update.state)))
+        moves = linearised.enclose(list(map(cancelled_difference, update.next_state, update.state)))
         demand(
             not update.first_memory and moves.has_no_zero(), "it is not shown to rest at the point"
         )
@@ -61,15 +61,15 @@ def _increment(linearised: LinearisedStep, next_state: list[Node]) -> Matrix:
     Raise `NotShown` unless the formula is differentiable there, and the step does not jump to it.
     """
     state = linearised.update.state
-    moves = list(map(difference, next_state, state))
+    moves = list(map(cancelled_difference, next_state, state))
     # The moves are enclosed too, since they may be undefined where their partials are not.
-    values = linearised.values(partials_of(moves, state) + moves)
+    values = linearised.enclose(flat_jacobian(moves, state) + moves)
     demand(values.is_finite, "its step is not differentiable at the point")
     demand(
         linearised.is_continuous or linearised.is_fixed_by(next_state),
         "its step may jump at the point",
     )
-    return matrices.square(values.outputs[: -len(moves)])
+    return matrices.square_matrix(values.outputs[: -len(moves)])
 
 
 def _attracts_after_balancing(
@@ -83,7 +83,7 @@ def _attracts_after_balancing(
     """
     from scipy.linalg import matrix_balance  # This import takes a while.
 
-    magnitudes = sum(matrices.sizes(E) for E in increments)
+    magnitudes = sum(matrices.magnitudes(E) for E in increments)
     _, scaling = matrix_balance(magnitudes, permute=False)
     D = arb_mat(scaling.tolist())  # a diagonal matrix
     D_inverse = matrices.inverse(D)
@@ -108,7 +108,7 @@ def _memory_growth_shows_in_z(increments: list[Matrix], iterate_size: int) -> bo
         return True  # There is no memory.
     iterate, memory = slice(iterate_size), slice(iterate_size, None)
     effects_on_z = (matrices.block(E, iterate, memory) for E in increments)
-    if all(matrices.is_positive(effect.transpose() * effect) for effect in effects_on_z):
+    if all(matrices.is_positive_definite(effect.transpose() * effect) for effect in effects_on_z):
         return True
     effects_on_memory = [matrices.block(E, memory, memory) for E in increments]
     return bool(attracts(effects_on_memory, discrete=True))

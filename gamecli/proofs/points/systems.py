@@ -13,14 +13,14 @@ from flint import arb, arb_mat
 
 from gamecli import deadline
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Branches, Enclosure, exact
+from gamecli.exact.balls import Assumptions, Ball, Enclosure, ball_of_fraction
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.ranges import Range
-from gamecli.exact.rewriting import exact_form, knowing, on_branches
+from gamecli.exact.rewriting import exact_form, restrict_to_branches, with_known_values
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import ZERO, Node, constant
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 from gamecli.programs.passes.flattening import flatten
 from gamecli.proofs.points.zeros import Root
 
@@ -68,7 +68,7 @@ class SquareSystem:
         self.widths = [high - low for low, high in region]
         self._variables = list(variables)
         self._functions = exact_form(functions)
-        self._partials = partials_of(self._functions, variables)
+        self._partials = flat_jacobian(self._functions, variables)
         self.enclose = Enclosure(variables, self._functions)
         # Its outputs are the values, and then the Jacobian row by row.
         self.enclose_with_jacobian = Enclosure(variables, [*self._functions, *self._partials])
@@ -86,20 +86,20 @@ class SquareSystem:
         offsets = np.random.default_rng(0).uniform(-0.5, 0.5, (start_count, self.size))
         scales = np.geomspace(0.01, 1, start_count)[:, None]
         points = (low + high) / 2 + offsets * widths * scales
-        seconds_to_spare = deadline.left() / 2
+        seconds_to_spare = deadline.seconds_left() / 2
         for _ in range(_FLOAT_NEWTON_STEPS):
             outputs = np.nan_to_num(evaluate(program, points.T).T, posinf=0, neginf=0)
             jacobians = outputs[:, self.size :].reshape(-1, self.size, self.size)
             steps = (np.linalg.pinv(jacobians) @ outputs[:, : self.size, None])[..., 0]
             # An iterate may stray one width outside the region.
             points = np.clip(np.nan_to_num(points - steps), 2 * low - high, 2 * high - low)
-            if deadline.left() < seconds_to_spare or (abs(steps) <= 1e-13 * widths).all():
+            if deadline.seconds_left() < seconds_to_spare or (abs(steps) <= 1e-13 * widths).all():
                 break
         limits = points[(abs(steps) <= 1e-4 * widths).all(axis=1)]
         _, first_of_each = np.unique(np.round(limits / widths, 7), axis=0, return_index=True)
         return np.asarray(limits[np.sort(first_of_each)])
 
-    def isolate_zero(self, start: list[Ball], branches: Branches) -> IsolatedZero | None:
+    def isolate_zero(self, start: list[Ball], branches: Assumptions) -> IsolatedZero | None:
         """Find a zero of one smooth formula by Newton's method, and certify it by Krawczyk's test.
 
         `branches` picks the formula. The result is None if the method does not converge from
@@ -111,7 +111,7 @@ class SquareSystem:
         point = converged.point
         box = [x + arb(0, radius) for x, radius in zip(point, converged.radii, strict=True)]
         on_box = self.enclose_with_jacobian(box, branches, extend=True)
-        jacobian = matrices.square(on_box.outputs[self.size :])
+        jacobian = matrices.square_matrix(on_box.outputs[self.size :])
         contraction = matrices.identity(self.size) - converged.inverse_jacobian * jacobian
         offsets = arb_mat([[ball - x] for ball, x in zip(box, point, strict=True)])
         errors = (contraction * offsets).entries()
@@ -121,13 +121,13 @@ class SquareSystem:
         ]
         is_proved = (
             on_box.is_finite
-            and not on_box.open
+            and not on_box.undecided_conditions
             and all(ball.is_finite() for ball in krawczyk_image)
             and contains_strictly(box, krawczyk_image)
         )
         return IsolatedZero(krawczyk_image, box) if is_proved else None
 
-    def _newton(self, start: list[Ball], branches: Branches) -> _NewtonIterate | None:
+    def _newton(self, start: list[Ball], branches: Assumptions) -> _NewtonIterate | None:
         """Run Newton's method in high precision, on the smooth formula that `branches` picks.
 
         It has converged once its step is far smaller than the box that is to isolate the zero. The
@@ -136,7 +136,7 @@ class SquareSystem:
         point = start
         for _ in range(_PRECISE_NEWTON_STEPS):
             outputs = self.enclose_with_jacobian(point, branches, extend=True).outputs
-            jacobian = matrices.square(outputs[self.size :]).mid()
+            jacobian = matrices.square_matrix(outputs[self.size :]).mid()
             inverse = matrices.inverse(jacobian).mid()
             steps = (inverse * arb_mat(self.size, 1, outputs[: self.size])).entries()
             if not all(step.is_finite() for step in steps):
@@ -155,16 +155,16 @@ class SquareSystem:
             point = [(x - step).mid() for x, step in zip(point, steps, strict=True)]
         return None
 
-    def vanishes_at(self, point: Sequence[Fraction], branches: Branches | None = None) -> bool:
+    def vanishes_at(self, point: Sequence[Fraction], branches: Assumptions | None = None) -> bool:
         """Return True only if every function simplifies to exactly zero at a rational point.
 
         With `branches`, the test is of the smooth formulas that those pick.
         """
         functions = self._functions
         if branches is not None:
-            functions = on_branches(functions, branches)
+            functions = restrict_to_branches(functions, branches)
         values = dict(zip(self._variables, map(constant, point), strict=True))
-        return all(value is ZERO for value in knowing(functions, values))
+        return all(value is ZERO for value in with_known_values(functions, values))
 
     def rational_zero_near(self, guess: Floats) -> Root | None:
         """Round a guess to simple fractions, and return that point if it is exactly a zero.
@@ -174,7 +174,7 @@ class SquareSystem:
         """
         for denominator in _SIMPLE_DENOMINATORS:
             point = tuple(Fraction(x).limit_denominator(denominator) for x in guess)
-            balls = [exact(x) for x in point]
+            balls = [ball_of_fraction(x) for x in point]
             if not self.enclose(balls).has_no_zero() and self.vanishes_at(point):
                 return Root(balls, point) if self.enclose(balls).is_finite else None
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from gamecli.exact.balls import Ball, as_typed
+from gamecli.exact.balls import Ball, enclose_as_typed
 from gamecli.exact.ranges import Range
 
 
@@ -18,7 +18,7 @@ class Root:
     isolating_box: list[Ball] | None = None  # in which the map is smooth and has no other zero
 
     @property
-    def point(self) -> list[float]:
+    def coordinates(self) -> list[float]:
         """The zero's coordinates as floats. One whose enclosure contains 0 is given as 0."""
         if self.exact:
             return [float(x) for x in self.exact]
@@ -47,9 +47,9 @@ class Zeros:
             x < low or x > high for x, (low, high) in zip(root.balls, region, strict=True)
         )
         if not is_outside:
-            bisect.insort(self.roots, root, key=lambda listed: listed.point)
+            bisect.insort(self.roots, root, key=lambda listed: listed.coordinates)
 
 
 def exact_region(region: Sequence[Range]) -> list[tuple[Ball, Ball]]:
     """Return balls round a region's ends as they were typed, so that 0.1 means 1/10."""
-    return [(as_typed(low), as_typed(high)) for low, high in region]
+    return [(enclose_as_typed(low), enclose_as_typed(high)) for low, high in region]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamecli.certificates.needs import demand
-from gamecli.certificates.numbers import fraction_of, shown
+from gamecli.certificates.numbers import format_exact, fraction_of
 from gamecli.certificates.on_games.basins import Basin
 from gamecli.certificates.on_games.rest import RestState
 from gamecli.proofs.basins.search import find_basin
@@ -62,11 +62,11 @@ def _sentences(label: str, point_name: str, basin: Json, game: Json) -> Iterator
     """Yield the sentence that says from where, and how fast, a rule converges to a point."""
     starts = "every feasible start" if game["constrained"] else "every start"
     if not basin["global"]:
-        starts += f" within {shown(basin['radius'])} of it"
+        starts += f" within {format_exact(basin['radius'])} of it"
     if basin["rate"] is None:
         error = "the error of its running mean after k steps is O(1/k)"
     else:
-        error = f"its error after k steps is O({shown(basin['iterate_rate'])}^k)"
+        error = f"its error after k steps is O({format_exact(basin['iterate_rate'])}^k)"
     yield f"{label} converges to {point_name} from {starts}, and {error}."
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gamecli import deadline
 from gamecli.certificates.check import StoredRange, as_json
 from gamecli.certificates.needs import NotShown, demand, passes
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_games.continuation import Continuation
 from gamecli.formulas import as_float
 from gamecli.proofs.provers import Json, ProofTask, Prover
@@ -51,21 +51,21 @@ def _search(task: ProofTask) -> StableRanges:
         raise NotShown("no range was asked for")
     demand(not task.cell.algorithm.average, "a running mean is not judged")
     continuation = Continuation(task.critical_point, task.step, over.name)
-    first_state = np.array([float(ball) for ball in continuation.state_at_origin])
+    first_state = np.array([float(ball) for ball in continuation.state_at_base_value])
     tracker = BranchTracker(continuation.branch, over.low, over.high)
     intervals = []
     is_never_stable = False
     with np.errstate(all="ignore"):
-        samples = tracker.sample_range(first_state, as_float(continuation.origin))
+        samples = tracker.sample_range(first_state, as_float(continuation.base_value))
         if samples is None:
             raise NotShown("its step is not smooth at the point")
-        with deadline.at_most(deadline.left() * _TIME_SHARE):
+        with deadline.time_limit(deadline.seconds_left() * _TIME_SHARE):
             for interval in IntervalSearch(tracker).stable_intervals(samples):
                 if passes(continuation.check_leads_to, interval.pieces):
                     intervals.append(interval)
         if not any(sample.is_stable for sample in samples):
-            seconds = min(_SECONDS_TO_PROVE_NEVER_STABLE, deadline.left() * _TIME_SHARE)
-            with deadline.at_most(seconds):
+            seconds = min(_SECONDS_TO_PROVE_NEVER_STABLE, deadline.seconds_left() * _TIME_SHARE)
+            with deadline.time_limit(seconds):
                 is_never_stable = passes(check_never_stable, continuation, over.low, over.high)
     intervals.sort(key=lambda interval: interval.low)
     return StableRanges(over.name, samples, intervals, is_never_stable)
@@ -103,9 +103,12 @@ def _sentences(label: str, point_name: str, intervals: list[Json], game: Json) -
     ((name, (low, high)),) = game["over"].items()
     subject = f"The rest point of {label} that continues {point_name}"
     if not intervals:
-        yield f"{subject} is linearly stable for no {name} from {shown(low)} to {shown(high)}."
+        yield (
+            f"{subject} is linearly stable for no {name} "
+            f"from {format_exact(low)} to {format_exact(high)}."
+        )
     for interval in intervals:
-        span = f"{shown(interval['from'])} <= {name} <= {shown(interval['to'])}"
+        span = f"{format_exact(interval['from'])} <= {name} <= {format_exact(interval['to'])}"
         sentence = f"{subject} is linearly stable for {span}."
         bifurcations = [
             f"just {side} by {_BIFURCATIONS_IN_WORDS[end]}"

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
-from gamecli.certificates.numbers import shown
+from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_games.traps import Trap
 from gamecli.proofs.provers import Json, ProofTask, Prover
-from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, trap_round_a_cycle
+from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, find_trap_round_a_cycle
 
 
 def _search(task: ProofTask) -> Trap:
@@ -18,9 +18,9 @@ def _search(task: ProofTask) -> Trap:
     demand(cell.game.size == 2, "traps are for games of two variables")
     demand(not cell.algorithm.average, "a mean may converge in a ring that the iterates go round")
     first_starts = next(experiment.starts.blocks(cell.game, experiment.seed, STARTS_OF_EACH_KIND))
-    critical_points = np.reshape([root.point for root in task.zeros.roots], (-1, 2))
-    update = Map.of(task.step, cell.game)
-    trap = trap_round_a_cycle(cell, update, first_starts, critical_points, task.region)
+    critical_points = np.reshape([root.coordinates for root in task.zeros.roots], (-1, 2))
+    update = UpdateMap.of(task.step, cell.game)
+    trap = find_trap_round_a_cycle(cell, update, first_starts, critical_points, task.region)
     if trap is None:
         raise NotShown("no cycle was found, or no ring round one was proved")
     return trap
@@ -28,11 +28,14 @@ def _search(task: ProofTask) -> Trap:
 
 def _sentences(label: str, point_name: str, trap: Json, game: Json) -> Iterator[str]:
     """Yield the sentence that describes a rule's trap. It needs neither a point nor the game."""
-    ring = f"{trap['shape']} about ({', '.join(map(shown, trap['centre']))})"
+    ring = f"{trap['shape']} about ({', '.join(map(format_exact, trap['centre']))})"
     if trap["inner"]:
-        ring += f", from {shown(trap['inner'])} to {shown(trap['outer'])}"
+        ring += f", from {format_exact(trap['inner'])} to {format_exact(trap['outer'])}"
     if "bound" in trap:
-        ring += f", for z + {shown(trap['shift'])} m with max abs(m) <= {shown(trap['bound'])}"
+        ring += (
+            f", for z + {format_exact(trap['shift'])} m "
+            f"with max abs(m) <= {format_exact(trap['bound'])}"
+        )
     yield f"trap for {label}: {ring}. A run in it stays, and does not converge."
 
 

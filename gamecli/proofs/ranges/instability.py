@@ -5,14 +5,14 @@ from flint import arb
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import ball_of, node_of
 from gamecli.certificates.on_games.continuation import Continuation
-from gamecli.certificates.on_games.following import followed
+from gamecli.certificates.on_games.following import follow_rest_state
 from gamecli.certificates.on_games.intervals import SETTING
 from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.rational import vanishes_at
+from gamecli.exact.rational_functions import vanishes_at
 from gamecli.programs.ir.nodes import ONE, ZERO
-from gamecli.programs.passes.derivatives import forward
+from gamecli.programs.passes.derivatives import directional_derivatives
 from gamecli.proofs.attraction import attracts
 
 _MAX_HALVINGS = 30  # The proof gives up on a span of the setting that was halved this often.
@@ -25,8 +25,10 @@ def check_never_stable(continuation: Continuation, low: float, high: float) -> N
     moves with the setting is followed. For one that stays, the range is halved until each part is
     decided.
     """
-    if not continuation.point_stays(node_of(low), node_of(high)):
-        followed(continuation.branch, continuation.state_at(low), node_of(low), high, _repels)
+    if not continuation.point_rests_between(node_of(low), node_of(high)):
+        follow_rest_state(
+            continuation.branch, continuation.state_at(low), node_of(low), high, _repels
+        )
         return
     # Each span is (start, end, halvings). The value 0 needs its own argument, so it is made an end.
     if low < 0 < high:
@@ -54,18 +56,20 @@ def _is_never_stable_between(continuation: Continuation, start: Ball, end: Ball)
     branch = continuation.branch
     span = start.union(end)
     state = continuation.point_with_memory(span)
-    on_span = branch.at(state, span)
+    on_span = branch.enclose(state, span)
     if on_span is None:
         return False
-    if _repels(on_span.slopes):
+    if _repels(on_span.jacobian):
         return True
     # At alpha = 0 a rule with no memory stands still, which is not stable. For a small alpha the
     # step's Jacobian is I + alpha M, where M is a mean of its derivatives in alpha. So the point
     # repels if M has an eigenvalue with a positive real part.
     if not start.is_zero() or branch.update.memory:
         return False
-    derivatives = Enclosure(branch.inputs, forward(branch.slopes, {SETTING: ONE}))([*state, span])
-    if not vanishes_at(branch.slopes, {SETTING: ZERO}):
+    derivatives = Enclosure(
+        branch.inputs, directional_derivatives(branch.jacobian, {SETTING: ONE})
+    )([*state, span])
+    if not vanishes_at(branch.jacobian, {SETTING: ZERO}):
         return False
-    M = matrices.square(derivatives.outputs)
+    M = matrices.square_matrix(derivatives.outputs)
     return attracts([M], discrete=False) is False

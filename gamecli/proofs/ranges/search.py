@@ -138,7 +138,7 @@ class IntervalSearch:
         min_width = resolution / 10
         downwards = self._pieces_towards(stretch, middle, low_target, min_width, decimals + 2)
         upwards = self._pieces_towards(stretch, middle, high_target, min_width, decimals + 2)
-        if downwards and upwards and not self._branch.joins(downwards[0], upwards[0]):
+        if downwards and upwards and not self._branch.pieces_join(downwards[0], upwards[0]):
             return upwards
         return [*reversed(downwards), *upwards]
 
@@ -159,7 +159,7 @@ class IntervalSearch:
         reached = start
         step = target - start
         # Pieces shrink without end near some bifurcations, so this keeps what it has in time.
-        with deadline.at_most(deadline.left() * _TIME_SHARE_PER_SIDE):
+        with deadline.time_limit(deadline.seconds_left() * _TIME_SHARE_PER_SIDE):
             while reached != target and abs(step) >= min_width and len(pieces) < _MAX_PIECES:
                 reaches_target = abs(step) >= abs(target - reached)
                 far_end = target if reaches_target else round(reached + step, decimals)
@@ -175,7 +175,7 @@ class IntervalSearch:
     def _are_joined(self, piece: Piece, neighbour: Piece) -> bool:
         """Return True only if two pieces, in either order, meet at one rest state."""
         lower, upper = sorted([piece, neighbour], key=lambda each: each.low)
-        return self._branch.joins(lower, upper)
+        return self._branch.pieces_join(lower, upper)
 
     def _prove_piece(self, stretch: list[BranchSample], low: float, high: float) -> Piece | None:
         """Return a checked proof that the rest state is stable from `low` to `high`, or None.
@@ -188,11 +188,11 @@ class IntervalSearch:
         path_to_middle = self._tracker.follow(nearest, np.array([middle]))
         centre = path_to_middle[-1] if path_to_middle else nearest
         span = ball_of(low).union(ball_of(high))
-        on_span = self._branch.at([arb(x) for x in centre.state], span)
+        on_span = self._branch.enclose([arb(x) for x in centre.state], span)
         if on_span is None or not centre.is_stable:
             return None
         # The implicit function theorem estimates how far each entry of the rest state moves.
-        by_setting = matrices.sizes(on_span.drift)[:, 0]
+        by_setting = matrices.magnitudes(on_span.setting_partials)[:, 0]
         travel = abs(np.linalg.pinv(centre.increment)) @ by_setting * (high - low) / 2
         radii = 2 * travel + travel.max() / 2 + 1e-12 * (1 + abs(centre.state).max())
         short_radii = [float(f"{radius:.2g}") for radius in radii]

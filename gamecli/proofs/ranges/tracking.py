@@ -12,9 +12,9 @@ from flint import arb
 
 from gamecli import deadline
 from gamecli.certificates.numbers import ball_of
-from gamecli.certificates.on_games.intervals import Branch
+from gamecli.certificates.on_games.intervals import RestBranch
 from gamecli.numeric import Floats
-from gamecli.programs.backends.numpy_printer import on_floats
+from gamecli.programs.backends.numpy_printer import function_on_floats
 from gamecli.programs.passes.flattening import flatten
 
 _EVEN_SAMPLES = 600  # evenly spaced across the range
@@ -46,15 +46,15 @@ class BranchSample(NamedTuple):
 class BranchTracker:
     """A predictor-corrector method for a branch of rest states, over one range of the setting."""
 
-    def __init__(self, branch: Branch, low: float, high: float) -> None:
+    def __init__(self, branch: RestBranch, low: float, high: float) -> None:
         """Prepare to evaluate the branch's step in floats, for settings from `low` to `high`."""
         self.branch = branch
         self.low = low
         self.high = high
         # A move is the next state less this one. After the moves come their derivatives by the
         # setting, and then their Jacobian in the state.
-        outputs = [*branch.moves, *branch.drift, *branch.slopes]
-        self._evaluate = on_floats(flatten(branch.inputs, outputs))
+        outputs = [*branch.moves, *branch.setting_partials, *branch.jacobian]
+        self._evaluate = function_on_floats(flatten(branch.inputs, outputs))
 
     def sample_range(self, state: Floats, setting: float) -> list[BranchSample] | None:
         """Return samples across the range, of the branch through a rest state at one setting.
@@ -66,7 +66,7 @@ class BranchTracker:
         if first is None or abs(first.state - state).max() > 1e-8 * (1 + abs(state).max()):
             return None
         tiny_box = [arb(x, 1e-13 * abs(x) + 1e-200) for x in first.state]
-        if self.branch.at(tiny_box, ball_of(setting)) is None:
+        if self.branch.enclose(tiny_box, ball_of(setting)) is None:
             return None
 
         even = np.linspace(self.low, self.high, _EVEN_SAMPLES)

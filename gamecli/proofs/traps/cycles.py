@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.on_games.traps import Trap
 from gamecli.config import Cell
 from gamecli.engine import EngineName, dynamics_of, engine_for
@@ -23,8 +23,8 @@ _MAX_CYCLES_TRIED = 2  # A trap is sought round at most this many distinct cycle
 _SAME_CYCLE_TOLERANCE = 0.02
 
 
-def trap_round_a_cycle(
-    cell: Cell, update: Map, starts: Floats, critical: Floats, region: Floats
+def find_trap_round_a_cycle(
+    cell: Cell, update: UpdateMap, starts: Floats, critical_points: Floats, region: Floats
 ) -> Trap | None:
     """Run a cell's rule to find its cycles, and return a proved trap round one, or None.
 
@@ -32,7 +32,7 @@ def trap_round_a_cycle(
     of `starts`, beside the rows of `critical_points`, and across the region.
     """
     assert cell.update
-    more_starts = _extra_starts(critical, region)
+    more_starts = _extra_starts(critical_points, region)
     is_averaged = False  # A trap is about the iterates, not their running mean.
     engine = engine_for(EngineName.NUMPY, dynamics_of(cell.update, is_averaged), 1)
     patience = max(cell.iterations + cell.patience, _MIN_STEPS_TO_FIND_A_CYCLE)
@@ -46,12 +46,14 @@ def trap_round_a_cycle(
             continue
         period = attractors.period[0]
         # One cycle gives the time scale on which to look for others.
-        budget = replace(budget, patience=min(budget.total, int(_PERIODS_TO_FIND_ANOTHER * period)))
+        budget = replace(
+            budget, patience=min(budget.total_steps, int(_PERIODS_TO_FIND_ANOTHER * period))
+        )
         bounding_box = np.array([attractors.low[0], attractors.high[0]])
         if len(tried_boxes) >= _MAX_CYCLES_TRIED or _is_near_any(bounding_box, tried_boxes):
             continue
         tried_boxes.append(bounding_box)
-        centre = _ring_centre(bounding_box, critical)
+        centre = _ring_centre(bounding_box, critical_points)
         trap = find_trap(update, attractors.curve[0], period, centre)
         if trap is not None:
             return trap

@@ -14,7 +14,7 @@ from numpy.polynomial.polynomial import polyval2d, polyvander2d
 from gamecli import deadline
 from gamecli.certificates.on_games.traps import Trap, polynomial_ring
 from gamecli.numeric import Floats
-from gamecli.programs.backends.numpy_printer import on_floats
+from gamecli.programs.backends.numpy_printer import function_on_floats
 from gamecli.proofs.traps.sampling import CycleSampler, short_decimal
 
 _TURNS = (0.4, 0.2, 0.1, 0.04, 0.015)  # the angles to turn the steps by, in radians
@@ -74,7 +74,7 @@ def _turned_cycle(sampler: CycleSampler, turn: float, scale: Floats) -> Floats |
     `scale`. The result is None unless that cycle winds round the centre, keeps clear of it, and
     stays well within `scale`.
     """
-    step = on_floats(sampler.program)
+    step = function_on_floats(sampler.program)
     memory = [0.0] * len(sampler.update.first_memory)
     u, v = sampler.orbit[0].tolist()
     u_scale, v_scale = scale.tolist()

@@ -12,9 +12,9 @@ import numpy as np
 from flint import arb
 
 from gamecli import deadline
-from gamecli.certificates.maps import Map
-from gamecli.certificates.on_games.traps import U, V, motion
-from gamecli.exact.balls import settled
+from gamecli.certificates.maps import UpdateMap
+from gamecli.certificates.on_games.traps import U, V, shifted_motion
+from gamecli.exact.balls import without_decided_branches
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.graph import linear_terms, substitute
@@ -39,7 +39,7 @@ def short_decimal(value: float, precision: float) -> float:
 class CycleSampler:
     """A cycle of a rule on two variables, and the rule's step in floats at points near it."""
 
-    update: Map
+    update: UpdateMap
     centre: tuple[float, float]
     orbit: Floats  # the cycle's points less the centre, one a row
     period: float  # in steps
@@ -56,7 +56,7 @@ class CycleSampler:
             return 0.0
         z_on_cycle = [arb(x) for x in self.orbit[0] + self.centre]
         state = z_on_cycle + [arb(0)] * len(memory)
-        next_state = settled(self.update.following, self.update.state, state)
+        next_state = without_decided_branches(self.update.next_state, self.update.state, state)
         # The first entries of z and of the memory stand for both entries.
         a = float(linear_terms(next_state[0]).get(memory[0], 0))
         b = float(linear_terms(next_state[2]).get(memory[0], 0))
@@ -70,7 +70,7 @@ class CycleSampler:
         next memory.
         """
         memory = self.update.state[2:]
-        outputs = motion(self.update, self.centre, self.shift)
+        outputs = shifted_motion(self.update, self.centre, self.shift)
         unshifted = {u: u - self.shift * m for u, m in zip((U, V), memory, strict=False)}
         return flatten([U, V, *memory], substitute(outputs, unshifted))
 

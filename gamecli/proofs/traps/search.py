@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamecli import deadline
-from gamecli.certificates.maps import Map
+from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.on_games.traps import Trap, annulus, certify, pierced_square
 from gamecli.numeric import Floats
 from gamecli.proofs.traps.fitted_walls import polynomial_rings
@@ -30,7 +30,7 @@ class _OuterWall(NamedTuple):
     margin: float  # the least share of a step's length that goes inwards
 
 
-def find_trap(update: Map, orbit: Floats, period: float, centre: Floats) -> Trap | None:
+def find_trap(update: UpdateMap, orbit: Floats, period: float, centre: Floats) -> Trap | None:
     """Return a proved trap round a cycle in the plane, or None if no guess is proved.
 
     `orbit` has a row for each point of the cycle, and `centre` should be a rest point inside it.
@@ -48,7 +48,7 @@ def find_trap(update: Map, orbit: Floats, period: float, centre: Floats) -> Trap
     )
     with np.errstate(all="ignore"):
         for trap in guesses:
-            if certify(update, trap, deadline.left() * _TIME_SHARE_PER_PROOF):
+            if certify(update, trap, deadline.seconds_left() * _TIME_SHARE_PER_PROOF):
                 return trap
     return None
 

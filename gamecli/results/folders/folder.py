@@ -35,7 +35,7 @@ from gamecli.results.manifest import (
     ARCHIVE_NAMES,
     MANIFEST,
     RESERVED_NAMES,
-    ROWS,
+    ROW_LIST_KEYS,
     SUMMARY_CSV,
     SUMMARY_JSON,
     WORK_FOLDER,
@@ -73,7 +73,7 @@ class Folder:
         """Whether the folder holds all of the wanted results, so nothing is left to compute."""
         return bool(self.manifest["complete"])
 
-    def chunk(self, name: str) -> Path:
+    def chunk_path(self, name: str) -> Path:
         """Return the path at which to store one piece of the work, and create its subfolder.
 
         `name` is 24 hexadecimal digits. It is prefixed by a hash of the wanted results and, for
@@ -112,7 +112,7 @@ class Folder:
         command = self.manifest["command"]
         with self.staging() as stage:
             files.write_arrays(stage / ARCHIVE_NAMES[command], {**arrays, **summary.arrays})
-            files.write_json(stage / SUMMARY_JSON, {ROWS[command]: summary.rows})
+            files.write_json(stage / SUMMARY_JSON, {ROW_LIST_KEYS[command]: summary.rows})
             files.write_csv(stage / SUMMARY_CSV, csv_rows)
             for name, text in (documents or {}).items():
                 files.write_text(stage / name, text)
@@ -133,7 +133,7 @@ class Folder:
         seal_if_drawn = seals.Seal(
             short_hash(self.manifest["hash"]), is_named=False, is_intact=True
         )
-        return seals.seal_on(self.path / name) != seal_if_drawn
+        return seals.read_seal(self.path / name) != seal_if_drawn
 
     def _swap_in(self, stage: Path) -> None:
         """Replace the folder's results by the files in `stage`, all together or not at all.
@@ -192,7 +192,7 @@ def hold_folder(
     A folder that was begun keeps its engine, or with `insist_on_engine` starts afresh on `engine`.
     """
     new_manifest = _unfinished_manifest(identity, engine)
-    swapping.settle(path)
+    swapping.wait_for_or_undo_swap(path)
     if is_read_only(path):
         folder = _inspect_folder(path, new_manifest, force, insist_on_engine)
         if folder.is_complete:
@@ -237,9 +237,9 @@ def _inspect_folder(
     return Folder(path, resumed, existing)
 
 
-def finished(identity: Identity, path: Path) -> Folder | None:
+def finished_folder(identity: Identity, path: Path) -> Folder | None:
     """Return a folder for reading, or None unless it has these results, complete and unedited."""
-    swapping.settle(path)
+    swapping.wait_for_or_undo_swap(path)
     with suppress(InputError):  # The folder has no manifest, or a damaged one.
         manifest = read_manifest(path)
         if _describes_results(manifest, identity.hash) and _is_complete_and_unedited(

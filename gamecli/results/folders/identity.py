@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gamecli.bundled import PACKAGE, bundled_configs
-from gamecli.certificates.numbers import written
+from gamecli.certificates.numbers import storable_number
 from gamecli.commands import Command
 from gamecli.config import Experiment, VerifyExperiment
 from gamecli.json_types import JsonObject
@@ -47,7 +47,7 @@ def identity_of(
         _traced_step_identities(experiment),
         NUMERICS,
     ]
-    hashed += [array["digest"] for array in experiment.files.listing().values()]
+    hashed += [array["digest"] for array in experiment.files.manifest_entries().values()]
     if experiment.command in PROVING_COMMANDS:
         hashed += [_numbers_as_typed(experiment), options, fingerprints]
     figures = [
@@ -58,7 +58,7 @@ def identity_of(
         hash=hash_of(hashed),
         config=experiment.resolved | {"figures": figures},
         plugins=experiment.plugins,
-        data=experiment.files.listing(),
+        data=experiment.files.manifest_entries(),
         options=dict(options or {}),
     )
 
@@ -71,7 +71,7 @@ def _traced_step_identities(experiment: Experiment) -> list[object]:
     if not experiment.plugins:
         return []
     distinct_updates = dict.fromkeys(cell.update for cell in experiment.cells)
-    return [update.identity for update in distinct_updates if update]
+    return [update.fingerprint for update in distinct_updates if update]
 
 
 def default_directory(experiment: Experiment, identity: Identity | None = None) -> Path:
@@ -102,7 +102,7 @@ def _numbers_as_typed(experiment: Experiment) -> list[object]:
     if isinstance(experiment, VerifyExperiment):
         number_rows += [list(bounds) for bounds in experiment.region]
     games = [game.as_written for game in experiment.games]
-    exact_rows = [list(map(written, row)) for row in number_rows]
+    exact_rows = [list(map(storable_number, row)) for row in number_rows]
     return [games, exact_rows]
 
 

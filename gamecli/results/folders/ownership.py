@@ -59,11 +59,11 @@ def existing_manifest_or_refuse(wanted: Manifest, folder: Path, force: bool) -> 
         is_same_experiment = existing["hash"] == wanted["hash"] or _is_superseded(existing, wanted)
     elif legacy := _reconstruct_legacy_manifest(folder):
         if not force:
-            seals.refuse_others(in_the_way)
+            seals.refuse_foreign_files(in_the_way)
         existing = legacy
         is_same_experiment = _may_be_same_experiment(legacy, wanted)
     elif in_the_way and not force:
-        raise seals.not_ours(in_the_way[0])
+        raise seals.foreign_file_error(in_the_way[0])
     else:
         return None
     if not (force or is_same_experiment):
@@ -107,7 +107,7 @@ def _reconstruct_legacy_manifest(folder: Path) -> Manifest | None:
     Their files are known by the seal that gamecli put in each. Return None if the folder has no
     sealed report of either command.
     """
-    reports = [name for name in (VERDICTS, FINDINGS, CERTIFICATE) if seals.seal_on(folder / name)]
+    reports = [name for name in (VERDICTS, FINDINGS, CERTIFICATE) if seals.read_seal(folder / name)]
     if not reports:
         return None
     stored_hash = "unknown"
@@ -122,7 +122,9 @@ def _reconstruct_legacy_manifest(folder: Path) -> Manifest | None:
         "complete": True,
         "command": Command.CHALLENGE if VERDICTS in reports else Command.VERIFY,
         "hash": stored_hash,
-        "files": {path.relative_to(folder).as_posix(): "" for path in paths if seals.seal_on(path)},
+        "files": {
+            path.relative_to(folder).as_posix(): "" for path in paths if seals.read_seal(path)
+        },
         "versions": {"numerics": _LAST_LEGACY_NUMERICS},
     }
 

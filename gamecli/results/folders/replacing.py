@@ -94,10 +94,10 @@ def _figure_seals(manifest: Manifest, folder: Path) -> dict[str, seals.Seal]:
     directories = {folder, *((folder / name).parent for name in manifest["files"])}
     figure_seals = {}
     for path in sorted(path for directory in directories for path in directory.glob("*")):
-        if path.suffix not in seals.IMAGES:
+        if path.suffix not in seals.IMAGE_SUFFIXES:
             continue
         name = path.relative_to(folder).as_posix()
-        seal = seals.seal_on(path)
+        seal = seals.read_seal(path)
         if seal and seal.results_hash in accepted_hashes and name not in manifest["files"]:
             figure_seals[name] = seal
     return figure_seals

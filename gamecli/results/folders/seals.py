@@ -19,7 +19,7 @@ from gamecli.results.folders import files
 
 # Text that gamecli puts in its figures and pages. Those from before seals existed have only this.
 SIGNATURE = "made by gamecli"
-IMAGES = (".png", ".pdf", ".svg", ".gif")
+IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".gif")
 
 _DIGEST_LENGTH = 16  # in hexadecimal digits
 _SEAL_PATTERN = re.compile(
@@ -37,7 +37,7 @@ class Seal(NamedTuple):
     is_intact: bool  # whether the file has the name and the bytes that it was written with
 
 
-def blank(results_hash: str = "", is_named: bool = False) -> str:
+def placeholder_seal(results_hash: str = "", is_named: bool = False) -> str:
     """Return the text of a seal with a digest of zeros, to embed in a file for `write_sealed`.
 
     It records the short hash of the results that the file shows, and whether the user named it.
@@ -59,7 +59,7 @@ def _seal_digest(path: Path, contents: bytes, seal_match: re.Match[bytes]) -> by
     return hashlib.sha256(hashed).hexdigest()[:_DIGEST_LENGTH].encode()
 
 
-def write(path: Path, contents: bytes) -> None:
+def write_sealed(path: Path, contents: bytes) -> None:
     """Write a file atomically, and fill in the placeholder seal that its contents hold.
 
     The seal gets a digest of the file's name and contents, by which a later edit can be detected.
@@ -78,7 +78,7 @@ def write(path: Path, contents: bytes) -> None:
         file.write(sealed)
 
 
-def seal_on(path: Path) -> Seal | None:
+def read_seal(path: Path) -> Seal | None:
     """Return the seal that gamecli embedded in a file, or None if there is no such file or mark.
 
     A file from before seals existed has only gamecli's signature. It counts as having a broken
@@ -103,7 +103,7 @@ def is_replaceable(path: Path, is_named: bool = False) -> bool:
     `is_named` says that the user chose the new file's name. A file that the user named gives way
     only to one that is named so again.
     """
-    seal = seal_on(path)
+    seal = read_seal(path)
     if not path.exists():
         return True
     if seal is None or not seal.is_intact:
@@ -111,19 +111,19 @@ def is_replaceable(path: Path, is_named: bool = False) -> bool:
     return is_named or not seal.is_named
 
 
-def refuse_others(paths: Iterable[Path], remedy: str = _DEFAULT_REMEDY) -> None:
+def refuse_foreign_files(paths: Iterable[Path], remedy: str = _DEFAULT_REMEDY) -> None:
     """Raise InputError if any of these paths exists with no seal to show that gamecli wrote it."""
     for path in paths:
-        if path.exists() and not seal_on(path):
-            raise not_ours(path, remedy)
+        if path.exists() and not read_seal(path):
+            raise foreign_file_error(path, remedy)
 
 
-def not_ours(path: Path, remedy: str = _DEFAULT_REMEDY) -> InputError:
+def foreign_file_error(path: Path, remedy: str = _DEFAULT_REMEDY) -> InputError:
     """Return the error for a file that is in the way, and that may hold the user's own work."""
     return InputError(f"{path}: gamecli did not write this, or it has been edited; {remedy}")
 
 
-def place_for(path: Path, is_named: bool) -> Path:
+def safe_path_for_figure(path: Path, is_named: bool) -> Path:
     """Return where to save a figure without overwriting the user's work.
 
     That is `path` if it may be replaced. Otherwise it is the first such of `NAME-new`, `NAME-new2`
@@ -147,10 +147,10 @@ def write_document(path: Path, text: str) -> None:
     """
     if not is_replaceable(path):
         files.set_aside([path])
-    write(path, text.encode())
+    write_sealed(path, text.encode())
 
 
 def write_report(path: Path, data: Mapping[str, object]) -> None:
     """Write data as a JSON file with gamecli's signature and a seal, which shows any later edit."""
-    report = {"about": SIGNATURE, "seal": blank(), **data}
+    report = {"about": SIGNATURE, "seal": placeholder_seal(), **data}
     write_document(path, json.dumps(report, allow_nan=False, indent=1) + "\n")

@@ -58,7 +58,7 @@ def undo_unfinished_swap(folder: Path) -> None:
             _undo_moves(folder, _read_journal(folder))
 
 
-def settle(folder: Path) -> None:
+def wait_for_or_undo_swap(folder: Path) -> None:
     """Return once no swap of old results for new is under way in a folder.
 
     A journal file shows that one has begun. If its command is alive, that command holds the lock,

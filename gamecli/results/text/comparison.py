@@ -19,7 +19,7 @@ def comparison_table(
     """
     has_target = compare_config["target"] is not None
     has_products = any(row["products"] != 0 for row in rows)
-    digits = wording.digits_for(compare_config["tune"])
+    digits = wording.digits_for_axes(compare_config["tune"])
     header = [
         *tables.LABEL_COLUMNS,
         "evaluations",
@@ -28,7 +28,7 @@ def comparison_table(
     ]
     table = [header]
     for row in rows:
-        settings = wording.settings(row["settings"], digits)
+        settings = wording.format_settings(row["settings"], digits)
         if row["at_edge"]:
             settings += " (edge)"
         evaluations = _format_count(row["evaluations"], "not reached") if has_target else ""
@@ -75,7 +75,7 @@ def comparison_csv_row(row: Row, tuned_settings: Iterable[str]) -> Row:
 def comparison_documents(rows: Sequence[Row], compare_config: JsonObject) -> dict[str, str]:
     """Return the text of a comparison's table as CSV, Markdown and LaTeX, by file name."""
     table, note = comparison_table(rows, compare_config)
-    trimmed_table = tables.filled(table)
+    trimmed_table = tables.without_empty_columns(table)
     csv_rows = (comparison_csv_row(row, compare_config["tune"]) for row in rows)
     return {
         "table.csv": "".join(files.csv_lines(csv_rows)),

@@ -83,7 +83,7 @@ _SCRIPT_COMMANDS = {"<sub>": "textsubscript", "<super>": "textsuperscript"}
 _CHARACTER_WITH_MARKS = re.compile(r".[\u0300-\u036f]*", re.DOTALL)
 
 
-def in_latex(text: str) -> str:
+def escape_latex(text: str) -> str:
     """Return text escaped for LaTeX. A sign that pdflatex lacks is given by its code point."""
     characters = _CHARACTER_WITH_MARKS.findall(unicodedata.normalize("NFC", text))
     escaped = "".join(map(_escape_character, characters))
@@ -122,8 +122,8 @@ def _escape_variant(character: str, plain_form: str) -> str:
         numerator, denominator = plain_form.split("\N{FRACTION SLASH}")
         return rf"$\frac{{{numerator}}}{{{denominator}}}$"
     if tag in _SCRIPT_COMMANDS:
-        return rf"\{_SCRIPT_COMMANDS[tag]}{{{in_latex(plain_form)}}}"
-    return in_latex(plain_form)
+        return rf"\{_SCRIPT_COMMANDS[tag]}{{{escape_latex(plain_form)}}}"
+    return escape_latex(plain_form)
 
 
 def _accented_letter(base: str, *marks: str) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamecli.commands import Command
 from gamecli.json_types import JsonObject
-from gamecli.labels import CAUSES, TRENDS, Detail, Outcome
+from gamecli.labels import FAILURE_CAUSES, TRENDS, Detail, Outcome
 from gamecli.results.summary import Row
 from gamecli.results.text import wording
 from gamecli.results.text.comparison import comparison_table
@@ -60,7 +60,7 @@ class _RunGroup(NamedTuple):
     cause: str | None
 
 
-def listing(results: ListableResults) -> tuple[list[list[str]], str]:
+def summary_table(results: ListableResults) -> tuple[list[list[str]], str]:
     """Return the summary of a run, a sweep or a comparison as a table of text, and a note.
 
     The table's first row is its header. The note, which may be "", goes under the table.
@@ -70,10 +70,10 @@ def listing(results: ListableResults) -> tuple[list[list[str]], str]:
     if results.command == Command.RUN:
         return [list(_RUN_HEADER), *_run_lines(results)], ""
     if results.config["scorecard"]:
-        columns = wording.scores_shown(results.rows)
+        columns = wording.scorecard_columns(results.rows)
         header = ["game", "algorithm", *columns]
         return [header, *_scorecard_lines(results, columns)], _SCORECARD_NOTE
-    digits = wording.digits_for(results.axes)
+    digits = wording.digits_for_axes(results.axes)
     table = [list(_SWEEP_HEADER)]
     for cell in results.rows[:_MAX_CELLS_LISTED]:
         table += _cell_lines(cell, digits)
@@ -108,7 +108,7 @@ def _describe_ending(entry: JsonObject, scale: float) -> str:
     if entry["limit"] is not None:
         scale = min(1, max(scale, np.abs(entry["limit"]).max()))
         kind = "a critical point" if entry["critical"] else "not a critical point"
-        return f"at {wording.point(entry['limit'], scale=scale)}, {kind}"
+        return f"at {wording.format_point(entry['limit'], scale=scale)}, {kind}"
     if entry.get("saddles") is not None:
         return _describe_saddles(entry["saddles"])
     if entry["extent"] is not None:
@@ -129,7 +129,7 @@ def _describe_saddles(saddle_points: Sequence[Sequence[float]]) -> str:
     """Return the count of a heteroclinic cycle's saddles, and the first few of them in order."""
     saddles = np.array(saddle_points)
     saddles[abs(saddles) < _NEGLIGIBLE_IN_SADDLE * min(1, abs(saddles).max())] = 0
-    texts = [wording.point(saddle, 3) for saddle in saddles[:_MAX_SADDLES_LISTED]]
+    texts = [wording.format_point(saddle, 3) for saddle in saddles[:_MAX_SADDLES_LISTED]]
     if len(saddles) > _MAX_SADDLES_LISTED:
         texts.append("...")
     noun = "saddles" if len(saddles) > 1 else "saddle"
@@ -158,8 +158,8 @@ def _single_run_lines(runs: Sequence[Row], scale: float) -> Iterator[list[str]]:
     The start is blank if there is only one run. `scale` is the largest coordinate of any start.
     """
     for run in runs:
-        start = wording.point(run["start"], 4) if len(runs) > 1 else ""
-        final = wording.point(run["final"], 7)
+        start = wording.format_point(run["start"], 4) if len(runs) > 1 else ""
+        final = wording.format_point(run["final"], 7)
         yield [start, "", run["outcome"], _evidence_text(run, scale), str(run["steps"]), final]
 
 
@@ -193,14 +193,14 @@ def _cell_lines(cell: Row, digits: Mapping[str, int]) -> Iterator[list[str]]:
     Only the first line names the cell, with each setting to its significant `digits`. An outcome
     with several pieces of evidence gets a further line for each one after the first.
     """
-    labels = [cell["game"], cell["algorithm"], wording.settings(cell["settings"], digits)]
+    labels = [cell["game"], cell["algorithm"], wording.format_settings(cell["settings"], digits)]
     for outcome, count in cell["counts"].items():
         if not count:
             continue
-        share = wording.share(cell["shares"][outcome])
+        share = wording.format_share(cell["shares"][outcome])
         interval = ""
         if cell["intervals"]:
-            interval = " to ".join(map(wording.share, cell["intervals"][outcome]))
+            interval = " to ".join(map(wording.format_share, cell["intervals"][outcome]))
         evidence = _attractor_texts(cell, outcome) + _detail_texts(cell, outcome)
         first_evidence = evidence[0] if evidence else ""
         yield [*labels, outcome, str(count), share, interval, first_evidence]
@@ -242,7 +242,7 @@ def _detail_texts(cell: Row, outcome: str) -> list[str]:
         detail = Detail[name]
         explained_outcome = Outcome.undecided if detail in TRENDS else Outcome.failed
         if outcome == explained_outcome.name:
-            texts.append(f"{CAUSES.get(detail, name)} ({count})")
+            texts.append(f"{FAILURE_CAUSES.get(detail, name)} ({count})")
     return texts
 
 
@@ -252,9 +252,11 @@ def _scorecard_lines(results: ListableResults, columns: list[str]) -> Iterator[l
     A share of zero is shown as "-", and an algorithm that does not apply to the game as "n/a".
     """
     for (game, algorithm), row_indices in results.pairs.items():
-        shares = wording.scores([results.rows[i] for i in row_indices])
+        shares = wording.scorecard_shares([results.rows[i] for i in row_indices])
         if shares is None:
             texts = ["n/a"] * len(columns)
         else:
-            texts = [wording.share(shares[name]) if shares[name] else "-" for name in columns]
+            texts = [
+                wording.format_share(shares[name]) if shares[name] else "-" for name in columns
+            ]
         yield [game, algorithm, *texts]

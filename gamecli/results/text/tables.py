@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from gamecli.results.text.latex import in_latex
+from gamecli.results.text.latex import escape_latex
 
 # Rows of cells. The first row is the header.
 Table: TypeAlias = Sequence[Sequence[str]]
@@ -17,7 +17,7 @@ _MARKDOWN_SIGNS = re.compile(r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_]))")
 _NUMBER = re.compile(r"(?P<mantissa>-?[\d.]+)(?:e(?P<exponent>[-+]\d+))?")
 
 
-def filled(table: Table) -> Table:
+def without_empty_columns(table: Table) -> Table:
     """Return a table without the columns that are empty below the header, unless all are."""
     columns = [column for column in zip(*table, strict=True) if any(column[1:])]
     if not columns:
@@ -25,14 +25,14 @@ def filled(table: Table) -> Table:
     return list(zip(*columns, strict=True))
 
 
-def in_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Return text escaped so that Markdown shows it as it is, and reads no markup or HTML in it."""
     return _MARKDOWN_SIGNS.sub(r"\\\1", html.escape(text, quote=False))
 
 
 def as_markdown(table: Table, note: str) -> str:
     """Return a table, whose first row is its header, as Markdown with a note under it."""
-    header, *rows = (f"| {' | '.join(map(in_markdown, row))} |" for row in table)
+    header, *rows = (f"| {' | '.join(map(escape_markdown, row))} |" for row in table)
     alignments = ["|---" if name in LABEL_COLUMNS else "|---:" for name in table[0]]
     separator = "".join(alignments) + "|"
     return "\n".join([header, separator, *rows, "", note, ""])
@@ -41,7 +41,7 @@ def as_markdown(table: Table, note: str) -> str:
 def as_latex(table: Table, note: str) -> str:
     """Return a table, whose first row is its header, as a LaTeX tabular. The note is a comment."""
     column_names = table[0]
-    header = " & ".join(map(in_latex, column_names)) + r" \\"
+    header = " & ".join(map(escape_latex, column_names)) + r" \\"
     rows = [" & ".join(map(_latex_cell, row, column_names)) + r" \\" for row in table[1:]]
     alignment = "".join("l" if name in LABEL_COLUMNS else "r" for name in column_names)
     lines = [
@@ -61,7 +61,7 @@ def _latex_cell(text: str, column_name: str) -> str:
     """Return a table's cell in LaTeX. A number is set as mathematics, unless it is a label."""
     number = _NUMBER.fullmatch(text)
     if column_name in LABEL_COLUMNS or not number:
-        return in_latex(text)
+        return escape_latex(text)
     if number["exponent"]:
         return rf"${number['mantissa']} \times 10^{{{int(number['exponent'])}}}$"
     return f"${number['mantissa']}$"
@@ -73,7 +73,7 @@ def as_html(table: Table, note: str = "") -> str:
     Columns that are empty below the header are left out.
     """
     body = ""
-    for i, row in enumerate(filled(table)):
+    for i, row in enumerate(without_empty_columns(table)):
         tag = "th" if i == 0 else "td"
         cells = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in row)
         body += f"<tr>{cells}</tr>"

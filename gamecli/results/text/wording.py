@@ -5,9 +5,9 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from gamecli.config.labels import digits_to_tell_apart, show
+from gamecli.config.labels import digits_to_tell_apart, format_setting
 from gamecli.json_types import JsonObject
-from gamecli.labels import LOOKS, Detail, Outcome
+from gamecli.labels import OUTCOME_STYLES, Detail, Outcome
 from gamecli.numeric import Floats
 from gamecli.results.summary import Row
 
@@ -24,16 +24,16 @@ _MAX_EXPONENTS_SHOWN = 4
 _PERIOD_TOO_LONG = 1e4
 
 # The word for an answer that is true, false or unknown.
-TRUTHS = {True: "yes", False: "no", None: "?"}
+TRUTH_WORDS = {True: "yes", False: "no", None: "?"}
 # A scorecard splits the runs that converge into those that solve the game and those that do not.
 _SCORECARD_COLUMNS = (
     "solved",
     "elsewhere",
-    *(outcome.name for outcome in LOOKS if outcome is not Outcome.converged),
+    *(outcome.name for outcome in OUTCOME_STYLES if outcome is not Outcome.converged),
 )
 
 
-def point(coordinates: Sequence[float] | Floats, digits: int = 6, scale: float = 0) -> str:
+def format_point(coordinates: Sequence[float] | Floats, digits: int = 6, scale: float = 0) -> str:
     """Return a point as text, such as "(0.5, -1)", to so many significant digits.
 
     A long point is cut short with "...". Coordinates far below `scale` are shown as 0.
@@ -52,7 +52,7 @@ def point(coordinates: Sequence[float] | Floats, digits: int = 6, scale: float =
     return f"({', '.join(texts)})"
 
 
-def fate(run: Row) -> str:
+def describe_outcome(run: Row) -> str:
     """Return the outcome in a run's summary row as text, short enough for a panel's title."""
     if run["outcome"] == Outcome.cycle.name:
         if run["period"] < _PERIOD_TOO_LONG:
@@ -70,13 +70,13 @@ def fate(run: Row) -> str:
     return str(run["outcome"])
 
 
-def fates(runs: Sequence[Row]) -> str:
+def describe_outcomes(runs: Sequence[Row]) -> str:
     """Return the outcomes of some runs as text, such as "converged (7), cycle (3)".
 
     The commonest outcome comes first. A single run gets its own description, with no count.
     """
     if len(runs) == 1:
-        return fate(runs[0])
+        return describe_outcome(runs[0])
     counts = Counter(run["outcome"] for run in runs)
     return ", ".join(f"{outcome} ({count})" for outcome, count in counts.most_common())
 
@@ -106,7 +106,7 @@ def _round_up_to_one_digit(number: float) -> float:
     return float(decimal.Context(prec=1, rounding=decimal.ROUND_UP).create_decimal(str(number)))
 
 
-def share(fraction: float) -> str:
+def format_share(fraction: float) -> str:
     """Return a fraction of 1 as a percentage, which is never 0% or 100% merely by rounding.
 
     It has one decimal, or within 1% of either end enough to show two digits of the distance to
@@ -119,20 +119,22 @@ def share(fraction: float) -> str:
     return f"{100 * fraction:.{decimals}f}".rstrip("0").rstrip(".") + "%"
 
 
-def digits_for(axes: Mapping[str, Sequence[object]]) -> dict[str, int]:
+def digits_for_axes(axes: Mapping[str, Sequence[object]]) -> dict[str, int]:
     """Return, for each axis of a sweep, enough significant digits to tell its values apart."""
     choices = ({name: value} for name, values in axes.items() for value in values)
     return digits_to_tell_apart(choices, _MIN_SETTING_DIGITS)
 
 
-def settings(values: Mapping[str, object], digits: Mapping[str, int]) -> str:
+def format_settings(values: Mapping[str, object], digits: Mapping[str, int]) -> str:
     """Return settings as text, such as "alpha=0.1, beta=2", each to its own significant digits."""
-    return ", ".join(f"{name}={show(value, digits[name])}" for name, value in values.items())
+    return ", ".join(
+        f"{name}={format_setting(value, digits[name])}" for name, value in values.items()
+    )
 
 
-def scores_shown(cells: Sequence[Row]) -> list[str]:
+def scorecard_columns(cells: Sequence[Row]) -> list[str]:
     """Return the names of a scorecard's columns. A rare outcome has one only if a cell has it."""
-    rare_outcomes = {outcome.name for outcome, look in LOOKS.items() if look.is_rare}
+    rare_outcomes = {outcome.name for outcome, look in OUTCOME_STYLES.items() if look.is_rare}
     return [
         name
         for name in _SCORECARD_COLUMNS
@@ -140,7 +142,7 @@ def scores_shown(cells: Sequence[Row]) -> list[str]:
     ]
 
 
-def scores(cells: Sequence[Row]) -> dict[str, float] | None:
+def scorecard_shares(cells: Sequence[Row]) -> dict[str, float] | None:
     """Return the share of these sweep cells' runs that falls in each column of a scorecard.
 
     `solved` is for runs at or nearing a local Nash or minimax point, `elsewhere` for those that

@@ -13,14 +13,14 @@ from typing import TypeAlias
 from flint import arb, arb_mat
 
 from gamecli.exact import matrices
-from gamecli.exact.balls import Ball, Enclosure, between
+from gamecli.exact.balls import Ball, Enclosure, ball_between
 from gamecli.exact.continuity import jump_conditions
 from gamecli.exact.matrices import Matrix
 from gamecli.exact.ranges import Range
 from gamecli.programs.ir.graph import linear_terms, walk
 from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 
 # The proof gives up at a cone that has been halved this many times.
 _MAX_HALVINGS = 8
@@ -29,7 +29,7 @@ _MAX_HALVINGS = 8
 _Patch: TypeAlias = Sequence[Range]
 
 
-def nonlinear_in(nodes: list[Node], variables: list[Node]) -> list[int]:
+def nonlinear_variable_indices(nodes: list[Node], variables: list[Node]) -> list[int]:
     """Return the positions of the variables in which the nodes may be nonlinear.
 
     They are those that appear in some term of a node, other than a multiple of a lone symbol.
@@ -58,9 +58,9 @@ class ConeStretchProof:
         """
         self._jacobian_shape = (len(outputs), len(variables))
         self._centre = centre[: len(variables)]
-        self._enclosure = Enclosure(variables, [*partials_of(outputs, variables), *outputs])
+        self._enclosure = Enclosure(variables, [*flat_jacobian(outputs, variables), *outputs])
         self._jump_conditions = set(jump_conditions(outputs))
-        self._nonlinear_indices = nonlinear_in(outputs, variables)
+        self._nonlinear_indices = nonlinear_variable_indices(outputs, variables)
         self._boxes_left = max_boxes
 
     def stretch_at_most(self, bound: Ball, axes: Matrix, shape: Matrix) -> bool:
@@ -125,7 +125,7 @@ class ConeStretchProof:
         if not values.is_finite:
             return None
         jumps = self._jump_conditions
-        if jumps and not jumps.isdisjoint(values.open):
+        if jumps and not jumps.isdisjoint(values.undecided_conditions):
             return None
         return arb_mat(*self._jacobian_shape, values.outputs[: math.prod(self._jacobian_shape)])
 
@@ -158,7 +158,7 @@ def _enclose_unit_vectors(patch: _Patch) -> list[Ball]:
     balls = []
     for i, side in enumerate(patch):
         # These sums are exact, since the ends are short binary fractions.
-        s_range = between(sum(min_squares) - min_squares[i], sum(max_squares) - max_squares[i])
+        s_range = ball_between(sum(min_squares) - min_squares[i], sum(max_squares) - max_squares[i])
         corners = [
             arb(w) / (w * w + s).sqrt() for w in side for s in (s_range.lower(), s_range.upper())
         ]

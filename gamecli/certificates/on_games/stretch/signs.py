@@ -16,9 +16,9 @@ from gamecli.certificates.on_games.stretch.cells import (
     rebatched,
     truncated,
 )
-from gamecli.certificates.on_games.stretch.expansions import (
-    MOST_DIRECTIONS,
-    UNIT,
+from gamecli.certificates.on_games.stretch.taylor_models import (
+    FIXED_POINT_SCALE,
+    MAX_DIRECTIONS,
     HomogeneousParts,
     bombieri_norm,
 )
@@ -27,7 +27,7 @@ from gamecli.certificates.on_games.stretch.expansions import (
 # adds no more than its rounding to that sum, so nothing overflows 64 bits.
 _COEFFICIENT_BITS = 56
 # A Lagrange multiplier is at most this, so that its product with any |v|^2 cannot overflow either.
-_MAX_MULTIPLIER = 2**58 // (COORDINATE_SCALE**2 * MOST_DIRECTIONS)
+_MAX_MULTIPLIER = 2**58 // (COORDINATE_SCALE**2 * MAX_DIRECTIONS)
 # The proof gives up after this many shells.
 _MAX_SHELLS = 40
 # Terms count as negligible if they are this many bits smaller than the quadratic part.
@@ -39,7 +39,7 @@ _HEADROOM_BITS = 5
 
 
 @dataclass
-class Effort:
+class CellBudget:
     """The number of cells that a proof by bisection may still examine."""
 
     cells: int
@@ -50,7 +50,7 @@ class Effort:
         demand(self.cells >= 0, "the sign takes too many cells")
 
 
-def check_nonnegative(parts: HomogeneousParts, dimension: int, budget: Effort) -> None:
+def check_nonnegative(parts: HomogeneousParts, dimension: int, budget: CellBudget) -> None:
     """Demand that a polynomial p in `dimension` variables is nonnegative on the unit ball.
 
     Its lowest part must be quadratic and nearly diagonal. Since p(0) = 0, bisection cannot succeed
@@ -74,7 +74,7 @@ def check_nonnegative(parts: HomogeneousParts, dimension: int, budget: Effort) -
         radius_squared = min(4**shell, dimension)
         unscaled_radius = arb(radius_squared).sqrt() / 2**shell
         higher_terms = sum(norm * unscaled_radius ** (j - 2) for j, norm in higher_norms.items())
-        if higher_terms < arb(least_eigenvalue) / UNIT:
+        if higher_terms < arb(least_eigenvalue) / FIXED_POINT_SCALE:
             return
         # These are the terms of 2^(shell degree) p(v / 2^shell), for which this shell is outermost.
         scaled = {powers: c << (shell * (degree - sum(powers))) for powers, c in terms.items()}
@@ -102,7 +102,7 @@ def _whole_cube(terms: dict[tuple[int, ...], int], basis: MonomialBasis) -> tupl
 
 
 def _check_shell(
-    cube: Cells, basis: MonomialBasis, radius_squared: int, negligible: int, budget: Effort
+    cube: Cells, basis: MonomialBasis, radius_squared: int, negligible: int, budget: CellBudget
 ) -> None:
     """Demand that a cube's polynomial is nonnegative within a radius, outside the middle half-cube.
 

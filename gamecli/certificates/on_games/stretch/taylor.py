@@ -15,25 +15,25 @@ import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from gamecli.certificates.needs import NotShown, demand, passes
-from gamecli.certificates.on_games.stretch.expansions import (
-    FUNCTIONS,
-    MOST_DIRECTIONS,
-    Algebra,
+from gamecli.certificates.on_games.stretch.signs import CellBudget, check_nonnegative
+from gamecli.certificates.on_games.stretch.taylor_models import (
+    MAX_DIRECTIONS,
+    SERIES_FUNCTIONS,
     HomogeneousParts,
+    TaylorArithmetic,
     TaylorModel,
 )
-from gamecli.certificates.on_games.stretch.signs import Effort, check_nonnegative
 from gamecli.exact import matrices
-from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, enclosed, exact
+from gamecli.exact.balls import UNKNOWN, Ball, Enclosure, ball_of_fraction, enclose_constants
 from gamecli.exact.matrices import Matrix
-from gamecli.exact.ranges import halves
+from gamecli.exact.ranges import box_halves
 from gamecli.exact.rewriting import exact_form
 from gamecli.programs.ir.graph import linear_terms, walk
-from gamecli.programs.ir.nodes import Node, split
+from gamecli.programs.ir.nodes import Node, split_factor
 from gamecli.programs.ir.op import Op
-from gamecli.programs.passes.derivatives import partials_of
+from gamecli.programs.passes.derivatives import flat_jacobian
 
-_EXPANDABLE_OPERATIONS = {Op.MUL, Op.DIV, Op.POWER, Op.POW, *FUNCTIONS}
+_EXPANDABLE_OPERATIONS = {Op.MUL, Op.DIV, Op.POWER, Op.POW, *SERIES_FUNCTIONS}
 # Linear directions are kept in the polynomial only up to this many variables.
 _MAX_DIMENSION_WITH_LINEAR = 6
 # The degrees of expansion that are tried, in order.
@@ -80,7 +80,7 @@ def nonlinear_directions(nodes: list[Node], variables: list[Node]) -> Matrix:
     return arb_mat(rank, len(variables), echelon.entries()[: rank * len(variables)])
 
 
-def kept_counts(nonlinear_count: int, variable_count: int) -> list[int]:
+def expansion_dimensions(nonlinear_count: int, variable_count: int) -> list[int]:
     """Return the numbers of variables in which to try expanding a map, in order.
 
     The first counts only the map's nonlinear directions, and is the cheapest. A second keeps some
@@ -98,13 +98,13 @@ def _nonlinear_operations(nodes: list[Node]) -> list[Node]:
     operations = []
     for node in walk(nodes):
         if node.args and not node.is_constant and node.op not in (Op.ADD, Op.SUB):
-            _, unscaled = split(node)
+            _, unscaled = split_factor(node)
             if unscaled is node:
                 operations.append(node)
     return operations
 
 
-class Taylor:
+class TaylorStretchProof:
     """A bound on how far a smooth map f stretches the rays from a centre c, by Taylor models."""
 
     def __init__(
@@ -116,7 +116,7 @@ class Taylor:
         attempt at bisection.
         """
         self._outputs = exact_form(outputs)
-        self._sums = [linear_terms(output) for output in self._outputs]
+        self._output_terms = [linear_terms(output) for output in self._outputs]
         self._variables = variables
         self._centre = centre[: len(variables)]
         self._max_cells = max_cells
@@ -130,11 +130,11 @@ class Taylor:
         if self._max_cells <= 0 or not is_smooth(self._outputs):
             return False
         directions = nonlinear_directions(self._outputs, self._variables)
-        if not 0 < directions.nrows() <= MOST_DIRECTIONS:
+        if not 0 < directions.nrows() <= MAX_DIRECTIONS:
             return False
         return any(
             passes(self._check_stretch, bound, axes, directions * axes, dimension)
-            for dimension in kept_counts(directions.nrows(), len(self._variables))
+            for dimension in expansion_dimensions(directions.nrows(), len(self._variables))
         )
 
     def _check_stretch(self, bound: Ball, axes: Matrix, directions: Matrix, dimension: int) -> None:
@@ -146,15 +146,15 @@ class Taylor:
         value of |g + L w|^2 - |w|^2 over all w is |K^-1 g|^2. So it is enough that the margin
         |v|^2 - |K^-1 g(v)|^2 is nonnegative on the unit ball.
         """
-        linear_part = _weight_matrix(self._sums, self._variables) * axes / bound
+        linear_part = _weight_matrix(self._output_terms, self._variables) * axes / bound
         B = _expansion_basis(directions, linear_part, dimension)
         L = linear_part - linear_part * B * B.transpose()
         K_K_transposed = matrices.identity(L.nrows()) - L * L.transpose()
-        demand(matrices.is_positive(K_K_transposed), "the linear variables are stretched")
+        demand(matrices.is_positive_definite(K_K_transposed), "the linear variables are stretched")
         # From here on, K^-1 g(v) = left (f(c + right v) - f(c)).
         left = matrices.inverse(matrices.cholesky(K_K_transposed)) / bound
 
-        _, jacobian = self._enclose(self._centre)
+        _, jacobian = self._enclose_with_jacobian(self._centre)
         tangent_map = left * jacobian * axes * B
         demand(
             matrices.has_norm_under(tangent_map, arb(1)), "the tangents at the centre are stretched"
@@ -183,7 +183,7 @@ class Taylor:
             if error < target_error:
                 break
         demand(error < margin_at_centre, "the error of the expansion outweighs the margin")
-        budget = Effort(self._max_cells)
+        budget = CellBudget(self._max_cells)
         check_nonnegative(polynomial, dimension, budget)
         if core_radius < 1:
             self._check_margin_outside_core(left, right, core_radius, budget)
@@ -196,17 +196,19 @@ class Taylor:
         The second result is the error that the polynomial allows for, as a multiple of |v|^2. The
         degree rises until that meets the target. It is infinite if f could not be expanded at all.
         """
-        terms = list(dict.fromkeys(term for output in self._sums for term in output))
-        weights = left * _weight_matrix(self._sums, terms)
+        terms = list(dict.fromkeys(term for output in self._output_terms for term in output))
+        weights = left * _weight_matrix(self._output_terms, terms)
         dimension = right.ncols()
         degrees = [d for d in _DEGREES if math.comb(dimension + d, d) <= _MAX_MONOMIALS]
         polynomial: HomogeneousParts = {}
         error = arb(math.inf)
         with suppress(NotShown):  # The result of the last degree that worked still stands.
             for degree in degrees:
-                arithmetic = Algebra(dimension, degree)
-                models = self._expand(arithmetic, terms, right)
-                components = [arithmetic.combination(row, models) for row in weights.tolist()]
+                arithmetic = TaylorArithmetic(dimension, degree)
+                models = self._expand_terms(arithmetic, terms, right)
+                components = [
+                    arithmetic.linear_combination(row, models) for row in weights.tolist()
+                ]
                 previous_error = error
                 polynomial, error = arithmetic.margin_polynomial(components)
                 if error < target_error or (error > previous_error and error > _HOPELESS_ERROR):
@@ -214,7 +216,7 @@ class Taylor:
         return polynomial, error
 
     def _check_margin_outside_core(
-        self, left: Matrix, right: Matrix, core_radius: float, budget: Effort
+        self, left: Matrix, right: Matrix, core_radius: float, budget: CellBudget
     ) -> None:
         """Demand that the margin |v|^2 - |g(v)|^2 is nonnegative for core_radius < |v| <= 1.
 
@@ -223,7 +225,7 @@ class Taylor:
         """
         dimension = right.ncols()
         centre = arb_mat([[x] for x in self._centre])
-        f_at_centre, _ = self._enclose(self._centre)
+        f_at_centre, _ = self._enclose_with_jacobian(self._centre)
         f = Enclosure(self._variables, self._outputs)
         boxes = [[(-1.0, 1.0)] * dimension]
         while boxes:
@@ -245,21 +247,21 @@ class Taylor:
 
             # At v + d the margin is |v + d|^2 - |g + J d|^2, for a mean Jacobian J of g on the box.
             # That exceeds the margin at v by d^T (2 (v - J^T g) + (I - J^T J) d).
-            _, f_jacobian = self._enclose((middle + right * d).entries())
+            _, f_jacobian = self._enclose_with_jacobian((middle + right * d).entries())
             J = left * (f_jacobian * right)
             quadratic_form = matrices.identity(dimension) - J.transpose() * J
             change = d.transpose() * ((v - J.transpose() * g) * 2 + quadratic_form * d)
             if not margin_at_middle + change[0, 0] >= 0:
                 demand(max(high - low for low, high in box) > _MIN_BOX_WIDTH, "a box is too small")
-                boxes += halves(box)
+                boxes += box_halves(box)
 
     @functools.cached_property
     def _map_and_jacobian(self) -> Enclosure:
         """The map's outputs and then its Jacobian, row by row, prepared for ball arithmetic."""
-        partials = partials_of(self._outputs, self._variables)
+        partials = flat_jacobian(self._outputs, self._variables)
         return Enclosure(self._variables, [*self._outputs, *partials])
 
-    def _enclose(self, box: list[Ball]) -> tuple[Matrix, Matrix]:
+    def _enclose_with_jacobian(self, box: list[Ball]) -> tuple[Matrix, Matrix]:
         """Enclose the map, as a column, and its Jacobian on a box.
 
         Both are NaN if either may be undefined.
@@ -269,7 +271,9 @@ class Taylor:
         balls = values.outputs if values.is_finite else [UNKNOWN] * len(values.outputs)
         return arb_mat(height, 1, balls[:height]), arb_mat(height, width, balls[height:])
 
-    def _expand(self, arithmetic: Algebra, terms: list[Node], axes: Matrix) -> list[TaylorModel]:
+    def _expand_terms(
+        self, arithmetic: TaylorArithmetic, terms: list[Node], axes: Matrix
+    ) -> list[TaylorModel]:
         """Return a Taylor model in v of each term, with the variables set to centre + axes v.
 
         A term is a constant, a variable or a nonlinear operation, but not a sum.
@@ -284,15 +288,15 @@ class Taylor:
         def model_of_term(term: Node) -> TaylorModel:
             """Return the Taylor model of a constant, or of a term that is already expanded."""
             if term.is_constant:
-                return TaylorModel.of_constant(enclosed([term])[0])
+                return TaylorModel.of_constant(enclose_constants([term])[0])
             return models[term]
 
         def model_of_sum(node: Node) -> TaylorModel:
             """Return the Taylor model of a weighted sum of terms that are already expanded."""
             weight_of = linear_terms(node)
-            weights = [exact(weight) for weight in weight_of.values()]
+            weights = [ball_of_fraction(weight) for weight in weight_of.values()]
             term_models = [model_of_term(term) for term in weight_of]
-            return arithmetic.combination(weights, term_models).with_recomputed_bounds()
+            return arithmetic.linear_combination(weights, term_models).with_recomputed_bounds()
 
         argument_models: dict[Node, TaylorModel] = {}
         for node in _nonlinear_operations(terms):
@@ -323,4 +327,6 @@ def _expansion_basis(directions: Matrix, linear_part: Matrix, dimension: int) ->
 
 def _weight_matrix(sums: list[_WeightedTerms], terms: list[Node]) -> Matrix:
     """Return the matrix whose entry [i, j] is the weight of term j in sum i, or else 0."""
-    return arb_mat([[exact(weights.get(term, Fraction(0))) for term in terms] for weights in sums])
+    return arb_mat(
+        [[ball_of_fraction(weights.get(term, Fraction(0))) for term in terms] for weights in sums]
+    )

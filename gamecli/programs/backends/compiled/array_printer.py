@@ -87,7 +87,9 @@ def _bind_to_arena(call: NumpyCall, arena: Floats) -> Callable[[], None]:
     return lambda: np.copyto(result, call.instruction.apply(values))
 
 
-def kernel(program: Program, state_count: int, extremes_count: int, monitor: Monitor) -> Kernel:
+def compile_array_kernel(
+    program: Program, state_count: int, extremes_count: int, monitor: Monitor
+) -> Kernel:
     """Return the kernel for a step program over arrays, compiling it unless it is cached.
 
     The program's outputs are whether the lane goes on, then new values for its first `state_count`

@@ -55,7 +55,7 @@ class VectorBuilder:
             element_type = _BOOL if isinstance(instruction.value, bool) else DOUBLE
             return self.splat(instruction.value, element_type)
         operands = instruction.operands(values)
-        emit_operation = OPERATIONS[instruction.op].on_vectors
+        emit_operation = OPERATIONS[instruction.op].on_llvm_vectors
         if emit_operation:
             return emit_operation(self, *operands)
         return self.library_call(instruction.op, operands)
@@ -176,13 +176,19 @@ class VectorBuilder:
         the NumPy form in `draws`.
         """
         builder = self.builder
-        offset = builder.mul(builder.fptosi(counter, self._words_type), self.word(draws.INCREMENT))
+        offset = builder.mul(
+            builder.fptosi(counter, self._words_type), self.word(draws.SPLITMIX_INCREMENT)
+        )
         x = builder.add(builder.fptosi(stream, self._words_type), offset)
-        for shift, multiplier in draws.ROUNDS:
+        for shift, multiplier in draws.SPLITMIX_ROUNDS:
             x = builder.xor(x, builder.lshr(x, self.word(shift)))
             x = builder.mul(x, self.word(multiplier))
-        top_bits = builder.sitofp(builder.lshr(x, self.word(64 - draws.BITS)), self.vector_type)
-        return builder.fmul(builder.fadd(top_bits, self.splat(0.5)), self.splat(2.0**-draws.BITS))
+        top_bits = builder.sitofp(
+            builder.lshr(x, self.word(64 - draws.RANDOM_BITS)), self.vector_type
+        )
+        return builder.fmul(
+            builder.fadd(top_bits, self.splat(0.5)), self.splat(2.0**-draws.RANDOM_BITS)
+        )
 
     def loop(self, loop: Loop, args: list[ir.Value]) -> list[ir.Value]:
         """Emit a loop that ends on a condition, and return its results.

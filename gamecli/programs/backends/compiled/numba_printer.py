@@ -46,7 +46,7 @@ _BLOCK_BYTES = 20_480
 _MAX_VECTORS_PER_BLOCK = 32
 
 
-def width_for(program: Program, lanes: int) -> int:
+def vector_width(program: Program, lanes: int) -> int:
     """Return how many lanes share one SIMD vector, when a step program runs on this many lanes.
 
     Very few lanes, or a very long step, get no vectors. A short step without an inner loop or a
@@ -60,7 +60,9 @@ def width_for(program: Program, lanes: int) -> int:
     return _REGISTER_LANES if lanes >= _REGISTER_LANES else _NARROW_LANES
 
 
-def kernel(program: Program, extreme_rows: range, lanes: int, monitor: Monitor) -> Kernel:
+def compile_scalar_kernel(
+    program: Program, extreme_rows: range, lanes: int, monitor: Monitor
+) -> Kernel:
     """Return the kernel for a scalar step program, compiling it unless it is cached.
 
     The program's outputs are whether the lane goes on, and then new values for its first inputs.
@@ -72,7 +74,7 @@ def kernel(program: Program, extreme_rows: range, lanes: int, monitor: Monitor) 
     It is tuned for this many lanes, and takes any multiple of their `vector_width`.
     """
     with compiling(monitor):
-        return _compile(program, extreme_rows, width_for(program, lanes))
+        return _compile(program, extreme_rows, vector_width(program, lanes))
 
 
 @functools.lru_cache(maxsize=256)

@@ -30,7 +30,7 @@ from gamecli.programs.ir.program import VIEWS, Instruction, Program
 _MAX_RIGHT_FACTOR_ENTRIES = 2**16
 
 
-def is_foreign(program: Program, instruction: Instruction) -> bool:
+def is_left_to_numpy(program: Program, instruction: Instruction) -> bool:
     """Return whether compiled code leaves this instruction of a program over arrays to NumPy.
 
     Compiled code itself does elementwise operations, views, joins, sums of all entries, products
@@ -77,7 +77,7 @@ class StagedProgram:
         extremes = program.outputs[1 + state_count :][:extremes_count]
         fixed_values = [*range(program.inputs), *separate_outputs]
         # The stretch of the arena for each input, and then for each output that is stored apart.
-        self.fixed_slices = program.places(fixed_values)
+        self.fixed_slices = program.row_slices(fixed_values)
         fixed_buffer = Buffer(self.fixed_slices[-1].stop, start=0)
         fixed_views = [
             View.contiguous(fixed_buffer, self._shape(position), stretch.start)
@@ -111,7 +111,7 @@ class StagedProgram:
             self.conditions.add(position)
         if op == Op.CONSTANT:
             self._add_constant(position, instruction)
-        elif is_foreign(self.program, instruction):
+        elif is_left_to_numpy(self.program, instruction):
             self._add_numpy_call(position, instruction)
         elif op in VIEWS:
             self._add_view(position, instruction)
@@ -163,7 +163,7 @@ class StagedProgram:
         # The parts may be written in different stages, and the result is ready after the last.
         self._ready_stage[position] = max(stages) + 1
         buffer.keep_until(max(stages) + 1)
-        for part, loop, stretch in zip(parts, loops, self.program.places(parts), strict=True):
+        for part, loop, stretch in zip(parts, loops, self.program.row_slices(parts), strict=True):
             loop.stores.append((part, View.contiguous(buffer, loop.shape, stretch.start)))
 
     def _add_sum(self, position: int, summand: int) -> None:

@@ -14,7 +14,7 @@ from gamecli.programs.ir.operations import (
 )
 from gamecli.programs.ir.operations.record import Operation, Sign
 
-__all__ = ["FUNCTIONS", "OPERATIONS", "Operation", "Sign"]
+__all__ = ["FUNCTION_NAMES", "OPERATIONS", "Operation", "Sign"]
 
 # The record of every operation that has arguments, by its name. Leaves have none.
 OPERATIONS: dict[str, Operation] = {
@@ -23,4 +23,4 @@ OPERATIONS: dict[str, Operation] = {
     for operation in module.OPERATIONS
 }
 # The names of the functions of one number that a formula may call.
-FUNCTIONS = tuple(operation.name for operation in functions.OPERATIONS if operation.is_public)
+FUNCTION_NAMES = tuple(operation.name for operation in functions.OPERATIONS if operation.is_public)

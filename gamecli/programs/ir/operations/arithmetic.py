@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gamecli.programs.ir import draws, linear, nodes
-from gamecli.programs.ir.nodes import MINUS_ONE, ONE, ZERO, Node, call, make, where
+from gamecli.programs.ir.nodes import MINUS_ONE, ONE, ZERO, Node, apply_function, make_node, where
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations.record import Operation, Sign
 
@@ -22,8 +22,8 @@ def _power_by_squaring(base: Node, n: int) -> Node:
     if n == 1:
         return base
     half_power = _power_by_squaring(base, n // 2)
-    square = make(Op.MUL, half_power, half_power)
-    return make(Op.MUL, square, base) if n % 2 else square
+    square = make_node(Op.MUL, half_power, half_power)
+    return make_node(Op.MUL, square, base) if n % 2 else square
 
 
 def _divide_by_square(a: Node, b: Node) -> Node:
@@ -48,7 +48,7 @@ def _ask_partial(node: Node, position: int) -> Node:
     """
     question, entry, differentiated_by = node.value
     differentiated_by = tuple(sorted((*differentiated_by, position)))
-    return make(Op.ASK, *node.args, value=(question, entry, differentiated_by))
+    return make_node(Op.ASK, *node.args, value=(question, entry, differentiated_by))
 
 
 def _ask_jvp(node: Node, tangents: list[Node]) -> Node:
@@ -105,7 +105,7 @@ OPERATIONS = (
         partials=(lambda node, a, b: ONE, lambda node, a, b: ONE),
         on_arrays=np.add,
         infix="{0} + {1}",
-        on_vectors=lambda emitter, a, b: emitter.builder.fadd(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.fadd(a, b),
         on_balls=operator.add,
     ),
     Operation(
@@ -114,7 +114,7 @@ OPERATIONS = (
         partials=(lambda node, a, b: ONE, lambda node, a, b: MINUS_ONE),
         on_arrays=np.subtract,
         infix="{0} - {1}",
-        on_vectors=lambda emitter, a, b: emitter.builder.fsub(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.fsub(a, b),
         on_balls=operator.sub,
     ),
     Operation(
@@ -123,7 +123,7 @@ OPERATIONS = (
         partials=(lambda node, a, b: b, lambda node, a, b: a),
         on_arrays=np.multiply,
         infix="{0} * {1}",
-        on_vectors=lambda emitter, a, b: emitter.builder.fmul(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.fmul(a, b),
         on_balls=operator.mul,
     ),
     Operation(
@@ -134,7 +134,7 @@ OPERATIONS = (
         on_arrays=np.divide,
         # Python raises an error on dividing by 0, where NumPy gives an infinity or NaN.
         on_floats="{0} / {1} if {1} else float(op_div({0}, {1}))",
-        on_vectors=lambda emitter, a, b: emitter.builder.fdiv(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.fdiv(a, b),
         fault=lambda result, a, b: {Fault.DIVISION: b == 0},
         on_balls=_divide_on_balls,
     ),
@@ -142,8 +142,8 @@ OPERATIONS = (
         Op.FLOOR_DIVIDE,
         is_piecewise_constant=True,
         # The division is not simplified to a product: 49 times the float nearest 1/49 is below 1.
-        computed_as=lambda node, a, b: make(Op.FLOOR, make(Op.DIV, a, b)),
-        means=lambda node, a, b: call("floor", a / b),
+        computed_as=lambda node, a, b: make_node(Op.FLOOR, make_node(Op.DIV, a, b)),
+        defined_as=lambda node, a, b: apply_function("floor", a / b),
     ),
     Operation(
         # This is one operation because the quotient rule cancels when the part is most of the sum.
@@ -153,11 +153,11 @@ OPERATIONS = (
             lambda node, part, rest: _divide_by_square(-part, part + rest),
         ),
         computed_as=lambda node, part, rest: part / (part + rest),
-        means=lambda node, part, rest: part / (part + rest),
+        defined_as=lambda node, part, rest: part / (part + rest),
     ),
     Operation(
         Op.POWER,  # The exponent is the node's value, an integer above 1.
-        build=lambda node, x: nodes.power(x, node.value),
+        build=lambda node, x: nodes.integer_power(x, node.value),
         partials=(lambda node, x: node.value * x ** (node.value - 1),),
         computed_as=lambda node, x: _power_by_squaring(x, node.value),
         on_balls=_power_on_balls,
@@ -166,9 +166,9 @@ OPERATIONS = (
         Op.HALF_POWER,  # The exponent is half of the node's value, which is odd.
         build=lambda node, x: nodes.raise_to(x, nodes.exponent_of(node)),
         partials=(_half_power_derivative,),
-        sign=Sign.nonnegative,
-        computed_as=lambda node, x: call("sqrt", x) ** node.value,
-        means=lambda node, x: call("sqrt", x) ** node.value,
+        sign=Sign.NONNEGATIVE,
+        computed_as=lambda node, x: apply_function("sqrt", x) ** node.value,
+        defined_as=lambda node, x: apply_function("sqrt", x) ** node.value,
     ),
     Operation(
         Op.POW,
@@ -176,10 +176,10 @@ OPERATIONS = (
         # Without their branches, these would be 0 times infinity at a base of 0.
         partials=(
             lambda node, a, b: where((a == 0) & (b == 0), ZERO, b * a ** (b - 1)),
-            lambda node, a, b: where((a == 0) & (b > 0), ZERO, node * call("log", a)),
+            lambda node, a, b: where((a == 0) & (b > 0), ZERO, node * apply_function("log", a)),
         ),
         domain={
-            Fault.DOMAIN: lambda a, b: (a >= 0) | (b == call("floor", b)),
+            Fault.DOMAIN: lambda a, b: (a >= 0) | (b == apply_function("floor", b)),
             Fault.DIVISION: lambda a, b: (a != 0) | (b >= 0),
         },
         on_arrays=np.power,
@@ -198,16 +198,16 @@ OPERATIONS = (
         jvp=linear.solution_jvp,
         on_arrays=linear.solve_on_arrays,
         on_floats="op_solve({args}).tolist()",
-        on_vectors=lambda emitter, *entries: emitter.solve(*entries),
+        on_llvm_vectors=lambda emitter, *entries: emitter.solve(*entries),
         fault=Fault.SINGULAR,
         on_balls=linear.solve_on_balls,
     ),
     Operation(
         Op.ITEM,  # The node's value is an index into the results of a `solve` or a `loop`.
-        jvp=lambda node, tangents: make(Op.ITEM, tangents[0], value=node.value),
+        jvp=lambda node, tangents: make_node(Op.ITEM, tangents[0], value=node.value),
         on_arrays=operator.getitem,
         infix="{0}[{1}]",
-        on_vectors=lambda emitter, results, index: results[index],
+        on_llvm_vectors=lambda emitter, results, index: results[index],
         on_balls=operator.getitem,
     ),
     Operation(
@@ -220,6 +220,6 @@ OPERATIONS = (
         is_piecewise_constant=True,
         on_arrays=draws.uniform_values,
         on_floats="uniform(int({0}), int({1}))",
-        on_vectors=lambda emitter, stream, counter: emitter.uniform(stream, counter),
+        on_llvm_vectors=lambda emitter, stream, counter: emitter.uniform(stream, counter),
     ),
 )

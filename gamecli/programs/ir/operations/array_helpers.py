@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gamecli.programs.ir import shaped
-from gamecli.programs.ir.nodes import Node, Shape, make
+from gamecli.programs.ir.nodes import Node, Shape, make_node
 from gamecli.programs.ir.operations.record import Evaluator, NodeBuilder, Operation
 
 
@@ -18,9 +18,9 @@ def build_unsimplified(node: Node, *new_args: Node) -> Node:
     Simplifying may have shrunk a new argument, so each is broadcast to the shape of the old one.
     """
     full_args = [
-        shaped.spread(new, old.shape) for new, old in zip(new_args, node.args, strict=True)
+        shaped.broadcast_to(new, old.shape) for new, old in zip(new_args, node.args, strict=True)
     ]
-    return make(node.op, *full_args, value=node.value, shape=node.shape)
+    return make_node(node.op, *full_args, value=node.value, shape=node.shape)
 
 
 def linear_operation(

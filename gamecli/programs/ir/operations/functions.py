@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gamecli.programs.ir.nodes import MINUS_ONE, ONE, ZERO, Node, call, constant, maximum, where
+from gamecli.programs.ir.nodes import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Node,
+    apply_function,
+    constant,
+    maximum,
+    where,
+)
 from gamecli.programs.ir.op import Fault
 from gamecli.programs.ir.operations import series
 from gamecli.programs.ir.operations.record import Operation, Sign
@@ -37,14 +46,14 @@ def _with_defaults(function: Operation, *, is_public: bool) -> Operation:
     return replace(
         function,
         is_public=is_public,
-        build=lambda node, x: call(function.name, x),
+        build=lambda node, x: apply_function(function.name, x),
         on_arrays=on_arrays,
     )
 
 
 def _exp_minus_abs(x: Node) -> Node:
     """Return e^(-abs(x)), which is at most 1 and so cannot overflow."""
-    return call("exp", -abs(x))
+    return apply_function("exp", -abs(x))
 
 
 def _floor_on_balls(x: arb) -> arb:
@@ -64,8 +73,8 @@ def _accurate_logcosh(node: Node, x: Node) -> Node:
     Near 0 it uses cosh(x) = 1 + 2 sinh(x/2)^2, and far away the asymptote abs(x) - log(2).
     """
     is_near_zero = abs(x) < _LOGCOSH_LINEAR_FROM
-    near_zero = call("log1p", 2 * call("sinh", x / 2) ** 2)
-    asymptote = abs(x) - call("log", constant(2))
+    near_zero = apply_function("log1p", 2 * apply_function("sinh", x / 2) ** 2)
+    asymptote = abs(x) - apply_function("log", constant(2))
     return where(is_near_zero, near_zero, asymptote)
 
 
@@ -73,120 +82,120 @@ def _accurate_logcosh(node: Node, x: Node) -> Node:
 _PUBLIC_FUNCTIONS = (
     Operation(
         "sin",
-        partials=(lambda node, x: call("cos", x),),
-        known={0: 0},
+        partials=(lambda node, x: apply_function("cos", x),),
+        exact_values={0: 0},
         bounds=(-1, 1),
-        on_vectors=series.sin,
+        on_llvm_vectors=series.sin,
     ),
     Operation(
         "cos",
-        partials=(lambda node, x: -call("sin", x),),
-        known={0: 1},
+        partials=(lambda node, x: -apply_function("sin", x),),
+        exact_values={0: 1},
         bounds=(-1, 1),
-        on_vectors=series.cos,
+        on_llvm_vectors=series.cos,
     ),
     Operation(
         "tan",
         partials=(lambda node, x: 1 + node**2,),
-        domain={Fault.DIVISION: lambda x: call("cos", x) != 0},
-        known={0: 0},
+        domain={Fault.DIVISION: lambda x: apply_function("cos", x) != 0},
+        exact_values={0: 0},
     ),
     Operation(
         "atan",
         partials=(lambda node, x: 1 / (1 + x**2),),
-        known={0: 0},
+        exact_values={0: 0},
         is_increasing=True,
         bounds=(-1.571, 1.571),  # pi/2, rounded outwards
     ),
     Operation(
         "sinh",
-        partials=(lambda node, x: call("cosh", x),),
-        known={0: 0},
+        partials=(lambda node, x: apply_function("cosh", x),),
+        exact_values={0: 0},
         is_increasing=True,
     ),
     Operation(
         "cosh",
-        partials=(lambda node, x: call("sinh", x),),
-        known={0: 1},
-        sign=Sign.positive,
+        partials=(lambda node, x: apply_function("sinh", x),),
+        exact_values={0: 1},
+        sign=Sign.POSITIVE,
         asymptotes=(math.inf,),
     ),
     Operation(
         "tanh",
-        partials=(lambda node, x: call("sech2", x),),
-        known={0: 0},
+        partials=(lambda node, x: apply_function("sech2", x),),
+        exact_values={0: 0},
         is_increasing=True,
         asymptotes=(-1, 1),
         bounds=(-1, 1),
-        on_vectors=series.tanh,
+        on_llvm_vectors=series.tanh,
     ),
     Operation(
         "exp",
         partials=(lambda node, x: node,),
-        known={0: 1},
-        sign=Sign.positive,
+        exact_values={0: 1},
+        sign=Sign.POSITIVE,
         is_increasing=True,
         asymptotes=(0,),
-        on_vectors=series.exp,
+        on_llvm_vectors=series.exp,
     ),
     Operation(
         "log",
         partials=(lambda node, x: 1 / x,),
         domain={Fault.DOMAIN: lambda x: x > 0},
-        known={1: 0},
+        exact_values={1: 0},
         is_increasing=True,
-        on_vectors=series.log,
+        on_llvm_vectors=series.log,
         fault=Fault.DOMAIN,
     ),
     Operation(
         "sqrt",
         partials=(lambda node, x: 1 / node / 2,),
         domain={Fault.DOMAIN: lambda x: x >= 0},
-        known={0: 0, 1: 1},
-        sign=Sign.nonnegative,
+        exact_values={0: 0, 1: 1},
+        sign=Sign.NONNEGATIVE,
         is_increasing=True,
         on_floats="sqrt({0}) if {0} >= 0 else nan",
-        on_vectors=lambda emitter, x: emitter.intrinsic("sqrt", x),
+        on_llvm_vectors=lambda emitter, x: emitter.intrinsic("sqrt", x),
         fault=Fault.DOMAIN,
     ),
     Operation(
         "abs",
-        partials=(lambda node, x: call("sign", x),),
-        sign=Sign.nonnegative,
+        partials=(lambda node, x: apply_function("sign", x),),
+        sign=Sign.NONNEGATIVE,
         infix="abs({0})",
-        on_vectors=lambda emitter, x: emitter.intrinsic("fabs", x),
-        means=lambda node, x: where(x < 0, -x, x),
+        on_llvm_vectors=lambda emitter, x: emitter.intrinsic("fabs", x),
+        defined_as=lambda node, x: where(x < 0, -x, x),
     ),
     Operation(
         "sign",
         is_piecewise_constant=True,
         # The last branch is abs(x) so that 0 gives 0, while NaN stays NaN.
         computed_as=lambda node, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, abs(x))),
-        means=lambda node, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
+        defined_as=lambda node, x: where(x > 0, ONE, where(x < 0, MINUS_ONE, ZERO)),
     ),
     Operation(
         "floor",
         is_piecewise_constant=True,
-        on_vectors=lambda emitter, x: emitter.intrinsic("floor", x),
+        on_llvm_vectors=lambda emitter, x: emitter.intrinsic("floor", x),
         on_balls=_floor_on_balls,
     ),
     Operation(
         "sigmoid",
         # The usual form of the derivative, s (1 - s), loses its digits as the sigmoid s nears 1.
-        partials=(lambda node, x: node * call("sigmoid", -x),),
-        known={0: Fraction(1, 2)},
+        partials=(lambda node, x: node * apply_function("sigmoid", -x),),
+        exact_values={0: Fraction(1, 2)},
         bounds=(0, 1),
-        sign=Sign.positive,
+        sign=Sign.POSITIVE,
         is_increasing=True,
         computed_as=lambda node, x: where(x < 0, _exp_minus_abs(x), ONE) / (1 + _exp_minus_abs(x)),
         on_balls=lambda x: 1 / (1 + (-x).exp()),
     ),
     Operation(
         "softplus",
-        partials=(lambda node, x: call("sigmoid", x),),
-        sign=Sign.positive,
+        partials=(lambda node, x: apply_function("sigmoid", x),),
+        sign=Sign.POSITIVE,
         is_increasing=True,
-        computed_as=lambda node, x: maximum(x, ZERO) + call("log1p", _exp_minus_abs(x)),
+        computed_as=lambda node, x: maximum(x, ZERO) + apply_function("log1p", _exp_minus_abs(x)),
         on_balls=lambda x: x.exp().log1p(),
     ),
 )
@@ -198,33 +207,33 @@ _INTERNAL_FUNCTIONS = (
         "log1p",
         partials=(lambda node, x: 1 / (1 + x),),
         fault=Fault.DOMAIN,
-        means=lambda node, x: call("log", 1 + x),
+        defined_as=lambda node, x: apply_function("log", 1 + x),
     ),
     Operation(
         "expm1",
-        partials=(lambda node, x: call("exp", x),),
+        partials=(lambda node, x: apply_function("exp", x),),
         asymptotes=(-1,),
-        means=lambda node, x: call("exp", x) - 1,
+        defined_as=lambda node, x: apply_function("exp", x) - 1,
     ),
     Operation(
         "versine",
-        partials=(lambda node, x: call("sin", x),),
-        sign=Sign.nonnegative,
-        computed_as=lambda node, x: 2 * call("sin", x / 2) ** 2,
-        means=lambda node, x: 1 - call("cos", x),
+        partials=(lambda node, x: apply_function("sin", x),),
+        sign=Sign.NONNEGATIVE,
+        computed_as=lambda node, x: 2 * apply_function("sin", x / 2) ** 2,
+        defined_as=lambda node, x: 1 - apply_function("cos", x),
     ),
     Operation(
         "sech2",
-        partials=(lambda node, x: -2 * node * call("tanh", x),),
-        sign=Sign.positive,
+        partials=(lambda node, x: -2 * node * apply_function("tanh", x),),
+        sign=Sign.POSITIVE,
         computed_as=lambda node, x: 4 * _exp_minus_abs(2 * x) / (1 + _exp_minus_abs(2 * x)) ** 2,
-        means=lambda node, x: 1 - call("tanh", x) ** 2,
+        defined_as=lambda node, x: 1 - apply_function("tanh", x) ** 2,
     ),
     Operation(
         "logcosh",
-        partials=(lambda node, x: call("tanh", x),),
+        partials=(lambda node, x: apply_function("tanh", x),),
         computed_as=_accurate_logcosh,
-        means=lambda node, x: call("log", call("cosh", x)),
+        defined_as=lambda node, x: apply_function("log", apply_function("cosh", x)),
     ),
 )
 

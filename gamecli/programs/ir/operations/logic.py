@@ -33,7 +33,7 @@ def _comparison(name: str, relation: str, ufunc: np.ufunc, on_balls: Evaluator) 
         build=lambda node, a, b: nodes.compare(name, a, b, mark=node.value),
         on_arrays=ufunc,
         infix=f"{{0}} {relation} {{1}}",
-        on_vectors=lambda emitter, a, b: emitter.builder.fcmp_ordered(relation, a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.fcmp_ordered(relation, a, b),
         on_balls=on_balls,
     )
 
@@ -48,7 +48,7 @@ def _minimum_or_maximum(name: str, relation: str, ufunc: np.ufunc) -> Operation:
         name,
         on_arrays=ufunc,
         on_floats=f"{{0}} if {{0}} {relation} {{1}} else {{1}}",
-        on_vectors=lambda emitter, a, b: emitter.builder.select(
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.select(
             emitter.builder.fcmp_ordered(relation, a, b), a, b
         ),
     )
@@ -65,7 +65,7 @@ OPERATIONS = (
         build=lambda node, a, b: a & b,
         on_arrays=np.logical_and,
         on_floats="{0} and {1}",
-        on_vectors=lambda emitter, a, b: emitter.builder.and_(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.and_(a, b),
         on_balls=lambda a, b: _three_valued(a is True and b is True, a is False or b is False),
     ),
     Operation(
@@ -74,7 +74,7 @@ OPERATIONS = (
         build=lambda node, a, b: a | b,
         on_arrays=np.logical_or,
         on_floats="{0} or {1}",
-        on_vectors=lambda emitter, a, b: emitter.builder.or_(a, b),
+        on_llvm_vectors=lambda emitter, a, b: emitter.builder.or_(a, b),
         on_balls=lambda a, b: _three_valued(a is True or b is True, a is False and b is False),
     ),
     Operation(
@@ -83,7 +83,7 @@ OPERATIONS = (
         build=lambda node, condition: ~condition,
         on_arrays=np.logical_not,
         on_floats="not {0}",
-        on_vectors=lambda emitter, condition: emitter.builder.not_(condition),
+        on_llvm_vectors=lambda emitter, condition: emitter.builder.not_(condition),
         on_balls=lambda condition: None if condition is None else not condition,
     ),
     Operation(
@@ -92,7 +92,7 @@ OPERATIONS = (
         on_arrays=np.isfinite,
         # The difference x - x is 0 if x is finite, and NaN otherwise. LLVM's "ord" means not NaN.
         on_floats="{0} - {0} == 0",
-        on_vectors=lambda emitter, x: emitter.builder.fcmp_ordered(
+        on_llvm_vectors=lambda emitter, x: emitter.builder.fcmp_ordered(
             "ord", emitter.builder.fsub(x, x), emitter.splat(0.0)
         ),
         # A ball that is not finite may just be too loose an enclosure, so it decides nothing.
@@ -108,19 +108,19 @@ OPERATIONS = (
         jvp=lambda node, tangents: nodes.where(node.args[0], tangents[1], tangents[2]),
         on_arrays=np.where,
         on_floats="{1} if {0} else {2}",
-        on_vectors=lambda emitter, condition, a, b: emitter.builder.select(condition, a, b),
+        on_llvm_vectors=lambda emitter, condition, a, b: emitter.builder.select(condition, a, b),
     ),
     Operation(
         Op.LABEL,  # This equals its argument, but no simplification merges it into another node.
         partials=(lambda node, x: nodes.ONE,),
         computed_as=lambda node, x: x,
-        means=lambda node, x: x,
+        defined_as=lambda node, x: x,
     ),
     Operation(
         Op.ROUNDING_HELPER,  # The node's value is the integer that proofs read in its place.
         is_piecewise_constant=True,
         computed_as=lambda node, x: x,
-        means=lambda node, x: nodes.constant(node.value),
+        defined_as=lambda node, x: nodes.constant(node.value),
     ),
     Operation(
         Op.REQUIRE,  # The node's value is the fault of a run that breaks the condition.
@@ -128,7 +128,7 @@ OPERATIONS = (
         partials=(lambda node, x, condition: nodes.ONE,),
         on_arrays=lambda x, condition: np.where(condition, x, np.nan),
         on_floats="{0} if {1} else nan",
-        on_vectors=lambda emitter, x, condition: emitter.builder.select(
+        on_llvm_vectors=lambda emitter, x, condition: emitter.builder.select(
             condition, x, emitter.splat(math.nan)
         ),
         on_balls=lambda x, condition: x if condition else x * math.nan,

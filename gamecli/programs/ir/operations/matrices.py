@@ -7,7 +7,7 @@ import numpy as np
 
 from gamecli.programs.ir import dense, linear, shaped
 from gamecli.programs.ir.data import ObjectArray
-from gamecli.programs.ir.nodes import ZERO, Node, make
+from gamecli.programs.ir.nodes import ZERO, Node, make_node
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations.array_helpers import build_unsimplified, input_shape
 from gamecli.programs.ir.operations.record import Operation
@@ -44,7 +44,7 @@ def _build_sparse_product(node: Node, b: Node, rows: Node | None = None) -> Node
     If the node uses only a batch of the sparse data's rows, `rows` has the new rows' numbers.
     """
     if rows is not None:
-        rows = shaped.spread(rows, node.args[1].shape)
+        rows = shaped.broadcast_to(rows, node.args[1].shape)
     return shaped.sparse_product(node.value, b, rows, node.shape[1])
 
 
@@ -97,12 +97,12 @@ def _solve_on_nodes(a: ObjectArray, b: ObjectArray) -> ObjectArray:
 
 def _spectral_norm_gradient(node: Node) -> Node:
     """Return the gradient of a spectral norm: u v^T, for its matrix's leading singular vectors."""
-    return make(Op.LEADING_PAIR, node.args[0], shape=input_shape(node))
+    return make_node(Op.LEADING_PAIR, node.args[0], shape=input_shape(node))
 
 
 def _spectral_norm_jvp(node: Node, tangents: list[Node]) -> Node:
     """Return the tangent of a spectral norm: its gradient's inner product with the tangent dA."""
-    return shaped.total(_spectral_norm_gradient(node) * tangents[0], input_shape(node), [0, 1])
+    return shaped.sum_along(_spectral_norm_gradient(node) * tangents[0], input_shape(node), [0, 1])
 
 
 OPERATIONS = (

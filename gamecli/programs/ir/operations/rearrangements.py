@@ -65,7 +65,7 @@ def _replace_vjp(node: Node, adjoint: Node, position: int) -> Node:
 
 def _build_join(node: Node, *parts: Node) -> Node:
     """Return the concatenation of new parts, which have the lengths of the parts of `node`."""
-    lengths = map(shaped.len_of, node.args)
+    lengths = map(shaped.length_of, node.args)
     return shaped.concatenate(list(zip(parts, lengths, strict=True)))
 
 
@@ -77,16 +77,16 @@ def _join_on_arrays(*parts: Floats) -> Floats:
 
 def _join_vjp(node: Node, adjoint: Node, position: int) -> Node:
     """Return the adjoint of one part of a concatenation: the slice of `adjoint` where it lies."""
-    start = sum(map(shaped.len_of, node.args[:position]))
-    stop = start + shaped.len_of(node.args[position])
+    start = sum(map(shaped.length_of, node.args[:position]))
+    stop = start + shaped.length_of(node.args[position])
     return shaped.select(adjoint, node.shape, (range(start, stop),))
 
 
 OPERATIONS = (
     linear_operation(
         Op.SPREAD,
-        build=lambda node, x: shaped.spread(x, node.shape),
-        vjp=lambda node, adjoint, _: shaped.reduce_to(adjoint, node.shape, input_shape(node)),
+        build=lambda node, x: shaped.broadcast_to(x, node.shape),
+        vjp=lambda node, adjoint, _: shaped.sum_to_shape(adjoint, node.shape, input_shape(node)),
         on_arrays=_broadcast_on_arrays,
     ),
     linear_operation(

@@ -26,9 +26,9 @@ Evaluator: TypeAlias = Callable[..., Any]
 class Sign(IntEnum):
     """What is known of the sign of an expression, from the weakest claim to the strongest."""
 
-    unknown = 0
-    nonnegative = 1
-    positive = 2
+    UNKNOWN = 0
+    NONNEGATIVE = 1
+    POSITIVE = 2
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,9 @@ class Operation:
     # and is listed under the fault of a run that breaks it.
     domain: Mapping[Fault, Callable[..., Node]] = field(default_factory=dict)
     # The sign of the result wherever it is defined, whatever the arguments are.
-    sign: Sign = Sign.unknown
+    sign: Sign = Sign.UNKNOWN
     # For a function of one number, its exact results at some integers, such as {0: 1} for exp.
-    known: Mapping[int, int | Fraction] = field(default_factory=dict)
+    exact_values: Mapping[int, int | Fraction] = field(default_factory=dict)
 
     # Runs, in float64. After its arguments, each evaluator here is also passed the node's `value`,
     # unless that is None or a string.
@@ -98,7 +98,7 @@ class Operation:
     on_floats: str | None = None
     # (emitter, *args) uses a `VectorEmitter` to emit LLVM instructions on vectors of lanes, and
     # returns the result. By default each lane calls the C maths library's function of this name.
-    on_vectors: Callable[..., ir.Value] | None = None
+    on_llvm_vectors: Callable[..., ir.Value] | None = None
     # The fault to report if the operation is the first whose result is not finite. A function
     # (result, *args) on arrays may give a mask for each fault, and the rest count as overflow.
     fault: Fault | Callable[..., Mapping[Fault, Mask]] = Fault.OVERFLOW
@@ -109,7 +109,7 @@ class Operation:
 
     # (node, *args) gives other operations that equal it exactly, and that proofs read in its place.
     # They show each of its kinks as a branch.
-    means: NodeBuilder | None = None
+    defined_as: NodeBuilder | None = None
     # The evaluator on flint's balls, whose result encloses every true value. A node's `value` is
     # passed too if it is an integer. By default it is the method of `arb` with this name.
     on_balls: Evaluator | None = None

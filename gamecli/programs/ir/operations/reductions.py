@@ -11,7 +11,7 @@ import numpy as np
 from gamecli.numeric import Floats
 from gamecli.programs.ir import dense, nodes, shaped
 from gamecli.programs.ir.data import ObjectArray
-from gamecli.programs.ir.nodes import ONE, ZERO, Node, Shape, as_number, make, where
+from gamecli.programs.ir.nodes import ONE, ZERO, Node, Shape, as_number, make_node, where
 from gamecli.programs.ir.op import Op
 from gamecli.programs.ir.operations.array_helpers import (
     build_unsimplified,
@@ -51,7 +51,7 @@ def _cumsum_vjp(node: Node, adjoint: Node, position: int) -> Node:
     ranges = [range(length) for length in shape]
     ranges[axis] = ranges[axis][::-1]
     reversal = tuple(ranges)
-    sums = shaped.along(Op.CUMSUM, shaped.select(adjoint, shape, reversal), shape, axis)
+    sums = shaped.cumsum_or_max(Op.CUMSUM, shaped.select(adjoint, shape, reversal), shape, axis)
     return shaped.select(sums, shape, reversal)
 
 
@@ -62,7 +62,7 @@ def _is_first_largest(node: Node) -> Node:
     """
     axis = node.value
     is_largest = node.args[0] == node
-    largest_so_far = shaped.along(Op.CUMSUM, is_largest, input_shape(node), axis)
+    largest_so_far = shaped.cumsum_or_max(Op.CUMSUM, is_largest, input_shape(node), axis)
     is_first: Node = is_largest & (largest_so_far == 1)
     return is_first
 
@@ -71,7 +71,7 @@ def _largest_jvp(node: Node, tangents: list[Node]) -> Node:
     """Return the tangent of a maximum along an axis: that of the first entry that attains it."""
     axis = node.value
     masked_tangent = where(_is_first_largest(node), tangents[0], ZERO)
-    return shaped.total(masked_tangent, input_shape(node), [axis])
+    return shaped.sum_along(masked_tangent, input_shape(node), [axis])
 
 
 def _largest_on_nodes(x: ObjectArray, axis: int) -> ObjectArray:
@@ -87,8 +87,8 @@ def _threshold_jvp(node: Node, tangents: list[Node]) -> Node:
     count, its tangent is the mean of those entries' tangents.
     """
     is_above = node.args[0] > node
-    tangent_sum = shaped.total(where(is_above, tangents[0], ZERO), input_shape(node), [0])
-    count = shaped.total(where(is_above, ONE, ZERO), input_shape(node), [0])
+    tangent_sum = shaped.sum_along(where(is_above, tangents[0], ZERO), input_shape(node), [0])
+    count = shaped.sum_along(where(is_above, ONE, ZERO), input_shape(node), [0])
     mean: Node = tangent_sum / count
     return mean
 
@@ -99,7 +99,7 @@ def _threshold_vjp(node: Node, adjoint: Node, position: int) -> Node:
     `node` is t, and its argument is v. The entries above t share the adjoint equally.
     """
     is_above = node.args[0] > node
-    count = shaped.total(is_above, input_shape(node), [0])
+    count = shaped.sum_along(is_above, input_shape(node), [0])
     return where(is_above, adjoint / count, ZERO)
 
 
@@ -128,22 +128,22 @@ def _all_finite_by_sum(node: Node, x: Node) -> Node:
     The difference x - x is 0 at each finite entry and NaN at any other, so its sum tells.
     """
     if not x.shape:
-        return make(Op.FINITE, x)
+        return make_node(Op.FINITE, x)
     # The operator `-` would simplify this difference to 0.
-    differences = make(Op.SUB, x, x)
-    return make(Op.FINITE, shaped.reduce_to(differences, x.shape, ()))
+    differences = make_node(Op.SUB, x, x)
+    return make_node(Op.FINITE, shaped.sum_to_shape(differences, x.shape, ()))
 
 
 def _all_finite_on_nodes(x: ObjectArray) -> ObjectArray:
     """Return an array of one node: the condition that all these scalar nodes are finite."""
-    conditions = (make(Op.FINITE, entry) for entry in x.flat)
+    conditions = (make_node(Op.FINITE, entry) for entry in x.flat)
     return np.array([functools.reduce(operator.and_, conditions)], object)
 
 
 OPERATIONS = (
     linear_operation(
         Op.SUM,  # The node's value is (the axes that are summed, the shape of the result).
-        build=lambda node, x: shaped.total(x, input_shape(node), node.value[0]),
+        build=lambda node, x: shaped.sum_along(x, input_shape(node), node.value[0]),
         # A node stands for any array that it broadcasts to, so the adjoint serves as it is.
         vjp=lambda node, adjoint, _: adjoint,
         computed_as=_sum_as_matmul,
@@ -151,7 +151,7 @@ OPERATIONS = (
     ),
     linear_operation(
         Op.CUMSUM,  # The node's value is the axis.
-        build=lambda node, x: shaped.along(Op.CUMSUM, x, node.shape, node.value),
+        build=lambda node, x: shaped.cumsum_or_max(Op.CUMSUM, x, node.shape, node.value),
         vjp=_cumsum_vjp,
         on_arrays=np.cumsum,
     ),

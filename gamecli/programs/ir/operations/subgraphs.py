@@ -6,7 +6,7 @@ a method that makes an evaluator, which is a function on numbers. In a program t
 """
 
 from gamecli.numeric import Floats
-from gamecli.programs.ir.nodes import Node, Payload, make
+from gamecli.programs.ir.nodes import Node, Payload, make_node
 from gamecli.programs.ir.op import Fault, Op
 from gamecli.programs.ir.operations.array_helpers import build_unsimplified
 from gamecli.programs.ir.operations.record import Operation
@@ -17,7 +17,7 @@ def _evaluator_node(op: Op, node: Node, args: tuple[Node, ...]) -> Node:
 
     `node` holds a subgraph, from which that function is made. `op` is `Op.CALL` or `Op.LOOP`.
     """
-    return make(op, *args, value=node.value.evaluator(), shape=node.shape)
+    return make_node(op, *args, value=node.value.evaluator(), shape=node.shape)
 
 
 def _run_evaluator(*operands: Payload) -> Floats:
@@ -65,7 +65,7 @@ OPERATIONS = (
         build=build_unsimplified,
         on_arrays=_run_evaluator,
         on_floats="op_loop({args}).tolist()",
-        on_vectors=lambda emitter, *operands: emitter.loop(operands[-1], list(operands[:-1])),
+        on_llvm_vectors=lambda emitter, *operands: emitter.loop(operands[-1], list(operands[:-1])),
         fault=Fault.UNSETTLED,
     ),
 )

@@ -12,13 +12,13 @@ from gamecli.json_types import JsonObject
 from gamecli.labels import Detail, Outcome
 from gamecli.numeric import Indices
 from gamecli.outcomes.attractors import Attractors
-from gamecli.outcomes.equilibria import is_solution
+from gamecli.outcomes.equilibria import is_nash_or_minimax
 from gamecli.outcomes.table import Outcomes, count_values, renumber
 from gamecli.results.summary import Row, leading_spectrum
 
 # A line of fixed points gives every start an attractor of its own. Past this many attractors, the
 # rest of each outcome share one entry.
-LISTED = 1000
+MAX_LISTED_ATTRACTORS = 1000
 # The standard normal distribution has 95% of its mass within this distance of 0.
 _Z95 = 1.959963984540054
 
@@ -93,19 +93,21 @@ def _attractor_entries(
     The rest are pooled in one entry for each outcome, whose `others` says how many it stands for.
     """
     table = outcomes.attractors
-    run_counts = outcomes.counts()
+    run_counts = outcomes.lanes_per_attractor()
     entries = [
         {
             "outcome": Outcome(table.outcome[i]).name,
             "count": int(run_counts[i]),
             **attractor_fields(table, i, experiment, cell),
         }
-        for i in range(min(len(table), LISTED))
+        for i in range(min(len(table), MAX_LISTED_ATTRACTORS))
     ]
     # The extra last element maps the index -1, for no attractor, to itself.
     entry_of_attractor = np.append(np.arange(len(table), dtype=np.int32), np.int32(-1))
-    for outcome in np.unique(table.outcome[LISTED:]):
-        pooled = LISTED + np.flatnonzero(table.outcome[LISTED:] == outcome)
+    for outcome in np.unique(table.outcome[MAX_LISTED_ATTRACTORS:]):
+        pooled = MAX_LISTED_ATTRACTORS + np.flatnonzero(
+            table.outcome[MAX_LISTED_ATTRACTORS:] == outcome
+        )
         entry_of_attractor[pooled] = len(entries)
         entries.append(
             {
@@ -126,7 +128,9 @@ def _scorecard_fields(cell: Cell, outcomes: Outcomes) -> JsonObject:
     """
     one_run_each = np.ones(len(outcomes.nearing), int)
     solved_slowly = _count_solved(cell, outcomes.nearing, one_run_each)
-    solved = _count_solved(cell, outcomes.attractors, outcomes.counts()) + solved_slowly
+    solved = (
+        _count_solved(cell, outcomes.attractors, outcomes.lanes_per_attractor()) + solved_slowly
+    )
     return {"applies": cell.update is not None, "solved": solved, "slowly": solved_slowly}
 
 
@@ -139,7 +143,9 @@ def _count_solved(cell: Cell, attractors: Attractors, run_counts: Indices) -> in
     if not is_critical.any():
         return 0
     game = cell.game.with_parameters(cell.parameters)
-    solves_game = is_solution(game, attractors.low[is_critical], attractors.blur[is_critical])
+    solves_game = is_nash_or_minimax(
+        game, attractors.low[is_critical], attractors.blur[is_critical]
+    )
     return int(run_counts[is_critical][solves_game].sum())
 
 

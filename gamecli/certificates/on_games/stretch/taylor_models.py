@@ -21,9 +21,9 @@ from gamecli.programs.ir.nodes import Node
 from gamecli.programs.ir.op import Op
 
 # A polynomial in more variables than this has too many terms.
-MOST_DIRECTIONS = 8
+MAX_DIRECTIONS = 8
 # A coefficient is an integer, which stands for itself divided by this.
-UNIT = 2**160
+FIXED_POINT_SCALE = 2**160
 # The integral in Taylor's remainder is bounded on this many equal pieces.
 _REMAINDER_PIECES = 12
 
@@ -33,7 +33,7 @@ HomogeneousParts: TypeAlias = dict[int, fmpz_mpoly]
 _SeriesFunction: TypeAlias = Callable[[arb_series], arb_series]
 
 # The functions that can be expanded, by the names of their operations.
-FUNCTIONS: dict[str, _SeriesFunction] = {
+SERIES_FUNCTIONS: dict[str, _SeriesFunction] = {
     "sin": arb_series.sin,
     "cos": arb_series.cos,
     "tan": arb_series.tan,
@@ -89,7 +89,7 @@ def bombieri_norm(part: fmpz_mpoly) -> Ball:
     if part.is_zero():
         return arb(0)
     total = sum(c * c * _product_of_factorials(powers) for powers, c in part.terms())
-    return (arb(total) / math.factorial(part.total_degree())).sqrt() / UNIT
+    return (arb(total) / math.factorial(part.total_degree())).sqrt() / FIXED_POINT_SCALE
 
 
 @functools.cache
@@ -102,8 +102,8 @@ def _to_fixed_point(ball: Ball) -> int:
 
     Raise `NotShown` if the ball is huge or is not finite.
     """
-    demand(ball.is_finite() and abs(ball) < UNIT, "the expansion is not bounded")
-    return int((ball * UNIT).mid().floor().unique_fmpz())
+    demand(ball.is_finite() and abs(ball) < FIXED_POINT_SCALE, "the expansion is not bounded")
+    return int((ball * FIXED_POINT_SCALE).mid().floor().unique_fmpz())
 
 
 def _taylor_coefficients(function: _SeriesFunction, at: Ball, count: int) -> list[Ball]:
@@ -126,7 +126,7 @@ def _taylor_coefficients(function: _SeriesFunction, at: Ball, count: int) -> lis
     return coefficients + [arb(0)] * (count - len(coefficients))
 
 
-class Algebra:
+class TaylorArithmetic:
     """Arithmetic on Taylor models in a fixed number of variables, up to a fixed degree.
 
     Each operation adds to the model's error whatever it rounds away or truncates.
@@ -139,17 +139,19 @@ class Algebra:
         self._zero = self._ring.constant(0)
         # Rounding every coefficient of a polynomial moves it by at most this times |v|^j, where j
         # is its lowest degree: each monomial is off by under one unit.
-        self._rounding_error = arb(math.comb(dimension + degree, degree)) / UNIT
+        self._rounding_error = arb(math.comb(dimension + degree, degree)) / FIXED_POINT_SCALE
 
     def affine(self, constant: Ball, gradient: list[Ball]) -> TaylorModel:
         """Return the Taylor model of the affine function constant + gradient . v."""
         coordinates = [
-            TaylorModel(arb(0), {1: variable * UNIT}, {1: arb(1)}, arb(0))
+            TaylorModel(arb(0), {1: variable * FIXED_POINT_SCALE}, {1: arb(1)}, arb(0))
             for variable in self._ring.gens()
         ]
-        return replace(self.combination(gradient, coordinates), constant=constant)
+        return replace(self.linear_combination(gradient, coordinates), constant=constant)
 
-    def combination(self, weights: Sequence[Ball], terms: Sequence[TaylorModel]) -> TaylorModel:
+    def linear_combination(
+        self, weights: Sequence[Ball], terms: Sequence[TaylorModel]
+    ) -> TaylorModel:
         """Return the Taylor model of a weighted sum of models.
 
         Each weight is rounded to fixed point, and the error takes in what that changes.
@@ -161,14 +163,14 @@ class Algebra:
         bounds: dict[int, Ball] = {}
         for weight, term in zip(weights, terms, strict=True):
             fixed_weight = _to_fixed_point(weight)
-            rounded = arb(fixed_weight) / UNIT
+            rounded = arb(fixed_weight) / FIXED_POINT_SCALE
             constant += weight * term.constant
             error += abs(weight) * term.error + abs(weight - rounded) * term.polynomial_bound
             for j, part in term.parts.items():
                 parts[j] = parts.get(j, self._zero) + part * fixed_weight
                 bounds[j] = bounds.get(j, self._rounding_error) + abs(rounded) * term.part_bounds[j]
         # A product of two fixed-point numbers has the scale twice.
-        parts = {j: part // UNIT for j, part in parts.items()}
+        parts = {j: part // FIXED_POINT_SCALE for j, part in parts.items()}
         return TaylorModel(constant, parts, bounds, error.upper())
 
     def _product_without_constants(self, a: TaylorModel, b: TaylorModel) -> TaylorModel:
@@ -193,13 +195,13 @@ class Algebra:
             else:
                 parts[i + j] = parts.get(i + j, self._zero) + a.parts[i] * b.parts[j]
                 bounds[i + j] = bounds.get(i + j, self._rounding_error) + bound
-        parts = {j: part // UNIT for j, part in parts.items()}
+        parts = {j: part // FIXED_POINT_SCALE for j, part in parts.items()}
         return TaylorModel(arb(0), parts, bounds, error.upper())
 
     def _product(self, a: TaylorModel, b: TaylorModel) -> TaylorModel:
         """Return the Taylor model of a b, as b(0) a + a(0) (b - b(0)) + (a - a(0)) (b - b(0))."""
         terms = [a, b.without_constant(), self._product_without_constants(a, b)]
-        return self.combination([b.constant, a.constant, arb(1)], terms)
+        return self.linear_combination([b.constant, a.constant, arb(1)], terms)
 
     def _composition(self, function: _SeriesFunction, inner: TaylorModel) -> TaylorModel:
         """Return the Taylor model of function(inner), for a smooth function of one number.
@@ -212,7 +214,7 @@ class Algebra:
         while len(powers) < order:
             powers.append(self._product_without_constants(powers[-1], inner))
         coefficients = _taylor_coefficients(function, inner.constant, order)
-        polynomial = self.combination(coefficients, powers)
+        polynomial = self.linear_combination(coefficients, powers)
         # On the unit ball, |inner(v) - inner(0)| <= max_change |v|.
         max_change = (inner.polynomial_bound + inner.error).upper()
         remainder = _remainder_bound(function, inner.constant, max_change, order)
@@ -230,7 +232,7 @@ class Algebra:
             case Op.POW:  # a^b = exp(b log a)
                 logarithm = self._composition(arb_series.log, args[0])
                 return self._composition(arb_series.exp, self._product(logarithm, args[1]))
-        return self._composition(FUNCTIONS[operation.op], args[0])
+        return self._composition(SERIES_FUNCTIONS[operation.op], args[0])
 
     def _power(self, base: TaylorModel, exponent: int) -> TaylorModel:
         """Return the Taylor model of a positive whole power, by repeated squaring."""

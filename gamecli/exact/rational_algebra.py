@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 Rationals: TypeAlias = NDArray[Any]
 
 
-def rational(number: Fraction | int | fmpq) -> fmpq:
+def as_fmpq(number: Fraction | int | fmpq) -> fmpq:
     """Return a Python fraction or integer as flint's rational, and anything else unchanged."""
     return fmpq(*number.as_integer_ratio()) if isinstance(number, Fraction | int) else number
 
 
-def rationals(numbers: object) -> Rationals:
+def as_fmpq_array(numbers: object) -> Rationals:
     """Return an array or nested lists of fractions and integers as an array of flint rationals."""
-    convert_entries = np.frompyfunc(rational, 1, 1)
+    convert_entries = np.frompyfunc(as_fmpq, 1, 1)
     return np.asarray(convert_entries(np.array(numbers, object)), object)
 
 
@@ -58,12 +58,12 @@ def null_space(matrix: Rationals) -> Rationals:
     rows = np.array(echelon.entries(), object).reshape(-1, width)[:rank]
     pivot_columns = [next(j for j, entry in enumerate(row) if entry) for row in rows]
     free_columns = [j for j in range(width) if j not in pivot_columns]
-    basis = rationals(np.eye(width, dtype=int)[free_columns].tolist()).reshape(-1, width)
+    basis = as_fmpq_array(np.eye(width, dtype=int)[free_columns].tolist()).reshape(-1, width)
     basis[:, pivot_columns] = -rows[:, free_columns].T
     return basis
 
 
-def schur_tests(coefficients: Sequence[fmpq | fmpq_poly], radius: fmpq) -> list[fmpq_poly]:
+def schur_cohn_tests(coefficients: Sequence[fmpq | fmpq_poly], radius: fmpq) -> list[fmpq_poly]:
     """Return quantities that are all positive just when every root of p is under `radius` in size.
 
     The coefficients of p rise in degree. They are rationals or polynomials in a parameter, and the
@@ -99,13 +99,13 @@ def _common_factor(polynomials: list[fmpq_poly]) -> fmpq_poly:
     return common * (abs(polynomials[-1].leading_coefficient()) or 1)
 
 
-def is_inside(coefficients: Sequence[fmpq], radius: fmpq) -> bool:
+def has_roots_inside(coefficients: Sequence[fmpq], radius: fmpq) -> bool:
     """Return whether every complex root of a polynomial is under `radius` in size, by Schur-Cohn.
 
     The coefficients rise in degree.
     """
     # With no parameter each test is a constant polynomial, so any argument gives its value.
-    return all(test(0) > 0 for test in schur_tests(coefficients, radius))
+    return all(test(0) > 0 for test in schur_cohn_tests(coefficients, radius))
 
 
 def is_positive_on(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from gamecli import deadline
-from gamecli.exact.fields import as_fraction
-from gamecli.exact.rewriting import knowing, unguarded
+from gamecli.exact.rational_algebra import as_fraction
+from gamecli.exact.rewriting import with_known_values, without_guards
 from gamecli.programs.ir.graph import rewrite, walk
 from gamecli.programs.ir.nodes import COMPARISONS, ZERO, Node, compare, constant
 from gamecli.programs.ir.op import Op
@@ -33,8 +33,8 @@ class TooLarge(ArithmeticError):
 class RationalFunction(NamedTuple):
     """A quotient of two polynomials."""
 
-    top: Polynomial
-    bottom: Polynomial
+    numerator: Polynomial
+    denominator: Polynomial
 
 
 def _polynomial_product(a: Polynomial, b: Polynomial) -> Polynomial:
@@ -55,30 +55,30 @@ def _in_lowest_terms(numerator: Polynomial, denominator: Polynomial) -> Rational
 
 def _sum(a: RationalFunction, b: RationalFunction, sign: int = 1) -> RationalFunction:
     """Return a + sign * b, in lowest terms."""
-    first = _polynomial_product(a.top, b.bottom)
-    second = _polynomial_product(b.top, a.bottom)
-    denominator = _polynomial_product(a.bottom, b.bottom)
+    first = _polynomial_product(a.numerator, b.denominator)
+    second = _polynomial_product(b.numerator, a.denominator)
+    denominator = _polynomial_product(a.denominator, b.denominator)
     return _in_lowest_terms(first + sign * second, denominator)
 
 
 def _product(a: RationalFunction, b: RationalFunction) -> RationalFunction:
     """Return a * b, in lowest terms."""
-    numerator = _polynomial_product(a.top, b.top)
-    denominator = _polynomial_product(a.bottom, b.bottom)
+    numerator = _polynomial_product(a.numerator, b.numerator)
+    denominator = _polynomial_product(a.denominator, b.denominator)
     return _in_lowest_terms(numerator, denominator)
 
 
 def _quotient(a: RationalFunction, b: RationalFunction) -> RationalFunction:
     """Return a / b, in lowest terms. Raise `ZeroDivisionError` if b is identically zero."""
-    return _product(a, RationalFunction(b.bottom, b.top))
+    return _product(a, RationalFunction(b.denominator, b.numerator))
 
 
 def _power(base: RationalFunction, exponent: int) -> RationalFunction:
     """Return a rational function to a positive power. That makes no common factor to cancel."""
     numerator, denominator = base
     for _ in range(exponent - 1):
-        numerator = _polynomial_product(numerator, base.top)
-        denominator = _polynomial_product(denominator, base.bottom)
+        numerator = _polynomial_product(numerator, base.numerator)
+        denominator = _polynomial_product(denominator, base.denominator)
     return RationalFunction(numerator, denominator)
 
 
@@ -90,7 +90,7 @@ def _linear_solution(entries: list[RationalFunction]) -> list[RationalFunction]:
     size = math.isqrt(len(entries))
     rows = [entries[i : i + size + 1] for i in range(0, len(entries), size + 1)]
     for j in range(size):
-        pivot_index = next((i for i in range(j, size) if not rows[i][j].top.is_zero()), j)
+        pivot_index = next((i for i in range(j, size) if not rows[i][j].numerator.is_zero()), j)
         rows[j], rows[pivot_index] = rows[pivot_index], rows[j]
         pivot = rows[j][j]
         rows[j] = [_quotient(entry, pivot) for entry in rows[j]]
@@ -101,7 +101,9 @@ def _linear_solution(entries: list[RationalFunction]) -> list[RationalFunction]:
     return [row[-1] for row in rows]
 
 
-def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[RationalFunction]:
+def as_rational_functions(
+    outputs: Iterable[Node], variables: Sequence[Node]
+) -> list[RationalFunction]:
     """Return each output as a quotient of polynomials, which equals it wherever it is defined.
 
     The polynomials' first variables are `variables`. The others are atoms, which stand for the
@@ -111,7 +113,7 @@ def expand(outputs: Iterable[Node], variables: Sequence[Node]) -> list[RationalF
     Raise `TooLarge` if that takes too long, and `ZeroDivisionError` at a denominator that is
     identically zero.
     """
-    outputs = rewrite(knowing(outputs, {}), unguarded)
+    outputs = rewrite(with_known_values(outputs, {}), without_guards)
     order = walk(outputs)
     max_atoms = sum(node.op not in _ARITHMETIC for node in set(order).difference(variables))
     converter = _Converter(max(1, len(variables) + max_atoms))
@@ -182,8 +184,8 @@ class _Converter:
         if key not in self._atoms:
             self._atoms[key] = self.new_variable()
         atom = self._atoms[key]
-        if node.op == Op.SQRT and args[0].bottom.is_one():
-            self.root_relations.append(atom.top**2 - args[0].top)
+        if node.op == Op.SQRT and args[0].denominator.is_one():
+            self.root_relations.append(atom.numerator**2 - args[0].numerator)
         return atom
 
 
@@ -208,13 +210,13 @@ def _without_squared_roots(polynomial: Polynomial, relations: list[Polynomial]) 
     return polynomial
 
 
-def constants_of(nodes: Iterable[Node]) -> list[Fraction] | None:
+def rational_values(nodes: Iterable[Node]) -> list[Fraction] | None:
     """Return the nodes' exact values, or None unless each is shown to be a rational constant."""
     nodes = list(nodes)
     if all(node.op == Op.CONSTANT for node in nodes):
         return [node.value for node in nodes]
     try:
-        functions = expand(nodes, [])
+        functions = as_rational_functions(nodes, [])
     except (TooLarge, ZeroDivisionError):
         return None
     values = []
@@ -226,7 +228,7 @@ def constants_of(nodes: Iterable[Node]) -> list[Fraction] | None:
     return values
 
 
-def folded(nodes: Iterable[Node]) -> list[Node]:
+def fold_constants(nodes: Iterable[Node]) -> list[Node]:
     """Return the nodes with each comparison and square root worked out, where that is exact."""
     return rewrite(nodes, _folded_node)
 
@@ -238,11 +240,11 @@ def _folded_node(node: Node) -> Node:
     argument is the square of one.
     """
     if node.op in COMPARISONS:
-        gap = constants_of([node.args[0] - node.args[1]])
+        gap = rational_values([node.args[0] - node.args[1]])
         if gap is not None:
             return compare(node.op, constant(gap[0]), ZERO)
     if node.op == Op.SQRT:
-        values = constants_of(node.args)
+        values = rational_values(node.args)
         if values is not None and values[0] >= 0:
             (radicand,) = values
             root = Fraction(math.isqrt(radicand.numerator), math.isqrt(radicand.denominator))
@@ -256,11 +258,11 @@ def vanishes_at(nodes: Iterable[Node], values: Mapping[Node, Node]) -> bool:
 
     `values` maps symbols to their values. The nodes must vanish identically in any other symbol.
     """
-    remaining = [node for node in knowing(nodes, values) if node is not ZERO]
-    return not remaining or is_identically_zero(folded(remaining))
+    remaining = [node for node in with_known_values(nodes, values) if node is not ZERO]
+    return not remaining or is_identically_zero(fold_constants(remaining))
 
 
-def in_one_variable(polynomial: Polynomial) -> Any:
+def as_univariate(polynomial: Polynomial) -> Any:
     """Return a polynomial as an `fmpq_poly` in its first variable, or None if it uses any other."""
     if any(degree > 0 for degree in polynomial.degrees()[1:]):
         return None
@@ -275,7 +277,7 @@ def is_identically_zero(expressions: Iterable[Node]) -> bool:
     The proof expands them as rational functions. False means only that this did not show it.
     """
     try:
-        functions = expand(expressions, [])
+        functions = as_rational_functions(expressions, [])
     except (TooLarge, ZeroDivisionError):
         return False
-    return all(function.top.is_zero() for function in functions)
+    return all(function.numerator.is_zero() for function in functions)

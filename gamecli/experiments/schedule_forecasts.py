@@ -16,7 +16,7 @@ from gamecli.algorithms import Algorithm, Schedule, Update, trace
 from gamecli.algorithms.schedules import rates_at
 from gamecli.config import Cell
 from gamecli.numeric import Floats
-from gamecli.outcomes.budget import Outlook
+from gamecli.outcomes.budget import ScheduleOutlook
 
 # Schedules are evaluated on this many steps at a time, to bound the memory.
 _STEPS_PER_BLOCK = 2**20
@@ -47,7 +47,7 @@ def is_scheduled(cell: Cell) -> bool:
     return not cell.update.is_autonomous
 
 
-def outlook_of(cell: Cell) -> Outlook:
+def outlook_of(cell: Cell) -> ScheduleOutlook:
     """Return from which steps a cell's runs may be given outcomes, in view of its schedules.
 
     A schedule is a setting that varies with the step number k. The result has the step from which
@@ -57,21 +57,21 @@ def outlook_of(cell: Cell) -> Outlook:
     """
     assert cell.update
     if cell.update.is_autonomous or cell.update.is_random:
-        return Outlook()
+        return ScheduleOutlook()
     algorithm = cell.algorithm
     rule_uses_k = _rule_uses_step_number(cell.update, algorithm)
     scheduled_rates = tuple(rate for rate in algorithm.all_rates if isinstance(rate, Schedule))
     total_steps = cell.iterations + cell.patience
     forecast = _forecast_schedules(_schedules_of(algorithm), scheduled_rates, total_steps)
     if rule_uses_k:
-        return Outlook(math.inf, math.inf, forecast.retest_steps)
+        return ScheduleOutlook(math.inf, math.inf, forecast.retest_steps)
     # A smaller step of plain descent is a mean of the larger step and no step, so a critical point
     # stays stable as the rate falls. That is false of other rules, and of a rate for each player.
     rule = algorithm.rule
     is_plain_descent = rule.name == "gd" and rule.source is None and len(algorithm.rates) == 1
     stable_from = forecast.last_rise if is_plain_descent else forecast.last_change
     retest_steps = forecast.retest_steps if forecast.last_change == math.inf else ()
-    return Outlook(forecast.last_change, stable_from, retest_steps)
+    return ScheduleOutlook(forecast.last_change, stable_from, retest_steps)
 
 
 def _rule_uses_step_number(update: Update, algorithm: Algorithm) -> bool:

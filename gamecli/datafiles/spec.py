@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamecli.errors import InputError, shorten, unknown
+from gamecli.errors import InputError, shorten, unknown_name_message
 from gamecli.programs.ir.data import Matrix
 
 # So many fields of a spec go into its stored name by position, as they do in results of every
@@ -15,7 +15,7 @@ from gamecli.programs.ir.data import Matrix
 _POSITIONAL_FIELD_COUNT = 4
 
 
-class Choice(NamedTuple):
+class ArraySpec(NamedTuple):
     """The specification of one array in a data file: which it is, and how to read it.
 
     The fields are a config's keys, as in docs/data.md. None means that a key was not given.
@@ -80,5 +80,5 @@ def select_key(available: Collection[str], key: str | None, plural_noun: str = "
         listed = shorten(", ".join(available), 200)
         raise InputError(f"choose one of its {plural_noun} with `key`: {listed}")
     if key is not None and key not in available:
-        raise InputError(unknown("key", key, available))
+        raise InputError(unknown_name_message("key", key, available))
     return key or next(iter(available))
