@@ -137,7 +137,7 @@ def _basin(verdict, game, rng):
     place, rate = point_after("basin of ", claim), number_after(r"O\(", claim)
     radius = number_after("within ", claim) if "within" in claim else 20
     for angle in rng.uniform(0, 2 * np.pi, 4):
-        start = game.nearest(place + radius * np.array([np.cos(angle), np.sin(angle)]))
+        start = game.nearest_feasible(place + radius * np.array([np.cos(angle), np.sin(angle)]))
         error = np.linalg.norm(rule.path(start, 150)[-1] - place)
         assert error <= 100 * radius * rate**150 + 1e-9
 

@@ -148,7 +148,7 @@ class Continuation:
         free_symbols = dict.fromkeys(map(setting_symbol, self.varied_names), SETTING)
         step_at_any_value = replace(
             self.step,
-            following=substitute(self.step.next_state, free_symbols),
+            next_state=substitute(self.step.next_state, free_symbols),
             first_memory=substitute(self.step.first_memory, free_symbols),
         )
         is_nonnegative = all(value >= 0 for value in enclose_constants([start, end]))
