@@ -23,7 +23,8 @@ from gamecli.certificates.on_games.continuation import Continuation
 from gamecli.certificates.on_games.intervals import Piece
 from gamecli.certificates.on_games.points import Point
 from gamecli.certificates.on_games.rest import RestState
-from gamecli.certificates.on_games.traps import Trap, check_trap
+from gamecli.certificates.on_games.rings import Trap
+from gamecli.certificates.on_games.traps import check_trap
 from gamecli.certificates.statements import Statement
 from gamecli.certificates.steps import Graph, Options, Step
 from gamecli.certificates.stored_games import GameDefinition, StoredArray, read_stored_game

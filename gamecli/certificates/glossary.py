@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from gamecli.certificates.numbers import format_exact
 from gamecli.certificates.on_classes.classes import GameClass
 from gamecli.certificates.on_classes.first_order import linear_method_blocks
-from gamecli.certificates.on_games.traps import Trap
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.certificates.steps import Options, Step
 from gamecli.certificates.stored_games import StoredArray
 from gamecli.certificates.updates import linear_update, scalar_update

@@ -21,7 +21,7 @@ from gamecli.certificates.on_classes.quadratic import Failure
 from gamecli.certificates.on_classes.theorems import Conclusion, Theorem
 from gamecli.certificates.on_games.basins import Basin
 from gamecli.certificates.on_games.continuation import Continuation
-from gamecli.certificates.on_games.traps import Trap
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.programs.ir.op import Op
 
 # The significant digits that are printed of a point which is not known exactly.

@@ -14,7 +14,7 @@ import sympy
 from pydantic import Field
 
 from gamecli.algorithms.formal_steps import exact_map
-from gamecli.certificates.on_games import traps
+from gamecli.certificates.on_games import rings, traps
 from gamecli.documents import Entry
 from gamecli.documents.types import (
     ConfigModel,
@@ -278,8 +278,8 @@ class _TrapChecker(_Checker):
         """
         cell = default_cell(context.scope.text("game"), context.scope.text("algorithm"))
         update = exact_map(cell.game, cell.algorithm)
-        make_ring = traps.pierced_square if self.square else traps.annulus
-        trap = traps.Trap(make_ring((0, 0), self.inner, self.outer), self.shift, self.bound)
+        make_ring = rings.pierced_square if self.square else rings.annulus
+        trap = rings.Trap(make_ring((0, 0), self.inner, self.outer), self.shift, self.bound)
         control = replace(trap, ring=make_ring((0, 0), 0, self.inner))
         note = (
             f"the update maps the set {self._describe_set()} into itself, and is never still on it"

@@ -26,7 +26,7 @@ def planted(rng):
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 def test_a_rule_rests_at_the_solution_or_refuses_penalties(rule):
     game, solution = planted(np.random.default_rng(len(rule.name)))
-    names = {field.alias for field in rule.options.model_fields.values()}
+    names = {field.alias for field in rule.options_model.model_fields.values()}
     options = {name: value for name, value in OPTIONS.items() if name in names}
     config = {"alpha": 0.2, "start": [*map(float, solution)], "iterations": 400}
     if REFUSING.intersection(rule.needs):

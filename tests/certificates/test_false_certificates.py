@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gamecli import deadline
 from gamecli.algorithms.formal_steps import exact_map
-from gamecli.certificates.on_games import traps
+from gamecli.certificates.on_games import rings, traps
 from gamecli.config import load
 from gamecli.proofs.analysis import analyse
 from gamecli.proofs.points.critical import CriticalPoint, critical_points
@@ -175,7 +175,7 @@ def test_a_memory_that_turns_is_no_trap_for_an_iterate_that_rests():
     return w - minimum(maximum(w - z / 2, -5), 5)
 """
     (cell,) = experiment("bilinear", "mine", rule).cells
-    trap = traps.Trap(traps.annulus((0, 0), 0.5, 1.5), shift=1, bound=5.5)
+    trap = rings.Trap(rings.annulus((0, 0), 0.5, 1.5), shift=1, bound=5.5)
     assert not traps.certify(exact_map(cell.game, cell.algorithm), trap, 5)
 
 

@@ -9,12 +9,12 @@ import openpyxl
 import pytest
 import scipy.io
 import scipy.sparse
-from gamecli.datafiles.choice import ArraySpec
 from helpers import cli_json, close, game_of, refusal, write
 
 import gamecli
 from gamecli import limits
 from gamecli.datafiles.files import DataFiles
+from gamecli.datafiles.spec import ArraySpec
 from gamecli.datafiles.tables import body
 from gamecli.errors import Notice
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from strategies import formulas
 
 from gamecli.algorithms.formal_steps import exact_map
-from gamecli.certificates.on_games import traps
+from gamecli.certificates.on_games import rings, traps
 from gamecli.config import load
 from gamecli.exact.balls import Enclosure, ball_between
 from gamecli.formulas import parse
@@ -60,7 +60,7 @@ def test_balls_hold_every_value(formula, wrapper, rng):
     whole = enclosure([ball_between(a, b) for a, b in zip(low, high, strict=True)])
     for values in game.evaluate(nodes, np.random.default_rng(0).uniform(low, high, (30, 2))):
         near = [ball_between(v - 1e-9 * (1 + abs(v)), v + 1e-9 * (1 + abs(v))) for v in values]
-        for balls in ([whole.outputs], enclosure.cases(whole)):
+        for balls in ([whole.outputs], enclosure.outputs_by_case(whole)):
             assert any(
                 all(a.overlaps(b) for a, b in zip(case, near, strict=True)) for case in balls
             )
@@ -282,17 +282,17 @@ def test_stability_agrees_with_runs(c, name):
 @pytest.mark.parametrize(
     ("name", "trap", "holds"),
     [
-        ("gd", traps.Trap(traps.annulus((0, 0), 0.5, 1.75)), True),
-        ("gd", traps.Trap(traps.annulus((0, 0), 0.5, 1.2)), False),  # the cycle leaves it
-        ("gd", traps.Trap(traps.annulus((0, 0), 0.5, 1.4)), False),  # it holds the cycle, but leaks
-        ("gd", traps.Trap(traps.annulus((0, 0), 1.01, 1.75)), False),
-        ("gd", traps.Trap(traps.annulus((0, 0), 0, 1.75)), False),  # it holds a rest point
-        ("gd", traps.Trap(traps.annulus((0, 0), 0.5, 15)), False),  # steps overshoot
-        ("gd", traps.Trap(traps.annulus((0, 0), 1.75, 0.5)), False),  # it is empty
-        ("gd", traps.Trap(traps.annulus((1, 1), 0.5, 1.75)), False),
-        ("sga", traps.Trap(traps.annulus((0, 0), 0.95, 1.75)), False),
-        ("omd", traps.Trap(traps.annulus((0, 0), 0.5, 1.75)), False),  # its memory is unbounded
-        ("omd", traps.Trap(traps.annulus((0, 0), 0.5, 1.75), 0.01, 1), False),
+        ("gd", rings.Trap(rings.annulus((0, 0), 0.5, 1.75)), True),
+        ("gd", rings.Trap(rings.annulus((0, 0), 0.5, 1.2)), False),  # the cycle leaves it
+        ("gd", rings.Trap(rings.annulus((0, 0), 0.5, 1.4)), False),  # it holds the cycle, but leaks
+        ("gd", rings.Trap(rings.annulus((0, 0), 1.01, 1.75)), False),
+        ("gd", rings.Trap(rings.annulus((0, 0), 0, 1.75)), False),  # it holds a rest point
+        ("gd", rings.Trap(rings.annulus((0, 0), 0.5, 15)), False),  # steps overshoot
+        ("gd", rings.Trap(rings.annulus((0, 0), 1.75, 0.5)), False),  # it is empty
+        ("gd", rings.Trap(rings.annulus((1, 1), 0.5, 1.75)), False),
+        ("sga", rings.Trap(rings.annulus((0, 0), 0.95, 1.75)), False),
+        ("omd", rings.Trap(rings.annulus((0, 0), 0.5, 1.75)), False),  # its memory is unbounded
+        ("omd", rings.Trap(rings.annulus((0, 0), 0.5, 1.75), 0.01, 1), False),
     ],
 )
 def test_only_true_traps_are_certified(name, trap, holds):
@@ -300,11 +300,11 @@ def test_only_true_traps_are_certified(name, trap, holds):
 
 
 def test_a_proved_trap_vouches_for_no_other():
-    update, ring = update_of("zero_sum", "gd")[1], traps.annulus((0, 0), 0.5, 1.75)
-    assert traps.certify(update, traps.Trap(ring), SECONDS)
-    assert not traps.certify(update_of("zero_sum", "gd", alpha=2)[1], traps.Trap(ring), 3)
-    for other in (traps.annulus((0, 0), 1.01, 1.75), traps.annulus((1, 1), 0.5, 1.75)):
-        assert not traps.certify(update, traps.Trap(other), 3)
+    update, ring = update_of("zero_sum", "gd")[1], rings.annulus((0, 0), 0.5, 1.75)
+    assert traps.certify(update, rings.Trap(ring), SECONDS)
+    assert not traps.certify(update_of("zero_sum", "gd", alpha=2)[1], rings.Trap(ring), 3)
+    for other in (rings.annulus((0, 0), 1.01, 1.75), rings.annulus((1, 1), 0.5, 1.75)):
+        assert not traps.certify(update, rings.Trap(other), 3)
 
 
 def hopf(u, v):

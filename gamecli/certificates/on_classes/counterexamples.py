@@ -21,7 +21,7 @@ from gamecli.certificates.on_classes.classes import GameClass, LossForm
 from gamecli.certificates.on_classes.families import FamilyMember, check_game_in_class
 from gamecli.certificates.on_classes.quadratic import Failure, XiRecurrence
 from gamecli.certificates.on_classes.runs import UNDEFINED_ALONG_RUN, Run
-from gamecli.certificates.on_games import traps
+from gamecli.certificates.on_games import rings, traps
 from gamecli.certificates.steps import Graph, Settings, Step
 from gamecli.certificates.stored_games import GameDefinition, game_from
 from gamecli.exact import matrices
@@ -349,7 +349,7 @@ class TrappedRun(_Counterexample):
         The first state must be in the trap, and the step must map the trap into itself and never
         rest in it. Raise `NotShown` if any of this is not shown.
         """
-        trap = traps.Trap.from_json(self.trap)
+        trap = rings.Trap.from_json(self.trap)
         start = enclose_constants(first_state(run.update, run.start))
         demand(trap.contains(start), "the start is not in the trap")
         run.check_nonzero_xi_and_short_steps_in_trap(trap)

@@ -9,7 +9,7 @@ from flint import arb
 from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import demand
 from gamecli.certificates.numbers import ball_of
-from gamecli.certificates.on_games import traps
+from gamecli.certificates.on_games import rings
 from gamecli.certificates.on_games.points import exact_xi
 from gamecli.exact import matrices
 from gamecli.exact.balls import Ball, Enclosure, ball_between
@@ -70,7 +70,7 @@ class Run:
         """
         demand(self._has_nonzero_xi_and_short_steps_on(box), _FAILURE_NOT_SHOWN)
 
-    def check_nonzero_xi_and_short_steps_in_trap(self, trap: traps.Trap) -> None:
+    def check_nonzero_xi_and_short_steps_in_trap(self, trap: rings.Trap) -> None:
         """Raise `NotShown` unless xi is not 0, and each alpha norm(H) < 1, wherever z is in a trap.
 
         In the trap z + shift * memory lies in a ring, so each coordinate of z is within
@@ -80,7 +80,7 @@ class Run:
         max_offset = abs(ball_of(trap.shift)) * ball_of(trap.bound or 0)
         any_offset = max_offset.union(-max_offset)
         centre = [ball_of(coordinate) for coordinate in trap.ring.centre]
-        walls = Enclosure([traps.U, traps.V], trap.ring.walls)
+        walls = Enclosure([rings.U, rings.V], trap.ring.walls)
         half_widths = [
             _BOX_MARGIN * side + float(max_offset.upper()) for side in trap.ring.half_widths
         ]

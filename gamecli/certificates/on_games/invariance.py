@@ -5,19 +5,17 @@ polynomial in the position, and its value is called its height. In the ring no h
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from flint import arb_poly
 
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.exact.balls import Ball, Enclosure, ball_between, ball_of_fraction, enclose_as_typed
 from gamecli.exact.continuity import jumps_in
 from gamecli.exact.domains import Region
 from gamecli.exact.ranges import Range, box_halves, next_above, next_below
 from gamecli.exact.rational_functions import Polynomial, as_rational_functions
 from gamecli.programs.ir.nodes import Node, as_node
-
-if TYPE_CHECKING:
-    from gamecli.certificates.on_games.traps import Trap
 
 # The proof gives up at a box that is narrower than this part of the ring's size.
 _MIN_BOX_WIDTH = 1e-6
@@ -33,7 +31,7 @@ class InvarianceProof:
 
     def __init__(
         self,
-        trap: "Trap",
+        trap: Trap,
         variables: list[Node],
         motion: list[Node],
         domain: Node,

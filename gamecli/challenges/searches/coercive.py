@@ -18,7 +18,7 @@ from gamecli.certificates.on_classes.counterexamples import (
     step_sizes_among,
 )
 from gamecli.certificates.on_classes.families import FamilyMember, Market, Quartic
-from gamecli.certificates.on_games.traps import Trap
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.certificates.stored_games import game_from
 from gamecli.challenges.cases import Case, first_variable_after_one_step
 from gamecli.challenges.findings import Finding, Refutation

@@ -7,7 +7,7 @@ import numpy as np
 from gamecli.certificates.maps import UpdateMap
 from gamecli.certificates.needs import NotShown, demand
 from gamecli.certificates.numbers import format_exact
-from gamecli.certificates.on_games.traps import Trap
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.proofs.provers import Json, ProofTask, Prover
 from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, find_trap_round_a_cycle
 

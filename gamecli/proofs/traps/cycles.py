@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gamecli.certificates.maps import UpdateMap
-from gamecli.certificates.on_games.traps import Trap
+from gamecli.certificates.on_games.rings import Trap
 from gamecli.config import Cell
 from gamecli.engine import EngineName, dynamics_of, engine_for
 from gamecli.labels import Outcome

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval2d, polyvander2d
 
 from gamecli import deadline
-from gamecli.certificates.on_games.traps import Trap, polynomial_ring
+from gamecli.certificates.on_games.rings import Trap, polynomial_ring
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import function_on_floats
 from gamecli.proofs.traps.sampling import CycleSampler, short_decimal

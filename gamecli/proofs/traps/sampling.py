@@ -13,7 +13,8 @@ from flint import arb
 
 from gamecli import deadline
 from gamecli.certificates.maps import UpdateMap
-from gamecli.certificates.on_games.traps import U, V, shifted_motion
+from gamecli.certificates.on_games.rings import U, V
+from gamecli.certificates.on_games.traps import shifted_motion
 from gamecli.exact.balls import without_decided_branches
 from gamecli.numeric import Floats
 from gamecli.programs.backends.numpy_printer import evaluate

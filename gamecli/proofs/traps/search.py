@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from gamecli import deadline
 from gamecli.certificates.maps import UpdateMap
-from gamecli.certificates.on_games.traps import Trap, annulus, certify, pierced_square
+from gamecli.certificates.on_games.rings import Trap, annulus, pierced_square
+from gamecli.certificates.on_games.traps import certify
 from gamecli.numeric import Floats
 from gamecli.proofs.traps.fitted_walls import polynomial_rings
 from gamecli.proofs.traps.sampling import CycleSampler, short_decimal
