@@ -118,7 +118,9 @@ def _assemble_step(update: Update, average: bool, reported: tuple[str, ...]) -> 
     """Lay out the changing rows of a run's state, and build the graph of each row's next value.
 
     The rows hold the iterate, its running mean if `average`, the rule's memory, the counters, the
-    `reported` intermediate values, the flags of a rule that stops or rejects, and last the ranges.
+    `reported` intermediate values, the flags of a rule that stops or rejects, and last the running
+    minima and maxima of the iterate, mean and (unless the rule is random) memory. A run goes on
+    while its iterate, mean and memory stay finite and the rule has not stopped it.
     """
     game = update.game
     rows = _ChangingRows()
@@ -170,8 +172,9 @@ def _assemble_step(update: Update, average: bool, reported: tuple[str, ...]) -> 
 def _record_symbols(update: Update) -> _RecordSymbols:
     """Return the symbols for a run's position in its recorded trajectory and for its running mean.
 
-    The position is the step count, unless the rule can stop or reject. A rejection goes back to the
-    position last accepted, and then any step but a stop moves on by one.
+    The position is the step count, unless the rule can stop or reject. Rejecting its latest steps
+    takes the position back to that of the iterate last accepted. The position then grows by one,
+    unless the rule stops.
     """
     _, reject, stop = update.decisions
     index = symbol("index") if update.rejects_or_stops else STEP
@@ -188,8 +191,8 @@ def _record_symbols(update: Update) -> _RecordSymbols:
 def _next_iterate(update: Update, average: bool) -> NodeVector:
     """Return the graph of the next iterate, with its periodic variables wrapped if that is safe.
 
-    They do not wrap if the rule's memory or a running mean may hold earlier values of them, which
-    would then be a period apart from the new ones.
+    Wrapping shifts them by whole periods. It is not done if the rule's memory or a running mean may
+    hold earlier values of them, which would then be a period apart from the new ones.
     """
     if average or len(update.memory):
         return update.next_z
@@ -234,10 +237,11 @@ def _add_reports(rows: _ChangingRows, update: Update, names: tuple[str, ...]) ->
 def _add_rejection_rows(
     rows: _ChangingRows, update: Update, record: _RecordSymbols, average: bool
 ) -> int:
-    """Append the state rows of a rule that tries paths, and accepts or rejects each.
+    """Append the state rows of a rule that may undo its steps since the iterate it last accepted.
 
-    The first row counts those proposals, and its number is returned. The others save what a
-    rejection goes back to: the last accepted position in the trajectory, and any running mean.
+    The first row counts the rule's decisions to accept or reject, except in a step that stops, and
+    its number is returned. The others save what a rejection goes back to: the last accepted
+    position in the trajectory, and any running mean.
     """
     accept, reject, stop = update.decisions
     proposals = symbol("proposals")
@@ -294,7 +298,10 @@ def _projection_program(game: Game) -> Program | None:
 
 
 def _has_kinked_losses(game: Game) -> bool:
-    """Return whether the game has losses, and their gradients hold a branch or a sign function."""
+    """Return whether the game is given by losses that may have kinks, as abs and max do.
+
+    A kink shows in the graph of xi as a branch or a sign function.
+    """
     if game.losses is None:
         return False
     return any(node.op in (Op.WHERE, Op.SIGN) for node in walk(game.xi))

@@ -23,7 +23,7 @@ class CompiledScalarEngine(Engine):
     """The compiled engine for steps in scalars. Its SIMD instructions act on many runs at once."""
 
     def seconds_per_step(self, lanes: int) -> float:
-        """Estimate the time of one step of this many lanes, from its count of operations."""
+        """Estimate the time of one step of this many runs, from its count of operations."""
         return self.dynamics.step.cost * _SECONDS_PER_OPERATION * (lanes + _OVERHEAD_LANES)
 
     def _take_steps(
@@ -31,8 +31,10 @@ class CompiledScalarEngine(Engine):
     ) -> Floats:
         """Advance a state's array in place, and return its first rows after each `every` steps.
 
-        The result has the shape (samples, recorded_rows, lanes). The kernel needs a contiguous
-        array that fills whole SIMD vectors, so it may work on a copy padded with the last lane.
+        The result has the shape (samples, recorded_rows, lanes), with a lane for each run. The
+        state's running minima and maxima are updated only if `track_ranges`. The kernel needs a
+        contiguous array that fills whole SIMD vectors, so it may work on a copy padded with the
+        last lane.
         """
         from gamecli.programs.backends.compiled.numba_printer import (
             compile_scalar_kernel,
@@ -64,7 +66,7 @@ class CompiledArrayEngine(Engine):
     """
 
     def seconds_per_step(self, lanes: int) -> float:
-        """Estimate the time of one step of this many lanes, with its calls back to NumPy."""
+        """Estimate the time of one step of this many runs, with its calls back to NumPy."""
         step = self.dynamics.step
         callbacks = sum(is_left_to_numpy(step, instruction) for instruction in step.instructions)
         per_lane = (
@@ -79,8 +81,9 @@ class CompiledArrayEngine(Engine):
     ) -> Floats:
         """Advance a state's array in place, and return its first rows after each `every` steps.
 
-        The result has the shape (samples, recorded_rows, lanes). The running minima and maxima,
-        which are the last of the step's changing inputs, are always tracked.
+        The result has the shape (samples, recorded_rows, lanes), with a lane for each run. The
+        running minima and maxima, the last of the step's changing inputs, are updated whatever
+        `track_ranges` says.
         """
         from gamecli.programs.backends.compiled.array_printer import compile_array_kernel
 

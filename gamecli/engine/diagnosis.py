@@ -41,10 +41,11 @@ class _FaultTrace(NamedTuple):
 
 
 def diagnose_failures(dynamics: Dynamics, state: State) -> FailureDiagnosis:
-    """Replay each lane's next step, and find the first fault that makes its result non-finite.
+    """Replay each run's next step, and find the first fault, such as an overflow, that spoils it.
 
-    Also find the largest finite coordinate among the lane's iterate and the points where the step
-    evaluates the game, by which the caller tells divergence from an overflow in a subexpression.
+    Also find the largest finite coordinate of the run's iterate and of the points (probes) where
+    the step evaluates the game. By that the caller tells divergence from an overflow in a
+    subexpression.
     """
     step = dynamics.probing_step
     # The outputs are whether the lane goes on, the next state, and the points of evaluation.
@@ -64,15 +65,15 @@ def diagnose_failures(dynamics: Dynamics, state: State) -> FailureDiagnosis:
 
 
 def _max_per_lane(value: _Value) -> _Value:
-    """Return each lane's maximum, over all axes but the last. For a mask, that is `any`."""
+    """Return the maximum over all axes but the last, the axis of runs. For a mask, it is `any`."""
     return np.max(value, axis=tuple(range(np.ndim(value) - 1)))
 
 
 def _trace_step_faults(dynamics: Dynamics, state: State) -> _FaultTrace:
-    """Return the values in each lane's next step, with the fault behind each non-finite one.
+    """Return the values in each run's next step, and the cause of each non-finite value.
 
-    The state itself may be non-finite, if the rule's first memory failed before any step. The
-    faults of those entries are found by initialising the state again from its iterate.
+    The state itself may be non-finite, if computing the rule's initial memory failed. The causes
+    for those entries are found by initialising the state again from its iterate.
     """
     initialise = dynamics.initialise
     initial = _trace_faults(initialise, np.vstack([state.iterate, state.settings]), [])
@@ -111,7 +112,8 @@ def _inherited_faults(
 ) -> list[_FaultCodes]:
     """Return the fault codes of an instruction's arguments that can have spoiled its result.
 
-    An elementwise operation inherits faults entry by entry, and any other from all the entries.
+    A code says why an entry is not finite, and is 0 for a finite one. An elementwise operation
+    inherits codes entry by entry, and any other from all the entries.
     """
     if args and not OPERATIONS[instruction.op].is_elementwise:
         arg_codes = [_max_per_lane(codes) for codes in arg_codes]
@@ -153,10 +155,11 @@ def _first_fault(candidates: list[_FaultCodes]) -> _FaultCodes:
 
 
 def step_noise(dynamics: Dynamics, state: State) -> Floats:
-    """Estimate the rounding error of each lane's next step in each entry of `state.phase_point`.
+    """Estimate the rounding error of each run's next step in each entry of `state.phase_point`.
 
-    The step is recomputed a few times with every intermediate result perturbed in its last digit,
-    and the estimate is the largest change in the entry.
+    Those entries are the iterate, any running mean and the rule's memory. The step is recomputed a
+    few times with every intermediate result perturbed in its last digit, and the estimate is the
+    largest change in the entry.
     """
     step = dynamics.step
     noise = np.zeros_like(state.phase_point)

@@ -93,7 +93,11 @@ class Dynamics:
         return steps * float(self.step_evaluations) + setup
 
     def evaluations_spent(self, state: State) -> Floats:
-        """Return each run's gradient evaluations so far, with those in inner loops, rounded up."""
+        """Return each run's gradient evaluations so far, with those in inner loops, rounded up.
+
+        Inner loops are those within a step, such as a line search. A count can be fractional before
+        rounding, since one player's gradient costs a share of an evaluation.
+        """
         in_loops = np.where(state.k > 0, state.loop_evaluations, 0.0)
         return round_up_evaluations(self.evaluations_after(state.k) + in_loops)
 

@@ -34,8 +34,9 @@ def engine_for(
 ) -> Engine:
     """Return the named engine, set up to step about this many runs of the dynamics together.
 
-    For a step with arrays, NUMBA gives way to NumPy if that is estimated to be faster. Runs that
-    share a large matrix can gain more from one product with it than from compiling.
+    For several runs of a step with arrays, NUMBA gives way to NumPy if that is estimated to be
+    faster. Runs that share a large matrix can gain more from one product with it than from
+    compiling.
     """
     numpy_engine = NumpyEngine(dynamics, lanes, monitor)
     if name == EngineName.NUMPY:

@@ -32,7 +32,7 @@ class Engine(ABC):
 
     @abstractmethod
     def seconds_per_step(self, lanes: int) -> float:
-        """Estimate the time that one step of this many lanes takes.
+        """Estimate the time that one step of this many runs takes.
 
         The model is rough, from timings on one machine. It affects speed, never a result.
         """
@@ -44,15 +44,16 @@ class Engine(ABC):
         """Advance a state's array in place by `samples` times `every` steps.
 
         Return its first `recorded_rows` rows after each `every` steps, as an array of shape
-        (samples, recorded_rows, lanes). The running minima and maxima in the state need be kept up
-        to date only if `track_ranges`.
+        (samples, recorded_rows, lanes), with a lane for each run. The running minima and maxima in
+        the state need be kept up to date only if `track_ranges`.
         """
 
     def begin(self, starts: Floats, constants: ArrayLike, streams: ArrayLike = 0) -> State:
         """Return the state at step 0 of a run from each row of `starts`.
 
-        `constants` holds the algorithm's numbers and then the game's parameters, and `streams` the
-        random stream. Each of the two is given either for every run, or once for all.
+        `constants` holds the algorithm's numeric options and then the game's parameters, and
+        `streams` the seed of a run's random draws. Each of the two is given either for every run,
+        or once for all.
         """
         lanes = len(starts)
         constant_rows = np.broadcast_to(constants, (lanes, np.shape(constants)[-1])).T
@@ -62,7 +63,8 @@ class Engine(ABC):
     def restart(self, points: Floats, settings: Floats) -> State:
         """Return the state at step 0, with fresh memory, of a run from each column of `points`.
 
-        `settings` has a column for each run too, as `State.settings` does.
+        `settings` has a column for each run too: the algorithm's numeric options, the game's
+        parameters and the random seed.
         """
         changing_rows = evaluate(self.dynamics.initialise, np.vstack([points, settings]))
         return State(self.dynamics.layout, np.vstack([changing_rows, settings]))
@@ -74,9 +76,9 @@ class Engine(ABC):
         progress: ProgressCallback = ignore_report,
         track_ranges: bool = False,
     ) -> None:
-        """Advance every lane of the state in place by this many steps, or until the lane halts.
+        """Advance every run in the state in place by this many steps, or until the run halts.
 
-        A lane halts before its first step that is not finite, or once the rule has stopped it.
+        A run halts before its first step that is not finite, or once the rule has stopped it.
         `progress` is told the steps as they are done. Set `track_ranges` to keep the state's
         running minima and maxima up to date, as `ranges_during` needs.
         """
@@ -97,8 +99,10 @@ class Engine(ABC):
     def ranges_during(self, state: State, move: Callable[[], object]) -> tuple[State, State]:
         """Call `move`, and return the least and the greatest values that the state took meanwhile.
 
-        `move` must advance the state in place, with `track_ranges` set. The two results hold only
-        the tracked rows: the iterate, any running mean, and the memory unless the rule is random.
+        `move` must advance the state in place, with `track_ranges` set so that the rows of running
+        minima and maxima are updated. The two results hold only the iterate, any running mean, and
+        the memory unless the rule is random. A periodic variable that spans a whole period gets the
+        range [0, period].
         """
         rows, layout = state.rows, state.layout
         rows[layout.low] = rows[layout.high] = rows[: layout.tracked_row_count]
@@ -112,8 +116,9 @@ class Engine(ABC):
     ) -> State:
         """Advance the state in place, and return `samples` snapshots, one after each `every` steps.
 
-        The result's array has the shape (rows, samples, lanes), and holds the leading rows alone.
-        The state's running minima and maxima are kept up to date.
+        The result's array has the shape (rows, samples, lanes), with a lane for each run. It holds
+        the leading rows alone: the iterate, any mean, the memory, the step counts and the rule's
+        reported values. The state's running minima and maxima are kept up to date.
         """
         rows = state.layout.recorded_row_count
         return state.with_rows(
@@ -123,7 +128,7 @@ class Engine(ABC):
     def path(self, state: State, samples: int, every: int = 1) -> Floats:
         """Advance the state in place, and return the iterates after each `every` steps.
 
-        The result has the shape (variables, samples, lanes).
+        The result has the shape (variables, samples, runs).
         """
         return self._sample(
             state, samples, self.dynamics.size, every, ignore_report, track_ranges=False
@@ -140,8 +145,9 @@ class Engine(ABC):
     ) -> Floats:
         """Advance the state in place, and return its first rows after each `every` steps.
 
-        The result has the shape (recorded_rows, samples, lanes). The steps are taken in short
-        bursts, between which progress is reported and the work can be cancelled.
+        The result has the shape (recorded_rows, samples, runs). `track_ranges` asks for the state's
+        running minima and maxima to be updated. The steps are taken in short bursts, between which
+        progress is reported and the work can be cancelled.
         """
         samples_per_burst = self.steps_per_burst(state) // every
         blocks: list[Floats] = []
@@ -163,12 +169,13 @@ class Engine(ABC):
     def field(self, points: Floats, state: State) -> Floats:
         """Return the simultaneous gradient xi at each column of `points`.
 
-        Each column is evaluated with the game's parameters in the same lane of `state`.
+        Each column is evaluated with the game's parameters of the run in the same column of
+        `state`.
         """
         return evaluate(self.dynamics.field, np.vstack([points, state.settings]))
 
     def rates(self, state: State, k: Floats | int) -> Floats:
-        """Return each variable's step size at step k in each lane, of shape (variables, lanes)."""
+        """Return each variable's step size at step k in each run, of shape (variables, runs)."""
         steps = np.broadcast_to(k, len(state))
         return evaluate(self.dynamics.rates, np.vstack([steps, state.settings]))
 
@@ -186,7 +193,7 @@ class Engine(ABC):
         """Return a vector for each column z of `points` that is zero if z is a critical point.
 
         It is the simultaneous gradient xi, or under constraints or penalties z - P(z - rate * xi),
-        where P is the prox and projection. The game's parameters are those in the lanes of `state`.
+        where P is the prox and projection. The game's parameters are those of the runs in `state`.
         """
         xi = self.field(points, state)
         if self.dynamics.projection is None:
@@ -196,8 +203,9 @@ class Engine(ABC):
     def step_noise(self, state: State) -> Floats:
         """Estimate the rounding error that one step adds to each entry of `state.phase_point`.
 
-        The estimate is the lesser of those for the next two steps, since one of them may start on
-        a singularity. The state is not changed.
+        Those entries are the iterate, any running mean and the rule's memory. The estimate is the
+        lesser of two, for the next step and the one after, since either step may start on a
+        singularity. The state is not changed.
         """
         next_state = state.copy()
         self.advance(next_state, 1)
@@ -214,17 +222,20 @@ class Engine(ABC):
         return diagnosis.saturates(self.dynamics.field, np.vstack([points, state.settings]))
 
     def step_saturates(self, state: State) -> Mask:
-        """Return whether a part of each lane's next step underflows or rounds to an asymptote."""
+        """Return whether a part of each run's next step underflows or rounds to an asymptote."""
         return diagnosis.saturates(self.dynamics.step, state.rows)
 
     def step_absorbs(self, state: State) -> Mask:
-        """Return whether a sum in each lane's next step loses one of its terms to rounding."""
+        """Return whether a sum in each run's next step loses one of its terms to rounding."""
         return diagnosis.absorbs(self.dynamics.step, state.rows)
 
     def diagnose_failures(self, state: State) -> diagnosis.FailureDiagnosis:
-        """Return which kind of fault, such as an overflow, makes each lane's next step fail."""
+        """Return which kind of fault, such as an overflow, makes each run's next step fail."""
         return diagnosis.diagnose_failures(self.dynamics, state)
 
     def steps_per_burst(self, state: State) -> int:
-        """Return how many steps of this state take about a tenth of a second, and at least 1."""
+        """Return how many steps of this state take about a tenth of a second, and at least 1.
+
+        Steps are taken in bursts of that length, so that Ctrl-C is heard between them.
+        """
         return max(1, int(_SECONDS_PER_BURST / self.seconds_per_step(len(state))))

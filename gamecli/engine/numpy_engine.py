@@ -28,7 +28,7 @@ class NumpyEngine(Engine):
     """The engine that needs no compiling, and is the reference for the others."""
 
     def seconds_per_step(self, lanes: int) -> float:
-        """Estimate the time of one step of this many lanes, from its counts of operations."""
+        """Estimate the time of one step of this many runs, from its counts of operations."""
         step = self.dynamics.step
         if not step.has_arrays:
             on_floats = _FLOAT_OPERATION * max(lanes, 1)
@@ -52,8 +52,9 @@ class NumpyEngine(Engine):
     ) -> Floats:
         """Advance a state's array in place, and return its first rows after each `every` steps.
 
-        The result has the shape (samples, recorded_rows, lanes). A few lanes of a step in scalars
-        run one at a time on plain floats, and others in blocks. Ranges are always tracked.
+        The result has the shape (samples, recorded_rows, lanes), with a lane for each run. If the
+        runs are few and the step has only scalars, they go one at a time on plain floats, and
+        otherwise in blocks. The running minima and maxima are updated whatever `track_ranges` says.
         """
         step = self.dynamics.step
         lanes = rows.shape[1]
@@ -72,7 +73,8 @@ def _step_on_floats(dynamics: Dynamics, lane: Floats, every: int, record: Floats
     """Advance the state vector of one run in place, computing with plain Python floats.
 
     `record`, of shape (samples, rows), is filled with the leading entries of the state after each
-    `every` steps. If the run halts, the remaining samples repeat its last state.
+    `every` steps. If the run halts, because a step is not finite or the rule stops it, the
+    remaining samples repeat its last state.
     """
     step = numpy_printer.function_on_floats(dynamics.step)
     changing_count = dynamics.layout.changing_row_count
@@ -100,7 +102,8 @@ def _step_on_arrays(dynamics: Dynamics, rows: Floats, every: int, record: Floats
     """Advance a state's array, of shape (rows, lanes), in place, computing with NumPy arrays.
 
     `record`, of shape (samples, rows, lanes), is filled with the leading rows after each `every`
-    steps. A lane that halts drops out of the computation, and its later samples repeat its state.
+    steps. A lane is one run. A run that halts, at a non-finite step or by its rule, drops out of
+    the computation, and its later samples repeat its state.
     """
     program = dynamics.step
     step = numpy_printer.function_on_arrays(program)

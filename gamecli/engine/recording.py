@@ -43,7 +43,7 @@ def samples_per_call(engine: Engine, state: State, every: int) -> int:
 def evaluate_measures(measures: Program, record: State) -> Floats:
     """Return the value of each measure, such as the residual, at each sample of a record of runs.
 
-    The result has the shape (measures, samples, lanes).
+    The result has the shape (measures, samples, runs).
     """
     inputs = record.measure_inputs
     values = evaluate(measures, inputs.reshape(len(inputs), -1))
@@ -90,7 +90,7 @@ class Recorder:
         """Advance the state in place by up to `steps` steps, recording them, and return how many.
 
         It takes no step past the recorder's `iterations`. The state has already taken `done` steps,
-        and `runs` gives the index of each of its lanes among the recorder's runs.
+        and `runs` gives the index of each of its columns among the recorder's runs.
         """
         end = min(done + steps, self.iterations)
         needs_every_step = self.measures is not None or self._evaluations is not None
@@ -111,7 +111,9 @@ class Recorder:
     def _store(self, record: State, runs: Indices, first_step: int, stride: int) -> None:
         """Copy samples from the engine into the trajectories of the runs with these indices.
 
-        The samples were taken after first_step, first_step + stride, ... steps.
+        The samples were taken after first_step, first_step + stride, ... steps. If a run's cost or
+        its position in its trajectory does not follow from the step count, each sample is stored at
+        the position that it records.
         """
         if self._evaluations is None:
             self._store_by_step(record, runs, first_step, stride)
@@ -121,7 +123,8 @@ class Recorder:
     def _store_by_step(self, record: State, runs: Indices, first_step: int, stride: int) -> None:
         """Store samples of runs that move in lockstep, taken at first_step and each stride after.
 
-        Measures are stored for all the samples, and points for those at multiples of `self.every`.
+        Measures, such as the residual, are stored for all the samples, and points for those at
+        multiples of `self.every`.
         """
         if self.measures:
             values = evaluate_measures(self.measures, record).T
@@ -134,11 +137,11 @@ class Recorder:
         self._points[runs, first_point : first_point + points.shape[1]] = points
 
     def _store_by_record_index(self, record: State, runs: Indices, evaluations: Floats) -> None:
-        """Store each sample of these runs at the position in its trajectory that it holds itself.
+        """Store each sample of these runs at its `record_index`, its position in the trajectory.
 
-        Measures are stored for all the samples. Points, and their cost in `evaluations`, are stored
-        at multiples of `self.every`. After a rule rejects some steps the position goes back, and
-        the later samples overwrite the rejected ones.
+        Measures, such as the residual, are stored for all the samples. Points, and their cost in
+        `evaluations`, are stored at multiples of `self.every`. After a rule rejects some steps the
+        position goes back, and the later samples overwrite the rejected ones.
         """
         index = record.record_index.astype(int)  # (samples, lanes)
         if self.measures:

@@ -37,12 +37,19 @@ class Layout:
 
     @property
     def recorded_row_count(self) -> int:
-        """The number of leading rows that `Engine.record` keeps of each sampled step."""
+        """The number of leading rows that `Engine.record` keeps of each sampled step.
+
+        They hold the iterate, any running mean, the memory, the position in the trajectory, and any
+        intermediate values that the rule reports.
+        """
         return int(max(self.record_index + 1, self.reports.stop))
 
     @property
     def changing_row_count(self) -> int:
-        """The number of leading rows that a step may change, which are all but the settings."""
+        """The number of leading rows that a step may change.
+
+        They end with the running maxima, `high`. Only constants, such as the step size, follow.
+        """
         return int(self.high.stop)
 
 
@@ -59,17 +66,17 @@ class State:
     rows: Floats
 
     def __len__(self) -> int:
-        """Return the number of lanes."""
+        """Return the number of runs, each of which has a lane (a column) of the array."""
         return int(self.rows.shape[-1])
 
     @property
     def iterate(self) -> Floats:
-        """The current point z of each run, of shape (variables, lanes)."""
+        """The current point z of each run, of shape (variables, runs)."""
         return self.rows[self.layout.iterate]
 
     @property
     def output_point(self) -> Floats:
-        """The point that is recorded and classified: the iterate, or if averaging, its mean."""
+        """The point that stands as each run's result: the iterate, or if averaging, its mean."""
         return self.rows[self.layout.output_point]
 
     @property
@@ -89,7 +96,7 @@ class State:
 
     @property
     def settings(self) -> Floats:
-        """The constant rows: the algorithm's numbers, the game's parameters, the random stream."""
+        """The constant rows: the algorithm's numeric options, the game's parameters, the seed."""
         return self.rows[self.layout.changing_row_count :]
 
     @property
@@ -113,9 +120,10 @@ class State:
 
     @property
     def measure_inputs(self) -> Floats:
-        """The rows that measures are computed from.
+        """The rows from which measures of a run, such as its residual, are computed.
 
-        These are the output point, and then the labelled values that the rule's last step reported.
+        These are the iterate (or if averaging, its mean), and then any intermediate values that the
+        rule labelled for the measures in its last step.
         """
         reports = self.rows[self.layout.reports]
         return np.concatenate([self.output_point, reports]) if len(reports) else self.output_point
@@ -127,11 +135,15 @@ class State:
 
     @property
     def proposals(self) -> Floats:
-        """The number of trial paths that the rule has accepted or rejected in each run."""
+        """The number of times that the rule has accepted or rejected its latest steps, by run.
+
+        A rule such as Keswani's proposes a move, follows it for some steps, and then keeps the
+        result or goes back to the iterate last accepted. For a rule that never rejects, this is 0.
+        """
         return self._row_or_zeros(self.layout.proposals)
 
     def _row_or_zeros(self, row: int | None) -> Floats:
-        """Return a view of one row, or a zero for each lane if the layout has no such row."""
+        """Return a view of one row, or a zero for each run if the layout has no such row."""
         return np.zeros(len(self)) if row is None else np.asarray(self.rows[row])
 
     def with_rows(self, rows: Floats) -> "State":
@@ -139,7 +151,11 @@ class State:
         return State(self.layout, rows)
 
     def without_ranges_and_settings(self) -> "State":
-        """Return a view that leaves out the last rows: the tracked ranges and the settings."""
+        """Return a view of the rows that say where each run is, such as its iterate and memory.
+
+        It leaves out the last rows: the running minima and maxima (`low` and `high`), and the
+        constants, such as the step size and the game's parameters.
+        """
         return self.with_rows(self.rows[: self.layout.low.start])
 
     def copy(self) -> "State":
@@ -147,11 +163,11 @@ class State:
         return self.with_rows(self.rows.copy())
 
     def take(self, lanes: Indices | Mask) -> "State":
-        """Return a copy of some of the lanes, chosen by their indices or by a mask."""
+        """Return a copy of some of the runs, chosen by their indices or by a mask."""
         if lanes.dtype == bool:
             return self.with_rows(self.rows.compress(lanes, axis=-1))
         return self.with_rows(self.rows.take(lanes, axis=-1))
 
     def put(self, lanes: Indices, other: "State") -> None:
-        """Overwrite the lanes at these indices with the lanes of another state, in order."""
+        """Overwrite the runs at these indices with the runs of another state, in order."""
         self.rows[..., lanes] = other.rows

@@ -54,8 +54,10 @@ class Tangents:
     def of(engine: Engine, state: State, directions: Floats) -> "Tangents | None":
         """Return a copy of the runs in `state` that carries these tangent directions along.
 
-        `directions` has the shape (count, entries of the iterate and memory, lanes). Return None
-        if the step cannot be differentiated, because it has an inner loop or calls GMRES.
+        `directions` has the shape (count, entries of the iterate and memory, runs). Each step maps
+        them by its Jacobian, for Lyapunov exponents. The directions and their growth take the rows
+        of the running minima and maxima. Return None if the step cannot be differentiated, because
+        it has an inner loop or calls GMRES.
         """
         dynamics, layout = engine.dynamics, state.layout
         count = len(directions)
@@ -71,7 +73,7 @@ class Tangents:
         )
         if step is None:
             return None
-        growth_rows = np.zeros((2 * count, len(state)))
+        growth_rows = np.zeros((2 * count, len(state)))  # a mantissa and a shift per direction
         run_rows = state.without_ranges_and_settings().rows
         changing_rows = np.vstack([run_rows, *directions, growth_rows])
         no_rows = slice(len(changing_rows), len(changing_rows))
@@ -82,8 +84,9 @@ class Tangents:
     def measure_growth(self, steps: int) -> Floats:
         """Advance the runs in place, and return the logarithm of each tangent direction's growth.
 
-        The result has the shape (directions, lanes), and covers these steps alone. It is -inf for
-        a direction that has collapsed to zero, and NaN in a lane that halts.
+        The result has the shape (directions, runs), and covers these steps alone. It is -inf for a
+        direction that has collapsed to zero, and NaN for a run that halts. The state holds each
+        growth as mantissa * 2**(_SHIFT_BITS * shift), so that it cannot overflow.
         """
         end = self.state.layout.changing_row_count
         mantissas, shifts = np.split(self.state.rows[end - 2 * self.count : end], 2)
@@ -96,7 +99,7 @@ class Tangents:
 
     @property
     def directions(self) -> Floats:
-        """The current tangent directions, of shape (count, entries of iterate and memory, lanes).
+        """The current tangent directions, of shape (count, entries of iterate and memory, runs).
 
         After a step they are orthonormal, except that a direction that has collapsed is zero.
         """
@@ -107,7 +110,7 @@ class Tangents:
         return self.state.rows[end - self.count * size : end].reshape(self.count, size, -1)
 
     def take(self, lanes: Mask) -> "Tangents":
-        """Return a copy of the lanes in this mask, with their tangent directions."""
+        """Return a copy of the runs in this mask, with their tangent directions."""
         return replace(self, state=self.state.take(lanes))
 
 
@@ -187,8 +190,8 @@ def _gram_schmidt(vectors: list[NodeVector]) -> tuple[list[NodeVector], list[Nod
     """Orthonormalise symbolic vectors by modified Gram-Schmidt.
 
     Return the unit vectors, and the length of each before it was normalised. If what remains of a
-    vector is negligible beside its former length and the first vector's, it counts as lost: its
-    length is 0 and its unit vector is zero. The first vector is lost only if it is zero.
+    vector is negligible beside its original length and that of the first vector, it counts as lost:
+    its length is 0 and its unit vector is zero. The first vector is lost only if it is zero.
     """
     units: list[NodeVector] = []
     lengths: list[Node] = []

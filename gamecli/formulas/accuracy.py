@@ -75,8 +75,8 @@ class _AccuracyRewriter:
         """Return the comparison `left op right`, of which one side is 0, made safe from underflow.
 
         If the form of the other side settles the comparison, as in exp(x) > 0, the result is TRUE
-        or FALSE. Otherwise that side loses its exponential factor, which is positive but may
-        underflow to 0.
+        or FALSE. Otherwise that side is written as m exp(e), and m alone is compared, since exp(e)
+        is positive but may underflow to 0.
         """
         tested = left if right is ZERO else right
 

@@ -45,7 +45,8 @@ Names: TypeAlias = Mapping[str, Node | Formula]
 def intersect_domains(domains: Iterable[Domain]) -> Domain:
     """Return the intersection of domains: for each fault, the conjunction of their conditions.
 
-    A fault whose condition always holds is left out.
+    A domain maps each kind of fault, such as a division by zero, to the condition that avoids it. A
+    fault whose condition always holds is left out.
     """
     conjunctions: dict[Fault, Node] = {}
     for domain in domains:
@@ -89,7 +90,10 @@ def _domain_of_where(condition: Formula, if_true: Formula, if_false: Formula) ->
 
 
 def restrict_to_domain(values: Iterable[Node], domain: Domain) -> list[Node]:
-    """Return the values made undefined outside a domain, so that a run which leaves it fails."""
+    """Return the values made undefined outside a domain, so that a run which leaves it fails.
+
+    The domain maps each kind of fault, such as a division by zero, to the condition that avoids it.
+    """
     restricted = list(values)
     for fault in sorted(domain):
         restricted = [nodes.require(value, domain[fault], fault) for value in restricted]

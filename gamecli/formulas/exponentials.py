@@ -95,8 +95,9 @@ class ExponentialRewriter:
     def quotient(self, numerator: Node, denominator: Node) -> Node:
         """Return numerator/denominator in a form whose exponentials do not overflow on their own.
 
-        Where it can, this is a weighted sum of the shares that the denominator's terms have in it,
-        as in a softmax. Otherwise it is (m/n) exp(e - f), for the sides m exp(e) and n exp(f).
+        Where it can, this is a weighted sum of shares, each one term of the denominator over the
+        whole denominator, as in a softmax. Otherwise it is (m/n) exp(e - f), for the sides m exp(e)
+        and n exp(f).
         """
         numerator_terms = self._expansion(numerator)
         denominator_terms = self._expansion(denominator)
@@ -124,6 +125,8 @@ class ExponentialRewriter:
         """Return a node as {e: c}, a sum of terms c exp(e), by the identity for its operation.
 
         The arguments are expanded `depth` levels down. The result is empty if no identity applies.
+        Sigmoids, sech^2, shares t/(t + r), cumulative sums and matrix products expand only if
+        `expands_tails`.
         """
 
         def factored(argument: Node) -> Factored:
@@ -250,7 +253,7 @@ def _quotient_as_shares(numerator: ExponentialSum, denominator: ExponentialSum) 
 
     A share is one term of the denominator over the whole of it. So each term of the numerator must
     be a multiple of the denominator's term with the same exponent. A denominator that is one term,
-    or a difference that may cancel, gives None.
+    or a difference that may cancel, gives None, and so does a numerator of many terms.
     """
     if len(denominator) < 2 or len(numerator) > _MAX_SHARES or _is_difference(denominator):
         return None

@@ -38,13 +38,13 @@ class Function(NamedTuple):
 def _elementwise_function(
     build: Callable[..., Node], usage: str, argument_count: int = 1
 ) -> Function:
-    """Return the table's record for a function of scalar nodes, broadcast over any arrays."""
+    """Return the parser's entry for a function of scalar nodes, broadcast over any arrays."""
     apply = functools.partial(entrywise, build)
     return Function(apply, usage, argument_count, argument_count, is_elementwise=True)
 
 
 def _function_with_axis(operation: Callable[[Array, int | None], Value], name: str) -> Function:
-    """Return the table's record for a function, such as sum, of an array and an optional axis."""
+    """Return the parser's entry for a function, such as sum, of an array and an optional axis."""
 
     def apply(x: Value, axis: int | None = None) -> Value:
         return operation(as_array(x), axis)
@@ -54,7 +54,7 @@ def _function_with_axis(operation: Callable[[Array, int | None], Value], name: s
 
 
 def _extremum_function(name: str, sign: int) -> Function:
-    """Return the table's record for `max`, if the sign is 1, or for `min`, if it is -1.
+    """Return the parser's entry for `max`, if the sign is 1, or for `min`, if it is -1.
 
     Both rest on the largest entry, since min(x) = -max(-x).
     """

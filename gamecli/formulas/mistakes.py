@@ -33,7 +33,7 @@ def unexpected_token_error(
 
 
 def missing_value_error(token: Token) -> InputError:
-    """Return the error for a sign, or the end of a formula, that stands where a value should."""
+    """Return the error for an operator, a bracket or the end, which stands where a value should."""
     if token.text == "[":
         return InputError("use round brackets to group; an array belongs under `data`")
     position = f"before {token.text!r}" if token.text else "at the end"
@@ -54,7 +54,10 @@ def unknown_name_error(formula: str, name: str, known_names: Names) -> InputErro
 
 
 def unknown_function_error(name: str, known_names: Names) -> InputError:
-    """Return the error for `name(...)` where the name is no function, but may be a factor."""
+    """Return the error for `name(...)` where the name is no function.
+
+    If the name stands for a value, the writer probably meant a product, and the message says so.
+    """
     if name in known_names or name.lower() == "pi" or _as_product_of_names(name, known_names):
         return InputError(f"a product needs its sign: write {name}*(...)")
     return InputError(unknown_name_message("function", name, FUNCTIONS))

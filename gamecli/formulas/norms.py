@@ -42,7 +42,8 @@ def root_as_norm(radicand: Node) -> Node | None:
 
     A sum of squares x_i^2 gives s sqrt(sum((x_i/s)^2)), with a scale s that keeps the squares in
     range. Like abs, the norm has the derivative 0 at its kink. Any other radicand gives None, and
-    so does a single square.
+    so does a single square. An aggregate is a term that sums, rearranges or weights an array of
+    squares.
     """
     weights, terms = zip(*map(split_factor, addends(radicand)), strict=True)
     bases = [base for base in map(_base_of_squares, terms) if base is not None]
@@ -98,9 +99,9 @@ def _base_of_squares(term: Node) -> Node | None:
 def _common_scale(terms: Sequence[Node], bases: Sequence[Node], shape: Shape) -> Node:
     """Return what to divide the bases of a sum of squares by, so that no square overflows.
 
-    Each term is made of the squares of its base, and their sum has this shape. Each entry of the
-    sum gets a scale of its own, from the largest base in it. The scale is 1 if the bases cannot be
-    matched to the entries of the sum.
+    A term with the base x is x^2, or sums or weights the entries of x^2. The sum of the terms has
+    this shape. Each entry of the sum gets a scale of its own, from the largest base in it. The
+    scale is 1 if the bases cannot be matched to the entries of the sum.
     """
     if any(term.shape != shape and _aggregated_argument(term) is not None for term in terms):
         return ONE

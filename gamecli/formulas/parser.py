@@ -152,7 +152,7 @@ class Parser:
         return product
 
     def _parse_factor(self) -> Formula:
-        """Parse an atom with any leading signs, indices, transposes and exponent.
+        """Parse a number, name, call or bracket, with any signs, indices, transposes and exponent.
 
         As in mathematics, -x^2 is -(x^2), and 2^3^2 is 2^(3^2). All nesting passes through this
         rule, so it holds the limit on depth.
@@ -333,7 +333,10 @@ class Parser:
         return int(as_float(node))
 
     def _check_broadcast(self, *operands: Formula) -> None:
-        """Refuse operands of the shapes [n] and [n, 1] as ambiguous, except in a stored formula."""
+        """Refuse operands of the shapes [n] and [n, 1], which NumPy would broadcast to n by n.
+
+        A formula read back from results or a certificate is exempt, so that it keeps its meaning.
+        """
         if self.refuses_ambiguities:
             ambiguities.check_broadcast([operand.value.shape for operand in operands])
 

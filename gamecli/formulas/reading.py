@@ -26,9 +26,10 @@ def read_formula(
 ) -> Formula:
     """Parse a formula in these names, and return its symbolic value with its domain.
 
-    `substitute_parameters` puts the values of a game's parameters into a length, an axis or an
-    index. A form with two readings is refused, unless the formula `is_stored` in results or a
-    certificate: then it keeps the reading that it was run with.
+    The domain holds the conditions under which the formula is defined. `substitute_parameters` puts
+    the values of a game's parameters into a length, an axis or an index. An ambiguous form, such as
+    max(A, 0), is refused, unless the formula `is_stored` in results or a certificate: then it keeps
+    the reading that it was run with.
     """
     limits.FORMULA_TOKENS.check(count_tokens(text))
     return Parser(text, names, substitute_parameters, is_stored).parse_formula()
@@ -45,7 +46,8 @@ def parse(formula: str, names: Names) -> Node:
 def parse_number(text: str, names: Names | None = None) -> float:
     """Return the finite number that a decimal, or a constant formula such as 1/3, stands for.
 
-    If the float does not print as the exact value, it remembers that value, for proofs to read.
+    If rounding loses the exact value, as for 1/3 or a long decimal, the result is a subclass of
+    float that also holds that value, for proofs to read.
     """
     if text.lower().lstrip("+-.") in ("inf", "infinity", "nan"):
         raise InputError(NOT_FINITE_MESSAGE)

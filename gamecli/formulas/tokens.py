@@ -97,7 +97,7 @@ def _illegal_character_error(text: str) -> InputError:
 
 
 def count_tokens(formula: str) -> int:
-    """Return how many names, numbers and signs a formula has, without checking any of them."""
+    """Return how many tokens (names, numbers, symbols) a formula has, without checking them."""
     return sum(1 for _ in _TOKEN.finditer(formula))
 
 

@@ -25,12 +25,13 @@ class Loop:
     most: int  # the greatest number of passes
 
     def __call__(self, *args: LaneValue) -> Floats:
-        """Run the loop from the captured values and the first state, and return its results.
+        """Run the loop on the values that its body reads from outside, and then its first state.
 
-        The results are those of each lane's first pass that is done, end to end, with the shape
-        (entries, lanes); on plain floats there is no axis for lanes. They are NaN for a lane that
-        runs out of passes, or whose state stops being finite before it is done.
+        Return the results of each run's first pass that is done, end to end, with the shape
+        (entries, runs); on plain floats there is no axis for runs. They are NaN for a run that uses
+        up its passes, or whose state stops being finite before it is done.
         """
+        # The body's outputs are whether it is done, the next state, and then the results.
         result_rows = self.body.row_slices(self.body.outputs[1 + self.carried :])
         if self.body.has_arrays or any(isinstance(arg, np.ndarray) for arg in args):
             return self._run_on_arrays(args, result_rows)
@@ -42,8 +43,9 @@ class Loop:
     def _run_on_arrays(self, args: Sequence[LaneValue], result_rows: list[slice]) -> Floats:
         """Run all lanes together until none is pending, and return results as (entries, lanes).
 
-        A lane is pending until a pass is done, which gives its results, or until its state is not
-        finite, which leaves them NaN. `result_rows` has the rows that each result takes.
+        A lane is one run. It is pending until a pass of the body reports that it is done, which
+        gives its results, or until its state is not finite, which leaves them NaN. `result_rows`
+        has the rows that each result takes.
         """
         lanes = common_lane_count(args)
         results = np.full((result_rows[-1].stop, lanes), np.nan)
@@ -66,9 +68,10 @@ class Loop:
         return results
 
     def _run_on_floats(self, args: Sequence[float]) -> list[float] | None:
-        """Run one lane on plain floats, and return the results of the first pass that is done.
+        """Loop for one run on plain floats, and return the results of the first pass that is done.
 
-        Return None if the passes run out, or the state stops being finite, before then.
+        The body gives whether it is done, the next state (`carried` values) and the results. Return
+        None if the passes run out, or the state stops being finite, before then.
         """
         body = numpy_printer.function_on_floats(self.body)
         inputs = list(args)

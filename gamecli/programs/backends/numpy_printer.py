@@ -44,7 +44,7 @@ _NAMESPACE: dict[str, object] = {
 
 @functools.lru_cache(maxsize=256)
 def function_on_arrays(program: Program) -> PrintedFunction:
-    """Return a program as a function that takes an array for each input, with the lanes last.
+    """Return a program as a function of one array for each input, whose last axis is the runs.
 
     The function returns a tuple of the outputs. A constant scalar output comes back as a number.
     """
@@ -53,15 +53,15 @@ def function_on_arrays(program: Program) -> PrintedFunction:
 
 @functools.lru_cache(maxsize=256)
 def function_on_floats(program: Program) -> PrintedFunction:
-    """Return a scalar program as a function from one lane's floats to a tuple of its outputs."""
+    """Return a scalar program as a function from one run's floats to a tuple of its outputs."""
     return _define_function(program, _FLOAT_TEMPLATES)
 
 
 def evaluate(program: Program, inputs: Floats) -> Floats:
-    """Run a program in every lane, with no floating-point warnings, and return its outputs.
+    """Evaluate a program for many runs, with no floating-point warnings, and return its outputs.
 
-    `inputs` has a row for each entry of the program's inputs, end to end, and a column for each
-    lane. The result holds the entries of the outputs in the same way.
+    `inputs` has a row for each entry of the program's inputs, end to end, and a column for each run
+    (lane). The result holds the entries of the outputs in the same way.
     """
     lanes = inputs.shape[1]
     output_rows = program.row_slices(program.outputs)
@@ -75,7 +75,7 @@ def evaluate(program: Program, inputs: Floats) -> Floats:
 
 
 def blocks_of_lanes(program: Program, lanes: int) -> Iterable[slice]:
-    """Split this many lanes into consecutive blocks, each small enough to evaluate at once."""
+    """Split this many runs into consecutive blocks, each small enough to evaluate at once."""
     if program.has_arrays:
         return program.lane_blocks(lanes)
     return (slice(begin, begin + _LANES_PER_BLOCK) for begin in range(0, lanes, _LANES_PER_BLOCK))
@@ -89,7 +89,7 @@ def store_in_rows(
 ) -> None:
     """Write each value, flattened but for its last axis, into its slice of the matrix `rows`.
 
-    `lanes` selects the columns that are written. Values beyond the last slice are ignored.
+    `lanes` selects the columns (runs) that are written. Values beyond the last slice are ignored.
     """
     for value, row_slice in zip(values, row_slices, strict=False):
         if np.ndim(value) > 2:

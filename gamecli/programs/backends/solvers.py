@@ -37,15 +37,18 @@ class _LinearMap:
     product: Program  # the captured values, a vector v -> A v
 
     def _times(self, captured: list[LaneValue], vectors: Floats) -> Floats:
-        """Return A @ vectors, for the map A at one lane's captured values.
+        """Return A @ vectors, for the linear map A that one run's `captured` values determine.
 
-        The columns of `vectors` go through the product's program as its lanes.
+        The product's program takes the columns of `vectors` all at once, as if each were a run.
         """
         (result,) = function_on_arrays(self.product)(*captured, vectors)
         return np.broadcast_to(result, (len(result), vectors.shape[1]))
 
     def _matrix(self, captured: list[LaneValue]) -> Floats:
-        """Return the map's matrix at one lane's captured values, by multiplying unit vectors."""
+        """Return the linear map's matrix in one run, by multiplying unit vectors.
+
+        `captured` holds the values that the map depends on, such as the point of a Hessian.
+        """
         vector_input = self.product.instructions[len(captured)]
         size = vector_input.shape[0]
         identity = np.eye(size)
@@ -57,7 +60,10 @@ class MatrixBuilder(_LinearMap):
     """The evaluator of a `columns` node, which forms the matrix of a linear map."""
 
     def __call__(self, *captured: LaneValue) -> Floats:
-        """Return the map's matrix in each lane, with the shape (rows, columns, lanes)."""
+        """Return the linear map's matrix in each run, with the shape (rows, columns, runs).
+
+        `captured` holds the values that the map depends on, such as the point of a Hessian.
+        """
         return _map_over_lanes(self._matrix, captured)
 
 
@@ -65,11 +71,11 @@ class Solver(_LinearMap):
     """The evaluator of an `operator_solve` node, which solves A x = b for a linear map A."""
 
     def __call__(self, *args: LaneValue) -> Floats:
-        """Return the x with A x = b as (unknowns, lanes), from A's captured values and then b."""
+        """Return the x with A x = b as (unknowns, runs), from the values A depends on, then b."""
         return _map_over_lanes(self._solve_one_lane, args)
 
     def _solve_one_lane(self, args: list[LaneValue]) -> Floats:
-        """Return the x with A x = b in one lane, from A's captured values and then b as a column.
+        """Return the x with A x = b in one run, from the values A depends on, then a column b.
 
         A small system is formed and solved directly. A large one goes to GMRES, and is formed only
         if that fails and the limit on formed matrices allows it. A failure gives NaNs.
@@ -89,7 +95,7 @@ class Solver(_LinearMap):
 def _map_over_lanes(
     function: Callable[[list[LaneValue]], Floats], args: Sequence[LaneValue]
 ) -> Floats:
-    """Call a function on each lane's arguments in turn, and stack the results along a last axis."""
+    """Call a function on each run's arguments in turn, and stack the results along a last axis."""
     results = []
     for lane in range(common_lane_count(args)):
         results.append(function([_one_lane_of(arg, lane) for arg in args]))
@@ -97,9 +103,9 @@ def _map_over_lanes(
 
 
 def _one_lane_of(value: LaneValue, lane: int) -> LaneValue:
-    """Return one lane of a value, keeping the last axis, which is the lanes, with length 1.
+    """Return one run's part of a value, keeping the last axis, that of the runs, with length 1.
 
-    A number, or an array that has only one lane, serves for every lane.
+    A number, or an array whose last axis has length 1, serves for every run.
     """
     if np.ndim(value) == 0:
         return value

@@ -10,10 +10,10 @@ from gamecli.numeric import PIVOT_TOLERANCE, Floats
 
 
 def matmul(a: Floats, b: Floats) -> Floats:
-    """Return the matrix product a @ b in each lane, with the shape (rows, columns, lanes).
+    """Return the matrix product a @ b for each run, with the shape (rows, columns, lanes).
 
-    `a` has the shape (rows, inner, lanes) and `b` has (inner, columns, lanes). If either has only
-    one lane, which all share, then the other's lanes are the columns of a product with it.
+    A lane is one run. `a` has the shape (rows, inner, lanes) and `b` has (inner, columns, lanes).
+    If either has only one lane, all the runs share that matrix, and one large product serves them.
     """
     if a.shape[-1] == 1:
         lanes_as_columns = b.reshape(len(b), -1)
@@ -28,8 +28,8 @@ def matmul(a: Floats, b: Floats) -> Floats:
 def solution(a: Floats, b: Floats) -> Floats:
     """Return the x with a x = b in each lane. A singular matrix gives NaNs in its lane alone.
 
-    `a` has the shape (size, size, lanes), and `b` and x have (size, columns, lanes). Either
-    argument may have only one lane, which all share.
+    A lane is one run. `a` has the shape (size, size, lanes), and `b` and x have (size, columns,
+    lanes). Either argument may have only one lane, which all share.
     """
     lanes = a.shape[-1]
     if lanes == 1:
@@ -42,7 +42,8 @@ def solution(a: Floats, b: Floats) -> Floats:
 def _solve_by_lu(a: Floats, b: Floats) -> Floats:
     """Return the x with a x = b for one square matrix, or NaNs if it is numerically singular.
 
-    It counts as singular if an LU pivot is negligible beside the largest entry of its column of a.
+    The matrix counts as singular if an LU pivot is negligible beside the largest entry of its
+    column of a.
     """
     from scipy.linalg.lapack import dgesv  # SciPy is slow to import.
 
@@ -53,15 +54,15 @@ def _solve_by_lu(a: Floats, b: Floats) -> Floats:
 
 
 def _finite_lanes(matrices: Floats) -> list[int]:
-    """Return the lanes in which an array of shape (rows, columns, lanes) is wholly finite."""
+    """Return the indices of the runs whose matrix is finite, from (rows, columns, runs)."""
     return np.flatnonzero(np.isfinite(matrices).all(axis=(0, 1))).tolist()
 
 
 def spectral_norm(matrices: Floats) -> Floats:
-    """Return the largest singular value in each lane of an array of shape (rows, columns, lanes).
+    """Return the largest singular value of each run's matrix, given as (rows, columns, runs).
 
     It is the square root of the largest eigenvalue of the smaller Gram matrix, and that eigenvalue
-    is well conditioned. A lane with an entry that is not finite gives NaN.
+    is well conditioned. A matrix with an entry that is not finite gives NaN.
     """
     rows, columns, lanes = matrices.shape
     norms = np.full(lanes, np.nan)
@@ -75,10 +76,10 @@ def spectral_norm(matrices: Floats) -> Floats:
 
 
 def spectral_norm_gradient(matrices: Floats) -> Floats:
-    """Return u v^T in each lane, for the singular vectors u and v of the largest singular value.
+    """Return u v^T for each run, for the singular vectors u and v of the largest singular value.
 
-    The argument and the result have the shape (rows, columns, lanes). A zero matrix gives zeros,
-    and a matrix with an entry that is not finite gives NaNs.
+    The argument and the result have the shape (rows, columns, runs). A zero matrix gives zeros, and
+    a matrix with an entry that is not finite gives NaNs.
     """
     gradients = np.full(matrices.shape, np.nan)
     for lane in _finite_lanes(matrices):
@@ -88,7 +89,7 @@ def spectral_norm_gradient(matrices: Floats) -> Floats:
 
 
 def simplex_threshold(v: Floats) -> Floats:
-    """Return, in each lane, the t for which max(v - t, 0) sums to 1. `v` is (entries, lanes).
+    """Return, for each run, the t for which max(v - t, 0) sums to 1. `v` is (entries, runs).
 
     That vector is the projection of v onto the probability simplex. The threshold t is the largest
     of (the sum of the k largest entries - 1) / k, over all k.
@@ -99,9 +100,9 @@ def simplex_threshold(v: Floats) -> Floats:
 
 
 def take_rows(data: Floats, row_numbers: Floats) -> Floats:
-    """Return each lane's batch of rows of constant data, with the shape (batch, ..., lanes).
+    """Return each run's minibatch of rows of constant data, with the shape (batch, ..., runs).
 
-    `data` has the shape (rows, ..., 1). `row_numbers` has (batch, lanes), and holds whole floats.
+    `data` has the shape (rows, ..., 1). `row_numbers` has (batch, runs), and holds whole floats.
     """
     batches = data[row_numbers.astype(np.intp), ..., 0]  # Its shape is (batch, lanes, ...).
     return np.moveaxis(batches, 1, -1)

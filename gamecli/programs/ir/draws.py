@@ -48,11 +48,11 @@ def uniform_values(stream: Floats, counter: Floats) -> float | Floats:
 
 
 def shuffled_rows(stream: float | Floats, positions: Floats, row_count: int) -> Floats:
-    """Return the row numbers of each lane's batch, when data is reshuffled for every epoch.
+    """Return the row numbers of each run's minibatch, when data is reshuffled for every epoch.
 
-    A lane's stream (its seed) defines an endless list: one random permutation of the `row_count`
+    A run's stream (its seed) defines an endless list: one random permutation of the `row_count`
     rows after another. The result has that list's entries at `positions`, which has the shape
-    (batch, lanes) and increases along its first axis.
+    (batch, runs) and increases along its first axis.
     """
     lane_streams, positions = np.broadcast_arrays(stream, positions)
     epochs, offsets = np.divmod(positions.astype(np.int64), row_count)
@@ -96,10 +96,11 @@ def normal(u: Node, v: Node) -> Node:
     are Taylor series, since libraries differ in how they round those functions.
     """
     root = u
-    for _ in range(6):
+    for _ in range(6):  # Six square roots bring u near 1, where the series converges fast.
         root = apply_function("sqrt", root)
     # As root = u^(1/64), we have -2 log(u) = 256 atanh(s), where s is below 0.29 for any draw.
     s = (1 - root) / (1 + root)
+    # Nine terms of atanh, and eight of the sine, give the stated accuracy.
     atanh_coefficients = [Fraction(1, 2 * i + 1) for i in range(9)]
     radius = apply_function("sqrt", 256 * _odd_polynomial(s, atanh_coefficients))
     sine_coefficients = [Fraction((-1) ** i, math.factorial(2 * i + 1)) for i in range(8)]

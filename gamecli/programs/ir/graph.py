@@ -108,7 +108,7 @@ def addends(node: Node, depth: int = 6) -> list[Node]:
 def linear_terms(node: Node) -> dict[Node, Fraction]:
     """Return the node as a linear combination: a nonzero rational coefficient for each term.
 
-    No term is itself a sum, a difference or a rational multiple. The constant term is under ONE.
+    No term is itself a sum, a difference or a rational multiple. The constant term has the key ONE.
     """
     coefficients = defaultdict(Fraction, {node: Fraction(1)})
     # Parents come first, so a node's coefficient is complete before it passes to the arguments.

@@ -96,10 +96,10 @@ def solution_vjp(system: Node, adjoints: list[Node]) -> list[Node]:
 
 
 def solve_on_arrays(*entries: float | Floats) -> Floats:
-    """Solve A x = b by Gaussian elimination in each lane, from the entries of [A | b] by rows.
+    """Solve A x = b by Gaussian elimination for each run, from the entries of [A | b] by rows.
 
-    An entry is a float, or an array with a float for each lane. The result has the shape
-    (unknowns, lanes), or (unknowns,) if all the entries are floats. A singular lane gives NaNs.
+    An entry is a float, or an array with a float for each run (lane). The result has the shape
+    (unknowns, runs), or (unknowns,) if all the entries are floats. A singular system gives NaNs.
     """
     # Importing this function compiles it, which takes time.
     from gamecli.programs.backends.compiled.elimination import eliminate

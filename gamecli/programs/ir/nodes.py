@@ -362,8 +362,9 @@ class _SumFactors(NamedTuple):
 def _factors_of_sum(p: Node, q: Node) -> _SumFactors:
     """Split the nonzero coefficients of a sum p x + q y into what moves outside and what stays.
 
-    The signs always move out. So does the magnitude if p and q have the same one, or else a
-    magnitude that is a small power of two, since dividing by that causes no rounding.
+    Each coefficient is an outer factor times a positive inner one. The outer factors take the signs
+    and one common magnitude: |p| if |p| = |q|, or else either magnitude if it is a small power of
+    two, since dividing by that causes no rounding, or else 1.
     """
     shorter, longer = sorted((abs(p.value), abs(q.value)), key=_bit_length)
     if shorter == longer or shorter in _SMALL_POWERS_OF_TWO:
@@ -555,8 +556,8 @@ def apply_function(function: str, x: Node) -> Node:
 def compare(op: str, a: Node, b: Node, *, mark: str | None = None) -> Node:
     """Return the condition a < b, a <= b or a == b, as `op` says. Two constants are folded.
 
-    A `mark` is a tag that the node holds. It changes no result, but keeps the node distinct from
-    the same comparison without it.
+    A `mark` is a tag for proofs, which may say that a branch on this comparison causes no jump. It
+    changes no result, but a marked comparison and an unmarked one are separate nodes.
     """
     a, b = as_number(a), as_number(b)
     if a.op != Op.CONSTANT or b.op != Op.CONSTANT:

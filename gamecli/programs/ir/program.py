@@ -58,7 +58,7 @@ class Instruction(NamedTuple):
     def value_is_operand(self) -> bool:
         """Whether `value` is passed to the operation after the arguments, as an axis is.
 
-        A string, such as a fault or the mark on a comparison, is only a tag and is not passed.
+        A string, such as the cause to report for a failure, is only a tag and is not passed.
         """
         return not (self.value is None or isinstance(self.value, str))
 
@@ -90,12 +90,12 @@ class Program:
 
     @cached_property
     def has_arrays(self) -> bool:
-        """Whether any instruction gives an array in each lane, and not just a scalar."""
+        """Whether any instruction gives an array for each run, and not just a scalar."""
         return any(instruction.shape for instruction in self.instructions)
 
     @cached_property
     def cost(self) -> int:
-        """An estimate of the number of arithmetic operations that the program takes in one lane."""
+        """An estimate of the number of arithmetic operations that the program takes for one run."""
         return sum(map(self.cost_of, self.instructions))
 
     @cached_property
@@ -111,7 +111,8 @@ class Program:
     def shared_matmul_cost(self) -> int:
         """The estimated cost of the matrix products whose left factor is a constant, or its view.
 
-        All the lanes share such a factor, so one large product serves them at once.
+        A view is a slice, transpose or the like. All the runs share such a matrix, so one large
+        product serves them at once.
         """
         is_constant: list[bool] = []  # for each instruction so far
         cost = 0
@@ -123,7 +124,7 @@ class Program:
         return cost
 
     def cost_of(self, instruction: Instruction) -> int:
-        """Estimate the number of arithmetic operations that one instruction takes in one lane."""
+        """Estimate the number of arithmetic operations that one instruction takes for one run."""
         op, args, payload, shape = instruction
         if not args or op in VIEWS:
             return 0
@@ -168,9 +169,9 @@ class Program:
         return without_dead_code(self.inputs, list(self.instructions), list(self.outputs[:count]))
 
     def input_views(self, rows: Floats) -> list[Floats]:
-        """Split the stacked inputs, of shape (entries, lanes), into a view for each input.
+        """Split the stacked inputs, of shape (entries, runs), into a view for each input.
 
-        Each view has the shape of its input, and then an axis for the lanes.
+        Each view has the shape of its input, and then an axis for the runs.
         """
         lanes = rows.shape[1]
         input_slices = self.row_slices(range(self.inputs))
@@ -182,7 +183,7 @@ class Program:
     def values(self, rows: Floats) -> list[Value]:
         """Interpret the program, and return the result of every instruction.
 
-        `rows` has the stacked inputs, in the shape (entries, lanes). This is slow, and meant for
+        `rows` has the stacked inputs, in the shape (entries, runs). This is slow, and meant for
         diagnosis.
         """
         results: list[Value] = self.input_views(rows)
@@ -192,9 +193,9 @@ class Program:
         return results
 
     def lane_blocks(self, lanes: int) -> Iterator[slice]:
-        """Split so many lanes into blocks, for each of which all the program's values fit in 32 MB.
+        """Split so many runs into blocks, for each of which all the program's values fit in 32 MB.
 
-        A block has at least one lane. Constants and views take no room of their own.
+        A block has at least one run. Constants and views take no room of their own.
         """
         floats_per_lane = sum(
             math.prod(instruction.shape)

@@ -262,7 +262,7 @@ def _form_if_worth_keeping_sparse(matrix: Node) -> sparse.SparseForm | None:
 
 
 def _matmul_if_sparse(a: Node, b: Node) -> Node | None:
-    """Return a @ b as a sparse product, or None if neither is sparse enough to gain by it."""
+    """Return a @ b as a sparse product, or None if neither a nor b is sparse enough to gain."""
     left = _form_if_worth_keeping_sparse(a)
     right = _form_if_worth_keeping_sparse(b)
     if left and right and left.rows is None and right.rows is None:

@@ -43,7 +43,7 @@ class Factor:
 
     @property
     def matrix(self) -> Matrix:
-        """The factor as a SciPy sparse array, with any transposition applied."""
+        """This matrix as a SciPy sparse array, with any transposition applied."""
         return self.data.dense_or_sparse.T if self.is_transposed else self.data.dense_or_sparse
 
     @property
@@ -61,10 +61,11 @@ class Factor:
         return int(_COST_PER_NONZERO * nonzeros + _COST_PER_CALL)
 
     def times(self, right: Floats, rows: Floats | None = None) -> Floats:
-        """Return this sparse matrix times `right`, of shape (inner, columns, lanes), in each lane.
+        """Return this sparse matrix times `right`, of shape (inner, columns, lanes), for each run.
 
-        If `rows` is given, with the shape (batch, lanes), each lane uses only those rows of the
-        data, taken before any transposition. Either array may have one lane, which all share.
+        A lane is one run. If `rows` is given, with the shape (batch, lanes), each lane uses only
+        those rows of the data, taken before any transposition. Either array may have one lane,
+        which all share.
         """
         if rows is None:
             product = self.matrix @ right.reshape(len(right), -1)
@@ -95,7 +96,10 @@ class SparseForm(NamedTuple):
     rows: Node | None = None  # the numbers of the rows in the batch, or None for all the data
 
     def should_stay_sparse(self, shape: Shape) -> bool:
-        """Return whether a dense matrix of this shape would be slower to multiply, or too large."""
+        """Return whether a dense matrix of this shape would be slower to multiply, or too large.
+
+        If so, a product with this matrix, or with its minibatch of `rows`, is left sparse.
+        """
         batch_size = None if self.rows is None else self.rows.shape[0]
         dense_cost = math.prod(shape)
         return self.factor.cost(batch_size) < dense_cost or self.factor.is_too_large_to_form

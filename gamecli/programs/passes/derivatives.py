@@ -33,7 +33,8 @@ class NoDerivative(TracingError):
 def _varies(node: Node, varying: Set[Node]) -> bool:
     """Return whether a node has a varying argument, and is not piecewise constant.
 
-    Raise `NoDerivative` if so and its operation cannot be differentiated.
+    `varying` holds the nodes that depend on the variables of differentiation. Raise `NoDerivative`
+    if the node varies but its operation cannot be differentiated.
     """
     if varying.isdisjoint(node.args):
         return False

@@ -37,7 +37,8 @@ _BEYOND_FLOATS = 2**1025
 def flatten(inputs: Iterable[Node], outputs: Iterable[Node]) -> Program:
     """Return the straight-line program that computes the outputs from these input symbols.
 
-    The program has only operations that the printers know, and its constant parts are computed.
+    The program has only operations that the back ends can run, and its constant parts are computed
+    ahead.
     """
     return _Flattener(list(inputs)).program(list(outputs))
 
@@ -62,7 +63,10 @@ def program_as_graph(program: Program) -> tuple[list[Node], list[Node]]:
 
 
 def _constant_as_node(instruction: Instruction) -> Node:
-    """Return the node for a program's constant, which is an array, a truth value or a float."""
+    """Return the node for a program's constant, which is an array, a truth value or a float.
+
+    A node's constant is an exact fraction, so an infinity becomes a number too large for a float.
+    """
     if instruction.shape:
         data: Data = instruction.value
         return data.node
@@ -104,8 +108,9 @@ class _PrecomputedConstants:
     def __contains__(self, node: object) -> bool:
         """Return whether a node is a constant made of arrays, whose value is computed ahead.
 
-        To find out, this may compute the value. While a constant is itself being evaluated, only
-        the values that are already known count, or the evaluation would recurse for ever.
+        A broadcast, a transpose, a condition and a value that is not finite do not count. The last
+        test computes the value. While a constant is itself being evaluated, only the values that
+        are already known count, or the evaluation would recurse for ever.
         """
         if not (isinstance(node, Node) and node.has_arrays and node.is_constant):
             return False
@@ -153,7 +158,7 @@ class _Flattener:
     def _translate(self, node: Node) -> int:
         """Add the instructions that compute a node, and return the position of its result.
 
-        An operation whose record has a `computed_as` form is replaced by that form. Raise
+        An operation that is computed by simpler ones (`computed_as`) is replaced by those. Raise
         `KeyError` for a symbol that is not one of the program's inputs.
         """
         if node in self._precomputed:
@@ -202,7 +207,7 @@ class _Flattener:
         return self._instruction_positions[key]
 
     def _folded_value(self, instruction: Instruction) -> ConstantValue | None:
-        """Return the value of a shapeless operation whose arguments are all constants, or None."""
+        """Return the value of a scalar operation whose arguments are all constants, or None."""
         if not instruction.args or instruction.shape:
             return None
         if not all(i in self._constants for i in instruction.args):
@@ -212,7 +217,10 @@ class _Flattener:
 
 
 def _digest_of(node: Node) -> str:
-    """Return a text that identifies a constant array's node, without hashing its entries."""
+    """Return a text that identifies a constant array's node, without hashing its entries.
+
+    Data has its own digest. A computed array goes by `rank`, a hash of its expression.
+    """
     if node.op == Op.DATA:
         data: Data = node.value
         return str(data.digest)

@@ -49,7 +49,7 @@ def lowered(outputs: Iterable[Node], symbols: Mapping[Node, NodeVector] = {}) ->
     symbol is replaced by a new scalar symbol for each entry.
     """
     outputs = list(outputs)
-    # Entries have a last axis of one lane, so that each operation's form for NumPy serves.
+    # Entries get a last axis of length 1, since each operation's NumPy form expects one for runs.
     entries_of = {x: np.reshape(entries, (*x.shape, 1)) for x, entries in symbols.items()}
     if not entries_of and not any(output.has_arrays for output in outputs):
         return outputs
@@ -60,12 +60,18 @@ def lowered(outputs: Iterable[Node], symbols: Mapping[Node, NodeVector] = {}) ->
 
 
 def cost_in_scalars(outputs: Iterable[Node]) -> float:
-    """Return about how many scalar nodes lowering would give, or infinity if it cannot be done."""
+    """Estimate the nodes in these graphs if every array is written out entry by entry.
+
+    The estimate is infinite if some operation has no form in scalars.
+    """
     return sum(map(_node_cost_in_scalars, walk(outputs)))
 
 
 def _node_cost_in_scalars(node: Node) -> float:
-    """Return about how many scalar nodes one operation lowers to, or infinity if it cannot."""
+    """Estimate the scalar nodes that one operation takes when written out entry by entry.
+
+    The estimate is infinite if the operation has no form in scalars.
+    """
     size = math.prod(node.shape)
     match node.op:
         case op if op in _ARRAYS_ONLY:
@@ -117,7 +123,8 @@ def _lower_node(node: Node, arg_entries: list[NodeArray]) -> NodeArray:
 def _lower_elementwise(node: Node, arg_entries: list[NodeArray]) -> NodeArray:
     """Return an elementwise node's entries, by applying its operation to its arguments' entries.
 
-    A scalar node whose arguments lowering has left unchanged is kept as it is.
+    Entries are arrays of scalar nodes, with an extra last axis of length 1. A scalar node whose
+    arguments are unchanged is kept as it is.
     """
     pairs = zip(arg_entries, node.args, strict=True)
     if not node.shape and all(entries[0] is arg for entries, arg in pairs):
@@ -153,7 +160,7 @@ def _matrix_at_unit_vectors(function: Subgraph, captured: list[NodeArray]) -> No
     (size,) = function.inputs[-1].shape
 
     def column(j: int) -> list[Node]:
-        """Lower the subgraph with unit vector j as its last input, and return its result."""
+        """Return the subgraph's result as scalar nodes, with unit vector j as its last input."""
         unit_vector = node_vector(ONE if i == j else ZERO for i in range(size))
         inputs = dict(zip(function.inputs, [*captured, unit_vector], strict=True))
         return lowered(function.outputs, inputs)
@@ -162,13 +169,19 @@ def _matrix_at_unit_vectors(function: Subgraph, captured: list[NodeArray]) -> No
 
 
 def _lower_columns(node: Node, arg_entries: list[NodeArray]) -> Iterable[Node]:
-    """Return, row by row, the entries of a matrix that is defined by a function for its columns."""
+    """Return the scalar nodes of a matrix whose column j is a function's value at unit vector j.
+
+    They come row by row. `arg_entries` holds the entries of the function's other inputs.
+    """
     columns: Columns = node.value
     return _matrix_at_unit_vectors(columns.function, arg_entries).flat
 
 
 def _lower_operator_solve(node: Node, arg_entries: list[NodeArray]) -> list[Node]:
-    """Return the entries of the x with A x = b, by forming A from its products and solving."""
+    """Return the entries of the x with A x = b, by forming A from its products and solving.
+
+    `arg_entries` holds the scalar nodes of the values that A depends on, and then those of b.
+    """
     system: System = node.value
     *captured, b = arg_entries
     matrix = _matrix_at_unit_vectors(system.product, captured)
@@ -178,7 +191,9 @@ def _lower_operator_solve(node: Node, arg_entries: list[NodeArray]) -> list[Node
 def _lower_repeat(node: Node, arg_entries: list[NodeArray]) -> list[Node]:
     """Return the entries of a loop's results, as `item` nodes of a new loop over scalars.
 
-    The loop is not unrolled. Its body is lowered, and its state becomes one scalar for each entry.
+    The loop is not unrolled. Its body is rewritten in scalars, and its state becomes one scalar for
+    each entry. `arg_entries` holds the values that the body reads from outside, and then the first
+    state.
     """
     loop: Repetition = node.value
     state_start = len(loop.body.inputs) - loop.carried

@@ -270,7 +270,10 @@ class Array(NDArrayOperatorsMixin):
         return with_all_axes.reshape(other_lengths)
 
     def __getitem__(self, index: Index) -> Traced:
-        """Return a view for an index of integers and slices. Any other goes entry by entry."""
+        """Return a view for an index of integers and slices.
+
+        Any other index, such as a list, is applied by NumPy to an array of one node for each entry.
+        """
         ranges = _selected_ranges(self.shape, index)
         if ranges is None:
             return _call_on_entries(operator.getitem, self, index)
@@ -297,7 +300,7 @@ class Array(NDArrayOperatorsMixin):
             self.node = selection.write(self.node, assigned.node)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NodeArray:
-        """Give `np.asarray` one node for each entry, shared with this array unless it copies."""
+        """Give `np.asarray` one node for each entry, shared with this array unless `copy`."""
         return self.entries().copy() if copy else self.entries()
 
     def __array_ufunc__(
@@ -311,7 +314,7 @@ class Array(NDArrayOperatorsMixin):
         """Apply one of NumPy's ufuncs. Python's arithmetic operators also arrive here.
 
         A plain call of a common ufunc builds nodes for whole arrays, and any other call goes entry
-        by entry. If an `Operator` takes part, NumPy is told to ask that instead.
+        by entry. If a matrix-free `Operator` takes part, NumPy is told to ask the operator instead.
         """
         if any(map(_is_operator, (*inputs, *(out or ())))):
             return NotImplemented
@@ -409,7 +412,10 @@ def _selected_ranges(shape: Shape, index: Index) -> shaped.Ranges | None:
 
 
 def _is_operator(value: object) -> bool:
-    """Return whether a value is an `Operator`, a class that this module cannot import."""
+    """Return whether a value is an `Operator`, a matrix known by its products with vectors.
+
+    The test is by an attribute, since this module cannot import that class.
+    """
     return getattr(value, "is_operator", False)
 
 
@@ -473,7 +479,7 @@ def entrywise(function: Callable[..., Node], *values: Operand) -> Traced:
     # A value that broadcasts along the vector counts as one part of the vector's full length.
     vectors = [Array(array.node, shape).node for array in arrays]
     boundaries = sorted({end for vector in vectors for end in part_boundaries(vector, shape)})
-    if not 2 < len(boundaries) <= _MAX_PART_BOUNDARIES:
+    if not 2 < len(boundaries) <= _MAX_PART_BOUNDARIES:  # A single part has two boundaries.
         return array_or_scalar(function(*vectors), shape)
     parts = map(function, *(segments(vector, shape, boundaries) for vector in vectors))
     lengths = (end - begin for begin, end in itertools.pairwise(boundaries))
@@ -538,8 +544,8 @@ def call_numpy_function(
 ) -> NumpyValue:
     """Call one of NumPy's functions on Arrays or Operators, with these arguments and keywords.
 
-    A common function with common keywords builds nodes for whole arrays. Any other call goes entry
-    by entry.
+    A common function with common keywords builds nodes for whole arrays. Any other call is made on
+    NumPy arrays that hold one node for each entry.
     """
     if function is np.empty_like:  # NumPy's would hold None, which is no node, so this gives zeros.
         return Array(nodes.ZERO, np.broadcast_shapes(options.get("shape") or args[0].shape))

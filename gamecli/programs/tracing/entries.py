@@ -14,7 +14,7 @@ from gamecli.programs.tracing.aliases import NodeArray
 
 
 def part_boundaries(node: Node, shape: Shape) -> list[int]:
-    """Return the position at which each part of a joined vector begins, and then its length.
+    """Return where each part of a concatenated vector begins, and then the vector's length.
 
     An array that was not joined from parts counts as one part.
     """

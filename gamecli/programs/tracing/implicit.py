@@ -37,8 +37,9 @@ class System:
         return Solver(self.product.program)
 
     def jvp(self, x: Node, tangents: Sequence[Node]) -> Node:
-        """Return the tangent dx of the solution x of A x = b, from those of its node's arguments.
+        """Return the tangent dx of the solution x of A x = b, given a tangent for each argument.
 
+        The arguments of the node x are the values that A depends on (`captured`), and then b.
         Differentiating A x = b gives A dx = db - dA x, which is a system with the same A.
         """
         *captured, _ = x.args
@@ -51,8 +52,9 @@ class System:
     def vjp(self, x: Node, adjoint: Node, position: int) -> Node:
         """Return what the adjoint of the solution x of A x = b passes back to one argument.
 
-        With w the solution of A^T w = adjoint, b gets w. A gets -w x^T, so a value that A captured
-        gets minus the gradient of w^T A x in that value, with w and x held constant.
+        The arguments of the node x are the values that A depends on (`captured`), and then b. With
+        w the solution of A^T w = adjoint, b gets w. A gets -w x^T, so each captured value gets
+        minus the gradient of w^T A x in that value, with w and x held constant.
         """
         *captured, _ = x.args
 
@@ -69,9 +71,10 @@ class System:
 
 @dataclass(frozen=True)
 class Columns:
-    """The value of a `columns` node: a matrix whose column j is a function of unit vector j.
+    """A matrix whose column j is a function's value at unit vector j.
 
-    The node's arguments are the values that the function captured.
+    This is what a `columns` node holds. The node's arguments are the values that the function
+    captured.
     """
 
     function: Subgraph  # the captured values, a unit vector -> a column
@@ -84,7 +87,11 @@ class Columns:
         return MatrixBuilder(self.function.program)
 
     def jvp(self, matrix: Node, tangents: Sequence[Node]) -> Node:
-        """Return the tangent of a `columns` node, column by column, from its arguments' ones."""
+        """Return the tangent of a matrix whose column j is a function's value at unit vector j.
+
+        `tangents` has a tangent for each of the node's arguments, which are the function's other
+        inputs.
+        """
 
         def column_tangent(unit_vector: Array) -> Array:
             """Return the tangent of the column at this unit vector, which is held constant."""
@@ -94,15 +101,16 @@ class Columns:
         return matrix_from_columns(column_tangent, matrix.shape, [*matrix.args, *tangents]).node
 
     def vjp(self, matrix: Node, adjoint: Node, position: int) -> Node:
-        """Return what the adjoint of a `columns` node passes back to the argument at a position.
+        """Return what a matrix's adjoint passes back to its node's argument at this position.
 
-        Each column of the adjoint passes back one term. The terms are formed as the columns of
-        another matrix, and summed.
+        Column j of the matrix is a function's value at unit vector j, and the arguments are the
+        function's other inputs. Each column of the adjoint passes back one term. The terms are
+        formed as the columns of another matrix, and summed.
         """
         arg_shape = matrix.args[position].shape
 
         def column_term(unit_vector: Array) -> Array:
-            """Return, flattened, the term passed back by the column at this unit vector."""
+            """Return the flattened VJP of the matrix's column j, given unit vector j."""
             column_adjoint = (Array(adjoint, matrix.shape) @ unit_vector).node
             term = self.function.vjp([*matrix.args, unit_vector.node], column_adjoint, position)
             return Array(term, arg_shape).ravel()
@@ -115,13 +123,20 @@ class Columns:
 def _trace_as_subgraph(
     function: Callable[[Array], Array], vector_symbol: Node
 ) -> tuple[Subgraph, list[Node]]:
-    """Call a function of a vector on a symbol. Return its subgraph, and the values it captured."""
+    """Call a function of a vector on a symbol, and return its graph as a closed function.
+
+    Also return the values that it captured: those that it reads from the surrounding graph.
+    """
     output = as_array(function(Array(vector_symbol, vector_symbol.shape))).broadcast_node
     return extract_subgraph([output], [vector_symbol])
 
 
 def solve_from_products(times: Callable[[Array], Array], b: Array) -> Array:
-    """Return the vector x with times(x) = b, for a linear map `times`, as one operation."""
+    """Return the vector x with times(x) = b, for a linear map `times`, as one operation.
+
+    The map is traced once, on a symbol. The symbol is named by `rank`, a hash of b's expression, to
+    keep it apart from the symbols of nested solves.
+    """
     unknown = symbol(f"{UNKNOWN_PREFIX} {b.node.rank}", b.shape)
     product, captured = _trace_as_subgraph(times, unknown)
     x = make_node(
@@ -135,8 +150,8 @@ def matrix_from_columns(
 ) -> Array:
     """Return the matrix of this shape whose column j is `column` applied to unit vector j.
 
-    `reads` lists the nodes that `column` uses. They give the unit vector's symbol its name, so
-    that nested calls do not share one.
+    `reads` lists the nodes that `column` uses. Their hashes (`rank`) name the symbol for the unit
+    vector, so that nested calls use different symbols.
     """
     limits.DENSE_HESSIAN_ROWS.check(shape[1], "use H only in products with vectors, and in `solve`")
     name = f"{_UNIT_VECTOR_PREFIX} {hash(tuple(node.rank for node in reads))}"

@@ -42,7 +42,10 @@ class Repetition:
 
 
 def depends_on_loop_state(nodes: Iterable[Node]) -> bool:
-    """Return whether any of the nodes reads a symbol for the state inside a loop."""
+    """Return whether any of the nodes reads a symbol for the state inside a loop.
+
+    Such a node has a value only within one pass of that loop.
+    """
     return any(node.op == Op.SYMBOL and node.value.startswith(STATE_PREFIX) for node in walk(nodes))
 
 
@@ -81,7 +84,10 @@ def trace_loop(
 
 
 def _trace_pass(attempt: Callable[..., PassOutcome], state: Iterable[Node]) -> PassOutcome:
-    """Call a loop's body on the symbols for its state, with arrays from outside made read-only."""
+    """Call a loop's body on the symbols for its state, with `LOOP_DEPTH` raised by one meanwhile.
+
+    `Array` reads that depth, to refuse an assignment in the body to an array made outside the loop.
+    """
     token = LOOP_DEPTH.set(LOOP_DEPTH.get() + 1)
     try:
         return attempt(*(array_or_scalar(x, x.shape) for x in state))

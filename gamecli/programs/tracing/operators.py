@@ -337,8 +337,8 @@ def _sum_or_difference(
 def _entrywise_product(left: Operand, right: Operand) -> Operator | None:
     """Return `left * right` as an operator, where at least one of the two is an operator.
 
-    A number scales all of it, a vector scales its columns, and a matrix of one column scales its
-    rows. Return None for any other matrix, since that needs the operator's entries.
+    A number scales the whole operator, a vector scales its columns, and a matrix of one column
+    scales its rows. Return None for any other matrix, since that needs the operator's entries.
     """
     a, factor = (left, right) if isinstance(left, Operator) else (right, left)
     if np.ndim(factor) != 2:
@@ -349,7 +349,7 @@ def _entrywise_product(left: Operand, right: Operand) -> Operator | None:
 
 
 def _with_columns_scaled(a: Operator, factor: Operand) -> Operator:
-    """Return the operator A diag(factor), for one number or a vector with one for each column."""
+    """Return the operator A diag(factor). The factor is a number, or has an entry per column."""
     return Operator(
         a.shape,
         lambda v: a.times(factor * v),
@@ -368,7 +368,7 @@ def _quotient(dividend: Operand, divisor: Operand) -> Operator | None:
 def _matrix_product(left: Operand, right: Operand) -> Traced:
     """Return `left @ right`, where at least one of the two is an operator.
 
-    The result is a vector if the other is a vector, and otherwise the composed operator.
+    The result is a vector if either operand is a vector, and otherwise the composed operator.
     """
     if np.ndim(right) == 1:
         return left.times(right)

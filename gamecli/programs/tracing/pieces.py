@@ -34,24 +34,36 @@ def symbols(prefix: str, count: int) -> NodeVector:
 
 
 def symbols_like(prefix: str, pieces: Iterable[Node]) -> NodeVector:
-    """Return a symbol with the shape of each piece, named by the prefix and its index from 0."""
+    """Return a symbol with the shape of each piece, named by the prefix and its index from 0.
+
+    The pieces are the scalars and flat arrays that make up a vector, such as the variables in z.
+    """
     return node_vector(symbol(f"{prefix}{i}", piece.shape) for i, piece in enumerate(pieces))
 
 
 def broadcast_to_pieces(values: Iterable[Node], pieces: Iterable[Node]) -> NodeVector:
-    """Return each value broadcast to exactly the shape of its piece, with conditions as 1 or 0."""
+    """Return each value broadcast to exactly the shape of its piece, with conditions as 1 or 0.
+
+    The pieces are the scalars and flat arrays that make up a vector, such as the variables in z.
+    """
     pairs = zip(values, pieces, strict=True)
     return node_vector(shaped.broadcast_to(as_number(value), piece.shape) for value, piece in pairs)
 
 
 def join_pieces(values: Iterable[Node], pieces: Iterable[Node]) -> Array:
-    """Return one vector of the values end to end, each broadcast to the length of its piece."""
+    """Return one vector of the values end to end, each broadcast to the length of its piece.
+
+    The pieces are the scalars and flat arrays that make up a vector, such as the variables in z.
+    """
     lengths = [math.prod(piece.shape) for piece in pieces]
     return Array(shaped.concatenate(list(zip(values, lengths, strict=True))), (sum(lengths),))
 
 
 def split_into_pieces(array: Operand, pieces: NodeVector) -> NodeVector:
-    """Flatten an array, and cut it into consecutive nodes that have the shapes of these pieces."""
+    """Flatten an array, and cut it into consecutive nodes that have the shapes of these pieces.
+
+    The pieces are the scalars and flat arrays that make up a vector, such as the variables in z.
+    """
     lengths = (math.prod(piece.shape) for piece in pieces)
     boundaries = list(itertools.accumulate(lengths, initial=0))
     flat = as_array(array).ravel()
@@ -65,7 +77,7 @@ def split_into_pieces(array: Operand, pieces: NodeVector) -> NodeVector:
 def pieces_of(array: Operand) -> NodeVector:
     """Flatten a number or an array, and return the parts that it was joined from.
 
-    An array that was not joined is one piece. A part of length 1 becomes a scalar.
+    An array that is no concatenation has one part. A part of length 1 becomes a scalar.
     """
     flat = as_array(array).ravel()
     templates = []  # Only the shapes of these symbols are used.

@@ -103,10 +103,10 @@ def extract_subgraph(
 
 
 def _values_read_from_outside(outputs: Sequence[Node], inputs: Sequence[Node]) -> list[Node]:
-    """Return the nodes that a function from these inputs to these outputs has to capture.
+    """Return the nodes that a function from these inputs to these outputs reads from outside.
 
-    Those are the outputs, and the arguments of operations that depend on an input, that neither
-    depend on an input themselves nor are constant. Each is listed once.
+    Such a node is not constant and depends on no input, yet is an output or an argument of an
+    operation that does depend on an input. Each is listed once.
     """
     operations = nodes_depending_on(outputs, inputs)
     inside = {*inputs, *operations}

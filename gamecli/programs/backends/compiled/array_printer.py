@@ -41,8 +41,10 @@ class Kernel:
     def __call__(self, lanes: Floats, every: int, record: Floats) -> None:
         """Advance each column of `lanes` in place, and sample it after each `every` steps.
 
-        `record` has the shape (lanes, samples, rows), and takes the leading rows of a lane at each
-        sample. An exception in a call back to NumPy is raised once that lane's steps have ended.
+        A column, or lane, is one run's state, which is stepped in the arena, the kernel's working
+        memory. `record` has the shape (lanes, samples, rows), and receives the leading rows of a
+        lane at each sample. An exception in a call back to NumPy is raised once that lane's steps
+        have ended.
         """
         arena = _cache_aligned_floats(self.staged.arena_size)
         numpy_calls = [
@@ -51,7 +53,7 @@ class Kernel:
         errors: list[BaseException] = []
 
         def run_numpy_call(index: int) -> None:
-            """Run a NumPy call for compiled code, and save any exception, which cannot cross it."""
+            """Run a NumPy call for compiled code. Save any exception, to be raised afterwards."""
             try:
                 numpy_calls[index]()
             except BaseException as error:
@@ -78,7 +80,8 @@ def _cache_aligned_floats(size: int) -> Floats:
 def _bind_to_arena(call: NumpyCall, arena: Floats) -> Callable[[], None]:
     """Return a function that does one operation in NumPy, on its arguments and result in memory.
 
-    The NumPy views of the arena are made once, here, and see its contents at each later call.
+    The arena is the kernel's working memory. NumPy's views of it are made once, here, and see its
+    contents at each later call.
     """
     args = [view.as_numpy(arena) for view in call.args]
     # `Instruction.apply` reads this dict by position, as it would a list of all values.
@@ -92,9 +95,9 @@ def compile_array_kernel(
 ) -> Kernel:
     """Return the kernel for a step program over arrays, compiling it unless it is cached.
 
-    The program's outputs are whether the lane goes on, then new values for its first `state_count`
-    inputs, and then for the next `extremes_count`, which are running minima and maxima. A lane that
-    halts keeps its state as it was before that step, but not its extremes.
+    The program's outputs are whether the run goes on, then new values for its first `state_count`
+    inputs, and then for the next `extremes_count`, which are running minima and maxima. A run that
+    halts keeps its state from before that step, though its extremes are still updated.
     """
     with compiling(monitor):
         return _compile(program, state_count, extremes_count)
@@ -102,7 +105,7 @@ def compile_array_kernel(
 
 @functools.lru_cache(maxsize=16)
 def _compile(program: Program, state_count: int, extremes_count: int) -> Kernel:
-    """Divide a step program over arrays into stages, and compile the loop that steps one lane.
+    """Divide a step program over arrays into loops and products, and compile it for one run.
 
     The program's first `state_count` inputs are the state, and the next `extremes_count` are
     running minima and maxima.
@@ -122,12 +125,12 @@ def _emit_kernel(
     options: ir.Value,
     record: ArrayStruct,
 ) -> None:
-    """Emit a kernel's body: for each sample, take some steps and copy the lane into the record.
+    """Emit a kernel's body: for each sample, take some steps and copy the run into the record.
 
-    The lane lies at the start of the arena, and its first `state_count` values are the state.
-    `options` holds the steps between samples and the address of the callback to NumPy. Each step
-    writes a flag for whether the lane goes on, and after it the next state, which replaces the old
-    state only if that flag is set.
+    The run's values lie at the start of the arena, the kernel's working memory, and the first
+    `state_count` of them are the state. `options` holds the steps between samples and the address
+    of the callback to NumPy. Each step writes a flag for whether the run goes on, and after it the
+    next state, which replaces the old state only if that flag is set.
     """
     flag_slice = staged.fixed_slices[staged.program.inputs]
     state_size = staged.fixed_slices[state_count - 1].stop
@@ -148,7 +151,7 @@ def _emit_kernel(
 
 
 def _emit_step(emitter: TaskEmitter, callback_address: ir.Value) -> None:
-    """Emit the code for one step, which is each task of the staged program in order.
+    """Emit the code for one step, as its tasks in order: loops, matrix products and NumPy calls.
 
     A task that is left to NumPy becomes a call of the callback, with its index among such tasks.
     """

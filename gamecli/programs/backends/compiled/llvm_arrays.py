@@ -57,7 +57,10 @@ class TaskEmitter:
         self.arena = arena
 
     def emit_fused_loop(self, loop: FusedLoop) -> None:
-        """Emit a loop that loads, computes, stores and sums its values, a vector at a time."""
+        """Emit one loop over array entries that does several operations, a SIMD vector at a time.
+
+        It loads its inputs, computes and stores its results, and adds up any that are summed.
+        """
         builder = self.builder
         shape = _iteration_shape(loop)
         all_partial_sums = [self._new_partial_sums(shape[-1], _LOOP_WIDTH) for _ in loop.sums]
@@ -79,10 +82,11 @@ class TaskEmitter:
     def _emit_loads(
         self, loop: FusedLoop, shape: Shape, index: Sequence[ir.Value], vectors: VectorBuilder
     ) -> dict[int, ir.Value]:
-        """Emit a fused loop's loads at one index of `shape`, and return the vectors by position.
+        """Emit an elementwise loop's loads at one index of `shape`, and return the SIMD vectors.
 
-        A scalar constant is written into the code instead of being loaded. A condition, which
-        memory holds as 1 or 0, is turned back into truth values.
+        Each is keyed by the position of its instruction in the program. A scalar constant is
+        written into the code instead of being loaded. A condition, which memory holds as 1 or 0, is
+        turned back into truth values.
         """
         values = {}
         for position, view in loop.loads.items():
@@ -200,7 +204,10 @@ class TaskEmitter:
                 yield [i, *inner_index], vectors
 
     def _address(self, view: View, index: Sequence[ir.Value]) -> ir.Value:
-        """Emit the pointer to a view's entry at an index. Axes that the index omits are at 0."""
+        """Emit the pointer to a view's entry at an index. Axes that the index omits are at 0.
+
+        The entry lies in a constant's own array, or else in the arena, the kernel's working memory.
+        """
         builder = self.builder
         constant = view.buffer.constant
         if constant is None:
@@ -284,7 +291,7 @@ class TaskEmitter:
 
 
 def _iteration_shape(loop: FusedLoop) -> Shape:
-    """Return the shape that a fused loop's code iterates over.
+    """Return the shape that the code for a loop of elementwise operations iterates over.
 
     This is one flat axis if every array that the loop reads or writes is contiguous or repeats one
     number. Otherwise it is the loop's own shape, without the axes of length 1.
@@ -296,7 +303,10 @@ def _iteration_shape(loop: FusedLoop) -> Shape:
 
 
 def _reshaped(view: View, iteration_shape: Shape) -> View:
-    """Return a fused loop's view in the shape that the loop iterates over, which needs no copy."""
+    """Return a view of an elementwise loop's operand in the shape that the loop iterates over.
+
+    That shape was chosen so that no operand needs a copy.
+    """
     reshaped = view.reshaped(iteration_shape)
     assert reshaped is not None
     return reshaped

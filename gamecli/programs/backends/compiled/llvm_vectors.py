@@ -49,7 +49,7 @@ class VectorBuilder:
     def emit(self, instruction: Instruction, values: _ValuesByPosition) -> ir.Value:
         """Emit one instruction, and return its value. `values` has those of earlier instructions.
 
-        An operation whose record has no form for LLVM calls the C library's function of its name.
+        An operation with no LLVM code in `OPERATIONS` calls the C library's function of its name.
         """
         if instruction.op == Op.CONSTANT:
             element_type = _BOOL if isinstance(instruction.value, bool) else DOUBLE
@@ -170,10 +170,10 @@ class VectorBuilder:
         return self.builder.call(function, args)
 
     def uniform(self, stream: ir.Value, counter: ir.Value) -> ir.Value:
-        """Emit a uniform draw strictly between 0 and 1, as a hash of a stream and a counter.
+        """Emit a uniform draw strictly between 0 and 1, as a hash of a seed and a counter.
 
-        Both are whole numbers held as floats. The hash is SplitMix64, and gives the same bits as
-        the NumPy form in `draws`.
+        The seed is `stream`. Both are whole numbers held as floats. The hash is SplitMix64, and
+        gives the same bits as the NumPy form in `draws`.
         """
         builder = self.builder
         offset = builder.mul(
@@ -193,9 +193,11 @@ class VectorBuilder:
     def loop(self, loop: Loop, args: list[ir.Value]) -> list[ir.Value]:
         """Emit a loop that ends on a condition, and return its results.
 
-        `args` holds the values that the body captured, and then the first state. All lanes take
-        passes together until each is done or has a state that is not finite, or the passes run out.
-        A lane's results are those of its first pass that is done, and NaN if there is none.
+        `args` holds the values that the body reads from outside, and then the first state, which is
+        `loop.carried` values. The body gives whether it is done, the next state and the results.
+        All SIMD lanes take passes together until each is done or has a state that is not finite, or
+        the passes run out. A lane's results are those of its first pass that is done, and NaN if
+        there is none.
         """
         builder = self.builder
         captured = args[: -loop.carried]

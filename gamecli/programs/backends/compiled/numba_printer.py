@@ -47,10 +47,10 @@ _MAX_VECTORS_PER_BLOCK = 32
 
 
 def vector_width(program: Program, lanes: int) -> int:
-    """Return how many lanes share one SIMD vector, when a step program runs on this many lanes.
+    """Return how many runs share one SIMD vector, when a step program takes `lanes` runs.
 
-    Very few lanes, or a very long step, get no vectors. A short step without an inner loop or a
-    linear system gets wide ones, if there are lanes enough. Any other fills one register at most.
+    Very few runs, or a very long step, get no vectors. A short step without an inner loop or a
+    linear system gets wide ones, if there are runs enough. Any other fills one register at most.
     """
     if lanes < _NARROW_LANES or program.cost > _MAX_VECTORISED_COST:
         return 1
@@ -65,8 +65,9 @@ def compile_scalar_kernel(
 ) -> Kernel:
     """Return the kernel for a scalar step program, compiling it unless it is cached.
 
-    The program's outputs are whether the lane goes on, and then new values for its first inputs.
-    Those before `extreme_rows` are the state. Those in it are running minima and maxima.
+    A lane is one run. The program's outputs are whether the lane goes on, and then new values for
+    its first inputs. Those before `extreme_rows` are the state. Those in it are running minima and
+    maxima.
 
     The kernel is called as `f(rows, (every, watching), record)`. It advances `rows`, of shape
     (inputs, lanes), in place, and after each `every` steps copies the leading rows into the next
@@ -79,7 +80,7 @@ def compile_scalar_kernel(
 
 @functools.lru_cache(maxsize=256)
 def _compile(program: Program, extreme_rows: range, width: int) -> Kernel:
-    """Compile the loop that steps a scalar program, with `width` lanes in each SIMD vector.
+    """Compile the loop that steps a scalar program, with `width` runs in each SIMD vector.
 
     `extreme_rows` are the rows of the running minima and maxima, which follow those of the state.
     """
@@ -114,7 +115,11 @@ class _KernelEmitter:
     """
 
     def __init__(self, vectors: VectorBuilder, program: Program, extreme_rows: range) -> None:
-        """Choose the size of a block, and emit the stack variables: its buffer, and one flag."""
+        """Choose how many runs are stepped together, as a block that stays in the cache.
+
+        Emit two stack variables: the block's buffer, and a flag for whether any of its runs goes
+        on.
+        """
         self._vectors = vectors
         self._builder = vectors.builder
         self._program = program
@@ -132,8 +137,9 @@ class _KernelEmitter:
     def emit(self, rows: ArrayStruct, options: ir.Value, record: ArrayStruct) -> None:
         """Emit the kernel: copy in each block of lanes, step and sample it, and copy it back.
 
-        `rows` is (inputs, lanes), and `record` is (samples, recorded rows, lanes). `options` holds
-        the steps between samples, and whether to update the running extremes.
+        A lane is one run, and a block is as many as stay in the cache. `rows` is (inputs, lanes),
+        and `record` is (samples, recorded rows, lanes). `options` holds the steps between samples,
+        and whether to update the running minima and maxima.
         """
         builder = self._builder
         every, watching = cgutils.unpack_tuple(builder, options, 2)
@@ -168,8 +174,9 @@ class _KernelEmitter:
     ) -> None:
         """Emit a copy of a block's first `row_count` rows, between the stack buffer and an array.
 
-        The array is read as a matrix with a column for each lane, in which those rows begin at
-        `first_row`. The copy goes from the array if `to_buffer` is set, and otherwise to it.
+        A block is the runs that are stepped together. The array is read as a matrix with a column
+        for each run, in which those rows begin at `first_row`. The copy goes from the array if
+        `to_buffer` is set, and otherwise to it.
         """
         builder = self._builder
         array_vectors = builder.bitcast(array.data, self._buffer.type)
@@ -185,19 +192,19 @@ class _KernelEmitter:
             builder.store(builder.load(source, align=FLOAT_BYTES), target, align=FLOAT_BYTES)
 
     def _buffered_rows(self, vector_index: ir.Value) -> ir.Value:
-        """Emit the pointer to where the stack buffer holds the rows of one vector of lanes."""
+        """Emit the pointer to where the stack buffer holds the rows of one SIMD vector of runs."""
         offset = self._builder.mul(vector_index, vector_index.type(self._program.inputs))
         return self._builder.gep(self._buffer, [offset])
 
     def _row_address(self, rows: ir.Value, row: int) -> ir.Value:
-        """Emit the pointer to one row of a vector of lanes, from the pointer to its first row."""
+        """Emit the pointer to one row of a SIMD vector of runs. `rows` points to its first row."""
         return self._builder.gep(rows, [cgutils.int32_t(row)])
 
     def _emit_steps(self, steps: ir.Value, vector_count: ir.Value, watching: ir.Value) -> None:
-        """Emit a loop that takes this many steps of each of the block's vectors of lanes.
+        """Emit a loop that takes this many steps of each SIMD vector of runs in the stack buffer.
 
-        The loop ends early once all the lanes have halted. `watching` is whether the steps update
-        the running extremes.
+        The loop ends early once all those runs have halted. `watching` is whether the steps update
+        the running minima and maxima.
         """
         builder = self._builder
         with cgutils.for_range(builder, steps) as step:
@@ -209,9 +216,10 @@ class _KernelEmitter:
                 step.do_break()
 
     def _emit_step(self, rows: ir.Value, watching: ir.Value) -> None:
-        """Emit one step of one vector of lanes: load its rows, run the program, and update them.
+        """Emit one step of one SIMD vector of runs: load its rows, compute, and update them.
 
-        `rows` points to the first row. The running extremes are updated only if `watching`.
+        `rows` points to the first row. The rows of running minima and maxima follow the state's,
+        and are updated only if `watching`.
         """
         builder = self._builder
         inputs = [builder.load(self._row_address(rows, i)) for i in range(self._program.inputs)]
@@ -224,10 +232,10 @@ class _KernelEmitter:
                 self._emit_update(rows, goes_on, new_rows[: self._extreme_rows.start])
 
     def _emit_update(self, rows: ir.Value, goes_on: ir.Value, new_rows: Sequence[ir.Value]) -> None:
-        """Emit stores of the new values into the leading `rows`, in the lanes that go on.
+        """Emit stores of the new values into the leading `rows`, for the runs that go on.
 
-        A lane that halts keeps its old values. Choosing lane by lane is slower, so it is done only
-        if some lane halts. The block's flag is set if any lane goes on.
+        Each SIMD lane is one run, which keeps its old values if it halts. Choosing lane by lane is
+        slower, so it is done only if some run halts. `_any_goes_on` is set if any run goes on.
         """
         builder = self._builder
         any_halts = self._vectors.any_lane(builder.not_(goes_on))

@@ -33,8 +33,8 @@ _MAX_RIGHT_FACTOR_ENTRIES = 2**16
 def is_left_to_numpy(program: Program, instruction: Instruction) -> bool:
     """Return whether compiled code leaves this instruction of a program over arrays to NumPy.
 
-    Compiled code itself does elementwise operations, views, joins, sums of all entries, products
-    of a matrix with a vector, and products of matrices whose right factor is small.
+    Compiled code itself does elementwise operations, views, concatenations, sums of all entries,
+    products of a matrix with a vector, and products of matrices whose right factor is small.
     """
     op, args, _, shape = instruction
     if not args or OPERATIONS[op].is_elementwise or op in VIEWS or op == Op.JOIN:
@@ -57,10 +57,10 @@ class StagedProgram:
     """
 
     def __init__(self, program: Program, state_count: int, extremes_count: int) -> None:
-        """Divide a step program into tasks, and lay out its memory.
+        """Divide a step program into tasks (loops, products, NumPy calls), and lay out its memory.
 
         The program's inputs begin with `state_count` values of the state, and then `extremes_count`
-        running minima and maxima. Its outputs are whether the lane goes on, and then the new values
+        running minima and maxima. Its outputs are whether the run goes on, and then the new values
         of those inputs. The new state is stored apart from the old. The extremes overwrite their
         own inputs, which nothing else reads.
         """
@@ -95,7 +95,11 @@ class StagedProgram:
 
     @property
     def tasks(self) -> list[Task]:
-        """The tasks of the step, stage after stage, which is the order in which they must run."""
+        """The step's loops, matrix products and NumPy calls, in an order in which they can run.
+
+        They are grouped in numbered stages, and each task reads from memory only what earlier
+        stages wrote.
+        """
         stages = sorted(self._tasks_by_stage)
         return [task for stage in stages for task in self._tasks_by_stage[stage]]
 
@@ -104,7 +108,11 @@ class StagedProgram:
         return self.program.instructions[position].shape
 
     def _add_instruction(self, position: int, instruction: Instruction) -> None:
-        """Put an instruction in the earliest stage that has its arguments, by its kind of task."""
+        """Schedule an instruction in the earliest stage that has its arguments.
+
+        Stages run in order, and each holds loops over array entries, matrix products and NumPy
+        calls. An instruction that gives truth values is also noted in `conditions`.
+        """
         op, args, value, _ = instruction
         is_view_of_condition = op in VIEWS and args[0] in self.conditions
         if op in CONDITIONS or isinstance(value, bool) or is_view_of_condition:
@@ -125,7 +133,7 @@ class StagedProgram:
             self._add_elementwise(position, instruction)
 
     def _add_constant(self, position: int, instruction: Instruction) -> None:
-        """Record that a constant lies in memory of its own, outside the arena. It needs no task."""
+        """Record where a constant lies: in its own array, outside the kernel's working memory."""
         if instruction.shape:
             data: Data = instruction.value
             array = data.array
@@ -143,7 +151,7 @@ class StagedProgram:
     def _add_view(self, position: int, instruction: Instruction) -> None:
         """Record a broadcast, transpose, reshape or slice as a view of its argument's memory.
 
-        Only a reshape that strides cannot express costs a task, which copies the argument first.
+        Only a reshape that strides cannot express costs any work: a loop copies the argument first.
         """
         arg = instruction.args[0]
         view = self._view_for_reading(arg, 0).rearranged_by(instruction)
@@ -167,7 +175,10 @@ class StagedProgram:
             loop.stores.append((part, View.contiguous(buffer, loop.shape, stretch.start)))
 
     def _add_sum(self, position: int, summand: int) -> None:
-        """Add the sum of all of a value's entries to the earliest loop that can have that value."""
+        """Add the sum of all of a value's entries to the earliest loop that can have that value.
+
+        Values are named by the positions of their instructions: `position` is the sum's.
+        """
         loop = self._earliest_loop([summand], self._shape(summand))
         loop.sums.append((summand, self._new_result(position, loop.stage)))
 
@@ -182,10 +193,11 @@ class StagedProgram:
         self._ready_stage[position] = loop.stage + 1
 
     def _add_matmul(self, position: int, left: int, right: int) -> None:
-        """Add the product of the matrices at the positions `left` and `right`.
+        """Schedule the product of the matrices that the instructions `left` and `right` compute.
 
-        A factor is first copied if its strides do not suit vector loads. If the right factor has
-        one column, the product becomes part of a pass over the left one.
+        It goes in the first stage of the schedule that has both. A matrix is first copied if its
+        strides do not suit vector loads. If the right one is a single column, the product becomes
+        part of a pass over the left one, which A x and A^T y can share.
         """
         a = self._view_for_reading(left, 0)
         b = self._view_for_reading(right, 0)
@@ -207,10 +219,10 @@ class StagedProgram:
             self._tasks_by_stage[stage].append(MatrixProduct(a, b, result))
 
     def _add_to_matrix_pass(self, stage: int, matrix: View, product: VectorProduct) -> None:
-        """Add a matrix-vector product to this stage, in a pass that it shares if it can.
+        """Schedule a matrix-vector product in this stage, where it may share a matrix pass.
 
-        A pass runs along contiguous rows, so a matrix whose rows are not contiguous is treated as
-        the transpose of another. One pass does at most one product with A, and one with A^T.
+        A pass reads a matrix A once, along contiguous rows, and does at most one product with A and
+        one with A^T. A matrix whose rows are not contiguous is treated as the transpose of another.
         """
         is_transposed = matrix.strides[1] != 1
         row_major = matrix.transposed if is_transposed else matrix
@@ -230,13 +242,13 @@ class StagedProgram:
             matrix_pass.product = product
 
     def _add_store(self, position: int, target: View) -> None:
-        """Have the earliest loop that can have the value at this position write it to `target`."""
+        """Schedule a write of an instruction's value to `target`, in the earliest possible loop."""
         self._earliest_loop([position], target.shape).stores.append((position, target))
 
     def _add_contiguous_copy(self, position: int) -> tuple[View, int]:
         """Have a loop copy a value to new contiguous memory.
 
-        Return the copy, and the first stage that may read it.
+        Return the copy, and the first stage of the schedule that may read it.
         """
         loop = self._earliest_loop([position], self._shape(position))
         copy = self._new_view(loop.shape, loop.stage)
@@ -246,7 +258,8 @@ class StagedProgram:
     def _earliest_loop(self, args: Sequence[int], shape: Shape) -> FusedLoop:
         """Return the earliest loop over this shape that can have the values at these positions.
 
-        The loop is made to load those of them that it does not compute itself.
+        The schedule is a sequence of stages, each with at most one elementwise loop for a shape.
+        The loop is made to load those of the values that it does not compute itself.
         """
         stage = max(self._earliest_loop_stage(arg, shape) for arg in args)
         loop = self._loop_in_stage(stage, shape)
@@ -258,15 +271,20 @@ class StagedProgram:
     def _earliest_loop_stage(self, position: int, shape: Shape) -> int:
         """Return the first stage in which a loop over this shape can use the value at a position.
 
-        An elementwise result of that shape can be used in the very loop that computes it. Any other
-        value must be ready in memory.
+        Stages are the numbered rounds in which loops and products run. An elementwise result of
+        that shape can be used in the very loop that computes it. Any other value must be ready in
+        memory.
         """
         if position in self._computing_loop and self._shape(position) == shape:
             return self._computing_loop[position].stage
         return self._ready_stage[position]
 
     def _loop_in_stage(self, stage: int, shape: Shape) -> FusedLoop:
-        """Return this stage's one loop over this shape, adding an empty loop if it has none."""
+        """Return this stage's one loop over this shape, adding an empty loop if it has none.
+
+        A stage is one round of the schedule. All its elementwise operations of one shape share a
+        loop.
+        """
         tasks = self._tasks_by_stage[stage]
         for task in tasks:
             if isinstance(task, FusedLoop) and task.shape == shape:
@@ -276,14 +294,22 @@ class StagedProgram:
         return loop
 
     def _new_view(self, shape: Shape, stage: int) -> View:
-        """Return contiguous memory of this shape, in a new buffer that this stage first writes."""
+        """Return contiguous memory of this shape, in a new buffer that this stage first writes.
+
+        Stages are the numbered rounds of the schedule. The buffer records those that need it, so
+        that its memory can be reused afterwards.
+        """
         size = round_up_to_cache_lines(math.prod(shape))
         buffer = Buffer(size, first_stage=stage, last_stage=stage)
         self._buffers.append(buffer)
         return View.contiguous(buffer, shape)
 
     def _new_result(self, position: int, stage: int) -> View:
-        """Return new memory for the value at a position, which is written in this stage."""
+        """Return new memory for the value at a position, which is written in this stage.
+
+        Stages are the numbered rounds of the schedule, and the value may be read from the next one
+        on.
+        """
         view = self._new_view(self._shape(position), stage)
         self._views[position] = view
         self._ready_stage[position] = stage + 1
@@ -292,7 +318,9 @@ class StagedProgram:
     def _view_for_reading(self, position: int, stage: int) -> View:
         """Return where the value at this position lies in memory, and keep it until this stage.
 
-        If the value so far exists only inside a fused loop, that loop is made to store it.
+        Stages are the numbered rounds of the schedule. Memory that no later stage needs is reused.
+        If the value so far exists only in the registers of an elementwise loop, that loop is made
+        to store it.
         """
         if position not in self._views:
             loop = self._computing_loop[position]

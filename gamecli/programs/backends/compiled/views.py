@@ -31,7 +31,10 @@ class Buffer:
     last_stage: int = 0  # the last stage that needs it
 
     def keep_until(self, stage: int) -> None:
-        """Extend the buffer's lifetime, so that its memory is not reused until after this stage."""
+        """Extend the buffer's lifetime, so that its memory is not reused until after this stage.
+
+        Stages are the numbered rounds in which a compiled step does its loops and products.
+        """
         self.last_stage = max(self.last_stage, stage)
 
 
@@ -110,7 +113,8 @@ class View:
     def as_numpy(self, arena: Floats) -> Floats:
         """Return a NumPy array over the view's memory, which is in this arena or is a constant's.
 
-        The array has a last axis of length 1, since NumPy's operations expect one for the lanes.
+        The arena is the kernel's working memory. The array has an extra last axis of length 1,
+        since the operations' NumPy forms expect an axis of runs.
         """
         memory = self.buffer.constant
         if memory is None:
@@ -132,9 +136,10 @@ def round_up_to_cache_lines(floats: int) -> int:
 def allocate(buffers: Iterable[Buffer], reserved: int) -> int:
     """Set the `start` of each buffer in the arena, and return the size that the arena needs.
 
-    The arena's first `reserved` floats are left alone. A buffer reuses the memory of one of the
-    same size whose last stage is over, if there is one. Otherwise it goes at the end, followed by
-    a gap of one cache line.
+    The arena is a kernel's working memory, and its first `reserved` floats are left alone. A buffer
+    is in use from its `first_stage` to its `last_stage`, and takes over the memory of a finished
+    buffer of the same size, if there is one. Otherwise it goes at the end, followed by a gap of one
+    cache line.
     """
     arena_size = round_up_to_cache_lines(reserved)
     occupants_by_size: dict[int, list[Buffer]] = defaultdict(list)

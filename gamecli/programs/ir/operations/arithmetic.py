@@ -43,8 +43,8 @@ def _ask_partial(node: Node, position: int) -> Node:
     """Return the partial derivative of an `ask` node in the argument at this position.
 
     An `ask` node stands for a function of an unspecified game, such as one entry of its gradient.
-    Its derivative is the same node with one more position in its list of differentiations. The list
-    is sorted, since partial derivatives commute.
+    Its derivative is the same node, with `position` added to the list of the arguments that it has
+    been differentiated in. The list is sorted, since partial derivatives commute.
     """
     question, entry, differentiated_by = node.value
     differentiated_by = tuple(sorted((*differentiated_by, position)))

@@ -35,10 +35,11 @@ _LOGCOSH_LINEAR_FROM = 20
 
 
 def _with_defaults(function: Operation, *, is_public: bool) -> Operation:
-    """Complete the record of a function of one number, and say whether formulas may call it.
+    """Fill in the defaults of a function's `Operation`, and set whether formulas may call it.
 
-    The record gains its `build`. It also gains NumPy's function of the same name as its evaluator,
-    unless it has one already or is computed by other operations.
+    The `Operation` gains `build`, which applies the function to its one argument. It also gains
+    NumPy's function of the same name as its evaluator, unless it has an evaluator already or is
+    computed by other operations.
     """
     on_arrays = function.on_arrays
     if on_arrays is None and function.computed_as is None:
@@ -59,7 +60,8 @@ def _exp_minus_abs(x: Node) -> Node:
 def _floor_on_balls(x: arb) -> arb:
     """Return the floor of a ball if it is the same at both ends, and otherwise NaN.
 
-    No condition in the graph shows where floor jumps, so across a jump it must count as undefined.
+    Proofs find jumps by the comparisons in a graph, and floor has none. So on a ball (an interval)
+    that holds a jump, floor must count as undefined.
     """
     lower_floor = x.lower().floor()
     if lower_floor == x.upper().floor():

@@ -14,7 +14,10 @@ from gamecli.programs.ir.operations.record import Operation
 
 
 def _build_matmul(node: Node, a: Node, b: Node) -> Node:
-    """Return a @ b, where a and b broadcast to the shapes of the factors of the product `node`."""
+    """Rebuild the matrix product `node` on new operands, as a @ b.
+
+    Simplifying may have shrunk a or b, so their true shapes are taken from `node`.
+    """
     rows, columns = node.shape
     inner = input_shape(node)[1]
     return shaped.matmul(a, b, rows, inner, columns)

@@ -30,20 +30,23 @@ def _as_slices(ranges: Ranges) -> tuple[slice, ...]:
 
 
 def _broadcast_on_arrays(x: float | Floats, shape: Shape) -> Floats:
-    """Return x broadcast to `shape`, followed by its last axis of lanes. A number has one lane."""
+    """Return x broadcast to `shape`, keeping its last axis, which has a lane for each run.
+
+    A plain number gets one lane, which all the runs share.
+    """
     lanes = np.shape(x)[-1] if np.ndim(x) else 1
     return np.broadcast_to(x, (*shape, lanes))
 
 
 def _transpose_on_arrays(x: Floats) -> Floats:
-    """Return x with its axes reversed, except for the axis of lanes, which stays last."""
+    """Return x with its axes reversed, except for the axis of runs, which stays last."""
     return x.transpose(*reversed(range(x.ndim - 1)), -1)
 
 
 def _replace_on_arrays(base: Floats, x: Floats, ranges: Ranges) -> Floats:
     """Return a copy of `base` with x assigned to the slice that has these ranges of indices.
 
-    The last axis of each array runs over the lanes, and either may have one lane that all share.
+    The last axis of each array has a lane for each run, or one lane that all the runs share.
     """
     lanes = max(base.shape[-1], x.shape[-1])
     result = np.array(np.broadcast_to(base, (*base.shape[:-1], lanes)), order="C")
@@ -70,7 +73,7 @@ def _build_join(node: Node, *parts: Node) -> Node:
 
 
 def _join_on_arrays(*parts: Floats) -> Floats:
-    """Concatenate vectors of shape (length, lanes). A part with one lane is shared by all."""
+    """Concatenate vectors of shape (length, runs). A part with one column serves every run."""
     lanes = max(part.shape[-1] for part in parts)
     return np.concatenate([np.broadcast_to(part, (len(part), lanes)) for part in parts])
 

@@ -24,7 +24,8 @@ from gamecli.programs.ir.operations.record import Operation
 def _sum_on_arrays(x: Floats, axes_and_shape: tuple[tuple[int, ...], Shape]) -> Floats:
     """Return the sum of x along some axes, which keep length 1 unless the result is a scalar.
 
-    The second argument has those axes, and the shape of the result in one lane.
+    The second argument has those axes, and the shape of the result for one run. The last axis of x
+    is that of the runs, and is never summed.
     """
     axes, result_shape = axes_and_shape
     sums: Floats = x.sum(axis=axes, keepdims=bool(result_shape))
@@ -110,7 +111,7 @@ def _threshold_on_nodes(column: ObjectArray) -> ObjectArray:
     (sum - 1) / count over the entries at or above it, and t is the largest candidate. The result is
     an array that holds that one node.
     """
-    v = column[:, 0]
+    v = column[:, 0]  # The last axis is that of the runs, and has length 1 here.
 
     def candidate(cutoff: Node) -> Node:
         """Return (sum - 1) / count, over the vector's entries that are at or above the cut-off."""

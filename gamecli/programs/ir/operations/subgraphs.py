@@ -15,7 +15,8 @@ from gamecli.programs.ir.operations.record import Operation
 def _evaluator_node(op: Op, node: Node, args: tuple[Node, ...]) -> Node:
     """Return a node that computes `node` in a program, by calling a function on numbers.
 
-    `node` holds a subgraph, from which that function is made. `op` is `Op.CALL` or `Op.LOOP`.
+    `node` holds a subgraph, such as a linear map or the body of a loop, from which that function is
+    made. `op` is `Op.CALL` or `Op.LOOP`.
     """
     return make_node(op, *args, value=node.value.evaluator(), shape=node.shape)
 
@@ -28,10 +29,10 @@ def _run_evaluator(*operands: Payload) -> Floats:
 
 
 def _implicit_matrix_operation(name: Op) -> Operation:
-    """Return the record of an operation on a matrix that a subgraph gives only implicitly.
+    """Return the record of an operation on a matrix that is known by its products with vectors.
 
-    The operation solves a system with that matrix, or forms it. The node's value has the subgraph,
-    and supplies both the derivatives and the function that a program calls.
+    The operation solves a system with that matrix, or forms it. The node's value has the graph of
+    that product, and supplies both the derivatives and the function that a program calls.
     """
     return Operation(
         name,
