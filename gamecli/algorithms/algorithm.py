@@ -57,7 +57,7 @@ class Algorithm:
     def rates(self) -> dict[str, float | Schedule]:
         """The step sizes by setting name: "alpha", or "alpha.0", "alpha.1"... for the players.
 
-        An inner algorithm that takes the outer one's rate has none.
+        An inner algorithm, such as lookahead's `base`, has none if it takes the outer one's rate.
         """
         if isinstance(self.alpha, tuple):
             return {f"alpha.{player}": rate for player, rate in enumerate(self.alpha)}

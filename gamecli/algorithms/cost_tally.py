@@ -91,7 +91,8 @@ class CostTally:
     def without_tracers(self, pieces: Iterable[Node]) -> NodeVector:
         """Return the nodes with each of `grad`'s tracers replaced by the value that it stands for.
 
-        A point is then the same point whether or not `grad` is differentiating through it.
+        A tracer is a marked copy of a value, by which `grad` differentiates. Without them, a point
+        is the same point whether or not `grad` is differentiating through it.
         """
         return node_vector(substitute(pieces, self.tracers))
 
@@ -117,7 +118,7 @@ def grad(function: Callable[[TracedValue], TracedValue]) -> Callable[[TracedValu
         tally.tracers |= dict(zip(tracers, tally.without_tracers(pieces), strict=True))
 
         def shaped_like_x(nodes: list[Node]) -> TracedValue:
-            """Join one node for each part of x into a value with the shape of x."""
+            """Join one node for each scalar or flat array in x into a value shaped like x."""
             return join_pieces(nodes, pieces).reshape(np.shape(x))
 
         value = function(shaped_like_x(tracers))

@@ -68,7 +68,7 @@ def formal_step_of(game: Game, algorithm: Algorithm) -> Step:
     """Trace one step of an algorithm for a proof, in scalars, with the game left as placeholders.
 
     Proofs need every step to be the same deterministic formula. Raise `NotShown`, with the reason,
-    if the step is random, depends on k, stops or loops, or if it or the game is too large.
+    if the step is random, depends on k, stops or loops, or if the step or the game is too large.
     """
     demand(not game.sampling, "the game is sampled")
     demand(game.size <= _MAX_VARIABLES, f"the game has over {_MAX_VARIABLES} variables")

@@ -44,7 +44,11 @@ class Memory:
         return as_traced(self.slots[key].current_value)
 
     def _new_slot(self, initial_value: TracedValue) -> Slot:
-        """Return a memory slot whose current value is new symbols, shaped like the initial one."""
+        """Return the record of one value in a rule's memory, given its value before any step.
+
+        Its current value is new symbols of the same shape, which stand for whatever the previous
+        step left.
+        """
         game = self.oracle.model
         shape = np.shape(initial_value)
         # A value shaped like z is cut into pieces as z is, so that no entries need be moved.

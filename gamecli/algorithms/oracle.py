@@ -62,7 +62,7 @@ class Oracle:
     def xi(self, z: Array) -> Array:
         """Return each player's gradient of its own loss at z, stacked. It costs one evaluation.
 
-        In a view from `alone`, the entries of the other players are zero.
+        If only one player moves, as after `alone`, the entries of the other players are zero.
         """
         return self._gradient(self.moving_player, z, cost=Fraction(1))
 
@@ -111,7 +111,8 @@ class Oracle:
     def project(self, z: Array, rate: TracedValue | None = None) -> Array:
         """Apply any penalties' prox to z at `rate`, and then project it onto the constraints.
 
-        `rate` is a number or a vector like z. By default it is the calling rule's alpha.
+        `rate` is a number or a vector like z. By default it is the calling rule's alpha. If only
+        one player moves, the others' penalties are not applied.
         """
         z = self.point(z)
         if rate is None:
@@ -124,7 +125,11 @@ class Oracle:
         return self.model.project(z, rate_of_each_entry)
 
     def sample(self) -> Oracle:
-        """Return a view of the game in which every query uses one new sample and its noise."""
+        """Return a view of the game in which every query uses one new random sample.
+
+        A sample is all that is random in one evaluation: the batch of data rows, the game's random
+        arrays and the noise on xi.
+        """
         return replace(self, held_sample=self._new_sample())
 
     def uniform(self) -> Node:
@@ -247,8 +252,9 @@ class Oracle:
         """Return the random sample that a query of the game at this point should use.
 
         A sample that is held fixed always wins. Otherwise the point's latest sample is reused, so
-        that H and the losses match the xi that was last evaluated there. A new one is drawn, and
-        the point recorded as probed, if it has none or if `resample` is set.
+        that H and the losses match the xi that was last evaluated there. If the point has none, or
+        if `resample` is set, a new sample is drawn, and the point is added to the list of those at
+        which the step evaluates the game.
         """
         if self.held_sample:
             return self.held_sample

@@ -50,7 +50,11 @@ class Draws:
         return normals
 
     def _reserve_counters(self, count: int) -> Node:
-        """Mark the stream's next `count` counters as used, and return the first of them."""
+        """Mark the stream's next `count` counters as used, and return the first of them.
+
+        A counter is a position in the stream. Each random number is a hash of the stream and its
+        counter, so no counter may be used twice.
+        """
         first: Node = self.first_counter + self.counters_used
         self.counters_used += count
         return first

@@ -48,9 +48,10 @@ def draw_sample(game: Game, number: Node) -> Sample:
 
 
 def gradient_noise(sample: Sample, game_size: int, entries: slice) -> Array:
-    """Return a sample's standard normal noise for these entries of xi, which has `game_size`.
+    """Return a sample's standard normal noise for these entries of xi.
 
-    An entry gets the same noise whether one player's gradient is asked for, or all of xi.
+    `game_size` is the length of xi. An entry gets the same noise whether one player's gradient is
+    asked for, or all of xi.
     """
     # A normal number takes two draws.
     draws = _draws_for_part(sample.number, _NOISE_PART, 2 * game_size, skip=2 * entries.start)

@@ -160,8 +160,8 @@ def _assemble_update(
 def _first_memory(memory: Memory) -> dict[Node, Node]:
     """Map each symbol of a rule's memory to its value before the first step.
 
-    The initial value of one slot may read earlier slots. Their initial values are substituted, so
-    that the result depends on no memory.
+    The initial value of one named value, a slot, may read earlier slots. Their initial values are
+    substituted, so that the result depends on no memory.
     """
     initial_values: dict[Node, Node] = {}
     for slot in memory.slots.values():
@@ -205,8 +205,10 @@ def _apply_rule(
     """Call the algorithm's rule at z, and return the next iterate, projected if the rule asks.
 
     `settings` has a symbol for each float setting, and this algorithm's names there begin with
-    `prefix`: "" for the outermost algorithm, and "base." or the like for an inner one. `alpha`
-    is the caller's step size, which is used only if the algorithm has none of its own.
+    `prefix`: "" for the outermost algorithm, and "base." or the like for an inner one. `alpha` is
+    the caller's step size, which is used only if the algorithm has none of its own. The rule must
+    suit the game, and an inner rule may not accept, reject or stop. An exception from a user's rule
+    becomes an `InputError` that names its line.
     """
     rule = algorithm.rule
     is_inner = bool(prefix)

@@ -72,12 +72,12 @@ class Update:
 
     @property
     def rejects(self) -> bool:
-        """Whether the rule can reject a path, and so go back to the iterate last accepted."""
+        """Whether the rule can discard its latest steps, and return to an iterate it accepted."""
         return self.decisions.reject is not FALSE
 
     @property
     def rejects_or_stops(self) -> bool:
-        """Whether the rule can reject a path or stop the run, so that a step may add no iterate."""
+        """Whether the rule can discard earlier steps or end the run, and so add no iterate."""
         return self.rejects or self.decisions.stop is not FALSE
 
     @cached_property

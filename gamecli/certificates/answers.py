@@ -74,9 +74,10 @@ class GameAnswers:
     def substitute_into(self, outputs: list[Node]) -> list[Node]:
         """Return the expressions with the game's formula in place of each `ask` node.
 
-        Each condition `finite(ask)` becomes the condition under which that formula is defined, and
-        comparisons that feasibility decides are dropped. All the `ask` nodes at one point are
-        answered together, so that they share the work.
+        An `ask` node is a placeholder for an entry of xi, a loss or the projection. Each condition
+        `finite(ask)` becomes the condition under which its formula is defined, and comparisons that
+        feasibility decides are dropped. All the `ask` nodes at one point are answered together, so
+        that they share the work.
         """
         nodes = walk(outputs)
         asks_by_point = defaultdict(list)
@@ -107,8 +108,9 @@ class GameAnswers:
     def _answer(self, args: list[Node], queries: list[_Query]) -> list[_Answer]:
         """Return the game's formula, with its domain, for each of several queries at `args`.
 
-        A projection takes twice as many arguments as xi or a loss. So queries with the same
-        arguments are either all for the projection, or none is.
+        A query asks for an entry of xi, a loss or the projection. A projection takes twice as many
+        arguments as the others. So queries with the same arguments are either all for the
+        projection, or none is.
         """
         if queries[0].question == Question.PROJECTION:
             return self._answer_by_projecting(args, queries)
@@ -143,8 +145,8 @@ class GameAnswers:
         """Return each queried entry of xi, a loss or a derivative at a point, with its domain.
 
         The domains are read before the parameters and the point are put in, since simplifying
-        forgets where a formula is undefined. Known bounds on the point decide what branches they
-        can.
+        forgets where a formula is undefined. Branches that known bounds on the point rule out are
+        dropped.
         """
         formulas = exact_form(self._formula_for(query) for query in queries)
         domains = [self._domains.condition_for([formula]) for formula in formulas]

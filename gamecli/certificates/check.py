@@ -202,7 +202,8 @@ class _GameClaims:
         """Yield, for each claim about the game, a function that builds its statement and check.
 
         The building is put off so that a claim which cannot be read fails alone. Each critical
-        point comes with its basins and its stable ranges, and the traps come last.
+        point comes with its basins and the intervals of settings on which it is stable. The
+        trapping regions come last.
         """
         for point in self.stored.critical_points:
             point_text = statements.describe_point(point.point, point.is_exact)
@@ -216,7 +217,7 @@ class _GameClaims:
             yield partial(self._trap_claim, label, trap)
 
     def _read_rule(self, label: str) -> tuple[Step, Term]:
-        """Return the validated step of the rule with this label, and its term for statements.
+        """Return the validated step of the rule with this label, and its printed definition.
 
         Each rule is read only once. With no stored options, the label is tried as the name of a
         built-in rule.
@@ -252,8 +253,8 @@ class _GameClaims:
     ) -> Claim:
         """Return the claim that the labelled rule is stable over an interval of one setting.
 
-        What is stable is the rest point that continues the critical point as the setting, or a
-        parameter of the game, changes. The critical point is certified here, before the check.
+        What is stable is the rule's fixed point, followed from the critical point as the setting,
+        or a parameter of the game, changes. The critical point is certified here, before the check.
         """
         step, rule_term = self._read_rule(label)
         low, high = interval.low, interval.high
@@ -264,7 +265,10 @@ class _GameClaims:
         return Claim(statement, partial(continuation.check_range, interval.pieces, low, high))
 
     def _trap_claim(self, label: str, stored_trap: JsonObject) -> Claim:
-        """Return the claim that the labelled rule neither leaves a ring nor converges in it."""
+        """Return the claim that the labelled rule neither leaves a trap nor converges in it.
+
+        A trap is a ring-shaped region of the plane, with a bound on any memory of the rule.
+        """
         step, rule_term = self._read_rule(label)
         trap = Trap.from_json(stored_trap)
         ring_term = self.glossary.ring_term(trap)

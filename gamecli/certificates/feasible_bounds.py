@@ -35,7 +35,7 @@ def _exact_bound(bound: float, fallback: float) -> Fraction | float:
 
 
 def simplified_within(nodes: list[Node], bounds: Mapping[Node, Bounds]) -> list[Node]:
-    """Return the expressions with each comparison that the bounds decide replaced by its truth.
+    """Return the expressions with TRUE or FALSE for each comparison that the bounds decide.
 
     The results equal the originals wherever each key of `bounds` lies within its bounds.
     """

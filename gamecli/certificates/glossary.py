@@ -83,12 +83,13 @@ class Glossary:
         """Return a term such as "rule 1 (gd, alpha = 0.5)", defined by the equations of a step.
 
         The name in `options` is printed only if that built-in rule has this very step on the game,
-        and a long update is then left out. `in_vectors` writes a linear method in whole vectors,
-        where the default is entry by entry.
+        and a long update is then left out. The equations are written entry by entry, or with
+        `in_vectors` in whole vectors, which needs a step that is linear in z, its memory and xi.
         """
         name = self.recognise(options, step, game)
         summary = [f"{key} = {format_exact(value)}" for key, value in step.used_settings.items()]
         if in_vectors:
+            # The first player's slice of z stops at its number of variables.
             lines = linear_update(linear_method_blocks(step, game.players[0].stop))
         else:
             lines = scalar_update(step)
@@ -99,7 +100,7 @@ class Glossary:
         return self._numbered_term("rule", lines, ", ".join(summary))
 
     def ring_term(self, trap: Trap) -> Term:
-        """Return a numbered term, such as "ring 1", defined as the points of a trap's ring."""
+        """Return a numbered name, such as "ring 1", defined as the points of a trapping region."""
         return self._numbered_term("ring", [trap.ring.description])
 
     def _numbered_term(self, kind: str, lines: Sequence[str], summary: str = "") -> Term:

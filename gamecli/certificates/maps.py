@@ -43,7 +43,7 @@ class UpdateMap:
         """Return the map that a rule's step becomes when a game's formulas answer its queries.
 
         `projection` replaces the game's own. Settings and the game's parameters get their values,
-        but for those that `free` maps to a symbol; a parameter's name there is `game.NAME`. Raise
+        except those that `free` maps to a symbol; a parameter's name there is `game.NAME`. Raise
         `NotShown` unless the result is one deterministic map, the same at every step.
         """
         demand(step.size == game.size, "the step is for a game of another size")
@@ -94,12 +94,15 @@ class UpdateMap:
 
     @cached_property
     def defined_states(self) -> Region:
-        """The set of states at which the step is defined. No setting may have been left free."""
+        """The set of states at which the step is defined. Every setting must have a value."""
         return Region(self.state, self.domain)
 
     @cached_property
     def defined_starts(self) -> Region:
-        """The set of starts at which the first memory is defined. No setting may be left free."""
+        """The set of starts at which the rule's initial memory is defined.
+
+        Every setting must have a value, and not be left as a symbol.
+        """
         return Region(self.iterate, self.start_domain)
 
     def check_defined_everywhere(self) -> None:

@@ -81,7 +81,7 @@ def basin_statement(
 def range_statement(
     continuation: Continuation, low: float, high: float, point_text: str, rule: Term, game: Term
 ) -> Statement:
-    """Return the statement that a rest point is linearly stable for a number in [low, high].
+    """Return the statement that a fixed point is linearly stable for a number in [low, high].
 
     The number is a setting of the rule or a parameter of the game. Several settings that vary
     together, such as each player's step size, are named as "a = b".
@@ -138,8 +138,9 @@ class _TheoremWriter:
     def __init__(self, theorem: Theorem, glossary: Glossary) -> None:
         """Define the theorem's class and its rule in the glossary, as the first two `terms`.
 
-        The rule is the step of the theorem's main witness. If that is a linear method, it is
-        written in whole vectors, which gives it a meaning in every dimension.
+        The rule is the step that the theorem's proof or counterexample stores. If that is linear in
+        z, its memory and values of xi, it is written in whole vectors, which gives it a meaning in
+        every dimension.
         """
         self._theorem = theorem
         self._glossary = glossary
@@ -154,8 +155,9 @@ class _TheoremWriter:
     def convergence_clause(self) -> str:
         """Return the clause that the rule converges on every game of the class, with any rate.
 
-        A rule that is no linear method is proved only on bilinear games, and only by its step on
-        s*x*y. The clause then states the hypothesis that it acts in that way in every dimension.
+        A rule that is not linear in z, its memory and values of xi is proved only on bilinear
+        games, and only by its step on s*x*y. The clause then states the hypothesis that the rule
+        acts in that way in every dimension.
         """
         subject = self._rule_term.mention
         if not self._is_linear_method:
@@ -191,7 +193,8 @@ class _TheoremWriter:
     def lower_bound_clause(self, lower_bound: float, follows_verdict: bool) -> str:
         """Return the clause that one run in the class converges no faster than `lower_bound`^k.
 
-        After a clause with the verdict, the rule is not named again, nor is a run that both share.
+        `follows_verdict` says that a clause on convergence or failure comes first. The rule is then
+        not named again, nor is a run that both clauses share.
         """
         if follows_verdict:
             subject = "its rate"

@@ -119,9 +119,9 @@ class Step:
     def domains(self, free: Mapping[str, Node] = {}) -> tuple[Node, Node]:
         """Return the condition under which the step is defined, and that for the first memory.
 
-        The conditions are read before the settings are put in, since a run computes 0 * log(z) even
-        where a setting is that 0. They may include `finite(ask)`, which the game must answer. A
-        setting that is named in `free` is replaced by the symbol given there.
+        The conditions are read before the settings are put in, since a run computes c * log(z) even
+        if the setting c is 0. They may include `finite(ask)`, which says that a value asked of the
+        game exists. A setting that is named in `free` is replaced by the symbol given there.
         """
         domains = DomainAnalysis()
         setting_values = exact_form(map(node_of, self.used_settings.values()))

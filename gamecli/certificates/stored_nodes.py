@@ -61,7 +61,7 @@ def read_node(op: str, args: list[Node], value: StoredValue, variable_count: int
     if op in (Op.PI, Op.TRUE, Op.FALSE):
         return make_node(op)
     if op == Op.ASK:
-        # JSON has only lists, and a node's value must be hashable.
+        # The value is (question, entry, derivative indices). It must be hashable, unlike a list.
         value = (value[0], value[1], tuple(value[2]))
     demand(
         _is_well_formed(op, args, value, variable_count),

@@ -49,10 +49,11 @@ _RESERVED_NAMES = r"[zmtp]\d*|xi|H|P|D|pi|loss|true|false|\d.*"
 
 
 def linear_update(blocks: Sequence[CoefficientBlock]) -> list[str]:
-    """Return the equations of a linear method in vectors, such as "next z = z - 0.5*xi(p1)".
+    """Return the equations of a linear rule in vectors, such as "next z = z - 0.5*xi(p1)".
 
-    The iterate is z, the vectors of its memory are m1, m2..., and the points at which it evaluates
-    xi are p1, p2.... With a block of coefficients for each player, each has its own equations.
+    The iterate is z, the vectors of its memory are m1, m2..., and the points at which the rule
+    evaluates xi are p1, p2.... `blocks` has one set of coefficients for both players, or one for
+    each, and then each player has its own equations.
     """
     lines = []
     for player, block in enumerate(blocks, 1):

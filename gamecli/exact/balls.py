@@ -24,7 +24,7 @@ from gamecli.programs.ir.operations import OPERATIONS, Sign
 from gamecli.programs.ir.signs import Signs
 
 Ball: TypeAlias = arb
-# The truth that is assumed for some conditions of `where` nodes.
+# Some conditions of `where` nodes, each fixed as true or false.
 Assumptions: TypeAlias = Mapping[Node, bool]
 # A node, the function that encloses it (None for a `where`), and its arguments. It is a plain
 # tuple because the innermost loop of every proof unpacks it.
@@ -107,8 +107,9 @@ class Enclosure:
     ) -> "EnclosedValues":
         """Enclose every node at those points of the box where the assumed conditions hold.
 
-        `assume` gives a truth to some conditions of `where` nodes. With `extend`, the formulas of
-        the assumed sides are instead enclosed on all of the box, even where they are not taken.
+        `assume` fixes some conditions of `where` nodes as true or false. With `extend`, the
+        formulas of the chosen branches are instead enclosed on all of the box, even where they are
+        not taken.
         """
         input_balls = dict(zip(self.inputs, box, strict=True))
         return self._evaluate(self.instructions, input_balls, assume or {}, extend)
@@ -116,9 +117,9 @@ class Enclosure:
     def outputs_by_case(self, on_box: "EnclosedValues") -> Iterator[list[Ball]]:
         """Yield tighter enclosures of the outputs, by splitting an evaluation into cases.
 
-        Each case assumes a truth for the first few conditions that `on_box` left undecided, so the
-        cases cover the box. Impossible cases are skipped, and so are repeated results, among which
-        all that are not finite count as equal.
+        Each case fixes as true or false the first few branch conditions that `on_box` left
+        undecided, so the cases cover the box. Impossible cases are skipped, and so are repeated
+        results, among which all that are not finite count as equal.
         """
         conditions = on_box.undecided_conditions[:_MAX_SPLIT_CONDITIONS]
         seen = set()
@@ -143,7 +144,8 @@ class Enclosure:
     ) -> "EnclosedValues":
         """Run the instructions in ball arithmetic, from the values of the nodes that they read.
 
-        `assume` and `extend` decide how `where` nodes are enclosed, as in `__call__`.
+        `assume` fixes some conditions of `where` nodes as true or false. With `extend`, the chosen
+        branches are enclosed on all of the box, and not only where they are taken.
         """
         deadline.check()
         evaluation = EnclosedValues(self, assume)
@@ -167,7 +169,7 @@ def _ball_function(node: Node, signs: Signs) -> Callable[..., NodeValue] | None:
     if node.op == Op.WHERE:
         return None
     if node.op == Op.SQRT and signs[node.args[0]] >= Sign.NONNEGATIVE:
-        # The argument is nonnegative by its form, so any negative part of its ball is spurious.
+        # The argument is nonnegative by its form, so its ball's negative part is ignored.
         return _by_endpoints(lambda x: x.sqrt() if x > 0 else arb(0))
     operation = OPERATIONS[node.op]
     function = operation.on_balls or _propagating_nan(getattr(arb, node.op))
@@ -186,7 +188,8 @@ def without_decided_branches(
 ) -> list[Node]:
     """Return the nodes without the branches and guards that go one way on all of the box.
 
-    The box has one ball for each variable. The results equal the nodes throughout it.
+    A guard is the condition of a `require` node. The box has one ball for each variable, and the
+    results equal the nodes throughout it.
     """
     values = Enclosure(variables, nodes)(box).by_node
     decided = {node: value for node, value in values.items() if isinstance(value, bool)}
@@ -217,8 +220,9 @@ class EnclosedValues:
     def enclose_where(self, node: Node, extend: bool) -> Ball:
         """Enclose a `where` node whose arguments have been enclosed.
 
-        One side's ball serves if the condition is decided on the box, or is assumed and `extend`
-        is set. Otherwise the result spans each possible side, over the points that take that side.
+        One branch's ball serves if the condition is decided on the box, or is fixed by assumption
+        and `extend` is set. Otherwise the result spans each possible branch, over the points that
+        take that branch.
         """
         condition = node.args[0]
         truth = self.assume.get(condition, self.by_node[condition])
@@ -244,7 +248,7 @@ class EnclosedValues:
 
     @property
     def is_contradictory(self) -> bool:
-        """Whether some assumed condition is shown to have the opposite truth on all of the box."""
+        """Whether a condition that is assumed true is false on all of the box, or the reverse."""
         return any(
             self.by_node.get(condition) is (not truth) for condition, truth in self.assume.items()
         )
@@ -265,10 +269,11 @@ class EnclosedValues:
 
     @cached_property
     def branch_conditions(self) -> dict[Node, bool | None]:
-        """The condition of each `where` that affects the outputs, innermost first, with its truth.
+        """The condition of each `where` that affects the outputs, innermost first, with its value.
 
-        The truth is the assumed one if there is one, and None if it is undecided on the box. A
-        `where` that lies only on a side that is not taken, or only in a guard, is left out.
+        The value is True or False if it is assumed or decided on the box, and else None. A `where`
+        is left out if it lies only in a branch that is not taken, or only in the condition of a
+        `require` node.
         """
         needed = set(self.enclosure.outputs)
         truths: dict[Node, bool | None] = {}
@@ -296,7 +301,7 @@ class EnclosedValues:
 
     @property
     def decided_conditions(self) -> dict[Node, bool]:
-        """The branch conditions that are assumed, or go one way on the box, with their truths."""
+        """The branch conditions that are assumed or go one way on the box, each True or False."""
         truths = self.branch_conditions
         return {condition: truth for condition, truth in truths.items() if truth is not None}
 
@@ -310,8 +315,9 @@ class EnclosedValues:
     def _is_nonzero(self, node: Node, facts: Facts, depth: int = _MAX_FACTOR_DEPTH) -> bool:
         """Return True only if a node is nonzero on the box, where it is defined and the facts hold.
 
-        A product is tested factor by factor, down to `depth` levels, since a ball may contain 0
-        though no true value is 0, as the ball of exp([-100, -1]) does.
+        `facts` has bounds on nodes that follow from enclosing conditions. A product is tested
+        factor by factor, down to `depth` levels, since a ball may contain 0 though no true value is
+        0, as the ball of exp([-100, -1]) does.
         """
         ball = self.by_node[node]
         if ball > 0 or ball < 0:

@@ -11,11 +11,12 @@ _MAX_FACTOR_DEPTH = 8
 
 
 def has_truth(condition: Node, truth: bool, ranges: RangeAnalysis, facts: Facts) -> bool:
-    """Return True only if a condition has this truth wherever the facts hold in the ranges' box.
+    """Return True only if a condition equals `truth` on the ranges' box, where the facts hold.
 
-    The condition is taken apart into comparisons, which are decided by their operands' ranges. It
-    must be a domain's: the operands may then be taken to be defined, since the domain has their
-    conditions too.
+    `facts` has bounds on nodes that follow from enclosing conditions. The condition is taken apart
+    into comparisons, which are decided by their operands' ranges. It must describe where a formula
+    is defined: the operands may then be taken to be defined, since it includes their conditions
+    too.
     """
     if ranges.balls[condition] is truth:
         return True
@@ -60,7 +61,7 @@ def _chain_operands(chain: Node) -> list[Node]:
 
 
 def _are_unequal(a: Node, b: Node, ranges: RangeAnalysis, facts: Facts) -> bool:
-    """Return True only if a != b wherever the facts hold in the ranges' box."""
+    """Return True only if a != b on the ranges' box, given the bounds on nodes in `facts`."""
     if a is ZERO or b is ZERO:
         return _is_nonzero(a if b is ZERO else b, ranges, facts)
     a_span = ranges.range_of(a, facts)
@@ -75,8 +76,9 @@ def _is_nonzero(
 ) -> bool:
     """Return True only if a defined node is nonzero wherever the facts hold in the ranges' box.
 
-    If neither the facts, its sign nor its range shows that, a product is tested factor by factor
-    and a `where` side by side, down to `depth` levels.
+    `facts` has bounds on nodes that follow from enclosing conditions. If neither they, the node's
+    sign nor its range shows it to be nonzero, a product is tested factor by factor and a `where`
+    branch by branch, down to `depth` levels.
     """
     if node is ZERO:
         return False

@@ -19,12 +19,12 @@ _CONTINUOUS_MARK = "of a continuous map"
 def marked_continuous(outputs: Iterable[Node]) -> list[Node]:
     """Return the outputs of a map that is known to be continuous, with its comparisons marked.
 
-    An example is a projection. A branch on a marked comparison never counts as a jump. The mark
-    also makes them distinct nodes, so a rule's identical comparison may still count as one.
+    An example is a projection. A branch on a marked comparison never counts as a jump. A marked
+    comparison is a distinct node, so the same comparison in a rule may still count as a jump.
     """
 
     def marked(node: Node) -> Node:
-        """Return a comparison with the mark of continuity, and any other node unchanged."""
+        """Return a comparison marked as causing no jump, and any other node unchanged."""
         if node.op in COMPARISONS:
             return make_node(node.op, *node.args, value=_CONTINUOUS_MARK)
         return node
@@ -43,10 +43,10 @@ def jump_conditions(nodes: Iterable[Node]) -> list[Node]:
 
 
 def _is_kink(branch: Node) -> bool:
-    """Return True only if a `where` node's sides agree where its condition changes, as in abs.
+    """Return True only if a `where` node is continuous where its condition changes, as abs is.
 
-    A comparison of a with b changes only where a - b = 0. So it is enough that the sides differ by
-    a constant multiple of a - b.
+    A comparison of a with b changes only where a - b = 0. So it is enough that the two branches
+    differ by a constant multiple of a - b, or that the comparison is marked as continuous.
     """
     condition, if_true, if_false = branch.args
     if condition.value == _CONTINUOUS_MARK:

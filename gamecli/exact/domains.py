@@ -57,7 +57,7 @@ class DomainAnalysis:
     def condition_for(self, outputs: Iterable[Node]) -> Node:
         """Return the condition under which all the outputs are defined and finite.
 
-        The outputs must be in `exact_form`.
+        The outputs must be scalar nodes in basic operations, as `exact_form` gives them.
         """
         outputs = list(outputs)
         domains = self._node_domains
@@ -68,7 +68,11 @@ class DomainAnalysis:
 
 
 def _domain_of(node: Node, arg_domains: list[_NodeDomain]) -> _NodeDomain:
-    """Return the conditions under which a node has a value, from those of its arguments."""
+    """Return the conditions under which a node has a value, from those of its arguments.
+
+    There are three sets: for a finite value, and for a value that may also be minus infinity, as
+    log(0) is, or plus infinity.
+    """
     if node.op == Op.WHERE:
         condition_domain, true_domain, false_domain = arg_domains
         # The three kinds of domain are each combined in the same way.
@@ -152,9 +156,9 @@ def _domain_with_infinite_argument(
 def _conditions_of_taken_side(
     condition: Node, if_true: Conditions, if_false: Conditions
 ) -> Conditions:
-    """Return conditions which say that `if_true` hold where a condition does, else `if_false`.
+    """Return conditions that require `if_true` where `condition` holds, and else `if_false`.
 
-    They are the domain of a branch, of which only the side that is taken must be defined.
+    They are the domain of a `where`, of which only the branch that is taken must be defined.
     """
     shared = if_true & if_false
     implications = {

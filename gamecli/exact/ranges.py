@@ -111,8 +111,9 @@ class RangeAnalysis:
     def range_of(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
         """Return bounds on a node where the facts hold, or None if the node may be undefined.
 
-        The bounds come from the node's ball if that is finite, and otherwise from its arguments,
-        down to `depth` levels. The facts and the node's known sign then narrow them.
+        `facts` has bounds on nodes that follow from enclosing conditions. The result comes from the
+        node's ball if that is finite, and otherwise from its arguments, down to `depth` levels. The
+        facts and the node's known sign then narrow it. With `is_all_defined`, it is never None.
         """
         ball = self.balls.get(node)
         _, unscaled = split_factor(node)
@@ -136,10 +137,10 @@ class RangeAnalysis:
         return min(low, high), max(low, high)
 
     def range_of_where(self, node: Node, facts: Facts, depth: int = _MAX_DEPTH) -> Range | None:
-        """Return bounds on a `where` node, or None if a side that may be taken may be undefined.
+        """Return bounds on a `where` node, or None if a possible branch may be undefined.
 
-        The result spans the sides that may be taken. Each is bounded only where the condition
-        selects it.
+        The result spans the branches that may be taken. Each is bounded only where the condition
+        selects it, and where the bounds on nodes in `facts` hold.
         """
         condition, if_true, if_false = node.args
         known_truth = self.assume.get(condition, self.balls[condition])
@@ -160,7 +161,7 @@ class RangeAnalysis:
     def facts_assuming(
         self, condition: Node, truth: bool, facts: Facts, depth: int = _MAX_DEPTH
     ) -> Facts:
-        """Return the facts, together with the bounds that follow if a condition has this truth.
+        """Return `facts`, which bound nodes, with what follows if a condition equals `truth`.
 
         Only inequalities and their conjunctions add anything: from a <= b, a is at most b's upper
         bound and b is at least a's lower bound. The facts that are passed in are not changed.
@@ -175,6 +176,7 @@ class RangeAnalysis:
             return facts
         smaller, larger = args if truth else args[::-1]
         is_strict = (op == Op.LT) == truth
+        # Halving the depth limits the work on nested conditions.
         smaller_span = self.range_of(smaller, facts, depth // 2)
         larger_span = self.range_of(larger, facts, depth // 2)
         # A comparison with NaN is false, so a false one says nothing unless both sides exist.
@@ -224,7 +226,8 @@ class RangeAnalysis:
 def _is_choice_of_constants(node: Node, depth: int = 2) -> bool:
     """Return whether a node is a constant, or up to `depth` nested `where`s among constants.
 
-    An example is sign(x). Working out a condition's facts for such a node would be wasted.
+    An example is sign(x). The bounds that a branch's condition implies cannot narrow such a node,
+    so they need not be worked out.
     """
     if node.op == Op.WHERE and depth:
         return all(_is_choice_of_constants(side, depth - 1) for side in node.args[1:])
@@ -232,7 +235,7 @@ def _is_choice_of_constants(node: Node, depth: int = 2) -> bool:
 
 
 def _add_fact(facts: dict[Node, Fact], node: Node, fact: Fact) -> None:
-    """Intersect what `facts` holds of a node with a new fact, in place.
+    """Intersect the bounds that `facts` holds for a node with those of a new fact, in place.
 
     If the node is a constant c times x, also record the fact divided by c for x.
     """

@@ -115,7 +115,7 @@ def is_positive_on(polynomial: fmpq_poly, low: fmpq, high: fmpq) -> bool:
     just when its Sturm sequence changes sign equally often at the two ends.
     """
     while low == 0 and polynomial(0) == 0 and not polynomial.is_zero():
-        polynomial //= fmpq_poly([0, 1])
+        polynomial //= fmpq_poly([0, 1])  # Dividing by x takes out a root at 0.
     if not (polynomial(low) > 0 and polynomial(high) > 0):
         return False
     sturm_sequence = [polynomial, polynomial.derivative()]

@@ -133,7 +133,10 @@ class _Converter:
     """A converter of nodes to rational functions in one polynomial ring, a node at a time."""
 
     def __init__(self, variable_count: int) -> None:
-        """Make a ring with this many variables, which must be enough for the atoms too."""
+        """Make a polynomial ring with this many variables.
+
+        There must be one for each symbol, and for each node that is not arithmetic, such as sin(x).
+        """
         ring = fmpq_mpoly_ctx.get(("v", variable_count), "lex")
         self._one = ring.constant(1)
         self._unused_variables = iter(ring.gens())

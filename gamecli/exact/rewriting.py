@@ -44,7 +44,7 @@ def _in_basic_operations(node: Node) -> Node:
 
 
 def restrict_to_branches(outputs: Iterable[Node], truths: Mapping[Node, bool]) -> list[Node]:
-    """Return the outputs with these conditions fixed at these truths, and so fewer branches."""
+    """Return the outputs with these conditions fixed as true or false, and so fewer branches."""
     constants = {condition: TRUE if truth else FALSE for condition, truth in truths.items()}
     return substitute(outputs, constants)
 
@@ -73,7 +73,7 @@ def with_known_values(outputs: Iterable[Node], values: Mapping[Node, Node]) -> l
     """
 
     def simplified(node: Node) -> Node:
-        """Return a node's known or exact value if it has one, and otherwise its basic form."""
+        """Return a node's given or exact value, or else the node in basic operations."""
         node = _in_basic_operations(node)
         factor, unscaled = split_factor(node) if node.op == Op.MUL else (1, node)
         if unscaled in values:

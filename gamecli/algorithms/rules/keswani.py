@@ -27,7 +27,8 @@ _MAX_TOLERANCE = 1e300
 def _check_keswani(options: OptionValues, rates: list[float]) -> str | None:
     """Return an error message if the options of `keswani` are unusable, and otherwise None.
 
-    The last of the rates is the maximiser's.
+    The last of the rates is the maximiser's. With `lipschitz`, the tolerance that ends each ascent
+    grows by dividing by powers of 1 - 2 alpha lipschitz, which must be positive.
     """
     if options["ascent"].rule.name not in ("gd", "momentum", "adam"):
         return "`ascent` must be gd, momentum or adam"
@@ -42,7 +43,7 @@ def _maximiser_gradient_norm(game: Oracle, z: Array, alpha: Array) -> Node:
     Under constraints or penalties this is the projected gradient, (z - P(z - alpha xi))/alpha.
     """
     _, y = game.players
-    maximiser = game.alone(1)
+    maximiser = game.alone(1)  # a view of the game in which only the second player moves
     gradient = maximiser.xi(z)
     if game.model.is_projected:
         gradient = (z - maximiser.project(z - alpha * gradient)) / alpha

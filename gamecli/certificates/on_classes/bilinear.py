@@ -73,8 +73,8 @@ class RootsProof:
 
         It is enough that, for every singular value s from mu to L, the eigenvalues of the step on
         s*x*y are smaller than the rate in modulus, or than 1 with no rate. Schur and Cohn's test
-        turns that into the positivity of polynomials in s, which is decided exactly. At s = 0 they
-        may vanish, since xi is 0 there anyway; so a rate needs mu > 0.
+        turns that into the positivity of polynomials in s, which is decided exactly. The
+        polynomials may vanish at s = 0, since xi is 0 there anyway; so a rate needs mu > 0.
         """
         demand(rate is None or (game_class.mu and 0 < rate < 1), "the rate is out of range")
         coefficients = characteristic_polynomial(self.step_matrix(settings, game_class))

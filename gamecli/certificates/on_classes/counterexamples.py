@@ -108,8 +108,9 @@ class _Counterexample(ABC):
     def check(self, settings: Settings, game_class: GameClass) -> Failure:
         """Prove that the game is in the class and xi does not tend to 0, and return how it fails.
 
-        Raise `NotShown` if either is not shown. On the coercive class only a spurious limit or a
-        trap counts, since only for those is alpha norm(H) < 1 shown wherever the run ends up.
+        Raise `NotShown` if either is not shown. On the coercive class, xi must tend to a nonzero
+        limit or the run must stay in a trapping region, since only then is alpha norm(H) < 1 shown
+        wherever the run ends up.
         """
         failure = self._prove_failure(self._read_run(settings, game_class))
         if game_class.loss_form is LossForm.COERCIVE:
@@ -130,8 +131,8 @@ class LinearRun(_Counterexample):
     def check_attains(self, settings: Settings, game_class: GameClass, factor: Fraction) -> None:
         """Raise `NotShown` unless the game is in the class and xi is not O(r^k) for any r < factor.
 
-        That holds if the shortest linear recurrence which xi obeys along this run has a root of at
-        least that modulus. The factor is then a lower bound on the rule's rate on the class.
+        That holds if the shortest linear recurrence which xi obeys along this run has a root of
+        modulus at least `factor`. No rate of convergence on the class is then below `factor`.
         """
         run = self._read_run(settings, game_class)
         recurrence = XiRecurrence.of(run.game, run.update, as_fmpq_array(run.start))
@@ -163,10 +164,12 @@ class ExactOrbit(_Counterexample):
     def _prove_failure(self, run: Run) -> Failure:
         """Prove in exact arithmetic that z becomes periodic, through a point where xi is not 0.
 
-        After `lead` steps the run is in an affine set of states, which share one z and whose memory
-        varies along `directions`. One lap of `period` steps from a symbolic point of that set must
-        end in it, so by induction every lap does. The failure is spurious if z never moves during
-        the lap, and a cycle if it does. Raise `NotShown` if any of this is not shown.
+        After its first `lead` steps the run is in an affine set of states, which share one z and
+        whose memory varies along `directions`. One lap of `period` steps from a symbolic point of
+        that set must end in it, so by induction every lap does. At that z, alpha norm(H) < 1 must
+        hold too, for each of the run's `step_sizes`. Return `SPURIOUS` (z rests where xi is not 0)
+        if z never moves during the lap, and else `CYCLES`. Raise `NotShown` if any of this is not
+        shown.
         """
         demand(
             0 < self.period <= _MAX_PERIOD and 0 <= self.lead <= _MAX_EXACT_LEAD,
@@ -255,10 +258,13 @@ class AttractingCycle(_Counterexample):
         """Prove that the run tends to a periodic orbit, through a point where xi is not 0.
 
         A lap of `period` steps must be smooth on the ellipsoid |factor (state - centre)| <= radius,
-        contract it by `rate`, and move its centre by under (1 - rate) * radius. It then maps the
-        ellipsoid into itself, so a run that enters converges to the lap's fixed point, by Banach's
-        theorem. With period 1 the failure is spurious; otherwise z must be shown to move during
-        the lap, and it is a cycle. Raise `NotShown` if any of this is not shown.
+        contract it by `rate`, and move its centre by under (1 - rate) * radius. The lap then maps
+        the ellipsoid into itself, so a run that enters converges to the lap's fixed point, by
+        Banach's theorem. On the ellipsoid xi must be nonzero, and alpha norm(H) < 1 for each of the
+        run's `step_sizes`.
+
+        With period 1, return `SPURIOUS`: z converges to a point where xi is not 0. Otherwise z must
+        move during the lap, and the result is `CYCLES`. Raise `NotShown` if anything is not shown.
         """
         demand(
             0 < self.period <= _MAX_PERIOD and 0 <= self.lead <= _MAX_ENCLOSED_LEAD,
@@ -292,7 +298,7 @@ class AttractingCycle(_Counterexample):
         return Failure.CYCLES
 
     def _enclose_state_after_lead(self, run: Run) -> list[Ball]:
-        """Return balls that contain the run's state after its first `lead` steps.
+        """Return balls that contain the run's state after the `lead` steps before its cycle.
 
         Raise `NotShown` unless each of those steps is shown to be defined.
         """
@@ -344,10 +350,11 @@ class TrappedRun(_Counterexample):
     trap: JsonObject  # as `Trap.as_json` writes it
 
     def _prove_failure(self, run: Run) -> Failure:
-        """Prove that the run stays for ever in a bounded trap on which xi is not 0.
+        """Prove that the run stays for ever in a bounded region, a trap, on which xi is not 0.
 
         The first state must be in the trap, and the step must map the trap into itself and never
-        rest in it. Raise `NotShown` if any of this is not shown.
+        rest in it. Throughout the trap, alpha norm(H) < 1 must hold for each of the run's
+        `step_sizes`. Raise `NotShown` if any of this is not shown.
         """
         trap = rings.Trap.from_json(self.trap)
         start = enclose_constants(first_state(run.update, run.start))

@@ -108,8 +108,8 @@ class Market:
     def is_in(self, game_class: GameClass) -> bool:
         """Return whether the class is the coercive one, and this multiple of the market is in it.
 
-        The market's losses are coercive by Appendix D of Letcher's "On the Impossibility of Global
-        Convergence", and so are their positive multiples.
+        The market is a game from Letcher's "On the Impossibility of Global Convergence". Its losses
+        are coercive by Appendix D there, and so are their positive multiples.
         """
         return game_class.loss_form is LossForm.COERCIVE and fraction_of(self.scale) > 0
 
@@ -146,9 +146,9 @@ def check_game_in_class(
 ) -> None:
     """Raise `NotShown` unless the game with this definition is proved to be in a class.
 
-    If it is said to be a `member` of a family, it must be exactly the game that the member's
-    numbers define, and those numbers decide. Otherwise its xi must be linear, and its matrix
-    decides.
+    `member` names one of a few parametrised families of games, and gives its numbers. The game must
+    be exactly the one that those numbers define, and they decide its class. With no `member`, the
+    game's xi must be linear, and its matrix decides.
     """
     if member:
         demand(definition == member.numbers.definition(), "the game is not that of its family")
@@ -181,7 +181,8 @@ def _has_loss_form(game: Game, H: Rationals, loss_form: LossForm) -> bool:
     """Return whether a game of two players, with xi = H z, is shown to have losses of this form.
 
     Shared losses must be the same formula. A bilinear game must be zero-sum, with players of equal
-    size whose own blocks of H are 0. Coercivity is never shown here, but only for the families.
+    size whose own blocks of H are 0. Coercivity is never shown here, but only for the hand-made
+    games of this module.
     """
     x, y = game.players
     match loss_form:

@@ -40,7 +40,7 @@ class CoefficientBlock:
     probes: Rationals  # a row for each point at which the method evaluates xi
 
     def __eq__(self, other: object) -> bool:
-        """Return whether two blocks of a linear method have exactly the same coefficients."""
+        """Return whether two blocks have exactly the same coefficients for a player's update."""
         return (
             isinstance(other, CoefficientBlock)
             and np.array_equal(self.next_state, other.next_state)
@@ -107,8 +107,8 @@ def check_defined_on_any_game(step: Step) -> None:
 def _holds_whatever_the_game(condition: Node, state: list[Node]) -> bool:
     """Return whether a condition is shown at every state, whatever finite values the game supplies.
 
-    Each `ask` node for a value, of xi or a loss, becomes a free real variable. The answer is False
-    if the condition also involves a derivative of those.
+    Each placeholder (`ask` node) for a value of xi or a loss becomes a free real variable. The
+    answer is False if the condition also involves a derivative of those.
     """
     value_asks = []
     for ask in _asks_in([condition]):
@@ -164,11 +164,12 @@ def linear_method_blocks(step: Step, first_player_size: int) -> list[Coefficient
 def _read_probes(
     asks: list[Node], positions: dict[Node, _Position], first_column: int
 ) -> list[_CoefficientRows]:
-    """Return the coefficients of each point at which a linear method evaluates xi, in order of use.
+    """Return the coefficients of each point at which a step evaluates xi, in order of use.
 
-    `asks` are the entries of xi that the step reads. `positions` gives the coordinate and the
-    column of each symbol of the state, and the `asks` are added to it: xi at each point gets the
-    next column, from `first_column` on.
+    Each point must be a linear combination of z, the memory and earlier values of xi, which are the
+    columns. `asks` are the entries of xi that the step reads. `positions` gives the coordinate and
+    the column of each symbol of the state, and the `asks` are added to it: xi at each point gets
+    the next column, from `first_column` on.
     """
     unread_points = {tuple(map(id, ask.args)): ask.args for ask in asks}
     column_count = first_column + len(unread_points)

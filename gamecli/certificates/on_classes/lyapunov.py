@@ -80,11 +80,12 @@ class LyapunovConditions:
     def __init__(
         self, blocks: Sequence[CoefficientBlock], game_class: GameClass, history: int
     ) -> None:
-        """Set up the conditions for a Lyapunov function V of a linear method on a class of games.
+        """Set up the conditions for a Lyapunov function V of a rule on a class of games.
 
-        `blocks` has the method's coefficients, for each player or for both. V may depend on
-        `history` past steps. Those steps and the present one are written in one basis, and each of
-        the class's inequalities, between each two points at which they evaluate xi, as a matrix.
+        The rule is linear in z, its memory and values of xi, and `blocks` has its coefficients, for
+        each player or for both. V may depend on `history` past steps. Those steps and the present
+        one are written in one basis. Each of the class's inequalities, between each two points at
+        which the steps evaluate xi, becomes a matrix in that basis.
         """
         state_size = len(blocks[0].next_state)
         probes_per_step = len(blocks[0].probes)
@@ -140,8 +141,10 @@ class LyapunovConditions:
     def split_unknowns(self, unknowns: RationalsOrFloats) -> Unknowns:
         """Cut a vector of unknowns into the Lyapunov function's coefficients and the multipliers.
 
-        The vector is the last axis, and any earlier axes are kept. It starts with the upper
-        triangle of each block's matrix, row by row, and these are expanded to symmetric matrices.
+        The multipliers weight the inequalities that define the class of games. The vector is the
+        last axis, and any earlier axes are kept. It starts with the upper triangle, row by row, of
+        the function's matrix for each player (or one for both), and these are expanded to symmetric
+        matrices.
         """
         matrix_entries, *other_parts = np.split(unknowns, self.part_ends[:-1], axis=-1)
         n = self.form_size
@@ -155,9 +158,9 @@ class LyapunovConditions:
         """Return what is left of a Lyapunov function V, and of rate^2 V less the next V.
 
         From each, the class's inequalities are subtracted with their multipliers. What is left is a
-        quadratic form for each block of the method, and multiples of the loss's excess F. The last
-        axis of `unknowns` has V and the multipliers, and the result is linear in it. Any earlier
-        axes are kept.
+        quadratic form for each player (or one for both), and multiples of the loss's excess F = (f
+        - f*)/L. The last axis of `unknowns` has V's coefficients and the multipliers, and the
+        result is linear in them. Any earlier axes are kept.
         """
         parts = self.split_unknowns(unknowns)
         n = self.form_size
@@ -182,8 +185,9 @@ class LyapunovConditions:
     ) -> RationalsOrFloats:
         """Return the coefficients of F = (f - f*)/L that the weighted inequalities leave over.
 
-        The last axis has those in the decrease, rate^2 V less the next V, at every point at which
-        xi is evaluated; and then those in V, at the past points. It is empty with no shared loss f.
+        The last axis has those in the decrease of the Lyapunov function, rate^2 V less the next V,
+        at every point at which xi is evaluated; and then those in V, at the past points. The result
+        is empty if the players share no loss f.
         """
         if not self.has_shared_loss:
             return parts.loss_weights
@@ -215,7 +219,7 @@ class LyapunovConditions:
             if any(any(decrease[0]) for decrease in decreases):
                 return False
             decreases = [decrease[1:, 1:] for decrease in decreases]
-        multipliers = unknowns[self.part_ends[1] :]
+        multipliers = unknowns[self.part_ends[1] :]  # all that follows V's coefficients
         if any(weight < 0 for weight in [*multipliers, *loss_weights]):
             return False
         return all(is_definite(matrix) for matrix in [*decreases, *forms])
@@ -233,7 +237,8 @@ class LyapunovProof:
         """Return the conditions that this witness's Lyapunov function must meet on a class.
 
         Raise `NotShown` unless the class is defined by inequalities alone or with a shared loss,
-        and the step is a linear method that is defined everywhere and rests where xi is 0.
+        and the step is linear in z, its memory and values of xi, is defined everywhere, and rests
+        where xi is 0.
         """
         demand(
             game_class.loss_form in (LossForm.ANY, LossForm.SHARED),
@@ -286,8 +291,9 @@ def _loss_weights_of_instances(
 ) -> Rationals:
     """Return the coefficient of F = (f - f*)/L at each probe in each instance of an inequality.
 
-    A probe is a point at which the method evaluates xi. The shape is (instances, probes). An
-    inequality between a and b has F(a) - F(b), times the coefficient of its Bregman term.
+    A probe is a point at which the method evaluates xi, and an instance is an inequality applied to
+    two probes a and b. It has F(a) - F(b), times the coefficient of its Bregman term. The shape is
+    (instances, probes).
     """
     # Row i picks out F at probe i. The last row is for z*, where F is 0.
     loss_at = np.eye(probe_count + 1, dtype=object)[:, :-1]

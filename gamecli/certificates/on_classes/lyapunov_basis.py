@@ -28,12 +28,13 @@ class Probe(NamedTuple):
 
 
 def unroll(block: CoefficientBlock, history: int, L: Fraction) -> tuple[Rationals, list[Probe]]:
-    """Take `history` + 1 steps of a linear method on a symbolic basis, for a Lyapunov proof.
+    """Take `history` + 1 steps of a rule on a symbolic basis, for a Lyapunov proof.
 
-    The basis is the first state, measured from rest, and then g = xi/L at each point at which the
-    steps evaluate xi. The Lyapunov function reads all of it but the last step's g. Return, as rows
-    of coefficients, what those vectors become one step later; and each point of evaluation with its
-    g, in order of time, followed by the solution z*, for which both are 0.
+    The rule is linear in z, its memory and values of xi, with the coefficients in `block`. The
+    basis is the first state, measured from rest, and then g = xi/L at each point at which the steps
+    evaluate xi. The Lyapunov function reads every basis vector but the last step's g. Return, as
+    rows of coefficients, what those vectors become one step later; and each point of evaluation
+    with its g, in order of time, followed by the solution z*, for which both are 0.
     """
     state_size = len(block.next_state)
     probes_per_step = len(block.probes)

@@ -66,16 +66,18 @@ class Run:
     def check_nonzero_xi_and_short_steps_on(self, box: list[Ball]) -> None:
         """Raise `NotShown` unless xi is not 0, and each alpha norm(H) < 1, on all of a box of z.
 
-        A run that returns to the box for ever then fails, and not because its step is too large.
+        A run that keeps returning to the box then fails to find a zero of xi, and not because its
+        step size alpha is too large.
         """
         demand(self._has_nonzero_xi_and_short_steps_on(box), _FAILURE_NOT_SHOWN)
 
     def check_nonzero_xi_and_short_steps_in_trap(self, trap: rings.Trap) -> None:
         """Raise `NotShown` unless xi is not 0, and each alpha norm(H) < 1, wherever z is in a trap.
 
-        In the trap z + shift * memory lies in a ring, so each coordinate of z is within
-        |shift| * bound of a point of the ring. A box that covers all such z is bisected until each
-        part either passes the test or is too far from the ring to matter.
+        A trap is the set of states with z + shift * memory in a ring of the plane, and no entry of
+        the memory above `bound` in size. So each coordinate of z is within |shift| * bound of a
+        point of the ring. A box that covers all such z is bisected until each part either passes
+        the test or is too far from the ring to matter.
         """
         max_offset = abs(ball_of(trap.shift)) * ball_of(trap.bound or 0)
         any_offset = max_offset.union(-max_offset)
@@ -96,13 +98,15 @@ class Run:
             box_of_z = [x + c for x, c in zip(box, centre, strict=True)]
             if not self._has_nonzero_xi_and_short_steps_on(box_of_z):
                 demand(depth < _MAX_BISECTIONS, _FAILURE_NOT_SHOWN)
+                # The two coordinates are cut in turn.
                 pending += [(half, depth + 1) for half in box_halves(sides, depth % 2)]
 
     def check_defined_at(self, states: list[list[Node]]) -> None:
         """Raise `NotShown` unless the rule's step is defined at each of these exact states.
 
-        An entry of a state may depend on free symbols. It is then taken to be any real number, but
-        for a sign that the memory has at the start and that every step keeps.
+        An entry of a state may depend on free symbols. It is then taken to be any real number,
+        except that an entry of the memory keeps any sign that it starts with and every step
+        preserves.
         """
         update = self.update
         signs_at_start = Signs()

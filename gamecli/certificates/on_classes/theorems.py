@@ -53,10 +53,10 @@ class Theorem:
 
     @property
     def main_witness(self) -> Witness:
-        """The witness of the verdict, whose stored step is the rule that the claim speaks of.
+        """The proof or counterexample behind the verdict, which stores the rule's step.
 
-        For an open verdict it is the run that attains the lower bound on the rate. If the witness
-        is missing, `NotShown` is raised.
+        For an open verdict it is the run that attains the lower bound on the rate. If it is
+        missing, `NotShown` is raised.
         """
         witness_by_verdict = {
             Conclusion.PROVED: self.proof,
@@ -82,8 +82,9 @@ class Theorem:
     def step_and_game_of(self, witness: Witness) -> tuple[Step, Game]:
         """Return a witness's step with the theorem's settings, and a game that the step fits.
 
-        A Lyapunov proof covers every game, so it gets a placeholder with two players who halve the
-        variables. A proof by roots is about s*x*y, and a counterexample has a game of its own.
+        A witness is a proof or a counterexample. A Lyapunov proof covers every game, so it gets a
+        placeholder game whose two players have half the variables each. A proof by eigenvalues is
+        about s*x*y, and a counterexample has a game of its own.
         """
         step = Step.from_graph(witness.step, self.settings)
         if isinstance(witness, LyapunovProof):
@@ -132,8 +133,8 @@ class Theorem:
 def _is_same_rule(first: tuple[Step, Game], second: tuple[Step, Game]) -> bool:
     """Return whether two steps, each with the game that it was traced on, are shown to be one rule.
 
-    They are if they have the same formulas for the same players, or if they are linear methods with
-    the same coefficients, which does not depend on the sizes of the games.
+    They are if they have the same formulas for the same players. They also are if both are linear
+    in z, the memory and values of xi, with the same coefficients, whatever the sizes of the games.
     """
     first_step, first_game = first
     second_step, second_game = second

@@ -49,9 +49,11 @@ def check_basin(
 ) -> None:
     """Demand that every start within the radius converges to the rest state at the basin's rate.
 
-    This is Lyapunov's argument for the basin's quadratic form. The starts lie in its level set,
-    and there each step shrinks the form by rate^2 < 1. So a run stays in that set, and its form
-    tends to 0 geometrically. `most_boxes` and `most_cells` limit the effort of each bound.
+    The rest state s* is a critical point with the rule's memory there. This is Lyapunov's argument
+    for the quadratic form |factor (s - s*)|^2. The starts lie in its level set, and there each step
+    shrinks the form by rate^2 < 1. So a run stays in that set, and its form tends to 0
+    geometrically. With no level and no radius, the step must contract all of space. `most_boxes`
+    and `most_cells` limit the bisections of each bound.
     """
     demand(0 < basin.rate < 1, "the rate is not between 0 and 1")
     rest.check_rest()
@@ -83,8 +85,9 @@ class _LevelSet:
     def check_contains_starts(self, radius: Ball) -> None:
         """Demand that each start within the radius of the point has its first state in this set.
 
-        The first state is the start z with the rule's first memory. It is enough that the map from
-        z to factor * (first state) stretches distances from the point by at most sqrt_level/radius.
+        The set is |factor (s - s*)| <= sqrt_level, and the first state is the start z with the
+        rule's initial memory, which must be defined. It is enough that the map from z to factor *
+        (first state) stretches distances from the critical point by at most sqrt_level/radius.
         """
         update = self.rest.update
         identity = matrices.identity(update.size)
@@ -96,7 +99,7 @@ class _LevelSet:
         )
 
         def starts_inside(first_memory: list[Node]) -> bool:
-            """Return True only if this formula for the first memory keeps the starts in the set."""
+            """Return True only if, with this initial memory, every start is in the level set."""
             outputs = _matrix_times_nodes(self.factor, [*update.iterate, *first_memory])
             bound = self.sqrt_level / radius
             return self._stretch_is_at_most(bound, outputs, update.iterate, identity, radius)
@@ -110,7 +113,8 @@ class _LevelSet:
     def check_contraction(self, rate: Ball) -> None:
         """Demand that on this set the step is defined, and shrinks |factor (s - s*)| by the rate.
 
-        Where the step branches at s*, it is enough that each formula does so on all of the set.
+        `factor` is the matrix of the basin's norm, and s* is the step's fixed point. Where the step
+        branches at s*, it is enough that each branch's formula contracts all of the set.
         """
         update = self.rest.update
         axes = self.inverse_factor * self.sqrt_level
@@ -138,8 +142,9 @@ class _LevelSet:
     ) -> bool:
         """Return True only if |f(c + shape u) - f(c)| <= bound |u| whenever |u| <= scale.
 
-        f maps the variables to the outputs, and c is the variables' value at the rest state. The
-        proof by Taylor models is tried first, since it loses less, and then the one on cones.
+        f maps the variables to the outputs, and c is the variables' value at the step's fixed
+        point. The proof by Taylor models is tried first, since it loses less, and then one that
+        bounds the Jacobian on thin cones from c.
         """
         axes = shape * scale
         centre = self.rest.box
@@ -165,8 +170,9 @@ def _matrix_times_nodes(matrix: list[list[float]], nodes: list[Node]) -> list[No
 def _check_global_contraction(update: UpdateMap, basin: Basin, inverse_factor: Matrix) -> None:
     """Demand that the step contracts all of space at the basin's rate, in the norm |R s|.
 
-    R is the basin's factor. By the mean value inequality, it is enough that the step is continuous,
-    and that on each side of its kinks its Jacobian J has |R J R^-1| under the rate everywhere.
+    R is the basin's matrix `factor`. By the mean value inequality, it is enough that the step is
+    defined and continuous, and that on each side of its kinks its Jacobian J has |R J R^-1| under
+    the rate everywhere.
     """
     update.check_defined_everywhere()
     outputs = _matrix_times_nodes(basin.factor, update.next_state)

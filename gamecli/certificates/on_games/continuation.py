@@ -67,11 +67,15 @@ class Continuation:
 
     @cached_property
     def branch(self) -> RestBranch:
-        """The equation of the rule's rest states, with the varied quantity as a free symbol."""
+        """The equation of the rule's fixed points, with the varied quantity as a free symbol."""
         return self._rest_branch_of(self.step)
 
     def _rest_branch_of(self, step: Step) -> RestBranch:
-        """Return the equation of a step's rest states on this game, with the varied names free."""
+        """Return the equation of a step's fixed points on this game, as one quantity varies.
+
+        Every setting or parameter in `varied_names` is replaced by the one symbol `SETTING`, so
+        they all change together.
+        """
         free_symbols = dict.fromkeys(self.varied_names, SETTING)
         return RestBranch(UpdateMap.of(step, self.point.game, self.point.project, free_symbols))
 
@@ -94,19 +98,22 @@ class Continuation:
         return self.point_with_memory(enclose_constants([self.base_value])[0])
 
     def check_range(self, pieces: Sequence[Piece], low: float, high: float) -> None:
-        """Demand that the rest state which continues the point is stable from low to high.
+        """Demand that the rule's fixed point is stable for each setting from low to high.
 
-        The pieces must prove that some branch is stable there, and it must be the point's branch.
+        Each piece covers a short interval of the setting, with a box round a fixed point. Together
+        they must prove that some branch of fixed points is stable, and that branch must be the one
+        through the critical point.
         """
         self.branch.check_stable_on(pieces, low, high)
         self.check_leads_to(pieces)
 
     def check_leads_to(self, pieces: Sequence[Piece]) -> None:
-        """Demand that the branch in these pieces, which must be proved, continues the point.
+        """Demand that the fixed points in these pieces lie on the branch through the point.
 
-        The point's rest state is carried to one value of the setting within the pieces. There it
-        must lie in the piece's box, or the move must be one-to-one across both, so that it is the
-        piece's one rest state.
+        A piece is an interval of the setting with a box, already proved to hold one fixed point for
+        each value. The critical point's fixed point is followed to one value within a piece. There
+        it must lie in the piece's box, or the step's move (next state minus state) must be
+        one-to-one across both, so that it is the piece's own fixed point.
         """
         low, high = pieces[0].low, pieces[-1].high
         value = float(enclose_constants([self.base_value])[0])
@@ -122,10 +129,11 @@ class Continuation:
         )
 
     def state_at(self, value: float) -> list[Ball]:
-        """Return a tight box round the rest state that continues the point to this setting.
+        """Return a tight box round the rule's fixed point, followed to this value of the setting.
 
-        The proofs are tried in turn: the point does not move; it moves along a straight line; the
-        critical point can be followed; the rest state can be. Raise `NotShown` if all fail.
+        It starts at the critical point, at the config's value. Four proofs are tried in turn: the
+        point does not move; it moves along a straight line; the game's critical point can be
+        followed; the rule's fixed point can be followed. Raise `NotShown` if all fail.
         """
         base_state = self.state_at_base_value
         if self.point_rests_between(self.base_value, node_of(value)):
@@ -138,10 +146,10 @@ class Continuation:
         return follow_rest_state(self.branch, base_state, self.base_value, value)
 
     def point_rests_between(self, start: Node, end: Node) -> bool:
-        """Return True only if the point itself is a rest point for all settings between two.
+        """Return True only if the rule rests at the point for every setting from start to end.
 
-        The setting is left as a symbol, and the optimality conditions must show it. They cannot
-        for a parameter of the game, which may move the critical point.
+        The setting is left as a symbol, and the critical point's optimality conditions must make
+        the step vanish. The answer is False for a parameter of the game, which may move the point.
         """
         if self.is_over_parameter:
             return False
@@ -156,11 +164,12 @@ class Continuation:
         return rests_by_optimality(self.point, step_at_any_value, signs)
 
     def _state_by_following_critical_point(self, value: float) -> list[Ball]:
-        """Follow the critical point to a value of the parameter, and return its rest state.
+        """Follow the critical point to a value of the parameter, and return the rule's state there.
 
-        Raise `NotShown` unless the point keeps to its face, and the rule rests where it leads. This
-        can succeed where following the rest state fails: a rule may branch in many places at once
-        where the point meets a constraint, but the projected xi branches there only once.
+        Raise `NotShown` unless the same weights of each simplex stay positive, and the rule rests
+        at the new point. This can succeed where following the rule's own fixed point fails: a rule
+        may branch in many places at once where the point meets a constraint, but the projected xi
+        branches there only once.
         """
         game = self.point.game
         critical_points = self._rest_branch_of(_projected_descent(game.size))
@@ -178,18 +187,22 @@ class Continuation:
         return replace(self, point=moved_point).state_at_base_value
 
     def point_with_memory(self, setting: Ball) -> list[Ball]:
-        """Return a box round the point and the rule's first memory there, for these settings."""
+        """Return a box round the critical point and the memory that a run from it starts with.
+
+        The box holds for every value of the varied setting in the ball `setting`.
+        """
         update = self.branch.update
         first_memory = Enclosure([*update.iterate, SETTING], update.first_memory)
         near_point = self.point.neighbourhood
         return [*near_point, *first_memory([*near_point, setting]).outputs]
 
     def _state_along_tangent(self, base_state: list[Ball], value: float) -> list[Ball] | None:
-        """Return the rest state at a setting if the branch is a straight line up to it, else None.
+        """Return the fixed point at a setting if its path there is a straight line, else None.
 
-        The line is guessed from the branch's tangent at `base_state`. On each short span of the
-        setting, the state on the line must not branch, the step must be defined there, and its
-        move must be identically 0. This needs no uniqueness, so it may cross other branches.
+        The line is guessed from the path's tangent at `base_state`. On each short span of the
+        setting, the state on the line must keep one formula, and the step must be defined there and
+        leave it exactly unchanged. This needs no uniqueness, so the line may cross other paths of
+        fixed points.
         """
         update = self.branch.update
         (base_value,) = enclose_constants([self.base_value])
@@ -225,8 +238,9 @@ class Continuation:
     ) -> dict[Node, Node] | None:
         """Return each symbol of the iterate as a linear function of the setting, through the point.
 
-        The slopes are simple fractions near the branch's tangent, which the implicit function
-        theorem gives. Return None unless the point is rational, and the step is smooth there.
+        The slopes are simple fractions near the derivative of the rule's fixed point by the
+        setting, which the implicit function theorem gives. Return None unless the point is
+        rational, and the step is smooth there.
         """
         if not self.point.exact_coordinates:
             return None

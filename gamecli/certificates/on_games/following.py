@@ -45,11 +45,12 @@ def follow_rest_state(
     end: float,
     accepts: Callable[[Matrix], bool] = lambda jacobian: True,
 ) -> list[Ball]:
-    """Return a tight box round the rest state at the setting `end`, by validated continuation.
+    """Return a tight box round a fixed point at the setting `end`, by validated continuation.
 
-    `state` is a box round the rest state at the setting `start`. Each step proves that the rest
-    state is unique in a box, and so moves continuously. A step is halved until that proof works
-    and `accepts` takes each enclosure of the move's Jacobian on it. Raise `NotShown` on failure.
+    `state` is a box round the fixed point at the setting `start`. Each step in the setting proves
+    that the fixed point is unique in a box, and so moves continuously. A step is halved until that
+    proof works, and `accepts` is true of each enclosure there of the Jacobian of the move (next
+    state minus state). Raise `NotShown` on failure.
     """
     (start_ball,) = enclose_constants([start])
     distance = ball_of(end) - start_ball
@@ -75,10 +76,10 @@ def follow_rest_state(
 
 
 def _isolating_box(branch: RestBranch, state: list[Ball], span: Ball) -> _IsolatingBox | None:
-    """Return a box that holds the box `state`, and one rest state for each setting in the span.
+    """Return a box that holds the box `state`, and one fixed point for each setting in the span.
 
     The box is inflated until the interval Newton step lands in its interior, which proves that.
-    Return None if that does not happen, or if the rest state is not shown to be feasible.
+    Return None if that does not happen, or if the fixed point is not shown to be feasible.
     """
     box = state
     for _ in range(_MAX_INFLATIONS + 1):
@@ -96,7 +97,7 @@ def _isolating_box(branch: RestBranch, state: list[Ball], span: Ball) -> _Isolat
 
 
 def _contracted(branch: RestBranch, box: list[Ball], setting: Ball) -> list[Ball]:
-    """Return a smaller box round the one rest state that a box has at this setting.
+    """Return a smaller box round the one fixed point that a box has at this setting.
 
     Every zero in a box also lies in its interval Newton image, so the two are intersected.
     """
@@ -116,7 +117,8 @@ def _newton_image(
 ) -> list[Ball] | None:
     """Enclose Newton's step c - J^-1 move(c) from a box's centre c, for every J in `jacobians`.
 
-    Return None if the move may be undefined at c, or if some J may be singular.
+    The move is a rule's next state minus its state. Return None if it may be undefined at c, or if
+    some J may be singular.
     """
     centre = [x.mid() for x in box]
     at_centre = branch.enclose(centre, setting, must_be_smooth=False)
@@ -130,5 +132,5 @@ def _newton_image(
 
 
 def _inflated(ball: Ball) -> Ball:
-    """Return a ball with 1.5 times the radius, plus a trace so that even an exact one widens."""
+    """Return a ball with 1.5 times the radius, plus a little so that even an exact one widens."""
     return ball + arb(0, ball.rad() / 2 + _MIN_INFLATION * (1 + abs(ball)).upper())

@@ -42,10 +42,10 @@ def settings_named(settings: Settings, name: str) -> list[str]:
 
 
 def names_varied_by(over: str, step: Step, game: Game) -> list[str]:
-    """Return the full names of what a range over the name `over` varies, which may be nothing.
+    """Return the full names of the quantities that change when the name `over` is varied.
 
     That is a game's parameter `game.NAME`, unless its value is built into the game's graphs, or
-    else each of the rule's settings of that name.
+    else each of the rule's settings of that name. The list may be empty.
     """
     parameters = [
         f"game.{name}" for name in game.parameters if name not in game.baked_in_parameters
@@ -69,17 +69,17 @@ class Piece:
 
     @property
     def span(self) -> Ball:
-        """A ball that holds the piece's values of the setting, from `low` to `high`."""
+        """A ball that holds every value of the varied setting from `low` to `high`."""
         return ball_of(self.low).union(ball_of(self.high))
 
     @property
     def offsets(self) -> Matrix:
-        """The piece's box of states minus its centre, as a column of balls round 0."""
+        """The box round the fixed point, minus its centre, as a column of balls round 0."""
         return arb_mat([[arb(0, radius)] for radius in self.radii])
 
     @property
     def box(self) -> list[Ball]:
-        """The box of states in which the piece says that the rest state lies."""
+        """The box of states that is claimed to hold the rule's fixed point, from low to high."""
         return [arb(x, radius) for x, radius in zip(self.centre, self.radii, strict=True)]
 
 
@@ -98,7 +98,10 @@ class RestBranch:
     """
 
     def __init__(self, update: UpdateMap) -> None:
-        """Differentiate the move of a map in which `SETTING` is free, ready for enclosing."""
+        """Prepare a step's move, next state minus state, and its derivatives for ball arithmetic.
+
+        In `update`, the setting that is varied is the symbol `SETTING`.
+        """
         self.update = update
         self.size = len(update.state)
         self.inputs = [*update.state, SETTING]
@@ -116,10 +119,11 @@ class RestBranch:
         self._jacobian_derivative = Enclosure([*self.inputs, *tangent], jacobian_derivative)
 
     def check_stable_on(self, pieces: Sequence[Piece], low: float, high: float) -> None:
-        """Demand that the pieces hold one branch of rest states, stable from low to high.
+        """Demand that the pieces hold one branch of fixed points, stable from low to high.
 
-        The pieces must cover that interval of the setting in order, each must be stable, and each
-        must have the same rest state as the next where they meet.
+        A piece is a short interval of the setting, with a box round its fixed points. The pieces
+        must cover [low, high] in order, each must be stable, and each must have the same fixed
+        point as the next where they meet.
         """
         demand(
             pieces and pieces[0].low <= low < high <= pieces[-1].high,
@@ -136,7 +140,8 @@ class RestBranch:
     ) -> MoveEnclosure | None:
         """Enclose the step's move and its derivatives, on a box of states and a ball of settings.
 
-        Return None if the move may be undefined there or, with `must_be_smooth`, may branch there.
+        The move is the next state minus the state. Return None if it may be undefined there or,
+        with `must_be_smooth`, may branch there.
         """
         inputs = [*box, setting]
         values = self._move_and_partials(inputs)
@@ -154,8 +159,9 @@ class RestBranch:
     def mean_jacobians(self, box: Sequence[Ball], setting: Ball) -> list[Matrix] | None:
         """Return matrices of balls that between them hold every mean of the Jacobians on a box.
 
-        By the mean value theorem, the move changes between two states of the box by such a mean
-        times their difference, even across kinks. Return None if it may be undefined or may jump.
+        The Jacobians are those of the step's move, the next state minus the state. By the mean
+        value theorem, the move changes between two states of the box by such a mean times their
+        difference, even across kinks. Return None if the move may be undefined or may jump.
         """
         inputs = [*box, setting]
         on_box = self.enclose(box, setting, must_be_smooth=False)
@@ -174,6 +180,7 @@ class RestBranch:
             return [on_box.jacobian]
         # Across one kink the means lie on the segment between the two sides' Jacobians, which short
         # pieces enclose far more tightly than one matrix does.
+        # The Jacobian's entries follow the move and its derivative by the setting.
         first, second = (matrices.square_matrix(side.outputs[2 * self.size :]) for side in sides)
         return [
             first + (second - first) * ball_between(start, end)
@@ -181,10 +188,11 @@ class RestBranch:
         ]
 
     def has_feasible_rest_in(self, box: Sequence[Ball], jacobian: Matrix) -> bool:
-        """Return True only if the map's `nonnegative_entries` are >= 0 at any rest state in a box.
+        """Return True only if the `nonnegative_entries` of z are >= 0 at any fixed point in a box.
 
-        `jacobian` encloses the move's Jacobian on the box. Where an entry's ball holds 0, that
-        entry's move must vanish at 0 and be strictly monotone in it, so it can rest nowhere else.
+        `jacobian` encloses the Jacobian of the move, the next state minus the state, on the box.
+        Where an entry's ball holds 0, that entry's move must vanish at 0 and be strictly monotone
+        in the entry, which can then rest nowhere else.
         """
         for i in self.update.nonnegative_entries:
             if box[i] > 0:
@@ -195,9 +203,10 @@ class RestBranch:
         return True
 
     def is_stable_on(self, piece: Piece) -> bool:
-        """Return True only if a piece's box has one rest state for each setting, a stable one.
+        """Return True only if a piece's box has one fixed point for each setting, a stable one.
 
-        Krawczyk's test, taken over all the piece's settings at once, shows that the rest state
+        A piece is a short interval of the setting, with a box of states. Krawczyk's test on the
+        move (next state minus state), over all those settings at once, shows that the fixed point
         exists and is unique. It must also be feasible, and the step's Jacobian there must contract.
         """
         if not (piece.low < piece.high and min(piece.radii) > 0):
@@ -230,13 +239,14 @@ class RestBranch:
     def _contracts_along(
         self, piece: Piece, on_box: MoveEnclosure, middle_jacobian: Matrix, half_width: Ball
     ) -> bool:
-        """Return True only if |R J R^-1| < 1 at each rest state of a piece, so that it is stable.
+        """Return True only if |R J R^-1| < 1 at each fixed point of a piece, so that it is stable.
 
-        R is the piece's factor, and J is the step's Jacobian: I plus that of the move. `on_box`
-        encloses the move on the whole piece, and `middle_jacobian` its Jacobian at the rest state
+        A piece is an interval of the setting, with a box of states and a matrix R, its `factor`. J
+        is the step's Jacobian: I plus that of the move, the next state minus the state. `on_box`
+        encloses the move on the whole piece, and `middle_jacobian` its Jacobian at the fixed point
         of the middle setting. By the mean value theorem, J differs from its value there by t D,
-        where |t| <= half_width and D encloses J's derivative along the branch. A norm is convex,
-        so the two extreme values of t stand for all between them.
+        where |t| <= half_width and D encloses J's derivative along the branch. A norm is convex, so
+        the two extreme values of t stand for all between them.
         """
         # The implicit function theorem gives the rest state's derivative by the setting.
         tangent = -on_box.jacobian.solve(on_box.setting_partials, nonstop=True)
@@ -251,9 +261,10 @@ class RestBranch:
         )
 
     def pieces_join(self, first: Piece, second: Piece) -> bool:
-        """Return True only if two proved pieces meet at one setting, and share a rest state there.
+        """Return True only if two intervals of the setting meet, and share a fixed point there.
 
-        Each has a rest state in its box, so it is enough that the move is one-to-one across both.
+        Each piece is already proved to have a fixed point in its box. So it is enough that the
+        move, the next state minus the state, is one-to-one across both boxes.
         """
         if first.high != second.low:
             return False
@@ -262,8 +273,9 @@ class RestBranch:
     def is_one_to_one(self, box: Sequence[Ball], other: Sequence[Ball], setting: Ball) -> bool:
         """Return True only if the move is one-to-one across two boxes of states, at one setting.
 
-        The boxes then have at most one rest state between them. By the mean value theorem, it is
-        enough that every matrix in the enclosure of the Jacobian on their hull is invertible.
+        The move is the next state minus the state, so the boxes then have at most one fixed point
+        between them. By the mean value theorem, it is enough that every matrix in the enclosure of
+        the Jacobian on their hull is invertible.
         """
         hull = [a.union(b) for a, b in zip(box, other, strict=True)]
         on_hull = self.enclose(hull, setting)

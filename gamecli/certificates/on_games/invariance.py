@@ -37,11 +37,12 @@ class InvarianceProof:
         domain: Node,
         periods: Sequence[float],
     ) -> None:
-        """Prepare the step and the trap's walls for evaluation on boxes.
+        """Prepare a step, and the polynomials that bound a trap's ring, for evaluation on boxes.
 
         `variables` are the two entries of z minus the ring's centre, and then any memory. In those
-        terms, `motion` has the position's move and then the next memory, and `domain` says where
-        the step is defined. `periods` has the period of each entry of z, or 0 if it has none.
+        terms, `motion` has the change in z + shift * memory and then the next memory, and `domain`
+        says where the step is defined. `periods` has the period of each entry of z, or 0 if it has
+        none.
         """
         self._trap = trap
         self._periods = periods
@@ -57,9 +58,10 @@ class InvarianceProof:
         self._shift = ball_of_fraction(as_node(trap.shift).value)
 
     def succeeds(self) -> bool:
-        """Return True only if the trap is not empty, and the step keeps and moves all its states.
+        """Return True only if the trapping region is not empty, and no state leaves it or rests.
 
-        Boxes of states are halved until each lies outside the trap or passes the test of the step.
+        Boxes of states are halved until each lies outside the region, or the step is shown to move
+        its states and keep them inside.
         """
         min_width = _MIN_BOX_WIDTH * min(self._trap.ring.half_widths)
         weights = self._bisection_weights()
@@ -88,6 +90,7 @@ class InvarianceProof:
 
         It is z + shift * memory that lies in the ring, so z may be outside by |shift| * bound.
         """
+        # The last limit is the memory's bound. With no memory, the shift is 0.
         reach = _REACH_MARGIN * abs(self._trap.shift) * self._limits[-1]
         limits = [self._limits[0] + reach, self._limits[1] + reach, *self._limits[2:]]
         return [(next_below(-limit), next_above(limit)) for limit in limits]
@@ -95,7 +98,8 @@ class InvarianceProof:
     def _bisection_weights(self) -> list[float]:
         """Return a weight for each side of a box. The side of greatest weighted width is halved.
 
-        The weights make boxes be cut in z before the memory, which affects the walls little.
+        The weights favour cuts in z over cuts in the memory, which has little effect on whether a
+        state is in the trapping region. Their constants do not affect soundness.
         """
         if not self._memory_size:
             return [1, 1]
@@ -109,13 +113,14 @@ class InvarianceProof:
         """Enclose z + shift * memory on a box of states, with z measured from the ring's centre."""
         if not self._memory_size:
             return box
+        # The first two entries of a state are z, and the rest are the memory.
         return [x + self._shift * m for x, m in zip(box[:2], box[2:], strict=True)]
 
     def _is_outside_ring(self, position: list[Ball], heights: list[Ball]) -> bool:
-        """Return True only if a box of positions lies wholly outside the trap's ring.
+        """Return True only if a box in the plane lies wholly outside the trapping ring.
 
-        `heights` encloses each wall's polynomial on the box. It is outside if one of them is
-        positive, or if it is beyond the ring's half-widths.
+        `heights` encloses, on the box, each polynomial that is at most 0 in the ring. The box is
+        outside if one of them is positive, or if the box is beyond the ring's half-widths.
         """
         if any(height > 0 for height in heights):
             return True
@@ -124,9 +129,10 @@ class InvarianceProof:
     def _step_keeps(self, box: list[Ball], position: list[Ball], heights: list[Ball]) -> bool:
         """Return True only if the step moves each state of the trap in a box, and keeps it trapped.
 
+        The trap is where z + shift * memory is in a ring, and the memory is bounded. On the box,
+        `position` encloses that sum, and `heights` the polynomials that are at most 0 in the ring.
         The step must be defined on the box and, with a shift, the next memory must not jump there.
-        `position` and `heights` enclose z + shift * memory and the walls' polynomials on it. If the
-        step branches there and one enclosure of it is too wide, its cases are tested one by one.
+        If the step branches and one enclosure of it is too wide, its cases are tested one by one.
         """
         motion = self._motion(box)
         if not self._domain.contains(box) or self._memory_jumps(box).undecided_conditions:
@@ -143,8 +149,10 @@ class InvarianceProof:
     ) -> bool:
         """Return True only if a step moves the ring's points in a box, and lands them in the trap.
 
-        `motion` encloses the position's move and then the next memory, and `heights` the walls
-        before the move. The landing must be within the trap's limits, and inside every wall.
+        `position` encloses z + shift * memory, and `motion` its change and then the next memory.
+        `heights` encloses the walls before the move: the polynomials that are at most 0 in the
+        ring. After the move they must still be so, and the position and the memory must be within
+        their limits.
         """
         move, next_memory = motion[:2], motion[2:]
         if not any(map(_is_real_move, move, self._periods)):

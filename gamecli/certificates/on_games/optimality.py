@@ -23,9 +23,10 @@ from gamecli.programs.passes.derivatives import directional_derivatives
 def rests_by_optimality(point: Point, step: Step, signs: Mapping[Node, Sign] = {}) -> bool:
     """Return True only if the optimality conditions show that the step keeps a critical point.
 
-    The step's questions to the game are answered by what holds at any critical point on this face,
-    such as xi = 0 in a free entry. The first step from the point must then move the iterate and the
-    memory by identically 0. The step may have free symbols, and `signs` may give their signs.
+    The step's uses of xi and of the projection are replaced by what holds at any critical point
+    with the same active constraints, such as xi = 0 in an unconstrained entry. The first step from
+    the point must then move the iterate and the memory by identically 0. The step may have free
+    symbols, and `signs` may give their signs.
     """
     conditions = _OptimalityConditions(point, signs)
     next_state, first_memory = step.formulas_with_settings()
@@ -42,7 +43,10 @@ class _OptimalityConditions:
     """
 
     def __init__(self, point: Point, signs: Mapping[Node, Sign]) -> None:
-        """Describe the point's face, and xi on it, in symbols. `signs` is for any free symbols."""
+        """Write in symbols what a critical point's active constraints say of z and of xi.
+
+        `signs` has the known signs of any other free symbols.
+        """
         game = point.game
         self._point = point
         self._signs = signs
@@ -70,10 +74,10 @@ class _OptimalityConditions:
         self._projection_cache: dict[Hashable, tuple[Node, bool]] = {}
 
     def answer(self, node: Node) -> Node:
-        """Return the value of a question to the game, if the optimality conditions give it.
+        """Return the value of a step's query to the game, if the optimality conditions give it.
 
-        They give xi at the point itself, and the projection of z - r xi. Any other question, and
-        any node that is not a question (`ask`), is returned unchanged.
+        They give xi at the critical point z itself, and the projection of z - r xi for r >= 0,
+        which is z. Any other query (`ask` node), and any other node, is returned unchanged.
         """
         if node.op != Op.ASK:
             return node
@@ -94,11 +98,19 @@ class _OptimalityConditions:
         return node
 
     def vanish_on_face(self, nodes: Sequence[Node]) -> bool:
-        """Return True only if the nodes are identically zero for z on the critical point's face."""
+        """Return True only if the nodes are identically zero for z on the critical point's face.
+
+        On that face of each simplex, the weights that are 0 at the point are 0, and the others sum
+        to 1.
+        """
         return is_identically_zero(substitute(without_exp_of_log(nodes), self._onto_face))
 
     def _are_equal_on_face(self, first: Sequence[Node], second: Sequence[Node]) -> bool:
-        """Return True only if two vectors are identically equal for z on the point's face."""
+        """Return True only if two vectors are identically equal for z on the point's face.
+
+        On that face of each simplex, the weights that are 0 at the critical point are 0, and the
+        others sum to 1.
+        """
         gaps = [
             cancelled_difference(a, b) for a, b in zip(first, second, strict=True) if a is not b
         ]

@@ -89,7 +89,8 @@ class Point:
         """Return the critical point at or beside these coordinates, or raise `NotShown`.
 
         Either the residual P(z - xi) - z is exactly zero at them, or Krawczyk's test shows that it
-        has exactly one zero in a tiny box round them.
+        has exactly one zero in a tiny box round them. In the second case, each simplex weight that
+        is given as 0 must have a larger entry of xi than the weights in use.
         """
         demand(len(digits) == game.size, "the point has the wrong size")
         centre = tuple(map(fraction_of, digits))
@@ -115,7 +116,10 @@ class Point:
         return point
 
     def _is_exact_zero_of(self, residual: list[Node]) -> bool:
-        """Return True only if the residual is defined at this rational point, and is exactly 0."""
+        """Return True only if the residual is defined at this rational point, and is exactly 0.
+
+        The residual is P(z - xi) - z, where P is the projection, so the point is then critical.
+        """
         xi_domain = DomainAnalysis().condition_for(exact_xi(self.game))
         (is_defined,) = fold_constants(with_known_values([xi_domain], self.exact_substitution))
         if not Region([], is_defined).is_everything():
@@ -123,7 +127,7 @@ class Point:
         near_point = without_decided_branches(residual, list(self.game.z), self.balls)
         at_point = fold_constants(with_known_values(near_point, self.exact_substitution))
         at_point = without_decided_branches(at_point, [], [])
-        # Expanding drops guards, and those of the projection say that this face is the right one.
+        # Expanding drops guards, and those of the projection say which weights are positive.
         # So each must have been shown to hold, which removes it.
         has_guards = any(node.op == Op.REQUIRE for node in walk(at_point))
         return not has_guards and vanishes_at(at_point, {})
@@ -221,6 +225,7 @@ class Point:
         known = self._entries_at_bounds()
         # Knowing one entry of xi to be zero can change the form of the others.
         for _ in range(_SIMPLIFYING_ROUNDS):
+            # Only the latest forms are kept, at most two for each entry of z.
             vanishing = [*vanishing, *with_known_values(vanishing, known)][-2 * size :]
             for node in vanishing:
                 for form in (node, without_guards(node)):
@@ -249,10 +254,11 @@ class Point:
         return at_bounds
 
     def project(self, v: NodeVector, rates: NodeVector | int) -> NodeVector:
-        """Return the game's projection of v, written to branch only where the face changes.
+        """Return the game's projection of v, in a form with few branches near this critical point.
 
-        A projection onto a simplex is replaced by one onto the point's face, which is undefined
-        where the two differ. `rates` are the step sizes for the prox of any penalties.
+        A projection onto a simplex is replaced by one onto the point's face, where the same weights
+        are positive, and is undefined where the two differ. With penalties the game's own
+        projection is used, and `rates` are the step sizes for their prox.
         """
         if self.game.penalties or not self.supports:
             return self.game.project_entries(v, rates)
@@ -269,12 +275,13 @@ class Point:
     def _project_onto_face(
         self, v: NodeVector, simplex: range, used: list[int]
     ) -> Array | list[Node]:
-        """Project v's entries in a simplex onto the point's face, where the strategies are `used`.
+        """Project v's entries in a simplex onto the face where the weights `used` are positive.
 
         The projection onto a simplex is max(v - threshold, 0), where the threshold is the greatest
         (sum - 1) / count over sets of entries. Here those sets are `used` with any of the tied
-        strategies: the unused ones that are not strictly worse. The result is undefined where the
-        true projection would drop a used strategy, or take up a worse one.
+        strategies: the unused ones whose xi at the point is not shown to be larger. The result is
+        undefined where the true projection would drop a used strategy, or take up a worse one. With
+        too many ties, the full projection is returned.
         """
         tied = [i for i in simplex if i not in used and not self.is_strictly_worse(i)]
         if len(tied) > _MAX_TIED_STRATEGIES:

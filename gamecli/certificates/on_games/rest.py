@@ -50,7 +50,7 @@ class RestState:
 
     @cached_property
     def update(self) -> UpdateMap:
-        """The step on the point's game, with a projection that suits the point's face."""
+        """The rule's step on the point's game, with the projection simplified near the point."""
         return UpdateMap.of(self.step, self.point.game, self.point.project)
 
     @cached_property
@@ -61,11 +61,14 @@ class RestState:
         return [*near_point, *(ball + arb(0, _MEMORY_PADDING) for ball in memory.outputs)]
 
     def enclose(self, nodes: list[Node]) -> EnclosedValues:
-        """Enclose functions of the state on the tiny box round the rest state."""
+        """Enclose functions of the state on a tiny box round the critical point and its memory."""
         return Enclosure(self.update.state, nodes)(self.box)
 
     def jumps_at_state(self, nodes: list[Node]) -> list[Node]:
-        """Return the branch conditions on which the nodes may jump at the rest state itself."""
+        """Return the branch conditions on which the nodes may jump at the rest state itself.
+
+        The rest state is the critical point, with the memory that a run from it starts with.
+        """
         undecided = set(self.enclose(nodes).undecided_conditions)
         if not undecided:
             return []
@@ -73,15 +76,19 @@ class RestState:
 
     @cached_property
     def step_formulas(self) -> list[list[Node]]:
-        """The step's formula on each side of any jumps at the rest state. Kinks stay in them."""
+        """The step's formula on each side of any jumps at the critical point.
+
+        Continuous branches, such as those of abs, are not split.
+        """
         next_state = self.update.next_state
         return branch_formulas(next_state, self.jumps_at_state(next_state))
 
     def step_coverings(self) -> Iterator[list[list[Node]]]:
         """Yield lists of formulas, such that at each state the step equals one formula of a list.
 
-        The first list splits the step at its jumps at the rest state. A second splits it at its
-        kinks there too, which ball arithmetic finds easier, if each piece still fixes that state.
+        The first list splits the step at its jumps at the rest state: the critical point with its
+        initial memory. A second splits the step at its kinks there too, which ball arithmetic finds
+        easier, if each resulting formula still fixes that state.
         """
         yield self.step_formulas
         next_state = self.update.next_state
@@ -90,7 +97,7 @@ class RestState:
             yield finer
 
     def _is_continuous_formula(self, formula: list[Node]) -> bool:
-        """Return True only if a formula is finite beside the rest state, and has no jump there."""
+        """Return True only if a formula is finite beside the critical point, with no jump there."""
         return self.enclose(formula).is_finite and not self.jumps_at_state(formula)
 
     def _fixes_continuously(self, formula: list[Node]) -> bool:
@@ -100,8 +107,9 @@ class RestState:
     def vanish_at_state(self, nodes: list[Node]) -> bool:
         """Return True only if functions of the state are exactly zero at the rest state.
 
-        They must be defined there. At a rational point they are evaluated exactly. At any other,
-        they must simplify to 0 given what is known there, such as that entries of xi vanish.
+        That state is the critical point with its initial memory, and the functions must be defined
+        there. At a rational point they are evaluated exactly. At any other, they must simplify to 0
+        given what is known there, such as that entries of xi vanish.
         """
         update, point = self.update, self.point
         first_memory = dict(zip(update.memory, update.first_memory, strict=True))
@@ -114,13 +122,13 @@ class RestState:
         return all(cancelled_difference(node, ZERO) is ZERO for node in nodes)
 
     def is_fixed_by(self, next_state: list[Node]) -> bool:
-        """Return True only if this formula for the next state keeps the rest state exactly."""
+        """Return True only if this formula for the step fixes the critical point and memory."""
         moves = [new - old for new, old in zip(next_state, self.update.state, strict=True)]
         return self.vanish_at_state(moves)
 
     @cached_property
     def is_fixed(self) -> bool:
-        """Whether the step, if it is defined at the rest state, is shown to keep that state.
+        """Whether the step, if defined there, is shown to fix the critical point and its memory.
 
         This says nothing of the branches that are taken beside it. Three proofs are tried in turn.
         """
@@ -141,9 +149,10 @@ class RestState:
 
     @cached_property
     def is_continuous(self) -> bool:
-        """Whether the step is shown to be continuous at the rest state, given that it keeps it.
+        """Whether the step is shown to be continuous at its fixed point, the rest state.
 
-        That is so if it has no jump there, or if each side of every jump keeps the state too.
+        That is so if the step has no jump there, or if its formula on each side of every jump fixes
+        that state too.
         """
         has_jumps = self.jumps_at_state(self.update.next_state)
         return not has_jumps or all(map(self._fixes_continuously, self.step_formulas))
@@ -157,8 +166,9 @@ class RestState:
     def first_memory_coverings(self) -> Iterator[list[list[Node]]]:
         """Yield lists of formulas, such that at each start the first memory equals one of a list.
 
-        The first list splits the first memory at its jumps at the point. A second splits it at its
-        kinks there too, if each piece still gives the same memory at the point.
+        The first memory is the rule's memory before any step. The first list splits it at its jumps
+        at the critical point. A second splits it at its kinks there too, if each resulting formula
+        still gives the same memory at the point.
         """
         yield self.first_memory_formulas
         first_memory = self.update.first_memory
@@ -173,10 +183,10 @@ class RestState:
         return self._is_continuous_formula(formula) and self.vanish_at_state(gaps)
 
     def check_defined(self) -> None:
-        """Demand that starts beside the point give states beside the rest state, and can step.
+        """Demand that the rule can take a step from every start near the critical point.
 
-        So the first memory must be defined and continuous at the point, and the step defined on a
-        box round the rest state.
+        Its initial memory must be defined and continuous at the point, and the step defined on a
+        box round the point and that memory.
         """
         demand(
             self.update.defined_starts.contains(self.point.neighbourhood)
@@ -194,9 +204,9 @@ class RestState:
         )
 
     def check_rest(self) -> None:
-        """Demand that the step is defined beside the rest state, and has a fixed point there.
+        """Demand that the critical point, with its initial memory, is a fixed point of the step.
 
-        The step must also be continuous at that state.
+        The step must also be defined near that state, and continuous at it.
         """
         self.check_defined()
         demand(self.is_fixed, "it is not shown to rest at the point")

@@ -148,7 +148,10 @@ class Trap:
 
     @staticmethod
     def from_json(stored: Mapping[str, object]) -> "Trap":
-        """Read a trap from a certificate, and raise an error unless its fields make sense."""
+        """Read a trapping region from a certificate, and raise unless its fields make sense.
+
+        Its sizes must be positive, and a nonzero shift by the memory needs a bound on the memory.
+        """
         trap = TypeAdapter(_StoredTrap).validate_python(stored)
         ring = trap.ring()
         demand(min(ring.half_widths) > 0, "a trap's sizes must be positive")
@@ -159,7 +162,11 @@ class Trap:
         return Trap(ring, trap.shift, trap.bound)
 
     def contains(self, state: Sequence[Ball]) -> bool:
-        """Return True only if a box of states (z0, z1, then any memory) is strictly in the trap."""
+        """Return True only if a box of states (z0, z1, then any memory) is strictly in the trap.
+
+        z + shift * memory must be inside the ring, where every polynomial in `walls` is negative,
+        and each entry of the memory must be under `bound` in size.
+        """
         ring = self.ring
         memory = state[2:]
         offsets = [enclose_as_typed(self.shift) * m for m in memory] if memory else [0, 0]
@@ -175,7 +182,7 @@ class Trap:
         return all(abs(x) < enclose_as_typed(limit) for x, limit in pairs)
 
     def as_json(self) -> JsonObject:
-        """Return the trap as results and certificates store it."""
+        """Return the trapping region as results store it: its ring, and any bound on the memory."""
         fields = self.ring.json_fields
         if self.bound is None:
             return fields

@@ -27,7 +27,7 @@ def shifted_motion(update: UpdateMap, centre: Sequence[float], shift: float) -> 
 
     The results are functions of the memory and of (U, V), which is z minus the centre.
     """
-    z, memory = update.state[:2], update.state[2:]
+    z, memory = update.state[:2], update.state[2:]  # A trap is in the plane, so z has two entries.
     next_z, next_memory = update.next_state[:2], update.next_state[2:]
     offsets = [ZERO, ZERO]
     if memory:
@@ -46,7 +46,8 @@ def _in_centred_coordinates(
 def check_trap(update: UpdateMap, trap: Trap, seconds: float) -> None:
     """Demand, within a time, that the step maps the trap into itself and never rests in it.
 
-    A run that enters the trap then stays for ever, and does not converge.
+    A trap is a ring in the plane, with a bound on any memory. A run that enters it then stays for
+    ever, and does not converge. The last successful proof is remembered, and not repeated.
     """
     demand(
         update.size == 2 and len(update.state) == (2 if trap.bound is None else 4),
@@ -65,7 +66,7 @@ def check_trap(update: UpdateMap, trap: Trap, seconds: float) -> None:
 
 
 def certify(update: UpdateMap, trap: Trap, seconds: float) -> bool:
-    """Return True only if it is proved in time that the step keeps a trap and never rests in it."""
+    """Return True only if a run is proved, in time, never to leave a trap or to rest in it."""
     return passes(check_trap, update, trap, seconds)
 
 
@@ -80,7 +81,7 @@ def _is_trap(update: UpdateMap, trap: Trap) -> bool:
     if trap.shift and not _memory_contracts(update):
         return False
     (domain,) = _in_centred_coordinates([update.domain], update, centre)
-    variables = [U, V, *update.state[2:]]
+    variables = [U, V, *update.state[2:]]  # z minus the centre, and then the memory
     proof = InvarianceProof(trap, variables, move_and_next_memory, domain, update.periods)
     return proof.succeeds()
 
@@ -91,7 +92,7 @@ def _memory_contracts(update: UpdateMap) -> bool:
     No branch may depend on the memory m. The Jacobian A must be constant, and the absolute values
     in each of its rows must sum to under 1, which bounds its norm induced by the maximum norm.
     """
-    memory, next_memory = update.state[2:], update.next_state[2:]
+    memory, next_memory = update.state[2:], update.next_state[2:]  # after the two entries of z
     A = jacobian(next_memory, memory)
     conditions = [node for node in walk(next_memory) if node.op in CONDITIONS]
     if any(depends_on(conditions, m) for m in memory):

@@ -29,7 +29,7 @@ class Cells(NamedTuple):
     half_widths: Integers  # (variables, cells)
 
     def select(self, columns: NDArray[np.intp]) -> "Cells":
-        """Return the batch of the cells at these indices."""
+        """Return the batch of the boxes at these indices, with their polynomials."""
         return Cells(*(array.take(columns, axis=1) for array in self))
 
 
@@ -69,8 +69,9 @@ class MonomialBasis:
     def halve(self, cells: Cells, axis: int) -> list[Cells]:
         """Return the cells' lower and upper halves across an axis, with their polynomials.
 
-        In a half's own coordinate y, the old coordinate is (y - 1)/2 or (y + 1)/2. So each term
-        c y^p becomes (c / 2^p) (y -+ 1)^p, which the binomial theorem expands. The constant term is
+        A cell is a box with a polynomial in its own coordinates, which run from -1 to 1. In a
+        half's coordinate y, the old coordinate is (y - 1)/2 or (y + 1)/2. So each term c y^p
+        becomes (c / 2^p) (y -+ 1)^p, which the binomial theorem expands. The constant term is
         lowered by a bound on the rounding, so each polynomial stays a lower bound.
         """
         powers = self.powers[:, axis]
@@ -104,7 +105,7 @@ def monomial_basis(dimension: int, degree: int) -> MonomialBasis:
 
 
 def rebatched(batches: list[Cells]) -> Iterator[Cells]:
-    """Yield all the cells of some batches, in new batches of a size that suits the CPU's cache."""
+    """Yield all the boxes of some batches, in new batches of a size that suits the CPU's cache."""
     joined = Cells(*(np.hstack(arrays) for arrays in zip(*batches, strict=True)))
     cell_count = joined.coefficients.shape[1]
     batch_count = min(math.ceil(joined.coefficients.size / _BATCH_COEFFICIENTS), cell_count)
@@ -116,8 +117,9 @@ def rebatched(batches: list[Cells]) -> Iterator[Cells]:
 def truncated(cells: Cells, basis: MonomialBasis, negligible: int) -> tuple[Cells, MonomialBasis]:
     """Return the cells without their negligible top degrees, and the smaller basis that is left.
 
-    A degree above 2 is dropped if its coefficients' sizes sum to at most `negligible` in each cell.
-    That sum bounds those terms on [-1, 1]^n, and is taken off the constant to keep a lower bound.
+    A cell is a box with a polynomial on [-1, 1]^n. A degree above 2 is dropped if its coefficients'
+    sizes sum to at most `negligible` in each cell. That sum bounds those terms, and is taken off
+    the constant to keep a lower bound.
     """
     while basis.degree > 2:
         smaller_basis = monomial_basis(basis.dimension, basis.degree - 1)

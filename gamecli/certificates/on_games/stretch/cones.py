@@ -68,11 +68,12 @@ class ConeStretchProof:
 
         f is the map and c its centre. The ellipsoid is c + axes u for |u| <= 1. By the mean value
         theorem f(x) - f(c) = M shape w, where M is the mean Jacobian from c to x. So it is enough
-        that M shape has a norm under the bound on every cone. A cone that fails is subdivided.
+        that M shape has a norm under the bound on each of some cones from c that cover the
+        ellipsoid. A cone that fails is subdivided, while the budget lasts.
         """
 
         def is_within_bound(mean_jacobian: Matrix | None) -> bool:
-            """Return True only if a mean Jacobian exists, and times `shape` has a small norm."""
+            """Return True only if there is a mean Jacobian M, and |M shape| is under the bound."""
             if mean_jacobian is None:
                 return False
             return matrices.has_norm_under(mean_jacobian * shape, bound)
@@ -96,9 +97,10 @@ class ConeStretchProof:
     ) -> Iterator[Matrix | None]:
         """Enclose, in turn, the mean Jacobian from the centre to the end of each segment of a cone.
 
-        The cone's rays run from the centre to axes w/|w|, for w in the patch, and are cut into
-        equal segments. The mean up to any other point lies between two of these means, so it obeys
-        any bound on their norms. Yield None and stop where the map may be undefined or may jump.
+        `patch` is a box on a face of the cube [-1, 1]^n. The cone's rays run from the centre to
+        axes w/|w|, for w in the patch, and are cut into equal segments. The mean up to any other
+        point lies between two of these means, so it obeys any bound on their norms. Yield None and
+        stop where the map may be undefined or may jump.
         """
         ray = (axes * arb_mat([[x] for x in _enclose_unit_vectors(patch)])).entries()
         total = arb_mat(*self._jacobian_shape)

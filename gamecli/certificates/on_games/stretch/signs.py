@@ -45,7 +45,7 @@ class CellBudget:
     cells: int
 
     def spend(self, cells: int) -> None:
-        """Take this many cells from the budget, and raise `NotShown` if it is overdrawn."""
+        """Take this many boxes from a bisection's budget. Raise `NotShown` if it is overdrawn."""
         self.cells -= cells
         demand(self.cells >= 0, "the sign takes too many cells")
 
@@ -106,9 +106,10 @@ def _check_shell(
 ) -> None:
     """Demand that a cube's polynomial is nonnegative within a radius, outside the middle half-cube.
 
-    This is branch and bound on batches of cells. A cell is done if it misses that shell or has a
-    nonnegative lower bound, and is halved otherwise. `radius_squared` is in the cells' integer
-    coordinates. Top degrees whose terms sum to at most `negligible` are dropped, for speed.
+    This is branch and bound on batches of cells, which are boxes with a polynomial each. A cell is
+    done if it misses that region or has a nonnegative lower bound, and is halved otherwise.
+    `radius_squared` is in the cells' integer coordinates. Top degrees whose terms sum to at most
+    `negligible` are dropped, for speed.
     """
     pending = [(cube, basis)]
     while pending:
@@ -158,10 +159,10 @@ def _gershgorin_lower_bound(quadratic: fmpz_mpoly, dimension: int) -> int:
 
 
 def _suggested_multipliers(cells: Cells, basis: MonomialBasis) -> Integers:
-    """Suggest for each cell a Lagrange multiplier m >= 0 for the constraint that bounds |v|.
+    """Suggest for each box a Lagrange multiplier m >= 0 for the constraint that bounds |v|.
 
-    By least squares, it gives p(v) + m |v|^2 the least gradient at the cell's centre, where p is
-    the cell's polynomial. Any m >= 0 gives a valid bound, so floats may choose it.
+    By least squares, it gives p(v) + m |v|^2 the least gradient at the box's centre, where p is the
+    polynomial to be bounded below there. Any m >= 0 gives a valid bound, so floats may choose it.
     """
     # Both gradients are by the cell's own coordinates.
     norm_gradient = 2.0 * cells.centres * cells.half_widths
@@ -175,7 +176,7 @@ def _suggested_multipliers(cells: Cells, basis: MonomialBasis) -> Integers:
 def _lower_bounds(
     cells: Cells, basis: MonomialBasis, slack: Integers, multipliers: Integers
 ) -> Integers:
-    """Bound each cell's polynomial p from below, on the part of the cell where |v| <= r.
+    """Bound the polynomial p of each box (cell) from below, on the part where |v| <= r.
 
     There p(v) >= p(v) - m (r^2 - |v|^2) for any Lagrange multiplier m >= 0. The right side is
     bounded term by term, in the cell's coordinates y in [-1, 1]^n, and the best of a few multiples
@@ -188,7 +189,7 @@ def _lower_bounds(
     other_terms = abs(coefficients[basis.dimension + 1 :]).sum(axis=0) - abs(squares).sum(axis=0)
     other_terms -= np.maximum(coefficients[basis.higher_square_rows], 0).sum(axis=0)
     bounds = []
-    for quarters in (0, 2, 4, 6):
+    for quarters in (0, 2, 4, 6):  # 0, 1/2, 1 and 3/2 times the suggested multiplier
         m = multipliers * quarters // 4
         # Each coordinate y has the terms +-a y + b y^2, with a >= 0. On [-1, 1] their sum is least
         # at an end, where it is b - a, or else it stays above -a/2.
@@ -200,11 +201,12 @@ def _lower_bounds(
 
 
 def _axes_to_halve(cells: Cells, basis: MonomialBasis, multipliers: Integers) -> Integers:
-    """Suggest for each cell the axis to halve: the one on which its lower bound loses most.
+    """Suggest for each box the axis to halve: that on which its polynomial's bound loses most.
 
-    An axis's loss is the size of the low nonlinear terms, each weighted by its power of that
-    variable, plus the curvature that the cell's Lagrange multiplier adds.
+    An axis's loss is the size of the nonlinear terms of low degree, each weighted by its power of
+    that variable, plus the curvature that the box's Lagrange multiplier adds.
     """
+    # The constant and the linear terms come first, and are skipped.
     guiding_rows = slice(basis.dimension + 1, _GUIDING_TERMS)
     term_sizes = abs(cells.coefficients[guiding_rows]) >> _HEADROOM_BITS
     multiplier_curvature = (multipliers * cells.half_widths**2) >> _HEADROOM_BITS

@@ -83,8 +83,8 @@ def nonlinear_directions(nodes: list[Node], variables: list[Node]) -> Matrix:
 def expansion_dimensions(nonlinear_count: int, variable_count: int) -> list[int]:
     """Return the numbers of variables in which to try expanding a map, in order.
 
-    The first counts only the map's nonlinear directions, and is the cheapest. A second keeps some
-    linear directions too, and so loses less.
+    The first counts only the directions in which the map is nonlinear, and is the cheapest Taylor
+    expansion. A second keeps some linear directions too, and so gives a tighter bound.
     """
     with_linear = min(variable_count, _MAX_DIMENSION_WITH_LINEAR)
     return [nonlinear_count, with_linear] if with_linear > nonlinear_count else [nonlinear_count]
@@ -193,8 +193,9 @@ class TaylorStretchProof:
     ) -> tuple[HomogeneousParts, Ball]:
         """Return a polynomial below |v|^2 - |left (f(c + right v) - f(c))|^2 on the unit ball.
 
-        The second result is the error that the polynomial allows for, as a multiple of |v|^2. The
-        degree rises until that meets the target. It is infinite if f could not be expanded at all.
+        f is the map and c its centre. The second result is the error that the polynomial allows
+        for, as a multiple of |v|^2, and is infinite if f could not be expanded at all. The degree
+        of the Taylor expansion rises until the error meets the target, or is large and growing.
         """
         terms = list(dict.fromkeys(term for output in self._output_terms for term in output))
         weights = left * _weight_matrix(self._output_terms, terms)
@@ -316,6 +317,7 @@ def _expansion_basis(directions: Matrix, linear_part: Matrix, dimension: int) ->
     rows = matrices.orthonormal_rows(directions)
     demand(matrices.is_finite(rows) and matrices.is_finite(linear_part), "the axes are degenerate")
     spanned = matrices.midpoints(rows)
+    # The right singular vectors past the rank span the orthogonal complement.
     complement = np.linalg.svd(spanned)[2][len(spanned) :]
     if dimension > len(spanned):
         on_complement = matrices.midpoints(linear_part) @ complement.T

@@ -60,12 +60,12 @@ class TaylorModel:
 
     @staticmethod
     def of_constant(value: Ball) -> "TaylorModel":
-        """Return the model of a constant function, which has no parts and no error."""
+        """Return the Taylor model of a constant function, with no other terms and no error."""
         return TaylorModel(value, {}, {}, arb(0))
 
     @property
     def polynomial_bound(self) -> Ball:
-        """A number b such that the model's parts sum to at most b |v| in size, for |v| <= 1."""
+        """A number b such that the nonconstant terms sum to at most b |v| in size, for |v| <= 1."""
         return sum(self.part_bounds.values(), arb(0))
 
     def without_constant(self) -> "TaylorModel":
@@ -73,7 +73,7 @@ class TaylorModel:
         return replace(self, constant=arb(0))
 
     def with_recomputed_bounds(self) -> "TaylorModel":
-        """Return the model with each part's bound recomputed from its coefficients.
+        """Return the model with the bound on each degree's terms recomputed from the coefficients.
 
         Bounds that are carried through arithmetic miss the terms that have cancelled.
         """
@@ -176,8 +176,8 @@ class TaylorArithmetic:
     def _product_without_constants(self, a: TaylorModel, b: TaylorModel) -> TaylorModel:
         """Return the Taylor model of (a - a(0)) (b - b(0)).
 
-        Parts above the greatest degree go into the error. Both factors are O(|v|), so the result
-        is even within error |v|^2 of the truth, not just error |v|.
+        Terms above the greatest degree go into the error. Both factors are O(|v|), so the result is
+        even within error |v|^2 of the truth, not just error |v|.
         """
         deadline.check()
         error = (
