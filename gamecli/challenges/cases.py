@@ -54,7 +54,10 @@ class Case:
 
     @staticmethod
     def of(cell: Cell, cache: TraceCache) -> "Case":
-        """Return the case for a config's cell: its rule and exact settings, against its class."""
+        """Return the question whether a rule converges on a class, from a config's cell.
+
+        The cell pairs the rule with the class of games. Its settings are made exact fractions.
+        """
         settings = {name: _rational_setting(x) for name, x in cell.algorithm.float_settings.items()}
         return Case(game_class_of(cell), cell, settings, cache)
 
@@ -71,7 +74,7 @@ class Case:
     def step_on(self, game: Game) -> Step:
         """Return the rule's step as formulas, at the case's settings, for games shaped like `game`.
 
-        The step leaves xi and the losses as unanswered questions, so one trace is cached for all
+        The formulas treat xi and the losses as unknown functions, so one trace is cached for all
         games whose players have these sizes and that are likewise minmax or not. Raise `NotShown`
         if the rule does not apply to such a game, or if its steps are not all one formula.
         """

@@ -77,7 +77,8 @@ class Challenge:
     def decide_case(self, case_index: int, monitor: Monitor) -> CaseReport:
         """Seek a proof or a counterexample for one case, and return all that is stored of it.
 
-        The progress `monitor` is unused, but every task is called with one.
+        A case is one rule, at fixed settings, against one class of games. The progress `monitor` is
+        unused, but every task is called with one.
         """
         return case_report(decide(self._case_at(case_index)), case_index)
 
@@ -170,9 +171,10 @@ def decide_all(
 ) -> ChallengeResults:
     """Decide every case of a challenge, and then narrow each change of verdict along its sweep.
 
-    The work is shared among `jobs` processes. Each piece is stored in the folder as it ends, and
-    what the folder already has is not done again. A change of verdict is bisected from each side
-    that is not open, and its boundary says how far that side was "proved" or "refuted".
+    A case is one rule against one class of games. The work is shared among `jobs` processes. Each
+    result is stored in the folder once it is ready, and what the folder already has is not done
+    again. A change of verdict is bisected from each side that is not open, and its boundary says
+    how far that side was "proved" or "refuted".
     """
     experiment = challenge.experiment
     backend = process_backend(jobs, challenge)
@@ -223,10 +225,9 @@ def _run_resumably(
 ) -> list[_Result]:
     """Return each function's result in order, calling only those whose results the folder lacks.
 
-    The backend makes the calls, and each result is stored as a chunk of JSON as soon as it is
-    ready. A chunk is named by the `stage`, such as "cases", and the function's position, so the
-    order must be the same when the command resumes. The stage is also the unit that the progress
-    bar shows.
+    The backend makes the calls, and each result is stored as a JSON file as soon as it is ready. A
+    file is named by the `stage`, such as "cases", and the function's position, so the order must be
+    the same when the command resumes. The stage is also the unit that the progress bar shows.
     """
     tasks = []
     for i, function in enumerate(functions):

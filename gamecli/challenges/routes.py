@@ -45,9 +45,10 @@ def _is_refuted(finding: Finding) -> bool:
 def _may_need_larger_games(finding: Finding) -> bool:
     """Return whether searching linear games beyond the simplest may improve on what is known.
 
-    It cannot once the rule is refuted, or proved with no rate to bound. Nor can it where the
-    simplest games are as hard as any: for a linear method that treats both players alike, or for a
-    rule that is proved on bilinear games, which it splits by singular value.
+    Such a search cannot help once the rule is refuted, or proved with no rate to bound. Nor can it
+    where the simplest games are as hard as any. That is so for a rule that steps by fixed multiples
+    of z, memory and xi, the same for both players; and for a rule that is proved on bilinear games,
+    since those split by singular value.
     """
     case = finding.case
     treats_players_alike = case.is_linear_method and len(case.coefficient_blocks) == 1
@@ -78,9 +79,11 @@ class Route(Generic[Candidate]):
     is_needed: Callable[[Finding], bool] = _is_open  # whether to try it, given what is known
 
     def extend(self, finding: Finding) -> Finding:
-        """Search for witnesses, and return the finding with the first that passes its exact check.
+        """Search for candidates, and return the finding with the first that passes an exact check.
 
-        If none passes, the finding is returned as it is. A `NotShown` from the search propagates.
+        A candidate is a proof, a counterexample or a lower bound on the rate, and the finding is
+        what is known so far. If none passes, the finding is returned as it is. A `NotShown` from
+        the search propagates.
         """
         for candidate in self.search(finding):
             with suppress(NotShown):
@@ -111,7 +114,8 @@ def _with_checked_refutation(finding: Finding, refutation: Refutation) -> Findin
 def _with_checked_lower_bound(finding: Finding, lower_bound: LowerBound) -> Finding:
     """Check a lower bound on the rate, and return the finding with it in place of any other.
 
-    Raise `NotShown` unless its run is proved to be that slow, and to be of the verdict's own rule.
+    The bound comes with a slow run on a linear game. Raise `NotShown` unless that run is proved to
+    be so slow, and to take the same step as any proof or counterexample in the finding.
     """
     bounded = replace(finding, lower_bound=lower_bound)
     bounded.theorem.check_lower_bound()
@@ -170,7 +174,8 @@ def decide(case: Case, routes: Sequence[AnyRoute] = ROUTES) -> Finding:
 
     Each route, a search with an exact check, is tried in turn if it suits the class and is still
     needed. If the verdict stays open, the finding says why: the reason that a route to a proof gave
-    up, if one did, and otherwise the first reason that any route gave.
+    up, if one did, and otherwise the first reason that any route gave. A rule that reports a
+    running mean is always left open.
     """
     finding = Finding(case)
     if case.algorithm.average:

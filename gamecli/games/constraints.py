@@ -93,6 +93,7 @@ class L1Ball:
         radius = as_node(self.radius)
         magnitudes = abs(v)
         # Shifting all entries alike leaves their projection as it is, and keeps its digits.
+        # Proofs need no such shift, and read the `rounding_helper` as 0.
         shifted = magnitudes - rounding_helper(largest_entry(magnitudes), 0)
         on_simplex = Simplex().project(shifted / radius)
         return as_array(where(magnitudes.sum() > radius, sign(v) * on_simplex * radius, v))

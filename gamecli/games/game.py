@@ -191,7 +191,7 @@ class Game:
     def with_parameters(self, values: Mapping[str, float]) -> "Game":
         """Return a copy of the game that shares its graphs, and has other values of its parameters.
 
-        The graphs hold the old values of any `baked_in_parameters`, so those must not differ.
+        Parameters whose values are fixed in the graphs (`baked_in_parameters`) must not differ.
         """
         # A shallow copy keeps the cached derivatives, which hold the parameters as symbols.
         game = copy.copy(self)

@@ -206,7 +206,8 @@ class GraphBuilder:
     def _lowered_if_in_scalars(self, nodes: list[Node]) -> list[Node]:
         """Return a scalar node for each entry of these nodes, if the game is read in scalars.
 
-        For any other game, return the nodes as they are.
+        Proofs read a game that way, with no arrays. For any other game, return the nodes as they
+        are.
         """
         if self.entry_symbols is None:
             return nodes

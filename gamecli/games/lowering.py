@@ -43,7 +43,10 @@ class Lowering:
         return Lowering(is_small)
 
     def inline_parameters_if_large(self, scope: Scope) -> None:
-        """Make a large game's parameters constants, so that an array of them is computed once."""
+        """Replace the parameters by their values in a game that is too large to run in scalars.
+
+        An array that depends only on parameters is then a constant, and is computed once.
+        """
         if not self.is_small:
             scope.inline_parameters()
 

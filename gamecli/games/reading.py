@@ -117,7 +117,7 @@ def read_game(entry: Entry, files: DataStore | None = None, in_scalars: bool = F
             periodic=periodic,
             **builder.build(formulas.on_full_data)._asdict(),
         )
-        # Stored results open whatever their periods, but a proof rests on them.
+        # The periods are not tested when stored results are reopened, unless for a proof.
         if periodic and (in_scalars or not scope.files.is_stored):
             with fields["periodic"].locating_errors():
                 _check_periods(game)

@@ -91,8 +91,8 @@ class Scope:
     def flat_nodes(self, values: Iterable[Array | Node]) -> list[Node]:
         """Return the value of each formula as one finished node: a scalar or a flat array.
 
-        Any inlined parameters are replaced by their values. So are all parameters inside a spectral
-        norm, which must be that of a constant matrix.
+        Parameters are replaced by their values if `inline_parameters` was called, as for a large
+        game. They always are inside a spectral norm, which must be that of a constant matrix.
         """
         nodes = [
             value.ravel().broadcast_node if isinstance(value, Array) else value for value in values
@@ -107,7 +107,10 @@ class Scope:
         return substitute(nodes, spectral_norms | self.inlined_parameters)
 
     def inline_parameters(self) -> None:
-        """Make `flat_nodes` replace every parameter by its value, and note them all as baked in."""
+        """Make the graphs that are built from now on hold the parameters' values, not symbols.
+
+        All are noted as baked in, which means that another value needs the game to be read again.
+        """
         self.baked_in_parameters.update(self.parameter_values)
         self.inlined_parameters.update(self.parameter_values)
 

@@ -56,7 +56,10 @@ class GameAnalysis:
     reasons: Reasons = field(default_factory=lambda: defaultdict(dict))
 
     def for_one_rule(self, cell: Cell) -> "GameAnalysis":
-        """Return an analysis of the same game and points, to hold only this cell's proofs."""
+        """Return an analysis of the same game and points with no proofs, for one rule to fill in.
+
+        `cell` is that rule, at fixed settings, on this game.
+        """
         points = [
             PointAnalysis(of_point.point, of_point.properties, stable={cell.label: None})
             for of_point in self.points
@@ -134,10 +137,11 @@ def add_rule(
     seconds: float,
     with_traps: bool,
 ) -> None:
-    """Add to a game's analysis all that can be proved of one cell's rule.
+    """Add to a game's analysis all that can be proved of one rule, given as a config's cell.
 
-    That is the rule's stability and each point prover's answer at every critical point, and then
-    its traps. Each search may take `seconds`, and each missing answer gets a reason.
+    That is its stability, basin and stable ranges at every critical point. With `with_traps`, it is
+    also a trap: a ring that no run leaves or rests in. Each search may take `seconds`, and each
+    missing answer gets a reason.
     """
     label = cell.label
     provers_of_game = game_provers() if with_traps else []
@@ -169,7 +173,8 @@ def add_rule(
 def _add_stability(points: list[PointAnalysis], task: ProofTask, seconds: float) -> None:
     """Record whether each critical point attracts the task's rule, or why that is not known.
 
-    All the points together may take `seconds`.
+    If the rule reports a running mean, only attraction is recorded. All the points together may
+    take `seconds`.
     """
     label = task.cell.label
     with deadline.time_limit(seconds):
@@ -186,9 +191,10 @@ def _add_stability(points: list[PointAnalysis], task: ProofTask, seconds: float)
 def _add_proof(
     analysis: GameAnalysis | PointAnalysis, prover: AnyProver, task: ProofTask, seconds: float
 ) -> None:
-    """Run one prover's search, and store its witness in the analysis under the rule's label.
+    """Run one search, such as that for a basin, and store its result under the rule's label.
 
-    If the search fails or its witness leaves the question open, the reason is stored.
+    The result, or witness, is the data of a proof. If the search fails or its witness leaves the
+    question open, the reason is stored.
     """
     label = task.cell.label
     with _attempt(analysis.reasons[prover.key], label, seconds):

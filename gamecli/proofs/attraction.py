@@ -27,10 +27,11 @@ def attracts(
 ) -> bool | None:
     """Return whether 0 attracts under u <- u + E u, or du/dt = E u, for any switching of E.
 
-    E ranges over `increments`, and None means undecided. The proof is a quadratic form that falls
-    under every E. If the form is positive definite, 0 attracts. If it is negative somewhere, those
-    points move away, by Chetaev's argument. If the columns of `starts` span the only u that can be
-    started from, it must be negative where those lead.
+    `discrete` chooses the map over the flow. E ranges over `increments`, and None means undecided.
+    The proof is a quadratic form that falls under every E. If the form is positive definite, 0
+    attracts. If it is negative somewhere, those points move away, by Chetaev's argument. If the
+    columns of `starts` span the only u that can be started from, the form must be negative where
+    those lead.
     """
     in_floats = [midpoints(E) for E in increments]
     size = len(in_floats[0])
@@ -125,7 +126,8 @@ def _suggest_form_on_cones(
     """Solve the S-procedure's semidefinite program in floats, or return None if the solver fails.
 
     It seeks a form P with entries in [-1, 1]. Under each map u <- u + E u, P should fall by more
-    than a nonnegative sum of the walls of that map's cone, with as great a margin as possible.
+    than a nonnegative sum of the walls of that map's cone, with as great a margin as possible. A
+    wall is a matrix Q such that u^T Q u >= 0 on the cone.
     """
     size = increments[0].nrows()
     basis = sdp.symmetric_basis(size)

@@ -67,6 +67,7 @@ def factor_of(form: Floats) -> Floats:
     R is the symmetric square root, scaled to a norm of 1 and kept from being singular.
     """
     eigenvalues, eigenvectors = np.linalg.eigh(form)
+    # The floor keeps R regular after it is rounded.
     relative_eigenvalues = np.maximum(eigenvalues / eigenvalues[-1], 1e-10)
     return _in_short_decimals(eigenvectors * np.sqrt(relative_eigenvalues) @ eigenvectors.T)
 
@@ -85,7 +86,7 @@ def thin_factor_of(form: Floats) -> Floats:
 
 
 def _in_short_decimals(factor: Floats) -> Floats:
-    """Round a factor as a certificate will give it. Adding 0.0 turns any -0.0 into 0.0."""
+    """Round a matrix to the decimals that a certificate stores. Adding 0.0 removes any -0.0."""
     return np.asarray(np.round(factor, _FACTOR_DECIMALS) + 0.0)
 
 

@@ -30,6 +30,7 @@ def findings_of(analysis: GameAnalysis) -> JsonObject:
         "structure": analysis.structure,
         "complete": zeros.is_complete,
         "unresolved": _unresolved_hull(zeros),
+        # A degenerate game has a continuum of equilibria.
         "degenerate": False if is_solved_finite_game else zeros.has_continuum,
         "over": _varied_setting(analysis),
         "critical_points": [_point_findings(of_point, labels) for of_point in analysis.points],
@@ -79,7 +80,8 @@ def _point_findings(analysis: PointAnalysis, labels: list[str]) -> JsonObject:
 def _answers(provers: list[AnyProver], witnesses: Witnesses, labels: list[str]) -> JsonObject:
     """Return the provers' answers for the findings, by prover and then by algorithm's label.
 
-    An algorithm for which a prover has no witness gets None.
+    A prover is a search, such as that for a basin, and a witness is the proof that it found. An
+    algorithm for which a prover has no witness gets None.
     """
     answers: JsonObject = {}
     for prover in provers:
@@ -96,7 +98,7 @@ def certificate_of(analyses: list[GameAnalysis], files: DataStore) -> JsonObject
 
 
 def _game_certificate(analysis: GameAnalysis, files: DataStore) -> JsonObject:
-    """Return one game's entry in a certificate: its formulas, data, rules and witnesses."""
+    """Return one game's entry in a certificate: its formulas, data, rules and proofs."""
     rules = _stored_rules(analysis)
     return {
         "label": analysis.game.label,
@@ -109,7 +111,10 @@ def _game_certificate(analysis: GameAnalysis, files: DataStore) -> JsonObject:
 
 
 def _stored_rules(analysis: GameAnalysis) -> JsonObject:
-    """Return the step and settings of each rule that has a witness, as JSON, by its label."""
+    """Return the step and settings of each rule of which something was proved, by its label.
+
+    They are JSON for a certificate, whose check needs them. A witness is the data of one proof.
+    """
     labels_with_witnesses: set[str] = set()
     for witnesses in (analysis.witnesses, *(of_point.witnesses for of_point in analysis.points)):
         for witness_by_label in witnesses.values():
@@ -128,7 +133,10 @@ def _stored_rules(analysis: GameAnalysis) -> JsonObject:
 
 
 def _stored_witnesses(provers: list[AnyProver], witnesses: Witnesses) -> JsonObject:
-    """Return the provers' witnesses as a certificate stores them, by prover and then by label."""
+    """Return the data of each proof as a certificate stores it, by kind and then by rule's label.
+
+    Each prover seeks one kind, such as basins.
+    """
     stored = {}
     for prover in provers:
         stored[prover.key] = {
@@ -148,7 +156,7 @@ def _stored_array(data: Data) -> StoredArray:
 
 
 def _point_certificate(analysis: PointAnalysis) -> JsonObject:
-    """Return one critical point's entry in a certificate: its coordinates and its witnesses."""
+    """Return one critical point's entry in a certificate: its coordinates and its proofs."""
     return {
         "point": _coordinates_as_text(analysis.point),
         "is_exact": bool(analysis.point.exact_coordinates),

@@ -54,9 +54,10 @@ def proved_sentences(game: Json) -> Iterator[str]:
 def _answers_in_words(
     provers: list[AnyProver], findings: Json, point_name: str, game: Json
 ) -> Iterator[str]:
-    """Yield the provers' sentences for each answer that is not None in `findings`.
+    """Yield sentences for each result in `findings`, such as a rule's basin, that is not None.
 
-    Those are the findings of the critical point that `point_name` names, or of the whole `game`.
+    Each prover words its own kind of result. The findings are those of the critical point that
+    `point_name` names, or of the whole `game`.
     """
     for prover in provers:
         for label, answer in findings[prover.key].items():

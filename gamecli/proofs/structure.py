@@ -105,6 +105,7 @@ def _feasible_points(game: Game, region: Sequence[Range] = ()) -> Iterator[NodeV
     all_numerators = np.random.default_rng(0).integers(lowest_numerators, 999, (game.size, 4))
     constraints = game.constraint.parts if game.constraint else [(slice(None), FREE)]
     for numerators in all_numerators.T:
+        # The prime denominator avoids special values, and keeps each entry between -3 and 3.
         sample = node_vector(Fraction(int(numerator) or 1, 397) for numerator in numerators)
         unconstrained = sample
         if region:

@@ -65,7 +65,10 @@ class Verification:
             yield folder
 
     def _all_reports(self, folder: Folder, progress: MonitorFactory) -> list[_GameReport]:
-        """Return each game's report, read from its chunk in the folder or computed and stored."""
+        """Return what was proved of each game, as JSON, computing only what the folder lacks.
+
+        Each game's report is saved as a file, or chunk, so that an interrupted job can resume.
+        """
         games = self.experiment.games
         reports = []
         with progress(len(games) + len(self.experiment.cells), "proofs") as monitor:
@@ -79,9 +82,10 @@ class Verification:
         return reports
 
     def _game_report(self, game: Game, folder: Folder, monitor: Monitor) -> _GameReport:
-        """Analyse a game, and return its report with every rule's answers merged in.
+        """Analyse a game, and return its report with what was proved of every rule merged in.
 
-        Each rule's answers are a chunk in the folder, which is reused if it is there already.
+        Each rule's results are saved in the folder as a file, or chunk, which is reused if it
+        exists.
         """
         analysis = analyse_game(self.experiment, game, self.seconds)
         report = _report_of(analysis, self.experiment.files)
@@ -104,14 +108,22 @@ class Verification:
         return report
 
     def _rule_report(self, game_analysis: GameAnalysis, cell: Cell) -> _GameReport:
-        """Run the searches for one cell's rule, and return a report with only its answers."""
+        """Prove what can be proved of one rule on a game, and return the results as JSON.
+
+        `cell` is the rule, and `game_analysis` has the game's critical points. The results are the
+        rule's stability, basins, stable ranges and traps. They leave out all other rules, so that
+        they can be stored alone and merged into the game's report later.
+        """
         analysis = game_analysis.for_one_rule(cell)
         add_rule(analysis, self.experiment, cell, self.seconds, self.with_traps)
         return _report_of(analysis, DataStore())  # The game's own report has the data arrays.
 
 
 def _write_reports(reports: list[_GameReport], folder: Folder) -> None:
-    """Write all the games' findings, certificate and any sampled branches as a folder's results."""
+    """Write the games' reports into a folder as JSON files, which appear once all are ready.
+
+    The files hold the findings, the certificate, and any data for bifurcation diagrams (branches).
+    """
     with folder.staging() as stage:
         findings = {"games": [report["findings"] for report in reports]}
         files.write_json(stage / FINDINGS, findings, indent=1)
@@ -134,7 +146,8 @@ def _report_of(analysis: GameAnalysis, data: DataStore) -> _GameReport:
 def _sampled_branches(analysis: GameAnalysis) -> Iterator[JsonObject]:
     """Yield the data of a bifurcation diagram for each critical point and rule that has one.
 
-    That is the finite samples along the branch of rest states, as the varied setting changes.
+    That is the finite samples along the branch of rest states, as the varied setting changes. A
+    `multiplier` is the spectral radius of the step's Jacobian.
     """
     for point_index, of_point in enumerate(analysis.points):
         for label, ranges in of_point.witnesses["ranges"].items():
@@ -156,10 +169,10 @@ def _sampled_branches(analysis: GameAnalysis) -> Iterator[JsonObject]:
 
 
 def _merge_answers(merged: JsonObject, of_rule: JsonObject) -> None:
-    """Merge one rule's answers and reasons into `merged`, in place.
+    """Merge what was proved of one rule, and why the rest was not, into `merged`, in place.
 
-    Both are the findings, or both the certificate, of one game or of one critical point. A game's
-    points are merged in turn.
+    Both arguments are JSON of one kind: the findings or the certificate, of one game or of one
+    critical point. A game's points are merged in turn.
     """
     keys_indexed_by_rule = ("stable", "steps", *(prover.key for prover in all_provers()))
     for key in keys_indexed_by_rule:

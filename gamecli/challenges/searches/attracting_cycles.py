@@ -43,8 +43,9 @@ _RECORDED_STEPS = 100
 def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
     """Yield unchecked runs in which a linear method tends to a cycle, on a game of the class.
 
-    Each game has a piecewise linear gradient, which is designed to give the method a cycle. A rule
-    that is not a linear method gets no candidates.
+    A linear method steps by fixed multiples of z, its memory and values of xi, and any other rule
+    gets no candidates. Each game has a piecewise linear gradient, which is designed to give the
+    method a cycle.
     """
     case = finding.case
     if not case.is_linear_method:
@@ -65,6 +66,7 @@ def _runs_attracted_to_cycles(case: Case, gradient: BentGradient) -> Iterator[Re
     update = case.update_map_on(definition)
     paths = _run_from_all_starts(update)
     jacobian_program = flatten(update.state, flat_jacobian(update.next_state, update.state))
+    # A lane is the index of a run's start, and its lead is the steps before its cycle begins.
     for lane, period in _cycling_lanes(paths)[:_MAX_RUNS_PER_GRADIENT]:
         path = paths[:, :, lane]
         lead = _steps_before_cycle(path, period)
@@ -105,11 +107,12 @@ def _run_from_all_starts(update: UpdateMap) -> Floats:
 
 
 def _cycling_lanes(paths: Floats) -> list[tuple[int, int]]:
-    """Return (lane, period) for each run that ends in a cycle, those with simple starts first.
+    """Return (index, period) for each run that ends in a cycle, those with simple starts first.
 
-    `paths` has the shape (steps, entries of the state, lanes), with a lane for each of `_STARTS`.
-    The period is the least lag at which the last state repeats an earlier one. A run that is nearly
-    at rest does not count. A start is simpler if it is shorter to write, and then if it is smaller.
+    `paths` has the shape (steps, entries of the state, runs), with a run, or lane, for each of
+    `_STARTS`. The period is the least lag at which the last state repeats an earlier one. A run
+    that is nearly at rest does not count. A start is simpler if it is shorter to write, and then if
+    it is smaller.
     """
     lags = range(1, _LONGEST_PERIOD + 1)
     distances = np.array([abs(paths[-1] - paths[-1 - lag]).max(axis=0) for lag in lags])

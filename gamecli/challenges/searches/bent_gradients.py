@@ -52,8 +52,9 @@ class _CycleFit(NamedTuple):
 def gradients_with_cycles(block: CoefficientBlock, game_class: GameClass) -> Iterator[BentGradient]:
     """Yield piecewise linear gradients on which a linear method should have an attracting cycle.
 
-    `block` has the method's coefficients, and every slope is between the class's mu and L. Short
-    periods come first. There are none if the method is not stable at any slope that is tried.
+    The method steps by the fixed multiples of z, memory and gradients in `block`, and its probes
+    are the points at which it evaluates the gradient. Every slope is between the class's mu and L.
+    Short periods come first. There are none if the method is not stable at any slope that is tried.
     """
     slopes = _stable_slopes(block, game_class)
     if not slopes:
@@ -61,7 +62,8 @@ def gradients_with_cycles(block: CoefficientBlock, game_class: GameClass) -> Ite
     longest_period = _MAX_PROBES_PER_LAP // len(block.probes)
     for period in range(2, longest_period + 1):
         fits = _cycle_fits(block, game_class, period, slopes)
-        # Wide stretches come first, since they leave the cycle more room to attract.
+        # Cycles with a wide interval of one slope round each probe come first, as they have more
+        # room to attract.
         fits.sort(key=lambda fit: -fit.half_width)
         for fit in fits[:_GRADIENTS_PER_PERIOD]:
             yield _rounded_gradient(fit, game_class)
@@ -70,8 +72,9 @@ def gradients_with_cycles(block: CoefficientBlock, game_class: GameClass) -> Ite
 def _stable_slopes(block: CoefficientBlock, game_class: GameClass) -> list[Fraction]:
     """Return up to three slopes s at which a linear method converges on the gradient s * x.
 
-    The candidates are the class's mu and L, and whichever of 11 even steps from mu to L gives the
-    least spectral radius.
+    `block` has the fixed multiples of z, memory and gradients by which the method steps. The
+    candidates are the class's mu and L, and whichever of 11 even steps from mu to L gives the least
+    spectral radius.
     """
     mu, L = game_class.mu, game_class.L
     grid = [mu + (L - mu) * Fraction(i, 10) for i in range(11)]
@@ -104,9 +107,10 @@ def _cycle_fits(
 ) -> list[_CycleFit]:
     """Return a linear method's cycles of this period that some gradient of the class allows.
 
-    The probes are the points at which a lap evaluates the gradient. For each order of them along
-    the line, and each of the `slopes`, a linear program finds the cycle with the widest interval of
-    that slope round every probe. Those whose intervals are not too narrow are returned.
+    `block` has the method's fixed coefficients. The probes are the points at which a lap evaluates
+    the gradient. For each order of them along the line, and each of the `slopes`, a linear program
+    finds the cycle with the widest interval of that slope round every probe. Those whose intervals
+    are not too narrow are returned.
     """
     probe_basis, value_basis = _cycle_space(block, period)
     probes_per_step = len(block.probes)
@@ -114,7 +118,7 @@ def _cycle_fits(
     for order in _probe_orders(period * probes_per_step, probes_per_step):
         probes = probe_basis[:, order]
         values = value_basis[:, order]
-        # One program with no stretches rules out an impossible order for all the slopes at once.
+        # One program with no intervals rules out an impossible order for all the slopes at once.
         if _solve_for_cycle(game_class, probes, values, slope=None) is None:
             continue
         for slope in slopes:
@@ -130,10 +134,12 @@ def _cycle_fits(
 def _cycle_space(block: CoefficientBlock, period: int) -> tuple[Floats, Floats]:
     """Return a basis of a linear method's cycles in one variable, with the gradient's values free.
 
-    The unknowns are the first state, and the gradient at each point where a lap evaluates it. The
-    state must return after `period` steps, which is linear in them; and the first point is held at
-    0, since a shifted cycle is no different. The results are those points and the gradient's values
-    at them, each with a row for each basis cycle and a column for each point, in order of time.
+    `block` gives the next state, and each point (probe) at which the gradient is evaluated, as
+    multiples of the state and the gradients. The unknowns are the first state, and the gradient at
+    each point where a lap evaluates it. The state must return after `period` steps, which is linear
+    in them; and the first point is held at 0, since a shifted cycle is no different. The results
+    are those points and the gradient's values at them, each with a row for each basis cycle and a
+    column for each point, in order of time.
     """
     state_size = len(block.next_state)
     probe_count = period * len(block.probes)
@@ -209,10 +215,10 @@ def _solve_for_cycle(
 def _rounded_gradient(fit: _CycleFit, game_class: GameClass) -> BentGradient:
     """Return a piecewise linear gradient in short decimals that passes near a cycle's points.
 
-    The cycle is centred and enlarged first. The gradient has the fit's slope on an interval round
-    each point, and the outermost two intervals go on for ever. Straight pieces join them, with
-    their slopes rounded and held from mu to L. The second variable's gradient has the fit's slope
-    too.
+    The points, `fit.probes`, are where the cycle evaluates the gradient. The cycle is centred and
+    enlarged first. The gradient has the fit's slope on an interval round each point, and the
+    outermost two intervals go on for ever. Straight pieces join them, with their slopes rounded and
+    held from mu to L. The second variable's gradient has the fit's slope too.
     """
     mu, L = game_class.mu, game_class.L
     probes = _CYCLE_WIDTH * (fit.probes - fit.probes.mean())

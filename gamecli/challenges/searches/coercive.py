@@ -55,10 +55,10 @@ _RESTING_RUN_STEPS = 100
 def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
     """Yield unchecked counterexamples on coercive games, those that are quickest to find first.
 
-    They are a rest where xi is not 0 on a fixed quartic, a trap on Letcher's market, and rests on
-    quartics that are fitted to the rule. A failure from too large a step does not count, so the
-    losses are scaled to suit the rule's largest step size. Raise `NotShown` if it has no constant
-    one.
+    They are a rest where xi is not 0 on a fixed quartic, a run that is trapped in a ring on
+    Letcher's market game, and rests on quartics that are fitted to the rule. A failure from too
+    large a step does not count, so the losses are scaled to suit the rule's largest step size.
+    Raise `NotShown` if the rule has no constant step size.
     """
     case = finding.case
     step_sizes = [as_float(node_of(alpha)) for alpha in step_sizes_among(case.settings)]
@@ -81,6 +81,7 @@ def _rest_on_quartic(case: Case, scale: Fraction, square: Fraction, cube: Fracti
     Its gradient at the origin is not 0, so a rule that rests there does not converge.
     """
     quartic = Quartic(format_fraction(scale), format_fraction(square), format_fraction(cube))
+    # The orbit has period 1 from its first step (no lead), and its memory does not drift.
     witness = ExactOrbit(
         game=quartic.definition(),
         family=FamilyMember.of(quartic),

@@ -144,6 +144,7 @@ def _game_of_copies(x_size: int, y_size: int, is_bilinear: bool) -> Game:
         "parameters": {"scale": 1},
     }
     if is_bilinear:
+        # The coefficients here are arbitrary, and keep the Lipschitz constant under `scale`.
         definition["minmax"] = "0.7*scale*x @ y"
     else:
         definition["losses"] = ["0.35*scale*x @ x", "0.2*scale*y @ y"]

@@ -56,6 +56,7 @@ def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
         return
     L = case.game_class.L
     kind = FamilyKind.SHARED if case.game_class.loss_form is LossForm.SHARED else FamilyKind.MINMAX
+    # These are the entries H_xx, H_xy and H_yy, so H is L times the identity.
     definition = LinearFamily(kind).definition([L, 0, L])
     update = case.update_map_on(definition)
     next_x_program = flatten(update.iterate, [first_variable_after_one_step(update)])
@@ -67,6 +68,7 @@ def candidate_refutations(finding: Finding) -> Iterator[Refutation]:
             start = [exact_scale * entry for entry in direction]
             drift_directions = _memory_drift_directions(update, start)
             if drift_directions is not None:
+                # The orbit is claimed after a lead of two steps, in which the memory may settle.
                 witness = ExactOrbit(
                     game=definition,
                     start=[format_fraction(x) for x in start],
@@ -107,6 +109,7 @@ def _memory_drift_directions(update: UpdateMap, start: list[Fraction]) -> list[l
     """
     state = first_state(update, start)
     memories = []
+    # The state is z's two entries and then the memory, and a longer memory gets more laps.
     lap_count = 2 + len(update.first_memory) // 2
     for _ in range(lap_count):
         state = state_after_steps(update, state, 2)

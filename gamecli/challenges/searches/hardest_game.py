@@ -53,9 +53,10 @@ class HardestGameSearch:
     def hardest_coefficients(self) -> Floats:
         """Return the coefficients of H / L for the hardest game xi = H z found in the class.
 
-        An evolution strategy, with a fixed seed, starts from random games inside the class and on
-        its edge. In each generation the games on which the rule does worst survive, and are mutated
-        by ever smaller Gaussian noise. A child that leaves the class is pulled back to its edge.
+        A game is harder if the rule's step has a larger spectral radius on it. An evolution
+        strategy, with a fixed seed, starts from random games inside the class and on its edge. In
+        each generation the games on which the rule does worst survive, and are mutated by ever
+        smaller Gaussian noise. A child that leaves the class is pulled back to its edge.
         """
         rng = np.random.default_rng(0)
         count = len(self.family.basis)
@@ -172,7 +173,8 @@ class HardestGameSearch:
     def _central_game(self) -> Floats:
         """Return the coefficients of H / L for a game xi = H z in the middle of the class.
 
-        H is (mu + L)/2 times the identity. In a bilinear game x @ A @ y, that is A instead.
+        The class's constants are mu and L, and H is (mu + L)/2 times the identity. A bilinear game
+        x @ A @ y has zeros on H's diagonal, so there A is (mu + L)/2 times the identity.
         """
         basis = self.family.basis
         n = self.family.player_size

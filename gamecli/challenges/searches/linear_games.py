@@ -75,8 +75,8 @@ def lower_bounds_on_larger_games(finding: Finding) -> list[LowerBound]:
 def lower_bounds_from_refutation(finding: Finding) -> list[LowerBound]:
     """Return unchecked lower bounds on the factor by which a counterexample grows at each step.
 
-    The finding must be refuted. The bounds are just below the spectral radius of the run's step,
-    the highest first, and there are none unless the run is linear.
+    The finding must have a counterexample. The bounds are just below the spectral radius of the
+    run's step, the highest first, and there are none unless the run is linear.
     """
     assert finding.refutation
     witness = finding.refutation.witness
@@ -171,8 +171,8 @@ def _steps_to_show_failure(spectral_radius: float) -> int:
     """Return how many steps a linear run with this spectral radius needs, to be seen to fail.
 
     That is about enough to grow by e^4, or fiftyfold, within fixed limits and rounded to one
-    significant digit. The unrecorded steps that follow, its patience, let it grow far more. A run
-    that does not grow gets a fixed number.
+    significant digit. A run goes on unrecorded after those, and so grows far more. A run that does
+    not grow gets a fixed number.
     """
     if spectral_radius < 1 + NEUTRAL_TOLERANCE:
         return _NEUTRAL_RUN_STEPS

@@ -62,8 +62,9 @@ def candidate_proofs(finding: Finding) -> Iterator[Proof]:
 
     The function may depend on some past steps, its history. Short histories are tried first, and a
     longer one only if there is no proof yet, or the proved rate is still well above the known lower
-    bound. A class with mu = 0 gets a proof with no rate. Raise `NotShown` unless the rule is a
-    linear method that is defined everywhere, and is not seen to depend on the dimension.
+    bound. A class with mu = 0 gets a proof with no rate. Raise `NotShown` unless the rule steps by
+    fixed multiples of z, memory and xi, is defined everywhere, and is not seen to depend on the
+    dimension.
     """
     case = finding.case
     blocks = case.coefficient_blocks
@@ -95,9 +96,10 @@ def candidate_proofs(finding: Finding) -> Iterator[Proof]:
 def _histories_to_try(block: CoefficientBlock) -> list[int]:
     """Return the numbers of past steps that a method's Lyapunov function may depend on, rising.
 
-    `block` has the coefficients of a linear method. One with memory starts from one past step. A
-    history is left out if the past and present steps would evaluate xi at too many points for the
-    semidefinite program to be quick. If that leaves none, only 0 is tried.
+    `block` has a row of coefficients for each vector of the method's state, and for each point
+    (probe) at which it evaluates xi. A method with memory starts from one past step. A number is
+    left out if the past and present steps would evaluate xi at too many points for the semidefinite
+    program to be quick. If that leaves none, only 0 is tried.
     """
     has_memory = len(block.next_state) > 1
     shortest = 1 if has_memory else 0
@@ -172,8 +174,10 @@ def _solve_at_rate(
     meets the exact ones.
     """
     rate = rate_rounded_up(rate)
+    # The unknowns are the function's coefficients, and then the inequalities' multipliers.
     first_multiplier = conditions.part_ends[1]
-    # The remainders are linear in the unknowns, so their values on a basis are their coefficients.
+    # The remainders are what is left of the function and its decrease, less those inequalities.
+    # They are linear in the unknowns, so their values on a basis are their coefficients.
     basis = np.eye(conditions.part_ends[-1])
     remainders = float_conditions.remainders(basis, rate)
     must_be_positive = [*remainders.decreases, *remainders.forms, remainders.loss_weights]
@@ -197,6 +201,7 @@ def _solve_without_rate(conditions: LyapunovConditions) -> _Solution | None:
     solutions that meets the other conditions with a margin, and only its coefficients are rounded.
     """
     unknown_count = conditions.part_ends[-1]
+    # The unknowns are the function's coefficients, and then the inequalities' multipliers.
     first_multiplier = conditions.part_ends[1]
     exact_basis, is_forced_zero = _basis_without_distance_term(conditions)
     basis = exact_basis.astype(float)
@@ -224,6 +229,7 @@ def _basis_without_distance_term(conditions: LyapunovConditions) -> tuple[Ration
     and the mask that is also returned marks them among the unknowns.
     """
     unknown_count = conditions.part_ends[-1]
+    # `part_ends` says where each group of unknowns ends. The third has the decrease's multipliers.
     decrease_multipliers = slice(conditions.part_ends[1], conditions.part_ends[2])
     identity = as_fmpq_array(np.eye(unknown_count, dtype=int).tolist())
     # Each decrease has the shape (unknowns, vectors, vectors), and its first vector is z - z*.

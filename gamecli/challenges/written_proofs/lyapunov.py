@@ -202,7 +202,7 @@ class _ProofWriter:
             basis_names = self._basis_names(mark)
             for name, meaning in zip(basis_names, meanings, strict=True):
                 lines += equation_lines(name, [_with_player_mark(meaning, mark)])
-            # The last of the probes is the solution, which has no name here and needs no equation.
+            # The probes are the points p and then the solution, which needs no name or equation.
             for name, probe in zip(self.probe_names, probes, strict=False):
                 terms = signed_terms(map(as_fraction, probe.point), basis_names)
                 lines += equation_lines(_with_player_mark(name, mark), terms)

@@ -26,8 +26,9 @@ def theorem_and_proof(case: Case, proof: Proof) -> Iterator[Piece]:
     """Yield the text and formulas of a theorem that a rule converges on a class, and its proof.
 
     The theorem states the class, the update and the conclusion, and says which rule has that
-    update. A linear method's update is written in terms of xi. Any other rule can be proved only on
-    bilinear games, and its update is written as a matrix for each singular value.
+    update. The update of a linear method, which steps by fixed multiples of z, memory and xi, is
+    written in those terms. Any other rule can be proved only on bilinear games, and its update is
+    written as a matrix for each singular value.
     """
     witness = proof.witness
     rate = None if proof.rate is None else fraction_of(proof.rate)

@@ -54,9 +54,10 @@ class Baseline:
         self._linear_fall = self._form - self._pair_jacobian.T @ self._form @ self._pair_jacobian
 
     def rate(self) -> float:
-        """Return the factor by which the linearised step shrinks the norm of the baseline's form.
+        """Return the factor by which the linearised step shrinks the norm of a Lyapunov form.
 
-        The result is 0 if floats could not find a form that shrinks.
+        The form solves Lyapunov's equation for that step. The result is 0 if floats could not find
+        a form that shrinks.
         """
         after_over_before = np.linalg.solve(self._form, self._form - self._linear_fall)
         rate = float(np.sqrt(abs(np.linalg.eigvals(after_over_before)).max()))
@@ -65,7 +66,8 @@ class Baseline:
     def radius(self, max_radius: float) -> float:
         """Estimate the radius of the starts in the largest level set on which the form falls.
 
-        The estimate is by sampling, and is at most `max_radius`. It is 0 if there is no form.
+        The form solves Lyapunov's equation for the linearised step. The estimate is by sampling,
+        and is at most `max_radius`. It is 0 if there is no form.
         """
         if not self.rate():
             return 0

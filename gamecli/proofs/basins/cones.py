@@ -76,9 +76,10 @@ class ConeSearch:
         self._lyapunov_form = lyapunov_form(self._jacobians_at_rest[0], self._design_rate)
 
     def quick_basins(self) -> Iterator[Basin]:
-        """Yield one small basin that takes little time to prove, or none if that fails.
+        """Yield one small basin of attraction that takes little time to prove, or none.
 
-        Its form solves Lyapunov's equation, and only small level sets are tried.
+        It is a level set of the quadratic form that solves Lyapunov's equation. Only small ones are
+        tried.
         """
         shrink_factors = [x for x in _SHRINK_FACTORS if x <= _MAX_QUICK_SHRINK_FACTOR]
         return self._shrink_until_proved(
@@ -86,7 +87,11 @@ class ConeSearch:
         )
 
     def wide_basins(self, radius_to_beat: float) -> Iterator[Basin]:
-        """Yield one basin of the best form, if one wider than `radius_to_beat` is proved."""
+        """Yield one basin of attraction, if one wider than `radius_to_beat` is proved.
+
+        It is a level set of the most promising quadratic form. The proof bounds the step's Jacobian
+        on boxes, and may use only a few if the step is nonlinear in many variables.
+        """
         has_simplices = bool(self._rest.point.supports)
         max_to_cut = _MAX_VARIABLES_TO_CUT_ON_SIMPLICES if has_simplices else _MAX_VARIABLES_TO_CUT
         is_costly = len(self._nonlinear_entries) > max_to_cut
@@ -99,8 +104,9 @@ class ConeSearch:
     ) -> Iterator[Basin]:
         """Try ever smaller level sets of a form, and yield the first that is proved to be a basin.
 
-        Each is the set that samples suggest, scaled by a shrink factor. A try may use `max_boxes`
-        boxes. Nothing is yielded once the radius of the starts is down to `radius_to_beat`.
+        Each is the set that samples suggest, scaled by a shrink factor. A try may bound the step's
+        Jacobian on `max_boxes` boxes. Nothing is yielded once the radius of the starts is down to
+        `radius_to_beat`.
         """
         factor = factor_of(form)
         sampled_level = self._highest_level(factor)
@@ -125,7 +131,8 @@ class ConeSearch:
         """Return a stack of the step's mean Jacobians on rays from the rest state to an ellipsoid.
 
         The ellipsoid has these axes as columns, and lies in the entries of the state in which the
-        step is nonlinear. The stack covers every branch, and begins with the Jacobians at rest.
+        step is nonlinear. The stack covers each formula of a piecewise step, and begins with the
+        Jacobians at rest.
         """
         if not self._nonlinear_entries:
             return self._jacobians_at_rest
@@ -146,7 +153,8 @@ class ConeSearch:
     def _highest_level(self, factor: Floats) -> float:
         """Estimate the highest level of the form |factor s|^2 within which the step shrinks it.
 
-        Sampled mean Jacobians must shrink it at the design rate. The result is 0 if none is found.
+        The step's Jacobians, averaged along sampled rays from the rest state, must shrink the form
+        at the rate that is aimed for. The result is 0 if none is found.
         """
         axes = self._projected_axes(factor)
 
@@ -162,7 +170,8 @@ class ConeSearch:
     def _start_radius(self, factor: Floats, level: float) -> float:
         """Estimate a radius of starts whose first states s have |factor s|^2 <= level.
 
-        It leaves the check a little slack, and more if the first state is nonlinear in the start.
+        A first state is a start with the rule's initial memory, as an offset from the rest state.
+        The radius leaves the proof a little slack, and more if s is nonlinear in the start.
         """
         directions = unit_directions(self._rest.update.size, 64)
 
@@ -191,7 +200,8 @@ class ConeSearch:
         """Return the quadratic form that promises the widest basin, among a few.
 
         They are the solution of Lyapunov's equation, the identity, and for a small state some
-        fitted forms. Each of those is fitted within the shape of the one before.
+        fitted forms. Each fitted form comes from a semidefinite program, which keeps its level set
+        within an ellipsoid shaped like that of the form before.
         """
         forms = [self._lyapunov_form, np.eye(self._state_size)]
         nonlinear_count = len(self._nonlinear_entries)
@@ -212,8 +222,8 @@ class ConeSearch:
 
         The ellipsoid has a multiple of these axes, in the entries in which the step is nonlinear.
         For each multiple that is tried, a semidefinite program finds a form whose level set lies in
-        it, and which the mean Jacobians sampled there shrink. The result is None if none is
-        feasible.
+        the ellipsoid, and which shrinks under the step's Jacobians, averaged along rays there. The
+        result is None if none is feasible.
         """
         # The program is well conditioned in the coordinates that make Lyapunov's form round.
         to_round = np.linalg.cholesky(self._lyapunov_form / abs(self._lyapunov_form).max()).T
@@ -226,6 +236,7 @@ class ConeSearch:
         to_unit_ball = np.linalg.solve(axes, from_round[self._nonlinear_entries])
         lies_in_ellipsoid = sdp.ConeConstraint(
             sdp.padded(basis, 0, unknown_count),
+            # The small multiple of the identity keeps the form positive definite.
             -to_unit_ball.T @ to_unit_ball - 1e-4 * np.eye(self._state_size),
         )
         bound = sdp.padded(np.eye(start_to_state.shape[1])[None], unknown_count - 1, unknown_count)

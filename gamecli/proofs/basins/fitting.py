@@ -61,7 +61,7 @@ class _RatioTerms(NamedTuple):
     ratios: Floats
 
     def at_samples(self, is_wanted: Mask) -> "_RatioTerms":
-        """Return every term at only the samples that the mask selects."""
+        """Return a copy in which each array has only the samples, or columns, that a mask picks."""
         return _RatioTerms(*(term[..., is_wanted] for term in self))
 
 
@@ -73,9 +73,11 @@ class FormFit:
     """
 
     def __init__(self, step: SmoothStep, form: Floats, rate: float) -> None:
-        """Change to coordinates in which the form is the identity and the kept directions are last.
+        """Prepare to improve a quadratic form, in coordinates that make it the identity.
 
-        Raise `LinAlgError` unless the step's Jacobian at rest shrinks the form by more than rate^2.
+        The last `step.kept_count` coordinates are the kept ones: the variables of the Taylor
+        expansion that will prove the basin. Raise `LinAlgError` unless the step's Jacobian at rest
+        shrinks the form by more than rate^2.
         """
         size = len(form)
         self._step = step.function
@@ -93,9 +95,9 @@ class FormFit:
         self._lyapunov_solver = np.linalg.inv(rate**2 * np.eye(size**2) - np.kron(A.T, A.T))
 
     def falls_within(self, scale: float) -> bool:
-        """Return whether the first form seems to fall at the rate wherever it is at most scale^2.
+        """Return whether each step seems to shrink the unfitted form by rate^2, up to scale^2.
 
-        The test is on samples, and proves nothing.
+        The test is on samples of the form's level set at scale^2, and proves nothing.
         """
         P = np.eye(len(self._first_G)) / scale**2
 
@@ -108,9 +110,10 @@ class FormFit:
     def optimised_form(self, first_states: Floats, max_radius: float) -> Floats:
         """Return a form that falls up to about the level 1, with the widest ball of starts in that.
 
-        The columns of `first_states` are the first states of starts in many directions, per unit of
-        radius. A radius over `max_radius` is worth little. The form is in the state's own
-        coordinates. L-BFGS varies the upper triangular factor G of its linear fall Q = G^T G.
+        The columns of `first_states` are the states, memory included, of starts in many directions,
+        per unit of radius. A radius over `max_radius` is worth little. The form is in the state's
+        own coordinates. L-BFGS varies the upper triangular factor G of Q = G^T G, the form's fall
+        under the linearised step.
         """
         from scipy.optimize import minimize  # This import takes a while.
 
@@ -165,8 +168,9 @@ class FormFit:
         """Return ratios that are at most 1 where the form P falls at the rate, with their terms.
 
         For the step A s + N(s) and w = G s, the form falls if 2 (A s)^T P N + N^T P N <= |w|^2.
-        Each column of `points`, in the unit ball, is mapped to the kept entries of a state in P's
-        level set at 1. N depends on no other entries, so those are given their worst values.
+        Each column of `points`, in the unit ball, is mapped to the last few entries (the kept ones)
+        of a state in P's level set at 1. N depends on no other entries, so the others are given
+        their worst values.
         """
         kept_entries = self._kept_entries
         radii = np.linalg.norm(points, axis=0)
@@ -205,11 +209,12 @@ class FormFit:
     def _cost(
         self, G: Floats, points: Floats, first_states: Floats, max_radius: float
     ) -> tuple[float, Floats]:
-        """Return the cost of the form P whose linear fall is Q = G^T G, and its gradient in G.
+        """Return the cost of the form P with rate^2 P - A^T P A = G^T G, and its gradient in G.
 
-        The cost is minus the logarithm of the radius of the starts in P's level set at 1, plus
-        penalties for what would be hard or impossible to prove. `first_states` are those of starts
-        at a unit distance, and `points` sample the unit ball. Each `d_x` is a derivative by x.
+        A is the step's Jacobian at rest. The cost is minus the logarithm of the radius of the
+        starts in P's level set at 1, plus penalties for what would be hard or impossible to prove.
+        `first_states` are the states of starts at a unit distance, and `points` sample the unit
+        ball. Each `d_x` is a derivative by x.
         """
         P = self._form_of(G)
         P_inverse = np.linalg.inv(P)
@@ -232,7 +237,8 @@ class FormFit:
         d_P += _WEAK_FALL_WEIGHT * Q_inverse / weakness
         d_G = -2 * _WEAK_FALL_WEIGHT * G @ Q_inverse @ P @ Q_inverse / weakness
 
-        # So is a level set on which a phase r.s passes 1. Its greatest square is r^T P^-1 r.
+        # So is a level set on which r.s, the scaled argument of a sine or cosine, passes 1.
+        # The greatest square of r.s there is r^T P^-1 r.
         extremes = P_inverse @ self._phase_rows.T
         phase, d_phases = _smooth_maximum((self._phase_rows.T * extremes).sum(axis=0))
         if phase > 1:
@@ -259,10 +265,11 @@ class FormFit:
     ) -> tuple[Floats, Floats]:
         """Return the gradients in P and in G of a weighted sum of the samples' remainder ratios.
 
-        For the step A s + N(s), split w = G s into its kept entries and the others, v. A ratio is
-        rise / length^2, where the length is that of the kept entries, and the rise is the greatest
-        2 (A s)^T P N + N^T P N - |v|^2 over v. This is `_ratio_terms` differentiated by hand in
-        reverse mode, on the samples whose weights matter. Each `d_x` is the sum's derivative by x.
+        For the step A s + N(s), split w = G s into the last few entries (the kept ones, which alone
+        affect N) and the others, v. A ratio is rise / length^2, where the length is that of the
+        kept entries, and the rise is the greatest 2 (A s)^T P N + N^T P N - |v|^2 over v. This is
+        `_ratio_terms` differentiated by hand in reverse mode, on the samples whose weights matter.
+        Each `d_x` is the sum's derivative by x.
         """
         kept_entries = self._kept_entries
         matters = ~(weights < 1e-4 * weights.max())

@@ -33,7 +33,7 @@ class FloatMap:
 
     @staticmethod
     def start_to_state(rest: RestState) -> "FloatMap":
-        """Return the map from a run's start to its first state: the start, and the first memory."""
+        """Return the map from a run's start to its first state: z, and the initial memory."""
         update = rest.update
         return FloatMap([*update.iterate, *update.first_memory], update.iterate, rest)
 

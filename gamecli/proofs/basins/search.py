@@ -103,10 +103,11 @@ class _BoundedBasinSearch:
     def __init__(
         self, rest: RestState, branches: list[FloatMap], linear_rate: float, max_radius: float
     ) -> None:
-        """Choose the rates from which the search for a basin of this rest state will slow down.
+        """Prepare to seek a basin of a rest state, and choose the fastest rates to try.
 
-        `branches` are the step's formulas at the rest state, and `linear_rate` is the greatest
-        spectral radius of their Jacobians there.
+        `branches` are the step's formulas on each side of any jump there, and `linear_rate` is the
+        greatest spectral radius of their Jacobians. The baseline is the plain Lyapunov method, and
+        the cone search bounds the step's Jacobian on thin cones from the rest state.
         """
         self._rest = rest
         self._max_radius = max_radius
@@ -131,8 +132,9 @@ class _BoundedBasinSearch:
     def run(self) -> None:
         """Prove a small basin quickly, and then wider ones. The best is left in `widest`.
 
-        A step that is smooth at rest is bounded by Taylor expansions. Only bounds on cones can pass
-        a kink, so they are tried on any other step, and on one with a kink elsewhere.
+        A step that is smooth at rest is bounded by Taylor expansions. Only bounds on its Jacobian
+        over thin cones from the rest state can pass a kink. So those are tried if no expansion
+        applies, or if the step has a kink anywhere.
         """
         self._keep_widest(self._cones.quick_basins())
         smooth_search = SmoothSearch.if_applicable(self._rest, self._max_radius)
@@ -157,7 +159,7 @@ class _BoundedBasinSearch:
         usual_rate = slower_rate(self._baseline_rate, _USUAL_GAP_SHARE, digits=3)
         self._keep_widest_in_time(smooth_search.basins(usual_rate, radius_before, ample_radius))
 
-        # Cones can follow a step further than an expansion does.
+        # Bounds on the Jacobian over thin cones can reach further than a Taylor expansion does.
         did_poorly = self._proved_radius <= max(radius_before, _FAR_SHORT_RATIO * baseline_radius)
         if did_poorly and not were_cones_tried:
             self._keep_widest_in_time(self._cones.wide_basins(self._proved_radius))
@@ -179,7 +181,8 @@ class _BoundedBasinSearch:
     def _keep_widest_in_time(self, ever_wider_basins: Iterable[Basin]) -> None:
         """Store each basin in `widest` as it is proved, within the time that is set for widening.
 
-        That limit applies only if some basin is proved already, and it then ends the whole search.
+        That limit applies only if some basin is proved already, and reaching the limit ends the
+        whole search.
         """
         if self.widest:
             deadline.shorten(self._widening_ends_at - time.monotonic())

@@ -52,9 +52,10 @@ def sampled_basins(
 def _sample_round_disc(
     cell: Cell, centre: Floats, radius: float, region: list[list[float]]
 ) -> SampledBasin:
-    """Run a cell's rule from a square grid round a proved disc, and note which starts converge.
+    """Run a rule from a square grid round a disc that is a proved basin, and see what converges.
 
-    The grid is as wide as the region, within limits that keep the disc easy to see.
+    `cell` is the rule on its game. The grid is as wide as the region, within limits that keep the
+    disc easy to see.
     """
     half_width = min(_MAX_VIEW_IN_RADII * radius, np.ptp(region, axis=1).max() / 2)
     half_width = max(half_width, _MIN_VIEW_IN_RADII * radius)
@@ -75,10 +76,11 @@ def _ends_near_centre(cell: Cell, starts: Floats, centre: Floats, radius: float)
     is_averaged = False  # A basin is about the iterates, not their running mean.
     dynamics = dynamics_of(cell.update, is_averaged)
     steps = min(cell.iterations + cell.patience, _MAX_STEPS)
+    # Runs stop early, so the engine is chosen for a quarter of the steps.
     engine_name = cheaper_engine([(dynamics, len(starts), steps // 4)])
     engine = engine_for(engine_name, dynamics, len(starts))
     state = engine.begin(starts, cell.constants)
-    running = np.arange(len(starts))  # the index of each lane's start
+    running = np.arange(len(starts))  # the indices of the starts whose runs go on
     times_near = np.zeros(len(starts), int)  # in a row, up to each run's latest inspection
     for _ in range(_INSPECTIONS):
         steps_before = state.k.copy()

@@ -80,7 +80,12 @@ class SmoothSearch:
     """The search for basins by fitting quadratic forms to a step that is smooth beside its rest."""
 
     def __init__(self, rest: RestState, steps: list[SmoothStep], max_radius: float) -> None:
-        """Prepare the search. `steps` has the step once for each number of directions to keep."""
+        """Prepare to seek basins of a rest state, up to about the radius `max_radius`.
+
+        A basin is proved by a Taylor expansion of the rule's step in a few directions of the state.
+        `steps` describes that same step once for each number of expansion variables to try, the
+        fewest and cheapest first.
+        """
         self._rest = rest
         self._steps = steps
         self._max_radius = max_radius
@@ -95,7 +100,8 @@ class SmoothSearch:
     def if_applicable(rest: RestState, max_radius: float) -> "SmoothSearch | None":
         """Return the search for basins of a rest state, up to about the radius `max_radius`.
 
-        The result is None if the step is linear, too large or not smooth at the rest state.
+        The result is None if the step is linear, is not smooth at the rest state, or has too many
+        variables or nonlinear directions for a Taylor expansion.
         """
         state = rest.update.state
         if len(rest.step_formulas) > 1 or len(state) > _MAX_STATE_SIZE:
@@ -118,12 +124,14 @@ class SmoothSearch:
     def basins(self, rate: float, radius_to_beat: float, ample_radius: float) -> Iterator[Basin]:
         """Yield ever wider proved basins at a rate of convergence, all wider than `radius_to_beat`.
 
-        A form that is proved on much less than it promised is fitted once more, with tighter
-        limits. No further form is fitted once one has been proved up to `ample_radius`.
+        Each is a level set of a fitted quadratic form. If the proved radius is much less than
+        samples suggested, the form is fitted once more, with tighter limits. No further form is
+        fitted once one has been proved up to `ample_radius`.
         """
         radius_worth_trying = radius_to_beat
         widest_yielded = 0.0
         for step in self._steps:
+            # There is a first fit, and at most one more.
             for _ in range(2):
                 candidate = self._best_fit(step, rate)
                 if candidate.radius <= radius_worth_trying:
@@ -151,6 +159,7 @@ class SmoothSearch:
         )
         if not smooth_scale:
             return
+        # This counts the variables of the Taylor expansion that proves the basin.
         is_plane = self._steps[0].kept_count <= 2
         first_shrink_factor = _FIRST_SHRINK_FACTOR_IN_A_PLANE if is_plane else _FIRST_SHRINK_FACTOR
         shrink_factors = (first_shrink_factor, *_SHRINK_FACTORS)
@@ -177,7 +186,7 @@ class SmoothSearch:
         """Fit forms that fall at a rate, and return the one that promises the widest basin.
 
         The first is the better of two solutions of Lyapunov's equation. Each later one is optimised
-        from the one before, until the radius stops growing.
+        from the one before, until the estimated radius of the basin stops growing.
         """
         A = self._jacobian_at_rest
         first_forms = [lyapunov_form(A, rate), balanced_form(A, rate)]
@@ -231,7 +240,7 @@ class SmoothSearch:
     def _start_stretch(self, form: Floats) -> float:
         """Return the greatest sqrt(s^T form s) per unit of a start's distance, to first order.
 
-        Here s is that start's first state, as an offset from the rest state.
+        Here s is that start with the rule's initial memory, as an offset from the rest state.
         """
         jacobian = self._start_to_state.jacobian_at_rest
         return math.sqrt(np.linalg.eigvalsh(jacobian.T @ form @ jacobian)[-1])
@@ -239,7 +248,8 @@ class SmoothSearch:
     def _start_radius(self, form: Floats, scale: float) -> float:
         """Estimate the radius of the starts whose first states s have s^T form s <= scale^2.
 
-        An eigenvalue gives it if the first memory is linear in the start, and samples do if not.
+        A first state is a start with the rule's initial memory. An eigenvalue gives the radius if
+        that memory is linear in the start, and samples do if not.
         """
         linear_radius = scale / self._start_stretch(form)
         if not (linear_radius and self._has_nonlinear_first_memory):
@@ -271,9 +281,10 @@ def _with_tighter_limits(
 ) -> SmoothStep:
     """Return the step with tighter limits for a second fit, after a candidate was proved in part.
 
-    A long level set is often beyond the check, where a rounder one holds more starts. So the
-    arguments of sines and cosines, or else the nonlinear directions, are limited to `proved_share`
-    of their range on the candidate's level set. The fit also leaves the check more slack.
+    The proof reached only `proved_share` of the candidate basin's radius. A Taylor expansion often
+    fails on a long level set, where a rounder one would hold more starts. So the arguments of sines
+    and cosines, or else the nonlinear directions, are limited to that share (at least a tenth) of
+    their range on the candidate's level set. The fit also leaves the proof more slack.
     """
     rows = step.phase_rows if step.phase_rows.any() else step.nonlinear_rows
     limit = (

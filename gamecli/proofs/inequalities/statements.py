@@ -142,7 +142,7 @@ class Statement:
     def counterexample(self, hint: Point) -> Point | None:
         """Return a point of the closed region at which the statement fails, or None if none is met.
 
-        The hint is tried first, unless it is empty, and then some simple rational points.
+        `hint` is a point to try first, unless it is empty. Then come some simple rational points.
         """
         hints = [hint] if hint else []
         for point in itertools.chain(hints, self._simple_points()):

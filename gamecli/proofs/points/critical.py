@@ -115,7 +115,9 @@ class CriticalPoint(Point):
     def faces(self) -> list[Face] | None:
         """The faces of the feasible set along which the players can move from the point, in order.
 
-        This is None under penalties, and where a face is not known, as on an l1 ball's boundary.
+        A player's face holds the directions that keep its active constraints active, and those that
+        leave a constraint whose multiplier may be 0. This is None under penalties, and where a face
+        is not known, as on an l1 ball's boundary.
         """
         faces = [face_at(self, range(player.start, player.stop)) for player in self.game.players]
         known_faces = [face for face in faces if face is not None]
@@ -132,6 +134,7 @@ class CriticalPoint(Point):
         """
         axes = np.eye(self.game.size)
         columns = [axes[i] for i in range(self.game.size) if self.has_no_active_constraint(i)]
+        # On a simplex, weight can move between the strategies in use, which are its support.
         for _, support in self.supports:
             columns += [axes[i] - axes[support[0]] for i in support[1:]]
         for entries, feasible_set in self.constraint_parts:
@@ -157,6 +160,7 @@ class CriticalPoint(Point):
         H = matrices.midpoints(self.hessian)
         if not np.isfinite(H).all():
             return None
+        # An entry this tiny is an exact zero, blurred by the ball arithmetic.
         without_noise = np.where(abs(H) < 1e-30 * abs(H).max(), 0, H)
         eigenvalues = np.sort_complex(np.linalg.eigvals(without_noise))
         # Adding 0.0 turns -0.0 into 0.0.
@@ -206,14 +210,18 @@ class CriticalPoint(Point):
     def is_nash(self) -> bool | None:
         """Return whether the point is a strict local Nash equilibrium, or None if undecided.
 
-        It is one if each player's Hessian is positive definite on all the directions that no
-        constraint holds it back from. It is not if a player's loss is flat along a line, or curves
-        down along its face.
+        The answer is True if each player's Hessian is positive definite on the directions that keep
+        the active constraints active, together with the degenerate ones: those that leave a
+        constraint whose multiplier may be 0. It is False if a player's loss is constant along a
+        feasible line, or curves down in a direction that keeps the constraints active. It is None
+        at a kink, for a game with no losses, and if those directions (`faces`) are not known.
         """
         if self.hessian is None or not self.faces or self.game.losses is None:
             return None
         if any(self._has_flat_direction(player) for player in range(len(self.faces))):
             return False
+        # A verdict is 1 if every player's Hessian is positive definite on those directions, -1 if
+        # one curves down, and 0 if neither is shown.
         if self._worst_player_verdict(with_degenerate=True) > 0:
             return True
         if self._worst_player_verdict(with_degenerate=False) < 0:
@@ -223,9 +231,11 @@ class CriticalPoint(Point):
     def is_minimax(self) -> bool | None:
         """Return whether the point is a strict local minimax of f(x, y), or None if undecided.
 
-        Along the players' faces, f_yy must be negative definite, and its Schur complement positive
-        definite. The test does not apply if the game is not a min-max, if a constraint is
-        degenerate, or on the boundary of a ball that both players share.
+        Along the directions that keep the active constraints active (the players' faces), f_yy must
+        be negative definite, and its Schur complement positive definite. The answer is False if f
+        is constant along a feasible line in y. The test does not apply if the game is not a
+        min-max, if an active constraint's multiplier may be 0 (it is degenerate), or on the
+        boundary of a ball that both players share.
         """
         if self.hessian is None or not self.faces or not self.game.is_minmax:
             return None
@@ -239,10 +249,11 @@ class CriticalPoint(Point):
         return _as_truth(curvature.test_minimax(x_rows, y_rows))
 
     def _worst_player_verdict(self, with_degenerate: bool) -> Verdicts:
-        """Test whether each player's own block of the Hessian is positive definite on its face.
+        """Test whether every player's own block of the Hessian is positive definite where it moves.
 
-        Return 1 if all are, -1 if one has a negative direction, and 0 if neither is shown. With
-        `with_degenerate`, directions that leave a constraint with no force on it count too.
+        The test is on the directions that keep the active constraints active. With
+        `with_degenerate`, it is also on those that leave a constraint whose multiplier may be 0.
+        Return 1 if all blocks pass, -1 if one has a negative direction, and 0 if neither is shown.
         """
         curvature, rows_by_player = self._curvature_on_faces(with_degenerate)
         return min(curvature.test_player_minimum(rows) for rows in rows_by_player)
@@ -250,9 +261,10 @@ class CriticalPoint(Point):
     def _curvature_on_faces(self, with_degenerate: bool) -> tuple[Curvature, list[list[int]]]:
         """Return the Lagrangian's Hessian along the players' faces, and each player's rows in it.
 
-        That is D H D^T, where the rows of D are the faces' directions, and H includes the curvature
-        of a ball's boundary. With `with_degenerate`, D also has the directions that leave a
-        constraint whose multiplier may be zero.
+        That is D H D^T, where the rows of D are the directions that keep a player's active
+        constraints active (its face), and H includes the curvature of a ball's boundary. With
+        `with_degenerate`, D also has the directions that leave a constraint whose multiplier may be
+        zero.
         """
         assert self.faces and self.hessian is not None
         H = arb_mat(self.hessian)
@@ -275,7 +287,9 @@ class CriticalPoint(Point):
     def _has_flat_direction(self, player: int) -> bool:
         """Return True only if a player's loss is constant along a feasible line from the point.
 
-        The player's minimum is then not strict.
+        The player's minimum is then not strict. The lines that are tried keep the active
+        constraints active (`face.tangents`), or leave one whose multiplier may be 0
+        (`face.degenerate`).
         """
         assert self.faces
         face = self.faces[player]

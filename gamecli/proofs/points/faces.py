@@ -27,8 +27,10 @@ class Face(NamedTuple):
 def face_at(point: Point, player_entries: range) -> Face | None:
     """Return the face of the feasible set along which one player can move from a critical point.
 
-    The result is None on the boundary of an l1 ball. On the boundary of a Euclidean ball it is None
-    too, unless that ball holds all the player's entries and has a positive Lagrange multiplier.
+    It holds the directions that keep the active constraints active, those that leave a constraint
+    whose multiplier may be 0 (the degenerate ones), and any curvature of the boundary. The result
+    is None on the boundary of an l1 ball. It is None on that of a Euclidean ball too, unless that
+    ball holds all the player's entries and has a positive Lagrange multiplier.
     """
     axes = np.eye(point.game.size).astype(object)
     tangents = [axes[i] for i in player_entries if point.has_no_active_constraint(i)]

@@ -28,7 +28,10 @@ class StepCase(NamedTuple):
 
     @property
     def formula_key(self) -> tuple[int, ...]:
-        """A key that two cases share just if they have the same formula. Equal nodes are one."""
+        """A key that two cases share just if they have the same formula for the next state.
+
+        Equal expressions are always the same object, so their ids are enough.
+        """
         return tuple(map(id, self.next_state))
 
 
@@ -52,9 +55,9 @@ class LinearisedStep(RestState):
     def smooth_cases(self) -> list[StepCase]:
         """Return smooth formulas, one of which equals the step to first order at each nearby state.
 
-        A condition that is decided beside the rest state is removed, and so is a negligible
-        minimum. Any other condition splits a case in two. Raise `NotShown` if there are too many
-        cases.
+        A condition that is decided beside the rest state is removed, and so is a min(a, b) that is
+        0 to first order. Any other condition splits a case in two. Raise `NotShown` if there are
+        too many cases.
         """
         waiting = [StepCase(self.update.next_state, walls=[])]
         smooth: list[StepCase] = []
@@ -120,7 +123,7 @@ class LinearisedStep(RestState):
         """Return True only if expressions are smooth in a subexpression, where that is about 0.
 
         No condition may depend on it, and the derivatives by it must be bounded beside the rest
-        state. So the subexpression's square root would fail.
+        state. An expression that takes its square root would fail, for example.
         """
         nodes = substitute(nodes, {quantity: _SMALL})
         conditions = [node for node in walk(nodes) if node.op in CONDITIONS]

@@ -78,7 +78,8 @@ class _ZeroSearch:
         """Certify and record the zeros that Newton's method finds in floats.
 
         This comes first so that a search that is cut short still has zeros. A guess that fails
-        Krawczyk's test may still be exactly a zero at a simple rational point.
+        Krawczyk's test may still round to simple fractions that are exactly a zero, and a few of
+        those are recorded too.
         """
         system = self._system
         degenerate_count = 0
@@ -140,8 +141,8 @@ class _ZeroSearch:
         """Apply Krawczyk's operator to a box on which the map is one smooth formula.
 
         `box` is the task's box as balls, and `branches` picks the formula. Return no tasks if the
-        box holds no zero, or only one that is then resolved. Otherwise return its two halves, after
-        narrowing it if possible.
+        box holds no zero, or only one, which is then recorded or ruled out. Otherwise return its
+        two halves, after narrowing it if possible.
         """
         system, size = self._system, self._system.size
         centre = [ball.mid() for ball in box]
@@ -183,12 +184,14 @@ class _ZeroSearch:
         """
         region_widths = self._system.widths
         widths = np.array([high - low for low, high in task.box])
+        # A side cannot be cut once it is about two floats wide, or negligible beside the region.
         min_widths = [
             4e-16 * max(-low, high, 1e-9 * region_width)
             for (low, high), region_width in zip(task.box, region_widths, strict=True)
         ]
         if jacobian is not None and task.depth % 3 != 0:
             smear = matrices.magnitudes(jacobian) * widths
+            # The 1e-9 keeps a side with no smear ahead of those that cannot be cut.
             priorities = np.nan_to_num(smear / smear.sum(axis=1, keepdims=True)).sum(axis=0) + 1e-9
         else:
             priorities = widths / region_widths

@@ -38,7 +38,8 @@ def zeros_on_simplices(
 ) -> Zeros:
     """Return the critical points in a region, of a game whose variables all lie on simplices.
 
-    The whole unit cube is listed as unresolved unless every face is decided within `seconds`.
+    Each face, or choice of the strategies in use, is searched in turn. The whole unit cube is
+    listed as unresolved unless every face is decided within `seconds`.
     """
     zeros = Zeros(unresolved=[[(0.0, 1.0)] * game.size])
     with deadline.time_limit(seconds):
@@ -94,8 +95,9 @@ def _conditions_on_face(
 def _search_face(face: _FaceConditions, region: Sequence[tuple[Ball, Ball]], zeros: Zeros) -> bool:
     """Add to `zeros` the critical points in a region that lie inside one face of the simplices.
 
-    Return whether it is proved that the face has no others. Solving its equations may take a third
-    of the time that is left.
+    A face is a choice of the strategies that have positive weight. Return whether it is proved that
+    the face has no other critical points. Solving its equations may take a third of the time that
+    is left.
     """
     variables = face.free_weights
     if variables:

@@ -95,6 +95,8 @@ class SquareSystem:
             points = np.clip(np.nan_to_num(points - steps), 2 * low - high, 2 * high - low)
             if deadline.seconds_left() < seconds_to_spare or (abs(steps) <= 1e-13 * widths).all():
                 break
+        # The test is loose, as Newton's method is slow at a singular zero. Limits that agree to
+        # seven decimals of the region's width count as one.
         limits = points[(abs(steps) <= 1e-4 * widths).all(axis=1)]
         _, first_of_each = np.unique(np.round(limits / widths, 7), axis=0, return_index=True)
         return np.asarray(limits[np.sort(first_of_each)])
@@ -141,6 +143,7 @@ class SquareSystem:
             steps = (inverse * arb_mat(self.size, 1, outputs[: self.size])).entries()
             if not all(step.is_finite() for step in steps):
                 return None
+            # Each radius is relative to its coordinate, or near 0 to the region's width.
             radii = [
                 ISOLATION_RADIUS * max(abs(float(x)), 1e-6 * width)
                 for x, width in zip(point, self.widths, strict=True)

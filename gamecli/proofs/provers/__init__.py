@@ -62,7 +62,7 @@ AnyProver: TypeAlias = Prover[AnyWitness, Any]
 
 @functools.cache
 def all_provers() -> list[AnyProver]:
-    """Return the `PROVER` of each module in this package, in the order of the modules' names."""
+    """Return each module's `PROVER`, a search such as that for basins, in alphabetical order."""
     modules = pkgutil.iter_modules(__path__, f"{__name__}.")
     return [importlib.import_module(module.name).PROVER for module in modules]
 

@@ -54,7 +54,7 @@ def _to_findings(proved: ProvedBasin) -> Json:
 
 
 def _to_certificate(proved: ProvedBasin) -> Json:
-    """Return a basin's witness as a certificate stores it."""
+    """Return a basin's quadratic form, rate, level and radius, as a certificate stores them."""
     return asdict(proved.basin)
 
 

@@ -44,7 +44,7 @@ def _search(task: ProofTask) -> StableRanges:
     """Follow the task's rest point as a setting varies, and prove where it is stable.
 
     If no sampled value is stable, try to prove that no value is. Raise `NotShown` if no range was
-    asked for, or if the rest point cannot be followed.
+    asked for, if the rule reports a running mean, or if the rest point cannot be followed.
     """
     over = task.experiment.over
     if over is None:
@@ -91,7 +91,10 @@ def _to_findings(ranges: StableRanges) -> list[Json] | None:
 
 
 def _to_certificate(ranges: StableRanges) -> list[Json]:
-    """Return each stable interval, with the pieces that prove it, as a certificate stores it."""
+    """Return each stable interval of a setting, with its proof, as a certificate stores it.
+
+    The proof is in pieces, each of which covers a short span of the setting.
+    """
     return [
         as_json(StoredRange(ranges.setting_name, interval.low, interval.high, interval.pieces))
         for interval in ranges.intervals

@@ -13,7 +13,10 @@ from gamecli.proofs.traps.cycles import STARTS_OF_EACH_KIND, find_trap_round_a_c
 
 
 def _search(task: ProofTask) -> Trap:
-    """Return a proved trap for the task's rule on a game of two variables, or raise `NotShown`."""
+    """Return a proved trap for the task's rule on a game of two variables, or raise `NotShown`.
+
+    A trap is a ring round a cycle, which no run leaves or rests in.
+    """
     cell, experiment = task.cell, task.experiment
     demand(cell.game.size == 2, "traps are for games of two variables")
     demand(not cell.algorithm.average, "a mean may converge in a ring that the iterates go round")
@@ -27,7 +30,11 @@ def _search(task: ProofTask) -> Trap:
 
 
 def _sentences(label: str, point_name: str, trap: Json, game: Json) -> Iterator[str]:
-    """Yield the sentence that describes a rule's trap. It needs neither a point nor the game."""
+    """Yield the sentence that describes a trap: a ring that a rule never leaves or rests in.
+
+    For a rule with a memory m, the ring holds z + shift m, and m is bounded. `point_name` and
+    `game` are unused, but every kind of proof is described through this signature.
+    """
     ring = f"{trap['shape']} about ({', '.join(map(format_exact, trap['centre']))})"
     if trap["inner"]:
         ring += f", from {format_exact(trap['inner'])} to {format_exact(trap['outer'])}"

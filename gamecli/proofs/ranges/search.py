@@ -72,12 +72,16 @@ class IntervalSearch:
     def _end_kind(self, sample: BranchSample, range_end: float) -> EndKind:
         """Say why a stable stretch ends at a sample, from the Jacobian's largest eigenvalue there.
 
-        `range_end` is the end, on that side, of the range that was asked for.
+        That eigenvalue is `sample.multiplier`. It leaves the unit circle at -1 (a flip), at 1 (a
+        fold), or as one of a complex pair. `range_end` is the end, on that side, of the range of
+        the setting that was asked for.
         """
         if abs(sample.setting - range_end) <= 1e-7 * (self._tracker.high - self._tracker.low):
             return EndKind.RANGE
+        # `growth` is |multiplier|^2 - 1, and `increment` is the Jacobian less the identity.
         if sample.growth < -1e-4 * abs(sample.increment).max():
             return EndKind.UNKNOWN  # The multiplier is still well inside the unit circle.
+        # An imaginary part under this tolerance may be only rounding.
         if abs(sample.multiplier.imag) > 1e-6 * abs(sample.multiplier - 1) + 1e-12:
             return EndKind.NEIMARK_SACKER
         return EndKind.FLIP if sample.multiplier.real < 0 else EndKind.FOLD
@@ -87,8 +91,9 @@ class IntervalSearch:
     ) -> Iterator[StableInterval]:
         """Yield proved intervals within a stretch of stable samples, whose ends have these kinds.
 
-        The proof grows outwards from the middle. If it stops well short of an end, that end's kind
-        is given as unknown, and the samples beyond are tried as a stretch of their own.
+        A kind is the reason that stability ends, such as a bifurcation. The proof grows outwards
+        from the middle. If it stops well short of an end, that end's kind is given as unknown, and
+        the samples beyond are tried as a stretch of their own.
         """
         low, high = stretch[0].setting, stretch[-1].setting
         resolution = 10.0 ** math.floor(math.log10(_END_RESOLUTION * (high - low)))
@@ -121,11 +126,13 @@ class IntervalSearch:
     ) -> list[Piece]:
         """Return joined pieces that prove stability from `middle` towards both ends of a stretch.
 
-        They are in order of the setting. Each side aims one or two times `resolution` inside its
-        end, at a number with so many `decimals`. Where the requested range ends and the rest state
-        is clearly stable, it aims at the end itself.
+        A piece is a proof for one short span of the setting, and they come in order. If the two
+        sides do not join, only the upper one is returned. Each side aims one or two times
+        `resolution` inside its end, at a number with so many `decimals`. Where the requested range
+        ends and the rest state is clearly stable, it aims at the end itself.
         """
         first, last = stretch[0], stretch[-1]
+        # `growth` is the squared spectral radius of the step's Jacobian, less 1.
         if first.setting == self._tracker.low and first.growth < -1e-9:
             low_target = first.setting
         else:
@@ -152,8 +159,9 @@ class IntervalSearch:
     ) -> list[Piece]:
         """Return joined pieces that prove stability from the setting `start` towards `target`.
 
-        The next piece is tried half as wide again after a success, and half as wide after a
-        failure, down to `min_width`. Its far end is rounded to so many `decimals`.
+        A piece is a proof for one short span of the setting. The next is tried half as wide again
+        after a success, and half as wide after a failure, down to `min_width`. Its far end is
+        rounded to so many `decimals`.
         """
         pieces: list[Piece] = []
         reached = start
@@ -173,7 +181,10 @@ class IntervalSearch:
         return pieces
 
     def _are_joined(self, piece: Piece, neighbour: Piece) -> bool:
-        """Return True only if two pieces, in either order, meet at one rest state."""
+        """Return True only if two proofs of stability are about the same branch of rest states.
+
+        Each covers a span of the setting. The spans must meet, in either order, at one rest state.
+        """
         lower, upper = sorted([piece, neighbour], key=lambda each: each.low)
         return self._branch.pieces_join(lower, upper)
 
@@ -192,8 +203,10 @@ class IntervalSearch:
         if on_span is None or not centre.is_stable:
             return None
         # The implicit function theorem estimates how far each entry of the rest state moves.
+        # `increment` is the step's Jacobian less the identity.
         by_setting = matrices.magnitudes(on_span.setting_partials)[:, 0]
         travel = abs(np.linalg.pinv(centre.increment)) @ by_setting * (high - low) / 2
+        # The box has room to spare, and has some width even where the state does not move.
         radii = 2 * travel + travel.max() / 2 + 1e-12 * (1 + abs(centre.state).max())
         short_radii = [float(f"{radius:.2g}") for radius in radii]
         without_factor = Piece(low, high, centre.state.tolist(), short_radii, [])

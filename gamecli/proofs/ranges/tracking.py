@@ -39,7 +39,10 @@ class BranchSample(NamedTuple):
 
     @property
     def is_stable(self) -> bool:
-        """Whether the step's Jacobian has a spectral radius under 1, by more than rounding."""
+        """Whether the step's Jacobian J has a spectral radius under 1, by more than rounding.
+
+        `growth` is that radius squared, less 1. Its rounding error scales with `increment`, J - I.
+        """
         return bool(self.growth < -_NEUTRAL_GROWTH * abs(self.increment).max())
 
 
@@ -59,17 +62,21 @@ class BranchTracker:
     def sample_range(self, state: Floats, setting: float) -> list[BranchSample] | None:
         """Return samples across the range, of the branch through a rest state at one setting.
 
-        They are sorted by the setting, and lie closely on both sides of each change of stability.
-        The result is None unless the step is smooth and at rest at the given state.
+        The branch is the curve of the rule's rest states as the setting varies. The samples are
+        sorted by the setting, and lie closely on both sides of each change of stability. The result
+        is None unless the step is smooth and at rest at the given state.
         """
         first = self._newton(state, setting)
+        # If Newton's method moves the state by more than rounding, it was not at rest.
         if first is None or abs(first.state - state).max() > 1e-8 * (1 + abs(state).max()):
             return None
+        # The step is smooth if it can be enclosed on a box a little wider than rounding.
         tiny_box = [arb(x, 1e-13 * abs(x) + 1e-200) for x in first.state]
         if self.branch.enclose(tiny_box, ball_of(setting)) is None:
             return None
 
         even = np.linspace(self.low, self.high, _EVEN_SAMPLES)
+        # Step sizes matter on a logarithmic scale, so the lowest hundredth gets more samples.
         near_low = self.low + (self.high - self.low) * np.geomspace(1e-6, 0.01, _LOW_END_SAMPLES)
         approach = np.linspace(setting, np.clip(setting, self.low, self.high), _APPROACH_SAMPLES)
         grid = np.unique(np.concatenate([even, near_low, approach]))
@@ -83,10 +90,11 @@ class BranchTracker:
         return _sorted_by_setting([*samples, *self._refined(samples)])
 
     def follow(self, sample: BranchSample, targets: Floats) -> list[BranchSample]:
-        """Follow the branch from a sample through each target setting, and return the new samples.
+        """Follow a rest state from a sample through each target setting, and return new samples.
 
         A step that fails is cut to a quarter, and one that succeeds is doubled, so there may be
-        samples between the targets. The list ends early where the branch does.
+        samples between the targets. The list ends early if the step becomes negligible, as where
+        the rest state ceases to exist.
         """
         samples: list[BranchSample] = []
         for target in targets.tolist():
@@ -106,7 +114,12 @@ class BranchTracker:
         return samples
 
     def _newton(self, state: Floats, setting: float) -> BranchSample | None:
-        """Find the rest state at one setting by Newton's method from `state`, or return None."""
+        """Find the rest state at one setting by Newton's method from `state`, or return None.
+
+        The result also has that state's derivative by the setting (`tangent`), the step's Jacobian
+        less the identity (`increment`), the Jacobian's eigenvalue of largest modulus
+        (`multiplier`), and |multiplier|^2 - 1 (`growth`), which is negative if the state is stable.
+        """
         deadline.check()
         size = len(state)
         for _ in range(_MAX_NEWTON_STEPS):
@@ -119,6 +132,7 @@ class BranchTracker:
             # move's derivative by the setting.
             right_sides = outputs[: 2 * size].reshape(2, -1).T
             correction, tangent = -np.linalg.lstsq(increment, right_sides, rcond=1e-15)[0].T
+            # Convergence is to near rounding, relative to a large state and absolute otherwise.
             tolerance = 1e-11 * (1 + abs(state).max())
             if abs(correction).max() <= tolerance and abs(move).max() <= tolerance:
                 eigenvalues = np.linalg.eigvals(increment)
@@ -144,14 +158,16 @@ class BranchTracker:
         if corrected is None:
             return None
         predicted_move = abs(predicted - sample.state).max()
+        # The correction may be half of the predicted move, plus a little in case that is 0.
         max_correction = 0.5 * predicted_move + 1e-4 * (1 + abs(sample.state).max())
         return corrected if abs(corrected.state - predicted).max() <= max_correction else None
 
     def _has_switched_branch(self, sample: BranchSample, next_sample: BranchSample) -> bool:
         """Return whether a step of continuation went to another branch that only passes near.
 
-        The determinant of the Jacobian less the identity then changes sign. At a true crossing of
-        branches it does so too, but there it passes through 0, which bisection detects.
+        A branch is a curve of rest states. After such a jump, the determinant of `increment`, the
+        Jacobian of the rule's step less the identity, has changed sign. It changes sign at a true
+        crossing of branches too, but there it passes through 0, which bisection detects.
         """
         first_determinant = np.linalg.det(sample.increment)
         if first_determinant * np.linalg.det(next_sample.increment) >= 0:
@@ -179,7 +195,8 @@ class BranchTracker:
         """
         refined = []
         for before, sample, after in zip(samples, samples[1:], samples[2:], strict=False):
-            # Where the growth dips towards 0, a stable stretch or a gap in one may be hiding.
+            # `growth` is the squared spectral radius less 1. Where it dips towards 0, a stable
+            # stretch or a gap in one may be hiding.
             if abs(sample.growth) < min(abs(before.growth), abs(after.growth)) / 1.5:
                 settings = np.linspace(before.setting, after.setting, _CLOSE_SAMPLES)[1:-1]
                 refined += self.follow(before, settings)
@@ -192,7 +209,7 @@ class BranchTracker:
     def _bracket_change(
         self, lower: BranchSample, upper: BranchSample
     ) -> tuple[BranchSample, BranchSample]:
-        """Bisect between a stable and an unstable sample, and return a close pair of that kind."""
+        """Bisect the setting between two samples of unlike stability, and return a closer pair."""
         for _ in range(_BISECTIONS):
             middle = self._predict_and_correct(lower, (lower.setting + upper.setting) / 2)
             if middle is None:

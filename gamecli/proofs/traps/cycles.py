@@ -28,13 +28,15 @@ def find_trap_round_a_cycle(
 ) -> Trap | None:
     """Run a cell's rule to find its cycles, and return a proved trap round one, or None.
 
-    The game has two variables, and `update` is the rule's exact step on it. Runs begin at the rows
-    of `starts`, beside the rows of `critical_points`, and across the region.
+    A trap is a ring that no run leaves or rests in. The game has two variables, and `update` is the
+    rule's exact step on it. Runs begin at the rows of `starts`, beside the rows of
+    `critical_points`, and across the region.
     """
     assert cell.update
     more_starts = _extra_starts(critical_points, region)
     is_averaged = False  # A trap is about the iterates, not their running mean.
     engine = engine_for(EngineName.NUMPY, dynamics_of(cell.update, is_averaged), 1)
+    # Patience is the most steps that a run may take to show where it ends.
     patience = max(cell.iterations + cell.patience, _MIN_STEPS_TO_FIND_A_CYCLE)
     # A run records no iterations, may stop as soon as it is classified, and keeps one curve.
     budget = Budget(0, patience, True, curves=1)
@@ -70,6 +72,7 @@ def _extra_starts(critical_points: Floats, region: Floats) -> list[Floats]:
     widths = np.ptp(region, axis=1)
     nearest_first = np.argsort(np.linalg.norm(critical_points - middle, axis=1))
     central_points = critical_points[nearest_first[:STARTS_OF_EACH_KIND]]
+    # The offsets are arbitrary, but avoid the axes and diagonals, which a rule may never leave.
     beside_critical_points = central_points + widths * [1e-3, 6e-4]
     across_region = middle + widths * np.outer([0.05, -0.12, 0.3], [1, 0.6])
     return [*beside_critical_points, *across_region]

@@ -34,7 +34,11 @@ class _Wall(NamedTuple):
 
 
 def polynomial_rings(sampler: CycleSampler) -> Iterator[Trap]:
-    """Yield one unproved trap with two polynomial walls round a cycle, or none if a fit fails."""
+    """Yield one unproved trap round a cycle, or none if a fit fails.
+
+    A trap is a ring that no run leaves. Its inner and outer walls are the zero sets of polynomials
+    that are negative in the ring. Any memory of the rule gets a bound too.
+    """
     half_widths = abs(sampler.orbit).max(axis=0)
     scale = np.array([short_decimal(1.5 * width, width / 10) for width in half_widths])
     walls = []
@@ -79,6 +83,7 @@ def _turned_cycle(sampler: CycleSampler, turn: float, scale: Floats) -> Floats |
     u, v = sampler.orbit[0].tolist()
     u_scale, v_scale = scale.tolist()
     path = []
+    # The run gets a dozen laps and some spare steps, up to a cap. Its last few laps are kept.
     for _ in range(min(int(12 * sampler.period) + 3000, 100_000)):
         deadline.check()
         du, dv, *memory = step(u, v, *memory)
@@ -97,9 +102,10 @@ def _turned_cycle(sampler: CycleSampler, turn: float, scale: Floats) -> Floats |
 def _fit_wall(sampler: CycleSampler, side: int, turn: float, scale: Floats) -> _Wall | None:
     """Return the polynomial wall of lowest degree that sampled steps cross towards the cycle.
 
-    The wall follows the cycle that results from turning each step by `turn` radians towards `side`,
-    which is 1 for outwards and -1 for inwards. Its polynomial takes points divided by `scale`. The
-    result is None if there is no such cycle, no bound on the memory, or no good fit.
+    A wall is an edge of a trapping ring, and is a polynomial's zero set. It follows the cycle that
+    results from turning each step by `turn` radians towards `side`, which is 1 for outwards and -1
+    for inwards. Its polynomial takes points divided by `scale`. The result is None if there is no
+    such cycle, no bound on the memory, or no good fit.
     """
     x, y = sampler.orbit.T
     # By the shoelace formula, this is 1 if the cycle runs anticlockwise, and -1 if clockwise.
@@ -118,6 +124,7 @@ def _fit_wall(sampler: CycleSampler, side: int, turn: float, scale: Floats) -> _
     for degree in _DEGREES:
         coefficients = _least_squares_wall(degree, points, steps, turn, grid, distances)
         margin = _crossing_margin(sampler, coefficients, scale, memory_bound)
+        # The fit aims at a fall of `turn` per unit of a step's length, and a fifth of that will do.
         if margin > turn / 5:
             return _Wall(coefficients, merit=margin / degree**2)
     return None
@@ -132,6 +139,7 @@ def _signed_distances(points: Floats, curve: Floats) -> Floats:
     curve_radii = np.interp(
         np.arctan2(*points), np.arctan2(*curve), np.hypot(*curve), period=2 * np.pi
     )
+    # Every fourth point of the curve is enough for an estimate.
     distances = np.hypot(*(points[:, :, None] - curve[:, None, ::4])).min(axis=1)
     return np.asarray(distances * np.sign(np.hypot(*points) - curve_radii))
 
@@ -168,8 +176,8 @@ def _crossing_margin(
     """Return the least fall of a wall's polynomial along a step from the wall, per unit of length.
 
     The wall is the polynomial's zero set, in coordinates that are divided by `scale`. The least is
-    over samples of it, and over the extreme values of the memory. The result is -1 if the wall is
-    empty, or nears the edge of [-1, 1]^2.
+    over samples of the wall, and over the extreme values of the memory. The result is -1 if the
+    wall is empty, or nears the edge of [-1, 1]^2.
     """
     points = _zero_set_samples(coefficients)
     if not points.size or abs(points).max() > 0.98:

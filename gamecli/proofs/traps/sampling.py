@@ -52,6 +52,7 @@ class CycleSampler:
         If the next z holds a m and the next memory holds b m, then c = a / (1 - b). It is 0 for a
         rule with no memory, or one whose memory does not fade.
         """
+        # The state is the game's two variables z, and then the memory m.
         memory = self.update.state[2:]
         if not memory:
             return 0.0
@@ -70,6 +71,7 @@ class CycleSampler:
         The inputs are such a point and any memory. The outputs are the point's displacement and the
         next memory.
         """
+        # The state is the game's two variables z, and then the memory.
         memory = self.update.state[2:]
         outputs = shifted_motion(self.update, self.centre, self.shift)
         unshifted = {u: u - self.shift * m for u, m in zip((U, V), memory, strict=False)}
@@ -80,20 +82,24 @@ class CycleSampler:
 
         The shape is (memories, 2, points). `memory_bound` is None for a rule with no memory.
         """
+        # The first two outputs move the plane's two variables, and the rest are the next memory.
         return self._step_from_extreme_memories(points, memory_bound)[:, :2]
 
     def memory_bound(self, points: Floats) -> float | None:
-        """Return a bound on the memory's entries that steps from these points seem to keep.
+        """Return a bound on a rule's memory entries that steps from these points seem to keep.
 
-        The points are columns. The bound is raised from 0 until it holds with some slack. The
-        result is None for a rule with no memory, and infinity if no bound is found.
+        The points are columns, in the plane of the game's two variables. The bound is raised from 0
+        until it holds with some slack. The result is None for a rule with no memory, and infinity
+        if no positive, finite bound is found.
         """
         if len(self.update.state) == 2:
             return None
         bound = 0.0
         for _ in range(_MAX_BOUND_ITERATIONS):
+            # The first two outputs move the two variables, and the rest are the next memory.
             next_memories = self._step_from_extreme_memories(points, bound)[:, 2:]
             largest = abs(next_memories).max()
+            # A trap's bound must be positive, so a memory that stays exactly 0 gives none.
             if not 0 < largest < 1e300:
                 break
             if largest <= bound / _BOUND_SLACK:
@@ -104,8 +110,9 @@ class CycleSampler:
     def _step_from_extreme_memories(self, points: Floats, memory_bound: float | None) -> Floats:
         """Take one step from each column of `points`, with the memory at each corner of its bound.
 
-        The shape is (corners, outputs, points), and the outputs are the displacement and then the
-        next memory. With no memory, `memory_bound` is None and there is one corner.
+        A memory has two entries, one for each variable, so its bound is a square. The shape is
+        (corners, outputs, points), and the outputs are the displacement and then the next memory.
+        With no memory, `memory_bound` is None and there is one corner.
         """
         deadline.check()
         corners: list[tuple[float, ...]] = [()]

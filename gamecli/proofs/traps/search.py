@@ -34,10 +34,12 @@ class _OuterWall(NamedTuple):
 def find_trap(update: UpdateMap, orbit: Floats, period: float, centre: Floats) -> Trap | None:
     """Return a proved trap round a cycle in the plane, or None if no guess is proved.
 
-    `orbit` has a row for each point of the cycle, and `centre` should be a rest point inside it.
-    Annuli are tried first, then squares with a round hole, and last rings with polynomial walls.
+    A trap is a ring that no run leaves or rests in. `orbit` has a row for each point of the cycle,
+    and `centre` should be a rest point inside it. Annuli are tried first, then squares with a round
+    hole, and last rings with polynomial walls.
     """
     cycle_width = np.ptp(orbit, axis=0).min()
+    # There must be two variables, and either no memory or one number of memory for each.
     if update.size != 2 or len(update.state) not in (2, 4) or not cycle_width > 0:
         return None
     x, y = (short_decimal(coordinate, cycle_width / 1000) for coordinate in centre)
@@ -57,8 +59,8 @@ def find_trap(update: UpdateMap, orbit: Floats, period: float, centre: Floats) -
 def _rings_with_round_holes(sampler: CycleSampler, outer_norm: float) -> Iterator[Trap]:
     """Yield up to two unproved traps round a cycle, each a disc or a square less a round hole.
 
-    Every sampled step crosses the outer wall inwards, and the hole's edge outwards. The outer wall
-    is a level set of the norm of order `outer_norm`.
+    A trap is a ring that no run leaves. Every sampled step crosses the outer wall inwards, and the
+    hole's edge outwards. The outer wall is a level set of the norm of order `outer_norm`.
     """
     make_ring = annulus if outer_norm == _CIRCLE_NORM else pierced_square
     for wall in _outer_walls_to_try(sampler, outer_norm):
@@ -72,8 +74,10 @@ def _rings_with_round_holes(sampler: CycleSampler, outer_norm: float) -> Iterato
 def _outer_walls_to_try(sampler: CycleSampler, norm_order: float) -> list[_OuterWall]:
     """Return up to two circles or squares round a cycle that every sampled step crosses inwards.
 
-    Sizes from 1 to 3 times the cycle's are sampled. Of those with at least half the best margin,
-    the third and seventh smallest are chosen, or the smallest if there are under three.
+    `norm_order` is 2 for circles and infinity for squares. Sizes from 1 to 3 times the cycle's are
+    sampled, and the margin of each is the least share of a step's length that goes inwards. Of
+    those with at least half the best margin, the third and seventh smallest are chosen, or the
+    smallest if there are under three.
     """
     cycle_radius = np.linalg.norm(sampler.orbit, norm_order, axis=1).max()
     walls = []
@@ -95,8 +99,9 @@ def _outer_walls_to_try(sampler: CycleSampler, norm_order: float) -> list[_Outer
 def _hole_radius(sampler: CycleSampler, memory_bound: float | None) -> float | None:
     """Return the radius of a circle inside a cycle that every sampled step crosses outwards.
 
-    It is about the largest that has at least half the best margin. The result is None if there is
-    no such circle.
+    A circle's margin is the least share of a step's length that goes outwards, for any memory of
+    the rule within `memory_bound`. The circle is about the largest with half the best margin or
+    more. The result is None if there is no such circle.
     """
     radii = np.geomspace(1, 0.02, 40) * np.hypot(*sampler.orbit.T).min()
     margins = _crossing_margins(sampler, radii, _CIRCLE_NORM, memory_bound, _OUTWARDS)
