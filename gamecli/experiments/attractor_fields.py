@@ -39,7 +39,8 @@ def exponent_fields(spectrum: Floats | None, experiment: RunOrSweep, cell: Cell)
     """Return the summary's `exponents` and `exponent_errors` for a Lyapunov spectrum.
 
     `spectrum` has the exponents in its first row and their errors in its second. Both fields are
-    None if it is None or an exponent is NaN. It is cut to the count that the config asks for.
+    None if `spectrum` is None or an exponent is NaN. The lists are cut to the count that the config
+    asks for.
 
     A direction that the step collapses has the exponent minus infinity, which JSON cannot hold, so
     it is left out. Where no projection explains such a collapse, the lists are padded with None, up

@@ -9,23 +9,30 @@ from gamecli.outcomes.budget import Budget
 
 
 def dynamics_of_cell(cell: Cell) -> Dynamics:
-    """Return the programs by which an engine steps a cell's algorithm on its game."""
+    """Return the programs by which an engine steps a cell's algorithm on its game.
+
+    A cell is one algorithm, with fixed settings, on one game.
+    """
     assert cell.update
     return dynamics_of(cell.update, cell.algorithm.average, cell.reported_measures)
 
 
 def count_starts(experiment: Experiment, cell: Cell) -> int:
-    """Return how many starts a cell has, which is 0 if its algorithm does not apply to its game."""
+    """Return how many starts a cell has, which is 0 if its algorithm does not apply to its game.
+
+    A cell is one algorithm, with fixed settings, on one game.
+    """
     return experiment.starts.count(cell.game) if cell.update else 0
 
 
 def budget_of(experiment: RunOrSweep, cell: Cell) -> Budget:
     """Return how far to follow a cell's runs in deciding their outcomes, and what to measure.
 
-    Only a sweep may decide an outcome before the cell's `iterations` are done, since the outcome
-    that `run` reports must agree with its whole record. Even a sweep may do so only if every step
-    is the same map, since a schedule may change a run's course. Under a schedule, no Lyapunov
-    exponents are measured.
+    A cell, which is one algorithm's setting on one game, records `iterations` steps and may take
+    `patience` more. Only a sweep may decide an outcome before the iterations are done, since the
+    outcome that `run` reports must agree with its whole record. Even a sweep may do so only if
+    every step is the same map, since a schedule may change a run's course. Under a schedule, no
+    Lyapunov exponents are measured.
     """
     exponent_count = 0 if is_scheduled(cell) else cell.exponent_count(experiment.lyapunov)
     budget = Budget(

@@ -20,7 +20,12 @@ from gamecli.results.folders.files import WritableArray, write_arrays
 
 
 def save_outcomes(path: Path, outcomes: Outcomes) -> None:
-    """Write the outcomes of a chunk's runs, with their tables of attractors, to an archive."""
+    """Write the outcomes of a chunk, which is one stored block of a sweep's runs, to an archive.
+
+    Three tables of one layout go with them. `attractors` has what the runs reached. The other two
+    describe runs that reached no attractor: `nearing` has the last points of those that are closing
+    in on a critical point, and `examples` has one for each setting that was swept.
+    """
     arrays: dict[str, WritableArray] = {name: getattr(outcomes, name) for name in PER_LANE_COLUMNS}
     arrays |= _table_as_arrays(outcomes.attractors, "attractors")
     arrays |= _table_as_arrays(outcomes.nearing, "nearing")
@@ -48,7 +53,10 @@ def _table_as_arrays(table: Attractors, table_name: str) -> dict[str, WritableAr
 
 
 def load_outcomes(path: Path) -> Outcomes:
-    """Read the outcomes of a chunk's runs from the archive that `save_outcomes` wrote."""
+    """Read the outcomes of a block of a sweep's runs from the archive that `save_outcomes` wrote.
+
+    `nearing` and `examples` have the layout of `attractors`, but describe runs that reached none.
+    """
     with np.load(path) as archive:
         return Outcomes(
             **{name: archive[name] for name in PER_LANE_COLUMNS},

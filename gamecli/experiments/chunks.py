@@ -71,7 +71,11 @@ class Chunk:
         return len(self.constants) * len(self.starts)
 
     def __call__(self, monitor: Monitor) -> Outcomes:
-        """Run each of the chunk's starts in each of its cells, and return the outcomes by cell."""
+        """Run each of the chunk's starts in each of its cells, and return the outcomes by cell.
+
+        A cell is one setting of the sweep. The scouts are sample starts, which are followed first
+        to find attractors, so that other runs can stop once they come near one.
+        """
         check_version(self.version)
         engine = engine_for(self.engine, self.dynamics, len(self), monitor)
         classifier = SweepClassifier(engine, self.budget, len(self.constants), self.starts_per_cell)
@@ -81,9 +85,10 @@ class Chunk:
         return classifier.classify(state, scout_state, monitor.advance)
 
     def _initial_state(self, engine: Engine, starts: Floats, first_stream: int) -> State:
-        """Return the state at step 0, with a lane for each start in each cell, cell by cell.
+        """Return the state at step 0, with a lane (one run) for each start in each cell, by cell.
 
-        In every cell, `starts[i]` draws from the random stream numbered `first_stream + i`.
+        A cell is one setting of the sweep, given by a row of `constants`. In every cell,
+        `starts[i]` draws from the random stream numbered `first_stream + i`.
         """
         cell_of_lane, start_of_lane = np.indices((len(self.constants), len(starts))).reshape(2, -1)
         lane_streams = streams_of_starts(self.seed, first_stream + start_of_lane)
@@ -93,8 +98,9 @@ class Chunk:
 def plan_batches(experiment: SweepExperiment) -> list[Batch]:
     """Divide a sweep's cells into batches, each of which is then run in one chunk or more.
 
-    Cells with the same step program share a batch, as many as fit whole in one chunk. A cell with
-    too many starts for one chunk has a batch to itself.
+    A cell is one algorithm's setting on one game, and a chunk is a block of runs that a worker
+    takes at once. Cells with the same step program share a batch, as many as fit whole in one
+    chunk. A cell with too many starts for one chunk has a batch to itself.
     """
     batches: list[Batch] = []
     for cell_groups in _cell_groups_by_program(experiment):
@@ -114,9 +120,10 @@ def plan_batches(experiment: SweepExperiment) -> list[Batch]:
 def _cell_groups_by_program(experiment: SweepExperiment) -> list[list[list[int]]]:
     """Return the indices of a sweep's cells, sorted into those that can step together.
 
-    Each outer list is for one traced step, count of iterations and seed. Each group within it has
-    the cells whose constants are equal too, so that their runs are identical. Cells whose algorithm
-    does not apply to their game are left out.
+    A cell is one algorithm, with fixed settings, on one game. Each outer list is for one traced
+    step, count of iterations and seed. Each group within it has the cells whose constants are equal
+    too, so that their runs are identical. Cells whose algorithm does not apply to their game are
+    left out.
     """
     groups_by_program: dict[Hashable, dict[Hashable, list[int]]] = {}
     for i, cell in enumerate(experiment.cells):
@@ -129,11 +136,13 @@ def _cell_groups_by_program(experiment: SweepExperiment) -> list[list[list[int]]
 def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total_lanes: int) -> int:
     """Return how many runs to put in one chunk, out of `total_lanes` runs of this cell's step.
 
-    The aim is several chunks, so that several cores have work, each with enough lanes to vectorise
-    well. That is capped by limits on a chunk's memory and its operations.
+    A chunk is a block of runs, or lanes, that one worker steps together. The aim is several chunks,
+    so that several cores have work, each with enough lanes to vectorise well. That is capped by
+    limits on a chunk's memory and its operations.
     """
     step = dynamics_of_cell(cell).step
     operations_per_lane = step.cost * (budget_of(experiment, cell).total_steps + 1)
+    # The rows of the step's last input end where a run's whole state does.
     numbers_per_lane = step.row_slices(range(step.inputs))[-1].stop
     max_lanes = min(
         _MAX_LANES, _MAX_STATE_NUMBERS // numbers_per_lane, _MAX_OPERATIONS // operations_per_lane
@@ -153,10 +162,11 @@ def _lanes_per_chunk(experiment: SweepExperiment, cell: Cell, total_lanes: int) 
 def chunks_of(
     experiment: SweepExperiment, batch: Batch, engine: EngineName
 ) -> Iterator[tuple[str, Chunk]]:
-    """Yield the chunks of a batch of cells in the order of their starts, each after its name.
+    """Yield (name, chunk) for each block of a batch's runs, in the order of their starts.
 
-    The name is a hash of the engine, the cells and the starts, so that a stored chunk is reused
-    only for the very same runs.
+    A batch is a set of a sweep's cells (settings) that step together, and a chunk holds all that a
+    worker needs to classify one block. The name is a hash of the engine, the cells and the starts,
+    so that a stored chunk is reused only for the very same runs.
     """
     cell = experiment.cells[batch.cell_groups[0][0]]
     dynamics = dynamics_of_cell(cell)

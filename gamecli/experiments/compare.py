@@ -113,7 +113,8 @@ class _TrialRunner:
     def curves_of(self, cells: list[Cell], seeds: range, checkpoints: Floats) -> list[CurveArrays]:
         """Return, for each cell, the curves of its runs from every start of each of these seeds.
 
-        The curves are sampled at `checkpoints`, which are counts of evaluations. Neighbouring cells
+        A cell is one candidate setting, and a curve is a measure of progress along a run. The
+        curves are sampled at `checkpoints`, which are counts of evaluations. Neighbouring cells
         that share a step program run together. Chunks that the folder has are not run again.
         """
         groups = [
@@ -140,8 +141,8 @@ class _TrialRunner:
     def _chunks(self, cells: list[Cell], seeds: range, checkpoints: Floats) -> Iterator[Trials]:
         """Yield the runs of cells that share a step program, in chunks of nearly equal size.
 
-        The runs are ordered by cell, then by seed, then by start. All the cells get the same starts
-        and the same random streams.
+        A cell is one candidate setting of an algorithm. The runs are ordered by cell, then by seed,
+        then by start. All the cells get the same starts and the same random streams.
         """
         experiment = self.experiment
         game = cells[0].game
@@ -196,7 +197,8 @@ def _chunk_name(
 def _load_curves_by_cell(chunk_paths: list[Path], cell_count: int) -> list[CurveArrays]:
     """Read the stored chunks of a group of cells, and return the curves of each cell's runs.
 
-    End to end, the chunks hold the runs cell by cell, with equally many for each.
+    A cell is one candidate setting, and a chunk is a file with the curves of some runs. End to end,
+    the chunks hold the runs cell by cell, with equally many for each.
     """
     chunks = [dict(np.load(path)) for path in chunk_paths]
     curves_by_cell: list[CurveArrays] = [{} for _ in range(cell_count)]

@@ -79,6 +79,7 @@ def _faster_engine_for(experiment: Simulation) -> EngineName:
     for cell in experiment.cells:
         if cell.update:
             run_count = seed_count * count_starts(experiment, cell)
+            # A run may take `patience` more steps after its iterations, to decide its outcome.
             workloads.append((dynamics_of_cell(cell), run_count, cell.iterations + cell.patience))
     return cheaper_engine(workloads)
 

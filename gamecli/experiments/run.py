@@ -152,7 +152,7 @@ def _classify_and_record(
 ) -> Outcomes:
     """Step the runs in `state` until their outcomes are decided, while `recorder` keeps the paths.
 
-    The runs go a block at a time, to bound the memory. Equal attractors are not yet merged in the
+    The runs are stepped in blocks, to bound the memory. Equal attractors are not yet merged in the
     result, so each run still has its own limit or period.
     """
     run_count = len(state)
@@ -177,7 +177,8 @@ def _attractor_fields_by_run(
 ) -> list[JsonObject]:
     """Return, for each run, the summary's fields on its attractor, such as the limit or the period.
 
-    A run that went on and reached no attractor still gets its Lyapunov exponents, if it has any.
+    A run that took all its steps and reached no attractor still gets its Lyapunov exponents, if it
+    has any.
     """
     fields_by_run = [
         attractor_fields(outcomes.attractors, row, experiment, cell) for row in outcomes.attractor

@@ -161,7 +161,8 @@ def _sample_steps_from(first_step: int, rates: tuple[Schedule, ...]) -> Floats:
 def _choose_retest_steps(schedules: tuple[Schedule, ...], sampled_steps: Floats) -> tuple[int, ...]:
     """Return a few of the sampled step numbers, in order, at which to test an outcome again.
 
-    They are the samples at regular intervals, the last sample, and those at which a schedule is
+    The samples lie past the run's budget, where a schedule's values might undo the outcome. Those
+    chosen are the samples at regular intervals, the last sample, and those at which a schedule is
     least or greatest.
     """
     if not len(sampled_steps):

@@ -33,6 +33,7 @@ def score_of(experiment: CompareExperiment, curves: CurveArrays) -> Score:
     The value is that of the first measure, which decides the comparison. It is signed so that lower
     is better, and NaN counts as the worst.
     """
+    # Take the first measure at the last checkpoint. Column 0 of `reached` has the evaluations.
     signed_finals = curves["measures"][:, -1, 0] * measure_signs(experiment)[0]
     signed_finals = np.where(np.isnan(signed_finals), np.inf, signed_finals)
     return Score(_median(curves["reached"][:, 0]), _median(signed_finals))
@@ -57,7 +58,7 @@ def best_cell(
 
 
 def score_row(experiment: CompareExperiment, cell: Cell, score: Score) -> Row:
-    """Return a cell's labels, settings and score as a row, with None for what is not finite.
+    """Return a candidate setting's labels, values and score as a row, with None if not finite.
 
     `final` is the deciding measure's own value, without the sign that made lower better.
     """
@@ -85,6 +86,7 @@ def report_row(
     row = score_row(experiment, cell, score_of(experiment, curves))
 
     # Products with H are counted up to the target if it was reached, and else up to the budget.
+    # The columns of `reached` are the evaluations and the steps to the target.
     steps = curves["steps"][:, -1] if row["evaluations"] is None else curves["reached"][:, 1]
     products_per_step = experiment.hessian_products[cell.update]
     products = None
@@ -126,7 +128,10 @@ def _fitted_rate(curves: CurveArrays, even_indices: Indices) -> Mapping[str, obj
 
 
 def _settings_at_axis_ends(experiment: CompareExperiment, cell: Cell) -> dict[str, object]:
-    """Return those of a cell's tuned settings that are at an end of the values that were tried."""
+    """Return those of a cell's tuned settings that are at an end of the values that were tried.
+
+    A better value may then lie outside the range that was searched.
+    """
     axes = experiment.comparison.tune
     return {name: value for name, value in cell.settings.items() if _is_axis_end(value, axes[name])}
 

@@ -85,14 +85,16 @@ def _scales_weight(cell: Cell, point: Floats, weight_index: int) -> bool:
 def _stays_on_face(cell: Cell, start: Floats, weight_index: int) -> bool:
     """Return whether a simplex weight that is 0 at `start` stays 0 in short runs of a cell's rule.
 
-    The runs begin at `start`, and at random points all over the face where that weight is 0. A rule
-    that averages a projected step with its iterate scales a tiny weight just as mirror descent
-    does, but it leaves the face wherever the game favours that weight.
+    The runs begin at `start`, and at random points all over the part of the simplex where that
+    weight is 0 (its face). A rule that averages a projected step with its iterate scales a tiny
+    weight just as mirror descent does, but it leaves the face wherever the game favours that
+    weight.
     """
     points = np.tile(start, (1 + _POINTS_ON_FACE, 1))
     rng = np.random.default_rng(0)
     for simplex in cell.game.simplices:
         other_weights = [i for i in range(cell.game.size)[simplex] if i != weight_index]
+        # A concentration of 0.5 puts many of the points near the face's edges and corners.
         points[1:, other_weights] = rng.dirichlet(np.full(len(other_weights), 0.5), _POINTS_ON_FACE)
     engine = engine_for(EngineName.NUMPY, dynamics_of_cell(cell), len(points))
     state = engine.begin(points, cell.constants)

@@ -37,7 +37,8 @@ def sweep(
 ) -> None:
     """Classify every start of every cell of a sweep, and store the results in the folder.
 
-    The runs go in chunks, each stored as it finishes. Chunks that the folder has are not run again.
+    A cell is one algorithm, with fixed settings, on one game. The runs are done in blocks, called
+    chunks, and each is stored as it finishes. Chunks that the folder has are not run again.
     """
     batches = plan_batches(experiment)
     chunk_paths: list[list[Path]] = [[] for _ in batches]
@@ -64,7 +65,8 @@ def _merge(
 ) -> None:
     """Combine a sweep's stored chunks into its summary and arrays, and store those in the folder.
 
-    `chunk_paths` has the files of each batch of cells, in the order of their starts.
+    A cell is one algorithm's setting on one game, and a batch is a set of cells that ran together.
+    `chunk_paths` has the files of each batch's outcomes, in the order of their starts.
     """
     # In the arrays of all the sweep's runs, cell i has those from offsets[i] to offsets[i + 1].
     offsets = np.cumsum([0, *(count_starts(experiment, cell) for cell in experiment.cells)])
@@ -109,13 +111,15 @@ def _blank_outcomes_for(
 ) -> Outcomes:
     """Return undecided outcomes for a batch's runs, which its stored chunks are to fill in.
 
-    A batch of one cell may be huge, so it gets a view of the cell's own part of `all_runs`, from
-    `offsets[i]` to `offsets[i + 1]` for cell i. Any other batch gets new arrays.
+    A batch is a set of a sweep's cells (settings) that ran together. A batch of one cell may be
+    huge, so it gets a view of the cell's own part of `all_runs`, from `offsets[i]` to `offsets[i +
+    1]` for cell i. Any other batch gets new arrays.
     """
     first_cell = batch.cell_groups[0][0]
     variable_count = experiment.cells[first_cell].game.size
     if batch.cell_groups != [[first_cell]]:
         return Outcomes.undecided(len(batch.cell_groups) * batch.starts_per_cell, variable_count)
+    # The rows 0:0 leave the view with no attractors yet.
     view = all_runs.slice_of_lanes(slice(offsets[first_cell], offsets[first_cell + 1]), 0, 0)
     view.attractors = view.nearing = view.examples = Attractors.empty(variable_count)
     return view
@@ -138,8 +142,9 @@ def _load_chunks_into(destination: Outcomes, chunk_paths: list[Path]) -> Outcome
 def _split_by_cell(batch: Batch, outcomes: Outcomes) -> Iterator[tuple[int, Outcomes]]:
     """Yield the index of each cell of a batch, with its own part of the batch's outcomes.
 
-    The batch ran each group of identical cells once, so all the cells of a group get the same part.
-    The runs and the attractors in `outcomes` are in the order of the groups.
+    A batch is a set of a sweep's cells (settings) that ran together. It ran each group of identical
+    cells once, so all the cells of a group get the same part. The runs and the attractors in
+    `outcomes` are in the order of the groups.
     """
     group_count = len(batch.cell_groups)
     attractor_offsets = np.searchsorted(outcomes.attractors.cell, np.arange(group_count + 1))
@@ -153,7 +158,10 @@ def _split_by_cell(batch: Batch, outcomes: Outcomes) -> Iterator[tuple[int, Outc
 
 
 def _rows_of_cell(table: Attractors, cell_in_batch: int) -> Attractors:
-    """Return the rows of a batch's table of attractors that belong to one of its cells."""
+    """Return the rows of a batch's table of attractors that belong to one of its cells.
+
+    A batch is a set of a sweep's cells (settings) that ran together, and numbers them from 0.
+    """
     if not len(table):
         return table
     return table[np.flatnonzero(table.cell == cell_in_batch)]
@@ -162,7 +170,8 @@ def _rows_of_cell(table: Attractors, cell_in_batch: int) -> Attractors:
 def _orbits_to_store(outcomes: Outcomes, cell_index: int, max_attractors: int) -> list[_Orbit]:
     """Return the sampled points of a cell's first attractors, for those that are not single points.
 
-    The last points of an undecided run follow, if the cell kept one as an example.
+    A cell is one setting of the sweep. If it kept an undecided run as an example, that run's last
+    points follow, with the attractor index -1.
     """
     orbits = []
     for attractor_index, points in enumerate(outcomes.attractors.curve[:max_attractors]):

@@ -41,9 +41,9 @@ def cell_row(
 ) -> tuple[Row, NDArray[np.int32]]:
     """Return a sweep cell's row of the summary, from the outcomes of its runs.
 
-    The row has the count and the share of each outcome, confidence intervals if the starts are
-    random, and the attractors. The second result has each run's index in the row's `attractors`,
-    or -1 if it reached none.
+    A cell is one algorithm, with fixed settings, on one game. The row has the count and the share
+    of each outcome, confidence intervals if the starts are random, and the attractors. The second
+    result has each run's index in the row's `attractors`, or -1 if it reached none.
     """
     run_count = len(outcomes.outcome)
     outcome_counts = count_values(outcomes.outcome, len(Outcome)).tolist()
@@ -168,7 +168,8 @@ def cell_csv_row(row: Row) -> Row:
 def _statistics_columns(row: Row) -> Row:
     """Return the CSV columns with a sweep cell's counts, shares and confidence intervals.
 
-    The largest Lyapunov exponent and the scorecard's fields follow, if the cell's row has them.
+    A cell is one setting of the sweep. If its row has them, the largest Lyapunov exponent follows,
+    and then the scorecard's fields, which say how many runs solved the game.
     """
     columns = {"starts": row["starts"], **row["counts"], "attractors": len(row["attractors"])}
     for outcome in row["counts"]:

@@ -54,6 +54,7 @@ class Trials:
         run_of_lane = np.arange(run_count)
         # Until the end, the curves hold each measure times its sign, so that lower is better.
         curves = self._blank_curves()
+        # A new axis of time makes the starts a record of one iterate.
         record_of_starts = state.with_rows(state.rows[:, None])
         self._extend_curves(curves, run_of_lane, record_of_starts)
 
@@ -81,7 +82,11 @@ class Trials:
         return curves | {name: curves[name] * self.signs for name in ("measures", "bests")}
 
     def _blank_curves(self) -> CurveArrays:
-        """Return the curves of runs that have not begun: NaN measures, and no target reached."""
+        """Return the curves of runs that have not begun: NaN measures, and no target reached.
+
+        A curve has a value for each checkpoint, which is a count of gradient evaluations. `reached`
+        has the evaluations and the steps that each run needed to get to the target.
+        """
         run_count = len(self.starts)
         measures_shape = (run_count, len(self.checkpoints), len(self.signs))
         return {

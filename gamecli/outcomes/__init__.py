@@ -1,1 +1,4 @@
-"""The outcomes of runs, with their evidence, and the attractors that they share."""
+"""The outcomes of runs, with their evidence, and the attractors that they share.
+
+Many runs are stepped together, and the code calls each one's column of the state a lane.
+"""

@@ -56,8 +56,9 @@ class Attractors:
     ) -> "Attractors":
         """Return a table of attractors that all have one outcome, with a row for each `cell` entry.
 
-        `low` and `high` are the corners of their bounding boxes, as (attractors, variables). A
-        column that is not given is left blank, as are the Lyapunov spectra.
+        `cell` numbers the setting of a sweep that each belongs to. `low` and `high` are the corners
+        of their bounding boxes, as (attractors, variables). A column that is not given is left
+        blank, as are the Lyapunov spectra.
         """
         count = len(cell)
         return Attractors(
@@ -77,7 +78,11 @@ class Attractors:
     def of_limits(
         cell: Indices, limits: Floats, uncertainty: Floats, critical: Mask
     ) -> "Attractors":
-        """Return a table of point attractors, one for each row of `limits`."""
+        """Return a table of point attractors, one for each row of `limits`.
+
+        `cell` numbers the setting of a sweep that each belongs to, `uncertainty` says how far off
+        each limit may be, and `critical` whether it is a critical point of the game.
+        """
         return Attractors.with_outcome(
             Outcome.converged, cell, limits, limits, uncertainty=uncertainty, critical=critical
         )
@@ -112,8 +117,9 @@ class Attractors:
     def representatives(self) -> Indices:
         """Return for each row the one row that stands for all those of the same attractor.
 
-        Only rows of one cell and one outcome can be the same. Limits are compared by position,
-        chaotic attractors by their clouds of points, and other orbits by their signatures.
+        Only rows of one cell (a setting of the sweep) and one outcome can be the same. Limits are
+        compared by position, chaotic attractors by their clouds of points, and other orbits by
+        their signatures, which are time averages along them.
         """
         representative = np.arange(len(self))
         for outcome in np.unique(self.outcome):

@@ -87,9 +87,10 @@ class Catchment:
         return Catchment(centre, radii, samples, to_grid, nearest_sample, periodic)
 
     def contains(self, states: Floats) -> Mask:
-        """Return which states, given as (entries, lanes), are within the radii of the attractor.
+        """Return which states, given as (entries, runs), are within the radii of the attractor.
 
-        Each is compared only with the sample that the grid names for its square, if there is one.
+        The states are scaled by the radii and projected on a plane grid. Each is compared only with
+        the sample of the attractor that the grid names for its square, if there is one.
         """
         scaled = self.periodic.shortest_offsets(states - self.centre) / self.radii
         side = len(self.nearest_sample)
@@ -128,8 +129,9 @@ def find_catchment(
 
     `attractor` is a table of one row, and `lane` is the final state of one run that reached it.
     `travel` is the range that each entry of that state covered on the way, as (entries, 1), and
-    sets the scale. Probes all round the attractor are classified in full, and the neighbourhood is
-    shrunk until they end on the attractor too. Rings of saddles and conservative chaos get none.
+    sets the scale. Test runs (probes) from all round the attractor are classified in full, and the
+    neighbourhood is shrunk until they end on the attractor too. Rings of saddles and conservative
+    chaos get none.
     """
     outcome = attractor.outcome[0]
     if outcome == Outcome.heteroclinic:
@@ -163,7 +165,7 @@ def find_catchment(
 
 
 def _sample_orbit(engine: Engine, attractor: Attractors, lane: State) -> Floats:
-    """Return states along the orbit that one lane is on, as (entries, samples).
+    """Return states along the orbit that the one run in `lane` is on, as (entries, samples).
 
     The samples of a cycle cover at least one period. Periodic variables are taken within half a
     period of the first sample.
@@ -180,9 +182,10 @@ def _sample_orbit(engine: Engine, attractor: Attractors, lane: State) -> Floats:
 def _radii_round_orbit(samples: Floats, travel: Floats, is_cycle: bool) -> Floats:
     """Return how far from an orbit a catchment may reach in each entry of the state, as a column.
 
-    The radius is a small fraction of the entry's range among the `samples`. Round a cycle it also
-    keeps well clear of the middle, where something else may attract. An entry that hardly moves on
-    the orbit is treated as at a point, with a fraction of its `travel` on the way there.
+    A catchment is the neighbourhood in which a run counts as having reached the orbit. Its radius
+    is a small fraction of the entry's range among the `samples`. Round a cycle it also keeps well
+    clear of the middle, where something else may attract. An entry that hardly moves on the orbit
+    is treated as at a point, with a fraction of its `travel` on the way there.
     """
     tolerances = TOLERANCES.catchment
     spans = np.ptp(samples, axis=1, keepdims=True)
@@ -199,8 +202,10 @@ def _radii_round_orbit(samples: Floats, travel: Floats, is_cycle: bool) -> Float
 def _probe_origins_and_offsets(samples: Floats) -> tuple[Floats, Floats]:
     """Return a random sample of an attractor for each probe, and the probe's offset from it.
 
-    The offsets are in radii of the catchment. They lie at a few distances along some random
-    directions and along each axis. Both results are (entries, probes), and the same on every call.
+    A probe is a run that starts near the attractor, to test whether a neighbourhood of it is
+    attracted. The offsets are in radii of that neighbourhood. They lie at a few distances along
+    some random directions and along each axis. Both results are (entries, probes), and the same on
+    every call.
     """
     entry_count, sample_count = samples.shape
     rng = np.random.default_rng(0)
@@ -217,9 +222,10 @@ def _probe(
 ) -> _ProbeResult:
     """Classify runs from states round an attractor, and say whether they end on it.
 
-    `starts` is (entries, probes), and `lane` supplies the settings. A few probes go first, which
-    saves following the rest if those fail. If nearly as many other attractors turn up as there are
-    first probes, the attractor is one of a continuum.
+    These runs are the probes. `starts` is (entries, probes), and `lane` is the state of one run,
+    which supplies the settings. A few probes go first, which saves following the rest if those
+    fail. If nearly as many other attractors turn up as there are first probes, the attractor is one
+    of a continuum.
     """
     for probes in (starts[:, :_FIRST_PROBES], starts[:, _FIRST_PROBES:]):
         ends = _ends_of_probes(engine, budget, attractor, lane, probes)
@@ -238,9 +244,9 @@ def _ends_of_probes(
 ) -> Indices:
     """Classify a run from each of these states, and return a code for where each one ends.
 
-    `starts` has the iterate and the memory of each probe as a column, and `lane` supplies the
-    settings. The code is 0 on the given attractor, a distinct positive number on each other one,
-    and negative for a run that is undecided, diverges or fails.
+    `starts` has the iterate and the memory of each such run, or probe, as a column, and the one run
+    in `lane` supplies the settings. The code is 0 on the given attractor, a distinct positive
+    number on each other one, and negative for a run that is undecided, diverges or fails.
     """
     probe_count = starts.shape[1]
     probes = lane.take(np.zeros(probe_count, np.int64))
@@ -258,7 +264,7 @@ def _ends_of_probes(
 
 
 def _may_be_conservative(engine: Engine, lane: State, total_steps: int) -> bool:
-    """Return whether the chaos that one lane is in may preserve volume.
+    """Return whether the chaos that one run is in may preserve volume.
 
     Such chaos attracts nothing, and has islands of regular orbits all through it. Its Lyapunov
     exponents sum to about zero. They are measured over a quarter of `total_steps`, and the answer
@@ -270,6 +276,7 @@ def _may_be_conservative(engine: Engine, lane: State, total_steps: int) -> bool:
     growth = exponents.measure_growth(engine, lane, dimensions, total_steps // 4)
     if growth is None:
         return True
+    # These are the one run's exponents, largest first, without their errors.
     spectrum = growth.spectra[0, 0]
     exponent_sum = spectrum[np.isfinite(spectrum)].sum()
     least_sum = TOLERANCES.catchment.conservative_exponent_sum * spectrum[0]

@@ -60,11 +60,12 @@ class Classifier:
         recorder: Recorder | None = None,
         keeps_travel: bool = False,
     ) -> None:
-        """Prepare to classify the lanes of `state`, which is at step 0 and is advanced in place.
+        """Prepare to classify the runs of `state`, which is at step 0 and is advanced in place.
 
-        `cells` has each lane's cell; with a `recorder` of the iterates, it numbers the lanes among
-        the recorder's runs. `progress` is told of lanes done, in fractions as their steps are
-        spent. With `keeps_travel`, the ranges that the lanes cover are kept in `travel`.
+        `cells` has each run's cell, which is its setting in a sweep; with a `recorder` of the
+        iterates, it has each run's index in that record. `progress` is told of runs done, in
+        fractions as their steps are spent. With `keeps_travel`, the ranges that the runs cover are
+        kept in `travel`.
         """
         self.engine = engine
         self.dynamics = engine.dynamics
@@ -83,7 +84,7 @@ class Classifier:
         self.travel = np.zeros((state.layout.tracked_row_count if keeps_travel else 0, len(state)))
 
     def run(self) -> Outcomes:
-        """Step the lanes until each has an outcome or its budget is spent, and return the outcomes.
+        """Step the runs until each has an outcome or its budget is spent, and return the outcomes.
 
         They come with any Lyapunov exponents and sample paths that the budget asks for.
         """
@@ -103,9 +104,10 @@ class Classifier:
         return self.outcomes
 
     def _run_rounds(self) -> None:
-        """Take rounds of steps, dropping the lanes that each decides, until none is left running.
+        """Step the runs in rounds, and drop those that each round decides, until none is left.
 
-        After each round the final states of the lanes, and any record of their travel, are updated.
+        Each round doubles the steps taken so far, and ends with a check for outcomes. The runs'
+        final states, and any record of the ranges that they have travelled, are then updated.
         """
         state = self.final_state
         lanes = np.arange(len(self.cells))
@@ -132,10 +134,11 @@ class Classifier:
     def _gather_evidence(
         self, state: State, lanes: Indices, past: Window, begin: int, end: int
     ) -> Evidence:
-        """Advance the running lanes from step `begin` to `end`, and return what that round shows.
+        """Advance the remaining runs from step `begin` to `end`, and return what those steps show.
 
-        `state` holds the running lanes, whose indices in the batch are `lanes`, and `past` has the
-        ranges that they covered before the round.
+        The steps make one round, after which detectors judge the runs by this evidence. `state`
+        holds the remaining runs, whose indices in the batch are `lanes`, and `past` has the ranges
+        that they covered before the round.
         """
         is_last_round = end == self.budget.total_steps
         may_settle = self._may_settle(begin, end)
@@ -176,11 +179,11 @@ class Classifier:
         )
 
     def _may_settle(self, begin: int, end: int) -> bool:
-        """Return whether the round from step `begin` to `end` may show that a run rests or cycles.
+        """Return whether the steps from `begin` to `end` may show that a run rests or cycles.
 
-        It may not if the rule is random, if the round is very short, or if the recorded iterations
-        must be finished and are not. Nor may it while a schedule could still unsettle a limit,
-        unless it is the last round.
+        They may not if the rule is random, if they are very few, or if the recorded iterations must
+        be finished and are not. Nor may they while a schedule could still unsettle a limit, unless
+        they are the last steps of the budget.
         """
         budget = self.budget
         if self.dynamics.is_random or end - begin < _FEWEST_STEPS_TO_SETTLE:
@@ -200,8 +203,9 @@ class Classifier:
     ) -> tuple[Window, Window]:
         """Advance `state` from step `begin` to `end`, and return the ranges covered in each half.
 
-        Only the last round has a `trend_summary`. That round is taken in finer pieces, and each
-        piece is also added to the summary, and to any record of `recurrence`.
+        A `trend_summary` is given only for the steps that end the budget. Those are taken in
+        several equal pieces, and the ranges of each piece are also added to the summary, and to any
+        record of `recurrence`.
         """
         piece_count = 2 if trend_summary is None else trends.PIECES
         cuts = (begin + np.arange(piece_count + 1) * (end - begin) // piece_count).tolist()
@@ -221,11 +225,12 @@ class Classifier:
     def _advance(self, state: State, lanes: Indices, begin: int, end: int) -> Window:
         """Advance `state` in place from step `begin` to `end`, and return the ranges it covered.
 
-        Any recorder takes the steps that belong on the record, for the batch's lanes `lanes`.
+        Any recorder takes the steps that belong on the record, for the runs whose indices in the
+        batch are `lanes`.
         """
 
         def report_steps(steps: float) -> None:
-            """Report steps that all running lanes have taken as progress, counted in whole runs."""
+            """Report steps that every remaining run has taken as progress, in units of runs."""
             self.progress(steps * len(state) / max(self.budget.total_steps, 1))
 
         def take_steps() -> None:
@@ -241,14 +246,15 @@ class Classifier:
         return Window(low, high)
 
     def _residual_norm(self, state: State) -> Floats:
-        """Return the Euclidean norm of the projected xi, at each lane's iterate or running mean."""
+        """Return the Euclidean norm of the projected xi, at each run's iterate or running mean."""
         return np.asarray(np.hypot.reduce(abs(self.engine.residual(state.output_point, state))))
 
     def _ask_detectors(self, evidence: Evidence, lanes: Indices) -> Mask:
-        """Record each detector's verdict on a round in turn, and return which lanes still run.
+        """Ask each detector of outcomes in turn, and return which runs are still undecided.
 
-        `lanes` has the batch's index for each lane of the evidence. After the last round, the lanes
-        that are left get their trends.
+        `evidence` describes the latest stretch of steps, and `lanes` has the batch's index for each
+        run in it. The first verdict on a run is recorded, and stands. Once the budget is spent, the
+        runs that are left get their trends: growing, shrinking or neither.
         """
         running = np.ones(len(lanes), bool)
         for detector in DETECTORS:
@@ -264,9 +270,10 @@ class Classifier:
         return running
 
     def _record_verdict(self, verdict: Verdict, lanes: Indices) -> None:
-        """Store a verdict's outcomes, and any states that it gives for lanes on their attractors.
+        """Store a verdict's outcomes, and any states that it gives for runs on their attractors.
 
-        The verdict numbers the lanes of one round, and `lanes` has their indices in the batch.
+        A verdict is one detector's decision on some of the remaining runs. It numbers them among
+        those runs, and `lanes` has their indices in the whole batch.
         """
         decided = lanes[verdict.lanes]
         self.outcomes.put(decided, verdict.outcomes)
@@ -282,10 +289,11 @@ class Classifier:
         last_round: Round,
         trend_summary: trends.LastRoundSummary,
     ) -> None:
-        """Record whether each lane that the last round left undecided is growing or shrinking.
+        """Record whether each run that is undecided after all its steps is growing or shrinking.
 
-        `lanes` has the batch's index for each lane of the round. For a scorecard, the end points of
-        those that are slowly closing in on a critical point are recorded too.
+        `last_round` covers the later half of the steps, and `lanes` has the batch's index for each
+        run in it. If runs are scored on solving the game, the end points of those that are slowly
+        closing in on a critical point are recorded too.
         """
         # A lane has room if its move, carried on very far, is mostly not undone by a constraint, or
         # by going round in a periodic variable.

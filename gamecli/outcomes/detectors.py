@@ -37,7 +37,7 @@ Detector: TypeAlias = Callable[[Evidence, Mask], Verdict | None]
 
 
 def detect_failure(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label the running lanes that could not take a finite step as failed, or as diverged."""
+    """Label the undecided runs that could not take a finite step as failed, or as diverged."""
     state = evidence.state
     has_halted = running & (state.k < evidence.steps_taken) & ~state.has_stopped
     if not has_halted.any():
@@ -54,7 +54,7 @@ def detect_failure(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_stop(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label the running lanes that met their rule's own stopping test as converged there."""
+    """Label the undecided runs that met their rule's own stopping test as converged there."""
     has_stopped = running & evidence.state.has_stopped
     if not has_stopped.any():
         return None
@@ -68,9 +68,9 @@ def detect_stop(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_heteroclinic_at_rest(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as heteroclinic the lanes that floats froze at a saddle on their way round a ring.
+    """Label as heteroclinic the runs that floats froze at a saddle on their way round a ring.
 
-    The candidates are the running lanes that have collapsed onto a repelling point.
+    The candidates are the undecided runs that rounding has left at rest on a repelling point.
     """
     has_collapsed = running & evidence.has_collapsed
     if not has_collapsed.any():
@@ -80,9 +80,9 @@ def detect_heteroclinic_at_rest(evidence: Evidence, running: Mask) -> Verdict | 
 
 
 def detect_collapse(evidence: Evidence, running: Mask) -> Verdict | None:
-    """End as undecided the lanes that rounding has left on a repelling point.
+    """End as undecided the runs that rounding has left on a repelling point.
 
-    More steps would not help, since in floats such a lane never leaves.
+    More steps would not help, since in floats such a run never leaves.
     """
     has_collapsed = running & evidence.has_collapsed
     if not has_collapsed.any():
@@ -91,7 +91,7 @@ def detect_collapse(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_convergence(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as converged the running lanes that rest at a point which does not repel them.
+    """Label as converged the undecided runs that rest at a point which does not repel them.
 
     The point must be critical. Once any schedule is over, it may instead be one where the rule
     holds the run against a nonzero xi.
@@ -120,14 +120,15 @@ def detect_convergence(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as cycles the running lanes whose paths close on themselves to a strict tolerance."""
+    """Label as cycles the undecided runs whose paths close on themselves to a strict tolerance."""
     return _verdict_on_cycles(evidence, running, lenient=False)
 
 
 def detect_heteroclinic(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as heteroclinic the lanes that stall in the last round, if their stays lengthen.
+    """Label as heteroclinic the runs that nearly stop late in the budget, if their stays lengthen.
 
-    A stay is a stretch that the run spends near one of a ring of saddles.
+    A stay is a stretch that the run spends near one of a ring of saddles. `evidence.recurrence` is
+    None until the budget of steps is spent.
     """
     if evidence.recurrence is None:
         return None
@@ -137,10 +138,10 @@ def detect_heteroclinic(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_chattering_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as cycles, in the last round, the lanes of very short steps whose paths nearly close.
+    """Once the budget is spent, label as cycles the runs of very short steps that nearly close.
 
-    Chatter at a jump of the rule may have a positive exponent, but it is only a step wide. So this
-    detector comes before that of chaos.
+    Chatter across a discontinuity of the rule may have a positive Lyapunov exponent, but it is only
+    a step wide. So this detector comes before the one for chaos.
     """
     if evidence.recurrence is None:
         return None
@@ -149,7 +150,11 @@ def detect_chattering_cycle(evidence: Evidence, running: Mask) -> Verdict | None
 
 
 def detect_chaos(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as chaotic, in the last round, recurrent lanes with a positive Lyapunov exponent."""
+    """Once the budget is spent, label as chaotic the runs with a positive Lyapunov exponent.
+
+    Only runs that keep covering the same ground count. Each gets a cloud of points on its
+    attractor.
+    """
     if evidence.recurrence is None:
         return None
     findings = evidence.examine_exponents(running)
@@ -162,9 +167,9 @@ def detect_chaos(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_approximate_cycle(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as cycles, in the last round, any other lanes whose paths nearly close.
+    """Once the budget of steps is spent, label as cycles any other runs whose paths nearly close.
 
-    Lanes that may be chaotic are left out, as are those of very short steps, which an earlier
+    Runs that may be chaotic are left out, as are those of very short steps, which an earlier
     detector has tried.
     """
     if not evidence.is_last_round:
@@ -176,7 +181,10 @@ def detect_approximate_cycle(evidence: Evidence, running: Mask) -> Verdict | Non
 
 
 def detect_torus(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as tori, in the last round, the lanes with two zero exponents that fill a surface."""
+    """Once the budget of steps is spent, label as tori the runs that fill a surface.
+
+    Only runs with two Lyapunov exponents of zero are tried.
+    """
     if evidence.recurrence is None:
         return None
     findings = evidence.examine_exponents(running)
@@ -185,7 +193,7 @@ def detect_torus(evidence: Evidence, running: Mask) -> Verdict | None:
 
 
 def detect_divergence(evidence: Evidence, running: Mask) -> Verdict | None:
-    """Label as diverged, in the last round, the lanes that are far out and still escaping."""
+    """Once the budget of steps is spent, label as diverged the runs far out and still escaping."""
     if evidence.trend_summary is None:
         return None
     size = max_norm(evidence.latest_round.later.magnitude.output_point)
@@ -219,7 +227,7 @@ DETECTORS: tuple[Detector, ...] = (
 
 
 def _are_held_by_rule(evidence: Evidence, lanes: Mask) -> Mask:
-    """Return whether each of these lanes, which rest where xi is not zero, is held by its rule.
+    """Return whether each of these runs, which rest where xi is not zero, is held by its rule.
 
     The alternative is that its steps have only died away, as under a rate that falls to zero. The
     latest rate must be large enough to move the iterate. A rule with memory or a schedule must also
@@ -250,11 +258,12 @@ def _are_held_by_rule(evidence: Evidence, lanes: Mask) -> Mask:
 
 
 def _verdict_on_cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdict | None:
-    """Search the steady lanes in this mask for cycles, and return a verdict on those that have one.
+    """Search the steady runs in this mask for cycles, and return a verdict on those that have one.
 
-    A lenient search accepts paths that nearly close. An averaged run on a cycle has converged, to
-    the cycle's mean. A lane that rounding has collapsed onto a repelling cycle ends as undecided,
-    since more steps would not help.
+    A run is steady if the ranges that it covers have stopped changing. A lenient search accepts
+    paths that nearly close. A run that reports its running mean has converged, to the cycle's mean.
+    A run that rounding has collapsed onto a repelling cycle ends as undecided, since more steps
+    would not help.
     """
     is_steady = lanes & evidence.is_steady
     if not is_steady.any():
@@ -286,7 +295,7 @@ def _verdict_on_cycles(evidence: Evidence, lanes: Mask, lenient: bool) -> Verdic
 
 
 def _with_undecided_lanes(evidence: Evidence, verdict: Verdict | None, lanes: Mask) -> Verdict:
-    """Return a verdict that ends these lanes as undecided, and keeps any outcomes of `verdict`."""
+    """Return a verdict that ends these runs as undecided, and keeps any outcomes of `verdict`."""
     if verdict is None:
         return Verdict(lanes, blank_outcomes(evidence, lanes))
     all_lanes = lanes | verdict.lanes

@@ -58,9 +58,10 @@ _latest_known_attractors: dict[Hashable, list[list[_KnownAttractor]]] = {}
 
 
 def choose_pilot_candidates(start_count: int, dynamics: Dynamics, budget: Budget) -> Indices:
-    """Return the indices of an even sample of a cell's starts, from which pilot runs are drawn.
+    """Return the indices of an even sample of the starts of a cell, one setting of a sweep.
 
-    The sample is empty if stopping early cannot serve the cell: if its runs are not orbits of one
+    A few of these, the pilots, are run in full to find attractors, so that other runs can stop once
+    they come near one. The sample is empty if that cannot help: if the runs are not orbits of one
     fixed map, have too many variables, or are too few or too short to repay the cost.
     """
     if (
@@ -91,11 +92,12 @@ class SweepClassifier:
     def classify(
         self, state: State, pilot_candidates: State, progress: ProgressCallback = ignore_report
     ) -> Outcomes:
-        """Return the outcomes of the lanes of `state`, with each attractor listed once.
+        """Return the outcomes of the runs of `state`, with each attractor listed once.
 
-        `pilot_candidates` is a sample of the starts of each whole cell, and may be empty. A few of
-        them are followed first, to find attractors. Lanes that come near one of those stop early,
-        and the rest are classified in full. Both states are at step 0, and are left alone.
+        `pilot_candidates` is a sample of the starts of each cell (a setting of the sweep), and may
+        be empty. A few of them are followed first, to find attractors. Runs that come near one of
+        those stop early, and the rest are classified in full. Both states are at step 0, and are
+        left alone.
         """
         outcomes = Outcomes.undecided(len(state), self.engine.dynamics.size)
         is_left = np.ones(len(state), bool)
@@ -113,7 +115,10 @@ class SweepClassifier:
         return outcomes
 
     def _lanes_by_cell(self, state: State) -> Indices:
-        """Return the indices of the lanes of `state`, as an array with one row for each cell."""
+        """Return the indices of the runs of `state`, as an array with one row for each cell.
+
+        A cell is one setting of the sweep. `state` holds equally many runs of each, cell by cell.
+        """
         return np.arange(len(state)).reshape(self.cell_count, -1)
 
     def _full_classifier(
@@ -123,7 +128,11 @@ class SweepClassifier:
         progress: ProgressCallback = ignore_report,
         keeps_travel: bool = False,
     ) -> Classifier:
-        """Return a classifier that follows copies of these lanes to the end, with no catchments."""
+        """Return a classifier that follows copies of these runs until their own outcomes show.
+
+        None is stopped merely for coming near a known attractor. With `keeps_travel`, the
+        classifier also keeps the ranges that the runs cover.
+        """
         lanes_per_cell = len(state) // self.cell_count
         return Classifier(
             self.engine,
@@ -135,9 +144,11 @@ class SweepClassifier:
         )
 
     def _cached_known_attractors(self, candidates: State) -> list[list[_KnownAttractor]]:
-        """Return each cell's attractors and catchments, as pilots from these candidates find them.
+        """Return the attractors that a few sample starts reach in each cell (setting) of a sweep.
 
-        The chunks of one cell have the same candidates, so the latest result is kept for the next.
+        Each comes with its catchment, a neighbourhood in which other runs may stop early. A cell
+        may be run in several blocks, all with the same `candidates`, so the latest result is
+        cached.
         """
         dynamics = self.engine.dynamics
         key = (
@@ -157,11 +168,13 @@ class SweepClassifier:
         return known_by_cell
 
     def _find_attractors(self, candidates: State) -> list[list[_KnownAttractor]]:
-        """Return each cell's attractors that have catchments, by classifying a few pilots in full.
+        """Return each cell's attractors, found by following a few sample starts (pilots) in full.
 
-        `candidates` is a sample of each cell's starts. Each of a few passes draws its pilots from
-        the candidates that no catchment has yet caught. A cell is done once those stand for too few
-        starts to repay another pass, or, unless it is large, once a pass catches none of them.
+        A cell is one setting of a sweep, and `candidates` is a sample of each cell's starts. An
+        attractor counts only if it has a catchment, a neighbourhood in which other runs may stop.
+        Each of a few passes draws its pilots from the candidates that have entered no catchment
+        yet. A cell is done once those stand for too few starts to repay another pass, or, unless it
+        is large, once a pass catches none of them.
         """
         known_by_cell: list[list[_KnownAttractor]] = [[] for _ in range(self.cell_count)]
         if not len(candidates):
@@ -193,10 +206,11 @@ class SweepClassifier:
     def _run_pilots(
         self, candidates: State, pools: list[Indices], pass_number: int
     ) -> list[list[_KnownAttractor]]:
-        """Classify a few pilots from each pool in full, and return the attractors of each pool.
+        """Classify a few runs (pilots) from each pool in full, and return each pool's attractors.
 
-        A pool has the indices of some of one cell's candidates. The pilots are spread evenly over
-        it, at other positions in each pass. Only attractors that have catchments are returned.
+        A pool has the indices of some `candidates`, which are sample starts, for one setting of a
+        sweep. The pilots are spread evenly over it, at other positions in each pass. An attractor
+        is returned only with a catchment, a neighbourhood in which other runs may stop early.
         """
         skip = pass_number * _PILOTS_PER_PASS
         pilots = [pool[quasi_random_indices(_PILOTS_PER_PASS, len(pool), skip)] for pool in pools]
@@ -208,10 +222,11 @@ class SweepClassifier:
     def _attractors_with_catchments(
         self, classifier: Classifier, pilots: Indices
     ) -> list[_KnownAttractor]:
-        """Return the attractors that these lanes of a finished classifier reached, with catchments.
+        """Return the attractors that a finished classifier's runs `pilots` reached, if usable.
 
-        An attractor is left out if no catchment can be shown, or if it is a point and the cell is
-        not large. A catchment takes its scale from the pilot that travelled least to get there.
+        Each comes with a catchment: a neighbourhood in which other runs may stop early, scaled by
+        the pilot that travelled least to get there. An attractor is left out if no catchment can be
+        shown, or if it is a point and there are too few starts to repay the cost.
         """
         outcomes = classifier.outcomes
         known = []
@@ -247,11 +262,13 @@ class SweepClassifier:
         outcomes: Outcomes,
         progress: ProgressCallback = ignore_report,
     ) -> Mask:
-        """Step copies of these lanes, and label each that enters a known attractor's catchment.
+        """Step copies of these runs, and label each that enters a known attractor's catchment.
 
-        Lanes whose steps stop being finite are labelled too. The labels go into `outcomes`, which
-        has an entry for every lane of `initial_state`. The copies go on for as long as the slowest
-        pilot did, or only briefly if no attractor is known. Return which of `lanes` got no label.
+        A catchment is a neighbourhood from which runs are known to end on the attractor. Runs whose
+        steps stop being finite are labelled too. The labels go into `outcomes`, which has an entry
+        for every run of `initial_state`. The copies go on for as long as the slowest run that found
+        those attractors did, or only briefly if no attractor is known. Return which of `lanes` got
+        no label.
         """
         horizon = max((entry.pilot_steps for entry in known), default=_LEAST_STEPS_BETWEEN_CHECKS)
         caught_by = np.full(len(lanes), -1)  # an index into `known`

@@ -55,7 +55,7 @@ class Evidence:
 
     @cached_property
     def is_resting(self) -> Mask:
-        """The lanes that have stopped moving, with no memory that will set them moving again."""
+        """The runs that have stopped moving, with no memory that will set them moving again."""
         if not self.may_settle:
             return np.zeros(len(self.state), bool)
         if self.is_last_round:
@@ -72,7 +72,7 @@ class Evidence:
 
     @cached_property
     def is_repelled(self) -> Mask:
-        """The lanes that rest only by rounding, at a point from which a perturbed copy escapes."""
+        """The runs that rest only by rounding, at a point from which a perturbed copy escapes."""
         is_repelled = np.zeros(len(self.state), bool)
         if self.is_resting.any():
             is_repelled[self.is_resting] = self.resting_runs(self.is_resting).are_repelled()
@@ -80,15 +80,15 @@ class Evidence:
 
     @property
     def has_collapsed(self) -> Mask:
-        """The lanes that rest on a repelling point, which no schedule will make attracting."""
+        """The runs that rest on a repelling point, which no schedule will make attracting."""
         return self.is_repelled & self.is_schedule_over
 
     @cached_property
     def is_steady(self) -> Mask:
-        """The moving lanes that covered the same ranges in both halves of the round.
+        """The moving runs that covered the same ranges in both halves of their latest steps.
 
-        These may be on cycles. If a schedule goes on changing after the budget is spent, a lane
-        must also cover those ranges at each of the later steps that the budget lists.
+        These may be on cycles. If a schedule goes on changing after the budget is spent, a run must
+        also cover those ranges at each of the later steps that the budget lists.
         """
         if not (self.may_settle and self.is_schedule_over):
             return np.zeros(len(self.state), bool)
@@ -101,10 +101,11 @@ class Evidence:
         return is_steady
 
     def _keeps_ranges_at(self, later_step: int, lanes: Mask) -> Mask:
-        """Return whether each of these lanes would keep its ranges under a schedule's later values.
+        """Return whether each of these runs would keep its ranges under a schedule's later values.
 
-        Copies take a round's worth of steps that ends at `later_step`. The first half lets them
-        adjust, and the ranges of the second are compared with those of the run's latest half-round.
+        A round is the stretch of steps between two checks for an outcome. Copies take as many steps
+        as the latest round had, ending at `later_step`. The first half lets them adjust, and the
+        ranges of the second are compared with those of the round's own second half.
         """
         half = self.latest_round.steps_per_half
         copies = self.state.take(lanes)
@@ -118,9 +119,10 @@ class Evidence:
     def path_sampler(self) -> PathSampler:
         """The source of step-by-step paths for the searches for cycles, tori and other orbits.
 
-        Paths go on from the end of the round, for up to one and a half times its length, or twice
-        that of the last round. Where a schedule must not be run past the end, they repeat the round
-        itself, from the state that was saved before it.
+        A round is the stretch of steps between two checks for an outcome. Paths go on from the end
+        of this one, for up to 1.5 times its length, or twice its length if it is the last. Where a
+        schedule must not be run past the end, they repeat the round itself, from the state that was
+        saved before it.
         """
         if self.state_before_round is not None:
             origin = self.state_before_round
@@ -139,7 +141,7 @@ class Evidence:
         )
 
     def resting_runs(self, lanes: Mask) -> SettledRuns:
-        """Return copies of these resting lanes, with all that is needed to perturb and watch them.
+        """Return copies of these resting runs, with all that is needed to perturb and watch them.
 
         A schedule's later values are tried too, unless it can no longer unsettle a limit.
         """
@@ -156,10 +158,11 @@ class Evidence:
         )
 
     def examine_exponents(self, lanes: Mask) -> ExponentFindings:
-        """Measure the Lyapunov exponents of the recurrent lanes in this mask, and return findings.
+        """Measure the Lyapunov exponents of the recurrent runs in this mask, and return findings.
 
-        The findings cover all the lanes, and build up from call to call, so that no lane is
-        measured twice. Nothing is measured in a round that has no record of recurrence.
+        A run is recurrent if it keeps covering the same ground. The findings cover all the runs,
+        and build up from call to call, so that no run is measured twice. Nothing is measured
+        without a record of `recurrence`, which exists only once the budget is spent.
         """
         findings = self._exponent_findings
         new_lanes = lanes & ~findings.is_examined
@@ -179,7 +182,7 @@ class Evidence:
 
     @cached_property
     def _exponent_findings(self) -> ExponentFindings:
-        """The cache of what is known of each lane's Lyapunov exponents, which begins blank."""
+        """The cache of what is known of each run's Lyapunov exponents, which begins blank."""
         count = len(self.state)
         return ExponentFindings(
             is_examined=np.zeros(count, bool),
@@ -190,11 +193,12 @@ class Evidence:
         )
 
     def _measure_growth(self, lanes: Mask) -> exponents.Growth | None:
-        """Measure how tangent directions grow in these lanes, for long enough to tell chaos.
+        """Measure how tangent directions grow in these runs, for long enough to tell chaos.
 
         The result is None if the rule's step cannot be differentiated.
         """
         # A shorter measurement could fall within one stay near a saddle, where growth is temporary.
+        # The later half of the run is watched in `PIECES` equal stretches, or pieces.
         steps_per_piece = self.steps_taken // (2 * trends.PIECES)
         least_steps = max(TOLERANCES.exponents.wandering_steps, steps_per_piece)
         if 0 < self.budget.exponents <= exponents.EXPONENTS_TO_CLASSIFY:
@@ -208,10 +212,11 @@ class Evidence:
 def with_step_noise(
     engine: Engine, state: State, latest_round: Round, steps_taken: int, is_last_round: bool
 ) -> Round:
-    """Return the round with a measurement of the rounding inside a step, where that may matter.
+    """Return `latest_round` with a measurement of the rounding inside a step, where it may matter.
 
-    A large term that cancels leaves far more rounding than the iterate's size suggests. So it is
-    measured for the lanes whose motion may be nothing else: those that are steady, or faint.
+    `latest_round` has the ranges that the runs covered in their latest steps. A large term that
+    cancels leaves far more rounding than the iterate's size suggests. So rounding is measured for
+    the runs whose motion may be nothing else: those whose ranges hold steady, or are tiny.
     """
     is_steady = closed.is_steady(latest_round, is_last_round)
     is_faint = rest.may_be_rounding_noise(latest_round)
@@ -224,5 +229,5 @@ def with_step_noise(
 
 
 def _is_still_stepping(state: State, steps_taken: int) -> Mask:
-    """Return which lanes have taken all these steps, and have not met their own stopping rule."""
+    """Return which runs have taken all these steps, and have not met their own stopping rule."""
     return np.asarray((state.k >= steps_taken) & ~state.has_stopped)

@@ -17,7 +17,7 @@ _DETAIL_OF_FAULT = np.array([Detail[fault] if fault else Detail.none for fault i
 def has_grown_huge(size: Floats, start: Floats) -> Mask:
     """Return whether each size is so many times its start's that the run may be diverging.
 
-    `start` is (variables, lanes). A start's size is its max-norm, taken as at least 1.
+    `start` is (variables, runs). A start's size is its max-norm, taken as at least 1.
     """
     start_size = np.maximum(max_norm(start), 1)
     return np.asarray(size / TOLERANCES.divergence.growth_factor > start_size)
@@ -34,10 +34,10 @@ def is_of_ordinary_size(size: Floats, start: Floats) -> Mask:
 def label_halted_lanes(
     engine: Engine, outcomes: Outcomes, lanes: Indices, state: State, start: Floats
 ) -> None:
-    """Label lanes whose next step is not finite as diverged, or as failed with a cause.
+    """Label runs whose next step is not finite as diverged, or as failed with a cause.
 
-    `state` and `start` hold only the halted lanes, and `lanes` has their indices in `outcomes`,
-    which is changed in place. A lane has diverged if its iterate had already grown huge, or if the
+    `state` and `start` hold only the halted runs, and `lanes` has their indices in `outcomes`,
+    which is changed in place. A run has diverged if its iterate had already grown huge, or if the
     step overflowed after evaluating the game at a huge point. Otherwise the operation that broke
     the step is the cause of its failure.
     """

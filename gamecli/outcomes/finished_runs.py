@@ -28,10 +28,11 @@ class FinishedRuns:
     arrivals: list[Arrival]  # later states of the lanes that are on cycles
 
     def add_examples(self) -> None:
-        """Describe the first lane of each cell that reached no attractor, though no step broke.
+        """Describe the first run of each cell that reached no attractor, though no step broke.
 
-        Such an example stands for the cell's other unsettled runs. It gets Lyapunov exponents, and
-        if it is undecided a stretch of its path, as far as the budget asks for those.
+        A cell is one setting of a sweep, and this example stands for its other unsettled runs. It
+        gets Lyapunov exponents, and if it is undecided a stretch of its path, as far as the budget
+        asks for those.
         """
         outcomes, budget, dynamics = self.outcomes, self.budget, self.engine.dynamics
         took_every_step = self.final_state.k == outcomes.step
@@ -54,7 +55,7 @@ class FinishedRuns:
     def add_exponents(self) -> None:
         """Measure the Lyapunov exponents of each attractor that has fewer than the budget asks for.
 
-        They are measured on the first lane that reached the attractor.
+        They are measured on the first run that reached the attractor.
         """
         if not self.budget.exponents:
             return
@@ -70,11 +71,12 @@ class FinishedRuns:
         )
 
     def _measure_spectra(self, lanes: Indices, periods: Floats) -> NDArray[np.object_]:
-        """Measure the Lyapunov exponents of these lanes from where they ended.
+        """Measure the Lyapunov exponents of these runs from where they ended.
 
         `periods` has the period of each one's cycle, or NaN. Each entry of the result holds the
-        exponents above their errors. It is None if the step cannot be differentiated; if the lane
-        has collapsed, and so left its true orbit; or if it has no attractor and they still change.
+        exponents above their errors. It is None if the step cannot be differentiated; if rounding
+        has left the run on a repelling point or cycle, off its true orbit; or if the run has no
+        attractor and its exponents still change.
         """
         count = max(self.budget.exponents, exponents.EXPONENTS_TO_CLASSIFY)
         steps_needed = exponents.steps_to_measure(
@@ -98,10 +100,10 @@ class FinishedRuns:
         return spectra
 
     def _state_on_attractors(self) -> State:
-        """Return a copy of all the lanes' final states, with each cycling lane on its cycle.
+        """Return a copy of all the runs' final states, with each cycling run on its cycle.
 
-        The search for a cycle follows a run past the end of its round, and the run may reach the
-        cycle only then. Such a lane takes the state in which that search ended.
+        The search for a cycle follows a run past its final state, and the run may reach the cycle
+        only then. Such a run takes the state in which that search ended.
         """
         state = self.final_state.copy()
         for arrival in self.arrivals:

@@ -19,9 +19,9 @@ _NEGLIGIBLE_CLOUD_DISTANCE = 1e-6
 def representatives_of_points(cell: Indices, points: Floats, uncertainty: Floats) -> Indices:
     """Group the points that agree within their uncertainties, and return each one's representative.
 
-    `points` is (points, coordinates), and points of different cells are never grouped. The groups
-    begin as the cells, and are split one coordinate at a time, wherever the uncertainties leave a
-    gap. A group's representative is the index of its least uncertain point.
+    `points` is (points, coordinates), and points of different cells (settings of a sweep) are never
+    grouped. The groups begin as the cells, and are split one coordinate at a time, wherever the
+    uncertainties leave a gap. A group's representative is the index of its least uncertain point.
     """
     group = np.unique(cell, return_inverse=True)[1]
     coordinates_left = np.arange(points.shape[1])
@@ -58,9 +58,10 @@ def _split_groups_at_gaps(group: Indices, values: Floats, uncertainty: Floats) -
 def representatives_of_clouds(cell: Indices, clouds: NDArray[np.object_]) -> Indices:
     """Return for each cloud the index of an earlier one on the same attractor, or else its own.
 
-    A cloud is a sample of a chaotic orbit, of shape (points, variables). Two clouds of one cell are
-    on the same attractor if each lies among the points of the other. A cloud is compared only with
-    the few distinct earlier ones whose means and standard deviations are nearest to its own.
+    A cloud is a sample of a chaotic orbit, of shape (points, variables). Two clouds of one cell (a
+    setting of a sweep) are on the same attractor if each lies among the points of the other. A
+    cloud is compared only with the few distinct earlier ones whose means and standard deviations
+    are nearest to its own.
     """
     representative = np.arange(len(cell))
     if len(np.unique(cell)) == len(cell):

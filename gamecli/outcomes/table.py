@@ -49,7 +49,10 @@ class Outcomes:
 
     @staticmethod
     def undecided(count: int, variable_count: int) -> "Outcomes":
-        """Return undecided outcomes at step 0, for `count` lanes of this many variables each."""
+        """Return undecided outcomes at step 0, for `count` runs of this many variables each.
+
+        `nearing` and `examples` are tables that will describe runs which reach no attractor.
+        """
         return Outcomes(
             outcome=np.full(count, Outcome.undecided, np.int8),
             detail=np.full(count, Detail.neither, np.int8),
@@ -63,9 +66,9 @@ class Outcomes:
     def assign_attractors(
         self, lanes: Indices, attractors: Attractors, rows: Indices | None = None
     ) -> None:
-        """Append these attractors to the table, and record that these lanes reached them.
+        """Append these attractors to the table, and record that these runs reached them.
 
-        `rows` has each lane's row of `attractors`. By default the i-th lane reached the i-th row.
+        `rows` has each run's row of `attractors`. By default the i-th run reached the i-th row.
         """
         if rows is None:
             rows = np.arange(len(lanes))
@@ -75,10 +78,11 @@ class Outcomes:
         self.attractors = Attractors.concatenate([self.attractors, attractors])
 
     def put(self, lanes: Indices | slice, part: "Outcomes") -> None:
-        """Overwrite the outcomes of these lanes with `part`, which has an entry for each of them.
+        """Overwrite the outcomes of these runs with `part`, which has an entry for each of them.
 
-        The attractors of `part` are appended to the table, and its lanes' row numbers are shifted
-        to match. Of the example runs that reached no attractor, each cell keeps only its first.
+        The attractors of `part` are appended to the table, and its runs' row numbers are shifted to
+        match. Of the example runs that reached no attractor, each cell (a setting of a sweep) keeps
+        only its first.
         """
         self.outcome[lanes] = part.outcome
         self.detail[lanes] = part.detail
@@ -95,8 +99,9 @@ class Outcomes:
     def merge_same_attractors(self) -> "Outcomes":
         """Merge the rows that are the same attractor, in place, and return these outcomes.
 
-        The table then lists each attractor that some lane reached once: by cell, and then from the
-        most reached to the least. The lanes' row numbers are changed to match.
+        The table then has one row for each attractor that some run reached. The order is by cell (a
+        setting of a sweep), and then from the most reached to the least. The runs' row numbers are
+        changed to match.
         """
         representative = self.attractors.representatives()
         self._pass_arrays_to(representative)
@@ -113,10 +118,11 @@ class Outcomes:
         return self
 
     def _pass_arrays_to(self, representative: Indices) -> None:
-        """Give a representative that lacks a curve or a spectrum the first one of its duplicates.
+        """Copy a curve or a spectrum from the first duplicate to each representative without one.
 
         `representative` has, for each row of the table of attractors, the row that stands for it.
-        Only some of the rows for one attractor have these arrays.
+        Only some of the rows for one attractor have sampled points (a curve) or Lyapunov exponents
+        (a spectrum), which merging must not lose.
         """
         for name in ARRAY_COLUMNS:
             column = getattr(self.attractors, name)
@@ -128,8 +134,9 @@ class Outcomes:
     def drop_surplus_curves(self, curves_per_cell: int, are_clouds_needed: bool) -> None:
         """Discard the sampled points of all but the first few attractors of each cell.
 
-        The attractors must already be merged and sorted. A ring's saddles always stay. So do the
-        clouds of chaotic attractors, if they are needed to compare those with others.
+        A cell is one setting of a sweep. The attractors must already be merged and sorted. A ring's
+        saddles always stay. So do the clouds of chaotic attractors, if they are needed to compare
+        those with others.
         """
         table = self.attractors
         is_needed = table.outcome == Outcome.heteroclinic
@@ -139,10 +146,11 @@ class Outcomes:
         table.curve[is_surplus & ~is_needed] = None
 
     def slice_of_lanes(self, lanes: slice, first: int, last: int) -> "Outcomes":
-        """Return the outcomes of a slice of the lanes, whose attractors are the rows `first:last`.
+        """Return the outcomes of a slice of the runs, whose attractors are the rows `first:last`.
 
-        The result shares its arrays with these outcomes, but for the lanes' row numbers when they
-        must be counted from a `first` other than 0. `nearing` and `examples` are not cut down.
+        The result shares its arrays with these outcomes, but for the runs' row numbers when they
+        must be counted from a `first` other than 0. `nearing` and `examples`, which describe runs
+        with no attractor, are not cut down.
         """
         attractor = self.attractor[lanes]
         if first:
@@ -158,5 +166,5 @@ class Outcomes:
         )
 
     def lanes_per_attractor(self) -> Indices:
-        """Return how many lanes reached each attractor."""
+        """Return how many runs reached each attractor."""
         return count_values(self.attractor, len(self.attractors))

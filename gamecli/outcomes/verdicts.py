@@ -31,7 +31,7 @@ class Verdict(NamedTuple):
 
 
 def blank_outcomes(evidence: Evidence, lanes: Mask) -> Outcomes:
-    """Return an undecided outcome for each lane in this mask, dated at the end of the round."""
+    """Return an undecided outcome for each run in this mask, dated at the latest step taken."""
     outcomes = Outcomes.undecided(int(lanes.sum()), evidence.engine.dynamics.size)
     outcomes.step[:] = evidence.steps_taken
     return outcomes
@@ -40,9 +40,9 @@ def blank_outcomes(evidence: Evidence, lanes: Mask) -> Outcomes:
 def verdict_of_attractors(
     evidence: Evidence, lanes: Mask, attractors: Attractors, rows: Indices | None = None
 ) -> Verdict:
-    """Return the verdict that the lanes in this mask reached these attractors in this round.
+    """Return the verdict that the runs in this mask reached these attractors by the latest step.
 
-    `rows` has each such lane's row of `attractors`. By default the i-th lane reached the i-th row.
+    `rows` has each such run's row of `attractors`. By default the i-th run reached the i-th row.
     """
     outcomes = blank_outcomes(evidence, lanes)
     outcomes.assign_attractors(np.arange(lanes.sum()), attractors, rows)
@@ -56,7 +56,8 @@ def verdict_of_search(
 ) -> Verdict | None:
     """Gather the attractors that a search yields into one verdict, or None if it yields none.
 
-    `spectra`, if given, has the Lyapunov spectrum of every lane, which goes to its attractor.
+    A verdict is a mask of the runs that are decided, with their outcomes. `spectra`, if given, has
+    the Lyapunov spectrum of every run, which goes to its attractor.
     """
     lane_count = len(evidence.state)
     is_decided = np.zeros(lane_count, bool)
@@ -84,9 +85,9 @@ def verdict_of_search(
 def limits_of_lanes(
     evidence: Evidence, lanes: Mask, points: Floats, uncertainty: Floats, critical: Mask
 ) -> Attractors:
-    """Return a point attractor for each lane in this mask, at its column of `points`.
+    """Return a point attractor for each run in this mask, at its column of `points`.
 
-    `points`, `uncertainty` and `critical` hold only those lanes. Periodic variables are reduced to
+    `points`, `uncertainty` and `critical` hold only those runs. Periodic variables are reduced to
     one period.
     """
     points = evidence.engine.dynamics.periodic.wrapped(points, uncertainty)

@@ -45,7 +45,7 @@ class Window:
         )
 
     def take(self, lanes: Mask) -> "Window":
-        """Return a copy of the window with only the lanes in this mask."""
+        """Return a copy of the window with only the runs in this mask."""
         return Window(self.low.take(lanes), self.high.take(lanes))
 
 
@@ -67,26 +67,27 @@ class Round:
 
     @cached_property
     def entire_run(self) -> Window:
-        """The ranges that the state has covered from the start to the end of this round."""
+        """The ranges that the state has covered from step 0 to the latest step."""
         return self.past | self.earlier | self.later
 
     @property
     def both_halves(self) -> Window:
-        """The ranges that the state covered in this round."""
+        """The ranges that the state covered in this round, the steps since the last check."""
         return self.earlier | self.later
 
     @cached_property
     def entry_rounding(self) -> State:
         """How far rounding alone may move each entry of the state in half a round.
 
-        The errors of single steps add up as a random walk, so with the root of their number.
+        A round is the stretch of steps between two checks for an outcome. The errors of single
+        steps add up as a random walk, so with the root of their number.
         """
         error_per_step = np.maximum(2 * EPSILON * self.later.magnitude.rows, self.step_noise)
         return self.later.low.with_rows(error_per_step * np.sqrt(self.steps_per_half) + _UNDERFLOW)
 
     @cached_property
     def iterate_rounding(self) -> Floats:
-        """How far rounding alone may move each lane's iterate in half a round.
+        """How far rounding alone may move each run's iterate in `steps_per_half` steps.
 
         Variables pass their rounding errors to each other, so the largest of them counts.
         """
@@ -94,5 +95,8 @@ class Round:
 
     @cached_property
     def motion(self) -> Floats:
-        """The widest range that any variable of each lane covered in the round's second half."""
+        """The widest range that any variable of each run covered in the latest half-round.
+
+        A round is the stretch of steps between two checks for an outcome.
+        """
         return max_norm(self.later.span.iterate)

@@ -44,8 +44,8 @@ _Formulas = Annotated[list[str], Field(min_length=1), one_or_more]
 def run_checks(checks: Entry, scope: Scope) -> Iterator[Finding]:
     """Run one check from a claim's YAML, or a nested list of them, and yield the findings.
 
-    A check is a statement such as `a < b`, or a mapping with one checker's key and any keys of a
-    scope.
+    A check is a statement such as `a < b`, or a mapping with one checker's key and any keys that
+    change the `scope`, which gives the names in formulas their meanings.
     """
     for check in checks.items():
         if isinstance(check.value, list):
@@ -84,7 +84,7 @@ class _Context:
     entry: Entry
 
     def parse(self, formula: str) -> Node:
-        """Parse a checker's formula with the names of its scope, and blame errors on its entry."""
+        """Parse a formula with the names that its claim defines, and report errors at its entry."""
         return self.scope.formula(self.entry, formula)
 
 

@@ -216,7 +216,8 @@ class Reproduction:
     def stored_claims(self) -> list[JsonObject]:
         """Return the stored verdicts on the papers' claims.
 
-        The list is empty if the file is missing or edited, or if other code than this wrote it.
+        The list is empty if the file is missing, if it was edited, as its embedded digest (the
+        seal) shows, or if another version of gamecli's code wrote it.
         """
         seal = seals.read_seal(self.claims_file)
         if not (seal and seal.is_intact):

@@ -171,9 +171,9 @@ def verify_into(
 def _verify_resumably(
     claims: Sequence[Claim], folder: Folder, progress: MonitorFactory
 ) -> list[JsonObject]:
-    """Return the verdict on each claim, storing it in a chunk file of the folder as it is reached.
+    """Return the verdict on each claim, and store each in a file of its own as it is reached.
 
-    A claim whose chunk was left by an interrupted call is not checked again.
+    A claim whose file was left by an interrupted call is not checked again.
     """
     verdicts = []
     with progress(len(claims), "claims") as monitor:

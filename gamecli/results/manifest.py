@@ -79,7 +79,7 @@ def starts_array_name(game_index: int, seed: int, config_seed: int) -> str:
 
 
 def short_hash(digest: str) -> str:
-    """Return the prefix of a results hash that folder names and the seals in figures carry."""
+    """Return the prefix of a results hash that is put in folder names, and embedded in figures."""
     return digest[:10]
 
 

@@ -182,7 +182,8 @@ class Results(Outline):
     def outcomes(self, cell: int = 0) -> dict[str, LoadedArray]:
         """Return the `outcome`, `detail`, `step` and `attractor` of each start of a sweep's cell.
 
-        `cell` is an index into the summary. docs/results.md explains the arrays' codes.
+        A cell is one algorithm's setting on one game, and `cell` is its index in the summary.
+        docs/results.md explains the arrays' codes.
         """
         if self.command != Command.SWEEP:
             raise InputError(f"{self.directory} holds no sweep; see its `summary`")
@@ -193,7 +194,10 @@ class Results(Outline):
         return {name: arrays[name][begin:end] for name in PER_LANE_COLUMNS}
 
     def orbits(self, cell: int) -> list[Floats]:
-        """Return the (points, variables) samples that were kept of a sweep cell's attractors."""
+        """Return the (points, variables) samples that were kept of a sweep cell's attractors.
+
+        `cell` is the index of a row of the summary, which is one algorithm's setting on one game.
+        """
         return [
             points
             for attractor, points in self.orbits_with_attractor_indices(cell)

@@ -57,8 +57,9 @@ def _array_as_list(point: object) -> object:
 def leading_spectrum(cell: Row) -> Row:
     """Return the Lyapunov `exponents` and `exponent_errors` that stand for a sweep's cell.
 
-    They are those of its most reached attractor or, if it has no attractor, of a run that reached
-    none. Both are None if they were not measured.
+    A cell is one setting of the sweep, given by its row of the summary. The exponents are those of
+    its most reached attractor or, if it has no attractor, of a run that reached none. Both are None
+    if they were not measured.
     """
     keys = ("exponents", "exponent_errors")
     source = cell["attractors"][0] if cell["attractors"] else cell.get("unsettled")

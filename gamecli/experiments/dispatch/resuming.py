@@ -73,7 +73,10 @@ def _is_intact_archive(path: Path) -> bool:
 
 
 def check_version(sender_version: tuple[str, int]) -> None:
-    """Raise MachineError unless this worker's gamecli and numerics have the sender's versions."""
+    """Raise MachineError unless this worker's gamecli and numerics have the sender's versions.
+
+    The sender is the process that made the task. Another version might compute other results.
+    """
     if sender_version != (VERSION, NUMERICS):
         raise MachineError(
             f"a worker has another gamecli; install the same {sender_version[0]} there"

@@ -24,9 +24,9 @@ _RUN_LENGTHS_PER_CLOUD = 8
 def sample_chaotic_attractors(
     sampler: PathSampler, among: Mask, low: Floats, high: Floats
 ) -> Iterator[LaneAttractors]:
-    """Yield in batches a cloud of points for each lane in this mask, which is known to be chaotic.
+    """Yield in batches a cloud of points for each run in this mask, which is known to be chaotic.
 
-    `low` and `high` are the ranges that all the lanes covered, as (variables, lanes). The number of
+    `low` and `high` are the ranges that all the runs covered, as (variables, runs). The number of
     steps between a cloud's points is prime, so that they meet every band of a banded attractor.
     """
     stride_for_run = sampler.steps_taken // (_RUN_LENGTHS_PER_CLOUD * CLOUD_POINTS)
@@ -50,9 +50,9 @@ def _is_prime(number: int) -> bool:
 
 
 def search_for_tori(sampler: PathSampler, among: Mask) -> Iterator[LaneAttractors]:
-    """Follow the lanes in this mask, and yield in batches those that fill a torus.
+    """Follow the runs in this mask, and yield in batches those that fill a torus.
 
-    The lanes must be known to have two Lyapunov exponents of zero. Each path is tested in thirds,
+    The runs must be known to have two Lyapunov exponents of zero. Each path is tested in thirds,
     and nothing is yielded if the longest path allowed is too short for that.
     """
     third = sampler.longest_path // 3
@@ -83,6 +83,7 @@ def _test_for_tori(paths: Paths, cells: Indices) -> tuple[Mask, Attractors]:
 
     # The first and last averages are two thirds apart, and a lap is about pi times the size.
     laps = 2 * third * max_norm(paths.longest_step) / np.pi
+    # Averages over few laps converge less well, so they are allowed up to 100 times more.
     allowance_for_few_laps = np.clip(tolerances.many_laps / laps, 1, 10) ** 2
     is_torus = nonlinearity <= tolerances.nonlinearity * allowance_for_few_laps
     is_torus &= drift <= tolerances.drift_per_lap * laps
@@ -90,6 +91,7 @@ def _test_for_tori(paths: Paths, cells: Indices) -> tuple[Mask, Attractors]:
         is_torus &= curves.neighbourhood_thickness(paths, time) >= tolerances.least_thickness
 
     low, high = paths.bounding_box()
+    # The factor 3 is a margin on the measured variation of the averages.
     relative_uncertainty = 3 * (nonlinearity + drift) + TOLERANCES.cycle.least_uncertainty
     table = Attractors.with_outcome(
         Outcome.torus,
@@ -104,6 +106,6 @@ def _test_for_tori(paths: Paths, cells: Indices) -> tuple[Mask, Attractors]:
 
 
 def _scattered_points(paths: Paths, lane: int) -> Floats:
-    """Return iterates from all along one lane's path, for drawing, as (points, variables)."""
+    """Return iterates from all along one run's path, for drawing, as (points, variables)."""
     times = quasi_random_indices(CURVE_POINTS, paths.steps)
     return paths.periodic.wrapped(paths.iterates[:, times, lane]).T

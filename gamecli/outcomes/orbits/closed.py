@@ -18,7 +18,7 @@ from gamecli.outcomes.windows import Round, Window, max_norm
 
 
 def range_shift(earlier: Window, later: Window) -> Floats:
-    """Return for each lane the furthest that an end of any variable's range has moved."""
+    """Return for each run the furthest that an end of any variable's range has moved."""
     return np.maximum(
         max_norm(later.low.iterate - earlier.low.iterate),
         max_norm(later.high.iterate - earlier.high.iterate),
@@ -26,10 +26,11 @@ def range_shift(earlier: Window, later: Window) -> Floats:
 
 
 def is_steady(latest_round: Round, is_last_round: bool) -> Mask:
-    """Return which lanes covered the same ranges in both halves of a round, and so may be cycling.
+    """Return which runs covered the same ranges in both halves of a round, and so may be cycling.
 
-    The ranges must have hardly shifted, none may have grown much, and the motion must be well above
-    rounding. The last round allows a larger shift.
+    A round is the stretch of steps between two checks for an outcome. The ranges must have hardly
+    shifted, none may have grown much, and the motion must be well above rounding. The budget's last
+    round allows a larger shift.
     """
     tolerances = TOLERANCES.cycle
     earlier, later = latest_round.earlier, latest_round.later
@@ -56,11 +57,11 @@ class Cycles:
 
     @property
     def are_found(self) -> Mask:
-        """The lanes whose paths have been shown to be cycles."""
+        """The runs whose paths have been shown to be cycles."""
         return ~np.isnan(self.period)
 
     def take(self, lanes: Mask) -> "Cycles":
-        """Return a copy with only the lanes in this mask."""
+        """Return a copy with only the runs in this mask."""
         return Cycles(*(column[lanes] for column in vars(self).values()))
 
 
@@ -209,7 +210,7 @@ def _period_of_returns(
 
     The returns may repeat after some number of passes through the section, or scatter about a fixed
     point. A scatter is preferred to a repeat that takes several passes. The period is NaN if they
-    do neither. The arrays have an entry for each lane of `returns`.
+    do neither. The arrays have an entry for each run of `returns`.
     """
     lane_count = len(returns.lanes)
     repeat = least_period(returns.features, np.ones(lane_count), rounding, laps_in_run, lenient)
@@ -231,7 +232,7 @@ def _period_of_scatter(
     """Return the mean period of returns that scatter about a fixed point, and the scatter's width.
 
     An orbit may pass its Poincaré section several times before it closes. So every return is tried,
-    then every second one, and so on, and each lane is judged at the fewest passes that bring its
+    then every second one, and so on, and each run is judged at the fewest passes that bring its
     returns close together. The period is NaN where they never are, or fail the test of a scatter.
     """
     tolerances = TOLERANCES.returns
@@ -260,9 +261,9 @@ def scatter_without_drift(
 ) -> Mask:
     """Return whether returns to a Poincaré section scatter narrowly about a point, with no drift.
 
-    `returns` is (coordinates, returns, lanes). On an orbit with kinks, the error of interpolating
+    `returns` is (coordinates, returns, runs). On an orbit with kinks, the error of interpolating
     between steps scatters the returns, and the scatter must be no wider than that error explains.
-    It must also be very narrow over many laps, or in a lenient lane merely narrow. The drift is the
+    It must also be very narrow over many laps, or in a lenient run merely narrow. The drift is the
     slope of a least-squares line, and is compared with the scatter about that line.
     """
     tolerances = TOLERANCES.returns

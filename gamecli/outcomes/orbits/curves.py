@@ -54,7 +54,7 @@ def distance_from_a_curve(paths: Paths) -> tuple[Floats, Indices]:
 def neighbourhood_thickness(paths: Paths, time: Indices) -> Floats:
     """Return how far the neighbours of one point of each path are from an arc, over their spread.
 
-    `time` picks each lane's point. The result is near 0 if the path fills a curve, even one that
+    `time` picks each run's point. The result is near 0 if the path fills a curve, even one that
     drifts slowly, and is not small if it fills a surface. Each coordinate is first scaled by its
     range, so that a thin torus counts too.
     """
@@ -92,7 +92,7 @@ def rotation_period(path: Floats, pieces: int) -> float:
 def _is_rotation(times: Indices, positions: Floats) -> Mask:
     """Return whether points on an arc were visited in the order of a rotation of a circle.
 
-    Both arguments are (points, lanes), and the positions run from -1 to 1. By the three-distance
+    Both arguments are (points, runs), and the positions go from -1 to 1. By the three-distance
     theorem, the time from each point to the next along the arc takes at most three values. These
     leaps in time must go to and fro, equal leaps must span about equal gaps, and no gap may be
     wide. An orbit that is closing in on a few points fails this.
@@ -108,6 +108,7 @@ def _is_rotation(times: Indices, positions: Floats) -> Mask:
     leaps_differ = leaps != leaps[:, None]
     gaps_agree = gaps <= tolerances.gap_ratio * gaps[:, None]
     is_even = (leaps_differ | gaps_agree).all(axis=(0, 1))
+    # The arc has length 2 in these positions.
     is_filled = gaps.max(axis=0) <= 2 * tolerances.widest_gap
     return np.asarray(has_few_leaps & goes_to_and_fro & is_even & is_filled)
 
@@ -119,18 +120,18 @@ def _count_distinct(values: Indices) -> Indices:
 
 
 def _chebyshev_basis(positions: Floats, degree: int) -> Floats:
-    """Return the Chebyshev polynomials up to this degree, at positions given as (points, lanes).
+    """Return the Chebyshev polynomials up to this degree, at positions given as (points, runs).
 
-    The result is (lanes, points, polynomials).
+    The result is (runs, points, polynomials).
     """
     return np.asarray(np.polynomial.chebyshev.chebvander(positions.T, degree), float)
 
 
 def _times_of_nearest(points: Floats, centre: Floats, scale: Floats, count: int) -> Indices:
-    """Return the times of the `count` points of each lane's path that are nearest to its centre.
+    """Return the times of the `count` points of each run's path that are nearest to its centre.
 
-    `points` is (coordinates, steps, lanes), and `centre` is (coordinates, lanes). Offsets are first
-    divided by `scale`, which is (lanes,) or (coordinates, lanes). The result is (count, lanes), in
+    `points` is (coordinates, steps, runs), and `centre` is (coordinates, runs). Offsets are first
+    divided by `scale`, which is (runs,) or (coordinates, runs). The result is (count, runs), in
     order of time.
     """
     if scale.ndim > 1:
@@ -144,7 +145,7 @@ def _positions_along_chord(points: Floats) -> Floats:
     """Return a parameter from -1 to 1 for each of some points that lie near an arc.
 
     It is their projection on the chord from the first point to the one furthest from it, rescaled.
-    `points` is (coordinates, points, lanes), and the result is (points, lanes).
+    `points` is (coordinates, points, runs), and the result is (points, runs).
     """
     offsets = points - points[:, :1]
     chord = at_lane_times(offsets, max_norm(offsets).argmax(axis=0))
@@ -154,9 +155,9 @@ def _positions_along_chord(points: Floats) -> Floats:
 
 
 def _worst_residual(points: Floats, basis: Floats) -> Floats:
-    """Return each lane's largest residual, when each coordinate is fitted by least squares.
+    """Return each run's largest residual, when each coordinate is fitted by least squares.
 
-    `points` is (coordinates, points, lanes), and `basis` is (lanes, points, functions).
+    `points` is (coordinates, points, runs), and `basis` is (runs, points, functions).
     """
     orthonormal_basis = np.linalg.qr(basis)[0]
     values = points.T

@@ -36,12 +36,12 @@ class FoundCycles(NamedTuple):
 def search_for_cycles(
     sampler: PathSampler, among: Mask, lenient: bool, curves_per_cell: int
 ) -> Iterator[FoundCycles]:
-    """Follow the lanes in this mask, and yield in batches those that are on cycles.
+    """Follow the runs in this mask, and yield in batches those that are on cycles.
 
-    Most cycles show on a short path, so a longer one is recorded only for the lanes that may gain
-    by it. A lenient search accepts paths that nearly close. It starts with longer paths, and
-    lengthens them for every lane that shows no cycle. `curves_per_cell` says how many distinct
-    cycles of each cell get a sample of their points.
+    Most cycles show on a short path, so a longer one is recorded only for the runs that may gain by
+    it. A lenient search accepts paths that nearly close. It starts with longer paths, and lengthens
+    them for every run that shows no cycle. `curves_per_cell` says how many distinct cycles of each
+    cell (a setting of a sweep) get a sample of their points.
     """
     lanes = np.flatnonzero(among)
     first_length = FIRST_PATH_STEPS * _LENGTHENING_FACTOR if lenient else FIRST_PATH_STEPS
@@ -87,11 +87,12 @@ def _complete_cycles(
 def _describe_cycles(
     sampler: PathSampler, lanes: Indices, paths: Paths, cycles: closed.Cycles, curves_per_cell: int
 ) -> Attractors:
-    """Return a table with the cycle of each of these lanes: its extent, period and signature.
+    """Return a table with the cycle of each of these runs: its extent, period and signature.
 
-    `paths` and `cycles` hold only these lanes. If the run is averaged, each row's `curve` is one
-    point, the cycle's mean. Otherwise the first `curves_per_cell` distinct cycles of each cell get
-    points along them, for drawing.
+    A signature is a few time averages by which cycles are told apart. `paths` and `cycles` hold
+    only these runs. If the runs report their running means, each row's `curve` is one point, the
+    cycle's mean. Otherwise the first `curves_per_cell` distinct cycles of each cell (a setting of a
+    sweep) get points along them, for drawing.
     """
     signature, uncertainty = _signatures_of_cycles(paths, cycles)
     low, high = paths.bounding_box()
@@ -118,7 +119,7 @@ def _describe_cycles(
 
 
 def _signatures_of_cycles(paths: Paths, cycles: closed.Cycles) -> tuple[Floats, Floats]:
-    """Return the time averages that identify each cycle, as (entries, lanes), and their errors.
+    """Return the time averages that identify each cycle, as (entries, runs), and their errors.
 
     The averages over a densely filled curve converge only as the path lengthens. Their error is
     estimated by taking them again over half as many steps.
@@ -136,7 +137,7 @@ def _signatures_of_cycles(paths: Paths, cycles: closed.Cycles) -> tuple[Floats, 
 def _weights_over_cycles(cycles: closed.Cycles, steps: int, shortening: int = 1) -> Floats:
     """Return weights over the end of a path of `steps` steps, for time averages over each cycle.
 
-    The result is (last steps, lanes). A finite orbit gets equal weights over one period, and a loop
+    The result is (last steps, runs). A finite orbit gets equal weights over one period, and a loop
     of short steps gets one lap with smooth ends. A densely filled curve has no exact period, so it
     gets one smooth bump, as long as the path divided by `shortening`.
     """
@@ -148,7 +149,7 @@ def _weights_over_cycles(cycles: closed.Cycles, steps: int, shortening: int = 1)
 
 
 def _means_of_cycles(paths: Paths, period: Floats) -> tuple[Floats, Floats]:
-    """Return the mean of each cycle over all of its path, as (variables, lanes), and its error.
+    """Return the mean of each cycle over all of its path, as (variables, runs), and its error.
 
     The error comes from the difference of the means over the first and the last two thirds.
     """
@@ -163,7 +164,7 @@ def _means_of_cycles(paths: Paths, period: Floats) -> tuple[Floats, Floats]:
 
 
 def _mean_over_periods(iterates: Floats, period: Floats) -> Floats:
-    """Return the time average of cycling iterates, given as (variables, steps, lanes).
+    """Return the time average of cycling iterates, given as (variables, steps, runs).
 
     The weights span as many whole periods as fit in half of the steps, and at least one, which
     cancels the oscillation. The remaining steps go to their smooth ramp.
@@ -176,7 +177,7 @@ def _mean_over_periods(iterates: Floats, period: Floats) -> Floats:
 
 
 def _points_along_cycle(paths: Paths, lane: int, period: float, is_finite_orbit: bool) -> Floats:
-    """Return some of a lane's last iterates in order round its cycle, as (points, variables).
+    """Return some of a run's last iterates in order round its cycle, as (points, variables).
 
     The iterates are sorted by phase, which is their time modulo the period. If there are more than
     `CURVE_POINTS`, they are thinned to even spacing in arc length.

@@ -63,10 +63,11 @@ def find_stays(iterates: Floats, points: Floats) -> Stays:
 def find_ring(stays: Stays, periodic: PeriodicVariables) -> Indices:
     """Return the indices of stays that make one lap of a ring which the run takes ever more slowly.
 
-    If at least the later half of the stays repeat their positions in a fixed order, the lap is the
-    last finished one. If they do not, the run may be switching among several rings, and the lap is
-    of the ring that it takes most. The result is empty if the run never comes very near to rest, or
-    if its stays do not lengthen.
+    A stay is a stretch in which the run is nearly still, and a ring is a cycle of saddles. If at
+    least the later half of the stays repeat their positions in a fixed order, the lap is the last
+    finished one. If they do not, the run may be switching among several rings, and the lap is of
+    the ring that it takes most. The result is empty if the run never comes very near to rest, or if
+    its stays do not lengthen.
     """
     tolerances = TOLERANCES.heteroclinic
     no_ring = np.arange(0)
@@ -96,9 +97,9 @@ def find_ring(stays: Stays, periodic: PeriodicVariables) -> Indices:
 def _label_saddles(points: Floats, lengths: Indices, path_size: float) -> Indices:
     """Group a run's stays by the saddle that they are at, and return each stay's label.
 
-    `points` has the stays' positions, as (coordinates, stays), and `lengths` their durations. A
-    saddle's label is the index of its longest stay. If there are too many saddles, the stays that
-    are left over get -1.
+    A stay is a stretch in which the run is nearly still. `points` has the stays' positions, as
+    (coordinates, stays), and `lengths` their durations. A saddle's label is the index of its
+    longest stay. If there are too many saddles, the stays that are left over get -1.
     """
     same_saddle_distance = TOLERANCES.heteroclinic.same_saddle_distance * path_size
     labels = np.full(points.shape[1], -1)
@@ -179,6 +180,7 @@ def describe_ring(
     turning = (projections * np.roll(moves_to_next, 1, axis=0)).mean(axis=1) / path_size
     features = [projections.mean(axis=1), projections.std(axis=1), turning]
 
+    # Rounding to a tenth of the path's size keeps small errors from deciding the order.
     greatest = np.lexsort(np.round(saddles / path_size, 1)[::-1])[-1]
     return Attractors.with_outcome(
         Outcome.heteroclinic,

@@ -25,9 +25,9 @@ def quasi_random_indices(count: int, length: int, skip: int = 0) -> Indices:
 
 
 def at_lane_times(series: Floats, times: Indices) -> Floats:
-    """Return the entries of a series of shape (..., steps, lanes), each lane at its own times.
+    """Return the entries of a series of shape (..., steps, runs), each run at its own times.
 
-    `times` is (lanes,) or (count, lanes), and its axes replace the last two of the series.
+    `times` is (runs,) or (count, runs), and its axes replace the last two of the series.
     """
     return np.asarray(series[..., times, np.arange(series.shape[-1])])
 
@@ -41,12 +41,12 @@ class Paths:
     periodic: PeriodicVariables = field(default_factory=PeriodicVariables)
 
     def __len__(self) -> int:
-        """Return the number of lanes."""
+        """Return the number of runs."""
         return len(self.orbit_size)
 
     @property
     def steps(self) -> int:
-        """The number of iterates in each lane's path."""
+        """The number of iterates in each run's path."""
         return int(self.iterates.shape[1])
 
     @cached_property
@@ -62,7 +62,7 @@ class Paths:
 
     @cached_property
     def time_of_longest_step(self) -> Indices:
-        """The time of each lane's longest step, among a sample from the path's later half."""
+        """The time of each run's longest step, among a sample from the path's later half."""
         half = self.steps // 2
         sample = quasi_random_indices(min(_STEPS_SAMPLED, half), self.steps - half - 1)
         times = half + np.unique(sample)
@@ -71,7 +71,7 @@ class Paths:
 
     @cached_property
     def longest_step(self) -> Floats:
-        """The longest sampled step of each lane over its orbit's size, as (coordinates, lanes)."""
+        """The longest sampled step of each run over its orbit's size, as (coordinates, runs)."""
         before = at_lane_times(self.points, self.time_of_longest_step)
         after = at_lane_times(self.points, self.time_of_longest_step + 1)
         return (after - before) / self.orbit_size
@@ -79,8 +79,8 @@ class Paths:
     def bounding_box(self) -> tuple[Floats, Floats]:
         """Return the low and high corners of a box round the later half of each path.
 
-        Both are (variables, lanes). The range of a periodic variable is at most one period wide,
-        and is shifted so that it starts in [0, period).
+        Both are (variables, runs). The range of a periodic variable is at most one period wide, and
+        is shifted so that it starts in [0, period).
         """
         later_half = self.iterates[:, self.steps // 2 :]
         low, high = later_half.min(axis=1), later_half.max(axis=1)
@@ -89,7 +89,7 @@ class Paths:
         return shifted_low, high + (shifted_low - low)
 
     def take(self, lanes: Mask) -> "Paths":
-        """Return the paths of the lanes in this mask, with no copy if it selects them all."""
+        """Return the paths of the runs in this mask, with no copy if it selects them all."""
         if lanes.all():
             return self
         return Paths(self.iterates.compress(lanes, axis=-1), self.orbit_size[lanes], self.periodic)

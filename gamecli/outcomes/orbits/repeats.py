@@ -26,13 +26,13 @@ class Repeat(NamedTuple):
 def least_period(
     sequence: Floats, size: Floats, rounding: Floats, terms_in_run: Floats, lenient: Mask
 ) -> Repeat:
-    """Return the least period of the later half of each lane's sequence.
+    """Return the least period of the later half of each run's sequence.
 
-    `sequence` is (coordinates, terms, lanes), and the other arguments have an entry for each lane.
+    `sequence` is (coordinates, terms, runs), and the other arguments have an entry for each run.
     Mismatches are measured as fractions of `size`, as `rounding` is. A lag is a period if all the
-    terms repeat at it; or, in a lenient lane, if the mismatch falls geometrically with little left
-    to go. `terms_in_run` counts all of the run's terms, over which a mismatch could have added up.
-    The first few candidate lags of each lane are tried, least first, until one repeats.
+    terms repeat at it; or, where `lenient` is set, if the mismatch falls geometrically with little
+    left to go. `terms_in_run` counts all of the run's terms, over which a mismatch could have added
+    up. The first few candidate lags of each run are tried, least first, until one repeats.
     """
     tolerances = TOLERANCES.cycle
     lane_count = len(size)
@@ -75,10 +75,10 @@ def least_period(
 
 
 def _candidate_lags(sequence: Floats, tolerance: Floats) -> tuple[Indices, Indices]:
-    """Return the lags at which a few spot checks of a sequence repeat, and the lane of each lag.
+    """Return the lags at which a few spot checks of a sequence repeat, and the run of each lag.
 
-    `sequence` is (coordinates, terms, lanes), and `tolerance` has a distance for each lane. The
-    lags go up to half of the sequence's length, and are in increasing order.
+    `sequence` is (coordinates, terms, runs), and `tolerance` has a distance for each run. The lags
+    go up to half of the sequence's length, and are in increasing order.
     """
     last = sequence.shape[1] - 1
     half = sequence.shape[1] // 2
@@ -96,8 +96,8 @@ def _candidate_lags(sequence: Floats, tolerance: Floats) -> tuple[Indices, Indic
 def _mismatch_at_lags(sequence: Floats, lags: Indices) -> Floats:
     """Return the distance from each term in a sequence's later half to the term a lag before it.
 
-    `sequence` is (coordinates, terms, lanes), with one lag for each lane. The result is (later
-    terms, lanes).
+    `sequence` is (coordinates, terms, runs), with one lag for each run. The result is (later terms,
+    runs).
     """
     term_count = sequence.shape[1]
     first = term_count - term_count // 2
@@ -108,7 +108,7 @@ def _mismatch_at_lags(sequence: Floats, lags: Indices) -> Floats:
 def _remaining_distance(mismatch: Floats, lag: Indices) -> Floats:
     """Return how far each sequence has still to go to its periodic limit, as a geometric series.
 
-    `mismatch` is (terms, lanes): the distance from each term to the one `lag` before it. Its ratio
+    `mismatch` is (terms, runs): the distance from each term to the one `lag` before it. Its ratio
     for each period is estimated from its first and last quarters. The result is infinite unless the
     mismatch clearly falls. For a spiral into a point, the sum is the spiral's whole size.
     """
@@ -121,11 +121,11 @@ def _remaining_distance(mismatch: Floats, lag: Indices) -> Floats:
 
 
 def _no_divisor_repeats(sequence: Floats, lags: Indices, tolerance: Floats) -> Mask:
-    """Return whether each lane's sequence fails to repeat at every proper divisor of its lag.
+    """Return whether each run's sequence fails to repeat at every proper divisor of its lag.
 
     Near a period-doubling bifurcation, twice the period repeats long before the period does. It is
     enough to try the lag over each of its prime factors, on the last quarter of the terms.
-    `sequence` is (coordinates, terms, lanes). A lane whose lag is 0 is not tested, and gets True.
+    `sequence` is (coordinates, terms, runs). A run whose lag is 0 is not tested, and gets True.
     """
     primes: set[int] = set()
     for lag in np.unique(lags).tolist():

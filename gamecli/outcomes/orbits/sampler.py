@@ -62,7 +62,7 @@ class PathSampler:
         return min(self.max_steps, MAX_PATH_NUMBERS // self.engine.dynamics.size)
 
     def batches(self, lanes: Indices, samples: int, every: int = 1) -> Iterator[PathBatch]:
-        """Step copies of these lanes, and yield their paths a few lanes at a time.
+        """Step copies of these runs, and yield their paths a few runs at a time.
 
         Each path has `samples` iterates, which are `every` steps apart. If the sampler's state is
         behind the run, the copies first skip ahead, so that their paths end where the run is.
@@ -79,7 +79,7 @@ class PathSampler:
 
 
 def _lanes_per_batch(numbers_per_path: int) -> int:
-    """Return how many lanes to record together, when each one's path holds this many numbers.
+    """Return how many runs to record together, when each one's path holds this many numbers.
 
     The result fills whole SIMD vectors of the engine, unless even one would take too much memory.
     """

@@ -50,9 +50,9 @@ class Returns(NamedTuple):
 
 
 def returns_to_section(paths: Paths) -> Iterator[Returns]:
-    """Yield the returns of paths to a Poincaré section, for lanes that cross it at least thrice.
+    """Yield the returns of paths to a Poincaré section, for runs that cross it at least thrice.
 
-    Each lane's section is the hyperplane that bisects its longest step at right angles. Lanes with
+    Each run's section is the hyperplane that bisects its longest step at right angles. Runs with
     about as many crossings are yielded together, each with the same number of its latest returns.
     """
     origin = at_lane_times(paths.points, paths.time_of_longest_step)
@@ -74,11 +74,11 @@ def returns_to_section(paths: Paths) -> Iterator[Returns]:
 def _interpolate_returns(
     paths: Paths, lanes: Indices, origin: Floats, height: Floats, times: Indices
 ) -> Returns:
-    """Locate between steps the crossings of these lanes' sections, and describe each return.
+    """Locate between steps the crossings of these runs' sections, and describe each return.
 
-    `times` is (crossings, these lanes): the step before each crossing. The first crossing only
-    begins the first lap. `height` is (steps, all lanes): the signed height above the section.
-    Points are given from `origin`, which is (coordinates, all lanes), over the orbit's size.
+    `times` is (crossings, these runs): the step before each crossing. The first crossing only
+    begins the first lap. `height` is (steps, all runs): the signed height above the section. Points
+    are given from `origin`, which is (coordinates, all runs), over the orbit's size.
     """
     fractions = _zero_within_step(height[times + _STENCIL_OFFSETS, lanes])
     laps = np.diff(times, axis=0) + np.diff(fractions, axis=0)
@@ -93,11 +93,11 @@ def _interpolate_returns(
 
 
 def _crossings(paths: Paths, origin: Floats, height: Floats) -> tuple[Indices, Indices]:
-    """Return the step before each upward crossing of a Poincaré section, and the crossing's lane.
+    """Return the step before each upward crossing of a Poincaré section, and the crossing's run.
 
-    `height` is (steps, lanes): the signed height above the section. A crossing counts only if it is
-    near the lane's column of `origin`, and if the path has been well away from the section since
-    the crossing before, so that chatter counts once. The order is by lane, and then by time.
+    `height` is (steps, runs): the signed height above the section. A crossing counts only if it is
+    near the run's column of `origin`, and if the path has been well away from the section since the
+    crossing before, so that chatter counts once. The order is by run, and then by time.
     """
     tolerances = TOLERANCES.returns
     is_below = height < 0
@@ -123,8 +123,9 @@ def _crossings(paths: Paths, origin: Floats, height: Floats) -> tuple[Indices, I
 def _interpolation_weights(fractions: Floats) -> Floats:
     """Return the weights of the stencil's points in the value at these fractions of a step.
 
-    They are the Lagrange basis polynomials, by the barycentric formula. `fractions` is (returns,
-    lanes), and the result is (stencil points, returns, lanes).
+    The stencil is the equally spaced iterates round a step, through which a polynomial is passed.
+    The weights are the Lagrange basis polynomials, by the barycentric formula. `fractions` is
+    (returns, runs), and the result is (stencil points, returns, runs).
     """
     # The formula divides by zero at a point of the stencil, so 0 and 1 are moved inwards.
     inside_step = np.clip(fractions, 1e-18, 1 - 1e-16)
@@ -135,8 +136,8 @@ def _interpolation_weights(fractions: Floats) -> Floats:
 def _sum_in_order(terms: Floats) -> Floats:
     """Return the sum along the first axis, adding the terms strictly from first to last.
 
-    NumPy's own order of adding depends on the array's shape, so its rounding in one lane would
-    depend on which other lanes there are.
+    NumPy's own order of adding depends on the array's shape, so its rounding in one run would
+    depend on which other runs there are.
     """
     return np.asarray(sum(terms[1:], terms[0]))
 
@@ -144,7 +145,7 @@ def _sum_in_order(terms: Floats) -> Floats:
 def _zero_within_step(heights: Floats) -> Floats:
     """Return the fraction of a step at which the polynomial through these heights passes zero.
 
-    `heights` is (stencil points, crossings, lanes), and changes sign between the two middle points
+    `heights` is (stencil points, crossings, runs), and changes sign between the two middle points
     of the stencil. The secant method refines the zero of the straight line between those two.
     """
     below, above = heights[_STENCIL_ORIGIN], heights[_STENCIL_ORIGIN + 1]
@@ -163,10 +164,10 @@ def _zero_within_step(heights: Floats) -> Floats:
 def _interpolate(
     points: Floats, lanes: Indices, origin: Floats, times: Indices, time_offsets: Floats
 ) -> Floats:
-    """Return these lanes' positions at `times + time_offsets`, by polynomial interpolation.
+    """Return these runs' positions at `times + time_offsets`, by polynomial interpolation.
 
-    `points` is (coordinates, steps, all lanes). The whole `times` and the real `time_offsets` are
-    (returns, these lanes). The result is (coordinates, returns, these lanes), relative to `origin`.
+    `points` is (coordinates, steps, all runs). The whole `times` and the real `time_offsets` are
+    (returns, these runs). The result is (coordinates, returns, these runs), relative to `origin`.
     """
     whole_steps = np.floor(time_offsets)
     stencil_times = times + whole_steps.astype(np.int64) + _STENCIL_OFFSETS
@@ -176,9 +177,9 @@ def _interpolate(
 
 
 def interpolation_error(paths: Paths, laps: Floats) -> Floats:
-    """Estimate the worst error of interpolation in each lane's last lap, over the orbit's size.
+    """Estimate the worst error of interpolation in each run's last lap, over the orbit's size.
 
-    `laps` has the steps in each lane's lap. The estimate is a scaled finite difference of the
+    `laps` has the steps in each run's lap. The estimate is a scaled finite difference of the
     stencil's order. That is tiny on a smooth orbit, and at a kink it is about a twentieth of the
     change of step.
     """

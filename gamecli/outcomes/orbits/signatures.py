@@ -25,9 +25,9 @@ def projection_directions(dimension: int) -> Floats:
 def averaging_weights(span: Floats, ramp: Floats, steps: int) -> Floats:
     """Return weights over a path's last steps that average out an oscillation of period `span`.
 
-    For each lane they are a box of `span` steps, whose two edges are smoothed over `ramp` steps.
-    The smoothing lets a period cancel even if it is not a whole number. The result is (last steps,
-    lanes), with at most `steps` rows, and each column sums to 1.
+    For each run they are a box of `span` steps, whose two edges are smoothed over `ramp` steps. The
+    smoothing lets a period cancel even if it is not a whole number. The result is (last steps,
+    runs), with at most `steps` rows, and each column sums to 1.
     """
     count = min(int((span + ramp).max()) + 2, steps)
     steps_from_end = np.arange(count)[::-1, None] + 0.5
@@ -42,7 +42,7 @@ def _smooth_step(x: Floats) -> Floats:
 
 
 def orbit_signature(paths: Paths, weights: Floats, is_finite_orbit: Mask | None = None) -> Floats:
-    """Return numbers that identify each path's orbit whatever its phase, as (entries, lanes).
+    """Return numbers that identify each path's orbit whatever its phase, as (entries, runs).
 
     Each path is projected on three fixed directions, and averaged with these `weights` over its
     last steps. The entries are three means, three standard deviations, two third moments, and a
@@ -66,6 +66,7 @@ def orbit_signature(paths: Paths, weights: Floats, is_finite_orbit: Mask | None 
     turning = _time_average(a[1:] * moves[1] - b[1:] * moves[0], weights) / typical_move
 
     signature = np.zeros((SIGNATURE_LENGTH, len(paths)))
+    # Rows 0 to 8 are the nine averages, of which the three means need the origin added back.
     signature[:9] = paths.orbit_size * np.nan_to_num([*means, *np.sqrt(variances), *skews, turning])
     signature[:3] += np.einsum("jv,vl->jl", directions, origin)
     if is_finite_orbit is not None:
@@ -78,8 +79,8 @@ def orbit_signature(paths: Paths, weights: Floats, is_finite_orbit: Mask | None 
 
 
 def _time_average(values: Floats, weights: Floats) -> Floats:
-    """Return the weighted sum over time of values of shape (..., steps, lanes).
+    """Return the weighted sum over time of values of shape (..., steps, runs).
 
-    `weights` is (steps, lanes). If the values have fewer steps, the last weights are used.
+    `weights` is (steps, runs). If the values have fewer steps, the last weights are used.
     """
     return np.asarray(np.einsum("...tl,tl->...l", values, weights[-values.shape[-2] :]))

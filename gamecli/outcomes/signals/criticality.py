@@ -25,9 +25,9 @@ _TINY_XI = 1e-200
 def is_critical(engine: Engine, limits: Floats, uncertainty: Floats, state: State) -> Mask:
     """Return whether the projected xi is no larger at each limit than it varies within its error.
 
-    `limits` is (variables, lanes), each with its `uncertainty`, and `state` has the lanes'
-    settings. Two false zeros are ruled out: an xi that has only rounded to zero, as a saturated
-    sigmoid's slope does, and a kink whose slopes on both sides have one sign.
+    `limits` is (variables, runs), each with its `uncertainty`, and `state` has the runs' settings.
+    Two false zeros are ruled out: an xi that has only rounded to zero, as a saturated sigmoid's
+    slope does, and a kink whose slopes on both sides have one sign.
     """
     xi = engine.field(limits, state)
     # Under constraints the residual is that of a projected step, which rounding must not swallow.
@@ -56,10 +56,10 @@ def is_critical(engine: Engine, limits: Floats, uncertainty: Floats, state: Stat
 def _variation_around(
     residual: _Residual, points: Floats, at_points: Floats, radius: Floats
 ) -> Floats:
-    """Estimate how much each entry of a residual varies within each lane's radius of its point.
+    """Estimate how much each entry of a residual varies within each run's radius of its point.
 
     `at_points` is the residual at the points. For each probing direction the larger change, of a
-    move forwards and a move back, is added. The result is (variables, lanes), as the points are.
+    move forwards and a move back, is added. The result is (variables, runs), as the points are.
     """
     variation = np.zeros_like(points)
     for direction in _probing_directions(len(points)):
@@ -85,7 +85,7 @@ def _slopes_through_kink(residual: _Residual, limits: Floats, offset: Floats) ->
 
     So it is at 0 for relu(x) - relu(-x)/10, whose two kinks each get the slope 0 there. Such a
     limit is not critical. `residual` gives the slopes, which are tried `offset` to each side of the
-    limits, and `limits` is (variables, lanes).
+    limits, and `limits` is (variables, runs).
     """
     at_limits = residual(limits)
     variable_count = len(limits)
@@ -110,7 +110,7 @@ def _jumps_to_one_sign(
 
     The two sides are `points + move` and `points - move`, and `at_points` is the residual between
     them. An entry has jumped if it changes far more over the whole move than over its second half.
-    All the arrays are (variables, lanes).
+    All the arrays are (variables, runs).
     """
     signs_after_jump = []
     for side in (1, -1):

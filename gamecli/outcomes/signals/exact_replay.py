@@ -13,11 +13,11 @@ def last_exact_iterates(
 ) -> tuple[Floats, Indices]:
     """Replay each run for the last iterate that rounding cannot have misplaced, and its step.
 
-    The step's Jacobian carries a small error along from `start`, which is (variables, lanes). If
-    the error grows greatly, the start's digits are used up; if it shrinks greatly, rounding may
-    merge points that differ. Either ends a lane's replay, as an underflow does. An error that a
-    step removes altogether, with no underflow or lost term, shows an exact landing, and the replay
-    goes on with a fresh error. Only the first few hundred steps are replayed.
+    The step's Jacobian carries a small error along from `start`, which is (variables, runs). If the
+    error grows greatly, the start's digits are used up; if it shrinks greatly, rounding may merge
+    points that differ. Either ends a run's replay, as an underflow does. An error that a step
+    removes altogether, with no underflow or lost term, shows an exact landing, and the replay goes
+    on with a fresh error. Only the first few hundred steps are replayed.
     """
     tolerances = TOLERANCES.perturbation
     variable_count, lane_count = start.shape

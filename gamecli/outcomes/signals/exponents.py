@@ -30,7 +30,7 @@ class Growth:
     dimensions: int  # of the iterate and the memory together
 
     def take(self, lanes: Indices) -> "Growth":
-        """Return a copy of the measurements of these lanes."""
+        """Return a copy of the measurements of these runs."""
         return Growth(
             self.log_growth[..., lanes],
             self.steps_per_block[lanes],
@@ -41,11 +41,12 @@ class Growth:
 
     @property
     def spectra(self) -> Floats:
-        """The Lyapunov exponents, largest first, above their errors, as (lanes, 2, exponents).
+        """The Lyapunov exponents, largest first, above their errors, as (runs, 2, exponents).
 
-        An error is the standard error of the blocks, unless they follow a trend. Then it is their
-        whole range, plus the bias of directions that are still turning. A trend as large as the
-        blocks' deviation may go unseen, so no error is less than the bias that goes with that one.
+        Each block of steps gives an estimate. An error is the standard error of these, unless they
+        follow a trend. Then it is their whole range, plus the bias of directions that are still
+        turning. A trend as large as the blocks' deviation may go unseen, so no error is less than
+        the bias of such a trend.
         """
         block_exponents = self.log_growth / self.steps_per_block
         block_range = np.ptp(block_exponents, axis=0)
@@ -77,7 +78,7 @@ class Growth:
 
     @property
     def reported_spectra(self) -> Floats:
-        """The Lyapunov exponents and their errors, with NaN for each lane whose memory drifts.
+        """The Lyapunov exponents and their errors, with NaN for each run whose memory drifts.
 
         Exponents depend on the coordinates of a state that has no bound. A weight that falls by a
         factor each step has a negative exponent, but the logarithm that stands for it has 0.
@@ -86,16 +87,17 @@ class Growth:
 
     @property
     def is_changing(self) -> Mask:
-        """The lanes whose exponents have not settled, since the blocks follow a large trend.
+        """The runs whose Lyapunov exponents have not settled, but follow a large trend in time.
 
-        A trend is large if it could change a direction's growth over all the blocks by a factor e.
+        Growth is measured in consecutive blocks of steps. A trend among them is large if it could
+        change a tangent direction's growth over all the blocks by a factor e.
         """
         is_large = BLOCKS * np.ptp(self.log_growth, axis=0) > 1
         return np.asarray((self._follows_trend & is_large).any(axis=0))
 
     @property
     def _follows_trend(self) -> Mask:
-        """Whether the growth follows a trend from block to block, as (directions, lanes).
+        """Whether the growth follows a trend from block to block, as (directions, runs).
 
         This is von Neumann's test: the mean square difference of neighbouring blocks is small
         beside the variance of them all.
@@ -106,10 +108,11 @@ class Growth:
 
     @property
     def is_positive(self) -> Mask:
-        """The lanes whose largest Lyapunov exponent is shown to be positive.
+        """The runs whose largest Lyapunov exponent is shown to be positive.
 
-        The first direction must grow by a huge factor, and by several standard errors of its total.
-        It must also still grow over the last eighth of the blocks.
+        The first tangent direction must grow by a huge factor, and by several standard errors of
+        its total. It must also still grow over the last eighth of the blocks of steps that were
+        measured.
         """
         tolerances = TOLERANCES.exponents
         first_direction = self.log_growth[:, 0]
@@ -123,12 +126,12 @@ class Growth:
 
     @property
     def may_be_positive(self) -> Mask:
-        """The lanes whose first direction grew by more than a Lyapunov exponent of zero allows."""
+        """The runs whose first tangent direction grew by more than an exponent of zero allows."""
         return np.asarray(self.log_growth[:, 0].sum(axis=0) > self._neutral_log_growth)
 
     @property
     def zero_exponent_count(self) -> Indices:
-        """The number of each lane's Lyapunov exponents that are zero.
+        """The number of each run's Lyapunov exponents that are zero.
 
         An exponent is zero if its direction never grows or shrinks faster than a power of time.
         """
@@ -139,7 +142,8 @@ class Growth:
     def _neutral_log_growth(self) -> Floats:
         """The logarithm of the most that a direction with an exponent of zero may grow by.
 
-        Shear makes such a direction grow as a power of time, which is counted in warm-ups here.
+        Shear makes such a tangent direction grow as a power of time. Time is measured in units of
+        the warm-up, the steps that were taken before the measurement began.
         """
         tolerances = TOLERANCES.exponents
         time = BLOCKS * self.steps_per_block / self.warm_up_steps
@@ -182,8 +186,8 @@ def measure_growth_until_clear(
 ) -> Growth | None:
     """Measure the growth of two tangent directions, until the first clearly grows or shrinks.
 
-    After `least_steps`, the measurement of each unclear lane is doubled in length for as long as it
-    stays within `max_steps`, or several times that if the lane may be chaotic. The state is left
+    After `least_steps`, the measurement of each unclear run is doubled in length for as long as it
+    stays within `max_steps`, or several times that if the run may be chaotic. The state is left
     alone. The result is None if the rule's step cannot be differentiated.
     """
     tangents = Tangents.of(engine, state, _directions_from_chord(engine, state))
@@ -208,11 +212,12 @@ def measure_growth_until_clear(
 
 
 def _needs_longer_measurement(growth: Growth, max_steps: int) -> Mask:
-    """Return which lanes' largest exponents are of unclear sign, and can be measured twice as long.
+    """Return which runs' largest exponents are of unclear sign, and can be measured twice as long.
 
-    All the lanes must have been measured for equally long. One that may be chaotic is allowed
+    All the runs must have been measured for equally long. One that may be chaotic is allowed
     several times `max_steps`.
     """
+    # The first tangent direction is the one that grows at the largest exponent.
     total_log_growth = growth.log_growth[:, 0].sum(axis=0)
     is_unclear = ~growth.is_positive & (total_log_growth > -TOLERANCES.exponents.clear_log_growth)
     doubled_steps = 2 * BLOCKS * growth.steps_per_block[0]
@@ -221,9 +226,9 @@ def _needs_longer_measurement(growth: Growth, max_steps: int) -> Mask:
 
 
 def _random_directions(state: State, count: int) -> Floats:
-    """Return up to `count` random tangent directions, the same for every lane and on every call.
+    """Return up to `count` random tangent directions, the same for every run and on every call.
 
-    The result is (directions, entries of the iterate and the memory, lanes).
+    The result is (directions, entries of the iterate and the memory, runs).
     """
     dimensions = len(state.iterate_and_memory)
     directions = np.random.default_rng(0).standard_normal((min(count, dimensions), dimensions, 1))
@@ -231,7 +236,7 @@ def _random_directions(state: State, count: int) -> Floats:
 
 
 def _directions_from_chord(engine: Engine, state: State) -> Floats:
-    """Return tangent directions for each lane: first a chord of its orbit, and then a random one.
+    """Return tangent directions for each run: first a chord of its orbit, and then a random one.
 
     A chord stays in any subspace that the run stays in. So a cycle is not called chaotic for being
     unstable in a way that the run can never feel.

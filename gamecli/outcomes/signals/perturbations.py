@@ -127,7 +127,8 @@ class SettledRuns:
     def _may_escape(self, direction: Floats) -> Mask:
         """Return whether a copy of each run, perturbed this way, soon goes far or speeds up.
 
-        This is a cheap first test over two windows, which transient growth can also pass.
+        This is a cheap first test over two short stretches of steps, which transient growth can
+        also pass.
         """
         copies, perturbation = self._perturbed_copies(direction, TOLERANCES.perturbation.fraction)
         earlier = self._watch(copies)
@@ -193,8 +194,9 @@ class SettledRuns:
         """Return whether each run escapes when it is perturbed towards its last exact iterate.
 
         That iterate is the last that rounding cannot have misplaced. A run that landed exactly on
-        its point or cycle has no offset from it, and so does not escape. Each offset is scaled to
-        the run's entry of `lengths`, unless the perturbation would then pass the exact iterate.
+        its point or cycle has no offset from that iterate, and so does not escape. Each offset is
+        scaled to the run's entry of `lengths`, unless the perturbation would then pass the exact
+        iterate.
         """
         exact_iterates, exact_steps = last_exact_iterates(
             self.engine, self.start, self.state.settings, self.steps_taken
@@ -263,7 +265,7 @@ class SettledRuns:
         """Advance perturbed copies in place, and return the range of their offsets from the runs.
 
         The unperturbed runs are stepped alongside. `variables` is a mask of shape (variables,
-        lanes), and the offsets in all other variables count as zero.
+        runs), and the offsets in all other variables count as zero.
         """
         runs = self.state.copy()
         runs.k[:] = copies.k
@@ -285,8 +287,8 @@ class SettledRuns:
     def _keeps_growing(self, windows: list[Window], perturbation: Floats) -> Mask:
         """Return whether each perturbed run has a variable whose range grows in every window.
 
-        Each gain on the window before must be clear of rounding, and of a tiny fraction of the size
-        of the perturbation.
+        The windows are consecutive stretches of steps. Each gain on the window before must be clear
+        of rounding, and of a tiny fraction of the size of the perturbation.
         """
         tolerances = TOLERANCES.perturbation
         gains = np.diff([window.span.iterate for window in windows], axis=0)

@@ -24,9 +24,9 @@ class Recurrence:
     short_moves: list[Floats] = field(default_factory=list)
 
     def add(self, piece: Window, end: State) -> None:
-        """Record a piece's ranges, and how far a copy of the state at its end moves in a few steps.
+        """Record the ranges covered in a stretch of steps, and the runs' pace at its end.
 
-        The state itself is left alone.
+        The pace is how far a copy of the state `end` moves in a few steps. `end` is left alone.
         """
         steps_for_short_run = int(end.k.max()) // _STEPS_TAKEN_PER_PACE_STEP + 1
         steps = min(TOLERANCES.recurrence.pace_steps, steps_for_short_run)
@@ -35,10 +35,11 @@ class Recurrence:
         self.short_moves.append(max_norm(following_steps.span.iterate))
 
     def has_stalled(self, last_round: Round) -> Mask:
-        """Return which lanes nearly stopped after some piece of the last round, as near a saddle.
+        """Return which runs nearly stopped in the later half of their steps, as near a saddle.
 
-        Such a lane hardly moved in a few steps, and is either frozen or far below its usual pace. A
-        lane whose motion is small and shrinking all through the round is only converging.
+        That half, the last round, is cut into equal pieces. A stalled run hardly moved in the few
+        steps after some piece, and is either frozen or far below its usual pace. A run whose motion
+        is small and shrinking all through the round is only converging.
         """
         tolerances = TOLERANCES.recurrence
         piece_sizes = np.max(self.spans, axis=1)
@@ -60,16 +61,20 @@ class Recurrence:
         return np.asarray(hardly_moved & is_slow & ~is_dying_away)
 
     def takes_fine_steps(self, last_round: Round) -> Mask:
-        """Return which lanes cover little of their range in a few steps, wherever that is tried."""
+        """Return which runs cover little of their range in a few steps, wherever that was tried.
+
+        It was tried at even intervals through `last_round`, the later half of the runs' steps.
+        """
         largest_move = np.max(self.short_moves, axis=0)
         return np.asarray(largest_move <= TOLERANCES.recurrence.fine_motion * last_round.motion)
 
     def is_recurrent(self, last_round: Round) -> Mask:
-        """Return which lanes are still moving, and cover the same ground in each piece of a round.
+        """Return which runs are still moving, and keep covering the same ground.
 
-        Each variable must either recur or have died out. It recurs if every piece covers much of
-        its range over the round, and the pieces' ranges do not steadily grow or shrink. It has died
-        out if its range is negligible, or near rounding, and is not growing.
+        The last round, which is the later half of the steps, is cut into equal pieces. Each
+        variable must either recur or have died out. It recurs if every piece covers much of its
+        range over the round, and the pieces' ranges do not steadily grow or shrink. It has died out
+        if its range is negligible, or near rounding, and is not growing.
         """
         tolerances = TOLERANCES.recurrence
         spans = np.array(self.spans)  # (pieces, variables, lanes)

@@ -14,11 +14,11 @@ from gamecli.outcomes.windows import Round, advance_and_watch
 def are_cycles_repelling(
     engine: Engine, cycles: FoundCycles, latest_round: Round, start: Floats
 ) -> Mask:
-    """Return, for each lane of `cycles`, whether floats have collapsed it onto a repelling cycle.
+    """Return, for each run of `cycles`, whether floats have collapsed it onto a repelling cycle.
 
     Rounding would throw a run off such a cycle, unless some of its variables repeat exactly. So
     only runs with such variables are perturbed, to see if they escape. `latest_round` and `start`
-    hold all the lanes, of which `cycles.lanes` picks some.
+    hold all the runs, of which `cycles.lanes` picks some.
     """
     lanes, attractors, state = cycles
     rounding = TOLERANCES.rest.jitter_in_roundings * latest_round.entry_rounding.iterate[:, lanes]
@@ -54,10 +54,10 @@ def are_cycles_repelling(
 def _lags_of_exact_repeats(
     engine: Engine, state: State, periods: Floats, rounding: Floats
 ) -> Indices:
-    """Return the steps after which variables of each lane's cycle may repeat exactly, or else 0.
+    """Return the steps after which variables of each run's cycle may repeat exactly, or else 0.
 
     That is the period, if it is a whole number. Otherwise it is the short lag at which most
-    variables return to within their `rounding`, which is (variables, lanes).
+    variables return to within their `rounding`, which is (variables, runs).
     """
     has_whole_period = periods == np.round(periods)
     lags = np.where(has_whole_period, periods, 0).astype(np.int64)
@@ -75,10 +75,10 @@ def _lags_of_exact_repeats(
 def _repeating_variables(
     engine: Engine, state: State, lag: int, spans: Floats, rounding: Floats
 ) -> Mask:
-    """Return which variables of each cycling lane are back, to their rounding, after two lags.
+    """Return which variables of each cycling run are back, to rounding, after 2 * `lag` steps.
 
     A variable must also cover its whole range on the cycle meanwhile, which one that only pauses at
-    a bound does not. Those ranges, `spans`, are (variables, lanes), as `rounding` is.
+    a bound does not. Those ranges, `spans`, are (variables, runs), as `rounding` is.
     """
     later = state.copy()
     covered = advance_and_watch(engine, later, 2 * lag).span.iterate

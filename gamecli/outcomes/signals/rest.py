@@ -14,7 +14,8 @@ _STEPS_AHEAD = 4.0 ** np.arange(2, 16)
 def is_still(motion: Floats, earlier_motion: Floats, negligible: Floats, rounding: Floats) -> Mask:
     """Return whether each motion is down to rounding, or is negligible and still shrinking fast.
 
-    `motion` and `earlier_motion` are the ranges that variables covered in a round's two halves.
+    `motion` and `earlier_motion` are the ranges that variables covered in the later and the earlier
+    half of the latest stretch of steps.
     """
     is_shrinking = motion <= earlier_motion / TOLERANCES.rest.shrink_factor
     return (motion <= rounding) | ((motion <= negligible) & is_shrinking)
@@ -23,8 +24,9 @@ def is_still(motion: Floats, earlier_motion: Floats, negligible: Floats, roundin
 def is_jitter(motion: Floats, earlier_motion: Floats, iterate_rounding: Floats) -> Mask:
     """Return whether each variable's motion is only the rounding that other variables pass to it.
 
-    Such motion is within a few times the rounding of the whole iterate, and from one half of a
-    round to the next it neither grows nor shrinks fast.
+    Such motion is within a few times the rounding of the whole iterate. It also does not grow, and
+    does not shrink fast: `motion` is the range that the variable covered in the latest stretch of
+    steps, and `earlier_motion` its range in the stretch before.
     """
     tolerances = TOLERANCES.rest
     is_near_rounding = motion <= tolerances.jitter_in_roundings * iterate_rounding
@@ -35,9 +37,10 @@ def is_jitter(motion: Floats, earlier_motion: Floats, iterate_rounding: Floats) 
 def _settled_and_drifting_memory(latest_round: Round, tolerance: float) -> tuple[Mask, Mask]:
     """Return which entries of the rule's memory have settled, and which others drift.
 
-    An entry has settled if its latest motion is within rounding, or within `tolerance` of all its
-    travel. It drifts if its motion does not decay, as a counter's does not. The remaining entries
-    are still decaying. Both masks are (entries, lanes).
+    An entry has settled if its motion, the range that it covered in the latest steps, is within
+    rounding, or within `tolerance` of its range over the whole run. It drifts if its motion does
+    not decay, as a counter's does not. The remaining entries are still decaying. Both masks are
+    (entries, runs).
     """
     motion = latest_round.later.span.memory
     earlier_motion = latest_round.earlier.span.memory
@@ -48,14 +51,20 @@ def _settled_and_drifting_memory(latest_round: Round, tolerance: float) -> tuple
 
 
 def run_scale(latest_round: Round) -> Floats:
-    """Return the size of each lane's latest iterates, or of its whole travel if that is greater."""
+    """Return the size of each run's latest iterates, or of its whole travel if that is greater.
+
+    The travel is the widest range that any variable has covered since the start.
+    """
     magnitude = max_norm(latest_round.later.magnitude.iterate)
     travel = max_norm(latest_round.entire_run.span.iterate)
     return np.maximum(magnitude, travel)
 
 
 def may_be_rounding_noise(latest_round: Round) -> Mask:
-    """Return which lanes move very little for their scale, but are not slowing to a stop."""
+    """Return which runs move very little for their scale, but are not slowing to a stop.
+
+    The two halves of `latest_round`, the latest stretch of steps, are compared for slowing.
+    """
     tolerances = TOLERANCES.rest
     earlier_motion = max_norm(latest_round.earlier.span.iterate)
     is_faint = latest_round.motion <= tolerances.faint_fraction * run_scale(latest_round)
@@ -63,10 +72,12 @@ def may_be_rounding_noise(latest_round: Round) -> Mask:
 
 
 def is_at_rest(latest_round: Round, tolerance: float, has_schedule: bool = False) -> Mask:
-    """Return which lanes have stopped in every variable, with no memory that is still decaying.
+    """Return which runs have stopped in every variable, with no memory that is still decaying.
 
-    A variable has stopped if its motion in the round's later half is rounding, or is shrinking fast
-    and under `tolerance` times all its travel. Decaying memory could yet set the run moving again.
+    A variable has stopped if its motion, the range that it covered in the later half of the latest
+    stretch of steps, is rounding, or is shrinking fast and under `tolerance` times its range over
+    the whole run. With `has_schedule`, a tiny motion may shrink more slowly. Decaying memory could
+    yet set the run moving again.
     """
     tolerances = TOLERANCES.rest
     motion = latest_round.later.span.iterate
@@ -93,7 +104,7 @@ def is_at_rest(latest_round: Round, tolerance: float, has_schedule: bool = False
 def will_move_again(
     engine: Engine, state: State, latest_round: Round, tolerance: float, among: Mask
 ) -> Mask:
-    """Return which of the resting lanes in this mask have memory that will set them moving again.
+    """Return which of the resting runs in this mask have memory that will set them moving again.
 
     Memory may drift steadily while the iterate is still, as the logarithm of a tiny weight does.
     The drift of one step is extrapolated by ever more steps, and from each such memory the rule
@@ -121,13 +132,16 @@ def will_move_again(
 
 
 def limit_uncertainty(latest_round: Round) -> Floats:
-    """Return how far the true limit of each resting lane may be from its iterate."""
+    """Return how far the true limit of each resting run may be from its iterate.
+
+    It is a multiple of the range that the run covered in its latest steps, plus a small floor.
+    """
     from_motion = TOLERANCES.rest.uncertainty_per_motion * latest_round.motion
     return from_motion + least_uncertainty(latest_round)
 
 
 def least_uncertainty(latest_round: Round) -> Floats:
-    """Return the uncertainty of position that each lane has even if it repeats exactly.
+    """Return the uncertainty of position that each run has even if it repeats exactly.
 
     It is a tiny fraction of the iterate's size, plus a tiny fraction of the way travelled.
     """
@@ -138,11 +152,11 @@ def least_uncertainty(latest_round: Round) -> Floats:
 
 
 def is_held_against_gradient(xi: Floats, rates: Floats, iterate_rounding: Floats) -> Mask:
-    """Return which resting lanes are held in place by their rule, against a nonzero gradient xi.
+    """Return which resting runs are held in place by their rule, against a nonzero gradient xi.
 
     That is so if the gradient step `rates * xi` is well above rounding, so that floats would have
     taken it. It is also so if xi acts on a variable whose rate of 0 fixes it. `xi` and `rates` are
-    (variables, lanes).
+    (variables, runs).
     """
     least_step = TOLERANCES.rest.clear_step_in_roundings * iterate_rounding
     would_have_moved = max_norm(rates * xi) > least_step

@@ -29,7 +29,7 @@ class BoxSequence:
     def add(self, low: Floats, high: Floats) -> None:
         """Record the size of the next box, and how far its centre is from that of the one before.
 
-        The box's corners are (variables, lanes).
+        The box's corners are (variables, runs).
         """
         centre = low / 2 + high / 2
         self.sizes.append(max_norm(high - low))
@@ -39,7 +39,11 @@ class BoxSequence:
 
     @property
     def hold_whole_laps(self) -> Mask:
-        """The lanes whose boxes each have about the centre of the last, as those of laps do."""
+        """The runs whose bounding boxes each have about the same centre as the one before.
+
+        The boxes are of consecutive stretches of steps, and stay put if each stretch goes all the
+        way round an orbit.
+        """
         larger_sizes = np.maximum(self.sizes[1:], self.sizes[:-1])
         allowed_shifts = TOLERANCES.trend.centre_shift * larger_sizes
         return np.asarray((np.array(self.centre_shifts) <= allowed_shifts).all(axis=0))
@@ -53,7 +57,10 @@ class LastRoundSummary:
     """
 
     def __init__(self, start: Floats, residual: Floats, is_random: bool) -> None:
-        """Begin at the points where the round starts, with their residuals."""
+        """Begin a summary of the later half of the runs' steps, at the points where it starts.
+
+        `residual` has the norm of the projected xi at each point.
+        """
         self.start = start
         self.end = start
         self.residuals = [residual]  # at the start, and at the end of each piece
@@ -66,10 +73,11 @@ class LastRoundSummary:
         self._unpaired_box: tuple[Floats, Floats] | None = None
 
     def add(self, piece: Window, end: Floats, residual: Floats) -> None:
-        """Record the round's next piece: its ranges, its end points and the residuals there.
+        """Record the next piece, an equal stretch of steps: its ranges, end points and residuals.
 
-        The piece's bounding box is recorded alone, and every second one also joined with the one
-        before. The direction of its net move widens the bounds on such directions.
+        A residual is the norm of the projected xi. The piece's bounding box is recorded alone, and
+        every second box is also joined with the box before. The direction of the piece's net move
+        widens the bounds on such directions.
         """
         heading = (end - self.end) / max_norm(end - self.end)
         least, greatest = self._heading_bounds or (heading, heading)
@@ -89,24 +97,29 @@ class LastRoundSummary:
 
     @property
     def is_straight(self) -> Mask:
-        """The lanes whose net move in every piece points the same way as that over the round."""
+        """The runs that keep to one direction all through the later half of their steps.
+
+        The net move in each equal piece of that half must point as the net move over all of it
+        does.
+        """
         heading = (self.end - self.start) / max_norm(self.end - self.start)
         deviations = [max_norm(bound - heading) for bound in self._heading_bounds or ()]
         return np.asarray((np.array(deviations) <= TOLERANCES.trend.turning_angle).all(axis=0))
 
     @property
     def has_falling_residual(self) -> Mask:
-        """The lanes in which the norm of the projected xi fell in every piece of the round."""
+        """The runs in which the norm of the projected xi fell in each recorded stretch of steps."""
         residuals = np.array(self.residuals)
         falls = residuals[1:] < TOLERANCES.trend.residual_fall * residuals[:-1]
         return np.asarray(falls.all(axis=0))
 
 
 def _sign_of_even_change(sizes: Floats, least_factor: float) -> Floats:
-    """Return 1 for each lane whose sizes rise evenly, -1 where they fall evenly, and otherwise 0.
+    """Return 1 for each run whose sizes rise evenly, -1 where they fall evenly, and otherwise 0.
 
-    `sizes` is (pieces, lanes). A change is even if the logarithm moves the same way at every piece,
-    by amounts within a small ratio of each other. It must also exceed `least_factor` in all.
+    `sizes` is (pieces, runs), where the pieces are consecutive stretches of steps. A change is even
+    if the logarithm moves the same way at every piece, by amounts within a small ratio of each
+    other. It must also exceed `least_factor` in all.
     """
     log_changes = np.diff(np.log(sizes), axis=0)
     sign = np.sign(log_changes[0])
@@ -117,16 +130,20 @@ def _sign_of_even_change(sizes: Floats, least_factor: float) -> Floats:
 
 
 def _trend_of_laps(summary: LastRoundSummary) -> Floats:
-    """Return 1 for each lane whose laps grow evenly in the last round, -1 if they shrink, or 0.
+    """Return 1 for each run whose laps round an orbit grow evenly, -1 if they shrink, or 0.
 
-    The round's pieces are compared one by one, if they hold whole laps. Where that shows nothing,
-    they are compared in pairs, which can hold longer laps. Under noise the change must be larger.
+    The later half of the steps is cut into equal pieces. Their bounding boxes are compared one by
+    one, if the pieces hold whole laps. Where that shows nothing, they are compared in pairs, which
+    can hold longer laps. Under noise the change must be larger.
     """
     tolerances = TOLERANCES.trend
     least_under_noise = tolerances.size_change_under_noise if summary.is_random else 1
 
     def sign_of_change(boxes: BoxSequence, least_factor: float) -> Floats:
-        """Return 1 or -1 where boxes that hold whole laps grow or shrink evenly, and else 0."""
+        """Return 1 or -1 where boxes that hold whole laps grow or shrink evenly, and else 0.
+
+        Each box bounds one stretch of a run. In all, the size must change by over `least_factor`.
+        """
         sign = _sign_of_even_change(np.array(boxes.sizes), max(least_under_noise, least_factor))
         return np.where(boxes.hold_whole_laps, sign, 0)
 
@@ -136,10 +153,11 @@ def _trend_of_laps(summary: LastRoundSummary) -> Floats:
 
 
 def _trend_of_line(summary: LastRoundSummary, has_room: Mask) -> Floats:
-    """Return 1 for each lane that leaves along a straight line, -1 if it nears a limit so, or 0.
+    """Return 1 for each run that leaves along a straight line, -1 if it nears a limit so, or 0.
 
-    A lane leaves if it keeps its pace, xi is not falling, and it has room before any constraint. It
-    nears a limit if xi falls, and it either slows markedly or slows by a steady factor.
+    A run's pace is the range that it covers in each equal piece of the later half of its steps. It
+    leaves if it keeps its pace, xi is not falling, and it has room before any constraint. It nears
+    a limit if xi falls, and it either slows markedly or slows by a steady factor.
     """
     tolerances = TOLERANCES.trend
     sizes = np.array(summary.pieces.sizes)
@@ -157,10 +175,11 @@ def _trend_of_line(summary: LastRoundSummary, has_room: Mask) -> Floats:
 
 
 def classify_trend(summary: LastRoundSummary, has_room: Mask) -> NDArray[np.int8]:
-    """Return each lane's trend in the last round, as the `Detail` growing, shrinking or neither.
+    """Return each run's trend in the later half of its steps: growing, shrinking or neither.
 
-    A trend is shown by laps that change size evenly, or by a straight path. `has_room` says where
-    the constraints would let the round's move go on for ever.
+    The result holds `Detail` codes. A trend is shown by laps that change size evenly, or by a
+    straight path. `has_room` says where the constraints would let the run's latest move go on for
+    ever.
     """
     sign = _trend_of_laps(summary) + _trend_of_line(summary, has_room)
     details = np.select([sign > 0, sign < 0], [Detail.growing, Detail.shrinking], Detail.neither)
@@ -168,9 +187,10 @@ def classify_trend(summary: LastRoundSummary, has_room: Mask) -> NDArray[np.int8
 
 
 def is_escaping(last_round: Round, summary: LastRoundSummary) -> Mask:
-    """Return which lanes reach much further out than before the last round, with no slowing.
+    """Return which runs reach much further out than before the last round, with no slowing.
 
-    A lane in which xi keeps falling does not count, since it may be nearing a distant rest point.
+    The last round is the later half of a run's steps. A run in which xi keeps falling does not
+    count, since it may be nearing a distant rest point.
     """
     tolerances = TOLERANCES.divergence
     earlier_motion = max_norm(last_round.earlier.span.output_point)
@@ -185,10 +205,11 @@ def is_escaping(last_round: Round, summary: LastRoundSummary) -> Mask:
 def is_nearing_critical_point(
     last_round: Round, summary: LastRoundSummary, first_residual: Floats
 ) -> Mask:
-    """Return which lanes are slowly closing in on a critical point when their steps run out.
+    """Return which runs are slowly closing in on a critical point when their steps are spent.
 
-    The projected xi must be a small fraction of `first_residual`, its norm at the start, and the
-    motion a small fraction of all the travel. Both must still be falling. Random runs never count.
+    In `last_round`, the later half of the steps, the projected xi must be a small fraction of
+    `first_residual`, its norm at the start, and the motion a small fraction of all the travel. Both
+    must still be falling. Random runs never count.
     """
     if summary.is_random:
         return np.zeros(len(first_residual), bool)

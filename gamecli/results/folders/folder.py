@@ -126,7 +126,8 @@ class Folder:
     def lacks_figure(self, name: str) -> bool:
         """Return whether the figure with this file name is still to be drawn, and can be.
 
-        It is drawn already if the file's seal says that it shows these results and is unedited.
+        It is drawn already if its seal, a mark embedded in the file, says that it shows these
+        results, has its default name and is unedited. Nothing can be drawn in a read-only folder.
         """
         if is_read_only(self.path):
             return False
@@ -159,7 +160,11 @@ class Folder:
             notice(f"moved to {backup_folder}: {shorten(', '.join(to_set_aside), 300)}")
 
     def clear_stage(self) -> None:
-        """Delete the files that were staged or swapped out, unless a swap is still to be undone."""
+        """Delete the files that were staged or swapped out, unless a swap is still to be undone.
+
+        The stage is where new results wait to be swapped for the old. A journal file shows that
+        such a swap was cut short, and these files are then needed to undo it.
+        """
         if not (self.path / swapping.JOURNAL).exists():
             for name in (_STAGED_FOLDER, _REMOVED_FOLDER):
                 shutil.rmtree(self.path / name, ignore_errors=True)

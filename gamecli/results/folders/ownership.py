@@ -104,8 +104,8 @@ def _experiment_definition(manifest: Manifest) -> object:
 def _reconstruct_legacy_manifest(folder: Path) -> Manifest | None:
     """Return a stand-in manifest for an old `challenge` or `verify`, which wrote none.
 
-    Their files are known by the seal that gamecli put in each. Return None if the folder has no
-    sealed report of either command.
+    Their files are known by the seal, a mark that gamecli embedded in each. Return None if the
+    folder has no sealed report of either command.
     """
     reports = [name for name in (VERDICTS, FINDINGS, CERTIFICATE) if seals.read_seal(folder / name)]
     if not reports:

@@ -40,7 +40,8 @@ class Seal(NamedTuple):
 def placeholder_seal(results_hash: str = "", is_named: bool = False) -> str:
     """Return the text of a seal with a digest of zeros, to embed in a file for `write_sealed`.
 
-    It records the short hash of the results that the file shows, and whether the user named it.
+    A seal is a mark by which gamecli knows its own unedited files. It records the short hash of the
+    results that the file shows, and whether the user named the file.
     """
     naming = "named" if is_named else "default"
     return f"gamecli-seal-{results_hash}-{naming}-{'0' * _DIGEST_LENGTH}"
@@ -49,8 +50,9 @@ def placeholder_seal(results_hash: str = "", is_named: bool = False) -> str:
 def _seal_digest(path: Path, contents: bytes, seal_match: re.Match[bytes]) -> bytes:
     """Return the digest that belongs in a file's seal: a hash of the file's name and contents.
 
-    The bytes that depend on the digest are left out. They are the digest itself and, in a PNG, the
-    checksum of the seal's chunk, which comes just after it.
+    The seal is a mark embedded in the file, which shows any later edit. The bytes that depend on
+    the digest are left out. They are the digest itself and, in a PNG, the checksum of the seal's
+    chunk, which comes just after it.
     """
     skipped_end = seal_match.end()
     if path.suffix == ".png":
@@ -112,7 +114,7 @@ def is_replaceable(path: Path, is_named: bool = False) -> bool:
 
 
 def refuse_foreign_files(paths: Iterable[Path], remedy: str = _DEFAULT_REMEDY) -> None:
-    """Raise InputError if any of these paths exists with no seal to show that gamecli wrote it."""
+    """Raise InputError if any of these paths exists without the mark (seal) of gamecli's files."""
     for path in paths:
         if path.exists() and not read_seal(path):
             raise foreign_file_error(path, remedy)
@@ -143,7 +145,8 @@ def safe_path_for_figure(path: Path, is_named: bool) -> Path:
 def write_document(path: Path, text: str) -> None:
     """Write a page or a report whose name is fixed, and whose text holds a placeholder seal.
 
-    A file at that path that may hold the user's work is first moved to a folder `earlier-N`.
+    The seal is a mark that gets a digest of the file, to show any later edit. A file at that path
+    that may hold the user's work is first moved to a folder `earlier-N`.
     """
     if not is_replaceable(path):
         files.set_aside([path])

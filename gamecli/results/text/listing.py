@@ -190,8 +190,9 @@ def _grouped_run_lines(runs: Sequence[Row], scale: float) -> Iterator[list[str]]
 def _cell_lines(cell: Row, digits: Mapping[str, int]) -> Iterator[list[str]]:
     """Yield the lines of a sweep's table for one cell: a line for each outcome that occurs in it.
 
-    Only the first line names the cell, with each setting to its significant `digits`. An outcome
-    with several pieces of evidence gets a further line for each one after the first.
+    A cell is one algorithm's setting on one game. Only the first line names the cell, with each
+    setting to its significant `digits`. An outcome with several pieces of evidence gets a further
+    line for each one after the first.
     """
     labels = [cell["game"], cell["algorithm"], wording.format_settings(cell["settings"], digits)]
     for outcome, count in cell["counts"].items():
@@ -249,7 +250,8 @@ def _detail_texts(cell: Row, outcome: str) -> list[str]:
 def _scorecard_lines(results: ListableResults, columns: list[str]) -> Iterator[list[str]]:
     """Yield a scorecard's line for each game and algorithm, with the share of runs in each column.
 
-    A share of zero is shown as "-", and an algorithm that does not apply to the game as "n/a".
+    A scorecard counts the runs that solved the game, and those with each other outcome. A share of
+    zero is shown as "-", and an algorithm that does not apply to the game as "n/a".
     """
     for (game, algorithm), row_indices in results.pairs.items():
         shares = wording.scorecard_shares([results.rows[i] for i in row_indices])

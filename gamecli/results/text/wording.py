@@ -133,7 +133,10 @@ def format_settings(values: Mapping[str, object], digits: Mapping[str, int]) -> 
 
 
 def scorecard_columns(cells: Sequence[Row]) -> list[str]:
-    """Return the names of a scorecard's columns. A rare outcome has one only if a cell has it."""
+    """Return the columns of a scorecard, the table of how often each algorithm solves each game.
+
+    A rare outcome has a column only if it occurs in one of `cells`, the rows of a sweep's summary.
+    """
     rare_outcomes = {outcome.name for outcome, look in OUTCOME_STYLES.items() if look.is_rare}
     return [
         name
