@@ -94,9 +94,10 @@ def _claims_as_html(claims: list[JsonObject]) -> str:
 def _critical_points_as_html(games: list[JsonObject]) -> str:
     """Return an HTML table of the critical points that `verify` found in these games.
 
-    Each algorithm has a column, which says whether the point attracts it. A note under the table
-    says whether each game's list of points is proved to be complete.
+    Each algorithm has a column, which says whether the point attracts that algorithm. A note under
+    the table says whether each game's list of points is proved to be complete.
     """
+    # A game's "traps" has a key for every algorithm, so it supplies their labels.
     algorithm_labels = list(games[0]["traps"])
     table = [["game", "critical point", "kind", "strict Nash", "strict minimax", *algorithm_labels]]
     notes = []
@@ -189,7 +190,7 @@ def _plugin_list(plugins: Plugins) -> list[Plugin]:
 
 
 def _as_plugin(plugin: _PluginArgument) -> Plugin:
-    """Return a rule as it is, a plain function as a rule, and a file's name as a path."""
+    """Return a user's plugin as a `Rule` if it is a rule or a function, or else as a path."""
     if isinstance(plugin, Rule):
         return plugin
     if callable(plugin):

@@ -13,6 +13,7 @@ def paths_by_stem(paths: Iterable[Path]) -> dict[str, Path]:
     """Return each path under its stem, in natural order, so that f2 comes before f10."""
 
     def natural_order(path: Path) -> tuple[str, int, str]:
+        """Return a sort key under which stems that differ in a final number rise by that number."""
         return path.stem.rstrip(string.digits), len(path.stem), path.stem
 
     return {path.stem: path for path in sorted(paths, key=natural_order)}

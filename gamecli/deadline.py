@@ -18,7 +18,8 @@ class OutOfTime(Exception):
 def time_limit(seconds: float) -> Iterator[None]:
     """Give a `with` block a deadline this many seconds from now, or any enclosing one if sooner.
 
-    Once the deadline has passed, a call of `check` inside the block leaves it without an error.
+    Once the deadline has passed, a call of `check` inside the block ends the block early, without
+    an error.
     """
     token = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
     try:

@@ -71,7 +71,8 @@ def challenge(
 def _print_verdicts(verdicts: list[JsonObject]) -> None:
     """Print a challenge's verdicts, in a form that depends on how many there are.
 
-    A few get a line each. More become a table of algorithms against classes or, if a setting was
+    Each says whether an algorithm's convergence on a class of games is proved, refuted or open. A
+    few get a line each. More become a table of algorithms against classes or, if a setting was
     swept, only the counts of proved, refuted and open cases.
     """
     from gamecli.certificates.on_classes.theorems import Conclusion
@@ -111,7 +112,8 @@ def _verdict_row(verdict: JsonObject) -> list[str]:
 def _print_boundary(boundary: JsonObject) -> None:
     """Print the values of a swept setting, either side of where an algorithm's verdict changes.
 
-    Convergence on the class is proved at one value and refuted at the other. Either may be missing.
+    Convergence on a class of games is proved at one value and refuted at the other. Either may be
+    missing.
     """
     sides = [
         f"{side} at {boundary['setting']} = {boundary[side]}"

@@ -13,9 +13,10 @@ from gamecli.json_types import JsonObject
 
 
 def check_certificate(path: Path, as_json: bool) -> None:
-    """Print whether each claim of a certificate holds, and raise unless it has some and all do.
+    """Check a certificate, a file of proofs, and print whether each of its claims holds.
 
-    As text, each verdict is printed as soon as it is reached. As JSON, all are printed at the end.
+    Raise `MachineError` if any claim fails, or if there is none. As text, each verdict is printed
+    as soon as it is reached. As JSON, all are printed at the end.
     """
     certificate = _read_certificate(path)
     all_verdicts = []

@@ -71,8 +71,8 @@ class ErrorReportingGroup(click.Group):
 def _raise_with_hint_of_set(error: click.UsageError) -> None:
     """Raise a usage error again with a hint about `--set`, if the user may have meant a setting.
 
-    That is so for an unknown flag (`--alpha 0.1`) or an extra argument (`--set alpha 0.1`), in a
-    command that has `--set`. For any other error, do nothing.
+    The hint is given for an unknown flag (`--alpha 0.1`) or an extra argument (`--set alpha 0.1`),
+    in a command that has `--set`. For any other error, do nothing.
     """
     takes_set = error.ctx and any("--set" in flag.opts for flag in error.ctx.command.params)
     if takes_set and (isinstance(error, click.NoSuchOption) or "extra argument" in error.message):

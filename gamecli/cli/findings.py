@@ -47,8 +47,9 @@ def print_games(games: list[JsonObject]) -> None:
 def _print_game(game: JsonObject) -> None:
     """Print what `verify` found about one game, given its entry in the output of `--json`.
 
-    That is its structure, a table of its critical points, a sentence for each thing that was proved
-    or left open, and the algorithms for which no trapping region was certified.
+    That is which structural properties it has, a table of its critical points, a sentence for each
+    thing that was proved or left open, and the algorithms for which no trap was certified: a region
+    that runs never leave and never rest in.
     """
     click.echo(game["game"])
     properties = [
@@ -58,6 +59,7 @@ def _print_game(game: JsonObject) -> None:
     click.echo(f"structure: {', '.join(properties)}")
     click.echo(_critical_points_heading(game))
     if game["critical_points"]:
+        # A game's "traps" has a key for every algorithm, so it supplies their labels.
         algorithm_labels = list(game["traps"])
         header = ["point", "kind", "strict Nash", "strict minimax", "eigenvalues of H"]
         rows = [_critical_point_row(point, game) for point in game["critical_points"]]

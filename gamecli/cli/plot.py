@@ -152,7 +152,8 @@ def _with_options_for_image(overrides: Mapping[str, "Entry"], image: Path) -> di
     """Return a figure's options, with those added that writing it to this one file implies.
 
     A .gif makes the default kind an animation, and any other suffix sets the format. The figure
-    also gets a placeholder for a name, which marks it as one that the user named.
+    also gets a placeholder for a name, which marks the file as named by the user, so that no
+    default figure replaces it.
     """
     from gamecli.documents import Entry
 
@@ -169,7 +170,8 @@ def _figure_entries(results: "Results", overrides: dict[str, "Entry"]) -> list["
     """Return the options of each figure to draw, as config entries.
 
     These are the figures of the results' stored config, each with the command line's `overrides`
-    applied. If those choose a kind, or the config names no figure, they alone make one entry.
+    applied. If the overrides choose a kind, or the config names no figure, the overrides alone make
+    one entry.
     """
     from gamecli.documents import Entry
     from gamecli.results.manifest import MANIFEST
@@ -183,7 +185,8 @@ def _figure_entries(results: "Results", overrides: dict[str, "Entry"]) -> list["
 def _sole_drawing_for(image: Path, drawings: list["Drawing"]) -> "Drawing":
     """Return the one planned drawing, renamed so that it is written to the file that `--out` names.
 
-    Raise `InputError` if several are planned, or if it cannot be written under exactly that name.
+    Raise `InputError` if several are planned, or if the figure cannot be written under exactly that
+    name.
     """
     if len(drawings) > 1:
         raise InputError(
@@ -199,8 +202,9 @@ def _sole_drawing_for(image: Path, drawings: list["Drawing"]) -> "Drawing":
 def _refuse_to_overwrite(folder: Path, drawings: list["Drawing"], image: Path | None) -> None:
     """Raise `InputError` if a drawing's file in the folder exists, and gamecli did not write it.
 
-    `image` is the one file that `--out` names, if any. That is also refused if it has been edited
-    since. gamecli knows its own files by a digest, or seal, that it embeds in each.
+    `image` is the one file that `--out` names, if any. That file is also refused if it has been
+    edited since gamecli wrote it. gamecli knows its own files by a digest, or seal, that it embeds
+    in each.
     """
     from gamecli.results.folders import seals
 

@@ -46,7 +46,7 @@ def print_message(message: str, quiet: bool) -> None:
 
 
 def progress_display(quiet: bool) -> MonitorFactory:
-    """Return how to show progress: by a bar if stderr is a terminal and not `quiet`, else not."""
+    """Return a maker of progress bars. It shows nothing if `quiet`, or stderr is no terminal."""
     return _progress_bar if sys.stderr.isatty() and not quiet else no_progress
 
 

@@ -162,7 +162,10 @@ def _verify_games(
 
 
 def require_recorded_verdicts(claims: list[JsonObject]) -> None:
-    """Raise `MachineError` if the verdict on any of the papers' claims is not the one on record."""
+    """Raise `MachineError` if the verdict on any of the papers' claims is not the one on record.
+
+    The recorded verdict is the expected one, which ships with gamecli beside the claim.
+    """
     differing_ids = [claim["id"] for claim in claims if claim["verdict"] != claim["recorded"]]
     if differing_ids:
         raise MachineError(f"these verdicts differ from the record: {', '.join(differing_ids)}")

@@ -84,7 +84,7 @@ def _path_of(dotted_key: str) -> list[str]:
 
 
 def _subkey_of(path: list[str]) -> str:
-    """Return the second key of a path through a config, in canonical spelling, or "" if none."""
+    """Return a config path's second key, as `std` in `start.std`, normalised; or "" if none."""
     return canonical_spelling(path[1]) if len(path) > 1 else ""
 
 
@@ -110,7 +110,8 @@ def _start_compatible_with(subkey: str, document: Entry, place: str) -> Entry:
     """Return the config's `start` as a mapping to which `--set start.SUBKEY` can be applied.
 
     If the subkey names a kind of start, such as `grid`, the keys which that kind lacks are dropped.
-    A `start` that is absent or a list of points becomes an empty mapping. Errors name `place`.
+    A `start` that is absent or a list of points becomes an empty mapping. `place` is the location
+    that any later error about the mapping will name.
     """
     start = document.fields().get("start")
     fields = start.fields() if start and isinstance(start.value, dict) else {}

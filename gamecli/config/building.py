@@ -47,8 +47,9 @@ from gamecli.json_types import JsonObject
 def build_experiment(name: str, request: Request, files: DataStore) -> Experiment:
     """Validate what a config asks of a command, and return it as an experiment called `name`.
 
-    This reads the games, with their data from `files`, expands them with the algorithms and the
-    axes into cells, and raises `InputError` at the first thing that is wrong or too large.
+    This reads the games, with their data from `files`, and makes a cell, the unit of work, for each
+    game, algorithm and choice of swept settings. It raises `InputError` at the first thing that is
+    wrong or too large.
     """
     checked_games = CheckedGames.read(request, files)
     starts = checked_games.starts
@@ -102,8 +103,8 @@ def _algorithms_and_cells(
 ) -> tuple[list[JsonObject], list[Cell]]:
     """Return a config's algorithm entries with nothing left to defaults, and all its cells.
 
-    There is a cell for each game, each algorithm and each point of the axes, in that order. `run`
-    and `compare` drop the cells whose algorithm does not apply to their game.
+    There is a cell, the unit of work, for each game, algorithm and choice of swept settings, in
+    that order. `run` and `compare` drop the cells whose algorithm does not apply to their game.
     """
     request = checked_games.request
     builder = CellBuilder(
@@ -154,7 +155,8 @@ def _options_with_record_every(
 ) -> TopLevelOptions:
     """Return a config's top-level options, with the default `record_every` of `run` filled in.
 
-    That default depends on how many numbers the cells' runs would record.
+    `record_every` is the number of steps between recorded iterates. Its default depends on how many
+    numbers all the runs would record.
     """
     if request.command != Command.RUN or "record_every" in request.fields:
         return request.options
@@ -170,8 +172,9 @@ def _check_cells(
 ) -> None:
     """Raise `InputError` unless the request's command can carry out these cells.
 
-    The recorded iterates of a run, and the Lyapunov exponents of a run or a sweep, must be within
-    their limits. In a challenge, each cell's constants must be valid for its class of games.
+    A cell is one game and algorithm at one choice of settings. The recorded iterates of a run, and
+    the Lyapunov exponents of a run or a sweep, must be within their limits. In a challenge, each
+    cell's constants must be valid for its class of games.
     """
     if request.command == Command.RUN:
         with request.entry_to_blame("iterations").locating_errors():
@@ -226,7 +229,10 @@ def _figures_for_command(request: Request) -> list[tuple[FigureOptions, Entry]]:
 
 
 def _plugin_hashes(cells: list[Cell]) -> dict[str, str]:
-    """Return the hash of the source of each plugin rule that the cells use, by the rule's name."""
+    """Return the hash of the source of each user-written update rule in use, by the rule's name.
+
+    A built-in rule has no `source`, and is left out.
+    """
     rules = (rule for cell in cells for rule in cell.algorithm.rules)
     return {rule.name: rule.source for rule in rules if rule.source is not None}
 
@@ -241,7 +247,8 @@ def _experiment_for_command(
 ) -> Experiment:
     """Return the command's subclass of `Experiment`, with its own fields added to the common ones.
 
-    For `verify`, any range of a setting is also written into `common.resolved`.
+    For `verify`, any range of a setting in which to prove stability is also written into
+    `common.resolved`, the config that is stored with the results.
     """
     cells = common.cells
     measure_programs = {}

@@ -27,18 +27,19 @@ class Cell:
 
     @property
     def constants(self) -> list[float]:
-        """The inputs of the traced step that stay fixed during a run.
+        """The numbers that the formula of one step takes as inputs, and that stay fixed in a run.
 
-        They are the values of the symbols in `update.settings`, then of the game's parameters.
+        They are the algorithm's float settings, in the order of the symbols in `update.settings`,
+        and then the game's parameters.
         """
         return [*self.algorithm.float_settings.values(), *self.parameters.values()]
 
     def exponent_count(self, requested: bool | int) -> int:
-        """Return how many Lyapunov exponents to compute for this cell.
+        """Return how many Lyapunov exponents to compute for this game and algorithm.
 
         `requested` is the config's `lyapunov`: False for none, True for all, or a count. There are
         at most as many as the state has dimensions: the game's variables, less one for each
-        simplex, plus the entries of the rule's memory.
+        simplex, plus the entries of what the rule carries between steps, such as a velocity.
         """
         if not (requested and self.update):
             return 0

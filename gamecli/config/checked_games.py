@@ -33,7 +33,8 @@ class CheckedGames:
     def read(request: Request, files: DataStore) -> "CheckedGames":
         """Read and label a config's games, and check its defaults, region and starts against them.
 
-        `files` supplies the arrays that the games' definitions name.
+        The defaults are the top-level `alpha`, `gamma` and `iterations`, and the region is where
+        `verify` looks. `files` supplies the arrays that the games' definitions name.
         """
         definitions = request.game_definitions
         games = [_read_game_for(request.command, entry, files) for entry in definitions]
@@ -50,7 +51,7 @@ class CheckedGames:
         """Return one of the games read afresh, with new values of some of its parameters.
 
         The values may change the game's size. Raise unless the config's region and starts still
-        suit it, and it gets as many starts as before.
+        suit the new game, and give it as many starts as before.
         """
         definition = self.request.game_definitions[self.games.index(game)]
         definition = with_parameters(definition, parameters)
@@ -64,7 +65,7 @@ class CheckedGames:
 
 
 def _read_game_for(command: Command, definition: Entry, files: DataStore) -> Game:
-    """Read a game's definition. For `verify`, lower its formulas to scalars, as proofs need."""
+    """Build a game from its definition. For `verify`, expand arrays to scalars, for proofs."""
     in_scalars = command == Command.VERIFY
     return read_game(definition, files, in_scalars)
 

@@ -58,10 +58,11 @@ class CellBuilder:
     update_cache: dict[Hashable, Update | None] = field(default_factory=dict)
 
     def cells(self, game: Game, entry: Entry, label: str) -> Iterator[Cell]:
-        """Yield the cell of one game and one algorithm entry at each point of the axes' grid.
+        """Yield a cell, the unit of work, for a game and an algorithm at each point of a grid.
 
-        The last axis varies fastest. In a comparison, only the axes that the algorithm reads vary.
-        `label` is the algorithm's label.
+        `entry` and `label` are the algorithm's config entry and label. The grid has an axis for
+        each swept setting, and the last varies fastest. In a comparison, which has a `budget` of
+        gradient evaluations, only the axes that the algorithm reads vary.
         """
         algorithm_axes = self.algorithm_axes(entry)
         swept_parameters = self._swept_parameters(game)
@@ -111,14 +112,14 @@ class CellBuilder:
     ) -> tuple[Algorithm, int]:
         """Return the algorithm that a config entry describes, and its number of iterations.
 
-        The values chosen on the axes, and those of `--set`, override the entry's own. Formulas in
-        the settings may use the game's constants.
+        `choices` picks, by index, a value on some of the sweep's axes. Those values, and those of
+        `--set`, override the entry's own. Formulas in the settings may use the game's constants.
         """
         reader = replace(self.reader, names=game.constants)
         return reader.read(entry, {**self.overrides, **self._chosen_values(choices)})
 
     def algorithm_axes(self, entry: Entry) -> list[int]:
-        """Return the indices of the axes that vary a setting of this algorithm entry."""
+        """Return the indices of the sweep's axes that vary a setting of this algorithm entry."""
         names = self.reader.setting_names(entry)
         settings = {Setting(SettingScope.ALGORITHM, name) for name in names}
         return [i for i, axis in enumerate(self.axes) if axis.setting in settings]
@@ -126,8 +127,9 @@ class CellBuilder:
     def _tuned_axes(self, game: Game, entry: Entry) -> list[int]:
         """Return the indices of the axes on which a comparison tunes this algorithm entry.
 
-        The step is traced at each value of each axis, with the other axes at their first values.
-        An axis is left out if all those steps ignore its setting.
+        An axis is a setting with the values to try. The algorithm's step is traced into a formula
+        at each value of each axis, with the other axes at their first values. An axis is left out
+        if all those steps ignore its setting.
         """
         candidates = self.algorithm_axes(entry)
         first_values = dict.fromkeys(candidates, 0)
@@ -155,7 +157,8 @@ class CellBuilder:
     def _chosen_values(self, choices: AxisChoices) -> dict[str, Entry]:
         """Return the value chosen on each of some axes, by the name of the setting that it varies.
 
-        `choices` maps the index of an axis to the index of one of its values.
+        An axis is a swept setting with its values. `choices` maps the index of an axis to the index
+        of one of its values.
         """
         return {
             self.axes[axis_index].setting.name: self.axes[axis_index].value_entry(value_index)
@@ -163,7 +166,7 @@ class CellBuilder:
         }
 
     def _swept_parameters(self, game: Game) -> dict[int, list[float]]:
-        """Return the values of each axis that varies a parameter of this game, by axis index."""
+        """Return the values that a sweep gives to each of this game's swept parameters, by axis."""
         return {
             axis_index: [axis.value_entry(i).read(Number) for i in range(len(axis.values))]
             for axis_index, axis in enumerate(self.axes)
@@ -198,7 +201,10 @@ class CellBuilder:
         return self.game_cache[key]
 
     def _seed_at(self, seed_axis: int | None, point: GridPoint) -> int:
-        """Return the seed at a point of the grid: the config's seed, unless an axis varies it."""
+        """Return the seed at a point of a sweep's grid: the config's, unless seeds are swept.
+
+        `point` has the index of a value on each axis, and `seed_axis` is the seed's axis, if any.
+        """
         if seed_axis is None:
             return self.seed
         seed: int = self.axes[seed_axis].value_entry(point[seed_axis]).read(Natural)
@@ -207,10 +213,11 @@ class CellBuilder:
     def _step_counts(
         self, algorithm: Algorithm, update: Update | None, iterations: int, label: str
     ) -> tuple[int, int]:
-        """Return a cell's iterations and its patience, the further steps for deciding an outcome.
+        """Return a run's iterations and its patience, the further steps for deciding an outcome.
 
         A step-size schedule may shorten both. The iterations end, with a note that names `label`,
-        where a rate is negative or undefined, and the patience ends after the last positive rate.
+        where a step size is negative or undefined, and the patience ends after the last positive
+        step size.
         """
         default_patience = _default_patience(update, iterations)
         patience = default_patience if self.patience is None else self.patience
@@ -225,7 +232,7 @@ class CellBuilder:
         return min(iterations, valid_steps), max(moving_steps - iterations, 0)
 
     def _traced_step(self, game: Game, algorithm: Algorithm, entry: Entry) -> Update | None:
-        """Return one step of the algorithm on the game as a graph, with caching.
+        """Return one step of the algorithm on the game as an expression graph, with caching.
 
         Algorithms that differ only in their float settings share one step. If the algorithm does
         not apply to the game, return None where that is allowed, and else raise an error at its
@@ -247,7 +254,8 @@ class CellBuilder:
 def _default_patience(update: Update | None, iterations: int) -> int:
     """Return the default number of steps, after a run's iterations, for deciding its outcome.
 
-    It is a multiple of the iterations, or fewer if the step `update` is costly.
+    It is a multiple of the iterations, or fewer if the step `update` is costly. It is 0 if that
+    step is random and the game is stochastic.
     """
     patience = min(_PATIENCE_PER_ITERATION * iterations, limits.STEPS.maximum)
     if not update:
@@ -260,8 +268,8 @@ def _default_patience(update: Update | None, iterations: int) -> int:
 def _steps_within_budget(update: Update, budget: int) -> int:
     """Return how many steps a budget of gradient evaluations pays for, after any initial ones.
 
-    If the step has loops whose length varies, they are charged only one player's share of an
-    evaluation, so the result is the most steps that the budget might pay for.
+    If the step has loops whose length varies, those loops are charged only one player's share of an
+    evaluation. So the result is the most steps that the budget might pay for.
     """
     evaluations_per_step = update.evaluations_per_step.fixed
     if update.evaluations_per_step.varying is not ZERO:

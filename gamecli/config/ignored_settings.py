@@ -9,9 +9,10 @@ from gamecli.errors import InputError
 
 
 def is_changed_but_ignored(name: str, cells: list[Cell]) -> bool:
-    """Return whether a setting is off its default in some cell, yet affects no cell's step.
+    """Return whether an algorithm's setting is off its default somewhere, yet affects no step.
 
-    `name` is the bare name of an algorithm's setting. Cells with no traced step are passed over.
+    `name` is the setting's bare name. Each cell is a game and an algorithm with its settings, and
+    its `update` is the step as a formula. Cells that have no such step are passed over.
     """
     traced_cells = [cell for cell in cells if cell.update]
     one_cell_per_update = {cell.update: cell for cell in traced_cells}.values()
@@ -31,7 +32,8 @@ def is_changed_but_ignored(name: str, cells: list[Cell]) -> bool:
 def _current_values(algorithm: Algorithm, name: str) -> list[object]:
     """Return every value that a setting has in an algorithm, for any player or inner rule.
 
-    Those are listed under dotted keys, such as `alpha.0` and `base.alpha`.
+    An inner rule is one that another rule wraps. Such values are listed under dotted keys, such as
+    `alpha.0` and `base.alpha`.
     """
     return [value for key, value in algorithm.settings().items() if name in key.split(".")]
 
@@ -39,7 +41,8 @@ def _current_values(algorithm: Algorithm, name: str) -> list[object]:
 def _default_values(algorithm: Algorithm, name: str) -> list[object]:
     """Return a setting's default in each of an algorithm's rules, outer or inner, that has it.
 
-    An option whose value is an inner rule does not count. The step size `alpha` has one default.
+    An inner rule is one that another rule wraps, and an option whose value is such a rule does not
+    count. The step size `alpha` has one default.
     """
     if name == "alpha":
         return [DEFAULT_ALPHA]
@@ -51,10 +54,11 @@ def _default_values(algorithm: Algorithm, name: str) -> list[object]:
 
 
 def _affects_step(name: str, cell: Cell) -> bool:
-    """Return whether a cell's traced step depends on one of its algorithm's settings.
+    """Return whether a setting affects the step of a cell, which is an algorithm on one game.
 
-    A float setting is an input of the step's graph, and matters if the graph reads it. Any other
-    setting matters if tracing again, with the setting at its default, fails or gives another step.
+    The step has been traced into an expression graph. A float setting is an input of that graph,
+    and matters if the graph reads it. Any setting also matters if tracing again, with the setting
+    at its default, fails or gives another graph.
     """
     assert cell.update
     is_float = all(isinstance(value, float) for value in _current_values(cell.algorithm, name))
@@ -71,7 +75,7 @@ def _affects_step(name: str, cell: Cell) -> bool:
 
 
 def _with_setting_at_default(algorithm: Algorithm, name: str) -> Algorithm:
-    """Return the algorithm with a setting reset to its default, in inner rules too.
+    """Return the algorithm with a setting reset to its default, also in any rules that it wraps.
 
     An option with no default stays. `alpha` is reset only if it is a schedule, since a constant
     step size is an input of the traced step and does not change its graph.

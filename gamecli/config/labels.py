@@ -92,8 +92,9 @@ def digits_to_tell_apart(
 def _digits_needed(values: Mapping[str, object], min_digits: int) -> int:
     """Return the fewest significant digits, from `min_digits` up, that tell some values apart.
 
-    `values` holds each distinct value under its text at full precision. If more than `min_digits`
-    are needed, and one further digit would show every value exactly, that digit is included.
+    `values` holds each distinct value keyed by its text at full precision. If more than
+    `min_digits` are needed, and one further digit would show every value exactly, that digit is
+    included.
     """
     digits = min_digits
     while len({format_setting(value, digits) for value in values.values()}) < len(values):

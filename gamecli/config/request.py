@@ -108,8 +108,9 @@ class Request:
 def _top_level_fields(command: Command, document: Entry) -> dict[str, Entry]:
     """Return the top-level keys of a config that have a value, and require `game` and `algorithm`.
 
-    A challenge ignores `start` and `figures`, and gets a stand-in game for each of its `classes`.
-    If every game is a map, the algorithm defaults to `iterate`.
+    A challenge ignores `start` and `figures`, and gets a dummy game for each class of games in
+    `classes`. If every game is given as a map z -> F(z), the algorithm defaults to `iterate`, which
+    applies F.
     """
     all_fields = document.fields(TOP_LEVEL_KEYS)
     fields = {key: entry for key, entry in all_fields.items() if entry.value is not None}

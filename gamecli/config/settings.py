@@ -67,7 +67,8 @@ class KnownSettings:
         """Return the one setting that `key` names; if none or several, raise an error at `entry`.
 
         `top_level_keys` are further keys that the user may have meant. They are suggested for a
-        misspelt name, and they make a game's parameter of the same name ambiguous.
+        misspelt name, and they make a game's parameter of the same name ambiguous. `seed` means the
+        config's seed, unless a game or an algorithm has a setting of that name.
         """
         meanings = self.meanings(key)
         if not meanings:

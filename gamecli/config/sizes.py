@@ -23,7 +23,11 @@ _OPERATIONS_PER_TANGENT_NODE = 3
 def check_experiment_size(
     command: Command, games: list[Game], cells_per_game: int, starts: Starts
 ) -> None:
-    """Raise `InputError` if a command would have too many cells, runs or random numbers to draw."""
+    """Raise `InputError` if a command would have too many cells, runs or random numbers to draw.
+
+    A cell is one game and algorithm at one value of each swept setting, and has a run from each
+    start.
+    """
     cell_count = cells_per_game * len(games)
     run_count = cells_per_game * sum(starts.count(game) for game in games)
     limits.CELLS.check(cell_count, "use fewer values on its axes")
@@ -41,14 +45,14 @@ def check_experiment_size(
 def orbits_kept_per_cell(cell_count: int, game_size: int) -> int:
     """Return how many attractors in each cell of a sweep may have their points stored, for figures.
 
-    The cells share one allowance, so a large sweep gets 0. `game_size` is the number of variables
-    of its largest game.
+    A cell is one game and algorithm at one choice of settings. The cells share one allowance, so a
+    large sweep gets 0. `game_size` is the number of variables of the sweep's largest game.
     """
     return min(_MAX_ORBITS_PER_CELL, limits.ORBIT_COORDINATES.maximum // (cell_count * game_size))
 
 
 def check_exponent_cost(cells: list[Cell], requested: bool | int) -> None:
-    """Raise `InputError` if the Lyapunov exponents asked for are too many, or too costly a step.
+    """Raise `InputError` if the Lyapunov exponents asked for are too many, or too costly per step.
 
     `requested` is the config's `lyapunov`: a count, True for all, or False for none. Each exponent
     needs a tangent vector, which goes through the step's graph and is orthogonalised against the
@@ -61,6 +65,7 @@ def check_exponent_cost(cells: list[Cell], requested: bool | int) -> None:
         if not (update and exponent_count):
             continue
         limits.LYAPUNOV_EXPONENTS.check(exponent_count, remedy)
+        # A piece is one scalar or array of z, or of what the rule carries between steps.
         state_pieces = len(cell.game.z) + len(update.memory)
         nodes_per_tangent = len(walk(update.formulas)) + exponent_count * state_pieces
         operations = _OPERATIONS_PER_TANGENT_NODE * exponent_count * nodes_per_tangent

@@ -79,7 +79,7 @@ class UnusedSettingFinder:
 
     @cached_property
     def _algorithm_labels(self) -> list[str]:
-        """The labels of the algorithms that have any cell, in the order in which they appear."""
+        """The labels of the algorithms that run on at least one game, in order of appearance."""
         return list(dict.fromkeys(cell.label for cell in self.cells))
 
     def _is_assigned(self, name: str) -> bool:
@@ -90,8 +90,9 @@ class UnusedSettingFinder:
     def _is_worth_a_note(self, name: str) -> bool:
         """Return whether the user should be told if this setting turns out to change nothing.
 
-        A setting from `--set` is always worth a note. One in the file is not if the file is bundled
-        with gamecli, or if `--set` changed the algorithms, games or starts that it may be for.
+        A setting from `--set` is always worth a note. A setting in the file is too, unless the file
+        ships with gamecli, or `--set` changed the algorithms, games or starts that the setting may
+        have been meant for.
         """
         if self._is_assigned(name):
             return True
@@ -105,6 +106,7 @@ class UnusedSettingFinder:
         words_in_settings: set[str] = set()
         for setting in self.request.assigned_settings:
             words_in_settings |= {setting.scope, setting.name}
+        # These two are checked as top-level keys even though they are settings too.
         words_in_settings -= {"seed", "iterations"}
         for key in TOP_LEVEL_KEYS:
             is_assigned = key in self._assigned_top_level_keys and key not in words_in_settings
@@ -208,7 +210,7 @@ class UnusedSettingFinder:
         return names
 
     def _ignored_entry_settings(self) -> Iterator[UnusedSetting]:
-        """Yield each setting in an algorithm's own entry that does not affect that one's step."""
+        """Yield each setting in an algorithm's own entry that has no effect on that algorithm."""
         entries = self.request.algorithm_entries
         if len(entries) != len(self._algorithm_labels):
             return  # Some algorithm has no cell, so the labels cannot be paired with the entries.
@@ -247,7 +249,7 @@ def _formula_tokens_within(entry: Entry) -> Iterator[str]:
 
 
 def _keys_within(entry: Entry) -> Iterator[str]:
-    """Yield the keys of an algorithm entry and of its nested mappings, such as inner rules."""
+    """Yield the keys of an algorithm entry and of its nested mappings, such as a wrapped rule's."""
     for key, child in _fields_if_mapping(entry).items():
         yield key
         yield from _keys_within(child)

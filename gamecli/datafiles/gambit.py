@@ -63,6 +63,7 @@ class _TokenReader:
     def skip_strings(self) -> int:
         """Consume any quoted strings that come next, and return how many there were."""
         count = 0
+        # A token that is a lone quote is one that was never closed, and is no string.
         while len(self.lookahead) > 1 and self.lookahead[0] == '"':
             self._advance()
             count += 1
@@ -140,8 +141,9 @@ def _read_outcome_form(
 ) -> list[list[Fraction]]:
     """Read the body of an .nfg file in outcome form, and return each strategy profile's payoffs.
 
-    The body lists the outcomes in braces, of which the first is already consumed, and then gives
-    the number of each profile's outcome. Those count from 1, and the outcome 0 pays nothing.
+    The body lists the outcomes, which are named payoff vectors, and then gives the number of each
+    profile's outcome. The list's opening brace is already consumed. Outcomes count from 1, and the
+    outcome 0 pays nothing.
     """
     outcomes = [[Fraction(0)] * player_count]
     while reader.accept("{"):

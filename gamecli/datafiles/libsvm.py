@@ -28,7 +28,7 @@ class _Samples(NamedTuple):
     line_numbers: list[int]  # of each row in the file
 
     def line_number_of(self, entry: np.intp) -> int:
-        """Return the number of the file's line that holds the pair at this position."""
+        """Return the number of the file's line that holds the index:value pair `pairs[entry]`."""
         row = np.searchsorted(self.row_starts, entry, "right") - 1
         return self.line_numbers[row]
 
@@ -75,6 +75,7 @@ def _parse_samples(text: bytes, with_features: bool) -> _Samples:
 
 
 def _malformed_line_error(line_number: int) -> InputError:
+    """Return the error for a line that is not in LIBSVM's format."""
     return InputError(f"line {line_number}: expected a label, then pairs such as 3:0.5")
 
 
@@ -82,7 +83,7 @@ def _feature_matrix(samples: _Samples, spec: ArraySpec) -> Contents:
     """Return the features of a LIBSVM file as a CSR matrix, with a row for each sample.
 
     Unless the config says otherwise, the indices count from 1, or from 0 if the file has an index
-    0, and the largest index is the last column. An index that comes twice in a row is refused.
+    0, and the largest index is the last column. An index that comes twice in one sample is refused.
     """
     import scipy.sparse  # importing it takes a while
 

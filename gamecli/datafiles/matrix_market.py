@@ -42,8 +42,9 @@ def read_matrix_market(content: bytes, spec: ArraySpec) -> Contents:
 def _check_entry_lines(text: bytes, layout: str, value_type: str) -> None:
     """Raise InputError unless each line of entries has just the numbers that the banner promises.
 
-    SciPy would read only the beginning of a faulty line. The layout `coordinate` has a row and a
-    column in each line, and every type of value but `pattern` has a value.
+    The banner is a Matrix Market file's first line, which gives `layout` and `value_type`. SciPy
+    would read only the beginning of a faulty line. The layout `coordinate` has a row and a column
+    in each line, and every type of value but `pattern` has a value.
     """
     if value_type == "complex":
         raise InputError("expected real numbers, but these are complex")

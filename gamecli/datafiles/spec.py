@@ -44,7 +44,11 @@ class ArraySpec(NamedTuple):
 
     @property
     def stored_name(self) -> str:
-        """The name under which results and certificates store the array: this spec, as JSON."""
+        """The name under which results and certificates store the array: this spec, as JSON.
+
+        The first few fields are listed by position. Any later ones that were given follow in a
+        dict.
+        """
         parts: list[object] = list(self[:_POSITIONAL_FIELD_COUNT])
         keyword_fields = self._fields[_POSITIONAL_FIELD_COUNT:]
         keywords = {

@@ -39,6 +39,7 @@ class DataStore:
         data = Data.of(as_finite_floats(array).copy())
         if not keep:
             return None
+        # The start of the contents' hash tells arrays apart.
         file_name = f"array {data.digest[:16]} {data.shape}"
         self.arrays_by_name[ArraySpec(file_name).stored_name] = data
         return file_name

@@ -35,8 +35,8 @@ def read_workbook(content: bytes, spec: ArraySpec) -> Contents:
 def _read_sheet_as_text(content: bytes, spec: ArraySpec) -> tuple[str, list[list[str]]]:
     """Return the name of the workbook's sheet that a spec selects, and its rows of cells as text.
 
-    A formula gives its stored value. In a row with no value at all it gives its own text instead,
-    since a row of formulas that were never computed must not pass for a blank one.
+    A formula gives its stored value. In a row with no value at all, a formula gives its own text
+    instead, since a row of formulas that were never computed must not pass for a blank one.
     """
     decimal_mark = spec.decimal or "."
     sheets = _load_sheets(content, with_formulas=False)

@@ -97,7 +97,7 @@ class Entry:
 
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
-        """Add this entry's location and key to an InputError from the block, unless it has some."""
+        """Prefix this entry's location and key to any InputError from the block that has none."""
         try:
             yield
         except LocatedError:
@@ -135,7 +135,8 @@ class Entry:
     def fields(self, known: Collection[str] | None = None) -> dict[str, Entry]:
         """Return the entries of a mapping under the canonical spellings of their keys.
 
-        Raise InputError if two keys have one such spelling, or if `known` is given and lacks a key.
+        That spelling is in lower case, with `_` for `-` and Greek letters written out. Raise
+        InputError if two keys are then the same, or if `known` is given and a key is not in it.
         """
         fields: dict[str, Entry] = {}
         for key, entry in self.mapping().items():

@@ -121,8 +121,9 @@ class _TreeBuilder:
     def _build_entry(self, event: yaml.NodeEvent, depth: int, in_flow_style: bool) -> Entry:
         """Return the entry that begins with this event, consuming the events of all that it holds.
 
-        `depth` is its level of nesting, and `in_flow_style` says that it stands in [ ] or { }. Its
-        size and height are noted under its anchor, so that an alias counts as a full copy.
+        `depth` is its level of nesting, and `in_flow_style` says that it stands in [ ] or { }. The
+        entry's count of values and its levels of nesting are noted under its YAML anchor, so that
+        an alias counts as a full copy.
         """
         line_number = event.start_mark.line + 1 if event.start_mark else 1
         blank_entry = Entry(None, self.locate_line(line_number))
@@ -170,7 +171,7 @@ class _TreeBuilder:
         return anchored.entry
 
     def _count_towards_limits(self, value_count: int, depth: int, culprit: Entry) -> None:
-        """Add so many values, which reach this depth, to the document's totals.
+        """Add `value_count` values, nested to `depth` levels, to a YAML document's running totals.
 
         Raise InputError, at the location of `culprit`, if the document is then too large or deep.
         """

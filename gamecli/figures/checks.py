@@ -39,7 +39,7 @@ def check_options(outline: Outline, game: Game, kind: Kind, options: FigureOptio
 
 
 def check_fonts_and_pixels(drawing: Drawing, panel_count: int) -> None:
-    """Raise InputError if no font has some of a figure's text, or if it has too many pixels."""
+    """Raise InputError if a planned figure has too many pixels, or characters that no font has."""
     options = drawing.options
     # An SVG needs no font here, since its viewer draws the text.
     if drawing.is_animation or options.format != ["svg"]:

@@ -28,7 +28,12 @@ def default_kinds(
 
 
 def _default_run_kind(game: Game, options: FigureOptions) -> str:
-    """Return the kind of figure that best suits a run of this game and the options that are set."""
+    """Return the kind of figure that best suits a run of this game and the options that are set.
+
+    The option `of` asks for a scatter plot of samples. Two chosen variables ask for paths in a
+    plane, which a game of two variables also gets unless a quantity or a point is given. Otherwise
+    an iterated map gets time series, and any other game gets curves.
+    """
     if options.of:
         return "samples"
     asks_for_plane = len(options.variables or ()) == 2
@@ -42,9 +47,9 @@ def _default_run_kind(game: Game, options: FigureOptions) -> str:
 def _default_sweep_kinds(outline: Outline, game: Game, algorithm_count: int) -> list[str]:
     """Return the kinds of figure that suit a sweep of this game.
 
-    A game of two variables gets basin maps if it has enough starts and they fit on one page. The
-    other figures depend on how many settings the sweep varies, and on whether it measures
-    Lyapunov exponents.
+    A game of two variables gets basin maps if it has enough starts and if the maps, one for each
+    algorithm and choice of settings, fit on one page. The other figures depend on how many settings
+    the sweep varies, and on whether it measures Lyapunov exponents.
     """
     kinds = []
     cell_count = algorithm_count * math.prod(map(len, outline.axes.values()))

@@ -84,15 +84,16 @@ class Drawing:
         return layout._replace(size=self.options.size or layout.size)
 
     def on_this_page(self, items: Iterable[T]) -> list[T]:
-        """Return the items that belong on this page, from one item for each panel of all pages."""
+        """Given one item for each panel of a figure of several pages, return those on this page."""
         first = self.page * PANELS_PER_PAGE
         return list(itertools.islice(items, first, first + PANELS_PER_PAGE))
 
 
 def default_panel_count(outline: Outline, drawing: Drawing) -> int:
-    """Return the number of panels if each algorithm has one for each choice of the fixed settings.
+    """Return a figure's usual number of panels: one for each algorithm and choice of settings.
 
-    A fixed setting is an axis of the sweep that the figure does not plot against.
+    The choices are of the swept settings that the figure does not plot against, which are therefore
+    fixed within a panel.
     """
     fixed_axis_lengths = [
         len(values) for name, values in outline.axes.items() if name not in drawing.sweep_axes
@@ -101,7 +102,7 @@ def default_panel_count(outline: Outline, drawing: Drawing) -> int:
 
 
 def panel_count_with_overlay(outline: Outline, drawing: Drawing) -> int:
-    """Return the number of panels of a figure whose algorithms may be overlaid in a single one."""
+    """Return 1 if the user asked for all algorithms in one panel, or else the usual panel count."""
     return 1 if drawing.is_overlaid else default_panel_count(outline, drawing)
 
 

@@ -42,8 +42,8 @@ def draw(
     """Write the planned figures of these results into a directory, and return their paths.
 
     Unless `overwrite` is set, a file that may hold the user's own work stays, and the figure gets
-    another name. Each file is sealed with the hash of the results that it belongs to, so that it is
-    replaced when they are. `belongs_to` gives that hash if it is not the hash of `results`.
+    another name. Each file's metadata holds a seal: a mark with the hash of the results, so that
+    the figure is replaced along with them. `belongs_to` is a hash to record instead.
     """
     paths = []
     for drawing in drawings:
@@ -69,7 +69,7 @@ def draw_missing_figure(
     """Write a figure of proofs as `stem`.png, unless the folder already has it or is read-only.
 
     Such a figure has no kind of its own, so it borrows the layout of the kind named `layout_kind`.
-    `user_text` is all the text of the user's that it may show, for choosing fonts.
+    `user_text` holds all the user's names that the figure may show, for choosing fonts.
     """
     drawing = Drawing(
         layout_kind,
@@ -100,7 +100,7 @@ def _style_context(drawing: Drawing) -> Iterator[None]:
 
 
 def _write_unless_stale(path: Path, data: bytes, results: Results) -> None:
-    """Write a figure's file, but raise InputError and leave none if its results were replaced.
+    """Write a figure's file, or raise InputError and leave no file if the results were replaced.
 
     Another command may replace the results on disk at any moment, so they are checked both before
     and after the write.
@@ -115,7 +115,10 @@ def _write_unless_stale(path: Path, data: bytes, results: Results) -> None:
 
 
 def _file_contents(results: Results, drawing: Drawing, seal: str) -> list[bytes]:
-    """Return the bytes of each file in `drawing.filenames`, with `seal` in its metadata."""
+    """Render a planned figure, and return the bytes of each file in `drawing.filenames`.
+
+    Each file's metadata holds `seal`, the text by which gamecli later recognises its own files.
+    """
     write_gif = drawing.kind.write_gif
     if write_gif is None:
         return _rendered(drawing, seal, lambda: drawing.kind.build(results, drawing))
@@ -128,7 +131,8 @@ def _file_contents(results: Results, drawing: Drawing, seal: str) -> list[bytes]
 def _rendered(drawing: Drawing, seal: str, build_figure: Callable[[], Figure]) -> list[bytes]:
     """Build a still figure, and return its bytes in each of the drawing's formats.
 
-    The metadata holds the text `seal` and no date, so the same results give the same bytes.
+    The metadata holds `seal`, the text by which gamecli later recognises its own files. It holds no
+    date, so the same results give the same bytes.
     """
     metadata: dict[str, dict[str, str | None]] = {
         "png": {"Software": SIGNATURE, "Comment": seal},

@@ -27,7 +27,7 @@ _MAX_PAGES = 10
 def plan(
     outline: Outline, options: FigureOptions, other_kinds: Sequence[str] = ()
 ) -> list[Drawing]:
-    """Return the drawings that one set of options asks for: with no kind, the default figures.
+    """Return a plan of each figure that the options ask for, or of the defaults if no kind is set.
 
     The user gets a note about any option that is read neither by these figures nor by
     `other_kinds`, the further kinds of figure that the options may be meant for.
@@ -71,8 +71,9 @@ def _note_unread_options(
 def _drawings_for(outline: Outline, options: FigureOptions) -> list[Drawing]:
     """Return a drawing for each game, kind of figure and page that the options ask for.
 
-    A scorecard is the exception: one drawing holds all the games. Raise InputError if any of the
-    figures cannot be drawn.
+    A drawing is the plan of one page. A scorecard, which shows how often each algorithm solves each
+    game, is the exception: one drawing holds all the games. Raise InputError if any of the figures
+    cannot be drawn.
     """
     rc_parameters(options.style)  # This refuses a style that cannot be read.
     games = chosen_labels("game", options.games, outline.games)
@@ -109,7 +110,10 @@ def _drawings_for(outline: Outline, options: FigureOptions) -> list[Drawing]:
 def _scorecard_drawing(
     outline: Outline, options: FigureOptions, games: list[str], algorithms: list[str]
 ) -> Drawing:
-    """Return the drawing of a sweep's scorecard, or raise InputError if it cannot be drawn."""
+    """Return the plan of a sweep's scorecard, which shows how often algorithms solve each game.
+
+    Raise InputError if the sweep was not scored, or if the figure cannot be drawn.
+    """
     if not outline.config["scorecard"]:
         raise InputError("this sweep was not scored; add `scorecard: true` to its config")
     drawing = Drawing(
@@ -140,9 +144,10 @@ def _file_stem(name: str | None, kind: str, kind_count: int, game: str, game_cou
 
 
 def _plotted_axes(outline: Outline, kind: str, options: FigureOptions) -> list[str]:
-    """Return the swept settings that a figure plots against: the user's, or else the longest.
+    """Return the names of the swept settings that a figure plots against.
 
-    Raise InputError if this kind of figure takes another number of them.
+    They are the user's choice, or else those with the most values. Raise InputError if this kind of
+    figure needs a different number of settings.
     """
     allowed_counts = kind_named(kind).axis_counts
     if not allowed_counts:

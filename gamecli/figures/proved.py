@@ -55,7 +55,7 @@ _BranchesByPanel: TypeAlias = dict[tuple[str, str], list[_Branch]]
 def draw_basins(
     experiment: VerifyExperiment, basins: Sequence[SampledBasin], folder: Folder
 ) -> None:
-    """Write the figure of proved basins into a folder of `verify`, unless it is already there."""
+    """Write a figure of proved basins of attraction into a results folder that lacks it."""
     draw_missing_figure(
         "basins",
         BASINS_STEM,
@@ -66,7 +66,11 @@ def draw_basins(
 
 
 def draw_branches(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Write the figure of the branches of rest points that a folder stores, unless it is there."""
+    """Write a bifurcation diagram into a results folder of `verify`, unless it is already there.
+
+    It shows the folder's stored branches, each of which is a rest point followed as a setting
+    varies. Only one page of panels is drawn.
+    """
     branches = _read_branches(folder)
     first_page = dict(itertools.islice(branches.items(), PANELS_PER_PAGE))
     draw_missing_figure(
@@ -81,7 +85,8 @@ def draw_branches(experiment: VerifyExperiment, folder: Folder) -> None:
 def _read_branches(folder: Folder) -> _BranchesByPanel:
     """Return a folder's stored branches of rest points, by game and algorithm.
 
-    Each branch gets, from the folder's findings, the intervals on which it was proved stable.
+    A branch is a rest point followed as a setting varies. Each gets, from the findings of `verify`,
+    the intervals of that setting on which it was proved stable.
     """
     findings_by_game = {entry["game"]: entry for entry in folder.read_json(FINDINGS)["games"]}
     branches: _BranchesByPanel = {}
@@ -107,7 +112,7 @@ def _user_text(experiment: VerifyExperiment) -> str:
 
 
 def _basins_figure(drawing: Drawing, basins: Sequence[SampledBasin]) -> Figure:
-    """Return a figure with each proved disc drawn over the starts that were seen to reach it."""
+    """Return a figure of discs proved to converge, each over the starts seen to do so."""
     panels = Panels(drawing, len(basins), "Proved basins, and the true ones")
     for axes, (cell, centre, radius, frame, arrives) in zip(panels.axes, basins, strict=True):
         colours = ListedColormap(["white", _TRUE_BASIN_COLOUR])
@@ -131,7 +136,8 @@ def _branches_figure(
     """Return bifurcation diagrams: a panel of rest points for each game and algorithm.
 
     Each plots the first variable against the setting that was varied. A strip beneath has the
-    modulus of the largest multiplier, which passes 1 where stability is lost.
+    modulus of the largest multiplier (an eigenvalue of the update's Jacobian), which passes 1 where
+    stability is lost.
     """
     panels = Panels(drawing, len(branches_by_panel), "Rest points and their stability")
     varied = experiment.over
@@ -160,7 +166,11 @@ def _branches_figure(
 
 
 def _draw_branch(axes: Axes, multiplier_axes: Axes, branch: _Branch) -> None:
-    """Draw a branch of rest points and its multiplier: dashed if unstable, and shaded if proved."""
+    """Draw a rest point's first variable against a setting, and its multiplier in a second panel.
+
+    The multiplier is the spectral radius of the update's Jacobian. Both lines are dashed where the
+    point is unstable, and the first is shaded where stability is proved.
+    """
     x, y = branch.settings, branch.first_variable
     for is_stable, samples in itertools.groupby(range(len(x)), lambda i: branch.is_stable[i]):
         stretch = list(samples)
@@ -173,9 +183,10 @@ def _draw_branch(axes: Axes, multiplier_axes: Axes, branch: _Branch) -> None:
 
 
 def _mark_proved_stretch(axes: Axes, x: Floats, y: Floats, end_names: Sequence[str]) -> None:
-    """Shade the stretch (x, y) of a branch that is proved stable, and name its bifurcations.
+    """Shade the stretch (x, y) of a curve of rest points that is proved stable, and name its ends.
 
     `end_names` says what happens at the stretch's first and last point, such as "flip" or "fold".
+    An end with no known bifurcation is not marked.
     """
     axes.plot(x, y, color=_PROVED_RANGE_COLOUR, lw=7, solid_capstyle="butt", zorder=1)
     if not len(x):

@@ -23,11 +23,12 @@ def publish(
     force: bool = False,
     progress: MonitorFactory = no_progress,
 ) -> tuple[Results, list[Path]]:
-    """Run an experiment into a directory, draw its figures there, and return results and paths.
+    """Run an experiment into a directory, and return its results and the paths of its figures.
 
-    A figure that cannot be drawn is refused before any work is done. So is one that would displace
-    a file that gamecli did not write, unless `force` is set, in which case that file is moved
-    aside. In a read-only directory nothing is drawn, and the paths are of the figures it has.
+    A figure that cannot be drawn is refused before any work is done. So is a figure that would
+    displace a file that gamecli did not write, unless `force`, which moves that file aside and
+    recomputes the results. In a read-only directory nothing is drawn, and only existing figures are
+    returned.
     """
     outline = Outline(experiment.command, experiment.resolved, experiment.files)
     drawings = plan_named(outline, experiment.figures)
@@ -43,7 +44,11 @@ def publish(
 
 
 def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Draw the figures that a finished folder of `verify` lacks: proved basins, and branches."""
+    """Draw whichever figures of proofs are missing from a finished results folder of `verify`.
+
+    One shows proved basins of attraction over simulated ones, for as many as fit on a page. The
+    other shows branches: how the rest points move as a setting varies.
+    """
     # The provers are slow to import.
     from gamecli.figures import proved
     from gamecli.proofs.basins.simulated import sampled_basins

@@ -68,7 +68,8 @@ def chosen_quantities(outline: Outline, game: Game, options: FigureOptions) -> l
     """Return the names of the quantities to draw as curves, or raise InputError at an unknown one.
 
     They are those that the options name; or else the distance to the options' `point`; or else the
-    experiment's measures; or else the losses, if the game has any, and the norm of xi.
+    config's `measures`, which are scalars stored along each run; or else the losses, if the game
+    has any, and the norm of xi.
     """
     is_run = outline.command == Command.RUN
     if options.quantity:
@@ -97,7 +98,10 @@ def losses_drawn(game: Game) -> list[Node]:
 
 
 def stores_orbits(outline: Outline) -> bool:
-    """Return whether a sweep is small enough to store points on the attractors of each cell."""
+    """Return whether a sweep is small enough to store points on its attractors, for figures.
+
+    One allowance is shared among all its cells: the combinations of game, algorithm and settings.
+    """
     settings_count = math.prod(map(len, outline.axes.values()))
     cell_count = len(outline.games) * len(outline.algorithms) * settings_count
     largest_game_size = max(game.size for game in outline.games.values())

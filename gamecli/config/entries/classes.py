@@ -19,7 +19,9 @@ _STAND_IN_GAME = {"players": ["x", "y"], "minmax": "x*y"}
 def stand_in_games(classes: Entry | None, document: Entry) -> Entry:
     """Return a `game` entry that lists a dummy game for each of a challenge's classes of games.
 
-    Raise an error at the config's `document` if `classes` is absent or empty.
+    A class, such as the monotone games, is no single game. Its dummy carries the class's constants
+    as parameters, so that `--set` and `sweep` can reach them. Raise an error at the config's
+    `document` if `classes` is absent or empty.
     """
     if not (classes and classes.items()):
         raise document.error("`classes` is required; add `classes: [{name: monotone, L: 1}]`")
@@ -62,17 +64,20 @@ def _stand_in_game(entry: Entry) -> Entry:
 
 
 def game_class_of(cell: Cell) -> GameClass:
-    """Return the class of games for which the dummy game in a challenge's cell stands.
+    """Return the class of games, such as the monotone ones, that one case of a challenge is about.
 
-    The game's name is the class's, and the cell's parameters are its constants. Raise `ValueError`
-    if the class does not allow those constants.
+    The case, `cell`, holds a dummy game that has the class's name, and the class's constants as its
+    parameters. Raise `ValueError` if the class does not allow those constants.
     """
     constants = {name: storable_number(number) for name, number in cell.parameters.items()}
     return GameClass.from_json({"name": cell.game.definition["name"], **constants})
 
 
 def check_class_constants(cells: list[Cell], classes_entry: Entry) -> None:
-    """Raise an error at a config's `classes` unless each cell's class allows its constants."""
+    """Raise an error at a config's `classes` if a class of games is given invalid constants.
+
+    Each cell is one case of a challenge, and its parameters are its class's constants, such as L.
+    """
     try:
         for cell in cells:
             game_class_of(cell)

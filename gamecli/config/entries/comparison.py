@@ -44,7 +44,8 @@ class ComparisonEntries(NamedTuple):
 def read_comparison(fields: Mapping[str, Entry], document: Entry) -> ComparisonEntries:
     """Read the `compare` entry among a config's top-level fields, or the defaults if it is absent.
 
-    The budget is filled in: by default it is as many evaluations as the config has `iterations`.
+    The budget is filled in: by default it is as many gradient evaluations for each run as the
+    config has `iterations`.
     """
     entry = fields.get("compare", Entry({}, document.location, "compare"))
     comparison = entry.read(Comparison)
@@ -62,8 +63,10 @@ def complete_comparison(
 ) -> Comparison:
     """Return a comparison with its seeds, tuning values and deciding measure's name filled in.
 
-    By default there is one seed, or several if the starts or any step is random. Raise `InputError`
-    if there would be too many runs, either for tuning or to report.
+    The deciding measure is the scalar that ranks the algorithms. `cells` has each game and
+    algorithm at each choice of the tuned settings, `axes`. By default there is one seed, or several
+    if the starts or any step is random. Raise `InputError` if there would be too many runs, either
+    for tuning or to report.
     """
     updates = {cell.update for cell in cells if cell.update}
     is_random = starts.is_random or any(depends_on(update.formulas, STREAM) for update in updates)

@@ -38,8 +38,9 @@ def read_measures(
 ) -> dict[Measure, Entry]:
     """Read a config's `measures`, and return each measure with its config entry, in order.
 
-    `first_name` names a measure to put first, which is added if the config does not list it. Raise
-    if a listed name is reserved or repeated.
+    A measure is a scalar to evaluate at every step of a run. `first_name` names a measure to put
+    first, which is added if the config does not list it. Raise if a listed name is reserved or
+    repeated.
     """
     items = measures_entry.items() if measures_entry else []
     entry_of: dict[Measure, Entry] = {}
@@ -62,7 +63,8 @@ def read_measures(
 def _read_measure(item: Entry) -> tuple[Measure, Entry]:
     """Read one measure from a bare name or a mapping, and return it with its entry as a mapping.
 
-    The name of a built-in measure is put in canonical spelling.
+    A measure is a scalar to evaluate at every step of a run. The name of a built-in measure is put
+    in canonical spelling.
     """
     entry = Entry({"name": item}, item.location, item.key) if isinstance(item.value, str) else item
     measure = entry.read(Measure)
@@ -73,10 +75,11 @@ def _read_measure(item: Entry) -> tuple[Measure, Entry]:
 
 
 def check_reported_measures(entries: Mapping[Measure, Entry], updates: Iterable[Update]) -> None:
-    """Raise unless each measure that is neither built in nor a formula is a scalar of some rule's.
+    """Raise unless each measure that is neither built in nor a formula is a scalar a rule labels.
 
-    Rules label intermediate values by name, and `updates` are their traced steps. At least one must
-    have the measure's name as a label, and none may give that label to an array.
+    A measure is a number to record at every step. An update rule may label its intermediate values
+    by name, and `updates` are the rules' steps as graphs. At least one step must have the measure's
+    name as a label, and none may give that label to an array.
     """
     labelled_values = [pair for update in updates for pair in update.labels.items()]
     for measure, entry in entries.items():
@@ -96,8 +99,9 @@ def check_reported_measures(entries: Mapping[Measure, Entry], updates: Iterable[
 def measure_program(game: Game, entries: Mapping[Measure, Entry]) -> Program:
     """Return the program that evaluates the measures on a game, with one output for each, in order.
 
-    The inputs are the iterate z, and then the value of each measure that a rule reports from its
-    step; those pass straight through. The game's parameters are fixed at their values.
+    A measure is a scalar to record at every step. The inputs are the iterate z, and then each
+    measure that the update rule itself computes during its step; those pass straight through. The
+    game's parameters are fixed at their values.
     """
     outputs: list[Node] = []
     reported_inputs: list[Node] = []

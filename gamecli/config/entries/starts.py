@@ -69,8 +69,8 @@ class Starts(ConfigModel):
     def is_stored(self) -> bool:
         """Whether a sweep stores these starts with its results, rather than only their recipe.
 
-        It stores those that are random, or may use random data as `at` may, since another version
-        of NumPy might draw other numbers.
+        It stores random starts, and a start `{at: ...}`, whose formulas may use random data, since
+        another version of NumPy might draw other numbers.
         """
         return self.is_random or isinstance(self, At)
 
@@ -236,7 +236,7 @@ class Grid(Starts):
     range: Ranges
 
     def count(self, game: Game) -> int:
-        """Return the number of grid points: the values a variable, to the power of the variables.
+        """Return the number of grid points: `grid` to the power of the number of variables.
 
         The power is capped, to avoid a huge integer for a grid that is refused in any case.
         """

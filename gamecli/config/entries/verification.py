@@ -21,9 +21,10 @@ def read_setting_range(
 ) -> SettingRange | None:
     """Read `verify.over`, the setting and range in which to prove stability, or None if absent.
 
-    Raise unless a proof can vary the setting as one real number. A game's parameter must not be
-    built into its graphs, as a size is, and then no algorithm may have a setting that is a formula
-    in the game's constants. An algorithm's setting must be a float in some cell.
+    Raise unless a proof can vary the setting as one real number. A game's parameter cannot be
+    varied if it is built into the game's graphs, as a size is, or if any algorithm has a setting
+    that is a formula in the game's constants. An algorithm's setting must be a float in at least
+    one of the `cells`, the pairs of a game and an algorithm.
     """
     if not verify_entry:
         return None

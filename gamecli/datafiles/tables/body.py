@@ -138,8 +138,9 @@ class _BodyReader:
     def refuse_comment_that_may_be_data(self, comment: Line) -> None:
         """Raise InputError if a line that begins with # may be a row, as `#1,5,6` may.
 
-        It may if it has a row's number of cells, column 0 is not selected, and the selected cells
-        are numbers. A space after the #, or the config's key `comments`, settles the doubt.
+        The line is in doubt if it has a row's number of cells, column 0 is not selected, and the
+        selected cells are numbers. A space after the #, or the config's key `comments`, settles the
+        doubt.
         """
         may_be_row = (
             len(comment.cells) == len(self.layout.first_data_row.cells)
@@ -191,7 +192,7 @@ class _BodyReader:
         return remarks
 
     def _omissions(self, line_counts: Counter[LineKind]) -> list[str]:
-        """Return a phrase, such as `2 comments`, for each part of the file not read as data."""
+        """Return a phrase, such as `2 comments`, for each unread part of a table's file."""
         layout = self.layout
         omissions = []
         if self.lines.spec.skip:

@@ -21,8 +21,9 @@ class DecimalMarks:
     def table_mark(self) -> str | None:
         """The decimal mark of the whole table, or None if its first rows do not show one.
 
-        It is the config's, or else the point if no cell can have a comma and the delimiter is no
-        semicolon. Otherwise the selected cells of the first rows decide, and a point prevails.
+        The config's `decimal` decides if it is given. The mark is "." if no cell can have a comma
+        and the delimiter is not a semicolon. Otherwise the selected cells of the first rows decide,
+        and "." wins if they show both marks.
         """
         if self.lines.spec.decimal:
             return self.lines.spec.decimal
@@ -40,14 +41,18 @@ class DecimalMarks:
 
     @cached_property
     def _marks_proven_anywhere(self) -> set[str]:
-        """The decimal marks that some cell proves, in any row and column of the table's data."""
+        """The decimal marks that some cell proves, in any row and column of the table's data.
+
+        A cell proves a mark, "." or ",", if it is a number under that mark alone.
+        """
         rows = self.layout.data_rows(self.lines)
         return certain_marks(cell for row in rows for cell in row.cells)
 
     def mark_for(self, cell: str) -> str | None:
-        """Return the decimal mark to read a cell with, or None if it has two values, as 1,234 may.
+        """Return the decimal mark to read a cell with, or None if that is in doubt, as for 1,234.
 
         The table's mark decides if it has one, then the cell's own form, and then all other cells.
+        A cell such as 1.234 takes "." if nothing suggests otherwise.
         """
         if self.table_mark:
             return self.table_mark

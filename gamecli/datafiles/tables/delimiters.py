@@ -62,8 +62,8 @@ def find_delimiter(text: bytes, spec: ArraySpec) -> str:
 def _score_candidates(text: bytes, spec: ArraySpec) -> dict[str, _DelimiterScore]:
     """Return the score of each candidate delimiter that splits a table into several columns.
 
-    Where a quote begins and ends depends on the delimiter. So one that is not closed is an error
-    only if no candidate fits.
+    Where a quote begins and ends depends on the delimiter. So an unclosed quote is an error only if
+    no candidate fits.
     """
     scores: dict[str, _DelimiterScore] = {}
     quote_errors = []
@@ -83,7 +83,8 @@ def _score_candidates(text: bytes, spec: ArraySpec) -> dict[str, _DelimiterScore
 def _score_delimiter(lines: Lines) -> _DelimiterScore | None:
     """Return how well the delimiter of these lines splits the table's first rows.
 
-    The result is None unless the rows that have a number mostly have several cells.
+    The score is a tuple of criteria, most important first, and a greater score is better. It is
+    None unless the rows that have a number mostly have several cells.
     """
     rows = _first_rows(lines)
     cell_count = commonest_cell_count(rows)
@@ -121,7 +122,7 @@ def _is_one_column_with_decimal_commas(text: bytes, spec: ArraySpec) -> bool:
     """Return whether each row of a table, such as `1,5`, is one number with a decimal comma.
 
     The other reading is that the comma separates two integers. Raise InputError if both are likely
-    and the config does not settle it.
+    and the config does not say which is meant.
     """
     rows = _first_rows(Lines(text, spec, _NO_DELIMITER))
     row_texts = [row.cells[0] for row in rows]

@@ -35,8 +35,8 @@ def read_with_pandas(
 ) -> RegularTable | None:
     """Read these columns of a table's data through pandas, or return None if that is not safe.
 
-    It is safe if every line is a full row, and every selected cell is a finite number with one
-    reading. A `decimal_mark` of None means that the table has shown none.
+    It is safe if every line is a row with all its cells, and every selected cell is a finite number
+    with one reading. A `decimal_mark` of None means that the table has shown none.
     """
     text = lines.text
     data_start = layout.first_data_row.offset
@@ -60,6 +60,7 @@ def read_with_pandas(
     if decimal_mark is None:
         # A point may group thousands, so pandas is right only if no selected cell had one.
         are_integers = (numbers == numbers.round()).all()
+        # A cell such as 1.000 has a point, although pandas reads it as a whole number.
         if not are_integers or b".000" in text:
             return None
     if not np.isfinite(numbers).all():

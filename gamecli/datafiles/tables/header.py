@@ -19,7 +19,9 @@ def find_header(preview: Preview) -> Line | None:
     """Return the row that names a table's columns, or None if it has no such row.
 
     That is a row with the names that the config asks for, or else the nearest row of headings above
-    the numbers, or else perhaps the first row with numbers. Raise InputError if it is in doubt.
+    the numbers, or else perhaps the first row with numbers. Raise InputError if the header is in
+    doubt. The config's `header: false` says that there is none, and `header: true` that there is
+    one.
     """
     if preview.spec.header is False:
         return None
@@ -46,7 +48,8 @@ def _is_row_of_headings(preview: Preview, row: Line) -> bool:
     """Return whether a row above a table's first full row of numbers has headings for its columns.
 
     Such a row has words above the numbers, and a cell for each column or for all but the row names.
-    Raise InputError if it may be faulty data, or looks like a header of the wrong length.
+    Unless the config says `header: true`, it has no number. Raise InputError if the row may be
+    faulty data, or looks like a header of the wrong length.
     """
     is_header_declared = preview.spec.header
     if row.has_number and not is_header_declared:
@@ -66,7 +69,7 @@ def _is_row_of_headings(preview: Preview, row: Line) -> bool:
 def _refuse_header_of_wrong_length(preview: Preview, row: Line) -> None:
     """Raise InputError if a row that does not fit the columns seems to be meant as their header.
 
-    It does if it lies just above the data, and is a delimited list rather than a sentence.
+    The row seems so if it lies just above the data, and is a delimited list rather than a sentence.
     """
     is_next_to_data = row.number + 1 == preview.full_rows[0].number
     is_list = row.width > 1 and ", " not in row.text and preview.delimiter != SPACES
@@ -116,8 +119,9 @@ def _has_row_names(preview: Preview, short_header: Line) -> bool:
 def _is_first_full_row_a_header(preview: Preview) -> bool:
     """Return whether a table's first full row is its header, although it has numbers.
 
-    That is certain only if it has an empty corner, as pandas writes: above an index of the rows, or
-    before the headings 0, 1, 2 and so on. Raise InputError if it may be either header or data.
+    A full row has a number, and the commonest number of cells. The row is certainly the header only
+    if its first cell is empty, as pandas writes: above an index of the rows, or before the headings
+    0, 1, 2 and so on. Raise InputError if it may be either header or data.
     """
     row, *rows_below = preview.full_rows
     if any(map(is_word, preview.cells_in_numeric_columns(row))):
@@ -139,8 +143,9 @@ def _is_first_full_row_a_header(preview: Preview) -> bool:
 def _numbers_look_like_headings(preview: Preview, row: Line, rows_below: list[Line]) -> bool:
     """Return whether the numbers of a table's first row stand out from the rows below, as headings.
 
-    They do if they rise evenly after a label, and the next row's do not. Rising integers do if they
-    are years above other numbers, if they lie above fractions, or if they count from 0.
+    They stand out if they follow a label and rise evenly, while the next row's numbers do not.
+    Rising integers also stand out if they are years above mostly other numbers, if they lie above
+    mostly fractions, or, with one exception, if they count from 0.
     """
     cells = preview.cells_in_numeric_columns(row)
     if is_word(row.cells[0]) and _rise_evenly(cells):  # as in a cross tabulation

@@ -35,7 +35,10 @@ class Layout:
         return column_indices(spec.requested_columns, self.column_names, self.width)
 
     def padding_columns(self, cell_count: int) -> list[int]:
-        """Return the indices that must be empty in a row of so many cells, left and right."""
+        """Return the indices left and right of the table, which must be empty in a row.
+
+        `cell_count` is the number of that row's cells.
+        """
         return [*range(self.margin_width), *range(self.width, cell_count)]
 
     def data_rows(self, lines: Iterable[Line]) -> Iterator[Line]:
@@ -105,7 +108,7 @@ def infer_layout(preview: Preview) -> Layout:
 def _no_numbers_error(rows: list[Line]) -> InputError:
     """Return the error for a table in whose rows no cell is a number.
 
-    If some cell looks like one, the delimiter may be wrong, and the error quotes the last row.
+    If some cell looks like a number, the delimiter may be wrong, and the error quotes the last row.
     """
     if not any(is_like_a_number(cell) for row in rows for cell in row.cells):
         return InputError("it holds no numbers")
@@ -121,8 +124,9 @@ def _lay_out_columns(
 ) -> Layout:
     """Return the layout of a table whose first rows are sorted into text, header and data.
 
-    The columns take their names from the header, or else from a comment. Past any empty margin, the
-    first columns hold row names if they have no heading, or, with no header, if they are quoted.
+    `text_rows` are its titles and rows of units. The columns take their names from the header, or
+    else from a comment. Past any empty margin, the first columns hold row names if they have no
+    heading, or, with no header, if they are quoted.
     """
     first_data_row = data_rows[0]
     margin_width = min(_count_leading_empty(row.cells) for row in preview.full_rows)

@@ -96,8 +96,9 @@ class Lines:
     def _check_continuation(self, continuation: str, line_number: int, cells_so_far: int) -> None:
         """Raise UnclosedQuoteError unless the next line can continue a quoted cell that is open.
 
-        It cannot if the file has ended, so that `continuation` is empty, or if it looks like a row
-        of its own, which the quote would swallow. The open row begins in line `line_number`.
+        The line, `continuation`, cannot do so if it is empty because the file has ended, or if it
+        looks like a row of its own, which the quote would swallow. The open row begins in line
+        `line_number`, and has `cells_so_far` cells.
         """
         cells = split_cells(continuation.rstrip("\n").replace('"', ""), self.delimiter)
         looks_like_a_row = len(cells) >= cells_so_far and any(map(is_number, cells[:-1]))

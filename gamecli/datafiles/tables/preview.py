@@ -35,7 +35,10 @@ class Preview:
 
     @cached_property
     def width(self) -> int:
-        """The number of the table's columns, up to the last in which some full row has text."""
+        """The number of the table's columns, up to the last that is not empty in some full row.
+
+        A full row looks like data: it has a number, and the commonest number of cells.
+        """
         return max(row.width for row in self.full_rows)
 
     @cached_property
@@ -92,7 +95,8 @@ class Preview:
         """Return whether a row at the top of a table with no header is a title, and not bad data.
 
         A title does not begin like a number. If it has a number, it must not fit the columns, and a
-        blank line must part it from the data.
+        blank line must part it from the data. Otherwise it needs a word, and if it fits the
+        columns, only its first cell may be filled.
         """
         if is_like_a_number(row.cells[0]):
             return False
@@ -129,7 +133,8 @@ class Preview:
     def comment_naming_columns(self, first_data_row: Line) -> Line | None:
         """Return the comment above the data that has a name for each column, if there is one.
 
-        Among several, this is the first with a name that the config asks for, or else the last.
+        Among several such comments, the result is the first with a name that the config asks for,
+        or else the last.
         """
         candidates = [
             line

@@ -54,8 +54,9 @@ def _render_frames(
 ) -> Iterator[Image.Image]:
     """Yield the frames of an animation, each with the paths up to a later step than the last.
 
-    A frame adds only the newest stretch of each path to the saved pixels of the earlier ones, so
-    no stretch is drawn twice. The paths' heads and the step's number are drawn on top, unsaved.
+    A frame adds only the newest stretch of each path to the saved pixels of the earlier ones, so no
+    stretch is drawn twice. Markers at the paths' current ends, and the step's number, are drawn on
+    top but not saved.
     """
     plane, figure = view.plane, view.panels.figure
     canvas: _AggCanvas = figure.canvas
@@ -105,7 +106,7 @@ def _stretches_between(paths: Paths, from_step: float, to_step: float) -> list[F
 def _extend_paths(axes: Axes, plane: Plane, stretches: list[Floats], style: Style) -> Line2D:
     """Draw new stretches of paths straight on to the canvas, and return markers for their heads.
 
-    The markers are added to the panel, but the caller draws them.
+    A head is a path's newest point. The markers are added to the panel, but the caller draws them.
     """
     (line,) = axes.plot(*plane.joined_for_drawing(stretches).T, **style)
     axes.draw_artist(line)

@@ -91,8 +91,9 @@ def _with_defaults(
 ) -> FigureOptions:
     """Return the options of a figure of curves, with those that the user left open filled in.
 
-    A run is plotted against steps, and a comparison against evaluations. The centre is the median
-    if any quantity is a stored measure, and otherwise the mean. Guide slopes imply log-log axes.
+    Curves are against steps if `is_run`, and in a comparison against gradient evaluations. The
+    centre of several runs is their median if any quantity was stored during the runs (a measure),
+    and otherwise their mean. Asking for guide lines with `slopes` implies log-log axes.
     """
     default_against = "steps" if is_run else "evaluations"
     default_centre = "median" if any(quantity.is_measure for quantity in quantities) else "mean"
@@ -198,8 +199,8 @@ def _thin_to_extremes(x: Floats, y: Floats, is_log_x: bool) -> tuple[Floats, Flo
 def _draw_slope_guide(axes: Axes, curves: list[Curve], slope: float) -> None:
     """Draw a dotted line y = c x^slope over the last third of a log-log panel, and label it.
 
-    It lies just above the curves whose own slope there is nearest to it. Nothing is drawn if no
-    curve has two positive values there.
+    The line lies just above the curves whose own slope there is nearest to `slope`. Nothing is
+    drawn if no curve has two positive values there.
     """
     left, right = axes.get_xlim()
     x = np.array([left ** (1 / 3) * right ** (2 / 3), right])

@@ -33,6 +33,7 @@ _BESIDE_COLOUR = "0.75"
 def samples_figure(results: Results, drawing: Drawing) -> Figure:
     """Return scatter plots of the formula `options.of` at several moments of a run.
 
+    The formula gives points in a plane that depend on the iterate, such as a generator's output.
     Each algorithm has a row of panels, from its first start. The formula `options.beside`, such as
     the training data, is drawn in grey underneath, and if there is one it sets the limits.
     """
@@ -86,7 +87,8 @@ def _index_of_moment(steps: Indices, moment: int, skip: int) -> int:
 def _square_frame(samples: Floats) -> Floats:
     """Return a square [[left, right], [bottom, top]] round the bulk of samples of shape (n, 2).
 
-    It is centred on the box between their 1% and 99% quantiles, and is half as wide again.
+    It is centred on the box between their 1% and 99% quantiles, and is 1.5 times that box's longer
+    side.
     """
     samples = samples[(abs(samples) < _MAX_FRAMED_COORDINATE).all(axis=1)]
     low, high = np.quantile(samples, [0.01, 0.99], axis=0) if len(samples) else np.zeros((2, 2))
@@ -98,7 +100,8 @@ def _square_frame(samples: Floats) -> Floats:
 def _sample_formulas(game: Game, options: FigureOptions) -> dict[str, list[Node]]:
     """Parse the options `beside` and `of`, and return each formula's nodes by its text.
 
-    The nodes evaluate to the samples' coordinates x0, y0, x1, y1 and so on. Raise InputError if
+    Each formula gives points to scatter, such as a generator's output. Its nodes, in the game's
+    expression graph, evaluate to their coordinates x0, y0, x1, y1 and so on. Raise InputError if
     `of` is missing, or if a formula is not a matrix of two columns.
     """
     if options.of is None:
@@ -117,7 +120,7 @@ def _sample_formulas(game: Game, options: FigureOptions) -> dict[str, list[Node]
 
 
 def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
-    """Return the layout of a figure of samples: small panels, in a column for each moment."""
+    """Return the layout of scatter plots of samples: a column for each moment of a run shown."""
     return grid_layout(panel_count, (1.5, 1.65), columns=_MOMENTS)
 
 

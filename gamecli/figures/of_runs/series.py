@@ -66,7 +66,10 @@ def series_figure(results: Results, drawing: Drawing) -> Figure:
 def _draw_series(
     axes: Axes, game: Game, run: ShownRun, entry: int, colour: str, opacity: float
 ) -> None:
-    """Plot the variable z[entry] of one run against its steps: as a line, or for a map as dots."""
+    """Plot the variable z[entry] of one run against its steps.
+
+    An iterated map is drawn as dots. Any other game gets a line, broken where the variable wraps.
+    """
     values = np.clip(run.points[:, entry], -MAX_COORDINATE, MAX_COORDINATE)
     series = np.column_stack([run.steps, values])
     is_map = game.map_formulas is not None
@@ -79,10 +82,11 @@ def _draw_series(
 
 
 def _thin_to_extremes(series: Floats) -> Floats:
-    """Return the rows (step, value) of a long series that are lowest or highest in their short bin.
+    """Thin a long series of rows (step, value) to the lowest and the highest row in each bin.
 
-    So an oscillation keeps its full height. The first row stays, and so do all from the end of the
-    last full bin. A short series is returned whole.
+    The bins are short stretches of consecutive rows, so an oscillation keeps its full height. The
+    first row stays, and so do all from the end of the last full bin. A short series is returned
+    whole.
     """
     bin_length = len(series) // _BINS
     if bin_length < _MIN_BIN_LENGTH:

@@ -38,7 +38,8 @@ _LONG_PATH = 10_000
 def simplex_figure(results: Results, drawing: Drawing) -> Figure:
     """Return a panel for each algorithm and simplex, with the paths of the mixed strategy in it.
 
-    Each pure strategy is a corner of a regular polygon, and a mixture is their weighted mean.
+    Each pure strategy is a corner of a regular polygon, and a mixture is their weighted mean. A
+    very long path is cut short.
     """
     game = results.games[drawing.games[0]]
     simplices = _simplex_entries(game, drawing.options)
@@ -85,7 +86,7 @@ def _draw_polygon(axes: Axes, game: Game, entries: list[int]) -> Floats:
 
 
 def _path_style(game: Game, point_count: int) -> Style:
-    """Return the style of a path of so many points: dots for a map, else a line, thin if long."""
+    """Return the style of a path: dots for an iterated map, or else a line, thin if long."""
     is_map = game.map_formulas is not None
     if is_map:
         return dot_style(point_count)

@@ -88,7 +88,7 @@ def _draw_surface(axes: _Axes3D, plane: Plane, mesh: Floats) -> None:
 
 
 def _draw_paths(axes: _Axes3D, plane: Plane, paths: Paths, style: Style) -> None:
-    """Draw an algorithm's paths on the surface, each from a circle to a square at its end."""
+    """Draw an algorithm's paths on the graph of f, with circles at starts and squares at ends."""
     lines = _lift_to_surface(plane, plane.joined_for_drawing(paths.lines))
     axes.plot(*lines, **style, label=paths.label, zorder=3)
     starts = _lift_to_surface(plane, np.array([line[0] for line in paths.lines]))

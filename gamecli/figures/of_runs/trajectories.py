@@ -78,7 +78,8 @@ def trajectories_figure(results: Results, drawing: Drawing) -> Figure:
 def set_up_plane_figure(results: Results, drawing: Drawing) -> PlaneFigure:
     """Return a figure of trajectories that lacks only the paths and the legend.
 
-    Its panels have their limits, labels, titles, backdrop and any proved basins.
+    Its panels have their limits, labels, titles, background field or contours, and any proved
+    basins of attraction.
     """
     options = drawing.options
     plane = load_plane(results, drawing)
@@ -185,6 +186,7 @@ def _arrowheads_along(
 
     count = int(np.ceil(arrowed_length / _ARROW_SPACING)) if allow_several else 1
     travelled = np.cumsum(lengths)
+    # Each arrowhead stands just past the middle of its equal share of the length.
     for i in np.searchsorted(travelled, (np.arange(count) + 0.55) / count * arrowed_length):
         direction = segments[i]
         if lengths[i] < _CHORD_REACH:

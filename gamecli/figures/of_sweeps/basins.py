@@ -70,7 +70,7 @@ class _Meaning(NamedTuple):
 
 
 def basins_figure(results: Results, drawing: Drawing) -> Figure:
-    """Return a basin map for each cell of a sweep of a two-variable game.
+    """Return a basin map for each algorithm and choice of settings in a two-variable game's sweep.
 
     Each start has the colour of its outcome or its attractor, and the attractors are drawn on top.
     """
@@ -132,6 +132,7 @@ def _frame_round_starts(starts: Floats, grid_side: int | None) -> Floats:
         margin = (high - low) / (2 * (grid_side - 1))
     else:
         margin = (high - low) / 40
+    # A side of no length gets a margin of 1.
     margin = np.where(high > low, margin, 1)
     return np.column_stack([low - margin, high + margin])
 
@@ -139,7 +140,8 @@ def _frame_round_starts(starts: Floats, grid_side: int | None) -> Floats:
 def _stored_orbits(results: Results, cell_index: int) -> dict[int, Floats]:
     """Return the points that a sweep stored on a cell's attractors, by each attractor's index.
 
-    The last points of an undecided run, which are stored under the index -1, are left out.
+    A cell is one game and algorithm at one choice of settings. The last points of an undecided run,
+    which are stored under the index -1, are left out.
     """
     return {
         index: points
@@ -149,9 +151,9 @@ def _stored_orbits(results: Results, cell_index: int) -> dict[int, Floats]:
 
 
 def _swept_seed(cell: Row, game: Game) -> int | None:
-    """Return the seed of a cell's starts if the sweep varies it, and otherwise None.
+    """Return the seed of the starts in one row of a sweep's summary, or None if it is not swept.
 
-    If the game has a parameter named "seed", it is that parameter which the sweep varies.
+    If the game has a parameter named "seed", a swept "seed" means that parameter, and gives None.
     """
     if "seed" in game.parameters:
         return None
@@ -160,7 +162,10 @@ def _swept_seed(cell: Row, game: Game) -> int | None:
 
 
 def _cell_title(results: Results, cell: Row) -> str:
-    """Return the title of a cell's panel: its algorithm, settings and two commonest outcomes."""
+    """Return the title of one basin map: its algorithm, settings and two commonest outcomes.
+
+    `cell` is the map's row of the sweep's summary.
+    """
     shares = sorted((cell["shares"] or {}).items(), key=lambda item: -item[1])
     outcomes = [f"{wording.format_share(share)} {name}" for name, share in shares[:2] if share]
     lines = [
@@ -174,11 +179,11 @@ def _cell_title(results: Results, cell: Row) -> str:
 def _start_colours(
     per_start: Mapping[str, Indices], attractors: list[Row], labels: dict[int, AttractorLabel]
 ) -> tuple[_Colours, list[_Meaning]]:
-    """Return an RGB colour for each start of a cell, and what the colours that occur stand for.
+    """Return an RGB colour for each start of a basin map, and what the colours used stand for.
 
     `per_start` gives each start's "outcome", the "step" at which it settled, and the index of its
-    "attractor" or -1. A start has its attractor's colour if that has one of the `labels`, and
-    otherwise its outcome's. The colour is paler the later the start settled.
+    "attractor" or -1. A start has its attractor's colour if the attractor is in `labels`, and
+    otherwise its outcome's colour. The colour is paler the later the start settled.
     """
     # The palette has an entry for each outcome, in the order of their codes, and then one for each
     # attractor.
@@ -196,6 +201,7 @@ def _start_colours(
     max_paleness = _MAX_PALENESS if len(labels) <= _FEW_COLOURS else _MAX_PALENESS_AMONG_MANY
     paleness = _paleness(per_start["outcome"], per_start["step"], max_paleness)
     colours = full_colours + (1 - full_colours) * paleness[:, None]
+    # The cast truncates, so the extra half lets a channel that is almost 1 reach 255.
     return np.asarray(255.5 * colours, np.uint8), meanings
 
 
@@ -230,6 +236,7 @@ def _paint_starts(
             starts[:, 0],
             starts[:, 1],
             c=colours / 255,
+            # The dots share an area of 6000 square points, within limits on each one's size.
             s=np.clip(6000 / len(starts), 1, 20),
             linewidths=0,
             rasterized=len(starts) > _MAX_VECTOR_DOTS,
@@ -256,10 +263,11 @@ def _as_fractions(points: Floats, frame: Floats) -> Floats:
 def _draw_orbits(
     axes: Axes, game: Game, attractors: list[Row], orbits: dict[int, Floats]
 ) -> dict[str, Artist]:
-    """Draw the points stored on a cell's attractors, and return samples for the legend, by text.
+    """Draw the points stored on a basin map's attractors, and return legend samples by their text.
 
     `orbits` is keyed by the index in `attractors`. A heteroclinic cycle is drawn as a closed line,
-    and so is a cycle of long period unless the game is a map. Any other orbit is drawn as dots.
+    and so is a cycle of long period unless the game is an iterated map. Any other orbit is drawn as
+    dots. Of very many attractors, only the first few are drawn.
     """
     indices = list(orbits)
     if len(attractors) > MAX_ATTRACTORS:
@@ -277,13 +285,14 @@ def _draw_orbits(
             samples["orbit"] = Line2D([], [], color="black", lw=0.7)
         else:
             points = np.unique(orbit, axis=0)
+            # The count is overstated to keep the dots small.
             axes.plot(*points.T, color="black", gid="orbit", **dot_style(200 + 4 * len(points)))
             samples["points of an attractor"] = Line2D([], [], color="black", **dot_style(200))
     return samples
 
 
 def _draw_limits(axes: Axes, attractors: list[Row]) -> dict[str, Artist]:
-    """Mark those of a cell's attractors that are single points, unless there are too many.
+    """Mark those of a basin map's attractors that are single points, unless there are too many.
 
     Return the legend's sample for the marks, keyed by its text, or nothing if none was drawn.
     """
@@ -297,11 +306,12 @@ def _draw_limits(axes: Axes, attractors: list[Row]) -> dict[str, Artist]:
 def _write_numbers(
     axes: Axes, starts: Floats, reached: Indices, labels: dict[int, AttractorLabel], frame: Floats
 ) -> None:
-    """Write each labelled attractor's number beside it, or where those crowd, inside its basin.
+    """Write each labelled attractor's number on a basin map, in its basin and near the attractor.
 
-    `reached` has the index of each start's attractor, by which `labels` is keyed. The frame is cut
-    into tiles, and a number goes on the free tile that best combines lying in its basin with being
-    near its attractor. It is left out if its basin has no free tile.
+    `reached` has the index of each start's attractor, by which `labels` is keyed. The visible
+    rectangle, `frame`, is cut into tiles, and a number goes on the free tile that best combines
+    lying in its basin with being near its attractor. A number is left out if its basin has no free
+    tile.
     """
     side = _TILES_PER_SIDE
     tile_of_start = (_as_fractions(starts, frame) * side).astype(int) @ [side, 1]
@@ -312,6 +322,7 @@ def _write_numbers(
         arrivals = np.bincount(tile_of_start[reached == index], minlength=len(starts_in_tile))
         basin_shares = arrivals / np.maximum(starts_in_tile, 1)
         distances = np.hypot(*(tile_centres - _as_fractions(label.point, frame)).T)
+        # The weight is small, so that lying in the basin matters more than being near.
         scores = basin_shares - 0.2 * abs(distances - _NUMBER_DISTANCE)
         scores = np.where(is_free & (basin_shares > 0), scores, -np.inf)
         if scores.max() > -np.inf:

@@ -34,9 +34,10 @@ _NO_EXPONENT_COLOUR = "0.35"
 
 
 def exponents_figure(results: Results, drawing: Drawing) -> Figure:
-    """Return the figure of the Lyapunov exponents of each cell's most reached attractor.
+    """Return a figure of a sweep's Lyapunov exponents, against one or two of its settings.
 
-    Against one swept setting they are curves. Over two, the largest is a heat map.
+    At each choice of settings they are those of the attractor that the most starts reach. Against
+    one setting they are curves. Over two, the largest is a heat map.
     """
     groups = cell_groups(results, drawing)
     is_heat_map = len(drawing.sweep_axes) == 2
@@ -54,7 +55,7 @@ def exponents_figure(results: Results, drawing: Drawing) -> Figure:
 def _fill_with_curves(
     panels: Panels, groups: list[CellGroup], results: Results, drawing: Drawing
 ) -> None:
-    """Plot in each panel the largest few exponents of its cells, against the one swept setting."""
+    """Plot the largest few Lyapunov exponents against the swept setting, one group to a panel."""
     (setting,) = drawing.sweep_axes
     panels.label_axes(setting, "exponent, per step")
     spectra = [leading_spectrum(cell)["exponents"] for group in groups for cell in group.cells]
@@ -70,9 +71,10 @@ def _fill_with_curves(
 
 
 def draw_exponent_curves(axes: Axes, x: Floats, cells: list[Row], colours: Sequence[str]) -> None:
-    """Plot the cells' largest Lyapunov exponents against `x`, one in each of the colours.
+    """Plot the largest Lyapunov exponents against `x`, the values of a swept setting.
 
-    Each curve has a band of twice its estimated error on either side.
+    `cells` has the sweep's summary at each value. There is one curve for each of the colours, with
+    a band of twice its estimated error on either side.
     """
     axes.axhline(0, color="0.6", lw=0.5)
     marker = "." if len(x) <= MAX_MARKED_VALUES else ""
@@ -93,7 +95,7 @@ def draw_exponent_curves(axes: Axes, x: Floats, cells: list[Row], colours: Seque
 def _fill_with_heat_maps(
     panels: Panels, groups: list[CellGroup], results: Results, drawing: Drawing
 ) -> None:
-    """Colour each panel's cells by their largest exponent, over the two swept settings.
+    """Draw in each panel a heat map of the largest Lyapunov exponent over the two swept settings.
 
     All the panels share one scale, on which a positive exponent is red and a negative one blue.
     """
@@ -115,8 +117,9 @@ def _fill_with_heat_maps(
 def _spectrum_entries(cells: list[Row], key: str, rank: int) -> Floats:
     """Return one Lyapunov exponent of each cell, or its error, with NaN where a cell lacks it.
 
-    `key` is "exponents" or "exponent_errors", and `rank` is 0 for the largest exponent. The
-    spectrum is that of the cell's most reached attractor, or else of a run that reached none.
+    A cell is a sweep's summary at one choice of settings. `key` is "exponents" or
+    "exponent_errors", and `rank` is 0 for the largest exponent. The spectrum is that of the cell's
+    most reached attractor, or else of a run that reached none.
     """
     entries = []
     for cell in cells:

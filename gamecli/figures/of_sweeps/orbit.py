@@ -65,7 +65,8 @@ def _dots_by_outcome(
 ) -> dict[str, list[Floats]]:
     """Return the dots of an orbit diagram by outcome, as an array of (x, y) for each attractor.
 
-    `x` has each cell's horizontal position, and y is a long-run value of the variable z[entry].
+    `cell_indices` selects the sweep's summary row for each value of a setting, and `x` has that
+    value's horizontal position. Each y is a long-run value of the variable z[entry].
     """
     dots: dict[str, list[Floats]] = {}
     for cell_x, cell_index in zip(x, cell_indices, strict=True):
@@ -78,8 +79,9 @@ def _dots_by_outcome(
 def _long_run_values(results: Results, cell_index: int, entry: int) -> Iterator[tuple[str, Floats]]:
     """Yield the outcome of each attractor of a sweep's cell, and the values of z[entry] on it.
 
-    A rest point has one value, and any other attractor has those of its stored points. The last
-    points of an undecided run, which are stored under the index -1, are included too.
+    A cell is one game and algorithm at one choice of settings. A rest point has one value, and any
+    other attractor has those of its stored points. The last points of an undecided run, which are
+    stored under the index -1, are included too.
     """
     attractors = results.rows[cell_index]["attractors"]
     for attractor in attractors:

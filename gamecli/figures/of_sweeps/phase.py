@@ -35,9 +35,10 @@ _MeshesWithCells: TypeAlias = list[tuple[Mesh, list[Row]]]
 
 
 def phase_figure(results: Results, drawing: Drawing) -> Figure:
-    """Return a phase diagram, in which each cell of a sweep is a rectangle over two settings.
+    """Return a phase diagram: a rectangle for each pair of values of two swept settings.
 
-    The options say what colours it: one outcome's share, its period, or all its outcomes mixed.
+    The options say what colours a rectangle: the share of its starts with one outcome, the period
+    of its cycle, or all its outcomes mixed.
     """
     options = drawing.options
     groups = cell_groups(results, drawing)
@@ -58,12 +59,15 @@ def phase_figure(results: Results, drawing: Drawing) -> Figure:
 
 
 def _share_of_starts(cell: Row, outcome: str) -> float:
-    """Return the fraction of a cell's starts that have this outcome, or 0 if it has no starts."""
+    """Return the fraction of the starts with this outcome, in a sweep at one choice of settings.
+
+    `cell` is the summary of those runs. If there are none, the fraction is 0.
+    """
     return float(cell["counts"].get(outcome, 0) / (cell["starts"] or 1))
 
 
 def _paint_share(panels: Panels, meshes: _MeshesWithCells, outcome: str) -> None:
-    """Shade each cell from white to an outcome's colour by that outcome's share, with a scale."""
+    """Shade a phase diagram's rectangles by one outcome's share of starts, and add a colour bar."""
     shades = LinearSegmentedColormap.from_list("", ["white", OUTCOME_COLOURS[outcome]])
     for mesh, cells in meshes:
         shares = [_share_of_starts(cell, outcome) for cell in cells]
@@ -72,7 +76,7 @@ def _paint_share(panels: Panels, meshes: _MeshesWithCells, outcome: str) -> None
 
 
 def _paint_mixed_outcomes(panels: Panels, meshes: _MeshesWithCells) -> None:
-    """Paint each cell in its outcomes' colours, mixed by their shares, and add the legend."""
+    """Paint a phase diagram's rectangles in outcomes' colours mixed by share, and add a legend."""
     palette = np.array([to_rgb(colour) for colour in OUTCOME_COLOURS.values()])
     for mesh, cells in meshes:
         shares = []
@@ -88,10 +92,10 @@ def _paint_mixed_outcomes(panels: Panels, meshes: _MeshesWithCells) -> None:
 
 
 def _period(cell: Row) -> float:
-    """Return the period of the cycle that the most starts of a sweep's cell reach.
+    """Return the period of the cycle that the most starts reach, at one choice of swept settings.
 
-    The result is NaN unless "cycle" is the cell's commonest outcome. A cell lists its attractors
-    with the most reached first.
+    `cell` is the summary of those runs, and lists its attractors with the most reached first. The
+    result is NaN unless "cycle" is their commonest outcome.
     """
     for attractor in cell["attractors"]:
         period: float | None = attractor["period"]
@@ -101,7 +105,7 @@ def _period(cell: Row) -> float:
 
 
 def _paint_periods(panels: Panels, meshes: _MeshesWithCells) -> None:
-    """Paint the cells that cycle by their period, and the others by outcome, and add the legend.
+    """Colour a phase diagram by period where runs cycle, and elsewhere by outcome; add a legend.
 
     If at least half the periods are whole numbers, the commonest of those get a colour each.
     Otherwise all the periods are shaded on a continuous log scale.
@@ -136,9 +140,10 @@ def _colours_of_commonest(period_counts: Counter[float]) -> dict[float, str]:
 
 
 def _cell_colour(cell: Row, period_colours: dict[float, str]) -> str:
-    """Return the colour of a cell's period if that has one, or else of its commonest outcome.
+    """Return the colour of one rectangle of a phase diagram, given the summary of its runs.
 
-    A cell with no starts, whose algorithm does not apply to the game, is white.
+    It is the colour of their period if `period_colours` has one, or else of their commonest
+    outcome. It is white if there are no runs, as the algorithm does not apply to the game.
     """
     if not cell["starts"]:
         return "white"

@@ -24,7 +24,9 @@ _MAX_COLUMNS = 6
 def scorecard_figure(results: Results, drawing: Drawing) -> Figure:
     """Return a panel for each algorithm, with a stacked bar of its scores on each game.
 
-    A bar pools the runs over all the sweep's settings and starts.
+    A run's score is `solved` at a local Nash or minimax point, `elsewhere` if it converged to
+    another point, or else its outcome. A bar pools the runs over all the sweep's settings and
+    starts.
     """
     games = drawing.games
     title = "Scorecard: shares of all runs"
@@ -49,8 +51,12 @@ def scorecard_figure(results: Results, drawing: Drawing) -> Figure:
 
 
 def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
-    """Return a scorecard's layout: panels as tall as their bars need, beside the games' names."""
+    """Return the layout of a scorecard, which has a panel per algorithm and a bar per game.
+
+    The panels are as tall as their bars need, with room at the left for the games' names.
+    """
     columns = balanced_columns(panel_count, _MAX_COLUMNS)
+    # In inches, a panel is at least 1.9 wide, and a row of panels at least 5.5.
     panel_width = max(1.9, 5.5 / columns) + _GAME_NAMES_WIDTH / columns
     panel_height = 0.55 + 0.24 * bar_count
     return grid_layout(panel_count, (panel_width, panel_height), columns)

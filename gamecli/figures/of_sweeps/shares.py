@@ -44,7 +44,7 @@ def shares_figure(results: Results, drawing: Drawing) -> Figure:
 
 
 def _bars_figure(results: Results, drawing: Drawing, title: str) -> Figure:
-    """Return one panel with a stacked bar of outcomes for each algorithm's only cell."""
+    """Return a stacked bar of each algorithm's outcomes, for a sweep that varies no setting."""
     game = drawing.games[0]
     cells = [results.rows[results.pairs[game, algorithm][0]] for algorithm in drawing.algorithms]
     panels = Panels(drawing, 1, title, bar_count=len(cells))
@@ -83,7 +83,11 @@ def _curves_figure(results: Results, drawing: Drawing, title: str) -> Figure:
 def _draw_share_curve(
     axes: Axes, x: Floats, cells: list[Row], outcome: str, has_intervals: bool
 ) -> None:
-    """Plot one outcome's share in each cell against `x`, with any confidence intervals shaded."""
+    """Plot the share of starts that have one outcome against `x`, the values of a swept setting.
+
+    `cells` has the sweep's summary at each value. If `has_intervals`, the shares' confidence
+    intervals are shaded.
+    """
     colour = OUTCOME_COLOURS[outcome]
     if has_intervals:
         low, high = np.array([cell["intervals"][outcome] for cell in cells]).T
@@ -96,7 +100,8 @@ def _draw_share_curve(
 def draw_stacked_bars(axes: Axes, bars: Sequence[Mapping[str, float] | None]) -> None:
     """Draw horizontal bars from the top down, each divided by the shares of its outcomes or scores.
 
-    A bar of None is for an algorithm that does not apply to its game, and says so.
+    A score is `solved` or `elsewhere`, into which a scorecard splits the runs that converged. A bar
+    of None is for an algorithm that does not apply to its game, and says so.
     """
     for y, shares in enumerate(bars):
         if shares is None:
@@ -136,7 +141,10 @@ def _text_colour_on(background: str) -> str:
 
 
 def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
-    """Return the layout of shares: one panel as tall as its bars need, or small ones of curves."""
+    """Return the layout of a figure of outcomes' shares.
+
+    Bars get one panel, as tall as they need. If `bar_count` is 0, curves get small panels.
+    """
     panel_size = (6, 0.4 + 0.3 * bar_count) if bar_count else (2.9, 2.2)
     return grid_layout(panel_count, panel_size)
 

@@ -35,11 +35,12 @@ class AttractorLabel(NamedTuple):
 def label_attractors(
     attractors_by_panel: list[list[Row]], orbits_by_panel: list[dict[int, Floats]]
 ) -> list[dict[int, AttractorLabel]]:
-    """Return, for each panel, a numbered label for each attractor that shares its outcome.
+    """Return, for each basin map, labels that tell apart attractors that have the same outcome.
 
-    The labels, and the stored points in `orbits_by_panel`, are keyed by the attractor's index. An
-    attractor has the same number and colour in every panel if there are enough colours. Otherwise
-    each panel is numbered by itself, and one that has too many attractors even so gets no labels.
+    Two stable points, say, each get a number and a colour. The labels, and the stored points in
+    `orbits_by_panel`, are keyed by the attractor's index. An attractor has the same number and
+    colour in every panel if there are enough colours. Otherwise each panel is numbered by itself,
+    and a panel that still has too many attractors gets no labels.
     """
     labels_by_panel = []
     unlabelled_outcomes = set()
@@ -68,8 +69,9 @@ def _describe_attractors(
 ) -> dict[int, AttractorLabel]:
     """Return, by index, an unnumbered label for each attractor whose outcome another one shares.
 
-    `orbits` holds the stored points of some attractors, by index. An outcome with very many
-    attractors, such as a continuum of rest points, has too many to tell apart, and gets no labels.
+    A label's text is such as "converged, to (1, 0)". `orbits` holds the stored points of some
+    attractors, by index. An outcome with very many attractors, such as a continuum of rest points,
+    has too many to tell apart, and gets no labels.
     """
     counts = Counter(attractor["outcome"] for attractor in attractors)
     points = {
@@ -82,6 +84,7 @@ def _describe_attractors(
         attractor = attractors[index]
         period = attractor["period"]
         behaviour = f"period {period:.4g}" if period else attractor["outcome"]
+        # The point is a rest point, a point on the orbit, or the upper corner of a bounding box.
         if attractor["limit"]:
             preposition = "to"
         elif index in orbits:
@@ -96,8 +99,9 @@ def _describe_attractors(
 def _representative_point(attractor: Row, orbit: Floats | None) -> Floats:
     """Return a point that identifies an attractor in the plane, however a run arrived on it.
 
-    A rest point gives itself. Any other gives the point of its stored `orbit` that lies furthest in
-    a fixed direction, or if no orbit is stored, the upper corner of its bounding box.
+    A rest point gives its `limit`. Any other attractor gives the point of its stored `orbit` that
+    lies furthest in a fixed direction, or if no orbit is stored, the upper corner of its bounding
+    box.
     """
     if attractor["limit"]:
         return np.array(attractor["limit"])
@@ -126,11 +130,11 @@ def _format_distinctly(points: dict[int, Floats]) -> dict[int, str]:
 def _number_labels(
     labels: list[AttractorLabel], reserved_outcomes: set[str]
 ) -> dict[str, AttractorLabel]:
-    """Give each distinct label a number and a colour, and return them keyed by their former text.
+    """Give each distinct attractor's label a number and a colour, keyed by its unnumbered text.
 
-    The first label of an outcome takes the outcome's own colour, unless that is in use because the
-    outcome is in `reserved_outcomes`. The others take extra colours, and if those run out the
-    result is empty.
+    The first label of an outcome, such as "cycle", takes that outcome's own colour, unless the
+    outcome is in `reserved_outcomes`, whose colours are in use. The other labels take extra
+    colours, and if those run out the result is empty.
     """
     distinct = {label.text: label for label in labels}.values()
     ordered = sorted(distinct, key=lambda label: (label.outcome, *label.point.round(2)))

@@ -48,7 +48,9 @@ _CRITICAL_LOOKS = {
 def draw_backdrop(plane: Plane, panels: list[Axes], options: FigureOptions) -> list[LegendEntry]:
     """Draw the plane's background and critical points in each panel; return their legend entries.
 
-    Critical points are marked only for a game of two variables that is neither a map nor sampled.
+    The background is the field -xi, a loss's contours, or nothing. Critical points are marked only
+    if the options ask, and for a cheap game of two variables that is not an iterated map or
+    stochastic.
     """
     game = plane.game
     legend: list[LegendEntry] = []
@@ -70,7 +72,7 @@ def draw_backdrop(plane: Plane, panels: list[Axes], options: FigureOptions) -> l
 
 
 def _default_background(game: Game) -> str:
-    """Return the value of the option `background` to use for a game if the user gave none."""
+    """Return what to draw behind a game's paths by default: "contours", "field" (-xi) or "none"."""
     is_map = game.map_formulas is not None
     if game.size > 2 or is_map:
         return "none"
@@ -117,6 +119,7 @@ def _draw_contours(plane: Plane, panels: list[Axes]) -> None:
     if not loss.count():
         return
     levels = np.unique(np.quantile(loss.compressed(), np.linspace(0, 1, _CONTOUR_BANDS + 1)))
+    # The outer two levels are the loss's extremes, so a contour line needs a third.
     if len(levels) < 3:
         return
     shades = [(0.5, 0.5, 0.5, opacity) for opacity in np.linspace(0.36, 0, len(levels) - 1)]
@@ -136,7 +139,10 @@ def _draw_contours(plane: Plane, panels: list[Axes]) -> None:
 
 
 def _mark_critical_points(plane: Plane, panels: list[Axes]) -> list[LegendEntry]:
-    """Mark the plane's critical points in each panel, and return a legend entry for each type."""
+    """Mark the zeros of xi in each panel, and return a legend entry for each type that occurs.
+
+    The type, such as minimum or saddle, comes from H. If there are very many zeros, none is marked.
+    """
     points, hessians = _find_critical_points(plane)
     types = Curvature.of_floats(hessians).kind()
     if len(points) > _MAX_CRITICAL_POINTS:

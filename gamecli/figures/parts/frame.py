@@ -56,9 +56,10 @@ def _ordinary_starts(lines: list[Floats]) -> list[Floats]:
 
 
 def _without_excursions(line: Floats) -> Floats:
-    """Return a path's points, or if it makes a wild excursion, only those of about its usual size.
+    """Return a path's points, less the far ones if it ever goes vastly beyond its usual size.
 
-    The usual size is that of its median coordinate or of its start, whichever is larger.
+    The usual size is the magnitude of its median coordinate or of its start, whichever is larger.
+    This keeps one wild excursion from setting a figure's limits.
     """
     sample = line[:: len(line) // _SIZE_SAMPLES + 1]
     usual_size = max(np.median(abs(sample)), abs(line[0]).max())
@@ -84,6 +85,7 @@ def _padded_frame(low: Floats, high: Floats) -> Floats:
     radii = high / 2 - low / 2
     if radii.min() > radii.max() / _MAX_ASPECT_MADE_SQUARE or radii.min() == 0:
         radii[:] = radii.max()
+    # The first term is some thousands of rounding errors, and the second stays clear of underflow.
     is_resolved = radii > 1e-12 * abs(centre) + 1e-280
     fallback_radii = np.maximum(abs(centre) / 10, 1)
     radii = _PADDING * np.where(is_resolved, radii, fallback_radii)

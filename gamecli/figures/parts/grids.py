@@ -43,8 +43,8 @@ class CellGroup(NamedTuple):
 def cell_groups(results: Results, drawing: Drawing) -> list[CellGroup]:
     """Return the title and the cells of each panel on the drawing's page.
 
-    There is a panel for each algorithm and each choice of the swept settings that the figure does
-    not plot against.
+    A cell is one game and algorithm at one value of each swept setting. There is a panel for each
+    algorithm and each choice of the swept settings that the figure does not plot against.
     """
     sweep_shape = [len(values) for values in results.axes.values()]
     fixed_axes = [i for i, name in enumerate(results.axes) if name not in drawing.sweep_axes]
@@ -65,10 +65,10 @@ def cell_groups(results: Results, drawing: Drawing) -> list[CellGroup]:
 
 
 def _group_title(cell: Row, plotted_axes: list[str], digits: dict[str, int]) -> str:
-    """Return the title of the panel that holds this cell: its algorithm, and its fixed settings.
+    """Return a panel's title: its algorithm, and the swept settings that are not plotted.
 
-    `digits` gives the significant digits to show of each setting. A cell with no starts is one
-    whose algorithm does not apply to the game.
+    `cell` is the sweep's summary for any one choice of settings in the panel. It has no starts if
+    its algorithm does not apply to the game. `digits` gives each setting's significant digits.
     """
     fixed = {name: value for name, value in cell["settings"].items() if name not in plotted_axes}
     lines = [cell["algorithm"], wording.format_settings(fixed, digits)]
@@ -91,9 +91,10 @@ class Mesh(NamedTuple):
         cmap: str | Colormap | None = None,
         norm: Normalize | None = None,
     ) -> QuadMesh:
-        """Colour the rectangles, given a value for each of the panel's cells in the sweep's order.
+        """Colour a panel's rectangles, each of which stands for a pair of values of two settings.
 
-        A value is an RGB triple, or a number that matplotlib's `norm` and `cmap` turn into one.
+        `values` has one item for each pair, in the sweep's order. An item is an RGB triple, or a
+        number that matplotlib's `norm` and `cmap` turn into a colour.
         """
         image = np.asarray(values)[self.cell_at]
         return self.axes.pcolormesh(
@@ -102,7 +103,10 @@ class Mesh(NamedTuple):
 
 
 def set_up_mesh(axes: Axes, results: Results, drawing: Drawing) -> Mesh:
-    """Set a panel's scales and limits for the drawing's two swept settings, and return its mesh."""
+    """Set a panel's scales and limits for the drawing's two swept settings, and return its mesh.
+
+    The mesh has a rectangle for each cell of the sweep, that is, each pair of the settings' values.
+    """
     x_name, y_name = drawing.sweep_axes
     x, x_order = set_up_setting_axis(axes, "x", results.axes[x_name])
     y, y_order = set_up_setting_axis(axes, "y", results.axes[y_name])
@@ -126,12 +130,12 @@ def set_up_mesh(axes: Axes, results: Results, drawing: Drawing) -> Mesh:
 
 
 def commonest_outcome(cell: Row) -> str:
-    """Return the name of the outcome that the most starts of a sweep's cell have."""
+    """Return the commonest outcome, such as "cycle", of the runs at one point of a sweep."""
     return str(max(cell["counts"], key=cell["counts"].get))
 
 
 def outcomes_present(cells: Iterable[Row]) -> list[str]:
-    """Return the names of the outcomes that any start in these cells has, in the standard order."""
+    """Return the outcomes that any run has in these rows of a sweep's summary, in legend order."""
     seen = {name for cell in cells for name, count in cell["counts"].items() if count}
     return [name for name in OUTCOME_COLOURS if name in seen]
 
@@ -147,6 +151,7 @@ def set_up_setting_axis(axes: Axes, side: str, values: Sequence[object]) -> tupl
     are_numbers = all(type(value) in (int, float) for value in values)
     if not are_numbers or len(set(values)) < len(values):
         labels = [escape_maths(format_setting(value)) for value in values]
+        # Each label is counted with a gap of two characters.
         characters = sum(len(label) + 2 for label in labels)
         is_crowded = side == "x" and characters > _MAX_TICK_CHARACTERS
         axis.set_ticks(range(len(values)), labels, rotation=90 if is_crowded else 0)

@@ -38,6 +38,7 @@ def grid_layout(
     columns = columns or balanced_columns(panel_count, _MAX_COLUMNS)
     rows = math.ceil(panel_count / columns)
     panel_width, panel_height = panel_size
+    # A lone narrow panel is enlarged 1.6 times, a pair 1.3 times, and three or more not at all.
     zoom = max(1, 1.9 - 0.3 * panel_count) if panel_width < _NARROW_PANEL_WIDTH else 1
     width = zoom * panel_width * columns + WIDTH_MARGIN
     height = zoom * panel_height * rows + _HEIGHT_MARGIN
@@ -51,12 +52,18 @@ def balanced_columns(panel_count: int, max_columns: int) -> int:
 
 
 def square_layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
-    """Return the default layout of a kind of figure: square panels, with room for their titles."""
+    """Return the default layout of a kind of figure: square panels, with room for their titles.
+
+    `options` and `bar_count` are unused, but every kind's layout function takes them.
+    """
     return grid_layout(panel_count, (2.3, 2.7))
 
 
 def wide_layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
-    """Return a layout for curves against time: wide panels, three to a row, or four as 2 by 2."""
+    """Return a layout for curves against time: wide panels, three to a row, or four as 2 by 2.
+
+    `options` and `bar_count` are unused, but every kind's layout function takes them.
+    """
     columns = 2 if panel_count == 4 else min(3, panel_count)
     panel_width = 3.7 if columns > 1 else 5.5
     return grid_layout(panel_count, (panel_width, 2.8), columns)

@@ -34,6 +34,7 @@ def dot_style(dot_count: int) -> Style:
 
     It suits points that leap about, such as the iterates of a map.
     """
+    # The dots' total area stays about constant, within diameters of 0.6 to 3 points.
     size = float(np.clip(40 / np.sqrt(dot_count + 1), 0.6, 3))
     rasterized = dot_count > _MAX_VECTOR_DOTS
     return {"ls": "", "marker": "o", "ms": size, "mew": 0, "rasterized": rasterized}

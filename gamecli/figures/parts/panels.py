@@ -92,6 +92,7 @@ class Panels:
         FigureCanvasAgg(self.figure)  # The canvas attaches itself to the figure.
 
         column_width = (self.figure.get_figwidth() - WIDTH_MARGIN) / self.columns
+        # Widths are in inches.
         tick_label_width = 0.1 if share_ticks else 0.5
         self.panel_width = column_width - tick_label_width
         grid = self.figure.add_gridspec(layout.rows, self.columns)
@@ -124,8 +125,8 @@ class Panels:
     def add_strip_beneath(self, axes: Axes, y_name: str) -> Axes:
         """Split a low strip off the bottom of one panel, and return the strip's axes.
 
-        The strip shares the panel's x axis and takes over its labels. The strip's y axis is named
-        only if the panel's is.
+        The strip shares the panel's x axis and takes over that axis's labels. The strip's y axis is
+        named `y_name`, but only if the panel's y axis has a name.
         """
         space = axes.get_subplotspec()
         assert space is not None
@@ -141,6 +142,7 @@ class Panels:
         """Add one legend below the panels, in as many columns as fit, and make room for it."""
         if not entries:
             return
+        # Widths are in inches: 0.3 is left as a margin, and 0.6 for the sample beside a text.
         available_width = self.figure.get_figwidth() - 0.3
         font_size = font_points(matplotlib.rcParams["legend.fontsize"])
         text_width = min(available_width - 0.6, _MAX_LEGEND_TEXT_WIDTH)

@@ -59,13 +59,14 @@ class Plane:
 
     @property
     def frame_size(self) -> Floats:
-        """The frame's width and height."""
+        """The width and the height of the visible rectangle, in the game's coordinates."""
         return np.asarray(np.ptp(self.frame, axis=1))
 
     def grid(self, side: int, inset: bool = False) -> PlaneGrid:
-        """Return `side` by `side` points over the frame, with the other variables at the anchor.
+        """Return a grid of `side` by `side` points over the visible rectangle, `frame`.
 
-        The points reach the frame's edges; or if `inset`, they are the centres of equal tiles.
+        The variables that are not shown are held at their values in the point `anchor`. The grid
+        reaches the frame's edges; or if `inset`, its points are the centres of equal tiles.
         """
         fractions = (np.arange(side) + 0.5) / side if inset else np.linspace(0, 1, side)
         x_ticks, y_ticks = (low + (high - low) * fractions for low, high in self.frame)
@@ -76,9 +77,10 @@ class Plane:
         return PlaneGrid(x, y, points)
 
     def to_unit(self, points: Floats) -> Floats:
-        """Return points of shape (..., 2) in coordinates in which the frame runs from -1 to 1.
+        """Rescale points of shape (..., 2) so that the visible rectangle, `frame`, is -1 to 1.
 
-        A point with a coordinate beyond `_FAR` is pulled in to that, straight towards the centre.
+        A point with a coordinate beyond `_FAR` is pulled straight towards the centre, until its
+        largest coordinate has that size.
         """
         centre = self.frame.mean(axis=1)
         unit = np.clip((points - centre) / (self.frame_size / 2), -MAX_COORDINATE, MAX_COORDINATE)
@@ -86,19 +88,20 @@ class Plane:
         return np.asarray(unit / shrinkage)
 
     def from_unit(self, unit: Floats) -> Floats:
-        """Return points in the game's coordinates, from those in which the frame is -1 to 1."""
+        """Return points in the game's coordinates, from those in which the view spans -1 to 1."""
         return np.asarray(self.frame.mean(axis=1) + unit * self.frame_size / 2)
 
     def contains(self, points: Floats) -> Mask:
-        """Return whether each of the points, of shape (..., 2), lies within the frame."""
+        """Return whether each point, of shape (..., 2), lies in the visible rectangle, `frame`."""
         is_within = (self.frame[:, 0] <= points) & (points <= self.frame[:, 1])
         return np.asarray(is_within.all(axis=-1))
 
     def joined_for_drawing(self, lines: list[Floats]) -> Floats:
         """Return several paths as one array of shape (points, 2), less what nobody could see.
 
-        The result is a polyline, with a row of NaN after each path and wherever else it is broken.
-        If the game is a map, whose iterates are drawn as dots, it is just the points in the frame.
+        The result is a polyline, with a row of NaN after each path and wherever else the line is
+        broken. For an iterated map, which is drawn as dots, the result is just the points in view,
+        thinned if there are very many.
         """
         if self.game.map_formulas is not None:
             dots = np.vstack(lines)
@@ -121,9 +124,9 @@ class Plane:
 
 
 def load_plane(results: Results, drawing: Drawing) -> Plane:
-    """Return the plane that a drawing shows, with the recorded paths of the algorithms on its page.
+    """Return the two-variable view that a figure shows, with the paths of its page's algorithms.
 
-    The frame fits the paths, except where the user gave limits.
+    The visible rectangle, or frame, fits the paths, except where the user gave limits.
     """
     game = results.games[drawing.games[0]]
     options = drawing.options
@@ -150,9 +153,9 @@ def load_plane(results: Results, drawing: Drawing) -> Plane:
 
 
 def _default_entries(game: Game) -> list[int]:
-    """Return the indices in z of a plane's default variables: the first of two players each.
+    """Return the indices in z of the two variables to plot if the user names none.
 
-    A game of one player gives its first two variables.
+    They are the first variable of each of the first two players, or a lone player's first two.
     """
     if len(game.players) > 1:
         return [game.players[0].start, game.players[1].start]
@@ -166,7 +169,10 @@ def _escapes(run: Row) -> bool:
 
 
 def _frame_round(all_paths: list[Paths]) -> Floats:
-    """Return [[left, right], [bottom, top]] to hold the starts and the runs that do not escape."""
+    """Return the limits [[left, right], [bottom, top]] of a view that suits all these paths.
+
+    It is fitted to the starts, and to the runs that did not diverge, fail or keep growing.
+    """
     staying, escaping = [], []
     for paths in all_paths:
         for run, line in zip(paths.runs, paths.lines, strict=False):
@@ -180,7 +186,8 @@ def _frame_round(all_paths: list[Paths]) -> Floats:
 def _anchor(all_paths: list[Paths]) -> Floats:
     """Return the point z at which a plane's background holds the variables that are not shown.
 
-    It is the end of the first run that does not escape, or else the start of the very first run.
+    It is the end of the first run that did not diverge, fail or keep growing, or else the start of
+    the very first run.
     """
     for paths in all_paths:
         for run in paths.runs:

@@ -23,11 +23,11 @@ def break_at_seams(line: Floats, periods: Sequence[float]) -> Floats:
 
 
 def drop_repeated_segments(line: Floats) -> Floats:
-    """Return a polyline that looks the same, but goes from one pixel to another only once.
+    """Return a polyline that looks the same, with each move between two pixels drawn only once.
 
     So a thousand laps of a cycle cost little more than one. The coordinates must be scaled so that
-    the frame runs from -1 to 1. If very many segments remain, only an even sample of them is kept.
-    Rows of NaN break the result where segments were dropped.
+    the visible rectangle, or frame, runs from -1 to 1. If very many segments remain, only an even
+    sample of them is kept. Rows of NaN break the result where segments were dropped.
     """
     # Points far outside the frame are moved to a border round it, and NaN to that border's corner.
     low, high = -1.5, 2

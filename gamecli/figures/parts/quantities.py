@@ -53,7 +53,11 @@ class Curve(NamedTuple):
 
 
 def quantities_drawn(results: Results, game: Game, options: FigureOptions) -> list[Quantity]:
-    """Return the quantity of each panel in a figure of curves. "losses" may give several."""
+    """Return the quantity to plot in each panel of a figure of curves.
+
+    Each is a player's loss, the norm of xi, the distance to a point (by default the origin), or a
+    measure: a scalar that the config had stored along each run.
+    """
     losses = [_loss(game, player, loss) for player, loss in enumerate(losses_drawn(game))]
     point = np.zeros(game.size) if options.point is None else np.array(options.point)
     by_name: dict[str, list[Quantity]] = {
@@ -129,10 +133,10 @@ class _Samples(NamedTuple):
 
 
 def curve_of_runs(runs: Trajectories, quantity: Quantity, options: FigureOptions) -> Curve:
-    """Return the curve of a quantity along one algorithm's recorded runs.
+    """Return a quantity's mean or median over one algorithm's recorded runs, with its spread.
 
-    The options say whether it is against steps or gradient evaluations, how many steps to skip,
-    and whether each value is the best so far.
+    The options say whether it is against steps or gradient evaluations, how many steps to skip, and
+    whether each value is the best so far.
     """
     if quantity.evaluate is None:
         samples = _sample_measure(runs, quantity, options)
@@ -150,6 +154,7 @@ def curve_of_runs(runs: Trajectories, quantity: Quantity, options: FigureOptions
     if len(values) == 1 or not is_shown.any():
         return _summarise(x_by_run[0], values[:1], is_bounded, options)
 
+    # Runs may reach a sample at different x, so each is interpolated at the greatest of them.
     x = np.fmax.reduce(x_by_run, axis=0)
     for i, run in enumerate(runs.rows):
         values[i] = _resample_run(run, x_by_run[i], values[i], x)
@@ -170,7 +175,7 @@ def _sample_iterates(
 
 
 def _sample_measure(runs: Trajectories, measure: Quantity, options: FigureOptions) -> _Samples:
-    """Return a stored measure along the runs, thinned if they are very long.
+    """Return the values of a measure, a scalar stored during each run, thinned if they are many.
 
     A measure is stored at every step, but the count of evaluations only at the recorded iterates,
     so that count is interpolated.
@@ -204,8 +209,9 @@ def _affordable_indices(run_count: int, length: int, size: int, cost: int, is_lo
 def _resample_run(run: Row, run_x: Floats, values: Floats, common_x: Floats) -> Floats:
     """Return one run's values, given at `run_x`, interpolated at the `common_x` of all the runs.
 
-    `run` is its entry in the summary. A run that converged by its own stopping rule keeps its last
-    value from then on. A run that broke off is NaN from then on, and so drops out of the average.
+    `run` is the run's row of the summary, and x counts steps or gradient evaluations. A run that
+    converged by its own stopping rule keeps its last value from then on. A run that broke off is
+    NaN from then on, and so drops out of the average.
     """
     is_known = ~np.isnan(values)
     has_stopping_rule = "proposals" in run  # Only Keswani's algorithm reports proposals.
@@ -220,8 +226,9 @@ def _resample_run(run: Row, run_x: Floats, values: Floats, common_x: Floats) -> 
 def curve_of_comparison(stored: Curves, measure: Quantity, options: FigureOptions) -> Curve:
     """Return the curve of a measure along one algorithm's runs in a comparison.
 
-    A comparison stores each measure at fixed counts of gradient evaluations. A run that broke off
-    is stored with the worst value, so the curve's median agrees with the comparison's table.
+    `gamecli compare` stores each measure, a scalar such as the norm of xi, at fixed counts of
+    gradient evaluations. A run that ended early is stored with the worst value, so the curve's
+    median agrees with the comparison's table.
     """
     values = (stored.bests if options.best else stored.measures)[measure.name]
     steps = np.median(stored.steps, axis=0)
@@ -244,7 +251,8 @@ def _summarise(x: Floats, values: Floats, is_bounded: bool, options: FigureOptio
     """Return the curve of several runs' values: their mean or median, and their 10% to 90% band.
 
     `values` has shape (runs, len(x)), and NaN where a run has dropped out. Each run is first
-    smoothed if the options ask. A single run has no band.
+    smoothed if the options ask. A single run has no band. `is_bounded`, which is false if the runs
+    blew up, is passed on to the curve.
     """
     values = np.clip(values, -_MAX_MAGNITUDE, _MAX_MAGNITUDE)
     if options.smooth > 1:

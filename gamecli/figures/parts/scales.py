@@ -44,8 +44,8 @@ def _set_y_scale(
 ) -> None:
     """Make the y axis logarithmic if the options ask, or by default if the values span decades.
 
-    Its limits are then such that a diverging run cannot flatten the other curves. A quantity that
-    takes both signs gets a symmetric log scale.
+    The limits of a log axis are chosen so that a diverging run cannot flatten the other curves. A
+    quantity that takes both signs gets a symmetric log scale.
     """
     values = _plotted_values(curves)
     sizes = abs(values[np.isfinite(values) & (values != 0)])
@@ -83,8 +83,8 @@ def _plotted_values(curves: list[Curve]) -> Floats:
 def _typical_size(curves: list[Curve], sizes: Floats) -> float:
     """Return a magnitude that is typical of the curves before any of them converges or diverges.
 
-    It is that of their largest first value, or the 10% quantile of `sizes` if that is larger.
-    `sizes` holds the magnitudes of all their finite, nonzero values.
+    It is the largest magnitude among the curves' first values, or the 10% quantile of `sizes` if
+    that is larger. `sizes` holds the magnitudes of all their finite, nonzero values.
     """
     first_sizes = np.nan_to_num([abs(curve.centre[:1]).max(initial=0) for curve in curves])
     typical: float = max(first_sizes.max(), np.quantile(sizes, 0.1))
@@ -95,7 +95,8 @@ def _ceiling(curves: list[Curve], quantity: Quantity, typical: float) -> float:
     """Return the greatest height that a log axis may reach, given the values' typical size.
 
     The ceiling stops a diverging curve from flattening the bounded ones. It is infinite if no curve
-    is bounded.
+    is bounded. For a measure, a quantity that was stored during the runs, it also lies above every
+    bounded curve.
     """
     bounded = [abs(curve.centre) for curve in curves if curve.is_bounded]
     if not bounded:
@@ -120,5 +121,6 @@ def _set_symmetric_log_scale(axes: Axes, typical: float, largest: float) -> None
     """
     first_power, last_power = np.ceil(np.log10([typical, largest]))
     ticks = 10 ** np.unique(np.linspace(first_power, last_power, 3).round())
+    # `linscale` makes the linear part about half as tall as the decades beyond it.
     axes.set_yscale("symlog", linthresh=ticks[0], linscale=max(1, (last_power - first_power) / 2))
     axes.set(yticks=[*-ticks[::-1], 0, *ticks], ylim=(-ticks[-1], ticks[-1]))

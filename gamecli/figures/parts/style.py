@@ -106,10 +106,11 @@ _KEYS_IGNORED_IN_STYLES = ("text.usetex", "text.parse_math", *_UNTOUCHED_KEYS)
 
 
 def line_styles(algorithms: Mapping[str, str]) -> dict[str, Style]:
-    """Return the colour and dashes of each algorithm's lines, given each label's rule.
+    """Return the colour and dashes of each algorithm's lines, by the algorithm's label.
 
-    A common rule has a fixed colour, and any other takes the spare colour that is least used.
-    Algorithms that share a colour differ in their dashes.
+    `algorithms` maps each label to the name of its update rule, such as "gd". A common rule has a
+    fixed colour, and any other takes the spare colour that is least used. Algorithms that share a
+    colour differ in their dashes.
     """
     rule_colours = {
         rule: _RULE_COLOURS[rule] for rule in algorithms.values() if rule in _RULE_COLOURS
