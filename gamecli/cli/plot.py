@@ -219,7 +219,7 @@ def _split_list(text: str, labels: set[str]) -> list[str]:
     `labels` are the known names that may hold commas. Brackets round the whole list are dropped.
     """
     if text.startswith("[") and text not in labels:
-        text = text.strip("[]")
+        text = text.removeprefix("[").removesuffix("]")
     pieces = text.split(",")
     items = []
     while pieces:
