@@ -5,4 +5,4 @@ VERSION = "0.4.0"
 FORMAT = 4
 # The version of the numerical methods, which is part of every results folder's hash. Raise it when
 # a change can alter a number or a label.
-NUMERICS = 6
+NUMERICS = 7

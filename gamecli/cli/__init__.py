@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when called, so `--help` starts at once."""
 
+import atexit
 import gc
 
 import click
@@ -22,6 +23,8 @@ def main() -> None:
       gamecli run letcher-zero-sum
     """
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # The collections at exit would only free memory that the system is about to take back.
+    atexit.register(gc.freeze)
 
 
 for command in (

@@ -9,15 +9,31 @@ from gamecli.engine.interface import Engine
 from gamecli.numeric import Floats
 from gamecli.programs.backends.compiled.stages import is_left_to_numpy
 from gamecli.programs.backends.guards import with_guards
+from gamecli.programs.ir.program import Program
 
 # The time of one compiled operation in one lane.
 _SECONDS_PER_OPERATION = 0.1e-9
+# The time of one operation in a compiled product of matrices.
+_SECONDS_PER_PRODUCT_OPERATION = 0.06e-9
 # The overhead of a step in scalars is that of so many more lanes.
 _OVERHEAD_LANES = 16
 # The time that a compiled step with arrays takes to call back to NumPy for one operation.
 _SECONDS_PER_CALLBACK = 10e-6
 # The overhead of a step with arrays, for each lane.
 _OVERHEAD_SECONDS = 0.1e-6
+
+
+def seconds_with_arrays(program: Program) -> float:
+    """Estimate the time of a compiled program with arrays for one run, with its calls to NumPy."""
+    seconds = _OVERHEAD_SECONDS
+    for part, times in with_guards(program).with_nested_programs():
+        callbacks = sum(is_left_to_numpy(part, each) for each in part.instructions)
+        seconds += times * (
+            _SECONDS_PER_OPERATION * (part.own_cost - part.matmul_cost)
+            + _SECONDS_PER_PRODUCT_OPERATION * part.matmul_cost
+            + _SECONDS_PER_CALLBACK * callbacks
+        )
+    return seconds
 
 
 class CompiledScalarEngine(Engine):
@@ -68,12 +84,7 @@ class CompiledArrayEngine(Engine):
 
     def seconds_per_step(self, lanes: int) -> float:
         """Estimate the time of one step of this many runs, with its calls back to NumPy."""
-        per_lane = _OVERHEAD_SECONDS
-        for program, times in with_guards(self.dynamics.step).with_nested_programs():
-            callbacks = sum(is_left_to_numpy(program, each) for each in program.instructions)
-            seconds = _SECONDS_PER_OPERATION * program.own_cost + _SECONDS_PER_CALLBACK * callbacks
-            per_lane += times * seconds
-        return lanes * per_lane
+        return lanes * seconds_with_arrays(self.dynamics.step)
 
     def _take_steps(
         self, rows: Floats, samples: int, recorded_rows: int, every: int, track_ranges: bool

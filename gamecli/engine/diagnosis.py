@@ -70,7 +70,8 @@ def diagnose_failures(dynamics: Dynamics, state: State) -> FailureDiagnosis:
 
 def _max_per_lane(value: _Value) -> _Value:
     """Return the maximum over all axes but the last, the axis of runs. For a mask, it is `any`."""
-    return np.max(value, axis=tuple(range(np.ndim(value) - 1)))
+    entry_axes = tuple(range(np.ndim(value) - 1))
+    return np.max(value, axis=entry_axes) if entry_axes else value
 
 
 def _trace_step_faults(dynamics: Dynamics, state: State) -> _FaultTrace:

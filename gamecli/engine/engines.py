@@ -17,7 +17,7 @@ _COMPILE_SECONDS = 0.05
 # The time to compile each instruction.
 _SECONDS_PER_INSTRUCTION = 1.2e-4
 # The further time for each instruction, in a step that has arrays.
-_EXTRA_SECONDS_WITH_ARRAYS = 4e-3
+_EXTRA_SECONDS_WITH_ARRAYS = 1.5e-3
 # The share of its steps that a job is expected to take, as most runs are classified early.
 _SHARE_OF_STEPS_TAKEN = 0.5
 
@@ -49,7 +49,9 @@ def engine_for(
     return array_engine
 
 
-def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
+def cheaper_engine(
+    jobs: Iterable[tuple[Dynamics, int, int]], seconds_saved_on_measures: float = 0
+) -> EngineName:
     """Return NUMBA if compiling is estimated to save more time than it takes, and else NUMPY.
 
     Each job gives its dynamics, its number of runs, and the most steps that they may take.
@@ -62,7 +64,7 @@ def cheaper_engine(jobs: Iterable[tuple[Dynamics, int, int]]) -> EngineName:
         seconds_saved += (with_numpy - with_numba) * steps
         distinct_steps.add(dynamics.step)
     seconds_compiling = _STARTUP_SECONDS + sum(map(_seconds_to_compile, distinct_steps))
-    if seconds_saved * _SHARE_OF_STEPS_TAKEN > seconds_compiling:
+    if seconds_saved * _SHARE_OF_STEPS_TAKEN + seconds_saved_on_measures > seconds_compiling:
         return EngineName.NUMBA
     return EngineName.NUMPY
 

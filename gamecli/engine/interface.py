@@ -1,7 +1,7 @@
 """All that the rest of gamecli asks of an engine. An engine itself supplies only the steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,8 @@ from gamecli.progress import NULL_MONITOR, Monitor, ProgressCallback, ignore_rep
 
 # Steps are taken in bursts of about this length, so that Ctrl-C is heard between them.
 _SECONDS_PER_BURST = 0.1
+# A path is recorded in blocks of about this many numbers, which are reordered while in the cache.
+_NUMBERS_PER_BLOCK = 2**15
 
 
 @dataclass(frozen=True)
@@ -121,20 +123,25 @@ class Engine(ABC):
         reported values. The state's running minima and maxima are kept up to date.
         """
         rows = state.layout.recorded_row_count
-        return state.with_rows(
-            self._sample(state, samples, rows, every, progress, track_ranges=True)
-        )
+        blocks = list(self._bursts(state, samples, rows, every, progress, track_ranges=True))
+        record = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+        return state.with_rows(record.swapaxes(0, 1))
 
     def path(self, state: State, samples: int, every: int = 1) -> Floats:
         """Advance the state in place, and return the iterates after each `every` steps.
 
-        The result has the shape (variables, samples, runs).
+        The result has the shape (variables, samples, runs). Each variable's samples are consecutive
+        in memory, since NumPy is slow along a short axis.
         """
-        return self._sample(
-            state, samples, self.dynamics.size, every, ignore_report, track_ranges=False
-        )
+        size = self.dynamics.size
+        path = np.empty((len(state), size, samples)).transpose(1, 2, 0)
+        done = 0
+        for block in self._bursts(state, samples, size, every, ignore_report, track_ranges=False):
+            path[:, done : done + len(block)] = block.swapaxes(0, 1)
+            done += len(block)
+        return path
 
-    def _sample(
+    def _bursts(
         self,
         state: State,
         samples: int,
@@ -142,29 +149,28 @@ class Engine(ABC):
         every: int,
         progress: ProgressCallback,
         track_ranges: bool,
-    ) -> Floats:
-        """Advance the state in place, and return its first rows after each `every` steps.
+    ) -> Iterator[Floats]:
+        """Advance the state in place, and yield its first rows after each `every` steps, in blocks.
 
-        The result has the shape (recorded_rows, samples, runs). `track_ranges` asks for the state's
-        running minima and maxima to be updated. The steps are taken in short bursts, between which
-        progress is reported and the work can be cancelled.
+        A block has the shape (some samples, recorded_rows, runs), and takes one short burst of
+        steps. Between bursts, progress is reported and the work can be cancelled. `track_ranges`
+        asks for the state's running minima and maxima to be updated.
         """
         samples_per_burst = self.steps_per_burst(state) // every
-        blocks: list[Floats] = []
-        if samples_per_burst:
-            for done in range(0, samples, samples_per_burst):
-                self.monitor.check()
-                count = min(samples_per_burst, samples - done)
-                block = self._take_steps(state.rows, count, recorded_rows, every, track_ranges)
-                blocks.append(block)
-                progress(count * every)
-        else:
+        if not samples_per_burst:
             # Even one sample takes longer than a burst, so `advance` divides its steps.
             for _ in range(samples):
                 self.advance(state, every, progress, track_ranges)
-                blocks.append(state.rows[None, :recorded_rows].copy())
-        record = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
-        return record.swapaxes(0, 1)
+                yield state.rows[None, :recorded_rows].copy()
+            return
+        if not track_ranges:
+            numbers_per_sample = recorded_rows * len(state)
+            samples_per_burst = min(samples_per_burst, 1 + _NUMBERS_PER_BLOCK // numbers_per_sample)
+        for done in range(0, samples, samples_per_burst):
+            self.monitor.check()
+            count = min(samples_per_burst, samples - done)
+            yield self._take_steps(state.rows, count, recorded_rows, every, track_ranges)
+            progress(count * every)
 
     def field(self, points: Floats, state: State) -> Floats:
         """Return the simultaneous gradient xi at each column of `points`.

@@ -38,10 +38,7 @@ class NumpyEngine(Engine):
             on_floats = _FLOAT_OPERATION * max(lanes, 1)
             on_arrays = _NUMPY_OVERHEAD + _NUMPY_OPERATION * lanes
             return step.cost * min(on_floats, on_arrays)
-        return sum(
-            times * _seconds_on_arrays(program, lanes)
-            for program, times in with_guards(step).with_nested_programs()
-        )
+        return seconds_with_arrays(step, lanes)
 
     def _take_steps(
         self, rows: Floats, samples: int, recorded_rows: int, every: int, track_ranges: bool
@@ -65,7 +62,13 @@ class NumpyEngine(Engine):
         return record
 
 
-def _seconds_on_arrays(program: Program, lanes: int) -> float:
+def seconds_with_arrays(program: Program, lanes: int) -> float:
+    """Estimate the time that NumPy takes on a program with arrays, for this many runs."""
+    parts = with_guards(program).with_nested_programs()
+    return sum(times * _own_seconds(part, lanes) for part, times in parts)
+
+
+def _own_seconds(program: Program, lanes: int) -> float:
     """Estimate the time of a program with arrays for this many runs, less its nested programs."""
     shared_cost = program.shared_matmul_cost
     unshared_cost = program.matmul_cost - shared_cost

@@ -1,29 +1,19 @@
 """Recording trajectories, and measures along them, while something else drives the steps."""
 
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from gamecli.engine.interface import Engine
+from gamecli.engine.measuring import Measuring
 from gamecli.engine.state import State
 from gamecli.numeric import Floats, Indices
-from gamecli.programs.backends.numpy_printer import evaluate
-from gamecli.programs.ir.program import Program
 from gamecli.progress import ProgressCallback
 
 # The most numbers that one call of `Engine.record` should return, unless the state has more.
 _NUMBERS_PER_CALL = 2**20
-
-
-class Measuring(NamedTuple):
-    """The program that computes some measures, and the number of steps between its uses."""
-
-    program: Program
-    every: int
 
 
 @dataclass(frozen=True)
@@ -52,16 +42,6 @@ def samples_per_call(engine: Engine, state: State, every: int) -> int:
     limit_by_memory = numbers // (state.layout.recorded_row_count * len(state))
     limit_by_time = engine.steps_per_burst(state) // every
     return max(1, min(limit_by_memory, limit_by_time))
-
-
-def evaluate_measures(measures: Program, record: State) -> Floats:
-    """Return the value of each measure, such as the residual, at each state in a record of runs.
-
-    The result has the shape of the record's array, with the measures in the place of its rows.
-    """
-    inputs = record.measure_inputs
-    values = evaluate(measures, inputs.reshape(len(inputs), math.prod(inputs.shape[1:])))
-    return values.reshape(len(values), *inputs.shape[1:])
 
 
 def _divide_rounding_up(dividend: int, divisor: int) -> int:
@@ -142,8 +122,7 @@ class Recorder:
             self._costs = _Series(self._stacked_costs, every, state, iterations)
         self._measures: _Series | None = None
         if measuring:
-            measure = functools.partial(evaluate_measures, measuring.program)
-            self._measures = _Series(measure, measuring.every, state, iterations)
+            self._measures = _Series(measuring.evaluate, measuring.every, state, iterations)
 
     def _stacked_costs(self, record: State) -> Floats:
         """Return the costs of the runs in a state or a record, with one cost in each row."""

@@ -12,7 +12,7 @@ import numpy as np
 from gamecli.config import Cell, CompareExperiment
 from gamecli.config.entries.comparison import cells_by_row
 from gamecli.cost_names import SECONDS
-from gamecli.engine.recording import Measuring
+from gamecli.engine.measuring import Measuring
 from gamecli.experiments import scoring
 from gamecli.experiments.budget_curves import CurveArrays, Race
 from gamecli.experiments.cells import count_starts, dynamics_of_cell
@@ -171,13 +171,15 @@ class _TrialRunner:
             1 if comparison.cost == SECONDS else _MAX_STATE_NUMBERS // state_size + 1,
         )
         signs = scoring.measure_signs(experiment)
+        engine = self.folder.manifest["engine"]
+        measuring = Measuring(experiment.measure_programs[game], experiment.measure_every, engine)
         run_count = len(cells) * len(starts)
         for runs in np.array_split(np.arange(run_count), math.ceil(run_count / max_lanes)):
             cell_of_run, start_of_run = np.divmod(runs, len(starts))
             yield Trials(
                 dynamics=dynamics,
-                engine=self.folder.manifest["engine"],
-                measuring=Measuring(experiment.measure_programs[game], experiment.measure_every),
+                engine=engine,
+                measuring=measuring,
                 race=Race(comparison.cost, checkpoints, signs, comparison.target),
                 max_steps=cells[0].iterations,
                 starts=starts[start_of_run],

@@ -11,6 +11,7 @@ from gamecli.commands import Command
 from gamecli.config import Cell, CompareExperiment, RunExperiment, Simulation, SweepExperiment
 from gamecli.cost_names import SECONDS
 from gamecli.engine import EngineName, cheaper_engine
+from gamecli.engine.measuring import seconds_saved_by_compiling
 from gamecli.errors import notice
 from gamecli.experiments import compare, run, sweep
 from gamecli.experiments.cells import count_starts, dynamics_of_cell
@@ -82,11 +83,18 @@ def _faster_engine_for(experiment: Simulation) -> EngineName:
     if isinstance(experiment, CompareExperiment):
         seed_count = experiment.comparison.seeds or 1
     workloads = []
+    saved_on_measures = 0.0
     for cell in experiment.cells:
-        if cell.update:
-            run_count = seed_count * count_starts(experiment, cell)
-            workloads.append((dynamics_of_cell(cell), run_count, _expected_steps(experiment, cell)))
-    return cheaper_engine(workloads)
+        if not cell.update:
+            continue
+        run_count = seed_count * count_starts(experiment, cell)
+        steps = _expected_steps(experiment, cell)
+        workloads.append((dynamics_of_cell(cell), run_count, steps))
+        if not isinstance(experiment, SweepExperiment) and experiment.measure_programs:
+            states = run_count * min(steps, cell.iterations) / experiment.measure_every
+            measures = experiment.measure_programs[cell.game]
+            saved_on_measures += states * seconds_saved_by_compiling(measures)
+    return cheaper_engine(workloads, saved_on_measures)
 
 
 def _expected_steps(experiment: Simulation, cell: Cell) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from gamecli.config import Cell, RunExperiment
 from gamecli.cost_names import EVALUATIONS, ROWS
 from gamecli.engine import Dynamics, Engine, EngineName, Recorder, State, engine_for
-from gamecli.engine.recording import Measuring
+from gamecli.engine.measuring import Measuring
 from gamecli.experiments.attractor_fields import attractor_fields, exponent_fields
 from gamecli.experiments.cells import budget_of, dynamics_of_cell
 from gamecli.experiments.dispatch.backends import Backend, Task
@@ -111,8 +111,8 @@ def _run_cell(
     state = engine.begin(
         starts, cell.constants, streams_of_starts(experiment.seed, np.arange(len(starts)))
     )
-    measure_program = experiment.measure_programs.get(cell.game)
-    measuring = Measuring(measure_program, experiment.measure_every) if measure_program else None
+    measures = experiment.measure_programs.get(cell.game)
+    measuring = Measuring(measures, experiment.measure_every, engine_name) if measures else None
     recorder = Recorder(engine, state, cell.iterations, experiment.record_every, measuring)
     outcomes = _classify_and_record(engine, budget_of(experiment, cell), state, recorder)
     final_state = recorder.final

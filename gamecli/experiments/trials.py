@@ -9,7 +9,8 @@ import numpy as np
 from gamecli import limits
 from gamecli.cost_names import SECONDS, STEPS
 from gamecli.engine import Dynamics, Engine, EngineName, State, engine_for
-from gamecli.engine.recording import Measuring, evaluate_measures, samples_per_call
+from gamecli.engine.measuring import Measuring
+from gamecli.engine.recording import samples_per_call
 from gamecli.experiments.budget_curves import CurveArrays, CurveBuilder, Race
 from gamecli.experiments.dispatch.resuming import check_version
 from gamecli.numeric import Floats, Indices, Mask
@@ -156,7 +157,7 @@ class Trials:
         lanes, samples = np.nonzero(is_measured.T)  # These go lane by lane.
         record = snapshots.record
         chosen = record.with_rows(record.rows[:, samples, lanes])
-        values = evaluate_measures(self.measuring.program, chosen).T
+        values = self.measuring.evaluate(chosen).T
         ends = np.cumsum(is_measured.sum(axis=0))
         for lane, (begin, end) in enumerate(zip([0, *ends], ends, strict=False)):
             if begin < end:

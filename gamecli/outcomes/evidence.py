@@ -17,6 +17,9 @@ from gamecli.outcomes.signals.recurrence import Recurrence
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, advance_and_watch
 
+# Before the last round, a path may have this many steps even if that is most of the run so far.
+_AFFORDABLE_PATH_STEPS = 2048
+
 
 @dataclass(frozen=True)
 class ExponentFindings:
@@ -130,23 +133,28 @@ class Evidence:
         """The source of step-by-step paths for the searches for cycles, tori and other orbits.
 
         A round is the stretch of steps between two checks for an outcome. Paths go on from the end
-        of this one, for up to 1.5 times its length, or twice its length if it is the last. A
-        schedule must not be run past the last round, so `state_before_round` is then saved, and the
-        paths replay that round instead.
+        of this one, for up to twice its length if it is the last. A schedule must not be run past
+        the last round, so `state_before_round` is then saved, and the paths replay that round.
+
+        Searching a path costs far more than its steps do. So before the last round, the paths of a
+        long run are only a small part of it, and a slow cycle is left to a later round.
         """
+        half_round = self.latest_round.steps_per_half
+        origin = self.state
         if self.state_before_round is not None:
             origin = self.state_before_round
-            half_rounds = 2
+            max_steps = 2 * half_round
+        elif self.is_last_round:
+            max_steps = 4 * half_round
         else:
-            origin = self.state
-            half_rounds = 4 if self.is_last_round else 3
+            max_steps = min(3 * half_round, max(_AFFORDABLE_PATH_STEPS, half_round // 4))
         return PathSampler(
             engine=self.engine,
             state=origin,
             cells=self.cells,
             orbit_size=self.latest_round.motion,
             steps_taken=self.steps_taken,
-            max_steps=half_rounds * self.latest_round.steps_per_half,
+            max_steps=max_steps,
             is_behind=self.state_before_round is not None,
         )
 

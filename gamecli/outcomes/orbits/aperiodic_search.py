@@ -60,8 +60,9 @@ def search_for_tori(sampler: PathSampler, among: Mask) -> Iterator[LaneAttractor
     third = sampler.longest_path // 3
     if third < CLOUD_POINTS:
         return
-    for lanes, paths, _ in sampler.batches(np.flatnonzero(among), 3 * third):
-        is_torus, table = _test_for_tori(paths, sampler.cells[lanes])
+    for lanes, paths, _ in sampler.batches(np.flatnonzero(among), sampler.longest_path):
+        whole_thirds = replace(paths, iterates=paths.iterates[:, : 3 * third])
+        is_torus, table = _test_for_tori(whole_thirds, sampler.cells[lanes])
         yield LaneAttractors(lanes[is_torus], table[is_torus])
 
 

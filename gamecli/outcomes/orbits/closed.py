@@ -16,6 +16,9 @@ from gamecli.outcomes.orbits.repeats import least_period
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, Window, max_norm
 
+# A path of this many laps is sure to return to its section often enough to show a loop.
+_LAPS_TO_SHOW_A_LOOP = 4
+
 
 def range_shift(earlier: Window, later: Window) -> Floats:
     """Return for each run the furthest that an end of any variable's range has moved."""
@@ -109,6 +112,12 @@ def find_cycles(paths: Paths, steps_taken: int, lenient: bool) -> Cycles:
     may_be_loop = can_be_interpolated & (is_unexplained | has_long_period)
     if may_be_loop.any():
         _add_loops(cycles, paths, may_be_loop, repeat.lag, steps_taken, lenient)
+    if not lenient:
+        # So few laps cannot tell a finite orbit from a loop on which the steps have locked.
+        has_few_laps = paths.steps < _LAPS_TO_SHOW_A_LOOP * repeat.lag
+        may_be_locked = cycles.is_finite_orbit & may_be_loop & has_few_laps
+        cycles.period[may_be_locked] = np.nan
+        cycles.needs_longer_path[may_be_locked] = True
 
     may_be_curve = is_unexplained & ~cycles.are_found & has_coarse_steps
     if may_be_curve.any():

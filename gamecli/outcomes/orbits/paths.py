@@ -95,4 +95,4 @@ class Paths:
         """Return the paths of the runs in this mask, with no copy if it selects them all."""
         if lanes.all():
             return self
-        return Paths(self.iterates.compress(lanes, axis=-1), self.orbit_size[lanes], self.periodic)
+        return Paths(self.iterates[..., lanes], self.orbit_size[lanes], self.periodic)

@@ -11,6 +11,8 @@ from gamecli.outcomes.windows import max_norm
 
 # A lag is a candidate if the last term, and this many others, repeat at it.
 _SPOT_CHECKS = 8
+# Once only this share of the lags is left, it is faster to look at those alone.
+_FEW_CANDIDATES = 0.01
 # At most this many of a lane's candidates are checked on all the terms.
 _LAGS_TRIED = 4
 
@@ -53,7 +55,7 @@ def least_period(
         if not len(lanes):
             break
         lag = candidate_lags[first_candidates]
-        terms = sequence if len(lanes) == lane_count else sequence.take(lanes, axis=-1)
+        terms = sequence if len(lanes) == lane_count else sequence[..., lanes]
         mismatch = _mismatch_at_lags(terms, lag) / size[lanes]
         worst_mismatch = mismatch.max(axis=0)
 
@@ -86,9 +88,14 @@ def _candidate_lags(sequence: Floats, tolerance: Floats) -> tuple[Indices, Indic
     """
     last = sequence.shape[1] - 1
     half = sequence.shape[1] // 2
-    # The first coordinate of the last term rules out most lags cheaply.
+    # The last term rules out most lags cheaply.
     terms_backwards = sequence[:, last - half : last][:, ::-1]
-    positions, lanes = np.nonzero(abs(terms_backwards[0] - sequence[0, last]) <= tolerance)
+    is_near = np.ones_like(terms_backwards[0], bool)
+    for terms, last_term in zip(terms_backwards, sequence[:, last], strict=True):
+        is_near &= abs(terms - last_term) <= tolerance
+        if np.count_nonzero(is_near) < _FEW_CANDIDATES * is_near.size:
+            break
+    positions, lanes = np.nonzero(is_near)
     lags = positions + 1
     for time in last - np.r_[0, quasi_random_indices(_SPOT_CHECKS, half)]:
         gaps = max_norm(sequence[:, time, lanes] - sequence[:, time - lags, lanes])
@@ -139,7 +146,7 @@ def _no_divisor_repeats(sequence: Floats, lags: Indices, tolerance: Floats) -> M
     is_least = np.ones(len(lags), bool)
     for prime in primes:
         is_divisible = (lags % prime == 0) & (lags > 0)
-        terms = sequence.compress(is_divisible, axis=-1)
+        terms = sequence[..., is_divisible]
         mismatch = _mismatch_at_lags(terms, lags[is_divisible] // prime)
         latest_mismatch = mismatch[-max(1, len(mismatch) // 2) :].max(axis=0)
         is_least[is_divisible] &= latest_mismatch > tolerance[is_divisible]

@@ -1,8 +1,10 @@
 """Following copies of lanes that do not rest, to record paths that can be searched for orbits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from gamecli.engine import Dynamics, Engine, State
 from gamecli.numeric import Floats, Indices
@@ -15,6 +17,8 @@ MAX_PATH_NUMBERS = 2**22
 FIRST_PATH_STEPS = 1024
 # The paths that are searched together hold about this many numbers.
 _NUMBERS_PER_BATCH = 2**19
+# The paths that are recorded together hold at most this many.
+_MAX_RECORDED_NUMBERS = 2**24
 # This many lanes fill the engine's vectors.
 _LANES_PER_VECTOR = 16
 
@@ -56,6 +60,8 @@ class PathSampler:
     # Whether the state is `max_steps` behind the run. Paths then end where the run is, since a
     # schedule may end there.
     is_behind: bool = False
+    # Several searches may each want a lane's longest path, so the latest of those are kept.
+    _longest_paths: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     @property
     def longest_path(self) -> int:
@@ -70,24 +76,43 @@ class PathSampler:
         must not be run past that step. The copies then skip ahead first, so that the paths end
         exactly there.
         """
-        batch_size = _lanes_per_batch(samples * self.engine.dynamics.size)
-        for begin in range(0, len(lanes), batch_size):
-            batch_lanes = lanes[begin : begin + batch_size]
-            copies = self.state.take(batch_lanes)
-            if self.is_behind:
-                self.engine.advance(copies, self.max_steps - samples * every)
-            iterates = self.engine.path(copies, samples, every)
-            paths = Paths(iterates, self.orbit_size[batch_lanes], self.engine.dynamics.periodic)
-            yield PathBatch(batch_lanes, paths, copies)
+        dynamics = self.engine.dynamics
+        numbers_per_path = samples * dynamics.size
+        batch_size = max(1, _NUMBERS_PER_BATCH // numbers_per_path)
+        group_size = _lanes_stepped_together(numbers_per_path)
+        for group_start in range(0, len(lanes), group_size):
+            group = lanes[group_start : group_start + group_size]
+            iterates, copies = self._record(group, samples, every)
+            for begin in range(0, len(group), batch_size):
+                part = slice(begin, begin + batch_size)
+                paths = Paths(iterates[..., part], self.orbit_size[group[part]], dynamics.periodic)
+                yield PathBatch(group[part], paths, copies.with_rows(copies.rows[:, part]))
+
+    def _record(self, lanes: Indices, samples: int, every: int) -> tuple[Floats, State]:
+        """Return the paths of these runs, as (variables, samples, runs), and their end states."""
+        copies = self.state.take(lanes)
+        is_longest = (samples, every) == (self.longest_path, 1)
+        if is_longest and self._longest_paths.keys() >= set(lanes):
+            paths, end_rows = zip(*(self._longest_paths[lane] for lane in lanes), strict=True)
+            return np.array(paths).transpose(1, 2, 0), copies.with_rows(np.column_stack(end_rows))
+        if is_longest:
+            self._longest_paths.clear()
+        if self.is_behind:
+            self.engine.advance(copies, self.max_steps - samples * every)
+        iterates = self.engine.path(copies, samples, every)
+        if is_longest:
+            for i, lane in enumerate(lanes):
+                self._longest_paths[lane] = iterates[..., i], copies.rows[:, i]
+        return iterates, copies
 
 
-def _lanes_per_batch(numbers_per_path: int) -> int:
+def _lanes_stepped_together(numbers_per_path: int) -> int:
     """Return how many runs to record together, when each one's path holds this many numbers.
 
-    The result is a multiple of the runs in one SIMD vector of the engine. It is fewer only if the
-    paths of one such vector would take too much memory.
+    The result is a multiple of the runs in one SIMD vector of the engine, which take no longer than
+    one run does. It is fewer only if the paths of one such vector would take too much memory.
     """
     full_vectors = _NUMBERS_PER_BATCH // numbers_per_path // _LANES_PER_VECTOR
     if full_vectors:
         return full_vectors * _LANES_PER_VECTOR
-    return min(_LANES_PER_VECTOR, MAX_PATH_NUMBERS // numbers_per_path)
+    return min(_LANES_PER_VECTOR, _MAX_RECORDED_NUMBERS // numbers_per_path)

@@ -45,7 +45,9 @@ def last_exact_iterates(
         gain = abs(error[:variable_count])
         is_removed = gain == 0
         is_moderate = (gain > tolerances.least_error_gain) & (gain < tolerances.greatest_error_gain)
-        is_removed_by_rounding = is_removed.any(axis=0) & engine.step_absorbs(state)
+        is_removed_by_rounding = is_removed.any(axis=0)
+        if is_removed_by_rounding.any():
+            is_removed_by_rounding &= engine.step_absorbs(state)
         is_exact = ~saturates & (is_moderate | is_removed).all(axis=0) & ~is_removed_by_rounding
 
         engine.advance(state, 1)

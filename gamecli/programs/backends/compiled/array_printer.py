@@ -1,4 +1,4 @@
-"""A step program over arrays as a compiled kernel. It calls back to NumPy for rare operations."""
+"""A program over arrays as machine code, which calls back to NumPy for rare operations."""
 
 import ctypes
 import functools
@@ -36,6 +36,7 @@ from gamecli.programs.backends.compiled.tasks import (
     NumpyCall,
     Reduction,
     SparseRows,
+    Threshold,
     TreePass,
 )
 from gamecli.programs.backends.compiled.views import (
@@ -47,8 +48,9 @@ from gamecli.programs.ir.indexing import TableWrite
 from gamecli.programs.ir.program import Program
 from gamecli.progress import Monitor
 
-# The parameters are those of `_emit_kernel` from the arena on.
-_PARAMETERS = (DOUBLE_POINTER, INDEX, INDEX, DOUBLE_POINTER, INDEX, INDEX)
+# These parameters are those of `_emit_kernel` and of `_emit_evaluation`, from the arena on.
+_KERNEL_PARAMETERS = (DOUBLE_POINTER, INDEX, INDEX, DOUBLE_POINTER, INDEX, INDEX)
+_EVALUATION_PARAMETERS = (DOUBLE_POINTER, INDEX, DOUBLE_POINTER, DOUBLE_POINTER, INDEX)
 # The callback takes the index of a NumPy call among all those of one step.
 _CALLBACK_TYPE = ctypes.CFUNCTYPE(None, ctypes.c_int64)
 
@@ -75,20 +77,18 @@ class _StepViews(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kernel:
-    """A compiled step program over arrays, which advances one lane at a time."""
+class _StagedCode:
+    """The machine code of a staged program. Its first arguments are the arena and a callback."""
 
     staged: StagedProgram
     arena_size: int
     function: CompiledFunction
 
-    def __call__(self, lanes: Floats, every: int, record: Floats) -> None:
-        """Advance each column of `lanes` in place, and record it after each `every` steps.
+    def with_new_arena(self) -> tuple[Floats, Callable[..., None]]:
+        """Return fresh working memory, and a function that calls the code on it.
 
-        A column, or lane, is one run's state, which is stepped in the arena, the kernel's working
-        memory. `record` has the shape (lanes, samples, rows), and receives the leading rows of a
-        lane at each such snapshot (sample). An exception in a call back to NumPy is raised once
-        that lane's steps have ended.
+        That takes the code's further arguments. An exception in a call back to NumPy is raised once
+        the code has returned.
         """
         arena = _cache_aligned_floats(self.arena_size)
         numpy_calls = [_bind_to_arena(call, arena) for call in self.staged.numpy_calls]
@@ -97,21 +97,37 @@ class Kernel:
         def run_numpy_call(index: int) -> None:
             """Run a NumPy call for compiled code. Save any exception, to be raised afterwards."""
             try:
-                numpy_calls[index]()
+                with np.errstate(all="ignore"):
+                    numpy_calls[index]()
             except BaseException as error:
                 errors.append(error)
 
         callback = _CALLBACK_TYPE(run_numpy_call)
-        callback_address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+
+        def call(*arguments: int) -> None:
+            callback_address = ctypes.cast(callback, ctypes.c_void_p).value or 0
+            self.function(arena.ctypes.data, callback_address, *arguments)
+            if errors:
+                raise errors[0]
+
+        return arena, call
+
+
+class Kernel(_StagedCode):
+    """A compiled step program over arrays, which advances one lane at a time."""
+
+    def __call__(self, lanes: Floats, every: int, record: Floats) -> None:
+        """Advance each column of `lanes` in place, and record it after each `every` steps.
+
+        A column, or lane, is one run's state. `record` has the shape (lanes, samples, rows), and
+        receives the leading rows of a lane at each such snapshot.
+        """
+        arena, call = self.with_new_arena()
         assert record.flags.c_contiguous
-        with np.errstate(all="ignore"):
-            for lane, lane_record in zip(lanes.T, record, strict=True):
-                arena[: len(lane)] = lane
-                record_arguments = (lane_record.ctypes.data, *lane_record.shape)
-                self.function(arena.ctypes.data, every, callback_address, *record_arguments)
-                if errors:
-                    raise errors[0]
-                lane[:] = arena[: len(lane)]
+        for lane, lane_record in zip(lanes.T, record, strict=True):
+            arena[: len(lane)] = lane
+            call(every, lane_record.ctypes.data, *lane_record.shape)
+            lane[:] = arena[: len(lane)]
 
 
 def _cache_aligned_floats(size: int) -> Floats:
@@ -151,7 +167,7 @@ def _compile(program: Program, form: StepForm) -> Kernel:
     staged = StagedProgram(program, memory.inputs, memory.outputs)
     arena_size = staged.allocate(reserved=memory.size)
     emit_body = functools.partial(_emit_kernel, staged, form, memory)
-    return Kernel(staged, arena_size, CompiledFunction(_PARAMETERS, emit_body))
+    return Kernel(staged, arena_size, CompiledFunction(_KERNEL_PARAMETERS, emit_body))
 
 
 def _lay_out(program: Program, form: StepForm) -> _StepViews:
@@ -179,8 +195,8 @@ def _emit_kernel(
     memory: _StepViews,
     builder: ir.IRBuilder,
     arena: ir.Value,
-    every: ir.Value,
     callback_address: ir.Value,
+    every: ir.Value,
     record: ir.Value,
     samples: ir.Value,
     recorded_rows: ir.Value,
@@ -208,6 +224,48 @@ def _emit_kernel(
                 emit_scatter(emitter, table, indices, rows)
         sample_start = builder.gep(record, [builder.mul(sample.index, recorded_rows)])
         copy_floats(builder, sample_start, arena, recorded_rows)
+
+
+def evaluate_compiled(program: Program, inputs: Floats) -> Floats:
+    """Evaluate a program over arrays on each column of `inputs`, as `evaluate` does in NumPy."""
+    by_lane = np.ascontiguousarray(inputs.T, float)
+    assert by_lane.shape[1] == program.row_slices(range(program.inputs))[-1].stop
+    outputs = np.empty((len(by_lane), program.row_slices(program.outputs)[-1].stop))
+    _, call = _compile_evaluation(program).with_new_arena()
+    call(by_lane.ctypes.data, outputs.ctypes.data, len(by_lane))
+    return outputs.T
+
+
+@functools.lru_cache(maxsize=16)
+def _compile_evaluation(program: Program) -> _StagedCode:
+    """Compile a loop that evaluates a program over arrays on one lane's inputs after another."""
+    memory = _lay_out(program, StepForm(state_count=0, extremes_count=0, writes=()))
+    staged = StagedProgram(program, memory.inputs, memory.outputs)
+    arena_size = staged.allocate(reserved=memory.size)
+    emit_body = functools.partial(_emit_evaluation, staged, memory)
+    return _StagedCode(staged, arena_size, CompiledFunction(_EVALUATION_PARAMETERS, emit_body))
+
+
+def _emit_evaluation(
+    staged: StagedProgram,
+    memory: _StepViews,
+    builder: ir.IRBuilder,
+    arena: ir.Value,
+    callback_address: ir.Value,
+    inputs: ir.Value,
+    outputs: ir.Value,
+    lanes: ir.Value,
+) -> None:
+    """Emit a loop that fills each row of the matrix `outputs` from that row of `inputs`."""
+    first_output = memory.outputs[0]
+    input_size, output_size = INDEX(first_output.offset), INDEX(memory.size - first_output.offset)
+    emitter = TaskEmitter(builder, staged, arena)
+    with counted_loop(builder, lanes) as lane:
+        source = builder.gep(inputs, [builder.mul(lane.index, input_size)])
+        copy_floats(builder, arena, source, input_size)
+        _emit_tasks(emitter, callback_address, itertools.count())
+        target = builder.gep(outputs, [builder.mul(lane.index, output_size)])
+        copy_floats(builder, target, emitter.address(first_output, []), output_size)
 
 
 def _emit_has_truth(emitter: TaskEmitter, condition: View, truth: bool) -> ir.Value:
@@ -238,6 +296,8 @@ def _emit_tasks(emitter: TaskEmitter, callback_address: ir.Value, calls: Iterato
                 emitter.emit_matrix_product(task)
             case Reduction():
                 emitter.emit_reduction(task)
+            case Threshold():
+                emitter.emit_threshold(task)
             case Gather():
                 emit_gather(emitter, task)
             case SparseRows():

@@ -9,7 +9,7 @@ took 0.8 times as long.
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -32,6 +32,7 @@ from gamecli.programs.backends.compiled.tasks import (
     MatrixPass,
     MatrixProduct,
     Reduction,
+    Threshold,
     VectorProduct,
 )
 from gamecli.programs.backends.compiled.views import View, without_unit_axes
@@ -46,6 +47,7 @@ _PRODUCT_TILE = (6, 8)
 
 # The partial sums of one total: for each width of vector that is added, a variable of that width.
 _PartialSums: TypeAlias = dict[int, ir.Value]
+_Combiner: TypeAlias = Callable[[ir.Value, ir.Value], ir.Value]
 
 
 class TaskEmitter:
@@ -110,22 +112,76 @@ class TaskEmitter:
 
     def emit_reduction(self, task: Reduction) -> None:
         """Emit the sums or the largest entries of an array along some axes, gathered in memory."""
-        builder = self.builder
+        builder, shape = self.builder, task.array.shape
+        neutral = 0.0 if task.is_sum else -math.inf
         flat_result = _reshaped(task.result, (math.prod(task.result.shape),))
         for index, vectors in self._each_vector(flat_result.shape):
-            self._store(vectors.splat(0.0 if task.is_sum else -math.inf), flat_result, index)
-        # The result has the stride 0 along the axes that are reduced.
-        totals = replace(task.result, shape=task.array.shape)
-        width = _LOOP_WIDTH if totals.strides[-1] else 1
-        for index, vectors in self._each_vector(task.array.shape, width):
-            total, entries = (self._load(x, index, vectors.width) for x in (totals, task.array))
+            self._store(vectors.splat(neutral), flat_result, index)
+
+        def combine(total: ir.Value, entries: ir.Value) -> ir.Value:
+            """Emit the sum or the larger of two values. A NaN wins, as it does in NumPy."""
             if task.is_sum:
-                total = builder.fadd(total, entries)
-            else:  # A NaN wins, as it does in NumPy.
-                is_larger = builder.fcmp_ordered(">", entries, total)
-                is_nan = builder.fcmp_unordered("uno", entries, entries)
-                total = builder.select(builder.or_(is_larger, is_nan), entries, total)
-            self._store(total, totals, index)
+                return builder.fadd(total, entries)
+            is_larger = builder.fcmp_ordered(">", entries, total)
+            is_nan = builder.fcmp_unordered("uno", entries, entries)
+            return builder.select(builder.or_(is_larger, is_nan), entries, total)
+
+        # The result has the stride 0 along the axes that are reduced.
+        totals = replace(task.result, shape=shape)
+        if totals.strides[-1]:
+            for index, vectors in self._each_vector(shape):
+                total, entries = (self._load(x, index, vectors.width) for x in (totals, task.array))
+                self._store(combine(total, entries), totals, index)
+            return
+        for row in self._each_index(shape[:-1]):
+            partials = self._new_partial_sums(shape[-1], _LOOP_WIDTH, neutral)
+            for j, width in self._each_span(shape[-1], _LOOP_WIDTH):
+                entries = self._load(task.array, [*row, j], width)
+                builder.store(combine(builder.load(partials[width]), entries), partials[width])
+            total = self.address(totals, row)
+            builder.store(combine(builder.load(total), self._total(partials, combine)), total)
+
+    def emit_threshold(self, task: Threshold) -> None:
+        """Emit the threshold of a projection onto the simplex, by Michelot's elimination.
+
+        Each pass finds the threshold that the entries still kept would have alone. That is a lower
+        bound, so the next pass keeps only the entries that reach it, until no more are dropped.
+        """
+        builder = self.builder
+        (length,) = task.vector.shape
+        result = self.address(task.result, [])
+        self.emit_reduction(Reduction(task.vector, _reshaped(task.result, (1,)), is_sum=False))
+        largest = builder.load(result)
+        cut, last_count = stack_variable(builder, DOUBLE), stack_variable(builder, DOUBLE)
+        builder.store(builder.fsub(largest, DOUBLE(1)), cut)
+        builder.store(DOUBLE(0), last_count)
+        # If the largest entry is NaN, none is kept, and it stays as the result.
+        with counted_loop(builder, INDEX(length)) as elimination:
+            total, count = self._sum_and_count_from(task.vector, builder.load(cut))
+            with builder.if_then(builder.fcmp_ordered("==", count, builder.load(last_count))):
+                builder.branch(elimination.after_loop)
+            threshold = builder.fdiv(builder.fsub(total, DOUBLE(1)), count)
+            builder.store(threshold, result)
+            builder.store(count, last_count)
+            # Rounding must neither bring an entry back, nor drop the largest.
+            is_progress = builder.and_(
+                builder.fcmp_ordered(">", threshold, builder.load(cut)),
+                builder.fcmp_ordered("<=", threshold, largest),
+            )
+            builder.store(builder.select(is_progress, threshold, builder.load(cut)), cut)
+
+    def _sum_and_count_from(self, vector: View, cut: ir.Value) -> tuple[ir.Value, ir.Value]:
+        """Emit the sum and the number of a vector's entries that are at least `cut`."""
+        builder = self.builder
+        sums, counts = (self._new_partial_sums(vector.shape[0], _LOOP_WIDTH) for _ in range(2))
+        for index, vectors in self._each_vector(vector.shape):
+            entries = self._load(vector, index, vectors.width)
+            is_kept = builder.fcmp_ordered(">=", entries, self._splat(cut, vectors.width))
+            for partial_sums, term in ((sums, entries), (counts, vectors.splat(1.0))):
+                total = partial_sums[vectors.width]
+                kept_term = builder.select(is_kept, term, vectors.splat(0.0))
+                builder.store(builder.fadd(builder.load(total), kept_term), total)
+        return self._total(sums), self._total(counts)
 
     def emit_matrix_pass(self, task: MatrixPass) -> None:
         """Emit one tiled pass over a matrix A, which computes A x, A^T y, or both.
@@ -216,22 +272,25 @@ class TaskEmitter:
         if remainder:
             yield INDEX(length - remainder), remainder
 
-    def _each_vector(
-        self, shape: Shape, full_width: int = _LOOP_WIDTH
-    ) -> Iterator[tuple[list[ir.Value], VectorBuilder]]:
+    def _each_index(self, shape: Shape) -> Iterator[list[ir.Value]]:
+        """Emit nested loops over a shape, and yield their index once, for the body."""
+        if not shape:
+            yield []
+            return
+        with counted_loop(self.builder, INDEX(shape[0])) as outer:
+            for inner_index in self._each_index(shape[1:]):
+                yield [outer.index, *inner_index]
+
+    def _each_vector(self, shape: Shape) -> Iterator[tuple[list[ir.Value], VectorBuilder]]:
         """Emit nested loops over a shape, which take the last axis a vector at a time.
 
         The caller emits the loops' body at each yield. It gets the index of the vector's first
         entry, and a builder of operations on SIMD vectors of its width. The last vector of a row
         may be narrower than the rest.
         """
-        if len(shape) == 1:
-            for i, width in self._each_span(shape[0], full_width):
-                yield [i], self._vectors(width)
-            return
-        for i, _ in self._each_span(shape[0], 1):
-            for inner_index, vectors in self._each_vector(shape[1:], full_width):
-                yield [i, *inner_index], vectors
+        for row in self._each_index(shape[:-1]):
+            for j, width in self._each_span(shape[-1], _LOOP_WIDTH):
+                yield [*row, j], self._vectors(width)
 
     def address(self, view: View, index: Sequence[ir.Value]) -> ir.Value:
         """Emit the pointer to a view's entry at an index. Axes that the index omits are at 0.
@@ -281,24 +340,24 @@ class TaskEmitter:
         pointer = self.builder.bitcast(self.address(view, index), vector.type.as_pointer())
         self.builder.store(vector, pointer, align=FLOAT_BYTES)
 
-    def _new_accumulator(self, width: int) -> ir.Value:
-        """Emit a variable for a vector of this width, set it to zero, and return its pointer."""
+    def _new_accumulator(self, width: int, first: float = 0.0) -> ir.Value:
+        """Emit a variable for a vector of this width, filled with `first`; return its pointer."""
         accumulator = stack_variable(self.builder, ir.VectorType(DOUBLE, width))
-        self.builder.store(self._vectors(width).splat(0.0), accumulator)
+        self.builder.store(self._vectors(width).splat(first), accumulator)
         return accumulator
 
-    def _new_partial_sums(self, length: int, width: int) -> _PartialSums:
-        """Emit the zeroed accumulators for summing `length` entries in vectors of this width.
+    def _new_partial_sums(self, length: int, width: int, first: float = 0.0) -> _PartialSums:
+        """Emit the accumulators for summing `length` entries in vectors of this width.
 
         There is one for the full vectors and one for a shorter last vector, where those occur.
-        Each is keyed by its width.
+        Each is keyed by its width, and filled with `first`.
         """
         full_spans, remainder = divmod(length, width)
         partial_sums = {}
         if full_spans:
-            partial_sums[width] = self._new_accumulator(width)
+            partial_sums[width] = self._new_accumulator(width, first)
         if remainder:
-            partial_sums[remainder] = self._new_accumulator(remainder)
+            partial_sums[remainder] = self._new_accumulator(remainder, first)
         return partial_sums
 
     def _add_product(self, accumulator: ir.Value, a: ir.Value, b: ir.Value) -> None:
@@ -306,9 +365,10 @@ class TaskEmitter:
         total = self._vectors(a.type.count).fused(a, b, self.builder.load(accumulator))
         self.builder.store(total, accumulator)
 
-    def _total(self, partial_sums: _PartialSums) -> ir.Value:
-        """Emit the scalar sum of all the elements of these accumulators, by pairwise summation."""
+    def _total(self, partial_sums: _PartialSums, combine: _Combiner | None = None) -> ir.Value:
+        """Emit the sum of all the elements of these accumulators, or `combine` them, pairwise."""
         builder = self.builder
+        combine = combine or builder.fadd
         terms = [
             builder.extract_element(builder.load(accumulator), INT32(element))
             for width, accumulator in partial_sums.items()
@@ -316,7 +376,7 @@ class TaskEmitter:
         ]
         while len(terms) > 1:
             pairs = itertools.zip_longest(terms[::2], terms[1::2])
-            terms = [a if b is None else builder.fadd(a, b) for a, b in pairs]
+            terms = [a if b is None else combine(a, b) for a, b in pairs]
         return terms[0]
 
 

@@ -20,6 +20,7 @@ from gamecli.programs.backends.compiled.tasks import (
     Reduction,
     SparseRows,
     Task,
+    Threshold,
     TreePass,
     VectorProduct,
 )
@@ -41,7 +42,7 @@ _TREE_PASSES = {Op.EDGE_SUM, Op.PROPAGATE, Op.BEST_VALUES, Op.SOFT_VALUES}
 _COMPILED = (
     VIEWS
     | _TREE_PASSES
-    | {Op.JOIN, Op.SUM, Op.LARGEST, Op.TAKE, Op.COUNTED_LOOP, Op.GUARDED, Op.OUTPUT}
+    | {Op.JOIN, Op.SUM, Op.LARGEST, Op.THRESHOLD, Op.TAKE, Op.COUNTED_LOOP, Op.GUARDED, Op.OUTPUT}
 )
 
 
@@ -183,6 +184,9 @@ class StagedProgram:
         elif op in (Op.SUM, Op.LARGEST):
             (array,), result, tasks = self._schedule(position, args)
             tasks.append(Reduction(array, result, is_sum=op == Op.SUM))
+        elif op == Op.THRESHOLD:
+            (vector,), result, tasks = self._schedule(position, args)
+            tasks.append(Threshold(vector, result))
         elif op == Op.TAKE:
             (array, indices), result, tasks = self._schedule(position, args, are_contiguous=True)
             tasks.append(Gather(array, indices, result))

@@ -65,6 +65,13 @@ class Reduction(NamedTuple):
     is_sum: bool
 
 
+class Threshold(NamedTuple):
+    """The t for which max(v - t, 0) is the projection of a vector v onto the simplex."""
+
+    vector: View
+    result: View
+
+
 class Gather(NamedTuple):
     """A copy of a contiguous array's rows at computed indices. An invalid one gives NaNs."""
 
@@ -97,5 +104,13 @@ class TreePass(NamedTuple):
 
 
 Task: TypeAlias = (
-    FusedLoop | MatrixPass | MatrixProduct | Reduction | Gather | SparseRows | TreePass | NumpyCall
+    FusedLoop
+    | MatrixPass
+    | MatrixProduct
+    | Reduction
+    | Threshold
+    | Gather
+    | SparseRows
+    | TreePass
+    | NumpyCall
 )
