@@ -75,10 +75,11 @@ def compare(config: Config, **options: Unpack[Options]) -> Results:
     return _execute(config, Command.COMPARE, **options)
 
 
-class Findings(dict[str, list[JsonObject]]):
+class Findings(JsonObject):
     """The data that `gamecli verify --json` prints, as a dict that a notebook shows as a table.
 
-    Its one key is "games" for a config, or "claims" for the papers' claims.
+    Its "directory" is None. Its other key is "games" for a config, or "claims" for the papers'
+    claims.
     """
 
     def _repr_html_(self) -> str:
@@ -143,12 +144,12 @@ def verify(
                 notice(f"`{name}` changes nothing without a config")
         with limit_threads(None):
             all_claims = verdicts.select(())
-            return Findings(claims=verdicts.verify(all_claims))
+            return Findings(directory=None, claims=verdicts.verify(all_claims))
     config, changes, all_plugins = _with_rules_named(config, set, plugins)
     with limit_threads(None):
         experiment = configs.load(config, Command.VERIFY, changes, all_plugins)
         analyses = analyse(experiment, budget)
-    return Findings(games=[findings_of(analysis) for analysis in analyses])
+    return Findings(directory=None, games=[findings_of(analysis) for analysis in analyses])
 
 
 def challenge(

@@ -11,6 +11,7 @@ from gamecli.json_types import JsonObject
 
 # Up to this many verdicts get a line each. Any more are summarised.
 _MAX_VERDICTS_LISTED = 40
+_NOTABLE_FILES = ("table.md", "proofs/", "counterexamples/", "certificate.json")
 
 
 @click.command()
@@ -19,9 +20,9 @@ _MAX_VERDICTS_LISTED = 40
 @options.plugin
 @options.out
 @options.force
-@options.no_figures
 @options.json
 @options.quiet
+@options.no_figures
 @options.engine
 @options.jobs
 def challenge(
@@ -38,9 +39,10 @@ def challenge(
 ) -> None:
     """Prove or refute that a rule converges on a class of games.
 
-    CONFIG has `algorithm` and `classes`. Each verdict comes with a written proof or a runnable
-    counterexample, and a certificate. Under `challenge`, the config may ask for proved ranges of a
-    setting, or for the best settings. After an interruption, the same command resumes.
+    CONFIG is a YAML file, or a bundled name, with `algorithm` and `classes`. Each verdict comes
+    with a written proof or a runnable counterexample, and a certificate. Under `challenge`, the
+    config may ask for proved ranges of a setting, or for the best settings. After an interruption,
+    the same command resumes.
 
     \b
     Example:
@@ -68,8 +70,9 @@ def challenge(
         _print_designs(report["verdicts"])
         for boundary in report["boundaries"] or []:
             _print_boundary(boundary)
-    message = f"Proofs, counterexamples and the certificate are in {report['directory']}"
-    terminal.print_message(message, quiet)
+    directory = Path(report["directory"])
+    notable_files = [name for name in _NOTABLE_FILES if (directory / name).exists()]
+    terminal.print_location(directory, notable_files, quiet)
 
 
 def _print_verdicts(verdicts: list[JsonObject]) -> None:

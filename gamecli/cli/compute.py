@@ -124,7 +124,4 @@ def _compute_and_report(
         print_as_json(results)
     else:
         print_summary(results)
-    message = f"Results are in {results.directory}"
-    if figure_paths:
-        message += f" ({', '.join(path.name for path in figure_paths)})"
-    terminal.print_message(message, flags["quiet"])
+    terminal.print_location(results.directory, [path.name for path in figure_paths], flags["quiet"])

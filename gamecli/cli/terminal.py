@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -43,6 +44,12 @@ def print_message(message: str, quiet: bool) -> None:
     """Print a message for the user on stderr, unless `--quiet` was given."""
     if not quiet:
         click.echo(message, err=True)
+
+
+def print_location(directory: Path, notable_files: Sequence[str], quiet: bool) -> None:
+    """Say on stderr where a command's results are, and name the files to look at first."""
+    names = f" ({', '.join(notable_files)})" if notable_files else ""
+    print_message(f"Results are in {directory}{names}", quiet)
 
 
 def progress_display(quiet: bool) -> MonitorFactory:

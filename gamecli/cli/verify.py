@@ -44,9 +44,10 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Check a certificate, with no search.",
 )
-@options.no_figures
 @options.json
 @options.quiet
+@options.no_figures
+@options.jobs
 def verify(
     config: str | None,
     only: tuple[str, ...],
@@ -56,9 +57,10 @@ def verify(
     out: Path | None,
     force: bool,
     check: Path | None,
-    no_figures: bool,
     as_json: bool,
     quiet: bool,
+    no_figures: bool,
+    jobs: int | None,
 ) -> None:
     """Check the papers' claims, or certify a config's games.
 
@@ -94,28 +96,32 @@ def verify(
     from gamecli.cli import findings
     from gamecli.config import load
     from gamecli.experiments.dispatch.cores import limit_threads
+    from gamecli.results.manifest import CERTIFICATE, FINDINGS
 
-    context.with_resource(limit_threads(None))
+    context.with_resource(limit_threads(jobs))
     progress = terminal.progress_display(quiet)
+    directory = str(out) if out else None
     if config is None:
         claims = _verify_claims(only, out, force, progress)
         if as_json:
-            terminal.print_json({"claims": claims})
+            terminal.print_json({"directory": directory, "claims": claims})
         else:
             findings.print_claims(claims, with_details=bool(only))
+        if out:
+            terminal.print_location(out, [FINDINGS], quiet)
         require_recorded_verdicts(claims)
         return
 
     experiment = load(config, Command.VERIFY, assignments, plugins)
     games = _verify_games(experiment, budget, out, force, not no_figures, progress)
-    if out:
-        terminal.print_message(f"The certificate is {out / 'certificate.json'}", quiet)
     if as_json:
-        terminal.print_json({"games": games})
+        terminal.print_json({"directory": directory, "games": games})
     else:
         findings.print_games(games)
-        if not out:
-            terminal.print_message("For a certificate and figures, add --out DIR", quiet)
+    if out:
+        terminal.print_location(out, [CERTIFICATE], quiet)
+    elif not as_json:
+        terminal.print_message("For a certificate and figures, add --out DIR", quiet)
 
 
 def _verify_claims(
