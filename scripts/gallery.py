@@ -19,7 +19,12 @@ MAX_HEIGHT = MAX_WIDTH * 2 // 3
 
 
 def run_commands(page: str, folder: Path) -> None:
-    """Run, in this folder, each command that a Markdown page shows as `$ gamecli ...`."""
+    """Run, in this folder, each command that a Markdown page shows as `$ gamecli ...`.
+
+    The configs that the page shows are first saved there, under the names in their first lines.
+    """
+    for text, name in re.findall(r"^```yaml\n(# (\S+)\n.*?)^```", page, re.MULTILINE | re.DOTALL):
+        (folder / name).write_text(text, "utf-8")
     # A backslash at the end of a line continues a command on the next.
     joined_lines = page.replace("\\\n", "")
     for command in re.findall(r"^\$ (gamecli .*)$", joined_lines, re.MULTILINE):

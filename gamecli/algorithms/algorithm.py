@@ -38,7 +38,7 @@ class Schedule:
 
         node = entry_among(0, len(nodes))
         text = f"{{steps: [{', '.join(map(str, as_typed))}]}}"
-        return Schedule(text, node, node.rank, tuple(as_typed))
+        return Schedule(text, node, node.digest, tuple(as_typed))
 
     def as_config(self) -> str | JsonObject:
         """Return the schedule as a config has it: a formula, or `{steps: [...]}`."""

@@ -469,7 +469,7 @@ class Oracle:
         if self.held_sample:
             return self.held_sample
         point = self.tally.without_tracers(point)
-        key = (self.one_client.index.rank if self.one_client else 0, *map(id, point))
+        key = (self.one_client.index.digest if self.one_client else 0, *map(id, point))
         if resample or key not in self.tally.latest_samples:
             self.tally.latest_samples[key] = self._new_sample()
             self.tally.probes.append(point)

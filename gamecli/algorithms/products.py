@@ -67,10 +67,10 @@ def count_grad_of_xi(
 def _record_products(
     counts: ProductCounts, kind: str, operands: Iterable[Node], count: int
 ) -> None:
-    """Record in `counts` that one use of H on these operands costs `count` products.
+    """Record in `counts` that a use of H, the Jacobian of xi, costs `count` products.
 
-    `kind` names the use, such as a product or a solve. The same kind on the same operands (by their
-    hashes, `rank`) is recorded only once, as it is computed only once. If an operand depends on a
+    `kind` names the use, such as a product or a solve. The same kind on the same operands
+    is recorded only once, as it is computed only once. If an operand depends on a
     loop's state or on the vector that GMRES iterates on, the count is NaN, since the number of
     passes is not known in advance.
     """
@@ -79,7 +79,7 @@ def _record_products(
     is_iterated = any(
         name.startswith((implicit.UNKNOWN_PREFIX, loops.STATE_PREFIX)) for name in symbol_names
     )
-    key: tuple[str | int, ...] = (kind, *(operand.rank for operand in operands))
+    key: tuple[str | int, ...] = (kind, *(operand.digest for operand in operands))
     counts[key] = math.nan if is_iterated else count
 
 

@@ -286,7 +286,7 @@ def _read_schedule(entry: Entry, names: Names) -> Schedule:
     with entry.locating_errors():
         # ChainMap's type asks for mutable mappings, though it writes only to the first.
         node = parse(entry.text(), ChainMap({"k": STEP}, cast(Any, names)))
-    return Schedule(" ".join(entry.text().split()), node, node.rank)
+    return Schedule(" ".join(entry.text().split()), node, node.digest)
 
 
 def _value_at_first_step(setting: SettingValue) -> SettingValue:

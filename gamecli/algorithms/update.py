@@ -117,7 +117,7 @@ class Update:
         costs = [node for cost in self.costs.values() for node in cost]
         counts = [node for count in self.sample_counts for node in count]
         nodes = [*self.formulas, *costs, *counts, *labelled_nodes]
-        return [*(node.rank for node in nodes), *self.costs, *self.labels]
+        return [*(node.digest for node in nodes), *self.costs, *self.labels]
 
     @property
     def batch_size(self) -> int | None:

@@ -91,3 +91,4 @@ def _draw_panel(axes: Axes, entry: JsonObject) -> None:
     axes.set(xscale="log", yscale="log")
     axes.xaxis.set_major_formatter(LogFormatter())
     axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
+    axes.tick_params(axis="x", which="both", length=3, pad=3)  # This aligns all the labels.

@@ -33,10 +33,11 @@ LineStyle: TypeAlias = dict[str, Any]
 # The stored verdicts of each panel, in the order of the sweep, under the panel's title.
 _EntriesByPanel: TypeAlias = dict[str, list[JsonObject]]
 
+# These go from dark to light, so that they differ in grey too.
 _VERDICT_COLOURS: dict[str, str] = {
-    Conclusion.PROVED: "#009E73",
-    Conclusion.REFUTED: "#D55E00",
-    Conclusion.OPEN: "#BBBBBB",
+    Conclusion.PROVED: "#00805D",
+    Conclusion.REFUTED: "#F08A3C",
+    Conclusion.OPEN: "#DDDDDD",
 }
 # The curves of a chart of rates, under the keys of a stored verdict that they plot.
 _CURVE_STYLES: dict[str, LineStyle] = {
@@ -136,7 +137,7 @@ def _verdict_map(
         sorted_colours = np.reshape(colours, (len(x), len(y), 3))[np.ix_(x_order, y_order)]
         x_edges = bin_edges(x, axes.get_xscale())
         y_edges = bin_edges(y, axes.get_yscale())
-        axes.pcolormesh(x_edges, y_edges, sorted_colours.swapaxes(0, 1))
+        axes.pcolormesh(x_edges, y_edges, sorted_colours.swapaxes(0, 1), rasterized=True)
         axes.set(box_aspect=1)
         panels.set_panel_title(axes, title)
     panels.label_axes(x_axis.name, y_axis.name)
@@ -177,7 +178,7 @@ def _rates_chart(
         rates = curves["rate"]
         if not np.isnan(rates).all():
             best = int(np.nanargmin(rates))
-            axes.plot(x[best], rates[best], gid="best", **_BEST_RATE_STYLE)
+            axes.plot(x[best], rates[best], gid="best", clip_on=False, **_BEST_RATE_STYLE)
             lines_by_label["best proved"] = Line2D([], [], **_BEST_RATE_STYLE)
             best_setting = sweep_axis.values[order[best]]
             title += f"\nbest: {format_exact(rates[best])} at {sweep_axis.name} = {best_setting}"

@@ -252,7 +252,7 @@ def _check_costs_of_figures(
 def _plugin_hashes(cells: list[Cell]) -> dict[str, str]:
     """Return the hash of the source of each user-written update rule in use, by the rule's name.
 
-    A built-in rule has no `source`, and is left out.
+    A rule's `source` is that hash. A built-in rule has none, and is left out.
     """
     rules = (rule for cell in cells for rule in cell.algorithm.rules)
     return {rule.name: rule.source for rule in rules if rule.source is not None}

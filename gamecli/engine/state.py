@@ -131,7 +131,7 @@ class State:
 
     @property
     def proposals(self) -> Floats:
-        """The number of times that the rule has accepted or rejected its latest steps, by run.
+        """The number of proposals that each run has accepted or rejected so far.
 
         A rule such as Keswani's proposes a move, follows it for some steps, and then keeps the
         result or goes back to the iterate last accepted. For a rule that never rejects, this is 0.

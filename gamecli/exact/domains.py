@@ -176,7 +176,7 @@ def _conditions_of_taken_side(
 
 def _conjunction(conditions: Conditions) -> Node:
     """Return the `and` of the conditions, in an order that is the same in every process."""
-    return functools.reduce(operator.and_, sorted(conditions, key=lambda node: node.rank), TRUE)
+    return functools.reduce(operator.and_, sorted(conditions, key=lambda node: node.digest), TRUE)
 
 
 def invariant_signs(first: Mapping[Node, Sign], following: Mapping[Node, Node]) -> dict[Node, Sign]:

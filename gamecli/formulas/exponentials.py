@@ -213,7 +213,8 @@ def _factor_out_largest(terms: ExponentialSum) -> Factored:
 def _largest_exponent(terms: ExponentialSum) -> Node:
     """Return the largest exponent in a sum of terms c exp(e), to shift all the exponents by.
 
-    The shift cancels in exact arithmetic, so it has no derivative, and proofs read it as 0.
+    `terms` maps each e to its c. The shift cancels in exact arithmetic, so it has no derivative,
+    and proofs read it as 0.
     """
     return rounding_helper(functools.reduce(maximum, terms), 0)
 

@@ -100,9 +100,11 @@ class Simplex(StrategySet):
         return [part]
 
     def sums(self, v: Array) -> Array:
+        """Return the sum of v, repeated for each entry, since all of them are on one simplex."""
         return as_array(0 * v + v.sum())
 
     def maxima(self, v: Array) -> Array:
+        """Return the largest entry of v, repeated for each entry."""
         return as_array(0 * v + largest_entry(v))
 
     def best_response(self, gradient: Array) -> Array:

@@ -184,9 +184,10 @@ class Classifier:
     def _may_settle(self, begin: int, end: int) -> bool:
         """Return whether the steps from `begin` to `end` may show that a run rests or cycles.
 
-        They may not if the rule is random, if they are very few, or if they end before
-        `budget.iterations` and stopping early is not allowed. While a schedule could still make a
-        limit unstable, only the last steps of the budget may.
+        They may not if the rule is random, or if they are very few. Nor may they before the
+        `iterations` that the user asked to record, unless stopping early is allowed. Until step
+        `stable_from`, a schedule's changing values could still make a limit unstable, so then only
+        the steps that end the run (at `total_steps`, its iterations and its patience) may.
         """
         budget = self.budget
         if self.dynamics.is_random or end - begin < _FEWEST_STEPS_TO_SETTLE:

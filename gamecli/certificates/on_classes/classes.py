@@ -111,8 +111,10 @@ class GameClass:
     def from_json(stored: JsonObject) -> "GameClass":
         """Return the class that a mapping such as {"name": "monotone", "L": 1} stands for.
 
-        A built-in class ignores constants that it has no use for. Raise `ValueError` for an unknown
-        name, a bad inequality, or a constant that is out of range or is no fraction.
+        A user's class lists its inequalities: those between pairs of points, and those against the
+        solution. A built-in class ignores constants that it has no use for. `ANY_OPERATOR` allows
+        any maximal monotone operator in the place of a constraint. Raise `KeyError` for a missing
+        key, and `ValueError` for an unknown name, a bad inequality or a bad constant.
         """
         name = str(stored["name"])
         if PAIRS in stored or AT_SOLUTION in stored:

@@ -117,10 +117,10 @@ def check_defined_on_any_game(step: Step) -> None:
 
 
 def holds_on_any_game(condition: Node) -> bool:
-    """Return whether a condition is shown at every state, whatever finite values the game supplies.
+    """Return whether a condition is proved at every state, for any finite values of the game.
 
     Each placeholder (`ask` node) for a value of xi or a loss becomes a free real variable. The
-    answer is False if the condition also involves a derivative of those.
+    result is False if the condition also involves a derivative of those.
     """
     if condition is TRUE:
         return True

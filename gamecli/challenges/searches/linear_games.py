@@ -74,7 +74,7 @@ def refutations_on_larger_games(finding: Finding) -> Iterator[Refutation]:
 
 
 def lower_bounds_on_simplest_games(finding: Finding) -> list[LowerBound]:
-    """Return unchecked slow runs, each to show that a rule is no faster than some rate on a class.
+    """Return candidates, not yet checked, for lower bounds on a rule's linear rate on a class.
 
     They are on the class's simplest family of games xi = H z: that with the fewest free
     coefficients in H.
@@ -133,13 +133,13 @@ def _refutations_in(case: Case, families: list[LinearFamily]) -> Iterator[Refuta
 def _lower_bounds_in(finding: Finding, families: list[LinearFamily]) -> list[LowerBound]:
     """Return unchecked slow runs, each to show that a rule is no faster than some rate on a class.
 
-    Each is on one of the slowest games xi = H z found in these families. Its rate, or `factor`, is
-    just below the spectral radius of the rule's step there, and never above 1. Only factors above
-    the one that the finding has already are returned, the highest first.
+    Each is a run on one of the slowest games xi = H z found in these families. Its rate, or
+    `factor`, is just below the spectral radius of the rule's step there, and never above 1. Only
+    factors above the one that the finding has already are returned, the highest first.
     """
     case = finding.case
     if not case.game_class.mu:
-        return []  # The class's games may be nearly flat, so no rate is below 1.
+        return []  # With mu = 0 there is no linear rate to bound.
     known_factor = finding.lower_factor or 0
     bounds = []
     for family in families:

@@ -24,7 +24,7 @@ from gamecli.challenges.written_proofs.markup import (
     Paragraph,
     Piece,
     equation_lines,
-    latex_number,
+    latex_base,
     paragraph,
     signed_terms,
 )
@@ -78,7 +78,7 @@ def proof_text(witness: LyapunovProof, case: Case, rate: Fraction | None) -> Ite
     )
     yield paragraph("In the same way,")
     yield from writer.identity(
-        "V_k - V_{k+1}" if rate is None else f"{latex_number(rate)}^2 V_k - V_{{k+1}}",
+        "V_k - V_{k+1}" if rate is None else f"{latex_base(rate)}^2 V_k - V_{{k+1}}",
         multipliers=unknowns.decrease_multipliers,
         loss_weights=remainders.loss_weights[:count_in_decrease],
         forms=remainders.decreases,
@@ -103,7 +103,7 @@ def _closing_argument(rate: Fraction | None) -> Paragraph:
             r"$\xi$ is Lipschitz, $\xi(z_k) \to 0$."
         )
     return paragraph(
-        rf"Every term is at least $0$. So $V_k \le {latex_number(rate)}^{{2k}} V_0$. The vectors "
+        rf"Every term is at least $0$. So $V_k \le {latex_base(rate)}^{{2k}} V_0$. The vectors "
         "of the squares in the first identity span $w_1 = z_k$, so $V_k$ is at least a positive "
         r"multiple of $\lVert z_k \rVert^2$, and the bound follows."
     )

@@ -110,6 +110,12 @@ def latex_number(value: Fraction | float) -> str:
     return text
 
 
+def latex_base(value: Fraction | float) -> str:
+    """Return a number in LaTeX as the base of a power: in brackets, unless it is a decimal."""
+    text = latex_number(value)
+    return rf"\left({text}\right)" if "\\" in text else text
+
+
 def signed_terms(weights: Iterable[Fraction], names: Iterable[str]) -> list[str]:
     """Return the terms of a weighted sum of named quantities in LaTeX, such as ["x", "- y"].
 

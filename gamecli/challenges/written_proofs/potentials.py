@@ -35,6 +35,7 @@ from gamecli.challenges.written_proofs.markup import (
     Display,
     Piece,
     equation_lines,
+    latex_base,
     latex_number,
     paragraph,
 )
@@ -125,7 +126,7 @@ def _claims(problem: Problem, shape: Shape, constant: Fraction) -> Iterator[str]
     radius = rf"{latex_number(constant)}\,R^2"
     match shape.goal:
         case Goal.RATE | Goal.FLOOR:
-            yield rf"{latex_number(as_fraction(shape.rate))}^{{{2 * period}}}\,V_k - {following}"
+            yield rf"{latex_base(as_fraction(shape.rate))}^{{{2 * period}}}\,V_k - {following}"
             floor = rf" + {latex_number(constant)}\,\sigma^2" if shape.goal == Goal.FLOOR else ""
             for j in measured:
                 residual = "" if problem.game_class.is_lipschitz else f" - m_{{{j}}}"
@@ -143,17 +144,22 @@ def _claims(problem: Problem, shape: Shape, constant: Fraction) -> Iterator[str]
 
 
 def _closing(problem: Problem, shape: Shape, constant: Fraction) -> str:
-    """Return the last paragraph of the proof, which joins the claims."""
-    radius = rf"{latex_number(constant)}\,R^2"
+    """Return the last paragraph of a proof by a potential V_k, which draws the conclusion.
+
+    `shape.goal` says what is proved: a linear rate; that rate down to a noise floor; a finite sum
+    of the measure m_k; or a bound on the last m_k. A proof for a whole span of a setting states no
+    constant, since that varies along the span.
+    """
+    bound = rf"{latex_number(constant)}\,R^2"
     match shape.goal:
         case Goal.RATE:
-            rate = latex_number(as_fraction(shape.rate))
+            rate = latex_base(as_fraction(shape.rate))
             return (
                 f"By the first claim $V_k$ is $O({rate}^{{2k}})$, and by the rest so is the "
                 f"squared distance."
             )
         case Goal.FLOOR:
-            rate = latex_number(as_fraction(shape.rate))
+            rate = latex_base(as_fraction(shape.rate))
             return (
                 rf"By the first claim $\mathrm{{E}}\,V_k \le C \cdot {rate}^{{2k}}$ for some $C$, "
                 "and the rest turn that into the theorem."
@@ -163,13 +169,13 @@ def _closing(problem: Problem, shape: Shape, constant: Fraction) -> str:
         case Goal.SUM:
             return (
                 f"Summing the first claim shows that the $m_k$, from $k = {problem.first_bounded}$ "
-                f"on, sum to at most ${radius}$. So they tend to 0, and the least of the first $n$ "
-                f"is at most ${radius}/n$."
+                f"on, sum to at most ${bound}$. So they tend to 0, and the least of the first $n$ "
+                f"is at most ${bound}/n$."
             )
         case Goal.LAST:
             return (
-                f"So $V_k \\le {radius}$ from $k = {shape.first_step}$ on, and "
-                f"$k^{{{shape.power}}}\\,m_k \\le {radius}$ for every $k \\ge 1$."
+                f"So $V_k \\le {bound}$ from $k = {shape.first_step}$ on, and "
+                f"$k^{{{shape.power}}}\\,m_k \\le {bound}$ for every $k \\ge 1$."
             )
 
 

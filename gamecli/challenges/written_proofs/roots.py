@@ -16,6 +16,7 @@ from gamecli.challenges.written_proofs.markup import (
     Paragraph,
     Piece,
     equation_lines,
+    latex_base,
     latex_number,
     paragraph,
     signed_terms,
@@ -155,9 +156,7 @@ def _closing_argument(radius: Fraction, has_rate: bool) -> Paragraph:
     Otherwise it is 1, and only xi is said to vanish.
     """
     if has_rate:
-        conclusion = (
-            rf"So each of the finitely many parts of $z_k$ is $O({latex_number(radius)}^k)$."
-        )
+        conclusion = rf"So each of the finitely many parts of $z_k$ is $O({latex_base(radius)}^k)$."
     else:
         conclusion = (
             r"So each part of $z_k$ with $s > 0$ tends to $0$, and the others add nothing to $\xi$."

@@ -18,6 +18,7 @@ from gamecli.challenges.written_proofs.markup import (
     Paragraph,
     Piece,
     Verbatim,
+    latex_base,
     latex_number,
     paragraph,
 )
@@ -67,7 +68,7 @@ def _theorem_by_potential(
         yield paragraph(
             r"Then from any start $z_0$, there is a $C$ with $\mathrm{E}\,\lVert z_k - z^* "
             r"\rVert^2 "
-            rf"\le C \cdot {latex_number(rate)}^{{2k}} + {latex_number(floor)}$ for all $k$."
+            rf"\le C \cdot {latex_base(rate)}^{{2k}} + {latex_number(floor)}$ for all $k$."
         )
     else:
         yield paragraph(rf"Let $R = \lVert z_0 - z^* \rVert$, and {measure_definition(problem)}.")
@@ -138,7 +139,7 @@ def _conclusion(rate: Fraction | None, has_memory: bool, residual: str = r"\xi(z
     if rate is None:
         claim = rf"${residual} \to 0$"
     else:
-        bound = rf"\lVert z_k - z^* \rVert \le C \cdot {latex_number(rate)}^k"
+        bound = rf"\lVert z_k - z^* \rVert \le C \cdot {latex_base(rate)}^k"
         claim = f"there is a $C$ with ${bound}$ for all $k$"
     return paragraph(f"Then from {starts}, {claim}.")
 

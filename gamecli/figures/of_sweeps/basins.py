@@ -53,10 +53,8 @@ _MAX_DOTTED_PERIOD = 16
 _ORBITS_AMONG_MANY = 4
 # The tiles along each side of a panel, at whose centres the attractors' numbers may stand.
 _TILES_PER_SIDE = 40
-# The best distance of a number from its attractor, as a fraction of the panel's side.
-_NUMBER_DISTANCE = 0.05
-# The least distance between two numbers, as a fraction of the panel's side.
-_NUMBER_SPACING = 0.055
+# The least distance in inches from a number to its attractor, or to another number.
+_NUMBER_SPACING = 0.13
 
 # Colours as rows of red, green and blue, each from 0 to 255.
 _Colours: TypeAlias = NDArray[np.uint8]
@@ -104,7 +102,7 @@ def basins_figure(results: Results, drawing: Drawing) -> Figure:
         if cell["starts"]:
             _paint_starts(axes, starts, colours, grid_side, frame)
         mark_samples |= _draw_orbits(axes, game, cell["attractors"], orbits)
-        _write_numbers(axes, starts, per_start["attractor"], labels, frame)
+        _write_numbers(axes, starts, per_start["attractor"], labels, frame, panels.panel_width)
         mark_samples |= _draw_limits(axes, cell["attractors"])
         if options.proved and cell["starts"]:
             draw_proved_discs(axes, results, game.label, cell["algorithm"], cell["settings"], frame)
@@ -305,30 +303,35 @@ def _draw_limits(axes: Axes, attractors: list[Row]) -> dict[str, Artist]:
 
 
 def _write_numbers(
-    axes: Axes, starts: Floats, reached: Indices, labels: dict[int, AttractorLabel], frame: Floats
+    axes: Axes,
+    starts: Floats,
+    reached: Indices,
+    labels: dict[int, AttractorLabel],
+    frame: Floats,
+    panel_inches: float,
 ) -> None:
     """Write each labelled attractor's number on a basin map, in its basin and near the attractor.
 
     `reached` has the index of each start's attractor, by which `labels` is keyed. The visible
     rectangle, `frame`, is cut into tiles, and a number goes on the free tile that best combines
-    lying in its basin with being near its attractor. A tile is free if it is clear of the edge and
-    of earlier numbers. A number is left out if its basin has no free tile.
+    lying in its basin with being near its attractor. A tile is free if it is clear of the edge, of
+    the attractor and of earlier numbers. So the number of a small basin stands beside it.
     """
     side = _TILES_PER_SIDE
     tile_of_start = (_as_fractions(starts, frame) * side).astype(int) @ [side, 1]
     starts_in_tile = np.bincount(tile_of_start, minlength=side**2)
     tile_centres = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
-    is_free = (abs(tile_centres - 0.5) < 0.47).all(axis=1)  # A number at the edge would be cut off.
+    spacing = _NUMBER_SPACING / panel_inches
+    is_free = (abs(tile_centres - 0.5) < 0.5 - spacing / 2).all(axis=1)  # The edge would cut it.
     for index, label in labels.items():
         arrivals = np.bincount(tile_of_start[reached == index], minlength=len(starts_in_tile))
         basin_shares = arrivals / np.maximum(starts_in_tile, 1)
         distances = np.hypot(*(tile_centres - _as_fractions(label.point, frame)).T)
         # The weight is small, so that lying in the basin matters more than being near.
-        scores = basin_shares - 0.2 * abs(distances - _NUMBER_DISTANCE)
-        scores = np.where(is_free & (basin_shares > 0), scores, -np.inf)
+        scores = np.where(is_free & (distances >= spacing), basin_shares - 0.2 * distances, -np.inf)
         if scores.max() > -np.inf:
             centre = tile_centres[scores.argmax()]
-            is_free &= abs(tile_centres - centre).max(axis=1) > _NUMBER_SPACING
+            is_free &= abs(tile_centres - centre).max(axis=1) > spacing
             x, y = frame[:, 0] + centre * np.ptp(frame, axis=1)
             box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": label.colour, "lw": 1}
             text = str(label.number)

@@ -15,6 +15,10 @@ WIDTH_MARGIN = 0.5
 _HEIGHT_MARGIN = 0.9
 # The share of a panel's height that goes on its title and its labels.
 _TEXT_SHARE = 0.2
+# The inches of a printed page's text, from top to bottom.
+_PAGE_HEIGHT = 9
+# To fit such a page, a panel may narrow to this share of its usual least width.
+_FURTHER_NARROWING = 0.7
 
 
 class Layout(NamedTuple):
@@ -35,16 +39,26 @@ class Layout(NamedTuple):
     def fitted_to(self, width: float) -> "Layout":
         """Return the layout at this width in inches, with fewer columns if need be.
 
+        If it would then be taller than a page, its panels narrow further, to take one more column.
+        """
+        panel_width = (self.size[0] - WIDTH_MARGIN) / self.columns
+        panels_across = (width - WIDTH_MARGIN) / (self.least_scale * panel_width)
+        columns = self.columns
+        if panels_across < columns:
+            columns = balanced_columns(self.panel_count, max(1, int(panels_across)))
+        layout = self._resized(width, columns)
+        if layout.size[1] > _PAGE_HEIGHT and columns + 1 <= panels_across / _FURTHER_NARROWING:
+            return self._resized(width, columns + 1)
+        return layout
+
+    def _resized(self, width: float, columns: int) -> "Layout":
+        """Return the layout at this width in inches, with this many columns.
+
         Text keeps its size, so a panel's height shrinks less than its width does.
         """
         panel_width = (self.size[0] - WIDTH_MARGIN) / self.columns
         panel_height = (self.size[1] - _HEIGHT_MARGIN) / self.rows
-        room = width - WIDTH_MARGIN
-        most_columns = max(1, int(room / (self.least_scale * panel_width)))
-        columns = self.columns
-        if most_columns < columns:
-            columns = balanced_columns(self.panel_count, most_columns)
-        scale = room / columns / panel_width
+        scale = (width - WIDTH_MARGIN) / columns / panel_width
         if not self.is_height_fixed:
             panel_height *= _TEXT_SHARE + (1 - _TEXT_SHARE) * scale
         height = panel_height * math.ceil(self.panel_count / columns) + _HEIGHT_MARGIN

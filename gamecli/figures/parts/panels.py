@@ -169,17 +169,16 @@ class Panels:
             legend = self.axes[-1].legend(samples, stand_ins)
             _set_texts(legend, [escape_maths(label) for _, label in entries])
             return
-        # Widths are in inches: 0.3 is left as a margin, and 0.6 for the sample beside a text.
-        available_width = self.figure.get_figwidth() - 0.3
+        # Widths are in inches: 0.1 is left as a margin, and 0.6 for the sample beside a text.
+        available_width = self.figure.get_figwidth() - 0.1
         font_size = font_points(matplotlib.rcParams["legend.fontsize"])
         text_width = min(available_width - 0.6, _MAX_LEGEND_TEXT_WIDTH)
         labels = [wrap_text(label, text_width, font_size) for _, label in entries]
         widths = [_legend_entry_width(label, font_size) for label in labels]
-        if sum(widths) <= available_width:
-            columns = len(entries)
-        else:
-            columns = max(1, int(available_width / max(widths)))
-        rows = math.ceil(len(entries) / columns)
+        rows = 1
+        while rows < len(entries) and _legend_width(widths, rows) > available_width:
+            rows += 1
+        columns = math.ceil(len(entries) / rows)
 
         line_breaks = sum(label.count("\n") for label in labels)
         extra_lines = rows - 1 + line_breaks / columns
@@ -188,7 +187,7 @@ class Panels:
             samples,
             stand_ins,
             loc="outside lower center",
-            ncols=math.ceil(len(entries) / rows),
+            ncols=columns,
             columnspacing=1.4,
         )
         _set_texts(legend, labels)
@@ -222,6 +221,12 @@ def _checked_axes(given: Sequence[Axes], panel_count: int, projection: str | Non
 def _set_texts(legend: Legend, labels: Sequence[str]) -> None:
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def _legend_width(entry_widths: Sequence[float], rows: int) -> float:
+    """Return the width of a legend of at most so many rows, which matplotlib fills by columns."""
+    columns = np.array_split(entry_widths, math.ceil(len(entry_widths) / rows))
+    return float(sum(column.max() for column in columns))
 
 
 def _legend_entry_width(label: str, font_size: float) -> float:

@@ -171,8 +171,8 @@ def _sample_iterates(
 ) -> _Samples:
     """Evaluate a function at as many of the runs' recorded iterates as can be afforded.
 
-    `spent` has what the runs had spent by each iterate. `cost` is the function's operations at one
-    point. `is_log` spaces the samples for a log scale of time.
+    `spent` has the work done by each iterate, such as evaluations of xi. `cost` is the function's
+    operations at one point. `is_log` spaces the samples for a log scale of time.
     """
     run_count, length, size = runs.points.shape
     sampled = _affordable_indices(run_count, length, size, cost, is_log)
@@ -185,7 +185,8 @@ def _sample_measure(
 ) -> _Samples:
     """Return the values of a measure, a scalar stored during each run, thinned if they are many.
 
-    `spent` has a cost at each recorded iterate, and is interpolated at the measured ones.
+    `spent` has the work done by each recorded iterate, such as evaluations of xi, and is
+    interpolated at the measured ones.
     """
     values = runs.measures[measure.name]
     if options.best:  # This comes before thinning, which might drop the best value.

@@ -58,7 +58,10 @@ def escape_maths(text: str) -> str:
 
 
 def printed_length(line: str) -> int:
-    """Estimate how many characters a line shows. In a formula, a command counts as one."""
+    """Estimate how many characters a line shows.
+
+    If the figure sets formulas as mathematics, each command in one counts as one character.
+    """
     if not _READS_MATHS.get():
         return len(line)
     return len(_FORMULA.sub(lambda formula: _UNPRINTED.sub("", formula[0]), line))
@@ -72,8 +75,8 @@ def font_points(size: float | str) -> float:
 def wrap_text(text: str, width_inches: float, font_size: float | None = None) -> str:
     """Return the text broken into lines that fit a width, and escaped from matplotlib's maths.
 
-    `font_size` is in points, and defaults to the style's. A line that would wrap too many times is
-    cut short with an ellipsis.
+    `font_size` is in points, and defaults to the style's. Lines break at commas if that takes no
+    more of them. A line that would wrap too many times is cut short with an ellipsis.
     """
     font_size = font_size or font_points(matplotlib.rcParams["font.size"])
     # Wide and full-width characters, such as Chinese ones, are as wide as the font is high.
@@ -86,6 +89,9 @@ def wrap_text(text: str, width_inches: float, font_size: float | None = None) ->
             lines += _wrapped_between_formulas(paragraph, line_length)
             continue
         wrapped = textwrap.wrap(paragraph, line_length)
+        phrases = re.split(r"(?<=,) ", paragraph)
+        if len(phrases) == len(wrapped) and max(map(len, phrases)) <= line_length:
+            wrapped = phrases
         if len(wrapped) > _MAX_WRAPPED_LINES:
             wrapped = wrapped[:_MAX_WRAPPED_LINES]
             wrapped[-1] = wrapped[-1][: line_length - 1] + "…"

@@ -121,8 +121,8 @@ def _remaining_distance(mismatch: Floats, lag: Indices) -> Floats:
 
     `mismatch` is (terms, runs): the distance from each term to the one `lag` before it. The factor
     by which it falls in one period is estimated from its first and last quarters. The result is
-    infinite unless the mismatch clearly falls. For a spiral into a point, the sum is the spiral's
-    whole size, so a spiral is not taken for a cycle.
+    infinite unless the mismatch clearly falls. For a spiral into a point, the result is as large as
+    the spiral itself, so it is not taken for a cycle. An exact repeat gives NaN.
     """
     quarter = max(1, len(mismatch) // 4)
     early = mismatch[:quarter].max(axis=0)

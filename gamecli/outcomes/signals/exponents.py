@@ -193,8 +193,8 @@ def measure_growth_until_clear(
     """Measure the growth of two tangent directions, until the first clearly grows or shrinks.
 
     After `least_steps`, the measurement of each unclear run is doubled in length for as long as it
-    stays within `max_steps`, or several times that if the run may be chaotic. The state is left
-    alone. The result is None if the rule's step cannot be differentiated.
+    stays within `max_steps`, or a multiple of `max_steps` if the run may be chaotic. The state is
+    left alone. The result is None if the rule's step cannot be differentiated.
     """
     tangents = Tangents.of(engine, state, _directions_from_chord(engine, state))
     if tangents is None:

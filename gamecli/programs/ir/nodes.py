@@ -76,10 +76,10 @@ class Node:
         "__weakref__",
         "args",
         "cached_value",
+        "digest",
         "has_arrays",
         "is_constant",
         "op",
-        "rank",
         "shape",
         "value",
     )
@@ -90,7 +90,7 @@ class Node:
     has_arrays: bool  # whether this node or any node under it has a shape
     is_constant: bool  # whether the expression is free of symbols
     cached_value: Any  # the float or array that a constant evaluates to; None until it is needed
-    rank: int  # a hash of the expression, the same in every process, by which operands are ordered
+    digest: int  # a hash of the expression, the same in every process, by which operands are sorted
 
     # The lambdas delay looking up the builders, which are defined below.
     __add__ = __radd__ = _operator_method(lambda a, b: add(a, b))
@@ -210,16 +210,16 @@ def make_node(op: str, *args: Node, value: Payload = None, shape: Shape | None =
         node.cached_value = None
         node.has_arrays = bool(shape)
         node.is_constant = op != Op.SYMBOL
-        argument_ranks = []
+        argument_digests = []
         for arg in args:
             node.has_arrays |= arg.has_arrays
             node.is_constant &= arg.is_constant
-            argument_ranks.append(arg.rank)
+            argument_digests.append(arg.digest)
         if shape is None and node.has_arrays:
             shape = np.broadcast_shapes(*(arg.shape for arg in args))
         node.shape = shape or ()
         # Python's hash of a string differs between processes, so the text goes through a CRC.
-        node.rank = hash((zlib.crc32(f"{op}{value}".encode()), *argument_ranks, *node.shape))
+        node.digest = hash((zlib.crc32(f"{op}{value}".encode()), *argument_digests, *node.shape))
         return node
 
 
@@ -343,9 +343,9 @@ def _scale(factor: Node, x: Node) -> Node:
 def _make_commutative(op: str, a: Node, b: Node) -> Node:
     """Return the node for a commutative operation, the same for either order of its operands.
 
-    The operands are sorted by `rank`, which is a hash of their expressions.
+    The operands are sorted by `digest`, which is a hash of their expressions.
     """
-    return make_node(op, a, b) if a.rank <= b.rank else make_node(op, b, a)
+    return make_node(op, a, b) if a.digest <= b.digest else make_node(op, b, a)
 
 
 class _SumFactors(NamedTuple):
@@ -406,7 +406,7 @@ def add(a: Node, b: Node) -> Node:
         return _scale(outer_x, _make_commutative(Op.ADD, x, y))
     # The signs differ. The terms go in the order of their hashes, with the sign outside, so that
     # x - y and y - x share one subtraction.
-    if x.rank > y.rank:
+    if x.digest > y.digest:
         return _scale(outer_y, make_node(Op.SUB, y, x))
     return _scale(outer_x, make_node(Op.SUB, x, y))
 

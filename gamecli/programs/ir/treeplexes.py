@@ -53,7 +53,7 @@ class Treeplex:
 
     @cached_property
     def starts(self) -> Indices:
-        """Each set's first action."""
+        """The index of each information set's first action."""
         return np.cumsum(self.sizes) - self.sizes
 
     @cached_property

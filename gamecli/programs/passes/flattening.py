@@ -56,7 +56,7 @@ def program_as_graph(program: Program) -> tuple[list[Node], list[Node]]:
         elif op == Op.CONSTANT:
             nodes.append(_constant_as_node(instruction))
         else:
-            # Scalar nodes are made with no stated shape, and must be so to be the same nodes.
+            # Nodes are interned. Those of a scalar graph were made with no shape, so these are too.
             stated_shape = shape if program.has_arrays else None
             nodes.append(make_node(op, *(nodes[i] for i in args), value=value, shape=stated_shape))
     return nodes[: program.inputs], [nodes[i] for i in program.outputs]
@@ -225,7 +225,7 @@ def _digest_of(node: Node) -> str:
     if node.op == Op.DATA:
         data: Data = node.value
         return str(data.digest)
-    return f"computed {node.rank}"
+    return f"computed {node.digest}"
 
 
 def _nearest_float(number: Fraction) -> float:

@@ -137,7 +137,7 @@ def solve_from_products(times: Callable[[Array], Array], b: Array) -> Array:
     The map is traced once, on a symbol. The symbol is named by `rank`, a hash of b's expression, to
     keep it apart from the symbols of nested solves.
     """
-    unknown = symbol(f"{UNKNOWN_PREFIX} {b.node.rank}", b.shape)
+    unknown = symbol(f"{UNKNOWN_PREFIX} {b.node.digest}", b.shape)
     product, captured = _trace_as_subgraph(times, unknown)
     x = make_node(
         Op.OPERATOR_SOLVE, *captured, b.broadcast_node, value=System(product), shape=b.shape
@@ -154,6 +154,6 @@ def matrix_from_columns(
     vector, so that nested calls use different symbols.
     """
     limits.DENSE_HESSIAN_ROWS.check(shape[1], "use H only in products with vectors, and in `solve`")
-    name = f"{_UNIT_VECTOR_PREFIX} {hash(tuple(node.rank for node in reads))}"
+    name = f"{_UNIT_VECTOR_PREFIX} {hash(tuple(node.digest for node in reads))}"
     function, captured = _trace_as_subgraph(column, symbol(name, shape[1:]))
     return Array(make_node(Op.COLUMNS, *captured, value=Columns(function), shape=shape), shape)

@@ -33,9 +33,9 @@ class Subgraph:
     def __repr__(self) -> str:
         """Return a text that is the same in every process.
 
-        The text enters the hash, `Node.rank`, by which the terms of a sum are ordered.
+        The text enters the hash, `Node.digest`, by which the terms of a sum are ordered.
         """
-        return f"Subgraph({[node.rank for node in (*self.inputs, *self.outputs)]})"
+        return f"Subgraph({[node.digest for node in (*self.inputs, *self.outputs)]})"
 
     @property
     def _identity(self) -> tuple[int, ...]:

@@ -105,13 +105,13 @@ class LinearisedStep(RestState):
 
         One argument must vanish to second order at the rest state and the other be nonnegative, so
         that the minimum is no larger in size than the first. The step must also be smooth in the
-        minimum. The weight p of the rule SOS is such a minimum. `values` encloses the step's nodes
-        near the rest state.
+        minimum. The weight p of Stable Opponent Shaping is such a minimum. `values` encloses the
+        step's nodes near the rest state.
         """
         for node in walk(next_state):
             if not _is_minimum(node):
                 continue
-            a, b = node.args[1:]
+            a, b = node.args[1:]  # A minimum is stored as where(condition, a, b).
             for small, other in ((a, b), (b, a)):
                 other_range = values.ranges.range_of(other, {})
                 if (

@@ -60,6 +60,7 @@ def _search(task: ProofTask) -> StableRanges:
         samples = tracker.sample_range(first_state, as_float(continuation.base_value))
         if samples is None:
             raise NotShown("its step is not smooth at the point")
+        # When the time is up, the intervals found so far are kept.
         with deadline.time_limit(deadline.seconds_left() * _TIME_SHARE):
             for interval in IntervalSearch(tracker).stable_intervals(samples):
                 # An interval counts only if its rest states lie on the branch through this point.

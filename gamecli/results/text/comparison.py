@@ -111,9 +111,12 @@ def comparison_documents(
     if any(row["runs"] > 1 for row in rows):
         note += " Brackets hold the quartiles."
     trimmed_table = tables.without_empty_columns(table)
+    # In print, a column that only repeats the one game's name would waste the width.
+    has_one_game = len({row["game"] for row in rows}) == 1
+    printed_table = [line[1:] for line in trimmed_table] if has_one_game else trimmed_table
     csv_rows = (comparison_csv_row(row, compared_axes(compare_config)) for row in rows)
     return {
         "table.csv": "".join(files.csv_lines(csv_rows)),
         "table.md": tables.as_markdown(trimmed_table, note),
-        "table.tex": tables.as_latex(trimmed_table, note),
+        "table.tex": tables.as_latex(printed_table, note),
     }

@@ -115,7 +115,7 @@ def _along_faces(node: Node, direction: Node) -> Node:
 
 
 def _back_up_record(op: Op) -> Operation:
-    """Return the record of one of the two ways to back values up a treeplex."""
+    """Return the operation that backs values up a treeplex, by maxima or by log-sum-exp."""
 
     def on_arrays(scores: np.ndarray, treeplex: Treeplex) -> np.ndarray:
         return treeplex.back_up_on_arrays(scores, is_soft=op == Op.SOFT_VALUES)
