@@ -12,6 +12,7 @@ from benchmarks.measuring import measure_gamecli, measure_python, report
 _TEN_RULES = ["gd", "agd", "eg", "omd", "sga", "co", "cgd", "la", "lola", "sos"]
 _QUARTIC = {"players": ["x", "y"], "minmax": "x*y + (x^4 - y^4)/4 - (x^2 - y^2)/2"}
 _MATRIX_GAME = {"payoffs": {"zero_sum": {"normal": [8, 8], "seed": 1}}}
+_LARGER_MATRIX_GAME = {"payoffs": {"zero_sum": {"normal": [50, 50], "seed": 3}}}
 _BIMATRIX_GAME = {"payoffs": [{"normal": [4, 5], "seed": 1}, {"normal": [4, 5], "seed": 2}]}
 _LORENZ = {"players": ["x", "y", "z"], "field": ["10*(x - y)", "y - x*(28 - z)", "8*z/3 - x*y"]}
 _BILINEAR = {
@@ -149,6 +150,23 @@ JOBS = {
     ),
     "a loop of runs in Python": Job(
         "python", {"game": ring_game(8), "algorithm": ["co", "sga"], "start": {"normal": 30}}
+    ),
+    "a table on 50 strategies": Job(
+        "compare",
+        {
+            "game": _LARGER_MATRIX_GAME,
+            "algorithm": ["eg", "mirror_prox", "omd"],
+            "compare": {"by": "gap", "budget": 10000, "tune": {"alpha": _RATES}},
+        },
+    ),
+    "many cycles of 6 scalars": Job(
+        "sweep",
+        {
+            "game": ring_game(6),
+            "algorithm": ["gd", "eg", "adam"],
+            "start": {"normal": 100},
+            "sweep": {"alpha": [0.01, 0.05, 0.2]},
+        },
     ),
     "CFR on Leduc poker": Job(
         "run",

@@ -11,7 +11,8 @@ import gamecli
 
 def table_lines(name):
     """Return the lines of a stored table that are about `gd` or `eg`."""
-    return [line for line in Path("out", name).read_text().splitlines() if "custom" in line]
+    lines = Path("out", name).read_text().splitlines()
+    return [line for line in lines if {"gd", "eg"} & set(line.split())]
 
 
 def compare(**settings):
@@ -47,3 +48,11 @@ def test_settings_and_powers_of_ten_are_mathematics():
     compare()
     _, winner = table_lines("table.tex")
     assert r"$\alpha = 0.5$" in winner and r"\times 10^{-" in winner and "e-" not in winner
+
+
+def test_latex_names_the_game_only_if_there_are_several():
+    compare()
+    assert "custom" not in Path("out/table.tex").read_text()
+    config = {"game": ["bilinear", "f2"], "algorithm": "eg", "compare": {"budget": 10}}
+    gamecli.compare(config, out="two")
+    assert "bilinear & eg" in Path("two/table.tex").read_text()
