@@ -184,7 +184,7 @@ def figure(
 ) -> "Figure":
     """Return the first matplotlib figure that `gamecli plot` would draw with these options.
 
-    With `ax`, which has axes for each panel, it is drawn there, and their own figure is returned.
+    If `ax` gives one Axes for each panel, draw into them and return their figure.
     """
     from gamecli import figures  # matplotlib is slow to import.
 
@@ -193,27 +193,30 @@ def figure(
         if ax is not None:
             if drawing.is_animation:
                 raise InputError("an animation cannot be drawn into `ax`")
-            drawing = replace(drawing, given_axes=list(np.ravel(np.array(ax, object))))
+            given = np.ravel(np.array(list(ax) if isinstance(ax, Iterable) else ax, object))
+            drawing = replace(drawing, given_axes=list(given))
         return figures.build(results, drawing)
 
 
 def _with_rules_named(
     config: Config, set: Mapping[str, object] | None, plugins: Plugins
 ) -> tuple[Config, Mapping[str, object], list[Plugin]]:
-    """Return a config and its changes with a name for each rule's object, and the plugins.
+    """Replace the rules' objects under `algorithm` by their names, and add them to the plugins.
 
-    Those rules are added to the plugins. They may stand wherever a name may, under `algorithm`.
+    Return the config, `set` and the plugins.
     """
     all_plugins = _plugin_list(plugins)
     rule_of: dict[object, Rule] = {x.function: x for x in all_plugins if isinstance(x, Rule)}
 
-    def named(value: object) -> object:
+    def named(value: object, key: str = "algorithm") -> object:
         if isinstance(value, Mapping):
-            return {key: named(item) for key, item in value.items()}
+            return {key: named(item, str(key)) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [named(item) for item in value]
+            return [named(item, key) for item in value]
         if not (isinstance(value, Rule) or callable(value)):
             return value
+        if canonical_spelling(key) == "alpha":
+            raise InputError('a rate cannot be a function; write a formula in k, as in "1/(k + 1)"')
         found = value if isinstance(value, Rule) else rule(value)
         if found.function not in rule_of:
             rule_of[found.function] = found

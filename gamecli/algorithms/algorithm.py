@@ -19,7 +19,7 @@ class Schedule:
     text: str
     node: Node = field(compare=False, repr=False)
     # The node's structural hash. It tells apart equal texts that use different games' constants.
-    rank: int
+    digest: int
     steps: tuple[
         float | str, ...
     ] = ()  # the values of a schedule that repeats, as a config has them

@@ -215,6 +215,8 @@ def rule(
     """
     if function is None:
         return lambda function: rule(function, **properties)
+    if not hasattr(function, "__name__"):
+        raise InputError("a rule must be a function with a name; set its options in the config")
     needs = properties.pop("needs", None) or ()
     properties["needs"] = needs if isinstance(needs, tuple) else (needs,)
     new_rule = Rule(canonical_spelling(function.__name__), function, **properties)

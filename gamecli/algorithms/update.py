@@ -110,7 +110,7 @@ class Update:
     def fingerprint(self) -> list[int | str]:
         """A fingerprint of the step, which is equal for equal steps in any process.
 
-        It holds the structural hash (`rank`) of each graph, including those of the costs, and the
+        It holds the structural hash (`digest`) of each graph, including those of the costs, and the
         names of the costs and of the intermediate values that the rule labelled.
         """
         labelled_nodes = [as_array(value).node for value in self.labels.values()]

@@ -91,4 +91,5 @@ def _draw_panel(axes: Axes, entry: JsonObject) -> None:
     axes.set(xscale="log", yscale="log")
     axes.xaxis.set_major_formatter(LogFormatter())
     axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
-    axes.tick_params(axis="x", which="both", length=3, pad=3)  # This aligns all the labels.
+    # Major and minor ticks get one length, so that their labels line up.
+    axes.tick_params(axis="x", which="both", length=3, pad=3)

@@ -70,7 +70,7 @@ def draw_charts(
     experiment: ChallengeExperiment,
     folder: Folder,
 ) -> None:
-    """Write the charts of a challenge's sweep and ranges into its folder, if they are due.
+    """Write the charts of a challenge's sweep and ranges into its folder, if they need drawing.
 
     `entries` are the stored verdicts, and `boundaries` the bisected changes of verdict. Two axes
     give a map of the verdicts, and one gives curves of the rates. Each pair of a rule and a class

@@ -40,6 +40,10 @@ def publish(
     "verdicts" and the "boundaries", and each verdict's paths to its counterexample and its proof
     include the directory.
     """
+    if with_figures and challenge.experiment.figures:
+        from gamecli.figures.output import check_figures_of_proofs  # matplotlib is slow to import.
+
+        check_figures_of_proofs(challenge.experiment)
     identity = challenge.identity
     directory = directory or default_directory(challenge.experiment, identity)
     # Each process has one thread, so the floats of a search do not depend on the number of jobs.
@@ -85,7 +89,7 @@ def _write_results(results: ChallengeResults, folder: Folder) -> None:
 
 
 def _draw_figures(challenge: Challenge, stored: JsonObject, folder: Folder) -> None:
-    """Draw those of a challenge's figures that are due, from its stored verdicts.
+    """Draw those of a challenge's figures that need it, from its stored verdicts.
 
     A sweep gets one chart. Any other challenge gets a figure for each of its first counterexamples.
     With a `horizon`, there is also a figure of the bounds. The chart of rates shows any ranges.
@@ -103,9 +107,9 @@ def _draw_figures(challenge: Challenge, stored: JsonObject, folder: Folder) -> N
         return
     config_paths = [entry["config"] for entry in stored["verdicts"] if entry["config"]]
     for path in config_paths[:_MAX_COUNTEREXAMPLE_FIGURES]:
-        from gamecli.figures.output import is_due  # matplotlib is slow to import.
+        from gamecli.figures.output import needs_drawing  # matplotlib is slow to import.
 
-        if is_due(str(PurePosixPath(path).with_suffix("")), challenge.experiment, folder):
+        if needs_drawing(str(PurePosixPath(path).with_suffix("")), challenge.experiment, folder):
             _draw_counterexample(folder.path / path, challenge, folder)
 
 
@@ -116,12 +120,12 @@ def _draw_counterexample(config: Path, challenge: Challenge, folder: Folder) -> 
     folder.
     """
     from gamecli import figures  # matplotlib is slow to import.
-    from gamecli.figures.output import print_options
+    from gamecli.figures.output import page_options
 
     experiment = load(config, Command.RUN, plugins=challenge.source.plugins)
     with tempfile.TemporaryDirectory() as scratch:
         results = execute(experiment, Path(scratch), Resources(jobs=1))
         first_drawing = figures.plan_named(results, experiment.figures)[0]
-        options = first_drawing.options.model_copy(update=print_options(challenge.experiment))
+        options = first_drawing.options.model_copy(update=page_options(challenge.experiment))
         drawing = replace(first_drawing, stem=config.stem, options=options)
         figures.draw(results, [drawing], config.parent, belongs_to=folder.manifest["hash"])

@@ -87,6 +87,9 @@ def verify(
     if force and not out:
         notice("--force changes nothing here; it is for the folder of --out")
 
+    if check and jobs:
+        notice("--jobs changes nothing here; a check takes one core")
+
     if check:
         from gamecli.cli.check import check_certificate
 
@@ -160,6 +163,10 @@ def _verify_games(
     if not out:
         analyses = analyse(experiment, seconds_per_proof, progress)
         return [findings_of(analysis) for analysis in analyses]
+    if with_figures:
+        from gamecli.figures.output import check_figures_of_proofs
+
+        check_figures_of_proofs(experiment)
     with Verification(experiment, seconds_per_proof).prove_into(out, force, progress) as folder:
         if with_figures:
             from gamecli.figures.publish import publish_proofs

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gamecli.certificates.on_classes.classes import VARIANCE
 from gamecli.commands import Command
 from gamecli.config.cells import Cell
-from gamecli.config.entries.figures import FIGURE_KINDS, read_figure
+from gamecli.config.entries.figures import FIGURE_KINDS, PAGE_OPTIONS, read_figure
 from gamecli.config.entries.starts import Starts
 from gamecli.config.ignored_settings import is_changed_but_ignored
 from gamecli.config.keys import TOP_LEVEL_KEYS
@@ -64,6 +64,7 @@ class UnusedSettingFinder:
         unused = [
             *self._unread_top_level_keys(),
             *self._undrawn_figures(),
+            *self._unread_figure_options(),
             *self._iterations_replaced_by_budget(),
             *self._unused_seed(),
             *self._unused_game_entries(),
@@ -132,6 +133,17 @@ class UnusedSettingFinder:
             if kind and kind not in FIGURE_KINDS.get(command, ()):
                 reason = f"`gamecli {command}` does not draw that kind"
                 yield UnusedSetting(f"figures: {kind}", reason)
+
+    def _unread_figure_options(self) -> Iterator[UnusedSetting]:
+        """Yield a `width` beside a `size`, and what `--set` gives in vain to a figure of proofs."""
+        figures = self.request.fields.get("figures")
+        draws_proofs = self.request.command in (Command.VERIFY, Command.CHALLENGE)
+        for options in map(read_figure, figures.items() if figures else ()):
+            if options.size and options.width:
+                yield UnusedSetting("width", "`size` gives the figure's width")
+            if draws_proofs and not options.kind and self._is_assigned("figures"):
+                for name in sorted(options.model_fields_set - PAGE_OPTIONS):
+                    yield UnusedSetting(name, "figures of proofs do not read it")
 
     def _iterations_replaced_by_budget(self) -> Iterator[UnusedSetting]:
         """Yield `iterations` if `--set` or an algorithm entry gives it in a comparison.

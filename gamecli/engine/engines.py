@@ -55,6 +55,7 @@ def cheaper_engine(
     """Return NUMBA if compiling is estimated to save more time than it takes, and else NUMPY.
 
     Each job gives its dynamics, its number of runs, and the most steps that they may take.
+    Compiling also saves `seconds_saved_on_measures`, in full, since every recorded step is taken.
     """
     seconds_saved = 0.0
     distinct_steps: set[Program] = set()

@@ -136,7 +136,16 @@ class Engine(ABC):
         size = self.dynamics.size
         path = np.empty((len(state), size, samples)).transpose(1, 2, 0)
         done = 0
-        for block in self._bursts(state, samples, size, every, ignore_report, track_ranges=False):
+        block_samples = 1 + _NUMBERS_PER_BLOCK // (size * len(state) + 1)
+        for block in self._bursts(
+            state,
+            samples,
+            size,
+            every,
+            ignore_report,
+            track_ranges=False,
+            max_block_samples=block_samples,
+        ):
             path[:, done : done + len(block)] = block.swapaxes(0, 1)
             done += len(block)
         return path
@@ -149,6 +158,7 @@ class Engine(ABC):
         every: int,
         progress: ProgressCallback,
         track_ranges: bool,
+        max_block_samples: int | None = None,
     ) -> Iterator[Floats]:
         """Advance the state in place, and yield its first rows after each `every` steps, in blocks.
 
@@ -163,9 +173,7 @@ class Engine(ABC):
                 self.advance(state, every, progress, track_ranges)
                 yield state.rows[None, :recorded_rows].copy()
             return
-        if not track_ranges:
-            numbers_per_sample = recorded_rows * len(state)
-            samples_per_burst = min(samples_per_burst, 1 + _NUMBERS_PER_BLOCK // numbers_per_sample)
+        samples_per_burst = min(samples_per_burst, max_block_samples or samples)
         for done in range(0, samples, samples_per_burst):
             self.monitor.check()
             count = min(samples_per_burst, samples - done)

@@ -11,8 +11,8 @@ from gamecli.programs.backends.guards import with_guards
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.program import Program
 
-# Times are estimated for so many states at once. A fixed number keeps a measure's rounding from
-# depending on how its runs are batched.
+# Times are estimated for so many states at once. The estimate picks the engine, and engines round
+# differently, so it must not depend on how runs are batched.
 _STATES_AT_ONCE = 64
 
 

@@ -132,7 +132,7 @@ def report_row(
 
 
 def _quartiles(values: Floats) -> list[float | None]:
-    """Return the two runs' values that enclose the middle half of them, with None if infinite."""
+    """Return the quartiles, each rounded outwards to a run's own value, or None if infinite."""
     ends = [np.quantile(values, 0.25, method="lower"), np.quantile(values, 0.75, method="higher")]
     return [float(end) if np.isfinite(end) else None for end in ends]
 

@@ -3,7 +3,7 @@
 import importlib
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import IO, TypeVar
 
@@ -55,7 +55,7 @@ class Drawing:
     sweep_axes: list[str]  # the swept settings that it plots against
     user_text: str  # all the text of the user's that it may show, for choosing fonts
     page: int = 0
-    given_axes: Sequence[Axes] = ()  # the caller's own panels, in place of a new figure
+    given_axes: list["Axes"] | None = None  # the caller's, one for each panel
 
     @property
     def kind(self) -> "Kind":

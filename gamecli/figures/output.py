@@ -14,22 +14,20 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from gamecli.config.entries.figures import FigureOptions
+from gamecli import limits
+from gamecli.config.entries.figures import PAGE_OPTIONS, FigureOptions
 from gamecli.config.experiment import Experiment
 from gamecli.errors import InputError, Notice
 from gamecli.figures.drawing import Drawing
 from gamecli.figures.parts.fonts import fallback_fonts
 from gamecli.figures.parts.style import rc_parameters
-from gamecli.figures.parts.text import check_maths, reading_maths
+from gamecli.figures.parts.text import check_maths, math_mode
 from gamecli.results import Results
 from gamecli.results.folders import seals
 from gamecli.results.folders.folder import Folder
 from gamecli.results.folders.locks import is_read_only
 from gamecli.results.folders.seals import SIGNATURE
 from gamecli.results.manifest import short_hash
-
-# The options that also apply to the figures of `verify` and `challenge`.
-_PRINT_OPTIONS = {"format", "size", "width", "dpi", "style", "math"}
 
 
 def build(results: Results, drawing: Drawing) -> Figure:
@@ -66,19 +64,30 @@ def draw(
     return paths
 
 
-def print_options(experiment: Experiment) -> dict[str, object]:
-    """Return the options for print that the config's first figure with no kind gives, if any."""
+def page_options(experiment: Experiment) -> dict[str, object]:
+    """Return the size, format and such of a figure of proofs, from the config's first figure.
+
+    In an experiment of `verify` or `challenge`, only the figures with no `kind` are listed.
+    """
     if not experiment.figures:
         return {}
     options, _ = experiment.figures[0]
-    return {name: getattr(options, name) for name in _PRINT_OPTIONS & options.model_fields_set}
+    return {name: getattr(options, name) for name in PAGE_OPTIONS & options.model_fields_set}
 
 
-def is_due(stem: str, experiment: Experiment, folder: Folder) -> bool:
-    """Return whether to draw a figure of proofs: it is missing, or has options for print."""
-    if print_options(experiment):
+def needs_drawing(stem: str, experiment: Experiment, folder: Folder) -> bool:
+    """Return whether to draw a figure of proofs: it is missing, or the config has options."""
+    if page_options(experiment):
         return not is_read_only(folder.path)
     return folder.lacks_figure(f"{stem}.png")
+
+
+def check_figures_of_proofs(experiment: Experiment) -> None:
+    """Raise InputError, before any proof is sought, if the config's `page_options` are unusable."""
+    options = FigureOptions().model_copy(update=page_options(experiment))
+    rc_parameters(options.style)
+    if options.math:
+        check_maths("\n".join(f"{cell.label}\n{cell.game.label}" for cell in experiment.cells))
 
 
 def draw_figure_of_proofs(
@@ -89,22 +98,29 @@ def draw_figure_of_proofs(
     folder: Folder,
     build_figure: Callable[[Drawing], Figure],
 ) -> None:
-    """Write a figure of proofs into a folder under the name `stem`, if it `is_due`.
+    """Write a figure of proofs into a folder under the name `stem`, if it `needs_drawing`.
 
     Such a figure has no kind of its own, so it borrows the layout of the kind named `layout_kind`,
-    and takes the config's `print_options`. `user_text` holds all the user's names that the figure
+    and takes the config's `page_options`. `user_text` holds all the user's names that the figure
     may show, for choosing fonts.
     """
-    if not is_due(stem, experiment, folder):
+    if not needs_drawing(stem, experiment, folder):
         return
-    options = FigureOptions().model_copy(update=print_options(experiment))
+    options = FigureOptions().model_copy(update=page_options(experiment))
     drawing = Drawing(
         layout_kind, stem, options, games=[], algorithms=[], sweep_axes=[], user_text=user_text
     )
     if options.math:
         check_maths(user_text)
+
+    def build_within_limit() -> Figure:
+        figure = build_figure(drawing)
+        pixels = figure.get_size_inches().prod() * drawing.dpi**2
+        limits.PIXELS.check(int(pixels), "lower the size or the dpi")
+        return figure
+
     seal = seals.placeholder_seal(short_hash(folder.manifest["hash"]))
-    contents = _rendered(drawing, seal, lambda: build_figure(drawing))
+    contents = _rendered(drawing, seal, build_within_limit)
     for name, data in zip(drawing.filenames, contents, strict=True):
         seals.write_sealed(seals.safe_path_for_figure(folder.path / name, False), data)
 
@@ -120,7 +136,7 @@ def _style_context(drawing: Drawing) -> Iterator[None]:
         # A size too small for its panels still gives a figure, and an SVG needs no glyphs.
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("default", Notice)
-        with reading_maths(options.math):
+        with math_mode(options.math):
             yield
 
 

@@ -55,7 +55,7 @@ _BranchesByPanel: TypeAlias = dict[tuple[str, str], list[_Branch]]
 def draw_basins(
     experiment: VerifyExperiment, basins: Sequence[SampledBasin], folder: Folder
 ) -> None:
-    """Write a figure of proved basins of attraction into a results folder, if it is due."""
+    """Write a figure of proved basins of attraction into a results folder, if it needs drawing."""
     draw_figure_of_proofs(
         "basins",
         BASINS_STEM,
@@ -67,7 +67,7 @@ def draw_basins(
 
 
 def draw_branches(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Write a bifurcation diagram into a results folder of `verify`, if it is due.
+    """Write a bifurcation diagram into a results folder of `verify`, if it needs drawing.
 
     It shows the folder's stored branches, each of which is a rest point followed as a setting
     varies. Only one page of panels is drawn.

@@ -6,7 +6,7 @@ from pathlib import Path
 from gamecli.config import Simulation, VerifyExperiment
 from gamecli.experiments import Resources, execute_and_hold
 from gamecli.figures.drawing import PANELS_PER_PAGE
-from gamecli.figures.output import draw, is_due
+from gamecli.figures.output import draw, needs_drawing
 from gamecli.figures.plan import plan_named
 from gamecli.progress import MonitorFactory, no_progress
 from gamecli.results import Outline, Results
@@ -44,7 +44,7 @@ def publish(
 
 
 def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
-    """Draw whichever figures of proofs are due in a finished results folder of `verify`.
+    """Draw whichever figures of proofs need drawing in a finished results folder of `verify`.
 
     One shows proved basins of attraction over simulated ones, for as many as fit on a page. The
     other shows branches: how the rest points move as a setting varies.
@@ -53,7 +53,7 @@ def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
     from gamecli.figures import proved
     from gamecli.proofs.basins.simulated import sampled_basins
 
-    if is_due(proved.BASINS_STEM, experiment, folder):
+    if needs_drawing(proved.BASINS_STEM, experiment, folder):
         all_basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])
         basins = list(itertools.islice(all_basins, PANELS_PER_PAGE))
         if basins:

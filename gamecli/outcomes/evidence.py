@@ -19,6 +19,8 @@ from gamecli.outcomes.windows import Round, advance_and_watch
 
 # Before the last round, a path may have this many steps even if that is most of the run so far.
 _AFFORDABLE_PATH_STEPS = 2048
+# Any longer one is at most the steps of the run so far, divided by this.
+_RUN_LENGTHS_PER_PATH = 16
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ class Evidence:
         elif self.is_last_round:
             max_steps = 4 * half_round
         else:
-            max_steps = min(3 * half_round, max(_AFFORDABLE_PATH_STEPS, half_round // 4))
+            affordable = max(_AFFORDABLE_PATH_STEPS, self.steps_taken // _RUN_LENGTHS_PER_PATH)
+            max_steps = min(3 * half_round, affordable)
         return PathSampler(
             engine=self.engine,
             state=origin,

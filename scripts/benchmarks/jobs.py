@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.games import Config, logistic_game, ring_game
 from benchmarks.measuring import measure_gamecli, measure_python, report
@@ -209,7 +210,6 @@ def seconds_of(job: Job, config: Path) -> float:
 def benchmark_jobs() -> None:
     """Report the time of each job with an empty cache of machine code, and then with a full one."""
     for name, job in JOBS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            os.environ["GAMECLI_CACHE"] = folder
+        with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, GAMECLI_CACHE=folder):
             first, again = (seconds_of(job, Path(folder, "job.json")) for _ in range(2))
         report(f"{name}: {first:.1f} s at first", again, "s")

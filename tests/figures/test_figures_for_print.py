@@ -1,5 +1,6 @@
 """Figures fit a journal's column, set mathematics on request, and go into the caller's axes."""
 
+import json
 import re
 from pathlib import Path
 
@@ -124,3 +125,26 @@ def test_a_figure_is_drawn_into_the_callers_axes_alone():
     assert line_named(right, "eg").get_xydata()[0] == pytest.approx([5.5, 5.5])
     with pytest.raises(gamecli.InputError, match="has 3 panels, and `ax` has 2"):
         gamecli.figure(results, ax=[left, right])
+
+
+def test_any_iterable_of_axes_is_taken_and_anything_else_is_refused():
+    results = short_runs(["gd", "eg"])
+    figure = Figure()
+    by_name = figure.subplot_mosaic("ab")
+    assert gamecli.figure(results, ax=by_name.values()) is figure
+    for wrong in ([], figure):
+        with pytest.raises(gamecli.InputError, match="`ax`"):
+            gamecli.figure(results, ax=wrong)
+
+
+def test_an_escaped_dollar_is_no_formula():
+    figure = gamecli.figure(short_runs(["gd"]), math=True, title=r"\$5 or \$6 for $\alpha$ or $7")
+    assert figure.get_suptitle() == r"\$5 or \$6 for $\alpha$ or \$7"
+
+
+@pytest.mark.parametrize("options", ["{math: true}", "{style: nope}"])
+def test_a_challenge_refuses_bad_options_for_its_figures_before_any_work(options):
+    config = {"algorithm": {"name": "gd", "label": r"$\foo$"}, "classes": ["monotone"]}
+    write("c.json", json.dumps(config))
+    assert cli("challenge", "c.json", "--set", f"figures={options}", "--out", "out").exit_code == 2
+    assert not Path("out").exists()

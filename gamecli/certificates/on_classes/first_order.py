@@ -117,7 +117,7 @@ def check_defined_on_any_game(step: Step) -> None:
 
 
 def holds_on_any_game(condition: Node) -> bool:
-    """Return whether a condition is proved at every state, for any finite values of the game.
+    """Return whether a condition is proved at every state, for any finite xi and losses.
 
     Each placeholder (`ask` node) for a value of xi or a loss becomes a free real variable. The
     result is False if the condition also involves a derivative of those.

@@ -91,7 +91,7 @@ class InvarianceProof:
         In the trap, z + shift * memory lies in a ring of the plane, and no entry of the memory
         exceeds `bound` in size. So z may be outside the ring by |shift| * bound.
         """
-        # The limits are the ring's two half-widths, and then any memory's bound for each entry.
+        # The limits are the ring's two half-widths, and then the memory's bound, once per entry.
         # With no memory, the shift is 0.
         reach = _REACH_MARGIN * abs(self._trap.shift) * self._limits[-1]
         limits = [self._limits[0] + reach, self._limits[1] + reach, *self._limits[2:]]

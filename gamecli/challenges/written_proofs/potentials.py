@@ -123,7 +123,7 @@ def _claims(problem: Problem, shape: Shape, constant: Fraction) -> Iterator[str]
     measured = [f"k + {i}" if i else "k" for i in ahead]
     following = f"V_{{k+{period}}}"
     covered = shape.first_step + shape.lookahead
-    radius = rf"{latex_number(constant)}\,R^2"
+    bound = rf"{latex_number(constant)}\,R^2"
     match shape.goal:
         case Goal.RATE | Goal.FLOOR:
             yield rf"{latex_base(as_fraction(shape.rate))}^{{{2 * period}}}\,V_k - {following}"
@@ -135,12 +135,12 @@ def _claims(problem: Problem, shape: Shape, constant: Fraction) -> Iterator[str]
             yield f"V_k - {following}" + "".join(f" - m_{{{j}}}" for j in measured)
             yield "V_k"
             earlier = "".join(f" - m_{k}" for k in range(problem.first_bounded, covered))
-            yield f"{radius} - V_{shape.first_step}{earlier}"
+            yield f"{bound} - V_{shape.first_step}{earlier}"
         case Goal.LAST:
             yield f"V_k - {following}"
             yield from (rf"V_k - {LATEX.power(j, str(shape.power))}\,m_{{{j}}}" for j in measured)
-            yield f"{radius} - V_{shape.first_step}"
-            yield from (rf"{radius} - {k**shape.power}\,m_{k}" for k in range(1, covered))
+            yield f"{bound} - V_{shape.first_step}"
+            yield from (rf"{bound} - {k**shape.power}\,m_{k}" for k in range(1, covered))
 
 
 def _closing(problem: Problem, shape: Shape, constant: Fraction) -> str:

@@ -51,6 +51,8 @@ class Comparison(ConfigModel):
     """Axes, as in `sweep`. Each algorithm is tuned on those that it uses."""
     across: JsonObject = {}
     """Axes, as in `sweep`. Each of their values gets a row, which is tuned separately."""
+    math: bool = False
+    """Whether table.tex sets $...$ in labels as mathematics."""
 
 
 class ComparisonEntries(NamedTuple):

@@ -24,6 +24,8 @@ from gamecli.documents.types import (
 )
 from gamecli.labels import OUTCOME_STYLES
 
+# The options that also apply to the figures of `verify` and `challenge`.
+PAGE_OPTIONS = {"format", "size", "width", "dpi", "style", "math"}
 # The shortest that a figure's width or height may be, in inches.
 _MIN_INCHES = 1.5
 # The longest that a figure's width or height may be, in inches.

@@ -125,7 +125,7 @@ def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
 
     The samples are points such as a generator's output, shown at `_MOMENTS` evenly spaced steps.
     """
-    return grid_layout(panel_count, (1.5, 1.65), columns=_MOMENTS)._replace(least_scale=0.3)
+    return grid_layout(panel_count, (1.5, 1.65), columns=_MOMENTS)._replace(min_width_fraction=0.3)
 
 
 KIND = Kind(

@@ -43,6 +43,10 @@ def series_figure(results: Results, drawing: Drawing) -> Figure:
         entry: {"color": next(colours), "linestyle": dash_pattern(i)}
         for i, entry in enumerate(entries)
     }
+    if game.map_formulas is not None:  # A map is drawn as dots, and its legend must match.
+        styles = {
+            entry: style | {"linestyle": "", "marker": "."} for entry, style in styles.items()
+        }
     panels = Panels(drawing, len(trajectories), game.label)
     for axes, (algorithm, runs) in zip(panels.axes, trajectories.items(), strict=True):
         for run_index, run in enumerate(shown_runs(runs, options.skip, _MAX_SERIES_RUNS)):

@@ -56,7 +56,7 @@ def simplex_figure(results: Results, drawing: Drawing) -> Figure:
         runs = list(shown_runs(trajectories[algorithm], drawing.options.skip, MAX_RUNS))
         if _has_portrait(game, entries, drawing.options):
             has_portrait = True
-            draw_portrait(axes, game, entries, corners, elsewhere=runs[0].points[-1])
+            draw_portrait(axes, game, entries, corners, base_point=runs[0].points[-1])
         for run_index, run in enumerate(runs):
             weights = run.points[: MAX_POINTS // len(runs), entries]
             path = (weights / weights.sum(axis=1, keepdims=True)) @ corners
@@ -73,10 +73,11 @@ def simplex_figure(results: Results, drawing: Drawing) -> Figure:
 
 
 def _has_portrait(game: Game, entries: list[int], options: FigureOptions) -> bool:
-    """Return whether a simplex gets a field: by default, only if it is the whole of its game."""
-    is_triangle = len(entries) == 3 and slice(entries[0], entries[0] + 3) in game.simplices
+    """Return whether a simplex gets a field: by default, only if there are no other variables."""
+    first = min(entries)
+    is_whole = sorted(entries) == [first, first + 1, first + 2]
     is_asked = options.background == "field" or (options.background is None and game.size == 3)
-    return is_triangle and is_asked and entries == sorted(entries)
+    return is_whole and slice(first, first + 3) in game.simplices and is_asked
 
 
 def _check(outline: Outline, game: Game, options: FigureOptions) -> None:

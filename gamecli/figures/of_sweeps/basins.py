@@ -322,7 +322,7 @@ def _write_numbers(
     starts_in_tile = np.bincount(tile_of_start, minlength=side**2)
     tile_centres = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
     spacing = _NUMBER_SPACING / panel_inches
-    is_free = (abs(tile_centres - 0.5) < 0.5 - spacing / 2).all(axis=1)  # The edge would cut it.
+    is_free = (abs(tile_centres - 0.5) < 0.5 - spacing / 2).all(axis=1)  # Keep clear of the edge.
     for index, label in labels.items():
         arrivals = np.bincount(tile_of_start[reached == index], minlength=len(starts_in_tile))
         basin_shares = arrivals / np.maximum(starts_in_tile, 1)

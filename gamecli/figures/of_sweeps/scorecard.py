@@ -31,7 +31,7 @@ def scorecard_figure(results: Results, drawing: Drawing) -> Figure:
     games = drawing.games
     title = "Scorecard: shares of all runs"
     panels = Panels(drawing, len(drawing.algorithms), title, bar_count=len(games), share_ticks=True)
-    names_width = min(2.2, 0.45 * panels.figure.get_figwidth())
+    names_width = min(2.2, 0.45 * panels.figure.bbox.width / panels.figure.dpi)
     panels.panel_width -= _GAME_NAMES_WIDTH / panels.columns
     for axes, algorithm in zip(panels.axes, drawing.algorithms, strict=True):
         bars = []
@@ -61,7 +61,7 @@ def _layout(options: FigureOptions, panel_count: int, bar_count: int) -> Layout:
     panel_width = max(1.9, 5.5 / columns) + _GAME_NAMES_WIDTH / columns
     panel_height = 0.55 + 0.24 * bar_count
     return grid_layout(panel_count, (panel_width, panel_height), columns)._replace(
-        least_scale=0.8, is_height_fixed=True
+        min_width_fraction=0.8, is_height_fixed=True
     )
 
 

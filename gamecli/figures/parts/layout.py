@@ -18,7 +18,7 @@ _TEXT_SHARE = 0.2
 # The inches of a printed page's text, from top to bottom.
 _PAGE_HEIGHT = 9
 # To fit such a page, a panel may narrow to this share of its usual least width.
-_FURTHER_NARROWING = 0.7
+_EXTRA_SHRINK_IF_TOO_TALL = 0.7
 
 
 class Layout(NamedTuple):
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     columns: int
     size: tuple[float, float]  # in inches, before room is made for a long title or legend
     # The fraction to which a panel may narrow before the panels take fewer columns.
-    least_scale: float = 0.55
+    min_width_fraction: float = 0.55
     is_height_fixed: bool = False  # whether a narrower panel keeps its height, as bars need
 
     @property
@@ -42,12 +42,15 @@ class Layout(NamedTuple):
         If it would then be taller than a page, its panels narrow further, to take one more column.
         """
         panel_width = (self.size[0] - WIDTH_MARGIN) / self.columns
-        panels_across = (width - WIDTH_MARGIN) / (self.least_scale * panel_width)
+        panels_across = (width - WIDTH_MARGIN) / (self.min_width_fraction * panel_width)
         columns = self.columns
         if panels_across < columns:
             columns = balanced_columns(self.panel_count, max(1, int(panels_across)))
         layout = self._resized(width, columns)
-        if layout.size[1] > _PAGE_HEIGHT and columns + 1 <= panels_across / _FURTHER_NARROWING:
+        if (
+            layout.size[1] > _PAGE_HEIGHT
+            and columns + 1 <= panels_across / _EXTRA_SHRINK_IF_TOO_TALL
+        ):
             return self._resized(width, columns + 1)
         return layout
 

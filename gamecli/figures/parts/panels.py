@@ -93,9 +93,9 @@ class Panels:
         `projection` is matplotlib's, such as "3d".
         """
         self._has_fixed_size = drawing.options.size is not None
-        self._is_callers = bool(drawing.given_axes)
-        self._shares_ticks = share_ticks and not self._is_callers
-        if drawing.given_axes:
+        self._uses_given_axes = drawing.given_axes is not None
+        self._shares_ticks = share_ticks and not self._uses_given_axes
+        if drawing.given_axes is not None:
             self.axes = _checked_axes(drawing.given_axes, panel_count, projection)
             self.figure = cast(Figure, self.axes[0].figure)
             self.columns = 1  # How they are arranged is not known, so each gets its labels.
@@ -133,7 +133,7 @@ class Panels:
         """
         for i, axes in enumerate(self.axes):
             at_left = i % self.columns == 0
-            at_bottom = self._is_callers or i + self.columns >= len(self.axes)
+            at_bottom = self._uses_given_axes or i + self.columns >= len(self.axes)
             axes.set_xlabel(wrap_text(x_name, self.panel_width) if at_bottom else "")
             axes.set_ylabel(wrap_text(y_name, self.panel_width) if at_left else "")
             if self._shares_ticks:
@@ -146,7 +146,8 @@ class Panels:
         named `y_name`, but only if the panel's y axis has a name.
         """
         space = axes.get_subplotspec()
-        assert space is not None
+        if space is None:
+            raise InputError("this figure splits its panels, so `ax` must be subplots of a grid")
         rows = space.subgridspec(2, 1, height_ratios=[2.6, 1], hspace=0)
         axes.set_subplotspec(rows[0])
         strip = self.figure.add_subplot(rows[1], sharex=axes)
@@ -165,7 +166,7 @@ class Panels:
         samples = [sample for sample, _ in entries]
         # Matplotlib would hide a label that starts with _, so the true ones are set afterwards.
         stand_ins = ["label"] * len(entries)
-        if self._is_callers:
+        if self._uses_given_axes:
             legend = self.axes[-1].legend(samples, stand_ins)
             _set_texts(legend, [escape_maths(label) for _, label in entries])
             return
@@ -207,6 +208,8 @@ class Panels:
 
 def _checked_axes(given: Sequence[Axes], panel_count: int, projection: str | None) -> list[Axes]:
     """Return the caller's axes, and raise InputError unless they suit the figure's panels."""
+    if not all(isinstance(axes, Axes) for axes in given):
+        raise InputError("`ax` must be matplotlib's Axes, or several of them")
     if len(given) != panel_count:
         raise InputError(
             f"this figure has {panel_count} panels, and `ax` has {len(given)}; give one for each, "

@@ -15,18 +15,18 @@ _AT_REST = 1e-12  # A velocity under this fraction of the largest gets no arrow.
 
 
 def draw_portrait(
-    axes: Axes, game: Game, entries: list[int], corners: Floats, elsewhere: Floats
+    axes: Axes, game: Game, entries: list[int], corners: Floats, base_point: Floats
 ) -> None:
     """Draw arrows of one length along the replicator field, for these three entries of z.
 
     `corners` has the triangle's corners as rows. The game's other variables are held at their
-    values in the point `elsewhere`.
+    values in `base_point`.
     """
     counts = [
         (i, j, _DIVISIONS - i - j) for i in range(_DIVISIONS + 1) for j in range(_DIVISIONS + 1 - i)
     ]
     shares = np.array(counts) / _DIVISIONS
-    points = np.tile(elsewhere, (len(shares), 1))
+    points = np.tile(base_point, (len(shares), 1))
     points[:, entries] = shares
     losses = game.evaluate(game.xi, points)[:, entries]
     mean_losses = (shares * losses).sum(axis=1, keepdims=True)

@@ -1,4 +1,4 @@
-"""The user's text made fit for a figure: wrapped to a width, and as it was written unless maths."""
+"""The user's text made fit for a figure: wrapped to a width, and literal unless `math` is on."""
 
 import re
 import textwrap
@@ -22,28 +22,31 @@ _MIN_LINE_LENGTH = 8
 # One line of text is wrapped into at most this many, and the rest is cut off.
 _MAX_WRAPPED_LINES = 4
 
-_FORMULA = re.compile(r"(\$[^$\n]+\$)")
-_WORD = re.compile(r"(?:\$[^$\n]+\$|\S)+")  # A formula's spaces do not end a word.
-_UNPRINTED = re.compile(r"[${}^_]|\\[A-Za-z]+(?=[A-Za-z])")  # all of a command but its last letter
-_READS_MATHS = ContextVar("reads maths", default=False)
+# A formula lies between two dollar signs, neither of which is escaped by a backslash.
+_FORMULA_PATTERN = r"(?<!\\)\$(?:\\.|[^$\\\n])+\$"
+_FORMULA = re.compile(f"({_FORMULA_PATTERN})")
+_WORD = re.compile(rf"(?:{_FORMULA_PATTERN}|\S)+")  # A formula's spaces do not end a word.
+# This markup takes no width. A command's last letter is left, to count as one character.
+_UNPRINTED = re.compile(r"[${}^_]|\\[A-Za-z]+(?=[A-Za-z])")
+_IS_MATH_ON = ContextVar("reads maths", default=False)
 
 
 @contextmanager
-def reading_maths(is_asked: bool) -> Iterator[None]:
-    """Within this block, set text between two dollar signs as mathematics if that `is_asked`."""
-    token = _READS_MATHS.set(is_asked)
+def math_mode(enabled: bool) -> Iterator[None]:
+    """Within this block, set text between two dollar signs as mathematics if `enabled`."""
+    token = _IS_MATH_ON.set(enabled)
     try:
         yield
     finally:
-        _READS_MATHS.reset(token)
+        _IS_MATH_ON.reset(token)
 
 
-def check_maths(label: str) -> None:
-    """Raise InputError unless matplotlib can set each formula between dollar signs in a label.
+def check_maths(text: str) -> None:
+    """Raise InputError unless matplotlib can set each formula between dollar signs in a text.
 
     Matplotlib's own parser reads them. It knows only symbols and layout, and so runs no code.
     """
-    for formula in _FORMULA.findall(label):
+    for formula in _FORMULA.findall(text):
         try:
             MathTextParser("path").parse(formula)
         except (ValueError, RecursionError):
@@ -52,8 +55,10 @@ def check_maths(label: str) -> None:
 
 def escape_maths(text: str) -> str:
     """Return the text with its dollar signs escaped, but for those of any formulas asked for."""
-    parts = _FORMULA.split(text) if _READS_MATHS.get() else [text]
-    parts[::2] = [plain.replace("$", r"\$") for plain in parts[::2]]
+    if not _IS_MATH_ON.get():
+        return text.replace("$", r"\$")
+    parts = _FORMULA.split(text)
+    parts[::2] = [re.sub(r"\\?\$", r"\\$", plain) for plain in parts[::2]]
     return "".join(parts)
 
 
@@ -62,7 +67,7 @@ def printed_length(line: str) -> int:
 
     If the figure sets formulas as mathematics, each command in one counts as one character.
     """
-    if not _READS_MATHS.get():
+    if not _IS_MATH_ON.get():
         return len(line)
     return len(_FORMULA.sub(lambda formula: _UNPRINTED.sub("", formula[0]), line))
 
@@ -85,7 +90,7 @@ def wrap_text(text: str, width_inches: float, font_size: float | None = None) ->
     line_length = max(_MIN_LINE_LENGTH, int(width_inches * POINTS_PER_INCH / character_points))
     lines = []
     for paragraph in text.splitlines():
-        if _READS_MATHS.get() and _FORMULA.search(paragraph):
+        if _IS_MATH_ON.get() and _FORMULA.search(paragraph):
             lines += _wrapped_between_formulas(paragraph, line_length)
             continue
         wrapped = textwrap.wrap(paragraph, line_length)

@@ -113,7 +113,7 @@ def find_cycles(paths: Paths, steps_taken: int, lenient: bool) -> Cycles:
     if may_be_loop.any():
         _add_loops(cycles, paths, may_be_loop, repeat.lag, steps_taken, lenient)
     if not lenient:
-        # So few laps cannot tell a finite orbit from a loop on which the steps have locked.
+        # So few laps cannot tell a finite orbit from a closed curve whose period is a whole number.
         has_few_laps = paths.steps < _LAPS_TO_SHOW_A_LOOP * repeat.lag
         may_be_locked = cycles.is_finite_orbit & may_be_loop & has_few_laps
         cycles.period[may_be_locked] = np.nan

@@ -195,7 +195,8 @@ def _points_along_cycle(paths: Paths, lane: int, period: float, is_finite_orbit:
     phases = np.arange(count) % period
     times = paths.steps - count + np.argsort(phases, kind="stable")
     if count > CURVE_POINTS:
-        points = paths.points[:, times, lane]  # Here a periodic variable makes no jump.
+        # `points`, unlike `iterates`, has no jump where an angle wraps.
+        points = paths.points[:, times, lane]
         arc_length = np.cumsum(max_norm(np.diff(points, axis=1, prepend=points[:, :1])))
         even_lengths = np.linspace(0, arc_length[-1], CURVE_POINTS, endpoint=False)
         times = times[np.unique(np.searchsorted(arc_length, even_lengths))]

@@ -60,7 +60,8 @@ class PathSampler:
     # Whether the state is `max_steps` behind the run. Paths then end where the run is, since a
     # schedule may end there.
     is_behind: bool = False
-    # Several searches may each want a lane's longest path, so the latest of those are kept.
+    # Several searches may each want a lane's longest path. So this keeps the path and the end
+    # state of each lane in the last group that was recorded at that length.
     _longest_paths: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
     @property

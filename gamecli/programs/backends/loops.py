@@ -17,7 +17,7 @@ from gamecli.programs.ir.program import Program
 class Loop:
     """A loop that runs on numbers, as the value of a `loop` node or instruction.
 
-    A node's rank hashes this `repr`, so renaming the class or a field would change the order of
+    A node's digest hashes this `repr`, so renaming the class or a field would change the order of
     sums.
     """
 

@@ -32,7 +32,7 @@ def is_sparse(array: object) -> bool:
 class Data:
     """A constant array that its digest identifies, and that is loaded only when first needed.
 
-    The `repr` goes into the rank of the array's node, so the names in it must not change.
+    The `repr` goes into the digest of the array's node, so the names in it must not change.
     """
 
     digest: str  # a hash of the entries, or any other text that determines them

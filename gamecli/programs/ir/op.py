@@ -6,7 +6,7 @@ from enum import StrEnum
 class _Name(StrEnum):
     """A string that may occur in a node."""
 
-    # A node's rank hashes the text of its value, so a member must print as its plain string does.
+    # A node's digest hashes the text of its value, so a member must print as its plain string does.
     __repr__ = str.__repr__
 
 

@@ -3,7 +3,7 @@
 A program runs on many lanes (runs that step together) at once, so a value in NumPy has one more
 axis than its instruction's shape: the last, for the lanes.
 
-The `repr` of a program goes into the rank of a `loop` node that holds it, so the names of these
+The `repr` of a program goes into the digest of a `loop` node that holds it, so the names of these
 classes and of their fields must not change.
 """
 
@@ -45,8 +45,8 @@ _COST_OF_PROJECTING_AN_ACTION = 500
 _FLOATS_PER_BLOCK = 2**22
 # NumPy's inner loops run over a block's lanes. With fewer than this, one lane at a time is faster.
 _FEWEST_LANES_IN_BLOCK = 24
-# An operation in a matrix product takes about this fraction of the time of any other.
-_PRODUCT_TIME = 0.05
+# In NumPy, an operation in a matrix product takes about this fraction of the time of any other.
+_NUMPY_MATMUL_RELATIVE_COST = 0.05
 
 
 class Instruction(NamedTuple):
@@ -145,7 +145,7 @@ class Program:
     @property
     def is_mostly_shared_products(self) -> bool:
         """Whether most of the time goes on products with matrices that all the runs share."""
-        return _PRODUCT_TIME * self.shared_matmul_cost > self.cost - self.matmul_cost
+        return _NUMPY_MATMUL_RELATIVE_COST * self.shared_matmul_cost > self.cost - self.matmul_cost
 
     def cost_of(self, instruction: Instruction) -> int:
         """Estimate the number of arithmetic operations that one instruction takes for one run."""

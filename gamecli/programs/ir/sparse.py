@@ -30,7 +30,7 @@ class Factor:
     """Sparse data or its transpose, as the left factor that a `sparse_product` node holds.
 
     The node's arguments are the dense right factor and, for a batch, the numbers of the data's rows
-    to use. The `repr` goes into the node's rank, so the names in it must not change.
+    to use. The `repr` goes into the node's digest, so the names in it must not change.
     """
 
     data: Data

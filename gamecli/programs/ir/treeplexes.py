@@ -34,7 +34,7 @@ class Level(NamedTuple):
 class Treeplex:
     """A player's information sets. Make one with `of`."""
 
-    digest: str  # a hash of the two arrays. It goes into the rank of a node.
+    digest: str  # a hash of the two arrays. It goes into the digest of a node.
     sizes: Indices = field(compare=False, repr=False)  # each set's number of actions
     parents: Indices = field(compare=False, repr=False)  # each set's parent, or NO_PARENT
 

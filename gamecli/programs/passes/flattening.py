@@ -176,7 +176,7 @@ class _Flattener:
         op, args = node.op, node.args
         if op == Op.MUL and args[0] is MINUS_ONE and args[1].op == Op.SUB:
             # -(a - b) is computed as b - a. `op` must be the plain string, not the enum member: the
-            # `repr` of a loop's program enters its node's hash (`rank`), which must not change.
+            # `repr` of a loop's program enters its node's hash (`digest`), which must not change.
             op = Op.SUB.value
             args = args[1].args[::-1]
         elif computed_as := OPERATIONS[op].computed_as:
@@ -220,7 +220,7 @@ class _Flattener:
 def _digest_of(node: Node) -> str:
     """Return a text that identifies a constant array's node, without hashing its entries.
 
-    Data has its own digest. A computed array goes by `rank`, a hash of its expression.
+    Data has its own digest. A computed array goes by `digest`, a hash of its expression.
     """
     if node.op == Op.DATA:
         data: Data = node.value

@@ -1,7 +1,8 @@
 """Solving with a linear map, or forming its matrix, when only its product with a vector is known.
 
-Each is one operation, whose `Node.value` holds the product as a subgraph. A node's rank hashes the
-`repr` of its value, so renaming the classes here, or their fields, would change the order of sums.
+Each is one operation, whose `Node.value` holds the product as a subgraph. A node's digest hashes
+the `repr` of its value, so renaming the classes here, or their fields, would change the order of
+sums.
 """
 
 import math
@@ -134,8 +135,8 @@ def _trace_as_subgraph(
 def solve_from_products(times: Callable[[Array], Array], b: Array) -> Array:
     """Return the vector x with times(x) = b, for a linear map `times`, as one operation.
 
-    The map is traced once, on a symbol. The symbol is named by `rank`, a hash of b's expression, to
-    keep it apart from the symbols of nested solves.
+    The map is traced once, on a symbol. The symbol is named by `digest`, a hash of b's expression,
+    to keep it apart from the symbols of nested solves.
     """
     unknown = symbol(f"{UNKNOWN_PREFIX} {b.node.digest}", b.shape)
     product, captured = _trace_as_subgraph(times, unknown)
@@ -150,7 +151,7 @@ def matrix_from_columns(
 ) -> Array:
     """Return the matrix of this shape whose column j is `column` applied to unit vector j.
 
-    `reads` lists the nodes that `column` uses. Their hashes (`rank`) name the symbol for the unit
+    `reads` lists the nodes that `column` uses. Their hashes (`digest`) name the symbol for the unit
     vector, so that nested calls use different symbols.
     """
     limits.DENSE_HESSIAN_ROWS.check(shape[1], "use H only in products with vectors, and in `solve`")

@@ -39,7 +39,7 @@ class Repetition:
     """A loop, as the value of the `repeat` node that stands for its results, end to end.
 
     The node's arguments are the values that the body captured, and then the first state. A node's
-    rank hashes this `repr`, so renaming the class or a field would change the order of sums.
+    digest hashes this `repr`, so renaming the class or a field would change the order of sums.
     """
 
     body: Subgraph  # captured values, the state -> whether it is done, the next state, the results

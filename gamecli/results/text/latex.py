@@ -1,5 +1,6 @@
 """Escaping a user's text as ASCII that pdflatex prints as that text, with no package loaded."""
 
+import itertools
 import re
 import unicodedata
 
@@ -10,6 +11,12 @@ _GREEK_COMMANDS = (
 _GREEK_LETTERS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 # TeX has no commands for the Greek letters that look like Latin ones.
 _LATIN_LOOKALIKES = dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))
+# The commands that a label's formula may use, besides those of single characters.
+_FURTHER_MATH_COMMANDS = (
+    "frac sqrt hat bar tilde dot mathrm mathbf mathcal le ge to infty star sum nabla log exp min "
+    "max"
+)
+_PLAIN_FORMULA = re.compile(r"\$(?:\\[A-Za-z]+|\\[,;!|]|[A-Za-z0-9 +\-*/=<>()\[\]{}^_.,:;'|!])+\$")
 # Characters whose commands work only in mathematics mode.
 _MATH_COMMANDS = dict(zip(_GREEK_LETTERS, _GREEK_COMMANDS.split(), strict=True)) | {
     "ς": "varsigma",
@@ -90,6 +97,25 @@ def greek_letter(name: str) -> str | None:
     if letter not in (*_GREEK_COMMANDS.split(), "epsilon", "phi"):
         return None
     return rf"\{letter}_{{{digits}}}" if digits else rf"\{letter}"
+
+
+def latex_with_formulas(text: str) -> str:
+    """Return text escaped for LaTeX, but for any plain formulas between dollar signs.
+
+    A plain formula has only commands for symbols and layout, so it runs no code.
+    """
+    parts = re.split(r"(\$[^$]+\$)", text)
+    return "".join(part if _is_plain_formula(part) else escape_latex(part) for part in parts)
+
+
+def _is_plain_formula(text: str) -> bool:
+    """Return whether text is one formula, of known commands and with balanced braces."""
+    # TeX reads ^^5c as a backslash, which could begin any command.
+    if not _PLAIN_FORMULA.fullmatch(text) or "^^" in text:
+        return False
+    known = {*_MATH_COMMANDS.values(), *_FURTHER_MATH_COMMANDS.split()}
+    depths = list(itertools.accumulate((x == "{") - (x == "}") for x in text))
+    return known >= set(re.findall(r"\\([A-Za-z]+)", text)) and min(depths) == depths[-1] == 0
 
 
 def escape_latex(text: str) -> str:

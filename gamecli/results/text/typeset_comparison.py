@@ -8,7 +8,7 @@ from gamecli.config.labels import format_setting
 from gamecli.json_types import JsonObject
 from gamecli.results.summary import Row
 from gamecli.results.text import wording
-from gamecli.results.text.latex import escape_latex, greek_letter
+from gamecli.results.text.latex import escape_latex, greek_letter, latex_with_formulas
 from gamecli.results.text.tables import Typeset, latex_of_number
 
 _LARGEST_COUNT = 1e12
@@ -39,6 +39,8 @@ def typeset_line(line: list[str], row: Row, compare_config: JsonObject, is_best:
     In the best row, the result that decided the race is bold.
     """
     game, algorithm, settings, spent, products, final = line
+    if compare_config.get("math"):
+        game, algorithm = (Typeset(x, latex_with_formulas(x)) for x in (game, algorithm))
     has_reached = row["spent"] is not None
     if has_reached:
         spent = _with_spread(spent, row, "spent_quartiles", is_best)

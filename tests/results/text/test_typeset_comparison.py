@@ -56,3 +56,21 @@ def test_latex_names_the_game_only_if_there_are_several():
     config = {"game": ["bilinear", "f2"], "algorithm": "eg", "compare": {"budget": 10}}
     gamecli.compare(config, out="two")
     assert "bilinear & eg" in Path("two/table.tex").read_text()
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_mathematics"),
+    [
+        (r"$\alpha_k = \frac{1}{\sqrt{k}}$", True),
+        (r"$\input{secret}$", False),
+        (r"$^^5cinput{secret}$", False),
+        (r"$a}{b$", False),
+        (r"$a & b % c$", False),
+    ],
+)
+def test_only_a_plain_formula_that_was_asked_for_reaches_latex(formula, is_mathematics):
+    for math in (False, True):
+        config = {"game": "bilinear", "algorithm": {"name": "eg", "label": f"EG_1, {formula}"}}
+        gamecli.compare(config | {"compare": {"budget": 10, "math": math}}, out="out", force=True)
+        table = Path("out/table.tex").read_text()
+        assert (formula in table) == (math and is_mathematics) and r"EG\_1" in table

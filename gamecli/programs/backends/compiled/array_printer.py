@@ -87,8 +87,8 @@ class _StagedCode:
     def with_new_arena(self) -> tuple[Floats, Callable[..., None]]:
         """Return fresh working memory, and a function that calls the code on it.
 
-        That takes the code's further arguments. An exception in a call back to NumPy is raised once
-        the code has returned.
+        The function takes the arguments after the arena and the callback. An exception in a call
+        back to NumPy is raised once the code has returned.
         """
         arena = _cache_aligned_floats(self.arena_size)
         numpy_calls = [_bind_to_arena(call, arena) for call in self.staged.numpy_calls]

@@ -46,7 +46,7 @@ def store(key: str, code: bytes) -> None:
                 Path(temporary).replace(folder / f"{_PREFIX}{key}")
             finally:
                 Path(temporary).unlink(missing_ok=True)
-            _remove_least_used(folder)
+            _remove_least_recently_used(folder)
 
 
 def _digest(key: str, code: bytes) -> bytes:
@@ -61,7 +61,7 @@ def _private_folder() -> Path | None:
     chosen = os.environ.get(FOLDER_VARIABLE)
     if chosen == "":
         return None
-    folder = Path(chosen or platformdirs.user_cache_dir("gamecli"))
+    folder = Path(chosen or platformdirs.user_cache_dir("gamecli")).expanduser()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if os.name != "posix":
         return folder
@@ -70,7 +70,7 @@ def _private_folder() -> Path | None:
     return None if is_shared else folder
 
 
-def _remove_least_used(folder: Path) -> None:
+def _remove_least_recently_used(folder: Path) -> None:
     """Remove the files that were used longest ago, until the rest are within the bounds."""
     files = []
     for path in folder.glob(f"{_PREFIX}*"):

@@ -42,9 +42,9 @@ class CompiledFunction:
     ) -> None:
         """Compile the function that `emit_body(builder, *arguments)` writes, or load it.
 
-        A `recipe` is a text that, with gamecli's own source, decides all that `emit_body` writes.
-        Cached code is then found without writing anything. Such a function may read no constant
-        array.
+        A `recipe` is a text that, with the source of `programs/`, determines all that `emit_body`
+        writes. It keys the cache, so that a hit skips the writing. Such a function may read no
+        constant array.
         """
         module = KernelModule()
 
@@ -60,8 +60,8 @@ class CompiledFunction:
             return str(module)
 
         with _compiler_lock:
-            identity = instructions() if recipe is None else f"{_source_digest()}\n{recipe}"
-            self._engine = _loaded(_object_code(identity, instructions))
+            key_text = instructions() if recipe is None else f"{_source_digest()}\n{recipe}"
+            self._engine = _loaded(_object_code(key_text, instructions))
             address = self._engine.get_function_address(_FUNCTION_NAME)
         # The code is valid only while the constants, their table and the engine are all alive.
         self._constants = module.constants
@@ -99,13 +99,13 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def _object_code(identity: str, instructions: Callable[[], str]) -> bytes:
+def _object_code(key_text: str, instructions: Callable[[], str]) -> bytes:
     """Return the machine code for a module's text, from the cache on disk if it is there.
 
-    `identity` decides the text, which `instructions` gives.
+    `key_text` determines the text, which `instructions` gives.
     """
     compiler = [llvmlite.__version__, binding.llvm_version_info, _OPTIMISATION_LEVEL, _processor()]
-    key = hashlib.sha256(f"{compiler}\n{identity}".encode()).hexdigest()
+    key = hashlib.sha256(f"{compiler}\n{key_text}".encode()).hexdigest()
     if code := code_cache.load(key):
         return code
     machine = _new_target_machine()

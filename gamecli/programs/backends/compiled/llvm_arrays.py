@@ -155,9 +155,9 @@ class TaskEmitter:
         cut, last_count = stack_variable(builder, DOUBLE), stack_variable(builder, DOUBLE)
         builder.store(builder.fsub(largest, DOUBLE(1)), cut)
         builder.store(DOUBLE(0), last_count)
-        # If the largest entry is NaN, none is kept, and it stays as the result.
+        # If the maximum is NaN, no entry passes the cut, so the result stays NaN.
         with counted_loop(builder, INDEX(length)) as elimination:
-            total, count = self._sum_and_count_from(task.vector, builder.load(cut))
+            total, count = self._sum_and_count_at_least(task.vector, builder.load(cut))
             with builder.if_then(builder.fcmp_ordered("==", count, builder.load(last_count))):
                 builder.branch(elimination.after_loop)
             threshold = builder.fdiv(builder.fsub(total, DOUBLE(1)), count)
@@ -170,7 +170,7 @@ class TaskEmitter:
             )
             builder.store(builder.select(is_progress, threshold, builder.load(cut)), cut)
 
-    def _sum_and_count_from(self, vector: View, cut: ir.Value) -> tuple[ir.Value, ir.Value]:
+    def _sum_and_count_at_least(self, vector: View, cut: ir.Value) -> tuple[ir.Value, ir.Value]:
         """Emit the sum and the number of a vector's entries that are at least `cut`."""
         builder = self.builder
         sums, counts = (self._new_partial_sums(vector.shape[0], _LOOP_WIDTH) for _ in range(2))
@@ -340,24 +340,24 @@ class TaskEmitter:
         pointer = self.builder.bitcast(self.address(view, index), vector.type.as_pointer())
         self.builder.store(vector, pointer, align=FLOAT_BYTES)
 
-    def _new_accumulator(self, width: int, first: float = 0.0) -> ir.Value:
-        """Emit a variable for a vector of this width, filled with `first`; return its pointer."""
+    def _new_accumulator(self, width: int, initial: float = 0.0) -> ir.Value:
+        """Emit a variable for a vector of this width, filled with `initial`; return its pointer."""
         accumulator = stack_variable(self.builder, ir.VectorType(DOUBLE, width))
-        self.builder.store(self._vectors(width).splat(first), accumulator)
+        self.builder.store(self._vectors(width).splat(initial), accumulator)
         return accumulator
 
-    def _new_partial_sums(self, length: int, width: int, first: float = 0.0) -> _PartialSums:
+    def _new_partial_sums(self, length: int, width: int, initial: float = 0.0) -> _PartialSums:
         """Emit the accumulators for summing `length` entries in vectors of this width.
 
         There is one for the full vectors and one for a shorter last vector, where those occur.
-        Each is keyed by its width, and filled with `first`.
+        Each is keyed by its width, and filled with `initial`.
         """
         full_spans, remainder = divmod(length, width)
         partial_sums = {}
         if full_spans:
-            partial_sums[width] = self._new_accumulator(width, first)
+            partial_sums[width] = self._new_accumulator(width, initial)
         if remainder:
-            partial_sums[remainder] = self._new_accumulator(remainder, first)
+            partial_sums[remainder] = self._new_accumulator(remainder, initial)
         return partial_sums
 
     def _add_product(self, accumulator: ir.Value, a: ir.Value, b: ir.Value) -> None:

@@ -70,10 +70,10 @@ def compile_scalar_kernel(
     its first inputs. The inputs in the range `extreme_rows` are running minima and maxima, and the
     earlier ones are the state.
 
-    The kernel is called as `f(rows, (every, watching), record)`. It advances `rows`, of shape
+    The kernel is called as `f(rows, (every, track_ranges), record)`. It advances `rows`, of shape
     (inputs, lanes), in place, and after each `every` steps copies the leading rows into `record`,
-    of shape (snapshots, rows, lanes). It updates the extremes only if `watching`. It is tuned for
-    this many lanes, and takes any multiple of their `vector_width`.
+    of shape (snapshots, rows, lanes). It updates the extremes only if `track_ranges`. It is tuned
+    for this many lanes, and takes any multiple of their `vector_width`.
     """
     with compiling(monitor):
         return _compile(program, extreme_rows, vector_width(program, lanes))
@@ -109,7 +109,7 @@ class _Arguments(NamedTuple):
     rows: ir.Value  # points to the program's inputs, as (rows, lanes)
     lanes: ir.Value
     every: ir.Value  # the steps between samples
-    watching: ir.Value  # 1 if the running minima and maxima are to be updated, and else 0
+    track_ranges: ir.Value  # 1 if the running minima and maxima are to be updated, and else 0
     record: ir.Value  # points to (samples, recorded rows, lanes)
     samples: ir.Value  # A sample is a snapshot of the leading rows.
     recorded_rows: ir.Value
@@ -157,8 +157,8 @@ class _KernelEmitter:
         A lane is one run, and a block is as many as stay in the cache.
         """
         builder = self._builder
-        rows, lanes, every, watching, record, samples, recorded_rows = arguments
-        watching = builder.trunc(watching, BOOL)
+        rows, lanes, every, track_ranges, record, samples, recorded_rows = arguments
+        track_ranges = builder.trunc(track_ranges, BOOL)
         vectors_per_row = builder.sdiv(lanes, INDEX(self._vectors.width))
         full_count = INDEX(self._vectors_per_block)
         with counted_loop(builder, vectors_per_row, step=self._vectors_per_block) as (
@@ -172,7 +172,7 @@ class _KernelEmitter:
 
             self._emit_copy(block, rows, INDEX(0), INDEX(self._program.inputs), to_buffer=True)
             with counted_loop(builder, samples) as sample:
-                self._emit_steps(every, vector_count, watching)
+                self._emit_steps(every, vector_count, track_ranges)
                 first_row = builder.mul(sample.index, recorded_rows)
                 self._emit_copy(block, record, first_row, recorded_rows, to_buffer=False)
             changing_rows = INDEX(self._extreme_rows.stop)
@@ -222,33 +222,33 @@ class _KernelEmitter:
         """
         return self._builder.gep(rows, [INT32(row)])
 
-    def _emit_steps(self, steps: ir.Value, vector_count: ir.Value, watching: ir.Value) -> None:
+    def _emit_steps(self, steps: ir.Value, vector_count: ir.Value, track_ranges: ir.Value) -> None:
         """Emit a loop that takes this many steps of each SIMD vector of runs in the stack buffer.
 
         The buffer holds `vector_count` such vectors. The loop ends early once all those runs have
-        halted. `watching` is whether the steps update the running minima and maxima.
+        halted. `track_ranges` is whether the steps update the running minima and maxima.
         """
         builder = self._builder
         with counted_loop(builder, steps) as step:
             builder.store(BOOL(0), self._any_goes_on)
             with counted_loop(builder, vector_count) as vector:
                 rows = self._vectors.opaque_pointer(self._buffered_rows(vector.index))
-                self._emit_step(rows, watching)
+                self._emit_step(rows, track_ranges)
             with builder.if_then(builder.not_(builder.load(self._any_goes_on)), likely=False):
                 builder.branch(step.after_loop)
 
-    def _emit_step(self, rows: ir.Value, watching: ir.Value) -> None:
+    def _emit_step(self, rows: ir.Value, track_ranges: ir.Value) -> None:
         """Emit one step of one SIMD vector of runs: load its rows, compute, and update them.
 
         A row is one input of the step program, and `rows` points to the first. The rows of running
-        minima and maxima follow the state's, and are updated only if `watching`.
+        minima and maxima follow the state's, and are updated only if `track_ranges`.
         """
         builder = self._builder
         inputs = [builder.load(self._row_address(rows, i)) for i in range(self._program.inputs)]
         values = self._vectors.emit_program(self._program, inputs)
         goes_on, *new_rows = (values[i] for i in self._program.outputs)
-        with builder.if_else(watching) as (if_watching, otherwise):
-            with if_watching:
+        with builder.if_else(track_ranges) as (if_tracking, otherwise):
+            with if_tracking:
                 self._emit_update(rows, goes_on, new_rows[: self._extreme_rows.stop])
             with otherwise:
                 self._emit_update(rows, goes_on, new_rows[: self._extreme_rows.start])
