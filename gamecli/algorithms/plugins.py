@@ -55,7 +55,9 @@ def _with_user_rule(registry: Registry, rule: Rule, origin: str) -> Registry:
     names = (rule.name, *rule.aliases)
     clashes = {name: registry[name] for name in names if name in registry.names}
     for name, existing in clashes.items():
-        if existing.source or existing.name in _RESERVED_NAMES:
+        if existing.source:
+            raise InputError(f"{origin}: another of your rules is named {name!r}; rename yours")
+        if existing.name in _RESERVED_NAMES:
             raise InputError(f"{origin}: there is an algorithm {name!r}; rename yours")
         notice(f"{origin}: your {name!r} takes the place of the built-in one")
     remaining = [other for other in registry.rules if other not in clashes.values()]

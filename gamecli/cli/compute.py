@@ -124,4 +124,6 @@ def _compute_and_report(
         print_as_json(results)
     else:
         print_summary(results)
-    terminal.print_location(results.directory, [path.name for path in figure_paths], flags["quiet"])
+    tables = ["table.tex"] if command == Command.COMPARE else []
+    notable_files = [*tables, *(path.name for path in figure_paths)]
+    terminal.print_location(results.directory, notable_files, flags["quiet"])

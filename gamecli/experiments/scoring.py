@@ -132,8 +132,13 @@ def report_row(
 
 
 def _quartiles(values: Floats) -> list[float | None]:
-    """Return the quartiles, each rounded outwards to a run's own value, or None if infinite."""
-    ends = [np.quantile(values, 0.25, method="lower"), np.quantile(values, 0.75, method="higher")]
+    """Return the lower and upper quartiles, with None for one that rests on an infinite value."""
+    ends = []
+    for share in (0.25, 0.75):
+        low = float(np.quantile(values, share, method="lower"))
+        high = float(np.quantile(values, share, method="higher"))
+        weight = share * (len(values) - 1) % 1
+        ends.append(low * (1 - weight) + high * weight if weight else low)
     return [float(end) if np.isfinite(end) else None for end in ends]
 
 

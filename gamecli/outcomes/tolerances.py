@@ -114,6 +114,9 @@ class CycleTolerances(NamedTuple):
     fine_step: float = 0.02
     # Past this many steps, an exact repeat over several laps has one lap for its period.
     long_exact_period: int = 256
+    # The period of a curve, or of a long repeat, is read from this many laps if a path can have
+    # them.
+    laps_for_a_period: int = 12
     # An orbit's averages are uncertain by at least this much.
     least_uncertainty: float = 1e-6
     # Kinks add at most this much to that uncertainty.
@@ -135,6 +138,10 @@ class ReturnTolerances(NamedTuple):
     scatter_early: float = 1e-4
     # In the last round, they may scatter this much.
     scatter_at_last: float = 0.03
+    # Or they may scatter by this many errors of interpolation.
+    wide_scatter_in_interpolation_errors: float = 4
+    # They may never scatter more than this.
+    widest_scatter: float = 0.06
     # Kinks move a return by no more than this many errors of interpolation.
     scatter_in_interpolation_errors: float = 300
     # A chattering orbit may pass the section this often before it closes.

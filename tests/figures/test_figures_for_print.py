@@ -148,3 +148,8 @@ def test_a_challenge_refuses_bad_options_for_its_figures_before_any_work(options
     write("c.json", json.dumps(config))
     assert cli("challenge", "c.json", "--set", f"figures={options}", "--out", "out").exit_code == 2
     assert not Path("out").exists()
+
+
+def test_two_rules_with_one_usual_colour_are_told_apart():
+    (axes,) = gamecli.figure(short_runs(["eg", "adam"]), kind="curves", quantity="norm").axes
+    assert line_named(axes, "eg").get_color() != line_named(axes, "adam").get_color()

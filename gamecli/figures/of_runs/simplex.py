@@ -10,7 +10,7 @@ from gamecli.config.entries.figures import FigureOptions
 from gamecli.errors import InputError
 from gamecli.figures.drawing import Drawing, Kind
 from gamecli.figures.parts.layout import Layout, grid_layout
-from gamecli.figures.parts.marks import dot_style, markers, start_legend_entry
+from gamecli.figures.parts.marks import dot_style, end_legend_entry, markers, start_legend_entry
 from gamecli.figures.parts.panels import Panels
 from gamecli.figures.parts.portraits import draw_portrait, portrait_legend_entry
 from gamecli.figures.parts.records import (
@@ -58,17 +58,20 @@ def simplex_figure(results: Results, drawing: Drawing) -> Figure:
             has_portrait = True
             draw_portrait(axes, game, entries, corners, base_point=runs[0].points[-1])
         for run_index, run in enumerate(runs):
-            weights = run.points[: MAX_POINTS // len(runs), entries]
-            path = (weights / weights.sum(axis=1, keepdims=True)) @ corners
+            weights = run.points[:, entries]
+            whole_path = (weights / weights.sum(axis=1, keepdims=True)) @ corners
+            path = whole_path[: MAX_POINTS // len(runs)]
             colour = run_colour(results, algorithm, run_index, len(runs))
             axes.plot(*path.T, color=colour, label=algorithm, **_path_style(game, len(path)))
             axes.add_line(markers("o", "white", 4, path[:1])).set_gid("start")
+            axes.add_line(markers("s", colour, 3.5, whole_path[-1:])).set_gid("end")
         axes.set(aspect=1, xlim=(-1.15, 1.15), ylim=(corners[:, 1].min() - 0.25, 1.22))
         axes.set_axis_off()
         panels.set_panel_title(
             axes, f"{algorithm}\n{wording.describe_outcomes(trajectories[algorithm].rows)}"
         )
-    panels.add_legend([start_legend_entry(), *([portrait_legend_entry()] if has_portrait else [])])
+    portrait_entries = [portrait_legend_entry(game)] if has_portrait else []
+    panels.add_legend([start_legend_entry(), end_legend_entry(), *portrait_entries])
     return panels.figure
 
 

@@ -167,7 +167,7 @@ class Panels:
         # Matplotlib would hide a label that starts with _, so the true ones are set afterwards.
         stand_ins = ["label"] * len(entries)
         if self._uses_given_axes:
-            legend = self.axes[-1].legend(samples, stand_ins)
+            legend = self.axes[-1].legend(samples, stand_ins, frameon=True, edgecolor="none")
             _set_texts(legend, [escape_maths(label) for _, label in entries])
             return
         # Widths are in inches: 0.1 is left as a margin, and 0.6 for the sample beside a text.

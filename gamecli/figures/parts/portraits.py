@@ -48,8 +48,9 @@ def draw_portrait(
     )
 
 
-def portrait_legend_entry() -> LegendEntry:
+def portrait_legend_entry(game: Game) -> LegendEntry:
     """Return the legend's entry for the arrows of a portrait."""
-    return Line2D(
-        [], [], color=_COLOUR, ls="", marker=r"$\rightarrow$", ms=9, mew=0
-    ), "replicator field"
+    arrow = Line2D([], [], color=_COLOUR, ls="", marker=r"$\rightarrow$", ms=9, mew=0)
+    if game.size > 3:
+        return arrow, "replicator field, with the rest as they end"
+    return arrow, "replicator field"

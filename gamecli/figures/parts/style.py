@@ -48,7 +48,7 @@ SERIES_COLOURS = (
 
 SMALLEST_FONT = 7  # in points; journals take no less
 
-# The common rules, which have the same colour in every figure.
+# The common rules, and their usual colours.
 _RULES_BY_COLOUR = {
     "#0072B2": ("gd", "flow"),
     "#56B4E9": ("agd", "momentum"),
@@ -131,10 +131,13 @@ def line_styles(algorithms: Mapping[str, str]) -> dict[str, Style]:
     their dashes too, so that a print in grey tells them apart.
     """
     taken = [_RULE_COLOURS[rule] for rule in set(algorithms.values()) if rule in _RULE_COLOURS]
+    rule_with_colour: dict[str, str] = {}
     styles = {}
     for number, (label, rule) in enumerate(algorithms.items()):
-        colour = _RULE_COLOURS.get(rule) or min(_SPARE_COLOURS, key=taken.count)
-        if rule not in _RULE_COLOURS:
+        colour = _RULE_COLOURS.get(rule)
+        # Two common rules share each colour, and the later one in a config gives way.
+        if not colour or rule_with_colour.setdefault(colour, rule) != rule:
+            colour = min(_SPARE_COLOURS, key=taken.count)
             taken.append(colour)
         styles[label] = {"color": colour, "linestyle": dash_pattern(number)}
     return styles

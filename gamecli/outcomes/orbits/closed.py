@@ -16,9 +16,6 @@ from gamecli.outcomes.orbits.repeats import least_period
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, Window, max_norm
 
-# A path of this many laps is sure to return to its section often enough to show a loop.
-_LAPS_TO_SHOW_A_LOOP = 4
-
 
 def range_shift(earlier: Window, later: Window) -> Floats:
     """Return for each run the furthest that an end of any variable's range has moved."""
@@ -76,13 +73,14 @@ class _Laps(NamedTuple):
     are_too_few: Mask  # whether a longer path, with more returns, may show more
 
 
-def find_cycles(paths: Paths, steps_taken: int, lenient: bool) -> Cycles:
+def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool = True) -> Cycles:
     """Test whether each path, sampled from a run of `steps_taken` steps, is a closed orbit.
 
     Three tests are tried in turn: that the iterates repeat; for short steps, that the returns to a
     Poincaré section have settled; and for longer steps, that the iterates fill a closed curve. With
     `lenient`, a path also counts if it is still closing in on its orbit, or if its returns scatter
-    more widely.
+    more widely. A period that rests on few laps is left for a longer path to confirm, unless this
+    one `is_longest` and the search is lenient, and so the last.
     """
     tolerances = TOLERANCES.cycle
     step_length = max_norm(paths.longest_step)
@@ -112,16 +110,20 @@ def find_cycles(paths: Paths, steps_taken: int, lenient: bool) -> Cycles:
     may_be_loop = can_be_interpolated & (is_unexplained | has_long_period)
     if may_be_loop.any():
         _add_loops(cycles, paths, may_be_loop, repeat.lag, steps_taken, lenient)
-    if not lenient:
-        # So few laps cannot tell a finite orbit from a closed curve whose period is a whole number.
-        has_few_laps = paths.steps < _LAPS_TO_SHOW_A_LOOP * repeat.lag
-        may_be_locked = cycles.is_finite_orbit & may_be_loop & has_few_laps
-        cycles.period[may_be_locked] = np.nan
-        cycles.needs_longer_path[may_be_locked] = True
+    # A spiral whose period drifts past a fraction seems, for a while, to close in on a long repeat.
+    cycles.period[cycles.is_finite_orbit & may_be_loop & ~repeat.is_exact] = np.nan
 
     may_be_curve = is_unexplained & ~cycles.are_found & has_coarse_steps
     if may_be_curve.any():
         _add_dense_curves(cycles, paths, may_be_curve, lenient)
+
+    if not (lenient and is_longest):
+        # Few laps cannot tell a finite orbit from a loop whose period is a whole number, and they
+        # give a curve's period only roughly.
+        is_in_doubt = (cycles.is_finite_orbit & may_be_loop) | cycles.is_dense_curve
+        is_in_doubt &= paths.steps < tolerances.laps_for_a_period * cycles.period
+        cycles.period[is_in_doubt] = np.nan
+        cycles.needs_longer_path[is_in_doubt] = True
 
     return replace(
         cycles,
@@ -238,6 +240,12 @@ def _period_of_returns(
     time_of_passes = time_of_last_laps[np.maximum(passes, 1) - 1, np.arange(lane_count)]
     repeat_period = np.where(passes > 0, time_of_passes, np.nan)
 
+    # Errors of interpolation repeat when the steps do, which may be only after several laps.
+    width = np.ptp(returns.features, axis=1).max(axis=0)
+    explained = TOLERANCES.returns.scatter_in_interpolation_errors * interpolation_error
+    is_one_lap = width <= np.minimum(explained, TOLERANCES.returns.scatter_early)
+    repeat_period = np.where(is_one_lap, repeat_period / np.maximum(passes, 1), repeat_period)
+
     scatter_period, scatter_width = _period_of_scatter(returns, interpolation_error, lenient)
     is_scatter = (passes != 1) & ~np.isnan(scatter_period)
     period = np.where(is_scatter, scatter_period, repeat_period)
@@ -260,6 +268,7 @@ def _period_of_scatter(
     period = np.full(len(returns.lanes), np.nan)
     scatter_width = np.full(len(returns.lanes), np.nan)
     return_times = np.cumsum(returns.laps, axis=0)
+    widest = _widest_scatter(interpolation_error)
     max_passes = min(tolerances.max_passes, len(returns.laps) // tolerances.laps_at_last)
     for passes in range(1, max_passes + 1):
         # These run backwards from the latest return.
@@ -268,13 +277,20 @@ def _period_of_scatter(
         mean_period = (times[0] - times[-1]) / (len(times) - 1)
         width = np.ptp(features, axis=1).max(axis=0)
 
-        is_first_close = np.isnan(scatter_width) & (width <= tolerances.scatter_at_last)
+        is_first_close = np.isnan(scatter_width) & (width <= widest)
         scatter_width[is_first_close] = width[is_first_close]
         fits = is_first_close & scatter_without_drift(
             features, interpolation_error, mean_period, lenient
         )
         period[fits] = mean_period[fits]
     return period, scatter_width
+
+
+def _widest_scatter(interpolation_error: Floats) -> Floats:
+    """Return how widely returns may scatter in the last round. Kinks in long steps allow more."""
+    tolerances = TOLERANCES.returns
+    from_kinks = tolerances.wide_scatter_in_interpolation_errors * interpolation_error
+    return np.clip(from_kinks, tolerances.scatter_at_last, tolerances.widest_scatter)
 
 
 def scatter_without_drift(
@@ -293,7 +309,7 @@ def scatter_without_drift(
     width = np.ptp(returns, axis=1).max(axis=0)
     has_lasted = (count >= tolerances.laps_early) & (count * period >= tolerances.steps_early)
     is_narrow = has_lasted & (width <= tolerances.scatter_early)
-    is_narrow |= lenient & (width <= tolerances.scatter_at_last)
+    is_narrow |= lenient & (width <= _widest_scatter(interpolation_error))
     is_explained = width <= tolerances.scatter_in_interpolation_errors * interpolation_error
 
     time = np.linspace(-0.5, 0.5, count)[:, None]

@@ -49,7 +49,8 @@ def search_for_cycles(
     while len(lanes) and length >= _SHORTEST_PATH:
         lanes_to_retry = []
         for batch in sampler.batches(lanes, length):
-            cycles = closed.find_cycles(batch.paths, sampler.steps_taken, lenient)
+            is_longest = length == sampler.longest_path
+            cycles = closed.find_cycles(batch.paths, sampler.steps_taken, lenient, is_longest)
             is_retried = ~cycles.are_found if lenient else cycles.needs_longer_path
             lanes_to_retry.append(batch.lanes[is_retried])
             complete_cycles = _complete_cycles(sampler, batch, cycles, curves_per_cell)

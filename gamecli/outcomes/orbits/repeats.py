@@ -22,6 +22,7 @@ class Repeat(NamedTuple):
 
     lag: Indices  # the least period, or 0 where none is shown
     error: Floats  # how far the sequence may be from its periodic limit, over its size
+    is_exact: Mask  # whether it already repeats, and is not only converging
     near_lag: Indices  # the least lag at which it nearly repeats, or 0
 
 
@@ -45,6 +46,7 @@ def least_period(
     result = Repeat(
         lag=np.zeros(lane_count, np.int64),
         error=np.zeros(lane_count),
+        is_exact=np.zeros(lane_count, bool),
         near_lag=np.zeros(lane_count, np.int64),
     )
     loosest = np.where(lenient, tolerances.remaining_distance, tolerances.near_repeat_mismatch)
@@ -70,6 +72,7 @@ def least_period(
         is_least = _no_divisor_repeats(terms, np.where(repeats, lag, 0), divisor_tolerance)
         result.lag[lanes] = np.where(repeats & is_least, lag, 0)
         result.error[lanes] = error
+        result.is_exact[lanes] = is_exact
         if attempt == 0:
             nearly_repeats = worst_mismatch <= tolerances.near_repeat_mismatch + rounding[lanes]
             result.near_lag[lanes] = np.where(nearly_repeats, lag, 0)

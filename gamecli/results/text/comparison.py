@@ -109,7 +109,7 @@ def comparison_documents(
         )
     ]
     if any(row["runs"] > 1 for row in rows):
-        note += " Brackets hold the quartiles."
+        note += " Brackets hold the quartiles, with a dash for one that is not finite."
     trimmed_table = tables.without_empty_columns(table)
     # In print, a column that only repeats the one game's name would waste the width.
     has_one_game = len({row["game"] for row in rows}) == 1

@@ -60,3 +60,37 @@ def test_growth_far_past_the_start_may_still_end_in_a_cycle():
 )
 def test_other_bounded_motion_is_not_a_cycle(game, rule, start):
     assert outcome_of(game, rule, start=start)["outcome"] == "undecided"
+
+
+def van_der_pol(mu):
+    return field("-x1", f"x0 - {mu}*(1 - x0^2)*x1")
+
+
+@pytest.mark.parametrize(
+    ("game", "name", "alpha", "start"),
+    [
+        ("market", "gd", 0.05, {"normal": 1}),  # Its steps nearly repeat after three laps.
+        ("market", "eg", 0.028, [1.1, 0.7]),
+        ("polar_game", "sga", 0.052, [1.1, 0.7]),  # Its kinks scatter the returns widely.
+        ("polar_game", "sga", 0.068, [1.1, 0.7]),
+        (van_der_pol(6), "gd", 0.015, [1.1, 0.7]),  # A few of its steps are long, and its laps too.
+        (van_der_pol(5), "gd", 0.03, [1.1, 0.7]),
+    ],
+)
+def test_a_period_is_one_lap_to_four_digits(game, name, alpha, start):
+    x = iterates(game, name, alpha=alpha, start=start, iterations=200_000)[20_000:, 0]
+    crossings = np.flatnonzero((x[:-1] < 0) & (x[1:] >= 0))
+    period = outcome_of(game, name, alpha=alpha, start=start)["period"]
+    assert period == pytest.approx(np.diff(crossings).mean(), rel=1e-4)
+
+
+def test_a_slow_spiral_whose_period_passes_a_fraction_gets_no_long_period():
+    game = {
+        "players": ["p"],
+        "shapes": {"p": 3},
+        "simplex": True,
+        "data": {"A": [[0, -1, 1], [1, 0, -1], [-1, 1, 0]]},
+        "field": ["-(A @ p)"],
+    }
+    period = outcome_of(game, "replicator", alpha=0.1, start=[0.5, 0.3, 0.2])["period"]
+    assert period is None or period == pytest.approx(113.98, abs=0.01)

@@ -22,10 +22,11 @@ def compare(**settings):
     return gamecli.compare(config | {"start": {"normal": 1}, "compare": compare_config}, out="out")
 
 
-def test_quartiles_are_those_of_the_stored_runs():
-    results = compare()
+@pytest.mark.parametrize("seeds", [4, 5])
+def test_quartiles_are_those_of_the_stored_runs(seeds):
+    results = compare(seeds=seeds)
     finals = results.curves("gd").measures["residual"][:, -1]
-    assert results.summary[0]["final_quartiles"] == pytest.approx(np.sort(finals)[[1, 3]])
+    assert results.summary[0]["final_quartiles"] == pytest.approx(np.quantile(finals, [0.25, 0.75]))
     low, high = results.summary[0]["final_quartiles"]
     assert rf"\[{low:.3g}, {high:.3g}\]" in table_lines("table.md")[0]
 
