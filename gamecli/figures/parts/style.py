@@ -63,7 +63,6 @@ _RULES_BY_COLOUR = {
     "#AA4499": ("keswani", "lss"),
     "#117733": ("lookahead_minmax", "stackelberg"),
 }
-_RULE_COLOURS = {rule: colour for colour, rules in _RULES_BY_COLOUR.items() for rule in rules}
 # The colours of the other rules, in the order that tells them apart best.
 _SPARE_COLOURS = (
     "#D55E00",
@@ -127,17 +126,21 @@ def line_styles(algorithms: Mapping[str, str]) -> dict[str, Style]:
     """Return the colour and dashes of each algorithm's lines, by the algorithm's label.
 
     `algorithms` maps each label to the name of its update rule, such as "gd". A common rule has a
-    fixed colour. Each other algorithm takes the spare colour that is least used. All differ in
+    usual colour. Each other algorithm takes the spare colour that is least used. All differ in
     their dashes too, so that a print in grey tells them apart.
     """
-    taken = [_RULE_COLOURS[rule] for rule in set(algorithms.values()) if rule in _RULE_COLOURS]
-    rule_with_colour: dict[str, str] = {}
+    # Two common rules share each colour. If both are here, the first of the pair keeps it.
+    rules = set(algorithms.values())
+    usual_colours = {
+        min(rules.intersection(pair), key=pair.index): colour
+        for colour, pair in _RULES_BY_COLOUR.items()
+        if rules.intersection(pair)
+    }
+    taken = list(usual_colours.values())
     styles = {}
     for number, (label, rule) in enumerate(algorithms.items()):
-        colour = _RULE_COLOURS.get(rule)
-        # Two common rules share each colour, and the later one in a config gives way.
-        if not colour or rule_with_colour.setdefault(colour, rule) != rule:
-            colour = min(_SPARE_COLOURS, key=taken.count)
+        colour = usual_colours.get(rule) or min(_SPARE_COLOURS, key=taken.count)
+        if rule not in usual_colours:
             taken.append(colour)
         styles[label] = {"color": colour, "linestyle": dash_pattern(number)}
     return styles
