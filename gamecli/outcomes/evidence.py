@@ -13,7 +13,7 @@ from gamecli.outcomes.orbits import closed
 from gamecli.outcomes.orbits.sampler import PathSampler
 from gamecli.outcomes.signals import exponents, rest, trends
 from gamecli.outcomes.signals.perturbations import SettledRuns
-from gamecli.outcomes.signals.recurrence import Recurrence
+from gamecli.outcomes.signals.recurrence import Recurrence, keeps_its_pace
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, advance_and_watch
 
@@ -197,7 +197,16 @@ class Evidence:
             return findings
         growth = self._measure_growth(recurrent)
         if growth is not None:
-            findings.is_positive[recurrent] = growth.is_positive
+            is_positive = growth.is_positive
+            # Growing memory may slow a run down for ever, as cumulative regret does. Its exponent
+            # then falls to zero.
+            is_in_doubt = is_positive & growth.memory_drifts
+            if is_in_doubt.any():
+                runs = np.flatnonzero(recurrent)[is_in_doubt]
+                is_positive[is_in_doubt] = keeps_its_pace(
+                    self.engine, self.start[:, runs], self.state.take(runs), self.steps_taken
+                )
+            findings.is_positive[recurrent] = is_positive
             findings.may_be_positive[recurrent] = growth.may_be_positive
             findings.has_two_zeros[recurrent] = growth.zero_exponent_count >= 2
             findings.spectra[recurrent] = np.fromiter(growth.reported_spectra, object)

@@ -192,7 +192,9 @@ class RecurrenceTolerances(NamedTuple):
     stalled_motion: float = 1e-3
     # A stalled run also moves at under this fraction of its usual pace.
     stalled_pace: float = 0.1
-    # In those steps, a run of fine steps moves this fraction of its size.
+    # A chaotic run whose memory drifts keeps this fraction of its early pace.
+    kept_pace: float = 0.6
+    # In `pace_steps`, a run of fine steps moves this fraction of its size.
     fine_motion: float = 0.3
 
 

@@ -12,6 +12,11 @@ from gamecli.outcomes.windows import Round, Window, advance_and_watch, max_norm
 
 # In a short run, the pace is measured over one step for each this many that have been taken.
 _STEPS_TAKEN_PER_PACE_STEP = 128
+# A run's early pace is measured from its whole length divided by this.
+_EARLY_START_DIVISOR = 32
+# A mean pace is that of this many steps, spread over the run's length divided by the next number.
+_PACE_SAMPLES = 256
+_PACE_WINDOW_DIVISOR = 8
 
 
 @dataclass
@@ -96,3 +101,24 @@ class Recurrence:
 
         is_moving = last_round.motion > noise_floor
         return np.asarray((recurs | has_died_out).all(axis=0) & is_moving)
+
+
+def keeps_its_pace(engine: Engine, start: Floats, state: State, steps_taken: int) -> Mask:
+    """Return which runs still take steps about as long as they did early on.
+
+    `state` has the runs after `steps_taken` steps, and `start` their starting points.
+    """
+    early = engine.restart(start, state.settings)
+    engine.advance(early, steps_taken // _EARLY_START_DIVISOR)
+    window = steps_taken // _PACE_WINDOW_DIVISOR
+    early_pace, late_pace = (_mean_pace(engine, runs, window) for runs in (early, state.copy()))
+    return np.asarray(late_pace >= TOLERANCES.recurrence.kept_pace * early_pace)
+
+
+def _mean_pace(engine: Engine, state: State, steps: int) -> Floats:
+    """Advance the runs in place by about so many steps, and return the mean length of a step."""
+    lengths = []
+    for _ in range(_PACE_SAMPLES):
+        engine.advance(state, steps // _PACE_SAMPLES)
+        lengths.append(max_norm(advance_and_watch(engine, state, 1).span.iterate))
+    return np.asarray(np.mean(lengths, axis=0))

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import a_map, field, outcome_of, sweep
+from helpers import a_map, field, outcome_of, run, sweep
 
+import gamecli
 from gamecli.labels import Outcome
 
 
@@ -49,3 +50,21 @@ def test_islands_in_a_chaotic_sea_are_not_chaotic():
     assert in_island.any()
     assert not is_chaotic[in_island].any()
     assert is_chaotic.mean() > 0.4
+
+
+def test_a_rule_that_slows_down_for_ever_is_not_chaotic():
+    """Regrets grow as sqrt(k), so nearby runs part ever more slowly."""
+    game = {"payoffs": {"zero_sum": {"normal": [5, 5], "seed": 3}}}
+    runs = run(game, "regret_matching", iterations=10_000, start={"dirichlet": 8}).summary
+    assert "chaotic" not in {row["outcome"] for row in runs}
+
+
+def test_chaos_is_found_beside_a_memory_that_grows_harmlessly():
+    @gamecli.rule
+    def counting(game, z, alpha, memory):
+        memory.keep("total", memory.recall("total", first=0) + 1 + z[0] ** 2)
+        return z - alpha * game.xi(z)
+
+    config = {"game": field("x0 - 3.9*x0*(1 - x0)"), "algorithm": counting, "alpha": 1}
+    (row,) = gamecli.run(config | {"start": [0.3]}).summary
+    assert row["outcome"] == "chaotic"
