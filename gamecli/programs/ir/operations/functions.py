@@ -212,6 +212,7 @@ _PUBLIC_FUNCTIONS = (
 _INTERNAL_FUNCTIONS = (
     Operation(
         "log1p",
+        on_llvm_vectors=series.log1p,
         partials=(lambda node, x: 1 / (1 + x),),
         fault=Fault.DOMAIN,
         defined_as=lambda node, x: apply_function("log", 1 + x),

@@ -176,10 +176,11 @@ def _exponent_and_significand(emitter: VectorEmitter, x: ir.Value) -> tuple[ir.V
     return n, m
 
 
-def log(emitter: VectorEmitter, x: ir.Value) -> ir.Value:
+def log(emitter: VectorEmitter, x: ir.Value, correction: ir.Value | None = None) -> ir.Value:
     """Emit the natural logarithm on a vector, as n log 2 + log(1 + f), where x = 2^n (1 + f).
 
     For s = f / (2 + f), which is below 0.18 in size, log(1 + f) = 2 atanh(s) is an odd series in s.
+    Any `correction`, which must be tiny, is added before the result is rounded.
     """
     builder = emitter.builder
     n, significand = _exponent_and_significand(emitter, x)
@@ -190,6 +191,8 @@ def log(emitter: VectorEmitter, x: ir.Value) -> ir.Value:
     # Since 2 s = f - s f, log(1 + f) = f + s (s^2 series - f), whose largest term f is exact.
     bracket = emitter.fused(series, s_squared, builder.fneg(f))
     small_terms = emitter.fused(s, bracket, builder.fmul(n, emitter.splat(_LOG_2_LOW)))
+    if correction is not None:
+        small_terms = builder.fadd(small_terms, correction)
     result = emitter.fused(n, _LOG_2_HIGH, builder.fadd(f, small_terms))
 
     is_infinite = builder.fcmp_ordered(">=", x, emitter.splat(math.inf))
@@ -198,6 +201,16 @@ def log(emitter: VectorEmitter, x: ir.Value) -> ir.Value:
     result = builder.select(is_zero, emitter.splat(-math.inf), result)
     is_negative_or_nan = builder.fcmp_unordered("<", x, emitter.splat(0.0))
     return builder.select(is_negative_or_nan, emitter.splat(math.nan), result)
+
+
+def log1p(emitter: VectorEmitter, x: ir.Value) -> ir.Value:
+    """Emit log(1 + x) on a vector, as log(u) + e / u, where 1 + x rounds to u and loses e."""
+    builder = emitter.builder
+    one = emitter.splat(1.0)
+    u = builder.fadd(one, x)
+    lost = builder.fsub(x, builder.fsub(u, one))
+    result = log(emitter, u, correction=builder.fdiv(lost, u))
+    return emitter.intrinsic("copysign", result, x)  # This matters only for x = -0.
 
 
 def sin(emitter: VectorEmitter, x: ir.Value) -> ir.Value:

@@ -129,14 +129,14 @@ def test_an_operations_record_agrees_with_mpmath(name):
         assert all(a <= b for a, b in itertools.pairwise(values))
 
 
-@pytest.mark.parametrize("name", ["sin", "cos", "exp", "tanh", "log"])
+@pytest.mark.parametrize("name", ["sin", "cos", "exp", "tanh", "log", "log1p"])
 def test_a_compiled_function_is_within_two_ulp(name):
     rng = np.random.default_rng(0)
     (x,) = symbols("x", 1)
     quarter_turns = np.r_[1:200, 29 * 2 ** np.arange(15), rng.integers(1, 10**6, 186)] * np.pi / 2
     wide = 10 ** rng.uniform(-20, 20, 400) * rng.choice([-1, 1], 400)
-    special = [0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, -1e308, 1e6]
-    points = np.r_[rng.uniform(-8, 8, 2000), quarter_turns, wide, special]
+    special = [0.0, -0.0, np.inf, -np.inf, np.nan, 5e-324, -1e308, 1e6, -1.0]
+    points = np.r_[rng.uniform(-8, 8, 1999), quarter_turns, wide, special]
     results = on_every_printer([x], [make_node(name, x)], points[:, None])
     in_numpy, _, compiled = (result[:, 0] for result in results)
     is_ordinary = np.isfinite(in_numpy) & (in_numpy != 0) & np.isfinite(points)
