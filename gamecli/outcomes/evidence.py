@@ -17,10 +17,12 @@ from gamecli.outcomes.signals.recurrence import Recurrence, keeps_its_pace
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import Round, advance_and_watch
 
-# Before the last round, a path may have this many steps even if that is most of the run so far.
-_AFFORDABLE_PATH_STEPS = 2048
-# Any longer one is at most the steps of the run so far, divided by this.
+# Before the last round, a path is usually at most the steps of the run so far, divided by this.
 _RUN_LENGTHS_PER_PATH = 16
+# That of a slow orbit may have this many steps, even if that is most of the run so far.
+_SLOW_PATH_STEPS = 8192
+# In the last round, a path of this many steps is usual however short the run is.
+_LAST_PATH_STEPS = 16384
 
 
 @dataclass(frozen=True)
@@ -139,18 +141,16 @@ class Evidence:
         the last round, so `state_before_round` is then saved, and the paths replay that round.
 
         Searching a path costs far more than its steps do. So before the last round, the paths of a
-        long run are only a small part of it, and a slow cycle is left to a later round.
+        long run are only a small part of it, and a cycle that they miss is left to a later round.
         """
         half_round = self.latest_round.steps_per_half
-        origin = self.state
-        if self.state_before_round is not None:
-            origin = self.state_before_round
-            max_steps = 2 * half_round
-        elif self.is_last_round:
-            max_steps = 4 * half_round
+        origin = self.state if self.state_before_round is None else self.state_before_round
+        if self.is_last_round:
+            usual_steps = max(_LAST_PATH_STEPS, 2 * half_round)
+            max_steps = (4 if self.state_before_round is None else 2) * half_round
         else:
-            affordable = max(_AFFORDABLE_PATH_STEPS, self.steps_taken // _RUN_LENGTHS_PER_PATH)
-            max_steps = min(3 * half_round, affordable)
+            usual_steps = self.steps_taken // _RUN_LENGTHS_PER_PATH
+            max_steps = min(3 * half_round, max(_SLOW_PATH_STEPS, usual_steps))
         return PathSampler(
             engine=self.engine,
             state=origin,
@@ -158,6 +158,7 @@ class Evidence:
             orbit_size=self.latest_round.motion,
             steps_taken=self.steps_taken,
             max_steps=max_steps,
+            usual_steps=usual_steps,
             is_behind=self.state_before_round is not None,
         )
 

@@ -5,7 +5,6 @@ returns to a section have settled, or a curve that long steps fill densely.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -54,6 +53,7 @@ class Cycles:
     is_finite_orbit: Mask  # whether the orbit is a few points
     is_dense_curve: Mask  # whether the orbit is a curve that long steps fill
     needs_longer_path: Mask  # whether a longer path may show what this one does not
+    is_slow: Mask  # whether this path holds only a few laps
 
     @property
     def are_found(self) -> Mask:
@@ -65,12 +65,13 @@ class Cycles:
         return Cycles(*(column[lanes] for column in vars(self).values()))
 
 
-class _Laps(NamedTuple):
+@dataclass(frozen=True)
+class _Laps:
     """What the returns to a section have shown of each lane's path."""
 
     period: Floats  # in steps; NaN where the returns have not settled
     uncertainty: Floats  # how far the path may be from its orbit, over the orbit's size
-    are_too_few: Mask  # whether a longer path, with more returns, may show more
+    count: Indices  # about how many laps the path holds
 
 
 def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool = True) -> Cycles:
@@ -100,6 +101,7 @@ def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool 
         is_finite_orbit=is_finite_orbit,
         is_dense_curve=np.zeros(len(paths), bool),
         needs_longer_path=np.zeros(len(paths), bool),
+        is_slow=np.zeros(len(paths), bool),
     )
 
     # A path that is about to repeat would be taken for a curve, and so for another attractor.
@@ -123,7 +125,7 @@ def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool 
         is_in_doubt = (cycles.is_finite_orbit & may_be_loop) | cycles.is_dense_curve
         is_in_doubt &= paths.steps < tolerances.laps_for_a_period * cycles.period
         cycles.period[is_in_doubt] = np.nan
-        cycles.needs_longer_path[is_in_doubt] = True
+        cycles.needs_longer_path[is_in_doubt] = cycles.is_slow[is_in_doubt] = True
 
     return replace(
         cycles,
@@ -144,7 +146,8 @@ def _add_loops(
     """
     repeats_exactly = cycles.is_finite_orbit[among]
     laps = _measure_laps(paths.take(among), steps_taken, lenient | repeats_exactly)
-    cycles.needs_longer_path[among] = laps.are_too_few
+    cycles.needs_longer_path[among] = laps.count < TOLERANCES.returns.enough_returns
+    cycles.is_slow[among] = laps.count < TOLERANCES.cycle.laps_for_a_period
 
     laps_per_repeat = np.round(exact_lag[among] / laps.period)
     period = np.where(repeats_exactly, exact_lag[among] / laps_per_repeat, laps.period)
@@ -181,20 +184,20 @@ def _measure_laps(paths: Paths, steps_taken: int, lenient: Mask) -> _Laps:
     A lap is the steps from one return to the next, and `steps_taken` is the length of the whole
     run. Where `lenient` is set, returns that have only nearly settled count too. A period very near
     to a whole number is rounded. The result also has an uncertainty, which allows for poor
-    interpolation at kinks, and says which paths had so few returns that a longer one may help.
+    interpolation at kinks, and a count of laps.
     """
     tolerances = TOLERANCES.returns
     period = np.full(len(paths), np.nan)
     uncertainty = np.full(len(paths), np.nan)
-    are_too_few = np.ones(len(paths), bool)
+    count = np.zeros(len(paths), np.int64)
     groups = list(sections.returns_to_section(paths))
     if not groups:
-        return _Laps(period, uncertainty, are_too_few)
+        return _Laps(period, uncertainty, count)
 
     longest_lap = np.zeros(len(paths))
     for returns in groups:
         longest_lap[returns.lanes] = returns.laps[-tolerances.max_passes :].max(axis=0)
-        are_too_few[returns.lanes] = len(returns.laps) < tolerances.enough_returns
+        count[returns.lanes] = len(returns.laps)
     interpolation_error = sections.interpolation_error(paths, longest_lap)
 
     for returns in groups:
@@ -213,7 +216,7 @@ def _measure_laps(paths: Paths, steps_taken: int, lenient: Mask) -> _Laps:
         tolerances.scatter_in_interpolation_errors / 3 * interpolation_error,
         TOLERANCES.cycle.max_kink_uncertainty,
     )
-    return _Laps(period, uncertainty + uncertainty_of_kinks, are_too_few)
+    return _Laps(period, uncertainty + uncertainty_of_kinks, count)
 
 
 def _period_of_returns(

@@ -47,11 +47,14 @@ def search_for_cycles(
     first_length = FIRST_PATH_STEPS * _LENGTHENING_FACTOR if lenient else FIRST_PATH_STEPS
     length = min(sampler.longest_path, first_length)
     while len(lanes) and length >= _SHORTEST_PATH:
+        next_length = min(sampler.longest_path, _LENGTHENING_FACTOR * length)
         lanes_to_retry = []
         for batch in sampler.batches(lanes, length):
             is_longest = length == sampler.longest_path
             cycles = closed.find_cycles(batch.paths, sampler.steps_taken, lenient, is_longest)
             is_retried = ~cycles.are_found if lenient else cycles.needs_longer_path
+            if not lenient and next_length > sampler.usual_steps:
+                is_retried = is_retried & cycles.is_slow
             lanes_to_retry.append(batch.lanes[is_retried])
             complete_cycles = _complete_cycles(sampler, batch, cycles, curves_per_cell)
             if complete_cycles is not None:
@@ -59,7 +62,7 @@ def search_for_cycles(
         if length == sampler.longest_path:
             return
         lanes = np.concatenate(lanes_to_retry)
-        length = min(sampler.longest_path, _LENGTHENING_FACTOR * length)
+        length = next_length
 
 
 def _complete_cycles(

@@ -57,6 +57,7 @@ class PathSampler:
     orbit_size: Floats  # the size of each lane's latest motion
     steps_taken: int
     max_steps: int  # in a path
+    usual_steps: int  # A strict search for cycles takes a longer path only for a slow orbit.
     # Whether the state is `max_steps` behind the run. Paths then end where the run is, since a
     # schedule may end there.
     is_behind: bool = False
