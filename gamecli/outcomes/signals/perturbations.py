@@ -158,8 +158,15 @@ class SettledRuns:
         if not self.are_on_cycles:
             escapes |= self._is_far(max_norm(self._offset_to(copies.iterate)), perturbation)
 
-        reach = max_norm(functools.reduce(operator.or_, stretches).span.iterate)
+        spans = functools.reduce(operator.or_, stretches).span.iterate
+        reach = max_norm(spans)
         is_doubtful = ~escapes & self._is_far(reach, perturbation)
+        if self.are_on_cycles:
+            # Growth may be vast in one part of a lap. A copy that then fades back onto its run has
+            # not escaped, whereas one that collapses again lands on it exactly.
+            last_spans = stretches[-1].span.iterate
+            has_faded = (last_spans > 0) & (last_spans < perturbation)
+            is_doubtful &= ~(has_faded | ~self._is_far(spans, perturbation)).all(axis=0)
         if is_doubtful.any():
             escapes |= is_doubtful & self._faint_perturbation_goes_as_far(direction, reach)
         return escapes

@@ -94,3 +94,10 @@ def test_a_slow_spiral_whose_period_passes_a_fraction_gets_no_long_period():
     }
     period = outcome_of(game, "replicator", alpha=0.1, start=[0.5, 0.3, 0.2])["period"]
     assert period is None or period == pytest.approx(113.98, abs=0.01)
+
+
+def test_a_cycle_on_a_face_survives_vast_growth_in_part_of_its_lap():
+    """Two strategies a player cycle, while a third gains 10^10 times a lap and then loses more."""
+    game = {"payoffs": [{"normal": [10, 10], "seed": 4}, {"normal": [10, 10], "seed": 5}]}
+    runs = run(game, "replicator", alpha=0.1, start={"dirichlet": 4}).summary
+    assert runs[3]["period"] == pytest.approx(586.596, abs=0.01)
