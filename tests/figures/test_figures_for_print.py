@@ -13,6 +13,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import gamecli
+from gamecli.figures.parts.layout import grid_layout
 
 COLUMN = 3.25
 RULES = ["gd", "eg", "omd"]
@@ -153,3 +154,10 @@ def test_a_challenge_refuses_bad_options_for_its_figures_before_any_work(options
 def test_two_rules_with_one_usual_colour_are_told_apart():
     (axes,) = gamecli.figure(short_runs(["eg", "adam"]), kind="curves", quantity="norm").axes
     assert line_named(axes, "eg").get_color() != line_named(axes, "adam").get_color()
+
+
+def test_a_tall_figure_takes_a_column_back_but_never_more_than_it_had():
+    ten_panels = grid_layout(10, (2.3, 2.7)).fitted_to(COLUMN)
+    assert ten_panels.columns == 3 and ten_panels.size[1] <= 9
+    assert grid_layout(1, (2.3, 2.7)).fitted_to(12).columns == 1
+    assert grid_layout(40, (1.5, 1.65), columns=5).fitted_to(7).columns == 5

@@ -39,18 +39,16 @@ class Layout(NamedTuple):
     def fitted_to(self, width: float) -> "Layout":
         """Return the layout at this width in inches, with fewer columns if need be.
 
-        If it would then be taller than a page, its panels narrow further, to take one more column.
+        If that makes it taller than a page, its panels narrow further, to take one column back.
         """
         panel_width = (self.size[0] - WIDTH_MARGIN) / self.columns
         panels_across = (width - WIDTH_MARGIN) / (self.min_width_fraction * panel_width)
-        columns = self.columns
-        if panels_across < columns:
-            columns = balanced_columns(self.panel_count, max(1, int(panels_across)))
+        if panels_across >= self.columns:
+            return self._resized(width, self.columns)
+        columns = balanced_columns(self.panel_count, max(1, int(panels_across)))
         layout = self._resized(width, columns)
-        if (
-            layout.size[1] > _PAGE_HEIGHT
-            and columns + 1 <= panels_across / _EXTRA_SHRINK_IF_TOO_TALL
-        ):
+        may_take_one_more = columns + 1 <= panels_across / _EXTRA_SHRINK_IF_TOO_TALL
+        if layout.size[1] > _PAGE_HEIGHT and may_take_one_more:
             return self._resized(width, columns + 1)
         return layout
 
