@@ -3,11 +3,14 @@
 import re
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 import pytest
 from challenged_rules import checked_verdict
+
+from gamecli.challenges.written_proofs.markup import latex_base
 
 # These substitutions, in this order, turn a proof's LaTeX into Python.
 LATEX_TO_PYTHON = [
@@ -84,3 +87,8 @@ def test_the_written_bounds_compile(algorithm, game_class):
     for key in ("proof", "bounds_proof"):
         command = ["pdflatex", "-halt-on-error", Path(record[key]).with_suffix(".tex")]
         assert subprocess.run(command, capture_output=True, input=b"").returncode == 0
+
+
+def test_only_a_decimal_is_raised_to_a_power_without_brackets():
+    assert latex_base(Fraction(9, 10)) == "0.9"
+    assert latex_base(Fraction(1, 3)) == r"\left(\tfrac{1}{3}\right)"

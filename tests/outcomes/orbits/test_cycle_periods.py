@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from helpers import close, field, iterates, outcome_of, run
 
+from gamecli.outcomes.orbits.closed import find_cycles
+from gamecli.outcomes.orbits.paths import Paths
+
 
 @pytest.mark.parametrize("game", ["f3", "f10"])
 @pytest.mark.parametrize("name", ["gd", "omd"])
@@ -101,3 +104,23 @@ def test_a_cycle_on_a_face_survives_vast_growth_in_part_of_its_lap():
     game = {"payoffs": [{"normal": [10, 10], "seed": 4}, {"normal": [10, 10], "seed": 5}]}
     runs = run(game, "replicator", alpha=0.1, start={"dirichlet": 4}).summary
     assert runs[3]["period"] == pytest.approx(586.596, abs=0.01)
+
+
+def period_of_path(points, lenient):
+    """Return the period that the tests for a cycle find on one path, given as rows."""
+    paths = Paths(points.T[..., None], np.ptp(points, axis=0).max(keepdims=True))
+    with np.errstate(all="ignore"):
+        return find_cycles(paths, 10 * len(points), lenient, is_longest=True).period.item()
+
+
+def test_errors_of_interpolation_that_repeat_after_three_laps_do_not_triple_the_period():
+    points = iterates("market", "gd", alpha=0.05, start={"normal": 1}, iterations=3937 + 2048)
+    assert period_of_path(points[-2048:], lenient=False) == pytest.approx(273.666, abs=1e-3)
+
+
+def test_a_spiral_that_nears_a_long_repeat_is_not_taken_for_it():
+    """The turn of 57 laps in 6497 steps becomes ever more exact, while the radius keeps falling."""
+    k = np.arange(60_000)
+    angle = 2 * np.pi * 57 / 6497 * k + 1e-12 * (k - 60_000) ** 2
+    points = (1 - 1e-10 * k[:, None]) * np.column_stack([np.cos(angle), np.sin(angle)])
+    assert not period_of_path(points, lenient=True) > 115

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gamecli
+from gamecli.engine import measuring
 from gamecli.programs.backends.compiled.array_printer import evaluate_compiled
 from gamecli.programs.backends.numpy_printer import evaluate
 from gamecli.programs.ir.nodes import make_node, symbol
@@ -37,8 +38,15 @@ def test_a_threshold_treats_extreme_entries_as_numpy_does(odd, place):
     np.testing.assert_allclose(evaluate_compiled(program, vector), evaluate(program, vector))
 
 
-def test_compiled_measures_of_sums_and_maxima_agree_with_numpys(tmp_path):
-    maxima = "sum(max(x, axis=1)) + sum(max(x, axis=0)) + max(y)"
+def test_a_threshold_of_negative_entries_is_below_them():
+    vector = -5 - np.arange(11.0)[:, None]
+    assert evaluate_compiled(threshold_program(11), vector).item() == -6
+
+
+def test_compiled_measures_of_sums_and_maxima_agree_with_numpys(tmp_path, monkeypatch):
+    # Such small measures would otherwise be left to NumPy by both engines.
+    monkeypatch.setattr(measuring, "seconds_saved_by_compiling", lambda program: 1)
+    maxima = "sum(max(x - 9, axis=1)) + sum(max(x - 9, axis=0)) + max(y)"
     config = {
         "game": {
             "players": ["x", "y"],
