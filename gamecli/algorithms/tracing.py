@@ -318,7 +318,7 @@ def _check_needs(rule: Rule, game: Game) -> None:
         raise Inapplicable("needs a two-player game given as `minmax`")
     if "two players" in rule.needs and len(game.players) != 2:
         raise Inapplicable("needs a game of two players")
-    if "simplex" in rule.needs and (game.tree or game.simplices != list(game.players)):
+    if "simplex" in rule.needs and not game.has_one_simplex_per_player:
         raise Inapplicable("needs a game with each player on one simplex")
     is_of_strategies = game.constraint and game.constraint.is_of_strategies
     if not is_of_strategies and not {"simplices", "strategies"}.isdisjoint(rule.needs):

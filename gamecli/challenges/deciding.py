@@ -224,9 +224,8 @@ def decide_all(
     experiment = challenge.experiment
     backend = process_backend(jobs, challenge)
     case_indices = range(len(experiment.cells))
-    starts = [
-        (i, start) for i in case_indices for start in range(challenge.designer(i).start_count)
-    ]
+    designed = case_indices if experiment.asked.design else ()
+    starts = [(i, start) for i in designed for start in range(challenge.designer(i).start_count)]
     search_work = [functools.partial(challenge.search_design, *start) for start in starts]
     searched: list[list[SearchResult]] = [[] for _ in case_indices]
     all_results = _run_resumably("starts", search_work, folder, backend, progress)

@@ -107,9 +107,8 @@ def _draw_figures(challenge: Challenge, stored: JsonObject, folder: Folder) -> N
         return
     config_paths = [entry["config"] for entry in stored["verdicts"] if entry["config"]]
     for path in config_paths[:_MAX_COUNTEREXAMPLE_FIGURES]:
-        from gamecli.figures.output import needs_drawing  # matplotlib is slow to import.
-
-        if needs_drawing(str(PurePosixPath(path).with_suffix("")), challenge.experiment, folder):
+        stem = str(PurePosixPath(path).with_suffix(""))
+        if folder.needs_figure(stem, bool(challenge.experiment.page_options)):
             _draw_counterexample(folder.path / path, challenge, folder)
 
 
@@ -120,12 +119,11 @@ def _draw_counterexample(config: Path, challenge: Challenge, folder: Folder) -> 
     folder.
     """
     from gamecli import figures  # matplotlib is slow to import.
-    from gamecli.figures.output import page_options
 
     experiment = load(config, Command.RUN, plugins=challenge.source.plugins)
     with tempfile.TemporaryDirectory() as scratch:
         results = execute(experiment, Path(scratch), Resources(jobs=1))
         first_drawing = figures.plan_named(results, experiment.figures)[0]
-        options = first_drawing.options.model_copy(update=page_options(challenge.experiment))
+        options = first_drawing.options.model_copy(update=challenge.experiment.page_options)
         drawing = replace(first_drawing, stem=config.stem, options=options)
         figures.draw(results, [drawing], config.parent, belongs_to=folder.manifest["hash"])

@@ -9,7 +9,7 @@ from gamecli.config.cells import Cell
 from gamecli.config.entries.axes import Axis
 from gamecli.config.entries.challenge import ChallengeRequest
 from gamecli.config.entries.comparison import Comparison
-from gamecli.config.entries.figures import FigureOptions
+from gamecli.config.entries.figures import PAGE_OPTIONS, FigureOptions
 from gamecli.config.entries.measures import Measure
 from gamecli.config.entries.starts import Starts
 from gamecli.datafiles.store import DataStore
@@ -41,6 +41,17 @@ class Experiment:
     figures: list[tuple[FigureOptions, Entry]]  # each with its config entry, for errors
     resolved: JsonObject  # the config with nothing left to defaults, less the figures
     plugins: dict[str, str]  # the hash of the source of each plugin rule in use, by the rule's name
+
+    @property
+    def page_options(self) -> dict[str, object]:
+        """The size, format and such of a figure of proofs, from the config's first figure.
+
+        In an experiment of `verify` or `challenge`, only the figures with no `kind` are listed.
+        """
+        if not self.figures:
+            return {}
+        options, _ = self.figures[0]
+        return {name: getattr(options, name) for name in PAGE_OPTIONS & options.model_fields_set}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Taking measures, such as the residual, of recorded states."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from gamecli.programs.ir.program import Program
 _STATES_AT_ONCE = 64
 
 
+@functools.lru_cache(maxsize=16)
 def seconds_saved_by_compiling(measures: Program) -> float:
     """Estimate the time that machine code saves on each state, or 0 if NumPy is as fast."""
     if not measures.has_arrays:

@@ -15,7 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gamecli import limits
-from gamecli.config.entries.figures import PAGE_OPTIONS, FigureOptions
+from gamecli.config.entries.figures import FigureOptions
 from gamecli.config.experiment import Experiment
 from gamecli.errors import InputError, Notice
 from gamecli.figures.drawing import Drawing
@@ -25,7 +25,6 @@ from gamecli.figures.parts.text import check_maths, math_mode
 from gamecli.results import Results
 from gamecli.results.folders import seals
 from gamecli.results.folders.folder import Folder
-from gamecli.results.folders.locks import is_read_only
 from gamecli.results.folders.seals import SIGNATURE
 from gamecli.results.manifest import short_hash
 
@@ -64,27 +63,9 @@ def draw(
     return paths
 
 
-def page_options(experiment: Experiment) -> dict[str, object]:
-    """Return the size, format and such of a figure of proofs, from the config's first figure.
-
-    In an experiment of `verify` or `challenge`, only the figures with no `kind` are listed.
-    """
-    if not experiment.figures:
-        return {}
-    options, _ = experiment.figures[0]
-    return {name: getattr(options, name) for name in PAGE_OPTIONS & options.model_fields_set}
-
-
-def needs_drawing(stem: str, experiment: Experiment, folder: Folder) -> bool:
-    """Return whether to draw a figure of proofs: it is missing, or the config has options."""
-    if page_options(experiment):
-        return not is_read_only(folder.path)
-    return folder.lacks_figure(f"{stem}.png")
-
-
 def check_figures_of_proofs(experiment: Experiment) -> None:
     """Raise InputError, before any proof is sought, if the config's `page_options` are unusable."""
-    options = FigureOptions().model_copy(update=page_options(experiment))
+    options = FigureOptions().model_copy(update=experiment.page_options)
     rc_parameters(options.style)
     if options.math:
         check_maths("\n".join(f"{cell.label}\n{cell.game.label}" for cell in experiment.cells))
@@ -98,15 +79,15 @@ def draw_figure_of_proofs(
     folder: Folder,
     build_figure: Callable[[Drawing], Figure],
 ) -> None:
-    """Write a figure of proofs into a folder under the name `stem`, if it `needs_drawing`.
+    """Write a figure of proofs into a folder under the name `stem`, if it needs drawing.
 
     Such a figure has no kind of its own, so it borrows the layout of the kind named `layout_kind`,
     and takes the config's `page_options`. `user_text` holds all the user's names that the figure
     may show, for choosing fonts.
     """
-    if not needs_drawing(stem, experiment, folder):
+    if not folder.needs_figure(stem, bool(experiment.page_options)):
         return
-    options = FigureOptions().model_copy(update=page_options(experiment))
+    options = FigureOptions().model_copy(update=experiment.page_options)
     drawing = Drawing(
         layout_kind, stem, options, games=[], algorithms=[], sweep_axes=[], user_text=user_text
     )

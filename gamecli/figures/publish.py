@@ -6,7 +6,7 @@ from pathlib import Path
 from gamecli.config import Simulation, VerifyExperiment
 from gamecli.experiments import Resources, execute_and_hold
 from gamecli.figures.drawing import PANELS_PER_PAGE
-from gamecli.figures.output import draw, needs_drawing
+from gamecli.figures.output import draw
 from gamecli.figures.plan import plan_named
 from gamecli.progress import MonitorFactory, no_progress
 from gamecli.results import Outline, Results
@@ -53,7 +53,7 @@ def publish_proofs(experiment: VerifyExperiment, folder: Folder) -> None:
     from gamecli.figures import proved
     from gamecli.proofs.basins.simulated import sampled_basins
 
-    if needs_drawing(proved.BASINS_STEM, experiment, folder):
+    if folder.needs_figure(proved.BASINS_STEM, bool(experiment.page_options)):
         all_basins = sampled_basins(experiment, folder.read_json(FINDINGS)["games"])
         basins = list(itertools.islice(all_basins, PANELS_PER_PAGE))
         if basins:

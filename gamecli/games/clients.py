@@ -1,6 +1,7 @@
 """The division of a game's rows among clients, for federated rules."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,12 +19,12 @@ class Clients:
     rows: Indices  # those of client 0, then those of client 1 and so on, each in the data's order
     sizes: Indices  # how many rows each client has
 
-    @property
+    @cached_property
     def starts(self) -> Indices:
         """The place in `rows` of each client's first row."""
         return np.cumsum(self.sizes) - self.sizes
 
-    @property
+    @cached_property
     def are_equal(self) -> bool:
         """Whether every client has the same number of rows."""
         return bool(self.sizes.min() == self.sizes.max())

@@ -267,6 +267,11 @@ class Game:
         """The slices of z that are each constrained to a probability simplex."""
         return self.constraint.simplices if self.constraint else []
 
+    @property
+    def has_one_simplex_per_player(self) -> bool:
+        """Whether each player's variables are just one simplex, as in a table of payoffs."""
+        return not self.tree and self.simplices == list(self.players)
+
     def project(self, z: Array, rate: Array | Node | float = 0) -> Array:
         """Apply the prox of any l1 penalties to a symbolic point, and project it to be feasible.
 

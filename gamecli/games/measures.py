@@ -128,7 +128,7 @@ def swap_regret(game: Game) -> MeasureOfMeans:
     That is what a player would gain by replacing each pure strategy with its best substitute.
     Entry (s, t) of a player's term is the chance that it plays s, times the loss of playing t.
     """
-    if game.tree or game.simplices != list(game.players):
+    if not game.has_one_simplex_per_player:
         raise InputError("this needs one simplex for each player, as a table of `payoffs` has")
     check_best_responses(game)
     z, xi = game.joined(game.z), game.joined(game.xi)

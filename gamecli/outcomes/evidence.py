@@ -10,7 +10,7 @@ from gamecli.engine import Engine, State
 from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.budget import Budget
 from gamecli.outcomes.orbits import closed
-from gamecli.outcomes.orbits.sampler import PathSampler
+from gamecli.outcomes.orbits.sampler import SECOND_PATH_STEPS, PathSampler
 from gamecli.outcomes.signals import exponents, rest, trends
 from gamecli.outcomes.signals.perturbations import SettledRuns
 from gamecli.outcomes.signals.recurrence import Recurrence, keeps_its_pace
@@ -21,8 +21,6 @@ from gamecli.outcomes.windows import Round, advance_and_watch
 _RUN_LENGTHS_PER_PATH = 16
 # That of a slow orbit may have this many steps, even if that is most of the run so far.
 _SLOW_PATH_STEPS = 8192
-# In the last round, a path of this many steps is usual however short the run is.
-_LAST_PATH_STEPS = 16384
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ class Evidence:
         half_round = self.latest_round.steps_per_half
         origin = self.state if self.state_before_round is None else self.state_before_round
         if self.is_last_round:
-            usual_steps = max(_LAST_PATH_STEPS, 2 * half_round)
+            usual_steps = max(SECOND_PATH_STEPS, 2 * half_round)
             max_steps = (4 if self.state_before_round is None else 2) * half_round
         else:
             usual_steps = self.steps_taken // _RUN_LENGTHS_PER_PATH

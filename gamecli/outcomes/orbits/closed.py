@@ -74,7 +74,7 @@ class _Laps:
     count: Indices  # about how many laps the path holds
 
 
-def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool = True) -> Cycles:
+def find_cycles(paths: Paths, steps_taken: int, lenient: bool, is_longest: bool) -> Cycles:
     """Test whether each path, sampled from a run of `steps_taken` steps, is a closed orbit.
 
     Three tests are tried in turn: that the iterates repeat; for short steps, that the returns to a

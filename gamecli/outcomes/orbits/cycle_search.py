@@ -11,14 +11,18 @@ from gamecli.numeric import Floats, Indices, Mask
 from gamecli.outcomes.attractors import CURVE_POINTS, Attractors, positions_within_cells
 from gamecli.outcomes.orbits import closed, signatures
 from gamecli.outcomes.orbits.paths import Paths
-from gamecli.outcomes.orbits.sampler import FIRST_PATH_STEPS, PathBatch, PathSampler
+from gamecli.outcomes.orbits.sampler import (
+    FIRST_PATH_STEPS,
+    LENGTHENING_FACTOR,
+    SECOND_PATH_STEPS,
+    PathBatch,
+    PathSampler,
+)
 from gamecli.outcomes.tolerances import TOLERANCES
 from gamecli.outcomes.windows import max_norm
 
 # A path of fewer steps than this is not searched.
 _SHORTEST_PATH = 24
-# Each further path is this many times as long as the one before.
-_LENGTHENING_FACTOR = 16
 # The weights of an average over one lap rise and fall over this many steps.
 _LAP_RAMP_STEPS = 16
 # A ramp of under half a step gives equal weights to the points of a finite orbit.
@@ -44,13 +48,13 @@ def search_for_cycles(
     cell (a setting of a sweep) keep points for drawing.
     """
     lanes = np.flatnonzero(among)
-    first_length = FIRST_PATH_STEPS * _LENGTHENING_FACTOR if lenient else FIRST_PATH_STEPS
+    first_length = SECOND_PATH_STEPS if lenient else FIRST_PATH_STEPS
     length = min(sampler.longest_path, first_length)
     while len(lanes) and length >= _SHORTEST_PATH:
-        next_length = min(sampler.longest_path, _LENGTHENING_FACTOR * length)
+        is_longest = length == sampler.longest_path
+        next_length = min(sampler.longest_path, LENGTHENING_FACTOR * length)
         lanes_to_retry = []
         for batch in sampler.batches(lanes, length):
-            is_longest = length == sampler.longest_path
             cycles = closed.find_cycles(batch.paths, sampler.steps_taken, lenient, is_longest)
             is_retried = ~cycles.are_found if lenient else cycles.needs_longer_path
             if not lenient and next_length > sampler.usual_steps:
@@ -59,7 +63,7 @@ def search_for_cycles(
             complete_cycles = _complete_cycles(sampler, batch, cycles, curves_per_cell)
             if complete_cycles is not None:
                 yield complete_cycles
-        if length == sampler.longest_path:
+        if is_longest:
             return
         lanes = np.concatenate(lanes_to_retry)
         length = next_length

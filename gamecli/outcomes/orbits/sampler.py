@@ -15,6 +15,9 @@ from gamecli.outcomes.orbits.paths import Paths
 MAX_PATH_NUMBERS = 2**22
 # The first path that is searched for a cycle has this many steps, and most need no more.
 FIRST_PATH_STEPS = 1024
+# Each further path is this many times as long as the one before.
+LENGTHENING_FACTOR = 16
+SECOND_PATH_STEPS = LENGTHENING_FACTOR * FIRST_PATH_STEPS
 # The paths that are searched together hold about this many numbers.
 _NUMBERS_PER_BATCH = 2**19
 # The paths that are recorded together hold at most this many.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamecli.numeric import Floats, Mask, as_row_numbers
+from gamecli.numeric import Floats, Mask, as_row_numbers, common_lane_count
 from gamecli.programs.ir import shaped
 from gamecli.programs.ir.data import arange
 from gamecli.programs.ir.nodes import (
@@ -115,7 +115,7 @@ def put_on_arrays(array: Floats, indices: Floats, rows: Floats) -> Floats:
 
     The last axis of each argument has a lane for each run, or one lane that all the runs share.
     """
-    lanes = max(x.shape[-1] for x in (array, indices, rows))
+    lanes = common_lane_count((array, indices, rows))
     result = np.array(np.broadcast_to(array, (*array.shape[:-1], lanes)))
     is_valid = write_rows(result, indices, rows)
     result[..., ~is_valid.all(axis=0)] = np.nan

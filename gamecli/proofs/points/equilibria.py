@@ -37,7 +37,7 @@ def bimatrix_payoffs(game: Game) -> tuple[PayoffTable, PayoffTable] | None:
     That needs two players with a simplex each, no penalties, and for each player a gradient that is
     affine in the other's strategy alone. For any other game the result is None.
     """
-    if game.penalties or len(game.players) != 2 or game.simplices != list(game.players):
+    if game.penalties or len(game.players) != 2 or not game.has_one_simplex_per_player:
         return None
     tables = []
     for player, opponent in (game.players, game.players[::-1]):

@@ -125,6 +125,12 @@ class Folder:
             contents: JsonObject = json.loads((self.path / name).read_bytes())
         return contents
 
+    def needs_figure(self, stem: str, has_options: bool) -> bool:
+        """Return whether to draw a figure of proofs: it is missing, or the config has options."""
+        if has_options:
+            return not is_read_only(self.path)
+        return self.lacks_figure(f"{stem}.png")
+
     def lacks_figure(self, name: str) -> bool:
         """Return whether the figure with this file name is still to be drawn, and can be.
 

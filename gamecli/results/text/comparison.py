@@ -102,8 +102,10 @@ def comparison_documents(
     `sign` is -1 if a higher measure is better, and else 1.
     """
     table, note = comparison_table(rows, compare_config)
+    digits = wording.digits_for_axes(compared_axes(compare_config))
+    has_math = bool(compare_config.get("math"))
     table[1:] = [
-        typeset_line(line, row, compare_config, is_best)
+        typeset_line(line, row, digits, has_math, is_best)
         for line, row, is_best in zip(
             table[1:], rows, are_best(rows, compare_config, sign), strict=True
         )

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from gamecli.config.labels import format_setting
 from gamecli.json_types import JsonObject
 from gamecli.results.summary import Row
-from gamecli.results.text import wording
 from gamecli.results.text.latex import escape_latex, greek_letter, latex_with_formulas
 from gamecli.results.text.tables import Typeset, latex_of_number
 
@@ -33,20 +32,23 @@ def are_best(rows: Sequence[Row], compare_config: JsonObject, sign: float) -> li
     return verdicts
 
 
-def typeset_line(line: list[str], row: Row, compare_config: JsonObject, is_best: bool) -> list[str]:
+def typeset_line(
+    line: list[str], row: Row, digits: dict[str, int], has_math: bool, is_best: bool
+) -> list[str]:
     """Return a line of the plain table with its settings and its two results typeset.
 
-    In the best row, the result that decided the race is bold.
+    In the best row, the result that decided the race is bold. `digits` has those of each setting,
+    and `has_math` lets labels hold formulas.
     """
     game, algorithm, settings, spent, products, final = line
-    if compare_config.get("math"):
+    if has_math:
         game, algorithm = (Typeset(x, latex_with_formulas(x)) for x in (game, algorithm))
     has_reached = row["spent"] is not None
     if has_reached:
         spent = _with_spread(spent, row, "spent_quartiles", is_best)
     if row["final"] is not None:
         final = _with_spread(final, row, "final_quartiles", is_best and not has_reached)
-    settings = Typeset(settings, _settings_in_latex(row, compare_config))
+    settings = Typeset(settings, _settings_in_latex(row, digits))
     return [game, algorithm, settings, spent, products, final]
 
 
@@ -74,9 +76,8 @@ def _format_quartile(value: float) -> str:
     return f"{value:.0f}" if is_count else f"{value:.3g}"
 
 
-def _settings_in_latex(row: Row, compare_config: JsonObject) -> str:
+def _settings_in_latex(row: Row, digits: dict[str, int]) -> str:
     """Return a row's settings in LaTeX, with Greek names and numbers as mathematics."""
-    digits = wording.digits_for_axes({**compare_config["across"], **compare_config["tune"]})
     parts = []
     for name, value in row["settings"].items():
         text = format_setting(value, digits[name])

@@ -97,8 +97,7 @@ class _StagedCode:
         def run_numpy_call(index: int) -> None:
             """Run a NumPy call for compiled code. Save any exception, to be raised afterwards."""
             try:
-                with np.errstate(all="ignore"):
-                    numpy_calls[index]()
+                numpy_calls[index]()
             except BaseException as error:
                 errors.append(error)
 
@@ -106,7 +105,8 @@ class _StagedCode:
 
         def call(*arguments: int) -> None:
             callback_address = ctypes.cast(callback, ctypes.c_void_p).value or 0
-            self.function(arena.ctypes.data, callback_address, *arguments)
+            with np.errstate(all="ignore"):
+                self.function(arena.ctypes.data, callback_address, *arguments)
             if errors:
                 raise errors[0]
 
